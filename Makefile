@@ -1,0 +1,89 @@
+# Every task: `make help` lists them. Each optional part has its rules in a file under mk/.
+
+BUILD ?= build
+FFTW ?= 1
+CFLAGS ?= -O3 -g1
+CXXFLAGS ?= -O2
+MAKEFLAGS += --no-builtin-rules -j$(shell nproc)
+
+VERSION := $(shell sed -n 's/^\#define PEAKTAG_VERSION "\(.*\)"/\1/p' include/peaktag/peaktag.h)
+SONAME := libpeaktag.so.0
+WARNINGS := -Wall -Wextra -Wshadow -Wvla -Wformat=2 $(if $(WERROR),-Werror)
+C_DIALECT := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -fopenmp-simd -pthread $(WARNINGS) \
+    -Wstrict-prototypes -Wmissing-prototypes $(if $(filter 1,$(FFTW)),-DHAVE_FFTW)
+# These let loops vectorise, and keep NaN and infinity working, which -ffast-math would not.
+C_CODE := -fPIC -fvisibility=hidden -fno-math-errno -fno-trapping-math -ffp-contract=fast \
+    $(if $(findstring clang,$(CC)),,-fcx-limited-range)
+LINK_PEAKTAG = -L$(BUILD) -lpeaktag -Wl,-rpath,'$$ORIGIN:$$ORIGIN/..:$$ORIGIN/../lib'
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
+has_package = $(shell pkg-config --exists $(1) 2>/dev/null && echo 1 || echo 0)
+
+CORE_SOURCES := $(wildcard plugin/*.c plugin/settings/*.c plugin/search/*.c host_dsp/*.c host_dsp/*/*.c)
+CORE_LIBS := -lvolk -lliquid -lconfig -ldl -lm -pthread
+ifeq ($(FFTW),1)
+CORE_LIBS += -lfftw3f
+else
+CORE_SOURCES := $(filter-out host_dsp/cpu_backend.c,$(CORE_SOURCES))
+LEFT_OUT += "the cpu back end (FFTW=0)"
+endif
+TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c)
+TOOL_LIBS := -lm -pthread
+HOSTS := $(patsubst flowgraphs/%.c,$(BUILD)/%,$(wildcard flowgraphs/*.c))
+PRODUCTS := $(BUILD)/libpeaktag.so $(BUILD)/peaktag $(HOSTS)
+
+.PHONY: all help deps demo clean FORCE
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+
+# What there is to build depends on what `deps` installs, so later goals get a fresh make.
+AFTER_DEPS := $(if $(filter deps,$(MAKECMDGOALS)),$(filter-out deps,$(MAKECMDGOALS)))
+ifneq ($(AFTER_DEPS),)
+.PHONY: $(AFTER_DEPS)
+$(firstword $(AFTER_DEPS)): deps
+	@$(MAKE) --no-print-directory $(AFTER_DEPS)
+$(wordlist 2,99,$(AFTER_DEPS)) _none: $(firstword $(AFTER_DEPS))
+	@:
+else
+include $(sort $(wildcard mk/*.mk))
+
+all: $(PRODUCTS) ## build the libraries, the command and the examples into build/
+	@for part in $(LEFT_OUT); do echo "left out: $$part"; done
+
+demo: all ## find bursts in a generated signal
+	$(BUILD)/find_bursts
+
+clean: ## remove build/
+	rm -rf $(BUILD)
+
+help: ## list these tasks
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 12
+
+# Objects are made again when the flags change.
+FLAGS_NOW = $(CC) $(C_DIALECT) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(CUDA_ARCH) $(LEFT_OUT)
+$(BUILD)/flags: FORCE
+	@mkdir -p $(@D)
+	@echo '$(FLAGS_NOW)' | cmp -s - $@ || echo '$(FLAGS_NOW)' > $@
+
+$(BUILD)/obj/%.c.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(C_DIALECT) $(C_CODE) $(PART_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/$(SONAME): $(call objects,$(CORE_SOURCES)) plugin/exports.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
+	    -Wl,--version-script=plugin/exports.map $(filter %.o,$^) $(CORE_LIBS) -o $@
+
+$(BUILD)/libpeaktag.so: $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+$(BUILD)/peaktag: $(call objects,$(TOOL_SOURCES)) $(BUILD)/libpeaktag.so
+	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(LINK_PEAKTAG) $(TOOL_LIBS) -o $@
+
+$(HOSTS): $(BUILD)/%: $(BUILD)/obj/flowgraphs/%.c.o $(BUILD)/libpeaktag.so
+	$(CC) $(CFLAGS) $(LDFLAGS) $< $(LINK_PEAKTAG) -lm -o $@
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+endif
+
+deps: ## install the Debian or Ubuntu packages that are missing
+	@mk/install-packages mk/packages.txt

@@ -1,0 +1,33 @@
+/* The two back ends that run on the CPU, and what they have in common. */
+#ifndef HOST_DSP_HOST_BACKEND_H
+#define HOST_DSP_HOST_BACKEND_H
+
+#include "seam/backend.h"
+
+extern const backend_table cpu_backend;
+extern const backend_table liquid_backend;
+
+typedef struct {
+    const backend_host *host;
+    sample_ring ring;
+} host_backend;
+
+/* Both kinds of bank start with this. */
+typedef struct {
+    const host_backend *backend;
+    const bank_plan *plan;
+    search_result result;
+} host_bank;
+
+int host_backend_open(const backend_host *host, void **backend);
+int host_backend_attach(void *backend, const sample_ring *ring);
+int host_backend_collect(void *bank, uint32_t slot, search_result *result);
+
+/* Fails with a message that names the bank. */
+int host_backend_out_of_memory(const host_backend *backend, const bank_plan *plan);
+
+/* Making or destroying an FFTW plan or a liquid-dsp filter happens between these two. */
+void planner_lock(const backend_host *host);
+void planner_unlock(const backend_host *host);
+
+#endif

@@ -1,0 +1,128 @@
+#include "host_dsp/pool.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "seam/ring.h"
+
+/* About what a thread gets through in the time that it takes to wake one. */
+enum { WORK_WORTH_A_THREAD = 32768 };
+
+struct thread_pool {
+    pthread_mutex_t lock;
+    pthread_cond_t wake, done;
+    uint32_t helpers; /* threads besides the caller */
+    uint32_t seats;   /* helpers still wanted for this call; a seat's number is its `worker` */
+    uint32_t busy;
+    bool stop;
+
+    pool_task *run;
+    void *context;
+    size_t count;
+    atomic_size_t next;
+    pthread_t threads[];
+};
+
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const bool started = pthread_create(thread, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+static void work_through(thread_pool *pool, uint32_t worker) {
+    for (size_t task; (task = atomic_fetch_add(&pool->next, 1)) < pool->count;)
+        pool->run(pool->context, task, worker);
+}
+
+static void *help(void *argument) {
+    thread_pool *pool = argument;
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->stop) {
+        if (pool->seats == 0) {
+            pthread_cond_wait(&pool->wake, &pool->lock);
+            continue;
+        }
+        const uint32_t worker = pool->seats--;
+        pool->busy++;
+        pthread_mutex_unlock(&pool->lock);
+        work_through(pool, worker);
+        pthread_mutex_lock(&pool->lock);
+        if (--pool->busy == 0)
+            pthread_cond_signal(&pool->done);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+static uint32_t usable_cores(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (uint32_t)CPU_COUNT(&cores) : 1;
+}
+
+thread_pool *pool_create(uint32_t workers) {
+    if (workers == 0)
+        workers = usable_cores();
+    thread_pool *pool = calloc(1, sizeof *pool + workers * sizeof(pthread_t));
+    if (!pool)
+        return NULL;
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->wake, NULL);
+    pthread_cond_init(&pool->done, NULL);
+    for (; pool->helpers + 1 < workers; pool->helpers++) {
+        if (!thread_start(&pool->threads[pool->helpers], help, pool)) {
+            pool_destroy(pool);
+            return NULL;
+        }
+    }
+    return pool;
+}
+
+void pool_destroy(thread_pool *pool) {
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    pool->stop = true;
+    pthread_cond_broadcast(&pool->wake);
+    pthread_mutex_unlock(&pool->lock);
+    for (uint32_t i = 0; i < pool->helpers; i++)
+        pthread_join(pool->threads[i], NULL);
+    pthread_cond_destroy(&pool->done);
+    pthread_cond_destroy(&pool->wake);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
+}
+
+uint32_t pool_workers(const thread_pool *pool) {
+    return pool->helpers + 1;
+}
+
+void pool_run(thread_pool *pool, pool_task *run, void *context, size_t count, uint64_t work) {
+    const uint64_t workers = min_u64(min_u64(count, pool->helpers + 1), work / WORK_WORTH_A_THREAD);
+    if (workers <= 1) {
+        for (size_t task = 0; task < count; task++)
+            run(context, task, 0);
+        return;
+    }
+    pthread_mutex_lock(&pool->lock);
+    pool->run = run;
+    pool->context = context;
+    pool->count = count;
+    atomic_store(&pool->next, 0);
+    pool->seats = (uint32_t)workers - 1;
+    pthread_mutex_unlock(&pool->lock);
+    for (uint64_t i = 1; i < workers; i++)
+        pthread_cond_signal(&pool->wake);
+
+    work_through(pool, 0);
+
+    pthread_mutex_lock(&pool->lock);
+    pool->seats = 0;
+    while (pool->busy > 0)
+        pthread_cond_wait(&pool->done, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+}

@@ -1,0 +1,81 @@
+/* The ring of raw samples that the core fills and the back ends read.
+ *
+ * A sample's *position* counts the samples stored before it. Unlike its index it never skips or
+ * starts again, and position modulo capacity is its place in the ring. */
+#ifndef SEAM_RING_H
+#define SEAM_RING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define SEAM_INLINE static inline __host__ __device__
+#else
+#define SEAM_INLINE static inline
+#endif
+
+typedef enum {
+    FORMAT_CF32,
+    FORMAT_CI16,
+    FORMAT_CI8,
+    FORMAT_CU8,
+    FORMAT_RF32,
+    FORMAT_RI16,
+    FORMAT_RI8
+} sample_format;
+
+typedef struct {
+    unsigned char *bytes; /* page-aligned, channels interleaved */
+    uint64_t capacity;    /* in samples; a power of two */
+    uint32_t channels;
+    sample_format format;
+} sample_ring;
+
+SEAM_INLINE uint64_t min_u64(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
+SEAM_INLINE uint64_t max_u64(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+
+SEAM_INLINE uint64_t divide_up(uint64_t a, uint64_t b) {
+    return (a + b - 1) / b;
+}
+
+SEAM_INLINE uint64_t power_of_two_from(uint64_t least) {
+    uint64_t power = 1;
+    while (power < least)
+        power *= 2;
+    return power;
+}
+
+SEAM_INLINE size_t format_bytes(sample_format format) {
+    switch (format) {
+    case FORMAT_CF32: return 8;
+    case FORMAT_CI16:
+    case FORMAT_RF32: return 4;
+    case FORMAT_RI8: return 1;
+    default: return 2;
+    }
+}
+
+SEAM_INLINE bool format_is_float(sample_format format) {
+    return format == FORMAT_CF32 || format == FORMAT_RF32;
+}
+
+SEAM_INLINE size_t ring_sample_bytes(const sample_ring *ring) {
+    return format_bytes(ring->format) * ring->channels;
+}
+
+SEAM_INLINE unsigned char *ring_at(const sample_ring *ring, uint64_t position) {
+    return ring->bytes + (position & (ring->capacity - 1)) * ring_sample_bytes(ring);
+}
+
+/* How many of `count` samples from `position` lie before the ring wraps. */
+SEAM_INLINE uint64_t ring_straight(const sample_ring *ring, uint64_t position, uint64_t count) {
+    return min_u64(count, ring->capacity - (position & (ring->capacity - 1)));
+}
+
+#endif

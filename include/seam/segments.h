@@ -1,0 +1,88 @@
+/* Overlap-save geometry, common to the back ends that work by FFT.
+ *
+ * A run is cut into segments of `hop` lags. Each look of a segment is one forward transform of
+ * `size` samples, of which the first `hop` outputs are whole windows. */
+#ifndef SEAM_SEGMENTS_H
+#define SEAM_SEGMENTS_H
+
+#include "seam/job.h"
+
+/* The largest job that a bank takes. */
+typedef struct {
+    uint32_t runs, lags;
+} job_limit;
+
+/* Lags that a transform yields: those of whole windows, and no more than a dwell has. */
+SEAM_INLINE uint32_t segment_hop(const bank_plan *plan, uint64_t size) {
+    const uint64_t whole = size < plan->length ? 0 : size - plan->length + 1;
+    return (uint32_t)(plan->period > 0 ? min_u64(whole, plan_dwell_lags(plan)) : whole);
+}
+
+/* Points transformed for each lag, counting a dwell's last, partly used segment. */
+SEAM_INLINE double segment_overhead(const bank_plan *plan, uint64_t size, uint32_t hop) {
+    const uint64_t lags = plan->period > 0 ? plan_dwell_lags(plan) : hop;
+    return (double)(divide_up(lags, hop) * size) / (double)lags;
+}
+
+/* The job of about `samples` samples that wastes least: whole dwells, or whole frames that all but
+ * fill their segments. */
+SEAM_INLINE job_limit segment_job_limit(const bank_plan *plan, uint32_t hop, uint64_t samples) {
+    job_limit limit = {1, 0};
+    if (plan->period > 0) {
+        limit.lags = plan_dwell_lags(plan);
+        limit.runs = (uint32_t)max_u64(1, samples / limit.lags / plan->looks);
+    } else {
+        const uint64_t lags = max_u64(1, samples / hop) * hop;
+        limit.lags = (uint32_t)max_u64(1, lags / plan->frame) * plan->frame;
+    }
+    return limit;
+}
+
+/* The most tiles in one job's result. A job's skew counts against its limit. */
+SEAM_INLINE size_t job_limit_tiles(const bank_plan *plan, job_limit limit) {
+    return (size_t)plan_rows(plan) * limit.runs * divide_up(limit.lags, plan->frame);
+}
+
+/* Forward transforms are numbered [run][segment][channel][look]. */
+typedef struct {
+    uint64_t position;
+    uint32_t channel;
+} segment_source;
+
+SEAM_INLINE segment_source segment_source_of(const bank_plan *plan, const search_job *job,
+                                             uint32_t hop, uint32_t transform) {
+    const uint32_t segments = (job->lags + hop - 1) / hop;
+    const uint32_t look = transform % plan->looks;
+    const uint32_t channel = transform / plan->looks % plan->channels;
+    const uint32_t segment = transform / plan->looks / plan->channels;
+    const uint64_t start = job_look_position(plan, job, segment / segments, look);
+    const segment_source source = {start + (uint64_t)(segment % segments) * hop, channel};
+    return source;
+}
+
+/* A *strip* is one row's scores for one segment, numbered [run][segment][row]. Scores are stored
+ * as [row][run][lag]. */
+typedef struct {
+    uint32_t reference;
+    uint32_t transform; /* of its first look */
+    uint32_t lags;
+    size_t place; /* of its first score */
+} segment_strip;
+
+SEAM_INLINE segment_strip segment_strip_of(const bank_plan *plan, const search_job *job,
+                                           uint32_t hop, uint32_t number) {
+    const uint32_t segments = (job->lags + hop - 1) / hop;
+    const uint32_t row = number % plan_rows(plan), segment = number / plan_rows(plan);
+    const uint32_t first = segment % segments * hop;
+    const segment_strip strip = {row % plan->references, number / plan->references * plan->looks,
+                                 (uint32_t)min_u64(hop, job->lags - first),
+                                 ((size_t)row * job->runs + segment / segments) * job->lags +
+                                     first};
+    return strip;
+}
+
+SEAM_INLINE uint32_t segment_count(uint32_t runs, uint32_t lags, uint32_t hop) {
+    return runs * ((lags + hop - 1) / hop);
+}
+
+#endif

@@ -1,0 +1,28 @@
+# The CUDA back end, built where nvcc is found. CUDA=0 leaves it out.
+
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+CUDA ?= $(if $(NVCC),1,0)
+
+ifeq ($(CUDA),1)
+CUDA_HOME := $(abspath $(dir $(realpath $(NVCC)))..)
+# By default: those of the common cards that this nvcc knows, and PTX for later ones.
+CUDA_ARCH ?= $(filter $(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code)),75 80 86 89 90)
+NVCC_TARGETS := $(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+    -gencode arch=compute_$(lastword $(CUDA_ARCH)),code=compute_$(lastword $(CUDA_ARCH))
+NVCC_FLAGS = -std=c++17 -O3 -I. -Iinclude $(NVCC_TARGETS) -Xfatbin -compress-all \
+    -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra \
+    $(if $(WERROR),-Werror all-warnings -Xcompiler -Werror) $(NVCCFLAGS)
+# The runtime is linked in, so the library needs only the driver and cuFFT.
+CUDA_LIBS := -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -Wl,-rpath,$(CUDA_HOME)/lib64 \
+    -Wl,--exclude-libs,ALL -lcufft -lcudart_static -ldl -lrt -pthread
+PRODUCTS += $(BUILD)/libpeaktag-cuda.so
+
+$(BUILD)/obj/%.cu.o: %.cu $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(NVCC) $(NVCC_FLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/libpeaktag-cuda.so: $(call objects,$(wildcard kernels/*.cu kernels/*/*.cu))
+	$(CXX) $(LDFLAGS) -shared $^ $(CUDA_LIBS) -o $@
+else
+LEFT_OUT += "the cuda back end (no nvcc, or CUDA=0)"
+endif

@@ -1,0 +1,34 @@
+#include "plugin/bell.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { NS_PER_SECOND = 1000000000 };
+
+int64_t now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+void bell_ring(bell *self) {
+    atomic_fetch_add(&self->rings, 1);
+    if (atomic_load(&self->sleepers) > 0)
+        syscall(SYS_futex, &self->rings, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+void bell_wait(bell *self, unsigned seen, int64_t deadline_ns, bool spin) {
+    if (spin) {
+        while (bell_read(self) == seen && now_ns() < deadline_ns)
+            continue;
+        return;
+    }
+    const struct timespec deadline = {deadline_ns / NS_PER_SECOND, deadline_ns % NS_PER_SECOND};
+    atomic_fetch_add(&self->sleepers, 1);
+    syscall(SYS_futex, &self->rings, FUTEX_WAIT_BITSET_PRIVATE, seen,
+            deadline_ns == NEVER ? NULL : &deadline, NULL, FUTEX_BITSET_MATCH_ANY);
+    atomic_fetch_sub(&self->sleepers, 1);
+}

@@ -1,0 +1,30 @@
+/* How one thread tells another that something has changed, whether that one sleeps or spins.
+ *
+ * Read the bell, look at the state, then wait with what was read: no ring is missed. */
+#ifndef PLUGIN_BELL_H
+#define PLUGIN_BELL_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NEVER INT64_MAX
+
+typedef struct {
+    _Alignas(64) atomic_uint rings;
+    atomic_uint sleepers;
+} bell;
+
+/* Nanoseconds on a clock that only runs forward. */
+int64_t now_ns(void);
+
+static inline unsigned bell_read(bell *self) {
+    return atomic_load(&self->rings);
+}
+
+void bell_ring(bell *self);
+
+/* Returns when the bell has rung since it read `seen`, at the deadline, or now and then sooner. */
+void bell_wait(bell *self, unsigned seen, int64_t deadline_ns, bool spin);
+
+#endif

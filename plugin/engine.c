@@ -1,0 +1,305 @@
+#include "plugin/engine.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "host_dsp/samples.h"
+#include "plugin/search/pick.h"
+
+enum {
+    FLUSH_NS = 2000000, /* a partial frame is searched when the input has paused for this long */
+    SPIN_NS = 100000,   /* a frame's job is over sooner than a sleep would be */
+    NAP_NS = 50000,     /* between looks at a longer job, at the least */
+};
+
+/* What a step did. Negative values are error codes. */
+enum { IDLE = 0, WORKED = 1, STOPPED = 2 };
+
+static picker picker_of(engine *self) {
+    return (picker){&self->finds, self->thresholds, self->settings->history, self->stream->scores,
+                    self->stream->ring.capacity - 1};
+}
+
+static int begin_stretch(engine *self, uint64_t number) {
+    self->number = number;
+    self->brought = self->stretch.begin;
+    self->final = self->stretch.index;
+    if (!self->stretch.after_gap)
+        return PEAKTAG_OK;
+    return finds_add(&self->finds, (find){.index = self->final, .lag = self->final});
+}
+
+/* Reads all that other threads can change, in one go. Returns IDLE if there is no stretch. */
+static int look_around(engine *self) {
+    stream *shared = self->stream;
+    stream_lock(shared);
+    const bool stop = self->stop, any = shared->searching < shared->opened;
+    const uint64_t number = shared->searching + 1, written = shared->written;
+    self->stretch = *stream_stretch(shared, shared->searching);
+    self->in_hand = self->banks;
+    self->tag_room = EVENT_CAPACITY - (shared->tags_in - shared->tags_out);
+    threshold_append(&self->thresholds, self->new_thresholds);
+    self->new_thresholds = NULL;
+    stream_unlock(shared);
+    if (stop || !any)
+        return stop ? STOPPED : IDLE;
+
+    const uint64_t origin = self->stretch.begin - self->stretch.index;
+    const uint64_t end = min_u64(written, self->stretch.end) - origin;
+    const int64_t now = now_ns();
+    if (end != self->in.end || number != self->number)
+        self->arrived_ns = now;
+    self->in = (arrivals){origin, self->stretch.index, end, self->stretch.end != STILL_OPEN,
+                          self->settings->report == REPORT_PEAKS &&
+                              now - self->arrived_ns >= FLUSH_NS};
+    if (number != self->number)
+        TRY(begin_stretch(self, number));
+    for (bank *each = self->in_hand; each; each = each->next) {
+        if (each->stretch != number) {
+            each->stretch = number;
+            jobs_begin(each, &self->in);
+            each->frontier = pick_frontier(each);
+        }
+    }
+    return WORKED;
+}
+
+/* A GPU reports a fault at some later call, so any of the frames in flight may have caused it. */
+static int blame_frames(const engine *self, const bank *failed, int code) {
+    const uint64_t frame = self->settings->frame;
+    const uint64_t first = jobs_lag_of(failed, failed->searched) + failed->plan.length - 1;
+    const uint64_t last = max_u64(first, self->brought - self->in.origin - 1);
+    return fail(code, "the %s back end failed with frames %" PRIu64 " to %" PRIu64 " in flight: %s",
+                failed->table->name, first / frame, last / frame, peaktag_last_error());
+}
+
+static int start_job(engine *self, bank *each) {
+    const uint32_t slot = (each->oldest + each->in_flight) % each->shape.slots;
+    search_job *job = &each->jobs[slot];
+    if (each->in_flight == each->shape.slots || !jobs_next(each, &self->in, job))
+        return IDLE;
+    job->fresh = min_u64(self->brought, job->end);
+    job->gate = self->stream->scores
+                    ? 0
+                    : threshold_lowest_gate(self->thresholds, jobs_lag_of(each, job->first));
+    self->brought = max_u64(self->brought, job->end);
+    const int code = each->table->start(each->handle, slot, job);
+    if (code < 0)
+        return blame_frames(self, each, code);
+    each->started += jobs_advance(each, job);
+    each->in_flight++;
+    self->started_ns = now_ns();
+    self->rested = false;
+    return WORKED;
+}
+
+static int collect_job(engine *self, bank *each) {
+    if (each->in_flight == 0)
+        return IDLE;
+    search_result result;
+    const int code = each->table->collect(each->handle, each->oldest, &result);
+    if (code != PEAKTAG_OK)
+        return code == BACKEND_BUSY ? IDLE : blame_frames(self, each, code);
+    const picker pick = picker_of(self);
+    const search_job *job = &each->jobs[each->oldest];
+    each->oldest = (each->oldest + 1) % each->shape.slots;
+    each->in_flight--;
+    self->non_finite += result.non_finite;
+    TRY(pick_job(&pick, each, job, &result));
+    return WORKED;
+}
+
+static int finish_bank(engine *self, bank *each) {
+    search_job next;
+    const bool ending = self->in.closed || jobs_lag_of(each, each->started) >= bank_until(each);
+    if (!ending || each->frontier == UINT64_MAX || each->in_flight > 0 ||
+        jobs_next(each, &self->in, &next))
+        return IDLE;
+    const picker pick = picker_of(self);
+    TRY(pick_rest(&pick, each));
+    return WORKED;
+}
+
+static int search(engine *self) {
+    int (*const steps[])(engine *, bank *) = {start_job, collect_job, finish_bank};
+    int worked = IDLE;
+    for (bank *each = self->in_hand; each; each = each->next) {
+        for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
+            const int did = steps[i](self, each);
+            TRY(did);
+            worked |= did;
+        }
+    }
+    return worked;
+}
+
+/* The index before which all finds have been made. */
+static uint64_t horizon_of(const engine *self) {
+    uint64_t horizon = UINT64_MAX;
+    for (const bank *each = self->in_hand; each; each = each->next)
+        horizon = min_u64(horizon, each->frontier);
+    return horizon;
+}
+
+/* Samples that no job needs are still counted, before the ring lets go of them. */
+static void pass_over(engine *self, uint64_t position) {
+    if (position <= self->brought)
+        return;
+    self->non_finite += samples_count_non_finite(&self->stream->ring, self->brought, position);
+    self->brought = position;
+}
+
+/* With the lock held: moves out the banks that no find can point at any more. */
+static void retire_banks(engine *self) {
+    for (bank **link = &self->banks; *link;) {
+        bank *each = *link;
+        if (each->frontier == UINT64_MAX && bank_until(each) <= self->final) {
+            *link = each->next;
+            each->next = self->retired;
+            self->retired = each;
+        } else {
+            link = &each->next;
+        }
+    }
+    self->in_hand = self->banks;
+}
+
+static void publish(engine *self, size_t count, bool stretch_done) {
+    stream *shared = self->stream;
+    stream_lock(shared);
+    for (size_t i = 0; i < count; i++) {
+        shared->tags[shared->tags_in++ % EVENT_CAPACITY] = self->tags[i];
+        shared->peaks += self->tags[i].event.kind == PEAKTAG_EVENT_PEAK;
+    }
+    shared->final = self->in.origin + self->final;
+    shared->searching += stretch_done;
+    shared->non_finite += self->non_finite;
+    retire_banks(self);
+    stream_unlock(shared);
+    bell_ring(&shared->for_source);
+    self->non_finite = 0;
+}
+
+/* Publishes the finds that are in order, as far as there is room, and lets their samples go. */
+static int release(engine *self) {
+    const uint64_t horizon = horizon_of(self), reach = min_u64(horizon, self->in.end);
+    size_t count = 0;
+    while (count < min_u64(self->tag_room, EVENT_BATCH) && finds_next_index(&self->finds) < reach)
+        self->batch[count++] = finds_take(&self->finds);
+    const uint64_t final = min_u64(reach, finds_next_index(&self->finds));
+    const bool stretch_done = self->in.closed && horizon == UINT64_MAX && self->finds.count == 0;
+    if (count == 0 && final == self->final && !stretch_done)
+        return IDLE;
+
+    const event_maker maker = {&self->stream->ring, &self->stretch, self->thresholds,
+                               self->settings->sample_rate, self->pool};
+    const size_t made = events_make(&maker, self->batch, count, self->tags);
+    self->final = final;
+    pass_over(self, self->in.origin + final - (stretch_done ? 0 : self->stream->lookback));
+    threshold_forget(&self->thresholds, final);
+    publish(self, made, stretch_done);
+    return WORKED;
+}
+
+/* While finds wait for the source to make room, no more are made. */
+static bool held_back(const engine *self) {
+    return finds_next_index(&self->finds) < min_u64(horizon_of(self), self->in.end);
+}
+
+static bool jobs_in_flight(const engine *self) {
+    for (const bank *each = self->in_hand; each; each = each->next)
+        if (each->in_flight > 0)
+            return true;
+    return false;
+}
+
+static int rest(engine *self) {
+    self->rested = true;
+    for (bank *each = self->in_hand; each; each = each->next) {
+        const int code = each->table->rest ? each->table->rest(each->handle) : PEAKTAG_OK;
+        if (code < 0)
+            return blame_frames(self, each, code);
+    }
+    return WORKED;
+}
+
+static int wait_for_work(engine *self, unsigned seen) {
+    bell *ringing = &self->stream->for_engine;
+    if (held_back(self)) {
+        bell_wait(ringing, seen, NEVER, self->stream->spin);
+    } else if (jobs_in_flight(self)) {
+        const int64_t now = now_ns(), waited = now - self->started_ns;
+        if (!self->stream->spin && waited > SPIN_NS)
+            bell_wait(ringing, seen, now + NAP_NS + waited / 16, false);
+    } else if (!self->rested) {
+        return rest(self);
+    } else {
+        const bool partial = self->settings->report == REPORT_PEAKS && !self->in.flush &&
+                             self->in.end % self->settings->frame != 0;
+        bell_wait(ringing, seen, partial ? self->arrived_ns + FLUSH_NS : NEVER, self->stream->spin);
+    }
+    return IDLE;
+}
+
+static int step(engine *self) {
+    const unsigned seen = bell_read(&self->stream->for_engine);
+    const int found = look_around(self);
+    if (found == IDLE)
+        bell_wait(&self->stream->for_engine, seen, NEVER, self->stream->spin);
+    if (found != WORKED)
+        return found;
+    const int searched = held_back(self) ? IDLE : search(self);
+    TRY(searched);
+    const int released = release(self);
+    return searched || released ? WORKED : wait_for_work(self, seen);
+}
+
+static void *run(void *argument) {
+    engine *self = argument;
+    prctl(PR_SET_NAME, "peaktag");
+    prctl(PR_SET_TIMERSLACK, 1000UL); /* the default 50 us would double a nap */
+    int code = IDLE;
+    while (code >= 0 && code != STOPPED)
+        code = step(self);
+    if (code < 0) {
+        stream *shared = self->stream;
+        stream_lock(shared);
+        shared->failure = code;
+        (void)snprintf(shared->failure_message, MESSAGE_CAPACITY, "%s", peaktag_last_error());
+        stream_unlock(shared);
+        bell_ring(&shared->for_source);
+    }
+    return NULL;
+}
+
+int engine_start(engine *self) {
+    self->stop = false;
+    self->rested = true;
+    self->finds.count = 0;
+    self->non_finite = 0;
+    self->running = thread_start(&self->thread, run, self);
+    if (!self->running)
+        return fail(PEAKTAG_ERROR_MEMORY, "cannot start a thread; raise `ulimit -u`");
+    return PEAKTAG_OK;
+}
+
+void engine_stop(engine *self) {
+    if (!self->running)
+        return;
+    stream_lock(self->stream);
+    self->stop = true;
+    stream_unlock(self->stream);
+    bell_ring(&self->stream->for_engine);
+    pthread_join(self->thread, NULL);
+    self->running = false;
+
+    bell silent = {0};
+    for (bank *each = self->banks; each; each = each->next) {
+        for (search_result result; each->in_flight > 0; each->in_flight--) {
+            while (each->table->collect(each->handle, each->oldest, &result) == BACKEND_BUSY)
+                bell_wait(&silent, 0, now_ns() + NAP_NS, false);
+            each->oldest = (each->oldest + 1) % each->shape.slots;
+        }
+    }
+}

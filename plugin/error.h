@@ -1,0 +1,25 @@
+/* The message that goes with an error code, kept for each thread. */
+#ifndef PLUGIN_ERROR_H
+#define PLUGIN_ERROR_H
+
+#include "peaktag/peaktag.h"
+
+enum { MESSAGE_CAPACITY = 1024 };
+
+/* Sets this thread's message and returns `code`. An argument may be the message before. */
+int fail(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+static inline int fail_memory(const char *what) {
+    fail(PEAKTAG_ERROR_MEMORY, "out of memory for %s", what);
+    return PEAKTAG_ERROR_MEMORY;
+}
+
+/* Returns from the caller if a call fails. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        const int try_code = (call);                                                               \
+        if (try_code < 0)                                                                          \
+            return try_code;                                                                       \
+    } while (0)
+
+#endif

@@ -1,0 +1,132 @@
+/* What an instance says about itself: facts and counters for programs, the plan for people. */
+#include <inttypes.h>
+#include <locale.h>
+
+#include "plugin/instance.h"
+#include "plugin/sized.h"
+
+enum { NAMES_SHOWN = 4 };
+
+static uint32_t members_in_use(const bank *each) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < each->plan.references; i++)
+        count += atomic_load(&each->members[i].until) == UINT64_MAX;
+    return count;
+}
+
+/* With the lock held. */
+static peaktag_info gather(const peaktag *self) {
+    const stream *shared = &self->stream;
+    const size_t sample_bytes = ring_sample_bytes(&shared->ring);
+    peaktag_info info = {
+        .backend = self->backend.table->name,
+        .fallback = self->fallback,
+        .device = self->backend.device,
+        .format = format_names[self->settings.format],
+        .report = self->settings.report == REPORT_BEST ? "best" : "peaks",
+        .sample_rate = self->settings.sample_rate,
+        .sample_bytes = sample_bytes,
+        .channels = self->settings.channels,
+        .frame = self->settings.frame,
+        .ring = shared->ring.capacity,
+        .host_bytes = stream_bytes(shared),
+        .device_bytes = self->backend.table->mirrors_ring ? shared->ring.capacity * sample_bytes : 0,
+        .samples = shared->samples,
+        .peaks = shared->peaks,
+        .gaps = shared->gaps,
+        .non_finite = shared->non_finite,
+        .stalls = shared->stalls,
+    };
+    for (const bank *each = self->engine.banks; each; each = each->next) {
+        info.host_bytes += each->shape.host_bytes;
+        info.device_bytes += each->shape.device_bytes;
+        info.delay = max_u64(info.delay, bank_delay(each));
+        const uint32_t in_use = members_in_use(each);
+        if (in_use > 0 && (info.references == 0 || bank_shortest(each) < info.shortest))
+            info.shortest = bank_shortest(each);
+        info.references += in_use;
+    }
+    return info;
+}
+
+int peaktag_get_info(peaktag *instance, peaktag_info *info) {
+    if (!instance)
+        return fail_null("peaktag_get_info");
+    peaktag_info known;
+    TRY(SIZED_READ(peaktag_info, stalls, &known, info));
+    stream_lock(&instance->stream);
+    known = gather(instance);
+    stream_unlock(&instance->stream);
+    sized_write(info, info->size, &known, sizeof known);
+    return PEAKTAG_OK;
+}
+
+static void print_summary(const peaktag *self, FILE *out) {
+    const peaktag_info info = gather(self);
+    (void)fprintf(out, "back end    %s, ", info.backend);
+    if (*info.fallback)
+        (void)fprintf(out, "because cuda cannot run: %s\n", info.fallback);
+    else
+        (void)fputs(self->settings.backend == BACKEND_AUTO ? "as a GPU is there\n" : "as set\n", out);
+    (void)fprintf(out, "device      %s\n", info.device);
+    (void)fprintf(out, "memory      %.1f MiB on the host, %.1f MiB on the device\n",
+                  (double)info.host_bytes / (1 << 20), (double)info.device_bytes / (1 << 20));
+    (void)fprintf(out, "ring        %" PRIu64 " samples\n", info.ring);
+    (void)fprintf(out, "tag delay   at most %" PRIu64 " samples (%.4g ms), plus the search's time\n",
+                  info.delay, (double)info.delay / info.sample_rate * 1e3);
+}
+
+static void print_bank(const bank *each, double rate, FILE *out) {
+    const bank_plan *plan = &each->plan;
+    const frequency_grid *grid = &plan->grid;
+    (void)fprintf(out, "\nreferences  %u of %u samples:", members_in_use(each), plan->length);
+    for (uint32_t i = 0, shown = 0; i < plan->references && shown <= NAMES_SHOWN; i++)
+        if (atomic_load(&each->members[i].until) == UINT64_MAX)
+            (void)fprintf(out, " %s", shown++ < NAMES_SHOWN ? each->members[i].name.text : "...");
+    if (grid->count == 1)
+        (void)fprintf(out, "\n  grid      %.10g Hz only\n", grid->lowest * rate);
+    else
+        (void)fprintf(out, "\n  grid      %u frequencies, %.10g to %.10g Hz by %.10g\n", grid->count,
+                      grid->lowest * rate, grid_frequency(grid, grid->count - 1) * rate,
+                      grid_step(grid) * rate);
+    (void)fprintf(out, "  method    %s\n  batch     up to %" PRIu64 " samples, %u in flight\n",
+                  each->shape.method, bank_batch(each), each->shape.slots);
+}
+
+static void print_settings(const settings *wanted, FILE *out) {
+    (void)fputc('\n', out);
+    for (const setting *row = instance_table; row->key; row++) {
+        const long start = ftell(out);
+        (void)fprintf(out, "%-17s", row->key);
+        if (row->initial || settings_given(wanted, row->key))
+            table_print(row, wanted, out);
+        else
+            (void)fputs("not set", out);
+        const int width = (int)(ftell(out) - start);
+        (void)fprintf(out, "%*s # %s\n", width < 31 ? 31 - width : 0, "", row->meaning);
+    }
+}
+
+size_t peaktag_describe(peaktag *instance, char *text, size_t capacity) {
+    char *whole = NULL;
+    size_t length = 0;
+    FILE *out = instance ? open_memstream(&whole, &length) : NULL;
+    if (out) {
+        const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), callers = uselocale(plain);
+        stream_lock(&instance->stream);
+        print_summary(instance, out);
+        for (const bank *each = instance->engine.banks; each; each = each->next)
+            if (members_in_use(each) > 0)
+                print_bank(each, instance->settings.sample_rate, out);
+        print_settings(&instance->settings, out);
+        stream_unlock(&instance->stream);
+        uselocale(callers);
+        if (plain)
+            freelocale(plain);
+        (void)fclose(out);
+    }
+    if (text && capacity > 0)
+        (void)snprintf(text, capacity, "%s", whole ? whole : "");
+    free(whole);
+    return length;
+}

@@ -1,0 +1,169 @@
+/* An instance's life: open, reset and close. */
+#include "plugin/instance.h"
+
+#include "plugin/sized.h"
+
+const char *peaktag_version(void) {
+    return PEAKTAG_VERSION;
+}
+
+void destroy_banks(bank *list) {
+    while (list) {
+        bank *next = list->next;
+        bank_destroy(list);
+        list = next;
+    }
+}
+
+static int create_banks(peaktag *self) {
+    const reference_list *list = &self->settings.references;
+    known_name name;
+    for (uint32_t i = 0; i < list->count; i++) /* so that they rank as they were listed */
+        TRY(names_keep(&self->names, list->items[i].name, &name));
+    for (uint32_t i = 0; i < list->count; i++) {
+        bank **link = &self->engine.banks;
+        while (*link && (*link)->plan.length != list->items[i].length)
+            link = &(*link)->next;
+        if (!*link)
+            TRY(bank_create(link, &self->settings, list, list->items[i].length, &self->names,
+                            pool_workers(self->host.pool)));
+    }
+    reference_list_free(&self->settings.references);
+    return PEAKTAG_OK;
+}
+
+/* Beyond the history, the ring holds the samples that wait for their tags, a job in every slot and
+ * one more being filled. It always has room for a later reference as long as the history. */
+static int create_stream(peaktag *self) {
+    const settings *wanted = &self->settings;
+    const uint64_t lookback = (wanted->history + 1ULL) * wanted->frame;
+    uint64_t ahead = 0;
+    for (const bank *each = self->engine.banks; each; each = each->next)
+        ahead = max_u64(ahead, bank_delay(each) + max_u64((each->shape.slots + 1) * bank_batch(each),
+                                                          2 * lookback));
+    self->stream = (stream){
+        .ring = {NULL, power_of_two_from(max_u64(lookback + ahead, 4096)), wanted->channels,
+                 wanted->format},
+        .lookback = lookback,
+        .sample_rate = wanted->sample_rate,
+        .spin = wanted->wait == WAIT_SPIN,
+    };
+    self->has_stream = true;
+    return stream_create(&self->stream, wanted->scores);
+}
+
+static int start_backend(peaktag *self, uint32_t which) {
+    TRY(backend_open(&self->backend, which, &self->settings, &self->host));
+    for (bank *each = self->engine.banks; each; each = each->next)
+        TRY(bank_open(each, &self->backend));
+    TRY(create_stream(self));
+    return self->backend.table->attach(self->backend.handle, &self->stream.ring);
+}
+
+static void stop_backend(peaktag *self) {
+    for (bank *each = self->engine.banks; each; each = each->next)
+        bank_close(each);
+    backend_close(&self->backend);
+    if (self->has_stream)
+        stream_destroy(&self->stream);
+    self->has_stream = false;
+}
+
+static int choose_backend(peaktag *self) {
+    const uint32_t wanted = self->settings.backend;
+    if (wanted != BACKEND_AUTO && wanted != BACKEND_CUDA)
+        return start_backend(self, wanted);
+    const int code = start_backend(self, BACKEND_CUDA);
+    if (code == PEAKTAG_OK)
+        return code;
+    if (wanted == BACKEND_CUDA)
+        return fail(code, "backend = \"cuda\" cannot run: %s", peaktag_last_error());
+    (void)snprintf(self->fallback, sizeof self->fallback, "%s", peaktag_last_error());
+    stop_backend(self);
+    return start_backend(self, backend_fallback());
+}
+
+static int open_instance(peaktag *self, const peaktag_setup *setup) {
+    if (!setup->lock_planner != !setup->unlock_planner)
+        return fail(PEAKTAG_ERROR_USAGE, "set both lock_planner and unlock_planner, or neither");
+    const settings *wanted = &self->settings;
+    TRY(settings_load(&self->settings, setup));
+    self->host = (backend_host){
+        .fail = fail,
+        .pool = pool_create(wanted->threads),
+        .lock_planner = setup->lock_planner,
+        .unlock_planner = setup->unlock_planner,
+        .planner_context = setup->planner_context,
+        .device = (int)wanted->device,
+        .force_cufft = wanted->cuda_path == CUDA_PATH_CUFFT,
+        .debug = wanted->cuda_debug,
+    };
+    if (!self->host.pool)
+        return fail(PEAKTAG_ERROR_MEMORY, "cannot start the threads; lower `threads`");
+    self->engine.stream = &self->stream;
+    self->engine.settings = wanted;
+    self->engine.pool = self->host.pool;
+    self->engine.thresholds = threshold_create(wanted->threshold);
+    if (!self->engine.thresholds)
+        return fail_memory("the threshold");
+    TRY(create_banks(self));
+    TRY(choose_backend(self));
+    return engine_start(&self->engine);
+}
+
+int peaktag_open(const peaktag_setup *setup, peaktag **instance) {
+    if (!instance)
+        return fail_null("peaktag_open");
+    *instance = NULL;
+    peaktag_setup known;
+    TRY(SIZED_READ(peaktag_setup, planner_context, &known, setup));
+    peaktag *self = aligned_alloc(_Alignof(peaktag), sizeof *self);
+    if (!self)
+        return fail_memory("the instance");
+    memset(self, 0, sizeof *self);
+    pthread_mutex_init(&self->changing, NULL);
+    const int code = open_instance(self, &known);
+    if (code == PEAKTAG_OK)
+        *instance = self;
+    else
+        peaktag_close(self);
+    return code;
+}
+
+int peaktag_reset(peaktag *instance) {
+    if (!instance)
+        return fail_null("peaktag_reset");
+    engine *searcher = &instance->engine;
+    engine_stop(searcher);
+    TRY(stream_failure(&instance->stream));
+    stream_reset(&instance->stream);
+
+    /* Every change so far now holds from the first sample. */
+    threshold_append(&searcher->thresholds, searcher->new_thresholds);
+    searcher->new_thresholds = NULL;
+    threshold_forget(&searcher->thresholds, UINT64_MAX);
+    for (bank *each = searcher->banks; each; each = each->next) {
+        each->from = 0;
+        for (uint32_t i = 0; i < each->plan.references; i++)
+            if (atomic_load(&each->members[i].until) != UINT64_MAX)
+                atomic_store(&each->members[i].until, 0);
+    }
+    return engine_start(searcher);
+}
+
+void peaktag_close(peaktag *instance) {
+    if (!instance)
+        return;
+    engine_stop(&instance->engine);
+    destroy_banks(instance->engine.retired);
+    stop_backend(instance);
+    destroy_banks(instance->engine.banks);
+    threshold_free(instance->engine.thresholds);
+    threshold_free(instance->engine.new_thresholds);
+    free(instance->engine.finds.items);
+    pool_destroy(instance->host.pool);
+    names_free(&instance->names);
+    settings_free(&instance->settings);
+    pthread_mutex_destroy(&instance->changing);
+    free(instance);
+}

@@ -1,0 +1,26 @@
+/* What a `peaktag` handle holds. */
+#ifndef PLUGIN_INSTANCE_H
+#define PLUGIN_INSTANCE_H
+
+#include "plugin/engine.h"
+
+struct peaktag {
+    stream stream;
+    engine engine;
+    settings settings;
+    name_list names;
+    backend_host host;
+    backend backend;
+    char fallback[MESSAGE_CAPACITY]; /* why not cuda */
+    bool has_stream;
+    pthread_mutex_t changing; /* one change of references at a time; guards `names` */
+};
+
+static inline int fail_null(const char *function) {
+    fail(PEAKTAG_ERROR_USAGE, "%s() was given a NULL pointer", function);
+    return PEAKTAG_ERROR_USAGE;
+}
+
+void destroy_banks(bank *list);
+
+#endif

@@ -1,0 +1,25 @@
+/* The limits on what an instance takes. docs/settings.md lists them for users. */
+#ifndef PLUGIN_LIMITS_H
+#define PLUGIN_LIMITS_H
+
+enum {
+    MIN_LENGTH = 8, /* of a reference, in samples */
+    MAX_LENGTH = 1 << 24,
+    MAX_REFERENCES = 4096,
+    MAX_NAME = 200,          /* bytes */
+    MAX_FREQUENCIES = 65535, /* a hit's bin is 16 bits */
+    MAX_CHANNELS = 64,
+    MIN_FRAME = 16,
+    MAX_FRAME = 65536,     /* a hit's lag is 16 bits */
+    MAX_HISTORY = 1 << 27, /* in samples, as are the next three */
+    MAX_SPACING = 1 << 27,
+    MAX_DWELL = 1 << 27,
+    MIN_PERIOD = 4,
+    MAX_LOOKS = 65536,
+    MAX_THREADS = 1024,
+};
+
+/* Dwells are placed in doubles, which count exactly up to here. */
+#define MAX_INDEX (1ULL << 53)
+
+#endif

@@ -1,0 +1,72 @@
+/* A bank as the core sees it: references of one length, and how far their search has come. */
+#ifndef PLUGIN_SEARCH_BANK_H
+#define PLUGIN_SEARCH_BANK_H
+
+#include <stdatomic.h>
+
+#include "plugin/backends.h"
+#include "plugin/search/contenders.h"
+#include "plugin/search/fraction.h"
+#include "plugin/search/names.h"
+
+typedef struct {
+    known_name name;
+    double energy; /* of the reference as it was given */
+    fraction_model fraction;
+    atomic_uint_least64_t until; /* it is searched for at lags before this */
+} bank_member;
+
+typedef struct bank {
+    struct bank *next;
+    bank_plan plan;
+    bank_member *members;
+    uint64_t from; /* it is searched for at lags from this on */
+    uint32_t spacing;
+    cf32 *scratch; /* two reference lengths for each worker, to refine peaks in */
+
+    const backend_table *table; /* NULL until a back end has it */
+    void *handle;
+    bank_shape shape;
+
+    /* The engine's alone. Counts of lags are counts of dwells when it integrates. */
+    uint64_t stretch;  /* the number, from 1, of the stretch that these are about */
+    uint64_t started;  /* lags before this are in jobs */
+    uint64_t searched; /* lags before this have come back */
+    uint64_t frontier; /* every find on a sample before this index has been made */
+    search_job jobs[BACKEND_MAX_SLOTS];
+    uint32_t oldest, in_flight;
+    contenders *rows;
+} bank;
+
+/* Makes a bank of those in the list that have `length` samples. *made is to be given to
+ * bank_destroy() whether or not this succeeds. */
+int bank_create(bank **made, const settings *wanted, const reference_list *list, uint32_t length,
+                name_list *names, uint32_t workers);
+void bank_destroy(bank *self);
+
+int bank_open(bank *self, const backend *on);
+void bank_close(bank *self);
+
+/* The fewest samples that give an event. */
+uint64_t bank_shortest(const bank *self);
+/* The most samples that must follow a sample before its tags are final. */
+uint64_t bank_delay(const bank *self);
+/* The samples that the largest job moves on by. */
+uint64_t bank_batch(const bank *self);
+/* No member is searched for at this lag or after. */
+uint64_t bank_until(const bank *self);
+
+static inline bool bank_integrates(const bank *self) {
+    return self->plan.period > 0;
+}
+
+static inline const cf32 *bank_waveform(const bank *self, uint32_t row) {
+    return (const cf32 *)self->plan.waveforms +
+           (size_t)(row % self->plan.references) * self->plan.length;
+}
+
+static inline const bank_member *bank_member_of(const bank *self, uint32_t row) {
+    return &self->members[row % self->plan.references];
+}
+
+#endif

@@ -1,0 +1,22 @@
+/* Turns finds into the events that users see. */
+#ifndef PLUGIN_SEARCH_EVENTS_H
+#define PLUGIN_SEARCH_EVENTS_H
+
+#include "host_dsp/pool.h"
+#include "plugin/search/finds.h"
+#include "plugin/search/threshold.h"
+#include "plugin/stream.h"
+
+typedef struct {
+    const sample_ring *ring;
+    const stretch *stretch;
+    const threshold *thresholds;
+    double sample_rate;
+    thread_pool *pool;
+} event_maker;
+
+/* Makes a tag of each find, but for peaks whose exact score misses the threshold. Returns how many
+ * it made. */
+size_t events_make(const event_maker *self, const find *finds, size_t count, tag *tags);
+
+#endif

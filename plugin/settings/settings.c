@@ -1,0 +1,174 @@
+#include "plugin/settings/settings.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "plugin/error.h"
+#include "plugin/limits.h"
+#include "plugin/settings/parse.h"
+
+static const char *origin_of(const settings *self, const char *key) {
+    const setting *row = table_find(instance_table, key);
+    return row ? self->origins[row - instance_table] : NULL;
+}
+
+bool settings_given(const settings *self, const char *key) {
+    return origin_of(self, key) != NULL;
+}
+
+int settings_fail(const settings *self, const char *key, const char *format, ...) {
+    char text[MESSAGE_CAPACITY];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    const char *origin = origin_of(self, key);
+    if (!origin)
+        origin = self->file ? self->file : "settings";
+    return fail(PEAKTAG_ERROR_SETTINGS, "%s: %s", origin, text);
+}
+
+int settings_assign(settings *self, const char *key, setting_value value, const char *origin) {
+    const setting *row = NULL;
+    TRY(table_require(instance_table, key, "references", origin, &row));
+    TRY(table_store(row, self, value, origin));
+    char **kept = &self->origins[row - instance_table];
+    free(*kept);
+    *kept = strdup(origin);
+    return *kept ? PEAKTAG_OK : fail_memory("the settings");
+}
+
+/* Cuts the spaces from both ends, and then a pair of double quotes. */
+static char *trim(char *text) {
+    while (isspace((unsigned char)*text))
+        text++;
+    size_t length = strlen(text);
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    const bool quoted = length >= 2 && text[0] == '"' && text[length - 1] == '"';
+    text[length - quoted] = '\0';
+    return text + quoted;
+}
+
+static int override_split(settings *self, const char *assignment, char *copy) {
+    char *equals = strchr(copy, '=');
+    if (!equals)
+        return fail(PEAKTAG_ERROR_SETTINGS, "\"%s\" has no value; write it as key=value",
+                    assignment);
+    *equals = '\0';
+    const char *key = trim(copy), *text = trim(equals + 1);
+    const setting *row = table_find(instance_table, key);
+    if (!row && (*text == '(' || *text == '{' || strcmp(key, "references") == 0))
+        return parse_override(self, assignment);
+    const setting_value value = row ? table_read_text(row, text) : (setting_value){0};
+    return settings_assign(self, key, value, assignment);
+}
+
+int settings_override(settings *self, const char *assignment) {
+    if (!assignment)
+        return fail(PEAKTAG_ERROR_USAGE, "a setting is NULL; pass \"key=value\"");
+    char *copy = strdup(assignment);
+    const int code = copy ? override_split(self, assignment, copy) : fail_memory("the settings");
+    free(copy);
+    return code;
+}
+
+static int check_frequencies(const settings *self) {
+    if (self->frequency_min > self->frequency_max)
+        return settings_fail(self, "frequency.min",
+                             "frequency.min = %g lies above frequency.max = %g; set both, the "
+                             "lower one first",
+                             self->frequency_min, self->frequency_max);
+    const bool low = -self->frequency_min > self->frequency_max;
+    const char *key = low ? "frequency.min" : "frequency.max";
+    const double furthest = low ? self->frequency_min : self->frequency_max;
+    if (fabs(furthest) > self->sample_rate / 2)
+        return settings_fail(self, key,
+                             "%s = %g lies outside the sampled band; give an offset from the tuned "
+                             "frequency, within +-%g Hz",
+                             key, furthest, self->sample_rate / 2);
+    return PEAKTAG_OK;
+}
+
+static int check_dwell(const settings *self) {
+    if ((self->period > 0) != (self->looks > 0))
+        return settings_fail(self, self->looks ? "integrate.count" : "integrate.period",
+                             "integrate needs both `period` and `count`; add integrate.%s",
+                             self->looks ? "period" : "count");
+    if (self->period * self->looks > MAX_DWELL)
+        return settings_fail(self, "integrate.count",
+                             "a dwell of %.0f samples is over the limit of %d; lower "
+                             "integrate.count",
+                             self->period * self->looks, MAX_DWELL);
+    if (self->looks > 0 && self->report == REPORT_BEST)
+        return settings_fail(self, "report",
+                             "report = \"best\" works on frames and cannot integrate; use "
+                             "\"peaks\", or remove integrate");
+    return PEAKTAG_OK;
+}
+
+static int settle_history(settings *self) {
+    for (uint32_t i = 0; !settings_given(self, "history") && i < self->references.count; i++)
+        self->history = (uint32_t)max_u64(self->history,
+                                          divide_up(self->references.items[i].length, self->frame));
+    if ((uint64_t)self->history * self->frame > MAX_HISTORY)
+        return settings_fail(self, "history",
+                             "history = %u frames of %u samples is over the limit of %d samples; "
+                             "lower history",
+                             self->history, self->frame, MAX_HISTORY);
+    return PEAKTAG_OK;
+}
+
+static int check_together(settings *self) {
+    if (!settings_given(self, "sample_rate"))
+        return settings_fail(self, "sample_rate",
+                             "sample_rate is missing; set it, as in sample_rate = 4e6;");
+    if (self->references.count == 0)
+        return settings_fail(self, "references",
+                             "there are no references; add "
+                             "references = ( { name = \"sync\"; file = \"sync.cf32\"; } );");
+    if (self->report == REPORT_PEAKS && !settings_given(self, "threshold"))
+        return settings_fail(self, "threshold",
+                             "threshold is missing; set the least score of a peak, from 0 to 1");
+    if (self->report == REPORT_BEST && self->scores)
+        return settings_fail(self, "scores", "scores needs report = \"peaks\"; change one of them");
+    if (self->fft_size & (self->fft_size - 1))
+        return settings_fail(self, "fft_size", "fft_size cannot be %u; make it a power of two",
+                             self->fft_size);
+    TRY(check_frequencies(self));
+    TRY(check_dwell(self));
+    return settle_history(self);
+}
+
+static int add_callers_references(settings *self, const peaktag_setup *setup) {
+    /* The array's stride is the size that the caller's compiler gave the struct. */
+    const char *next = (const char *)setup->references;
+    for (size_t i = 0; i < setup->reference_count; i++) {
+        TRY(reference_add_given(&self->references, (const peaktag_reference *)next));
+        next += ((const peaktag_reference *)next)->size;
+    }
+    return PEAKTAG_OK;
+}
+
+int settings_load(settings *self, const peaktag_setup *setup) {
+    *self = (settings){0};
+    TRY(table_store_defaults(instance_table, self));
+    if (setup->file) {
+        self->file = strdup(setup->file);
+        TRY(self->file ? parse_file(self, self->file) : fail_memory("the settings"));
+    }
+    for (size_t i = 0; i < setup->setting_count; i++)
+        TRY(settings_override(self, setup->settings ? setup->settings[i] : NULL));
+    TRY(add_callers_references(self, setup));
+    return check_together(self);
+}
+
+void settings_free(settings *self) {
+    table_free_texts(instance_table, self);
+    reference_list_free(&self->references);
+    for (size_t i = 0; i < MAX_SETTINGS; i++)
+        free(self->origins[i]);
+    free(self->file);
+}

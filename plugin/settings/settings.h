@@ -1,0 +1,54 @@
+/* An instance's settings: what the file, the overrides and the caller's references come to. */
+#ifndef PLUGIN_SETTINGS_SETTINGS_H
+#define PLUGIN_SETTINGS_SETTINGS_H
+
+#include <stdbool.h>
+
+#include "plugin/settings/reference.h"
+#include "plugin/settings/table.h"
+
+enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU, BACKEND_LIQUID };
+enum { REPORT_PEAKS, REPORT_BEST };
+enum { WAIT_SLEEP, WAIT_SPIN };
+enum { CUDA_PATH_AUTO, CUDA_PATH_CUFFT };
+
+enum { MAX_SETTINGS = 48 };
+
+/* table.c says what each one means. Those without a default are 0 until they are given. */
+typedef struct {
+    double sample_rate;
+    uint32_t format, backend, frame, history, report;
+    double frequency_min, frequency_max, frequency_step;
+    double threshold;
+    uint32_t spacing;
+    double period;
+    uint32_t looks;
+    uint32_t channels;
+    bool scores;
+    uint32_t wait, threads, device, fft_size;
+    uint32_t cuda_path;
+    bool cuda_debug;
+    char *cuda_library;
+
+    reference_list references;
+    char *file;                  /* or NULL */
+    char *origins[MAX_SETTINGS]; /* "radio.cfg:3", for each row of the table that was given */
+} settings;
+
+/* Fills in *self, which is to be given to settings_free() whether or not this succeeds. */
+int settings_load(settings *self, const peaktag_setup *setup);
+void settings_free(settings *self);
+
+/* Applies "key=value". */
+int settings_override(settings *self, const char *assignment);
+
+/* Checks and stores one value. `origin` says where it was written. */
+int settings_assign(settings *self, const char *key, setting_value value, const char *origin);
+
+bool settings_given(const settings *self, const char *key);
+
+/* Fails with "where the key was given: " and the message. */
+int settings_fail(const settings *self, const char *key, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#endif

@@ -1,0 +1,213 @@
+#include "plugin/settings/table.h"
+
+#include <ctype.h>
+#include <locale.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "plugin/error.h"
+#include "plugin/limits.h"
+#include "plugin/settings/settings.h"
+
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define REAL(field, initial, least, most)                                                          \
+    SETTING_REAL, offsetof(settings, field), initial, least, most, NULL
+#define WHOLE(field, initial, least, most)                                                         \
+    SETTING_WHOLE, offsetof(settings, field), initial, least, most, NULL
+#define FLAG(field) SETTING_FLAG, offsetof(settings, field), "false", 0, 0, NULL
+#define CHOICE(field, initial, choices)                                                            \
+    SETTING_CHOICE, offsetof(settings, field), initial, 0, 0, choices
+#define TEXT(field) SETTING_TEXT, offsetof(settings, field), NULL, 0, 0, NULL
+
+const char *const format_names[] = {"cf32", "ci16", "ci8", "cu8", "rf32", "ri16", "ri8", NULL};
+
+const setting instance_table[] = {
+    {"sample_rate", REAL(sample_rate, NULL, 1e-3, 1e12), "samples a second"},
+    {"format", CHOICE(format, "cf32", format_names), "of the samples"},
+    {"channels", WHOLE(channels, "1", 1, MAX_CHANNELS), "coherent inputs, interleaved"},
+    {"report", CHOICE(report, "peaks", CHOICES("peaks", "best")), "what an event is"},
+    {"frequency.min", REAL(frequency_min, "0", -1e12, 1e12), "lowest carrier offset, Hz"},
+    {"frequency.max", REAL(frequency_max, "0", -1e12, 1e12), "highest carrier offset, Hz"},
+    {"frequency.step", REAL(frequency_step, NULL, 1e-9, 1e12), "largest grid step, Hz"},
+    {"threshold", REAL(threshold, NULL, 0, 1), "least score of a peak"},
+    {"spacing", WHOLE(spacing, NULL, 1, MAX_SPACING), "least samples between peaks"},
+    {"integrate.period", REAL(period, NULL, MIN_PERIOD, MAX_DWELL), "samples between repeats"},
+    {"integrate.count", WHOLE(looks, NULL, 1, MAX_LOOKS), "periods in a dwell"},
+    {"scores", FLAG(scores), "hand on s(n) with the samples"},
+    {"frame", WHOLE(frame, "512", MIN_FRAME, MAX_FRAME), "samples in a frame"},
+    {"history", WHOLE(history, "256", 0, MAX_HISTORY / MIN_FRAME), "earlier frames kept"},
+    {"backend", CHOICE(backend, "auto", CHOICES("auto", "cuda", "cpu", "liquid")), "what searches"},
+    {"wait", CHOICE(wait, "sleep", CHOICES("sleep", "spin")), "how threads wait"},
+    {"threads", WHOLE(threads, "0", 0, MAX_THREADS), "on the CPU; 0 is as many as help"},
+    {"device", WHOLE(device, "0", 0, 1023), "which GPU"},
+    {"fft_size", WHOLE(fft_size, NULL, 16, 8.0 * MAX_LENGTH), "points in a transform"},
+    {"cuda.path", CHOICE(cuda_path, "auto", CHOICES("auto", "cufft")), "which kernels may run"},
+    {"cuda.debug", FLAG(cuda_debug), "wait after each step, and name the one that fails"},
+    {"cuda.library", TEXT(cuda_library), "where libpeaktag-cuda.so is"},
+    {0},
+};
+_Static_assert(sizeof instance_table / sizeof *instance_table <= MAX_SETTINGS, "too many rows");
+
+enum { LONGEST_KEY = 64 };
+
+const setting *table_find(const setting *table, const char *key) {
+    for (const setting *row = table; row->key; row++)
+        if (strcmp(row->key, key) == 0)
+            return row;
+    return NULL;
+}
+
+/* Levenshtein's distance, ignoring case. */
+static size_t edits_between(const char *typed, const char *known) {
+    const size_t length = strnlen(known, LONGEST_KEY);
+    size_t row[LONGEST_KEY + 1];
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (size_t i = 0; i < LONGEST_KEY && typed[i]; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            const size_t replace = diagonal + (tolower((unsigned char)typed[i]) != known[j - 1]);
+            diagonal = row[j];
+            row[j] = min_u64(replace, min_u64(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+/* A key that holds all that was typed, as "frequency.step" does "step", beats any misspelling. */
+static size_t distance_between(const char *typed, const char *known) {
+    return edits_between(typed, known) + (strcasestr(known, typed) ? 0 : LONGEST_KEY);
+}
+
+int table_require(const setting *table, const char *key, const char *also, const char *origin,
+                  const setting **row) {
+    *row = table_find(table, key);
+    if (*row)
+        return PEAKTAG_OK;
+    const char *nearest = also ? also : table->key;
+    for (const setting *known = table; known->key; known++)
+        if (distance_between(key, known->key) < distance_between(key, nearest))
+            nearest = known->key;
+    fail(PEAKTAG_ERROR_SETTINGS, "%s: unknown key \"%s\"; the nearest known key is \"%s\"", origin,
+         key, nearest);
+    return PEAKTAG_ERROR_SETTINGS;
+}
+
+static bool read_number(const char *text, double *number) {
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return false;
+    char *end = NULL;
+    *number = strtod_l(text, &end, plain);
+    freelocale(plain);
+    return end != text && *end == '\0';
+}
+
+setting_value table_read_text(const setting *row, const char *text) {
+    setting_value value = {VALUE_TEXT, 0, text};
+    if ((row->type == SETTING_REAL || row->type == SETTING_WHOLE) &&
+        read_number(text, &value.number))
+        value.kind = VALUE_NUMBER;
+    if (row->type == SETTING_FLAG && (!strcasecmp(text, "true") || !strcasecmp(text, "false")))
+        value = (setting_value){VALUE_FLAG, !strcasecmp(text, "true"), text};
+    return value;
+}
+
+/* SigMF spells the formats of several bytes with their order: "cf32_le". */
+static bool names_choice(const setting *row, const char *text, const char *choice) {
+    const size_t length = strlen(choice);
+    return strncasecmp(text, choice, length) == 0 &&
+           (!text[length] || (row->choices == format_names && !strcasecmp(text + length, "_le")));
+}
+
+static bool store(const setting *row, void *field, setting_value value) {
+    const bool in_range =
+        value.kind == VALUE_NUMBER && value.number >= row->least && value.number <= row->most;
+    if (row->type == SETTING_REAL && in_range) {
+        *(double *)field = value.number;
+        return true;
+    }
+    if (row->type == SETTING_WHOLE && in_range && value.number == floor(value.number)) {
+        *(uint32_t *)field = (uint32_t)value.number;
+        return true;
+    }
+    if (row->type == SETTING_FLAG && value.kind == VALUE_FLAG) {
+        *(bool *)field = value.number != 0;
+        return true;
+    }
+    for (uint32_t i = 0; row->choices && value.kind == VALUE_TEXT && row->choices[i]; i++) {
+        if (names_choice(row, value.text, row->choices[i])) {
+            *(uint32_t *)field = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void describe_wanted(const setting *row, char *text, size_t capacity) {
+    if (row->type == SETTING_REAL || row->type == SETTING_WHOLE)
+        (void)snprintf(text, capacity, "a %snumber from %.10g to %.10g",
+                       row->type == SETTING_WHOLE ? "whole " : "", row->least, row->most);
+    else if (row->type == SETTING_FLAG)
+        (void)snprintf(text, capacity, "true or false");
+    else if (row->type == SETTING_TEXT)
+        (void)snprintf(text, capacity, "text in double quotes");
+    for (size_t i = 0, used = 0; row->choices && row->choices[i] && used < capacity; i++)
+        used += (size_t)snprintf(text + used, capacity - used, "%s\"%s\"",
+                                 i == 0 ? "" : (row->choices[i + 1] ? ", " : " or "),
+                                 row->choices[i]);
+}
+
+static void describe_value(setting_value value, char *text, size_t capacity) {
+    if (value.kind == VALUE_NUMBER)
+        (void)snprintf(text, capacity, "%.12g", value.number);
+    else if (value.kind == VALUE_TEXT)
+        (void)snprintf(text, capacity, "\"%.60s\"", value.text);
+    else if (value.kind == VALUE_FLAG)
+        (void)snprintf(text, capacity, "%s", value.number != 0 ? "true" : "false");
+    else
+        (void)snprintf(text, capacity, "a list or a group");
+}
+
+int table_store(const setting *row, void *record, setting_value value, const char *origin) {
+    void *field = (char *)record + row->offset;
+    if (row->type == SETTING_TEXT && value.kind == VALUE_TEXT) {
+        free(*(char **)field);
+        *(char **)field = strdup(value.text);
+        return *(char **)field ? PEAKTAG_OK : fail_memory("the settings");
+    }
+    if (store(row, field, value))
+        return PEAKTAG_OK;
+    char wanted[256];
+    char given[80];
+    describe_wanted(row, wanted, sizeof wanted);
+    describe_value(value, given, sizeof given);
+    return fail(PEAKTAG_ERROR_SETTINGS, "%s: %s cannot be %s; make it %s (%s)", origin, row->key,
+                given, wanted, row->meaning);
+}
+
+int table_store_defaults(const setting *table, void *record) {
+    for (const setting *row = table; row->key; row++)
+        if (row->initial)
+            TRY(table_store(row, record, table_read_text(row, row->initial), "default"));
+    return PEAKTAG_OK;
+}
+
+void table_free_texts(const setting *table, void *record) {
+    for (const setting *row = table; row->key; row++)
+        if (row->type == SETTING_TEXT)
+            free(*(char **)((char *)record + row->offset));
+}
+
+void table_print(const setting *row, const void *record, FILE *out) {
+    const void *field = (const char *)record + row->offset;
+    switch (row->type) {
+    case SETTING_REAL: (void)fprintf(out, "%.12g", *(const double *)field); break;
+    case SETTING_WHOLE: (void)fprintf(out, "%u", *(const uint32_t *)field); break;
+    case SETTING_FLAG: (void)fputs(*(const bool *)field ? "true" : "false", out); break;
+    case SETTING_CHOICE: (void)fprintf(out, "\"%s\"", row->choices[*(const uint32_t *)field]); break;
+    case SETTING_TEXT: (void)fprintf(out, "\"%s\"", *(char *const *)field); break;
+    }
+}

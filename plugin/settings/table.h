@@ -1,0 +1,51 @@
+/* The table that declares each setting once, and the checks that it drives. */
+#ifndef PLUGIN_SETTINGS_TABLE_H
+#define PLUGIN_SETTINGS_TABLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* How a value is stored: double, uint32_t, bool, uint32_t (its place among the choices), char *. */
+typedef enum { SETTING_REAL, SETTING_WHOLE, SETTING_FLAG, SETTING_CHOICE, SETTING_TEXT } setting_type;
+
+typedef struct {
+    const char *key;
+    setting_type type;
+    size_t offset;       /* of its field */
+    const char *initial; /* the default as a user would write it, or NULL */
+    double least, most;
+    const char *const *choices; /* ends with NULL */
+    const char *meaning;
+} setting;
+
+/* A table ends with a row whose key is NULL. */
+extern const setting instance_table[];
+extern const char *const format_names[];
+
+typedef struct {
+    enum { VALUE_NUMBER, VALUE_FLAG, VALUE_TEXT, VALUE_OTHER } kind;
+    double number;
+    const char *text;
+} setting_value;
+
+const setting *table_find(const setting *table, const char *key);
+
+/* Finds a key's row, or fails with the nearest key that the table or `also` has. */
+int table_require(const setting *table, const char *key, const char *also, const char *origin,
+                  const setting **row);
+
+/* What a bare word on a command line means for this row. It points into `text`. */
+setting_value table_read_text(const setting *row, const char *text);
+
+/* Checks a value and stores it in its field of `record`. */
+int table_store(const setting *row, void *record, setting_value value, const char *origin);
+
+int table_store_defaults(const setting *table, void *record);
+void table_free_texts(const setting *table, void *record);
+
+/* Writes a field as a settings file would have it. */
+void table_print(const setting *row, const void *record, FILE *out);
+
+#endif

@@ -1,0 +1,92 @@
+#include "tools/command.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+__attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list arguments) {
+    char line[2048];
+    (void)vsnprintf(line, sizeof line, format, arguments);
+    for (char *at = line; *at; at++) /* a file's name may hold anything */
+        if ((unsigned char)*at < ' ')
+            *at = ' ';
+    (void)fprintf(stderr, "peaktag: %s\n", line);
+}
+
+void say(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say_list(format, arguments);
+    va_end(arguments);
+}
+
+void exit_usage(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say_list(format, arguments);
+    va_end(arguments);
+    exit(EXIT_USAGE);
+}
+
+int report_failure(int code) {
+    say("%s", peaktag_last_error());
+    return code == PEAKTAG_ERROR_SETTINGS || code == PEAKTAG_ERROR_USAGE ? EXIT_USAGE
+                                                                         : EXIT_RUNNING;
+}
+
+int finish_output(int status) {
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    if (errno == EPIPE) /* the reader has all that it wants */
+        return status;
+    say("cannot write the results (%s); make room, or send them elsewhere", strerror(errno));
+    return EXIT_RUNNING;
+}
+
+void add_override(settings_options *settings, const char *assignment) {
+    if (settings->override_count == MAX_OVERRIDES)
+        exit_usage("more than %d settings; put them in a file, and give it with -c", MAX_OVERRIDES);
+    settings->overrides[settings->override_count++] = assignment;
+}
+
+peaktag_setup setup_from(const settings_options *settings) {
+    return (peaktag_setup){.size = sizeof(peaktag_setup),
+                           .file = settings->file,
+                           .settings = settings->overrides,
+                           .setting_count = settings->override_count};
+}
+
+int next_option(const command *self, int argc, char **argv, settings_options *settings) {
+    for (;;) {
+        const int option = getopt_long(argc, argv, ":c:s:h", self->long_options, NULL);
+        switch (option) {
+        case 'c':
+            if (settings->file)
+                exit_usage("-c is given twice; give one file, and @include the other in it");
+            settings->file = optarg;
+            break;
+        case 's': add_override(settings, optarg); break;
+        case 'h':
+            printf("usage: peaktag %s %s", self->name, self->usage);
+            exit(finish_output(EXIT_SUCCESS));
+        case ':': exit_usage("%s needs a value; see peaktag %s --help", argv[optind - 1], self->name);
+        case '?':
+            if (optopt > ' ')
+                exit_usage("unknown option -%c; see peaktag %s --help", optopt, self->name);
+            exit_usage("unknown option %s; see peaktag %s --help", argv[optind - 1], self->name);
+        default: return option;
+        }
+    }
+}
+
+uint64_t option_count(const char *option, const char *text, double least, double most) {
+    char *end = NULL;
+    const double value = strtod(text, &end);
+    if (end == text || *end || !(value >= least && value <= most) || value != floor(value))
+        exit_usage("%s cannot be \"%s\"; give a whole number from %.0f to %.0f", option, text, least,
+                   most);
+    return (uint64_t)value;
+}

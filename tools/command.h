@@ -1,0 +1,57 @@
+/* What the subcommands share: their options, their messages and their exit codes. */
+#ifndef TOOLS_COMMAND_H
+#define TOOLS_COMMAND_H
+
+#include <getopt.h>
+#include <stdbool.h>
+
+#include "peaktag/peaktag.h"
+
+enum { EXIT_RUNNING = 1, EXIT_USAGE = 2, MAX_OVERRIDES = 256 };
+
+/* The -c and -s options. */
+typedef struct {
+    const char *file;
+    const char *overrides[MAX_OVERRIDES];
+    size_t override_count;
+} settings_options;
+
+typedef struct {
+    const char *name, *summary, *usage;
+    const struct option *long_options; /* its own, ending with SHARED_OPTIONS */
+    int (*run)(int argc, char **argv);
+} command;
+
+#define SHARED_OPTIONS                                                                             \
+    {"config", required_argument, NULL, 'c'}, {"set", required_argument, NULL, 's'},               \
+        {"help", no_argument, NULL, 'h'}, {                                                        \
+        0                                                                                          \
+    }
+
+#define SHARED_USAGE                                                                               \
+    "  -c, --config FILE    the settings\n"                                                        \
+    "  -s, --set KEY=VALUE  a setting that overrides the file; may be repeated\n"
+
+extern const command detect_command, info_command;
+
+/* Returns the next of the command's own options, or -1 after the last. It deals with -c, -s and
+ * --help itself, and exits on bad usage. */
+int next_option(const command *self, int argc, char **argv, settings_options *settings);
+
+/* Reads a whole number for an option, as 4096 or 1e6, and exits unless it lies in the range. */
+uint64_t option_count(const char *option, const char *text, double least, double most);
+
+void add_override(settings_options *settings, const char *assignment);
+peaktag_setup setup_from(const settings_options *settings);
+
+/* Writes "peaktag: " and one line to stderr. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void exit_usage(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Says the library's last error, and returns the exit status for its code. */
+int report_failure(int code);
+
+/* Returns `status`, unless stdout could not be written. */
+int finish_output(int status);
+
+#endif

@@ -1,0 +1,45 @@
+/* peaktag info: what the settings come to on this machine. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tools/command.h"
+
+static int run(int argc, char **argv) {
+    settings_options settings = {0};
+    next_option(&info_command, argc, argv, &settings);
+    if (optind < argc)
+        exit_usage("info takes no \"%s\"; give a settings file with -c", argv[optind]);
+    const peaktag_reference example = {sizeof example, "example", (const float[512]){1}, 256};
+    const bool bare = !settings.file && settings.override_count == 0;
+    if (bare) {
+        say("no settings given, so this describes an example; give yours with -c FILE");
+        add_override(&settings, "sample_rate=1e6");
+        add_override(&settings, "threshold=0.5");
+    }
+    peaktag_setup setup = setup_from(&settings);
+    setup.references = &example;
+    setup.reference_count = bare;
+
+    peaktag *instance = NULL;
+    const int code = peaktag_open(&setup, &instance);
+    if (code < 0)
+        return report_failure(code);
+    const size_t capacity = peaktag_describe(instance, NULL, 0) + 1;
+    char *text = malloc(capacity);
+    const bool described = text && peaktag_describe(instance, text, capacity) > 0;
+    if (described)
+        (void)fputs(text, stdout);
+    else
+        say("out of memory for the description");
+    free(text);
+    peaktag_close(instance);
+    return finish_output(described ? EXIT_SUCCESS : EXIT_RUNNING);
+}
+
+const command info_command = {
+    "info",
+    "show the back end, grid, FFT sizes, memory and tag delay that settings give",
+    "[-c FILE] [-s KEY=VALUE]...\n\n" SHARED_USAGE,
+    (const struct option[]){SHARED_OPTIONS},
+    run,
+};

@@ -1,0 +1,35 @@
+/* The peaktag command: chooses the subcommand. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/command.h"
+
+static const command *const commands[] = {&detect_command, &info_command};
+enum { COMMAND_COUNT = sizeof commands / sizeof(const command *) };
+
+static void print_usage(FILE *out) {
+    (void)fputs("usage: peaktag COMMAND [--help] ...\n\n", out);
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        (void)fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+}
+
+int main(int argc, char **argv) {
+    (void)signal(SIGPIPE, SIG_IGN);
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_USAGE;
+    }
+    const char *word = argv[1];
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        if (strcmp(word, commands[i]->name) == 0)
+            return commands[i]->run(argc - 1, argv + 1);
+    if (strcmp(word, "--version") == 0)
+        printf("peaktag %s\n", peaktag_version());
+    else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0)
+        print_usage(stdout);
+    else
+        exit_usage("unknown command \"%s\"; see peaktag --help", word);
+    return finish_output(EXIT_SUCCESS);
+}

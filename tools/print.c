@@ -1,0 +1,132 @@
+#include "tools/print.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "tools/command.h"
+
+print_style print_style_named(const char *name) {
+    const char *const names[] = {"table", "jsonl", "csv"};
+    for (print_style style = PRINT_TABLE; style <= PRINT_CSV; style++)
+        if (strcasecmp(name, names[style]) == 0)
+            return style;
+    exit_usage("--print cannot be \"%s\"; give table, jsonl or csv", name);
+}
+
+static const char *kind_name(const peaktag_event *event) {
+    switch (event->kind) {
+    case PEAKTAG_EVENT_PEAK: return "peak";
+    case PEAKTAG_EVENT_BEST: return "best";
+    case PEAKTAG_EVENT_GAP: return "gap";
+    default: return NULL;
+    }
+}
+
+/* Names are UTF-8 with no control characters, so two characters need escaping. */
+static void print_json_text(const char *text) {
+    putchar('"');
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\')
+            putchar('\\');
+        putchar(*text);
+    }
+    putchar('"');
+}
+
+static void print_json(const peaktag_event *event) {
+    printf("{\"event\":\"%s\"", kind_name(event));
+    if (event->reference) {
+        printf(",\"channel\":%u,\"reference\":", event->channel);
+        print_json_text(event->reference);
+    }
+    if (event->kind == PEAKTAG_EVENT_BEST)
+        printf(",\"frame\":%" PRIu64, event->frame);
+    printf(",\"offset\":%" PRIu64, event->offset);
+    if (event->kind == PEAKTAG_EVENT_PEAK)
+        printf(",\"fraction\":%.4f,\"frequency\":%.10g,\"score\":%.6g,\"phase\":%.4f,"
+               "\"gain\":%.6g,\"snr_db\":%.2f",
+               event->fraction, event->frequency, event->score, event->phase, event->gain,
+               event->snr_db);
+    if (event->kind == PEAKTAG_EVENT_BEST)
+        printf(",\"frequency\":%.10g,\"score\":%.6g", event->frequency, event->score);
+    if (event->kind == PEAKTAG_EVENT_GAP)
+        printf(",\"lost\":%" PRIu64, event->lost);
+    if (event->has_time)
+        printf(",\"time_ns\":%" PRId64, event->time_ns);
+    puts("}");
+}
+
+/* A spreadsheet reads a cell that starts like a formula or a number as one, quoted or not. A
+ * leading apostrophe keeps it text. */
+static void print_csv_text(const char *text) {
+    const bool risky = strchr("=+-@.' 0123456789", *text) || strcasecmp(text, "true") == 0 ||
+                       strcasecmp(text, "false") == 0;
+    printf("\"%s", risky ? "'" : "");
+    for (; *text; text++) {
+        if (*text == '"')
+            putchar('"');
+        putchar(*text);
+    }
+    putchar('"');
+}
+
+static void print_csv(const peaktag_event *event) {
+    printf("%s,", kind_name(event));
+    if (event->reference) {
+        printf("%u,", event->channel);
+        print_csv_text(event->reference);
+    } else {
+        putchar(',');
+    }
+    printf(",%" PRIu64, event->offset);
+    if (event->kind == PEAKTAG_EVENT_PEAK)
+        printf(",%.4f,%.10g,%.6g,%.4f,%.6g,%.2f,,,", event->fraction, event->frequency,
+               event->score, event->phase, event->gain, event->snr_db);
+    else if (event->kind == PEAKTAG_EVENT_BEST)
+        printf(",,%.10g,%.6g,,,,%" PRIu64 ",,", event->frequency, event->score, event->frame);
+    else
+        printf(",,,,,,,,%" PRIu64 ",", event->lost);
+    if (event->has_time)
+        printf("%" PRId64, event->time_ns);
+    putchar('\n');
+}
+
+static void print_row(printer *self, const peaktag_event *event) {
+    if (!self->has_heading)
+        printf("%12s %12s %2s %12s %9s %s  reference\n", "offset", "seconds", "ch", "frequency",
+               "score", self->best ? "     frame" : "fraction  phase       gain snr_db");
+    self->has_heading = true;
+    printf("%12" PRIu64 " %12.6f ", event->offset, (double)event->offset / self->sample_rate);
+    if (event->kind == PEAKTAG_EVENT_GAP) {
+        printf("gap, %" PRIu64 " samples known lost\n", event->lost);
+        return;
+    }
+    printf("%2u %12.1f %9.4g ", event->channel, event->frequency, event->score);
+    if (self->best)
+        printf("%10" PRIu64, event->frame);
+    else
+        printf("%+8.2f %+6.2f %10.4g %6.1f", event->fraction, event->phase, event->gain,
+               event->snr_db);
+    printf("  %s\n", event->reference);
+}
+
+void print_begin(printer *self) {
+    if (self->style == PRINT_CSV)
+        puts("event,channel,reference,offset,fraction,frequency,score,phase,gain,snr_db,frame,lost,"
+             "time_ns");
+}
+
+bool print_events(printer *self, const peaktag_event *events, size_t count) {
+    for (const peaktag_event *event = events; event < events + count; event++) {
+        if (!kind_name(event))
+            continue;
+        switch (self->style) {
+        case PRINT_TABLE: print_row(self, event); break;
+        case PRINT_JSONL: print_json(event); break;
+        case PRINT_CSV: print_csv(event); break;
+        }
+    }
+    return count == 0 || (fflush(stdout) == 0 && !ferror(stdout));
+}

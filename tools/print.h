@@ -1,0 +1,27 @@
+/* Writes events to stdout, for people or for programs. */
+#ifndef TOOLS_PRINT_H
+#define TOOLS_PRINT_H
+
+#include <stdbool.h>
+
+#include "peaktag/peaktag.h"
+
+typedef enum { PRINT_TABLE, PRINT_JSONL, PRINT_CSV } print_style;
+
+typedef struct {
+    print_style style;
+    double sample_rate;
+    bool best; /* the events are frames' best lags */
+    bool has_heading;
+} printer;
+
+/* Exits if the name is unknown. */
+print_style print_style_named(const char *name);
+
+/* Starts the output. A table's heading waits for its first row. */
+void print_begin(printer *self);
+
+/* Writes and flushes. Returns false if stdout takes no more. */
+bool print_events(printer *self, const peaktag_event *events, size_t count);
+
+#endif
