@@ -255,6 +255,17 @@ static int step(engine *self) {
     return searched || released ? WORKED : wait_for_work(self, seen);
 }
 
+static void discard_jobs(engine *self) {
+    bell silent = {0};
+    for (bank *each = self->in_hand; each; each = each->next) {
+        for (search_result result; each->in_flight > 0; each->in_flight--) {
+            while (each->table->collect(each->handle, each->oldest, &result) == BACKEND_BUSY)
+                bell_wait(&silent, 0, now_ns() + NAP_NS, false);
+            each->oldest = (each->oldest + 1) % each->shape.slots;
+        }
+    }
+}
+
 static void *run(void *argument) {
     engine *self = argument;
     prctl(PR_SET_NAME, "peaktag");
@@ -270,6 +281,7 @@ static void *run(void *argument) {
         stream_unlock(shared);
         bell_ring(&shared->for_source);
     }
+    discard_jobs(self);
     return NULL;
 }
 
@@ -293,13 +305,4 @@ void engine_stop(engine *self) {
     bell_ring(&self->stream->for_engine);
     pthread_join(self->thread, NULL);
     self->running = false;
-
-    bell silent = {0};
-    for (bank *each = self->banks; each; each = each->next) {
-        for (search_result result; each->in_flight > 0; each->in_flight--) {
-            while (each->table->collect(each->handle, each->oldest, &result) == BACKEND_BUSY)
-                bell_wait(&silent, 0, now_ns() + NAP_NS, false);
-            each->oldest = (each->oldest + 1) % each->shape.slots;
-        }
-    }
 }

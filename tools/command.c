@@ -52,6 +52,15 @@ void add_override(settings_options *settings, const char *assignment) {
     settings->overrides[settings->override_count++] = assignment;
 }
 
+bool overrides_key(const settings_options *settings, const char *key) {
+    for (size_t i = 0; i < settings->override_count; i++) {
+        const char *assignment = settings->overrides[i];
+        if (strcspn(assignment, " =") == strlen(key) && strncmp(assignment, key, strlen(key)) == 0)
+            return true;
+    }
+    return false;
+}
+
 peaktag_setup setup_from(const settings_options *settings) {
     return (peaktag_setup){.size = sizeof(peaktag_setup),
                            .file = settings->file,

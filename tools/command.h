@@ -42,6 +42,7 @@ int next_option(const command *self, int argc, char **argv, settings_options *se
 uint64_t option_count(const char *option, const char *text, double least, double most);
 
 void add_override(settings_options *settings, const char *assignment);
+bool overrides_key(const settings_options *settings, const char *key);
 peaktag_setup setup_from(const settings_options *settings);
 
 /* Writes "peaktag: " and one line to stderr. */

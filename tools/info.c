@@ -10,10 +10,11 @@ static int run(int argc, char **argv) {
     if (optind < argc)
         exit_usage("info takes no \"%s\"; give a settings file with -c", argv[optind]);
     const peaktag_reference example = {sizeof example, "example", (const float[512]){1}, 256};
-    const bool bare = !settings.file && settings.override_count == 0;
+    const bool bare = !settings.file && !overrides_key(&settings, "references");
     if (bare) {
-        say("no settings given, so this describes an example; give yours with -c FILE");
-        add_override(&settings, "sample_rate=1e6");
+        say("no references given, so this describes an example; give yours with -c FILE");
+        if (!overrides_key(&settings, "sample_rate"))
+            add_override(&settings, "sample_rate=1e6");
         add_override(&settings, "threshold=0.5");
     }
     peaktag_setup setup = setup_from(&settings);

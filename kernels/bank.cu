@@ -1,0 +1,88 @@
+#include "kernels/bank.cuh"
+
+namespace {
+
+/* Asking CUDA takes a microsecond, so a flagged job is asked about only to learn of a fault. */
+constexpr uint32_t POLLS_PER_QUERY = 256;
+
+} // namespace
+
+cuda_bank::cuda_bank(gpu &device, const bank_plan &plan, bank_shape &shape)
+    : device(device), plan(plan) {
+    const size_t samples = static_cast<size_t>(plan.references) * plan.length;
+    const auto waveforms = device.device_memory.take<float2>(samples, shape.device_bytes);
+    const owned_stream stream = make_stream();
+    check(cudaMemcpyAsync(waveforms.get(), plan.waveforms, samples * sizeof(float2),
+                          cudaMemcpyHostToDevice, stream.get()),
+          "uploading the references");
+    const method_setup setup = {device, plan, waveforms.get(), stream.get(), shape};
+    load_report(device);
+    if (!device.host.force_cufft)
+        batches = make_fused_method(setup);
+    const bool fused = batches != nullptr;
+    if (!fused)
+        batches = make_library_method(setup);
+    if (!device.host.force_cufft)
+        frames = frames_method::make(setup, fused);
+
+    const size_t tiles = job_limit_tiles(&plan, shape.limit);
+    memory_store &mapped = device.mapped_memory;
+    for (uint32_t slot = 0; slot < shape.slots; slot++)
+        slots.push_back({mapped.take<tile_summary>(tiles, shape.host_bytes),
+                         mapped.take<search_hit>(tiles * plan_tile_hits(&plan), shape.host_bytes),
+                         mapped.take<job_status>(1, shape.host_bytes), make_event(), false, 0});
+    check(cudaStreamSynchronize(stream.get()), "transforming the references");
+}
+
+/* The next bank may be given this one's memory, so no kernel may still be using it. */
+cuda_bank::~cuda_bank() {
+    for (const job_slot &slot : slots)
+        (void)cudaEventSynchronize(slot.finished.get());
+    (void)cudaEventSynchronize(rested.get());
+}
+
+void cuda_bank::start(device_history &history, uint32_t slot, const search_job &job) {
+    job_slot &own = slots[slot];
+    own.status[0] = {};
+    own.polls = 0;
+    own.flagged = false;
+    job_view view = {
+        plan, job, history.on_device, {}, {own.tiles.get(), own.hits.get(), own.status.get()}};
+    cudaStream_t stream = history.stream();
+    if (frames && frames->takes(job)) {
+        own.flagged = frames->run(history, view);
+    } else {
+        stream = batches->stream(slot);
+        history.bring(job_samples(plan, job));
+        history.order_before(stream);
+        batches->score(slot, view);
+        launch_report(device, stream, view);
+    }
+    check(cudaEventRecord(own.finished.get(), stream), "ending a job");
+}
+
+bool cuda_bank::has_finished(job_slot &slot) const {
+    if (__atomic_load_n(&slot.status[0].done, __ATOMIC_ACQUIRE))
+        return true;
+    if (slot.flagged && ++slot.polls % POLLS_PER_QUERY != 0)
+        return false;
+    const cudaError_t status = cudaEventQuery(slot.finished.get());
+    if (status != cudaErrorNotReady)
+        check(status, device.host.debug ? "a job" : "a job (set cuda.debug = true to name the step)");
+    return status == cudaSuccess;
+}
+
+bool cuda_bank::collect(uint32_t slot, search_result &result) {
+    job_slot &own = slots[slot];
+    if (!has_finished(own))
+        return false;
+    result = {own.tiles.get(), own.hits.get(), own.status[0].non_finite};
+    return true;
+}
+
+void cuda_bank::rest(const device_history &history) {
+    if (!frames)
+        return;
+    frames->work_ahead(history);
+    check(cudaEventRecord(rested.get(), history.stream()), "working ahead");
+}

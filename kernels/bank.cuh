@@ -1,0 +1,40 @@
+/* A bank on the GPU: gives each job to a method, and hands its result back from mapped memory. */
+#ifndef KERNELS_BANK_CUH
+#define KERNELS_BANK_CUH
+
+#include <vector>
+
+#include "kernels/frames.cuh"
+
+class cuda_bank {
+  public:
+    cuda_bank(gpu &device, const bank_plan &plan, bank_shape &shape);
+    cuda_bank(const cuda_bank &) = delete;
+    ~cuda_bank();
+
+    void start(device_history &history, uint32_t slot, const search_job &job);
+    /* Returns false while the job is running. */
+    bool collect(uint32_t slot, search_result &result);
+    void rest(const device_history &history);
+
+  private:
+    struct job_slot {
+        gpu_array<tile_summary> tiles;
+        gpu_array<search_hit> hits;
+        gpu_array<job_status> status;
+        owned_event finished;
+        bool flagged; /* its kernel sets status->done, which shows sooner than the event */
+        uint32_t polls;
+    };
+
+    bool has_finished(job_slot &slot) const;
+
+    const gpu &device;
+    const bank_plan &plan;
+    std::vector<job_slot> slots;
+    std::unique_ptr<batch_method> batches;
+    std::unique_ptr<frames_method> frames;
+    owned_event rested = make_event();
+};
+
+#endif

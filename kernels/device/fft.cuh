@@ -1,0 +1,179 @@
+/* A forward FFT of N = 256 Q points by one block, in registers and shared memory.
+ *
+ * Each of the T = N / 16 threads holds 16 points. With the input numbered m = T a + Q b + c and
+ * the output n = k + 16 l + 256 h, three passes sum over a, b and c in turn:
+ *
+ *     thread (b, c) holds a = 0 ... 15, and makes k   -> shared[k][b][c], and a block barrier
+ *     thread (k, c) holds b = 0 ... 15, and makes l   -> shared[k][l][c], within the warp
+ *     thread (k, c) makes n = k + 16 c + T i, for i = 0 ... 15
+ *
+ * So point i of thread t is input t + T i, and then output first_output() + T i. No pass has a
+ * twiddling step of its own: the twiddles are those of its butterflies. */
+#ifndef KERNELS_DEVICE_FFT_CUH
+#define KERNELS_DEVICE_FFT_CUH
+
+#include "kernels/device/energy.cuh"
+
+/* The twiddles of y[i] = sum of x[e] (w W16^i)^e, by radix-2 stages. The stage that joins sums of
+ * `span` points needs (w W16^i)^(8 / span) for i < span, and half of those are -j times others. */
+struct twiddles {
+    float2 of[POINTS / 2];
+
+    /* w = exp(-j 2 pi turns) */
+    DEVICE explicit twiddles(float turns) {
+        of[0] = phasor(8 * turns);
+#pragma unroll
+        for (int place = 1; place < POINTS / 2; place++) {
+            const int span = place < 2 ? 2 : place < 4 ? 4 : 8, i = place - span / 2;
+            of[place] = phasor((8 * turns + 0.5F * i) / span);
+        }
+    }
+
+    DEVICE void butterfly(int span, int i, float2 &a, float2 &b) const {
+        const float2 w = of[span == 1 ? 0 : span / 2 + i % (span / 2)];
+        join(a, b, span == 1 || i < span / 2 ? w : float2{w.y, -w.x});
+    }
+
+    /* a, b = a + w b, a - w b, in six operations. */
+    static DEVICE void join(float2 &a, float2 &b, float2 w) {
+        const float2 sum = add_product(a, w, b);
+        b = {fmaf(2, a.x, -sum.x), fmaf(2, a.y, -sum.y)};
+        a = sum;
+    }
+};
+
+/* The same for w = 1, where the twiddles are constants and most need no product. */
+struct plain_twiddles {
+    DEVICE void butterfly(int span, int i, float2 &a, float2 &b) const {
+        constexpr float cosines[] = {1, 0.92387953F,  0.70710678F,  0.38268343F,
+                                     0, -0.38268343F, -0.70710678F, -0.92387953F};
+        const int sixteenths = i * 8 / span;
+        if (sixteenths % 4 != 0)
+            return twiddles::join(a, b, {cosines[sixteenths], -cosines[abs(sixteenths - 4)]});
+        const float2 turned = sixteenths == 0 ? b : float2{b.y, -b.x};
+        b = {a.x - turned.x, a.y - turned.y};
+        a = {a.x + turned.x, a.y + turned.y};
+    }
+};
+
+/* Runs the stages from SPAN on. Sum c of output i is at points[c + 16 / SPAN * i]. */
+template <int SPAN, class Twiddles>
+DEVICE void run_stages(float2 (&points)[POINTS], const Twiddles &twiddles) {
+    if constexpr (SPAN < POINTS) {
+        constexpr int SUMS = POINTS / 2 / SPAN;
+        float2 next[POINTS];
+#pragma unroll
+        for (int pair = 0; pair < POINTS / 2; pair++) {
+            const int i = pair / SUMS, from = pair % SUMS + 2 * SUMS * i;
+            next[pair] = points[from];
+            next[pair + POINTS / 2] = points[from + SUMS];
+            twiddles.butterfly(SPAN, i, next[pair], next[pair + POINTS / 2]);
+        }
+#pragma unroll
+        for (int i = 0; i < POINTS; i++)
+            points[i] = next[i];
+        run_stages<2 * SPAN>(points, twiddles);
+    }
+}
+
+template <int N> class block_fft {
+    static constexpr int Q = N / 256;
+    static constexpr int PITCH = Q + 2, ROW = POINTS * PITCH + (Q < POINTS ? Q : 0);
+
+  public:
+    static constexpr int THREADS = N / POINTS;
+    /* Enough for accumulate_energy() and in_order() too. */
+    static constexpr size_t SHARED_BYTES =
+        sizeof(float2) * (POINTS * ROW > spread(N) ? POINTS * ROW : spread(N) + 1);
+
+    static DEVICE unsigned first_output() { return threadIdx.x / Q + POINTS * (threadIdx.x % Q); }
+
+    template <class T> static DEVICE T *shared() {
+        extern __shared__ float4 block_memory[];
+        return reinterpret_cast<T *>(block_memory);
+    }
+
+    /* Starts with a barrier, after which it overwrites shared(). */
+    DEVICE void run(float2 (&points)[POINTS]) const {
+        const unsigned group = threadIdx.x / Q, c = threadIdx.x % Q;
+        float2 *row = shared<float2>() + group * ROW;
+        run_stages<1>(points, plain_twiddles());
+        __syncthreads();
+        scatter(points, shared<float2>() + group * PITCH + c, ROW);
+        __syncthreads();
+#pragma unroll
+        for (int b = 0; b < POINTS; b++)
+            points[b] = row[b * PITCH + c];
+        run_stages<1>(points, second);
+        scatter(points, row + c, PITCH);
+        if (Q <= WARP)
+            __syncwarp();
+        else
+            __syncthreads();
+        gather_last(points, row + c % POINTS * PITCH);
+        run_stages<(Q < POINTS ? POINTS / Q : 1)>(points, third);
+    }
+
+    /* Moves outputs between threads, so that value i of thread t is output t + T i. */
+    template <class T, int COUNT> static DEVICE void in_order(T (&values)[COUNT]) {
+        __syncthreads();
+        scatter(values, shared<T>() + spread(first_output()), spread(THREADS));
+        __syncthreads();
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            values[i] = shared<T>()[spread(threadIdx.x) + i * spread(THREADS)];
+    }
+
+  private:
+    template <class T, int COUNT>
+    static DEVICE void scatter(const T (&values)[COUNT], T *first, int stride) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            first[i * stride] = values[i];
+    }
+
+    /* With Q under 16, a thread takes several short sums, whose first stages are already done.
+     * With more, it folds the sum to 16 terms by Horner's rule, as it loads them two at a time. */
+    DEVICE void gather_last(float2 (&points)[POINTS], const float2 *terms) const {
+#pragma unroll
+        for (int i = 0; i < POINTS; i += 2) {
+            const int first = Q < POINTS ? i / Q * Q * PITCH + i % Q : i + Q - POINTS;
+            const float4 two = *reinterpret_cast<const float4 *>(terms + first);
+            points[i] = {two.x, two.y};
+            points[i + 1] = {two.z, two.w};
+#pragma unroll
+            for (int earlier = POINTS; earlier < Q; earlier += POINTS) {
+                const float4 more = *reinterpret_cast<const float4 *>(terms + first - earlier);
+                points[i] = add_product({more.x, more.y}, fold, points[i]);
+                points[i + 1] = add_product({more.z, more.w}, fold, points[i + 1]);
+            }
+        }
+    }
+
+    const twiddles second{static_cast<float>(threadIdx.x / Q) / 256};
+    const twiddles third{static_cast<float>(first_output()) / N};
+    const float2 fold = phasor(static_cast<float>(first_output()) / THREADS);
+};
+
+/* Transforms references, one to a block, into spectra[number][part][N]. Part p is `part_length`
+ * samples that end p parts before the reference does. */
+template <int N>
+__global__ void __launch_bounds__(N / POINTS)
+    transform_references(mixed_references references, uint32_t parts, uint32_t part_length,
+                         float2 *spectra) {
+    using fft = block_fft<N>;
+    const int64_t first = references.length - (blockIdx.x % parts + 1LL) * part_length;
+    float2 points[POINTS];
+#pragma unroll
+    for (int i = 0; i < POINTS; i++) {
+        const unsigned m = threadIdx.x + i * fft::THREADS;
+        points[i] = m < part_length ? references.at(blockIdx.x / parts, first + m) : float2{};
+    }
+    fft().run(points);
+#pragma unroll
+    for (int i = 0; i < POINTS; i++)
+        spectra[static_cast<size_t>(blockIdx.x) * N + fft::first_output() + i * fft::THREADS] =
+            points[i];
+}
+
+#endif

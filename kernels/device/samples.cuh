@@ -1,0 +1,135 @@
+/* How kernels read samples and references, and their complex arithmetic. */
+#ifndef KERNELS_DEVICE_SAMPLES_CUH
+#define KERNELS_DEVICE_SAMPLES_CUH
+
+#include "seam/segments.h"
+
+#define DEVICE __device__ __forceinline__
+
+constexpr unsigned WARP = 32, WHOLE_WARP = 0xFFFFFFFF;
+
+DEVICE float2 times(float2 a, float2 b) {
+    return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x};
+}
+
+/* sum + a * b */
+DEVICE float2 add_product(float2 sum, float2 a, float2 b) {
+    return {fmaf(a.x, b.x, fmaf(-a.y, b.y, sum.x)), fmaf(a.x, b.y, fmaf(a.y, b.x, sum.y))};
+}
+
+DEVICE float2 conjugate(float2 a) {
+    return {a.x, -a.y};
+}
+
+DEVICE float power_of(float2 a) {
+    return a.x * a.x + a.y * a.y;
+}
+
+/* exp(-j 2 pi turns) */
+DEVICE float2 phasor(float turns) {
+    float2 turned;
+    sincospif(-2 * turns, &turned.y, &turned.x);
+    return turned;
+}
+
+template <class T> DEVICE T warp_sum(T value) {
+    for (unsigned apart = WARP / 2; apart > 0; apart /= 2)
+        value += __shfl_xor_sync(WHOLE_WARP, value, apart);
+    return value;
+}
+
+/* Samples scaled to +-1. */
+DEVICE float2 scaled(float2 raw) {
+    return raw;
+}
+DEVICE float2 scaled(short2 raw) {
+    return {raw.x * 0x1p-15F, raw.y * 0x1p-15F};
+}
+DEVICE float2 scaled(char2 raw) {
+    return {raw.x * 0x1p-7F, raw.y * 0x1p-7F};
+}
+DEVICE float2 scaled(uchar2 raw) {
+    return {(raw.x - 127.5F) * 0x1p-7F, (raw.y - 127.5F) * 0x1p-7F};
+}
+DEVICE float2 scaled(float raw) {
+    return {raw, 0};
+}
+DEVICE float2 scaled(short raw) {
+    return {raw * 0x1p-15F, 0};
+}
+DEVICE float2 scaled(signed char raw) {
+    return {raw * 0x1p-7F, 0};
+}
+
+DEVICE bool is_finite(float2 sample) {
+    return isfinite(sample.x) && isfinite(sample.y);
+}
+
+/* Calls `use` with the ring's bytes as an array of their own type, so that the format is looked
+ * at once and a thread's loads are all in flight together. */
+template <class Use> DEVICE void with_values(const sample_ring &ring, Use use) {
+    switch (ring.format) {
+    case FORMAT_CF32: return use(reinterpret_cast<const float2 *>(ring.bytes));
+    case FORMAT_CI16: return use(reinterpret_cast<const short2 *>(ring.bytes));
+    case FORMAT_CI8: return use(reinterpret_cast<const char2 *>(ring.bytes));
+    case FORMAT_CU8: return use(reinterpret_cast<const uchar2 *>(ring.bytes));
+    case FORMAT_RF32: return use(reinterpret_cast<const float *>(ring.bytes));
+    case FORMAT_RI16: return use(reinterpret_cast<const short *>(ring.bytes));
+    case FORMAT_RI8: return use(reinterpret_cast<const signed char *>(ring.bytes));
+    }
+}
+
+DEVICE size_t value_place(const sample_ring &ring, uint64_t position, uint32_t channel) {
+    return (position & (ring.capacity - 1)) * ring.channels + channel;
+}
+
+/* One channel from `start` on. What lies outside `begin` ... `end`, or is not finite, reads as 0. */
+struct sample_span {
+    uint64_t start, begin, end;
+    uint32_t channel;
+};
+
+/* out[i] is sample threadIdx.x + i * blockDim.x of the span. */
+template <int COUNT>
+DEVICE void read_span(const sample_ring &ring, const sample_span &span, float2 (&out)[COUNT]) {
+    with_values(ring, [&](const auto *values) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            const uint64_t position = span.start + threadIdx.x + i * blockDim.x;
+            out[i] = position >= span.begin && position < span.end
+                         ? scaled(values[value_place(ring, position, span.channel)])
+                         : float2{};
+        }
+    });
+#pragma unroll
+    for (float2 &sample : out)
+        sample = is_finite(sample) ? sample : float2{};
+}
+
+/* The samples that one forward transform of a job covers. */
+DEVICE sample_span segment_span(const bank_plan &plan, const search_job &job, uint32_t hop,
+                                uint32_t transform) {
+    const segment_source source = segment_source_of(&plan, &job, hop, transform);
+    return {source.position, source.position,
+            min_u64(source.position + hop + plan.length - 1, job.end), source.channel};
+}
+
+/* The references as a transform of `size` points uses them, numbered [reference][class]. */
+struct mixed_references {
+    const float2 *waveforms; /* on the device */
+    frequency_grid grid;
+    uint32_t length, classes, size;
+
+    /* Sample k, mixed to the class's frequency and scaled for the transform; 0 outside. */
+    DEVICE float2 at(uint32_t number, int64_t k) const {
+        if (k < 0 || k >= length)
+            return {};
+        const double turns = grid_frequency(&grid, number % classes) * static_cast<double>(k);
+        const float2 sample = waveforms[static_cast<size_t>(number / classes) * length + k];
+        const float scale = 1 / static_cast<float>(size);
+        return times({sample.x * scale, sample.y * scale},
+                     phasor(static_cast<float>(rint(turns) - turns)));
+    }
+};
+
+#endif

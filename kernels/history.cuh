@@ -1,0 +1,50 @@
+/* The device's copy of the ring. Each sample crosses the bus once, in its own format, and lies at
+ * the same place as on the host, so whatever the core keeps is kept here too. */
+#ifndef KERNELS_HISTORY_CUH
+#define KERNELS_HISTORY_CUH
+
+#include "kernels/gpu.cuh"
+
+struct position_range {
+    uint64_t begin, end;
+};
+
+class device_history {
+  public:
+    device_history(gpu &device, const sample_ring &host_ring);
+    device_history(const device_history &) = delete;
+    ~device_history();
+
+    sample_ring on_device;
+    sample_ring mapped; /* the host's ring, as kernels address it */
+
+    /* All uploads are on this stream, so work queued here follows them. */
+    cudaStream_t stream() const { return uploads.get(); }
+
+    /* Queues the upload of whatever part of the range the device lacks. */
+    void bring(position_range needed);
+
+    /* Like bring(), but leaves the newest samples for the caller's kernel on stream() to fetch,
+     * if there are at most `most` of them. Returns those. */
+    position_range leave_to_kernel(position_range needed, uint64_t most);
+
+    /* Makes later work on another stream wait for the uploads so far. */
+    void order_before(cudaStream_t other) const;
+
+  private:
+    void upload(position_range range) const;
+
+    const gpu &device;
+    sample_ring on_host;
+    gpu_array<unsigned char> bytes;
+    owned_event uploaded = make_event();
+    owned_stream uploads = make_stream(true);
+    position_range held{};
+};
+
+/* The samples that a job reads. */
+inline position_range job_samples(const bank_plan &plan, const search_job &job) {
+    return {min_u64(job_look_position(&plan, &job, 0, 0), job.fresh), job.end};
+}
+
+#endif

@@ -1,0 +1,262 @@
+#include "tests/support/definition.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#define TOLERANCE 1e-4
+
+static double complex sample_at(const scene *signal, uint32_t channel, size_t place) {
+    const float complex value = signal->samples[place * signal->channels + channel];
+    return isfinite(crealf(value)) && isfinite(cimagf(value)) ? value : 0;
+}
+
+/* scores[i] = score(place + i, frequency) */
+static void score_lags(const scene *signal, uint32_t channel, const scene_reference *wanted,
+                       size_t place, size_t lags, double frequency, double *scores) {
+    const size_t length = wanted->length;
+    double complex *x = malloc((lags + 2 * length) * sizeof *x), *r = x + lags + length;
+    double reference_energy = 0;
+    for (size_t i = 0; i < lags + length - 1; i++)
+        x[i] = sample_at(signal, channel, place + i);
+    for (size_t k = 0; k < length; k++) {
+        r[k] = conj(wanted->samples[k]) * cexp(-2 * M_PI * I * frequency * (double)k);
+        reference_energy += creal(r[k] * conj(r[k]));
+    }
+    for (size_t n = 0; n < lags; n++) {
+        double real = 0, imaginary = 0, energy = 0;
+#pragma omp simd reduction(+ : real, imaginary, energy)
+        for (size_t k = 0; k < length; k++) {
+            const double a = creal(x[n + k]), b = cimag(x[n + k]);
+            real += a * creal(r[k]) - b * cimag(r[k]);
+            imaginary += a * cimag(r[k]) + b * creal(r[k]);
+            energy += a * a + b * b;
+        }
+        scores[n] = energy > 0 ? (real * real + imaginary * imaginary) / (energy * reference_energy) : 0;
+    }
+    free(x);
+}
+
+double definition_score(const scene *signal, uint32_t channel, const scene_reference *wanted,
+                        size_t place, double frequency) {
+    double score = 0;
+    score_lags(signal, channel, wanted, place, 1, frequency, &score);
+    return score;
+}
+
+/* One reference against one channel of one unbroken stretch. */
+typedef struct {
+    const trial *trial;
+    const scene *scene;
+    const outcome *found;
+    bool *explained; /* for each event */
+    double *highest; /* s(n) over the references, as outcome.scores has it */
+
+    const scene_reference *reference;
+    uint32_t channel;
+    uint64_t begin, end, until; /* indices */
+    uint64_t lost;              /* index - place */
+    double lowest, step;        /* of the grid, in cycles a sample */
+    unsigned frequencies;
+} search;
+
+/* The core chooses the grid. A reference added later has one of a length that was there at first,
+ * or a grid of one frequency. */
+static void read_grid(search *self) {
+    char heading[40];
+    (void)snprintf(heading, sizeof heading, " of %zu samples:", self->reference->length);
+    const char *bank = strstr(self->found->plan, heading);
+    self->frequencies = 1;
+    self->lowest = self->trial->lowest / RATE;
+    if (self->trial->lowest == self->trial->highest)
+        return;
+    cr_assert_not_null(bank);
+    char *at = NULL;
+    self->frequencies = (unsigned)strtoul(strstr(bank, "\n  grid") + 7, &at, 10);
+    self->lowest = strtod(strstr(at, ", ") + 2, &at) / RATE;
+    self->step = strtod(strstr(at, " by ") + 4, NULL) / RATE;
+}
+
+static uint64_t look_index(const trial *settings, uint64_t dwell, uint32_t look) {
+    return (uint64_t)round((double)(dwell * settings->looks + look) * settings->period);
+}
+
+/* The scores at one frequency, from index `first`, averaged over the looks of a dwell if any. */
+static void score_run(const search *self, uint64_t dwell, uint64_t first, size_t lags,
+                      double frequency, double *means) {
+    const uint32_t looks = self->trial->looks ? self->trial->looks : 1;
+    double *scores = malloc(lags * sizeof *scores);
+    for (uint32_t look = 0; look < looks; look++) {
+        const uint64_t on = look_index(self->trial, dwell, look) - look_index(self->trial, dwell, 0);
+        score_lags(self->scene, self->channel, self->reference, first + on - self->lost, lags,
+                   frequency, scores);
+        for (size_t n = 0; n < lags; n++)
+            means[n] = (look ? means[n] : 0) + scores[n] / looks;
+    }
+    free(scores);
+}
+
+/* s(n), to be freed. */
+static double *highest_on_grid(const search *self, uint64_t dwell, uint64_t first, size_t lags) {
+    double *s = calloc(2 * lags, sizeof *s), *scores = s + lags;
+    for (unsigned bin = 0; bin < self->frequencies; bin++) {
+        score_run(self, dwell, first, lags, self->lowest + bin * self->step, scores);
+        for (size_t n = 0; n < lags; n++)
+            s[n] = fmax(s[n], scores[n]);
+    }
+    for (size_t n = 0; n < lags; n++) {
+        double *kept = &self->highest[(first + n - self->lost) * self->scene->channels + self->channel];
+        s[n] = first + n < self->until ? s[n] : 0;
+        *kept = fmax(*kept, s[n]);
+    }
+    return s;
+}
+
+static bool is_own(const search *self, const peaktag_event *event) {
+    return event->reference == self->reference->name && event->channel == self->channel;
+}
+
+static double strongest_rival(const search *self, const double *s, size_t lags, size_t n) {
+    const size_t spacing = self->trial->spacing ? self->trial->spacing : self->reference->length;
+    const double period = self->trial->period;
+    const size_t from = period > 0 || n < spacing ? 0 : n - spacing + 1;
+    double rival = 0;
+    for (size_t m = from; m < lags && (period > 0 || m < n + spacing); m++) {
+        const double apart = fabs((double)m - (double)n);
+        if (m != n && (period > 0 ? fmin(apart, period - apart) : apart) < (double)spacing)
+            rival = fmax(rival, s[m]);
+    }
+    return rival;
+}
+
+static void check_peak(const search *self, const peaktag_event *peak, uint64_t dwell, double on_grid,
+                       double rival) {
+    double exact = 0;
+    score_run(self, dwell, peak->offset, 1, peak->frequency / RATE, &exact);
+    if (on_grid < fmax(self->trial->threshold, rival) * (1 - TOLERANCE) ||
+        fabs(peak->score - exact) > TOLERANCE * exact || peak->score < on_grid * (1 - TOLERANCE))
+        cr_assert_fail("%s at %lu scores %g, against %g exactly, %g on the grid and a rival's %g",
+                       peak->reference, peak->offset, peak->score, exact, on_grid, rival);
+}
+
+static void check_peaks(const search *self, uint64_t dwell, uint64_t first, size_t lags) {
+    double *s = highest_on_grid(self, dwell, first, lags);
+    bool *reported = calloc(lags, sizeof *reported);
+    for (size_t i = 0; i < self->found->count; i++) {
+        const peaktag_event *peak = &self->found->events[i];
+        const uint64_t n = peak->offset - first;
+        /* A fractional period's last lag may be the next dwell's first too. */
+        if (!is_own(self, peak) || n >= lags || self->explained[i] || reported[n])
+            continue;
+        const double rival = strongest_rival(self, s, lags, n);
+        if (self->trial->looks == 1 && n == lags - 1 && s[n] < rival * (1 - TOLERANCE))
+            continue;
+        check_peak(self, peak, dwell, s[n], rival);
+        self->explained[i] = reported[n] = true;
+    }
+    for (size_t n = 0; n < lags; n++)
+        if (!reported[n] && s[n] > self->trial->threshold * (1 + TOLERANCE) &&
+            s[n] > strongest_rival(self, s, lags, n) * (1 + TOLERANCE))
+            cr_assert_fail("missed %s at %lu, which scores %g", self->reference->name, first + n, s[n]);
+    free(reported);
+    free(s);
+}
+
+static void check_dwells(const search *self) {
+    const trial *settings = self->trial;
+    const size_t lags = (size_t)ceil(settings->period);
+    uint64_t dwell = (uint64_t)((double)self->begin / (settings->period * settings->looks));
+    for (; look_index(settings, dwell, settings->looks - 1) + lags + self->reference->length - 1 <=
+           self->end;
+         dwell++)
+        if (look_index(settings, dwell, 0) >= self->begin)
+            check_peaks(self, dwell, look_index(settings, dwell, 0), lags);
+}
+
+static void check_best(const search *self, size_t lags) {
+    const uint64_t frame = self->found->info.frame, length = self->reference->length;
+    const uint64_t history = self->trial->history ? self->trial->history : 256;
+    double *s = highest_on_grid(self, 0, self->begin, lags);
+    size_t i = 0;
+    for (uint64_t j = (self->begin + length - 1) / frame; j * frame < self->end; j++) {
+        const uint64_t oldest = j > history ? (j - history) * frame : 0;
+        const uint64_t from = oldest > self->begin ? oldest - self->begin : 0;
+        const uint64_t end = (j + 1) * frame < self->end ? (j + 1) * frame : self->end;
+        double best = -1;
+        for (uint64_t n = from; self->begin + n + length <= end; n++)
+            best = fmax(best, s[n]);
+        if (best < 0)
+            continue;
+        while (i < self->found->count && (self->explained[i] || !is_own(self, &self->found->events[i])))
+            i++;
+        cr_assert_lt(i, self->found->count, "frame %lu has no event", j);
+        const peaktag_event *event = &self->found->events[i];
+        if (event->frame != j || event->offset < self->begin + from || event->offset + length > end)
+            cr_assert_fail("frame %lu was due, not %lu at %lu", j, event->frame, event->offset);
+        const double exact = definition_score(self->scene, self->channel, self->reference,
+                                              event->offset - self->lost, event->frequency / RATE);
+        if (exact < best * (1 - TOLERANCE) || fabs(event->score - exact) > TOLERANCE)
+            cr_assert_fail("frame %lu: %g at %lu, against %g exactly and the best %g", j, event->score,
+                           event->offset, exact, best);
+        self->explained[i] = true;
+    }
+    free(s);
+}
+
+static void check_stretch(search *self, size_t first, size_t end) {
+    const scene_reference *wanted = self->reference;
+    self->lost = scene_index(self->scene, first) - first;
+    self->begin = (first > wanted->added_at ? first : wanted->added_at) + self->lost;
+    self->end = end + self->lost;
+    self->until = wanted->removed_at ? scene_index(self->scene, wanted->removed_at) : UINT64_MAX;
+    if (self->begin + wanted->length > self->end)
+        return;
+    const size_t lags = self->end - self->begin - wanted->length + 1;
+    if (self->trial->best)
+        check_best(self, lags);
+    else if (self->trial->looks)
+        check_dwells(self);
+    else
+        check_peaks(self, 0, self->begin, lags);
+}
+
+static void check_the_rest(const search *self) {
+    const scene_gap *gap = self->scene->gaps;
+    for (size_t i = 0; i < self->found->count; i++) {
+        const peaktag_event *event = &self->found->events[i];
+        if (event->kind == PEAKTAG_EVENT_GAP) {
+            cr_assert_eq(event->offset, scene_index(self->scene, gap->place));
+            cr_assert_eq(event->lost, gap++->lost);
+        } else if (!self->explained[i]) {
+            cr_assert_fail("%s at %lu should not be there", event->reference, event->offset);
+        }
+    }
+    cr_assert_eq(gap - self->scene->gaps, self->scene->gap_count);
+    for (size_t i = 0; self->found->scores && i < self->scene->count * self->scene->channels; i++)
+        if (!(fabs(self->found->scores[i] - self->highest[i]) <= TOLERANCE))
+            cr_assert_fail("s(%zu) is %g, not %g", i / self->scene->channels, self->found->scores[i],
+                           self->highest[i]);
+}
+
+void definition_check(const trial *settings, const scene *signal, const outcome *found) {
+    search self = {settings, signal, found, .explained = calloc(found->count + 1, sizeof(bool)),
+                   .highest = calloc(signal->count * signal->channels + 1, sizeof(double))};
+    for (uint32_t row = 0; row < signal->channels * signal->reference_count; row++) {
+        self.channel = row / signal->reference_count;
+        self.reference = &signal->references[row % signal->reference_count];
+        read_grid(&self);
+        for (uint32_t i = 0; i <= signal->gap_count; i++)
+            check_stretch(&self, i > 0 ? signal->gaps[i - 1].place : 0,
+                          i < signal->gap_count ? signal->gaps[i].place : signal->count);
+    }
+    check_the_rest(&self);
+    free(self.explained);
+    free(self.highest);
+}
+
+size_t definition_holds(const trial *settings, scene *signal) {
+    outcome found = trial_run(settings, signal);
+    definition_check(settings, signal, &found);
+    const size_t count = found.count - signal->gap_count;
+    outcome_free(&found);
+    return count;
+}

@@ -1,0 +1,17 @@
+/* The definition in docs/definition.md, evaluated directly in float64, with no FFT. */
+#ifndef TESTS_SUPPORT_DEFINITION_H
+#define TESTS_SUPPORT_DEFINITION_H
+
+#include "tests/support/trial.h"
+
+/* score(n, f), with f in cycles a sample. */
+double definition_score(const scene *signal, uint32_t channel, const scene_reference *wanted,
+                        size_t place, double frequency);
+
+/* Asserts that the events, and the scores if there are any, are those that the definition gives. */
+void definition_check(const trial *settings, const scene *signal, const outcome *found);
+
+/* Runs the trial and checks it. Returns how many peaks or best lags there were. */
+size_t definition_holds(const trial *settings, scene *signal);
+
+#endif

@@ -1,0 +1,74 @@
+/* Runs a scene through the public ABI on one back end. */
+#ifndef TESTS_SUPPORT_TRIAL_H
+#define TESTS_SUPPORT_TRIAL_H
+
+#include <criterion/criterion.h>
+
+#include "peaktag/peaktag.h"
+#include "tests/support/scene.h"
+
+#define RATE 1e6
+
+/* Defines a test for each back end, whose body has `backend`: the settings that choose it. */
+#define ON_FAST_BACKENDS(suite, name)                                                              \
+    static void suite##_##name(const char *backend);                                               \
+    ON_BACKEND(suite, name, cpu, "backend=cpu")                                                    \
+    ON_BACKEND(suite, name, cuda, "backend=cuda")                                                  \
+    ON_BACKEND(suite, name, cufft, "backend=cuda cuda.path=cufft")                                 \
+    static void suite##_##name(const char *backend)
+
+#define ON_EVERY_BACKEND(suite, name)                                                              \
+    static void suite##_##name(const char *backend);                                               \
+    ON_BACKEND(suite, name, liquid, "backend=liquid")                                              \
+    ON_FAST_BACKENDS(suite, name)
+
+#define ON_BACKEND(suite, name, label, settings)                                                   \
+    Test(suite, name##_on_##label) {                                                               \
+        require_backend(settings);                                                                 \
+        suite##_##name(settings);                                                                  \
+    }
+
+/* Skips the test if the back end cannot run here or, for a GPU under REQUIRE_GPU=1, fails it. */
+void require_backend(const char *backend);
+
+/* Fields left zero are not set. Frequencies are in Hz, at RATE. */
+typedef struct {
+    const char *backend;
+    const char *format;
+    double threshold;
+    uint32_t spacing, frame, history;
+    double lowest, highest, step;
+    double period;
+    uint32_t looks;
+    bool best, scores;
+    const char *more; /* other settings, with spaces between */
+
+    size_t push; /* samples in each; 0 for as many as fit */
+    bool paced;  /* each push waits for the search, as on a live radio */
+} trial;
+
+typedef struct {
+    peaktag_event *events; /* their names point into the scene */
+    size_t count;
+    float *scores; /* [place][channel], if the trial asked */
+    peaktag_info info;
+    char plan[8192]; /* from peaktag_describe() */
+} outcome;
+
+/* Opens with the scene's first references, and settings with spaces between. */
+int open_with(const scene *signal, const char *settings, peaktag **instance);
+
+peaktag *trial_open(const trial *self, const scene *signal);
+
+/* Also checks that the samples come out unchanged, and each tag in order and with its sample. */
+outcome trial_run_on(const trial *self, scene *signal, peaktag *instance);
+outcome trial_run(const trial *self, scene *signal);
+void outcome_free(outcome *self);
+
+size_t outcome_count(const outcome *self, uint32_t kind);
+const peaktag_event *outcome_peak_at(const outcome *self, uint64_t offset);
+
+/* Asserts the code, and that the last error holds the words. */
+void expect_error(int code, int wanted, const char *words);
+
+#endif
