@@ -28,11 +28,11 @@ CORE_SOURCES := $(filter-out host_dsp/cpu_backend.c,$(CORE_SOURCES))
 LEFT_OUT += "the cpu back end (FFTW=0)"
 endif
 TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c)
-TOOL_LIBS := -lm -pthread
+TOOL_LIBS := -lliquid -ldl -lm -pthread
 HOSTS := $(patsubst flowgraphs/%.c,$(BUILD)/%,$(wildcard flowgraphs/*.c))
 PRODUCTS := $(BUILD)/libpeaktag.so $(BUILD)/peaktag $(HOSTS)
 
-.PHONY: all help deps demo clean FORCE
+.PHONY: all help deps demo bench clean FORCE
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 
@@ -52,6 +52,9 @@ all: $(PRODUCTS) ## build the libraries, the command and the examples into build
 
 demo: all ## find bursts in a generated signal
 	$(BUILD)/find_bursts
+
+bench: all ## measure peaktag against its baselines
+	$(BUILD)/peaktag bench
 
 clean: ## remove build/
 	rm -rf $(BUILD)

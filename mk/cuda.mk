@@ -15,13 +15,15 @@ NVCC_FLAGS = -std=c++17 -O3 -I. -Iinclude $(NVCC_TARGETS) -Xfatbin -compress-all
 # The runtime is linked in, so the library needs only the driver and cuFFT.
 CUDA_RUNTIME := -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -ldl -lrt -pthread
 CUDA_LIBS := -Wl,-rpath,$(CUDA_HOME)/lib64 -Wl,--exclude-libs,ALL -lcufft $(CUDA_RUNTIME)
-PRODUCTS += $(BUILD)/libpeaktag-cuda.so
+PRODUCTS += $(BUILD)/libpeaktag-cuda.so $(BUILD)/libpeaktag-baselines.so
 
 $(BUILD)/obj/%.cu.o: %.cu $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(NVCC) $(NVCC_FLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/libpeaktag-cuda.so: $(call objects,$(wildcard kernels/*.cu))
+$(BUILD)/libpeaktag-baselines.so: $(call objects,$(wildcard kernels/baselines/*.cu) kernels/gpu.cu)
+$(BUILD)/libpeaktag-cuda.so $(BUILD)/libpeaktag-baselines.so:
 	$(CXX) $(LDFLAGS) -shared $^ $(CUDA_LIBS) -o $@
 else
 LEFT_OUT += "the cuda back end (no nvcc, or CUDA=0)"

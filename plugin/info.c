@@ -1,8 +1,10 @@
 /* What an instance says about itself: facts and counters for programs, the plan for people. */
 #include <inttypes.h>
 #include <locale.h>
+#include <math.h>
 
 #include "plugin/instance.h"
+#include "plugin/settings/entry.h"
 #include "plugin/sized.h"
 
 enum { NAMES_SHOWN = 4 };
@@ -61,6 +63,42 @@ int peaktag_get_info(peaktag *instance, peaktag_info *info) {
     return PEAKTAG_OK;
 }
 
+/* With the lock held: the bank of the reference whose name has that rank, if it is in use. */
+static const bank *bank_ranked(const peaktag *self, uint32_t rank, uint32_t *member) {
+    for (const bank *each = self->engine.banks; each; each = each->next)
+        for (*member = 0; *member < each->plan.references; ++*member)
+            if (each->members[*member].name.rank == rank &&
+                atomic_load(&each->members[*member].until) == UINT64_MAX)
+                return each;
+    return NULL;
+}
+
+int peaktag_get_reference(peaktag *instance, uint32_t number, const char **name, float *samples,
+                          size_t *length) {
+    if (!instance || !name || !length)
+        return fail_null("peaktag_get_reference");
+    pthread_mutex_lock(&instance->changing);
+    const bank *found = NULL;
+    uint32_t member = 0;
+    stream_lock(&instance->stream);
+    for (uint32_t rank = 0, passed = 0; !found && rank < instance->names.count; rank++) {
+        found = bank_ranked(instance, rank, &member);
+        found = found && passed++ == number ? found : NULL;
+    }
+    stream_unlock(&instance->stream);
+    if (found) {
+        const float *unit = (const float *)bank_waveform(found, member);
+        const double scale = sqrt(found->members[member].energy);
+        for (size_t i = 0; samples && i < 2 * min_u64(*length, found->plan.length); i++)
+            samples[i] = (float)(unit[i] * scale);
+        *name = found->members[member].name.text;
+        *length = found->plan.length;
+    }
+    pthread_mutex_unlock(&instance->changing);
+    return found ? PEAKTAG_OK
+                 : fail(PEAKTAG_ERROR_USAGE, "there is no reference %u; count them from 0", number);
+}
+
 static void print_summary(const peaktag *self, FILE *out) {
     const peaktag_info info = gather(self);
     (void)fprintf(out, "back end    %s, ", info.backend);
@@ -107,22 +145,29 @@ static void print_settings(const settings *wanted, FILE *out) {
     }
 }
 
+static void print_instance(peaktag *self, FILE *out) {
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), callers = uselocale(plain);
+    stream_lock(&self->stream);
+    print_summary(self, out);
+    for (const bank *each = self->engine.banks; each; each = each->next)
+        if (members_in_use(each) > 0)
+            print_bank(each, self->settings.sample_rate, out);
+    print_settings(&self->settings, out);
+    stream_unlock(&self->stream);
+    uselocale(callers);
+    if (plain)
+        freelocale(plain);
+}
+
 size_t peaktag_describe(peaktag *instance, char *text, size_t capacity) {
     char *whole = NULL;
     size_t length = 0;
-    FILE *out = instance ? open_memstream(&whole, &length) : NULL;
+    FILE *out = open_memstream(&whole, &length);
     if (out) {
-        const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), callers = uselocale(plain);
-        stream_lock(&instance->stream);
-        print_summary(instance, out);
-        for (const bank *each = instance->engine.banks; each; each = each->next)
-            if (members_in_use(each) > 0)
-                print_bank(each, instance->settings.sample_rate, out);
-        print_settings(&instance->settings, out);
-        stream_unlock(&instance->stream);
-        uselocale(callers);
-        if (plain)
-            freelocale(plain);
+        if (instance)
+            print_instance(instance, out);
+        else
+            entry_describe_waveforms(out);
         (void)fclose(out);
     }
     if (text && capacity > 0)

@@ -46,6 +46,38 @@ int finish_output(int status) {
     return EXIT_RUNNING;
 }
 
+void *allocate(size_t count, size_t size) {
+    void *memory = calloc(count ? count : 1, size);
+    if (!memory) {
+        say("out of memory");
+        exit(EXIT_RUNNING);
+    }
+    return memory;
+}
+
+void require(int code) {
+    if (code < 0)
+        exit(report_failure(code));
+}
+
+int print_description(peaktag *instance) {
+    const size_t capacity = peaktag_describe(instance, NULL, 0) + 1;
+    char *text = allocate(capacity, 1);
+    peaktag_describe(instance, text, capacity);
+    (void)fputs(text, stdout);
+    free(text);
+    return finish_output(EXIT_SUCCESS);
+}
+
+peaktag_reference copy_reference(peaktag *instance, uint32_t number) {
+    peaktag_reference copy = {.size = sizeof copy};
+    require(peaktag_get_reference(instance, number, &copy.name, NULL, &copy.length));
+    float *samples = allocate(2 * copy.length, sizeof *samples);
+    require(peaktag_get_reference(instance, number, &copy.name, samples, &copy.length));
+    copy.samples = samples;
+    return copy;
+}
+
 void add_override(settings_options *settings, const char *assignment) {
     if (settings->override_count == MAX_OVERRIDES)
         exit_usage("more than %d settings; put them in a file, and give it with -c", MAX_OVERRIDES);
@@ -69,8 +101,9 @@ peaktag_setup setup_from(const settings_options *settings) {
 }
 
 int next_option(const command *self, int argc, char **argv, settings_options *settings) {
+    const char *letters = self->long_options[0].val == 'o' ? ":c:s:ho:" : ":c:s:h";
     for (;;) {
-        const int option = getopt_long(argc, argv, ":c:s:h", self->long_options, NULL);
+        const int option = getopt_long(argc, argv, letters, self->long_options, NULL);
         switch (option) {
         case 'c':
             if (settings->file)

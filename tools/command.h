@@ -32,7 +32,7 @@ typedef struct {
     "  -c, --config FILE    the settings\n"                                                        \
     "  -s, --set KEY=VALUE  a setting that overrides the file; may be repeated\n"
 
-extern const command detect_command, info_command;
+extern const command detect_command, info_command, bench_command, waveform_command;
 
 /* Returns the next of the command's own options, or -1 after the last. It deals with -c, -s and
  * --help itself, and exits on bad usage. */
@@ -51,6 +51,16 @@ _Noreturn void exit_usage(const char *format, ...) __attribute__((format(printf,
 
 /* Says the library's last error, and returns the exit status for its code. */
 int report_failure(int code);
+
+/* These two exit with a message rather than fail. The memory is zeroed. */
+void *allocate(size_t count, size_t size);
+void require(int code);
+
+/* Prints peaktag_describe()'s text, and returns the exit status. */
+int print_description(peaktag *instance);
+
+/* Its samples are to be freed. */
+peaktag_reference copy_reference(peaktag *instance, uint32_t number);
 
 /* Returns `status`, unless stdout could not be written. */
 int finish_output(int status);

@@ -25,16 +25,9 @@ static int run(int argc, char **argv) {
     const int code = peaktag_open(&setup, &instance);
     if (code < 0)
         return report_failure(code);
-    const size_t capacity = peaktag_describe(instance, NULL, 0) + 1;
-    char *text = malloc(capacity);
-    const bool described = text && peaktag_describe(instance, text, capacity) > 0;
-    if (described)
-        (void)fputs(text, stdout);
-    else
-        say("out of memory for the description");
-    free(text);
+    const int status = print_description(instance);
     peaktag_close(instance);
-    return finish_output(described ? EXIT_SUCCESS : EXIT_RUNNING);
+    return status;
 }
 
 const command info_command = {

@@ -190,6 +190,12 @@ PEAKTAG_API int peaktag_set(peaktag *instance, const char *assignment, uint64_t 
 PEAKTAG_API int peaktag_set_reference(peaktag *instance, const peaktag_reference *changed,
                                       uint64_t *from);
 
+/* [any] Gives the name of the reference of that number, from 0 in the order that they were first
+ * given, and copies up to *length of its samples. *length becomes the number that it has, so
+ * `samples` may be NULL at first. Blocks while a reference is being changed. */
+PEAKTAG_API int peaktag_get_reference(peaktag *instance, uint32_t number, const char **name,
+                                      float *samples, size_t *length);
+
 /* Strings are valid until peaktag_close(). */
 typedef struct {
     size_t size;
@@ -217,7 +223,8 @@ typedef struct {
 PEAKTAG_API int peaktag_get_info(peaktag *instance, peaktag_info *info);
 
 /* [any] Writes the plan and every setting as lines for people to read. Like snprintf(), it returns
- * the length that the whole text needs. Does not block. */
+ * the length that the whole text needs. With no instance, it lists the built-in waveforms. Does
+ * not block. */
 PEAKTAG_API size_t peaktag_describe(peaktag *instance, char *text, size_t capacity);
 
 #ifdef __cplusplus

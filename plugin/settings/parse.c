@@ -9,7 +9,7 @@
 #include "plugin/error.h"
 #include "plugin/settings/entry.h"
 
-enum { MAX_FILE_BYTES = 4 << 20, KEY_CAPACITY = 128, ORIGIN_CAPACITY = 400 };
+enum { MAX_FILE_BYTES = 4 << 20, KEY_CAPACITY = 128, ORIGIN_CAPACITY = 400, LIST_CAPACITY = 4096 };
 
 typedef struct {
     settings *settings;
@@ -60,18 +60,35 @@ static int anchor_path(const parser *self, char **path) {
     return PEAKTAG_OK;
 }
 
-static int read_entry(const parser *self, const config_setting_t *group, reference_entry *entry) {
+/* Writes an array of numbers as text, with commas between. */
+static setting_value numbers_of(const config_setting_t *array, char *text) {
+    *text = '\0';
+    for (int i = 0, used = 0; i < config_setting_length(array); i++) {
+        const setting_value item = value_of(config_setting_get_elem(array, (unsigned)i));
+        if (item.kind != VALUE_NUMBER || used > LIST_CAPACITY - 32)
+            return value_of(array);
+        used += snprintf(text + used, 32, "%s%.12g", i > 0 ? "," : "", item.number);
+    }
+    return (setting_value){VALUE_NUMBERS, 0, text};
+}
+
+static int read_entry(const parser *self, const config_setting_t *group, reference_entry **made) {
+    const origin whole = origin_of(self, group);
+    reference_entry *entry = *made = calloc(1, sizeof *entry);
+    if (entry)
+        entry->origin = strdup(whole.text);
+    if (!entry || !entry->origin)
+        return fail_memory("the settings");
     TRY(table_store_defaults(entry_table, entry));
     for (int i = 0; i < config_setting_length(group); i++) {
         const config_setting_t *node = config_setting_get_elem(group, (unsigned)i);
         const origin where = origin_of(self, node);
-        const setting *row = NULL;
-        TRY(table_require(entry_table, config_setting_name(node), NULL, where.text, &row));
-        TRY(table_store(row, entry, value_of(node), where.text));
+        char list[LIST_CAPACITY];
+        TRY(entry_assign(entry, config_setting_name(node),
+                         config_setting_is_array(node) ? numbers_of(node, list) : value_of(node),
+                         where.text));
     }
-    TRY(anchor_path(self, &entry->file));
-    const origin where = origin_of(self, group);
-    return entry_add(self->settings, entry, where.text);
+    return anchor_path(self, &entry->file);
 }
 
 static int refuse_references(const parser *self, const config_setting_t *node) {
@@ -85,15 +102,14 @@ static int refuse_references(const parser *self, const config_setting_t *node) {
 static int read_references(const parser *self, const config_setting_t *list) {
     if (!config_setting_is_list(list))
         return refuse_references(self, list);
-    reference_list_free(&self->settings->references);
-    for (int i = 0; i < config_setting_length(list); i++) {
+    reference_entry **link = &self->settings->entries;
+    entries_free(*link);
+    *link = NULL;
+    for (int i = 0; i < config_setting_length(list); i++, link = &(*link)->next) {
         const config_setting_t *group = config_setting_get_elem(list, (unsigned)i);
         if (!config_setting_is_group(group))
             return refuse_references(self, group);
-        reference_entry entry = {0};
-        const int code = read_entry(self, group, &entry);
-        table_free_texts(entry_table, &entry);
-        TRY(code);
+        TRY(read_entry(self, group, link));
     }
     return PEAKTAG_OK;
 }

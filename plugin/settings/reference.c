@@ -11,7 +11,7 @@
 #include "plugin/settings/table.h"
 #include "plugin/sized.h"
 
-static int refuse(const char *origin, const char *name, const char *source, const char *fault) {
+int reference_refuse(const char *origin, const char *name, const char *source, const char *fault) {
     return fail(PEAKTAG_ERROR_SETTINGS, "%s: references: \"%s\": %s %s", origin, name, source,
                 fault);
 }
@@ -22,7 +22,7 @@ static int check_length(size_t length, const char *origin, const char *name, con
     char fault[120];
     (void)snprintf(fault, sizeof fault, "%s %zu samples; give a waveform of %d to %d",
                    length == 0 ? "is empty, with" : "has", length, MIN_LENGTH, MAX_LENGTH);
-    return refuse(origin, name, source, fault);
+    return reference_refuse(origin, name, source, fault);
 }
 
 /* Whether it is UTF-8 with no control characters, which every output can hold. */
@@ -50,7 +50,7 @@ static int check_name(const reference_list *list, const char *name, const char *
                     origin, MAX_NAME);
     for (uint32_t i = 0; i < list->count; i++)
         if (strcmp(list->items[i].name, name) == 0)
-            return refuse(origin, name, "the name", "is used twice; give each its own");
+            return reference_refuse(origin, name, "the name", "is used twice; give each its own");
     if (list->count == MAX_REFERENCES)
         return fail(PEAKTAG_ERROR_SETTINGS,
                     "%s: references: there are more than %d; share them between instances", origin,
@@ -66,9 +66,9 @@ int reference_add(reference_list *list, const char *name, const cf32 *samples, s
     TRY(check_length(length, origin, name, source));
     const double energy = energy_of(samples, length);
     if (!isfinite(energy))
-        return refuse(origin, name, source, not_finite);
+        return reference_refuse(origin, name, source, not_finite);
     if (energy == 0)
-        return refuse(origin, name, source, "is all zeros; give the waveform to look for");
+        return reference_refuse(origin, name, source, "is all zeros; give the waveform to look for");
 
     reference *items = realloc(list->items, (list->count + 1) * sizeof *items);
     if (!items)
@@ -84,18 +84,23 @@ int reference_add(reference_list *list, const char *name, const cf32 *samples, s
     return PEAKTAG_OK;
 }
 
-static int read_samples(reference_list *list, const char *name, FILE *file, const char *path,
-                        sample_format format, const char *origin) {
+static int read_samples(reference_list *list, const char *name, FILE *file, const reference_file *wanted, const char *origin) {
+    const char *path = wanted->path;
+    const sample_format format = wanted->format;
     struct stat status;
     if (fstat(fileno(file), &status) != 0 || !S_ISREG(status.st_mode))
-        return refuse(origin, name, path, "is not a plain file; name a file of samples in `file`");
-    const size_t bytes = (size_t)status.st_size, length = bytes / format_bytes(format);
-    if (bytes % format_bytes(format) != 0) {
+        return reference_refuse(origin, name, path, "is not a plain file; name a file of samples in `file`");
+    const size_t held = (size_t)status.st_size / format_bytes(format);
+    if (wanted->start + wanted->count > held)
+        return reference_refuse(origin, name, path, "ends before that part does; lower `start` or `count`");
+    const size_t length = wanted->count ? wanted->count : held - wanted->start;
+    const size_t bytes = length * format_bytes(format);
+    if (!wanted->count && (size_t)status.st_size % format_bytes(format) != 0) {
         char fault[120];
         (void)snprintf(fault, sizeof fault,
                        "is not a whole number of %s samples; set the reference's `format`",
                        format_names[format]);
-        return refuse(origin, name, path, fault);
+        return reference_refuse(origin, name, path, fault);
     }
     TRY(check_length(length, origin, name, path));
 
@@ -104,10 +109,10 @@ static int read_samples(reference_list *list, const char *name, FILE *file, cons
     int code = PEAKTAG_OK;
     if (!raw || !samples)
         code = fail_memory("the references");
-    else if (fread(raw, 1, bytes, file) != bytes)
-        code = refuse(origin, name, path, "could not be read to its end; check the file");
+    else if (fseeko(file, (off_t)(wanted->start * format_bytes(format)), SEEK_SET) != 0 || fread(raw, 1, bytes, file) != bytes)
+        code = reference_refuse(origin, name, path, "could not be read to its end; check the file");
     else if (samples_convert(raw, format, 1, length, samples) > 0)
-        code = refuse(origin, name, path, not_finite);
+        code = reference_refuse(origin, name, path, not_finite);
     else
         code = reference_add(list, name, samples, length, origin, path);
     free(raw);
@@ -115,16 +120,16 @@ static int read_samples(reference_list *list, const char *name, FILE *file, cons
     return code;
 }
 
-int reference_add_file(reference_list *list, const char *name, const char *path,
-                       sample_format format, const char *origin) {
+int reference_add_file(reference_list *list, const char *name, const reference_file *wanted, const char *origin) {
+    const char *path = wanted->path;
     FILE *file = fopen(path, "rbe");
     if (!file) {
         char fault[200];
         (void)snprintf(fault, sizeof fault,
                        "cannot be read (%m); correct `file`, a path from the settings' folder");
-        return refuse(origin, name, path, fault);
+        return reference_refuse(origin, name, path, fault);
     }
-    const int code = read_samples(list, name, file, path, format, origin);
+    const int code = read_samples(list, name, file, wanted, origin);
     (void)fclose(file);
     return code;
 }

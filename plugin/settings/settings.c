@@ -7,6 +7,7 @@
 
 #include "plugin/error.h"
 #include "plugin/limits.h"
+#include "plugin/settings/entry.h"
 #include "plugin/settings/parse.h"
 
 static const char *origin_of(const settings *self, const char *key) {
@@ -122,9 +123,6 @@ static int settle_history(settings *self) {
 }
 
 static int check_together(settings *self) {
-    if (!settings_given(self, "sample_rate"))
-        return settings_fail(self, "sample_rate",
-                             "sample_rate is missing; set it, as in sample_rate = 4e6;");
     if (self->references.count == 0)
         return settings_fail(self, "references",
                              "there are no references; add "
@@ -161,12 +159,18 @@ int settings_load(settings *self, const peaktag_setup *setup) {
     }
     for (size_t i = 0; i < setup->setting_count; i++)
         TRY(settings_override(self, setup->settings ? setup->settings[i] : NULL));
+    if (!settings_given(self, "sample_rate"))
+        return settings_fail(self, "sample_rate",
+                             "sample_rate is missing; set it, as in sample_rate = 4e6;");
+    for (const reference_entry *entry = self->entries; entry; entry = entry->next)
+        TRY(entry_add(self, entry));
     TRY(add_callers_references(self, setup));
     return check_together(self);
 }
 
 void settings_free(settings *self) {
     table_free_texts(instance_table, self);
+    entries_free(self->entries);
     reference_list_free(&self->references);
     for (size_t i = 0; i < MAX_SETTINGS; i++)
         free(self->origins[i]);

@@ -30,6 +30,7 @@ typedef struct {
     bool cuda_debug;
     char *cuda_library;
 
+    struct reference_entry *entries; /* as they were written */
     reference_list references;
     char *file;                  /* or NULL */
     char *origins[MAX_SETTINGS]; /* "radio.cfg:3", for each row of the table that was given */

@@ -11,15 +11,8 @@
 #include "plugin/limits.h"
 #include "plugin/settings/settings.h"
 
-#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
-#define REAL(field, initial, least, most)                                                          \
-    SETTING_REAL, offsetof(settings, field), initial, least, most, NULL
-#define WHOLE(field, initial, least, most)                                                         \
-    SETTING_WHOLE, offsetof(settings, field), initial, least, most, NULL
-#define FLAG(field) SETTING_FLAG, offsetof(settings, field), "false", 0, 0, NULL
-#define CHOICE(field, initial, choices)                                                            \
-    SETTING_CHOICE, offsetof(settings, field), initial, 0, 0, choices
-#define TEXT(field) SETTING_TEXT, offsetof(settings, field), NULL, 0, 0, NULL
+#define RECORD settings
+#include "plugin/settings/rows.h"
 
 const char *const format_names[] = {"cf32", "ci16", "ci8", "cu8", "rf32", "ri16", "ri8", NULL};
 
@@ -95,6 +88,14 @@ int table_require(const setting *table, const char *key, const char *also, const
     return PEAKTAG_ERROR_SETTINGS;
 }
 
+static bool holds_number(const setting *row) {
+    return row->type == SETTING_REAL || row->type == SETTING_WHOLE || row->type == SETTING_LARGE;
+}
+
+static bool holds_text(const setting *row) {
+    return row->type == SETTING_TEXT || row->type == SETTING_LIST;
+}
+
 static bool read_number(const char *text, double *number) {
     const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
@@ -107,8 +108,7 @@ static bool read_number(const char *text, double *number) {
 
 setting_value table_read_text(const setting *row, const char *text) {
     setting_value value = {VALUE_TEXT, 0, text};
-    if ((row->type == SETTING_REAL || row->type == SETTING_WHOLE) &&
-        read_number(text, &value.number))
+    if (holds_number(row) && read_number(text, &value.number))
         value.kind = VALUE_NUMBER;
     if (row->type == SETTING_FLAG && (!strcasecmp(text, "true") || !strcasecmp(text, "false")))
         value = (setting_value){VALUE_FLAG, !strcasecmp(text, "true"), text};
@@ -125,11 +125,12 @@ static bool names_choice(const setting *row, const char *text, const char *choic
 static bool store(const setting *row, void *field, setting_value value) {
     const bool in_range =
         value.kind == VALUE_NUMBER && value.number >= row->least && value.number <= row->most;
-    if (row->type == SETTING_REAL && in_range) {
+    const bool whole = in_range && value.number == floor(value.number);
+    if ((row->type == SETTING_REAL && in_range) || (row->type == SETTING_LARGE && whole)) {
         *(double *)field = value.number;
         return true;
     }
-    if (row->type == SETTING_WHOLE && in_range && value.number == floor(value.number)) {
+    if (row->type == SETTING_WHOLE && whole) {
         *(uint32_t *)field = (uint32_t)value.number;
         return true;
     }
@@ -147,13 +148,15 @@ static bool store(const setting *row, void *field, setting_value value) {
 }
 
 static void describe_wanted(const setting *row, char *text, size_t capacity) {
-    if (row->type == SETTING_REAL || row->type == SETTING_WHOLE)
-        (void)snprintf(text, capacity, "a %snumber from %.10g to %.10g",
-                       row->type == SETTING_WHOLE ? "whole " : "", row->least, row->most);
+    if (holds_number(row))
+ (void)snprintf(text, capacity, "a %snumber from %.10g to %.10g",
+                       row->type == SETTING_REAL ? "" : "whole ", row->least, row->most);
     else if (row->type == SETTING_FLAG)
         (void)snprintf(text, capacity, "true or false");
     else if (row->type == SETTING_TEXT)
         (void)snprintf(text, capacity, "text in double quotes");
+    else if (row->type == SETTING_LIST)
+        (void)snprintf(text, capacity, "a number, or several in square brackets");
     for (size_t i = 0, used = 0; row->choices && row->choices[i] && used < capacity; i++)
         used += (size_t)snprintf(text + used, capacity - used, "%s\"%s\"",
                                  i == 0 ? "" : (row->choices[i + 1] ? ", " : " or "),
@@ -173,7 +176,12 @@ static void describe_value(setting_value value, char *text, size_t capacity) {
 
 int table_store(const setting *row, void *record, setting_value value, const char *origin) {
     void *field = (char *)record + row->offset;
-    if (row->type == SETTING_TEXT && value.kind == VALUE_TEXT) {
+    char given[80];
+    describe_value(value, given, sizeof given);
+    if (row->type == SETTING_LIST && value.kind == VALUE_NUMBER)
+        value = (setting_value){VALUE_NUMBERS, 0, given};
+    if ((holds_text(row) && value.kind == VALUE_TEXT) ||
+        (row->type == SETTING_LIST && value.kind == VALUE_NUMBERS)) {
         free(*(char **)field);
         *(char **)field = strdup(value.text);
         return *(char **)field ? PEAKTAG_OK : fail_memory("the settings");
@@ -181,9 +189,7 @@ int table_store(const setting *row, void *record, setting_value value, const cha
     if (store(row, field, value))
         return PEAKTAG_OK;
     char wanted[256];
-    char given[80];
     describe_wanted(row, wanted, sizeof wanted);
-    describe_value(value, given, sizeof given);
     return fail(PEAKTAG_ERROR_SETTINGS, "%s: %s cannot be %s; make it %s (%s)", origin, row->key,
                 given, wanted, row->meaning);
 }
@@ -197,17 +203,19 @@ int table_store_defaults(const setting *table, void *record) {
 
 void table_free_texts(const setting *table, void *record) {
     for (const setting *row = table; row->key; row++)
-        if (row->type == SETTING_TEXT)
-            free(*(char **)((char *)record + row->offset));
+        if (holds_text(row))
+ free(*(char **)((char *)record + row->offset));
 }
 
 void table_print(const setting *row, const void *record, FILE *out) {
     const void *field = (const char *)record + row->offset;
     switch (row->type) {
+    case SETTING_LARGE:
     case SETTING_REAL: (void)fprintf(out, "%.12g", *(const double *)field); break;
     case SETTING_WHOLE: (void)fprintf(out, "%u", *(const uint32_t *)field); break;
     case SETTING_FLAG: (void)fputs(*(const bool *)field ? "true" : "false", out); break;
     case SETTING_CHOICE: (void)fprintf(out, "\"%s\"", row->choices[*(const uint32_t *)field]); break;
+    case SETTING_LIST:
     case SETTING_TEXT: (void)fprintf(out, "\"%s\"", *(char *const *)field); break;
     }
 }

@@ -7,8 +7,15 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* How a value is stored: double, uint32_t, bool, uint32_t (its place among the choices), char *. */
-typedef enum { SETTING_REAL, SETTING_WHOLE, SETTING_FLAG, SETTING_CHOICE, SETTING_TEXT } setting_type;
+typedef enum {
+    SETTING_REAL,   /* stored as a double */
+    SETTING_WHOLE,  /* uint32_t */
+    SETTING_LARGE,  /* a whole number in a double */
+    SETTING_FLAG,   /* bool */
+    SETTING_CHOICE, /* uint32_t: its place among the choices */
+    SETTING_TEXT,   /* char * */
+    SETTING_LIST    /* char *: text, a number, or numbers with commas between */
+} setting_type;
 
 typedef struct {
     const char *key;
@@ -25,7 +32,7 @@ extern const setting instance_table[];
 extern const char *const format_names[];
 
 typedef struct {
-    enum { VALUE_NUMBER, VALUE_FLAG, VALUE_TEXT, VALUE_OTHER } kind;
+    enum { VALUE_NUMBER, VALUE_FLAG, VALUE_TEXT, VALUE_NUMBERS, VALUE_OTHER } kind;
     double number;
     const char *text;
 } setting_value;

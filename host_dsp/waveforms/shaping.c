@@ -1,0 +1,119 @@
+/* Symbols to samples, at any ratio of the two rates. A pulse is one of liquid-dsp's filters,
+ * designed finely enough to be read at any time by a straight line between two taps. */
+#include <complex.h> /* before liquid.h, which then uses C's complex type */
+#include <liquid/liquid.h>
+#include <math.h>
+
+#include "host_dsp/waveforms/generators.h"
+
+#if LIQUID_VERSION_NUMBER < 1004000
+#define modemcf modem
+#define modemcf_create modem_create
+#define modemcf_modulate modem_modulate
+#define modemcf_destroy modem_destroy
+#endif
+
+enum { FINE = 128, REACH = 8, TAPS = 2 * FINE * REACH + 1 }; /* for each symbol, in symbols */
+
+/* `time` is in symbols from the pulse's middle. */
+static double pulse_at(const float *taps, double time) {
+    const double place = fmin(fmax((time + REACH) * FINE, 0), TAPS - 1);
+    const size_t tap = (size_t)fmin(place, TAPS - 2);
+    return taps[tap] + (place - (double)tap) * (taps[tap + 1] - taps[tap]);
+}
+
+/* Makes room, and gives the symbols that one sample lasts. */
+static bool make_room(const waveform_request *request, size_t count, double *step, waveform *made) {
+    const double rate = request->symbol_rate > 0 ? request->symbol_rate : request->sample_rate;
+    *step = rate / request->sample_rate;
+    if (*step > 1)
+        return waveform_refuse(made, "has %g symbols a second; raise sample_rate to that", rate);
+    return waveform_allocate(made, request, (double)count * request->repeat / rate);
+}
+
+/* A rectangle starts on the first sample, and a sample is its mean over the sample's time. Any
+ * other pulse peaks on the first sample, which is where a symbol synchroniser wants its tag. */
+bool shape_symbols(const waveform_request *request, const cf32 *symbols, size_t count,
+                   waveform *made) {
+    if (request->pulse == PULSE_GAUSSIAN)
+        return waveform_refuse(made, "has a gaussian pulse, which is for fsk; use rect, rrc or rc");
+    double step = 0;
+    if (!make_room(request, count, &step, made))
+        return false;
+    const bool rectangle = request->pulse == PULSE_RECT;
+    float taps[TAPS];
+    liquid_firdes_prototype(request->pulse == PULSE_RRC ? LIQUID_FIRFILT_RRC : LIQUID_FIRFILT_RCOS,
+                            FINE, REACH, (float)request->rolloff, 0, taps);
+    const int64_t total = (int64_t)(count * request->repeat), reach = rectangle ? 1 : REACH;
+    for (size_t k = 0; k < made->length; k++) {
+        const double time = (double)k * step;
+        for (int64_t i = (int64_t)time - reach + 1; i <= (int64_t)time + reach && i < total; i++) {
+            const double since = time - (double)i;
+            const double share = rectangle ? fmax(fmin(since + step, 1) - fmax(since, 0), 0) / step
+                                           : pulse_at(taps, since);
+            made->samples[k] += i >= 0 ? (float)share * symbols[(size_t)i % count] : 0;
+        }
+    }
+    return true;
+}
+
+/* How much of a bit's turn of phase is done, against time. */
+static void design_phase_pulse(bool gaussian, double bt, float *done) {
+    float taps[TAPS];
+    liquid_firdes_gmsktx(FINE, REACH, (float)bt, 0, taps);
+    done[0] = 0;
+    for (int i = 1; i < TAPS; i++) {
+        const bool in_bit = i > FINE * REACH - FINE / 2 && i <= FINE * REACH + FINE / 2;
+        done[i] = done[i - 1] + (gaussian ? taps[i - 1] + taps[i] : (float)in_bit);
+    }
+    for (int i = 0; i < TAPS; i++)
+        done[i] /= done[TAPS - 1];
+}
+
+/* A 1 is the higher frequency. The first bit starts on the first sample. */
+static bool shift_frequency(const waveform_request *request, const uint8_t *bits, size_t count,
+                            waveform *made) {
+    const bool gmsk = request->modulation == MODULATION_GMSK;
+    if (gmsk ? request->deviation > 0 : request->deviation == 0)
+        return waveform_refuse(made, "must have a `deviation` in Hz with fsk, and none with gmsk");
+    if (request->pulse == PULSE_RRC || request->pulse == PULSE_RC)
+        return waveform_refuse(made, "has a pulse for bpsk or qpsk; use rect or gaussian");
+    double step = 0;
+    if (!make_room(request, count, &step, made))
+        return false;
+    float done[TAPS];
+    design_phase_pulse(gmsk || request->pulse == PULSE_GAUSSIAN, request->bt, done);
+    const double turns = gmsk ? 0.25 : request->deviation / (step * request->sample_rate);
+    const size_t total = count * request->repeat;
+    double settled = 0; /* the sum of the bits before `oldest`, whose turns are over */
+    for (size_t k = 0, oldest = 0; k < made->length; k++) {
+        const double time = (double)k * step - 0.5;
+        for (; (double)oldest + REACH < time; oldest++)
+            settled += bits[oldest % count] ? 1 : -1;
+        double sum = settled;
+        for (size_t i = oldest; i < total && (double)i < time + REACH; i++)
+            sum += (bits[i % count] ? 1 : -1) * pulse_at(done, time - (double)i);
+        made->samples[k] = (cf32)cexp(2 * M_PI * I * turns * sum);
+    }
+    return true;
+}
+
+/* A 0 is +1. In QPSK the first bit of a pair is I and the second Q. */
+bool modulate_bits(const waveform_request *request, const uint8_t *bits, size_t count,
+                   waveform *made) {
+    if (request->modulation == MODULATION_FSK || request->modulation == MODULATION_GMSK)
+        return shift_frequency(request, bits, count, made);
+    const bool pairs = request->modulation == MODULATION_QPSK;
+    if (pairs && count % 2)
+        return waveform_refuse(made, "has %zu bits, and qpsk takes them in pairs; use bpsk", count);
+    cf32 *symbols = malloc(count * sizeof *symbols);
+    if (!symbols)
+        return waveform_refuse(made, "does not fit in memory; shorten it");
+    modemcf mapper = modemcf_create(pairs ? LIQUID_MODEM_QPSK : LIQUID_MODEM_BPSK);
+    for (size_t i = 0; i < count >> pairs; i++)
+        modemcf_modulate(mapper, pairs ? bits[2 * i] | bits[2 * i + 1] << 1 : bits[i], &symbols[i]);
+    modemcf_destroy(mapper);
+    const bool done = shape_symbols(request, symbols, count >> pairs, made);
+    free(symbols);
+    return done;
+}

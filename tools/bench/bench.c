@@ -1,0 +1,147 @@
+/* peaktag bench: runs the workloads that this machine can, or tries a user's own settings. */
+#include <dlfcn.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tools/bench/targets.h"
+
+/* A file in the folder of libpeaktag. */
+static void beside_library(const char *name, char path[PATH_MAX]) {
+    Dl_info library = {0};
+    dladdr(peaktag_version(), &library);
+    const char *slash = library.dli_fname ? strrchr(library.dli_fname, '/') : NULL;
+    (void)snprintf(path, PATH_MAX, "%.*s/%s", slash ? (int)(slash - library.dli_fname) : 0,
+                   slash ? library.dli_fname : "", name);
+}
+
+/* GNU Radio's baselines need its Python. PYTHON names another than the system's. */
+static void bench_flowgraph(const bench *self) {
+    char script[PATH_MAX], program[PATH_MAX] = "", seconds[32];
+    beside_library("peaktag-flowgraph-bench.py", script);
+    if (access(script, R_OK) != 0 || readlink("/proc/self/exe", program, sizeof program - 1) < 0) {
+        say("flowgraph is left out: this build has no GNU Radio blocks");
+        return;
+    }
+    (void)snprintf(seconds, sizeof seconds, "%g", self->seconds);
+    char *named = getenv("PYTHON"), *python = named ? named : "/usr/bin/python3";
+    pid_t child = 0;
+    int status = 0;
+    if (posix_spawnp(&child, python, NULL, NULL, (char *[]){python, script, program, seconds, NULL},
+                     environ) != 0 ||
+        waitpid(child, &status, 0) < 0 || status != 0) {
+        say("flowgraph failed; set PYTHON to the Python that has GNU Radio");
+        exit(EXIT_RUNNING);
+    }
+}
+
+static const struct {
+    const char *name;
+    bench_workload *run;
+    bool needs_gpu;
+} workloads[] = {
+    {"frame", bench_frame, true},          {"long", bench_long, true},
+    {"bank", bench_bank, true},            {"gps", bench_gps, true},
+    {"preamble", bench_preamble, true},    {"dense", bench_dense, false},
+    {"carrier", bench_carrier, false},     {"threads", bench_threads, false},
+    {"flowgraph", bench_flowgraph, false}, {"sweep", bench_sweep, false},
+};
+enum { WORKLOAD_COUNT = sizeof workloads / sizeof *workloads, USUAL_COUNT = WORKLOAD_COUNT - 1 };
+
+static const baseline_table *find_gpu(const bench *self) {
+    workload load;
+    if (workload_try_open(&load, &(workload_plan){&self->settings, "backend=cuda", 1, 256, 1, 0}) < 0) {
+        say("the GPU's workloads are left out: %s", peaktag_last_error());
+        return NULL;
+    }
+    say("%s opened in %.2f s, CUDA's own start included", load.info.device, load.open_seconds);
+    workload_close(&load);
+    char path[PATH_MAX];
+    beside_library("libpeaktag-baselines.so", path);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        say("the GPU's workloads are left out: %s", dlerror());
+    return library ? dlsym(library, BASELINES_SYMBOL) : NULL;
+}
+
+static size_t workload_named(const char *name) {
+    for (size_t i = 0; i < WORKLOAD_COUNT; i++)
+        if (strcmp(workloads[i].name, name) == 0)
+            return i;
+    exit_usage("there is no workload \"%s\"; see peaktag bench --help", name);
+}
+
+static int run_workloads(bench *self, char **names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        workload_named(names[i]);
+    self->baselines = find_gpu(self);
+    int status = EXIT_SUCCESS;
+    for (size_t i = 0; i < (count ? count : USUAL_COUNT); i++) {
+        const size_t chosen = count ? workload_named(names[i]) : i;
+        if (self->baselines || !workloads[chosen].needs_gpu)
+            workloads[chosen].run(self);
+        else if (count > 0)
+            status = EXIT_RUNNING;
+    }
+    return status;
+}
+
+static int try_settings(bench *self) {
+    static const char *const backends[] = {"backend=cuda", "backend=cpu", "backend=liquid"};
+    const workload_plan plan = {.settings = &self->settings, .own = ""};
+    add_override(&self->settings, "");
+    for (size_t i = 0; i < sizeof backends / sizeof *backends; i++) {
+        self->settings.overrides[self->settings.override_count - 1] = backends[i];
+        workload load;
+        const int code = workload_try_open(&load, &plan);
+        const char *name = strchr(backends[i], '=') + 1;
+        if (code < 0 && (code == PEAKTAG_ERROR_BACKEND || strstr(peaktag_last_error(), "needs FFTW"))) {
+            printf("%-7s %s\n", name, peaktag_last_error());
+            continue;
+        }
+        require(code);
+        workload_make_signal(&load, &plan);
+        const double rate = measure_rate(&load, FEED_BY_PUSH, self->seconds);
+        printf("%-7s %10.4g MS/s, %.3g times the sample rate: %s\n", name, rate / 1e6,
+               rate / load.info.sample_rate, rate > load.info.sample_rate ? "keeps up" : "too slow");
+        workload_close(&load);
+    }
+    return EXIT_SUCCESS;
+}
+
+enum { OPTION_FRAMES = 1, OPTION_MILLISECONDS };
+
+static int run(int argc, char **argv) {
+    bench self = {.frames = 5000, .seconds = 1};
+    for (int option; (option = next_option(&bench_command, argc, argv, &self.settings)) != -1;) {
+        if (option == OPTION_FRAMES)
+            self.frames = option_count("--frames", optarg, 1, 1e9);
+        else
+            self.seconds = (double)option_count("--milliseconds", optarg, 1, 1e9) / 1e3;
+    }
+    (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    const bool own = self.settings.file || overrides_key(&self.settings, "references");
+    if (own && optind < argc)
+        exit_usage("give either your own settings or \"%s\"; see peaktag bench --help", argv[optind]);
+    return finish_output(own ? try_settings(&self)
+                             : run_workloads(&self, argv + optind, (size_t)(argc - optind)));
+}
+
+const command bench_command = {
+    "bench",
+    "measure peaktag against its baselines, or whether settings keep up",
+    "[OPTION]... [WORKLOAD]...\n"
+    "       peaktag bench [OPTION]... -c FILE\n\n"
+    "Workloads: frame long bank gps preamble dense carrier threads flowgraph; by default, all of\n"
+    "those that this machine can run. `sweep` writes CSV, for many sizes.\n\n" SHARED_USAGE
+    "  --frames N           in each measure of latency; by default 5000\n"
+    "  --milliseconds N     for each measure of rate; by default 1000\n",
+    (const struct option[]){{"frames", required_argument, NULL, OPTION_FRAMES},
+                            {"milliseconds", required_argument, NULL, OPTION_MILLISECONDS},
+                            SHARED_OPTIONS},
+    run,
+};

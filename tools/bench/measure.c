@@ -1,0 +1,154 @@
+#include "tools/bench/measure.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { EVENTS_AT_A_TIME = 1024, PUSH_BYTES = 2 << 20, WARM_FRAMES = 300 };
+
+typedef struct {
+    const workload *load;
+    feeding by;
+    uint64_t fed, found;
+    peaktag_event events[EVENTS_AT_A_TIME];
+} run;
+
+static size_t least(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static size_t feed(run *self) {
+    const workload *load = self->load;
+    const size_t bytes = load->info.sample_bytes, place = self->fed % load->loop;
+    const char *next = (const char *)load->signal + place * bytes;
+    size_t count = least(load->loop - place, PUSH_BYTES / bytes), room = 0;
+    if (self->by == FEED_BY_PUSH) {
+        require(peaktag_push(load->instance, next, count, &count));
+    } else {
+        void *space = NULL;
+        require(peaktag_reserve(load->instance, &space, &room));
+        count = least(count, room);
+        if (self->fed < load->info.ring)
+            memcpy(space, next, count * bytes);
+        require(peaktag_commit(load->instance, count));
+    }
+    self->fed += count;
+    return count;
+}
+
+static int take_events(run *self, int64_t timeout_us) {
+    peaktag_output out = {.size = sizeof out,
+                          .events = self->events,
+                          .max_events = EVENTS_AT_A_TIME,
+                          .event_size = sizeof *self->events};
+    const int code = peaktag_pull(self->load->instance, &out, timeout_us);
+    require(code);
+    for (size_t i = 0; i < out.event_count; i++)
+        self->found += self->events[i].offset % self->load->apart == FIRST_BURST;
+    return code;
+}
+
+/* Feeds until both the time and the count are reached, and then drains. */
+static void search(run *self, double until, uint64_t samples) {
+    const workload *load = self->load;
+    const uint64_t first = self->fed;
+    self->found = 0;
+    while (self->fed < first + samples || seconds_now() < until)
+        take_events(self, feed(self) > 0 ? 0 : PEAKTAG_FOREVER);
+    require(peaktag_drain(load->instance));
+    while (take_events(self, PEAKTAG_FOREVER) == PEAKTAG_OK)
+        continue;
+    const uint64_t begun = (first + load->apart - 1) / load->apart;
+    const uint64_t ended = (self->fed + load->apart - FIRST_BURST - load->info.shortest) / load->apart;
+    const uint64_t due = ended > begun ? (ended - begun) * load->per_burst : 0;
+    if (self->found < due) {
+        say("the benchmark found %lu of %lu planted bursts", self->found, due);
+        exit(EXIT_RUNNING);
+    }
+}
+
+double measure_rate(const workload *load, feeding by, double seconds) {
+    run *self = allocate(1, sizeof *self);
+    self->load = load;
+    self->by = by;
+    const uint64_t one_burst = FIRST_BURST + load->info.shortest;
+    search(self, seconds_now() + seconds / 8, by == FEED_BY_COMMIT ? load->info.ring : one_burst);
+    const uint64_t warm = self->fed;
+    const double start = seconds_now();
+    search(self, start + seconds, 4 * one_burst);
+    const double rate = (double)(self->fed - warm) / (seconds_now() - start);
+    free(self);
+    return rate;
+}
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void wait_until(double time, bool sleeps) {
+    const struct timespec then = {(time_t)time, (long)(fmod(time, 1) * 1e9)};
+    if (sleeps)
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &then, NULL);
+    while (seconds_now() < time)
+        continue;
+}
+
+static latency summarise(double *times, size_t count) {
+    qsort(times, count, sizeof *times, by_value);
+    latency all = {times[count / 2], times[count * 99 / 100], times[count * 999 / 1000],
+                   times[count - 1], 0};
+    for (size_t i = 0; i < count; i++)
+        all.late += times[i] > 1000;
+    return all;
+}
+
+latency measure_latency(const workload *load, const frame_trial *trial) {
+    const size_t frame = load->info.frame;
+    double *times = allocate(WARM_FRAMES + trial->frames, sizeof *times), start = seconds_now();
+    for (size_t j = 0; j < WARM_FRAMES + trial->frames; j++) {
+        wait_until(start + 1e-3, trial->sleeps);
+        const size_t place = j * frame % load->loop, end = place % load->apart + frame;
+        start = seconds_now();
+        const uint32_t best = trial->answer(trial->context, (const float *)load->signal + 2 * place);
+        times[j] = (seconds_now() - start) * 1e6;
+        const size_t burst_end = FIRST_BURST + load->length;
+        if (end >= burst_end && end - frame < burst_end && best != FIRST_BURST % trial->span) {
+            say("the benchmark's frame %zu did not find its burst", j);
+            exit(EXIT_RUNNING);
+        }
+    }
+    const latency all = summarise(times + WARM_FRAMES, trial->frames);
+    free(times);
+    return all;
+}
+
+typedef struct {
+    const workload *load;
+    size_t span;
+    uint64_t pushed;
+} own_frames;
+
+static uint32_t answer_frame(void *context, const float *frame) {
+    own_frames *self = context;
+    peaktag_event best = {0};
+    peaktag_output out = {
+        .size = sizeof out, .events = &best, .max_events = 1, .event_size = sizeof best};
+    size_t taken = 0;
+    require(peaktag_push(self->load->instance, frame, self->load->info.frame, &taken));
+    self->pushed += taken;
+    while (out.horizon < self->pushed)
+        require(peaktag_pull(self->load->instance, &out, PEAKTAG_FOREVER));
+    return (uint32_t)(best.offset % self->span);
+}
+
+latency measure_own_latency(const workload *load, size_t frames, size_t span, bool sleeps) {
+    own_frames own = {load, span, 0};
+    return measure_latency(load, &(frame_trial){answer_frame, &own, frames, span, sleeps});
+}
+
+double measure_idling(void) {
+    const clock_t before = clock();
+    wait_until(seconds_now() + 1, true);
+    return (double)(clock() - before) / CLOCKS_PER_SEC;
+}

@@ -1,0 +1,39 @@
+/* Times a workload through the public ABI, from host memory to delivered events. A planted burst
+ * that is not found ends the process with an error. */
+#ifndef TOOLS_BENCH_MEASURE_H
+#define TOOLS_BENCH_MEASURE_H
+
+#include "tools/bench/workload.h"
+
+typedef enum {
+    FEED_BY_PUSH,
+    /* The samples are in the ring already, as a driver's DMA would leave them. */
+    FEED_BY_COMMIT
+} feeding;
+
+/* Samples a second, over about that many seconds, with the drain. */
+double measure_rate(const workload *load, feeding by, double seconds);
+
+typedef struct {
+    double p50, p99, p999, worst; /* microseconds */
+    size_t late;                  /* frames that took over a millisecond */
+} latency;
+
+/* Takes a frame, and returns the best lag's place in a history of `span` samples. */
+typedef uint32_t frame_answerer(void *context, const float *frame);
+
+typedef struct {
+    frame_answerer *answer;
+    void *context;
+    size_t frames, span;
+    bool sleeps; /* between frames */
+} frame_trial;
+
+/* A frame each millisecond. */
+latency measure_latency(const workload *load, const frame_trial *trial);
+latency measure_own_latency(const workload *load, size_t frames, size_t span, bool sleeps);
+
+/* The share of one core that the process uses in a second with nothing to do. */
+double measure_idling(void);
+
+#endif

@@ -1,0 +1,20 @@
+/* The benchmark's workloads. Each prints its figures beside its baseline's, from the same run. */
+#ifndef TOOLS_BENCH_TARGETS_H
+#define TOOLS_BENCH_TARGETS_H
+
+#include "seam/baselines.h"
+#include "tools/bench/measure.h"
+
+typedef struct {
+    settings_options settings;
+    const baseline_table *baselines; /* NULL without a GPU */
+    size_t frames;                   /* in each measure of latency */
+    double seconds;                  /* for each measure of rate */
+} bench;
+
+typedef void bench_workload(const bench *self);
+
+bench_workload bench_frame, bench_long, bench_bank, bench_gps, bench_preamble, bench_dense;
+bench_workload bench_carrier, bench_threads, bench_sweep;
+
+#endif

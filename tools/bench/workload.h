@@ -1,0 +1,39 @@
+/* A benchmark's instance, and the signal that it is given: noise with bursts, in an endless loop. */
+#ifndef TOOLS_BENCH_WORKLOAD_H
+#define TOOLS_BENCH_WORKLOAD_H
+
+#include <complex.h>
+
+#include "tools/command.h"
+
+typedef struct {
+    const settings_options *settings; /* the user's, which come last */
+    const char *own;                  /* the workload's settings, with spaces between */
+    /* Random references to add, and a grid of that many default steps. */
+    uint32_t references, length, frequencies;
+    /* Plants these many references without a break, rather than bursts of each. */
+    uint32_t satellites;
+} workload_plan;
+
+typedef struct {
+    peaktag *instance;
+    peaktag_info info;
+    double open_seconds;
+    char method[160];
+    void *signal;         /* in the instance's format */
+    size_t loop;          /* samples in it */
+    size_t apart, length; /* from each planted peak to the next, and their longest reference */
+    size_t per_burst;     /* peaks that each gives */
+} workload;
+
+enum { FIRST_BURST = 100 }; /* its place in the loop */
+
+/* Opens the instance alone, and returns the library's code. */
+int workload_try_open(workload *self, const workload_plan *plan);
+void workload_make_signal(workload *self, const workload_plan *plan);
+workload workload_open(const workload_plan *plan);
+void workload_close(workload *self);
+
+double seconds_now(void);
+
+#endif

@@ -1,0 +1,105 @@
+/* peaktag waveform: lists the built-in waveforms, or writes one reference to a file. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/command.h"
+
+static void write_quoted(FILE *entry, const char *key, size_t key_length, const char *text) {
+    (void)fprintf(entry, "%.*s=\"", (int)key_length, key);
+    for (; *text; text++)
+        (void)fprintf(entry, "%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
+    (void)fputs("\"; ", entry);
+}
+
+/* Numbers and flags go bare, except where the digits are text. */
+static void write_key(FILE *entry, const char *word) {
+    const char *equals = strchr(word, '=');
+    if (!equals)
+        exit_usage("\"%s\" has no value; write it as key=value", word);
+    const char *value = equals + 1;
+    char *end = NULL;
+    const double number = strtod(value, &end);
+    const bool digits = strncmp(word, "hex=", 4) == 0 || strncmp(word, "bits=", 5) == 0;
+    if (end != value && !*end && !digits)
+        (void)fprintf(entry, "%.*s%.17e; ", (int)(value - word), word, number);
+    else if (strcmp(value, "true") == 0 || strcmp(value, "false") == 0)
+        (void)fprintf(entry, "%s; ", word);
+    else
+        write_quoted(entry, word, (size_t)(equals - word), value);
+}
+
+/* A `references` setting of one entry, to be freed. */
+static char *entry_of(const char *kind, const char *source, char **words, int count) {
+    char *text = NULL;
+    size_t length = 0;
+    FILE *entry = open_memstream(&text, &length);
+    if (!entry)
+        exit_usage("out of memory");
+    (void)fputs("references=({", entry);
+    write_quoted(entry, kind, strlen(kind), source);
+    for (int i = 0; i < count; i++)
+        write_key(entry, words[i]);
+    (void)fputs("})", entry);
+    (void)fclose(entry);
+    return text;
+}
+
+static int write_reference(settings_options *settings, const char *path) {
+    add_override(settings, "backend=liquid");
+    add_override(settings, "threshold=1");
+    const peaktag_setup setup = setup_from(settings);
+    peaktag *instance = NULL;
+    require(peaktag_open(&setup, &instance));
+    peaktag_info info = {.size = sizeof info};
+    peaktag_get_info(instance, &info);
+    if (info.references > 1)
+        exit_usage("that is %u references, and a file holds one; name one id", info.references);
+    const peaktag_reference made = copy_reference(instance, 0);
+    FILE *file = strcmp(path, "-") == 0 ? stdout : fopen(path, "wbe");
+    bool written = file && fwrite(made.samples, 2 * sizeof(float), made.length, file) == made.length;
+    written = file && fclose(file) == 0 && written;
+    if (written)
+        say("wrote %zu samples of cf32 to %s", made.length, path);
+    else
+        say("%s: cannot write the waveform (%s); check the path and the disk", path, strerror(errno));
+    free((void *)made.samples);
+    peaktag_close(instance);
+    return written ? EXIT_SUCCESS : EXIT_RUNNING;
+}
+
+enum { OPTION_CUT = 1 };
+
+static int run(int argc, char **argv) {
+    settings_options settings = {0};
+    const char *output = NULL, *recording = NULL;
+    for (int option; (option = next_option(&waveform_command, argc, argv, &settings)) != -1;)
+        *(option == OPTION_CUT ? &recording : &output) = optarg;
+    if (!recording && optind == argc && !output)
+        return print_description(NULL);
+    if (!output || (!recording && optind == argc))
+        exit_usage("name a waveform or a recording, and -o FILE; see peaktag waveform --help");
+    if (recording && !settings.file && !overrides_key(&settings, "sample_rate"))
+        add_override(&settings, "sample_rate=1"); /* a cut is the same at any rate */
+    const char *source = recording ? recording : argv[optind++];
+    char *entry = entry_of(recording ? "file" : "waveform", source, argv + optind, argc - optind);
+    add_override(&settings, entry);
+    const int status = write_reference(&settings, output);
+    free(entry);
+    return status;
+}
+
+const command waveform_command = {
+    "waveform",
+    "list the built-in waveforms, write one, or cut a reference from a recording",
+    "\n"
+    "       peaktag waveform -s sample_rate=RATE NAME [KEY=VALUE]... -o FILE\n"
+    "       peaktag waveform --cut RECORDING start=N count=N [format=F] -o FILE\n\n" SHARED_USAGE
+    "  -o, --output FILE    where the samples go, as cf32; - is stdout\n"
+    "  --cut RECORDING      take them from a recording\n",
+    (const struct option[]){{"output", required_argument, NULL, 'o'},
+                            {"cut", required_argument, NULL, OPTION_CUT},
+                            SHARED_OPTIONS},
+    run,
+};
