@@ -2,6 +2,8 @@
 
 namespace {
 
+using ending = frames_method::ending;
+
 /* Asking CUDA takes a microsecond, so a flagged job is asked about only to learn of a fault. */
 constexpr uint32_t POLLS_PER_QUERY = 256;
 
@@ -30,7 +32,7 @@ cuda_bank::cuda_bank(gpu &device, const bank_plan &plan, bank_shape &shape)
     for (uint32_t slot = 0; slot < shape.slots; slot++)
         slots.push_back({mapped.take<tile_summary>(tiles, shape.host_bytes),
                          mapped.take<search_hit>(tiles * plan_tile_hits(&plan), shape.host_bytes),
-                         mapped.take<job_status>(1, shape.host_bytes), make_event(), false, 0});
+                         mapped.take<job_status>(1, shape.host_bytes), make_event(), {}, 0});
     check(cudaStreamSynchronize(stream.get()), "transforming the references");
 }
 
@@ -45,12 +47,13 @@ void cuda_bank::start(device_history &history, uint32_t slot, const search_job &
     job_slot &own = slots[slot];
     own.status[0] = {};
     own.polls = 0;
-    own.flagged = false;
-    job_view view = {
-        plan, job, history.on_device, {}, {own.tiles.get(), own.hits.get(), own.status.get()}};
-    cudaStream_t stream = history.stream();
+    own.ending = ending::by_event;
+    next_slot = (slot + 1) % slots.size();
+    job_view view = {plan, job, history.on_device, {}, own.output()};
+    cudaStream_t stream = nullptr;
     if (frames && frames->takes(job)) {
-        own.flagged = frames->run(history, view);
+        own.ending = frames->run(history, view);
+        stream = history.stream();
     } else {
         stream = batches->stream(slot);
         history.bring(job_samples(plan, job));
@@ -58,15 +61,19 @@ void cuda_bank::start(device_history &history, uint32_t slot, const search_job &
         batches->score(slot, view);
         launch_report(device, stream, view);
     }
+    if (own.ending != ending::by_flag_only)
     check(cudaEventRecord(own.finished.get(), stream), "ending a job");
 }
 
 bool cuda_bank::has_finished(job_slot &slot) const {
-    if (__atomic_load_n(&slot.status[0].done, __ATOMIC_ACQUIRE))
-        return true;
-    if (slot.flagged && ++slot.polls % POLLS_PER_QUERY != 0)
-        return false;
-    const cudaError_t status = cudaEventQuery(slot.finished.get());
+    if (slot.ending != ending::by_event) {
+        if (__atomic_load_n(&slot.status[0].done, __ATOMIC_ACQUIRE))
+            return true;
+        if (++slot.polls % POLLS_PER_QUERY != 0)
+            return false;
+    }
+    const cudaError_t status =
+        cudaEventQuery((slot.ending == ending::by_flag_only ? rested : slot.finished).get());
     if (status != cudaErrorNotReady)
         check(status, device.host.debug ? "a job" : "a job (set cuda.debug = true to name the step)");
     return status == cudaSuccess;
@@ -80,9 +87,10 @@ bool cuda_bank::collect(uint32_t slot, search_result &result) {
     return true;
 }
 
-void cuda_bank::rest(const device_history &history) {
+void cuda_bank::rest(device_history &history) {
     if (!frames)
         return;
-    frames->work_ahead(history);
-    check(cudaEventRecord(rested.get(), history.stream()), "working ahead");
+    cudaStream_t stream = history.stream();
+    frames->work_ahead(history, slots[next_slot].output());
+    check(cudaEventRecord(rested.get(), stream), "working ahead");
 }

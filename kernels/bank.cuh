@@ -15,7 +15,7 @@ class cuda_bank {
     void start(device_history &history, uint32_t slot, const search_job &job);
     /* Returns false while the job is running. */
     bool collect(uint32_t slot, search_result &result);
-    void rest(const device_history &history);
+    void rest(device_history &history);
 
   private:
     struct job_slot {
@@ -23,8 +23,10 @@ class cuda_bank {
         gpu_array<search_hit> hits;
         gpu_array<job_status> status;
         owned_event finished;
-        bool flagged; /* its kernel sets status->done, which shows sooner than the event */
+        frames_method::ending ending;
         uint32_t polls;
+
+        job_output output() const { return {tiles.get(), hits.get(), status.get()}; }
     };
 
     bool has_finished(job_slot &slot) const;
@@ -32,6 +34,7 @@ class cuda_bank {
     const gpu &device;
     const bank_plan &plan;
     std::vector<job_slot> slots;
+    uint32_t next_slot = 0;
     std::unique_ptr<batch_method> batches;
     std::unique_ptr<frames_method> frames;
     owned_event rested = make_event();

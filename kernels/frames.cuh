@@ -10,17 +10,11 @@
 #ifndef KERNELS_FRAMES_CUH
 #define KERNELS_FRAMES_CUH
 
+#include <optional>
+
+#include "kernels/device/frame.cuh"
 #include "kernels/history.cuh"
 #include "kernels/method.cuh"
-
-struct frame_arrays {
-    const float2 *references; /* [reference][class][part][size] */
-    float2 *spectra;          /* [channel][frame % kept][size] */
-    double *energies;         /* [channel][frame % kept][i]: of its span, before its own sample i */
-    float2 *old_parts;        /* [row][bin][size]: the sum made in advance */
-    uint32_t parts, stride, kept;
-    grid_walk walk;
-};
 
 class frames_method {
   public:
@@ -31,15 +25,25 @@ class frames_method {
 
     bool takes(const search_job &job) const;
 
-    /* Queues a whole job on the history's stream. Returns whether it will set status->done. */
-    bool run(device_history &history, job_view &view);
+    /* How the end of a job will show. */
+    enum class ending { by_event, by_flag, by_flag_only };
 
-    /* Sums the old parts for the next frame, if the last job was one of this method's. */
-    void work_ahead(const device_history &history);
+    /* Runs a whole job on the history's stream. */
+    ending run(device_history &history, job_view &view);
+
+    /* Sums the old parts for the next frame. If that is likely to come whole, and to use `output`,
+     * and the instance spins, its kernel is launched now to wait for it. */
+    void work_ahead(device_history &history, const job_output &output);
 
   private:
-    void catch_up(const device_history &history, const job_view &view, int64_t end);
-    void sum_old_parts(const device_history &history, int64_t frame);
+    struct expected_job {
+        job_view view;
+        ticket held;
+    };
+
+    ending answer_at_once(device_history &history, const job_view &view, int64_t frame);
+    void answer_in_steps(device_history &history, job_view &view, int64_t first, int64_t end);
+    void sum_old_parts(device_history &history, int64_t frame);
 
     const gpu &device;
     const bank_plan &plan;
@@ -53,6 +57,7 @@ class frames_method {
     uint64_t stretch = 0;         /* the position at which the kept frames' stretch begins */
     int64_t transformed = 0;      /* the frames before this are kept whole */
     int64_t summed = INT64_MIN;   /* the frame that old_parts is for */
+    std::optional<expected_job> expected;
 };
 
 #endif

@@ -3,7 +3,7 @@
  *   transform  a block for each segment: raw samples to their spectrum and their weights
  *   correlate  a block for each strip and plane: product, FFT, power and the maximum over the
  *              grid, with the reference and the maxima in registers. Only keys leave the chip. */
-#include <algorithm>
+#include <array>
 #include <vector>
 
 #include "kernels/device/fft.cuh"
@@ -44,11 +44,10 @@ __global__ void __launch_bounds__(N / POINTS) transform(job_view view, fused_arr
             spectrum[m] = points[i];
 }
 
-/* One thread's share of a strip. With several looks it keeps half of its outputs, to make room in
- * the registers for their sums. */
-template <int N, bool INTEGRATES> struct strip_search {
+/* One thread's share of a strip. It works out only its first KEPT outputs, as the rest are not
+ * whole windows. With several looks it keeps half, to make room in the registers for their sums. */
+template <int N, int KEPT, bool INTEGRATES> struct strip_search {
     using fft = block_fft<N>;
-    static constexpr int KEPT = INTEGRATES ? POINTS / 2 : POINTS;
 
     const fft transformer{};
     float2 reference[POINTS];
@@ -60,11 +59,15 @@ template <int N, bool INTEGRATES> struct strip_search {
             reference[i] = __ldg(spectrum + i * fft::THREADS);
     }
 
+    /* The FFT's first butterflies take the product's second factor as their twiddle. */
     DEVICE void correlate(const float2 *spectrum, float2 (&points)[POINTS]) const {
 #pragma unroll
-        for (int i = 0; i < POINTS; i++)
+        for (int i = 0, j = POINTS / 2; j < POINTS; i++, j++) {
             points[i] = times(conjugate(__ldg(spectrum + i * fft::THREADS)), reference[i]);
-        transformer.run(points);
+            points[j] = conjugate(__ldg(spectrum + j * fft::THREADS));
+            twiddles::join(points[i], points[j], reference[j]);
+        }
+        transformer.template run<2>(points);
     }
 
     /* A lag's weight is the same at every frequency, so with one look it waits until the end. */
@@ -102,7 +105,7 @@ template <int N, bool INTEGRATES> struct strip_search {
 };
 
 /* 512 threads on a multiprocessor have the 128 registers that each needs. */
-template <int N, bool INTEGRATES>
+template <int N, int KEPT, bool INTEGRATES>
 __global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
     correlate(job_view view, fused_arrays arrays) {
     const segment_strip strip = segment_strip_of(&view.plan, &view.job, arrays.hop, blockIdx.x);
@@ -112,7 +115,7 @@ __global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
     const uint32_t classes = arrays.walk.classes, first = blockIdx.y * view.planes.bins;
     const uint32_t bins = min(view.planes.bins, view.plan.grid.count - first);
 
-    strip_search<N, INTEGRATES> search;
+    strip_search<N, KEPT, INTEGRATES> search;
     for (uint32_t start = 0; start < min(classes, bins); start++) {
         const size_t number = strip.reference * classes + (first + start) % classes;
         search.take_reference(arrays.references + number * N + threadIdx.x);
@@ -124,27 +127,33 @@ __global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
                       strip.lags);
 }
 
+/* The kernels for one size of transform, and one way to use it. */
 struct fused_size {
-    uint32_t points;
+    uint32_t points, most_lags;
+    bool integrates;
     double cost; /* of a point, as measured on an H100 */
     size_t shared_bytes;
     void (*transform_references)(mixed_references, uint32_t, uint32_t, float2 *);
     void (*transform)(job_view, fused_arrays);
-    void (*correlate[2])(job_view, fused_arrays); /* with one look, and with several */
+    void (*correlate)(job_view, fused_arrays);
 
-    uint32_t hop(const bank_plan &plan) const {
-        return min_u64(segment_hop(&plan, points), plan.looks > 1 ? points / 2 : points);
-    }
+    uint32_t hop(const bank_plan &plan) const { return min_u64(segment_hop(&plan, points), most_lags); }
 };
 
-template <int N> fused_size size_costing(double cost) {
-    return {N, cost, block_fft<N>::SHARED_BYTES, transform_references<N>, transform<N>,
-            {correlate<N, false>, correlate<N, true>}};
+template <int N, int KEPT, bool INTEGRATES> fused_size size_of(double cost) {
+    return {N, N / POINTS * KEPT, INTEGRATES, cost * (1 + 0.015 * (KEPT - POINTS)),
+            block_fft<N>::SHARED_BYTES, transform_references<N>, transform<N>,
+            correlate<N, KEPT, INTEGRATES>};
 }
 
-const fused_size SIZES[] = {size_costing<1024>(1.0), size_costing<2048>(1.0),
-                            size_costing<4096>(1.0), size_costing<8192>(1.2),
-                            size_costing<16384>(2.5)};
+template <int N> std::array<fused_size, 3> sizes_costing(double cost) {
+    return {size_of<N, POINTS, false>(cost), size_of<N, POINTS * 3 / 4, false>(cost),
+            size_of<N, POINTS / 2, true>(cost)};
+}
+
+const std::array<fused_size, 3> SIZES[] = {sizes_costing<1024>(1.0), sizes_costing<2048>(1.0),
+                                           sizes_costing<4096>(1.0), sizes_costing<8192>(1.3),
+                                           sizes_costing<16384>(2.5)};
 
 /* What a lag costs on cuFFT, in the same units. */
 constexpr double LIBRARY_COST = 9;
@@ -152,11 +161,11 @@ constexpr double LIBRARY_COST = 9;
 class fused_method : public batch_method {
   public:
     fused_method(const method_setup &setup, const fused_size &size)
-        : device(setup.device), size(size), correlate(size.correlate[setup.plan.looks > 1]) {
+        : device(setup.device), size(size) {
         const bank_plan &plan = setup.plan;
         device.load(size.transform_references, size.shared_bytes);
         device.load(size.transform, size.shared_bytes);
-        device.load(correlate, size.shared_bytes);
+        device.load(size.correlate, size.shared_bytes);
         common.hop = size.hop(plan);
         common.walk = grid_walk_for(&plan.grid, size.points);
         const uint64_t widest_shift =
@@ -185,7 +194,7 @@ class fused_method : public batch_method {
         view.planes = planes_to_fill(view, own.keys.get(), key_room, strips, resident_blocks());
         device.launch("transform", size.transform, shape_of(segments * plan.channels * plan.looks),
                       stream(slot), view, arrays);
-        device.launch("correlate", correlate, shape_of({strips, view.planes.count}), stream(slot),
+        device.launch("correlate", size.correlate, shape_of({strips, view.planes.count}), stream(slot),
                       view, arrays);
     }
 
@@ -221,7 +230,6 @@ class fused_method : public batch_method {
 
     const gpu &device;
     const fused_size &size;
-    void (*correlate)(job_view, fused_arrays);
     fused_arrays common{};
     size_t key_room = 0;
     gpu_array<float2> references;
@@ -232,17 +240,18 @@ class fused_method : public batch_method {
 
 std::unique_ptr<batch_method> make_fused_method(const method_setup &setup) {
     const bank_plan &plan = setup.plan;
-    const size_t shared_limit = setup.device.properties.sharedMemPerBlockOptin - WARP * sizeof(double);
+    constexpr size_t FIXED_SHARED_BYTES = 2048;
+    const size_t shared_limit = setup.device.properties.sharedMemPerBlockOptin - FIXED_SHARED_BYTES;
     const fused_size *best = nullptr;
     double best_cost = plan.fft_size ? INFINITY : LIBRARY_COST;
-    for (const fused_size &size : SIZES) {
-        if (size.points <= plan.length || size.shared_bytes > shared_limit ||
-            (plan.fft_size && plan.fft_size != size.points))
-            continue;
-        const double cost = size.cost * segment_overhead(&plan, size.points, size.hop(plan));
-        if (cost < best_cost) {
-            best = &size;
-            best_cost = cost;
+    for (const auto &of_one_size : SIZES) {
+        for (const fused_size &size : of_one_size) {
+            if (size.points <= plan.length || size.integrates != (plan.looks > 1) ||
+                size.shared_bytes > shared_limit || (plan.fft_size && plan.fft_size != size.points))
+                continue;
+            const double cost = size.cost * segment_overhead(&plan, size.points, size.hop(plan));
+            best = cost < best_cost ? &size : best;
+            best_cost = fmin(cost, best_cost);
         }
     }
     return best ? std::make_unique<fused_method>(setup, *best) : nullptr;

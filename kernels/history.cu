@@ -1,7 +1,7 @@
 #include "kernels/history.cuh"
 
 device_history::device_history(gpu &device, const sample_ring &host_ring)
-    : on_device(host_ring), mapped(host_ring), device(device), on_host(host_ring) {
+    : on_device(host_ring), mapped(host_ring), bell(device), device(device), on_host(host_ring) {
     uint64_t size = 0;
     bytes = device.device_memory.take<unsigned char>(
         host_ring.capacity * ring_sample_bytes(&host_ring), size);
@@ -18,7 +18,7 @@ device_history::~device_history() {
     (void)cudaHostUnregister(on_host.bytes);
 }
 
-void device_history::upload(position_range range) const {
+void device_history::upload(position_range range) {
     for (uint64_t at = range.begin, count = 0; at < range.end; at += count) {
         count = ring_straight(&on_host, at, range.end - at);
         device.step("upload", stream(), [&] {
@@ -46,7 +46,7 @@ void device_history::bring(position_range needed) {
     leave_to_kernel(needed, 0);
 }
 
-void device_history::order_before(cudaStream_t other) const {
+void device_history::order_before(cudaStream_t other) {
     check(cudaEventRecord(uploaded.get(), stream()), "ordering the upload");
     check(cudaStreamWaitEvent(other, uploaded.get()), "ordering the upload");
 }

@@ -3,7 +3,7 @@
 #ifndef KERNELS_HISTORY_CUH
 #define KERNELS_HISTORY_CUH
 
-#include "kernels/gpu.cuh"
+#include "kernels/doorbell.cuh"
 
 struct position_range {
     uint64_t begin, end;
@@ -18,8 +18,16 @@ class device_history {
     sample_ring on_device;
     sample_ring mapped; /* the host's ring, as kernels address it */
 
-    /* All uploads are on this stream, so work queued here follows them. */
-    cudaStream_t stream() const { return uploads.get(); }
+    doorbell bell;      /* for a kernel that waits on stream() */
+
+    /* All uploads are on this stream, so work queued here follows them. Asking for it sends away a
+     * kernel that is waiting there. */
+    cudaStream_t stream() {
+        bell.send_away();
+        return uploads.get();
+    }
+
+    uint64_t newest() const { return held.end; }
 
     /* Queues the upload of whatever part of the range the device lacks. */
     void bring(position_range needed);
@@ -29,10 +37,10 @@ class device_history {
     position_range leave_to_kernel(position_range needed, uint64_t most);
 
     /* Makes later work on another stream wait for the uploads so far. */
-    void order_before(cudaStream_t other) const;
+    void order_before(cudaStream_t other);
 
   private:
-    void upload(position_range range) const;
+    void upload(position_range range);
 
     const gpu &device;
     sample_ring on_host;

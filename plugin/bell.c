@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -18,6 +19,12 @@ void bell_ring(bell *self) {
     atomic_fetch_add(&self->rings, 1);
     if (atomic_load(&self->sleepers) > 0)
         syscall(SYS_futex, &self->rings, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+bool bell_linger(bell *self, unsigned seen, int64_t deadline_ns) {
+    while (bell_read(self) == seen && now_ns() < deadline_ns)
+        sched_yield();
+    return bell_read(self) != seen;
 }
 
 void bell_wait(bell *self, unsigned seen, int64_t deadline_ns, bool spin) {

@@ -24,6 +24,10 @@ static inline unsigned bell_read(bell *self) {
 
 void bell_ring(bell *self);
 
+/* Stays awake for a moment, and gives way to any thread that wants the core. Returns whether the
+ * bell rang. */
+bool bell_linger(bell *self, unsigned seen, int64_t deadline_ns);
+
 /* Returns when the bell has rung since it read `seen`, at the deadline, or now and then sooner. */
 void bell_wait(bell *self, unsigned seen, int64_t deadline_ns, bool spin);
 

@@ -95,6 +95,7 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
         .unlock_planner = setup->unlock_planner,
         .planner_context = setup->planner_context,
         .device = (int)wanted->device,
+        .spin = wanted->wait == WAIT_SPIN,
         .force_cufft = wanted->cuda_path == CUDA_PATH_CUFFT,
         .debug = wanted->cuda_debug,
     };

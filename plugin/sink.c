@@ -57,6 +57,8 @@ int peaktag_commit(peaktag *instance, size_t count) {
     stream_lock(self);
     if (!self->open)
         open_stretch(self);
+    if (atomic_load(&self->for_engine.sleepers) > 0)
+        self->written_ns = now_ns();
     self->written += count;
     self->next.index += count;
     self->samples += count;

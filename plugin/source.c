@@ -2,6 +2,9 @@
 #include "plugin/instance.h"
 #include "plugin/sized.h"
 
+/* A thread can take longer to wake than a frame takes to answer. */
+enum { LINGER_NS = 300000 };
+
 static const tag *tag_at(const stream *self, uint64_t number) {
     return &self->tags[number % EVENT_CAPACITY];
 }
@@ -82,10 +85,13 @@ static int wait_and_choose(stream *self, peaktag_output *out, int64_t timeout_us
         const bool empty = out->sample_count == 0 && out->event_count == 0;
         if (empty)
             code = stream_has_ended(self) && !self->failure ? PEAKTAG_END : stream_failure(self);
+        const int64_t awake_until = self->written > self->final ? self->written_ns + LINGER_NS : 0;
         stream_unlock(self);
         if (!empty || code != PEAKTAG_OK || timeout_us == 0 || now_ns() >= deadline)
             return code;
-        bell_wait(&self->for_source, seen, deadline, self->spin);
+        if (self->spin ||
+            !bell_linger(&self->for_source, seen, awake_until < deadline ? awake_until : deadline))
+            bell_wait(&self->for_source, seen, deadline, self->spin);
     }
 }
 

@@ -52,6 +52,7 @@ typedef struct {
     bell for_engine, for_source;
     uint64_t read, final, written;
     uint64_t read_index;
+    int64_t written_ns; /* when samples last came to an engine that was asleep */
 
     /* Stretches are numbered as they open, and kept until the source has passed them. */
     stretch stretches[STRETCH_CAPACITY];

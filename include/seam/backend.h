@@ -27,6 +27,7 @@ typedef struct {
     void (*unlock_planner)(void *context);
     void *planner_context;
     int device;
+    bool spin; /* the lowest latency is worth a busy core, or a waiting kernel */
     bool force_cufft;
     bool debug;
 } backend_host;

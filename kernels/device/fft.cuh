@@ -16,8 +16,10 @@
 
 /* The twiddles of y[i] = sum of x[e] (w W16^i)^e, by radix-2 stages. The stage that joins sums of
  * `span` points needs (w W16^i)^(8 / span) for i < span, and half of those are -j times others. */
-struct twiddles {
+struct alignas(sizeof(float4)) twiddles {
     float2 of[POINTS / 2];
+
+    twiddles() = default;
 
     /* w = exp(-j 2 pi turns) */
     DEVICE explicit twiddles(float turns) {
@@ -86,6 +88,11 @@ template <int N> class block_fft {
     static constexpr size_t SHARED_BYTES =
         sizeof(float2) * (POINTS * ROW > spread(N) ? POINTS * ROW : spread(N) + 1);
 
+    DEVICE block_fft() {
+        if (threadIdx.x < POINTS)
+            second()[threadIdx.x] = twiddles(static_cast<float>(threadIdx.x) / 256);
+    }
+
     static DEVICE unsigned first_output() { return threadIdx.x / Q + POINTS * (threadIdx.x % Q); }
 
     template <class T> static DEVICE T *shared() {
@@ -93,18 +100,19 @@ template <int N> class block_fft {
         return reinterpret_cast<T *>(block_memory);
     }
 
-    /* Starts with a barrier, after which it overwrites shared(). */
-    DEVICE void run(float2 (&points)[POINTS]) const {
+    /* Starts with a barrier, after which it overwrites shared(). With a SPAN of 2, the caller has
+     * done the first stage. */
+    template <int SPAN = 1> DEVICE void run(float2 (&points)[POINTS]) const {
         const unsigned group = threadIdx.x / Q, c = threadIdx.x % Q;
         float2 *row = shared<float2>() + group * ROW;
-        run_stages<1>(points, plain_twiddles());
+        run_stages<SPAN>(points, plain_twiddles());
         __syncthreads();
         scatter(points, shared<float2>() + group * PITCH + c, ROW);
         __syncthreads();
 #pragma unroll
         for (int b = 0; b < POINTS; b++)
             points[b] = row[b * PITCH + c];
-        run_stages<1>(points, second);
+        run_stages<1>(points, second()[group]);
         scatter(points, row + c, PITCH);
         if (Q <= WARP)
             __syncwarp();
@@ -150,7 +158,12 @@ template <int N> class block_fft {
         }
     }
 
-    const twiddles second{static_cast<float>(threadIdx.x / Q) / 256};
+    /* The second pass's twiddles are the same for Q threads, so they leave their registers free. */
+    static DEVICE twiddles *second() {
+        __shared__ twiddles of_groups[POINTS];
+        return of_groups;
+    }
+
     const twiddles third{static_cast<float>(first_output()) / N};
     const float2 fold = phasor(static_cast<float>(first_output()) / THREADS);
 };

@@ -38,6 +38,16 @@ template <class T> DEVICE T warp_sum(T value) {
     return value;
 }
 
+DEVICE int warp_max(int value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(WHOLE_WARP, value);
+#else
+    for (unsigned apart = WARP / 2; apart > 0; apart /= 2)
+        value = max(value, __shfl_xor_sync(WHOLE_WARP, value, apart));
+    return value;
+#endif
+}
+
 /* Samples scaled to +-1. */
 DEVICE float2 scaled(float2 raw) {
     return raw;
@@ -89,9 +99,10 @@ struct sample_span {
     uint32_t channel;
 };
 
-/* out[i] is sample threadIdx.x + i * blockDim.x of the span. */
+/* out[i] is sample threadIdx.x + i * blockDim.x of the span. Bit i of the result says that it was
+ * not finite. */
 template <int COUNT>
-DEVICE void read_span(const sample_ring &ring, const sample_span &span, float2 (&out)[COUNT]) {
+DEVICE unsigned read_span(const sample_ring &ring, const sample_span &span, float2 (&out)[COUNT]) {
     with_values(ring, [&](const auto *values) {
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
@@ -101,9 +112,13 @@ DEVICE void read_span(const sample_ring &ring, const sample_span &span, float2 (
                          : float2{};
         }
     });
+    unsigned not_finite = 0;
 #pragma unroll
-    for (float2 &sample : out)
-        sample = is_finite(sample) ? sample : float2{};
+    for (int i = 0; i < COUNT; i++) {
+        not_finite |= !is_finite(out[i]) << i;
+        out[i] = is_finite(out[i]) ? out[i] : float2{};
+    }
+    return not_finite;
 }
 
 /* The samples that one forward transform of a job covers. */

@@ -1,14 +1,16 @@
 /* report = "best", on every back end, against the definition. */
+#include <math.h>
+
 #include "tests/support/definition.h"
 
 TestSuite(best, .timeout = 300);
 
 ON_EVERY_BACKEND(best, a_burst_is_best_until_it_leaves_the_history) {
-    for (size_t paced = 0; paced < 2; paced++) {
+    for (size_t paced = 0; paced < 3; paced++) {
         scene signal = scene_create(20, 128 * 60 + 50, 1, 1);
         scene_plant(&signal, 0, scene_add_reference(&signal, 1024), 1000, 1, 0);
         const trial settings = {backend,      .frame = 128,         .history = 16,
-                                .best = true, .push = paced * 128, .paced = paced};
+                                .best = true, .push = paced ? 128 : 0, .paced = paced, .more = paced == 2 ? "wait=spin" : ""};
         outcome found = trial_run(&settings, &signal);
         definition_check(&settings, &signal, &found);
         cr_assert_eq(found.count, 54);
@@ -49,6 +51,22 @@ ON_FAST_BACKENDS(best, a_long_reference_on_a_grid_frame_by_frame) {
     const trial settings = {backend,     .frame = 200, .lowest = -1500, .highest = 1500,
                             .step = 500, .best = true, .push = 400,     .paced = true};
     cr_assert_eq(definition_holds(&settings, &signal), 16);
+    scene_free(&signal);
+}
+
+/* On a GPU, a spinning instance's kernel waits 3 ms for the next frame, and then gives up. */
+ON_FAST_BACKENDS(best, a_frame_may_come_at_any_time) {
+    enum { FRAMES = 300 };
+    scene signal = scene_create(25, 128 * FRAMES, 1, 1);
+    scene_add_reference(&signal, 100);
+    signal.samples[20000] = NAN;
+    const trial settings = {backend, .frame = 128, .history = 1, .best = true, .push = 128,
+                            .paced = true, .pause_us = 2900, .more = "wait=spin"};
+    outcome found = trial_run(&settings, &signal);
+    definition_check(&settings, &signal, &found);
+    cr_assert_eq(found.count, FRAMES);
+    cr_assert_eq(found.info.non_finite, 1);
+    outcome_free(&found);
     scene_free(&signal);
 }
 

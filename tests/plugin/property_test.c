@@ -54,7 +54,8 @@ static trial draw_settings(scene *random, const char *backend) {
         settings.looks = (uint32_t)between(random, 2, 8);
     }
     settings.paced = one_in(random, 2);
-    settings.push = between(random, settings.paced ? 100 : 1, 3000);
+    settings.more = one_in(random, 2) ? "wait=spin" : "";
+    settings.push = settings.paced && one_in(random, 2) ? settings.frame : between(random, settings.paced ? 100 : 1, 3000);
     return settings;
 }
 

@@ -125,7 +125,7 @@ static size_t push(run *self) {
         cr_assert_fail("%s", peaktag_last_error());
     self->pushed += taken;
     if (self->trial->paced)
-        usleep(100);
+        usleep(self->trial->pause_us + (unsigned)scene_below(self->scene, 200));
     return taken;
 }
 
