@@ -46,8 +46,8 @@ static int search(peaktag *correlator, int *found) {
 }
 
 int main(int argc, char **argv) {
-    const char *settings[MAX_SETTINGS] = {"sample_rate=1e6", "threshold=0.2"};
-    size_t count = 2;
+    const char *settings[MAX_SETTINGS] = {"sample_rate=1e6"};
+    size_t count = 1;
     for (int i = 1; i < argc && count < MAX_SETTINGS; i++)
         settings[count++] = argv[i];
     generate();

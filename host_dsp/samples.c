@@ -18,7 +18,7 @@ ALWAYS_INLINE float component(const void *raw, sample_format format, size_t i) {
 
 ALWAYS_INLINE void scale(const void *restrict raw, sample_format format, size_t stride,
                          size_t count, float *restrict out) {
-    if (format == FORMAT_RF32 || format == FORMAT_RI16 || format == FORMAT_RI8) {
+    if (format_is_real(format)) {
         for (size_t i = 0; i < count; i++) {
             out[2 * i] = component(raw, format, i * stride);
             out[2 * i + 1] = 0;
@@ -42,7 +42,7 @@ VECTORISED static bool all_finite(const float *values, size_t count) {
 }
 
 /* Naming each format lets the compiler make a loop for it. */
-VECTORISED static void scale_any(const void *raw, sample_format format, size_t stride, size_t count,
+VECTORISED void samples_scale(const void *raw, sample_format format, size_t stride, size_t count,
                                  float *out) {
     switch (format) {
     case FORMAT_CF32: scale(raw, FORMAT_CF32, stride, count, out); break;
@@ -57,7 +57,7 @@ VECTORISED static void scale_any(const void *raw, sample_format format, size_t s
 
 size_t samples_convert(const void *raw, sample_format format, size_t stride, size_t count,
                        cf32 *out) {
-    scale_any(raw, format, stride, count, (float *)out);
+    samples_scale(raw, format, stride, count, (float *)out);
     if (!format_is_float(format) || all_finite((const float *)out, 2 * count))
         return 0;
     size_t bad = 0;

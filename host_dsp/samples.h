@@ -5,6 +5,9 @@
 #include "host_dsp/vector.h"
 #include "seam/ring.h"
 
+/* Like samples_convert(), but leaves NaN and infinity as they are. */
+void samples_scale(const void *raw, sample_format format, size_t stride, size_t count, float *out);
+
 /* Converts every `stride`th value of `raw`, and returns how many were not finite. */
 size_t samples_convert(const void *raw, sample_format format, size_t stride, size_t count,
                        cf32 *out);

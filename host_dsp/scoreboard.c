@@ -47,14 +47,11 @@ static void merge_planes(const reduction *work, size_t place, size_t count) {
 }
 
 VECTORISED static tile_summary summarise(const float *scores, size_t count, float gate) {
-    float sum = 0;
     uint32_t passing = 0;
-#pragma omp simd reduction(+ : sum, passing)
-    for (size_t i = 0; i < count; i++) {
-        sum += scores[i];
+#pragma omp simd reduction(+ : passing)
+    for (size_t i = 0; i < count; i++)
         passing += scores[i] >= gate;
-    }
-    return (tile_summary){sum, passing};
+    return (tile_summary){passing};
 }
 
 static search_hit hit_at(const reduction *work, size_t tile_place, uint32_t lag) {

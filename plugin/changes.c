@@ -7,12 +7,12 @@
 static int read_threshold(const char *assignment, threshold **made) {
     settings changed = {0};
     int code = settings_override(&changed, assignment);
-    if (code == PEAKTAG_OK && !settings_given(&changed, "threshold"))
+    if (code == PEAKTAG_OK && !settings_given(&changed, "threshold") && !settings_given(&changed, "pfa"))
         code = fail(PEAKTAG_ERROR_SETTINGS,
-                    "%s: only threshold can change while the stream runs; open a new instance",
+                    "%s: only threshold and pfa can change while the stream runs; open a new instance",
                     assignment);
     if (code == PEAKTAG_OK) {
-        *made = threshold_create(changed.threshold);
+        *made = threshold_create(&changed);
         code = *made ? PEAKTAG_OK : fail_memory("the threshold");
     }
     settings_free(&changed);
@@ -27,6 +27,7 @@ int peaktag_set(peaktag *instance, const char *assignment, uint64_t *from) {
     stream_lock(&instance->stream);
     const uint64_t index = entry->from = instance->stream.next.index;
     instance->settings.threshold = entry->score;
+    instance->settings.pfa = entry->pfa;
     threshold_append(&instance->engine.new_thresholds, entry);
     stream_unlock(&instance->stream);
     if (from)
@@ -55,8 +56,7 @@ static int prepare_bank(peaktag *self, const peaktag_reference *given, bank **ma
     reference_list list = {0};
     int code = reference_add_given(&list, given);
     if (code == PEAKTAG_OK)
-        code = bank_create(made, &self->settings, &list, list.items->length, &self->names,
-                           pool_workers(self->host.pool));
+        code = bank_create(made, &self->settings, &list, list.items->length, &self->names, &self->host);
     reference_list_free(&list);
     TRY(code);
     if (bank_delay(*made) >= self->stream.ring.capacity - self->stream.lookback)

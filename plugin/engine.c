@@ -21,6 +21,10 @@ static picker picker_of(engine *self) {
                     self->stream->ring.capacity - 1};
 }
 
+static event_maker maker_of(const engine *self) {
+    return (event_maker){self->stream, &self->stretch, self->thresholds, self->pool};
+}
+
 static int begin_stretch(engine *self, uint64_t number) {
     self->number = number;
     self->brought = self->stretch.begin;
@@ -38,6 +42,7 @@ static int look_around(engine *self) {
     const uint64_t number = shared->searching + 1, written = shared->written;
     self->stretch = *stream_stretch(shared, shared->searching);
     self->in_hand = self->banks;
+    self->looking = self->lookback;
     self->tag_room = EVENT_CAPACITY - (shared->tags_in - shared->tags_out);
     threshold_append(&self->thresholds, self->new_thresholds);
     self->new_thresholds = NULL;
@@ -82,7 +87,7 @@ static int start_job(engine *self, bank *each) {
     job->fresh = min_u64(self->brought, job->end);
     job->gate = self->stream->scores
                     ? 0
-                    : threshold_lowest_gate(self->thresholds, jobs_lag_of(each, job->first));
+                    : bank_lowest_gate(each, self->thresholds, jobs_lag_of(each, job->first));
     self->brought = max_u64(self->brought, job->end);
     const int code = each->table->start(each->handle, slot, job);
     if (code < 0)
@@ -192,8 +197,7 @@ static int release(engine *self) {
     if (count == 0 && final == self->final && !stretch_done)
         return IDLE;
 
-    const event_maker maker = {&self->stream->ring, &self->stretch, self->thresholds,
-                               self->settings->sample_rate, self->pool};
+    const event_maker maker = maker_of(self);
     const size_t made = events_make(&maker, self->batch, count, self->tags);
     self->final = final;
     pass_over(self, self->in.origin + final - (stretch_done ? 0 : self->stream->lookback));
@@ -242,17 +246,33 @@ static int wait_for_work(engine *self, unsigned seen) {
     return IDLE;
 }
 
+/* Once it is done, its owner may free it. */
+static void look_back(engine *self) {
+    const int code = lookback_step(self->looking, maker_of(self));
+    if (code == PEAKTAG_OK)
+        return;
+    stream_lock(self->stream);
+    self->looking->done = true;
+    self->looking->failure = code < 0 ? code : 0;
+    (void)snprintf(self->looking->failure_message, MESSAGE_CAPACITY, "%s", peaktag_last_error());
+    self->lookback = NULL;
+    stream_unlock(self->stream);
+    bell_ring(&self->stream->for_source);
+}
+
 static int step(engine *self) {
     const unsigned seen = bell_read(&self->stream->for_engine);
     const int found = look_around(self);
-    if (found == IDLE)
+    if (self->looking && found != STOPPED)
+        look_back(self);
+    else if (found == IDLE)
         bell_wait(&self->stream->for_engine, seen, NEVER, self->stream->spin);
     if (found != WORKED)
         return found;
     const int searched = held_back(self) ? IDLE : search(self);
     TRY(searched);
     const int released = release(self);
-    return searched || released ? WORKED : wait_for_work(self, seen);
+    return searched || released || self->looking ? WORKED : wait_for_work(self, seen);
 }
 
 static void discard_jobs(engine *self) {

@@ -3,6 +3,7 @@
 #ifndef PLUGIN_ENGINE_H
 #define PLUGIN_ENGINE_H
 
+#include "plugin/lookback.h"
 #include "plugin/search/bank.h"
 #include "plugin/search/events.h"
 #include "plugin/search/jobs.h"
@@ -19,6 +20,7 @@ typedef struct {
     bank *banks;
     bank *retired; /* no longer searched, and to be destroyed by another thread */
     threshold *new_thresholds;
+    history_search *lookback; /* or NULL */
     bool stop;
 
     /* The thread's own. */
@@ -30,6 +32,7 @@ typedef struct {
     stretch stretch;
     arrivals in;
     bank *in_hand;     /* the banks, as they were when `in` was read */
+    history_search *looking; /* likewise */
     size_t tag_room;   /* in the stream's queue, likewise */
     uint64_t brought;  /* samples before this position have been in a job, or never will be */
     uint64_t final;    /* the index up to which samples have been let go */

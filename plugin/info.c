@@ -32,7 +32,7 @@ static peaktag_info gather(const peaktag *self) {
         .frame = self->settings.frame,
         .ring = shared->ring.capacity,
         .host_bytes = stream_bytes(shared),
-        .device_bytes = self->backend.table->mirrors_ring ? shared->ring.capacity * sample_bytes : 0,
+        .device_bytes = self->backend.table->mirrors_ring ? ring_bytes(&shared->searched) : 0,
         .samples = shared->samples,
         .peaks = shared->peaks,
         .gaps = shared->gaps,
@@ -114,7 +114,8 @@ static void print_summary(const peaktag *self, FILE *out) {
                   info.delay, (double)info.delay / info.sample_rate * 1e3);
 }
 
-static void print_bank(const bank *each, double rate, FILE *out) {
+static void print_bank(const bank *each, const settings *wanted, FILE *out) {
+    const double rate = wanted->sample_rate;
     const bank_plan *plan = &each->plan;
     const frequency_grid *grid = &plan->grid;
     (void)fprintf(out, "\nreferences  %u of %u samples:", members_in_use(each), plan->length);
@@ -127,6 +128,9 @@ static void print_bank(const bank *each, double rate, FILE *out) {
         (void)fprintf(out, "\n  grid      %u frequencies, %.10g to %.10g Hz by %.10g\n", grid->count,
                       grid->lowest * rate, grid_frequency(grid, grid->count - 1) * rate,
                       grid_step(grid) * rate);
+    if (!plan->best && wanted->pfa > 0)
+        (void)fprintf(out, "  threshold %.4g in white noise, and more where it is coloured\n",
+                      white_noise_threshold(plan, &each->members->alike, wanted->pfa));
     (void)fprintf(out, "  method    %s\n  batch     up to %" PRIu64 " samples, %u in flight\n",
                   each->shape.method, bank_batch(each), each->shape.slots);
 }
@@ -136,7 +140,8 @@ static void print_settings(const settings *wanted, FILE *out) {
     for (const setting *row = instance_table; row->key; row++) {
         const long start = ftell(out);
         (void)fprintf(out, "%-17s", row->key);
-        if (row->initial || settings_given(wanted, row->key))
+        const bool replaced = strcmp(row->key, wanted->pfa > 0 ? "threshold" : "pfa") == 0;
+        if (!replaced && (row->initial || strcmp(row->key, "threshold") == 0 || settings_given(wanted, row->key)))
             table_print(row, wanted, out);
         else
             (void)fputs("not set", out);
@@ -151,7 +156,7 @@ static void print_instance(peaktag *self, FILE *out) {
     print_summary(self, out);
     for (const bank *each = self->engine.banks; each; each = each->next)
         if (members_in_use(each) > 0)
-            print_bank(each, self->settings.sample_rate, out);
+            print_bank(each, &self->settings, out);
     print_settings(&self->settings, out);
     stream_unlock(&self->stream);
     uselocale(callers);

@@ -3,6 +3,8 @@
 
 #include "plugin/sized.h"
 
+enum { LEAST_DC_SAMPLES = 32768 };
+
 const char *peaktag_version(void) {
     return PEAKTAG_VERSION;
 }
@@ -25,8 +27,7 @@ static int create_banks(peaktag *self) {
         while (*link && (*link)->plan.length != list->items[i].length)
             link = &(*link)->next;
         if (!*link)
-            TRY(bank_create(link, &self->settings, list, list->items[i].length, &self->names,
-                            pool_workers(self->host.pool)));
+            TRY(bank_create(link, &self->settings, list, list->items[i].length, &self->names, &self->host));
     }
     reference_list_free(&self->settings.references);
     return PEAKTAG_OK;
@@ -37,13 +38,16 @@ static int create_banks(peaktag *self) {
 static int create_stream(peaktag *self) {
     const settings *wanted = &self->settings;
     const uint64_t lookback = (wanted->history + 1ULL) * wanted->frame;
-    uint64_t ahead = 0;
-    for (const bank *each = self->engine.banks; each; each = each->next)
+    uint64_t ahead = 0, dc_samples = LEAST_DC_SAMPLES;
+    for (const bank *each = self->engine.banks; each; each = each->next) {
+ dc_samples = max_u64(dc_samples, 16ULL * each->plan.length);
         ahead = max_u64(ahead, bank_delay(each) + max_u64((each->shape.slots + 1) * bank_batch(each),
                                                           2 * lookback));
+    }
     self->stream = (stream){
         .ring = {NULL, power_of_two_from(max_u64(lookback + ahead, 4096)), wanted->channels,
                  wanted->format},
+        .conditioner = {wanted->swap_iq, wanted->remove_dc ? dc_samples : 0, NULL},
         .lookback = lookback,
         .sample_rate = wanted->sample_rate,
         .spin = wanted->wait == WAIT_SPIN,
@@ -57,7 +61,7 @@ static int start_backend(peaktag *self, uint32_t which) {
     for (bank *each = self->engine.banks; each; each = each->next)
         TRY(bank_open(each, &self->backend));
     TRY(create_stream(self));
-    return self->backend.table->attach(self->backend.handle, &self->stream.ring);
+    return self->backend.table->attach(self->backend.handle, &self->stream.searched);
 }
 
 static void stop_backend(peaktag *self) {
@@ -104,7 +108,7 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
     self->engine.stream = &self->stream;
     self->engine.settings = wanted;
     self->engine.pool = self->host.pool;
-    self->engine.thresholds = threshold_create(wanted->threshold);
+    self->engine.thresholds = threshold_create(wanted);
     if (!self->engine.thresholds)
         return fail_memory("the threshold");
     TRY(create_banks(self));

@@ -7,7 +7,8 @@
 
 static size_t room_in(stream *self) {
     const bool can_open = self->open || self->opened - self->reading < STRETCH_CAPACITY;
-    const size_t room = self->ring.capacity - self->lookback - (self->written - self->read);
+    const uint64_t oldest = min_u64(self->read - self->lookback, self->pinned);
+    const size_t room = self->ring.capacity - (self->written - oldest);
     const bool full = !can_open || room == 0;
     self->stalls += full && !self->stalled;
     self->stalled = full;
@@ -43,6 +44,12 @@ static void close_stretch(stream *self) {
     self->reserved = 0;
 }
 
+static void condition(stream *self, size_t count) {
+    if (!self->open)
+        memset(self->conditioner.means, 0, self->ring.channels * sizeof(running_mean));
+    conditioner_run(&self->conditioner, &self->ring, &self->searched, self->written, count);
+}
+
 int peaktag_commit(peaktag *instance, size_t count) {
     if (!instance)
         return fail_null("peaktag_commit");
@@ -54,6 +61,8 @@ int peaktag_commit(peaktag *instance, size_t count) {
     self->reserved = 0;
     if (count == 0)
         return PEAKTAG_OK;
+    if (self->conditioner.means)
+        condition(self, count);
     stream_lock(self);
     if (!self->open)
         open_stretch(self);

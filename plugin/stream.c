@@ -11,17 +11,35 @@
  * rather than after an hour on the air. */
 #define FIRST_POSITION ((1ULL << 32) - 4096)
 
-static size_t ring_bytes(const stream *self) {
-    return self->ring.capacity * ring_sample_bytes(&self->ring);
-}
-
 static size_t score_count(const stream *self) {
     return self->ring.capacity * self->ring.channels;
 }
 
 uint64_t stream_bytes(const stream *self) {
-    return ring_bytes(self) + EVENT_CAPACITY * sizeof(tag) +
+    return ring_bytes(&self->ring) + (self->conditioner.means ? ring_bytes(&self->searched) : 0) + EVENT_CAPACITY * sizeof(tag) +
            (self->scores ? score_count(self) * sizeof(float) : 0);
+}
+
+static int map_ring(sample_ring *ring) {
+    void *bytes = mmap(NULL, ring_bytes(ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (bytes == MAP_FAILED)
+        return fail(PEAKTAG_ERROR_MEMORY,
+                    "out of memory for a ring of %zu MiB; lower history, spacing, "
+                    "integrate.count or channels",
+                    ring_bytes(ring) >> 20);
+    madvise(bytes, ring_bytes(ring), MADV_HUGEPAGE);
+    ring->bytes = bytes;
+    return PEAKTAG_OK;
+}
+
+static int map_rings(stream *self) {
+    TRY(map_ring(&self->ring));
+    self->searched = self->ring;
+    if (!self->conditioner.swap_iq && !self->conditioner.dc_samples)
+        return PEAKTAG_OK;
+    self->searched.format = FORMAT_CF32;
+    self->conditioner.means = calloc(self->ring.channels, sizeof(running_mean));
+    return self->conditioner.means ? map_ring(&self->searched) : fail_memory("the stream");
 }
 
 int stream_create(stream *self, bool with_scores) {
@@ -37,15 +55,7 @@ int stream_create(stream *self, bool with_scores) {
     self->descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (self->descriptor < 0)
         return fail(PEAKTAG_ERROR_MEMORY, "cannot make a descriptor (%m); raise `ulimit -n`");
-    void *bytes =
-        mmap(NULL, ring_bytes(self), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (bytes == MAP_FAILED)
-        return fail(PEAKTAG_ERROR_MEMORY,
-                    "out of memory for a ring of %zu MiB; lower history, spacing, "
-                    "integrate.count or channels",
-                    ring_bytes(self) >> 20);
-    madvise(bytes, ring_bytes(self), MADV_HUGEPAGE);
-    self->ring.bytes = bytes;
+    TRY(map_rings(self));
     self->tags = malloc(EVENT_CAPACITY * sizeof *self->tags);
     self->scores = with_scores ? calloc(score_count(self), sizeof(float)) : NULL;
     return self->tags && (self->scores || !with_scores) ? PEAKTAG_OK : fail_memory("the stream");
@@ -53,7 +63,10 @@ int stream_create(stream *self, bool with_scores) {
 
 void stream_destroy(stream *self) {
     if (self->ring.bytes)
-        munmap(self->ring.bytes, ring_bytes(self));
+        munmap(self->ring.bytes, ring_bytes(&self->ring));
+    if (self->searched.bytes && self->searched.bytes != self->ring.bytes)
+        munmap(self->searched.bytes, ring_bytes(&self->searched));
+    free(self->conditioner.means);
     if (self->descriptor >= 0)
         close(self->descriptor);
     free(self->tags);
@@ -65,6 +78,7 @@ void stream_destroy(stream *self) {
 void stream_reset(stream *self) {
     stream_lock(self);
     self->read = self->final = self->written;
+    self->pinned = UINT64_MAX;
     self->read_index = 0;
     self->searching = self->reading = self->opened;
     self->open = self->drained = self->stalled = false;

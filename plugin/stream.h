@@ -11,6 +11,7 @@
 
 #include <pthread.h>
 
+#include "host_dsp/conditioner.h"
 #include "plugin/bell.h"
 #include "plugin/error.h"
 #include "seam/ring.h"
@@ -43,6 +44,8 @@ typedef struct {
 typedef struct {
     /* Fixed at creation. */
     sample_ring ring;
+    sample_ring searched;    /* the same ring, unless the conditioner makes a copy */
+    conditioner conditioner; /* whose means are the sink's alone */
     float *scores; /* s(n) at each of the ring's samples and channels, or NULL */
     uint64_t lookback;
     double sample_rate;
@@ -51,6 +54,7 @@ typedef struct {
     pthread_mutex_t lock;
     bell for_engine, for_source;
     uint64_t read, final, written;
+    uint64_t pinned; /* a look back needs the samples from here on; or UINT64_MAX */
     uint64_t read_index;
     int64_t written_ns; /* when samples last came to an engine that was asleep */
 
@@ -74,7 +78,7 @@ typedef struct {
     uint64_t samples, peaks, gaps, non_finite, stalls;
 } stream;
 
-/* The fixed fields other than the ring's bytes and `scores` are set before this call.
+/* The fixed fields other than memory are set before this call.
  * stream_destroy() follows whether or not it succeeds. */
 int stream_create(stream *self, bool with_scores);
 void stream_destroy(stream *self);

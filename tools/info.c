@@ -15,7 +15,6 @@ static int run(int argc, char **argv) {
         say("no references given, so this describes an example; give yours with -c FILE");
         if (!overrides_key(&settings, "sample_rate"))
             add_override(&settings, "sample_rate=1e6");
-        add_override(&settings, "threshold=0.5");
     }
     peaktag_setup setup = setup_from(&settings);
     setup.references = &example;

@@ -48,7 +48,6 @@ static char *entry_of(const char *kind, const char *source, char **words, int co
 
 static int write_reference(settings_options *settings, const char *path) {
     add_override(settings, "backend=liquid");
-    add_override(settings, "threshold=1");
     const peaktag_setup setup = setup_from(settings);
     peaktag *instance = NULL;
     require(peaktag_open(&setup, &instance));

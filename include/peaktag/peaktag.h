@@ -181,7 +181,7 @@ PEAKTAG_API int peaktag_fd(peaktag *instance);
 /* ---- While it runs ---- */
 
 /* [any] Changes a setting, given as "key=value", for lags from index *from on: that of the next
- * sample to be pushed. Only `threshold` can change. `from` may be NULL. Does not block. */
+ * sample to be pushed. Only `threshold` and `pfa` can change, and each replaces the other. `from` may be NULL. Does not block. */
 PEAKTAG_API int peaktag_set(peaktag *instance, const char *assignment, uint64_t *from);
 
 /* [any] Adds a reference, replaces the one of the same name or, with `samples` NULL, removes it,
@@ -189,6 +189,32 @@ PEAKTAG_API int peaktag_set(peaktag *instance, const char *assignment, uint64_t 
  * stream goes on meanwhile. */
 PEAKTAG_API int peaktag_set_reference(peaktag *instance, const peaktag_reference *changed,
                                       uint64_t *from);
+
+typedef struct {
+    size_t size;
+    const peaktag_reference *reference;
+    uint64_t from, count; /* search only these samples; a count of 0 is up to the newest */
+
+    /* For its peaks, by the instance's own grid, threshold and spacing: */
+    peaktag_event *events; /* their `reference` is the name given here */
+    size_t max_events, event_size;
+
+    /* Or for its scores, as [channel][frequency][column]. A column is the highest of its lags. */
+    float *surface;
+    size_t columns, max_cells;
+
+    /* What peaktag_look_back() did. */
+    uint64_t offset, lags; /* it searched this many lags from that index */
+    size_t event_count;
+    size_t peaks; /* more than event_count if they did not fit */
+    uint64_t column_lags;
+    uint32_t frequencies; /* set even if the surface was too small */
+    double lowest, step;  /* of the grid, in Hz */
+} peaktag_lookback;
+
+/* [any] Searches the history for a reference: the newest `history` + 1 frames, back to the last
+ * gap at the most. Blocks until it is done; the stream goes on meanwhile. */
+PEAKTAG_API int peaktag_look_back(peaktag *instance, peaktag_lookback *request);
 
 /* [any] Gives the name of the reference of that number, from 0 in the order that they were first
  * given, and copies up to *length of its samples. *length becomes the number that it has, so

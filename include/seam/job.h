@@ -55,7 +55,6 @@ typedef struct {
 } search_hit;
 
 typedef struct {
-    float sum; /* of s(n), over the job's lags in this tile */
     uint32_t hits;
 } tile_summary;
 

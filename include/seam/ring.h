@@ -65,8 +65,16 @@ SEAM_INLINE bool format_is_float(sample_format format) {
     return format == FORMAT_CF32 || format == FORMAT_RF32;
 }
 
+SEAM_INLINE bool format_is_real(sample_format format) {
+    return format >= FORMAT_RF32;
+}
+
 SEAM_INLINE size_t ring_sample_bytes(const sample_ring *ring) {
     return format_bytes(ring->format) * ring->channels;
+}
+
+SEAM_INLINE size_t ring_bytes(const sample_ring *ring) {
+    return ring->capacity * ring_sample_bytes(ring);
 }
 
 SEAM_INLINE unsigned char *ring_at(const sample_ring *ring, uint64_t position) {

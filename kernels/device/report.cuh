@@ -103,7 +103,7 @@ DEVICE tile_summary report_tile(const job_view &view, uint32_t number) {
     search_hit *hits = view.output.hits + static_cast<size_t>(number) * plan_tile_hits(&plan);
 
     const float gate = plan.best ? INFINITY : job.gate;
-    tile_summary summary = {0, 0};
+    tile_summary summary = {0};
     best_hit before, after;
     for (uint32_t first = from; first < to; first += AT_ONCE * WARP) {
         search_hit read[AT_ONCE];
@@ -112,7 +112,6 @@ DEVICE tile_summary report_tile(const job_view &view, uint32_t number) {
         for (int i = 0; i < AT_ONCE; i++) {
             const search_hit hit = read[i];
             const bool inside = first + i * WARP + lane < to;
-            summary.sum += inside ? hit.score : 0;
             before.consider(hit, inside && hit.lag < split);
             after.consider(hit, inside && hit.lag >= split);
             const uint32_t passing = __ballot_sync(WHOLE_WARP, inside && hit.score >= gate);
@@ -125,7 +124,6 @@ DEVICE tile_summary report_tile(const job_view &view, uint32_t number) {
         before.add_to(hits, summary.hits);
         after.add_to(hits, summary.hits);
     }
-    summary.sum = warp_sum(summary.sum);
     return summary;
 }
 

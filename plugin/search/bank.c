@@ -2,8 +2,13 @@
 
 #include <string.h>
 
+#include "host_dsp/pool.h"
 #include "plugin/error.h"
 #include "plugin/grid.h"
+#include "plugin/search/noise.h"
+
+/* Several times the error of a back end's score. */
+#define GATE_MARGIN 5e-4
 
 static int plan_bank(bank *self, const settings *wanted, uint32_t length) {
     self->plan = (bank_plan){
@@ -30,7 +35,7 @@ static int plan_bank(bank *self, const settings *wanted, uint32_t length) {
 }
 
 int bank_create(bank **made, const settings *wanted, const reference_list *list, uint32_t length,
-                name_list *names, uint32_t workers) {
+                name_list *names, const backend_host *host) {
     bank *self = *made = calloc(1, sizeof *self);
     if (!self)
         return fail_memory("the references");
@@ -42,10 +47,11 @@ int bank_create(bank **made, const settings *wanted, const reference_list *list,
     uint64_t bytes = 0;
     cf32 *waveforms = vector_allocate(count * length, sizeof(cf32), &bytes);
     self->plan.waveforms = (const float *)waveforms;
-    self->scratch = vector_allocate(2ULL * length * workers, sizeof(cf32), &bytes);
+    const size_t size = power_of_two_from(length);
+    self->scratch = vector_allocate(SCRATCH_TRANSFORMS * size * pool_workers(host->pool), sizeof(cf32), &bytes);
     self->members = vector_allocate(count, sizeof *self->members, &bytes);
     self->rows = calloc(count * wanted->channels + 1, sizeof *self->rows);
-    if (!waveforms || !self->scratch || !self->members || !self->rows)
+    if (!waveforms || !self->scratch || !self->members || !self->rows || !transform_create(&self->fft, host, (uint32_t)size, self->scratch, self->scratch + size))
         return fail_memory("the references");
 
     for (const reference *item = list->items; item < list->items + list->count; item++) {
@@ -56,6 +62,7 @@ int bank_create(bank **made, const settings *wanted, const reference_list *list,
         bank_member *member = &self->members[self->plan.references++];
         member->energy = item->energy;
         member->fraction = fraction_calibrate(item->samples, length);
+        noise_study_reference(self, self->plan.references - 1);
         atomic_init(&member->until, UINT64_MAX);
         TRY(names_keep(names, item->name, &member->name));
     }
@@ -68,6 +75,7 @@ void bank_destroy(bank *self) {
     bank_close(self);
     for (uint32_t row = 0; row < plan_rows(&self->plan); row++)
         free(self->rows[row].items);
+    transform_destroy(&self->fft);
     free(self->rows);
     free(self->members);
     free(self->scratch);
@@ -87,6 +95,23 @@ void bank_close(bank *self) {
     if (self->table)
         self->table->close_bank(self->handle);
     self->table = NULL;
+}
+
+float bank_gate(bank *self, const threshold *entry) {
+    if (entry->pfa > 0 && entry->pfa != self->gate_pfa) {
+        self->gate_pfa = entry->pfa;
+        self->gate = 1;
+        for (uint32_t i = 0; i < self->plan.references; i++)
+            self->gate = fminf(self->gate, (float)white_noise_threshold(&self->plan, &self->members[i].alike, entry->pfa));
+    }
+    return (float)((entry->pfa > 0 ? self->gate : entry->score) * (1 - GATE_MARGIN));
+}
+
+float bank_lowest_gate(bank *self, const threshold *list, uint64_t lag) {
+    float gate = 1;
+    for (list = threshold_at(list, lag); list; list = list->next)
+        gate = fminf(gate, bank_gate(self, list));
+    return gate;
 }
 
 uint64_t bank_shortest(const bank *self) {

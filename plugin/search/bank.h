@@ -4,15 +4,19 @@
 
 #include <stdatomic.h>
 
+#include "host_dsp/transform.h"
 #include "plugin/backends.h"
+#include "plugin/search/chance.h"
 #include "plugin/search/contenders.h"
 #include "plugin/search/fraction.h"
 #include "plugin/search/names.h"
+#include "plugin/search/threshold.h"
 
 typedef struct {
     known_name name;
     double energy; /* of the reference as it was given */
     fraction_model fraction;
+    likeness alike;
     atomic_uint_least64_t until; /* it is searched for at lags before this */
 } bank_member;
 
@@ -22,7 +26,8 @@ typedef struct bank {
     bank_member *members;
     uint64_t from; /* it is searched for at lags from this on */
     uint32_t spacing;
-    cf32 *scratch; /* two reference lengths for each worker, to refine peaks in */
+    transform fft; /* of a whole reference */
+    cf32 *scratch; /* for each worker, to weigh and refine peaks in */
 
     const backend_table *table; /* NULL until a back end has it */
     void *handle;
@@ -36,16 +41,23 @@ typedef struct bank {
     search_job jobs[BACKEND_MAX_SLOTS];
     uint32_t oldest, in_flight;
     contenders *rows;
+    double gate_pfa; /* what `gate` was last worked out for */
+    float gate;
 } bank;
 
 /* Makes a bank of those in the list that have `length` samples. *made is to be given to
  * bank_destroy() whether or not this succeeds. */
 int bank_create(bank **made, const settings *wanted, const reference_list *list, uint32_t length,
-                name_list *names, uint32_t workers);
+                name_list *names, const backend_host *host);
 void bank_destroy(bank *self);
 
 int bank_open(bank *self, const backend *on);
 void bank_close(bank *self);
+
+/* What a back end's float32 score must reach for the exact one to be worth working out. */
+float bank_gate(bank *self, const threshold *entry);
+/* The lowest gate of any lag from `lag` on. */
+float bank_lowest_gate(bank *self, const threshold *list, uint64_t lag);
 
 /* The fewest samples that give an event. */
 uint64_t bank_shortest(const bank *self);
@@ -58,6 +70,12 @@ uint64_t bank_until(const bank *self);
 
 static inline bool bank_integrates(const bank *self) {
     return self->plan.period > 0;
+}
+
+enum { SCRATCH_TRANSFORMS = 4 }; /* that a worker has room for */
+
+static inline cf32 *bank_scratch(const bank *self, uint32_t worker) {
+    return self->scratch + (size_t)worker * SCRATCH_TRANSFORMS * self->fft.size;
 }
 
 static inline const cf32 *bank_waveform(const bank *self, uint32_t row) {

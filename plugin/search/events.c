@@ -1,6 +1,6 @@
 #include "plugin/search/events.h"
 
-#include "plugin/search/refine.h"
+#include "plugin/search/noise.h"
 
 /* The exact score has float32 samples' rounding in it, so a perfect match may fall short of 1. */
 #define SCORE_ROUNDING 1e-6
@@ -18,20 +18,27 @@ static double snr_db_of(double score) {
 
 static void fill_peak(const event_maker *self, const find *found, uint32_t worker,
                       peaktag_event *event) {
+    const stream *shared = self->stream;
+    const uint64_t origin = self->stretch->begin - self->stretch->index;
     const peak_site site = {.bank = found->bank,
-                            .ring = self->ring,
-                            .origin = self->stretch->begin - self->stretch->index,
+                            .ring = &shared->searched,
+                            .origin = origin,
+                            .earliest = max_u64(self->stretch->begin, origin + found->lag - shared->lookback),
+                            .real_samples = format_is_real(shared->ring.format),
                             .lag = found->lag,
                             .dwell = found->dwell,
                             .row = found->row,
                             .bin = found->bin,
                             .worker = worker};
+    const threshold *bar = threshold_at(self->thresholds, found->lag);
+    if (bar->pfa > 0 && !noise_is_exceeded(&site, bar->pfa))
+        return;
     const peak_estimate peak = refine_peak(&site);
-    if (peak.grid_score < threshold_at(self->thresholds, found->lag)->score * (1 - SCORE_ROUNDING))
+    if (bar->pfa == 0 && peak.grid_score < bar->score * (1 - SCORE_ROUNDING))
         return;
     event->kind = PEAKTAG_EVENT_PEAK;
     event->score = peak.score;
-    event->frequency = peak.frequency * self->sample_rate;
+    event->frequency = peak.frequency * self->stream->sample_rate;
     event->fraction = peak.fraction;
     event->phase = peak.phase;
     event->gain = peak.gain;
@@ -48,7 +55,7 @@ static void make_tag(void *context, size_t i, uint32_t worker) {
     event->offset = found->lag;
     event->has_time = clock->set && found->lag >= clock->index;
     if (event->has_time)
-        event->time_ns = clock_time(clock, found->lag, self->sample_rate);
+        event->time_ns = clock_time(clock, found->lag, self->stream->sample_rate);
     if (!found->bank) {
         event->kind = PEAKTAG_EVENT_GAP;
         event->lost = self->stretch->lost;
@@ -64,14 +71,14 @@ static void make_tag(void *context, size_t i, uint32_t worker) {
     event->kind = PEAKTAG_EVENT_BEST;
     event->frame = found->index / plan->frame;
     event->score = found->score;
-    event->frequency = grid_frequency(&plan->grid, found->bin) * self->sample_rate;
+    event->frequency = grid_frequency(&plan->grid, found->bin) * self->stream->sample_rate;
 }
 
 size_t events_make(const event_maker *self, const find *finds, size_t count, tag *tags) {
     uint64_t work = 0;
     for (size_t i = 0; i < count; i++)
         if (finds[i].bank && !finds[i].bank->plan.best)
-            work += (uint64_t)finds[i].bank->plan.length * finds[i].bank->plan.looks + 1024;
+            work += 2ULL * finds[i].bank->plan.length * finds[i].bank->plan.looks + 1024;
     batch all = {self, finds, tags};
     pool_run(self->pool, make_tag, &all, count, work);
 

@@ -8,10 +8,9 @@
 #include "plugin/stream.h"
 
 typedef struct {
-    const sample_ring *ring;
+    const stream *stream; /* for what is fixed at its creation */
     const stretch *stretch;
     const threshold *thresholds;
-    double sample_rate;
     thread_pool *pool;
 } event_maker;
 

@@ -53,7 +53,7 @@ static int enter_hits(const row_run *run, int64_t shift, int64_t spacing) {
         for (uint32_t i = 0; i < run->tiles[tile].hits; i++) {
             contender hit = contender_of(run, tile, i);
             if (hit.lag >= until ||
-                hit.score < threshold_gate(threshold_at(run->picker->thresholds, hit.lag)))
+                hit.score < bank_gate(run->bank, threshold_at(run->picker->thresholds, hit.lag)))
                 continue;
             hit.place += shift;
             TRY(settle_before(run, hit.place - spacing + 1));

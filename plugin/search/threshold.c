@@ -1,15 +1,15 @@
 #include "plugin/search/threshold.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-/* Several times the error of a back end's score. */
-#define GATE_MARGIN 5e-4
+threshold threshold_of(const settings *wanted) {
+    return (threshold){.score = wanted->threshold, .pfa = wanted->pfa};
+}
 
-threshold *threshold_create(double score) {
-    threshold *entry = calloc(1, sizeof *entry);
+threshold *threshold_create(const settings *wanted) {
+    threshold *entry = malloc(sizeof *entry);
     if (entry)
-        entry->score = score;
+        *entry = threshold_of(wanted);
     return entry;
 }
 
@@ -38,13 +38,3 @@ const threshold *threshold_at(const threshold *list, uint64_t lag) {
     return list;
 }
 
-float threshold_gate(const threshold *entry) {
-    return (float)(entry->score * (1 - GATE_MARGIN));
-}
-
-float threshold_lowest_gate(const threshold *list, uint64_t lag) {
-    float gate = 1;
-    for (list = threshold_at(list, lag); list; list = list->next)
-        gate = fminf(gate, threshold_gate(list));
-    return gate;
-}

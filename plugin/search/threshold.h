@@ -2,17 +2,19 @@
 #ifndef PLUGIN_SEARCH_THRESHOLD_H
 #define PLUGIN_SEARCH_THRESHOLD_H
 
-#include <stdint.h>
+#include "plugin/settings/settings.h"
 
 /* A list in order of `from`. Its first entry holds for all earlier lags too. */
 typedef struct threshold {
     struct threshold *next;
     uint64_t from;
-    double score;
+    double score, pfa; /* the score holds if pfa is 0 */
 } threshold;
 
+threshold threshold_of(const settings *wanted);
+
 /* Returns NULL if memory runs out. */
-threshold *threshold_create(double score);
+threshold *threshold_create(const settings *wanted);
 void threshold_free(threshold *list);
 void threshold_append(threshold **list, threshold *more);
 
@@ -20,11 +22,5 @@ void threshold_append(threshold **list, threshold *more);
 void threshold_forget(threshold **list, uint64_t lag);
 
 const threshold *threshold_at(const threshold *list, uint64_t lag);
-
-/* What a back end's float32 score must reach for the exact one to be worth working out. */
-float threshold_gate(const threshold *entry);
-
-/* The lowest gate of any lag from `lag` on. */
-float threshold_lowest_gate(const threshold *list, uint64_t lag);
 
 #endif

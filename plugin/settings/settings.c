@@ -35,6 +35,8 @@ int settings_assign(settings *self, const char *key, setting_value value, const 
     const setting *row = NULL;
     TRY(table_require(instance_table, key, "references", origin, &row));
     TRY(table_store(row, self, value, origin));
+    if (row->offset == offsetof(settings, threshold))
+        self->pfa = 0;
     char **kept = &self->origins[row - instance_table];
     free(*kept);
     *kept = strdup(origin);
@@ -127,9 +129,9 @@ static int check_together(settings *self) {
         return settings_fail(self, "references",
                              "there are no references; add "
                              "references = ( { name = \"sync\"; file = \"sync.cf32\"; } );");
-    if (self->report == REPORT_PEAKS && !settings_given(self, "threshold"))
-        return settings_fail(self, "threshold",
-                             "threshold is missing; set the least score of a peak, from 0 to 1");
+    if (self->swap_iq && format_is_real(self->format))
+        return settings_fail(self, "swap_iq", "swap_iq needs complex samples, not %s; remove it",
+                             format_names[self->format]);
     if (self->report == REPORT_BEST && self->scores)
         return settings_fail(self, "scores", "scores needs report = \"peaks\"; change one of them");
     if (self->fft_size & (self->fft_size - 1))
@@ -157,6 +159,8 @@ int settings_load(settings *self, const peaktag_setup *setup) {
         self->file = strdup(setup->file);
         TRY(self->file ? parse_file(self, self->file) : fail_memory("the settings"));
     }
+    if (settings_given(self, "threshold") && settings_given(self, "pfa"))
+        return settings_fail(self, "pfa", "threshold and pfa are both set; keep one");
     for (size_t i = 0; i < setup->setting_count; i++)
         TRY(settings_override(self, setup->settings ? setup->settings[i] : NULL));
     if (!settings_given(self, "sample_rate"))

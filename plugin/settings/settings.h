@@ -19,12 +19,12 @@ typedef struct {
     double sample_rate;
     uint32_t format, backend, frame, history, report;
     double frequency_min, frequency_max, frequency_step;
-    double threshold;
+    double threshold, pfa; /* pfa is 0 while threshold holds */
     uint32_t spacing;
     double period;
     uint32_t looks;
     uint32_t channels;
-    bool scores;
+    bool scores, remove_dc, swap_iq;
     uint32_t wait, threads, device, fft_size;
     uint32_t cuda_path;
     bool cuda_debug;

@@ -56,6 +56,36 @@ void scene_plant(scene *self, uint32_t channel, const scene_reference *planted, 
             (float complex)(gain * planted->samples[k] * cexp(2 * M_PI * I * frequency * (double)k));
 }
 
+/* With a roll-off of 0.35, at a time in symbols. */
+static double root_raised_cosine(double time) {
+    const double beta = 0.35, t = time + 1e-7;
+    return (sin(M_PI * t * (1 - beta)) + 4 * beta * t * cos(M_PI * t * (1 + beta))) /
+           (M_PI * t * (1 - 16 * beta * beta * t * t));
+}
+
+void scene_send(scene *self, uint64_t seed, size_t symbols, size_t samples_each, double time,
+                double complex gain, double frequency) {
+    scene data = {.random = seed};
+    const double each = (double)samples_each;
+    for (size_t i = 0; i < symbols; i++) {
+        const double complex symbol = gain * cpow(I, (double)scene_below(&data, 4));
+        const double centre = time + (double)i * each;
+        for (size_t n = (size_t)fmax(centre - 8 * each, 0); (double)n < centre + 8 * each && n < self->count; n++)
+            self->samples[n * self->channels] +=
+                (float complex)(symbol * root_raised_cosine(((double)n - centre) / each) *
+                                cexp(2 * M_PI * I * frequency * ((double)n - time)));
+    }
+}
+
+scene_reference *scene_add_shaped(scene *self, size_t symbols, size_t samples_each) {
+    scene alone = scene_create(0, symbols * samples_each, 1, 0);
+    scene_send(&alone, self->reference_count, symbols, samples_each, 0, 1, 0);
+    scene_reference *added = scene_add_reference(self, alone.count);
+    memcpy(added->samples, alone.samples, alone.count * sizeof *alone.samples);
+    scene_free(&alone);
+    return added;
+}
+
 void scene_add_gap(scene *self, size_t place, uint64_t lost) {
     cr_assert_lt(self->gap_count, SCENE_GAPS);
     self->gaps[self->gap_count++] = (scene_gap){place, lost};

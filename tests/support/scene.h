@@ -44,6 +44,13 @@ double complex scene_gaussian(scene *self); /* of unit power */
 /* Adds a reference of random phases, named r0, r1, ... */
 scene_reference *scene_add_reference(scene *self, size_t length);
 
+/* Adds one of random QPSK symbols with a root-raised-cosine pulse. */
+scene_reference *scene_add_shaped(scene *self, size_t symbols, size_t samples_each);
+/* Adds that many symbols of the same kind to channel 0, from a time in samples. The same seed gives
+ * the same symbols, and a reference's seed is its number. */
+void scene_send(scene *self, uint64_t seed, size_t symbols, size_t samples_each, double time,
+                double complex gain, double frequency);
+
 /* Adds what fits of a reference to the samples. The frequency is in cycles a sample. */
 void scene_plant(scene *self, uint32_t channel, const scene_reference *planted, size_t place,
                  double complex gain, double frequency);

@@ -54,6 +54,7 @@ peaktag *trial_open(const trial *self, const scene *signal) {
     set_if(settings, "sample_rate", RATE);
     set_if(settings, "channels", signal->channels);
     set_if(settings, "threshold", self->threshold);
+    set_if(settings, "pfa", self->pfa);
     set_if(settings, "spacing", self->spacing);
     set_if(settings, "frame", self->frame);
     set_if(settings, "history", self->history);

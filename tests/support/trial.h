@@ -35,7 +35,7 @@ void require_backend(const char *backend);
 typedef struct {
     const char *backend;
     const char *format;
-    double threshold;
+    double threshold, pfa;
     uint32_t spacing, frame, history;
     double lowest, highest, step;
     double period;

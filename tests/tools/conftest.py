@@ -10,7 +10,10 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
+RECORDINGS = ROOT / os.environ.get("RECORDINGS", "recordings")
 BURSTS = [0, 5000, 19872]
+
+needs_recordings = pytest.mark.skipif(not (RECORDINGS / "check").exists(), reason="no recordings")
 
 
 class Result:

@@ -1,0 +1,17 @@
+/* Whether a peak stands out of the noise that is really there, whatever its colour.
+ *
+ * Noise that crowds into the reference's own band scores higher than white noise does. How much
+ * higher is read off a window's spectrum: first the peak's own window, less the signal, and then,
+ * if that leaves doubt, the windows before it. Only the ring's samples go into this, so every back
+ * end and every size of push comes to the same verdict. */
+#ifndef PLUGIN_SEARCH_NOISE_H
+#define PLUGIN_SEARCH_NOISE_H
+
+#include "plugin/search/refine.h"
+
+/* Fills in a member's `alike`. */
+void noise_study_reference(const bank *of, uint32_t member);
+
+bool noise_is_exceeded(const peak_site *site, double pfa);
+
+#endif
