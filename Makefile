@@ -2,6 +2,7 @@
 
 BUILD ?= build
 FFTW ?= 1
+PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O3 -g1
 CXXFLAGS ?= -O2
 MAKEFLAGS += --no-builtin-rules -j$(shell nproc)

@@ -7,6 +7,7 @@
  * Only |c| matters, so the inverse transform is the forward one, of the conjugate product. */
 #include <complex.h> /* before fftw3.h, which then uses C's complex type */
 #include <fftw3.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <volk/volk.h>
@@ -48,6 +49,7 @@ typedef struct {
 
     const search_job *job;
     uint32_t plane_bins, planes; /* how this job's grid is split between tasks */
+    atomic_bool may_have_non_finite;
 } cpu_bank;
 
 static int open_backend(const backend_host *host, void **backend, char *device, size_t capacity) {
@@ -173,13 +175,14 @@ static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_s
 }
 
 static void transform_segment(void *context, size_t transform, uint32_t worker) {
-    const cpu_bank *bank = context;
+    cpu_bank *bank = context;
     const bank_plan *plan = bank->base.plan;
     const worker_scratch *own = &bank->scratch[worker];
     const segment_source source =
         segment_source_of(plan, bank->job, bank->hop, (uint32_t)transform);
     const size_t count = min_u64(bank->hop + plan->length - 1, bank->job->end - source.position);
-    samples_read(&bank->base.backend->ring, source.channel, source.position, count, own->in);
+    if (samples_read(&bank->base.backend->ring, source.channel, source.position, count, own->in) > 0)
+        atomic_store(&bank->may_have_non_finite, true);
     memset(own->in + count, 0, (bank->size - count) * sizeof(cf32));
     energy_weights(own->in, count, plan->length, count - plan->length + 1,
                    1.0F / (float)plan->looks, own->energies, bank->weights + transform * bank->hop);
@@ -262,11 +265,13 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
     bank->job = job;
     bank->plane_bins = (uint32_t)divide_up(plan->grid.count, planes);
     bank->planes = (uint32_t)divide_up(plan->grid.count, bank->plane_bins);
+    atomic_store(&bank->may_have_non_finite, job->fresh < job_look_position(plan, job, 0, 0));
 
     pool_run(pool, transform_segment, bank, transforms, transforms * bank->size);
     pool_run(pool, search_strip, bank, strips * bank->planes,
              strips * plan->grid.count * plan->looks * bank->size);
     bank->base.result = scoreboard_report(&bank->board, plan, job, bank->planes, pool);
+    if (atomic_load(&bank->may_have_non_finite))
     bank->base.result.non_finite = samples_count_non_finite(&backend->ring, job->fresh, job->end);
     return PEAKTAG_OK;
 }

@@ -41,6 +41,15 @@ VECTORISED static bool all_finite(const float *values, size_t count) {
     return !bad;
 }
 
+VECTORISED static bool copy_if_finite(const float *restrict values, size_t count, float *restrict out) {
+    int bad = 0;
+    for (size_t i = 0; i < count; i++) {
+        out[i] = values[i];
+        bad |= !(fabsf(values[i]) <= FLT_MAX);
+    }
+    return !bad;
+}
+
 /* Naming each format lets the compiler make a loop for it. */
 VECTORISED void samples_scale(const void *raw, sample_format format, size_t stride, size_t count,
                                  float *out) {
@@ -57,6 +66,8 @@ VECTORISED void samples_scale(const void *raw, sample_format format, size_t stri
 
 size_t samples_convert(const void *raw, sample_format format, size_t stride, size_t count,
                        cf32 *out) {
+    if (format == FORMAT_CF32 && stride == 1 && copy_if_finite(raw, 2 * count, (float *)out))
+        return 0;
     samples_scale(raw, format, stride, count, (float *)out);
     if (!format_is_float(format) || all_finite((const float *)out, 2 * count))
         return 0;
@@ -70,13 +81,15 @@ size_t samples_convert(const void *raw, sample_format format, size_t stride, siz
     return bad;
 }
 
-void samples_read(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
+size_t samples_read(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
                   cf32 *out) {
+    size_t bad = 0;
     for (size_t done = 0, part; done < count; done += part) {
         part = ring_straight(ring, position + done, count - done);
-        samples_convert(ring_at(ring, position + done) + channel * format_bytes(ring->format),
+        bad += samples_convert(ring_at(ring, position + done) + channel * format_bytes(ring->format),
                         ring->format, ring->channels, part, out + done);
     }
+    return bad;
 }
 
 uint64_t samples_count_non_finite(const sample_ring *ring, uint64_t begin, uint64_t end) {

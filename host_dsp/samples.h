@@ -12,8 +12,8 @@ void samples_scale(const void *raw, sample_format format, size_t stride, size_t 
 size_t samples_convert(const void *raw, sample_format format, size_t stride, size_t count,
                        cf32 *out);
 
-/* Converts `count` samples of one channel of the ring. */
-void samples_read(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
+/* Converts `count` samples of one channel of the ring, likewise. */
+size_t samples_read(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
                   cf32 *out);
 
 /* Counts the values that are not finite, in all channels, between two positions. */

@@ -1,6 +1,5 @@
 # The tests. Those that need a GPU are skipped without one, or fail under REQUIRE_GPU=1.
 
-PYTHON ?= /usr/bin/python3
 # A folder of real recordings with its own `check` program. It is used if it is there.
 RECORDINGS ?= ../shared/recordings
 

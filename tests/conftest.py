@@ -1,17 +1,19 @@
-"""What the command's tests share: a way to run it, and a recording with known bursts."""
+"""What the Python tests share: a way to run the command, and a recording with known bursts."""
 
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / os.environ.get("BUILD", "build")
 RECORDINGS = ROOT / os.environ.get("RECORDINGS", "recordings")
 BURSTS = [0, 5000, 19872]
+sys.path.insert(0, str(BUILD / "python"))
 
 needs_recordings = pytest.mark.skipif(not (RECORDINGS / "check").exists(), reason="no recordings")
 

@@ -1,0 +1,103 @@
+"""Each example flowgraph, compiled by grcc and run."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from conftest import BUILD, ROOT, peaktag
+
+pytest.importorskip("gnuradio.peaktag")
+pytestmark = pytest.mark.skipif(not shutil.which("grcc"), reason="no grcc")
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Compiles a flowgraph, and runs a program that has its class as `made`."""
+    environment = {
+        **os.environ,
+        "GRC_BLOCKS_PATH": str(ROOT / "plugin/gnuradio/grc"),
+        "PYTHONPATH": str(BUILD / "python"),
+        "QT_QPA_PLATFORM": "offscreen",
+        "HOME": str(tmp_path),
+    }
+
+    def call(*command):
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=60, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def compile_and_run(name, program):
+        call(sys.executable, shutil.which("grcc"), "-o", tmp_path, ROOT / f"flowgraphs/{name}.grc")
+        imports = f"import pmt, time\nfrom gnuradio import blocks, digital\nfrom {name} import {name} as made\n"
+        return call(sys.executable, "-c", imports + program)
+
+    return compile_and_run
+
+
+def results(output):
+    return [line.split()[1:] for line in output.splitlines() if line.startswith("result")]
+
+
+def test_bursts_finds_each_one_with_its_carrier(run):
+    found = results(run("bursts", """
+from PyQt5 import Qt
+application = Qt.QApplication([])
+graph, peaks = made(), blocks.message_debug()
+graph.msg_connect(graph.correlator, "peaks", peaks, "store")
+graph.start()
+while peaks.num_messages() < 50:
+    application.processEvents()
+    time.sleep(0.01)
+graph.stop()
+graph.wait()
+for peak in map(pmt.to_python, map(peaks.get_message, range(50))):
+    print("result", peak["offset"], peak["frequency"], peak["gain"])
+"""))
+    offsets, carriers, gains = np.array(found, float).T
+    assert set(np.diff(offsets)) == {2000}
+    assert carriers == pytest.approx(700, abs=40)
+    assert max(gains) > 5 * min(gains)
+
+
+def test_packets_all_arrive_where_corr_est_cc_finds_none(run):
+    found = results(run("packets", """
+graph, packets, tags = made(), blocks.message_debug(), blocks.vector_sink_c()
+graph.msg_connect(graph.to_packets, "pdus", packets, "store")
+graph.connect(graph.matched, digital.corr_est_cc(graph.preamble, graph.sps, 0), tags)
+graph.run()
+for i, sent in enumerate(graph.payloads):
+    print("result", list(pmt.u8vector_elements(pmt.cdr(packets.get_message(i)))) == list(sent))
+print("result", packets.num_messages(), len(tags.tags()))
+"""))
+    assert found == [["True"]] * 50 + [["50", "0"]]
+
+
+def test_gps_sky_lists_the_satellites(run, tmp_path):
+    air = np.random.default_rng(1).standard_normal(32000).view(complex)
+    for prn, delay, doppler in [(7, 1234, 4300), (29, 50, -11000)]:
+        peaktag("waveform", "-s", "sample_rate=4e6", "gps-ca", f"id={prn}", "repeat=4", "-o", tmp_path / "code")
+        code = np.roll(np.fromfile(tmp_path / "code", np.complex64), delay)
+        air += 0.15 * code * np.exp(2j * np.pi * doppler / 4e6 * np.arange(16000))
+    air.astype(np.complex64).tofile(tmp_path / "gps.cf32")
+    printed = run("gps_sky", "made().run()")
+    assert re.findall(r"reference \. (\w+).*offset \. (\d+)", printed) == [("G29", "50"), ("G07", "1234")]
+
+
+def test_remote_keeps_its_tags_over_loopback(run):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    found = results(run("remote", f"""
+graph = made(address="tcp://127.0.0.1:{port}")
+graph.tags.set_save_all(True)
+graph.run()
+for tag in graph.tags.current_tags():
+    print("result", tag.key, tag.offset)
+"""))
+    assert [int(offset) for key, offset in found if key == "marker"] == list(range(0, 1000001, 250000))
+    assert list(np.diff([int(offset) for key, offset in found if key == "peaktag"])) == [100000] * 9

@@ -1,0 +1,114 @@
+"""peaktag against GNU Radio's corr_est_cc. `peaktag bench flowgraph` runs this."""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+sys.path.insert(0, str(Path(__file__).parent / "python"))  # in the build's folder
+
+from gnuradio import blocks, digital, gr, peaktag
+
+LOOP = 1 << 18  # samples from one burst to the next
+FIRST_BURST = 5000
+FILE_LOOPS = 400
+Samples = NDArray[np.complex64]
+
+
+def make_signal(length: int) -> tuple[Samples, Samples]:
+    random = np.random.default_rng(1)
+    reference = np.exp(2j * np.pi * random.random(length)).astype(np.complex64)
+    signal = (0.07 * random.standard_normal(2 * LOOP)).astype(np.float32).view(np.complex64)
+    signal[FIRST_BURST : FIRST_BURST + length] += reference
+    return reference, signal
+
+
+def corr_est(reference: Samples) -> Any:
+    return digital.corr_est_cc(reference, 1, 0, 0.8, digital.THRESHOLD_ABSOLUTE)
+
+
+def require(found: int, loops: int) -> None:
+    if found != loops:
+        sys.exit(f"peaktag: the benchmark found {found} of {loops} planted bursts")
+
+
+def run_through(source: Any, block: Any, key: str, loops: int) -> None:
+    graph = gr.top_block()
+    tags = blocks.tag_debug(gr.sizeof_gr_complex, "", key)
+    tags.set_display(False)
+    tags.set_save_all(True)
+    graph.connect(*source, block, tags)
+    graph.run()
+    require(len(tags.current_tags()), loops)
+
+
+def flowgraph_rate(signal: Samples, block: Any, key: str, loops: int) -> float:
+    source = [blocks.vector_source_c(signal, True), blocks.head(gr.sizeof_gr_complex, loops * LOOP)]
+    start = time.monotonic()
+    run_through(source, block, key, loops)
+    return loops * LOOP / (time.monotonic() - start) / 1e6
+
+
+def report(name: str, own: float, baseline: float, unit: str, ratio: float, target: float) -> None:
+    verdict = f"  target {target:g}x: {'met' if ratio >= target else 'MISSED'}" if target else ""
+    print(f"{name:34} {own:8.4g} {unit:9} {'corr_est_cc':22} {baseline:8.4g} {ratio:7.2f}x{verdict}")
+
+
+def compare_flowgraphs(seconds: float) -> None:
+    reference, signal = make_signal(256)
+    loops = max(4, int(seconds * 400))
+    block = peaktag.correlator("", reference, sample_rate=1e6, pfa=1e-12)
+    backend = block.info()["backend"]
+    own = flowgraph_rate(signal, block, "peaktag", 3 * loops)
+    baseline = flowgraph_rate(signal, corr_est(reference), "corr_start", loops)
+    report(f"flowgraph, {backend}", own, baseline, "MS/s", own / baseline, 3 * (backend == "cuda"))
+
+
+def cpu_seconds(who: int) -> float:
+    usage = resource.getrusage(who)
+    return usage.ru_utime + usage.ru_stime
+
+
+def compare_on_a_file(program: str, length: int, loops: int, folder: Path) -> None:
+    """Neither time includes the start, in which each plans its FFTs."""
+    reference, signal = make_signal(length)
+    reference.tofile(folder / "sync.cf32")
+    with open(folder / "air.cf32", "wb") as air:
+        air.writelines([signal.tobytes()] * loops)
+    settings = ["sample_rate=1e6", "backend=cpu", "threads=1", "pfa=1e-12", 'references=({file="sync.cf32"})']
+    command = [program, "detect", *(f"--set={each}" for each in settings)]
+
+    def detect(recording: str) -> tuple[float, list[bytes]]:
+        before = cpu_seconds(resource.RUSAGE_CHILDREN)
+        done = subprocess.run([*command, recording], cwd=folder, capture_output=True, check=True)
+        return cpu_seconds(resource.RUSAGE_CHILDREN) - before, done.stdout.splitlines()
+
+    own, lines = detect("air.cf32")
+    own -= min(detect("sync.cf32")[0] for _ in range(2))
+    require(sum(json.loads(line)["offset"] % LOOP == FIRST_BURST for line in lines), loops)
+
+    source = [blocks.file_source(gr.sizeof_gr_complex, str(folder / "air.cf32"))]
+    block = corr_est(reference)
+    baseline = -cpu_seconds(resource.RUSAGE_SELF)
+    run_through(source, block, "corr_start", loops)
+    baseline += cpu_seconds(resource.RUSAGE_SELF)
+    report(f"cpu, one thread, file, L {length}", own, baseline, "CPU s", baseline / own, 2)
+
+
+def main(program: str, seconds: float) -> None:
+    gr.logging().set_default_level(gr.log_levels.err)
+    compare_flowgraphs(seconds)
+    with tempfile.TemporaryDirectory() as folder:
+        for length in (256, 1024):
+            compare_on_a_file(program, length, max(4, int(FILE_LOOPS * min(seconds, 1))), Path(folder))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], float(sys.argv[2]))
