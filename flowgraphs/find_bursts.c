@@ -15,10 +15,12 @@ static void generate(void) {
     for (int k = 0; k < LENGTH; k++)
         preamble[k] = (float complex)cexp(I * M_PI * pow(k - LENGTH / 2.0, 2) / LENGTH * 0.9);
     for (int n = 0; n < SAMPLES; n++)
-        signal[n] = (float complex)(sqrt(-log(1 - erand48(seed))) * cexp(2 * I * M_PI * erand48(seed)));
+        signal[n] =
+            (float complex)(sqrt(-log(1 - erand48(seed))) * cexp(2 * I * M_PI * erand48(seed)));
     for (int burst = 0; burst < BURSTS; burst++) /* as strong as the noise, 300 Hz more each time */
         for (int k = 0; k < LENGTH; k++)
-            signal[burst * APART + k] += preamble[k] * (float complex)cexp(2 * I * M_PI * burst * 300e-6 * k);
+            signal[burst * APART + k] +=
+                preamble[k] * (float complex)cexp(2 * I * M_PI * burst * 300e-6 * k);
 }
 
 static int search(peaktag *correlator, int *found) {

@@ -6,7 +6,8 @@
 
 /* The mean of all the samples so far, until there are enough to start forgetting. So there is no
  * transient to wait out. */
-static void remove_mean(running_mean *kept, uint64_t memory, cf32 *samples, size_t stride, size_t count) {
+static void remove_mean(running_mean *kept, uint64_t memory, cf32 *samples, size_t stride,
+                        size_t count) {
     running_mean own = *kept;
     const double settled_share = 1 / (double)memory;
     for (cf32 *at = samples; at < samples + count * stride; at += stride) {

@@ -181,7 +181,8 @@ static void transform_segment(void *context, size_t transform, uint32_t worker) 
     const segment_source source =
         segment_source_of(plan, bank->job, bank->hop, (uint32_t)transform);
     const size_t count = min_u64(bank->hop + plan->length - 1, bank->job->end - source.position);
-    if (samples_read(&bank->base.backend->ring, source.channel, source.position, count, own->in) > 0)
+    if (samples_read(&bank->base.backend->ring, source.channel, source.position, count, own->in) >
+        0)
         atomic_store(&bank->may_have_non_finite, true);
     memset(own->in + count, 0, (bank->size - count) * sizeof(cf32));
     energy_weights(own->in, count, plan->length, count - plan->length + 1,
@@ -272,7 +273,8 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
              strips * plan->grid.count * plan->looks * bank->size);
     bank->base.result = scoreboard_report(&bank->board, plan, job, bank->planes, pool);
     if (atomic_load(&bank->may_have_non_finite))
-    bank->base.result.non_finite = samples_count_non_finite(&backend->ring, job->fresh, job->end);
+        bank->base.result.non_finite =
+            samples_count_non_finite(&backend->ring, job->fresh, job->end);
     return PEAKTAG_OK;
 }
 

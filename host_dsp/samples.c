@@ -41,7 +41,8 @@ VECTORISED static bool all_finite(const float *values, size_t count) {
     return !bad;
 }
 
-VECTORISED static bool copy_if_finite(const float *restrict values, size_t count, float *restrict out) {
+VECTORISED static bool copy_if_finite(const float *restrict values, size_t count,
+                                      float *restrict out) {
     int bad = 0;
     for (size_t i = 0; i < count; i++) {
         out[i] = values[i];
@@ -52,7 +53,7 @@ VECTORISED static bool copy_if_finite(const float *restrict values, size_t count
 
 /* Naming each format lets the compiler make a loop for it. */
 VECTORISED void samples_scale(const void *raw, sample_format format, size_t stride, size_t count,
-                                 float *out) {
+                              float *out) {
     switch (format) {
     case FORMAT_CF32: scale(raw, FORMAT_CF32, stride, count, out); break;
     case FORMAT_CI16: scale(raw, FORMAT_CI16, stride, count, out); break;
@@ -82,12 +83,13 @@ size_t samples_convert(const void *raw, sample_format format, size_t stride, siz
 }
 
 size_t samples_read(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
-                  cf32 *out) {
+                    cf32 *out) {
     size_t bad = 0;
     for (size_t done = 0, part; done < count; done += part) {
         part = ring_straight(ring, position + done, count - done);
-        bad += samples_convert(ring_at(ring, position + done) + channel * format_bytes(ring->format),
-                        ring->format, ring->channels, part, out + done);
+        bad +=
+            samples_convert(ring_at(ring, position + done) + channel * format_bytes(ring->format),
+                            ring->format, ring->channels, part, out + done);
     }
     return bad;
 }

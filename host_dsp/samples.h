@@ -14,7 +14,7 @@ size_t samples_convert(const void *raw, sample_format format, size_t stride, siz
 
 /* Converts `count` samples of one channel of the ring, likewise. */
 size_t samples_read(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
-                  cf32 *out);
+                    cf32 *out);
 
 /* Counts the values that are not finite, in all channels, between two positions. */
 uint64_t samples_count_non_finite(const sample_ring *ring, uint64_t begin, uint64_t end);

@@ -10,11 +10,13 @@
 #include <liquid/liquid.h>
 #endif
 
-bool transform_create(transform *self, const backend_host *host, uint32_t size, cf32 *in, cf32 *out) {
+bool transform_create(transform *self, const backend_host *host, uint32_t size, cf32 *in,
+                      cf32 *out) {
     *self = (transform){host, size, NULL};
 #ifdef HAVE_FFTW
     planner_lock(host);
-    self->plan = fftwf_plan_dft_1d((int)size, in, out, FFTW_FORWARD, FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
+    self->plan =
+        fftwf_plan_dft_1d((int)size, in, out, FFTW_FORWARD, FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
     planner_unlock(host);
     return self->plan != NULL;
 #else

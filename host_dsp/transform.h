@@ -12,7 +12,8 @@ typedef struct {
 } transform;
 
 /* `in` and `out` are 64-byte aligned, here and below. Returns false if memory runs out. */
-bool transform_create(transform *self, const backend_host *host, uint32_t size, cf32 *in, cf32 *out);
+bool transform_create(transform *self, const backend_host *host, uint32_t size, cf32 *in,
+                      cf32 *out);
 void transform_destroy(transform *self);
 
 /* Transforms the first `count` values of `in`, and zeros after them. `in` is overwritten. */

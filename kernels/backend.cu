@@ -17,7 +17,8 @@ struct bank_handle {
     cuda_bank bank;
 };
 
-template <class Work> int as_code(const backend_host &host, Work work) {
+template <class Work>
+int as_code(const backend_host &host, Work work) {
     try {
         return work();
     } catch (const std::bad_alloc &) {
@@ -29,7 +30,8 @@ template <class Work> int as_code(const backend_host &host, Work work) {
 
 /* Calls from the application's threads run on one of our own, which leaves their current device
  * and context as they were. */
-template <class Work> int aside(const backend_host &host, Work work) {
+template <class Work>
+int aside(const backend_host &host, Work work) {
     return as_code(host, [&] {
         std::async(std::launch::async, [&] {
             (void)cudaSetDevice(host.device); /* if it fails, so does the work, with the reason */
@@ -40,7 +42,8 @@ template <class Work> int aside(const backend_host &host, Work work) {
     });
 }
 
-template <class Work> int on_engine(void *handle, Work work) {
+template <class Work>
+int on_engine(void *handle, Work work) {
     bank_handle &own = *static_cast<bank_handle *>(handle);
     const backend_host &host = own.backend.device.host;
     return as_code(host, [&] {
@@ -75,7 +78,8 @@ void close_backend(void *backend) {
 
 int open_bank(void *backend, const bank_plan *plan, void **bank, bank_shape *shape) {
     cuda_backend &own = *static_cast<cuda_backend *>(backend);
-    return aside(own.device.host, [&] { *bank = new bank_handle{own, {own.device, *plan, *shape}}; });
+    return aside(own.device.host,
+                 [&] { *bank = new bank_handle{own, {own.device, *plan, *shape}}; });
 }
 
 void close_bank(void *bank) {

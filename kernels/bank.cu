@@ -32,7 +32,10 @@ cuda_bank::cuda_bank(gpu &device, const bank_plan &plan, bank_shape &shape)
     for (uint32_t slot = 0; slot < shape.slots; slot++)
         slots.push_back({mapped.take<tile_summary>(tiles, shape.host_bytes),
                          mapped.take<search_hit>(tiles * plan_tile_hits(&plan), shape.host_bytes),
-                         mapped.take<job_status>(1, shape.host_bytes), make_event(), {}, 0});
+                         mapped.take<job_status>(1, shape.host_bytes),
+                         make_event(),
+                         {},
+                         0});
     check(cudaStreamSynchronize(stream.get()), "transforming the references");
 }
 
@@ -62,7 +65,7 @@ void cuda_bank::start(device_history &history, uint32_t slot, const search_job &
         launch_report(device, stream, view);
     }
     if (own.ending != ending::by_flag_only)
-    check(cudaEventRecord(own.finished.get(), stream), "ending a job");
+        check(cudaEventRecord(own.finished.get(), stream), "ending a job");
 }
 
 bool cuda_bank::has_finished(job_slot &slot) const {
@@ -75,7 +78,8 @@ bool cuda_bank::has_finished(job_slot &slot) const {
     const cudaError_t status =
         cudaEventQuery((slot.ending == ending::by_flag_only ? rested : slot.finished).get());
     if (status != cudaErrorNotReady)
-        check(status, device.host.debug ? "a job" : "a job (set cuda.debug = true to name the step)");
+        check(status,
+              device.host.debug ? "a job" : "a job (set cuda.debug = true to name the step)");
     return status == cudaSuccess;
 }
 

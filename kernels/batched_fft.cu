@@ -29,8 +29,9 @@ batched_fft::batched_fft(const method_setup &setup, uint32_t size, uint32_t larg
         size_t bytes = 0;
         check_fft(cufftSetAutoAllocation(plans[i].handle, 0), "planning an FFT");
         check_fft(cufftSetStream(plans[i].handle, stream), "planning an FFT");
-        check_fft(cufftMakePlan1d(plans[i].handle, static_cast<int>(size), CUFFT_C2C, 1 << i, &bytes),
-                  "planning an FFT");
+        check_fft(
+            cufftMakePlan1d(plans[i].handle, static_cast<int>(size), CUFFT_C2C, 1 << i, &bytes),
+            "planning an FFT");
         work_bytes = max_u64(work_bytes, bytes);
     }
     work_area = setup.take<char>(work_bytes);

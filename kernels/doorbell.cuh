@@ -12,7 +12,8 @@
 
 /* In mapped memory. */
 struct doorbell_words {
-    alignas(128) uint64_t called;  /* twice a ticket's number to send it away, one more to serve it */
+    alignas(
+        128) uint64_t called; /* twice a ticket's number to send it away, one more to serve it */
     alignas(128) uint64_t leaving; /* the last ticket to have given up */
 };
 
@@ -25,7 +26,8 @@ struct ticket {
         constexpr uint64_t PATIENCE_NS = 3000000;
         uint64_t called = 0;
         if (words && threadIdx.x == 0) {
-            for (const uint64_t start = now_ns(); called < 2 * number && now_ns() - start < PATIENCE_NS;)
+            for (const uint64_t start = now_ns();
+                 called < 2 * number && now_ns() - start < PATIENCE_NS;)
                 called = words->called;
             if (called < 2 * number) {
                 words->leaving = number;

@@ -6,18 +6,21 @@
 
 namespace {
 
-constexpr uint32_t FEW_LINES = 4;    /* rows times frequencies that one block does soonest */
+constexpr uint32_t FEW_LINES = 4;     /* rows times frequencies that one block does soonest */
 constexpr uint32_t PART_SHARERS = 16; /* threads that share the old parts of one point */
 constexpr uint64_t MOST_BYTES = 1 << 30;
 
 /* Blocks are (frame, channel). */
-__global__ void __launch_bounds__(FRAME_THREADS) keep(job_view view, frame_arrays arrays, int64_t first) {
+__global__ void __launch_bounds__(FRAME_THREADS)
+    keep(job_view view, frame_arrays arrays, int64_t first) {
     const int64_t frame = first + blockIdx.x;
-    record_frame(frame_fft(), view, blockIdx.y, frame, kept_record(view.plan, arrays, blockIdx.y, frame));
+    record_frame(frame_fft(), view, blockIdx.y, frame,
+                 kept_record(view.plan, arrays, blockIdx.y, frame));
 }
 
 /* Blocks are (row, plane). */
-__global__ void __launch_bounds__(FRAME_THREADS) score(job_view view, frame_arrays arrays, int64_t frame) {
+__global__ void __launch_bounds__(FRAME_THREADS)
+    score(job_view view, frame_arrays arrays, int64_t frame) {
     const uint32_t channel = blockIdx.x / view.plan.references;
     const frame_record newest = kept_record(view.plan, arrays, channel, frame);
     frame_windows windows(view.plan, arrays, channel, frame);
@@ -39,8 +42,9 @@ __global__ void __launch_bounds__(WARP *PART_SHARERS)
     for (uint32_t part = 1 + threadIdx.y; part < arrays.parts; part += PART_SHARERS) {
         const size_t place = arrays.place_of(row / plan.references, frame - part * arrays.stride);
         const uint32_t turn = part * arrays.stride * plan.frame * shift % FRAME_FFT;
-        const float2 product = times(conjugate(arrays.spectra[place * FRAME_FFT + (m + shift) % FRAME_FFT]),
-                                     parts[static_cast<size_t>(part) * FRAME_FFT]);
+        const float2 product =
+            times(conjugate(arrays.spectra[place * FRAME_FFT + (m + shift) % FRAME_FFT]),
+                  parts[static_cast<size_t>(part) * FRAME_FFT]);
         sum = add_product(sum, product, phasor(static_cast<float>(turn) / FRAME_FFT));
     }
     shares[threadIdx.y][threadIdx.x] = sum;
@@ -75,15 +79,16 @@ struct frame_fetch {
 #pragma unroll
         for (int i = 0; i < WORDS; i++)
             if (first + i * FRAME_THREADS < end)
-                reinterpret_cast<uint4 *>(device.bytes)[(first + i * FRAME_THREADS) & mask] = words[i];
+                reinterpret_cast<uint4 *>(device.bytes)[(first + i * FRAME_THREADS) & mask] =
+                    words[i];
     }
 };
 
 /* A whole job of one frame and one channel, from the host's ring to the host's flag. All that can
  * be done before the samples come, or after the flag, is. Doing it twice does no harm. */
 __global__ void __launch_bounds__(FRAME_THREADS)
-    answer(job_view view, frame_arrays arrays, int64_t frame, sample_ring host, position_range fresh,
-           ticket turn) {
+    answer(job_view view, frame_arrays arrays, int64_t frame, sample_ring host,
+           position_range fresh, ticket turn) {
     __shared__ float2 spectrum[FRAME_FFT];
     __shared__ double energies[LARGEST_FRAME + 1];
     __shared__ uint32_t keys[FEW_LINES * LARGEST_FRAME], not_finite;
@@ -135,7 +140,8 @@ bool same_job(const job_view &a, const job_view &b) {
 }
 
 bool has_few_lines(const bank_plan &plan) {
-    return plan.channels == 1 && static_cast<uint64_t>(plan.references) * plan.grid.count <= FEW_LINES;
+    return plan.channels == 1 &&
+           static_cast<uint64_t>(plan.references) * plan.grid.count <= FEW_LINES;
 }
 
 /* A longer backlog is cheaper as one batch. */
@@ -152,7 +158,8 @@ struct frame_layout {
         arrays.parts = divide_up(plan.length, static_cast<uint64_t>(arrays.stride) * plan.frame);
         arrays.kept = power_of_two_from(divide_up(plan.length, plan.frame) + most_frames_for(plan));
         arrays.walk = grid_walk_for(&plan.grid, FRAME_FFT);
-        references = static_cast<size_t>(plan.references) * arrays.walk.classes * arrays.parts * FRAME_FFT;
+        references =
+            static_cast<size_t>(plan.references) * arrays.walk.classes * arrays.parts * FRAME_FFT;
         spectra = static_cast<size_t>(plan.channels) * arrays.kept * FRAME_FFT;
         energies = static_cast<size_t>(plan.channels) * arrays.kept * (plan.frame + 1);
         old_parts = static_cast<size_t>(plan_rows(&plan)) * plan.grid.count * FRAME_FFT;
@@ -197,8 +204,9 @@ frames_method::frames_method(const method_setup &setup)
     arrays.energies = energies.get();
     arrays.old_parts = old_parts.get();
     device.launch("transform references", transform_references<FRAME_FFT>,
-                  fft_blocks(layout.references / FRAME_FFT), setup.stream, setup.mixed_for(FRAME_FFT),
-                  arrays.parts, arrays.stride * plan.frame, references.get());
+                  fft_blocks(layout.references / FRAME_FFT), setup.stream,
+                  setup.mixed_for(FRAME_FFT), arrays.parts, arrays.stride * plan.frame,
+                  references.get());
     const size_t used = strlen(setup.shape.method);
     (void)snprintf(setup.shape.method + used, sizeof setup.shape.method - used,
                    "; a lone frame: %u part%s, FFT %u", arrays.parts, arrays.parts == 1 ? "" : "s",
@@ -212,9 +220,10 @@ bool frames_method::takes(const search_job &job) const {
 void frames_method::sum_old_parts(device_history &history, int64_t frame) {
     const bool still_zero = arrays.parts == 1 && summed != INT64_MIN;
     if (summed != frame && !still_zero)
-        device.launch("sum old parts", sum_parts,
-                      {{plan_rows(&plan) * plan.grid.count, FRAME_FFT / WARP}, {WARP, PART_SHARERS}},
-                      history.stream(), plan, arrays, frame);
+        device.launch(
+            "sum old parts", sum_parts,
+            {{plan_rows(&plan) * plan.grid.count, FRAME_FFT / WARP}, {WARP, PART_SHARERS}},
+            history.stream(), plan, arrays, frame);
     summed = frame;
 }
 
@@ -238,7 +247,8 @@ void frames_method::answer_in_steps(device_history &history, job_view &view, int
                                     int64_t end) {
     expected.reset();
     history.bring(job_samples(plan, view.job));
-    device.launch("keep frames", keep, fft_blocks({static_cast<unsigned>(end - transformed), plan.channels}),
+    device.launch("keep frames", keep,
+                  fft_blocks({static_cast<unsigned>(end - transformed), plan.channels}),
                   history.stream(), view, arrays, transformed);
     view.planes = planes_to_fill(view, keys.get(), key_room, plan_rows(&plan),
                                  8ULL * device.properties.multiProcessorCount);
@@ -273,7 +283,8 @@ void frames_method::work_ahead(device_history &history, const job_output &output
         sum_old_parts(history, transformed);
     if (!device.host.spin || device.host.debug || !expected || expected->held.words ||
         expected->view.job.end != history.newest() ||
-        expected->view.job.end - expected->view.job.origin != static_cast<uint64_t>(transformed) * plan.frame)
+        expected->view.job.end - expected->view.job.origin !=
+            static_cast<uint64_t>(transformed) * plan.frame)
         return;
     job_view &view = expected->view;
     view.output = output;
@@ -284,6 +295,6 @@ void frames_method::work_ahead(device_history &history, const job_output &output
     view.job.end += plan.frame;
     cudaStream_t stream = history.stream();
     expected->held = history.bell.issue();
-    device.launch("await frame", answer, fft_blocks(1), stream, view, arrays, transformed, history.mapped,
-                  position_range{view.job.fresh, view.job.end}, expected->held);
+    device.launch("await frame", answer, fft_blocks(1), stream, view, arrays, transformed,
+                  history.mapped, position_range{view.job.fresh, view.job.end}, expected->held);
 }

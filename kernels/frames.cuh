@@ -54,9 +54,9 @@ class frames_method {
     gpu_array<double> energies;
     gpu_array<uint32_t> keys;
 
-    uint64_t stretch = 0;         /* the position at which the kept frames' stretch begins */
-    int64_t transformed = 0;      /* the frames before this are kept whole */
-    int64_t summed = INT64_MIN;   /* the frame that old_parts is for */
+    uint64_t stretch = 0;       /* the position at which the kept frames' stretch begins */
+    int64_t transformed = 0;    /* the frames before this are kept whole */
+    int64_t summed = INT64_MIN; /* the frame that old_parts is for */
     std::optional<expected_job> expected;
 };
 

@@ -13,8 +13,8 @@ namespace {
 
 struct fused_arrays {
     const float2 *references; /* [reference][class][N] */
-    float2 *spectra;          /* [transform][pitch], wrapped round so that a shift needs no modulo */
-    float *weights;           /* [transform][i][thread], as the threads hold their outputs */
+    float2 *spectra; /* [transform][pitch], wrapped round so that a shift needs no modulo */
+    float *weights;  /* [transform][i][thread], as the threads hold their outputs */
     uint32_t pitch, hop;
     grid_walk walk;
 };
@@ -31,8 +31,9 @@ __global__ void __launch_bounds__(N / POINTS) transform(job_view view, fused_arr
 #pragma unroll
     for (int i = 0; i < POINTS; i++) {
         const unsigned n = min(fft::first_output() + i * fft::THREADS, arrays.hop - 1);
-        weights[i * fft::THREADS] = weight_of(before[spread(n + view.plan.length)] - before[spread(n)],
-                                              before[spread(N)], view.plan.looks);
+        weights[i * fft::THREADS] =
+            weight_of(before[spread(n + view.plan.length)] - before[spread(n)], before[spread(N)],
+                      view.plan.looks);
     }
 
     fft().run(points);
@@ -46,7 +47,8 @@ __global__ void __launch_bounds__(N / POINTS) transform(job_view view, fused_arr
 
 /* One thread's share of a strip. It works out only its first KEPT outputs, as the rest are not
  * whole windows. With several looks it keeps half, to make room in the registers for their sums. */
-template <int N, int KEPT, bool INTEGRATES> struct strip_search {
+template <int N, int KEPT, bool INTEGRATES>
+struct strip_search {
     using fft = block_fft<N>;
 
     const fft transformer{};
@@ -79,9 +81,9 @@ template <int N, int KEPT, bool INTEGRATES> struct strip_search {
             correlate(spectrum, points);
 #pragma unroll
             for (int i = 0; i < KEPT; i++)
-                sums[i] = INTEGRATES
-                              ? fmaf(power_of(points[i]), __ldg(weights + i * fft::THREADS), sums[i])
-                              : power_of(points[i]);
+                sums[i] = INTEGRATES ? fmaf(power_of(points[i]), __ldg(weights + i * fft::THREADS),
+                                            sums[i])
+                                     : power_of(points[i]);
             spectrum += pitch;
             weights += N;
         }
@@ -92,10 +94,8 @@ template <int N, int KEPT, bool INTEGRATES> struct strip_search {
 
     DEVICE void write_keys(const float *weights, uint32_t *out, uint32_t lags) {
 #pragma unroll
-        for (int i = 0; i < KEPT; i++) {
-            const float weight = INTEGRATES ? 1 : __ldg(weights + i * fft::THREADS);
-            keys[i] = key_of(__saturatef(key_score(keys[i]) * weight), key_bin(keys[i]));
-        }
+        for (int i = 0; i < KEPT; i++)
+            keys[i] = key_weighed(keys[i], INTEGRATES ? 1 : __ldg(weights + i * fft::THREADS));
         fft::in_order(keys);
 #pragma unroll
         for (int i = 0; i < KEPT; i++)
@@ -137,26 +137,35 @@ struct fused_size {
     void (*transform)(job_view, fused_arrays);
     void (*correlate)(job_view, fused_arrays);
 
-    uint32_t hop(const bank_plan &plan) const { return min_u64(segment_hop(&plan, points), most_lags); }
+    uint32_t hop(const bank_plan &plan) const {
+        return min_u64(segment_hop(&plan, points), most_lags);
+    }
 };
 
-template <int N, int KEPT, bool INTEGRATES> fused_size size_of(double cost) {
-    return {N, N / POINTS * KEPT, INTEGRATES, cost * (1 + 0.015 * (KEPT - POINTS)),
-            block_fft<N>::SHARED_BYTES, transform_references<N>, transform<N>,
+template <int N, int KEPT, bool INTEGRATES>
+fused_size size_of(double cost) {
+    return {N,
+            N / POINTS * KEPT,
+            INTEGRATES,
+            cost * (1 + 0.015 * (KEPT - POINTS)),
+            block_fft<N>::SHARED_BYTES,
+            transform_references<N>,
+            transform<N>,
             correlate<N, KEPT, INTEGRATES>};
 }
 
-template <int N> std::array<fused_size, 3> sizes_costing(double cost) {
+template <int N>
+std::array<fused_size, 3> sizes_costing(double cost) {
     return {size_of<N, POINTS, false>(cost), size_of<N, POINTS * 3 / 4, false>(cost),
             size_of<N, POINTS / 2, true>(cost)};
 }
 
 const std::array<fused_size, 3> SIZES[] = {sizes_costing<1024>(1.0), sizes_costing<2048>(1.0),
                                            sizes_costing<4096>(1.0), sizes_costing<8192>(1.3),
-                                           sizes_costing<16384>(2.5)};
+                                           sizes_costing<16384>(1.8)};
 
-/* What a lag costs on cuFFT, in the same units. */
-constexpr double LIBRARY_COST = 9;
+/* What a lag costs on the library method, in the same units. */
+constexpr double SPLIT_COST = 3.9, CUFFT_COST = 11;
 
 class fused_method : public batch_method {
   public:
@@ -176,7 +185,8 @@ class fused_method : public batch_method {
         references = setup.take<float2>(static_cast<size_t>(spectra) * size.points);
         common.references = references.get();
         device.launch("transform references", size.transform_references, shape_of(spectra),
-                      setup.stream, setup.mixed_for(size.points), 1U, plan.length, references.get());
+                      setup.stream, setup.mixed_for(size.points), 1U, plan.length,
+                      references.get());
         make_workspaces(setup);
         (void)snprintf(setup.shape.method, sizeof setup.shape.method, "fused, FFT %u", size.points);
     }
@@ -194,8 +204,8 @@ class fused_method : public batch_method {
         view.planes = planes_to_fill(view, own.keys.get(), key_room, strips, resident_blocks());
         device.launch("transform", size.transform, shape_of(segments * plan.channels * plan.looks),
                       stream(slot), view, arrays);
-        device.launch("correlate", size.correlate, shape_of({strips, view.planes.count}), stream(slot),
-                      view, arrays);
+        device.launch("correlate", size.correlate, shape_of({strips, view.planes.count}),
+                      stream(slot), view, arrays);
     }
 
   private:
@@ -219,8 +229,8 @@ class fused_method : public batch_method {
         const job_limit limit = setup.shape.limit = setup.limit_for(common.hop);
         const size_t transforms = static_cast<size_t>(plan.channels) * plan.looks *
                                   segment_count(limit.runs, limit.lags, common.hop);
-        key_room = least_keys(plan, limit) +
-                   (plan.grid.count > 1 ? resident_blocks() * common.hop : 0);
+        key_room =
+            least_keys(plan, limit) + (plan.grid.count > 1 ? resident_blocks() * common.hop : 0);
         setup.shape.slots = BACKEND_MAX_SLOTS;
         for (uint32_t slot = 0; slot < setup.shape.slots; slot++)
             workspaces.push_back({setup.take<float2>(transforms * common.pitch),
@@ -240,14 +250,14 @@ class fused_method : public batch_method {
 
 std::unique_ptr<batch_method> make_fused_method(const method_setup &setup) {
     const bank_plan &plan = setup.plan;
-    constexpr size_t FIXED_SHARED_BYTES = 2048;
-    const size_t shared_limit = setup.device.properties.sharedMemPerBlockOptin - FIXED_SHARED_BYTES;
     const fused_size *best = nullptr;
-    double best_cost = plan.fft_size ? INFINITY : LIBRARY_COST;
+    const double otherwise = plan.looks == 1 && plan.grid.count > 1 ? SPLIT_COST : CUFFT_COST;
+    double best_cost = plan.fft_size ? INFINITY : otherwise;
     for (const auto &of_one_size : SIZES) {
         for (const fused_size &size : of_one_size) {
             if (size.points <= plan.length || size.integrates != (plan.looks > 1) ||
-                size.shared_bytes > shared_limit || (plan.fft_size && plan.fft_size != size.points))
+                !setup.device.holds_shared(size.shared_bytes) ||
+                (plan.fft_size && plan.fft_size != size.points))
                 continue;
             const double cost = size.cost * segment_overhead(&plan, size.points, size.hop(plan));
             best = cost < best_cost ? &size : best;

@@ -43,10 +43,12 @@ class memory_store {
         size_t bytes;
         void operator()(void *memory) const;
     };
-    template <class T> using array = std::unique_ptr<T[], giver>;
+    template <class T>
+    using array = std::unique_ptr<T[], giver>;
 
     /* Not cleared. Adds its size to `total`. */
-    template <class T> array<T> take(size_t count, uint64_t &total) {
+    template <class T>
+    array<T> take(size_t count, uint64_t &total) {
         size_t bytes = count * sizeof(T);
         T *memory = static_cast<T *>(take_bytes(bytes));
         total += bytes;
@@ -61,7 +63,8 @@ class memory_store {
     std::multimap<size_t, void *> spare;
 };
 
-template <class T> using gpu_array = memory_store::array<T>;
+template <class T>
+using gpu_array = memory_store::array<T>;
 
 class gpu {
   public:
@@ -72,7 +75,8 @@ class gpu {
     memory_store device_memory{false}, mapped_memory{true};
 
     /* Queues one named step of the search. Profilers show the name, and so does an error. */
-    template <class Work> void step(const char *name, cudaStream_t stream, Work work) const {
+    template <class Work>
+    void step(const char *name, cudaStream_t stream, Work work) const {
         const profiler_range range(name);
         work();
         check(cudaGetLastError(), name);
@@ -93,8 +97,14 @@ class gpu {
         });
     }
 
+    /* Whether a block can have that much shared memory, beside the little that kernels declare. */
+    bool holds_shared(size_t bytes) const {
+        return bytes + 2048 <= properties.sharedMemPerBlockOptin;
+    }
+
     /* Loads a kernel now, as its first launch would otherwise stall the stream to do so. */
-    template <class Kernel> void load(Kernel *kernel, size_t shared_bytes = 0) const {
+    template <class Kernel>
+    void load(Kernel *kernel, size_t shared_bytes = 0) const {
         load_kernel(reinterpret_cast<const void *>(kernel), shared_bytes);
     }
 

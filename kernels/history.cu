@@ -3,10 +3,10 @@
 device_history::device_history(gpu &device, const sample_ring &host_ring)
     : on_device(host_ring), mapped(host_ring), bell(device), device(device), on_host(host_ring) {
     uint64_t size = 0;
-    bytes = device.device_memory.take<unsigned char>(
-        ring_bytes(&host_ring), size);
+    bytes = device.device_memory.take<unsigned char>(ring_bytes(&host_ring), size);
     on_device.bytes = bytes.get();
-    check(cudaHostRegister(host_ring.bytes, ring_bytes(&host_ring), cudaHostRegisterMapped), "pinning the ring");
+    check(cudaHostRegister(host_ring.bytes, ring_bytes(&host_ring), cudaHostRegisterMapped),
+          "pinning the ring");
     const cudaError_t status = cudaHostGetDevicePointer(&mapped.bytes, host_ring.bytes, 0);
     if (status != cudaSuccess)
         (void)cudaHostUnregister(host_ring.bytes);

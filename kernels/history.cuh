@@ -18,7 +18,7 @@ class device_history {
     sample_ring on_device;
     sample_ring mapped; /* the host's ring, as kernels address it */
 
-    doorbell bell;      /* for a kernel that waits on stream() */
+    doorbell bell; /* for a kernel that waits on stream() */
 
     /* All uploads are on this stream, so work queued here follows them. Asking for it sends away a
      * kernel that is waiting there. */

@@ -1,31 +1,18 @@
 /* The library method: overlap-save with cuFFT between small kernels.
  *
- * A *line* is one strip at one frequency, numbered [strip][bin]. Lines go through product, FFT and
- * fold in batches that stay in the second-level cache. */
+ * Its lines go through product, FFT and fold in batches that stay in the second-level cache, or
+ * else through split.cu. */
+#include <optional>
+
 #include "kernels/batched_fft.cuh"
 #include "kernels/device/energy.cuh"
+#include "kernels/lines.cuh"
 
 namespace {
 
 constexpr unsigned THREADS = 256, CHUNK = THREADS * POINTS; /* samples that a block converts */
 constexpr uint32_t SMALLEST_SIZE = 1024, LARGEST_BATCH = 32768;
-
-struct library_arrays {
-    const float2 *references; /* [reference][class][size] */
-    float2 *spectra;          /* [transform][size] */
-    double *in_chunk;         /* [transform][size]: the energy of the chunk up to and with a sample */
-    double *before_chunk;     /* [transform][chunks + 1] */
-    float *weights;           /* [transform][hop] */
-    float2 *products;         /* [line of the batch][size] */
-    float *sums;              /* [line of the batch][hop]: the scores of the looks so far */
-    uint32_t size, hop, chunks;
-    grid_walk walk;
-};
-
-struct line_batch {
-    uint64_t first;
-    uint32_t count, look;
-};
+constexpr uint64_t SPLIT_BYTES = 512 << 20; /* many lines of a strip must meet to fill the GPU */
 
 /* Blocks are (reference and class, stretch of points). */
 __global__ void mix_references(mixed_references references, float2 *out) {
@@ -52,7 +39,8 @@ __global__ void __launch_bounds__(THREADS) convert(job_view view, library_arrays
         }
     }
     if (threadIdx.x == 0)
-        arrays.before_chunk[transform * (arrays.chunks + 1) + blockIdx.y + 1] = before[spread(CHUNK)];
+        arrays.before_chunk[transform * (arrays.chunks + 1) + blockIdx.y + 1] =
+            before[spread(CHUNK)];
 }
 
 /* A block for each transform turns its chunks' energies into running sums. */
@@ -86,22 +74,13 @@ __global__ void weigh(library_arrays arrays, uint32_t length, uint32_t looks, ui
 
 /* Blocks are (chunk, line). */
 __global__ void multiply(job_view view, library_arrays arrays, line_batch batch) {
-    const uint64_t line = batch.first + blockIdx.y;
-    const uint32_t size = arrays.size, bin = line % view.plan.grid.count;
-    const segment_strip strip =
-        segment_strip_of(&view.plan, &view.job, arrays.hop, line / view.plan.grid.count);
-    const size_t number = strip.reference * arrays.walk.classes + bin % arrays.walk.classes;
-    const float2 *__restrict__ reference = arrays.references + number * size;
-    const float2 *__restrict__ spectrum =
-        arrays.spectra + static_cast<size_t>(strip.transform + batch.look) * size;
-    float2 *__restrict__ product = arrays.products + static_cast<size_t>(blockIdx.y) * size;
-    const uint32_t shift = grid_walk_shift(arrays.walk, bin, size);
+    const line_product product(view, arrays, batch, blockIdx.y);
+    float2 *line = arrays.products + static_cast<size_t>(blockIdx.y) * arrays.size;
 #pragma unroll
     for (int i = 0; i < POINTS; i++) {
         const uint32_t m = blockIdx.x * CHUNK + i * THREADS + threadIdx.x;
-        if (m < size)
-            product[m] = times(conjugate(__ldg(spectrum + ((m + shift) & (size - 1)))),
-                               __ldg(reference + m));
+        if (m < arrays.size)
+            line[m] = product.at(m);
     }
 }
 
@@ -116,8 +95,8 @@ __global__ void fold(job_view view, library_arrays arrays, line_batch batch, uin
         return;
     const uint64_t plane_line = static_cast<uint64_t>(number) * bins + plane * PLANE_BINS;
     const uint64_t first = max_u64(plane_line, batch.first);
-    const uint64_t end = min_u64(plane_line + min(PLANE_BINS, bins - plane * PLANE_BINS),
-                                 batch.first + batch.count);
+    const uint64_t end =
+        min_u64(plane_line + min(PLANE_BINS, bins - plane * PLANE_BINS), batch.first + batch.count);
     const float weight =
         arrays.weights[static_cast<size_t>(strip.transform + batch.look) * arrays.hop + n];
     const bool last_look = batch.look == view.plan.looks - 1;
@@ -153,17 +132,24 @@ class library_method : public batch_method {
     explicit library_method(const method_setup &setup)
         : device(setup.device),
           size(setup.plan.fft_size ? setup.plan.fft_size : choose_size(setup.plan)),
-          batch(min_u64(power_of_two_from(device.properties.l2CacheSize / 4 / sizeof(float2) / size),
-                        LARGEST_BATCH)),
+          batch(
+              min_u64(power_of_two_from(device.properties.l2CacheSize / 4 / sizeof(float2) / size),
+                      LARGEST_BATCH)),
           fft(setup, size, batch, work.get()) {
         device.load(convert);
         device.load(join_chunks);
         device.load(weigh);
         device.load(multiply);
         device.load(fold);
+        if (split_correlator::suits(device, setup.plan, size)) {
+            splitter.emplace(device, size);
+            batch = max_u64(1, min_u64(SPLIT_BYTES, device.properties.totalGlobalMem / 64) /
+                                   sizeof(float2) / size);
+        }
         allocate(setup);
         transform_references(setup);
-        (void)snprintf(setup.shape.method, sizeof setup.shape.method, "cuFFT %u", size);
+        (void)snprintf(setup.shape.method, sizeof setup.shape.method, "%s %u",
+                       splitter ? "split, FFT" : "cuFFT", size);
     }
 
     ~library_method() override { work.reset(); }
@@ -176,10 +162,16 @@ class library_method : public batch_method {
         const uint32_t segments = segment_count(view.job.runs, view.job.lags, arrays.hop);
         view.planes = planes_for(view, keys.get(), PLANE_BINS);
         transform_input(view, segments * plan.channels * plan.looks);
+        if (splitter)
+            check(cudaMemsetAsync(keys.get(), 0,
+                                  view.planes.count * view.planes.size * sizeof(uint32_t),
+                                  work.get()),
+                  "clearing the keys");
         const uint64_t lines = static_cast<uint64_t>(segments) * plan_rows(&plan) * plan.grid.count;
         for (uint64_t first = 0; first < lines; first += batch)
             for (uint32_t look = 0; look < plan.looks; look++)
-                correlate(view, {first, static_cast<uint32_t>(min_u64(batch, lines - first)), look});
+                correlate(view,
+                          {first, static_cast<uint32_t>(min_u64(batch, lines - first)), look});
     }
 
   private:
@@ -199,8 +191,16 @@ class library_method : public batch_method {
         products = setup.take<float2>(static_cast<size_t>(batch) * size);
         sums = setup.take<float>(plan.looks > 1 ? static_cast<size_t>(batch) * hop : 0);
         keys = setup.take<uint32_t>(least_keys(plan, limit));
-        arrays = {references.get(), spectra.get(), in_chunk.get(), before_chunk.get(), weights.get(),
-                  products.get(),   sums.get(),    size,           hop,                chunks,
+        arrays = {references.get(),
+                  spectra.get(),
+                  in_chunk.get(),
+                  before_chunk.get(),
+                  weights.get(),
+                  products.get(),
+                  sums.get(),
+                  size,
+                  hop,
+                  chunks,
                   walk};
     }
 
@@ -229,14 +229,16 @@ class library_method : public batch_method {
     }
 
     void correlate(const job_view &view, line_batch lines) const {
+        if (splitter)
+            return splitter->run(work.get(), view, arrays, lines);
         const auto group_of = [&](uint64_t line) {
             const uint32_t bins = view.plan.grid.count;
             return line / bins * view.planes.count + line % bins / PLANE_BINS;
         };
         const uint64_t first_group = group_of(lines.first);
         const unsigned groups = group_of(lines.first + lines.count - 1) - first_group + 1;
-        device.launch("multiply", multiply, {{arrays.chunks, lines.count}, THREADS}, work.get(), view,
-                      arrays, lines);
+        device.launch("multiply", multiply, {{arrays.chunks, lines.count}, THREADS}, work.get(),
+                      view, arrays, lines);
         fft.run(products.get(), lines.count);
         device.launch("fold", fold,
                       {{blocks_for(min(arrays.hop, view.job.lags), THREADS), groups}, THREADS},
@@ -247,6 +249,7 @@ class library_method : public batch_method {
     uint32_t size, batch;
     owned_stream work = make_stream();
     batched_fft fft;
+    std::optional<split_correlator> splitter;
     library_arrays arrays{};
     gpu_array<float2> references, spectra, products;
     gpu_array<double> in_chunk, before_chunk;

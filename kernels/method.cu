@@ -5,7 +5,7 @@ namespace {
 /* A job is long enough to hide its launches, and its arrays stay in the second-level cache. */
 constexpr uint64_t JOB_SAMPLES = 768 << 10, JOB_KEYS = 4 << 20;
 
-constexpr unsigned REPORT_TILES = 16; /* in a block, whose summaries cross the bus together */
+constexpr unsigned REPORT_TILES = 16;     /* in a block, whose summaries cross the bus together */
 constexpr unsigned CENSUS_SAMPLES = 8192; /* that a block counts, at the most */
 
 /* The whole launch counts the job's fresh samples that are not finite. */

@@ -4,7 +4,8 @@
  *   library  overlap-save on cuFFT, for any size
  *   frames   a partitioned reference against kept spectra, for a frame that arrives alone
  *
- * Only |c| matters, so each takes the forward transform of the conjugate product for the inverse. */
+ * Only |c| matters, so each takes the forward transform of the conjugate product for the inverse.
+ */
 #ifndef KERNELS_METHOD_CUH
 #define KERNELS_METHOD_CUH
 
@@ -19,7 +20,8 @@ struct method_setup {
     cudaStream_t stream;
     bank_shape &shape;
 
-    template <class T> gpu_array<T> take(size_t count) const {
+    template <class T>
+    gpu_array<T> take(size_t count) const {
         return device.device_memory.take<T>(count, shape.device_bytes);
     }
 

@@ -7,10 +7,12 @@
 static int read_threshold(const char *assignment, threshold **made) {
     settings changed = {0};
     int code = settings_override(&changed, assignment);
-    if (code == PEAKTAG_OK && !settings_given(&changed, "threshold") && !settings_given(&changed, "pfa"))
-        code = fail(PEAKTAG_ERROR_SETTINGS,
-                    "%s: only threshold and pfa can change while the stream runs; open a new instance",
-                    assignment);
+    if (code == PEAKTAG_OK && !settings_given(&changed, "threshold") &&
+        !settings_given(&changed, "pfa"))
+        code =
+            fail(PEAKTAG_ERROR_SETTINGS,
+                 "%s: only threshold and pfa can change while the stream runs; open a new instance",
+                 assignment);
     if (code == PEAKTAG_OK) {
         *made = threshold_create(&changed);
         code = *made ? PEAKTAG_OK : fail_memory("the threshold");
@@ -56,7 +58,8 @@ static int prepare_bank(peaktag *self, const peaktag_reference *given, bank **ma
     reference_list list = {0};
     int code = reference_add_given(&list, given);
     if (code == PEAKTAG_OK)
-        code = bank_create(made, &self->settings, &list, list.items->length, &self->names, &self->host);
+        code = bank_create(made, &self->settings, &list, list.items->length, &self->names,
+                           &self->host);
     reference_list_free(&list);
     TRY(code);
     if (bank_delay(*made) >= self->stream.ring.capacity - self->stream.lookback)

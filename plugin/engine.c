@@ -55,9 +55,9 @@ static int look_around(engine *self) {
     const int64_t now = now_ns();
     if (end != self->in.end || number != self->number)
         self->arrived_ns = now;
-    self->in = (arrivals){origin, self->stretch.index, end, self->stretch.end != STILL_OPEN,
-                          self->settings->report == REPORT_PEAKS &&
-                              now - self->arrived_ns >= FLUSH_NS};
+    self->in =
+        (arrivals){origin, self->stretch.index, end, self->stretch.end != STILL_OPEN,
+                   self->settings->report == REPORT_PEAKS && now - self->arrived_ns >= FLUSH_NS};
     if (number != self->number)
         TRY(begin_stretch(self, number));
     for (bank *each = self->in_hand; each; each = each->next) {

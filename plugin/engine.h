@@ -31,12 +31,12 @@ typedef struct {
     uint64_t number; /* of the stretch in hand, from 1 */
     stretch stretch;
     arrivals in;
-    bank *in_hand;     /* the banks, as they were when `in` was read */
+    bank *in_hand;           /* the banks, as they were when `in` was read */
     history_search *looking; /* likewise */
-    size_t tag_room;   /* in the stream's queue, likewise */
-    uint64_t brought;  /* samples before this position have been in a job, or never will be */
-    uint64_t final;    /* the index up to which samples have been let go */
-    uint64_t non_finite; /* counted and not yet published */
+    size_t tag_room;         /* in the stream's queue, likewise */
+    uint64_t brought;        /* samples before this position have been in a job, or never will be */
+    uint64_t final;          /* the index up to which samples have been let go */
+    uint64_t non_finite;     /* counted and not yet published */
     int64_t arrived_ns, started_ns;
     bool rested;
     find batch[EVENT_BATCH];

@@ -105,12 +105,14 @@ static void print_summary(const peaktag *self, FILE *out) {
     if (*info.fallback)
         (void)fprintf(out, "because cuda cannot run: %s\n", info.fallback);
     else
-        (void)fputs(self->settings.backend == BACKEND_AUTO ? "as a GPU is there\n" : "as set\n", out);
+        (void)fputs(self->settings.backend == BACKEND_AUTO ? "as a GPU is there\n" : "as set\n",
+                    out);
     (void)fprintf(out, "device      %s\n", info.device);
     (void)fprintf(out, "memory      %.1f MiB on the host, %.1f MiB on the device\n",
                   (double)info.host_bytes / (1 << 20), (double)info.device_bytes / (1 << 20));
     (void)fprintf(out, "ring        %" PRIu64 " samples\n", info.ring);
-    (void)fprintf(out, "tag delay   at most %" PRIu64 " samples (%.4g ms), plus the search's time\n",
+    (void)fprintf(out,
+                  "tag delay   at most %" PRIu64 " samples (%.4g ms), plus the search's time\n",
                   info.delay, (double)info.delay / info.sample_rate * 1e3);
 }
 
@@ -125,9 +127,9 @@ static void print_bank(const bank *each, const settings *wanted, FILE *out) {
     if (grid->count == 1)
         (void)fprintf(out, "\n  grid      %.10g Hz only\n", grid->lowest * rate);
     else
-        (void)fprintf(out, "\n  grid      %u frequencies, %.10g to %.10g Hz by %.10g\n", grid->count,
-                      grid->lowest * rate, grid_frequency(grid, grid->count - 1) * rate,
-                      grid_step(grid) * rate);
+        (void)fprintf(out, "\n  grid      %u frequencies, %.10g to %.10g Hz by %.10g\n",
+                      grid->count, grid->lowest * rate,
+                      grid_frequency(grid, grid->count - 1) * rate, grid_step(grid) * rate);
     if (!plan->best && wanted->pfa > 0)
         (void)fprintf(out, "  threshold %.4g in white noise, and more where it is coloured\n",
                       white_noise_threshold(plan, &each->members->alike, wanted->pfa));
@@ -141,7 +143,8 @@ static void print_settings(const settings *wanted, FILE *out) {
         const long start = ftell(out);
         (void)fprintf(out, "%-17s", row->key);
         const bool replaced = strcmp(row->key, wanted->pfa > 0 ? "threshold" : "pfa") == 0;
-        if (!replaced && (row->initial || strcmp(row->key, "threshold") == 0 || settings_given(wanted, row->key)))
+        if (!replaced && (row->initial || strcmp(row->key, "threshold") == 0 ||
+                          settings_given(wanted, row->key)))
             table_print(row, wanted, out);
         else
             (void)fputs("not set", out);

@@ -27,7 +27,8 @@ static int create_banks(peaktag *self) {
         while (*link && (*link)->plan.length != list->items[i].length)
             link = &(*link)->next;
         if (!*link)
-            TRY(bank_create(link, &self->settings, list, list->items[i].length, &self->names, &self->host));
+            TRY(bank_create(link, &self->settings, list, list->items[i].length, &self->names,
+                            &self->host));
     }
     reference_list_free(&self->settings.references);
     return PEAKTAG_OK;
@@ -40,9 +41,10 @@ static int create_stream(peaktag *self) {
     const uint64_t lookback = (wanted->history + 1ULL) * wanted->frame;
     uint64_t ahead = 0, dc_samples = LEAST_DC_SAMPLES;
     for (const bank *each = self->engine.banks; each; each = each->next) {
- dc_samples = max_u64(dc_samples, 16ULL * each->plan.length);
-        ahead = max_u64(ahead, bank_delay(each) + max_u64((each->shape.slots + 1) * bank_batch(each),
-                                                          2 * lookback));
+        dc_samples = max_u64(dc_samples, 16ULL * each->plan.length);
+        ahead =
+            max_u64(ahead, bank_delay(each) +
+                               max_u64((each->shape.slots + 1) * bank_batch(each), 2 * lookback));
     }
     self->stream = (stream){
         .ring = {NULL, power_of_two_from(max_u64(lookback + ahead, 4096)), wanted->channels,

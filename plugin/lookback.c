@@ -123,7 +123,8 @@ static void pin_history(stream *shared, history_search *self) {
     const uint64_t held_end = any ? shared->written - origin : 0;
     const uint64_t held = any ? min_u64(shared->lookback, shared->written - newest->begin) : 0;
     const uint64_t from = min_u64(asked->from, MAX_INDEX);
-    const uint64_t end = asked->count ? min_u64(from + min_u64(asked->count, MAX_INDEX), held_end) : held_end;
+    const uint64_t end =
+        asked->count ? min_u64(from + min_u64(asked->count, MAX_INDEX), held_end) : held_end;
     const uint64_t begin = min_u64(max_u64(from, held_end - held), end);
     self->in = (arrivals){origin, begin, end, true, true};
     self->stretch = (stretch){origin + begin, origin + end, begin, .clock = newest->clock};
@@ -137,7 +138,8 @@ static void pin_history(stream *shared, history_search *self) {
 static int run_on_engine(peaktag *instance, history_search *self) {
     stream *shared = &instance->stream;
     if (self->asked->surface)
-        memset(self->asked->surface, 0, plan_rows(&self->bank->plan) * self->asked->columns * sizeof(float));
+        memset(self->asked->surface, 0,
+               plan_rows(&self->bank->plan) * self->asked->columns * sizeof(float));
     stream_lock(shared);
     pin_history(shared, self);
     jobs_begin(self->bank, &self->in);
@@ -155,7 +157,8 @@ static int run_on_engine(peaktag *instance, history_search *self) {
     stream_lock(shared);
     instance->engine.lookback = NULL;
     shared->pinned = UINT64_MAX;
-    const int code = self->failure ? fail(self->failure, "%s", self->failure_message) : stream_failure(shared);
+    const int code =
+        self->failure ? fail(self->failure, "%s", self->failure_message) : stream_failure(shared);
     stream_unlock(shared);
     return code;
 }
@@ -167,8 +170,9 @@ int peaktag_look_back(peaktag *instance, peaktag_lookback *request) {
         return fail_null("peaktag_look_back");
     if (!asked.surface == !asked.events ||
         (asked.events && asked.event_size < SIZE_THROUGH(peaktag_event, has_time)))
-        return fail(PEAKTAG_ERROR_USAGE,
-                    "peaktag_look_back() needs either `events` with their `event_size`, or `surface`");
+        return fail(
+            PEAKTAG_ERROR_USAGE,
+            "peaktag_look_back() needs either `events` with their `event_size`, or `surface`");
     asked.peaks = asked.event_count = 0;
     history_search self = {.asked = &asked};
     name_list names = {0};

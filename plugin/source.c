@@ -10,7 +10,8 @@ static const tag *tag_at(const stream *self, uint64_t number) {
 }
 
 static void pass_finished_stretches(stream *self) {
-    while (self->reading < self->searching && stream_stretch(self, self->reading)->end == self->read)
+    while (self->reading < self->searching &&
+           stream_stretch(self, self->reading)->end == self->read)
         self->reading++;
 }
 

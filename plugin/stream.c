@@ -16,12 +16,13 @@ static size_t score_count(const stream *self) {
 }
 
 uint64_t stream_bytes(const stream *self) {
-    return ring_bytes(&self->ring) + (self->conditioner.means ? ring_bytes(&self->searched) : 0) + EVENT_CAPACITY * sizeof(tag) +
-           (self->scores ? score_count(self) * sizeof(float) : 0);
+    return ring_bytes(&self->ring) + (self->conditioner.means ? ring_bytes(&self->searched) : 0) +
+           EVENT_CAPACITY * sizeof(tag) + (self->scores ? score_count(self) * sizeof(float) : 0);
 }
 
 static int map_ring(sample_ring *ring) {
-    void *bytes = mmap(NULL, ring_bytes(ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *bytes =
+        mmap(NULL, ring_bytes(ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (bytes == MAP_FAILED)
         return fail(PEAKTAG_ERROR_MEMORY,
                     "out of memory for a ring of %zu MiB; lower history, spacing, "

@@ -46,7 +46,7 @@ typedef struct {
     sample_ring ring;
     sample_ring searched;    /* the same ring, unless the conditioner makes a copy */
     conditioner conditioner; /* whose means are the sink's alone */
-    float *scores; /* s(n) at each of the ring's samples and channels, or NULL */
+    float *scores;           /* s(n) at each of the ring's samples and channels, or NULL */
     uint64_t lookback;
     double sample_rate;
     bool spin;
@@ -61,7 +61,7 @@ typedef struct {
     /* Stretches are numbered as they open, and kept until the source has passed them. */
     stretch stretches[STRETCH_CAPACITY];
     uint64_t opened, searching, reading;
-    bool open; /* the newest stretch takes the next sample */
+    bool open;    /* the newest stretch takes the next sample */
     stretch next; /* the next sample's index and clock, and any gap before it */
     bool drained;
     size_t reserved;

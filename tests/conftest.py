@@ -44,7 +44,9 @@ class Result:
 def peaktag(*arguments, **options):
     options.setdefault("stdout", subprocess.PIPE)
     command = [BUILD / "peaktag", *map(str, arguments)]
-    return Result(subprocess.run(command, stderr=subprocess.PIPE, timeout=300, check=False, **options))
+    return Result(
+        subprocess.run(command, stderr=subprocess.PIPE, timeout=300, check=False, **options)
+    )
 
 
 def require_backend(backend):
@@ -70,8 +72,12 @@ class Bench:
         self.settings = folder / "radio.cfg"
         self.configure()
 
-    def configure(self, more="", entry='name = "sync"; file = "sync.cf32";', rate="sample_rate = 1e6;"):
-        self.settings.write_text(f"{rate}\nthreshold = 0.5;\nreferences = ( {{ {entry} }} );\n{more}\n")
+    def configure(
+        self, more="", entry='name = "sync"; file = "sync.cf32";', rate="sample_rate = 1e6;"
+    ):
+        self.settings.write_text(
+            f"{rate}\nthreshold = 0.5;\nreferences = ( {{ {entry} }} );\n{more}\n"
+        )
 
     def detect(self, *arguments, recording="air.cf32", **options):
         source = recording if recording == "-" else self.folder / recording

@@ -114,7 +114,8 @@ int next_option(const command *self, int argc, char **argv, settings_options *se
         case 'h':
             printf("usage: peaktag %s %s", self->name, self->usage);
             exit(finish_output(EXIT_SUCCESS));
-        case ':': exit_usage("%s needs a value; see peaktag %s --help", argv[optind - 1], self->name);
+        case ':':
+            exit_usage("%s needs a value; see peaktag %s --help", argv[optind - 1], self->name);
         case '?':
             if (optopt > ' ')
                 exit_usage("unknown option -%c; see peaktag %s --help", optopt, self->name);
@@ -128,7 +129,7 @@ uint64_t option_count(const char *option, const char *text, double least, double
     char *end = NULL;
     const double value = strtod(text, &end);
     if (end == text || *end || !(value >= least && value <= most) || value != floor(value))
-        exit_usage("%s cannot be \"%s\"; give a whole number from %.0f to %.0f", option, text, least,
-                   most);
+        exit_usage("%s cannot be \"%s\"; give a whole number from %.0f to %.0f", option, text,
+                   least, most);
     return (uint64_t)value;
 }

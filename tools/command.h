@@ -24,9 +24,7 @@ typedef struct {
 
 #define SHARED_OPTIONS                                                                             \
     {"config", required_argument, NULL, 'c'}, {"set", required_argument, NULL, 's'},               \
-        {"help", no_argument, NULL, 'h'}, {                                                        \
-        0                                                                                          \
-    }
+        {"help", no_argument, NULL, 'h'}, {0}
 
 #define SHARED_USAGE                                                                               \
     "  -c, --config FILE    the settings\n"                                                        \

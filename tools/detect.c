@@ -72,7 +72,8 @@ static int search(detection *self) {
             return (int)got;
         if (got == 0 && !full && !self->ended)
             wait_for_input_or_events(self);
-        const int code = peaktag_pull(self->instance, &out, full || self->ended ? PEAKTAG_FOREVER : 0);
+        const int code =
+            peaktag_pull(self->instance, &out, full || self->ended ? PEAKTAG_FOREVER : 0);
         if (code != PEAKTAG_OK || !print_events(&self->printer, events, out.event_count))
             return code;
     }

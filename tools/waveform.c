@@ -57,12 +57,14 @@ static int write_reference(settings_options *settings, const char *path) {
         exit_usage("that is %u references, and a file holds one; name one id", info.references);
     const peaktag_reference made = copy_reference(instance, 0);
     FILE *file = strcmp(path, "-") == 0 ? stdout : fopen(path, "wbe");
-    bool written = file && fwrite(made.samples, 2 * sizeof(float), made.length, file) == made.length;
+    bool written =
+        file && fwrite(made.samples, 2 * sizeof(float), made.length, file) == made.length;
     written = file && fclose(file) == 0 && written;
     if (written)
         say("wrote %zu samples of cf32 to %s", made.length, path);
     else
-        say("%s: cannot write the waveform (%s); check the path and the disk", path, strerror(errno));
+        say("%s: cannot write the waveform (%s); check the path and the disk", path,
+            strerror(errno));
     free((void *)made.samples);
     peaktag_close(instance);
     return written ? EXIT_SUCCESS : EXIT_RUNNING;

@@ -8,7 +8,7 @@
 
 enum { GPS_CHIPS = 1023, GLONASS_CHIPS = 511, HIGHEST_DEGREE = 24, HIGHEST_DEFAULT_DEGREE = 15 };
 #define GLONASS_CHANNEL_HZ 562.5e3
-#define STAGE(number) (1U << ((number)-1))
+#define STAGE(number) (1U << ((number) - 1))
 
 /* liquid-dsp's msequence reads a polynomial differently from one release to another, so it cannot
  * make a code that a standard or a user has fixed. */
@@ -21,7 +21,8 @@ void shift_register_run(uint32_t taps, uint8_t *bits, size_t count) {
     }
 }
 
-/* A code that takes 1 ms, sampled as a receiver's replica is: each sample is the chip it falls in. */
+/* A code that takes 1 ms, sampled as a receiver's replica is: each sample is the chip it falls in.
+ */
 static bool sample_code(const waveform_request *request, const uint8_t *chips, size_t count,
                         waveform *made) {
     const double chip_rate = (double)count * 1e3;
@@ -30,15 +31,17 @@ static bool sample_code(const waveform_request *request, const uint8_t *chips, s
     if (!waveform_allocate(made, request, request->repeat * 1e-3))
         return false;
     for (size_t k = 0; k < made->length; k++)
-        made->samples[k] = chips[(size_t)((double)k * chip_rate / request->sample_rate) % count] ? -1 : 1;
+        made->samples[k] =
+            chips[(size_t)((double)k * chip_rate / request->sample_rate) % count] ? -1 : 1;
     return true;
 }
 
 bool make_gps_ca(const waveform_request *request, waveform *made) {
     /* Each PRN's delay of G2, in chips, from IS-GPS-200. */
-    static const uint16_t delays[] = {5,   6,   7,   8,   17,  18,  139, 140, 141, 251, 252, 254, 255,
-                                      256, 257, 258, 469, 470, 471, 472, 473, 474, 509, 512, 513, 514,
-                                      515, 516, 859, 860, 861, 862, 863, 950, 947, 948, 950};
+    static const uint16_t delays[] = {5,   6,   7,   8,   17,  18,  139, 140, 141, 251,
+                                      252, 254, 255, 256, 257, 258, 469, 470, 471, 472,
+                                      473, 474, 509, 512, 513, 514, 515, 516, 859, 860,
+                                      861, 862, 863, 950, 947, 948, 950};
     uint8_t chips[GPS_CHIPS], second[GPS_CHIPS];
     shift_register_run(STAGE(3) | STAGE(10), chips, GPS_CHIPS);
     shift_register_run(STAGE(2) | STAGE(3) | STAGE(6) | STAGE(8) | STAGE(9) | STAGE(10), second,
@@ -68,7 +71,8 @@ bool make_barker(const waveform_request *request, waveform *made) {
             bits[k] = codes[i][k] == '-';
         return modulate_bits(request, bits, length, made);
     }
-    return waveform_refuse(made, "has no code of %zu; set length to 2, 3, 4, 5, 7, 11 or 13", length);
+    return waveform_refuse(made, "has no code of %zu; set length to 2, 3, 4, 5, 7, 11 or 13",
+                           length);
 }
 
 /* Reads stage numbers with commas between. Returns 0 unless they are all in range. */
@@ -99,7 +103,8 @@ bool make_m_sequence(const waveform_request *request, waveform *made) {
     const uint32_t degree = taps ? 32 - (uint32_t)__builtin_clz(taps) : request->degree;
     if (request->taps ? !taps || (request->degree && request->degree != degree)
                       : degree == 0 || degree > HIGHEST_DEFAULT_DEGREE)
-        return waveform_refuse(made, "needs a degree up to %d, or stages up to %d, as in taps = [9, 5];",
+        return waveform_refuse(made,
+                               "needs a degree up to %d, or stages up to %d, as in taps = [9, 5];",
                                HIGHEST_DEFAULT_DEGREE, HIGHEST_DEGREE);
     const size_t count = (1UL << degree) - 1;
     uint8_t *bits = malloc(count);
@@ -113,9 +118,10 @@ bool make_m_sequence(const waveform_request *request, waveform *made) {
             bits[i] = (uint8_t)msequence_advance(sequence);
         msequence_destroy(sequence);
     }
-    const bool done = taps && !is_maximal(bits, count, degree)
-                          ? waveform_refuse(made, "repeats early with these taps; give a primitive polynomial's")
-                          : modulate_bits(request, bits, count, made);
+    const bool done =
+        taps && !is_maximal(bits, count, degree)
+            ? waveform_refuse(made, "repeats early with these taps; give a primitive polynomial's")
+            : modulate_bits(request, bits, count, made);
     free(bits);
     return done;
 }

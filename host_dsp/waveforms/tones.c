@@ -22,7 +22,8 @@ static bool sum_subcarriers(const waveform_request *request, ofdm_symbol symbol,
         double complex sum = 0;
         for (int i = symbol.count; i-- > 0;)
             sum = sum * step + symbol.values[i];
-        made->samples[k] = (cf32)(sum * cexp(2 * M_PI * I * turns * symbol.lowest) / sqrt(symbol.count));
+        made->samples[k] =
+            (cf32)(sum * cexp(2 * M_PI * I * turns * symbol.lowest) / sqrt(symbol.count));
     }
     return true;
 }
@@ -39,15 +40,16 @@ bool make_lte_pss(const waveform_request *request, waveform *made) {
 /* 3GPP TS 38.211, 7.4.2.2, about the middle of the synchronisation block. */
 bool make_nr_pss(const waveform_request *request, waveform *made) {
     if (request->subcarrier_spacing == 0)
-        return waveform_refuse(made, "needs the band's spacing; add subcarrier_spacing = 15e3 or 30e3");
+        return waveform_refuse(made,
+                               "needs the band's spacing; add subcarrier_spacing = 15e3 or 30e3");
     uint8_t bits[127] = {0, 1, 1, 0, 1, 1, 1};
     for (int i = 7; i < 127; i++)
         bits[i] = bits[i - 3] ^ bits[i - 7];
     cf32 values[127];
     for (int n = 0; n < 127; n++)
         values[n] = bits[(n + 43 * request->id) % 127] ? -1 : 1;
-    return sum_subcarriers(request, (ofdm_symbol){values, -64, 127, request->subcarrier_spacing, 0, 1},
-                           made);
+    return sum_subcarriers(
+        request, (ofdm_symbol){values, -64, 127, request->subcarrier_spacing, 0, 1}, made);
 }
 
 /* IEEE 802.11, 17.3.3: half a symbol of guard, then the long training symbol twice. */
@@ -63,11 +65,12 @@ bool make_wifi_ltf(const waveform_request *request, waveform *made) {
 bool make_chirp(const waveform_request *request, waveform *made) {
     const double band = request->bandwidth;
     if (band == 0 || (request->duration > 0) == (request->spreading_factor > 0))
-        return waveform_refuse(made, "needs `bandwidth`, and either `duration` or `spreading_factor`");
+        return waveform_refuse(made,
+                               "needs `bandwidth`, and either `duration` or `spreading_factor`");
     if (request->sample_rate < band)
         return waveform_refuse(made, "is %g Hz wide; raise sample_rate to that", band);
-    const double sweep = request->duration > 0 ? request->duration
-                                               : ldexp(1, (int)request->spreading_factor) / band;
+    const double sweep =
+        request->duration > 0 ? request->duration : ldexp(1, (int)request->spreading_factor) / band;
     if (!waveform_allocate(made, request, sweep * request->repeat))
         return false;
     for (size_t k = 0; k < made->length; k++) {

@@ -22,8 +22,8 @@ static bool read_bits(const waveform_request *request, uint8_t *bits, size_t mos
             continue;
         const char *digit = memchr(digits, tolower((unsigned char)*text), 1U << width);
         if (!digit || *count + (size_t)width > most)
-            return waveform_refuse(made, "takes up to %zu bits; write hex = \"1acf\" or bits = \"0110\"",
-                                   most);
+            return waveform_refuse(
+                made, "takes up to %zu bits; write hex = \"1acf\" or bits = \"0110\"", most);
         for (int bit = width; bit-- > 0;)
             bits[(*count)++] = (digit - digits) >> bit & 1;
     }

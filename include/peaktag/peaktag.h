@@ -181,7 +181,8 @@ PEAKTAG_API int peaktag_fd(peaktag *instance);
 /* ---- While it runs ---- */
 
 /* [any] Changes a setting, given as "key=value", for lags from index *from on: that of the next
- * sample to be pushed. Only `threshold` and `pfa` can change, and each replaces the other. `from` may be NULL. Does not block. */
+ * sample to be pushed. Only `threshold` and `pfa` can change, and each replaces the other. `from`
+ * may be NULL. Does not block. */
 PEAKTAG_API int peaktag_set(peaktag *instance, const char *assignment, uint64_t *from);
 
 /* [any] Adds a reference, replaces the one of the same name or, with `samples` NULL, removes it,

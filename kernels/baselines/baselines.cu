@@ -16,7 +16,8 @@ namespace {
 
 constexpr unsigned THREADS = 256;
 
-template <class Work> auto or_exit(Work work) {
+template <class Work>
+auto or_exit(Work work) {
     try {
         return work();
     } catch (const std::exception &error) {
@@ -56,7 +57,8 @@ void copy(void *to, const void *from, size_t bytes, cudaStream_t stream) {
 }
 
 /* Times a second, after a first time that is not counted. */
-template <class Work> double rate_of(Work work) {
+template <class Work>
+double rate_of(Work work) {
     using clock = std::chrono::steady_clock;
     work();
     const clock::time_point start = clock::now();
@@ -68,7 +70,8 @@ template <class Work> double rate_of(Work work) {
     }
 }
 
-__global__ void multiply_history(float2 *spectrum, const float2 *reference, unsigned long long *best) {
+__global__ void multiply_history(float2 *spectrum, const float2 *reference,
+                                 unsigned long long *best) {
     const unsigned m = blockIdx.x * THREADS + threadIdx.x;
     spectrum[m] = times(spectrum[m], conjugate(reference[m]));
     if (m == 0)
@@ -122,7 +125,8 @@ class whole_history : memory {
     struct lane {
         explicit lane(whole_history &of)
             : work(of.on_device.take<float2>(of.size, of.total)),
-              best(of.on_device.take<unsigned long long>(1, of.total)), fft(of.size, 1, stream.get()) {}
+              best(of.on_device.take<unsigned long long>(1, of.total)),
+              fft(of.size, 1, stream.get()) {}
         owned_stream stream = make_stream();
         gpu_array<float2> work;
         gpu_array<unsigned long long> best;
@@ -139,8 +143,9 @@ class whole_history : memory {
 };
 
 /* Blocks are (stretch of points, reference). */
-__global__ void multiply_bank(const float2 *__restrict__ spectrum, const float2 *__restrict__ references,
-                              uint32_t frequencies, float2 *__restrict__ products) {
+__global__ void multiply_bank(const float2 *__restrict__ spectrum,
+                              const float2 *__restrict__ references, uint32_t frequencies,
+                              float2 *__restrict__ products) {
     const unsigned size = gridDim.x * THREADS, m = blockIdx.x * THREADS + threadIdx.x;
     const float2 reference = conjugate(references[blockIdx.y * size + m]);
 #pragma unroll 8
@@ -149,8 +154,8 @@ __global__ void multiply_bank(const float2 *__restrict__ spectrum, const float2 
             times(spectrum[(m + 2 * bin) & (size - 1)], reference);
 }
 
-__global__ void highest_of_bank(const float2 *__restrict__ products, uint32_t size, uint32_t frequencies,
-                                float *__restrict__ scores) {
+__global__ void highest_of_bank(const float2 *__restrict__ products, uint32_t size,
+                                uint32_t frequencies, float *__restrict__ scores) {
     const unsigned n = blockIdx.x * THREADS + threadIdx.x;
     float highest = 0;
 #pragma unroll 8
@@ -171,7 +176,8 @@ double bank_rate_at(uint32_t references, uint32_t length, uint32_t frequencies, 
     for (float &value : noise)
         value = std::normal_distribution<float>()(random);
     const auto spectra = store.on_device.take<float2>(noise.size() / 2, store.total);
-    const auto products = store.on_device.take<float2>(size_t{batch} * frequencies * size, store.total);
+    const auto products =
+        store.on_device.take<float2>(size_t{batch} * frequencies * size, store.total);
     const auto scores = store.on_device.take<float>(size_t{references} * size, store.total);
     copy(spectra.get(), noise.data(), noise.size() * sizeof(float), stream);
     const fft_plan fft(size, batch * frequencies, stream);
@@ -203,7 +209,8 @@ double bank_rate_at(uint32_t references, uint32_t length, uint32_t frequencies, 
 double bank_rate(uint32_t references, uint32_t length, uint32_t frequencies) {
     double best = 0;
     for (uint32_t batch = references; batch >= 2; batch /= 2)
-        best = fmax(best, or_exit([&] { return bank_rate_at(references, length, frequencies, batch); }));
+        best = fmax(best,
+                    or_exit([&] { return bank_rate_at(references, length, frequencies, batch); }));
     return best;
 }
 

@@ -78,7 +78,8 @@ DEVICE void run_stages(float2 (&points)[POINTS], const Twiddles &twiddles) {
     }
 }
 
-template <int N> class block_fft {
+template <int N>
+class block_fft {
     static constexpr int Q = N / 256;
     static constexpr int PITCH = Q + 2, ROW = POINTS * PITCH + (Q < POINTS ? Q : 0);
 
@@ -95,14 +96,16 @@ template <int N> class block_fft {
 
     static DEVICE unsigned first_output() { return threadIdx.x / Q + POINTS * (threadIdx.x % Q); }
 
-    template <class T> static DEVICE T *shared() {
+    template <class T>
+    static DEVICE T *shared() {
         extern __shared__ float4 block_memory[];
         return reinterpret_cast<T *>(block_memory);
     }
 
     /* Starts with a barrier, after which it overwrites shared(). With a SPAN of 2, the caller has
      * done the first stage. */
-    template <int SPAN = 1> DEVICE void run(float2 (&points)[POINTS]) const {
+    template <int SPAN = 1>
+    DEVICE void run(float2 (&points)[POINTS]) const {
         const unsigned group = threadIdx.x / Q, c = threadIdx.x % Q;
         float2 *row = shared<float2>() + group * ROW;
         run_stages<SPAN>(points, plain_twiddles());
@@ -123,7 +126,8 @@ template <int N> class block_fft {
     }
 
     /* Moves outputs between threads, so that value i of thread t is output t + T i. */
-    template <class T, int COUNT> static DEVICE void in_order(T (&values)[COUNT]) {
+    template <class T, int COUNT>
+    static DEVICE void in_order(T (&values)[COUNT]) {
         __syncthreads();
         scatter(values, shared<T>() + spread(first_output()), spread(THREADS));
         __syncthreads();

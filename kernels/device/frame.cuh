@@ -55,7 +55,8 @@ DEVICE unsigned record_frame(const frame_fft &transformer, const job_view &view,
     const uint32_t length = view.plan.frame;
     const uint64_t start = job.origin + (frame + 1) * length - FRAME_FFT;
     float2 points[POINTS];
-    const unsigned not_finite = read_span(view.ring, {start, job.origin + job.first, job.end, channel}, points);
+    const unsigned not_finite =
+        read_span(view.ring, {start, job.origin + job.first, job.end, channel}, points);
     const double *before = frame_fft::shared<double>();
     accumulate_energy(points, frame_fft::shared<double>());
 #pragma unroll
@@ -80,7 +81,9 @@ class frame_windows {
     DEVICE frame_windows(const bank_plan &plan, const frame_arrays &arrays, uint32_t channel,
                          int64_t frame) {
         const uint32_t length = plan.frame;
-        const auto energies = [&](int64_t of) { return kept_record(plan, arrays, channel, of).energies; };
+        const auto energies = [&](int64_t of) {
+            return kept_record(plan, arrays, channel, of).energies;
+        };
         const int64_t oldest = oldest_frame(plan, frame);
         double whole_frames = 0;
 #pragma unroll 4
@@ -119,21 +122,23 @@ class frame_windows {
 };
 
 /* Writes the keys of the windows that end in a frame, for one row and plane. */
-DEVICE void score_frame(const frame_fft &transformer, const job_view &view, const frame_arrays &arrays,
-                        const float2 *spectrum, const frame_windows &windows, uint32_t row,
-                        uint32_t plane, int64_t frame) {
+DEVICE void score_frame(const frame_fft &transformer, const job_view &view,
+                        const frame_arrays &arrays, const float2 *spectrum,
+                        const frame_windows &windows, uint32_t row, uint32_t plane, int64_t frame) {
     const bank_plan &plan = view.plan;
     const uint32_t first = plane * view.planes.bins;
     uint32_t powers[POINTS] = {};
     for (uint32_t bin = first; bin < min(first + view.planes.bins, plan.grid.count); bin++) {
         const float2 *newest_part = arrays.parts_of(row % plan.references, bin);
-        const float2 *old = arrays.old_parts + (static_cast<size_t>(row) * plan.grid.count + bin) * FRAME_FFT;
+        const float2 *old =
+            arrays.old_parts + (static_cast<size_t>(row) * plan.grid.count + bin) * FRAME_FFT;
         const uint32_t shift = grid_walk_shift(arrays.walk, bin, FRAME_FFT);
         float2 points[POINTS];
 #pragma unroll
         for (int i = 0; i < POINTS; i++) {
             const uint32_t m = threadIdx.x + i * FRAME_THREADS;
-            points[i] = add_product(old[m], conjugate(spectrum[(m + shift) % FRAME_FFT]), newest_part[m]);
+            points[i] =
+                add_product(old[m], conjugate(spectrum[(m + shift) % FRAME_FFT]), newest_part[m]);
         }
         transformer.run(points);
 #pragma unroll
@@ -144,14 +149,16 @@ DEVICE void score_frame(const frame_fft &transformer, const job_view &view, cons
 
     const uint32_t first_output = FRAME_FFT + 1 - (arrays.stride + 1) * plan.frame;
     const auto first_lag = static_cast<uint32_t>(oldest_sample(plan, frame) - view.job.first);
-    uint32_t *keys = view.planes.keys + plane * view.planes.size + static_cast<size_t>(row) * view.job.lags;
+    uint32_t *keys =
+        view.planes.keys + plane * view.planes.size + static_cast<size_t>(row) * view.job.lags;
 #pragma unroll
     for (int i = 0; i < frame_windows::COUNT; i++) {
         const uint32_t last = threadIdx.x + i * FRAME_THREADS;
-        const uint32_t power = frame_fft::shared<uint32_t>()[spread((first_output + last) % FRAME_FFT)];
+        const uint32_t power =
+            frame_fft::shared<uint32_t>()[spread((first_output + last) % FRAME_FFT)];
         const uint32_t lag = first_lag + last; /* which wraps round if it is before the job */
         if (last < plan.frame && lag < view.job.lags)
-            keys[lag] = key_of(__saturatef(key_score(power) * windows.weights[i]), key_bin(power));
+            keys[lag] = key_weighed(power, windows.weights[i]);
     }
 }
 

@@ -25,6 +25,11 @@ DEVICE uint32_t key_bin(uint32_t key) {
     return ~key & KEY_BIN;
 }
 
+/* A key of |c|^2 becomes one of the score. */
+DEVICE uint32_t key_weighed(uint32_t key, float weight) {
+    return key_of(__saturatef(key_score(key) * weight), key_bin(key));
+}
+
 struct key_planes {
     uint32_t *keys; /* [plane][row][run][lag] */
     uint32_t count, bins;
@@ -60,7 +65,8 @@ DEVICE void read_hits(const key_planes &planes, size_t tile_place, uint32_t lag,
     for (uint32_t plane = 0; plane < planes.count; plane++) {
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
-            const uint32_t key = planes.keys[plane * planes.size + tile_place + min(lag + i * WARP, last)];
+            const uint32_t key =
+                planes.keys[plane * planes.size + tile_place + min(lag + i * WARP, last)];
             const bool higher = key > (best[i] | KEY_BIN);
             best[i] = higher ? key : best[i];
             first_bins[i] = higher ? plane * planes.bins : first_bins[i];

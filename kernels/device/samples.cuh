@@ -32,7 +32,8 @@ DEVICE float2 phasor(float turns) {
     return turned;
 }
 
-template <class T> DEVICE T warp_sum(T value) {
+template <class T>
+DEVICE T warp_sum(T value) {
     for (unsigned apart = WARP / 2; apart > 0; apart /= 2)
         value += __shfl_xor_sync(WHOLE_WARP, value, apart);
     return value;
@@ -77,7 +78,8 @@ DEVICE bool is_finite(float2 sample) {
 
 /* Calls `use` with the ring's bytes as an array of their own type, so that the format is looked
  * at once and a thread's loads are all in flight together. */
-template <class Use> DEVICE void with_values(const sample_ring &ring, Use use) {
+template <class Use>
+DEVICE void with_values(const sample_ring &ring, Use use) {
     switch (ring.format) {
     case FORMAT_CF32: return use(reinterpret_cast<const float2 *>(ring.bytes));
     case FORMAT_CI16: return use(reinterpret_cast<const short2 *>(ring.bytes));
@@ -93,7 +95,8 @@ DEVICE size_t value_place(const sample_ring &ring, uint64_t position, uint32_t c
     return (position & (ring.capacity - 1)) * ring.channels + channel;
 }
 
-/* One channel from `start` on. What lies outside `begin` ... `end`, or is not finite, reads as 0. */
+/* One channel from `start` on. What lies outside `begin` ... `end`, or is not finite, reads as 0.
+ */
 struct sample_span {
     uint64_t start, begin, end;
     uint32_t channel;

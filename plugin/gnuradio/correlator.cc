@@ -45,7 +45,8 @@ int correlator::hand_on(size_t room, gr_vector_void_star &outputs, int64_t timeo
     if (!direct)
         layout.separate(samples.data(), out.sample_count, outputs.data());
     if (gives_scores)
-        item_layout{sizeof(float), channels}.separate(scores.data(), out.sample_count, &outputs[channels]);
+        item_layout{sizeof(float), channels}.separate(scores.data(), out.sample_count,
+                                                      &outputs[channels]);
     for (auto &[channel, tag] : *due) {
         tag.offset += nitems_written(channel) - out.offset;
         add_item_tag(channel, tag);

@@ -11,7 +11,8 @@ constexpr size_t PARCEL_SAMPLES = 1 << 15;
 } // namespace
 
 /* The scheduler ends a sink whose input is empty and done, with no last call. So one item stays. */
-sink::sink(setup given, const std::string &name) : search_block("peaktag_sink", std::move(given), 1) {
+sink::sink(setup given, const std::string &name)
+    : search_block("peaktag_sink", std::move(given), 1) {
     if (name.empty())
         return;
     onward = link::join(name, link::end::sink, layout);
@@ -35,14 +36,17 @@ int sink::hand_on(size_t /*room*/, gr_vector_void_star & /*outputs*/, int64_t ti
     if (onward && !due)
         onward->put({});
     else if (onward && out.sample_count > 0)
-        onward->put({out.offset, {samples.data(), samples.data() + out.sample_count * layout.sample_bytes()}, std::move(*due)});
+        onward->put({out.offset,
+                     {samples.data(), samples.data() + out.sample_count * layout.sample_bytes()},
+                     std::move(*due)});
     return due ? 0 : WORK_DONE;
 }
 
 source::source(const std::string &name, size_t item_bytes, size_t channels)
     : sync_block("peaktag_source", io_signature::make(0, 0, 0), io_signature::make(0, 0, 0)),
-      layout(item_bytes ? item_layout{item_bytes, channels}
-                        : link::layout_of(name).value_or(item_layout{sizeof(gr_complex), channels})),
+      layout(item_bytes
+                 ? item_layout{item_bytes, channels}
+                 : link::layout_of(name).value_or(item_layout{sizeof(gr_complex), channels})),
       from(link::join(name, link::end::source, layout)) {
     const auto ports = static_cast<int>(layout.channels);
     set_output_signature(io_signature::make(ports, ports, static_cast<int>(layout.bytes)));
@@ -59,10 +63,12 @@ int source::work(int noutput_items, gr_vector_const_void_star & /*input_items*/,
         if (current.samples.empty())
             return WORK_DONE;
     }
-    const size_t count = std::min<size_t>(noutput_items, current.samples.size() / layout.sample_bytes() - sent);
+    const size_t count =
+        std::min<size_t>(noutput_items, current.samples.size() / layout.sample_bytes() - sent);
     layout.separate(&current.samples[sent * layout.sample_bytes()], count, output_items.data());
     const uint64_t first = current.index + sent;
-    for (; tags_sent < current.tags.size() && current.tags[tags_sent].tag.offset < first + count; tags_sent++) {
+    for (; tags_sent < current.tags.size() && current.tags[tags_sent].tag.offset < first + count;
+         tags_sent++) {
         auto &[channel, tag] = current.tags[tags_sent];
         tag.offset += nitems_written(channel) - first;
         add_item_tag(channel, tag);

@@ -1,4 +1,5 @@
-/* The correlator in two halves: a sink that gives messages, and a source of its samples and tags. */
+/* The correlator in two halves: a sink that gives messages, and a source of its samples and tags.
+ */
 #ifndef PLUGIN_GNURADIO_HALVES_H
 #define PLUGIN_GNURADIO_HALVES_H
 

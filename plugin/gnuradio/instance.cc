@@ -11,7 +11,8 @@ namespace {
 peaktag_reference as_given(const named_reference &named) {
     const auto &[name, samples] = named;
     return {sizeof(peaktag_reference), name.c_str(),
-            samples.empty() ? nullptr : reinterpret_cast<const float *>(samples.data()), samples.size()};
+            samples.empty() ? nullptr : reinterpret_cast<const float *>(samples.data()),
+            samples.size()};
 }
 
 } // namespace

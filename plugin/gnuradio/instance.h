@@ -21,7 +21,8 @@ struct setup {
     std::vector<named_reference> references;
 };
 
-/* Throws std::invalid_argument for what the caller can correct, and std::runtime_error otherwise. */
+/* Throws std::invalid_argument for what the caller can correct, and std::runtime_error otherwise.
+ */
 int check(int code);
 
 class instance {

@@ -26,7 +26,8 @@ std::shared_ptr<link> link::join(const std::string &name, end which, item_layout
     const std::lock_guard<std::mutex> held(whole->lock);
     bool *taken = which == end::sink ? &whole->has_sink : &whole->has_source;
     if (*taken)
-        throw std::invalid_argument("there is a " + std::string(which == end::sink ? "sink" : "source") +
+        throw std::invalid_argument("there is a " +
+                                    std::string(which == end::sink ? "sink" : "source") +
                                     " named \"" + name + "\" already; choose another name");
     if ((whole->has_sink || whole->has_source) &&
         (layout.bytes != whole->layout.bytes || layout.channels != whole->layout.channels))

@@ -11,10 +11,10 @@ namespace gr::peaktag {
 
 namespace {
 
-constexpr unsigned IDLE_TIMER_MS = 5;
-constexpr int64_t SURE_WAIT_US = 20000;  /* for what must come, in spells so that stop() is heard */
-constexpr int64_t LIKELY_WAIT_US = 300;  /* for the answer to a frame that has just gone in */
-constexpr uint64_t BACKLOG = 1 << 18;    /* samples taken ahead of the output, beyond the delay */
+constexpr unsigned IDLE_TIMER_MS = 10;
+constexpr int64_t SURE_WAIT_US = 20000; /* for what must come, in spells so that stop() is heard */
+constexpr int64_t LIKELY_WAIT_US = 300; /* for the answer to a frame that has just gone in */
+constexpr uint64_t BACKLOG = 1 << 18;   /* samples taken ahead of the output, beyond the delay */
 constexpr size_t EVENTS_AT_A_TIME = 256;
 
 } // namespace
@@ -97,7 +97,8 @@ void search_block::obey(const pmt::pmt_t &command) {
 }
 
 /* GNU Radio makes new buffers when it starts again, after unlock() too, and what was in the old
- * ones is gone. What is in the core's ring is not, so only a stream that has ended starts afresh. */
+ * ones is gone. What is in the core's ring is not, so only a stream that has ended starts afresh.
+ */
 bool search_block::start() {
     const std::lock_guard<std::mutex> held(changing);
     if (drained && horizon == pushed) {
@@ -127,13 +128,15 @@ bool search_block::input_has_ended() {
 int64_t search_block::patience_us() const {
     if (drained || pushed - horizon > facts.delay)
         return SURE_WAIT_US;
-    const bool caught_up = pushed - horizon < pushed % facts.frame + (facts.report[0] == 'b' ? 1 : facts.shortest);
+    const bool caught_up =
+        pushed - horizon < pushed % facts.frame + (facts.report[0] == 'b' ? 1 : facts.shortest);
     return answer_due && !caught_up ? LIKELY_WAIT_US : 0;
 }
 
 void search_block::forecast(int /*noutput_items*/, gr_vector_int &ninput_items_required) {
     const bool timer_rang = clock::now() - last_call > std::chrono::milliseconds(IDLE_TIMER_MS / 2);
-    const bool call_anyway = patience_us() > 0 || (pushed > horizon && timer_rang) || input_has_ended();
+    const bool call_anyway =
+        patience_us() > 0 || (pushed > horizon && timer_rang) || input_has_ended();
     for (int &required : ninput_items_required)
         required = call_anyway ? 0 : static_cast<int>(unconsumed) + 1;
 }
@@ -144,11 +147,12 @@ void search_block::read_tag(const tag_t &tag) {
         const peaktag_mark mark = {sizeof mark, PEAKTAG_MARK_TIME, 0, *time};
         check(peaktag_mark_next(core.get(), &mark));
     }
-    if (pmt::eq(tag.key, rx_rate) && (pmt::is_real(tag.value) || pmt::is_integer(tag.value)) && !has_warned &&
-        std::abs(pmt::to_double(tag.value) / facts.sample_rate - 1) > 1e-6) {
+    if (pmt::eq(tag.key, rx_rate) && (pmt::is_real(tag.value) || pmt::is_integer(tag.value)) &&
+        !has_warned && std::abs(pmt::to_double(tag.value) / facts.sample_rate - 1) > 1e-6) {
         has_warned = true;
-        d_logger->warn("an rx_rate tag says {} samples a second, but sample_rate is {}; correct the setting",
-                       pmt::to_double(tag.value), facts.sample_rate);
+        d_logger->warn(
+            "an rx_rate tag says {} samples a second, but sample_rate is {}; correct the setting",
+            pmt::to_double(tag.value), facts.sample_rate);
     }
 }
 
@@ -215,7 +219,8 @@ void search_block::publish(const peaktag_event &event, const peaktag_output &out
         tags.add_estimates(event, delay, facts.sample_rate);
 }
 
-std::optional<std::vector<channel_tag>> search_block::pull(peaktag_output &out, int64_t timeout_us) {
+std::optional<std::vector<channel_tag>> search_block::pull(peaktag_output &out,
+                                                           int64_t timeout_us) {
     std::array<peaktag_event, EVENTS_AT_A_TIME> events; // NOLINT(*-member-init): the core fills it
     out.size = sizeof out;
     out.events = events.data();
@@ -234,9 +239,11 @@ std::optional<std::vector<channel_tag>> search_block::pull(peaktag_output &out, 
 }
 
 int search_block::general_work(int noutput_items, gr_vector_int &ninput_items,
-                               gr_vector_const_void_star &input_items, gr_vector_void_star &output_items) {
+                               gr_vector_const_void_star &input_items,
+                               gr_vector_void_star &output_items) {
     try {
-        const auto available = static_cast<size_t>(*std::min_element(ninput_items.begin(), ninput_items.end()));
+        const auto available =
+            static_cast<size_t>(*std::min_element(ninput_items.begin(), ninput_items.end()));
         const size_t offered = available - std::min<size_t>(available, unconsumed);
         const size_t fed = offered > 0 ? feed(offered, input_items) : 0;
         answer_due |= fed > 0;

@@ -32,7 +32,8 @@ class search_block : public block {
 
     bool start() override;
     void forecast(int noutput_items, gr_vector_int &ninput_items_required) override;
-    int general_work(int noutput_items, gr_vector_int &ninput_items, gr_vector_const_void_star &input_items,
+    int general_work(int noutput_items, gr_vector_int &ninput_items,
+                     gr_vector_const_void_star &input_items,
                      gr_vector_void_star &output_items) final;
 
   protected:

@@ -48,9 +48,11 @@ std::optional<int64_t> time_of(const pmt::pmt_t &value) {
         return std::nullopt;
     const pmt::pmt_t whole = tuple ? pmt::tuple_ref(value, 0) : pmt::car(value);
     const pmt::pmt_t part = tuple ? pmt::tuple_ref(value, 1) : pmt::cdr(value);
-    const bool counts = pmt::is_uint64(whole) || (pmt::is_integer(whole) && pmt::to_long(whole) >= 0);
+    const bool counts =
+        pmt::is_uint64(whole) || (pmt::is_integer(whole) && pmt::to_long(whole) >= 0);
     if (!counts || !(pmt::is_real(part) || pmt::is_integer(part)) ||
-        pmt::to_uint64(whole) > INT64_MAX / NS_PER_SECOND - 2 || !(std::abs(pmt::to_double(part)) <= 1))
+        pmt::to_uint64(whole) > INT64_MAX / NS_PER_SECOND - 2 ||
+        !(std::abs(pmt::to_double(part)) <= 1))
         return std::nullopt;
     return static_cast<int64_t>(pmt::to_uint64(whole)) * NS_PER_SECOND +
            std::llround(pmt::to_double(part) * NS_PER_SECOND);
@@ -79,7 +81,8 @@ void waiting_tags::add_estimates(const peaktag_event &peak, uint64_t delay, doub
 }
 
 std::vector<channel_tag> waiting_tags::take_before(uint64_t index) {
-    for (; !estimates.empty() && estimates.begin()->first.first < index; estimates.erase(estimates.begin())) {
+    for (; !estimates.empty() && estimates.begin()->first.first < index;
+         estimates.erase(estimates.begin())) {
         const auto &[place, peak] = *estimates.begin();
         for (const auto &[key, value] : {std::pair{"corr_start", peak.score},
                                          {"corr_est", peak.score},

@@ -48,10 +48,12 @@ int bank_create(bank **made, const settings *wanted, const reference_list *list,
     cf32 *waveforms = vector_allocate(count * length, sizeof(cf32), &bytes);
     self->plan.waveforms = (const float *)waveforms;
     const size_t size = power_of_two_from(length);
-    self->scratch = vector_allocate(SCRATCH_TRANSFORMS * size * pool_workers(host->pool), sizeof(cf32), &bytes);
+    self->scratch =
+        vector_allocate(SCRATCH_TRANSFORMS * size * pool_workers(host->pool), sizeof(cf32), &bytes);
     self->members = vector_allocate(count, sizeof *self->members, &bytes);
     self->rows = calloc(count * wanted->channels + 1, sizeof *self->rows);
-    if (!waveforms || !self->scratch || !self->members || !self->rows || !transform_create(&self->fft, host, (uint32_t)size, self->scratch, self->scratch + size))
+    if (!waveforms || !self->scratch || !self->members || !self->rows ||
+        !transform_create(&self->fft, host, (uint32_t)size, self->scratch, self->scratch + size))
         return fail_memory("the references");
 
     for (const reference *item = list->items; item < list->items + list->count; item++) {
@@ -102,7 +104,8 @@ float bank_gate(bank *self, const threshold *entry) {
         self->gate_pfa = entry->pfa;
         self->gate = 1;
         for (uint32_t i = 0; i < self->plan.references; i++)
-            self->gate = fminf(self->gate, (float)white_noise_threshold(&self->plan, &self->members[i].alike, entry->pfa));
+            self->gate = fminf(self->gate, (float)white_noise_threshold(
+                                               &self->plan, &self->members[i].alike, entry->pfa));
     }
     return (float)((entry->pfa > 0 ? self->gate : entry->score) * (1 - GATE_MARGIN));
 }

@@ -17,6 +17,7 @@ typedef struct {
     double energy; /* of the reference as it was given */
     fraction_model fraction;
     likeness alike;
+    float worst_noise;           /* the highest mean score that noise of any colour can have */
     atomic_uint_least64_t until; /* it is searched for at lags before this */
 } bank_member;
 

@@ -47,8 +47,10 @@ double false_peak_rate(const bank_plan *plan, const likeness *alike, noise_law l
     const double bins = plan->grid.count;
     double apart = bins;
     for (uint32_t steps = 1; steps <= RIDGE_STEPS && steps < plan->grid.count; steps++)
-        apart = fmin(apart, steps + (bins - steps) * chance_alone(height, alike->other_bin[steps - 1]));
-    const double lags = fmax(chance_alone(height, alike->next_lag), 1.0 / plan->length) / plan->looks;
+        apart =
+            fmin(apart, steps + (bins - steps) * chance_alone(height, alike->other_bin[steps - 1]));
+    const double lags =
+        fmax(chance_alone(height, alike->next_lag), 1.0 / plan->length) / plan->looks;
     return lags * apart * cell_chance(law, ratio);
 }
 
@@ -56,7 +58,8 @@ double white_noise_threshold(const bank_plan *plan, const likeness *alike, doubl
     double low = 1e-12, high = 1;
     while (high > low * (1 + 1e-6)) {
         const double middle = sqrt(low * high);
-        *(false_peak_rate(plan, alike, white_noise_law(plan), middle) > pfa ? &low : &high) = middle;
+        *(false_peak_rate(plan, alike, white_noise_law(plan), middle) > pfa ? &low : &high) =
+            middle;
     }
     return low;
 }

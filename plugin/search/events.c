@@ -20,16 +20,18 @@ static void fill_peak(const event_maker *self, const find *found, uint32_t worke
                       peaktag_event *event) {
     const stream *shared = self->stream;
     const uint64_t origin = self->stretch->begin - self->stretch->index;
-    const peak_site site = {.bank = found->bank,
-                            .ring = &shared->searched,
-                            .origin = origin,
-                            .earliest = max_u64(self->stretch->begin, origin + found->lag - shared->lookback),
-                            .real_samples = format_is_real(shared->ring.format),
-                            .lag = found->lag,
-                            .dwell = found->dwell,
-                            .row = found->row,
-                            .bin = found->bin,
-                            .worker = worker};
+    const peak_site site = {
+        .bank = found->bank,
+        .ring = &shared->searched,
+        .origin = origin,
+        .earliest = max_u64(self->stretch->begin, origin + found->lag - shared->lookback),
+        .real_samples = format_is_real(shared->ring.format),
+        .lag = found->lag,
+        .dwell = found->dwell,
+        .row = found->row,
+        .bin = found->bin,
+        .score = found->score,
+        .worker = worker};
     const threshold *bar = threshold_at(self->thresholds, found->lag);
     if (bar->pfa > 0 && !noise_is_exceeded(&site, bar->pfa))
         return;

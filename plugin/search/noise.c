@@ -63,25 +63,32 @@ void noise_study_reference(const bank *of, uint32_t member) {
     const workspace own = workspace_for(of, member, 0);
     const cf32 *waveform = bank_waveform(of, member);
     bank_member *studied = &of->members[member];
+    studied->worst_noise = 0;
+    for (uint32_t k = 0; k < of->fft.size; k++) /* between bins, the spectrum may be higher still */
+        studied->worst_noise =
+            fmaxf(studied->worst_noise, 2 * power_of(own.wanted[k]) / (float)own.length);
     studied->alike.next_lag = (float)cabs(correlation_of(waveform + 1, waveform, own.length - 1));
     for (uint32_t steps = 1; steps <= RIDGE_STEPS && steps < of->plan.grid.count; steps++)
-        studied->alike.other_bin[steps - 1] = likeness_at(&own, waveform, steps * grid_step(&of->plan.grid));
+        studied->alike.other_bin[steps - 1] =
+            likeness_at(&own, waveform, steps * grid_step(&of->plan.grid));
 }
 
 /* What windows say of the noise. Each counts the same, however loud. */
 typedef struct {
     double count;
-    double sum, squares; /* of their means, as in noise_law */
-    double variance;     /* of that sum */
-    double improper;     /* the part of the sum that lies along one line of the complex plane */
+    double sum, squares, least; /* of their means, as in noise_law */
+    double scores;
+    double variance; /* of that sum */
+    double improper; /* the part of the sum that lies along one line of the complex plane */
 } evidence;
 
 typedef struct {
     float all, passed, passed_squares; /* powers: of the window, and through the reference */
-    float squared; /* the size of the sum of the correlations' squares */
+    float squared;                     /* the size of the sum of the correlations' squares */
 } spectrum_sums;
 
-VECTORISED static spectrum_sums sum_spectrum(cf32 *restrict spectrum, const cf32 *restrict wanted, size_t size) {
+VECTORISED static spectrum_sums sum_spectrum(cf32 *restrict spectrum, const cf32 *restrict wanted,
+                                             size_t size) {
     float all = 0, passed = 0, squares = 0, real = 0, imaginary = 0;
 #pragma omp simd reduction(+ : all, passed, squares)
     for (size_t k = 0; k < size; k++) {
@@ -97,7 +104,8 @@ VECTORISED static spectrum_sums sum_spectrum(cf32 *restrict spectrum, const cf32
         real += crealf(spectrum[k] * spectrum[size - k]);
         imaginary += cimagf(spectrum[k] * spectrum[size - k]);
     }
-    return (spectrum_sums){all, passed, squares, cabsf(real + I * imaginary + spectrum[0] * spectrum[0])};
+    return (spectrum_sums){all, passed, squares,
+                           cabsf(real + I * imaginary + spectrum[0] * spectrum[0])};
 }
 
 /* Leaves a window in own->samples, moved to the reference's frequency and of unit energy. */
@@ -121,9 +129,11 @@ static void weigh_window(const workspace *own, double signal_share, evidence *al
     const double length = (double)own->length;
     const double score = sums.passed > 1e-12 ? sums.passed / sums.all / length : 1e-6 / length;
     const double mean = score / fmax(1 - (signal_share > 0 ? signal_share : score), 0.1);
-    /* The power in a bin is exponential, so its square is twice its variance. Padding repeats bins. */
-    const double freedom = 2.0 * sums.passed * sums.passed / (sums.passed_squares + 1e-30) * length / own->fft->size;
-    all->count++;
+    /* The power in a bin is exponential, so its square is twice its variance. Padding repeats bins.
+     */
+    const double freedom =
+        2.0 * sums.passed * sums.passed / (sums.passed_squares + 1e-30) * length / own->fft->size;
+    all->least = all->count++ > 0 ? fmin(all->least, mean) : mean;
     all->sum += mean;
     all->squares += mean * mean;
     all->variance += mean * mean / fmin(fmax(freedom, 1), length - 1);
@@ -134,21 +144,14 @@ static double freedom_of(const evidence *all) {
     return all->sum * all->sum / all->variance;
 }
 
-/* Returns the peak's exact score. */
-static double weigh_own_windows(const peak_site *site, const workspace *own, evidence *all) {
-    const cf32 *waveform = own->waveform;
-    const double share = own->spread / (double)own->length;
-    double score = 0;
-    for (uint32_t look = 0; look < site->bank->plan.looks; look++) {
-        if (!read_window(site, own, site_position(site, look)))
-            continue;
-        const cf32 found = (cf32)correlation_of(own->samples, waveform, own->length);
-        score += (double)power_of(found) / site->bank->plan.looks;
-        for (size_t k = 0; k < own->length; k++)
-            own->samples[k] -= found * waveform[k];
-        weigh_window(own, share, all);
-    }
-    return score;
+static void weigh_look(const peak_site *site, const workspace *own, uint32_t look, evidence *all) {
+    if (!read_window(site, own, site_position(site, look)))
+        return;
+    const cf32 found = (cf32)correlation_of(own->samples, own->waveform, own->length);
+    all->scores += power_of(found);
+    for (size_t k = 0; k < own->length; k++)
+        own->samples[k] -= found * own->waveform[k];
+    weigh_window(own, own->spread / (double)own->length, all);
 }
 
 static evidence weigh_earlier_windows(const peak_site *site, const workspace *own) {
@@ -166,23 +169,25 @@ static evidence weigh_earlier_windows(const peak_site *site, const workspace *ow
 
 /* Real samples, or BPSK against BPSK, put all of a correlation's noise along one line, which halves
  * its degrees of freedom. Looks of unequal means have fewer too. */
-static noise_law law_of(const peak_site *site, const evidence *own) {
+static noise_law law_of(const peak_site *site, const evidence *own, uint32_t looks) {
     const double improper = fmin(own->improper / own->sum, 1), freedom = freedom_of(own);
     const double by_chance = sqrt(2 * own->count / freedom) * (0.9 + 1.3 / sqrt(own->count));
-    const double fewer = improper > fmin(by_chance, site->real_samples ? 0.8 : 1) ? 1 + improper : 1;
+    const double fewer =
+        improper > fmin(by_chance, site->real_samples ? 0.8 : 1) ? 1 + improper : 1;
     const double unequal = fmax(own->squares - own->variance, own->sum * own->sum / own->count);
-    return (noise_law){own->sum / site->bank->plan.looks, own->sum * own->sum / unequal / fewer,
-                       freedom / fewer};
+    return (noise_law){own->sum / looks, own->sum * own->sum / unequal / fewer, freedom / fewer};
 }
 
 static double rate_at(const peak_site *site, noise_law law, double score) {
-    return false_peak_rate(&site->bank->plan, &bank_member_of(site->bank, site->row)->alike, law, score);
+    return false_peak_rate(&site->bank->plan, &bank_member_of(site->bank, site->row)->alike, law,
+                           score);
 }
 
 /* For a peak whose own windows say too little about the noise to clear it. */
-static bool exceeds_earlier_noise(const peak_site *site, const workspace *space, const evidence *own,
-                                  double score, double pfa) {
-    const noise_law white = white_noise_law(&site->bank->plan), local = law_of(site, own);
+static bool exceeds_earlier_noise(const peak_site *site, const workspace *space,
+                                  const evidence *own, double score, double pfa) {
+    const noise_law white = white_noise_law(&site->bank->plan),
+                    local = law_of(site, own, site->bank->plan.looks);
     const double doubt = 1 + SIGNIFICANT / sqrt(freedom_of(own));
     const noise_law kindest = {local.mean / doubt, local.looks, white.freedom};
     if (freedom_of(own) >= ENOUGH_FREEDOM || rate_at(site, kindest, score) > pfa)
@@ -191,7 +196,8 @@ static bool exceeds_earlier_noise(const peak_site *site, const workspace *space,
     if (earlier.count == 0 || local.mean > earlier.sum / earlier.count * doubt)
         return false; /* the noise is new, so the earlier windows do not speak for it */
     const double mean = (earlier.sum + own->sum) / (earlier.count + own->count);
-    const double variance = fmax(mean, white.mean) / local.looks + 1 / (freedom_of(&earlier) + freedom_of(own));
+    const double variance =
+        fmax(mean, white.mean) / local.looks + 1 / (freedom_of(&earlier) + freedom_of(own));
     return rate_at(site, (noise_law){mean, local.looks, 1 / variance}, score) <= pfa;
 }
 
@@ -213,18 +219,52 @@ static bool agrees_across_the_band(const peak_site *site, const workspace *own, 
         const double agreeing = cabs(correlation_of(own->spectrum, own->wanted, size));
         const spectrum_sums sums = sum_spectrum(own->spectrum, own->wanted, size);
         const double expected = sums.passed + (sums.squared > sums.passed / 2 ? sums.squared : 0);
-        ratio += agreeing * agreeing * (double)own->length / (double)size / (expected + 1e-30) / known.looks;
+        ratio += agreeing * agreeing * (double)own->length / (double)size / (expected + 1e-30) /
+                 known.looks;
     }
     return rate_at(site, known, ratio * known.mean) <= pfa;
 }
 
+/* No noise scores higher than that which lies all at the peak of the reference's spectrum. */
+static bool exceeds_any_noise(const peak_site *site, double pfa) {
+    const double worst = bank_member_of(site->bank, site->row)->worst_noise;
+    return worst < 0.25 && rate_at(site, (noise_law){worst / (1 - worst), 0.5, (1 / worst - 1) / 2},
+                                   site->score) <= pfa;
+}
+
+typedef enum { NOISE, SIGNAL, UNDECIDED } verdict;
+
+/* A dwell's first few looks often settle it, which saves transforming the rest. */
+static verdict judge_early(const peak_site *site, const evidence *own, uint32_t looks, double pfa) {
+    const noise_law white = white_noise_law(&site->bank->plan);
+    if (own->count == 0)
+        return UNDECIDED;
+    if (rate_at(site, law_of(site, own, looks), own->scores / looks) <= pfa / 4 / white.looks)
+        return SIGNAL;
+    const double doubt = 1 + sqrt(own->count / freedom_of(own));
+    const noise_law kindest = {own->least / doubt, white.looks, white.freedom};
+    return own->count >= 2 && rate_at(site, kindest, site->score) > pfa ? NOISE : UNDECIDED;
+}
+
 bool noise_is_exceeded(const peak_site *site, double pfa) {
+    const bank_plan *plan = &site->bank->plan;
+    if (!(rate_at(site, white_noise_law(plan), site->score) <= pfa))
+        return false;
+    if (exceeds_any_noise(site, pfa))
+        return true;
     const workspace space = workspace_for(site->bank, site->row, site->worker);
     evidence own = {0};
-    const double score = weigh_own_windows(site, &space, &own);
-    if (own.count == 0 || !(rate_at(site, white_noise_law(&site->bank->plan), score) <= pfa))
+    for (uint32_t look = 0; look < plan->looks; look++) {
+        const verdict early = judge_early(site, &own, look, pfa);
+        if (early != UNDECIDED)
+            return early == SIGNAL;
+        weigh_look(site, &space, look, &own);
+    }
+    const double score = own.scores / plan->looks;
+    if (own.count == 0)
         return false;
-    return rate_at(site, law_of(site, &own), score) <= pfa ||
+    return rate_at(site, law_of(site, &own, plan->looks), score) <= pfa ||
            exceeds_earlier_noise(site, &space, &own, score, pfa) ||
-           ((double)space.length / space.spread < FEW_DEGREES && agrees_across_the_band(site, &space, pfa));
+           ((double)space.length / space.spread < FEW_DEGREES &&
+            agrees_across_the_band(site, &space, pfa));
 }

@@ -9,7 +9,7 @@
 
 #include "plugin/search/refine.h"
 
-/* Fills in a member's `alike`. */
+/* Fills in a member's `alike` and `worst_noise`. */
 void noise_study_reference(const bank *of, uint32_t member);
 
 bool noise_is_exceeded(const peak_site *site, double pfa);

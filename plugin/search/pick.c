@@ -9,8 +9,8 @@ typedef struct {
     bank *bank;
     uint32_t row;
     uint64_t dwell;
-    uint64_t first, end;   /* the run's lags */
-    uint64_t tile_lag;     /* lag 0 of its first tile, modulo 2^64 */
+    uint64_t first, end; /* the run's lags */
+    uint64_t tile_lag;   /* lag 0 of its first tile, modulo 2^64 */
     uint32_t tile_count;
     const tile_summary *tiles;
     const search_hit *hits;

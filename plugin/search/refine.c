@@ -126,7 +126,8 @@ peak_estimate refine_peak(const peak_site *site) {
     const double reach = fmin(fmax(grid_step(&plan->grid), lobe), MAX_LOBES * lobe);
     const double on_grid = grid_frequency(&plan->grid, site->bin);
     pass trial;
-    trial.block = (uint32_t)max_u64(1, power_of_two_from((uint64_t)(1 / (reach * BLOCKS_PER_LOBE)) + 1) / 2);
+    trial.block =
+        (uint32_t)max_u64(1, power_of_two_from((uint64_t)(1 / (reach * BLOCKS_PER_LOBE)) + 1) / 2);
     trial.blocks = (uint32_t)divide_up(plan->length, trial.block);
 
     measure(&trial, site, on_grid);

@@ -8,12 +8,13 @@
 typedef struct {
     const bank *bank;
     const sample_ring *ring;
-    uint64_t origin; /* position - index */
+    uint64_t origin;   /* position - index */
     uint64_t earliest; /* the first position that may be read */
     bool real_samples;
     uint64_t lag;
     uint64_t dwell; /* when integrating */
     uint32_t row, bin;
+    float score; /* as the back end has it */
     uint32_t worker;
 } peak_site;
 

@@ -37,4 +37,3 @@ const threshold *threshold_at(const threshold *list, uint64_t lag) {
         list = list->next;
     return list;
 }
-

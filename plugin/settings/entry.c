@@ -36,7 +36,8 @@ const setting entry_table[] = {
     {"spreading_factor", WHOLE(request.spreading_factor, NULL, 2, 24), "LoRa's, for a duration"},
     {"down", FLAG(request.down), "sweep from high to low"},
     {"repeat", WHOLE(request.repeat, "1", 1, MAX_LENGTH), "times that it is sent in a row"},
-    {"shift", REAL(request.shift, "0", -1e12, 1e12), "from the tuned frequency, Hz; for any waveform"},
+    {"shift", REAL(request.shift, "0", -1e12, 1e12),
+     "from the tuned frequency, Hz; for any waveform"},
     {0},
 };
 
@@ -132,10 +133,11 @@ static int add_family(settings *self, const reference_entry *entry, const wavefo
     do {
         long first = 0, last = 0;
         if (!read_range(&text, &first, &last) || first < kind->first_id || last > kind->last_id)
-            return fail(PEAKTAG_ERROR_SETTINGS,
-                        "%s: references: %s needs an id from %d to %d; write id = 2, id = [1, 2] or "
-                        "id = \"1-2\"",
-                        entry->origin, kind->name, kind->first_id, kind->last_id);
+            return fail(
+                PEAKTAG_ERROR_SETTINGS,
+                "%s: references: %s needs an id from %d to %d; write id = 2, id = [1, 2] or "
+                "id = \"1-2\"",
+                entry->origin, kind->name, kind->first_id, kind->last_id);
         for (long id = first; id <= last; id++)
             TRY(add_waveform(self, entry, kind, (int)id, several));
     } while (*text);
@@ -159,9 +161,10 @@ int entry_add(settings *self, const reference_entry *entry) {
 
 void entry_describe_waveforms(FILE *out) {
     for (const waveform_kind *kind = waveform_kinds; kind->name; kind++)
-        (void)fprintf(out, "%-12s%s\n%12skeys: %sshift\n", kind->name, kind->summary, "", kind->keys);
+        (void)fprintf(out, "%-12s%s\n%12skeys: %sshift\n", kind->name, kind->summary, "",
+                      kind->keys);
     (void)fputc('\n', out);
     for (const setting *row = table_find(entry_table, "id"); row->key; row++)
-        (void)fprintf(out, "%-20s%s%s%s\n", row->key, row->meaning, row->initial ? "; by default " : "",
-                      row->initial ? row->initial : "");
+        (void)fprintf(out, "%-20s%s%s%s\n", row->key, row->meaning,
+                      row->initial ? "; by default " : "", row->initial ? row->initial : "");
 }

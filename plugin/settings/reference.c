@@ -68,7 +68,8 @@ int reference_add(reference_list *list, const char *name, const cf32 *samples, s
     if (!isfinite(energy))
         return reference_refuse(origin, name, source, not_finite);
     if (energy == 0)
-        return reference_refuse(origin, name, source, "is all zeros; give the waveform to look for");
+        return reference_refuse(origin, name, source,
+                                "is all zeros; give the waveform to look for");
 
     reference *items = realloc(list->items, (list->count + 1) * sizeof *items);
     if (!items)
@@ -84,15 +85,18 @@ int reference_add(reference_list *list, const char *name, const cf32 *samples, s
     return PEAKTAG_OK;
 }
 
-static int read_samples(reference_list *list, const char *name, FILE *file, const reference_file *wanted, const char *origin) {
+static int read_samples(reference_list *list, const char *name, FILE *file,
+                        const reference_file *wanted, const char *origin) {
     const char *path = wanted->path;
     const sample_format format = wanted->format;
     struct stat status;
     if (fstat(fileno(file), &status) != 0 || !S_ISREG(status.st_mode))
-        return reference_refuse(origin, name, path, "is not a plain file; name a file of samples in `file`");
+        return reference_refuse(origin, name, path,
+                                "is not a plain file; name a file of samples in `file`");
     const size_t held = (size_t)status.st_size / format_bytes(format);
     if (wanted->start + wanted->count > held)
-        return reference_refuse(origin, name, path, "ends before that part does; lower `start` or `count`");
+        return reference_refuse(origin, name, path,
+                                "ends before that part does; lower `start` or `count`");
     const size_t length = wanted->count ? wanted->count : held - wanted->start;
     const size_t bytes = length * format_bytes(format);
     if (!wanted->count && (size_t)status.st_size % format_bytes(format) != 0) {
@@ -109,7 +113,8 @@ static int read_samples(reference_list *list, const char *name, FILE *file, cons
     int code = PEAKTAG_OK;
     if (!raw || !samples)
         code = fail_memory("the references");
-    else if (fseeko(file, (off_t)(wanted->start * format_bytes(format)), SEEK_SET) != 0 || fread(raw, 1, bytes, file) != bytes)
+    else if (fseeko(file, (off_t)(wanted->start * format_bytes(format)), SEEK_SET) != 0 ||
+             fread(raw, 1, bytes, file) != bytes)
         code = reference_refuse(origin, name, path, "could not be read to its end; check the file");
     else if (samples_convert(raw, format, 1, length, samples) > 0)
         code = reference_refuse(origin, name, path, not_finite);
@@ -120,7 +125,8 @@ static int read_samples(reference_list *list, const char *name, FILE *file, cons
     return code;
 }
 
-int reference_add_file(reference_list *list, const char *name, const reference_file *wanted, const char *origin) {
+int reference_add_file(reference_list *list, const char *name, const reference_file *wanted,
+                       const char *origin) {
     const char *path = wanted->path;
     FILE *file = fopen(path, "rbe");
     if (!file) {

@@ -152,7 +152,7 @@ static bool store(const setting *row, void *field, setting_value value) {
 
 static void describe_wanted(const setting *row, char *text, size_t capacity) {
     if (holds_number(row))
- (void)snprintf(text, capacity, "a %snumber from %.10g to %.10g",
+        (void)snprintf(text, capacity, "a %snumber from %.10g to %.10g",
                        row->type == SETTING_REAL ? "" : "whole ", row->least, row->most);
     else if (row->type == SETTING_FLAG)
         (void)snprintf(text, capacity, "true or false");
@@ -161,9 +161,9 @@ static void describe_wanted(const setting *row, char *text, size_t capacity) {
     else if (row->type == SETTING_LIST)
         (void)snprintf(text, capacity, "a number, or several in square brackets");
     for (size_t i = 0, used = 0; row->choices && row->choices[i] && used < capacity; i++)
-        used += (size_t)snprintf(text + used, capacity - used, "%s\"%s\"",
-                                 i == 0 ? "" : (row->choices[i + 1] ? ", " : " or "),
-                                 row->choices[i]);
+        used +=
+            (size_t)snprintf(text + used, capacity - used, "%s\"%s\"",
+                             i == 0 ? "" : (row->choices[i + 1] ? ", " : " or "), row->choices[i]);
 }
 
 static void describe_value(setting_value value, char *text, size_t capacity) {
@@ -207,7 +207,7 @@ int table_store_defaults(const setting *table, void *record) {
 void table_free_texts(const setting *table, void *record) {
     for (const setting *row = table; row->key; row++)
         if (holds_text(row))
- free(*(char **)((char *)record + row->offset));
+            free(*(char **)((char *)record + row->offset));
 }
 
 void table_print(const setting *row, const void *record, FILE *out) {
@@ -217,7 +217,9 @@ void table_print(const setting *row, const void *record, FILE *out) {
     case SETTING_REAL: (void)fprintf(out, "%.12g", *(const double *)field); break;
     case SETTING_WHOLE: (void)fprintf(out, "%u", *(const uint32_t *)field); break;
     case SETTING_FLAG: (void)fputs(*(const bool *)field ? "true" : "false", out); break;
-    case SETTING_CHOICE: (void)fprintf(out, "\"%s\"", row->choices[*(const uint32_t *)field]); break;
+    case SETTING_CHOICE:
+        (void)fprintf(out, "\"%s\"", row->choices[*(const uint32_t *)field]);
+        break;
     case SETTING_LIST:
     case SETTING_TEXT: (void)fprintf(out, "\"%s\"", *(char *const *)field); break;
     }

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from conftest import BUILD, BURSTS
 
+os.environ.update(GR_CONF_LOG_LOG_FILE="stdout", GR_CONF_LOG_LOG_LEVEL="info")
 peaktag = pytest.importorskip("gnuradio.peaktag")
 
 import pmt
@@ -27,7 +28,9 @@ def tag(offset, key, value):
 
 
 def rx_time(offset, seconds, fraction):
-    return tag(offset, "rx_time", pmt.make_tuple(pmt.from_uint64(seconds), pmt.from_double(fraction)))
+    return tag(
+        offset, "rx_time", pmt.make_tuple(pmt.from_uint64(seconds), pmt.from_double(fraction))
+    )
 
 
 def values(sink, key="peaktag"):
@@ -54,7 +57,11 @@ class Chain:
 
     def __init__(self, source, block, tags=()):
         self.graph, self.block = gr.top_block(), block
-        self.source = source if hasattr(source, "to_basic_block") else blocks.vector_source_c(source, False, 1, tags)
+        self.source = (
+            source
+            if hasattr(source, "to_basic_block")
+            else blocks.vector_source_c(source, False, 1, tags)
+        )
         self.out, self.peaks = blocks.vector_sink_c(), blocks.message_debug()
         self.graph.connect(self.source, block, *[self.out] * isinstance(block, peaktag.correlator))
         self.graph.msg_connect(block, "peaks", self.peaks, "store")
@@ -122,7 +129,9 @@ def test_a_reference_of_131072_samples():
 
 
 def test_the_synchronisers_tags_and_the_score(bench):
-    air = (3 * bench.air * np.exp(1j * (0.5 + 0.01 * (np.arange(20000) - 5000)))).astype(np.complex64)
+    air = (3 * bench.air * np.exp(1j * (0.5 + 0.01 * (np.arange(20000) - 5000)))).astype(
+        np.complex64
+    )
     twins = {"twin": bench.sync * np.linspace(0.5, 1, 128)}
     chain = Chain(air, correlator(bench, twins, mark_delay=40, frequency={"min": -4e3, "max": 4e3}))
     scores = blocks.vector_sink_f()
@@ -137,14 +146,18 @@ def test_the_synchronisers_tags_and_the_score(bench):
     assert list(np.flatnonzero(np.array(scores.data()) > 0.5)) == BURSTS
 
 
-@pytest.mark.parametrize(("format", "dtype"), [("cf32", np.float32), ("ci16", np.int16), ("ci8", np.int8)])
+@pytest.mark.parametrize(
+    ("format", "dtype"), [("cf32", np.float32), ("ci16", np.int16), ("ci8", np.int8)]
+)
 def test_each_format_on_two_channels(bench, format, dtype):
     graph, block, outs, sent = gr.top_block(), correlator(bench, format=format, channels=2), [], []
     for channel in range(2):
         raw = (np.roll(bench.air, -300 * channel).view(np.float32) * 100).astype(dtype)
         sent.append(list(raw.tobytes()))
         outs.append(blocks.vector_sink_b(2 * raw.itemsize))
-        graph.connect(blocks.vector_source_b(sent[-1], False, 2 * raw.itemsize), (block, channel), outs[-1])
+        graph.connect(
+            blocks.vector_source_b(sent[-1], False, 2 * raw.itemsize), (block, channel), outs[-1]
+        )
     graph.run()
     assert [list(out.data()) for out in outs] == sent
     assert [offsets(out) for out in outs] == [BURSTS, [4700, 19572, 19700]]
@@ -154,14 +167,22 @@ def test_each_format_on_two_channels(bench, format, dtype):
 def test_time_stamps_gaps_and_a_wrong_rate(bench, capfd):
     rate = pmt.from_double(2e6)
     stamps = [rx_time(0, 1000, 0.25), rx_time(5050, 1000, 0.25505), rx_time(9000, 2000, 0.0)]
-    chain = Chain(bench.air, correlator(bench), [*stamps, tag(0, "rx_rate", rate), tag(9, "rx_rate", rate)]).run()
-    assert [fields["time_ns"] for _, fields in values(chain.out)] == [1000250000000, 1000255000000, 2000010872000]
+    chain = Chain(
+        bench.air, correlator(bench), [*stamps, tag(0, "rx_rate", rate), tag(9, "rx_rate", rate)]
+    ).run()
+    assert [fields["time_ns"] for _, fields in values(chain.out)] == [
+        1000250000000,
+        1000255000000,
+        2000010872000,
+    ]
     assert offsets(chain.out, "peaktag_gap") == [9000]
     assert offsets(chain.out, "rx_time") == [0, 5050, 9000]
     log = "".join(capfd.readouterr())
     assert log.count("rx_rate") == 1
     assert log.count("back end") == 1
-    assert offsets(Chain(bench.air, correlator(bench), [stamps[0], rx_time(5050, 7, 0.0)]).run().out) == [0, 19872]
+    assert offsets(
+        Chain(bench.air, correlator(bench), [stamps[0], rx_time(5050, 7, 0.0)]).run().out
+    ) == [0, 19872]
 
 
 def test_the_sink_reports_in_either_mode(bench):
@@ -220,7 +241,12 @@ def test_errors_are_exceptions_with_the_cores_message(bench):
 
 def test_settings_may_all_come_from_python():
     entry = {"waveform": "gps-ca", "id": range(1, 4)}
-    assert peaktag.sink(sample_rate=np.float32(2e6), references=[entry], remove_dc=True).info()["references"] == 3
+    assert (
+        peaktag.sink(sample_rate=np.float32(2e6), references=[entry], remove_dc=True).info()[
+            "references"
+        ]
+        == 3
+    )
 
 
 def test_a_paused_source_has_its_finished_samples_out(bench):
@@ -277,7 +303,11 @@ def test_stopping_at_any_time_leaves_every_tag_on_its_burst(bench):
         chain.graph.wait()
         out = chain.samples
         starts = np.flatnonzero(np.isin(out, bench.air[BURSTS]))
-        whole = [n for n in starts if any(np.array_equal(out[n : n + 128], bench.air[b : b + 128]) for b in BURSTS)]
+        whole = [
+            n
+            for n in starts
+            if any(np.array_equal(out[n : n + 128], bench.air[b : b + 128]) for b in BURSTS)
+        ]
         assert set(whole) <= set(offsets(chain.out))
         assert len(set(offsets(chain.out)) - set(starts)) <= 1  # a burst may straddle the joint
 
@@ -289,12 +319,18 @@ def start_beside_fft_blocks(rounds):
 
     def one(i, round_number):
         air = np.concatenate([np.zeros(i), reference])
-        block = peaktag.correlator("", reference, sample_rate=1, backend=BACKEND if i % 2 else "cpu")
+        block = peaktag.correlator(
+            "", reference, sample_rate=1, backend=BACKEND if i % 2 else "cpu"
+        )
         chain = Chain(air, block)
         size = 16 + (8 * round_number + i) % 50
         spectra = fft.fft_vcc(size, True, [])
-        chain.graph.connect(chain.source, blocks.stream_to_vector(8, size), spectra, blocks.null_sink(8 * size))
-        chain.graph.connect(chain.source, digital.corr_est_cc(reference[:size], 1, 0), blocks.null_sink(8))
+        chain.graph.connect(
+            chain.source, blocks.stream_to_vector(8, size), spectra, blocks.null_sink(8 * size)
+        )
+        chain.graph.connect(
+            chain.source, digital.corr_est_cc(reference[:size], 1, 0), blocks.null_sink(8)
+        )
         found.append(offsets(chain.run().out) == [i])
 
     for round_number in range(rounds):
@@ -310,5 +346,11 @@ def test_eight_instances_start_beside_fft_blocks_100_times(tmp_path):
     paths = os.pathsep.join([str(BUILD / "python"), *sys.path])
     program = "import test_blocks; test_blocks.start_beside_fft_blocks(100)"
     environment = {**os.environ, "PYTHONPATH": paths, "HOME": str(tmp_path)}
-    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, timeout=600, check=False)
+    done = subprocess.run(
+        [sys.executable, "-c", program],
+        env=environment,
+        capture_output=True,
+        timeout=600,
+        check=False,
+    )
     assert done.returncode == 0, done.stderr.decode()[-2000:]

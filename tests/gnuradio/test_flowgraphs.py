@@ -27,8 +27,16 @@ def run(tmp_path):
     }
 
     def call(*command):
-        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=60, check=False)
-        assert done.returncode == 0, done.stdout + done.stderr
+        done = subprocess.run(
+            command,
+            cwd=tmp_path,
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=60,
+            check=False,
+        )
+        assert done.returncode == 0, done.stdout[-500:] + done.stderr
         return done.stdout
 
     def compile_and_run(name, program):
@@ -44,7 +52,10 @@ def results(output):
 
 
 def test_bursts_finds_each_one_with_its_carrier(run):
-    found = results(run("bursts", """
+    found = results(
+        run(
+            "bursts",
+            """
 from PyQt5 import Qt
 application = Qt.QApplication([])
 graph, peaks = made(), blocks.message_debug()
@@ -57,7 +68,9 @@ graph.stop()
 graph.wait()
 for peak in map(pmt.to_python, map(peaks.get_message, range(50))):
     print("result", peak["offset"], peak["frequency"], peak["gain"])
-"""))
+""",
+        )
+    )
     offsets, carriers, gains = np.array(found, float).T
     assert set(np.diff(offsets)) == {2000}
     assert carriers == pytest.approx(700, abs=40)
@@ -65,7 +78,10 @@ for peak in map(pmt.to_python, map(peaks.get_message, range(50))):
 
 
 def test_packets_all_arrive_where_corr_est_cc_finds_none(run):
-    found = results(run("packets", """
+    found = results(
+        run(
+            "packets",
+            """
 graph, packets, tags = made(), blocks.message_debug(), blocks.vector_sink_c()
 graph.msg_connect(graph.to_packets, "pdus", packets, "store")
 graph.connect(graph.matched, digital.corr_est_cc(graph.preamble, graph.sps, 0), tags)
@@ -73,31 +89,52 @@ graph.run()
 for i, sent in enumerate(graph.payloads):
     print("result", list(pmt.u8vector_elements(pmt.cdr(packets.get_message(i)))) == list(sent))
 print("result", packets.num_messages(), len(tags.tags()))
-"""))
+""",
+        )
+    )
     assert found == [["True"]] * 50 + [["50", "0"]]
 
 
 def test_gps_sky_lists_the_satellites(run, tmp_path):
     air = np.random.default_rng(1).standard_normal(32000).view(complex)
     for prn, delay, doppler in [(7, 1234, 4300), (29, 50, -11000)]:
-        peaktag("waveform", "-s", "sample_rate=4e6", "gps-ca", f"id={prn}", "repeat=4", "-o", tmp_path / "code")
+        peaktag(
+            "waveform",
+            "-s",
+            "sample_rate=4e6",
+            "gps-ca",
+            f"id={prn}",
+            "repeat=4",
+            "-o",
+            tmp_path / "code",
+        )
         code = np.roll(np.fromfile(tmp_path / "code", np.complex64), delay)
         air += 0.15 * code * np.exp(2j * np.pi * doppler / 4e6 * np.arange(16000))
     air.astype(np.complex64).tofile(tmp_path / "gps.cf32")
     printed = run("gps_sky", "made().run()")
-    assert re.findall(r"reference \. (\w+).*offset \. (\d+)", printed) == [("G29", "50"), ("G07", "1234")]
+    assert re.findall(r"reference \. (\w+).*offset \. (\d+)", printed) == [
+        ("G29", "50"),
+        ("G07", "1234"),
+    ]
 
 
 def test_remote_keeps_its_tags_over_loopback(run):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    found = results(run("remote", f"""
+    found = results(
+        run(
+            "remote",
+            f"""
 graph = made(address="tcp://127.0.0.1:{port}")
 graph.tags.set_save_all(True)
 graph.run()
 for tag in graph.tags.current_tags():
     print("result", tag.key, tag.offset)
-"""))
-    assert [int(offset) for key, offset in found if key == "marker"] == list(range(0, 1000001, 250000))
+""",
+        )
+    )
+    assert [int(offset) for key, offset in found if key == "marker"] == list(
+        range(0, 1000001, 250000)
+    )
     assert list(np.diff([int(offset) for key, offset in found if key == "peaktag"])) == [100000] * 9

@@ -18,7 +18,8 @@ cudaStream_t stream;
 bool gpu_hold(bool whole_device) {
     cudaDeviceProp properties{};
     if (cudaGetDeviceProperties(&properties, 0) != cudaSuccess ||
-        cudaHostAlloc(const_cast<int **>(&flags), 2 * sizeof(int), cudaHostAllocMapped) != cudaSuccess)
+        cudaHostAlloc(const_cast<int **>(&flags), 2 * sizeof(int), cudaHostAllocMapped) !=
+            cudaSuccess)
         return false;
     flags[0] = flags[1] = 0;
     if (whole_device && cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) != cudaSuccess)

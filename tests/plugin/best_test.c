@@ -9,8 +9,13 @@ ON_EVERY_BACKEND(best, a_burst_is_best_until_it_leaves_the_history) {
     for (size_t paced = 0; paced < 3; paced++) {
         scene signal = scene_create(20, 128 * 60 + 50, 1, 1);
         scene_plant(&signal, 0, scene_add_reference(&signal, 1024), 1000, 1, 0);
-        const trial settings = {backend,      .frame = 128,         .history = 16,
-                                .best = true, .push = paced ? 128 : 0, .paced = paced, .more = paced == 2 ? "wait=spin" : ""};
+        const trial settings = {backend,
+                                .frame = 128,
+                                .history = 16,
+                                .best = true,
+                                .push = paced ? 128 : 0,
+                                .paced = paced,
+                                .more = paced == 2 ? "wait=spin" : ""};
         outcome found = trial_run(&settings, &signal);
         definition_check(&settings, &signal, &found);
         cr_assert_eq(found.count, 54);
@@ -28,8 +33,9 @@ ON_EVERY_BACKEND(best, with_a_grid_channels_and_a_gap) {
         scene signal = scene_create(21, 5000, 1 + i % 2, 1);
         scene_plant(&signal, 0, scene_add_reference(&signal, 333), 3500, 1, 1e-3);
         scene_add_gap(&signal, 2222, 12345);
-        const trial settings = {backend,        .frame = frames[i / 2], .history = 5,  .lowest = -1e3,
-                                .highest = 1e3, .best = true,           .push = 100, .paced = true};
+        const trial settings = {backend,        .frame = frames[i / 2], .history = 5,
+                                .lowest = -1e3, .highest = 1e3,         .best = true,
+                                .push = 100,    .paced = true};
         cr_assert_gt(definition_holds(&settings, &signal), 5);
         scene_free(&signal);
     }
@@ -60,8 +66,8 @@ ON_FAST_BACKENDS(best, a_frame_may_come_at_any_time) {
     scene signal = scene_create(25, 128 * FRAMES, 1, 1);
     scene_add_reference(&signal, 100);
     signal.samples[20000] = NAN;
-    const trial settings = {backend, .frame = 128, .history = 1, .best = true, .push = 128,
-                            .paced = true, .pause_us = 2900, .more = "wait=spin"};
+    const trial settings = {backend,     .frame = 128,  .history = 1,     .best = true,
+                            .push = 128, .paced = true, .pause_us = 2900, .more = "wait=spin"};
     outcome found = trial_run(&settings, &signal);
     definition_check(&settings, &signal, &found);
     cr_assert_eq(found.count, FRAMES);

@@ -20,16 +20,19 @@ static errors measure(const char *backend, size_t each, size_t bursts, double no
     scene_add_shaped(&signal, SYMBOLS, each);
     const double lobe = RATE / (double)length, count = (double)bursts;
     for (size_t i = 0; i < bursts; i++)
-        scene_send(&signal, 0, SYMBOLS, each, (double)(i * apart + length) + (double)i / count - 0.5,
-                   2 * cexp(I), 2 * sin((double)i) / (double)length);
+        scene_send(&signal, 0, SYMBOLS, each,
+                   (double)(i * apart + length) + (double)i / count - 0.5, 2 * cexp(I),
+                   2 * sin((double)i) / (double)length);
     const trial settings = {backend, .lowest = -2 * lobe, .highest = 2 * lobe};
     outcome found = trial_run(&settings, &signal);
     cr_assert_eq(found.count, bursts);
     errors all = {0};
     for (size_t i = 0; i < bursts; i++) {
         const peaktag_event *peak = &found.events[i];
-        const double late = (double)peak->offset - (double)(i * apart + length) - ((double)i / count - 0.5);
-        const double time = late + peak->fraction, frequency = peak->frequency / lobe - 2 * sin((double)i);
+        const double late =
+            (double)peak->offset - (double)(i * apart + length) - ((double)i / count - 0.5);
+        const double time = late + peak->fraction,
+                     frequency = peak->frequency / lobe - 2 * sin((double)i);
         cr_assert_leq(fabs(peak->fraction), 0.5);
         /* The score picks the lag, and near half a sample it may pick the further one. The fraction
          * then stops at a half, short of the truth. */
@@ -37,7 +40,9 @@ static errors measure(const char *backend, size_t each, size_t bursts, double no
         all.worst_time = fmax(all.worst_time, out_of_reach ? 0 : fabs(time));
         all.furthest_lag = fmax(all.furthest_lag, fabs(late));
         all.worst_frequency = fmax(all.worst_frequency, fabs(frequency));
-        all.worst_phase = fmax(all.worst_phase, fabs(peak->phase - 1 - 2 * M_PI * late * 2 * sin((double)i) / (double)length));
+        all.worst_phase =
+            fmax(all.worst_phase,
+                 fabs(peak->phase - 1 - 2 * M_PI * late * 2 * sin((double)i) / (double)length));
         all.time_rms = hypot(all.time_rms, time / sqrt(count));
         all.frequency_rms = hypot(all.frequency_rms, frequency / sqrt(count));
         all.gain += peak->gain / count;
@@ -51,7 +56,8 @@ static errors measure(const char *backend, size_t each, size_t bursts, double no
 ON_EVERY_BACKEND(estimates, are_unbiased_at_2_to_8_samples_a_symbol) {
     for (size_t each = 2; each <= 8; each++) {
         const errors all = measure(backend, each, 41, 1e-3);
-        cr_log_info("%zu: time %.4f, frequency %.4f, phase %.3f", each, all.worst_time, all.worst_frequency, all.worst_phase);
+        cr_log_info("%zu: time %.4f, frequency %.4f, phase %.3f", each, all.worst_time,
+                    all.worst_frequency, all.worst_phase);
         cr_expect_lt(all.worst_time, 0.02);
         cr_expect_lt(all.furthest_lag, 0.53);
         cr_expect_lt(all.worst_frequency, 0.02);
@@ -66,11 +72,12 @@ ON_FAST_BACKENDS(estimates, are_within_1_5_times_the_bound) {
     for (size_t each = 2; each <= 8; each *= 2) {
         const double before = after / (double)(SYMBOLS * each);
         const errors all = measure(backend, each, 600, 2 / sqrt(before));
-        const double bandwidth = sqrt(1.0 / 12 + beta * beta * (0.25 - 2 / (M_PI * M_PI))) / (double)each;
+        const double bandwidth =
+            sqrt(1.0 / 12 + beta * beta * (0.25 - 2 / (M_PI * M_PI))) / (double)each;
         const double time_bound = 1 / (2 * M_PI * bandwidth * sqrt(2 * after));
         const double frequency_bound = sqrt(6 / after) / (2 * M_PI);
-        cr_log_info("%zu: time %.2f and frequency %.2f of the bound", each, all.time_rms / time_bound,
-                    all.frequency_rms / frequency_bound);
+        cr_log_info("%zu: time %.2f and frequency %.2f of the bound", each,
+                    all.time_rms / time_bound, all.frequency_rms / frequency_bound);
         cr_expect_lt(all.time_rms, 1.5 * time_bound);
         cr_expect_lt(all.frequency_rms, 1.5 * frequency_bound);
         cr_expect_float_eq(all.snr_db, 10 * log10(before), 0.5);

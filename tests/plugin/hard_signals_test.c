@@ -20,8 +20,9 @@ static scene bursts(size_t apart, double noise, double frequency_reach) {
 static void expect_bursts(trial settings, scene *signal) {
     outcome found = trial_run(&settings, signal);
     for (size_t i = 0; i < found.count; i++)
-        cr_assert_eq(found.events[i].offset, i * signal->count / BURSTS, "event %zu is at %lu, scoring %g", i,
-                     found.events[i].offset, found.events[i].score);
+        cr_assert_eq(found.events[i].offset, i * signal->count / BURSTS,
+                     "event %zu is at %lu, scoring %g", i, found.events[i].offset,
+                     found.events[i].score);
     cr_assert_eq(found.count, BURSTS);
     outcome_free(&found);
     scene_free(signal);
@@ -100,7 +101,9 @@ ON_EVERY_BACKEND(hard_signals, dc_30_db_over_the_signal) {
         for (size_t n = 0; n < signal.count; n++)
             signal.samples[n] = (signal.samples[n] + 25 - 20 * I) / 64;
         signal.samples[3000] = whole ? 0 : NAN;
-        expect_bursts((trial){backend, whole ? "ci16" : "cf32", .more = "remove_dc=true", .push = 1009}, &signal);
+        expect_bursts(
+            (trial){backend, whole ? "ci16" : "cf32", .more = "remove_dc=true", .push = 1009},
+            &signal);
     }
 }
 

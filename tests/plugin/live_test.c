@@ -14,11 +14,14 @@ static void push_all(peaktag *instance, const scene *signal) {
 }
 
 static void mark(peaktag *instance, uint32_t flags, uint64_t lost, int64_t time_ns) {
-    cr_assert_eq(peaktag_mark_next(instance, &(peaktag_mark){sizeof(peaktag_mark), flags, lost, time_ns}), PEAKTAG_OK);
+    cr_assert_eq(
+        peaktag_mark_next(instance, &(peaktag_mark){sizeof(peaktag_mark), flags, lost, time_ns}),
+        PEAKTAG_OK);
 }
 
 static size_t drain_into(peaktag *instance, peaktag_event *events) {
-    peaktag_output out = {.size = sizeof out, .events = events, .max_events = 8, .event_size = sizeof *events};
+    peaktag_output out = {
+        .size = sizeof out, .events = events, .max_events = 8, .event_size = sizeof *events};
     peaktag_drain(instance);
     while (peaktag_pull(instance, &out, PEAKTAG_FOREVER) == PEAKTAG_OK)
         out.events += out.event_count;
@@ -66,7 +69,8 @@ ON_EVERY_BACKEND(live, the_threshold_changes_from_the_sample_that_it_says) {
         cr_assert_eq(from, 3000 * i);
         push_all(instance, &signal);
     }
-    expect_error(peaktag_set(instance, "spacing=4", NULL), PEAKTAG_ERROR_SETTINGS, "only threshold and pfa");
+    expect_error(peaktag_set(instance, "spacing=4", NULL), PEAKTAG_ERROR_SETTINGS,
+                 "only threshold and pfa");
     expect_error(peaktag_set(instance, "pfa=2", NULL), PEAKTAG_ERROR_SETTINGS, "pfa cannot be 2");
     peaktag_event events[16];
     cr_assert_eq(drain_into(instance, events), 2);
@@ -89,7 +93,8 @@ ON_EVERY_BACKEND(live, references_are_added_replaced_and_removed) {
         push_all(instance, &signal);
         cr_assert_eq(peaktag_set_reference(instance, &changes[i], NULL), PEAKTAG_OK);
     }
-    expect_error(peaktag_set_reference(instance, &changes[2], NULL), PEAKTAG_ERROR_SETTINGS, "no \"new\"");
+    expect_error(peaktag_set_reference(instance, &changes[2], NULL), PEAKTAG_ERROR_SETTINGS,
+                 "no \"new\"");
     push_all(instance, &signal);
     peaktag_event events[16];
     cr_assert_eq(drain_into(instance, events), 6);
@@ -106,12 +111,14 @@ ON_EVERY_BACKEND(live, sixty_four_channels) {
     const scene_reference *sync = scene_add_reference(&signal, 100);
     for (uint32_t channel = 0; channel < 64; channel++)
         scene_plant(&signal, channel, sync, 1000 + 10 * channel, 0.3 * cexp(0.1 * I * channel), 0);
-    cr_assert_eq(definition_holds(&(trial){backend, "ci16", .threshold = 0.5, .scores = true}, &signal), 64);
+    cr_assert_eq(
+        definition_holds(&(trial){backend, "ci16", .threshold = 0.5, .scores = true}, &signal), 64);
     scene_free(&signal);
 }
 
 static peaktag_reference as_given(const scene_reference *known) {
-    return (peaktag_reference){sizeof(peaktag_reference), known->name, (const float *)known->samples, known->length};
+    return (peaktag_reference){sizeof(peaktag_reference), known->name,
+                               (const float *)known->samples, known->length};
 }
 
 ON_EVERY_BACKEND(live, looking_back_finds_what_is_still_in_the_history) {
@@ -125,7 +132,8 @@ ON_EVERY_BACKEND(live, looking_back_finds_what_is_still_in_the_history) {
         scene_plant(&signal, 0, late, places[i], 1, 2e-3);
     const peaktag_reference wanted = as_given(late);
     peaktag_event events[2];
-    peaktag_lookback asked = {sizeof asked, &wanted, .events = events, .max_events = 2, .event_size = sizeof *events};
+    peaktag_lookback asked = {sizeof asked, &wanted, .events = events, .max_events = 2,
+                              .event_size = sizeof *events};
     cr_assert(peaktag_look_back(instance, &asked) == PEAKTAG_OK && asked.lags == 0);
 
     outcome found = trial_run_on(&settings, &signal, instance);
@@ -137,7 +145,8 @@ ON_EVERY_BACKEND(live, looking_back_finds_what_is_still_in_the_history) {
     cr_assert_str_eq(events[1].reference, "r1");
 
     float surface[7][50];
-    asked = (peaktag_lookback){sizeof asked, &wanted, 24950, 599, .surface = *surface, .columns = 50, .max_cells = 50};
+    asked = (peaktag_lookback){sizeof asked,        &wanted,       24950,          599,
+                               .surface = *surface, .columns = 50, .max_cells = 50};
     expect_error(peaktag_look_back(instance, &asked), PEAKTAG_ERROR_USAGE, "rows");
     asked.max_cells = sizeof surface / sizeof(float);
     asked.columns = asked.max_cells / asked.frequencies;
@@ -145,9 +154,11 @@ ON_EVERY_BACKEND(live, looking_back_finds_what_is_still_in_the_history) {
     for (size_t bin = 0; bin < asked.frequencies; bin++) {
         for (size_t column = 0; column < asked.columns; column++) {
             double highest = 0;
-            for (size_t n = column * asked.column_lags; n < (column + 1) * asked.column_lags && n < 100; n++)
-                highest = fmax(highest, definition_score(&signal, 0, late, 24950 + n,
-                                                         (asked.lowest + (double)bin * asked.step) / RATE));
+            for (size_t n = column * asked.column_lags;
+                 n < (column + 1) * asked.column_lags && n < 100; n++)
+                highest = fmax(highest,
+                               definition_score(&signal, 0, late, 24950 + n,
+                                                (asked.lowest + (double)bin * asked.step) / RATE));
             cr_assert_float_eq(asked.surface[bin * asked.columns + column], highest, 1e-4);
         }
     }
@@ -168,9 +179,11 @@ static void *keep_looking(void *argument) {
     looker *self = argument;
     for (; !atomic_load(&self->stop) || self->looks == 0; self->looks++) {
         peaktag_event event;
-        peaktag_lookback asked = {sizeof asked, &self->wanted, .events = &event, .max_events = 1, .event_size = sizeof event};
-        self->wrong += peaktag_look_back(self->instance, &asked) != PEAKTAG_OK ||
-                       asked.peaks != (asked.offset + asked.lags + 999) / 1000 - (asked.offset + 999) / 1000;
+        peaktag_lookback asked = {sizeof asked, &self->wanted, .events = &event, .max_events = 1,
+                                  .event_size = sizeof event};
+        self->wrong +=
+            peaktag_look_back(self->instance, &asked) != PEAKTAG_OK ||
+            asked.peaks != (asked.offset + asked.lags + 999) / 1000 - (asked.offset + 999) / 1000;
     }
     return NULL;
 }
@@ -180,7 +193,8 @@ ON_EVERY_BACKEND(live, the_stream_goes_on_while_another_thread_looks_back) {
     const scene_reference *sync = scene_add_reference(&signal, 100);
     for (size_t place = 0; place < signal.count; place += 1000)
         scene_plant(&signal, 0, sync, place, 1, 0);
-    const trial settings = {backend, .threshold = 0.5, .history = 20, .push = 512, .paced = true, .more = "wait=spin"};
+    const trial settings = {backend,     .threshold = 0.5, .history = 20,
+                            .push = 512, .paced = true,    .more = "wait=spin"};
     looker other = {trial_open(&settings, &signal), as_given(sync)};
     pthread_t thread;
     pthread_create(&thread, NULL, keep_looking, &other);

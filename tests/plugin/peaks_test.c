@@ -107,7 +107,7 @@ ON_EVERY_BACKEND(peaks, every_format) {
     for (size_t i = 0; i < 14; i++) {
         scene signal = scene_create(7, 3001, 1, 0.05);
         scene_plant(&signal, 0, scene_add_reference(&signal, 255), 1234, 0.5, 0);
-        const trial settings = {backend,        formats[i / 2],       .threshold = 0.2,
+        const trial settings = {backend,        formats[i / 2],      .threshold = 0.2,
                                 .scores = true, .push = i % 2 * 333, .paced = i % 2};
         cr_assert_eq(definition_holds(&settings, &signal), 1, "%s", formats[i / 2]);
         scene_free(&signal);
@@ -139,7 +139,7 @@ ON_EVERY_BACKEND(peaks, frequency_is_refined_off_the_grid) {
         const scene_reference *sync = scene_add_reference(&signal, i < 2 ? 256 : 64);
         scene_plant(&signal, 0, sync, 100, 0.5 * I, 103456 / RATE);
         scene_plant(&signal, 0, sync, 1500, 2, 88111 / RATE);
-        const trial settings = {backend,           .threshold = 0.5, .lowest = 85e3,
+        const trial settings = {backend,          .threshold = 0.5, .lowest = 85e3,
                                 .highest = 110e3, .step = steps[i], .scores = true};
         outcome found = trial_run(&settings, &signal);
         definition_check(&settings, &signal, &found);
@@ -182,14 +182,33 @@ ON_EVERY_BACKEND(peaks, samples_that_are_not_finite_count_as_zero) {
 }
 
 ON_FAST_BACKENDS(peaks, every_size_of_transform) {
-    const char *sizes[] = {"fft_size=512",  "fft_size=1024",  "fft_size=2048", "fft_size=4096",
-                           "fft_size=8192", "fft_size=16384", "fft_size=65536"};
-    for (size_t i = 0; i < 14; i++) {
+    const char *sizes[] = {"fft_size=512",    "fft_size=1024",  "fft_size=2048",  "fft_size=4096",
+                           "fft_size=8192",   "fft_size=16384", "fft_size=32768", "fft_size=65536",
+                           "fft_size=131072", "fft_size=262144"};
+    for (size_t i = 0; i < 2 * sizeof sizes / sizeof *sizes; i++) {
         scene signal = scene_create(13, 40000, 1, 1);
         scene_plant(&signal, 0, scene_add_reference(&signal, 101), 777, 3, 0.004);
-        const trial settings = {backend,        .threshold = 0.2,       .lowest = -4e3,
-                                .highest = 4e3, .step = 3907,           .period = i % 2 * 9000.5,
-                                .looks = i % 2 * 2, .scores = true,     .more = sizes[i / 2]};
+        const trial settings = {backend,
+                                .threshold = 0.2,
+                                .lowest = -4e3,
+                                .highest = 4e3,
+                                .step = 3907,
+                                .period = i % 2 * 9000.5,
+                                .looks = i % 2 * 2,
+                                .scores = true,
+                                .more = sizes[i / 2]};
+        cr_assert_eq(definition_holds(&settings, &signal), 1);
+        scene_free(&signal);
+    }
+}
+
+ON_FAST_BACKENDS(peaks, a_grid_of_more_than_256_frequencies) {
+    const char *sizes[] = {"", "fft_size=32768"};
+    for (size_t i = 0; i < 2; i++) {
+        scene signal = scene_create(16, 3000, 1, 0.3);
+        scene_plant(&signal, 0, scene_add_reference(&signal, 64), 2000, 1, 0.29);
+        const trial settings = {backend,      .threshold = 0.5, .lowest = -3e5,  .highest = 3e5,
+                                .step = 1000, .scores = true,   .more = sizes[i]};
         cr_assert_eq(definition_holds(&settings, &signal), 1);
         scene_free(&signal);
     }

@@ -13,7 +13,8 @@ enum { NOISE = 3000000 };
 static double false_peaks(trial settings, scene *signal, const char *what) {
     settings.pfa = settings.pfa > 0 ? settings.pfa : PFA;
     outcome found = trial_run(&settings, signal);
-    const double ratio = (double)found.count / (settings.pfa * (double)signal->count * signal->reference_count);
+    const double ratio =
+        (double)found.count / (settings.pfa * (double)signal->count * signal->reference_count);
     cr_log_info("%s: %.2f of pfa", what, ratio);
     outcome_free(&found);
     scene_free(signal);
@@ -75,7 +76,9 @@ static void colour_noise(scene *signal, colour kind) {
         const double complex poles[] = {0.6, 0.9, 0.99 * cexp(0.2 * I), 0.9 * drift, 0.75};
         first = first * poles[kind] + signal->samples[n];
         second = second * (kind == RED ? 0 : poles[kind]) + first;
-        const double level = kind == DRIFTING ? pow(100, drift) : kind == PACKETS ? n % 9000 < 3000 : 1;
+        const double level = kind == DRIFTING  ? pow(100, drift)
+                             : kind == PACKETS ? n % 9000 < 3000
+                                               : 1;
         signal->samples[n] = (float complex)(second * level + 0.1 * scene_gaussian(signal));
     }
 }
@@ -86,7 +89,8 @@ ON_FAST_BACKENDS(pfa, is_not_passed_in_coloured_or_drifting_noise) {
         colour_noise(&signal, i % COLOURS);
         scene_add_shaped(&signal, i / COLOURS == 1 ? 500 : 48, 4);
         const double reach = i / COLOURS == 2 ? 3e4 : 0;
-        const double ratio = false_peaks((trial){backend, .lowest = -reach, .highest = reach, .pfa = 1e-5}, &signal, "coloured");
+        const double ratio = false_peaks(
+            (trial){backend, .lowest = -reach, .highest = reach, .pfa = 1e-5}, &signal, "coloured");
         cr_expect_lt(ratio, 2, "case %u gives %.2f of pfa", i, ratio);
     }
 }
@@ -99,7 +103,8 @@ ON_FAST_BACKENDS(pfa, holds_from_the_first_sample) {
     scene_add_shaped(&signal, LENGTH / 4, 4);
     peaktag *instance = trial_open(&(trial){backend, .pfa = 2e-5}, &signal);
     peaktag_event event;
-    peaktag_output out = {.size = sizeof out, .events = &event, .max_events = 1, .event_size = sizeof event};
+    peaktag_output out = {
+        .size = sizeof out, .events = &event, .max_events = 1, .event_size = sizeof event};
     size_t peaks = 0, taken = 0;
     for (size_t i = 0; i < STREAMS; i++) {
         peaktag_push(instance, signal.samples + i * STRETCH, STRETCH, &taken);

@@ -37,13 +37,15 @@ static void draw_references(scene *signal, const trial *settings) {
 static trial draw_settings(scene *random, const char *backend) {
     static const char *const formats[] = {"cf32", "ci16", "ci8", "cu8", "rf32", "ri16", "ri8"};
     trial settings = {backend, .format = formats[scene_below(random, 7)]};
-    settings.frame = (uint32_t)(one_in(random, 2) ? 128U << scene_below(random, 3) : between(random, 16, 900));
+    settings.frame =
+        (uint32_t)(one_in(random, 2) ? 128U << scene_below(random, 3) : between(random, 16, 900));
     settings.history = 1500 / settings.frame + 1 + (uint32_t)scene_below(random, 20);
     settings.best = one_in(random, 4);
     settings.scores = !settings.best && one_in(random, 2);
     settings.threshold = settings.best ? 0 : 1 / (double)between(random, 2, 300);
     settings.spacing = one_in(random, 2) ? 0 : (uint32_t)between(random, 1, 2000);
-    settings.lowest = settings.highest = one_in(random, 2) ? 0 : 4e5 * (scene_uniform(random) - 0.5);
+    settings.lowest = settings.highest =
+        one_in(random, 2) ? 0 : 4e5 * (scene_uniform(random) - 0.5);
     if (one_in(random, 2)) {
         settings.step = (double)between(random, 50, 5000);
         settings.highest += settings.step * 5 * scene_uniform(random);
@@ -55,7 +57,9 @@ static trial draw_settings(scene *random, const char *backend) {
     }
     settings.paced = one_in(random, 2);
     settings.more = one_in(random, 2) ? "wait=spin" : "";
-    settings.push = settings.paced && one_in(random, 2) ? settings.frame : between(random, settings.paced ? 100 : 1, 3000);
+    settings.push = settings.paced && one_in(random, 2)
+                        ? settings.frame
+                        : between(random, settings.paced ? 100 : 1, 3000);
     return settings;
 }
 

@@ -135,7 +135,8 @@ Test(stream, wrong_arguments_are_named_and_change_nothing) {
     start("backend=liquid");
     size_t taken = 0;
     expect_error(peaktag_push(instance, NULL, 1, &taken), PEAKTAG_ERROR_USAGE, "NULL");
-    expect_error(peaktag_pull(instance, &(peaktag_output){.size = 8}, 0), PEAKTAG_ERROR_USAGE, "size");
+    expect_error(peaktag_pull(instance, &(peaktag_output){.size = 8}, 0), PEAKTAG_ERROR_USAGE,
+                 "size");
     expect_error(peaktag_pull(instance, &(peaktag_output){.size = sizeof out}, 0),
                  PEAKTAG_ERROR_USAGE, "max_events");
     const peaktag_mark unknown = {.size = sizeof unknown, .flags = 64};

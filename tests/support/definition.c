@@ -31,7 +31,8 @@ static void score_lags(const scene *signal, uint32_t channel, const scene_refere
             imaginary += a * cimag(r[k]) + b * creal(r[k]);
             energy += a * a + b * b;
         }
-        scores[n] = energy > 0 ? (real * real + imaginary * imaginary) / (energy * reference_energy) : 0;
+        scores[n] =
+            energy > 0 ? (real * real + imaginary * imaginary) / (energy * reference_energy) : 0;
     }
     free(x);
 }
@@ -86,7 +87,8 @@ static void score_run(const search *self, uint64_t dwell, uint64_t first, size_t
     const uint32_t looks = self->trial->looks ? self->trial->looks : 1;
     double *scores = malloc(lags * sizeof *scores);
     for (uint32_t look = 0; look < looks; look++) {
-        const uint64_t on = look_index(self->trial, dwell, look) - look_index(self->trial, dwell, 0);
+        const uint64_t on =
+            look_index(self->trial, dwell, look) - look_index(self->trial, dwell, 0);
         score_lags(self->scene, self->channel, self->reference, first + on - self->lost, lags,
                    frequency, scores);
         for (size_t n = 0; n < lags; n++)
@@ -104,7 +106,8 @@ static double *highest_on_grid(const search *self, uint64_t dwell, uint64_t firs
             s[n] = fmax(s[n], scores[n]);
     }
     for (size_t n = 0; n < lags; n++) {
-        double *kept = &self->highest[(first + n - self->lost) * self->scene->channels + self->channel];
+        double *kept =
+            &self->highest[(first + n - self->lost) * self->scene->channels + self->channel];
         s[n] = first + n < self->until ? s[n] : 0;
         *kept = fmax(*kept, s[n]);
     }
@@ -128,8 +131,8 @@ static double strongest_rival(const search *self, const double *s, size_t lags, 
     return rival;
 }
 
-static void check_peak(const search *self, const peaktag_event *peak, uint64_t dwell, double on_grid,
-                       double rival) {
+static void check_peak(const search *self, const peaktag_event *peak, uint64_t dwell,
+                       double on_grid, double rival) {
     double exact = 0;
     score_run(self, dwell, peak->offset, 1, peak->frequency / RATE, &exact);
     if (on_grid < fmax(self->trial->threshold, rival) * (1 - TOLERANCE) ||
@@ -156,7 +159,8 @@ static void check_peaks(const search *self, uint64_t dwell, uint64_t first, size
     for (size_t n = 0; n < lags; n++)
         if (!reported[n] && s[n] > self->trial->threshold * (1 + TOLERANCE) &&
             s[n] > strongest_rival(self, s, lags, n) * (1 + TOLERANCE))
-            cr_assert_fail("missed %s at %lu, which scores %g", self->reference->name, first + n, s[n]);
+            cr_assert_fail("missed %s at %lu, which scores %g", self->reference->name, first + n,
+                           s[n]);
     free(reported);
     free(s);
 }
@@ -186,7 +190,8 @@ static void check_best(const search *self, size_t lags) {
             best = fmax(best, s[n]);
         if (best < 0)
             continue;
-        while (i < self->found->count && (self->explained[i] || !is_own(self, &self->found->events[i])))
+        while (i < self->found->count &&
+               (self->explained[i] || !is_own(self, &self->found->events[i])))
             i++;
         cr_assert_lt(i, self->found->count, "frame %lu has no event", j);
         const peaktag_event *event = &self->found->events[i];
@@ -195,8 +200,8 @@ static void check_best(const search *self, size_t lags) {
         const double exact = definition_score(self->scene, self->channel, self->reference,
                                               event->offset - self->lost, event->frequency / RATE);
         if (exact < best * (1 - TOLERANCE) || fabs(event->score - exact) > TOLERANCE)
-            cr_assert_fail("frame %lu: %g at %lu, against %g exactly and the best %g", j, event->score,
-                           event->offset, exact, best);
+            cr_assert_fail("frame %lu: %g at %lu, against %g exactly and the best %g", j,
+                           event->score, event->offset, exact, best);
         self->explained[i] = true;
     }
     free(s);
@@ -233,8 +238,8 @@ static void check_the_rest(const search *self) {
     cr_assert_eq(gap - self->scene->gaps, self->scene->gap_count);
     for (size_t i = 0; self->found->scores && i < self->scene->count * self->scene->channels; i++)
         if (!(fabs(self->found->scores[i] - self->highest[i]) <= TOLERANCE))
-            cr_assert_fail("s(%zu) is %g, not %g", i / self->scene->channels, self->found->scores[i],
-                           self->highest[i]);
+            cr_assert_fail("s(%zu) is %g, not %g", i / self->scene->channels,
+                           self->found->scores[i], self->highest[i]);
 }
 
 void definition_check(const trial *settings, const scene *signal, const outcome *found) {

@@ -52,8 +52,8 @@ scene_reference *scene_add_reference(scene *self, size_t length) {
 void scene_plant(scene *self, uint32_t channel, const scene_reference *planted, size_t place,
                  double complex gain, double frequency) {
     for (size_t k = 0; k < planted->length && place + k < self->count; k++)
-        self->samples[(place + k) * self->channels + channel] +=
-            (float complex)(gain * planted->samples[k] * cexp(2 * M_PI * I * frequency * (double)k));
+        self->samples[(place + k) * self->channels + channel] += (float complex)(
+            gain * planted->samples[k] * cexp(2 * M_PI * I * frequency * (double)k));
 }
 
 /* With a roll-off of 0.35, at a time in symbols. */
@@ -70,7 +70,8 @@ void scene_send(scene *self, uint64_t seed, size_t symbols, size_t samples_each,
     for (size_t i = 0; i < symbols; i++) {
         const double complex symbol = gain * cpow(I, (double)scene_below(&data, 4));
         const double centre = time + (double)i * each;
-        for (size_t n = (size_t)fmax(centre - 8 * each, 0); (double)n < centre + 8 * each && n < self->count; n++)
+        for (size_t n = (size_t)fmax(centre - 8 * each, 0);
+             (double)n < centre + 8 * each && n < self->count; n++)
             self->samples[n * self->channels] +=
                 (float complex)(symbol * root_raised_cosine(((double)n - centre) / each) *
                                 cexp(2 * M_PI * I * frequency * ((double)n - time)));
@@ -122,7 +123,8 @@ void *scene_encode(scene *self, const char *format) {
     for (size_t i = 0; i < count; i++) {
         float *pair = (float *)&self->samples[i];
         for (size_t part = 0; part < 2; part++)
-            pair[part] = part < parts ? encode_value(format + 1, pair[part], raw, i * parts + part) : 0;
+            pair[part] =
+                part < parts ? encode_value(format + 1, pair[part], raw, i * parts + part) : 0;
     }
     return raw;
 }

@@ -84,7 +84,8 @@ typedef struct {
 
 static void change_reference(const run *self, const scene_reference *changed, bool added) {
     const peaktag_reference given = {sizeof given, changed->name,
-                                     added ? (const float *)changed->samples : NULL, changed->length};
+                                     added ? (const float *)changed->samples : NULL,
+                                     changed->length};
     uint64_t from = 0;
     const int code = peaktag_set_reference(self->instance, &given, &from);
     cr_assert_eq(code, PEAKTAG_OK, "%s", peaktag_last_error());
@@ -142,21 +143,22 @@ static void keep_event(run *self, peaktag_event event, const peaktag_output *out
             event.reference = self->scene->references[i].name;
     outcome *kept = self->outcome;
     if (kept->count == self->capacity)
-        kept->events = realloc(kept->events, (self->capacity = 2 * kept->count + 64) * sizeof event);
+        kept->events =
+            realloc(kept->events, (self->capacity = 2 * kept->count + 64) * sizeof event);
     kept->events[kept->count++] = event;
 }
 
 static int pull(run *self, int64_t timeout_us) {
     const outcome *kept = self->outcome;
     peaktag_event events[EVENTS_A_PULL];
-    peaktag_output out = {
-        .size = sizeof out,
-        .events = events,
-        .max_events = EVENTS_A_PULL,
-        .event_size = sizeof *events,
-        .samples = self->handed_on + self->pulled * kept->info.sample_bytes,
-        .scores = kept->scores ? kept->scores + self->pulled * kept->info.channels : NULL,
-        .max_samples = SAMPLES_A_PULL};
+    peaktag_output out = {.size = sizeof out,
+                          .events = events,
+                          .max_events = EVENTS_A_PULL,
+                          .event_size = sizeof *events,
+                          .samples = self->handed_on + self->pulled * kept->info.sample_bytes,
+                          .scores = kept->scores ? kept->scores + self->pulled * kept->info.channels
+                                                 : NULL,
+                          .max_samples = SAMPLES_A_PULL};
     const int code = peaktag_pull(self->instance, &out, timeout_us);
     if (code < 0)
         cr_assert_fail("%s", peaktag_last_error());
@@ -173,8 +175,13 @@ outcome trial_run_on(const trial *self, scene *signal, peaktag *instance) {
     peaktag_get_info(instance, &result.info);
     peaktag_describe(instance, result.plan, sizeof result.plan);
     const size_t bytes = signal->count * result.info.sample_bytes;
-    result.scores = self->scores ? calloc(signal->count * signal->channels + 1, sizeof(float)) : NULL;
-    run state = {self, signal, instance, &result, .raw = scene_encode(signal, result.info.format),
+    result.scores =
+        self->scores ? calloc(signal->count * signal->channels + 1, sizeof(float)) : NULL;
+    run state = {self,
+                 signal,
+                 instance,
+                 &result,
+                 .raw = scene_encode(signal, result.info.format),
                  .handed_on = malloc(bytes + 1)};
     for (int code = PEAKTAG_OK; code == PEAKTAG_OK;) {
         code = pull(&state, push(&state) > 0 ? 0 : PEAKTAG_FOREVER);

@@ -43,8 +43,8 @@ typedef struct {
     bool best, scores;
     const char *more; /* other settings, with spaces between */
 
-    size_t push; /* samples in each; 0 for as many as fit */
-    bool paced;  /* each push waits for the search, as on a live radio */
+    size_t push;       /* samples in each; 0 for as many as fit */
+    bool paced;        /* each push waits for the search, as on a live radio */
     unsigned pause_us; /* and then this long, and up to 200 us more */
 } trial;
 

@@ -30,6 +30,12 @@ def test_with_no_threshold_the_strong_peaks_are_found_and_few_others(backend):
         settings = ["-c", path.with_suffix(".cfg"), "-s", "pfa=1e-9", "-s", f"backend={backend}"]
         found = peaktag("detect", *settings, RECORDINGS / known["recording"]).events
         for peak in known["peaks"]:
-            distances = [abs(e["offset"] - peak["offset"]) for e in found if e["reference"] == peak["reference"]]
-            assert min(distances, default=1e9) <= known["offset_tolerance"] or not peak["required"], path.stem
+            distances = [
+                abs(e["offset"] - peak["offset"])
+                for e in found
+                if e["reference"] == peak["reference"]
+            ]
+            assert (
+                min(distances, default=1e9) <= known["offset_tolerance"] or not peak["required"]
+            ), path.stem
         assert len(found) <= len(known["peaks"]) + 6, path.stem

@@ -67,7 +67,9 @@ def test_zadoff_chu_has_no_sidelobes(make, length):
     assert circular(code, code)[1:] == pytest.approx(0, abs=1e-3)
 
 
-@pytest.mark.parametrize("words", [["lte-pss", "id=1"], ["nr-pss", "id=2", "subcarrier_spacing=15e3"]])
+@pytest.mark.parametrize(
+    "words", [["lte-pss", "id=1"], ["nr-pss", "id=2", "subcarrier_spacing=15e3"]]
+)
 def test_a_symbol_is_the_same_at_any_rate(make, words):
     assert make(5.76e6, *words)[::3] == pytest.approx(make(3.84e6, *words)[::2], abs=1e-4)
 
@@ -94,7 +96,9 @@ def test_a_sync_word_in_each_modulation(make):
     word = ["sync-word", "hex=0x1ACF_FC1D", "symbol_rate=1e3"]
     assert make(4e3, *word) == pytest.approx(np.repeat(1 - 2 * bits, 4), abs=1e-5)
     pairs = (1 - 2 * bits[::2] + 1j - 2j * bits[1::2]) / np.sqrt(2)
-    assert make(2.5e3, *word, "modulation=qpsk", "pulse=rc")[::5] == pytest.approx(pairs[::2], abs=1e-3)
+    assert make(2.5e3, *word, "modulation=qpsk", "pulse=rc")[::5] == pytest.approx(
+        pairs[::2], abs=1e-3
+    )
     fsk = make(8e3, *word, "modulation=fsk", "deviation=700")
     assert turns(fsk) * 8e3 == pytest.approx(np.repeat(1400 * bits - 700, 8)[:-1], abs=1)
     gmsk = turns(make(8e3, *word, "modulation=gmsk", "bt=0.3")) * 8e3
@@ -123,7 +127,9 @@ def test_a_reference_cut_from_a_recording_finds_its_like(bench):
     [('"9-10"', "g09 g10"), ("[2, 31]", "g02 g31"), ("7", "g"), ('"1,4-5"', "g01 g04 g05")],
 )
 def test_one_entry_names_several_ids(bench, ids, names):
-    bench.configure(entry=f'name = "g"; waveform = "GPS-CA"; id = {ids};', rate="sample_rate = 2e6;")
+    bench.configure(
+        entry=f'name = "g"; waveform = "GPS-CA"; id = {ids};', rate="sample_rate = 2e6;"
+    )
     assert f"of 2000 samples: {names}\n" in peaktag("info", "-c", bench.settings).out
 
 

@@ -44,17 +44,23 @@ static const struct {
     bench_workload *run;
     bool needs_gpu;
 } workloads[] = {
-    {"frame", bench_frame, true},          {"long", bench_long, true},
-    {"bank", bench_bank, true},            {"gps", bench_gps, true},
-    {"preamble", bench_preamble, true},    {"dense", bench_dense, false},
-    {"carrier", bench_carrier, false},     {"threads", bench_threads, false},
-    {"flowgraph", bench_flowgraph, false}, {"sweep", bench_sweep, false},
+    {"frame", bench_frame, true},
+    {"long", bench_long, true},
+    {"bank", bench_bank, true},
+    {"gps", bench_gps, true},
+    {"preamble", bench_preamble, true},
+    {"dense", bench_dense, false},
+    {"carrier", bench_carrier, false},
+    {"threads", bench_threads, false},
+    {"flowgraph", bench_flowgraph, false},
+    {"sweep", bench_sweep, false},
 };
 enum { WORKLOAD_COUNT = sizeof workloads / sizeof *workloads, USUAL_COUNT = WORKLOAD_COUNT - 1 };
 
 static const baseline_table *find_gpu(const bench *self) {
     workload load;
-    if (workload_try_open(&load, &(workload_plan){&self->settings, "backend=cuda", 1, 256, 1, 0}) < 0) {
+    if (workload_try_open(&load, &(workload_plan){&self->settings, "backend=cuda", 1, 256, 1, 0}) <
+        0) {
         say("the GPU's workloads are left out: %s", peaktag_last_error());
         return NULL;
     }
@@ -99,7 +105,8 @@ static int try_settings(bench *self) {
         workload load;
         const int code = workload_try_open(&load, &plan);
         const char *name = strchr(backends[i], '=') + 1;
-        if (code < 0 && (code == PEAKTAG_ERROR_BACKEND || strstr(peaktag_last_error(), "needs FFTW"))) {
+        if (code < 0 &&
+            (code == PEAKTAG_ERROR_BACKEND || strstr(peaktag_last_error(), "needs FFTW"))) {
             printf("%-7s %s\n", name, peaktag_last_error());
             continue;
         }
@@ -107,7 +114,8 @@ static int try_settings(bench *self) {
         workload_make_signal(&load, &plan);
         const double rate = measure_rate(&load, FEED_BY_PUSH, self->seconds);
         printf("%-7s %10.4g MS/s, %.3g times the sample rate: %s\n", name, rate / 1e6,
-               rate / load.info.sample_rate, rate > load.info.sample_rate ? "keeps up" : "too slow");
+               rate / load.info.sample_rate,
+               rate > load.info.sample_rate ? "keeps up" : "too slow");
         workload_close(&load);
     }
     return EXIT_SUCCESS;
@@ -126,7 +134,8 @@ static int run(int argc, char **argv) {
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
     const bool own = self.settings.file || overrides_key(&self.settings, "references");
     if (own && optind < argc)
-        exit_usage("give either your own settings or \"%s\"; see peaktag bench --help", argv[optind]);
+        exit_usage("give either your own settings or \"%s\"; see peaktag bench --help",
+                   argv[optind]);
     return finish_output(own ? try_settings(&self)
                              : run_workloads(&self, argv + optind, (size_t)(argc - optind)));
 }

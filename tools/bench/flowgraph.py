@@ -46,7 +46,7 @@ def run_through(source: Any, block: Any, key: str, loops: int) -> None:
     tags.set_save_all(True)
     graph.connect(*source, block, tags)
     graph.run()
-    require(len(tags.current_tags()), loops)
+    require(len(tags.current_tags()), loops if key else 0)
 
 
 def flowgraph_rate(signal: Samples, block: Any, key: str, loops: int) -> float:
@@ -58,7 +58,9 @@ def flowgraph_rate(signal: Samples, block: Any, key: str, loops: int) -> float:
 
 def report(name: str, own: float, baseline: float, unit: str, ratio: float, target: float) -> None:
     verdict = f"  target {target:g}x: {'met' if ratio >= target else 'MISSED'}" if target else ""
-    print(f"{name:34} {own:8.4g} {unit:9} {'corr_est_cc':22} {baseline:8.4g} {ratio:7.2f}x{verdict}")
+    print(
+        f"{name:34} {own:8.4g} {unit:9} {'corr_est_cc':22} {baseline:8.4g} {ratio:7.2f}x{verdict}"
+    )
 
 
 def compare_flowgraphs(seconds: float) -> None:
@@ -69,6 +71,8 @@ def compare_flowgraphs(seconds: float) -> None:
     own = flowgraph_rate(signal, block, "peaktag", 3 * loops)
     baseline = flowgraph_rate(signal, corr_est(reference), "corr_start", loops)
     report(f"flowgraph, {backend}", own, baseline, "MS/s", own / baseline, 3 * (backend == "cuda"))
+    bare = flowgraph_rate(signal, blocks.copy(gr.sizeof_gr_complex), "", 3 * loops)
+    report("  a bare copy block", bare, baseline, "MS/s", bare / baseline, 0)
 
 
 def cpu_seconds(who: int) -> float:
@@ -82,7 +86,13 @@ def compare_on_a_file(program: str, length: int, loops: int, folder: Path) -> No
     reference.tofile(folder / "sync.cf32")
     with open(folder / "air.cf32", "wb") as air:
         air.writelines([signal.tobytes()] * loops)
-    settings = ["sample_rate=1e6", "backend=cpu", "threads=1", "pfa=1e-12", 'references=({file="sync.cf32"})']
+    settings = [
+        "sample_rate=1e6",
+        "backend=cpu",
+        "threads=1",
+        "pfa=1e-12",
+        'references=({file="sync.cf32"})',
+    ]
     command = [program, "detect", *(f"--set={each}" for each in settings)]
 
     def detect(recording: str) -> tuple[float, list[bytes]]:
@@ -107,7 +117,9 @@ def main(program: str, seconds: float) -> None:
     compare_flowgraphs(seconds)
     with tempfile.TemporaryDirectory() as folder:
         for length in (256, 1024):
-            compare_on_a_file(program, length, max(4, int(FILE_LOOPS * min(seconds, 1))), Path(folder))
+            compare_on_a_file(
+                program, length, max(4, int(FILE_LOOPS * min(seconds, 1))), Path(folder)
+            )
 
 
 if __name__ == "__main__":

@@ -60,7 +60,8 @@ static void search(run *self, double until, uint64_t samples) {
     while (take_events(self, PEAKTAG_FOREVER) == PEAKTAG_OK)
         continue;
     const uint64_t begun = (first + load->apart - 1) / load->apart;
-    const uint64_t ended = (self->fed + load->apart - FIRST_BURST - load->info.shortest) / load->apart;
+    const uint64_t ended =
+        (self->fed + load->apart - FIRST_BURST - load->info.shortest) / load->apart;
     const uint64_t due = ended > begun ? (ended - begun) * load->per_burst : 0;
     if (self->found < due) {
         say("the benchmark found %lu of %lu planted bursts", self->found, due);
@@ -110,7 +111,8 @@ latency measure_latency(const workload *load, const frame_trial *trial) {
         wait_until(start + 1e-3, trial->sleeps);
         const size_t place = j * frame % load->loop, end = place % load->apart + frame;
         start = seconds_now();
-        const uint32_t best = trial->answer(trial->context, (const float *)load->signal + 2 * place);
+        const uint32_t best =
+            trial->answer(trial->context, (const float *)load->signal + 2 * place);
         times[j] = (seconds_now() - start) * 1e6;
         const size_t burst_end = FIRST_BURST + load->length;
         if (end >= burst_end && end - frame < burst_end && best != FIRST_BURST % trial->span) {

@@ -14,7 +14,7 @@ static void measure_point(const bench *self, const char *axis, uint32_t referenc
 }
 
 void bench_sweep(const bench *self) {
-    static const uint32_t lengths[] = {16,   64,   256,   1024,  2048,  3000,   4096,   6000,
+    static const uint32_t lengths[] = {16,   64,    256,   1024,  2048,  3000,   4096,   6000,
                                        8192, 12000, 16384, 32768, 65536, 262144, 1048576};
     static const uint32_t frequencies[] = {1, 3, 11, 41, 101, 201};
     puts("backend,axis,length,references,frequencies,MS/s,G cells/s,method");

@@ -14,7 +14,8 @@ typedef struct {
 } measured;
 
 /* `ratio` is how many times better peaktag did. A target of 0 is none. */
-static void print_ratio(measured own, measured baseline, const char *unit, double ratio, double target) {
+static void print_ratio(measured own, measured baseline, const char *unit, double ratio,
+                        double target) {
     printf("%-34s %8.4g %-9s %-22s %8.4g %7.2fx", own.name, own.figure, unit, baseline.name,
            baseline.figure, ratio);
     if (target > 0)
@@ -46,8 +47,8 @@ typedef struct {
 
 static workload open_frames(const bench *self, frame_case size, const char *wait) {
     char own[128];
-    (void)snprintf(own, sizeof own, "backend=cuda report=best frame=%u history=%u wait=%s", size.frame,
-                   size.history, wait);
+    (void)snprintf(own, sizeof own, "backend=cuda report=best frame=%u history=%u wait=%s",
+                   size.frame, size.history, wait);
     return workload_open(&(workload_plan){&self->settings, own, 1, size.length, 1, 0});
 }
 
@@ -62,7 +63,8 @@ static void compare_frames(const bench *self, frame_case size) {
     const size_t few = self->frames < BASELINE_FRAMES ? self->frames : BASELINE_FRAMES;
     const latency asleep = measure_own_latency(&load, few, span, true);
     const peaktag_reference wanted = copy_reference(load.instance, 0);
-    void *history = self->baselines->open_history(size.frame, size.history, wanted.samples, wanted.length);
+    void *history =
+        self->baselines->open_history(size.frame, size.history, wanted.samples, wanted.length);
     const latency baseline =
         measure_latency(&load, &(frame_trial){self->baselines->answer, history, few, span, false});
     self->baselines->close_history(history);
@@ -70,7 +72,8 @@ static void compare_frames(const bench *self, frame_case size) {
     workload_close(&load);
 
     char name[64];
-    (void)snprintf(name, sizeof name, "frame %u x %u, L %u: p50", size.frame, size.history, size.length);
+    (void)snprintf(name, sizeof name, "frame %u x %u, L %u: p50", size.frame, size.history,
+                   size.length);
     print_ratio((measured){name, own.p50}, (measured){"whole-history cuFFT", baseline.p50}, "us",
                 baseline.p50 / own.p50, size.target);
     print_limit("p99.9", own.p999, "us", 250);
@@ -127,10 +130,11 @@ void bench_bank(const bench *self) {
 
 void bench_gps(const bench *self) {
     const footprint all = measure_footprint(
-        self, (workload_plan){.own = "backend=cuda sample_rate=4.092e6 frequency.min=-10e3 "
-                                     "frequency.max=10e3 frequency.step=500 integrate.period=4092 "
-                                     "integrate.count=10 references=({waveform=\"gps-ca\";id=\"1-32\"})",
-                              .satellites = 8});
+        self,
+        (workload_plan){.own = "backend=cuda sample_rate=4.092e6 frequency.min=-10e3 "
+                               "frequency.max=10e3 frequency.step=500 integrate.period=4092 "
+                               "integrate.count=10 references=({waveform=\"gps-ca\";id=\"1-32\"})",
+                        .satellites = 8});
     print_rates((measured){"gps, 8 of 32 in view", all.rate / 1e6}, (measured){"real time", 4.092},
                 "MS/s", 30);
     print_footprint(all);
@@ -140,8 +144,9 @@ static void compare_preamble(const bench *self, const char *name, const char *ow
     workload load = workload_open(&(workload_plan){&self->settings, own, 1, 256, 1, 0});
     const size_t bytes = load.info.sample_bytes;
     const double rate = measure_rate(&load, by, self->seconds);
-    const double copy = by == FEED_BY_PUSH ? self->baselines->memcpy_rate(load.signal, load.loop * bytes)
-                                           : self->baselines->upload_rate(load.loop * bytes);
+    const double copy = by == FEED_BY_PUSH
+                            ? self->baselines->memcpy_rate(load.signal, load.loop * bytes)
+                            : self->baselines->upload_rate(load.loop * bytes);
     print_rates((measured){name, rate / 1e6},
                 (measured){by == FEED_BY_PUSH ? "memcpy to pinned" : "pinned to device",
                            copy / (double)bytes / 1e6},
@@ -152,12 +157,14 @@ static void compare_preamble(const bench *self, const char *name, const char *ow
 void bench_preamble(const bench *self) {
     compare_preamble(self, "preamble 256, cf32, push", "backend=cuda", FEED_BY_PUSH);
     compare_preamble(self, "preamble 256, cf32, commit", "backend=cuda", FEED_BY_COMMIT);
-    compare_preamble(self, "preamble 256, ci16, commit", "backend=cuda format=ci16", FEED_BY_COMMIT);
+    compare_preamble(self, "preamble 256, ci16, commit", "backend=cuda format=ci16",
+                     FEED_BY_COMMIT);
 }
 
 void bench_dense(const bench *self) {
     const double usual = rate_of(self, (workload_plan){NULL, "", 1, 256, 1, 0}, FEED_BY_PUSH);
-    const double dense = rate_of(self, (workload_plan){NULL, "threshold=0", 1, 256, 1, 0}, FEED_BY_PUSH);
+    const double dense =
+        rate_of(self, (workload_plan){NULL, "threshold=0", 1, 256, 1, 0}, FEED_BY_PUSH);
     print_rates((measured){"preamble 256, every lag passes", dense / 1e6},
                 (measured){"the default threshold", usual / 1e6}, "MS/s", 0);
 }
@@ -165,12 +172,15 @@ void bench_dense(const bench *self) {
 /* Its transform is twice the reference, and it tries each whole bin in its range. */
 static double qdetector_rate(const workload *load, double seconds) {
     const peaktag_reference wanted = copy_reference(load->instance, 0);
-    qdetector_cccf detector = qdetector_cccf_create((float complex *)wanted.samples, (unsigned)wanted.length);
-    qdetector_cccf_set_range(detector, (float)(M_PI * BANK_FREQUENCIES / 2 / (double)wanted.length));
+    qdetector_cccf detector =
+        qdetector_cccf_create((float complex *)wanted.samples, (unsigned)wanted.length);
+    qdetector_cccf_set_range(detector,
+                             (float)(M_PI * BANK_FREQUENCIES / 2 / (double)wanted.length));
     const float complex *signal = load->signal;
     size_t count = 0, found = 0;
     const double start = seconds_now();
-    for (; count < 4 * wanted.length || count % 4096 != 0 || seconds_now() < start + seconds; count++)
+    for (; count < 4 * wanted.length || count % 4096 != 0 || seconds_now() < start + seconds;
+         count++)
         found += qdetector_cccf_execute(detector, signal[count % load->loop]) != NULL;
     const double rate = (double)count / (seconds_now() - start);
     if (found == 0)
@@ -183,8 +193,10 @@ static double qdetector_rate(const workload *load, double seconds) {
 void bench_carrier(const bench *self) {
     workload load = workload_open(
         &(workload_plan){&self->settings, "backend=cpu threads=1", 1, 1024, BANK_FREQUENCIES, 0});
-    const measured own = {"cpu, one thread, 1024 x 41", measure_rate(&load, FEED_BY_PUSH, self->seconds) / 1e6};
-    print_rates(own, (measured){"liquid's qdetector", qdetector_rate(&load, self->seconds) / 1e6}, "MS/s", 12);
+    const measured own = {"cpu, one thread, 1024 x 41",
+                          measure_rate(&load, FEED_BY_PUSH, self->seconds) / 1e6};
+    print_rates(own, (measured){"liquid's qdetector", qdetector_rate(&load, self->seconds) / 1e6},
+                "MS/s", 12);
     workload_close(&load);
 }
 

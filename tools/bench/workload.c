@@ -43,7 +43,11 @@ static void read_method(workload *self) {
 int workload_try_open(workload *self, const workload_plan *plan) {
     char text[512], *rest = NULL;
     const double edge = plan->references ? (plan->frequencies - 1) * RATE / 4 / plan->length : 0;
-    const int used = plan->references ? snprintf(text, sizeof text, "sample_rate=%g frequency.min=%.17g frequency.max=%.17g ", RATE, -edge, edge) : 0;
+    const int used =
+        plan->references
+            ? snprintf(text, sizeof text, "sample_rate=%g frequency.min=%.17g frequency.max=%.17g ",
+                       RATE, -edge, edge)
+            : 0;
     (void)snprintf(text + used, sizeof text - (size_t)used, "%s", plan->own);
     settings_options settings = {.file = plan->settings->file};
     for (char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
@@ -54,7 +58,7 @@ int workload_try_open(workload *self, const workload_plan *plan) {
     const size_t count = plan->references, length = plan->length;
     float complex *samples = allocate(count * length, sizeof *samples);
     peaktag_reference *references = allocate(count, sizeof *references);
-    char(*names)[16] = allocate(count, sizeof *names);
+    char (*names)[16] = allocate(count, sizeof *names);
     fill_with_noise(samples, count * length, 1);
     for (size_t i = 0; i < count; i++) {
         (void)snprintf(names[i], sizeof *names, "r%u", (unsigned)i);
@@ -85,8 +89,8 @@ static void plant(const workload *self, float complex *signal, uint32_t number, 
     for (size_t k = 0; k < wanted.length; k++)
         energy += crealf(samples[k] * conjf(samples[k]));
     const double complex step = cexp(2 * M_PI * I * frequency);
+    double complex gain = amplitude * sqrt((double)wanted.length / energy);
     for (size_t start = 0; start < self->loop; start += every) {
-        double complex gain = amplitude * sqrt((double)wanted.length / energy);
         for (size_t k = 0; k < wanted.length; k++, gain *= step)
             signal[(first + start + k) % self->loop] += (float complex)(gain * samples[k]);
     }
@@ -107,7 +111,8 @@ static void *encode(const workload *self, const float complex *signal) {
             else if (width == 2)
                 ((int16_t *)raw)[i] = (int16_t)lrintf(value * 32768);
             else
-                ((uint8_t *)raw)[i] = (uint8_t)lrintf(value * 128 + (format[1] == 'u' ? 127.5F : 0));
+                ((uint8_t *)raw)[i] =
+                    (uint8_t)lrintf(value * 128 + (format[1] == 'u' ? 127.5F : 0));
         }
     }
     return raw;

@@ -24,7 +24,9 @@ def _written(value: Any) -> str:
     if isinstance(value, Mapping):
         return "{" + " ".join(f"{key} = {_written(item)};" for key, item in value.items()) + "}"
     items = [_written(item) for item in value]
-    return ("({})" if any(item.startswith("{") for item in items) else "[{}]").format(", ".join(items))
+    return ("({})" if any(item.startswith("{") for item in items) else "[{}]").format(
+        ", ".join(items)
+    )
 
 
 def _assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
@@ -77,7 +79,9 @@ class _Changes:
             return None
         vector = _vector(samples)
         if not vector:
-            raise ValueError(f'the reference "{name}" is empty; use remove_reference() to remove one')
+            raise ValueError(
+                f'the reference "{name}" is empty; use remove_reference() to remove one'
+            )
         return int(self._set_reference((name, vector)))
 
     def remove_reference(self, name: str = "reference") -> int:

@@ -1,0 +1,34 @@
+# The linters, at pinned versions from PyPI, as each release formats and warns a little differently.
+
+LINTERS ?= build-linters
+SOURCE_DIRS := include plugin host_dsp kernels tools tests flowgraphs
+found = $(shell find $(SOURCE_DIRS) $(foreach ending,$(1),-name '*.$(ending)' -o) -false)
+FORMATTED = $(call found,c cc cu cuh h)
+TIDIED = $(call found,c $(if $(filter 1,$(GNURADIO)),cc) $(if $(filter 1,$(CUDA)),cu))
+TYPED = $(filter-out tests/%,$(call found,py)) $(wildcard docs/*/*.py)
+
+$(LINTERS)/installed: mk/linters.txt
+	$(PYTHON) -m venv --system-site-packages $(LINTERS)
+	$(LINTERS)/bin/pip install --quiet -r $<
+	@touch $@
+
+TIDY_FLAGS.c = $(C_DIALECT) $(TOOL_FLAGS)
+TIDY_FLAGS.cc = $(CXX_DIALECT)
+TIDY_FLAGS.cu = -x cuda --cuda-path=$(CUDA_HOME) --cuda-host-only -nocudalib \
+    -Wno-unknown-cuda-version -std=c++17 -I. -Iinclude
+
+$(BUILD)/tidy/%: % .clang-tidy $(call found,h cuh) $(LINTERS)/installed
+	$(LINTERS)/bin/clang-tidy --quiet $< -- $(TIDY_FLAGS$(suffix $<))
+	@mkdir -p $(@D) && touch $@
+
+.PHONY: lint format
+lint: $(LINTERS)/installed $(addprefix $(BUILD)/tidy/,$(TIDIED)) ## check the layout, the C, C++ and CUDA, and the Python
+	$(LINTERS)/bin/clang-format --dry-run --Werror $(FORMATTED)
+	$(LINTERS)/bin/ruff format --check .
+	$(LINTERS)/bin/ruff check .
+	$(LINTERS)/bin/mypy $(TYPED)
+
+format: $(LINTERS)/installed ## lay the code out as lint wants it
+	$(LINTERS)/bin/clang-format -i $(FORMATTED)
+	$(LINTERS)/bin/ruff format .
+	$(LINTERS)/bin/ruff check --fix-only .
