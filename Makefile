@@ -19,18 +19,29 @@ LINK_PEAKTAG = -L$(BUILD) -lpeaktag -Wl,-rpath,'$$ORIGIN:$$ORIGIN/..:$$ORIGIN/..
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 has_package = $(shell pkg-config --exists $(1) 2>/dev/null && echo 1 || echo 0)
+python_says = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.$(1))')
 
-CORE_SOURCES := $(wildcard plugin/*.c plugin/settings/*.c plugin/search/*.c host_dsp/*.c host_dsp/*/*.c)
-CORE_LIBS := -lvolk -lliquid -lconfig -ldl -lm -pthread
+CORE_SOURCES := $(wildcard plugin/*.c plugin/settings/*.c plugin/search/*.c host_dsp/*.c host_dsp/*/*.c readers/*.c)
+READER_LIBS := -ljansson -larchive
+CORE_LIBS := $(READER_LIBS) -lvolk -lliquid -lconfig -ldl -lm -pthread
 ifeq ($(FFTW),1)
 CORE_LIBS += -lfftw3f
 else
 CORE_SOURCES := $(filter-out host_dsp/cpu_backend.c,$(CORE_SOURCES))
 LEFT_OUT += "the cpu back end (FFTW=0)"
 endif
-TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c)
-TOOL_LIBS := -lliquid -ldl -lm -pthread
+TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c readers/*.c)
+TOOL_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags cairo 2>/dev/null))
+TOOL_LIBS := $(READER_LIBS) -lcairo -lliquid -ldl -lm -pthread
+SOAPY ?= $(call has_package,'SoapySDR >= 0.8')
+ifeq ($(SOAPY),1)
+TOOL_FLAGS += -DHAVE_SOAPY
+TOOL_LIBS += -lSoapySDR
+else
+LEFT_OUT += "live radios (no libsoapysdr-dev, or SOAPY=0)"
+endif
 HOSTS := $(patsubst flowgraphs/%.c,$(BUILD)/%,$(wildcard flowgraphs/*.c))
+$(BUILD)/obj/tools/%: PART_FLAGS += $(TOOL_FLAGS)
 PRODUCTS := $(BUILD)/libpeaktag.so $(BUILD)/peaktag $(HOSTS)
 
 .PHONY: all help deps demo bench clean FORCE

@@ -143,7 +143,7 @@ struct fused_size {
 };
 
 template <int N, int KEPT, bool INTEGRATES>
-fused_size size_of(double cost) {
+constexpr fused_size size_of(double cost) noexcept {
     return {N,
             N / POINTS * KEPT,
             INTEGRATES,
@@ -155,7 +155,7 @@ fused_size size_of(double cost) {
 }
 
 template <int N>
-std::array<fused_size, 3> sizes_costing(double cost) {
+constexpr std::array<fused_size, 3> sizes_costing(double cost) noexcept {
     return {size_of<N, POINTS, false>(cost), size_of<N, POINTS * 3 / 4, false>(cost),
             size_of<N, POINTS / 2, true>(cost)};
 }

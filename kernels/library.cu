@@ -222,9 +222,10 @@ class library_method : public batch_method {
         device.launch("convert", convert, {{transforms, arrays.chunks}, THREADS}, work.get(), view,
                       arrays);
         device.launch("join chunks", join_chunks, {transforms, THREADS}, work.get(), arrays);
-        device.launch("weigh", weigh,
-                      {{blocks_for(arrays.hop, THREADS), min(transforms, LARGEST_BATCH)}, THREADS},
-                      work.get(), arrays, view.plan.length, view.plan.looks, transforms);
+        device.launch(
+            "weigh", weigh,
+            {{blocks_for(arrays.hop, THREADS), std::min(transforms, LARGEST_BATCH)}, THREADS},
+            work.get(), arrays, view.plan.length, view.plan.looks, transforms);
         fft.run(spectra.get(), transforms);
     }
 
@@ -241,7 +242,7 @@ class library_method : public batch_method {
                       view, arrays, lines);
         fft.run(products.get(), lines.count);
         device.launch("fold", fold,
-                      {{blocks_for(min(arrays.hop, view.job.lags), THREADS), groups}, THREADS},
+                      {{blocks_for(std::min(arrays.hop, view.job.lags), THREADS), groups}, THREADS},
                       work.get(), view, arrays, lines, first_group);
     }
 

@@ -72,7 +72,7 @@ void load_report(const gpu &device) {
 void launch_report(const gpu &device, cudaStream_t stream, const job_view &view) {
     const size_t tiles = static_cast<size_t>(plan_rows(&view.plan)) * view.job.runs *
                          job_run_tiles(&view.plan, &view.job);
-    const unsigned blocks = max(blocks_for(tiles, REPORT_TILES),
-                                blocks_for(view.job.end - view.job.fresh, CENSUS_SAMPLES));
+    const unsigned blocks = std::max(blocks_for(tiles, REPORT_TILES),
+                                     blocks_for(view.job.end - view.job.fresh, CENSUS_SAMPLES));
     device.launch("report", report, {blocks, REPORT_TILES * WARP}, stream, view, tiles);
 }

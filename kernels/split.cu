@@ -117,7 +117,7 @@ void split_correlator::run(cudaStream_t stream, const job_view &view, const libr
                       view, arrays, lines, length);
     const uint32_t rows = arrays.size / row_size;
     const uint32_t resident = device.properties.multiProcessorCount * (LARGEST_ROW / row_size);
-    const uint32_t group = blocks_for(lines.count, max(resident / rows, 1U));
+    const uint32_t group = blocks_for(lines.count, std::max(resident / rows, 1U));
     device.launch("finish rows", finish,
                   {{rows, blocks_for(lines.count, group)}, row_size / POINTS, shared_bytes}, stream,
                   view, arrays, lines, group);

@@ -3,7 +3,6 @@
 GNURADIO ?= $(if $(wildcard /usr/include/pybind11),$(call has_package,'gnuradio-runtime >= 3.10'),0)
 
 ifeq ($(GNURADIO),1)
-python_says = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.$(1))')
 MODULE_DIR := $(BUILD)/python/gnuradio/peaktag
 MODULE := $(MODULE_DIR)/_blocks$(call python_says,get_config_var("EXT_SUFFIX"))
 CXX_DIALECT := -std=c++17 -I. -Iinclude $(WARNINGS) -isystem $(call python_says,get_path("include")) \

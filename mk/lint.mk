@@ -1,7 +1,7 @@
 # The linters, at pinned versions from PyPI, as each release formats and warns a little differently.
 
 LINTERS ?= build-linters
-SOURCE_DIRS := include plugin host_dsp kernels tools tests flowgraphs
+SOURCE_DIRS := include plugin host_dsp kernels readers tools tests flowgraphs
 found = $(shell find $(SOURCE_DIRS) $(foreach ending,$(1),-name '*.$(ending)' -o) -false)
 FORMATTED = $(call found,c cc cu cuh h)
 TIDIED = $(call found,c $(if $(filter 1,$(GNURADIO)),cc) $(if $(filter 1,$(CUDA)),cu))

@@ -17,6 +17,13 @@ $(BUILD)/obj/tests/%: PART_FLAGS += -Wno-missing-field-initializers
 $(BUILD)/suite: $(call objects,$(TEST_SOURCES)) $(BUILD)/libpeaktag.so
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(LINK_PEAKTAG) $(TEST_LIBS) -o $@
 
+ifeq ($(SOAPY),1)
+TEST_PRODUCTS += $(BUILD)/soapy/libplayback.so
+$(BUILD)/soapy/libplayback.so: tests/tools/playback_driver.cc
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 $(WARNINGS) -O1 -shared -fPIC $< -lSoapySDR -o $@
+endif
+
 .PHONY: test test-programs
 test-programs: all $(TEST_PRODUCTS)
 

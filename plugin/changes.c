@@ -2,9 +2,11 @@
  * sample to be pushed, which no job has seen, so the events do not depend on the timing. */
 #include "plugin/instance.h"
 #include "plugin/limits.h"
+#include "plugin/plain_locale.h"
 #include "plugin/sized.h"
 
 static int read_threshold(const char *assignment, threshold **made) {
+    USE_PLAIN_LOCALE;
     settings changed = {0};
     int code = settings_override(&changed, assignment);
     if (code == PEAKTAG_OK && !settings_given(&changed, "threshold") &&

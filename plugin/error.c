@@ -6,7 +6,7 @@
 
 static _Thread_local char message[MESSAGE_CAPACITY];
 
-int fail(int code, const char *format, ...) {
+int set_error(int code, const char *format, ...) {
     char text[MESSAGE_CAPACITY];
     va_list arguments;
     va_start(arguments, format);

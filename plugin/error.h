@@ -6,12 +6,14 @@
 
 enum { MESSAGE_CAPACITY = 1024 };
 
-/* Sets this thread's message and returns `code`. An argument may be the message before. */
-int fail(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Sets this thread's message. An argument may be the message before. */
+int set_error(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Sets the message and gives the code, in a way that lets an analyser see which code it is. */
+#define fail(code, ...) (set_error(code, __VA_ARGS__), (code))
 
 static inline int fail_memory(const char *what) {
-    fail(PEAKTAG_ERROR_MEMORY, "out of memory for %s", what);
-    return PEAKTAG_ERROR_MEMORY;
+    return fail(PEAKTAG_ERROR_MEMORY, "out of memory for %s", what);
 }
 
 /* Returns from the caller if a call fails. */

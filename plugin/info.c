@@ -1,9 +1,9 @@
 /* What an instance says about itself: facts and counters for programs, the plan for people. */
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 
 #include "plugin/instance.h"
+#include "plugin/plain_locale.h"
 #include "plugin/settings/entry.h"
 #include "plugin/sized.h"
 
@@ -30,6 +30,8 @@ static peaktag_info gather(const peaktag *self) {
         .sample_bytes = sample_bytes,
         .channels = self->settings.channels,
         .frame = self->settings.frame,
+        .history = shared->lookback,
+        .dc_samples = shared->conditioner.dc_samples,
         .ring = shared->ring.capacity,
         .host_bytes = stream_bytes(shared),
         .device_bytes = self->backend.table->mirrors_ring ? ring_bytes(&shared->searched) : 0,
@@ -145,7 +147,7 @@ static void print_settings(const settings *wanted, FILE *out) {
         const bool replaced = strcmp(row->key, wanted->pfa > 0 ? "threshold" : "pfa") == 0;
         if (!replaced && (row->initial || strcmp(row->key, "threshold") == 0 ||
                           settings_given(wanted, row->key)))
-            table_print(row, wanted, out);
+            table_print(row, wanted, "\"", out);
         else
             (void)fputs("not set", out);
         const int width = (int)(ftell(out) - start);
@@ -154,7 +156,7 @@ static void print_settings(const settings *wanted, FILE *out) {
 }
 
 static void print_instance(peaktag *self, FILE *out) {
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), callers = uselocale(plain);
+    USE_PLAIN_LOCALE;
     stream_lock(&self->stream);
     print_summary(self, out);
     for (const bank *each = self->engine.banks; each; each = each->next)
@@ -162,9 +164,6 @@ static void print_instance(peaktag *self, FILE *out) {
             print_bank(each, &self->settings, out);
     print_settings(&self->settings, out);
     stream_unlock(&self->stream);
-    uselocale(callers);
-    if (plain)
-        freelocale(plain);
 }
 
 size_t peaktag_describe(peaktag *instance, char *text, size_t capacity) {

@@ -1,6 +1,7 @@
 /* An instance's life: open, reset and close. */
 #include "plugin/instance.h"
 
+#include "plugin/plain_locale.h"
 #include "plugin/sized.h"
 
 enum { LEAST_DC_SAMPLES = 32768 };
@@ -95,7 +96,7 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
     const settings *wanted = &self->settings;
     TRY(settings_load(&self->settings, setup));
     self->host = (backend_host){
-        .fail = fail,
+        .fail = set_error,
         .pool = pool_create(wanted->threads),
         .lock_planner = setup->lock_planner,
         .unlock_planner = setup->unlock_planner,
@@ -122,6 +123,7 @@ int peaktag_open(const peaktag_setup *setup, peaktag **instance) {
     if (!instance)
         return fail_null("peaktag_open");
     *instance = NULL;
+    USE_PLAIN_LOCALE;
     peaktag_setup known;
     TRY(SIZED_READ(peaktag_setup, planner_context, &known, setup));
     peaktag *self = aligned_alloc(_Alignof(peaktag), sizeof *self);
@@ -134,6 +136,29 @@ int peaktag_open(const peaktag_setup *setup, peaktag **instance) {
         *instance = self;
     else
         peaktag_close(self);
+    return code;
+}
+
+int peaktag_read_setting(const peaktag_setup *setup, const char *key, char *text, size_t capacity) {
+    if (!key || !text || capacity == 0)
+        return fail_null("peaktag_read_setting");
+    USE_PLAIN_LOCALE;
+    peaktag_setup known;
+    TRY(SIZED_READ(peaktag_setup, planner_context, &known, setup));
+    const setting *row = NULL;
+    TRY(table_require(instance_table, key, NULL, "peaktag_read_setting()", &row));
+    settings wanted;
+    int code = settings_read(&wanted, &known);
+    *text = '\0';
+    if (code == PEAKTAG_OK && settings_given(&wanted, key)) {
+        FILE *out = fmemopen(text, capacity, "w");
+        if (out)
+            table_print(row, &wanted, "", out);
+        if (!out || fclose(out) != 0)
+            code = fail(PEAKTAG_ERROR_USAGE, "%s does not fit in %zu bytes; shorten it", key,
+                        capacity);
+    }
+    settings_free(&wanted);
     return code;
 }
 

@@ -17,8 +17,7 @@ struct peaktag {
 };
 
 static inline int fail_null(const char *function) {
-    fail(PEAKTAG_ERROR_USAGE, "%s() was given a NULL pointer", function);
-    return PEAKTAG_ERROR_USAGE;
+    return fail(PEAKTAG_ERROR_USAGE, "%s() was given a NULL pointer", function);
 }
 
 void destroy_banks(bank *list);

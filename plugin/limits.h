@@ -17,6 +17,8 @@ enum {
     MIN_PERIOD = 4,
     MAX_LOOKS = 65536,
     MAX_THREADS = 1024,
+    MAX_SETTINGS_BYTES = 4 << 20, /* with all that they include */
+    MAX_NESTING = 8,
 };
 
 /* Dwells are placed in doubles, which count exactly up to here. */

@@ -15,8 +15,7 @@ static inline int sized_read(void *ours, size_t our_size, const void *theirs, si
                              const char *type) {
     memset(ours, 0, our_size);
     if (!theirs || *(const size_t *)theirs < least) {
-        fail(PEAKTAG_ERROR_USAGE, "pass a %s whose `size` is sizeof(%s)", type, type);
-        return PEAKTAG_ERROR_USAGE;
+        return fail(PEAKTAG_ERROR_USAGE, "pass a %s whose `size` is sizeof(%s)", type, type);
     }
     const size_t their_size = *(const size_t *)theirs;
     memcpy(ours, theirs, their_size < our_size ? their_size : our_size);

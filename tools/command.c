@@ -1,11 +1,16 @@
 #include "tools/command.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
 
 __attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list arguments) {
     char line[2048];
@@ -84,6 +89,14 @@ void add_override(settings_options *settings, const char *assignment) {
     settings->overrides[settings->override_count++] = assignment;
 }
 
+void add_setting(settings_options *settings, const char *key, const char *value) {
+    static char texts[MAX_OVERRIDES][64];
+    static size_t used;
+    char *text = texts[used++ % MAX_OVERRIDES];
+    (void)snprintf(text, sizeof *texts, "%s=%s", key, value);
+    add_override(settings, text);
+}
+
 bool overrides_key(const settings_options *settings, const char *key) {
     for (size_t i = 0; i < settings->override_count; i++) {
         const char *assignment = settings->overrides[i];
@@ -100,6 +113,49 @@ peaktag_setup setup_from(const settings_options *settings) {
                            .setting_count = settings->override_count};
 }
 
+setting_text setting_of(const settings_options *settings, const char *key) {
+    const peaktag_setup setup = setup_from(settings);
+    setting_text value;
+    require(peaktag_read_setting(&setup, key, value.text, sizeof value.text));
+    return value;
+}
+
+peaktag *open_instance(const settings_options *settings, peaktag_info *info) {
+    const peaktag_setup setup = setup_from(settings);
+    peaktag *instance = NULL;
+    require(peaktag_open(&setup, &instance));
+    info->size = sizeof *info;
+    require(peaktag_get_info(instance, info));
+    return instance;
+}
+
+double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+/* The settings are read more than once, so those from a pipe are kept in a file in memory. */
+static const char *rereadable(const char *path) {
+    static char kept[32];
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))
+        return path;
+    const int from = open(path, O_RDONLY | O_CLOEXEC), to = memfd_create("settings", MFD_CLOEXEC);
+    if (from < 0 || to < 0)
+        exit_usage("%s: cannot read the settings (%s); check the path", path, strerror(errno));
+    char bytes[4096];
+    ssize_t got = 0;
+    for (size_t all = 0; all < (8 << 20) && (got = read(from, bytes, sizeof bytes)) > 0;
+         all += (size_t)got)
+        if (write(to, bytes, (size_t)got) != got)
+            exit_usage("%s: cannot keep the settings (%s); put them in a file", path,
+                       strerror(errno));
+    close(from);
+    (void)snprintf(kept, sizeof kept, "/proc/self/fd/%d", to);
+    return kept;
+}
+
 int next_option(const command *self, int argc, char **argv, settings_options *settings) {
     const char *letters = self->long_options[0].val == 'o' ? ":c:s:ho:" : ":c:s:h";
     for (;;) {
@@ -108,7 +164,7 @@ int next_option(const command *self, int argc, char **argv, settings_options *se
         case 'c':
             if (settings->file)
                 exit_usage("-c is given twice; give one file, and @include the other in it");
-            settings->file = optarg;
+            settings->file = rereadable(optarg);
             break;
         case 's': add_override(settings, optarg); break;
         case 'h':

@@ -4,6 +4,7 @@
 
 #include <getopt.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 #include "peaktag/peaktag.h"
 
@@ -40,8 +41,20 @@ int next_option(const command *self, int argc, char **argv, settings_options *se
 uint64_t option_count(const char *option, const char *text, double least, double most);
 
 void add_override(settings_options *settings, const char *assignment);
+/* Adds key=value, in memory that lasts as long as the process. */
+void add_setting(settings_options *settings, const char *key, const char *value);
 bool overrides_key(const settings_options *settings, const char *key);
 peaktag_setup setup_from(const settings_options *settings);
+
+typedef struct {
+    char text[512]; /* "" if it is not set */
+} setting_text;
+
+/* These two exit if the settings are wrong. */
+setting_text setting_of(const settings_options *settings, const char *key);
+peaktag *open_instance(const settings_options *settings, peaktag_info *info);
+
+double seconds_now(void);
 
 /* Writes "peaktag: " and one line to stderr. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "readers/recording.h"
 #include "tools/command.h"
 
 static void write_quoted(FILE *entry, const char *key, size_t key_length, const char *text) {
@@ -48,11 +49,8 @@ static char *entry_of(const char *kind, const char *source, char **words, int co
 
 static int write_reference(settings_options *settings, const char *path) {
     add_override(settings, "backend=liquid");
-    const peaktag_setup setup = setup_from(settings);
-    peaktag *instance = NULL;
-    require(peaktag_open(&setup, &instance));
-    peaktag_info info = {.size = sizeof info};
-    peaktag_get_info(instance, &info);
+    peaktag_info info;
+    peaktag *instance = open_instance(settings, &info);
     if (info.references > 1)
         exit_usage("that is %u references, and a file holds one; name one id", info.references);
     const peaktag_reference made = copy_reference(instance, 0);
@@ -70,21 +68,33 @@ static int write_reference(settings_options *settings, const char *path) {
     return written ? EXIT_SUCCESS : EXIT_RUNNING;
 }
 
+/* A cut is the same at any rate, but the library wants the one that the recording has. */
+static void take_rate(settings_options *settings, const char *path) {
+    recording file;
+    char rate[32];
+    (void)snprintf(rate, sizeof rate, "%.17g",
+                   recording_open(&file, path) && file.sample_rate > 0 ? file.sample_rate : 1);
+    recording_close(&file);
+    const setting_text set = setting_of(settings, "sample_rate");
+    if (!*set.text)
+        add_setting(settings, "sample_rate", rate);
+}
+
 enum { OPTION_CUT = 1 };
 
 static int run(int argc, char **argv) {
     settings_options settings = {0};
-    const char *output = NULL, *recording = NULL;
+    const char *output = NULL, *cut = NULL;
     for (int option; (option = next_option(&waveform_command, argc, argv, &settings)) != -1;)
-        *(option == OPTION_CUT ? &recording : &output) = optarg;
-    if (!recording && optind == argc && !output)
+        *(option == OPTION_CUT ? &cut : &output) = optarg;
+    if (!cut && optind == argc && !output)
         return print_description(NULL);
-    if (!output || (!recording && optind == argc))
+    if (!output || (!cut && optind == argc))
         exit_usage("name a waveform or a recording, and -o FILE; see peaktag waveform --help");
-    if (recording && !settings.file && !overrides_key(&settings, "sample_rate"))
-        add_override(&settings, "sample_rate=1"); /* a cut is the same at any rate */
-    const char *source = recording ? recording : argv[optind++];
-    char *entry = entry_of(recording ? "file" : "waveform", source, argv + optind, argc - optind);
+    if (cut)
+        take_rate(&settings, cut);
+    const char *source = cut ? cut : argv[optind++];
+    char *entry = entry_of(cut ? "file" : "waveform", source, argv + optind, argc - optind);
     add_override(&settings, entry);
     const int status = write_reference(&settings, output);
     free(entry);

@@ -87,6 +87,11 @@ typedef struct {
  * to a few seconds. On success the caller owns *instance; otherwise it is NULL. */
 PEAKTAG_API int peaktag_open(const peaktag_setup *setup, peaktag **instance);
 
+/* [any] Reads the settings without opening anything, and writes the value that they give a key, or
+ * "" if they leave it out. This is how a host finds the `radio` group. Blocks to read the file. */
+PEAKTAG_API int peaktag_read_setting(const peaktag_setup *setup, const char *key, char *text,
+                                     size_t capacity);
+
 /* [alone] Forgets all samples and events; the next sample has index 0. Waits for work in flight. */
 PEAKTAG_API int peaktag_reset(peaktag *instance);
 
@@ -236,9 +241,11 @@ typedef struct {
     uint32_t channels;
     uint32_t frame;
     uint32_t references;
-    uint64_t shortest; /* the fewest samples that can give an event: a reference or a dwell */
-    uint64_t delay;    /* the most samples that must follow a sample before it is handed on */
-    uint64_t ring;     /* samples that the ring holds */
+    uint64_t shortest;   /* the fewest samples that can give an event: a reference or a dwell */
+    uint64_t delay;      /* the most samples that must follow a sample before it is handed on */
+    uint64_t history;    /* samples kept behind the newest */
+    uint64_t dc_samples; /* the time constant of remove_dc, or 0 */
+    uint64_t ring;       /* samples that the ring holds */
     uint64_t host_bytes, device_bytes;
 
     uint64_t samples, peaks, gaps; /* counted since the instance was opened or reset */

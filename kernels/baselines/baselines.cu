@@ -172,7 +172,7 @@ double bank_rate_at(uint32_t references, uint32_t length, uint32_t frequencies, 
     const owned_stream owned = make_stream();
     cudaStream_t stream = owned.get();
     std::vector<float> noise(2ULL * size * (references + SEGMENTS));
-    std::minstd_rand random(1); // NOLINT(cert-msc51-cpp,cert-msc32-c): the same noise each time
+    std::minstd_rand random(1); // NOLINT(cert-msc*,*-generator-seed): the same noise each time
     for (float &value : noise)
         value = std::normal_distribution<float>()(random);
     const auto spectra = store.on_device.take<float2>(noise.size() / 2, store.total);

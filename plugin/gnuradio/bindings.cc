@@ -26,9 +26,9 @@ py::dict info_of(search_block &block) {
 }
 
 template <class Block, class... Arguments>
-std::shared_ptr<Block> make(Arguments... arguments) {
+std::shared_ptr<Block> make(const Arguments &...arguments) {
     const py::gil_scoped_release others_run;
-    return gnuradio::make_block_sptr<Block>(std::move(arguments)...);
+    return std::make_shared<Block>(arguments...);
 }
 
 } // namespace

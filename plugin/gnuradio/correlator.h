@@ -13,9 +13,10 @@ class correlator : public search_block {
     /* Scores cost time, so they are kept only if their ports are connected. */
     bool check_topology(int ninputs, int noutputs) override;
 
-  private:
+  protected:
     int hand_on(size_t room, gr_vector_void_star &outputs, int64_t timeout_us) override;
 
+  private:
     bool has_scores = false;
     std::vector<char> samples; /* interleaved, for several channels */
     std::vector<float> scores;

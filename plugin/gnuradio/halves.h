@@ -15,9 +15,10 @@ class sink : public search_block {
     /* With no name, it has no source. */
     sink(setup given, const std::string &name);
 
-  private:
+  protected:
     int hand_on(size_t room, gr_vector_void_star &outputs, int64_t timeout_us) override;
 
+  private:
     std::shared_ptr<link> onward;
     std::vector<char> samples;
 };

@@ -48,6 +48,10 @@ int entry_assign(reference_entry *entry, const char *key, setting_value value, c
     return table_store(row, entry, value, origin);
 }
 
+bool entry_gives(const reference_entry *entry, const char *key) {
+    return entry->given >> (table_find(entry_table, key) - entry_table) & 1;
+}
+
 void entries_free(reference_entry *list) {
     while (list) {
         reference_entry *next = list->next;
@@ -70,8 +74,7 @@ static bool has_word(const char *words, const char *word) {
 static int check_keys(const reference_entry *entry, const char *what, const char *common,
                       const char *own) {
     for (const setting *row = entry_table; row->key; row++)
-        if (entry->given >> (row - entry_table) & 1 && !has_word(common, row->key) &&
-            !has_word(own, row->key))
+        if (entry_gives(entry, row->key) && !has_word(common, row->key) && !has_word(own, row->key))
             return fail(PEAKTAG_ERROR_SETTINGS,
                         "%s: references: %s takes no `%s`; remove it, and use only: %s%.*s",
                         entry->origin, what, row->key, own, (int)strlen(common) - 1, common);
@@ -84,10 +87,7 @@ static int add_file(settings *self, const reference_entry *entry) {
     char stem[MAX_NAME + 1];
     const char *base = basename(entry->file), *dot = strrchr(base, '.');
     (void)snprintf(stem, sizeof stem, "%.*s", (int)(dot > base ? dot - base : MAX_NAME), base);
-    const reference_file file = {entry->file, entry->format, (uint64_t)entry->start,
-                                 (size_t)entry->count};
-    return reference_add_file(&self->references, entry->name ? entry->name : stem, &file,
-                              entry->origin);
+    return entry_add_file(self, entry, entry->name ? entry->name : stem);
 }
 
 /* With several ids, each name ends in its own, padded so that the names sort. */

@@ -23,6 +23,9 @@ int entry_assign(reference_entry *entry, const char *key, setting_value value, c
 /* Reads or generates the entry's references, once the sample rate is known. */
 int entry_add(settings *self, const reference_entry *entry);
 
+int entry_add_file(settings *self, const reference_entry *entry, const char *name);
+
+bool entry_gives(const reference_entry *entry, const char *key);
 void entries_free(reference_entry *list);
 
 /* Lists the built-in waveforms and the keys that each takes. */

@@ -1,44 +1,30 @@
 #include "plugin/settings/parse.h"
 
-#include <errno.h>
 #include <libconfig.h>
-#include <limits.h>
 #include <locale.h>
 #include <string.h>
 
 #include "plugin/error.h"
 #include "plugin/settings/entry.h"
+#include "plugin/settings/source.h"
 
-enum { MAX_FILE_BYTES = 4 << 20, KEY_CAPACITY = 128, ORIGIN_CAPACITY = 400, LIST_CAPACITY = 4096 };
+enum { KEY_CAPACITY = 128, LIST_CAPACITY = 4096 };
 
 typedef struct {
     settings *settings;
-    const char *file;   /* or NULL, in an override */
-    const char *source; /* what messages call the text */
+    settings_source source;
 } parser;
 
-typedef struct {
-    char text[ORIGIN_CAPACITY];
-} origin;
-
-static origin origin_at(const parser *self, unsigned line) {
-    origin where;
-    if (self->file)
-        (void)snprintf(where.text, sizeof where.text, "%s:%u", self->source, line);
-    else
-        (void)snprintf(where.text, sizeof where.text, "%.100s", self->source);
-    return where;
+static source_place place_of(const parser *self, const config_setting_t *node) {
+    return source_place_of(&self->source, config_setting_source_line(node));
 }
 
 static origin origin_of(const parser *self, const config_setting_t *node) {
-    return origin_at(self, config_setting_source_line(node));
+    return source_origin(&self->source, place_of(self, node));
 }
 
 static setting_value value_of(const config_setting_t *node) {
     switch (config_setting_type(node)) {
-    case CONFIG_TYPE_INT:
-    case CONFIG_TYPE_INT64:
-        return (setting_value){VALUE_NUMBER, (double)config_setting_get_int64(node), NULL};
     case CONFIG_TYPE_FLOAT:
         return (setting_value){VALUE_NUMBER, config_setting_get_float(node), NULL};
     case CONFIG_TYPE_BOOL: return (setting_value){VALUE_FLAG, config_setting_get_bool(node), NULL};
@@ -47,13 +33,10 @@ static setting_value value_of(const config_setting_t *node) {
     }
 }
 
-/* Makes a relative path start from the settings file's folder. */
-static int anchor_path(const parser *self, char **path) {
-    const char *slash = self->file ? strrchr(self->file, '/') : NULL;
-    if (!*path || **path == '/' || !slash)
-        return PEAKTAG_OK;
-    char *anchored = NULL;
-    if (asprintf(&anchored, "%.*s/%s", (int)(slash - self->file), self->file, *path) < 0)
+/* Makes a relative path start from the folder of the file that it was written in. */
+static int anchor_path(const parser *self, const config_setting_t *node, char **path) {
+    char *anchored = source_path_from(place_of(self, node).file, *path);
+    if (!anchored)
         return fail_memory("the settings");
     free(*path);
     *path = anchored;
@@ -88,7 +71,8 @@ static int read_entry(const parser *self, const config_setting_t *group, referen
                          config_setting_is_array(node) ? numbers_of(node, list) : value_of(node),
                          where.text));
     }
-    return anchor_path(self, &entry->file);
+    return entry->file ? anchor_path(self, config_setting_get_member(group, "file"), &entry->file)
+                       : PEAKTAG_OK;
 }
 
 static int refuse_references(const parser *self, const config_setting_t *node) {
@@ -114,19 +98,21 @@ static int read_references(const parser *self, const config_setting_t *list) {
     return PEAKTAG_OK;
 }
 
-static int read_value(const parser *self, const char *key, const config_setting_t *node) {
+static int read_value(const parser *self, const char *group, const config_setting_t *node) {
+    char key[KEY_CAPACITY];
+    (void)snprintf(key, sizeof key, "%s%s%s", group, *group ? "." : "", config_setting_name(node));
+    for (char *dot; (dot = strchr(key, SOURCE_DOT));)
+        *dot = '.';
     const origin where = origin_of(self, node);
-    return settings_assign(self->settings, key, value_of(node), where.text);
+    TRY(settings_assign(self->settings, key, value_of(node), where.text));
+    return strcmp(key, "cuda.library") == 0 ? anchor_path(self, node, &self->settings->cuda_library)
+                                            : PEAKTAG_OK;
 }
 
 static int read_group(const parser *self, const config_setting_t *group) {
-    for (int i = 0; i < config_setting_length(group); i++) {
-        const config_setting_t *node = config_setting_get_elem(group, (unsigned)i);
-        char key[KEY_CAPACITY];
-        (void)snprintf(key, sizeof key, "%s.%s", config_setting_name(group),
-                       config_setting_name(node));
-        TRY(read_value(self, key, node));
-    }
+    for (int i = 0; i < config_setting_length(group); i++)
+        TRY(read_value(self, config_setting_name(group),
+                       config_setting_get_elem(group, (unsigned)i)));
     return PEAKTAG_OK;
 }
 
@@ -139,62 +125,44 @@ static int read_root(const parser *self, const config_setting_t *root) {
         else if (config_setting_is_group(node) && !table_find(instance_table, key))
             TRY(read_group(self, node));
         else
-            TRY(read_value(self, key, node));
+            TRY(read_value(self, "", node));
     }
     return PEAKTAG_OK;
 }
 
-static int parse_text(const parser *self, const char *text) {
+static int parse(const parser *self) {
     config_t tree;
     config_init(&tree);
-    const locale_t callers = uselocale((locale_t)0); /* libconfig does not put it back */
-    const bool parsed = config_read_string(&tree, text);
-    uselocale(callers);
-    const origin where = origin_at(self, (unsigned)config_error_line(&tree));
-    const int code = parsed ? read_root(self, config_root_setting(&tree))
-                            : fail(PEAKTAG_ERROR_SETTINGS,
-                                   "%s: %s; write each setting as key = value; with text in double "
-                                   "quotes",
-                                   where.text, config_error_text(&tree));
+    const locale_t ours = uselocale((locale_t)0); /* libconfig does not put it back */
+    const bool parsed = config_read_string(&tree, self->source.text);
+    uselocale(ours);
+    const origin where = source_origin(
+        &self->source, source_place_of(&self->source, (unsigned)config_error_line(&tree)));
+    const char *reason = parsed ? "" : config_error_text(&tree);
+    const int code =
+        parsed ? read_root(self, config_root_setting(&tree))
+               : fail(PEAKTAG_ERROR_SETTINGS, "%s: %s; %s", where.text, reason,
+                      strstr(reason, "duplicate") ? "keep one of the two"
+                                                  : "write key = value; with any text in double "
+                                                    "quotes, and close each bracket");
     config_destroy(&tree);
     return code;
 }
 
-static int refuse_file(const char *path) {
-    return fail(PEAKTAG_ERROR_SETTINGS, "%s: cannot read the settings (%m); check the path", path);
-}
-
-/* `text` has room for MAX_FILE_BYTES and two more. */
-static int read_file(const char *path, char *text) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return refuse_file(path);
-    const size_t length = fread(text, 1, MAX_FILE_BYTES + 1, file);
-    const int code = ferror(file) ? refuse_file(path) : PEAKTAG_OK;
-    (void)fclose(file);
-    TRY(code);
-    if (length > MAX_FILE_BYTES || memchr(text, '\0', length))
-        return fail(PEAKTAG_ERROR_SETTINGS,
-                    "%s: this is not a settings file; give UTF-8 text of at most %d MiB", path,
-                    MAX_FILE_BYTES >> 20);
-    memcpy(text + length, "\n", 2); /* a last comment needs its newline */
-    return PEAKTAG_OK;
+static int parse_from(settings *into, int (*make_source)(settings_source *, const char *),
+                      const char *given) {
+    parser self = {.settings = into};
+    int code = make_source(&self.source, given);
+    if (code == PEAKTAG_OK)
+        code = parse(&self);
+    source_free(&self.source);
+    return code;
 }
 
 int parse_file(settings *self, const char *path) {
-    const parser reader = {self, path, path};
-    char *text = malloc(MAX_FILE_BYTES + 2);
-    if (!text)
-        return fail_memory("the settings");
-    int code = read_file(path, text);
-    if (code == PEAKTAG_OK)
-        code = parse_text(&reader, text);
-    free(text);
-    TRY(code);
-    return anchor_path(&reader, &self->cuda_library);
+    return parse_from(self, source_from_file, path);
 }
 
 int parse_override(settings *self, const char *assignment) {
-    const parser reader = {self, NULL, assignment};
-    return parse_text(&reader, assignment);
+    return parse_from(self, source_from_override, assignment);
 }

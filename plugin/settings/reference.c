@@ -1,14 +1,10 @@
 #include "plugin/settings/reference.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "host_dsp/energy.h"
-#include "host_dsp/samples.h"
 #include "plugin/limits.h"
-#include "plugin/settings/table.h"
 #include "plugin/sized.h"
 
 int reference_refuse(const char *origin, const char *name, const char *source, const char *fault) {
@@ -16,7 +12,8 @@ int reference_refuse(const char *origin, const char *name, const char *source, c
                 fault);
 }
 
-static int check_length(size_t length, const char *origin, const char *name, const char *source) {
+int reference_check_length(size_t length, const char *origin, const char *name,
+                           const char *source) {
     if (length >= MIN_LENGTH && length <= MAX_LENGTH)
         return PEAKTAG_OK;
     char fault[120];
@@ -58,15 +55,13 @@ static int check_name(const reference_list *list, const char *name, const char *
     return PEAKTAG_OK;
 }
 
-static const char not_finite[] = "has NaN or infinite samples; check its format, or write it again";
-
 int reference_add(reference_list *list, const char *name, const cf32 *samples, size_t length,
                   const char *origin, const char *source) {
     TRY(check_name(list, name, origin));
-    TRY(check_length(length, origin, name, source));
+    TRY(reference_check_length(length, origin, name, source));
     const double energy = energy_of(samples, length);
     if (!isfinite(energy))
-        return reference_refuse(origin, name, source, not_finite);
+        return reference_refuse(origin, name, source, NOT_FINITE);
     if (energy == 0)
         return reference_refuse(origin, name, source,
                                 "is all zeros; give the waveform to look for");
@@ -83,61 +78,6 @@ int reference_add(reference_list *list, const char *name, const cf32 *samples, s
     for (size_t k = 0; k < length; k++)
         added->samples[k] = (cf32)(samples[k] * scale);
     return PEAKTAG_OK;
-}
-
-static int read_samples(reference_list *list, const char *name, FILE *file,
-                        const reference_file *wanted, const char *origin) {
-    const char *path = wanted->path;
-    const sample_format format = wanted->format;
-    struct stat status;
-    if (fstat(fileno(file), &status) != 0 || !S_ISREG(status.st_mode))
-        return reference_refuse(origin, name, path,
-                                "is not a plain file; name a file of samples in `file`");
-    const size_t held = (size_t)status.st_size / format_bytes(format);
-    if (wanted->start + wanted->count > held)
-        return reference_refuse(origin, name, path,
-                                "ends before that part does; lower `start` or `count`");
-    const size_t length = wanted->count ? wanted->count : held - wanted->start;
-    const size_t bytes = length * format_bytes(format);
-    if (!wanted->count && (size_t)status.st_size % format_bytes(format) != 0) {
-        char fault[120];
-        (void)snprintf(fault, sizeof fault,
-                       "is not a whole number of %s samples; set the reference's `format`",
-                       format_names[format]);
-        return reference_refuse(origin, name, path, fault);
-    }
-    TRY(check_length(length, origin, name, path));
-
-    void *raw = malloc(bytes);
-    cf32 *samples = malloc(length * sizeof *samples);
-    int code = PEAKTAG_OK;
-    if (!raw || !samples)
-        code = fail_memory("the references");
-    else if (fseeko(file, (off_t)(wanted->start * format_bytes(format)), SEEK_SET) != 0 ||
-             fread(raw, 1, bytes, file) != bytes)
-        code = reference_refuse(origin, name, path, "could not be read to its end; check the file");
-    else if (samples_convert(raw, format, 1, length, samples) > 0)
-        code = reference_refuse(origin, name, path, not_finite);
-    else
-        code = reference_add(list, name, samples, length, origin, path);
-    free(raw);
-    free(samples);
-    return code;
-}
-
-int reference_add_file(reference_list *list, const char *name, const reference_file *wanted,
-                       const char *origin) {
-    const char *path = wanted->path;
-    FILE *file = fopen(path, "rbe");
-    if (!file) {
-        char fault[200];
-        (void)snprintf(fault, sizeof fault,
-                       "cannot be read (%m); correct `file`, a path from the settings' folder");
-        return reference_refuse(origin, name, path, fault);
-    }
-    const int code = read_samples(list, name, file, wanted, origin);
-    (void)fclose(file);
-    return code;
 }
 
 int reference_add_given(reference_list *list, const peaktag_reference *given) {

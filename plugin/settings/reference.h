@@ -23,18 +23,13 @@ typedef struct {
 int reference_add(reference_list *list, const char *name, const cf32 *samples, size_t length,
                   const char *origin, const char *source);
 
-typedef struct {
-    const char *path;
-    sample_format format;
-    uint64_t start;
-    size_t count; /* or 0, for the rest of the file */
-} reference_file;
-
-int reference_add_file(reference_list *list, const char *name, const reference_file *wanted,
-                       const char *origin);
-
 /* Fails with what is wrong with one reference. */
 int reference_refuse(const char *origin, const char *name, const char *source, const char *fault);
+
+/* Fails unless a reference may be that long. */
+int reference_check_length(size_t length, const char *origin, const char *name, const char *source);
+
+#define NOT_FINITE "has NaN or infinite samples; check its format, or write it again"
 
 int reference_add_given(reference_list *list, const peaktag_reference *given);
 

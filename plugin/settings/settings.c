@@ -152,7 +152,7 @@ static int add_callers_references(settings *self, const peaktag_setup *setup) {
     return PEAKTAG_OK;
 }
 
-int settings_load(settings *self, const peaktag_setup *setup) {
+int settings_read(settings *self, const peaktag_setup *setup) {
     *self = (settings){0};
     TRY(table_store_defaults(instance_table, self));
     if (setup->file) {
@@ -163,6 +163,11 @@ int settings_load(settings *self, const peaktag_setup *setup) {
         return settings_fail(self, "pfa", "threshold and pfa are both set; keep one");
     for (size_t i = 0; i < setup->setting_count; i++)
         TRY(settings_override(self, setup->settings ? setup->settings[i] : NULL));
+    return PEAKTAG_OK;
+}
+
+int settings_load(settings *self, const peaktag_setup *setup) {
+    TRY(settings_read(self, setup));
     if (!settings_given(self, "sample_rate"))
         return settings_fail(self, "sample_rate",
                              "sample_rate is missing; set it, as in sample_rate = 4e6;");

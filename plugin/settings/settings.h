@@ -29,6 +29,8 @@ typedef struct {
     uint32_t cuda_path;
     bool cuda_debug;
     char *cuda_library;
+    char *radio_driver, *radio_antenna;
+    double radio_frequency, radio_gain;
 
     struct reference_entry *entries; /* as they were written */
     reference_list references;
@@ -38,6 +40,8 @@ typedef struct {
 
 /* Fills in *self, which is to be given to settings_free() whether or not this succeeds. */
 int settings_load(settings *self, const peaktag_setup *setup);
+/* Likewise, but it only reads the file and the overrides, and checks each value alone. */
+int settings_read(settings *self, const peaktag_setup *setup);
 void settings_free(settings *self);
 
 /* Applies "key=value". */

@@ -1,7 +1,6 @@
 #include "plugin/settings/table.h"
 
 #include <ctype.h>
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,8 +12,6 @@
 
 #define RECORD settings
 #include "plugin/settings/rows.h"
-
-const char *const format_names[] = {"cf32", "ci16", "ci8", "cu8", "rf32", "ri16", "ri8", NULL};
 
 const setting instance_table[] = {
     {"sample_rate", REAL(sample_rate, NULL, 1e-3, 1e12), "samples a second"},
@@ -33,7 +30,7 @@ const setting instance_table[] = {
     {"swap_iq", FLAG(swap_iq), "search the samples with I and Q exchanged"},
     {"scores", FLAG(scores), "hand on s(n) with the samples"},
     {"frame", WHOLE(frame, "512", MIN_FRAME, MAX_FRAME), "samples in a frame"},
-    {"history", WHOLE(history, "256", 0, MAX_HISTORY / MIN_FRAME), "earlier frames kept"},
+    {"history", WHOLE(history, "256", 0, (double)MAX_HISTORY / MIN_FRAME), "earlier frames kept"},
     {"backend", CHOICE(backend, "auto", CHOICES("auto", "cuda", "cpu", "liquid")), "what searches"},
     {"wait", CHOICE(wait, "sleep", CHOICES("sleep", "spin")), "how threads wait"},
     {"threads", WHOLE(threads, "0", 0, MAX_THREADS), "on the CPU; 0 is as many as help"},
@@ -42,6 +39,10 @@ const setting instance_table[] = {
     {"cuda.path", CHOICE(cuda_path, "auto", CHOICES("auto", "cufft")), "which kernels may run"},
     {"cuda.debug", FLAG(cuda_debug), "wait after each step, and name the one that fails"},
     {"cuda.library", TEXT(cuda_library), "where libpeaktag-cuda.so is"},
+    {"radio.driver", TEXT(radio_driver), "SoapySDR's name for it"},
+    {"radio.frequency", REAL(radio_frequency, NULL, 0, 1e12), "to tune it to, Hz"},
+    {"radio.gain", REAL(radio_gain, NULL, -200, 200), "dB; automatic if not set"},
+    {"radio.antenna", TEXT(radio_antenna), "its input"},
     {0},
 };
 _Static_assert(sizeof instance_table / sizeof *instance_table <= MAX_SETTINGS, "too many rows");
@@ -86,9 +87,8 @@ int table_require(const setting *table, const char *key, const char *also, const
     for (const setting *known = table; known->key; known++)
         if (distance_between(key, known->key) < distance_between(key, nearest))
             nearest = known->key;
-    fail(PEAKTAG_ERROR_SETTINGS, "%s: unknown key \"%s\"; the nearest known key is \"%s\"", origin,
-         key, nearest);
-    return PEAKTAG_ERROR_SETTINGS;
+    return fail(PEAKTAG_ERROR_SETTINGS, "%s: unknown key \"%s\"; the nearest known key is \"%s\"",
+                origin, key, nearest);
 }
 
 static bool holds_number(const setting *row) {
@@ -100,12 +100,8 @@ static bool holds_text(const setting *row) {
 }
 
 static bool read_number(const char *text, double *number) {
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
-        return false;
     char *end = NULL;
-    *number = strtod_l(text, &end, plain);
-    freelocale(plain);
+    *number = strtod(text, &end);
     return end != text && *end == '\0';
 }
 
@@ -193,6 +189,10 @@ int table_store(const setting *row, void *record, setting_value value, const cha
         return PEAKTAG_OK;
     char wanted[256];
     describe_wanted(row, wanted, sizeof wanted);
+    if (holds_number(row) && value.kind == VALUE_TEXT)
+        return fail(PEAKTAG_ERROR_SETTINGS,
+                    "%s: %s cannot be %s; " HOW_TO_WRITE_NUMBERS " or quotes", origin, row->key,
+                    given);
     return fail(PEAKTAG_ERROR_SETTINGS, "%s: %s cannot be %s; make it %s (%s)", origin, row->key,
                 given, wanted, row->meaning);
 }
@@ -210,17 +210,17 @@ void table_free_texts(const setting *table, void *record) {
             free(*(char **)((char *)record + row->offset));
 }
 
-void table_print(const setting *row, const void *record, FILE *out) {
+void table_print(const setting *row, const void *record, const char *quote, FILE *out) {
     const void *field = (const char *)record + row->offset;
     switch (row->type) {
     case SETTING_LARGE:
-    case SETTING_REAL: (void)fprintf(out, "%.12g", *(const double *)field); break;
+    case SETTING_REAL: (void)fprintf(out, "%.15g", *(const double *)field); break;
     case SETTING_WHOLE: (void)fprintf(out, "%u", *(const uint32_t *)field); break;
     case SETTING_FLAG: (void)fputs(*(const bool *)field ? "true" : "false", out); break;
     case SETTING_CHOICE:
-        (void)fprintf(out, "\"%s\"", row->choices[*(const uint32_t *)field]);
+        (void)fprintf(out, "%s%s%s", quote, row->choices[*(const uint32_t *)field], quote);
         break;
     case SETTING_LIST:
-    case SETTING_TEXT: (void)fprintf(out, "\"%s\"", *(char *const *)field); break;
+    case SETTING_TEXT: (void)fprintf(out, "%s%s%s", quote, *(char *const *)field, quote); break;
     }
 }

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "readers/recording.h"
+
 typedef enum {
     SETTING_REAL,   /* stored as a double */
     SETTING_WHOLE,  /* uint32_t */
@@ -29,7 +31,8 @@ typedef struct {
 
 /* A table ends with a row whose key is NULL. */
 extern const setting instance_table[];
-extern const char *const format_names[];
+
+#define HOW_TO_WRITE_NUMBERS "write it as 2e6, 2000000 or 0.5, with a point and no unit"
 
 typedef struct {
     enum { VALUE_NUMBER, VALUE_FLAG, VALUE_TEXT, VALUE_NUMBERS, VALUE_OTHER } kind;
@@ -52,7 +55,7 @@ int table_store(const setting *row, void *record, setting_value value, const cha
 int table_store_defaults(const setting *table, void *record);
 void table_free_texts(const setting *table, void *record);
 
-/* Writes a field as a settings file would have it. */
-void table_print(const setting *row, const void *record, FILE *out);
+/* Writes a field, with any text between two of `quote`. */
+void table_print(const setting *row, const void *record, const char *quote, FILE *out);
 
 #endif

@@ -23,7 +23,9 @@ def test_finds_the_bursts_with_every_field(bench):
 
 @pytest.mark.parametrize("chunk", [1, 509, 1000000])
 def test_stdin_and_any_chunk_give_the_same(bench, chunk):
-    piped = bench.detect("--chunk", chunk, recording="-", input=bench.air.tobytes())
+    piped = bench.detect(
+        "--chunk", chunk, "-s", "format=cf32", recording="-", input=bench.air.tobytes()
+    )
     assert piped.events == bench.detect().events
 
 
@@ -41,7 +43,7 @@ def test_csv_and_table(bench):
 
 def test_memory_does_not_grow_with_the_stream(bench):
     def peak_kib(blocks):
-        command = [BUILD / "peaktag", "detect", "-c", bench.settings, "-s", "backend=auto", "-"]
+        command = [BUILD / "peaktag", "detect", "-c", bench.settings, "-s", "format=cf32", "-"]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as child:
             for _ in range(blocks):
                 child.stdin.write(bench.air.tobytes())
@@ -103,7 +105,7 @@ def test_a_bad_setting(bench, line, words):
 
 
 def test_bad_usage(bench):
-    bench.detect(recording="absent.cf32").assert_refused("absent.cf32", "cannot read")
+    bench.detect(recording="absent.cf32").assert_refused("absent.cf32", "cannot be read")
     bench.detect("-s", "threshold=2").assert_refused("threshold", "0 to 1")
     bench.detect("--chunk", "0").assert_refused("--chunk")
     bench.detect("--print", "xml").assert_refused("xml", "jsonl")

@@ -15,8 +15,7 @@ pytestmark = needs_recordings
 @pytest.mark.parametrize("backend", ["cpu", "cuda", "liquid"])
 def test_the_known_peaks_are_found_and_no_others(backend):
     require_backend(backend)
-    raw = [path.stem for path in RECORDINGS.glob("*.json") if not path.with_suffix(".wav").exists()]
-    cases = SHORT if backend == "liquid" else raw
+    cases = SHORT if backend == "liquid" else []
     command = [sys.executable, RECORDINGS / "check", BUILD / "peaktag", "-s", f"backend={backend}"]
     done = subprocess.run([*command, *cases], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #define RATE 1e6
 #define NOISE 0.02 /* its amplitude, which leaves room in the integer formats */
@@ -12,12 +11,6 @@
 #define SATELLITE_OVER_NOISE 0.1
 
 enum { LEAST_APART = 1 << 18, DWELLS_IN_LOOP = 16, GPS_LOOKS = 10 };
-
-double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 /* Of unit power. */
 static void fill_with_noise(float complex *samples, size_t count, uint64_t seed) {

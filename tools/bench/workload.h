@@ -35,6 +35,4 @@ void workload_make_signal(workload *self, const workload_plan *plan);
 workload workload_open(const workload_plan *plan);
 void workload_close(workload *self);
 
-double seconds_now(void);
-
 #endif

@@ -1,4 +1,4 @@
-#include "tools/print.h"
+#include "tools/detect/print.h"
 
 #include <inttypes.h>
 #include <stdio.h>

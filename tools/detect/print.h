@@ -1,6 +1,6 @@
 /* Writes events to stdout, for people or for programs. */
-#ifndef TOOLS_PRINT_H
-#define TOOLS_PRINT_H
+#ifndef TOOLS_DETECT_PRINT_H
+#define TOOLS_DETECT_PRINT_H
 
 #include <stdbool.h>
 

@@ -1,0 +1,233 @@
+#include "readers/recording.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *const format_names[] = {"cf32", "ci16", "ci8", "cu8", "rf32", "ri16", "ri8", NULL};
+
+bool recording_refuse(recording *self, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(self->fault, sizeof self->fault, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool has_ending(const char *path, const char *ending) {
+    return strlen(path) >= strlen(ending) &&
+           strcasecmp(path + strlen(path) - strlen(ending), ending) == 0;
+}
+
+sample_type sample_type_named(const char *name) {
+    const sample_type unknown = {0};
+    if (!name[0] || !strchr("cr", name[0]) || !name[1] || !strchr("fiu", name[1]))
+        return unknown;
+    char *order = NULL;
+    const unsigned long bits = strtoul(name + 2, &order, 10);
+    const bool exists = bits == 32 || (name[1] == 'f' ? bits == 64 : bits == 8 || bits == 16);
+    if (!exists || (*order && strcmp(order, "_le") != 0 && strcmp(order, "_be") != 0))
+        return unknown;
+    return (sample_type){name[0] == 'c', name[1], (uint32_t)bits / 8,
+                         bits > 8 && strcmp(order, "_be") == 0};
+}
+
+static bool is_format(sample_type type, sample_format format) {
+    const sample_type other = sample_type_named(format_names[format]);
+    return type.is_complex == other.is_complex && type.kind == other.kind &&
+           type.bytes == other.bytes;
+}
+
+sample_format recording_format(const recording *self) {
+    for (sample_format format = FORMAT_CF32; format <= FORMAT_RI8; format++)
+        if (is_format(self->type, format))
+            return format;
+    return self->type.is_complex ? FORMAT_CF32 : FORMAT_RF32;
+}
+
+size_t recording_sample_bytes(const recording *self) {
+    return (size_t)self->type.bytes * (self->type.is_complex ? 2 : 1) * self->channels;
+}
+
+bool recording_open_data(recording *self, const char *path) {
+    struct stat status;
+    self->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (self->descriptor < 0 || fstat(self->descriptor, &status) != 0)
+        return recording_refuse(self, "cannot be read (%m); check the path");
+    self->file_bytes = (uint64_t)status.st_size;
+    return S_ISREG(status.st_mode) ||
+           recording_refuse(self, "is not a plain file; name a file of samples");
+}
+
+bool recording_add(recording *self, recording_piece piece, uint64_t bytes) {
+    if ((self->piece_count & (self->piece_count + 1)) == 0) {
+        recording_piece *pieces = realloc(self->pieces, 2 * (self->piece_count + 1) * sizeof piece);
+        if (!pieces)
+            return recording_refuse(self,
+                                    "has more parts than fit in memory; convert it to a raw file");
+        self->pieces = pieces;
+    }
+    if (self->piece_count > 0) {
+        const recording_piece *last = &self->pieces[self->piece_count - 1];
+        piece.index = max_u64(piece.after_gap ? piece.index : 0, last->index + last->count);
+    }
+    piece.place = self->count;
+    piece.count = bytes / recording_sample_bytes(self);
+    self->spare_bytes = bytes % recording_sample_bytes(self);
+    self->count += piece.count;
+    self->pieces[self->piece_count++] = piece;
+    return true;
+}
+
+/* gqrx_20240131_120000_FREQUENCY_RATE_fc.raw */
+static void read_gqrx_name(recording *self, const char *name) {
+    const size_t dated = strlen("gqrx_20240131_120000_");
+    if (strncasecmp(name, "gqrx_", 5) != 0 || strlen(name) < dated || !has_ending(name, "_fc.raw"))
+        return;
+    char *end = NULL;
+    self->type = sample_type_named("cf32");
+    self->frequency = (double)strtoull(name + dated, &end, 10);
+    self->sample_rate = *end == '_' ? (double)strtoull(end + 1, NULL, 10) : 0;
+}
+
+static void read_raw_name(recording *self, const char *path) {
+    static const char *const endings[][2] = {
+        {".cf32", "cf32"}, {".fc32", "cf32"}, {".cfile", "cf32"}, {".cf64", "cf64"},
+        {".cs16", "ci16"}, {".ci16", "ci16"}, {".sc16", "ci16"},  {".cs8", "ci8"},
+        {".ci8", "ci8"},   {".sc8", "ci8"},   {".cu8", "cu8"},    {".rf32", "rf32"},
+        {".ri16", "ri16"}, {".ri8", "ri8"}};
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
+        if (has_ending(path, endings[i][0]))
+            self->type = sample_type_named(endings[i][1]);
+    read_gqrx_name(self, basename(path));
+}
+
+bool recording_open(recording *self, const char *path) {
+    *self = (recording){.descriptor = -1};
+    if (has_ending(path, ".sigmf-meta") || has_ending(path, ".sigmf-data"))
+        return sigmf_open(self, path);
+    if (!recording_open_data(self, path))
+        return false;
+    if (has_ending(path, ".sigmf") || has_ending(path, ".sigmf.gz") ||
+        has_ending(path, ".sigmf.xz") || has_ending(path, ".sigmf.zip"))
+        return sigmf_open_archive(self);
+    char start[12] = "";
+    if ((pread(self->descriptor, start, sizeof start, 0) > 0 &&
+         memcmp(start + 8, "WAVE", 4) == 0) ||
+        has_ending(path, ".wav"))
+        return wav_open(self);
+    read_raw_name(self, path);
+    return true;
+}
+
+bool recording_settle(recording *self, sample_format format, uint32_t channels) {
+    if (self->type.bytes == 0)
+        self->type = sample_type_named(format_names[format]);
+    if (self->channels == 0)
+        self->channels = channels;
+    return self->piece_count > 0 ||
+           recording_add(self, (recording_piece){.frequency = self->frequency}, self->file_bytes);
+}
+
+/* The last piece whose place, or index, is not past the one wanted. */
+static const recording_piece *find_piece(const recording *self, uint64_t wanted, bool by_index) {
+    size_t low = 0;
+    for (size_t high = self->piece_count; high - low > 1;) {
+        const size_t middle = (low + high) / 2;
+        *((by_index ? self->pieces[middle].index : self->pieces[middle].place) <= wanted ? &low
+                                                                                         : &high) =
+            middle;
+    }
+    return &self->pieces[low];
+}
+
+const recording_piece *recording_piece_at(const recording *self, uint64_t place) {
+    return find_piece(self, place, false);
+}
+
+uint64_t recording_place_of(const recording *self, uint64_t index) {
+    const recording_piece *piece = find_piece(self, index, true);
+    return piece->place + min_u64(index - min_u64(index, piece->index), piece->count);
+}
+
+/* Scaled as the library scales its own formats. */
+static float value_of(const unsigned char *bytes, sample_type type) {
+    union {
+        uint64_t bits;
+        double wide;
+    } value = {0};
+    for (uint32_t i = 0; i < type.bytes; i++)
+        value.bits = value.bits << 8 | bytes[type.big_endian ? i : type.bytes - 1 - i];
+    const union {
+        uint32_t bits;
+        float number;
+    } narrow = {(uint32_t)value.bits};
+    if (type.kind == 'f')
+        return type.bytes == 8 ? (float)value.wide : narrow.number;
+    const double half = ldexp(1, 8 * (int)type.bytes - 1), whole = (double)value.bits;
+    return (float)((type.kind == 'u' ? whole - half + 0.5
+                    : whole < half   ? whole
+                                     : whole - 2 * half) /
+                   half);
+}
+
+static bool read_bytes(recording *self, uint64_t from, size_t count, void *bytes) {
+    for (size_t done = 0; done < count;) {
+        const ssize_t got =
+            pread(self->descriptor, (char *)bytes + done, count - done, (off_t)(from + done));
+        if (got <= 0 && (got == 0 || errno != EINTR))
+            return recording_refuse(self,
+                                    "cannot be read to its end (%s); check the file and its disk",
+                                    got == 0 ? "it has shrunk" : strerror(errno));
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return true;
+}
+
+static bool read_values(recording *self, uint64_t from, size_t count, void *out) {
+    const sample_type type = self->type;
+    const bool own_format = is_format(type, recording_format(self));
+    if (own_format && !type.big_endian)
+        return read_bytes(self, from, count * type.bytes, out);
+    unsigned char bytes[1 << 15];
+    for (size_t done = 0, part; done < count; done += part) {
+        part = min_u64(count - done, sizeof bytes / type.bytes);
+        if (!read_bytes(self, from + done * type.bytes, part * type.bytes, bytes))
+            return false;
+        for (size_t i = 0; i < part; i++) {
+            const float value = value_of(bytes + i * type.bytes, type);
+            if (own_format && type.kind == 'i')
+                ((int16_t *)out)[done + i] = (int16_t)(value * 32768);
+            else
+                ((float *)out)[done + i] = value;
+        }
+    }
+    return true;
+}
+
+bool recording_read(recording *self, uint64_t place, size_t count, void *samples) {
+    const size_t bytes = recording_sample_bytes(self);
+    const size_t out_bytes = format_bytes(recording_format(self)) * self->channels;
+    for (size_t done = 0, part; done < count; done += part) {
+        const recording_piece *piece = recording_piece_at(self, place + done);
+        const uint64_t into = place + done - piece->place;
+        part = min_u64(count - done, piece->count - into);
+        if (!read_values(self, piece->byte + into * bytes, part * bytes / self->type.bytes,
+                         (char *)samples + done * out_bytes))
+            return false;
+    }
+    return true;
+}
+
+void recording_close(recording *self) {
+    if (self->descriptor >= 0)
+        close(self->descriptor);
+    free(self->pieces);
+    free(self->metadata_path);
+}

@@ -1,0 +1,79 @@
+/* A file of samples, in any of the forms that docs/recordings.md lists. The library reads
+ * references with this, and the command reads recordings. */
+#ifndef READERS_RECORDING_H
+#define READERS_RECORDING_H
+
+#include "seam/ring.h"
+
+/* As SigMF names it: "ci16_le" is {true, 'i', 2, false}. `bytes` is 0 while it is not known. */
+typedef struct {
+    bool is_complex;
+    char kind; /* 'f', 'i' or 'u' */
+    uint32_t bytes;
+    bool big_endian;
+} sample_type;
+
+/* Samples that lie together in the file. A sample's *place* counts the file's samples before it. */
+typedef struct {
+    uint64_t place, count;
+    uint64_t byte;  /* where they start */
+    uint64_t index; /* of the first, in the stream that was recorded */
+    bool after_gap, has_time;
+    int64_t time_ns;
+    double frequency; /* that the radio was tuned to; 0 if not known */
+} recording_piece;
+
+typedef enum { CONTAINER_RAW, CONTAINER_WAV, CONTAINER_SIGMF, CONTAINER_ARCHIVE } container;
+
+typedef struct {
+    container container;
+    int descriptor;
+    uint64_t file_bytes;
+    sample_type type;
+    uint32_t channels; /* 0 if the file does not say, as for the next */
+    double sample_rate;
+    double frequency;      /* for a file of one piece */
+    uint64_t first_number; /* what SigMF's annotations call place 0 */
+    char *metadata_path;   /* of a SigMF pair */
+
+    recording_piece *pieces;
+    size_t piece_count;
+    uint64_t count;
+    uint64_t spare_bytes; /* of a last sample that is not whole */
+    bool cut_short;       /* the file ends before its header says */
+    char fault[400];      /* what is wrong with it, and the cure */
+} recording;
+
+/* Each of these returns false once there is a fault. The recording goes to recording_close()
+ * whether or not it opens. */
+bool recording_open(recording *self, const char *path);
+/* Says what the file has left unsaid, before it is read. */
+bool recording_settle(recording *self, sample_format format, uint32_t channels);
+/* Reads samples as recording_format() has them. */
+bool recording_read(recording *self, uint64_t place, size_t count, void *samples);
+void recording_close(recording *self);
+
+/* The file's own format if the library has it, and otherwise a float one. */
+sample_format recording_format(const recording *self);
+
+/* The piece that holds a place, or an index. There is at least one piece. */
+const recording_piece *recording_piece_at(const recording *self, uint64_t place);
+uint64_t recording_place_of(const recording *self, uint64_t index);
+
+extern const char *const format_names[];
+sample_type sample_type_named(const char *name);
+
+/* For the readers of each container. */
+bool recording_refuse(recording *self, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+bool recording_open_data(recording *self, const char *path);
+/* Adds a piece of that many bytes. Its `index` counts on from the last, unless it is after a gap.
+ */
+bool recording_add(recording *self, recording_piece piece, uint64_t bytes);
+size_t recording_sample_bytes(const recording *self);
+bool has_ending(const char *path, const char *ending);
+bool wav_open(recording *self);
+bool sigmf_open(recording *self, const char *path);
+bool sigmf_open_archive(recording *self);
+
+#endif

@@ -1,0 +1,279 @@
+/* SigMF: a pair of files by either name, or an archive that holds them. */
+#include <archive.h>
+#include <archive_entry.h>
+#include <ctype.h>
+#include <fcntl.h>
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "readers/recording.h"
+#include "readers/sigmf.h"
+
+enum { ENDING = 4 }; /* "meta" or "data" */
+#define LARGEST_WHOLE 0x1p53
+
+static json_t *parse(recording *self, const char *text, size_t length) {
+    const size_t mark = length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    json_error_t error;
+    json_t *root = json_loadb(text + mark, length - mark, 0, &error);
+    if (!root)
+        recording_refuse(self, "has metadata that is not JSON (line %d: %s); correct it",
+                         error.line, error.text);
+    return root;
+}
+
+static bool refuse_size(recording *self) {
+    return recording_refuse(self, "has over %d MiB of metadata; remove annotations, or split it",
+                            SIGMF_MOST_BYTES >> 20);
+}
+
+json_t *sigmf_load(recording *self, const char *path) {
+    recording file = {.descriptor = -1};
+    json_t *root = NULL;
+    if (!recording_open_data(&file, path)) {
+        recording_refuse(self, "has metadata, %s, that %.200s", path, file.fault);
+    } else if (file.file_bytes > SIGMF_MOST_BYTES) {
+        refuse_size(self);
+    } else {
+        char *text = malloc(file.file_bytes + 1);
+        const ssize_t length = text ? pread(file.descriptor, text, file.file_bytes, 0) : -1;
+        if (length < 0)
+            recording_refuse(self, "has metadata that cannot be read (%m); check %s", path);
+        root = length < 0 ? NULL : parse(self, text, (size_t)length);
+        free(text);
+    }
+    recording_close(&file);
+    return root;
+}
+
+/* Leaves *value as it is if the key is absent. */
+static bool read_whole(recording *self, const json_t *object, const char *key, uint64_t *value) {
+    const json_t *found = json_object_get(object, key);
+    if (!found || json_is_null(found))
+        return true;
+    const double number = json_number_value(found);
+    if (!json_is_number(found) || !(number >= 0 && number < LARGEST_WHOLE) ||
+        number != floor(number))
+        return recording_refuse(
+            self, "has a %s that is not a whole number from 0; correct its metadata", key);
+    *value = (uint64_t)number;
+    return true;
+}
+
+/* "2024-01-31T12:00:00.123456789Z" */
+static bool read_time(const char *text, int64_t *time_ns) {
+    struct tm date = {0};
+    const char *rest = text ? strptime(text, "%Y-%m-%dT%H:%M:%S", &date) : NULL;
+    if (!rest || date.tm_year < 0 || date.tm_year > 350)
+        return false;
+    *time_ns = (int64_t)timegm(&date) * 1000000000;
+    rest += *rest == '.';
+    for (int64_t digit = 100000000; isdigit((unsigned char)*rest); digit /= 10)
+        *time_ns += digit * (*rest++ - '0');
+    const bool in_utc = strcmp(rest, "Z") == 0 || strcmp(rest, "+00:00") == 0;
+    return in_utc;
+}
+
+static bool read_global(recording *self, const json_t *global) {
+    const char *type = json_string_value(json_object_get(global, "core:datatype"));
+    self->type = sample_type_named(type ? type : "");
+    if (self->type.bytes == 0)
+        return recording_refuse(
+            self, "has the core:datatype \"%.40s\"; make it one of SigMF's, such as \"cf32_le\"",
+            type ? type : "");
+    const json_t *rate = json_object_get(global, "core:sample_rate");
+    self->sample_rate = json_number_value(rate);
+    if (rate && !json_is_null(rate) && !(self->sample_rate > 0))
+        return recording_refuse(
+            self, "has a core:sample_rate that is not a number above 0; correct its metadata");
+    uint64_t channels = 1;
+    if (!read_whole(self, global, "core:num_channels", &channels) ||
+        !read_whole(self, global, "core:offset", &self->first_number))
+        return false;
+    self->channels = (uint32_t)min_u64(channels, UINT16_MAX);
+    return channels > 0 ||
+           recording_refuse(self, "has a core:num_channels of 0; correct its metadata");
+}
+
+/* A capture starts a new stretch if the radio was retuned, or its global index jumps. A time stamp
+ * that jumps does so too, once the library sees it. */
+static bool read_capture(recording *self, const json_t *capture, recording_piece *piece) {
+    const recording_piece *last =
+        self->piece_count > 0 ? &self->pieces[self->piece_count - 1] : NULL;
+    const uint64_t counted = last ? last->index + last->count : self->first_number;
+    uint64_t header = 0;
+    piece->index = counted;
+    if (!read_whole(self, capture, "core:header_bytes", &header) ||
+        !read_whole(self, capture, "core:global_index", &piece->index))
+        return false;
+    piece->byte += header;
+    const json_t *tuned = json_object_get(capture, "core:frequency");
+    piece->frequency = tuned || !last ? json_number_value(tuned) : last->frequency;
+    piece->after_gap = last && (piece->index != counted || piece->frequency != last->frequency);
+    const bool follows_on =
+        last && !piece->after_gap && json_object_get(capture, "core:global_index");
+    piece->has_time =
+        !follows_on &&
+        read_time(json_string_value(json_object_get(capture, "core:datetime")), &piece->time_ns);
+    return true;
+}
+
+/* The samples are the file's bytes from `start`, up to self->file_bytes. */
+static bool read_metadata(recording *self, const json_t *root, uint64_t start) {
+    const json_t *global = json_object_get(root, "global"),
+                 *captures = json_object_get(root, "captures");
+    uint64_t trailing = 0, first = 0;
+    if (!read_global(self, global) || !read_whole(self, global, "core:trailing_bytes", &trailing) ||
+        !read_whole(self, json_array_get(captures, 0), "core:sample_start", &first))
+        return false;
+    /* Some writers count captures from the file's start, although core:offset says otherwise. */
+    const uint64_t base = first >= self->first_number ? self->first_number : 0;
+    const uint64_t end = self->file_bytes - min_u64(trailing, self->file_bytes - start);
+    const size_t bytes = recording_sample_bytes(self);
+    /* Samples before the first capture are a capture that says nothing. */
+    for (size_t i = first > base ? 0 : 1; i <= max_u64(json_array_size(captures), 1); i++) {
+        recording_piece piece = {.byte = start};
+        uint64_t next = UINT64_MAX;
+        if (!read_capture(self, json_array_get(captures, i - 1), &piece) ||
+            !read_whole(self, json_array_get(captures, i), "core:sample_start", &next))
+            return false;
+        if (next < base + self->count || (next == UINT64_MAX && i < json_array_size(captures)))
+            return recording_refuse(self,
+                                    "has captures out of order; sort them by core:sample_start");
+        piece.byte = min_u64(piece.byte, end);
+        const uint64_t said = next - base - self->count, rest = end - piece.byte;
+        self->cut_short |= next != UINT64_MAX && said > rest / bytes;
+        start = piece.byte + (said > rest / bytes ? rest : said * bytes);
+        if (!recording_add(self, piece, start - piece.byte))
+            return false;
+    }
+    return true;
+}
+
+/* The other file's name, in the letter case of this one's. */
+static char *with_ending(const char *path, const char *ending) {
+    char *other = strdup(path);
+    for (size_t i = 0, at = strlen(path) - ENDING; other && i < ENDING; i++, at++)
+        other[at] = isupper((unsigned char)path[at]) ? (char)toupper(ending[i]) : ending[i];
+    return other;
+}
+
+static bool open_dataset(recording *self, const json_t *root, const char *path) {
+    const char *named =
+        json_string_value(json_object_get(json_object_get(root, "global"), "core:dataset"));
+    if (named && strchr(named, '/'))
+        return recording_refuse(self,
+                                "has a core:dataset in another folder; put it beside the metadata");
+    char *data = NULL;
+    if (!named || has_ending(path, "data"))
+        data = with_ending(path, "data");
+    else if (asprintf(&data, "%.*s%s", (int)(basename(path) - path), path, named) < 0)
+        data = NULL;
+    recording file = {.descriptor = -1, .fault = "does not fit in memory"};
+    const bool opened =
+        (data && recording_open_data(&file, data)) ||
+        recording_refuse(self, "has samples, %s, that %.200s", data ? data : path, file.fault);
+    self->descriptor = file.descriptor;
+    self->file_bytes = file.file_bytes;
+    free(data);
+    return opened;
+}
+
+bool sigmf_open(recording *self, const char *path) {
+    self->container = CONTAINER_SIGMF;
+    self->metadata_path = with_ending(path, "meta");
+    json_t *root = sigmf_load(self, self->metadata_path ? self->metadata_path : path);
+    const bool opened = root && open_dataset(self, root, path) && read_metadata(self, root, 0);
+    json_decref(root);
+    return opened;
+}
+
+typedef struct {
+    struct archive *reader;
+    json_t *root;
+    int unpacked; /* a descriptor for the samples, if they had to be */
+    uint64_t start, bytes, datasets;
+} unpacking;
+
+static bool refuse_archive(recording *self, const unpacking *state) {
+    const char *reason = archive_error_string(state->reader);
+    return recording_refuse(self, "cannot be unpacked (%s); check the file, and the room in TMPDIR",
+                            reason ? reason : "it ends early");
+}
+
+static bool unpack_metadata(recording *self, unpacking *state, uint64_t size) {
+    if (size > SIGMF_MOST_BYTES)
+        return refuse_size(self);
+    char *text = malloc(size + 1);
+    json_decref(state->root);
+    const bool whole = (text && archive_read_data(state->reader, text, size) == (ssize_t)size) ||
+                       refuse_archive(self, state);
+    state->root = whole ? parse(self, text, size) : NULL;
+    free(text);
+    return state->root != NULL;
+}
+
+/* A plain tar is read where it lies. Anything else goes to a temporary file with no name. */
+static bool unpack_samples(recording *self, unpacking *state, struct archive_entry *entry) {
+    if (state->datasets++ > 0)
+        return recording_refuse(self, "holds several recordings; unpack it with tar, and name one");
+    if (archive_filter_code(state->reader, 0) == ARCHIVE_FILTER_NONE &&
+        archive_entry_sparse_count(entry) == 0 &&
+        (archive_format(state->reader) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR) {
+        state->start = (uint64_t)archive_filter_bytes(state->reader, 0);
+        state->bytes = (uint64_t)archive_entry_size(entry);
+        return state->start + state->bytes <= self->file_bytes || refuse_archive(self, state);
+    }
+    const char *folder = getenv("TMPDIR");
+    char name[4096];
+    (void)snprintf(name, sizeof name, "%s/peaktag-XXXXXX", folder ? folder : "/tmp");
+    state->unpacked = mkostemp(name, O_CLOEXEC);
+    if (state->unpacked < 0 || unlink(name) != 0 ||
+        archive_read_data_into_fd(state->reader, state->unpacked) != ARCHIVE_OK)
+        return refuse_archive(self, state);
+    state->bytes = (uint64_t)lseek(state->unpacked, 0, SEEK_END);
+    return true;
+}
+
+static bool unpack(recording *self, unpacking *state) {
+    archive_read_support_format_tar(state->reader);
+    archive_read_support_format_zip(state->reader);
+    archive_read_support_filter_gzip(state->reader);
+    archive_read_support_filter_xz(state->reader);
+    int status = archive_read_open_fd(state->reader, self->descriptor, 1 << 16);
+    for (struct archive_entry *entry = NULL; status >= ARCHIVE_WARN && status != ARCHIVE_EOF;) {
+        status = archive_read_next_header(state->reader, &entry);
+        const char *name =
+            status == ARCHIVE_OK || status == ARCHIVE_WARN ? archive_entry_pathname(entry) : NULL;
+        if (!name || strncmp(basename(name), "._", 2) == 0) /* macOS adds one for each file */
+            continue;
+        if ((has_ending(name, ".sigmf-meta") &&
+             !unpack_metadata(self, state, (uint64_t)archive_entry_size(entry))) ||
+            (has_ending(name, ".sigmf-data") && !unpack_samples(self, state, entry)))
+            return false;
+    }
+    if (status != ARCHIVE_EOF)
+        return refuse_archive(self, state);
+    return (state->root && state->datasets > 0) ||
+           recording_refuse(self, "lacks a .sigmf-meta or a .sigmf-data file; pack both");
+}
+
+bool sigmf_open_archive(recording *self) {
+    self->container = CONTAINER_ARCHIVE;
+    unpacking state = {.reader = archive_read_new(), .unpacked = -1};
+    const bool unpacked =
+        state.reader ? unpack(self, &state) : recording_refuse(self, "does not fit in memory");
+    archive_read_free(state.reader);
+    if (state.unpacked >= 0) {
+        close(self->descriptor);
+        self->descriptor = state.unpacked;
+    }
+    self->file_bytes = state.start + state.bytes;
+    const bool opened = unpacked && read_metadata(self, state.root, state.start);
+    json_decref(state.root);
+    return opened;
+}

@@ -1,0 +1,48 @@
+"""make install, used from outside the checkout, and make uninstall."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from conftest import BUILD, ROOT
+
+pytestmark = pytest.mark.skipif(not shutil.which("pkg-config"), reason="no build tools")
+
+
+def test_an_installed_copy_runs_and_uninstalls(bench):
+    prefix = bench.folder / "prefix"
+
+    def shell(command, **variables):
+        environment = {
+            key: value
+            for key, value in os.environ.items()
+            if key not in ("PYTHONPATH", "MAKEFLAGS")
+        }
+        done = subprocess.run(
+            ["bash", "-c", command],
+            cwd=bench.folder,
+            env={**environment, **variables},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    make = f"make -s -C {ROOT} -o all BUILD={BUILD} PREFIX={prefix}"
+    parts = f"CUDA={int((BUILD / 'libpeaktag-cuda.so').exists())} GNURADIO={int((BUILD / 'python').exists())}"
+    shell(f"{make} {parts} install DESTDIR={bench.folder}/stage && mv stage/{prefix} {prefix}")
+    assert len(shell("prefix/bin/peaktag detect -c radio.cfg air.cf32").splitlines()) == 3
+    build = (
+        "cc prefix/share/peaktag/flowgraphs/find_bursts.c $(pkg-config --cflags --libs peaktag) -lm"
+    )
+    assert "found 5 of 5" in shell(f"{build} && ./a.out", PKG_CONFIG_PATH=f"{prefix}/lib/pkgconfig")
+    complete = ". prefix/share/bash-completion/completions/peaktag; COMP_WORDS=(peaktag detect -s spa); COMP_CWORD=3"
+    assert shell(f"{complete}; _peaktag prefix/bin/peaktag; echo $COMPREPLY") == "spacing=\n"
+    for packages in prefix.glob("lib/python*/dist-packages"):
+        program = "from gnuradio import peaktag; peaktag.sink('radio.cfg'); print(peaktag.__file__)"
+        assert str(prefix) in shell(f'{sys.executable} -c "{program}"', PYTHONPATH=str(packages))
+    shell(f"{make} uninstall")
+    assert [path for path in prefix.rglob("*") if not path.is_dir()] == []

@@ -1,0 +1,277 @@
+"""Every form of recording gives the same peaks, as the input and as a reference."""
+
+import json
+import struct
+import tarfile
+import zipfile
+
+import numpy as np
+import pytest
+from conftest import BURSTS
+
+TYPES = [
+    kind + order for kind in ["f32", "f64", "i32", "i16", "u32", "u16"] for order in ["_le", "_be"]
+]
+
+
+def encode(samples, name):
+    """As a SigMF datatype, or ci24."""
+    values = (samples.view(np.float32) if name[0] == "c" else samples.real).astype(float)
+    bits = int(name[2:].split("_")[0])
+    if name[1] != "f":
+        values = np.floor((values + (name[1] == "u")) * 2 ** (bits - 1))
+    if bits == 24:
+        return values.astype("<i4").view(np.uint8).reshape(-1, 4)[:, :3].tobytes()
+    return values.astype(f"{'>' if name.endswith('be') else '<'}{name[1]}{bits // 8}").tobytes()
+
+
+def sigmf(bench, data, datatype="cf32_le", captures=(), **more):
+    fields = {"datatype": datatype, "sample_rate": 1e6, "version": "1.0.0", **more}
+
+    def core(named):
+        return {f"core:{key}": value for key, value in named.items()}
+
+    meta = {
+        "global": core(fields),
+        "captures": [core(each) for each in captures],
+        "annotations": [],
+    }
+    (bench.folder / "a.sigmf-meta").write_text(json.dumps(meta))
+    (bench.folder / "a.sigmf-data").write_bytes(data)
+
+
+def chunk(name, body, length=None):
+    return (
+        name
+        + struct.pack("<I", len(body) if length is None else length)
+        + body
+        + b"\0" * (len(body) % 2)
+    )
+
+
+def wav(bench, chunks, bits=16, coding=1, extensible=False, riff=b"RIFF", before=b"", channels=2):
+    align = channels * bits // 8
+    form = struct.pack(
+        "<HHIIHH", 0xFFFE if extensible else coding, channels, 10**6, 10**6 * align, align, bits
+    )
+    form += struct.pack("<HHIH14x", 22, bits, 3, coding) if extensible else b""
+    (bench.folder / "a.WAV").write_bytes(
+        chunk(riff, b"WAVE" + before + chunk(b"fmt ", form) + chunks)
+    )
+
+
+@pytest.fixture
+def unsaid(bench):
+    """The settings say neither the format nor the rate."""
+    bench.configure(rate="")
+    return bench
+
+
+def assert_found(bench, recording):
+    events = bench.detect(recording=recording).events
+    assert [event["offset"] for event in events] == BURSTS
+    assert events[1]["gain"] == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize("kind", [*TYPES, "i8", "u8"])
+def test_every_sigmf_datatype(unsaid, kind):
+    sigmf(unsaid, encode(unsaid.air, "c" + kind), "c" + kind)
+    assert_found(unsaid, "a.sigmf-meta")
+    sigmf(unsaid, encode(unsaid.air, "r" + kind), "r" + kind)
+    assert unsaid.detect("-s", "threshold=0.3", recording="a.sigmf-data").offsets == BURSTS
+
+
+@pytest.mark.parametrize("packing", ["", "gz", "xz", "zip"])
+def test_a_sigmf_archive(unsaid, packing):
+    sigmf(unsaid, unsaid.air.tobytes())
+    path = unsaid.folder / f"a.sigmf.{packing}".rstrip(".")
+    with (
+        zipfile.ZipFile(path, "w")
+        if packing == "zip"
+        else tarfile.open(path, f"w:{packing}") as archive
+    ):
+        for name in ["a.sigmf-data", "a.sigmf-meta"]:
+            (archive.write if packing == "zip" else archive.add)(unsaid.folder / name, f"a/{name}")
+    assert_found(unsaid, path.name)
+
+
+def test_sigmf_channels(unsaid):
+    sigmf(unsaid, np.stack([0 * unsaid.air, unsaid.air], 1).tobytes(), num_channels=2)
+    events = unsaid.detect(recording="a.sigmf-meta").events
+    assert [(event["channel"], event["offset"]) for event in events] == [(1, n) for n in BURSTS]
+
+
+def test_sigmf_captures_with_headers_gaps_and_times(unsaid):
+    parts = [part.tobytes() for part in np.split(unsaid.air, [5050, 9000])]
+    captures = [
+        {"sample_start": 100, "header_bytes": 3, "datetime": "2001-09-09T01:46:40.000000007Z"},
+        {"sample_start": 5150, "header_bytes": 3},
+        {"sample_start": 9100, "header_bytes": 3, "global_index": 9600},
+    ]
+    sigmf(
+        unsaid,
+        b"abc" + b"abc".join(parts) + b"tail",
+        captures=captures,
+        offset=100,
+        trailing_bytes=4,
+    )
+    result = unsaid.detect(recording="a.sigmf-meta")
+    assert result.offsets == [100, 5100, 9600, 20472]
+    assert result.events[2]["lost"] == 500
+    assert result.events[3]["time_ns"] == 10**18 + 7 + 20372000
+    assert "warning" not in result.err
+    for start in [0, 5000, 5001, 9000, 9001, 19872]:
+        halves = [["--count", start], ["--start", start]]
+        assert (
+            sum((unsaid.detect(*half, recording="a.sigmf-meta").events for half in halves), [])
+            == result.events
+        )
+
+
+def test_more_captures_than_the_library_holds_at_once(unsaid):
+    captures = [{"sample_start": n, "frequency": n} for n in range(200, 4200, 4)]
+    sigmf(unsaid, unsaid.air.tobytes(), captures=captures)
+    events = unsaid.detect(recording="a.sigmf-meta").events
+    assert [event["offset"] for event in events if event["event"] == "peak"] == BURSTS
+    assert len(events) == 1003
+
+
+@pytest.mark.parametrize("extensible", [False, True])
+@pytest.mark.parametrize("kind", ["cu8", "ci16", "ci24", "ci32", "cf32", "cf64"])
+def test_every_wav_coding(unsaid, kind, extensible):
+    wav(
+        unsaid,
+        chunk(b"data", encode(unsaid.air, kind)),
+        int(kind[2:]),
+        3 if "f" in kind else 1,
+        extensible,
+    )
+    assert_found(unsaid, "a.WAV")
+
+
+@pytest.mark.parametrize("form", ["extras", "rf64", "kiwi", "zero", "unknown", "too long"])
+def test_wav_layouts(unsaid, form):
+    data, tail = encode(unsaid.air, "ci16"), chunk(b"LIST", b"\x7f" * 801)
+    if form == "extras":
+        wav(
+            unsaid,
+            chunk(b"auxi", bytes(164)) + chunk(b"data", data) + tail,
+            before=chunk(b"JUNK", b"odd"),
+        )
+    elif form == "rf64":
+        sizes = chunk(b"ds64", struct.pack("<QQQI", 0, len(data), 0, 0))
+        wav(unsaid, chunk(b"data", data, 2**32 - 1) + tail, riff=b"RF64", before=sizes)
+    elif form == "kiwi":
+        wav(
+            unsaid,
+            b"".join(
+                chunk(b"kiwi", bytes(10)) + chunk(b"data", data[n : n + 2048])
+                for n in range(0, len(data), 2048)
+            ),
+        )
+    else:
+        wav(
+            unsaid, chunk(b"data", data, {"zero": 0, "unknown": 2**32 - 1, "too long": 10**6}[form])
+        )
+    result = unsaid.detect(recording="a.WAV")
+    assert result.offsets == BURSTS
+    assert "in 20000 samples" in result.err
+    assert ("sooner than its header" in result.err) == (form == "too long")
+
+
+def test_a_wav_length_that_has_wrapped(unsaid):
+    data = encode(unsaid.air, "ci16")
+    wav(unsaid, chunk(b"data", b"", len(data)))
+    with open(unsaid.folder / "a.WAV", "r+b") as file:
+        file.seek(2**32, 2)
+        file.write(data + chunk(b"LIST", bytes(40)))
+    assert unsaid.detect("--start", 2**30, recording="a.WAV").offsets == [2**30 + n for n in BURSTS]
+
+
+@pytest.mark.parametrize(
+    "auxi",
+    [
+        struct.pack("<32xI128x", 433920000),
+        '<?xml?><D RadioCenterFreq="433920000"/>'.encode("utf-16-le"),
+    ],
+)
+def test_auxi_gives_annotations_their_frequency(unsaid, auxi):
+    wav(unsaid, chunk(b"auxi", auxi) + chunk(b"data", encode(unsaid.air, "ci16")))
+    assert unsaid.detect("--annotate", recording="a.WAV").offsets == BURSTS
+    meta = json.loads((unsaid.folder / "a.sigmf-meta").read_text())
+    assert meta["annotations"][0]["core:freq_lower_edge"] == 433420000
+    assert_found(unsaid, "a.sigmf-meta")
+
+
+@pytest.mark.parametrize("ending", ["cf32", "FC32", "cfile", "cs16", "Ci16", "sc16", "cs8", "ci8", "CU8"])
+def test_raw_files_by_their_endings(bench, ending):
+    kind = (
+        "cu8"
+        if ending == "CU8"
+        else "ci8"
+        if "8" in ending
+        else "ci16"
+        if "16" in ending
+        else "cf32"
+    )
+    for name, samples in [("a", bench.air), ("r", bench.sync / 2)]:
+        (bench.folder / f"{name}.{ending}").write_bytes(encode(samples, kind))
+    assert_found(bench, f"a.{ending}")
+    bench.configure(entry=f'file = "r.{ending}";')
+    assert bench.detect().offsets == BURSTS
+
+
+def test_a_gqrx_name_gives_the_rate(unsaid):
+    unsaid.air.tofile(unsaid.folder / "gqrx_20240131_120000_433920000_2000000_fc.raw")
+    assert (
+        "(0.01 s)" in unsaid.detect(recording="gqrx_20240131_120000_433920000_2000000_fc.raw").err
+    )
+
+
+def test_references_as_sigmf_and_wav(bench):
+    sigmf(bench, encode(bench.sync / 2, "cf64_be"), "cf64_be")
+    wav(bench, chunk(b"data", encode(bench.sync / 2, "ci24")), 24)
+    for name in ["a.sigmf-meta", "a.WAV"]:
+        bench.configure(entry=f'file = "{name}";')
+        assert bench.detect().offsets == BURSTS
+        bench.detect("-s", "sample_rate=2e6").assert_refused(name, "1000000", "2000000")
+
+
+def test_disagreements_name_both_and_nothing_is_guessed(bench):
+    sigmf(bench, bench.air.tobytes())
+    bench.detect("-s", "sample_rate=2e6", recording="a.sigmf-meta").assert_refused(
+        "1000000", "2000000"
+    )
+    bench.detect("-s", "format=ci16").assert_refused("cf32", "ci16")
+    bench.air.tofile(bench.folder / "a.bin")
+    bench.detect(recording="a.bin").assert_refused("a.bin", "format=")
+    bench.detect(recording="-", input=b"").assert_refused("stdin", "format=")
+    assert bench.detect("-s", "format=CF32_le", recording="a.bin").offsets == BURSTS
+    bench.configure(entry='file = "a.bin";')
+    bench.detect().assert_refused("a.bin", "does not say its format")
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"datatype": "cf16_le"}, "cf16_le"),
+        ({"sample_rate": "fast"}, "core:sample_rate"),
+        ({"num_channels": 0}, "core:num_channels"),
+        ({"offset": -1}, "core:offset"),
+        ({"captures": [{"sample_start": 9}, {"sample_start": 3}]}, "out of order"),
+    ],
+)
+def test_bad_metadata(bench, change, words):
+    sigmf(bench, bench.air.tobytes(), **change)
+    bench.detect(recording="a.sigmf-meta").assert_refused("a.sigmf-meta", words)
+
+
+def test_broken_files(bench):
+    for name in ["b.sigmf-meta", "b.sigmf", "b.wav"]:
+        (bench.folder / name).write_text("{ nonsense")
+        bench.detect(recording=name).assert_refused(name)
+    wav(bench, chunk(b"data", bytes(64)), coding=7)
+    bench.detect(recording="a.WAV").assert_refused("coding 7")
+    sigmf(bench, b"")
+    (bench.folder / "a.sigmf-data").unlink()
+    bench.detect(recording="a.sigmf-meta").assert_refused("a.sigmf-data", "cannot be read")

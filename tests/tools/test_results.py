@@ -1,0 +1,143 @@
+"""What detect writes: slices, annotations, plots, names, and where its output cannot go."""
+
+import csv
+import io
+import json
+import os
+import pty
+import select
+import struct
+import subprocess
+
+import numpy as np
+import pytest
+from conftest import BUILD, BURSTS, peaktag
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ["pfa=1e-3"],
+        ["report=best", "history=3"],
+        ["threshold=0.02", "integrate.period=777.5", "integrate.count=3"],
+        ["pfa=1e-3", "remove_dc=true"],
+    ],
+)
+def test_slices_joined_equal_the_whole(bench, settings):
+    np.convolve(np.tile(bench.air, 8), [1, 0.7]).astype(np.complex64).tofile(
+        bench.folder / "air.cf32"
+    )
+    options = [f"--set={each}" for each in ["history=4", *settings]]
+    whole = bench.detect(*options).events
+    parts = [
+        bench.detect(*options, "--start", n, "--count", 45000).events
+        for n in range(0, 160000, 45000)
+    ]
+    assert len(whole) > 20
+    for joined, event in zip(sum(parts, []), whole, strict=True):
+        assert joined == pytest.approx(event, rel=1e-3, abs=1e-3)
+
+
+def test_annotations_keep_what_was_there_and_are_not_repeated(bench):
+    own = {"core:sample_start": 7000, "core:label": "mine", "x:y": [1, 2.5]}
+    meta = {
+        "global": {"core:datatype": "cf32_le", "core:version": "1.0.0", "core:author": "é"},
+        "captures": [{"core:sample_start": 0, "core:frequency": 1e8}],
+        "annotations": [own],
+    }
+    path = bench.folder / "a.sigmf-meta"
+    path.write_text(json.dumps(meta))
+    path.chmod(0o640)
+    bench.air.tofile(bench.folder / "a.sigmf-data")
+    for _ in range(2):
+        assert bench.detect("--annotate", recording="a.sigmf-data").offsets == BURSTS
+    written = json.loads(path.read_text())
+    assert [each["core:sample_start"] for each in written["annotations"]] == [0, 5000, 7000, 19872]
+    assert {**written, "annotations": [written["annotations"][2]]} == meta
+    assert {
+        "core:label": "sync",
+        "core:sample_count": 128,
+        "core:freq_upper_edge": 100.5e6,
+    }.items() <= written["annotations"][0].items()
+    assert path.stat().st_mode & 0o777 == 0o640
+
+
+def test_annotations_that_cannot_be_written_leave_the_old_file(bench):
+    bench.detect("--annotate", "--count", 10)
+    path, command = (
+        bench.folder / "air.sigmf-meta",
+        f"{BUILD}/peaktag detect -c radio.cfg --annotate air.cf32",
+    )
+    before = path.read_text()
+    done = subprocess.run(
+        f"trap '' XFSZ; ulimit -f 0; {command}",
+        shell=True,
+        cwd=bench.folder,
+        capture_output=True,
+        check=False,
+    )
+    assert (done.returncode, path.read_text()) == (1, before)
+    assert not list(bench.folder.glob("*.part"))
+
+
+def test_plots(bench):
+    assert bench.detect("--plot", bench.folder / "a.png").offsets == BURSTS
+    assert struct.unpack(">II", (bench.folder / "a.png").read_bytes()[16:24]) == (1000, 660)
+    bench.detect("--plot", bench.folder / "a.svg")
+    assert "<image" in (bench.folder / "a.svg").read_text()
+    bench.detect("--plot", "a.jpg").assert_refused(".png or .svg")
+    assert bench.detect("--plot", bench.folder / "absent/a.png").status == 1
+
+
+@pytest.mark.parametrize("name", ["=1+1", "007", 'a,"b"\\é'])
+def test_a_name_stays_text(bench, name):
+    bench.configure(entry=f'name = {json.dumps(name, ensure_ascii=False)}; file = "sync.cf32";')
+    assert bench.detect().events[0]["reference"] == name
+    cell = next(csv.DictReader(io.StringIO(bench.detect("--print", "csv").out)))["reference"]
+    assert cell == (name if name[0] == "a" else "'" + name)
+
+
+def test_a_closed_pipe_is_quiet_and_a_full_disk_is_an_error(bench):
+    read, write = os.pipe()
+    os.close(read)
+    closed = bench.detect("-s", "backend=liquid", stdout=write)
+    assert (closed.status, closed.err) == (0, "")
+    with open("/dev/full", "wb") as full:
+        result = bench.detect(stdout=full)
+    assert result.status == 1
+    assert "No space left" in result.err
+
+
+def test_events_are_flushed_as_they_come(bench):
+    command = [BUILD / "peaktag", "detect", "-c", bench.settings, "-s", "format=cf32", "-"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as child:
+        child.stdin.write(bench.air[:1000].tobytes())
+        assert select.select([child.stdout], [], [], 60)[0]
+        assert json.loads(child.stdout.readline())["offset"] == 0
+
+
+def test_a_terminal_gets_a_table_and_a_progress_bar(bench):
+    with open(bench.folder / "air.cf32", "ab") as air:
+        air.truncate(1 << 40)
+    ours, theirs = pty.openpty()
+    command = [BUILD / "peaktag", "detect", "-c", bench.settings, bench.folder / "air.cf32"]
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs) as child:
+        shown = b""
+        while b"left" not in shown and select.select([ours], [], [], 60)[0]:
+            shown += os.read(ours, 4096)
+        child.terminate()
+    (bench.folder / "air.cf32").unlink()
+    assert b"MS/s" in shown
+    assert b"snr_db" in shown
+
+
+def test_bench_says_whether_settings_keep_up(bench):
+    for rate, verdict in [("1e3", "keeps up"), ("1e12", "too slow")]:
+        lines = peaktag(
+            "bench", "-c", bench.settings, "-s", f"sample_rate={rate}", "--milliseconds", 20
+        ).out.splitlines()
+        assert lines[2].startswith("liquid")
+        assert lines[2].endswith(verdict)
+    assert "qdetector" in peaktag("bench", "carrier", "--milliseconds", 20).out

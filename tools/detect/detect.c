@@ -1,0 +1,207 @@
+/* peaktag detect: searches an input, and gives out the events as they come. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/detect/annotate.h"
+#include "tools/detect/plot.h"
+#include "tools/detect/print.h"
+#include "tools/detect/progress.h"
+
+enum { EVENTS_AT_A_TIME = 256, DEFAULT_CHUNK = 65536, SCORES_AT_A_TIME = 16384 };
+
+typedef struct {
+    settings_options settings;
+    size_t chunk;
+    uint64_t start, count; /* of the slice, as places in the file */
+    bool sliced, annotates;
+    const char *plot_path;
+
+    input input;
+    peaktag *instance;
+    peaktag_info info;
+    printer printer;
+    progress progress;
+    annotator annotator;
+    plot *plot;
+    uint64_t passed, peaks, gaps;
+} detection;
+
+/* A peak depends on its rivals either side, and on the noise and the DC before it. */
+static void cut_slice(detection *self) {
+    enum { DC_SETTLING = 20 }; /* time constants */
+    input *from = &self->input;
+    if (!from->file)
+        exit_usage("--start and --count need a file, and %s is not one", from->name);
+    if (self->start > from->end)
+        exit_usage("--start is past the end of %s, which has %" PRIu64 " samples", from->name,
+                   from->end);
+    const uint64_t before =
+        self->info.history + self->info.delay + DC_SETTLING * self->info.dc_samples;
+    from->place = self->start - min_u64(self->start, before);
+    from->end = min_u64(from->end, self->start + self->count + self->info.delay + 1);
+}
+
+static bool in_slice(const detection *self, uint64_t index) {
+    const uint64_t place = self->input.file ? recording_place_of(self->input.file, index) : index;
+    return place >= self->start && place - self->start < self->count;
+}
+
+/* A file's first index, and the start of what is read for a slice, reach the library as gaps. */
+static bool is_wanted(const detection *self, const peaktag_event *event,
+                      const peaktag_output *out) {
+    if (event->kind == PEAKTAG_EVENT_GAP && self->input.file &&
+        recording_place_of(self->input.file, event->offset) == 0)
+        return false;
+    const uint64_t frame_end =
+        min_u64((event->frame + 1) * self->info.frame, max_u64(out->horizon, out->offset + 1));
+    return in_slice(self, event->kind == PEAKTAG_EVENT_BEST ? frame_end - 1 : event->offset);
+}
+
+/* Returns false if stdout takes no more. */
+static bool give_out(detection *self, const peaktag_output *out) {
+    for (size_t n = 0; self->plot && n < out->sample_count; n++)
+        if (in_slice(self, out->offset + n))
+            plot_add_scores(self->plot, out->offset + n, out->scores + n * self->info.channels,
+                            self->info.channels);
+    size_t count = 0;
+    for (const peaktag_event *event = out->events; event < out->events + out->event_count;
+         event++) {
+        if (!is_wanted(self, event, out))
+            continue;
+        self->gaps += event->kind == PEAKTAG_EVENT_GAP;
+        self->peaks += event->kind != PEAKTAG_EVENT_GAP;
+        if (self->plot && event->kind == PEAKTAG_EVENT_PEAK)
+            plot_add_peak(self->plot, event);
+        if (self->annotates && event->kind == PEAKTAG_EVENT_PEAK)
+            annotate_add(&self->annotator, event);
+        out->events[count++] = *event;
+    }
+    if (count > 0)
+        progress_clear(&self->progress);
+    const bool printed = print_events(&self->printer, out->events, count);
+    progress_show(&self->progress, self->passed += out->sample_count);
+    return printed;
+}
+
+static int search(detection *self) {
+    peaktag_event events[EVENTS_AT_A_TIME];
+    peaktag_output out = {
+        .size = sizeof out,
+        .events = events,
+        .max_events = EVENTS_AT_A_TIME,
+        .event_size = sizeof *events,
+        .scores =
+            self->plot ? allocate(SCORES_AT_A_TIME, self->info.channels * sizeof(float)) : NULL,
+        .max_samples = SCORES_AT_A_TIME};
+    self->progress = progress_begin(self->input.end - self->input.place);
+    int code = PEAKTAG_OK;
+    do
+        code = peaktag_pull(self->instance, &out,
+                            input_feed(&self->input, self->instance, self->chunk));
+    while (code == PEAKTAG_OK && give_out(self, &out));
+    progress_clear(&self->progress);
+    free(out.scores);
+    return code;
+}
+
+static void summarise(detection *self) {
+    peaktag_info *info = &self->info;
+    const char *name = self->input.name;
+    peaktag_get_info(self->instance, info);
+    if (self->input.spare_bytes > 0)
+        say("warning: %s ends in part of a %s sample (%zu bytes), which is left out; check "
+            "`format` and `channels`",
+            name, info->format, self->input.spare_bytes);
+    if (info->samples < info->shortest)
+        say("warning: no peaks, because %s has %" PRIu64
+            " samples and the shortest reference or dwell needs %" PRIu64,
+            name, info->samples, info->shortest);
+    if (info->non_finite > 0)
+        say("warning: %s has %" PRIu64 " NaN or infinite samples, searched as 0; check `format`",
+            name, info->non_finite);
+    const double seconds = seconds_now() - self->progress.started;
+    say("%" PRIu64 " %s%s and %" PRIu64 " gap%s in %" PRIu64
+        " samples (%.4g s), searched in %.3g s on %s",
+        self->peaks, self->printer.best ? "best lag" : "peak", self->peaks == 1 ? "" : "s",
+        self->gaps, self->gaps == 1 ? "" : "s", info->samples,
+        (double)info->samples / info->sample_rate, seconds, info->backend);
+}
+
+static int conclude(detection *self) {
+    summarise(self);
+    int status = self->input.failed ? EXIT_RUNNING : EXIT_SUCCESS;
+    if (self->annotates && annotate_finish(&self->annotator) != EXIT_SUCCESS)
+        status = EXIT_RUNNING;
+    if (self->plot &&
+        plot_finish(self->plot, &self->input, self->instance, &self->settings) != EXIT_SUCCESS)
+        status = EXIT_RUNNING;
+    return status;
+}
+
+static int detect(detection *self, const char *name) {
+    self->input = input_open(name, &self->settings);
+    if (self->plot_path)
+        self->plot = plot_begin(self->plot_path, &self->settings);
+    self->instance = open_instance(&self->settings, &self->info);
+    self->input.sample_bytes = self->info.sample_bytes;
+    if (self->sliced)
+        cut_slice(self);
+    if (self->annotates)
+        self->annotator = annotate_begin(&self->input, self->instance, &self->info);
+    if (*self->info.fallback)
+        say("using the %s back end: %s", self->info.backend, self->info.fallback);
+    self->printer.sample_rate = self->info.sample_rate;
+    self->printer.best = strcmp(self->info.report, "best") == 0;
+    print_begin(&self->printer);
+    const int code = search(self);
+    int status = finish_output(code < 0 ? report_failure(code) : EXIT_SUCCESS);
+    if (status == EXIT_SUCCESS && code == PEAKTAG_END)
+        status = conclude(self);
+    input_close(&self->input);
+    peaktag_close(self->instance);
+    return status;
+}
+
+enum { OPTION_PRINT = 1, OPTION_CHUNK, OPTION_START, OPTION_COUNT, OPTION_ANNOTATE, OPTION_PLOT };
+
+static int run(int argc, char **argv) {
+    detection self = {.chunk = DEFAULT_CHUNK, .count = 1ULL << 62};
+    self.printer.style = isatty(STDOUT_FILENO) ? PRINT_TABLE : PRINT_JSONL;
+    for (int option; (option = next_option(&detect_command, argc, argv, &self.settings)) != -1;) {
+        self.sliced |= option == OPTION_START || option == OPTION_COUNT;
+        switch (option) {
+        case OPTION_PRINT: self.printer.style = print_style_named(optarg); break;
+        case OPTION_CHUNK: self.chunk = option_count("--chunk", optarg, 1, 1e12); break;
+        case OPTION_START: self.start = option_count("--start", optarg, 0, 9e15); break;
+        case OPTION_COUNT: self.count = option_count("--count", optarg, 0, 9e15); break;
+        case OPTION_ANNOTATE: self.annotates = true; break;
+        default: self.plot_path = optarg;
+        }
+    }
+    if (argc - optind != 1)
+        exit_usage("detect takes one recording, - for stdin, or soapy: for a radio; see peaktag "
+                   "detect --help");
+    return detect(&self, argv[optind]);
+}
+
+const command detect_command = {
+    "detect",
+    "search a recording, stdin or a radio, and print the peaks",
+    "[-c FILE] [-s KEY=VALUE]... [OPTION]... RECORDING|-|soapy:[ARGUMENTS]\n\n" SHARED_USAGE
+    "  --print STYLE        table (on a terminal), jsonl (elsewhere) or csv\n"
+    "  --start SAMPLE       search a slice of the file, from this sample\n"
+    "  --count SAMPLES      and this long\n"
+    "  --annotate           add the peaks to the recording's SigMF metadata\n"
+    "  --plot FILE          draw the score and the strongest peak, as .png or .svg\n"
+    "  --chunk SAMPLES      the most samples in each push\n",
+    (const struct option[]){{"print", required_argument, NULL, OPTION_PRINT},
+                            {"chunk", required_argument, NULL, OPTION_CHUNK},
+                            {"start", required_argument, NULL, OPTION_START},
+                            {"count", required_argument, NULL, OPTION_COUNT},
+                            {"annotate", no_argument, NULL, OPTION_ANNOTATE},
+                            {"plot", required_argument, NULL, OPTION_PLOT},
+                            SHARED_OPTIONS},
+    run,
+};

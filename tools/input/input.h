@@ -1,0 +1,43 @@
+/* Where a command's samples come from: a file, a pipe or a radio. Each reads straight into the
+ * ring. One that cannot be opened ends the process with a message. */
+#ifndef TOOLS_INPUT_INPUT_H
+#define TOOLS_INPUT_INPUT_H
+
+#include "readers/recording.h"
+#include "tools/command.h"
+
+typedef struct input {
+    const char *name;
+    /* Gives up to `room` samples, with any marks before them. Returns how many, which may be 0. */
+    size_t (*read)(struct input *self, peaktag *instance, void *space, size_t room);
+    void (*close)(struct input *self);
+    size_t sample_bytes; /* set once the instance is open */
+    bool ended, failed;  /* a failure has been said */
+    size_t spare_bytes;  /* of a sample that is not whole */
+    size_t waiting;      /* samples that are in the ring and not yet committed */
+    int descriptor;      /* to poll for more, or -1 if reading itself waits */
+
+    recording *file;     /* or NULL */
+    uint64_t place, end; /* in it */
+    bool placed;         /* the instance has been told the first place's index and time */
+    void *radio;
+} input;
+
+/* Opens "-", "soapy:ARGUMENTS" or a path, and adds to the settings what it says of its samples. */
+input input_open(const char *name, settings_options *settings);
+void input_close(input *self);
+
+input input_open_file(const char *path, settings_options *settings);
+input input_open_pipe(const char *name, int descriptor, settings_options *settings);
+input input_open_radio(const char *name, settings_options *settings);
+
+/* Feeds up to `most` samples, and drains at the end or after Ctrl-C. Returns the timeout for the
+ * pull that is to follow. */
+int64_t input_feed(input *self, peaktag *instance, size_t most);
+
+/* Exits, naming the setting to give, unless the settings have a format. */
+sample_format input_require_format(const char *name, const settings_options *settings);
+
+void input_mark(peaktag *instance, uint32_t flags, uint64_t lost, int64_t time_ns);
+
+#endif

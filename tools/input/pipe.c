@@ -1,0 +1,33 @@
+/* Raw samples from stdin, a FIFO or a device. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/input/input.h"
+
+static size_t read_pipe(input *self, peaktag *instance, void *space, size_t room) {
+    (void)instance;
+    const ssize_t got = read(self->descriptor, (char *)space + self->spare_bytes,
+                             room * self->sample_bytes - self->spare_bytes);
+    if (got < 0 && (errno == EINTR || errno == EAGAIN))
+        return 0;
+    if (got < 0)
+        say("%s: cannot be read any further (%s); check what writes it", self->name,
+            strerror(errno));
+    self->failed = got < 0;
+    self->ended = got <= 0;
+    const size_t filled = self->spare_bytes + (got > 0 ? (size_t)got : 0);
+    if (self->place == 0 && filled >= 12 && memcmp((const char *)space + 8, "WAVE", 4) == 0)
+        exit_usage("%s is a WAV file, and a pipe takes raw samples; name the file instead",
+                   self->name);
+    self->spare_bytes = filled % self->sample_bytes;
+    self->place += filled / self->sample_bytes;
+    return filled / self->sample_bytes;
+}
+
+input input_open_pipe(const char *name, int descriptor, settings_options *settings) {
+    if (descriptor < 0)
+        exit_usage("%s cannot be read (%s); check the path", name, strerror(errno));
+    input_require_format(name, settings);
+    return (input){.name = name, .read = read_pipe, .descriptor = descriptor};
+}
