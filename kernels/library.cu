@@ -141,13 +141,11 @@ class library_method : public batch_method {
         device.load(weigh);
         device.load(multiply);
         device.load(fold);
-        if (split_correlator::suits(device, setup.plan, size)) {
+        const uint32_t planned = batch;
+        if (split_correlator::suits(device, setup.plan, size))
             splitter.emplace(device, size);
-            batch = max_u64(1, min_u64(SPLIT_BYTES, device.properties.totalGlobalMem / 64) /
-                                   sizeof(float2) / size);
-        }
         allocate(setup);
-        transform_references(setup);
+        transform_references(setup, std::min(planned, batch));
         (void)snprintf(setup.shape.method, sizeof setup.shape.method, "%s %u",
                        splitter ? "split, FFT" : "cuFFT", size);
     }
@@ -183,6 +181,9 @@ class library_method : public batch_method {
         setup.shape.slots = 2;
         const size_t transforms = static_cast<size_t>(plan.channels) * plan.looks *
                                   segment_count(limit.runs, limit.lags, hop);
+        const uint64_t room = min_u64(SPLIT_BYTES, device.properties.totalGlobalMem / 64);
+        if (splitter)
+            batch = std::clamp<uint64_t>(room / sizeof(float2) / size, 1, transforms * plan.references * plan.grid.count);
         references = setup.take<float2>(static_cast<size_t>(plan.references) * walk.classes * size);
         spectra = setup.take<float2>(transforms * size);
         in_chunk = setup.take<double>(transforms * size);
@@ -205,16 +206,16 @@ class library_method : public batch_method {
     }
 
     /* Every plan also runs once here, which loads cuFFT's kernels. */
-    void transform_references(const method_setup &setup) {
+    void transform_references(const method_setup &setup, uint32_t planned) {
         const unsigned count = setup.plan.references * arrays.walk.classes;
         check(cudaStreamSynchronize(setup.stream), "uploading the references");
         device.launch("mix references", mix_references, {{count, arrays.chunks}, THREADS},
                       work.get(), setup.mixed_for(size), references.get());
         fft.run(references.get(), count);
-        check(cudaMemsetAsync(products.get(), 0, sizeof(float2) * batch * size, work.get()),
+        check(cudaMemsetAsync(products.get(), 0, sizeof(float2) * planned * size, work.get()),
               "preparing cuFFT");
-        fft.run(products.get(), batch);
-        fft.run(products.get(), batch - 1);
+        fft.run(products.get(), planned);
+        fft.run(products.get(), planned - 1);
         check(cudaStreamSynchronize(work.get()), "transforming the references");
     }
 
