@@ -183,7 +183,8 @@ class library_method : public batch_method {
                                   segment_count(limit.runs, limit.lags, hop);
         const uint64_t room = min_u64(SPLIT_BYTES, device.properties.totalGlobalMem / 64);
         if (splitter)
-            batch = std::clamp<uint64_t>(room / sizeof(float2) / size, 1, transforms * plan.references * plan.grid.count);
+            batch = std::clamp<uint64_t>(room / sizeof(float2) / size, 1,
+                                         transforms * plan.references * plan.grid.count);
         references = setup.take<float2>(static_cast<size_t>(plan.references) * walk.classes * size);
         spectra = setup.take<float2>(transforms * size);
         in_chunk = setup.take<double>(transforms * size);

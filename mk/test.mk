@@ -17,6 +17,17 @@ $(BUILD)/obj/tests/%: PART_FLAGS += -Wno-missing-field-initializers
 $(BUILD)/suite: $(call objects,$(TEST_SOURCES)) $(BUILD)/libpeaktag.so
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(LINK_PEAKTAG) $(TEST_LIBS) -o $@
 
+# A stand-in for the CUDA back end that fails on demand, and a core whose allocations do.
+CORE_OBJECTS = $(call objects,$(CORE_SOURCES))
+WRAPPED := malloc calloc realloc strdup posix_memalign aligned_alloc mmap
+TEST_PRODUCTS += $(BUILD)/libfailing.so $(BUILD)/failures
+
+$(BUILD)/libfailing.so: $(call objects,tests/failures/failing_backend.c) $(filter $(BUILD)/obj/host_dsp/%,$(CORE_OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ $(CORE_LIBS) -o $@
+
+$(BUILD)/failures: $(call objects,$(wildcard tests/failures/*_test.c tests/support/*.c)) $(CORE_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(WRAPPED:%=-Wl,--wrap=%) -lcriterion $(CORE_LIBS) -o $@
+
 ifeq ($(SOAPY),1)
 TEST_PRODUCTS += $(BUILD)/soapy/libplayback.so
 $(BUILD)/soapy/libplayback.so: tests/tools/playback_driver.cc
@@ -24,9 +35,30 @@ $(BUILD)/soapy/libplayback.so: tests/tools/playback_driver.cc
 	$(CXX) -std=c++17 $(WARNINGS) -O1 -shared -fPIC $< -lSoapySDR -o $@
 endif
 
-.PHONY: test test-programs
+.PHONY: test test-programs sanitize fuzz
 test-programs: all $(TEST_PRODUCTS)
 
 test: test-programs ## run every test
 	$(BUILD)/suite
+	$(BUILD)/failures
 	BUILD=$(BUILD) RECORDINGS=$(RECORDINGS) $(PYTHON) -m pytest -q tests
+
+sanitized = $(MAKE) --no-print-directory BUILD=$(BUILD)-$(1) CUDA=0 CFLAGS='-O2 -g -fno-sanitize-recover=all $(2)' \
+    $(addprefix $(BUILD)-$(1)/,$(3))
+
+sanitize: ## run the C tests under ASan and UBSan, and the threaded ones under TSan
+	+$(call sanitized,asan,-fsanitize=address -fsanitize=undefined,suite failures libfailing.so)
+	$(BUILD)-asan/suite
+	$(BUILD)-asan/failures
+	+$(call sanitized,tsan,-fsanitize=thread,suite)
+	TSAN_OPTIONS=halt_on_error=1 $(BUILD)-tsan/suite --filter '@(stream|live)/*'
+
+FUZZ_SECONDS ?= 600
+$(BUILD)/fuzzer: tests/fuzz/fuzzer.c $(CORE_SOURCES)
+	@mkdir -p $(@D)
+	clang $(C_DIALECT) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $^ $(CORE_LIBS) -o $@
+
+fuzz: $(addprefix fuzz-,cfg wav sigmf-meta) ## fuzz the settings, WAV and SigMF readers (needs clang)
+fuzz-%: $(BUILD)/fuzzer
+	mkdir -p $(BUILD)/corpus/$* && cp tests/fuzz/seed.$* $(BUILD)/corpus/$*
+	cd $(BUILD)/corpus && ENDING=$* ../fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=2048 $*

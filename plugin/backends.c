@@ -66,7 +66,7 @@ int backend_open(backend *self, uint32_t which, const settings *wanted, const ba
 }
 
 void backend_close(backend *self) {
-    if (self->table)
+    if (self->table && !atomic_load(&self->hung))
         self->table->close(self->handle);
     self->table = NULL;
 }

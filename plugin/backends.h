@@ -2,6 +2,9 @@
 #ifndef PLUGIN_BACKENDS_H
 #define PLUGIN_BACKENDS_H
 
+#include <stdatomic.h>
+
+#include "plugin/error.h"
 #include "plugin/settings/settings.h"
 #include "seam/backend.h"
 
@@ -9,7 +12,14 @@ typedef struct {
     const backend_table *table;
     void *handle;
     char device[256];
+    atomic_bool hung; /* so closing it would never return, and what it has is left to it */
 } backend;
+
+typedef struct {
+    backend chosen, spare;
+    backend *current;                /* under the stream's lock */
+    char fallback[MESSAGE_CAPACITY]; /* why not cuda, once `current` is the spare */
+} backend_set;
 
 /* What `auto` falls back to in this build. */
 uint32_t backend_fallback(void);

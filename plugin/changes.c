@@ -69,7 +69,7 @@ static int prepare_bank(peaktag *self, const peaktag_reference *given, bank **ma
                     "references: \"%s\" is too long for this instance's ring; open it with a "
                     "history of %zu frames",
                     given->name, divide_up(given->length, self->settings.frame));
-    return bank_open(*made, &self->backend);
+    return bank_open(*made, current_backend(self));
 }
 
 /* With the lock held: ends the old reference and starts the new, either of which may be absent. */

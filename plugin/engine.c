@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include "host_dsp/samples.h"
+#include "plugin/failover.h"
 #include "plugin/search/pick.h"
 
 enum {
@@ -22,7 +23,7 @@ static picker picker_of(engine *self) {
 }
 
 static event_maker maker_of(const engine *self) {
-    return (event_maker){self->stream, &self->stretch, self->thresholds, self->pool};
+    return (event_maker){self->stream, &self->stretch, self->thresholds, self->host->pool};
 }
 
 static int begin_stretch(engine *self, uint64_t number) {
@@ -60,7 +61,14 @@ static int look_around(engine *self) {
                    self->settings->report == REPORT_PEAKS && now - self->arrived_ns >= FLUSH_NS};
     if (number != self->number)
         TRY(begin_stretch(self, number));
+    if (self->fault_waits && self->final < end) {
+        self->fault_waits = false;
+        TRY(finds_add(
+            &self->finds,
+            (find){.index = self->final, .lag = self->final, .fault = self->backends->fallback}));
+    }
     for (bank *each = self->in_hand; each; each = each->next) {
+        TRY(failover_move(self, each));
         if (each->stretch != number) {
             each->stretch = number;
             jobs_begin(each, &self->in);
@@ -76,24 +84,21 @@ static int blame_frames(const engine *self, const bank *failed, int code) {
     const uint64_t first = jobs_lag_of(failed, failed->searched) + failed->plan.length - 1;
     const uint64_t last = max_u64(first, self->brought - self->in.origin - 1);
     return fail(code, "the %s back end failed with frames %" PRIu64 " to %" PRIu64 " in flight: %s",
-                failed->table->name, first / frame, last / frame, peaktag_last_error());
+                failed->on.backend->table->name, first / frame, last / frame, peaktag_last_error());
 }
 
 static int start_job(engine *self, bank *each) {
-    const uint32_t slot = (each->oldest + each->in_flight) % each->shape.slots;
-    search_job *job = &each->jobs[slot];
-    if (each->in_flight == each->shape.slots || !jobs_next(each, &self->in, job))
+    search_job *job = bank_next_job(each);
+    if (each->in_flight == each->on.shape.slots || !jobs_next(each, &self->in, job))
         return IDLE;
     job->fresh = min_u64(self->brought, job->end);
     job->gate = self->stream->scores
                     ? 0
                     : bank_lowest_gate(each, self->thresholds, jobs_lag_of(each, job->first));
     self->brought = max_u64(self->brought, job->end);
-    const int code = each->table->start(each->handle, slot, job);
+    const int code = bank_start(each);
     if (code < 0)
         return blame_frames(self, each, code);
-    each->started += jobs_advance(each, job);
-    each->in_flight++;
     self->started_ns = now_ns();
     self->rested = false;
     return WORKED;
@@ -103,13 +108,15 @@ static int collect_job(engine *self, bank *each) {
     if (each->in_flight == 0)
         return IDLE;
     search_result result;
-    const int code = each->table->collect(each->handle, each->oldest, &result);
+    const uint32_t slot = each->oldest;
+    const int code = bank_collect(each, self->settings->cuda_timeout, &result);
     if (code != PEAKTAG_OK)
         return code == BACKEND_BUSY ? IDLE : blame_frames(self, each, code);
     const picker pick = picker_of(self);
-    const search_job *job = &each->jobs[each->oldest];
-    each->oldest = (each->oldest + 1) % each->shape.slots;
-    each->in_flight--;
+    const search_job *job = &each->jobs[slot];
+    self->latency_ns = each->waiting_ns - each->started_ns[slot];
+    self->worst_latency_ns =
+        self->latency_ns > self->worst_latency_ns ? self->latency_ns : self->worst_latency_ns;
     self->non_finite += result.non_finite;
     TRY(pick_job(&pick, each, job, &result));
     return WORKED;
@@ -180,6 +187,8 @@ static void publish(engine *self, size_t count, bool stretch_done) {
     shared->final = self->in.origin + self->final;
     shared->searching += stretch_done;
     shared->non_finite += self->non_finite;
+    shared->latency_ns = self->latency_ns;
+    shared->worst_latency_ns = self->worst_latency_ns;
     retire_banks(self);
     stream_unlock(shared);
     bell_ring(&shared->for_source);
@@ -221,7 +230,9 @@ static bool jobs_in_flight(const engine *self) {
 static int rest(engine *self) {
     self->rested = true;
     for (bank *each = self->in_hand; each; each = each->next) {
-        const int code = each->table->rest ? each->table->rest(each->handle) : PEAKTAG_OK;
+        const int code = each->on.backend->table->rest
+                             ? each->on.backend->table->rest(each->on.handle)
+                             : PEAKTAG_OK;
         if (code < 0)
             return blame_frames(self, each, code);
     }
@@ -248,8 +259,10 @@ static int wait_for_work(engine *self, unsigned seen) {
 
 /* Once it is done, its owner may free it. */
 static void look_back(engine *self) {
-    const int code = lookback_step(self->looking, maker_of(self));
+    int code = failover_move(self, self->looking->bank);
     if (code == PEAKTAG_OK)
+        code = lookback_step(self->looking, maker_of(self), self->settings->cuda_timeout);
+    if (failover_begin(self, code) == PEAKTAG_OK)
         return;
     stream_lock(self->stream);
     self->looking->done = true;
@@ -263,11 +276,12 @@ static void look_back(engine *self) {
 static int step(engine *self) {
     const unsigned seen = bell_read(&self->stream->for_engine);
     const int found = look_around(self);
-    if (self->looking && found != STOPPED)
+    const backend *before = self->backends->current;
+    if (self->looking && (found == IDLE || found == WORKED))
         look_back(self);
     else if (found == IDLE)
         bell_wait(&self->stream->for_engine, seen, NEVER, self->stream->spin);
-    if (found != WORKED)
+    if (found != WORKED || self->backends->current != before)
         return found;
     const int searched = held_back(self) ? IDLE : search(self);
     TRY(searched);
@@ -278,10 +292,11 @@ static int step(engine *self) {
 static void discard_jobs(engine *self) {
     bell silent = {0};
     for (bank *each = self->in_hand; each; each = each->next) {
-        for (search_result result; each->in_flight > 0; each->in_flight--) {
-            while (each->table->collect(each->handle, each->oldest, &result) == BACKEND_BUSY)
+        search_result result;
+        for (int code = PEAKTAG_OK; code >= 0 && each->in_flight > 0;) {
+            code = bank_collect(each, self->settings->cuda_timeout, &result);
+            if (code == BACKEND_BUSY)
                 bell_wait(&silent, 0, now_ns() + NAP_NS, false);
-            each->oldest = (each->oldest + 1) % each->shape.slots;
         }
     }
 }
@@ -292,7 +307,7 @@ static void *run(void *argument) {
     prctl(PR_SET_TIMERSLACK, 1000UL); /* the default 50 us would double a nap */
     int code = IDLE;
     while (code >= 0 && code != STOPPED)
-        code = step(self);
+        code = failover_begin(self, step(self));
     if (code < 0) {
         stream *shared = self->stream;
         stream_lock(shared);
@@ -310,6 +325,7 @@ int engine_start(engine *self) {
     self->rested = true;
     self->finds.count = 0;
     self->non_finite = 0;
+    self->latency_ns = self->worst_latency_ns = 0;
     self->running = thread_start(&self->thread, run, self);
     if (!self->running)
         return fail(PEAKTAG_ERROR_MEMORY, "cannot start a thread; raise `ulimit -u`");

@@ -14,7 +14,8 @@ typedef struct {
     /* Fixed before it starts. */
     stream *stream;
     const settings *settings;
-    thread_pool *pool;
+    const backend_host *host;
+    backend_set *backends;
 
     /* Under the stream's lock. Others add banks at the head; only the engine takes any out. */
     bank *banks;
@@ -38,7 +39,9 @@ typedef struct {
     uint64_t final;          /* the index up to which samples have been let go */
     uint64_t non_finite;     /* counted and not yet published */
     int64_t arrived_ns, started_ns;
+    int64_t latency_ns, worst_latency_ns; /* of jobs, since they were last published */
     bool rested;
+    bool fault_waits; /* for a sample to carry its event */
     find batch[EVENT_BATCH];
     tag tags[EVENT_BATCH];
 } engine;

@@ -21,9 +21,9 @@ static peaktag_info gather(const peaktag *self) {
     const stream *shared = &self->stream;
     const size_t sample_bytes = ring_sample_bytes(&shared->ring);
     peaktag_info info = {
-        .backend = self->backend.table->name,
-        .fallback = self->fallback,
-        .device = self->backend.device,
+        .backend = self->backends.current->table->name,
+        .fallback = self->backends.current == &self->backends.spare ? self->backends.fallback : "",
+        .device = self->backends.current->device,
         .format = format_names[self->settings.format],
         .report = self->settings.report == REPORT_BEST ? "best" : "peaks",
         .sample_rate = self->settings.sample_rate,
@@ -34,16 +34,19 @@ static peaktag_info gather(const peaktag *self) {
         .dc_samples = shared->conditioner.dc_samples,
         .ring = shared->ring.capacity,
         .host_bytes = stream_bytes(shared),
-        .device_bytes = self->backend.table->mirrors_ring ? ring_bytes(&shared->searched) : 0,
+        .device_bytes =
+            self->backends.current->table->mirrors_ring ? ring_bytes(&shared->searched) : 0,
         .samples = shared->samples,
         .peaks = shared->peaks,
         .gaps = shared->gaps,
         .non_finite = shared->non_finite,
         .stalls = shared->stalls,
+        .latency_us = (double)shared->latency_ns / 1e3,
+        .worst_latency_us = (double)shared->worst_latency_ns / 1e3,
     };
     for (const bank *each = self->engine.banks; each; each = each->next) {
-        info.host_bytes += each->shape.host_bytes;
-        info.device_bytes += each->shape.device_bytes;
+        info.host_bytes += each->on.shape.host_bytes;
+        info.device_bytes += each->on.shape.device_bytes;
         info.delay = max_u64(info.delay, bank_delay(each));
         const uint32_t in_use = members_in_use(each);
         if (in_use > 0 && (info.references == 0 || bank_shortest(each) < info.shortest))
@@ -57,7 +60,7 @@ int peaktag_get_info(peaktag *instance, peaktag_info *info) {
     if (!instance)
         return fail_null("peaktag_get_info");
     peaktag_info known;
-    TRY(SIZED_READ(peaktag_info, stalls, &known, info));
+    TRY(SIZED_READ(peaktag_info, worst_latency_us, &known, info));
     stream_lock(&instance->stream);
     known = gather(instance);
     stream_unlock(&instance->stream);
@@ -136,7 +139,7 @@ static void print_bank(const bank *each, const settings *wanted, FILE *out) {
         (void)fprintf(out, "  threshold %.4g in white noise, and more where it is coloured\n",
                       white_noise_threshold(plan, &each->members->alike, wanted->pfa));
     (void)fprintf(out, "  method    %s\n  batch     up to %" PRIu64 " samples, %u in flight\n",
-                  each->shape.method, bank_batch(each), each->shape.slots);
+                  each->on.shape.method, bank_batch(each), each->on.shape.slots);
 }
 
 static void print_settings(const settings *wanted, FILE *out) {

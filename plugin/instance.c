@@ -44,8 +44,8 @@ static int create_stream(peaktag *self) {
     for (const bank *each = self->engine.banks; each; each = each->next) {
         dc_samples = max_u64(dc_samples, 16ULL * each->plan.length);
         ahead =
-            max_u64(ahead, bank_delay(each) +
-                               max_u64((each->shape.slots + 1) * bank_batch(each), 2 * lookback));
+            max_u64(ahead, bank_delay(each) + max_u64((each->on.shape.slots + 1) * bank_batch(each),
+                                                      2 * lookback));
     }
     self->stream = (stream){
         .ring = {NULL, power_of_two_from(max_u64(lookback + ahead, 4096)), wanted->channels,
@@ -59,35 +59,37 @@ static int create_stream(peaktag *self) {
     return stream_create(&self->stream, wanted->scores);
 }
 
-static int start_backend(peaktag *self, uint32_t which) {
-    TRY(backend_open(&self->backend, which, &self->settings, &self->host));
+static int start_backend(peaktag *self, backend *on, uint32_t which) {
+    self->backends.current = on;
+    TRY(backend_open(on, which, &self->settings, &self->host));
     for (bank *each = self->engine.banks; each; each = each->next)
-        TRY(bank_open(each, &self->backend));
+        TRY(bank_open(each, on));
     TRY(create_stream(self));
-    return self->backend.table->attach(self->backend.handle, &self->stream.searched);
+    return on->table->attach(on->handle, &self->stream.searched);
 }
 
-static void stop_backend(peaktag *self) {
+static void stop_backends(peaktag *self) {
     for (bank *each = self->engine.banks; each; each = each->next)
         bank_close(each);
-    backend_close(&self->backend);
+    backend_close(&self->backends.chosen);
+    backend_close(&self->backends.spare);
     if (self->has_stream)
-        stream_destroy(&self->stream);
+        stream_destroy(&self->stream, atomic_load(&self->backends.chosen.hung));
     self->has_stream = false;
 }
 
 static int choose_backend(peaktag *self) {
+    backend_set *all = &self->backends;
     const uint32_t wanted = self->settings.backend;
-    if (wanted != BACKEND_AUTO && wanted != BACKEND_CUDA)
-        return start_backend(self, wanted);
-    const int code = start_backend(self, BACKEND_CUDA);
-    if (code == PEAKTAG_OK)
+    const int code =
+        start_backend(self, &all->chosen, wanted == BACKEND_AUTO ? BACKEND_CUDA : wanted);
+    if (code == PEAKTAG_OK || (wanted != BACKEND_AUTO && wanted != BACKEND_CUDA))
         return code;
     if (wanted == BACKEND_CUDA)
         return fail(code, "backend = \"cuda\" cannot run: %s", peaktag_last_error());
-    (void)snprintf(self->fallback, sizeof self->fallback, "%s", peaktag_last_error());
-    stop_backend(self);
-    return start_backend(self, backend_fallback());
+    (void)snprintf(all->fallback, sizeof all->fallback, "%s", peaktag_last_error());
+    stop_backends(self);
+    return start_backend(self, &all->spare, backend_fallback());
 }
 
 static int open_instance(peaktag *self, const peaktag_setup *setup) {
@@ -107,10 +109,11 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
         .debug = wanted->cuda_debug,
     };
     if (!self->host.pool)
-        return fail(PEAKTAG_ERROR_MEMORY, "cannot start the threads; lower `threads`");
+        return fail(PEAKTAG_ERROR_MEMORY, "out of memory or threads; lower `threads`");
     self->engine.stream = &self->stream;
     self->engine.settings = wanted;
-    self->engine.pool = self->host.pool;
+    self->engine.host = &self->host;
+    self->engine.backends = &self->backends;
     self->engine.thresholds = threshold_create(wanted);
     if (!self->engine.thresholds)
         return fail_memory("the threshold");
@@ -188,7 +191,7 @@ void peaktag_close(peaktag *instance) {
         return;
     engine_stop(&instance->engine);
     destroy_banks(instance->engine.retired);
-    stop_backend(instance);
+    stop_backends(instance);
     destroy_banks(instance->engine.banks);
     threshold_free(instance->engine.thresholds);
     threshold_free(instance->engine.new_thresholds);

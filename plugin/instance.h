@@ -10,14 +10,20 @@ struct peaktag {
     settings settings;
     name_list names;
     backend_host host;
-    backend backend;
-    char fallback[MESSAGE_CAPACITY]; /* why not cuda */
+    backend_set backends;
     bool has_stream;
     pthread_mutex_t changing; /* one change of references at a time; guards `names` */
 };
 
 static inline int fail_null(const char *function) {
     return fail(PEAKTAG_ERROR_USAGE, "%s() was given a NULL pointer", function);
+}
+
+static inline backend *current_backend(peaktag *self) {
+    stream_lock(&self->stream);
+    backend *current = self->backends.current;
+    stream_unlock(&self->stream);
+    return current;
 }
 
 void destroy_banks(bank *list);

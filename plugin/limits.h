@@ -6,6 +6,7 @@ enum {
     MIN_LENGTH = 8, /* of a reference, in samples */
     MAX_LENGTH = 1 << 24,
     MAX_REFERENCES = 4096,
+    MAX_TOTAL_LENGTH = 1 << 27,
     MAX_NAME = 200,          /* bytes */
     MAX_FREQUENCIES = 65535, /* a hit's bin is 16 bits */
     MAX_CHANNELS = 64,
@@ -20,6 +21,9 @@ enum {
     MAX_SETTINGS_BYTES = 4 << 20, /* with all that they include */
     MAX_NESTING = 8,
 };
+
+/* Of the ring, and of a bank. */
+#define MAX_BYTES 0x1p35
 
 /* Dwells are placed in doubles, which count exactly up to here. */
 #define MAX_INDEX (1ULL << 53)

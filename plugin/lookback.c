@@ -41,27 +41,26 @@ static void hand_over_peaks(history_search *self, event_maker maker) {
     }
 }
 
-int lookback_step(history_search *self, event_maker maker) {
+int lookback_step(history_search *self, event_maker maker, double timeout) {
     bank *own = self->bank;
     const picker pick = {.finds = &self->finds, .thresholds = &self->threshold};
-    search_job *job = own->jobs;
+    search_job *job = &own->jobs[own->oldest];
     if (own->in_flight) {
         search_result result;
-        const int code = own->table->collect(own->handle, 0, &result);
+        const int code = bank_collect(own, timeout, &result);
         if (code == BACKEND_BUSY)
             return PEAKTAG_OK;
-        own->in_flight = 0;
         TRY(code);
-        if (self->asked->surface)
+        if (self->asked->surface) {
             paint(self, job, &result);
-        else
+            own->searched = own->started;
+        } else {
             TRY(pick_job(&pick, own, job, &result));
+        }
     } else if (jobs_next(own, &self->in, job)) {
         job->fresh = job->end;
         job->gate = self->asked->surface ? 0 : bank_gate(own, &self->threshold);
-        TRY(own->table->start(own->handle, 0, job));
-        own->started += jobs_advance(own, job);
-        own->in_flight = 1;
+        TRY(bank_start(own));
     } else {
         TRY(pick_rest(&pick, own));
     }
@@ -78,6 +77,10 @@ static int spread_over_grid(peaktag_lookback *asked, settings *wanted, reference
     asked->frequencies = grid.count;
     asked->lowest = grid.lowest * wanted->sample_rate;
     asked->step = grid_step(&grid) * wanted->sample_rate;
+    if (grid.count > MAX_REFERENCES)
+        return fail(PEAKTAG_ERROR_USAGE,
+                    "a surface has at most %d frequencies, not %u; raise frequency.step",
+                    MAX_REFERENCES, grid.count);
     if (asked->columns == 0 || asked->max_cells / asked->columns / wanted->channels < grid.count)
         return fail(PEAKTAG_ERROR_USAGE,
                     "the surface needs `columns`, and `max_cells` for %u rows of them",
@@ -111,7 +114,7 @@ static int prepare(peaktag *instance, history_search *self, name_list *names) {
         code = bank_create(&self->bank, &wanted, &list, list.items->length, names, &instance->host);
     reference_list_free(&list);
     TRY(code);
-    return bank_open(self->bank, &instance->backend);
+    return bank_open(self->bank, current_backend(instance));
 }
 
 /* With the lock held: chooses the samples, and keeps the sink from writing over them. */
@@ -169,7 +172,7 @@ int peaktag_look_back(peaktag *instance, peaktag_lookback *request) {
     if (!instance || !asked.reference)
         return fail_null("peaktag_look_back");
     if (!asked.surface == !asked.events ||
-        (asked.events && asked.event_size < SIZE_THROUGH(peaktag_event, has_time)))
+        (asked.events && asked.event_size < SIZE_THROUGH(peaktag_event, cause)))
         return fail(
             PEAKTAG_ERROR_USAGE,
             "peaktag_look_back() needs either `events` with their `event_size`, or `surface`");

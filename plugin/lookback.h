@@ -21,6 +21,6 @@ typedef struct history_search {
 
 /* [engine] Starts or collects a job. Returns PEAKTAG_OK, PEAKTAG_END once there are no more, or
  * an error. The maker gives what is the same for all of an instance's events. */
-int lookback_step(history_search *self, event_maker maker);
+int lookback_step(history_search *self, event_maker maker, double timeout);
 
 #endif

@@ -98,7 +98,7 @@ static int wait_and_choose(stream *self, peaktag_output *out, int64_t timeout_us
 
 static int check_output(const stream *self, const peaktag_output *out) {
     if (!out->events || out->max_events == 0 ||
-        out->event_size < SIZE_THROUGH(peaktag_event, has_time))
+        out->event_size < SIZE_THROUGH(peaktag_event, cause))
         return fail(PEAKTAG_ERROR_USAGE,
                     "peaktag_pull() has no room for events; set `events`, `max_events`, and "
                     "`event_size` to sizeof(peaktag_event)");

@@ -7,6 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "plugin/limits.h"
+
 /* Positions start just short of 2^32, so that code which keeps one in 32 bits fails at once
  * rather than after an hour on the air. */
 #define FIRST_POSITION ((1ULL << 32) - 4096)
@@ -21,6 +23,11 @@ uint64_t stream_bytes(const stream *self) {
 }
 
 static int map_ring(sample_ring *ring) {
+    if ((double)ring_bytes(ring) > MAX_BYTES)
+        return fail(PEAKTAG_ERROR_SETTINGS,
+                    "the ring would take %zu GiB, over the limit of %.0f; lower history, spacing, "
+                    "integrate.count or channels",
+                    ring_bytes(ring) >> 30, MAX_BYTES / (1 << 30));
     void *bytes =
         mmap(NULL, ring_bytes(ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (bytes == MAP_FAILED)
@@ -62,10 +69,10 @@ int stream_create(stream *self, bool with_scores) {
     return self->tags && (self->scores || !with_scores) ? PEAKTAG_OK : fail_memory("the stream");
 }
 
-void stream_destroy(stream *self) {
-    if (self->ring.bytes)
+void stream_destroy(stream *self, bool ring_in_use) {
+    if (self->ring.bytes && !ring_in_use)
         munmap(self->ring.bytes, ring_bytes(&self->ring));
-    if (self->searched.bytes && self->searched.bytes != self->ring.bytes)
+    if (self->searched.bytes && self->searched.bytes != self->ring.bytes && !ring_in_use)
         munmap(self->searched.bytes, ring_bytes(&self->searched));
     free(self->conditioner.means);
     if (self->descriptor >= 0)
@@ -87,6 +94,7 @@ void stream_reset(stream *self) {
     self->reserved = 0;
     self->tags_out = self->tags_in;
     self->samples = self->peaks = self->gaps = self->non_finite = self->stalls = 0;
+    self->latency_ns = self->worst_latency_ns = 0;
     if (self->scores)
         memset(self->scores, 0, score_count(self) * sizeof(float));
     stream_unlock(self);

@@ -76,12 +76,14 @@ typedef struct {
     int failure;
     char failure_message[MESSAGE_CAPACITY];
     uint64_t samples, peaks, gaps, non_finite, stalls;
+    int64_t latency_ns, worst_latency_ns;
 } stream;
 
 /* The fixed fields other than memory are set before this call.
  * stream_destroy() follows whether or not it succeeds. */
 int stream_create(stream *self, bool with_scores);
-void stream_destroy(stream *self);
+/* A GPU that has hung may still read the ring, which is then left to it. */
+void stream_destroy(stream *self, bool ring_in_use);
 uint64_t stream_bytes(const stream *self);
 
 /* Starts again at index 0. Nothing else may be running. */

@@ -73,9 +73,12 @@ bool recording_add(recording *self, recording_piece piece, uint64_t bytes) {
                                     "has more parts than fit in memory; convert it to a raw file");
         self->pieces = pieces;
     }
+    piece.own_index = piece.index;
     if (self->piece_count > 0) {
         const recording_piece *last = &self->pieces[self->piece_count - 1];
-        piece.index = max_u64(piece.after_gap ? piece.index : 0, last->index + last->count);
+        const uint64_t counted = last->own_index + last->count;
+        piece.index = last->index + last->count +
+                      (piece.after_gap ? piece.index - min_u64(piece.index, counted) : 0);
     }
     piece.place = self->count;
     piece.count = bytes / recording_sample_bytes(self);
@@ -106,6 +109,13 @@ static void read_raw_name(recording *self, const char *path) {
         if (has_ending(path, endings[i][0]))
             self->type = sample_type_named(endings[i][1]);
     read_gqrx_name(self, basename(path));
+}
+
+bool name_allows_cf32(const char *path) {
+    recording named = {0};
+    read_raw_name(&named, path);
+    return !has_ending(path, ".wav") && !strcasestr(basename(path), ".sigmf") &&
+           (named.type.bytes == 0 || is_format(named.type, FORMAT_CF32));
 }
 
 bool recording_open(recording *self, const char *path) {

@@ -16,8 +16,9 @@ typedef struct {
 /* Samples that lie together in the file. A sample's *place* counts the file's samples before it. */
 typedef struct {
     uint64_t place, count;
-    uint64_t byte;  /* where they start */
-    uint64_t index; /* of the first, in the stream that was recorded */
+    uint64_t byte;      /* where they start */
+    uint64_t index;     /* of the first, in the stream that was recorded */
+    uint64_t own_index; /* as the file has it, which may step back where `index` cannot */
     bool after_gap, has_time;
     int64_t time_ns;
     double frequency; /* that the radio was tuned to; 0 if not known */
@@ -41,6 +42,7 @@ typedef struct {
     uint64_t count;
     uint64_t spare_bytes; /* of a last sample that is not whole */
     bool cut_short;       /* the file ends before its header says */
+    bool has_odd_time;    /* a time stamp that could not be read */
     char fault[400];      /* what is wrong with it, and the cure */
 } recording;
 
@@ -59,6 +61,9 @@ sample_format recording_format(const recording *self);
 /* The piece that holds a place, or an index. There is at least one piece. */
 const recording_piece *recording_piece_at(const recording *self, uint64_t place);
 uint64_t recording_place_of(const recording *self, uint64_t index);
+
+/* Whether a raw cf32 file of that name would be read as one. */
+bool name_allows_cf32(const char *path);
 
 extern const char *const format_names[];
 sample_type sample_type_named(const char *name);

@@ -67,15 +67,17 @@ static bool read_whole(recording *self, const json_t *object, const char *key, u
 /* "2024-01-31T12:00:00.123456789Z" */
 static bool read_time(const char *text, int64_t *time_ns) {
     struct tm date = {0};
-    const char *rest = text ? strptime(text, "%Y-%m-%dT%H:%M:%S", &date) : NULL;
+    const char *rest = text ? strptime(text, "%Y-%m-%d", &date) : NULL;
+    rest = rest && (*rest == 'T' || *rest == ' ') ? strptime(rest + 1, "%H:%M:%S", &date) : NULL;
     if (!rest || date.tm_year < 0 || date.tm_year > 350)
         return false;
     *time_ns = (int64_t)timegm(&date) * 1000000000;
     rest += *rest == '.';
     for (int64_t digit = 100000000; isdigit((unsigned char)*rest); digit /= 10)
         *time_ns += digit * (*rest++ - '0');
-    const bool in_utc = strcmp(rest, "Z") == 0 || strcmp(rest, "+00:00") == 0;
-    return in_utc;
+    rest = strptime(rest, "%z", &date);
+    *time_ns -= date.tm_gmtoff * 1000000000LL;
+    return rest && !*rest;
 }
 
 static bool read_global(recording *self, const json_t *global) {
@@ -104,7 +106,7 @@ static bool read_global(recording *self, const json_t *global) {
 static bool read_capture(recording *self, const json_t *capture, recording_piece *piece) {
     const recording_piece *last =
         self->piece_count > 0 ? &self->pieces[self->piece_count - 1] : NULL;
-    const uint64_t counted = last ? last->index + last->count : self->first_number;
+    const uint64_t counted = last ? last->own_index + last->count : self->first_number;
     uint64_t header = 0;
     piece->index = counted;
     if (!read_whole(self, capture, "core:header_bytes", &header) ||
@@ -116,9 +118,9 @@ static bool read_capture(recording *self, const json_t *capture, recording_piece
     piece->after_gap = last && (piece->index != counted || piece->frequency != last->frequency);
     const bool follows_on =
         last && !piece->after_gap && json_object_get(capture, "core:global_index");
-    piece->has_time =
-        !follows_on &&
-        read_time(json_string_value(json_object_get(capture, "core:datetime")), &piece->time_ns);
+    const json_t *stamp = follows_on ? NULL : json_object_get(capture, "core:datetime");
+    piece->has_time = read_time(json_string_value(stamp), &piece->time_ns);
+    self->has_odd_time |= stamp && !piece->has_time;
     return true;
 }
 

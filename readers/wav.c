@@ -41,6 +41,8 @@ static bool read_chunk(const recording *file, uint64_t at, chunk *next) {
 }
 
 static bool read_format(recording *self, const chunk *format) {
+    if (format->start + format->length > self->file_bytes)
+        return recording_refuse(self, "ends inside its WAV header; record or copy it again");
     uint64_t coding = number_at(format->bytes, 2);
     if (coding == WAVE_EXTENSIBLE)
         coding = number_at(format->bytes + 24, 2);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "readers/recording.h"
 #include "tools/command.h"
@@ -24,7 +25,7 @@ static void write_key(FILE *entry, const char *word) {
     const double number = strtod(value, &end);
     const bool digits = strncmp(word, "hex=", 4) == 0 || strncmp(word, "bits=", 5) == 0;
     if (end != value && !*end && !digits)
-        (void)fprintf(entry, "%.*s%.17e; ", (int)(value - word), word, number);
+        (void)fprintf(entry, "%.*s%.16g; ", (int)(value - word), word, number);
     else if (strcmp(value, "true") == 0 || strcmp(value, "false") == 0)
         (void)fprintf(entry, "%s; ", word);
     else
@@ -80,6 +81,16 @@ static void take_rate(settings_options *settings, const char *path) {
         add_setting(settings, "sample_rate", rate);
 }
 
+static void check_output(const char *path, const char *cut) {
+    struct stat to, from;
+    if (cut && stat(path, &to) == 0 && stat(cut, &from) == 0 && to.st_dev == from.st_dev &&
+        to.st_ino == from.st_ino)
+        exit_usage("%s is the recording itself; give -o another name", path);
+    if (!name_allows_cf32(path))
+        exit_usage("%s would be read as another format, and this writes raw cf32; end it in .cf32",
+                   path);
+}
+
 enum { OPTION_CUT = 1 };
 
 static int run(int argc, char **argv) {
@@ -93,6 +104,7 @@ static int run(int argc, char **argv) {
         exit_usage("name a waveform or a recording, and -o FILE; see peaktag waveform --help");
     if (cut)
         take_rate(&settings, cut);
+    check_output(output, cut);
     const char *source = cut ? cut : argv[optind++];
     char *entry = entry_of(cut ? "file" : "waveform", source, argv + optind, argc - optind);
     add_override(&settings, entry);

@@ -30,12 +30,16 @@ def by_peaktag(air: Samples) -> list[int]:
 
 def by_theory(air: Samples) -> list[int]:
     least = 1 - PFA ** (1 / (LENGTH - 1))
-    return tags_of(peaktag.correlator("", REFERENCE, sample_rate=1, threshold=least), "peaktag", air)
+    return tags_of(
+        peaktag.correlator("", REFERENCE, sample_rate=1, threshold=least), "peaktag", air
+    )
 
 
 def by_corr_est(air: Samples) -> list[int]:
     """It delays its output by the reference's length, and tags one sample early."""
-    return [n + 1 - LENGTH for n in tags_of(digital.corr_est_cc(REFERENCE, 1, 0), "corr_start", air)]
+    return [
+        n + 1 - LENGTH for n in tags_of(digital.corr_est_cc(REFERENCE, 1, 0), "corr_start", air)
+    ]
 
 
 def by_qdetector(air: Samples) -> list[int]:

@@ -3,7 +3,8 @@
  *   sample     one value for each channel, interleaved, in the `format` of the settings
  *   index      a sample's 0-based place in the stream; samples reported lost keep their places
  *   reference  a waveform to look for
- *   event      a peak, a frame's best lag, or a gap; a tag is an event and the sample it is on
+ *   event      a peak, a frame's best lag, a gap or a fault; a tag is an event and the sample it is
+ * on
  *
  * The whole loop, with error handling left out:
  *
@@ -133,13 +134,18 @@ PEAKTAG_API int peaktag_drain(peaktag *instance);
 /* ---- The source side ---- */
 
 /* Later versions may add kinds: skip those that you do not know. */
-enum { PEAKTAG_EVENT_PEAK = 1, PEAKTAG_EVENT_BEST = 2, PEAKTAG_EVENT_GAP = 3 };
+enum {
+    PEAKTAG_EVENT_PEAK = 1,
+    PEAKTAG_EVENT_BEST = 2,
+    PEAKTAG_EVENT_GAP = 3,
+    PEAKTAG_EVENT_FAULT = 4 /* the GPU failed near this sample, and the CPU has taken over */
+};
 
 typedef struct {
     size_t size;
     uint32_t kind;
     uint32_t channel;
-    const char *reference; /* its name, valid until peaktag_close(); NULL for a gap */
+    const char *reference; /* its name, valid until peaktag_close(); NULL for a gap or fault */
     uint64_t offset;       /* index of the reference's first sample, or of the first after a gap */
     uint64_t frame;        /* best: the frame just completed, whose last sample carries the tag */
     uint64_t lost;         /* gap: how many indices were skipped */
@@ -151,6 +157,7 @@ typedef struct {
     double snr_db;         /* peak: signal over everything else, for each sample */
     int64_t time_ns;       /* the time of the sample at `offset`, if has_time */
     uint32_t has_time;
+    const char *cause; /* fault: what happened, valid until peaktag_close() */
 } peaktag_event;
 
 typedef struct {
@@ -232,7 +239,7 @@ PEAKTAG_API int peaktag_get_reference(peaktag *instance, uint32_t number, const 
 typedef struct {
     size_t size;
     const char *backend;  /* "cuda", "cpu" or "liquid" */
-    const char *fallback; /* why `auto` did not choose cuda, or "" */
+    const char *fallback; /* why `auto` is not on cuda, or "" */
     const char *device;   /* the GPU's name, or what runs on the CPU */
     const char *format;   /* "cf32", "ci16", ... */
     const char *report;   /* "peaks" or "best" */
@@ -248,9 +255,10 @@ typedef struct {
     uint64_t ring;       /* samples that the ring holds */
     uint64_t host_bytes, device_bytes;
 
-    uint64_t samples, peaks, gaps; /* counted since the instance was opened or reset */
-    uint64_t non_finite;           /* NaN or infinite samples, searched as 0 */
-    uint64_t stalls;               /* times that the sink found the ring full */
+    uint64_t samples, peaks, gaps;       /* counted since the instance was opened or reset */
+    uint64_t non_finite;                 /* NaN or infinite samples, searched as 0 */
+    uint64_t stalls;                     /* times that the sink found the ring full */
+    double latency_us, worst_latency_us; /* from handing samples to the back end, to its answer */
 } peaktag_info;
 
 /* [any] Fills in the facts and the counters. Does not block. */

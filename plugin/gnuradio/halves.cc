@@ -1,5 +1,6 @@
 #include "plugin/gnuradio/halves.h"
 
+#include <gnuradio/block_detail.h>
 #include <gnuradio/io_signature.h>
 
 namespace gr::peaktag {
@@ -50,6 +51,16 @@ source::source(const std::string &name, size_t item_bytes, size_t channels)
       from(link::join(name, link::end::source, layout)) {
     const auto ports = static_cast<int>(layout.channels);
     set_output_signature(io_signature::make(ports, ports, static_cast<int>(layout.bytes)));
+}
+
+bool source::start() {
+    from->set_finished(false);
+    return true;
+}
+
+bool source::stop() {
+    from->set_finished(detail()->done());
+    return true;
 }
 
 int source::work(int noutput_items, gr_vector_const_void_star & /*input_items*/,

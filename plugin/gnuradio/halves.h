@@ -28,6 +28,8 @@ class source : public sync_block {
     /* An item size of 0 takes the layout from the sink, or is one channel of cf32. */
     source(const std::string &name, size_t item_bytes, size_t channels);
 
+    bool start() override;
+    bool stop() override;
     int work(int noutput_items, gr_vector_const_void_star &input_items,
              gr_vector_void_star &output_items) override;
 

@@ -49,9 +49,14 @@ std::optional<item_layout> link::layout_of(const std::string &name) {
 
 bool link::wait_for_room() {
     std::unique_lock<std::mutex> held(lock);
-    for (; !has_source && bytes >= MOST_BYTES; parcels.pop_front())
+    for (; (!has_source || source_finished) && bytes >= MOST_BYTES; parcels.pop_front())
         bytes -= parcels.front().samples.size();
     return changed.wait_for(held, MOMENT, [this] { return bytes < MOST_BYTES; });
+}
+
+void link::set_finished(bool finished) {
+    const std::lock_guard<std::mutex> held(lock);
+    source_finished = finished;
 }
 
 void link::put(parcel added) {

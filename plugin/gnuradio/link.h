@@ -36,12 +36,15 @@ class link {
     void put(parcel added);
     std::optional<parcel> take();
 
+    /* A source that has finished, unlike one that is only paused, holds nothing back. */
+    void set_finished(bool finished);
+
   private:
     std::mutex lock;
     std::condition_variable changed;
     std::deque<parcel> parcels;
     size_t bytes = 0;
-    bool has_sink = false, has_source = false;
+    bool has_sink = false, has_source = false, source_finished = false;
     item_layout layout{};
 };
 

@@ -141,12 +141,8 @@ void search_block::forecast(int /*noutput_items*/, gr_vector_int &ninput_items_r
         required = call_anyway ? 0 : static_cast<int>(unconsumed) + 1;
 }
 
-void search_block::read_tag(const tag_t &tag) {
-    static const pmt::pmt_t rx_time = pmt::intern("rx_time"), rx_rate = pmt::intern("rx_rate");
-    if (const auto time = pmt::eq(tag.key, rx_time) ? time_of(tag.value) : std::nullopt) {
-        const peaktag_mark mark = {sizeof mark, PEAKTAG_MARK_TIME, 0, *time};
-        check(peaktag_mark_next(core.get(), &mark));
-    }
+void search_block::check_rate(const tag_t &tag) {
+    static const pmt::pmt_t rx_rate = pmt::intern("rx_rate");
     if (pmt::eq(tag.key, rx_rate) && (pmt::is_real(tag.value) || pmt::is_integer(tag.value)) &&
         !has_warned && std::abs(pmt::to_double(tag.value) / facts.sample_rate - 1) > 1e-6) {
         has_warned = true;
@@ -156,32 +152,40 @@ void search_block::read_tag(const tag_t &tag) {
     }
 }
 
-/* Keeps the input's tags for the output. A time stamp must reach the core just before its sample,
- * so this stops short of a later one, and returns how many items it dealt with. */
-size_t search_block::take_tags(size_t count) {
+/* A time stamp must reach the core just before its sample, so this stops short of a later one, and
+ * returns how many items may go in. Giving the same stamp again changes nothing. */
+size_t search_block::mark_time(size_t count) {
     static const pmt::pmt_t rx_time = pmt::intern("rx_time");
-    std::vector<tag_t> found;
-    for (uint32_t port = 0; port < facts.channels; port++) {
-        const uint64_t first = nitems_read(port) + unconsumed;
-        get_tags_in_range(found, port, first, first + count);
-        for (tag_t &tag : found) {
-            if (port == 0 && tag.offset > first && pmt::eq(tag.key, rx_time))
-                count = std::min<size_t>(count, tag.offset - first);
-        }
-        for (tag_t &tag : found) {
-            if (tag.offset >= first + count)
-                continue;
-            if (port == 0)
-                read_tag(tag);
-            tag.offset += pushed - first;
-            tags.add(port, tag);
+    const uint64_t first = nitems_read(0) + unconsumed;
+    std::vector<tag_t> stamps;
+    get_tags_in_range(stamps, 0, first, first + count, rx_time);
+    for (const tag_t &stamp : stamps) {
+        if (stamp.offset > first) {
+            count = std::min<size_t>(count, stamp.offset - first);
+        } else if (const std::optional<int64_t> time = time_of(stamp.value)) {
+            const peaktag_mark mark = {sizeof mark, PEAKTAG_MARK_TIME, 0, *time};
+            check(peaktag_mark_next(core.get(), &mark));
         }
     }
     return count;
 }
 
+void search_block::keep_tags(size_t count) {
+    std::vector<tag_t> found;
+    for (uint32_t port = 0; port < facts.channels; port++) {
+        const uint64_t first = nitems_read(port) + unconsumed;
+        get_tags_in_range(found, port, first, first + count);
+        for (tag_t &tag : found) {
+            check_rate(tag);
+            tag.offset += pushed - first;
+            tags.add(port, tag);
+        }
+    }
+}
+
 size_t search_block::feed(size_t count, const gr_vector_const_void_star &inputs) {
     const uint64_t most_held = facts.delay + std::max(BACKLOG, 4 * facts.shortest);
+    count = mark_time(count);
     void *space = nullptr;
     size_t room = 0;
     if (peaktag_reserve(core.get(), &space, &room) < 0)
@@ -189,10 +193,7 @@ size_t search_block::feed(size_t count, const gr_vector_const_void_star &inputs)
     count = std::min<size_t>({count, room, most_held - std::min(most_held, pushed - horizon)});
     if (count == 0)
         return 0;
-    count = take_tags(count);
-    if (peaktag_reserve(core.get(), &space, &room) < 0) /* a gap ends the loan */
-        return 0;
-    count = std::min(count, room);
+    keep_tags(count);
     layout.interleave(inputs.data(), unconsumed, count, space);
     check(peaktag_commit(core.get(), count));
     pushed += count;
@@ -204,6 +205,8 @@ size_t search_block::feed(size_t count, const gr_vector_const_void_star &inputs)
 
 void search_block::publish(const peaktag_event &event, const peaktag_output &out) {
     const bool gap = event.kind == PEAKTAG_EVENT_GAP;
+    if (event.kind == PEAKTAG_EVENT_FAULT)
+        d_logger->warn("going on with the CPU, as {}", event.cause);
     if (!gap && !event.reference)
         return;
     const pmt::pmt_t fields = event_dictionary(event);

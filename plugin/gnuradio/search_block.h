@@ -59,8 +59,9 @@ class search_block : public block {
     uint64_t apply(const change &made);
     void obey(const pmt::pmt_t &command);
     size_t feed(size_t count, const gr_vector_const_void_star &inputs);
-    size_t take_tags(size_t count);
-    void read_tag(const tag_t &tag);
+    size_t mark_time(size_t count);
+    void keep_tags(size_t count);
+    void check_rate(const tag_t &tag);
     void publish(const peaktag_event &event, const peaktag_output &out);
     bool input_has_ended();
     int64_t patience_us() const;

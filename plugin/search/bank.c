@@ -3,8 +3,11 @@
 #include <string.h>
 
 #include "host_dsp/pool.h"
+#include "plugin/bell.h"
 #include "plugin/error.h"
 #include "plugin/grid.h"
+#include "plugin/limits.h"
+#include "plugin/search/jobs.h"
 #include "plugin/search/noise.h"
 
 /* Several times the error of a back end's score. */
@@ -34,6 +37,23 @@ static int plan_bank(bank *self, const settings *wanted, uint32_t length) {
     return grid_plan(wanted, length, &self->plan.grid);
 }
 
+/* Roughly what a back end needs for the references' spectra, and for the scores of one job. */
+static int check_size(const bank_plan *plan, size_t references, const settings *wanted) {
+    const double size = 2.0 * (double)power_of_two_from(plan->length),
+                 rows = (double)references * plan->channels;
+    const double spectra =
+        (double)references * grid_walk_for(&plan->grid, (uint64_t)size).classes * size;
+    const double bytes =
+        sizeof(cf32) * (spectra + 2 * rows * fmax(plan->period, fmax(size, plan->frame)));
+    if (bytes > MAX_BYTES)
+        return settings_fail(
+            wanted, "references",
+            "references: %zu of %u samples would need %.0f GiB, over the limit of %.0f; use fewer, "
+            "raise frequency.step, or lower channels or integrate.period",
+            references, plan->length, bytes / (1 << 30), MAX_BYTES / (1 << 30));
+    return PEAKTAG_OK;
+}
+
 int bank_create(bank **made, const settings *wanted, const reference_list *list, uint32_t length,
                 name_list *names, const backend_host *host) {
     bank *self = *made = calloc(1, sizeof *self);
@@ -43,6 +63,8 @@ int bank_create(bank **made, const settings *wanted, const reference_list *list,
     size_t count = 0;
     for (uint32_t i = 0; i < list->count; i++)
         count += list->items[i].length == length;
+
+    TRY(check_size(&self->plan, count, wanted));
 
     uint64_t bytes = 0;
     cf32 *waveforms = vector_allocate(count * length, sizeof(cf32), &bytes);
@@ -85,18 +107,53 @@ void bank_destroy(bank *self) {
     free(self);
 }
 
-int bank_open(bank *self, const backend *on) {
+int bank_place_on(const bank *self, backend *on, bank_place *place) {
     const uint64_t waveforms = (uint64_t)self->plan.references * self->plan.length;
-    self->shape = (bank_shape){.host_bytes = waveforms * sizeof(cf32)};
-    TRY(on->table->open_bank(on->handle, &self->plan, &self->handle, &self->shape));
-    self->table = on->table;
+    *place = (bank_place){.shape.host_bytes = waveforms * sizeof(cf32)};
+    TRY(on->table->open_bank(on->handle, &self->plan, &place->handle, &place->shape));
+    place->backend = on;
     return PEAKTAG_OK;
 }
 
+int bank_open(bank *self, backend *on) {
+    return bank_place_on(self, on, &self->on);
+}
+
+static void leave(bank_place *place) {
+    if (place->backend && !atomic_load(&place->backend->hung))
+        place->backend->table->close_bank(place->handle);
+    place->backend = NULL;
+}
+
 void bank_close(bank *self) {
-    if (self->table)
-        self->table->close_bank(self->handle);
-    self->table = NULL;
+    leave(&self->on);
+    leave(&self->left);
+}
+
+int bank_start(bank *self) {
+    const search_job *job = bank_next_job(self);
+    self->started += jobs_advance(self, job);
+    const int64_t now = self->started_ns[job - self->jobs] = now_ns();
+    if (self->in_flight++ == 0)
+        self->waiting_ns = now;
+    return self->on.backend->table->start(self->on.handle, (uint32_t)(job - self->jobs), job);
+}
+
+int bank_collect(bank *self, double timeout, search_result *result) {
+    backend *on = self->on.backend;
+    const bool late = (double)(now_ns() - self->waiting_ns) > timeout * 1e9;
+    const int code = on->table->collect(self->on.handle, self->oldest, result);
+    if (code == BACKEND_BUSY && (late || atomic_load(&on->hung))) {
+        atomic_store(&on->hung, true);
+        return fail(PEAKTAG_ERROR_BACKEND,
+                    "no answer in %g s; if the GPU is only busy, raise cuda.timeout", timeout);
+    }
+    if (code == PEAKTAG_OK) {
+        self->oldest = (self->oldest + 1) % self->on.shape.slots;
+        self->in_flight--;
+        self->waiting_ns = now_ns();
+    }
+    return code;
 }
 
 float bank_gate(bank *self, const threshold *entry) {
@@ -133,7 +190,7 @@ uint64_t bank_delay(const bank *self) {
 }
 
 uint64_t bank_batch(const bank *self) {
-    return (uint64_t)self->shape.limit.runs * self->shape.limit.lags * self->plan.looks;
+    return (uint64_t)self->on.shape.limit.runs * self->on.shape.limit.lags * self->plan.looks;
 }
 
 uint64_t bank_until(const bank *self) {

@@ -21,6 +21,13 @@ typedef struct {
     atomic_uint_least64_t until; /* it is searched for at lags before this */
 } bank_member;
 
+/* A bank as a back end has it. */
+typedef struct {
+    backend *backend; /* or NULL */
+    void *handle;
+    bank_shape shape;
+} bank_place;
+
 typedef struct bank {
     struct bank *next;
     bank_plan plan;
@@ -30,9 +37,8 @@ typedef struct bank {
     transform fft; /* of a whole reference */
     cf32 *scratch; /* for each worker, to weigh and refine peaks in */
 
-    const backend_table *table; /* NULL until a back end has it */
-    void *handle;
-    bank_shape shape;
+    bank_place on;
+    bank_place left; /* on a back end that has failed */
 
     /* The engine's alone. Counts of lags are counts of dwells when it integrates. */
     uint64_t stretch;  /* the number, from 1, of the stretch that these are about */
@@ -40,7 +46,9 @@ typedef struct bank {
     uint64_t searched; /* lags before this have come back */
     uint64_t frontier; /* every find on a sample before this index has been made */
     search_job jobs[BACKEND_MAX_SLOTS];
+    int64_t started_ns[BACKEND_MAX_SLOTS];
     uint32_t oldest, in_flight;
+    int64_t waiting_ns; /* since when the oldest job has had the back end to itself */
     contenders *rows;
     double gate_pfa; /* what `gate` was last worked out for */
     float gate;
@@ -52,8 +60,19 @@ int bank_create(bank **made, const settings *wanted, const reference_list *list,
                 name_list *names, const backend_host *host);
 void bank_destroy(bank *self);
 
-int bank_open(bank *self, const backend *on);
+int bank_place_on(const bank *self, backend *on, bank_place *place);
+int bank_open(bank *self, backend *on);
 void bank_close(bank *self);
+
+/* [engine] Starts the next job, which is in bank_next_job(). It counts as in flight even if that
+ * fails. */
+int bank_start(bank *self);
+/* [engine] Collects the oldest job, or returns BACKEND_BUSY. After `timeout` seconds it fails. */
+int bank_collect(bank *self, double timeout, search_result *result);
+
+static inline search_job *bank_next_job(bank *self) {
+    return &self->jobs[(self->oldest + self->in_flight) % self->on.shape.slots];
+}
 
 /* What a back end's float32 score must reach for the exact one to be worth working out. */
 float bank_gate(bank *self, const threshold *entry);

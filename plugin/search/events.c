@@ -59,8 +59,9 @@ static void make_tag(void *context, size_t i, uint32_t worker) {
     if (event->has_time)
         event->time_ns = clock_time(clock, found->lag, self->stream->sample_rate);
     if (!found->bank) {
-        event->kind = PEAKTAG_EVENT_GAP;
-        event->lost = self->stretch->lost;
+        event->kind = found->fault ? PEAKTAG_EVENT_FAULT : PEAKTAG_EVENT_GAP;
+        event->lost = found->fault ? 0 : self->stretch->lost;
+        event->cause = found->fault;
         return;
     }
     const bank_plan *plan = &found->bank->plan;

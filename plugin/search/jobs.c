@@ -24,7 +24,7 @@ static uint64_t dwell_end(const bank_plan *plan, uint64_t dwell) {
 
 static bool next_dwells(const bank *self, const arrivals *in, search_job *job) {
     job->lags = plan_dwell_lags(&self->plan);
-    while (job->runs < self->shape.limit.runs &&
+    while (job->runs < self->on.shape.limit.runs &&
            dwell_end(&self->plan, job->first + job->runs) <= in->end)
         job->runs++;
     if (job->runs > 0)
@@ -40,7 +40,7 @@ static bool next_lags(const bank *self, const arrivals *in, search_job *job) {
         return false;
     job->runs = 1;
     job->skew = (uint32_t)(first_last % plan->frame);
-    job->lags = (uint32_t)min_u64(end - first_last, self->shape.limit.lags - job->skew);
+    job->lags = (uint32_t)min_u64(end - first_last, self->on.shape.limit.lags - job->skew);
     job->end = in->origin + first_last + job->lags;
     return true;
 }

@@ -12,6 +12,7 @@ enum {
     MOST_WINDOWS = 64,
     LONGEST_STUDIED = 65536, /* a longer reference's ridges are not looked for */
 };
+#define CLOSE_COPY 0.75 /* a score; a 13-chip code with one chip wrong has 0.72 */
 #define SIGNIFICANT 2.5 /* standard deviations */
 
 typedef struct {
@@ -232,6 +233,21 @@ static bool exceeds_any_noise(const peak_site *site, double pfa) {
                                    site->score) <= pfa;
 }
 
+/* What is left of a strong, short burst is mostly its own distortion: a late arrival, an echo, a
+ * carrier between two bins. So a close copy of the reference answers to the earlier noise alone. */
+static bool is_a_close_copy(const peak_site *site, double pfa) {
+    if (site->score < CLOSE_COPY / 2 || refine_peak(site).score < CLOSE_COPY)
+        return false;
+    const workspace space = workspace_for(site->bank, site->row, site->worker);
+    const evidence earlier = weigh_earlier_windows(site, &space);
+    if (earlier.count == 0)
+        return true;
+    noise_law law = white_noise_law(&site->bank->plan);
+    law.mean = fmax(law.mean, earlier.sum / earlier.count);
+    law.freedom = 1 / (law.mean / law.looks + 1 / freedom_of(&earlier));
+    return rate_at(site, law, site->score) <= pfa;
+}
+
 typedef enum { NOISE, SIGNAL, UNDECIDED } verdict;
 
 /* A dwell's first few looks often settle it, which saves transforming the rest. */
@@ -246,12 +262,8 @@ static verdict judge_early(const peak_site *site, const evidence *own, uint32_t 
     return own->count >= 2 && rate_at(site, kindest, site->score) > pfa ? NOISE : UNDECIDED;
 }
 
-bool noise_is_exceeded(const peak_site *site, double pfa) {
+static bool exceeds_own_noise(const peak_site *site, double pfa) {
     const bank_plan *plan = &site->bank->plan;
-    if (!(rate_at(site, white_noise_law(plan), site->score) <= pfa))
-        return false;
-    if (exceeds_any_noise(site, pfa))
-        return true;
     const workspace space = workspace_for(site->bank, site->row, site->worker);
     evidence own = {0};
     for (uint32_t look = 0; look < plan->looks; look++) {
@@ -267,4 +279,10 @@ bool noise_is_exceeded(const peak_site *site, double pfa) {
            exceeds_earlier_noise(site, &space, &own, score, pfa) ||
            ((double)space.length / space.spread < FEW_DEGREES &&
             agrees_across_the_band(site, &space, pfa));
+}
+
+bool noise_is_exceeded(const peak_site *site, double pfa) {
+    return rate_at(site, white_noise_law(&site->bank->plan), site->score) <= pfa &&
+           (exceeds_any_noise(site, pfa) || exceeds_own_noise(site, pfa) ||
+            is_a_close_copy(site, pfa));
 }

@@ -138,8 +138,12 @@ static int add_family(settings *self, const reference_entry *entry, const wavefo
                 "%s: references: %s needs an id from %d to %d; write id = 2, id = [1, 2] or "
                 "id = \"1-2\"",
                 entry->origin, kind->name, kind->first_id, kind->last_id);
-        for (long id = first; id <= last; id++)
+        for (long id = first; id <= last; id++) {
+            const reference_list *list = &self->references;
             TRY(add_waveform(self, entry, kind, (int)id, several));
+            TRY(reference_check_room(list, (uint64_t)(last - id),
+                                     list->items[list->count - 1].length, entry->origin));
+        }
     } while (*text);
     return PEAKTAG_OK;
 }

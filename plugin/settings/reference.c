@@ -48,17 +48,25 @@ static int check_name(const reference_list *list, const char *name, const char *
     for (uint32_t i = 0; i < list->count; i++)
         if (strcmp(list->items[i].name, name) == 0)
             return reference_refuse(origin, name, "the name", "is used twice; give each its own");
-    if (list->count == MAX_REFERENCES)
-        return fail(PEAKTAG_ERROR_SETTINGS,
-                    "%s: references: there are more than %d; share them between instances", origin,
-                    MAX_REFERENCES);
     return PEAKTAG_OK;
+}
+
+int reference_check_room(const reference_list *list, uint64_t count, uint64_t length,
+                         const char *origin) {
+    if (list->count + count <= MAX_REFERENCES &&
+        list->total_length + count * length <= MAX_TOTAL_LENGTH)
+        return PEAKTAG_OK;
+    return fail(PEAKTAG_ERROR_SETTINGS,
+                "%s: references: there are more than %d, or more than %d samples in all; share "
+                "them between instances",
+                origin, MAX_REFERENCES, MAX_TOTAL_LENGTH);
 }
 
 int reference_add(reference_list *list, const char *name, const cf32 *samples, size_t length,
                   const char *origin, const char *source) {
     TRY(check_name(list, name, origin));
     TRY(reference_check_length(length, origin, name, source));
+    TRY(reference_check_room(list, 1, length, origin));
     const double energy = energy_of(samples, length);
     if (!isfinite(energy))
         return reference_refuse(origin, name, source, NOT_FINITE);
@@ -70,6 +78,7 @@ int reference_add(reference_list *list, const char *name, const cf32 *samples, s
     if (!items)
         return fail_memory("the references");
     list->items = items;
+    list->total_length += length;
     reference *added = &items[list->count++];
     *added = (reference){strdup(name), malloc(length * sizeof(cf32)), (uint32_t)length, energy};
     if (!added->name || !added->samples)

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     reference *items;
     uint32_t count;
+    uint64_t total_length;
 } reference_list;
 
 /* Checks the samples and adds a copy. `origin` and `source` say, in a message, where the reference
@@ -28,6 +29,10 @@ int reference_refuse(const char *origin, const char *name, const char *source, c
 
 /* Fails unless a reference may be that long. */
 int reference_check_length(size_t length, const char *origin, const char *name, const char *source);
+
+/* Fails unless there is room for that many more, of that length. */
+int reference_check_room(const reference_list *list, uint64_t count, uint64_t length,
+                         const char *origin);
 
 #define NOT_FINITE "has NaN or infinite samples; check its format, or write it again"
 

@@ -27,6 +27,7 @@ typedef struct {
     bool scores, remove_dc, swap_iq;
     uint32_t wait, threads, device, fft_size;
     uint32_t cuda_path;
+    double cuda_timeout;
     bool cuda_debug;
     char *cuda_library;
     char *radio_driver, *radio_antenna;

@@ -25,7 +25,8 @@ origin source_origin(const settings_source *self, source_place place) {
     if (place.file)
         (void)snprintf(where.text, sizeof where.text, "%s:%u", place.file, place.line);
     else
-        (void)snprintf(where.text, sizeof where.text, "%.100s", self->override);
+        (void)snprintf(where.text, sizeof where.text, "%.*s...",
+                       (int)min_u64(strcspn(self->override, "({"), 100), self->override);
     return where;
 }
 

@@ -185,6 +185,25 @@ def test_time_stamps_gaps_and_a_wrong_rate(bench, capfd):
     ) == [0, 19872]
 
 
+def test_tags_are_not_repeated_while_many_gaps_wait(bench):
+    stamps = [rx_time(20 * i, i, 0.0) for i in range(1000)]
+    block = peaktag.correlator(
+        "", bench.sync[:8], sample_rate=1e6, frequency={"max": 4e5, "step": 1e3}
+    )
+    assert offsets(Chain(bench.air, block, stamps).run().out, "rx_time") == list(
+        range(0, 20000, 20)
+    )
+
+
+def test_a_source_that_has_finished_does_not_hold_its_sink_back(bench):
+    graph, sink = gr.top_block(), peaktag.sink(bench.settings, name="brief", backend=BACKEND)
+    graph.connect(blocks.vector_source_c(bench.air, True), blocks.head(8, 12000000), sink)
+    graph.connect(peaktag.source("brief"), blocks.head(8, 1000), blocks.null_sink(8))
+    graph.start()
+    wait_until(lambda: sink.info()["peaks"] == 1800)
+    graph.wait()
+
+
 def test_the_sink_reports_in_either_mode(bench):
     found = Chain(bench.air, peaktag.sink(bench.settings, backend=BACKEND)).run()
     assert [fields["offset"] for fields in messages(found.peaks)] == BURSTS

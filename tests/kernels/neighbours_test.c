@@ -1,5 +1,6 @@
 /* The stream goes on whatever else the host program does with the GPU. */
 #include <criterion/logging.h>
+#include <pthread.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -96,4 +97,48 @@ Test(neighbours, a_fault_names_the_frames_in_flight) {
 
 Test(neighbours, debugging_names_the_step) {
     fail_in_flight("backend=cuda cuda.debug=true", "in flight: upload: ");
+}
+
+static void *kill_once_under_way(void *instance) {
+    peaktag_info info = {.size = sizeof info};
+    while (peaktag_get_info(instance, &info) == PEAKTAG_OK && info.peaks < 3)
+        usleep(100);
+    return gpu_kill() ? NULL : instance;
+}
+
+/* The trap comes while the stream is under way, and in the middle of a dwell. */
+Test(neighbours, after_a_real_trap_the_cpu_takes_over) {
+    require_backend("backend=cuda");
+    scene signal = scene_create(41, 400000, 1, 1);
+    const scene_reference *code = scene_add_reference(&signal, 100);
+    for (size_t place = 30; place < signal.count; place += 100)
+        scene_plant(&signal, 0, code, place, 0.5, 0);
+    const trial settings = {"backend=auto", .threshold = 0.1, .period = 100,   .looks = 30,
+                            .push = 500,    .paced = true,    .pause_us = 3000};
+    peaktag *instance = trial_open(&settings, &signal);
+    pthread_t killer;
+    pthread_create(&killer, NULL, kill_once_under_way, instance);
+    outcome found = trial_run_on(&settings, &signal, instance);
+    pthread_join(killer, NULL);
+    definition_check(&settings, &signal, &found);
+    cr_assert_eq(outcome_count(&found, PEAKTAG_EVENT_FAULT), 1);
+    cr_assert_eq(outcome_count(&found, PEAKTAG_EVENT_PEAK), 133);
+    peaktag_close(instance);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
+Test(neighbours, a_gpu_that_does_not_answer_is_given_up) {
+    require_backend("backend=cuda");
+    scene signal = bursts(256);
+    const trial settings = {"backend=auto cuda.timeout=0.2", .threshold = 0.3};
+    peaktag *instance = trial_open(&settings, &signal);
+    cr_assert(gpu_hold(true));
+    outcome found = trial_run_on(&settings, &signal, instance);
+    peaktag_close(instance);
+    cr_assert(gpu_release());
+    cr_assert_eq(outcome_count(&found, PEAKTAG_EVENT_FAULT), 1);
+    cr_assert_gt(outcome_peak_at(&found, 30000)->score, 0.5);
+    outcome_free(&found);
+    scene_free(&signal);
 }

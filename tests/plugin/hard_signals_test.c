@@ -77,6 +77,20 @@ ON_EVERY_BACKEND(hard_signals, other_on_off_messages_and_bare_carriers) {
     expect_bursts((trial){backend}, &signal);
 }
 
+ON_EVERY_BACKEND(hard_signals, a_strong_short_code_between_bins_or_with_an_echo) {
+    for (int echo = 0; echo < 2; echo++) {
+        scene signal = scene_create(112, BURSTS * APART, 1, 0.01);
+        const scene_reference *barker = scene_add_reference(&signal, 52);
+        for (size_t k = 0; k < 52; k++)
+            barker->samples[k] = "+++++--++-+-+"[k / 4] == '+' ? 1 : -1;
+        for (size_t i = 0; i < BURSTS; i++) {
+            scene_plant(&signal, 0, barker, i * APART, 1, (double)i / BURSTS / 52);
+            scene_plant(&signal, 0, barker, i * APART + 3, 0.5 * I * echo, (double)i / BURSTS / 52);
+        }
+        expect_bursts((trial){backend, .lowest = -4e4, .highest = 4e4}, &signal);
+    }
+}
+
 ON_EVERY_BACKEND(hard_signals, back_to_back) {
     for (int noisy = 0; noisy < 2; noisy++) {
         scene signal = bursts(LENGTH, 0.3 * noisy, 0);

@@ -131,6 +131,67 @@ ON_FAST_BACKENDS(stream, the_sink_and_the_source_may_be_two_threads) {
     finish();
 }
 
+/* Returns NULL if each of its instances found the burst. */
+static void *open_and_close(void *backend) {
+    const size_t rounds = strstr(backend, "cufft") || strstr(backend, "cpu") ? 10 : 125;
+    size_t missed = 0, taken = 0;
+    for (size_t round = 0; round < rounds; round++) {
+        peaktag *own =
+            trial_open(&(trial){backend, .threshold = 0.5, .more = "threads=1"}, &signal);
+        peaktag_event peak = {0};
+        peaktag_output got = {
+            .size = sizeof got, .events = &peak, .max_events = 1, .event_size = sizeof peak};
+        peaktag_push(own, signal.samples, signal.count, &taken);
+        while (peaktag_pull(own, &got, PEAKTAG_FOREVER) == PEAKTAG_OK && got.event_count == 0)
+            continue;
+        missed += peak.offset != 1000;
+        peaktag_push(own, signal.samples, signal.count, &taken); /* closed with work in flight */
+        peaktag_close(own);
+    }
+    return missed ? backend : NULL;
+}
+
+ON_EVERY_BACKEND(stream, eight_threads_open_and_close_instances) {
+    start(backend);
+    pthread_t threads[8];
+    for (size_t i = 0; i < 8; i++)
+        pthread_create(&threads[i], NULL, open_and_close, (void *)backend);
+    for (size_t i = 0; i < 8; i++) {
+        void *missed = NULL;
+        pthread_join(threads[i], &missed);
+        cr_assert_null(missed);
+    }
+    finish();
+}
+
+/* Every lag is a peak here, so the event queue fills too. A deadlock shows as the time limit. */
+ON_EVERY_BACKEND(stream, no_order_of_calls_deadlocks) {
+    start(backend);
+    peaktag_close(instance);
+    instance = trial_open(&(trial){backend, .threshold = 1e-12, .spacing = 1}, &signal);
+    size_t lags = 0, unbroken = 0, found = 0;
+    for (int call = 0; call < 300; call++) {
+        const size_t choice = scene_below(&signal, 20);
+        if (choice < 10) {
+            const size_t taken = push(scene_below(&signal, 4096));
+            lags += taken - (unbroken < 63 ? (taken < 63 - unbroken ? taken : 63 - unbroken) : 0);
+            unbroken += taken;
+        } else if (choice < 16) {
+            cr_assert_geq(peaktag_pull(instance, &out, 100), PEAKTAG_OK);
+            found += out.event_count;
+        } else if (choice < 18) {
+            peaktag_drain(instance);
+            unbroken = 0;
+        } else {
+            if (choice == 18)
+                cr_assert_eq(found + events_to_the_end(), lags);
+            cr_assert_eq(peaktag_reset(instance), PEAKTAG_OK);
+            lags = unbroken = found = 0;
+        }
+    }
+    finish();
+}
+
 Test(stream, wrong_arguments_are_named_and_change_nothing) {
     start("backend=liquid");
     size_t taken = 0;

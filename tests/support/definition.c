@@ -231,7 +231,7 @@ static void check_the_rest(const search *self) {
         if (event->kind == PEAKTAG_EVENT_GAP) {
             cr_assert_eq(event->offset, scene_index(self->scene, gap->place));
             cr_assert_eq(event->lost, gap++->lost);
-        } else if (!self->explained[i]) {
+        } else if (!self->explained[i] && event->kind != PEAKTAG_EVENT_FAULT) {
             cr_assert_fail("%s at %lu should not be there", event->reference, event->offset);
         }
     }

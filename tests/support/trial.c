@@ -46,7 +46,7 @@ static void set_if(FILE *settings, const char *key, double value) {
 }
 
 peaktag *trial_open(const trial *self, const scene *signal) {
-    char text[1024];
+    char text[8192];
     FILE *settings = fmemopen(text, sizeof text, "w");
     (void)fprintf(settings, "%s format=%s report=%s scores=%s", self->backend,
                   self->format ? self->format : "cf32", self->best ? "best" : "peaks",

@@ -128,6 +128,24 @@ def test_sigmf_captures_with_headers_gaps_and_times(unsaid):
         )
 
 
+def test_a_global_index_that_starts_again_is_one_gap(unsaid):
+    captures = [
+        {"sample_start": n, "global_index": index} for n, index in [(0, 0), (3000, 0), (5050, 2050)]
+    ]
+    sigmf(unsaid, unsaid.air.tobytes(), captures=captures)
+    assert unsaid.detect(recording="a.sigmf-meta").offsets == [0, 3000, 5000, 19872]
+
+
+@pytest.mark.parametrize(
+    "time", ["2001-09-09 01:46:40Z", "2001-09-09T07:16:40.0+05:30", "yesterday"]
+)
+def test_a_time_is_read_in_any_zone_or_warned_of(unsaid, time):
+    sigmf(unsaid, unsaid.air.tobytes(), captures=[{"sample_start": 0, "datetime": time}])
+    result = unsaid.detect(recording="a.sigmf-meta")
+    assert result.events[0].get("time_ns") == (None if time == "yesterday" else 10**18)
+    assert ("core:datetime" in result.err) == (time == "yesterday")
+
+
 def test_more_captures_than_the_library_holds_at_once(unsaid):
     captures = [{"sample_start": n, "frequency": n} for n in range(200, 4200, 4)]
     sigmf(unsaid, unsaid.air.tobytes(), captures=captures)
@@ -203,7 +221,9 @@ def test_auxi_gives_annotations_their_frequency(unsaid, auxi):
     assert_found(unsaid, "a.sigmf-meta")
 
 
-@pytest.mark.parametrize("ending", ["cf32", "FC32", "cfile", "cs16", "Ci16", "sc16", "cs8", "ci8", "CU8"])
+@pytest.mark.parametrize(
+    "ending", ["cf32", "FC32", "cfile", "cs16", "Ci16", "sc16", "cs8", "ci8", "CU8"]
+)
 def test_raw_files_by_their_endings(bench, ending):
     kind = (
         "cu8"

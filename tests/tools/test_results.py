@@ -86,7 +86,7 @@ def test_plots(bench):
     bench.detect("--plot", bench.folder / "a.svg")
     assert "<image" in (bench.folder / "a.svg").read_text()
     bench.detect("--plot", "a.jpg").assert_refused(".png or .svg")
-    assert bench.detect("--plot", bench.folder / "absent/a.png").status == 1
+    bench.detect("--plot", bench.folder / "absent/a.png").assert_refused("check the path")
 
 
 @pytest.mark.parametrize("name", ["=1+1", "007", 'a,"b"\\é'])

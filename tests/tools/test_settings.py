@@ -3,6 +3,7 @@
 import ctypes
 import locale
 import os
+import resource
 import shutil
 import subprocess
 
@@ -111,3 +112,25 @@ def test_the_locale_changes_nothing(bench, monkeypatch):
         assert (text.value, locale.localeconv()["decimal_point"]) == (b"0.5", ",")
     finally:
         locale.setlocale(locale.LC_ALL, before)
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        (["history=8e6"], "history"),
+        (["channels=65"], "channels"),
+        (["channels=64", "history=2e5"], "history"),
+        (["frequency.max=4e5", "frequency.step=1"], "frequency.step"),
+        (["integrate.period=1e6", "integrate.count=1e3"], "integrate.count"),
+        (["channels=64", "integrate.period=1e8", "integrate.count=1"], "integrate.period"),
+        (['references=({waveform="zadoff-chu"; length=5003; id="1-5000"})'], "references"),
+        (['references=({waveform="zadoff-chu"; length=100003; id="1-2000"})'], "samples in all"),
+        (['references=({waveform="barker"; repeat=2e6})'], "over the limit"),
+    ],
+)
+def test_past_a_limit_the_refusal_names_it_within_2_gib(bench, settings, words):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+
+    options = [f"--set={each}" for each in ["backend=liquid", "threads=1", *settings]]
+    bench.detect(*options, preexec_fn=cap).assert_refused(words)

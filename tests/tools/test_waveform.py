@@ -118,6 +118,8 @@ def test_root_raised_cosine_twice_is_free_of_interference(make):
 def test_a_reference_cut_from_a_recording_finds_its_like(bench):
     cut = ["--cut", bench.folder / "air.cf32", "start=5000", "count=128"]
     assert peaktag("waveform", *cut, "-o", bench.folder / "cut.cf32").status == 0
+    peaktag("waveform", *cut, "-o", bench.folder / "air.cf32").assert_refused("itself")
+    peaktag("waveform", *cut, "-o", bench.folder / "cut.cs16").assert_refused(".cf32")
     bench.configure(entry='file = "cut.cf32";')
     assert bench.detect().offsets == BURSTS
 

@@ -54,8 +54,9 @@ static const struct {
     {"threads", bench_threads, false},
     {"flowgraph", bench_flowgraph, false},
     {"sweep", bench_sweep, false},
+    {"soak", bench_soak, true},
 };
-enum { WORKLOAD_COUNT = sizeof workloads / sizeof *workloads, USUAL_COUNT = WORKLOAD_COUNT - 1 };
+enum { WORKLOAD_COUNT = sizeof workloads / sizeof *workloads, USUAL_COUNT = WORKLOAD_COUNT - 2 };
 
 static const baseline_table *find_gpu(const bench *self) {
     workload load;
@@ -146,7 +147,8 @@ const command bench_command = {
     "[OPTION]... [WORKLOAD]...\n"
     "       peaktag bench [OPTION]... -c FILE\n\n"
     "Workloads: frame long bank gps preamble dense carrier threads flowgraph; by default, all of\n"
-    "those that this machine can run. `sweep` writes CSV, for many sizes.\n\n" SHARED_USAGE
+    "those that this machine can run. `sweep` writes CSV, for many sizes; `soak` runs 1e11 "
+    "samples.\n\n" SHARED_USAGE
     "  --frames N           in each measure of latency; by default 5000\n"
     "  --milliseconds N     for each measure of rate; by default 1000\n",
     (const struct option[]){{"frames", required_argument, NULL, OPTION_FRAMES},

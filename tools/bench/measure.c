@@ -73,6 +73,7 @@ double measure_rate(const workload *load, feeding by, double seconds) {
     run *self = allocate(1, sizeof *self);
     self->load = load;
     self->by = by;
+    self->fed = load->info.samples;
     const uint64_t one_burst = FIRST_BURST + load->info.shortest;
     search(self, seconds_now() + seconds / 8, by == FEED_BY_COMMIT ? load->info.ring : one_burst);
     const uint64_t warm = self->fed;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 enum { BASELINE_FRAMES = 2000, BANK_REFERENCES = 32, BANK_LENGTH = 1024, BANK_FREQUENCIES = 41 };
 #define BANK_CELLS (BANK_REFERENCES * BANK_FREQUENCIES) /* for each sample */
@@ -167,6 +168,33 @@ void bench_dense(const bench *self) {
         rate_of(self, (workload_plan){NULL, "threshold=0", 1, 256, 1, 0}, FEED_BY_PUSH);
     print_rates((measured){"preamble 256, every lag passes", dense / 1e6},
                 (measured){"the default threshold", usual / 1e6}, "MS/s", 0);
+}
+
+static double resident_mebibytes(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return (double)usage.ru_maxrss / 1024;
+}
+
+void bench_soak(const bench *self) {
+    workload load =
+        workload_open(&(workload_plan){&self->settings, "backend=cuda format=ci16", 1, 256, 1, 0});
+    double host = 0, device = 0;
+    for (double samples = 0; samples < 1e11;) {
+        measure_rate(&load, FEED_BY_COMMIT, 1);
+        peaktag_get_info(load.instance, &load.info);
+        if (samples == 0) {
+            host = resident_mebibytes();
+            device = (double)self->baselines->device_bytes_in_use();
+        }
+        samples = (double)load.info.samples;
+    }
+    printf("soak: %.4g samples and %lu peaks, with every planted burst found\n",
+           (double)load.info.samples, load.info.peaks);
+    print_limit("growth of host memory", resident_mebibytes() - host, "MiB", 1);
+    print_limit("growth of device memory",
+                ((double)self->baselines->device_bytes_in_use() - device) / (1 << 20), "MiB", 1);
+    workload_close(&load);
 }
 
 /* Its transform is twice the reference, and it tries each whole bin in its range. */

@@ -15,6 +15,6 @@ typedef struct {
 typedef void bench_workload(const bench *self);
 
 bench_workload bench_frame, bench_long, bench_bank, bench_gps, bench_preamble, bench_dense;
-bench_workload bench_carrier, bench_threads, bench_sweep;
+bench_workload bench_carrier, bench_threads, bench_sweep, bench_soak;
 
 #endif

@@ -59,8 +59,8 @@ static json_t *load_metadata(const annotator *self) {
 annotator annotate_begin(const input *from, peaktag *instance, const peaktag_info *info) {
     if (!from->file || from->file->container == CONTAINER_ARCHIVE ||
         strcmp(info->report, "peaks") != 0)
-        exit_usage("--annotate needs report = \"peaks\" and a file that is not an archive; unpack "
-                   "one with tar");
+        exit_usage("--annotate needs report = \"peaks\" and a file; save a stream, or unpack an "
+                   "archive, first");
     annotator self = {from, info->sample_rate, allocate(PATH_MAX, 1), json_object(), json_array()};
     const char *dot = strrchr(basename(from->name), '.');
     if (!from->file->metadata_path || !realpath(from->file->metadata_path, self.path))

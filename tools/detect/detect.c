@@ -68,10 +68,12 @@ static bool give_out(detection *self, const peaktag_output *out) {
     size_t count = 0;
     for (const peaktag_event *event = out->events; event < out->events + out->event_count;
          event++) {
+        if (event->cause)
+            say("warning: going on with the CPU, as %s", event->cause);
         if (!is_wanted(self, event, out))
             continue;
         self->gaps += event->kind == PEAKTAG_EVENT_GAP;
-        self->peaks += event->kind != PEAKTAG_EVENT_GAP;
+        self->peaks += event->reference != NULL;
         if (self->plot && event->kind == PEAKTAG_EVENT_PEAK)
             plot_add_peak(self->plot, event);
         if (self->annotates && event->kind == PEAKTAG_EVENT_PEAK)
@@ -121,12 +123,16 @@ static void summarise(detection *self) {
     if (info->non_finite > 0)
         say("warning: %s has %" PRIu64 " NaN or infinite samples, searched as 0; check `format`",
             name, info->non_finite);
+    const uint64_t samples =
+        self->sliced
+            ? min_u64(self->count, self->input.place - min_u64(self->input.place, self->start))
+            : info->samples;
     const double seconds = seconds_now() - self->progress.started;
     say("%" PRIu64 " %s%s and %" PRIu64 " gap%s in %" PRIu64
         " samples (%.4g s), searched in %.3g s on %s",
         self->peaks, self->printer.best ? "best lag" : "peak", self->peaks == 1 ? "" : "s",
-        self->gaps, self->gaps == 1 ? "" : "s", info->samples,
-        (double)info->samples / info->sample_rate, seconds, info->backend);
+        self->gaps, self->gaps == 1 ? "" : "s", samples, (double)samples / info->sample_rate,
+        seconds, info->backend);
 }
 
 static int conclude(detection *self) {

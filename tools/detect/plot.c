@@ -2,9 +2,11 @@
 
 #include <cairo-svg.h>
 #include <errno.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tools/picture/picture.h"
 
@@ -21,6 +23,10 @@ struct plot {
 plot *plot_begin(const char *path, settings_options *settings) {
     if (!has_ending(path, ".png") && !has_ending(path, ".svg"))
         exit_usage("--plot cannot write \"%s\"; end the name in .png or .svg", path);
+    char folder[PATH_MAX];
+    (void)snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
+    if (access(path, W_OK) != 0 && access(folder, W_OK) != 0)
+        exit_usage("--plot cannot write %s (%s); check the path", path, strerror(errno));
     add_override(settings, "scores=true");
     plot *self = allocate(1, sizeof *self);
     self->path = path;

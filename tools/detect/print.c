@@ -20,11 +20,12 @@ static const char *kind_name(const peaktag_event *event) {
     case PEAKTAG_EVENT_PEAK: return "peak";
     case PEAKTAG_EVENT_BEST: return "best";
     case PEAKTAG_EVENT_GAP: return "gap";
+    case PEAKTAG_EVENT_FAULT: return "fault";
     default: return NULL;
     }
 }
 
-/* Names are UTF-8 with no control characters, so two characters need escaping. */
+/* Names and messages are UTF-8 with no control characters, so two characters need escaping. */
 static void print_json_text(const char *text) {
     putchar('"');
     for (; *text; text++) {
@@ -53,6 +54,10 @@ static void print_json(const peaktag_event *event) {
         printf(",\"frequency\":%.10g,\"score\":%.6g", event->frequency, event->score);
     if (event->kind == PEAKTAG_EVENT_GAP)
         printf(",\"lost\":%" PRIu64, event->lost);
+    if (event->cause) {
+        printf(",\"cause\":");
+        print_json_text(event->cause);
+    }
     if (event->has_time)
         printf(",\"time_ns\":%" PRId64, event->time_ns);
     puts("}");
@@ -99,6 +104,10 @@ static void print_row(printer *self, const peaktag_event *event) {
                "score", self->best ? "     frame" : "fraction  phase       gain snr_db");
     self->has_heading = true;
     printf("%12" PRIu64 " %12.6f ", event->offset, (double)event->offset / self->sample_rate);
+    if (event->cause) {
+        printf("fault, %s\n", event->cause);
+        return;
+    }
     if (event->kind == PEAKTAG_EVENT_GAP) {
         printf("gap, %" PRIu64 " samples known lost\n", event->lost);
         return;

@@ -90,6 +90,9 @@ input input_open_file(const char *path, settings_options *settings) {
     if (!recording_settle(file, format,
                           *channels.text ? (uint32_t)strtoul(channels.text, NULL, 10) : 1))
         exit_usage("%s %s", path, file->fault);
+    if (file->has_odd_time)
+        say("warning: %s has a core:datetime that is left out; write it as 2024-01-31T12:00:00Z",
+            path);
     if (file->cut_short)
         say("warning: %s ends sooner than its header says; what is there is searched", path);
     return (input){.name = path,

@@ -1,0 +1,13 @@
+/* What the engine does when its back end fails. With backend = "auto" it goes on with the spare. */
+#ifndef PLUGIN_FAILOVER_H
+#define PLUGIN_FAILOVER_H
+
+#include "plugin/engine.h"
+
+/* Takes a step's result and gives it back, unless it is a failure that the spare can take over. */
+int failover_begin(engine *self, int code);
+
+/* Moves a bank that is on the failed back end to the spare, back to its last finished job. */
+int failover_move(engine *self, bank *each);
+
+#endif

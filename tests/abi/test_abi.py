@@ -1,0 +1,69 @@
+"""Programs built against a released header keep working. Each folder here is one release, frozen."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from conftest import BUILD, ROOT
+
+RELEASES = sorted(path.parents[1] for path in Path(__file__).parent.glob("*/peaktag/peaktag.h"))
+pytestmark = [
+    pytest.mark.skipif(not shutil.which("cc"), reason="no compiler"),
+    pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name),
+]
+
+
+def build_and_run(source, include, folder, *compiler):
+    link = [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lpeaktag", "-lm"]
+    subprocess.run([*compiler, f"-I{include}", source, *link, "-o", folder / "program"], check=True)
+    return subprocess.run([folder / "program"], capture_output=True, text=True, check=True).stdout
+
+
+def declarations(include):
+    return re.sub(r"/\*.*?\*/", "", (include / "peaktag/peaktag.h").read_text(), flags=re.DOTALL)
+
+
+def test_a_program_built_against_it_runs(release, tmp_path):
+    assert "found 5 of 5" in build_and_run(
+        ROOT / "flowgraphs/find_bursts.c", release, tmp_path, "cc"
+    )
+
+
+def test_the_library_exports_its_functions_and_only_the_headers(release):
+    listed = subprocess.run(
+        ["nm", "-D", "--defined-only", BUILD / "libpeaktag.so"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    exported = set(re.findall(r" [TDBR] (\w+)", listed.stdout))
+    then, now = (
+        {
+            " ".join(each.split())
+            for each in re.findall(r"\nPEAKTAG_API [^;]*;", declarations(include))
+        }
+        for include in (release, ROOT / "include")
+    )
+    assert then <= now
+    assert exported == {re.search(r"(\w+)\(", each)[1] for each in now}
+
+
+@pytest.mark.parametrize("compiler", [["cc", "-std=c99"], ["c++", "-x", "c++"]])
+def test_every_field_and_constant_is_where_it_was(release, compiler, tmp_path):
+    text, figures = declarations(release), []
+    for body, name in re.findall(r"typedef struct \{(.*?)\} (\w+);", text, re.DOTALL):
+        for field in re.findall(r"(\w+)(?:\)\(.*\))?[,;]", body):
+            figures += [f"offsetof({name}, {field})", f"sizeof((({name} *)0)->{field})"]
+    figures += re.findall(r"(PEAKTAG_\w+) = ", text)
+    assert len(figures) > 150
+    lines = "".join(f'printf("%ld {each}\\n", (long){each});\n' for each in figures)
+    source = tmp_path / "layout.c"
+    source.write_text(
+        f"#include <peaktag/peaktag.h>\n#include <stdio.h>\nint main(void) {{\n{lines}}}\n"
+    )
+    strict = [*compiler, "-pedantic", "-Werror"]
+    assert build_and_run(source, release, tmp_path, *strict) == build_and_run(
+        source, ROOT / "include", tmp_path, *strict
+    )
