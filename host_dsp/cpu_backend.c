@@ -26,6 +26,7 @@ enum {
     SAMPLES_PER_WORKER = 32768,   /* a job's arrays stay in the second-level cache */
     SCORES_PER_WORKER = 262144,
     TASKS_PER_WORKER = 4,
+    MOST_JOB_SAMPLES = 1 << 23,
 };
 
 typedef struct {
@@ -151,6 +152,18 @@ static void transform_references(cpu_bank *bank) {
     }
 }
 
+/* With few lines to a segment, only many segments give every worker something to do. */
+static uint64_t job_samples(const cpu_bank *bank) {
+    const bank_plan *plan = bank->base.plan;
+    const uint64_t cached = min_u64(SAMPLES_PER_WORKER / plan->channels,
+                                    (uint64_t)SCORES_PER_WORKER * plan->looks / plan_rows(plan));
+    const uint64_t lines = (uint64_t)plan_rows(plan) * plan->grid.count;
+    const uint64_t segments =
+        lines < (uint64_t)bank->workers * TASKS_PER_WORKER ? bank->workers : 1;
+    return max_u64(cached * bank->workers,
+                   min_u64(segments * bank->hop, MOST_JOB_SAMPLES / plan_rows(plan)));
+}
+
 static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_shape *shape) {
     cpu_bank *bank = calloc(1, sizeof *bank);
     if (!bank)
@@ -160,9 +173,7 @@ static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_s
     bank->size = plan->fft_size ? plan->fft_size : choose_size(plan);
     bank->hop = segment_hop(plan, bank->size);
     bank->walk = grid_walk_for(&plan->grid, bank->size);
-    const uint64_t samples = min_u64(SAMPLES_PER_WORKER / plan->channels,
-                                     (uint64_t)SCORES_PER_WORKER * plan->looks / plan_rows(plan));
-    shape->limit = segment_job_limit(plan, bank->hop, samples * bank->workers);
+    shape->limit = segment_job_limit(plan, bank->hop, job_samples(bank));
     shape->slots = 1;
     (void)snprintf(shape->method, sizeof shape->method, "overlap-save, FFT %u", bank->size);
     if (!allocate(bank, shape) || !plan_fft(bank)) {

@@ -1,7 +1,7 @@
 # The tests. Those that need a GPU are skipped without one, or fail under REQUIRE_GPU=1.
 
-# A folder of real recordings with its own `check` program. It is used if it is there.
-RECORDINGS ?= ../shared/recordings
+# A folder of real recordings with its own `check` program. One beside the checkout is used.
+RECORDINGS ?= $(patsubst %/check,%,$(firstword $(wildcard ../*/recordings/check)))
 
 TEST_SOURCES := $(wildcard tests/support/*.c tests/plugin/*.c tests/host_dsp/*.c)
 TEST_LIBS := -lcriterion -lm -pthread

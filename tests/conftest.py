@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / os.environ.get("BUILD", "build")
-RECORDINGS = ROOT / os.environ.get("RECORDINGS", "recordings")
+RECORDINGS = ROOT / (os.environ.get("RECORDINGS") or "recordings")
 BURSTS = [0, 5000, 19872]
 sys.path.insert(0, str(BUILD / "python"))
 

@@ -123,6 +123,14 @@ static bool read_window(const peak_site *site, const workspace *own, uint64_t po
     return true;
 }
 
+static void add_window(evidence *all, double mean, double freedom, double improper) {
+    all->least = all->count++ > 0 ? fmin(all->least, mean) : mean;
+    all->sum += mean;
+    all->squares += mean * mean;
+    all->variance += mean * mean / freedom;
+    all->improper += mean * improper;
+}
+
 /* `signal_share` is how much of the reference's band has been taken out with the signal. */
 static void weigh_window(const workspace *own, double signal_share, evidence *all) {
     transform_run(own->fft, own->samples, own->length, own->spectrum);
@@ -134,11 +142,7 @@ static void weigh_window(const workspace *own, double signal_share, evidence *al
      */
     const double freedom =
         2.0 * sums.passed * sums.passed / (sums.passed_squares + 1e-30) * length / own->fft->size;
-    all->least = all->count++ > 0 ? fmin(all->least, mean) : mean;
-    all->sum += mean;
-    all->squares += mean * mean;
-    all->variance += mean * mean / fmin(fmax(freedom, 1), length - 1);
-    all->improper += mean * sums.squared / (sums.passed + 1e-30);
+    add_window(all, mean, fmin(fmax(freedom, 1), length - 1), sums.squared / (sums.passed + 1e-30));
 }
 
 static double freedom_of(const evidence *all) {
@@ -162,7 +166,9 @@ static evidence weigh_earlier_windows(const peak_site *site, const workspace *ow
         position -= own->length;
         if (read_window(site, own, position))
             weigh_window(own, 0, &all);
-        if (all.count > 0 && freedom_of(&all) >= ENOUGH_FREEDOM)
+        else /* silence counts as white */
+            add_window(&all, 1 / ((double)own->length - 1), (double)own->length - 1, 0);
+        if (freedom_of(&all) >= ENOUGH_FREEDOM)
             break;
     }
     return all;

@@ -65,7 +65,7 @@ static const baseline_table *find_gpu(const bench *self) {
         say("the GPU's workloads are left out: %s", peaktag_last_error());
         return NULL;
     }
-    say("%s opened in %.2f s, CUDA's own start included", load.info.device, load.open_seconds);
+    say("%s opened in %.2f s, the first start included", load.info.device, load.open_seconds);
     workload_close(&load);
     char path[PATH_MAX];
     beside_library("libpeaktag-baselines.so", path);

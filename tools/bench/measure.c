@@ -88,18 +88,28 @@ static int by_value(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static void wait_until(double time, bool sleeps) {
+/* Returns the longest time between two looks at the clock. */
+static double wait_until(double time, bool sleeps) {
     const struct timespec then = {(time_t)time, (long)(fmod(time, 1) * 1e9)};
     if (sleeps)
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &then, NULL);
-    while (seconds_now() < time)
-        continue;
+    double longest = 0;
+    for (double last = seconds_now(); last < time;) {
+        const double now = seconds_now();
+        longest = fmax(longest, now - last);
+        last = now;
+    }
+    return longest;
 }
 
 static latency summarise(double *times, size_t count) {
     qsort(times, count, sizeof *times, by_value);
-    latency all = {times[count / 2], times[count * 99 / 100], times[count * 999 / 1000],
-                   times[count - 1], 0};
+    latency all = {times[count / 2],
+                   times[count * 99 / 100],
+                   times[count * 999 / 1000],
+                   times[count - 1],
+                   0,
+                   0};
     for (size_t i = 0; i < count; i++)
         all.late += times[i] > 1000;
     return all;
@@ -108,8 +118,9 @@ static latency summarise(double *times, size_t count) {
 latency measure_latency(const workload *load, const frame_trial *trial) {
     const size_t frame = load->info.frame;
     double *times = allocate(WARM_FRAMES + trial->frames, sizeof *times), start = seconds_now();
+    double stall = 0;
     for (size_t j = 0; j < WARM_FRAMES + trial->frames; j++) {
-        wait_until(start + 1e-3, trial->sleeps);
+        stall = fmax(stall, wait_until(start + 1e-3, trial->sleeps));
         const size_t place = j * frame % load->loop, end = place % load->apart + frame;
         start = seconds_now();
         const uint32_t best =
@@ -121,7 +132,8 @@ latency measure_latency(const workload *load, const frame_trial *trial) {
             exit(EXIT_RUNNING);
         }
     }
-    const latency all = summarise(times + WARM_FRAMES, trial->frames);
+    latency all = summarise(times + WARM_FRAMES, trial->frames);
+    all.stall = stall * 1e6;
     free(times);
     return all;
 }

@@ -16,7 +16,8 @@ double measure_rate(const workload *load, feeding by, double seconds);
 
 typedef struct {
     double p50, p99, p999, worst; /* microseconds */
-    size_t late;                  /* frames that took over a millisecond */
+    double stall; /* the longest that this thread lost its core while it spun between frames */
+    size_t late;  /* frames that took over a millisecond */
 } latency;
 
 /* Takes a frame, and returns the best lag's place in a history of `span` samples. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum { BASELINE_FRAMES = 2000, BANK_REFERENCES = 32, BANK_LENGTH = 1024, BANK_FREQUENCIES = 41 };
 #define BANK_CELLS (BANK_REFERENCES * BANK_FREQUENCIES) /* for each sample */
@@ -80,6 +81,7 @@ static void compare_frames(const bench *self, frame_case size) {
     print_limit("p99.9", own.p999, "us", 250);
     (void)snprintf(name, sizeof name, "worst of %zu (%zu over 1 ms)", self->frames, own.late);
     print_limit(name, own.worst, "us", 1000);
+    printf("  %-32s %8.4g us\n", "longest stall of the host itself", own.stall);
     (void)snprintf(name, sizeof name, "wait = sleep: p99 (p50 %.0f)", asleep.p50);
     print_limit(name, asleep.p99, "us", 500);
 }
@@ -231,6 +233,8 @@ void bench_carrier(const bench *self) {
 void bench_threads(const bench *self) {
     const double all = rate_of(self, bank_with("backend=cpu"), FEED_BY_PUSH);
     const double one = rate_of(self, bank_with("backend=cpu threads=1"), FEED_BY_PUSH);
+    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
     print_rates((measured){"cpu, bank on every core", all * BANK_CELLS / 1e9},
-                (measured){"one thread", one * BANK_CELLS / 1e9}, "G cells/s", 0);
+                (measured){"one thread", one * BANK_CELLS / 1e9}, "G cells/s",
+                cores >= 16 ? 10 : 0);
 }
