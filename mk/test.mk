@@ -46,6 +46,8 @@ test: test-programs ## run every test
 sanitized = $(MAKE) --no-print-directory BUILD=$(BUILD)-$(1) CUDA=0 CFLAGS='-O2 -g -fno-sanitize-recover=all $(2)' \
     $(addprefix $(BUILD)-$(1)/,$(3))
 
+# Criterion's runner leaks at exit, so leaks are looked for by the test of failed allocations.
+sanitize: export ASAN_OPTIONS = leak_check_at_exit=0
 sanitize: ## run the C tests under ASan and UBSan, and the threaded ones under TSan
 	+$(call sanitized,asan,-fsanitize=address -fsanitize=undefined,suite failures libfailing.so)
 	$(BUILD)-asan/suite

@@ -111,10 +111,10 @@ static int prepare(peaktag *instance, history_search *self, name_list *names) {
     if (code == PEAKTAG_OK && self->asked->surface)
         code = spread_over_grid(self->asked, &wanted, &list);
     if (code == PEAKTAG_OK)
-        code = bank_create(&self->bank, &wanted, &list, list.items->length, names, &instance->host);
+        code = bank_create(&self->bank, &wanted, &list, (uint32_t)self->asked->reference->length,
+                           names, &instance->host);
     reference_list_free(&list);
-    TRY(code);
-    return bank_open(self->bank, current_backend(instance));
+    return code == PEAKTAG_OK ? bank_open(self->bank, current_backend(instance)) : code;
 }
 
 /* With the lock held: chooses the samples, and keeps the sink from writing over them. */

@@ -205,7 +205,7 @@ static bool read_values(recording *self, uint64_t from, size_t count, void *out)
     const bool own_format = is_format(type, recording_format(self));
     if (own_format && !type.big_endian)
         return read_bytes(self, from, count * type.bytes, out);
-    unsigned char bytes[1 << 15];
+    unsigned char bytes[1 << 15] = {0};
     for (size_t done = 0, part; done < count; done += part) {
         part = min_u64(count - done, sizeof bytes / type.bytes);
         if (!read_bytes(self, from + done * type.bytes, part * type.bytes, bytes))

@@ -41,8 +41,7 @@ SEAM_INLINE uint64_t max_u64(uint64_t a, uint64_t b) {
 }
 
 SEAM_INLINE uint64_t divide_up(uint64_t a, uint64_t b) {
-    return (a + b - 1) /
-           b; // NOLINT(clang-analyzer-core.DivideZero): it cannot see the ranges of the settings
+    return (a + b - 1) / b;
 }
 
 SEAM_INLINE uint64_t power_of_two_from(uint64_t least) {

@@ -17,6 +17,7 @@ typedef struct {
     char open[MAX_NESTING + 1]; /* the brackets that are open, from 1 */
     unsigned keys[MAX_NESTING + 1];
     int depth;
+    bool text_may_follow;
     bool comma_waits; /* for a value to follow it */
 } scanner;
 
@@ -155,10 +156,16 @@ static int copy_token(scanner *self) {
     if (self->comma_waits && !strchr("}])", *self->at))
         (void)fputc(',', out);
     self->comma_waits = take(self, ",");
+    const bool text_may_come = self->text_may_follow;
+    self->text_may_follow = self->comma_waits ? self->depth > 0 && self->open[self->depth] != '{'
+                                              : strchr("=:([", *self->at) != NULL;
     if (self->comma_waits)
         return PEAKTAG_OK;
     const bool curly = take(self, "\u201c") || take(self, "\u201e");
     if (curly || take(self, "\"")) {
+        if (!text_may_come) /* libconfig would leak it */
+            return refuse(self, "text in quotes cannot stand here; write key = \"text\";");
+        self->text_may_follow = true;
         (void)fputc('"', out);
         TRY(copy_text(self, curly, true, out));
         (void)fputc('"', out);

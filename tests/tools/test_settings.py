@@ -48,6 +48,7 @@ def test_it_reads_as_the_clean_file(bench, typed):
         ("/* never closed", "*/"),
         ('wait = "spin;', "does not end"),
         ("wait = 'spin';", "double quotes"),
+        ('"wait": "spin"', "cannot stand here"),
         ("wait = spin;", "double quotes"),
         ("threshold = 0.4;", "duplicate"),
         ("pfa = 1e-6;", "both set"),

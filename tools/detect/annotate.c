@@ -81,14 +81,15 @@ void annotate_add(annotator *self, const peaktag_event *peak) {
     const recording *file = self->from->file;
     const uint64_t place = recording_place_of(file, peak->offset);
     const double centre = recording_piece_at(file, place)->frequency;
+    const uint64_t number = file->first_number + place;
     char comment[128];
     (void)snprintf(comment, sizeof comment, "channel %u, score %.3g, carrier %+.0f Hz, SNR %.1f dB",
                    peak->channel, peak->score, peak->frequency, peak->snr_db);
     json_array_append_new(
         self->added,
-        json_pack("{sIsOsfsfssssss}", "core:sample_start", (json_int_t)(file->first_number + place),
-                  "core:sample_count", json_object_get(self->lengths, peak->reference),
-                  "core:freq_lower_edge", centre - self->sample_rate / 2, "core:freq_upper_edge",
+        json_pack("{sIsOsfsfssssss}", "core:sample_start", (json_int_t)number, "core:sample_count",
+                  json_object_get(self->lengths, peak->reference), "core:freq_lower_edge",
+                  centre - self->sample_rate / 2, "core:freq_upper_edge",
                   centre + self->sample_rate / 2, "core:label", peak->reference, "core:comment",
                   comment, "core:generator", "peaktag"));
 }
@@ -119,8 +120,8 @@ static void merge(json_t *root, json_t *added) {
     qsort(list, count, sizeof *list, by_start);
     for (size_t i = 0; i < count; i++) {
         bool known = false;
-        for (size_t j = i; list[i].order >= had && j-- > 0 && list[j].start == list[i].start;)
-            known |= json_equal(list[j].annotation, list[i].annotation);
+        for (size_t j = i; list[i].order >= had && j > 0 && list[j - 1].start == list[i].start; j--)
+            known |= json_equal(list[j - 1].annotation, list[i].annotation);
         if (!known)
             json_array_append(merged, list[i].annotation);
     }
