@@ -27,8 +27,9 @@ int host_backend_open(const backend_host *host, void **backend) {
     return PEAKTAG_OK;
 }
 
-int host_backend_attach(void *backend, const sample_ring *ring) {
+int host_backend_attach(void *backend, const sample_ring *ring, uint64_t *device_bytes) {
     ((host_backend *)backend)->ring = *ring;
+    *device_bytes = 0;
     return PEAKTAG_OK;
 }
 

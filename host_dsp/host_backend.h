@@ -20,7 +20,7 @@ typedef struct {
 } host_bank;
 
 int host_backend_open(const backend_host *host, void **backend);
-int host_backend_attach(void *backend, const sample_ring *ring);
+int host_backend_attach(void *backend, const sample_ring *ring, uint64_t *device_bytes);
 int host_backend_collect(void *bank, uint32_t slot, search_result *result);
 
 /* Fails with a message that names the bank. */

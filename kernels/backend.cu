@@ -65,10 +65,11 @@ int open_backend(const backend_host *host, void **backend, char *name, size_t ca
     });
 }
 
-int attach(void *backend, const sample_ring *ring) {
+int attach(void *backend, const sample_ring *ring, uint64_t *device_bytes) {
     cuda_backend &own = *static_cast<cuda_backend *>(backend);
-    return aside(own.device.host,
-                 [&] { own.history = std::make_unique<device_history>(own.device, *ring); });
+    return aside(own.device.host, [&] {
+        own.history = std::make_unique<device_history>(own.device, *ring, *device_bytes);
+    });
 }
 
 void close_backend(void *backend) {

@@ -281,8 +281,8 @@ frames_method::ending frames_method::run(device_history &history, job_view &view
 void frames_method::work_ahead(device_history &history, const job_output &output) {
     if (summed != INT64_MIN)
         sum_old_parts(history, transformed);
-    if (!device.host.spin || device.host.debug || !expected || expected->held.words ||
-        expected->view.job.end != history.newest() ||
+    if (!device.host.spin || !history.is_a_copy() || device.host.debug || !expected ||
+        expected->held.words || expected->view.job.end != history.newest() ||
         expected->view.job.end - expected->view.job.origin !=
             static_cast<uint64_t>(transformed) * plan.frame)
         return;

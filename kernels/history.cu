@@ -1,16 +1,18 @@
 #include "kernels/history.cuh"
 
-device_history::device_history(gpu &device, const sample_ring &host_ring)
+device_history::device_history(gpu &device, const sample_ring &host_ring, uint64_t &device_bytes)
     : on_device(host_ring), mapped(host_ring), bell(device), device(device), on_host(host_ring) {
-    uint64_t size = 0;
-    bytes = device.device_memory.take<unsigned char>(ring_bytes(&host_ring), size);
-    on_device.bytes = bytes.get();
+    device_bytes = 0;
+    if (device.host.staging == STAGING_AUTO ? !device.properties.integrated
+                                            : device.host.staging == STAGING_COPY)
+        bytes = device.device_memory.take<unsigned char>(ring_bytes(&host_ring), device_bytes);
     check(cudaHostRegister(host_ring.bytes, ring_bytes(&host_ring), cudaHostRegisterMapped),
           "pinning the ring");
     const cudaError_t status = cudaHostGetDevicePointer(&mapped.bytes, host_ring.bytes, 0);
     if (status != cudaSuccess)
         (void)cudaHostUnregister(host_ring.bytes);
     check(status, "mapping the ring");
+    on_device.bytes = is_a_copy() ? bytes.get() : mapped.bytes;
 }
 
 device_history::~device_history() {
@@ -31,6 +33,8 @@ void device_history::upload(position_range range) {
 }
 
 position_range device_history::leave_to_kernel(position_range needed, uint64_t most) {
+    if (!is_a_copy())
+        return {};
     if (held.end == 0 || needed.end > held.end + on_host.capacity)
         held = {needed.begin, needed.begin};
     upload({needed.begin, held.begin});

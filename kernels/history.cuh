@@ -1,5 +1,7 @@
 /* The device's copy of the ring. Each sample crosses the bus once, in its own format, and lies at
- * the same place as on the host, so whatever the core keeps is kept here too. */
+ * the same place as on the host, so whatever the core keeps is kept here too.
+ *
+ * A GPU that shares the host's memory has no bus to cross, and reads the host's ring in place. */
 #ifndef KERNELS_HISTORY_CUH
 #define KERNELS_HISTORY_CUH
 
@@ -11,7 +13,7 @@ struct position_range {
 
 class device_history {
   public:
-    device_history(gpu &device, const sample_ring &host_ring);
+    device_history(gpu &device, const sample_ring &host_ring, uint64_t &device_bytes);
     device_history(const device_history &) = delete;
     ~device_history();
 
@@ -27,6 +29,7 @@ class device_history {
         return uploads.get();
     }
 
+    bool is_a_copy() const { return bytes != nullptr; }
     uint64_t newest() const { return held.end; }
 
     /* Queues the upload of whatever part of the range the device lacks. */

@@ -6,7 +6,7 @@ CUDA ?= $(if $(NVCC),1,0)
 ifeq ($(CUDA),1)
 CUDA_HOME := $(abspath $(dir $(realpath $(NVCC)))..)
 # By default: those of the common cards that this nvcc knows, and PTX for later ones.
-CUDA_ARCH ?= $(filter $(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code)),75 80 86 89 90)
+CUDA_ARCH ?= $(filter $(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code)),72 75 80 86 87 89 90)
 NVCC_TARGETS := $(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch),code=sm_$(arch)) \
     -gencode arch=compute_$(lastword $(CUDA_ARCH)),code=compute_$(lastword $(CUDA_ARCH))
 NVCC_FLAGS = -std=c++17 -O3 -I. -Iinclude $(NVCC_TARGETS) -Xfatbin -compress-all \

@@ -12,7 +12,8 @@ typedef struct {
     const backend_table *table;
     void *handle;
     char device[256];
-    atomic_bool hung; /* so closing it would never return, and what it has is left to it */
+    uint64_t ring_bytes; /* on the device */
+    atomic_bool hung;    /* so closing it would never return, and what it has is left to it */
 } backend;
 
 typedef struct {

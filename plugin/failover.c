@@ -5,11 +5,12 @@
 int failover_begin(engine *self, int code) {
     backend_set *all = self->backends;
     if (code != PEAKTAG_ERROR_BACKEND || self->settings->backend != BACKEND_AUTO ||
-        !all->current->table->mirrors_ring)
+        !all->current->table->on_gpu)
         return code;
     (void)snprintf(all->fallback, sizeof all->fallback, "%s", peaktag_last_error());
     TRY(backend_open(&all->spare, backend_fallback(), self->settings, self->host));
-    TRY(all->spare.table->attach(all->spare.handle, &self->stream->searched));
+    TRY(all->spare.table->attach(all->spare.handle, &self->stream->searched,
+                                 &all->spare.ring_bytes));
     stream_lock(self->stream);
     all->current = &all->spare;
     stream_unlock(self->stream);

@@ -34,8 +34,7 @@ static peaktag_info gather(const peaktag *self) {
         .dc_samples = shared->conditioner.dc_samples,
         .ring = shared->ring.capacity,
         .host_bytes = stream_bytes(shared),
-        .device_bytes =
-            self->backends.current->table->mirrors_ring ? ring_bytes(&shared->searched) : 0,
+        .device_bytes = self->backends.current->ring_bytes,
         .samples = shared->samples,
         .peaks = shared->peaks,
         .gaps = shared->gaps,

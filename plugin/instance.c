@@ -65,7 +65,7 @@ static int start_backend(peaktag *self, backend *on, uint32_t which) {
     for (bank *each = self->engine.banks; each; each = each->next)
         TRY(bank_open(each, on));
     TRY(create_stream(self));
-    return on->table->attach(on->handle, &self->stream.searched);
+    return on->table->attach(on->handle, &self->stream.searched, &on->ring_bytes);
 }
 
 static void stop_backends(peaktag *self) {
@@ -105,6 +105,7 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
         .planner_context = setup->planner_context,
         .device = (int)wanted->device,
         .spin = wanted->wait == WAIT_SPIN,
+        .staging = wanted->cuda_staging,
         .force_cufft = wanted->cuda_path == CUDA_PATH_CUFFT,
         .debug = wanted->cuda_debug,
     };

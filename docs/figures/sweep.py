@@ -7,10 +7,10 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 PANELS = {
-    "one": ("length", "1 reference, 1 frequency"),
-    "length": ("length", "16 references, 21 frequencies"),
-    "references": ("references", "1,024 samples, 21 frequencies"),
-    "frequencies": ("frequencies", "16 references of 1,024"),
+    "one": ("length", "1 reference,\n1 frequency"),
+    "length": ("length", "16 references,\n21 frequencies"),
+    "references": ("references", "1,024 samples,\n21 frequencies"),
+    "frequencies": ("frequencies", "16 references,\n1,024 samples"),
 }
 
 rows = list(csv.DictReader(sys.stdin))

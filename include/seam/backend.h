@@ -19,6 +19,9 @@ extern "C" {
 #define BACKEND_MAX_SLOTS 4
 #define BACKEND_BUSY 1
 
+/* Whether a GPU keeps a copy of the ring, or reads the host's where it lies. */
+typedef enum { STAGING_AUTO, STAGING_COPY, STAGING_NONE } ring_staging;
+
 /* What the core lends a back end. It outlives the back end. */
 typedef struct {
     int (*fail)(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -28,6 +31,7 @@ typedef struct {
     void *planner_context;
     int device;
     bool spin; /* the lowest latency is worth a busy core, or a waiting kernel */
+    ring_staging staging;
     bool force_cufft;
     bool debug;
 } backend_host;
@@ -43,11 +47,12 @@ typedef struct {
 typedef struct {
     uint32_t version;
     const char *name;
-    bool mirrors_ring; /* keeps a copy of the ring in device memory */
+    bool on_gpu;
 
     int (*open)(const backend_host *host, void **backend, char *device, size_t device_capacity);
-    /* Gives the ring, once, before the first job. It outlives the back end. */
-    int (*attach)(void *backend, const sample_ring *ring);
+    /* Gives the ring, once, before the first job. It outlives the back end. Says how much
+     * device memory its copy takes. */
+    int (*attach)(void *backend, const sample_ring *ring, uint64_t *device_bytes);
     void (*close)(void *backend);
 
     /* The plan outlives the bank, and the bank is closed before the back end. */

@@ -26,7 +26,7 @@ typedef struct {
     uint32_t channels;
     bool scores, remove_dc, swap_iq;
     uint32_t wait, threads, device, fft_size;
-    uint32_t cuda_path;
+    uint32_t cuda_path, cuda_staging;
     double cuda_timeout;
     bool cuda_debug;
     char *cuda_library;

@@ -30,8 +30,8 @@ static int open_backend(const backend_host *host, void **backend, char *device, 
     return is_dead() ? die() : liquid_backend.open(host, backend, device, capacity);
 }
 
-static int attach(void *backend, const sample_ring *ring) {
-    return is_dead() ? die() : liquid_backend.attach(backend, ring);
+static int attach(void *backend, const sample_ring *ring, uint64_t *device_bytes) {
+    return is_dead() ? die() : liquid_backend.attach(backend, ring, device_bytes);
 }
 
 static void close_bank(void *handle) {

@@ -133,7 +133,7 @@ ON_FAST_BACKENDS(stream, the_sink_and_the_source_may_be_two_threads) {
 
 /* Returns NULL if each of its instances found the burst. */
 static void *open_and_close(void *backend) {
-    const size_t rounds = strstr(backend, "cufft") || strstr(backend, "cpu") ? 10 : 125;
+    const size_t rounds = strstr(backend, "cuda.") || strstr(backend, "cpu") ? 10 : 125;
     size_t missed = 0, taken = 0;
     for (size_t round = 0; round < rounds; round++) {
         peaktag *own =

@@ -14,6 +14,7 @@
     static void suite##_##name(const char *backend);                                               \
     ON_BACKEND(suite, name, cpu, "backend=cpu")                                                    \
     ON_BACKEND(suite, name, cuda, "backend=cuda")                                                  \
+    ON_BACKEND(suite, name, unstaged, "backend=cuda cuda.staging=none")                            \
     ON_BACKEND(suite, name, cufft, "backend=cuda cuda.path=cufft")                                 \
     static void suite##_##name(const char *backend)
 
