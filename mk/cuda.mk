@@ -9,7 +9,7 @@ CUDA_HOME := $(abspath $(dir $(realpath $(NVCC)))..)
 CUDA_ARCH ?= $(filter $(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code)),72 75 80 86 87 89 90)
 NVCC_TARGETS := $(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch),code=sm_$(arch)) \
     -gencode arch=compute_$(lastword $(CUDA_ARCH)),code=compute_$(lastword $(CUDA_ARCH))
-NVCC_FLAGS = -std=c++17 -O3 -I. -Iinclude $(NVCC_TARGETS) -Xfatbin -compress-all \
+NVCC_FLAGS = -std=c++17 -O3 -I. -Iinclude $(NVCC_TARGETS) -Xfatbin -compress-all -Wno-deprecated-gpu-targets \
     -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra \
     $(if $(WERROR),-Werror all-warnings -Xcompiler -Werror) $(NVCCFLAGS)
 # The runtime is linked in, so the library needs only the driver and cuFFT.

@@ -43,17 +43,22 @@ test: test-programs ## run every test
 	$(BUILD)/failures
 	BUILD=$(BUILD) RECORDINGS=$(RECORDINGS) $(PYTHON) -m pytest -q tests
 
+$(BUILD)/threads: $(call objects,tests/threads/threads.c) $(BUILD)/libpeaktag.so
+	$(CC) $(CFLAGS) $(LDFLAGS) $< $(LINK_PEAKTAG) -lm -pthread -o $@
+
+THREADS = TSAN_OPTIONS=halt_on_error=1 timeout 300 $(BUILD)-tsan/threads sample_rate=1e6 history=8
 sanitized = $(MAKE) --no-print-directory BUILD=$(BUILD)-$(1) CUDA=0 CFLAGS='-O2 -g -fno-sanitize-recover=all $(2)' \
     $(addprefix $(BUILD)-$(1)/,$(3))
 
 # Criterion's runner leaks at exit, so leaks are looked for by the test of failed allocations.
 sanitize: export ASAN_OPTIONS = leak_check_at_exit=0
-sanitize: ## run the C tests under ASan and UBSan, and the threaded ones under TSan
+sanitize: ## run the C tests under ASan and UBSan, and the test of threads under TSan
 	+$(call sanitized,asan,-fsanitize=address -fsanitize=undefined,suite failures libfailing.so)
 	$(BUILD)-asan/suite
 	$(BUILD)-asan/failures
-	+$(call sanitized,tsan,-fsanitize=thread,suite)
-	TSAN_OPTIONS=halt_on_error=1 $(BUILD)-tsan/suite --filter '@(stream|live)/*'
+	+$(call sanitized,tsan,-fsanitize=thread,threads libfailing.so)
+	$(THREADS) backend=cpu threads=3 remove_dc=true
+	FAIL_AT=400 $(THREADS) cuda.library=$(BUILD)-tsan/libfailing.so
 
 FUZZ_SECONDS ?= 600
 $(BUILD)/fuzzer: tests/fuzz/fuzzer.c $(CORE_SOURCES)
