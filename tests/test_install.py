@@ -32,14 +32,16 @@ def test_an_installed_copy_runs_and_uninstalls(bench):
         return done.stdout
 
     make = f"make -s -C {ROOT} -o all BUILD={BUILD} PREFIX={prefix}"
-    parts = f"CUDA={int((BUILD / 'libpeaktag-cuda.so').exists())} GNURADIO={int((BUILD / 'python').exists())}"
+    cuda, gnuradio = ((BUILD / name).exists() for name in ["libpeaktag-cuda.so", "python"])
+    parts = f"CUDA={int(cuda)} GNURADIO={int(gnuradio)}"
     shell(f"{make} {parts} install DESTDIR={bench.folder}/stage && mv stage/{prefix} {prefix}")
     assert len(shell("prefix/bin/peaktag detect -c radio.cfg air.cf32").splitlines()) == 3
     build = (
         "cc prefix/share/peaktag/flowgraphs/find_bursts.c $(pkg-config --cflags --libs peaktag) -lm"
     )
     assert "found 5 of 5" in shell(f"{build} && ./a.out", PKG_CONFIG_PATH=f"{prefix}/lib/pkgconfig")
-    complete = ". prefix/share/bash-completion/completions/peaktag; COMP_WORDS=(peaktag detect -s spa); COMP_CWORD=3"
+    complete = ". prefix/share/bash-completion/completions/peaktag"
+    complete += "; COMP_WORDS=(peaktag detect -s spa); COMP_CWORD=3"
     assert shell(f"{complete}; _peaktag prefix/bin/peaktag; echo $COMPREPLY") == "spacing=\n"
     for packages in prefix.glob("lib/python*/dist-packages"):
         program = "from gnuradio import peaktag; peaktag.sink('radio.cfg'); print(peaktag.__file__)"

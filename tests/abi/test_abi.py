@@ -1,4 +1,4 @@
-"""Programs built against a released header keep working. Each folder here is one release, frozen."""
+"""Programs built against a released header keep working. Each folder here is one, frozen."""
 
 import re
 import shutil

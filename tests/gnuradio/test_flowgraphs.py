@@ -41,7 +41,10 @@ def run(tmp_path):
 
     def compile_and_run(name, program):
         call(sys.executable, shutil.which("grcc"), "-o", tmp_path, ROOT / f"flowgraphs/{name}.grc")
-        imports = f"import pmt, time\nfrom gnuradio import blocks, digital\nfrom {name} import {name} as made\n"
+        imports = (
+            "import pmt, time\nfrom gnuradio import blocks, digital\n"
+            f"from {name} import {name} as made\n"
+        )
         return call(sys.executable, "-c", imports + program)
 
     return compile_and_run

@@ -10,7 +10,10 @@ import subprocess
 import pytest
 from conftest import BUILD, BURSTS, peaktag
 
-CLEAN = 'sample_rate = 1e6;\nthreshold = 0.5;\nreferences = ( { name = "sync"; file = "sync.cf32"; } );\n'
+CLEAN = """sample_rate = 1e6;
+threshold = 0.5;
+references = ( { name = "sync"; file = "sync.cf32"; } );
+"""
 
 
 @pytest.mark.parametrize(

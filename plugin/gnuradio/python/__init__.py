@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from . import _blocks
+from . import _blocks  # type: ignore[attr-defined]  # it is compiled
 
 __all__ = ["correlator", "sink", "source"]
 
