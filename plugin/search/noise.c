@@ -208,7 +208,7 @@ static bool exceeds_earlier_noise(const peak_site *site, const workspace *space,
     return rate_at(site, (noise_law){mean, local.looks, 1 / variance}, score) <= pfa;
 }
 
-/* For a reference with most of its energy in a line or two, such as an on-off code's carrier. The
+/* For a reference or a window with most of its energy in a line or two, such as a carrier. The
  * strongest bins are cut down, and the rest must agree in phase as noise's would not. */
 static bool agrees_across_the_band(const peak_site *site, const workspace *own, double pfa) {
     const size_t size = own->fft->size;
@@ -283,7 +283,7 @@ static bool exceeds_own_noise(const peak_site *site, double pfa) {
         return false;
     return rate_at(site, law_of(site, &own, plan->looks), score) <= pfa ||
            exceeds_earlier_noise(site, &space, &own, score, pfa) ||
-           ((double)space.length / space.spread < FEW_DEGREES &&
+           (fmin((double)space.length / space.spread, freedom_of(&own) / own.count) < FEW_DEGREES &&
             agrees_across_the_band(site, &space, pfa));
 }
 

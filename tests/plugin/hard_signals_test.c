@@ -91,6 +91,16 @@ ON_EVERY_BACKEND(hard_signals, a_strong_short_code_between_bins_or_with_an_echo)
     }
 }
 
+ON_EVERY_BACKEND(hard_signals, under_a_carrier_from_the_first_sample) {
+    scene signal = scene_create(113, BURSTS * 4096, 1, 0.1);
+    const scene_reference *code = scene_add_reference(&signal, 2048);
+    for (size_t n = 0; n < signal.count; n++)
+        signal.samples[n] += 3;
+    for (size_t i = 0; i < BURSTS; i++)
+        scene_plant(&signal, 0, code, i * 4096, 1, 0);
+    expect_bursts((trial){backend}, &signal);
+}
+
 ON_EVERY_BACKEND(hard_signals, back_to_back) {
     for (int noisy = 0; noisy < 2; noisy++) {
         scene signal = bursts(LENGTH, 0.3 * noisy, 0);
