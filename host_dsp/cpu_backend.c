@@ -192,7 +192,7 @@ static void transform_segment(void *context, size_t transform, uint32_t worker) 
     const segment_source source =
         segment_source_of(plan, bank->job, bank->hop, (uint32_t)transform);
     const size_t count = min_u64(bank->hop + plan->length - 1, bank->job->end - source.position);
-    if (samples_read(&bank->base.backend->ring, source.channel, source.position, count, own->in) >
+    if (samples_read(&bank->base.backend->rings.searched, source.channel, source.position, count, own->in) >
         0)
         atomic_store(&bank->may_have_non_finite, true);
     memset(own->in + count, 0, (bank->size - count) * sizeof(cf32));
@@ -282,11 +282,11 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
     pool_run(pool, transform_segment, bank, transforms, transforms * bank->size);
     pool_run(pool, search_strip, bank, strips * bank->planes,
              strips * plan->grid.count * plan->looks * bank->size);
-    bank->base.result = scoreboard_report(&bank->board, plan, job, bank->planes, pool);
+    const int code = scoreboard_report(&bank->board, &bank->base, job, bank->planes);
     if (atomic_load(&bank->may_have_non_finite))
         bank->base.result.non_finite =
-            samples_count_non_finite(&backend->ring, job->fresh, job->end);
-    return PEAKTAG_OK;
+            samples_count_non_finite(&backend->rings.searched, job->fresh, job->end);
+ return code;
 }
 
 const backend_table cpu_backend = {
@@ -294,9 +294,10 @@ const backend_table cpu_backend = {
     .name = "cpu",
     .open = open_backend,
     .attach = host_backend_attach,
-    .close = free,
+    .close = host_backend_close,
     .open_bank = open_bank,
     .close_bank = close_bank,
     .start = start,
     .collect = host_backend_collect,
+.feed = host_backend_feed,
 };

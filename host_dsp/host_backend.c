@@ -27,10 +27,23 @@ int host_backend_open(const backend_host *host, void **backend) {
     return PEAKTAG_OK;
 }
 
-int host_backend_attach(void *backend, const sample_ring *ring, uint64_t *device_bytes) {
-    ((host_backend *)backend)->ring = *ring;
+int host_backend_attach(void *backend, const ring_pair *rings, uint64_t *device_bytes) {
+    host_backend *self = backend;
+    self->rings = *rings;
     *device_bytes = 0;
+    if (!sample_twins_create(&self->twins, self->host->sample_stages, rings->input.channels))
+        return self->host->fail(PEAKTAG_ERROR_MEMORY, "out of memory for the stages");
     return PEAKTAG_OK;
+}
+
+void host_backend_close(void *backend) {
+    sample_twins_destroy(&((host_backend *)backend)->twins);
+    free(backend);
+}
+
+int host_backend_feed(void *backend, const stage_feed *feed) {
+    const host_backend *self = backend;
+    return sample_twins_feed(&self->twins, self->host, &self->rings, feed);
 }
 
 int host_backend_collect(void *bank, uint32_t slot, search_result *result) {

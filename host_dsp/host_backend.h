@@ -2,14 +2,15 @@
 #ifndef HOST_DSP_HOST_BACKEND_H
 #define HOST_DSP_HOST_BACKEND_H
 
-#include "seam/backend.h"
+#include "host_dsp/twins.h"
 
 extern const backend_table cpu_backend;
 extern const backend_table liquid_backend;
 
 typedef struct {
     const backend_host *host;
-    sample_ring ring;
+    ring_pair rings;
+ sample_twins twins;
 } host_backend;
 
 /* Both kinds of bank start with this. */
@@ -20,7 +21,9 @@ typedef struct {
 } host_bank;
 
 int host_backend_open(const backend_host *host, void **backend);
-int host_backend_attach(void *backend, const sample_ring *ring, uint64_t *device_bytes);
+int host_backend_attach(void *backend, const ring_pair *rings, uint64_t *device_bytes);
+void host_backend_close(void *backend);
+int host_backend_feed(void *backend, const stage_feed *feed);
 int host_backend_collect(void *bank, uint32_t slot, search_result *result);
 
 /* Fails with a message that names the bank. */

@@ -91,7 +91,7 @@ static void add_look(liquid_bank *bank, uint32_t channel, uint64_t position, siz
                      double frequency) {
     const bank_plan *plan = bank->base.plan;
     const size_t count = lags + plan->length - 1;
-    samples_read(&bank->base.backend->ring, channel, position, count, bank->input);
+    samples_read(&bank->base.backend->rings.searched, channel, position, count, bank->input);
     energy_weights(bank->input, count, plan->length, lags, 1.0F / (float)plan->looks,
                    bank->energies, bank->weights);
     mix(bank->input, count, -frequency, bank->mixed);
@@ -137,10 +137,9 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
     for (uint32_t channel = 0; channel < bank->base.plan->channels; channel++)
         for (uint32_t run = 0; run < job->runs; run++)
             search_run(bank, job, channel, run);
-    bank->base.result =
-        scoreboard_report(&bank->board, bank->base.plan, job, 1, backend->host->pool);
-    bank->base.result.non_finite = samples_count_non_finite(&backend->ring, job->fresh, job->end);
-    return PEAKTAG_OK;
+    const int code = scoreboard_report(&bank->board, &bank->base, job, 1);
+    bank->base.result.non_finite = samples_count_non_finite(&backend->rings.searched, job->fresh, job->end);
+ return code;
 }
 
 const backend_table liquid_backend = {
@@ -148,9 +147,10 @@ const backend_table liquid_backend = {
     .name = "liquid",
     .open = open_backend,
     .attach = host_backend_attach,
-    .close = free,
+    .close = host_backend_close,
     .open_bank = open_bank,
     .close_bank = close_bank,
     .start = start,
     .collect = host_backend_collect,
+.feed = host_backend_feed,
 };

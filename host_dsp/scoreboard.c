@@ -22,12 +22,14 @@ bool scoreboard_create(scoreboard *board, const bank_plan *plan, uint32_t planes
     board->bins = vector_allocate(scores, sizeof *board->bins, total);
     board->tiles = vector_allocate(tiles, sizeof *board->tiles, total);
     board->hits = vector_allocate(tiles * plan_tile_hits(plan), sizeof *board->hits, total);
-    return board->scores && board->bins && board->tiles && board->hits;
+    board->spare = vector_allocate(plan->staged_names ? scores / planes : 1, sizeof(float), total);
+    return board->scores && board->bins && board->tiles && board->hits && board->spare;
 }
 
 void scoreboard_destroy(scoreboard *board) {
     free(board->scores);
     free(board->bins);
+free(board->spare);
     free(board->tiles);
     free(board->hits);
 }
@@ -104,12 +106,20 @@ static void report_tiles(void *context, size_t task, uint32_t worker) {
         report_tile(work, number);
 }
 
-search_result scoreboard_report(scoreboard *board, const bank_plan *plan, const search_job *job,
-                                uint32_t planes, thread_pool *pool) {
+int scoreboard_report(scoreboard *board, host_bank *bank, const search_job *job, uint32_t planes) {
+    const bank_plan *plan = bank->plan;
+    const backend_host *host = bank->backend->host;
     reduction work = {board, plan, job, planes,
                       (size_t)plan_rows(plan) * job->runs * job_run_tiles(plan, job)};
-    /* Adding a score up is about a sixteenth of the work of transforming a sample. */
-    pool_run(pool, report_tiles, &work, divide_up(work.tiles, TILES_PER_TASK),
+    if (plan->staged_names) {
+        merge_planes(&work, 0, (size_t)plan_rows(plan) * job->runs * job->lags);
+        work.planes = 1;
+        if (score_twins_run(host, plan, job, board->scores, board->spare) < 0)
+            return PEAKTAG_ERROR_BACKEND;
+    }
+/* Adding a score up is about a sixteenth of the work of transforming a sample. */
+    pool_run(host->pool, report_tiles, &work, divide_up(work.tiles, TILES_PER_TASK),
              work.tiles * plan->frame * planes / 16);
-    return (search_result){.tiles = board->tiles, .hits = board->hits};
+    bank->result = (search_result){.tiles = board->tiles, .hits = board->hits};
+ return PEAKTAG_OK;
 }

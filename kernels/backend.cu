@@ -1,59 +1,60 @@
 /* The table that libpeaktag loads: C calls in, error codes out. */
-#include <future>
+#include <optional>
 
 #include "kernels/bank.cuh"
+#include "kernels/calls.cuh"
+#include "kernels/device_input.cuh"
+#include "kernels/painter.cuh"
+#include "kernels/sample_stages.cuh"
 
 namespace {
 
+/* A stream waits for its work as it is destroyed, so what that work reads is declared before it. */
 struct cuda_backend {
     gpu device;
-    std::unique_ptr<device_history> history;
+    std::optional<pinned_ring> host_input; /* either of these, for the stages to read */
+    gpu_array<unsigned char> pushed_input;
+    gpu_stages on_samples, on_scores;
+    std::optional<sample_stages> pipeline;
+    std::optional<device_history> history;
+    std::optional<device_input> input;
 
-    explicit cuda_backend(const backend_host &host) : device(host) {}
-};
-
-struct bank_handle {
-    cuda_backend &backend;
-    cuda_bank bank;
-};
-
-template <class Work>
-int as_code(const backend_host &host, Work work) {
-    try {
-        return work();
-    } catch (const std::bad_alloc &) {
-        return host.fail(PEAKTAG_ERROR_MEMORY, "out of memory for the cuda back end");
-    } catch (const std::exception &error) {
-        return host.fail(PEAKTAG_ERROR_BACKEND, "%s", error.what());
+    explicit cuda_backend(const backend_host &host) : device(host) {
+        for (uint32_t i = 0; i < host.sample_stages->count; i++)
+            on_samples.emplace_back(device, host.sample_stages->items[i]);
+        for (uint32_t i = 0; i < host.score_stages->count; i++)
+            on_scores.emplace_back(device, host.score_stages->items[i]);
     }
+
+    void attach(const ring_pair &rings, uint64_t &device_bytes) {
+        device_bytes = 0;
+        device_history &kept = history.emplace(device, rings.searched, device_bytes);
+        if (on_samples.empty()) {
+            if (device.host.device_input)
+                input.emplace(kept.on_device, kept.stream());
+        } else if (device.host.device_input) {
+            sample_ring raw = rings.input;
+            pushed_input = device.device_memory.take<unsigned char>(ring_bytes(&raw), device_bytes);
+            raw.bytes = pushed_input.get();
+            input.emplace(raw, pipeline.emplace(device, on_samples, raw, device_bytes).stream());
+        } else {
+            pipeline.emplace(device, on_samples, host_input.emplace(rings.input).mapped,
+                             device_bytes);
+        }
+    }
+};
+
+template <class Part>
+struct handle {
+    cuda_backend &backend;
+    Part part;
+};
+
+cuda_backend &backend_of(void *backend) {
+    return *static_cast<cuda_backend *>(backend);
 }
 
-/* Calls from the application's threads run on one of our own, which leaves their current device
- * and context as they were. */
-template <class Work>
-int aside(const backend_host &host, Work work) {
-    return as_code(host, [&] {
-        std::async(std::launch::async, [&] {
-            (void)cudaSetDevice(host.device); /* if it fails, so does the work, with the reason */
-            (void)cudaGetLastError();
-            work();
-        }).get();
-        return PEAKTAG_OK;
-    });
-}
-
-template <class Work>
-int on_engine(void *handle, Work work) {
-    bank_handle &own = *static_cast<bank_handle *>(handle);
-    const backend_host &host = own.backend.device.host;
-    return as_code(host, [&] {
-        thread_local int current_device = -1;
-        if (current_device != host.device)
-            check(cudaSetDevice(host.device), "choosing the GPU");
-        current_device = host.device;
-        return work(own.bank, *own.backend.history);
-    });
-}
+// NOLINTBEGIN(bugprone-unchecked-optional-access): the seam says which calls come first
 
 int open_backend(const backend_host *host, void **backend, char *name, size_t capacity) {
     return aside(*host, [&] {
@@ -65,52 +66,121 @@ int open_backend(const backend_host *host, void **backend, char *name, size_t ca
     });
 }
 
-int attach(void *backend, const sample_ring *ring, uint64_t *device_bytes) {
-    cuda_backend &own = *static_cast<cuda_backend *>(backend);
-    return aside(own.device.host, [&] {
-        own.history = std::make_unique<device_history>(own.device, *ring, *device_bytes);
-    });
+int attach(void *backend, const ring_pair *rings, uint64_t *device_bytes) {
+    cuda_backend &own = backend_of(backend);
+    return aside(own.device.host, [&] { own.attach(*rings, *device_bytes); });
 }
 
 void close_backend(void *backend) {
-    auto *own = static_cast<cuda_backend *>(backend);
-    aside(own->device.host, [&] { delete own; });
+    aside(backend_of(backend).device.host, [&] { delete &backend_of(backend); });
 }
 
 int open_bank(void *backend, const bank_plan *plan, void **bank, bank_shape *shape) {
-    cuda_backend &own = *static_cast<cuda_backend *>(backend);
-    return aside(own.device.host,
-                 [&] { *bank = new bank_handle{own, {own.device, *plan, *shape}}; });
+    cuda_backend &own = backend_of(backend);
+    return aside(own.device.host, [&] {
+        *bank = new handle<cuda_bank>{own, {own.device, *plan, own.on_scores, *shape}};
+    });
 }
 
 void close_bank(void *bank) {
-    auto *own = static_cast<bank_handle *>(bank);
+    auto *own = static_cast<handle<cuda_bank> *>(bank);
     aside(own->backend.device.host, [&] { delete own; });
 }
 
-int start(void *handle, uint32_t slot, const search_job *job) {
-    return on_engine(handle, [&](cuda_bank &bank, device_history &history) {
-        bank.start(history, slot, *job);
-        return PEAKTAG_OK;
+int start(void *bank, uint32_t slot, const search_job *job) {
+    auto &own = *static_cast<handle<cuda_bank> *>(bank);
+    return on_engine(own.backend.device.host,
+                     [&] { own.part.start(*own.backend.history, slot, *job); });
+}
+
+int collect(void *bank, uint32_t slot, search_result *result) {
+    auto &own = *static_cast<handle<cuda_bank> *>(bank);
+    return poll_on_engine(own.backend.device.host, [&] { return own.part.collect(slot, *result); });
+}
+
+int rest(void *bank) {
+    auto &own = *static_cast<handle<cuda_bank> *>(bank);
+    return on_engine(own.backend.device.host, [&] { own.part.rest(*own.backend.history); });
+}
+
+int feed(void *backend, const stage_feed *next) {
+    cuda_backend &own = backend_of(backend);
+    return on_engine(own.device.host, [&] { own.pipeline->feed(*own.history, *next); });
+}
+
+int push(void *backend, uint64_t position, const peaktag_cuda_input *input) {
+    cuda_backend &own = backend_of(backend);
+    return on_caller(own.device.host, [&] { own.input->push(position, *input); });
+}
+
+int copy_out(void *backend, uint64_t position, size_t count, void *to) {
+    cuda_backend &own = backend_of(backend);
+    return on_caller(own.device.host, [&] { own.input->copy_out(position, count, to); });
+}
+
+int fetch(void *backend, uint64_t begin, uint64_t end, bool behind_input) {
+    cuda_backend &own = backend_of(backend);
+    return on_engine(own.device.host, [&] {
+        if (behind_input && own.pipeline)
+            own.history->follow(own.pipeline->stream());
+        own.history->fetch({begin, end}, behind_input);
     });
 }
 
-int collect(void *handle, uint32_t slot, search_result *result) {
-    return on_engine(handle, [&](cuda_bank &bank, device_history &) {
-        return bank.collect(slot, *result) ? PEAKTAG_OK : BACKEND_BUSY;
+int fetched(void *backend) {
+    cuda_backend &own = backend_of(backend);
+    return poll_on_engine(own.device.host, [&] { return own.history->has_fetched(); });
+}
+
+/* A stage that has given its own reason is the one to blame, whatever else is running. */
+void name_busy_stages(void *backend, char *text, size_t capacity) {
+    size_t used = 0;
+    for (const gpu_stages *chain : {&backend_of(backend).on_samples, &backend_of(backend).on_scores}) {
+        for (const gpu_stage &stage : *chain) {
+            if (stage.has_refused()) {
+                *text = '\0';
+                return;
+            }
+            if (stage.is_busy() && used < capacity)
+                used += snprintf(text + used, capacity - used, "%sstage \"%s\"",
+                                 used > 0 ? " and " : "", stage.given.name);
+        }
+    }
+}
+
+int open_painter(void *backend, const bank_plan *plan, uint32_t channel, uint32_t columns,
+                 void **painter, bank_shape *shape) {
+    cuda_backend &own = backend_of(backend);
+    sample_ring ring = own.history->on_device;
+    ring.bytes += channel * format_bytes(ring.format);
+    return aside(own.device.host, [&] {
+        *painter = new handle<surface_painter>{own, {own.device, *plan, ring, columns, *shape}};
     });
 }
 
-int rest(void *handle) {
-    return on_engine(handle, [&](cuda_bank &bank, device_history &history) {
-        bank.rest(history);
-        return PEAKTAG_OK;
-    });
+// NOLINTEND(bugprone-unchecked-optional-access)
+
+int add_to_surface(void *painter, const search_job *job, const surface_columns *columns) {
+    auto &own = *static_cast<handle<surface_painter> *>(painter);
+    return on_caller(own.backend.device.host, [&] { own.part.add(*job, *columns); });
 }
+
+int show_surface(void *painter, const peaktag_picture *picture) {
+    auto &own = *static_cast<handle<surface_painter> *>(painter);
+    return on_caller(own.backend.device.host, [&] { own.part.show(*picture); });
+}
+
+void close_painter(void *painter) {
+    auto *own = static_cast<handle<surface_painter> *>(painter);
+    on_caller(own->backend.device.host, [&] { delete own; });
+}
+
+const resident_table resident = {push, copy_out, fetch, fetched, name_busy_stages};
+const painter_table painter = {open_painter, add_to_surface, show_surface, close_painter};
 
 } // namespace
 
 extern "C" PEAKTAG_API const backend_table peaktag_cuda_backend = {
-    BACKEND_VERSION, "cuda",     true,  open_backend, attach, close_backend,
-    open_bank,       close_bank, start, collect,      rest,
+    BACKEND_VERSION, "cuda", true, open_backend, attach, close_backend, open_bank, close_bank,
+    start, collect, rest, feed, &resident, &painter,
 };

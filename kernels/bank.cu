@@ -9,23 +9,15 @@ constexpr uint32_t POLLS_PER_QUERY = 256;
 
 } // namespace
 
-cuda_bank::cuda_bank(gpu &device, const bank_plan &plan, bank_shape &shape)
+cuda_bank::cuda_bank(gpu &device, const bank_plan &plan, gpu_stages &on_scores, bank_shape &shape)
     : device(device), plan(plan) {
-    const size_t samples = static_cast<size_t>(plan.references) * plan.length;
-    const auto waveforms = device.device_memory.take<float2>(samples, shape.device_bytes);
-    const owned_stream stream = make_stream();
-    check(cudaMemcpyAsync(waveforms.get(), plan.waveforms, samples * sizeof(float2),
-                          cudaMemcpyHostToDevice, stream.get()),
-          "uploading the references");
-    const method_setup setup = {device, plan, waveforms.get(), stream.get(), shape};
+    const uploaded_references references(device, plan, shape, BACKEND_MAX_SLOTS);
     load_report(device);
-    if (!device.host.force_cufft)
-        batches = make_fused_method(setup);
-    const bool fused = batches != nullptr;
-    if (!fused)
-        batches = make_library_method(setup);
-    if (!device.host.force_cufft)
-        frames = frames_method::make(setup, fused);
+    batches = make_batch_method(references.setup);
+    if (plan.staged_names) /* the frames method would make the next frame wait for them */
+        stages = std::make_unique<score_stages>(references.setup, on_scores);
+    else if (!device.host.force_cufft)
+        frames = frames_method::make(references.setup, batches->is_fused());
 
     const size_t tiles = job_limit_tiles(&plan, shape.limit);
     memory_store &mapped = device.mapped_memory;
@@ -36,7 +28,7 @@ cuda_bank::cuda_bank(gpu &device, const bank_plan &plan, bank_shape &shape)
                          make_event(),
                          {},
                          0});
-    check(cudaStreamSynchronize(stream.get()), "transforming the references");
+    references.finish();
 }
 
 /* The next bank may be given this one's memory, so no kernel may still be using it. */
@@ -62,10 +54,12 @@ void cuda_bank::start(device_history &history, uint32_t slot, const search_job &
         history.bring(job_samples(plan, job));
         history.order_before(stream);
         batches->score(slot, view);
+if (stages)
+ stages->run(slot, stream, view);
         launch_report(device, stream, view);
     }
     if (own.ending != ending::by_flag_only)
-        check(cudaEventRecord(own.finished.get(), stream), "ending a job");
+        record(own.finished.get(), stream);
 }
 
 bool cuda_bank::has_finished(job_slot &slot) const {
@@ -96,5 +90,5 @@ void cuda_bank::rest(device_history &history) {
         return;
     cudaStream_t stream = history.stream();
     frames->work_ahead(history, slots[next_slot].output());
-    check(cudaEventRecord(rested.get(), stream), "working ahead");
+    record(rested.get(), stream);
 }

@@ -5,10 +5,11 @@
 #include <vector>
 
 #include "kernels/frames.cuh"
+#include "kernels/score_stages.cuh"
 
 class cuda_bank {
   public:
-    cuda_bank(gpu &device, const bank_plan &plan, bank_shape &shape);
+    cuda_bank(gpu &device, const bank_plan &plan, gpu_stages &on_scores, bank_shape &shape);
     cuda_bank(const cuda_bank &) = delete;
     ~cuda_bank();
 
@@ -37,6 +38,7 @@ class cuda_bank {
     uint32_t next_slot = 0;
     std::unique_ptr<batch_method> batches;
     std::unique_ptr<frames_method> frames;
+std::unique_ptr<score_stages> stages;
     owned_event rested = make_event();
 };
 

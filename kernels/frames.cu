@@ -235,7 +235,7 @@ frames_method::ending frames_method::answer_at_once(device_history &history, con
     if (!served) {
         sum_old_parts(history, frame);
         device.launch("answer frame", answer, fft_blocks(1), history.stream(), view, arrays, frame,
-                      history.mapped, fresh, ticket{});
+                      history.host.mapped, fresh, ticket{});
     }
     expected = {view, {}};
     if (served)
@@ -296,5 +296,5 @@ void frames_method::work_ahead(device_history &history, const job_output &output
     cudaStream_t stream = history.stream();
     expected->held = history.bell.issue();
     device.launch("await frame", answer, fft_blocks(1), stream, view, arrays, transformed,
-                  history.mapped, position_range{view.job.fresh, view.job.end}, expected->held);
+                  history.host.mapped, position_range{view.job.fresh, view.job.end}, expected->held);
 }

@@ -191,7 +191,8 @@ class fused_method : public batch_method {
         (void)snprintf(setup.shape.method, sizeof setup.shape.method, "fused, FFT %u", size.points);
     }
 
-    cudaStream_t stream(uint32_t slot) const override { return workspaces[slot].stream.get(); }
+    bool is_fused() const override { return true; }
+cudaStream_t stream(uint32_t slot) const override { return workspaces[slot].stream.get(); }
 
     void score(uint32_t slot, job_view &view) override {
         const bank_plan &plan = view.plan;
@@ -231,7 +232,7 @@ class fused_method : public batch_method {
                                   segment_count(limit.runs, limit.lags, common.hop);
         key_room =
             least_keys(plan, limit) + (plan.grid.count > 1 ? resident_blocks() * common.hop : 0);
-        setup.shape.slots = BACKEND_MAX_SLOTS;
+        setup.shape.slots = setup.most_slots;
         for (uint32_t slot = 0; slot < setup.shape.slots; slot++)
             workspaces.push_back({setup.take<float2>(transforms * common.pitch),
                                   setup.take<float>(transforms * size.points),

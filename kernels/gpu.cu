@@ -3,8 +3,12 @@
 #include <stdexcept>
 
 void check(cudaError_t status, const char *doing) {
-    if (status != cudaSuccess)
-        throw std::runtime_error(std::string(doing) + ": " + cudaGetErrorString(status));
+    if (status == cudaSuccess)
+        return;
+    const std::string message = std::string(doing) + ": " + cudaGetErrorString(status);
+    if (status == cudaErrorInvalidValue || status == cudaErrorInvalidResourceHandle)
+        throw std::invalid_argument(message);
+    throw std::runtime_error(message);
 }
 
 /* Giving things back fails only on a device that has died, which has been reported already. */
@@ -26,9 +30,9 @@ owned_stream make_stream(bool urgent) {
     return owned_stream(stream);
 }
 
-owned_event make_event() {
+owned_event make_event(unsigned flags) {
     cudaEvent_t event = nullptr;
-    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "making an event");
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | flags), "making an event");
     return owned_event(event);
 }
 

@@ -1,6 +1,6 @@
 /* The GPU that an instance has, and checked, self-freeing forms of what CUDA gives out.
  *
- * A CUDA call that fails throws; backend.cu turns that into an error code. */
+ * A CUDA call that fails throws; calls.cuh turns that into an error code. */
 #ifndef KERNELS_GPU_CUH
 #define KERNELS_GPU_CUH
 
@@ -15,7 +15,8 @@
 
 #include "seam/backend.h"
 
-/* Throws "<doing>: <CUDA's reason>" unless the call succeeded. */
+/* Throws "<doing>: <CUDA's reason>" unless the call succeeded: as an invalid_argument if that is
+ * the reason. */
 void check(cudaError_t status, const char *doing);
 
 struct stream_deleter {
@@ -29,7 +30,22 @@ using owned_event = std::unique_ptr<CUevent_st, event_deleter>;
 
 /* A stream that the default stream never waits for or holds up. */
 owned_stream make_stream(bool urgent = false);
-owned_event make_event();
+owned_event make_event(unsigned flags = 0);
+
+inline void record(cudaEvent_t event, cudaStream_t stream) {
+    check(cudaEventRecord(event, stream), "recording an event");
+}
+
+/* The event must have been recorded: CUDA would not wait for one that has not. */
+inline void wait_on(cudaStream_t stream, cudaEvent_t event) {
+    check(cudaStreamWaitEvent(stream, event), "waiting on an event");
+}
+
+/* Makes later work on a stream wait for what is now queued on another. */
+inline void order_behind(cudaStream_t later, cudaStream_t earlier, cudaEvent_t event) {
+    record(event, earlier);
+    wait_on(later, event);
+}
 
 /* Device or mapped host memory. Freeing either synchronises the device, so what a closed bank
  * gives back is kept for the next one, until the instance closes. */

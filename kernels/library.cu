@@ -178,7 +178,7 @@ class library_method : public batch_method {
         const uint32_t hop = segment_hop(&plan, size), chunks = blocks_for(size, CHUNK);
         const grid_walk walk = grid_walk_for(&plan.grid, size);
         const job_limit limit = setup.shape.limit = setup.limit_for(hop);
-        setup.shape.slots = 2;
+        setup.shape.slots = std::min(2U, setup.most_slots);
         const size_t transforms = static_cast<size_t>(plan.channels) * plan.looks *
                                   segment_count(limit.runs, limit.lags, hop);
         const uint64_t room = min_u64(SPLIT_BYTES, device.properties.totalGlobalMem / 64);

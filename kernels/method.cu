@@ -44,6 +44,22 @@ __global__ void __launch_bounds__(REPORT_TILES *WARP) report(job_view view, size
 
 } // namespace
 
+uploaded_references::uploaded_references(gpu &device, const bank_plan &plan, bank_shape &shape,
+                                         uint32_t most_slots)
+    : waveforms(device.device_memory.take<float2>(size_t{plan.references} * plan.length,
+                                                  shape.device_bytes)),
+      setup{device, plan, waveforms.get(), stream.get(), shape, most_slots} {
+    check(cudaMemcpyAsync(waveforms.get(), plan.waveforms,
+                          sizeof(float2) * plan.references * plan.length, cudaMemcpyHostToDevice,
+                          stream.get()),
+          "uploading the references");
+}
+
+std::unique_ptr<batch_method> make_batch_method(const method_setup &setup) {
+    auto fused = setup.device.host.force_cufft ? nullptr : make_fused_method(setup);
+    return fused ? std::move(fused) : make_library_method(setup);
+}
+
 job_limit method_setup::limit_for(uint32_t hop) const {
     const uint64_t keys_per_lag = plan_rows(&plan) * divide_up(plan.grid.count, PLANE_BINS);
     return segment_job_limit(

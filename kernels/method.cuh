@@ -19,6 +19,7 @@ struct method_setup {
     const float2 *waveforms; /* on the device, until `stream` has finished */
     cudaStream_t stream;
     bank_shape &shape;
+uint32_t most_slots;
 
     template <class T>
     gpu_array<T> take(size_t count) const {
@@ -33,6 +34,19 @@ struct method_setup {
     job_limit limit_for(uint32_t hop) const;
 };
 
+/* Holds the references on the device while methods are made from them. */
+class uploaded_references {
+    gpu_array<float2> waveforms;
+    owned_stream stream = make_stream();
+
+  public:
+    uploaded_references(gpu &device, const bank_plan &plan, bank_shape &shape, uint32_t most_slots);
+
+    const method_setup setup;
+
+    void finish() const { check(cudaStreamSynchronize(stream.get()), "transforming the references"); }
+};
+
 /* A method for jobs of any size. It sets the shape's limit and slots. */
 class batch_method {
   public:
@@ -40,12 +54,15 @@ class batch_method {
     batch_method(const batch_method &) = delete;
     virtual ~batch_method() = default;
 
-    /* The stream that a slot's jobs run on. */
+    virtual bool is_fused() const { return false; }
+/* The stream that a slot's jobs run on. */
     virtual cudaStream_t stream(uint32_t slot) const = 0;
     /* Queues the scoring of a job, and fills in view.planes. */
     virtual void score(uint32_t slot, job_view &view) = 0;
 };
 
+/* The fused method if it may be used and suits the plan, or else the library's. */
+std::unique_ptr<batch_method> make_batch_method(const method_setup &setup);
 /* Returns null if no fused kernel suits the plan. */
 std::unique_ptr<batch_method> make_fused_method(const method_setup &setup);
 std::unique_ptr<batch_method> make_library_method(const method_setup &setup);

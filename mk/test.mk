@@ -4,7 +4,7 @@
 RECORDINGS ?= $(patsubst %/check,%,$(firstword $(wildcard ../*/recordings/check)))
 
 TEST_SOURCES := $(wildcard tests/support/*.c tests/plugin/*.c tests/host_dsp/*.c)
-TEST_LIBS := -lcriterion -lm -pthread
+TEST_LIBS := -lcriterion -ldl -lm -pthread
 ifeq ($(CUDA),1)
 TEST_SOURCES += $(wildcard tests/kernels/*.c tests/kernels/*.cu)
 TEST_LIBS += $(CUDA_RUNTIME) -lstdc++

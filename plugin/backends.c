@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "host_dsp/host_backend.h"
-#include "plugin/error.h"
+#include "plugin/library.h"
 
 #define CUDA_LIBRARY "libpeaktag-cuda.so"
 
@@ -19,31 +19,24 @@ uint32_t backend_fallback(void) {
     return fast_table ? BACKEND_CPU : BACKEND_LIQUID;
 }
 
-/* The path always has a slash, so that the loader searches no folders of its own choosing. */
-static void cuda_library_path(const settings *wanted, char *path, size_t capacity) {
+static void beside_this_library(const char *name, char *path, size_t capacity) {
     Dl_info own = {0};
-    if (wanted->cuda_library) {
-        (void)snprintf(path, capacity, "%s%s", *wanted->cuda_library == '/' ? "" : "./",
-                       wanted->cuda_library);
-        return;
-    }
     dladdr(&liquid_backend, &own);
     const char *slash = own.dli_fname ? strrchr(own.dli_fname, '/') : NULL;
-    (void)snprintf(path, capacity, "%.*s/" CUDA_LIBRARY, slash ? (int)(slash - own.dli_fname) : 0,
-                   slash ? own.dli_fname : "");
+    (void)snprintf(path, capacity, "%.*s/%s", slash ? (int)(slash - own.dli_fname) : 0,
+                   slash ? own.dli_fname : "", name);
 }
 
-/* The library is never unloaded: CUDA's runtime leaves threads and exit handlers in it. */
 static int load_cuda(const settings *wanted, const backend_table **table) {
-    char path[PATH_MAX];
-    cuda_library_path(wanted, path, sizeof path);
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (!library)
+    char usual[PATH_MAX];
+    beside_this_library(CUDA_LIBRARY, usual, sizeof usual);
+    const char *path = wanted->cuda_library ? wanted->cuda_library : usual;
+    void *symbol = NULL;
+    const char *fault = library_symbol(path, BACKEND_SYMBOL, &symbol);
+    if (fault)
         return fail(PEAKTAG_ERROR_BACKEND,
-                    "no CUDA library (%s); build with the CUDA Toolkit, or set cuda.library",
-                    dlerror()); // NOLINT(concurrency-mt-unsafe): glibc keeps it for each thread
-    *table = dlsym(library, BACKEND_SYMBOL);
-    dlclose(library);
+                    "no CUDA library (%s); build with the CUDA Toolkit, or set cuda.library", fault);
+    *table = symbol;
     if (!*table || (*table)->version != BACKEND_VERSION)
         return fail(PEAKTAG_ERROR_BACKEND,
                     "%s is not the CUDA back end of peaktag " PEAKTAG_VERSION
@@ -65,8 +58,43 @@ int backend_open(backend *self, uint32_t which, const settings *wanted, const ba
     return PEAKTAG_OK;
 }
 
+int backend_attach(backend *self, const backend_host *host, ring_pair rings) {
+    self->keeps_samples =
+        self->table->resident && (host->device_input || host->sample_stages->count > 0);
+    return self->table->attach(self->handle, &rings, &self->ring_bytes);
+}
+
 void backend_close(backend *self) {
     if (self->table && !atomic_load(&self->hung))
         self->table->close(self->handle);
     self->table = NULL;
+}
+
+static int check_twins(const stage_chain *chain) {
+    for (const user_stage *each = chain->items; each < chain->items + chain->count; each++)
+        if (!each->calls.twin)
+            return fail(PEAKTAG_ERROR_BACKEND, "stage \"%s\" has no CPU twin", each->name);
+    return PEAKTAG_OK;
+}
+
+int backend_check_cpu(const backend_host *host) {
+    if (host->device_input)
+        return fail(PEAKTAG_ERROR_BACKEND, "cuda.input = \"device\" leaves the host no samples");
+    TRY(check_twins(host->sample_stages));
+    return check_twins(host->score_stages);
+}
+
+int backend_answer(backend *self, int code, bool late, double timeout) {
+    if (code != BACKEND_BUSY || !(late || atomic_load(&self->hung)))
+        return code;
+    atomic_store(&self->hung, true);
+    return fail(PEAKTAG_ERROR_BACKEND,
+                "no answer in %g s; if the GPU is only busy, raise cuda.timeout", timeout);
+}
+
+int backend_blame_stages(const backend *self, int code) {
+    char names[MESSAGE_CAPACITY / 2] = "";
+    if (code == PEAKTAG_ERROR_BACKEND && self->table->resident)
+        self->table->resident->name_busy_stages(self->handle, names, sizeof names);
+    return *names ? fail(code, "%s (while running %s)", peaktag_last_error(), names) : code;
 }

@@ -7,7 +7,11 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { NS_PER_SECOND = 1000000000 };
+enum {
+    NS_PER_SECOND = 1000000000,
+    SPIN_NS = 100000, /* a frame's job is over sooner than a sleep would be */
+    NAP_NS = 50000,   /* between looks at a longer job, at the least */
+};
 
 int64_t now_ns(void) {
     struct timespec now;
@@ -38,4 +42,11 @@ void bell_wait(bell *self, unsigned seen, int64_t deadline_ns, bool spin) {
     syscall(SYS_futex, &self->rings, FUTEX_WAIT_BITSET_PRIVATE, seen,
             deadline_ns == NEVER ? NULL : &deadline, NULL, FUTEX_BITSET_MATCH_ANY);
     atomic_fetch_sub(&self->sleepers, 1);
+}
+
+void bell_nap(bell *self, unsigned seen, int64_t since_ns) {
+    bell silent = {0};
+    const int64_t now = now_ns(), waited = now - since_ns;
+    if (waited > SPIN_NS)
+        bell_wait(self ? self : &silent, self ? seen : 0, now + NAP_NS + waited / 16, false);
 }

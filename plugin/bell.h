@@ -31,4 +31,8 @@ bool bell_linger(bell *self, unsigned seen, int64_t deadline_ns);
 /* Returns when the bell has rung since it read `seen`, at the deadline, or now and then sooner. */
 void bell_wait(bell *self, unsigned seen, int64_t deadline_ns, bool spin);
 
+/* One pause of a thread that polls a GPU, which it has been doing since then. At first it does not
+ * sleep at all. The bell, which may be NULL, cuts it short. */
+void bell_nap(bell *self, unsigned seen, int64_t since_ns);
+
 #endif

@@ -57,19 +57,16 @@ static bank_member *find_member(const peaktag *self, const char *name, uint32_t 
 }
 
 static int prepare_bank(peaktag *self, const peaktag_reference *given, bank **made) {
-    reference_list list = {0};
-    int code = reference_add_given(&list, given);
-    if (code == PEAKTAG_OK)
-        code = bank_create(made, &self->settings, &list, list.items->length, &self->names,
-                           &self->host);
-    reference_list_free(&list);
-    TRY(code);
-    if (bank_delay(*made) >= self->stream.ring.capacity - self->stream.lookback)
+    TRY(bank_create_one(made, &self->settings, given, &self->names, &self->host));
+const stream *shared = &self->stream;
+    if (shared->stage_history + shared->lookback + bank_delay(*made) + shared->stage_delay >=
+        shared->ring.capacity)
         return fail(PEAKTAG_ERROR_SETTINGS,
                     "references: \"%s\" is too long for this instance's ring; open it with a "
                     "history of %zu frames",
                     given->name, divide_up(given->length, self->settings.frame));
-    return bank_open(*made, current_backend(self));
+    bank_use_stages(*made, &self->host);
+return bank_open(*made, current_backend(self));
 }
 
 /* With the lock held: ends the old reference and starts the new, either of which may be absent. */

@@ -8,11 +8,7 @@
 #include "plugin/failover.h"
 #include "plugin/search/pick.h"
 
-enum {
-    FLUSH_NS = 2000000, /* a partial frame is searched when the input has paused for this long */
-    SPIN_NS = 100000,   /* a frame's job is over sooner than a sleep would be */
-    NAP_NS = 50000,     /* between looks at a longer job, at the least */
-};
+enum { FLUSH_NS = 2000000 }; /* a partial frame is searched when the input has paused this long */
 
 /* What a step did. Negative values are error codes. */
 enum { IDLE = 0, WORKED = 1, STOPPED = 2 };
@@ -22,13 +18,18 @@ static picker picker_of(engine *self) {
                     self->stream->ring.capacity - 1};
 }
 
+static fetcher fetcher_of(const engine *self) {
+    return (fetcher){.from = self->backends->current, .timeout = self->settings->cuda_timeout};
+}
+
 static event_maker maker_of(const engine *self) {
-    return (event_maker){self->stream, &self->stretch, self->thresholds, self->host->pool};
+    return (event_maker){self->stream, &self->stretch, self->thresholds, self->host->pool, fetcher_of(self)};
 }
 
 static int begin_stretch(engine *self, uint64_t number) {
     self->number = number;
-    self->brought = self->stretch.begin;
+    self->brought = self->settled = self->stretch.begin;
+ feeder_begin(&self->feeder, number, self->stretch.begin);
     self->final = self->stretch.index;
     if (!self->stretch.after_gap)
         return PEAKTAG_OK;
@@ -52,7 +53,7 @@ static int look_around(engine *self) {
         return stop ? STOPPED : IDLE;
 
     const uint64_t origin = self->stretch.begin - self->stretch.index;
-    const uint64_t end = min_u64(written, self->stretch.end) - origin;
+    const uint64_t end = stream_searchable(shared, &self->stretch, written) - origin;
     const int64_t now = now_ns();
     if (end != self->in.end || number != self->number)
         self->arrived_ns = now;
@@ -91,7 +92,8 @@ static int start_job(engine *self, bank *each) {
     search_job *job = bank_next_job(each);
     if (each->in_flight == each->on.shape.slots || !jobs_next(each, &self->in, job))
         return IDLE;
-    job->fresh = min_u64(self->brought, job->end);
+    TRY(feeder_make(&self->feeder, each->on.backend, job->end));
+job->fresh = min_u64(self->brought, job->end);
     job->gate = self->stream->scores
                     ? 0
                     : bank_lowest_gate(each, self->thresholds, jobs_lag_of(each, job->first));
@@ -99,7 +101,6 @@ static int start_job(engine *self, bank *each) {
     const int code = bank_start(each);
     if (code < 0)
         return blame_frames(self, each, code);
-    self->started_ns = now_ns();
     self->rested = false;
     return WORKED;
 }
@@ -118,6 +119,7 @@ static int collect_job(engine *self, bank *each) {
     self->worst_latency_ns =
         self->latency_ns > self->worst_latency_ns ? self->latency_ns : self->worst_latency_ns;
     self->non_finite += result.non_finite;
+self->settled = max_u64(self->settled, job->end);
     TRY(pick_job(&pick, each, job, &result));
     return WORKED;
 }
@@ -155,11 +157,16 @@ static uint64_t horizon_of(const engine *self) {
 }
 
 /* Samples that no job needs are still counted, before the ring lets go of them. */
-static void pass_over(engine *self, uint64_t position) {
+static int pass_over(engine *self, uint64_t position) {
     if (position <= self->brought)
-        return;
-    self->non_finite += samples_count_non_finite(&self->stream->ring, self->brought, position);
+        return PEAKTAG_OK;
+    const sample_ring *ring = &self->stream->searched;
+    fetcher fetching = fetcher_of(self);
+    TRY(feeder_make(&self->feeder, fetching.from, position));
+    TRY(fetch_unsearched(&fetching, format_is_float(ring->format) ? self->brought : position, position));
+    self->non_finite += samples_count_non_finite(ring, self->brought, position);
     self->brought = position;
+    return PEAKTAG_OK;
 }
 
 /* With the lock held: moves out the banks that no find can point at any more. */
@@ -186,6 +193,8 @@ static void publish(engine *self, size_t count, bool stretch_done) {
     }
     shared->final = self->in.origin + self->final;
     shared->searching += stretch_done;
+if (self->settled > self->stretch.begin)
+        shared->settled = (arrivals){self->in.origin, self->in.begin, self->settled - self->in.origin, true, true};
     shared->non_finite += self->non_finite;
     shared->latency_ns = self->latency_ns;
     shared->worst_latency_ns = self->worst_latency_ns;
@@ -207,11 +216,15 @@ static int release(engine *self) {
         return IDLE;
 
     const event_maker maker = maker_of(self);
-    const size_t made = events_make(&maker, self->batch, count, self->tags);
+    int made = pass_over(self, self->in.origin + final - (stretch_done ? 0 : self->stream->lookback));
+    if (made == PEAKTAG_OK)
+        made = events_make(&maker, self->batch, count, self->tags);
+    for (size_t i = 0; made < 0 && i < count; i++) /* for the spare to make */
+        TRY(finds_add(&self->finds, self->batch[i]));
+    TRY(made);
     self->final = final;
-    pass_over(self, self->in.origin + final - (stretch_done ? 0 : self->stream->lookback));
     threshold_forget(&self->thresholds, final);
-    publish(self, made, stretch_done);
+    publish(self, (size_t)made, stretch_done);
     return WORKED;
 }
 
@@ -220,11 +233,13 @@ static bool held_back(const engine *self) {
     return finds_next_index(&self->finds) < min_u64(horizon_of(self), self->in.end);
 }
 
-static bool jobs_in_flight(const engine *self) {
+/* Since when the first job to come back may have been running, or NEVER if there is none. */
+static int64_t waiting_since(const engine *self) {
+    int64_t latest = 0;
     for (const bank *each = self->in_hand; each; each = each->next)
-        if (each->in_flight > 0)
-            return true;
-    return false;
+        if (each->in_flight > 0 && each->waiting_ns > latest)
+            latest = each->waiting_ns;
+    return latest > 0 ? latest : NEVER;
 }
 
 static int rest(engine *self) {
@@ -243,10 +258,9 @@ static int wait_for_work(engine *self, unsigned seen) {
     bell *ringing = &self->stream->for_engine;
     if (held_back(self)) {
         bell_wait(ringing, seen, NEVER, self->stream->spin);
-    } else if (jobs_in_flight(self)) {
-        const int64_t now = now_ns(), waited = now - self->started_ns;
-        if (!self->stream->spin && waited > SPIN_NS)
-            bell_wait(ringing, seen, now + NAP_NS + waited / 16, false);
+    } else if (waiting_since(self) != NEVER) {
+        if (!self->stream->spin)
+            bell_nap(ringing, seen, waiting_since(self));
     } else if (!self->rested) {
         return rest(self);
     } else {
@@ -257,13 +271,13 @@ static int wait_for_work(engine *self, unsigned seen) {
     return IDLE;
 }
 
-/* Once it is done, its owner may free it. */
-static void look_back(engine *self) {
+/* Once it is done, its owner may free it. A back end that fails it has failed the stream too. */
+static int look_back(engine *self) {
     int code = failover_move(self, self->looking->bank);
     if (code == PEAKTAG_OK)
-        code = lookback_step(self->looking, maker_of(self), self->settings->cuda_timeout);
-    if (failover_begin(self, code) == PEAKTAG_OK)
-        return;
+        code = lookback_step(self->looking, &self->feeder, maker_of(self));
+    if (code == PEAKTAG_OK || code == PEAKTAG_ERROR_BACKEND)
+        return code;
     stream_lock(self->stream);
     self->looking->done = true;
     self->looking->failure = code < 0 ? code : 0;
@@ -271,34 +285,37 @@ static void look_back(engine *self) {
     self->lookback = NULL;
     stream_unlock(self->stream);
     bell_ring(&self->stream->for_source);
+    return PEAKTAG_OK;
 }
 
 static int step(engine *self) {
     const unsigned seen = bell_read(&self->stream->for_engine);
     const int found = look_around(self);
-    const backend *before = self->backends->current;
     if (self->looking && (found == IDLE || found == WORKED))
-        look_back(self);
-    else if (found == IDLE)
+        TRY(look_back(self));
+ else if (found == IDLE)
         bell_wait(&self->stream->for_engine, seen, NEVER, self->stream->spin);
-    if (found != WORKED || self->backends->current != before)
+    if (found != WORKED)
         return found;
     const int searched = held_back(self) ? IDLE : search(self);
     TRY(searched);
     const int released = release(self);
+TRY(released);
     return searched || released || self->looking ? WORKED : wait_for_work(self, seen);
 }
 
 static void discard_jobs(engine *self) {
-    bell silent = {0};
     for (bank *each = self->in_hand; each; each = each->next) {
         search_result result;
         for (int code = PEAKTAG_OK; code >= 0 && each->in_flight > 0;) {
             code = bank_collect(each, self->settings->cuda_timeout, &result);
             if (code == BACKEND_BUSY)
-                bell_wait(&silent, 0, now_ns() + NAP_NS, false);
+                bell_nap(NULL, 0, each->waiting_ns);
         }
     }
+    fetcher fetching = fetcher_of(self); /* a push that is still queued could land on newer ones */
+    if (!atomic_load(&fetching.from->hung))
+        fetch_unsearched(&fetching, 0, 0);
 }
 
 static void *run(void *argument) {

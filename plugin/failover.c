@@ -2,15 +2,26 @@
 
 #include "host_dsp/samples.h"
 
+int failover_note_cause(engine *self) {
+    char *cause = self->backends->fallback;
+    (void)snprintf(cause, MESSAGE_CAPACITY, "%s", peaktag_last_error());
+    if (backend_check_cpu(self->host) == PEAKTAG_OK)
+        return PEAKTAG_OK;
+    return fail(PEAKTAG_ERROR_BACKEND, "%s; and there is no fallback to the CPU, as %s", cause,
+                peaktag_last_error());
+}
+
 int failover_begin(engine *self, int code) {
     backend_set *all = self->backends;
-    if (code != PEAKTAG_ERROR_BACKEND || self->settings->backend != BACKEND_AUTO ||
-        !all->current->table->on_gpu)
+    if (code != PEAKTAG_ERROR_BACKEND || !all->current->table->on_gpu)
         return code;
-    (void)snprintf(all->fallback, sizeof all->fallback, "%s", peaktag_last_error());
+    backend_blame_stages(all->current, code);
+    if (self->settings->backend != BACKEND_AUTO)
+        return code;
+    TRY(failover_note_cause(self));
     TRY(backend_open(&all->spare, backend_fallback(), self->settings, self->host));
-    TRY(all->spare.table->attach(all->spare.handle, &self->stream->searched,
-                                 &all->spare.ring_bytes));
+    TRY(backend_attach(&all->spare, self->host, stream_rings(self->stream)));
+    TRY(feeder_remake(&self->feeder, &all->spare));
     stream_lock(self->stream);
     all->current = &all->spare;
     stream_unlock(self->stream);

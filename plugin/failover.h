@@ -4,6 +4,9 @@
 
 #include "plugin/engine.h"
 
+/* Keeps the last error as the reason for using the spare, and fails if that cannot do the work. */
+int failover_note_cause(engine *self);
+
 /* Takes a step's result and gives it back, unless it is a failure that the spare can take over. */
 int failover_begin(engine *self, int code);
 

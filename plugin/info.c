@@ -30,7 +30,7 @@ static peaktag_info gather(const peaktag *self) {
         .sample_bytes = sample_bytes,
         .channels = self->settings.channels,
         .frame = self->settings.frame,
-        .history = shared->lookback,
+        .history = shared->lookback + shared->stage_history,
         .dc_samples = shared->conditioner.dc_samples,
         .ring = shared->ring.capacity,
         .host_bytes = stream_bytes(shared),
@@ -46,7 +46,7 @@ static peaktag_info gather(const peaktag *self) {
     for (const bank *each = self->engine.banks; each; each = each->next) {
         info.host_bytes += each->on.shape.host_bytes;
         info.device_bytes += each->on.shape.device_bytes;
-        info.delay = max_u64(info.delay, bank_delay(each));
+        info.delay = max_u64(info.delay, bank_delay(each) + shared->stage_delay);
         const uint32_t in_use = members_in_use(each);
         if (in_use > 0 && (info.references == 0 || bank_shortest(each) < info.shortest))
             info.shortest = bank_shortest(each);
@@ -120,6 +120,12 @@ static void print_summary(const peaktag *self, FILE *out) {
                   info.delay, (double)info.delay / info.sample_rate * 1e3);
 }
 
+static void print_stages(const stage_chain *chain, const char *input, FILE *out) {
+    for (const user_stage *each = chain->items; each < chain->items + chain->count; each++)
+        (void)fprintf(out, "stage       %s: on %s, history %u, delay %u, %s CPU twin\n", each->name,
+                      input, each->calls.history, each->calls.delay, each->calls.twin ? "a" : "no");
+}
+
 static void print_bank(const bank *each, const settings *wanted, FILE *out) {
     const double rate = wanted->sample_rate;
     const bank_plan *plan = &each->plan;
@@ -161,6 +167,8 @@ static void print_instance(peaktag *self, FILE *out) {
     USE_PLAIN_LOCALE;
     stream_lock(&self->stream);
     print_summary(self, out);
+print_stages(&self->stages.on_samples, "samples", out);
+print_stages(&self->stages.on_scores, "scores", out);
     for (const bank *each = self->engine.banks; each; each = each->next)
         if (members_in_use(each) > 0)
             print_bank(each, &self->settings, out);

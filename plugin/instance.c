@@ -1,6 +1,7 @@
 /* An instance's life: open, reset and close. */
 #include "plugin/instance.h"
 
+#include "plugin/failover.h"
 #include "plugin/plain_locale.h"
 #include "plugin/sized.h"
 
@@ -30,6 +31,7 @@ static int create_banks(peaktag *self) {
         if (!*link)
             TRY(bank_create(link, &self->settings, list, list->items[i].length, &self->names,
                             &self->host));
+        bank_use_stages(*link, &self->host);
     }
     reference_list_free(&self->settings.references);
     return PEAKTAG_OK;
@@ -47,16 +49,21 @@ static int create_stream(peaktag *self) {
             max_u64(ahead, bank_delay(each) + max_u64((each->on.shape.slots + 1) * bank_batch(each),
                                                       2 * lookback));
     }
+    const stage_chain *stages = &self->stages.on_samples;
+    const uint64_t held = stages->history + lookback + ahead + stages->delay;
     self->stream = (stream){
-        .ring = {NULL, power_of_two_from(max_u64(lookback + ahead, 4096)), wanted->channels,
+        .ring = {NULL, power_of_two_from(max_u64(held, 4096)), wanted->channels,
                  wanted->format},
         .conditioner = {wanted->swap_iq, wanted->remove_dc ? dc_samples : 0, NULL},
         .lookback = lookback,
+.stage_history = stages->history,
+.stage_delay = stages->delay,
+.on_device = self->host.device_input,
         .sample_rate = wanted->sample_rate,
         .spin = wanted->wait == WAIT_SPIN,
     };
     self->has_stream = true;
-    return stream_create(&self->stream, wanted->scores);
+    return stream_create(&self->stream, wanted->scores, stages->count > 0);
 }
 
 static int start_backend(peaktag *self, backend *on, uint32_t which) {
@@ -65,7 +72,7 @@ static int start_backend(peaktag *self, backend *on, uint32_t which) {
     for (bank *each = self->engine.banks; each; each = each->next)
         TRY(bank_open(each, on));
     TRY(create_stream(self));
-    return on->table->attach(on->handle, &self->stream.searched, &on->ring_bytes);
+    return backend_attach(on, &self->host, stream_rings(&self->stream));
 }
 
 static void stop_backends(peaktag *self) {
@@ -81,13 +88,16 @@ static void stop_backends(peaktag *self) {
 static int choose_backend(peaktag *self) {
     backend_set *all = &self->backends;
     const uint32_t wanted = self->settings.backend;
-    const int code =
+    if (wanted != BACKEND_AUTO && wanted != BACKEND_CUDA && backend_check_cpu(&self->host) < 0)
+        return settings_fail(&self->settings, "backend", "%s; set backend = \"cuda\"",
+                             peaktag_last_error());
+const int code =
         start_backend(self, &all->chosen, wanted == BACKEND_AUTO ? BACKEND_CUDA : wanted);
     if (code == PEAKTAG_OK || (wanted != BACKEND_AUTO && wanted != BACKEND_CUDA))
         return code;
     if (wanted == BACKEND_CUDA)
         return fail(code, "backend = \"cuda\" cannot run: %s", peaktag_last_error());
-    (void)snprintf(all->fallback, sizeof all->fallback, "%s", peaktag_last_error());
+    TRY(failover_note_cause(&self->engine));
     stop_backends(self);
     return start_backend(self, &all->spare, backend_fallback());
 }
@@ -97,6 +107,7 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
         return fail(PEAKTAG_ERROR_USAGE, "set both lock_planner and unlock_planner, or neither");
     const settings *wanted = &self->settings;
     TRY(settings_load(&self->settings, setup));
+TRY(stage_set_make(&self->stages, wanted, setup));
     self->host = (backend_host){
         .fail = set_error,
         .pool = pool_create(wanted->threads),
@@ -108,6 +119,9 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
         .staging = wanted->cuda_staging,
         .force_cufft = wanted->cuda_path == CUDA_PATH_CUFFT,
         .debug = wanted->cuda_debug,
+.device_input = wanted->cuda_input == INPUT_DEVICE,
+.sample_stages = &self->stages.on_samples,
+.score_stages = &self->stages.on_scores,
     };
     if (!self->host.pool)
         return fail(PEAKTAG_ERROR_MEMORY, "out of memory or threads; lower `threads`");
@@ -115,6 +129,7 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
     self->engine.settings = wanted;
     self->engine.host = &self->host;
     self->engine.backends = &self->backends;
+self->engine.feeder = (feeder){.stream = &self->stream, .chain = &self->stages.on_samples};
     self->engine.thresholds = threshold_create(wanted);
     if (!self->engine.thresholds)
         return fail_memory("the threshold");
@@ -194,6 +209,7 @@ void peaktag_close(peaktag *instance) {
     destroy_banks(instance->engine.retired);
     stop_backends(instance);
     destroy_banks(instance->engine.banks);
+stage_set_close(&instance->stages);
     threshold_free(instance->engine.thresholds);
     threshold_free(instance->engine.new_thresholds);
     free(instance->engine.finds.items);

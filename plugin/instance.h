@@ -3,12 +3,14 @@
 #define PLUGIN_INSTANCE_H
 
 #include "plugin/engine.h"
+#include "plugin/stages/stage_set.h"
 
 struct peaktag {
     stream stream;
     engine engine;
     settings settings;
     name_list names;
+stage_set stages;
     backend_host host;
     backend_set backends;
     bool has_stream;
@@ -22,6 +24,14 @@ static inline int fail_null(const char *function) {
 static inline backend *current_backend(peaktag *self) {
     stream_lock(&self->stream);
     backend *current = self->backends.current;
+    stream_unlock(&self->stream);
+    return current;
+}
+
+/* A shallow copy, with the threshold that now holds. */
+static inline settings current_settings(peaktag *self) {
+    stream_lock(&self->stream);
+    const settings current = self->settings;
     stream_unlock(&self->stream);
     return current;
 }

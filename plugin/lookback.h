@@ -5,6 +5,7 @@
 
 #include "plugin/search/events.h"
 #include "plugin/search/jobs.h"
+#include "plugin/stages/feeder.h"
 
 typedef struct history_search {
     peaktag_lookback *asked;
@@ -21,6 +22,6 @@ typedef struct history_search {
 
 /* [engine] Starts or collects a job. Returns PEAKTAG_OK, PEAKTAG_END once there are no more, or
  * an error. The maker gives what is the same for all of an instance's events. */
-int lookback_step(history_search *self, event_maker maker, double timeout);
+int lookback_step(history_search *self, feeder *stages, event_maker maker);
 
 #endif

@@ -7,21 +7,25 @@
 
 static size_t room_in(stream *self) {
     const bool can_open = self->open || self->opened - self->reading < STRETCH_CAPACITY;
-    const uint64_t oldest = min_u64(self->read - self->lookback, self->pinned);
+    const uint64_t oldest = min_u64(self->read - self->lookback, self->pinned) - self->stage_history;
     const size_t room = self->ring.capacity - (self->written - oldest);
     const bool full = !can_open || room == 0;
     self->stalls += full && !self->stalled;
     self->stalled = full;
-    return full ? 0 : ring_straight(&self->ring, self->written, room);
+    return full ? 0 : room;
 }
 
 int peaktag_reserve(peaktag *instance, void **space, size_t *room) {
     if (!instance || !space || !room)
         return fail_null("peaktag_reserve");
     stream *self = &instance->stream;
+    if (self->on_device)
+        return fail(PEAKTAG_ERROR_USAGE, "samples came from the host, and cuda.input is \"device\"; "
+                                         "remove that, or use peaktag_cuda_push()");
     stream_lock(self);
     const int code = stream_failure(self);
-    *room = self->reserved = code == PEAKTAG_OK ? room_in(self) : 0;
+    *room = self->reserved =
+        code == PEAKTAG_OK ? ring_straight(&self->ring, self->written, room_in(self)) : 0;
     *space = ring_at(&self->ring, self->written);
     stream_unlock(self);
     return code;
@@ -47,7 +51,20 @@ static void close_stretch(stream *self) {
 static void condition(stream *self, size_t count) {
     if (!self->open)
         memset(self->conditioner.means, 0, self->ring.channels * sizeof(running_mean));
-    conditioner_run(&self->conditioner, &self->ring, &self->searched, self->written, count);
+    conditioner_run(&self->conditioner, &self->ring, &self->conditioned, self->written, count);
+}
+
+static void add_samples(stream *self, size_t count) {
+    stream_lock(self);
+    if (!self->open)
+        open_stretch(self);
+    if (atomic_load(&self->for_engine.sleepers) > 0)
+        self->written_ns = now_ns();
+    self->written += count;
+    self->next.index += count;
+    self->samples += count;
+    stream_unlock(self);
+    bell_ring(&self->for_engine);
 }
 
 int peaktag_commit(peaktag *instance, size_t count) {
@@ -63,17 +80,8 @@ int peaktag_commit(peaktag *instance, size_t count) {
         return PEAKTAG_OK;
     if (self->conditioner.means)
         condition(self, count);
-    stream_lock(self);
-    if (!self->open)
-        open_stretch(self);
-    if (atomic_load(&self->for_engine.sleepers) > 0)
-        self->written_ns = now_ns();
-    self->written += count;
-    self->next.index += count;
-    self->samples += count;
-    stream_unlock(self);
-    bell_ring(&self->for_engine);
-    return PEAKTAG_OK;
+ add_samples(self, count);
+return PEAKTAG_OK;
 }
 
 int peaktag_push(peaktag *instance, const void *samples, size_t count, size_t *taken) {
@@ -93,6 +101,29 @@ int peaktag_push(peaktag *instance, const void *samples, size_t count, size_t *t
         TRY(peaktag_commit(instance, room));
         *taken += room;
     }
+    return PEAKTAG_OK;
+}
+
+int peaktag_cuda_push(peaktag *instance, const peaktag_cuda_input *input, size_t *taken) {
+    peaktag_cuda_input known;
+    TRY(SIZED_READ(peaktag_cuda_input, released, &known, input));
+    if (!instance || !taken || (!known.samples && known.count > 0))
+        return fail_null("peaktag_cuda_push");
+    stream *self = &instance->stream;
+    *taken = 0;
+    if (!self->on_device)
+        return fail(PEAKTAG_ERROR_USAGE,
+                    "peaktag_cuda_push() needs an instance opened with cuda.input = \"device\"");
+    stream_lock(self);
+    const int code = stream_failure(self);
+    known.count = min_u64(known.count, room_in(self));
+    stream_unlock(self);
+    if (code < 0 || known.count == 0)
+        return code;
+    const backend *gpu = &instance->backends.chosen;
+    TRY(gpu->table->resident->push(gpu->handle, self->written, &known));
+    add_samples(self, known.count);
+    *taken = known.count;
     return PEAKTAG_OK;
 }
 

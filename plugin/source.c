@@ -51,8 +51,7 @@ static void copy_out(stream *self, const peaktag_output *out) {
     for (size_t done = 0, part; done < out->sample_count; done += part) {
         const uint64_t position = self->read + done;
         part = ring_straight(ring, position, out->sample_count - done);
-        if (out->samples)
-            memcpy((char *)out->samples + done * bytes, ring_at(ring, position), part * bytes);
+        if (out->samples && !self->on_device) memcpy((char *)out->samples + done * bytes, ring_at(ring, position), part * bytes);
         if (!self->scores)
             continue;
         float *scores = self->scores + (position & (ring->capacity - 1)) * ring->channels;
@@ -61,6 +60,20 @@ static void copy_out(stream *self, const peaktag_output *out) {
                    part * ring->channels * sizeof(float));
         memset(scores, 0, part * ring->channels * sizeof(float));
     }
+}
+
+static int copy_from_device(peaktag *instance, const peaktag_output *out) {
+    const backend *gpu = &instance->backends.chosen;
+    if (!instance->stream.on_device || !out->samples || out->sample_count == 0)
+        return PEAKTAG_OK;
+    const int code = atomic_load(&gpu->hung)
+                         ? fail(PEAKTAG_ERROR_BACKEND, "it has stopped answering")
+                         : gpu->table->resident->copy_out(gpu->handle, instance->stream.read,
+                                                          out->sample_count, out->samples);
+    if (code == PEAKTAG_ERROR_BACKEND)
+        return fail(code, "the samples are lost with the GPU (%s); pull with `samples` NULL for the events",
+                    peaktag_last_error());
+    return code;
 }
 
 static void give_back(stream *self, const peaktag_output *out) {
@@ -116,7 +129,13 @@ int peaktag_pull(peaktag *instance, peaktag_output *output, int64_t timeout_us) 
     peaktag_output out;
     TRY(SIZED_READ(peaktag_output, horizon, &out, output));
     TRY(check_output(self, &out));
-    const int code = wait_and_choose(self, &out, timeout_us);
+    int code = wait_and_choose(self, &out, timeout_us);
+    const int copied = copy_from_device(instance, &out);
+    if (copied < 0) {
+        code = copied;
+        out.horizon = out.offset;
+        out.sample_count = out.event_count = 0;
+    }
     if (out.sample_count > 0 || out.event_count > 0) {
         copy_out(self, &out);
         give_back(self, &out);

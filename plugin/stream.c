@@ -17,9 +17,14 @@ static size_t score_count(const stream *self) {
     return self->ring.capacity * self->ring.channels;
 }
 
+static size_t own_bytes(const sample_ring *ring, const sample_ring *before) {
+    return ring->bytes == before->bytes ? 0 : ring_bytes(ring);
+}
+
 uint64_t stream_bytes(const stream *self) {
-    return ring_bytes(&self->ring) + (self->conditioner.means ? ring_bytes(&self->searched) : 0) +
-           EVENT_CAPACITY * sizeof(tag) + (self->scores ? score_count(self) * sizeof(float) : 0);
+    return ring_bytes(&self->ring) + own_bytes(&self->conditioned, &self->ring) +
+           own_bytes(&self->searched, &self->conditioned) + EVENT_CAPACITY * sizeof(tag) +
+           (self->scores ? score_count(self) * sizeof(float) : 0);
 }
 
 static int map_ring(sample_ring *ring) {
@@ -40,17 +45,32 @@ static int map_ring(sample_ring *ring) {
     return PEAKTAG_OK;
 }
 
-static int map_rings(stream *self) {
-    TRY(map_ring(&self->ring));
-    self->searched = self->ring;
-    if (!self->conditioner.swap_iq && !self->conditioner.dc_samples)
+static int derive_ring(sample_ring *ring, const sample_ring *before, bool differs) {
+    *ring = *before;
+    if (!differs)
         return PEAKTAG_OK;
-    self->searched.format = FORMAT_CF32;
-    self->conditioner.means = calloc(self->ring.channels, sizeof(running_mean));
-    return self->conditioner.means ? map_ring(&self->searched) : fail_memory("the stream");
+    *ring = (sample_ring){NULL, before->capacity, before->channels, FORMAT_CF32};
+    return map_ring(ring);
 }
 
-int stream_create(stream *self, bool with_scores) {
+static int map_rings(stream *self, bool with_stages) {
+    const bool conditions = self->conditioner.swap_iq || self->conditioner.dc_samples;
+    TRY(map_ring(&self->ring));
+    TRY(derive_ring(&self->conditioned, &self->ring, conditions));
+    TRY(derive_ring(&self->searched, &self->conditioned, with_stages));
+    self->conditioner.means = conditions ? calloc(self->ring.channels, sizeof(running_mean)) : NULL;
+    return self->conditioner.means || !conditions ? PEAKTAG_OK : fail_memory("the stream");
+}
+
+static void unmap_rings(const stream *self) {
+    const unsigned char *before = NULL;
+    const sample_ring rings[] = {self->ring, self->conditioned, self->searched};
+    for (size_t i = 0; i < sizeof rings / sizeof *rings; before = rings[i++].bytes)
+        if (rings[i].bytes && rings[i].bytes != before)
+            munmap(rings[i].bytes, ring_bytes(&rings[i]));
+}
+
+int stream_create(stream *self, bool with_scores, bool with_stages) {
     /* The lock is held for nanoseconds, so spinning for it beats a trip through the kernel. */
     pthread_mutexattr_t adaptive;
     pthread_mutexattr_init(&adaptive);
@@ -63,18 +83,16 @@ int stream_create(stream *self, bool with_scores) {
     self->descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (self->descriptor < 0)
         return fail(PEAKTAG_ERROR_MEMORY, "cannot make a descriptor (%m); raise `ulimit -n`");
-    TRY(map_rings(self));
+    TRY(map_rings(self, with_stages));
     self->tags = malloc(EVENT_CAPACITY * sizeof *self->tags);
     self->scores = with_scores ? calloc(score_count(self), sizeof(float)) : NULL;
     return self->tags && (self->scores || !with_scores) ? PEAKTAG_OK : fail_memory("the stream");
 }
 
 void stream_destroy(stream *self, bool ring_in_use) {
-    if (self->ring.bytes && !ring_in_use)
-        munmap(self->ring.bytes, ring_bytes(&self->ring));
-    if (self->searched.bytes && self->searched.bytes != self->ring.bytes && !ring_in_use)
-        munmap(self->searched.bytes, ring_bytes(&self->searched));
-    free(self->conditioner.means);
+    if (!ring_in_use)
+ unmap_rings(self);
+free(self->conditioner.means);
     if (self->descriptor >= 0)
         close(self->descriptor);
     free(self->tags);
@@ -88,6 +106,7 @@ void stream_reset(stream *self) {
     self->read = self->final = self->written;
     self->pinned = UINT64_MAX;
     self->read_index = 0;
+self->settled = (arrivals){0};
     self->searching = self->reading = self->opened;
     self->open = self->drained = self->stalled = false;
     self->next = (stretch){0};

@@ -14,7 +14,7 @@
 #include "host_dsp/conditioner.h"
 #include "plugin/bell.h"
 #include "plugin/error.h"
-#include "seam/ring.h"
+#include "seam/backend.h"
 
 enum { STRETCH_CAPACITY = 256, EVENT_CAPACITY = 4096 };
 
@@ -36,6 +36,14 @@ typedef struct {
     sample_clock clock;
 } stretch;
 
+/* The samples of a stretch that are there to be searched. */
+typedef struct {
+    uint64_t origin;     /* position - index */
+    uint64_t begin, end; /* indices */
+    bool closed;         /* no more will come */
+    bool flush;          /* a last, partial frame is to be searched now */
+} arrivals;
+
 typedef struct {
     uint64_t position; /* of the sample that carries it */
     peaktag_event event;
@@ -44,10 +52,13 @@ typedef struct {
 typedef struct {
     /* Fixed at creation. */
     sample_ring ring;
-    sample_ring searched;    /* the same ring, unless the conditioner makes a copy */
+    sample_ring conditioned; /* the same ring, unless the conditioner makes a copy */
+    sample_ring searched;    /* the same as that, unless there are stages on samples */
     conditioner conditioner; /* whose means are the sink's alone */
     float *scores;           /* s(n) at each of the ring's samples and channels, or NULL */
     uint64_t lookback;
+    uint64_t stage_history, stage_delay; /* the first is kept too, behind the history */
+    bool on_device;                      /* the GPU has the input, and `ring` only its shape */
     double sample_rate;
     bool spin;
 
@@ -56,6 +67,7 @@ typedef struct {
     uint64_t read, final, written;
     uint64_t pinned; /* a look back needs the samples from here on; or UINT64_MAX */
     uint64_t read_index;
+arrivals settled;   /* the newest samples that a finished job has read, for views */
     int64_t written_ns; /* when samples last came to an engine that was asleep */
 
     /* Stretches are numbered as they open, and kept until the source has passed them. */
@@ -81,7 +93,7 @@ typedef struct {
 
 /* The fixed fields other than memory are set before this call.
  * stream_destroy() follows whether or not it succeeds. */
-int stream_create(stream *self, bool with_scores);
+int stream_create(stream *self, bool with_scores, bool with_stages);
 /* A GPU that has hung may still read the ring, which is then left to it. */
 void stream_destroy(stream *self, bool ring_in_use);
 uint64_t stream_bytes(const stream *self);
@@ -98,6 +110,16 @@ void stream_unlock(stream *self);
 
 static inline stretch *stream_stretch(stream *self, uint64_t number) {
     return &self->stretches[number % STRETCH_CAPACITY];
+}
+
+static inline ring_pair stream_rings(const stream *self) {
+    return (ring_pair){self->conditioned, self->searched};
+}
+
+/* The position before which a stretch can be searched, when `written` is as given. The stages hold
+ * its newest samples back until it ends. */
+static inline uint64_t stream_searchable(const stream *self, const stretch *of, uint64_t written) {
+    return of->end != STILL_OPEN ? of->end : max_u64(of->begin, written - self->stage_delay);
 }
 
 /* With the lock held: */

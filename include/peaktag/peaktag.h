@@ -3,8 +3,8 @@
  *   sample     one value for each channel, interleaved, in the `format` of the settings
  *   index      a sample's 0-based place in the stream; samples reported lost keep their places
  *   reference  a waveform to look for
- *   event      a peak, a frame's best lag, a gap or a fault; a tag is an event and the sample it is
- * on
+ *   event      a peak, a frame's best lag, a gap or a fault
+ *   tag        an event and the sample that it is on
  *
  * The whole loop, with error handling left out:
  *
@@ -82,6 +82,9 @@ typedef struct {
     void (*lock_planner)(void *context);
     void (*unlock_planner)(void *context);
     void *planner_context;
+
+    const struct peaktag_stage_entry *stages; /* in cuda.h; they follow those of the settings */
+    size_t stage_count;
 } peaktag_setup;
 
 /* [any] Reads the settings, prepares the back end and starts the instance's thread. Blocks for up

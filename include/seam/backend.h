@@ -1,20 +1,21 @@
 /* The table through which the core drives a back end. Back ends measure; the core decides.
  *
  * A call that can fail returns a PEAKTAG_ code, after giving its message to host->fail(). Calls
- * marked [engine] come from the instance's own thread. The others may come from any one thread at
- * a time, and may overlap [engine] calls on other banks. */
+ * marked [engine] come from the instance's own thread, and [sink] and [source] are as in
+ * peaktag.h. The others may come from any thread, and may overlap calls on other banks. */
 #ifndef SEAM_BACKEND_H
 #define SEAM_BACKEND_H
 
 #include "peaktag/peaktag.h"
 #include "seam/segments.h"
+#include "seam/stages.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* Raise this with any change under seam/: a library built for another version is refused. */
-#define BACKEND_VERSION 1
+#define BACKEND_VERSION 2
 #define BACKEND_SYMBOL "peaktag_cuda_backend"
 #define BACKEND_MAX_SLOTS 4
 #define BACKEND_BUSY 1
@@ -34,7 +35,14 @@ typedef struct {
     ring_staging staging;
     bool force_cufft;
     bool debug;
+    bool device_input;
+    const stage_chain *sample_stages, *score_stages;
 } backend_host;
+
+/* On the host. They are the same ring unless there are stages on samples. */
+typedef struct {
+    sample_ring input, searched;
+} ring_pair;
 
 /* What a back end made of a plan. */
 typedef struct {
@@ -44,15 +52,41 @@ typedef struct {
     char method[160];
 } bank_shape;
 
+/* For samples that only the device has: those pushed there, and those that its stages make. */
+typedef struct {
+    /* [sink] Queues the copy of all of the input to a position. */
+    int (*push)(void *backend, uint64_t position, const peaktag_cuda_input *input);
+    /* [source] Copies pushed samples to memory of any kind, and waits for that. */
+    int (*copy_out)(void *backend, uint64_t position, size_t count, void *to);
+    /* [engine] Queues a copy into the host's searched ring, at once or behind all of the input. */
+    int (*fetch)(void *backend, uint64_t begin, uint64_t end, bool behind_input);
+    /* [engine] BACKEND_BUSY until those have all arrived. */
+    int (*fetched)(void *backend);
+    /* [engine] Writes the names of the stages that have begun a block and not ended it. */
+    void (*name_busy_stages)(void *backend, char *text, size_t capacity);
+} resident_table;
+
+/* Makes surfaces on the device, from samples that finished jobs have read. Each painter's calls
+ * come from one thread, and may overlap any others. */
+typedef struct {
+    /* The plan is for one channel. */
+    int (*open)(void *backend, const bank_plan *plan, uint32_t channel, uint32_t columns,
+                void **painter, bank_shape *shape);
+    int (*add)(void *painter, const search_job *job, const surface_columns *columns);
+    /* Waits, hands the surface over, and starts an empty one. */
+    int (*show)(void *painter, const peaktag_picture *picture);
+    void (*close)(void *painter);
+} painter_table;
+
 typedef struct {
     uint32_t version;
     const char *name;
     bool on_gpu;
 
     int (*open)(const backend_host *host, void **backend, char *device, size_t device_capacity);
-    /* Gives the ring, once, before the first job. It outlives the back end. Says how much
-     * device memory its copy takes. */
-    int (*attach)(void *backend, const sample_ring *ring, uint64_t *device_bytes);
+    /* Gives the rings, once, before the first job. They outlive the back end. Says how much
+     * device memory they take. */
+    int (*attach)(void *backend, const ring_pair *rings, uint64_t *device_bytes);
     void (*close)(void *backend);
 
     /* The plan outlives the bank, and the bank is closed before the back end. */
@@ -65,6 +99,12 @@ typedef struct {
     int (*collect)(void *bank, uint32_t slot, search_result *result);
     /* [engine] Optional. Nothing is waiting, so work may be done ahead for the next frame. */
     int (*rest)(void *bank);
+    /* [engine] Puts samples through the stages, ahead of the jobs that are started later. */
+    int (*feed)(void *backend, const stage_feed *feed);
+
+    /* NULL on the CPU. */
+    const resident_table *resident;
+    const painter_table *painter;
 } backend_table;
 
 #ifdef __cplusplus

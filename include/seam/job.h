@@ -35,6 +35,8 @@ typedef struct {
     double period;     /* of the looks, in samples; 0 when not integrating */
     bool best;         /* hits are each tile's best lags, not those that pass the gate */
     uint32_t fft_size; /* 0 leaves it to the back end */
+/* The references' names, if its scores go through the user's stages; or NULL. */
+    const char *const *staged_names;
 } bank_plan;
 
 typedef struct {
@@ -63,6 +65,13 @@ typedef struct {
     const search_hit *hits;    /* [row][run][tile][plan_tile_hits()], in order of lag */
     uint64_t non_finite;       /* among the fresh samples */
 } search_result;
+
+/* How a surface's lags fall into its columns. */
+typedef struct {
+    uint64_t offset; /* the first lag's index */
+    uint64_t lags_each;
+    size_t count;
+} surface_columns;
 
 SEAM_INLINE double grid_step(const frequency_grid *grid) {
     return (double)grid->numerator / (double)grid->denominator;

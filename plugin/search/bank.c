@@ -73,8 +73,9 @@ int bank_create(bank **made, const settings *wanted, const reference_list *list,
     self->scratch =
         vector_allocate(SCRATCH_TRANSFORMS * size * pool_workers(host->pool), sizeof(cf32), &bytes);
     self->members = vector_allocate(count, sizeof *self->members, &bytes);
-    self->rows = calloc(count * wanted->channels + 1, sizeof *self->rows);
-    if (!waveforms || !self->scratch || !self->members || !self->rows ||
+    self->names = vector_allocate(count, sizeof *self->names, &bytes);
+self->rows = calloc(count * wanted->channels + 1, sizeof *self->rows);
+    if (!waveforms || !self->scratch || !self->members || !self->names || !self->rows ||
         !transform_create(&self->fft, host, (uint32_t)size, self->scratch, self->scratch + size))
         return fail_memory("the references");
 
@@ -89,8 +90,19 @@ int bank_create(bank **made, const settings *wanted, const reference_list *list,
         noise_study_reference(self, self->plan.references - 1);
         atomic_init(&member->until, UINT64_MAX);
         TRY(names_keep(names, item->name, &member->name));
+self->names[member - self->members] = member->name.text;
     }
     return PEAKTAG_OK;
+}
+
+int bank_create_one(bank **made, const settings *wanted, const peaktag_reference *given,
+                    name_list *names, const backend_host *host) {
+    reference_list list = {0};
+    int code = reference_add_given(&list, given);
+    if (code == PEAKTAG_OK)
+        code = bank_create(made, wanted, &list, list.items->length, names, host);
+    reference_list_free(&list);
+    return code;
 }
 
 void bank_destroy(bank *self) {
@@ -102,6 +114,7 @@ void bank_destroy(bank *self) {
     transform_destroy(&self->fft);
     free(self->rows);
     free(self->members);
+free((void *)self->names);
     free(self->scratch);
     free((void *)self->plan.waveforms);
     free(self);
@@ -141,13 +154,9 @@ int bank_start(bank *self) {
 
 int bank_collect(bank *self, double timeout, search_result *result) {
     backend *on = self->on.backend;
-    const bool late = (double)(now_ns() - self->waiting_ns) > timeout * 1e9;
-    const int code = on->table->collect(self->on.handle, self->oldest, result);
-    if (code == BACKEND_BUSY && (late || atomic_load(&on->hung))) {
-        atomic_store(&on->hung, true);
-        return fail(PEAKTAG_ERROR_BACKEND,
-                    "no answer in %g s; if the GPU is only busy, raise cuda.timeout", timeout);
-    }
+    const bool late = backend_is_late(self->waiting_ns, timeout);
+    const int code =
+        backend_answer(on, on->table->collect(self->on.handle, self->oldest, result), late, timeout);
     if (code == PEAKTAG_OK) {
         self->oldest = (self->oldest + 1) % self->on.shape.slots;
         self->in_flight--;

@@ -32,6 +32,7 @@ typedef struct bank {
     struct bank *next;
     bank_plan plan;
     bank_member *members;
+const char **names; /* theirs */
     uint64_t from; /* it is searched for at lags from this on */
     uint32_t spacing;
     transform fft; /* of a whole reference */
@@ -58,7 +59,15 @@ typedef struct bank {
  * bank_destroy() whether or not this succeeds. */
 int bank_create(bank **made, const settings *wanted, const reference_list *list, uint32_t length,
                 name_list *names, const backend_host *host);
+/* Likewise, of one reference that a caller has given. */
+int bank_create_one(bank **made, const settings *wanted, const peaktag_reference *given,
+                    name_list *names, const backend_host *host);
 void bank_destroy(bank *self);
+
+/* Sends its scores through the user's stages, if there are any. Call it before the bank is opened. */
+static inline void bank_use_stages(bank *self, const backend_host *host) {
+    self->plan.staged_names = host->score_stages->count > 0 ? self->names : NULL;
+}
 
 int bank_place_on(const bank *self, backend *on, bank_place *place);
 int bank_open(bank *self, backend *on);

@@ -3,6 +3,7 @@
 #define PLUGIN_SEARCH_EVENTS_H
 
 #include "host_dsp/pool.h"
+#include "plugin/fetch.h"
 #include "plugin/search/finds.h"
 #include "plugin/search/threshold.h"
 #include "plugin/stream.h"
@@ -12,10 +13,11 @@ typedef struct {
     const stretch *stretch;
     const threshold *thresholds;
     thread_pool *pool;
+fetcher fetcher;
 } event_maker;
 
 /* Makes a tag of each find, but for peaks whose exact score misses the threshold. Returns how many
- * it made. */
-size_t events_make(const event_maker *self, const find *finds, size_t count, tag *tags);
+ * it made, or an error if their samples could not be fetched. */
+int events_make(const event_maker *self, const find *finds, size_t count, tag *tags);
 
 #endif

@@ -30,6 +30,10 @@ static inline uint64_t finds_next_index(const find_heap *self) {
     return self->count > 0 ? self->items[0].index : UINT64_MAX;
 }
 
+static inline const find *finds_next(const find_heap *self) {
+ return self->items;
+}
+
 find finds_take(find_heap *self);
 
 #endif

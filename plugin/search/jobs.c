@@ -22,6 +22,13 @@ static uint64_t dwell_end(const bank_plan *plan, uint64_t dwell) {
     return plan_look_index(plan, dwell, plan->looks - 1) + plan_dwell_lags(plan) + plan->length - 1;
 }
 
+uint64_t jobs_newest_dwell(const bank_plan *plan, uint64_t end) {
+    uint64_t dwell = first_dwell_from(plan, end - min_u64(end, plan->length));
+    while (dwell > 0 && dwell_end(plan, dwell) > end)
+        dwell--;
+    return plan_look_index(plan, dwell, 0);
+}
+
 static bool next_dwells(const bank *self, const arrivals *in, search_job *job) {
     job->lags = plan_dwell_lags(&self->plan);
     while (job->runs < self->on.shape.limit.runs &&

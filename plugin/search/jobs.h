@@ -3,20 +3,16 @@
 #define PLUGIN_SEARCH_JOBS_H
 
 #include "plugin/search/bank.h"
-
-/* The samples of a stretch that have arrived. */
-typedef struct {
-    uint64_t origin;     /* position - index */
-    uint64_t begin, end; /* indices */
-    bool closed;         /* no more will come */
-    bool flush;          /* a last, partial frame is to be searched now */
-} arrivals;
+#include "plugin/stream.h"
 
 /* Starts the bank on a stretch. */
 void jobs_begin(bank *self, const arrivals *in);
 
 /* The next job, all but its `fresh` and `gate`, or false if its samples are not all in. */
 bool jobs_next(const bank *self, const arrivals *in, search_job *job);
+
+/* The first lag of the last dwell whose samples all come before an index, or 0. */
+uint64_t jobs_newest_dwell(const bank_plan *plan, uint64_t end);
 
 /* What a job adds to the bank's counts: its lags, or its dwells. */
 static inline uint64_t jobs_advance(const bank *self, const search_job *job) {

@@ -9,7 +9,6 @@
 enum {
     ENOUGH_FREEDOM = 1024, /* a mean this well known costs under 0.05 dB */
     FEW_DEGREES = 32,      /* too few to tell a signal from narrow noise by */
-    MOST_WINDOWS = 64,
     LONGEST_STUDIED = 65536, /* a longer reference's ridges are not looked for */
 };
 #define CLOSE_COPY 0.75 /* a score; a 13-chip code with one chip wrong has 0.72 */
@@ -138,8 +137,7 @@ static void weigh_window(const workspace *own, double signal_share, evidence *al
     const double length = (double)own->length;
     const double score = sums.passed > 1e-12 ? sums.passed / sums.all / length : 1e-6 / length;
     const double mean = score / fmax(1 - (signal_share > 0 ? signal_share : score), 0.1);
-    /* The power in a bin is exponential, so its square is twice its variance. Padding repeats bins.
-     */
+    /* A bin's power is exponential, so its square is twice its variance. Padding repeats bins. */
     const double freedom =
         2.0 * sums.passed * sums.passed / (sums.passed_squares + 1e-30) * length / own->fft->size;
     add_window(all, mean, fmin(fmax(freedom, 1), length - 1), sums.squared / (sums.passed + 1e-30));
@@ -162,7 +160,11 @@ static void weigh_look(const peak_site *site, const workspace *own, uint32_t loo
 static evidence weigh_earlier_windows(const peak_site *site, const workspace *own) {
     evidence all = {0};
     uint64_t position = site_position(site, 0);
-    for (int i = 0; i < MOST_WINDOWS && position >= site->earliest + own->length; i++) {
+    if (site->wants_earlier) {
+        *site->wants_earlier = true;
+        return all;
+    }
+    for (int i = 0; i < NOISE_WINDOWS && position >= site->earliest + own->length; i++) {
         position -= own->length;
         if (read_window(site, own, position))
             weigh_window(own, 0, &all);

@@ -9,6 +9,8 @@
 
 #include "plugin/search/refine.h"
 
+enum { NOISE_WINDOWS = 64 }; /* the most that are read before a peak's own */
+
 /* Fills in a member's `alike` and `worst_noise`. */
 void noise_study_reference(const bank *of, uint32_t member);
 

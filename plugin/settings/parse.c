@@ -75,26 +75,53 @@ static int read_entry(const parser *self, const config_setting_t *group, referen
                        : PEAKTAG_OK;
 }
 
-static int refuse_references(const parser *self, const config_setting_t *node) {
-    const origin where = origin_of(self, node);
-    return fail(PEAKTAG_ERROR_SETTINGS,
-                "%s: references must be a list of groups; write "
-                "references = ( { name = \"sync\"; file = \"sync.cf32\"; } );",
-                where.text);
+static int read_stage(const parser *self, const config_setting_t *group, stage_entry **made) {
+    const origin whole = origin_of(self, group);
+    stage_entry *entry = *made = calloc(1, sizeof *entry);
+    if (entry)
+        entry->origin = strdup(whole.text);
+    if (!entry || !entry->origin)
+        return fail_memory("the settings");
+    for (int i = 0; i < config_setting_length(group); i++) {
+        const config_setting_t *node = config_setting_get_elem(group, (unsigned)i);
+        const origin where = origin_of(self, node);
+        TRY(stage_entry_assign(entry, config_setting_name(node), value_of(node), where.text));
+    }
+    if (!entry->library)
+        return fail(PEAKTAG_ERROR_SETTINGS, "%s: a stage needs a `library`; name its shared object",
+                    whole.text);
+    return anchor_path(self, config_setting_get_member(group, "library"), &entry->library);
+}
+
+static int require_groups(const parser *self, const config_setting_t *list, const char *example) {
+    const config_setting_t *wrong = config_setting_is_list(list) ? NULL : list;
+    for (int i = 0; !wrong && i < config_setting_length(list); i++)
+        if (!config_setting_is_group(config_setting_get_elem(list, (unsigned)i)))
+            wrong = config_setting_get_elem(list, (unsigned)i);
+    if (!wrong)
+        return PEAKTAG_OK;
+    const origin where = origin_of(self, wrong);
+    return fail(PEAKTAG_ERROR_SETTINGS, "%s: %s must be a list of groups; write %s = ( { %s } );",
+                where.text, config_setting_name(list), config_setting_name(list), example);
 }
 
 static int read_references(const parser *self, const config_setting_t *list) {
-    if (!config_setting_is_list(list))
-        return refuse_references(self, list);
+    TRY(require_groups(self, list, "name = \"sync\"; file = \"sync.cf32\";"));
     reference_entry **link = &self->settings->entries;
     entries_free(*link);
     *link = NULL;
-    for (int i = 0; i < config_setting_length(list); i++, link = &(*link)->next) {
-        const config_setting_t *group = config_setting_get_elem(list, (unsigned)i);
-        if (!config_setting_is_group(group))
-            return refuse_references(self, group);
-        TRY(read_entry(self, group, link));
-    }
+    for (int i = 0; i < config_setting_length(list); i++, link = &(*link)->next)
+        TRY(read_entry(self, config_setting_get_elem(list, (unsigned)i), link));
+    return PEAKTAG_OK;
+}
+
+static int read_stages(const parser *self, const config_setting_t *list) {
+    TRY(require_groups(self, list, "library = \"lowpass.so\";"));
+    stage_entry **link = &self->settings->stages;
+    stage_entries_free(*link);
+    *link = NULL;
+    for (int i = 0; i < config_setting_length(list); i++, link = &(*link)->next)
+        TRY(read_stage(self, config_setting_get_elem(list, (unsigned)i), link));
     return PEAKTAG_OK;
 }
 
@@ -122,6 +149,8 @@ static int read_root(const parser *self, const config_setting_t *root) {
         const char *key = config_setting_name(node);
         if (strcmp(key, "references") == 0)
             TRY(read_references(self, node));
+else if (strcmp(key, "stages") == 0)
+ TRY(read_stages(self, node));
         else if (config_setting_is_group(node) && !table_find(instance_table, key))
             TRY(read_group(self, node));
         else

@@ -10,6 +10,8 @@
 #include "plugin/settings/entry.h"
 #include "plugin/settings/parse.h"
 
+static const char *const list_keys[] = {"references", "stages", NULL};
+
 static const char *origin_of(const settings *self, const char *key) {
     const setting *row = table_find(instance_table, key);
     return row ? self->origins[row - instance_table] : NULL;
@@ -33,7 +35,7 @@ int settings_fail(const settings *self, const char *key, const char *format, ...
 
 int settings_assign(settings *self, const char *key, setting_value value, const char *origin) {
     const setting *row = NULL;
-    TRY(table_require(instance_table, key, "references", origin, &row));
+    TRY(table_require(instance_table, key, list_keys, origin, &row));
     TRY(table_store(row, self, value, origin));
     if (row->offset == offsetof(settings, threshold))
         self->pfa = 0;
@@ -63,7 +65,7 @@ static int override_split(settings *self, const char *assignment, char *copy) {
     *equals = '\0';
     const char *key = trim(copy), *text = trim(equals + 1);
     const setting *row = table_find(instance_table, key);
-    if (!row && (*text == '(' || *text == '{' || strcmp(key, "references") == 0))
+    if (!row && (*text == '(' || *text == '{' || strcmp(key, "references") == 0 || strcmp(key, "stages") == 0))
         return parse_override(self, assignment);
     const setting_value value = row ? table_read_text(row, text) : (setting_value){0};
     return settings_assign(self, key, value, assignment);
@@ -132,7 +134,11 @@ static int check_together(settings *self) {
     if (self->swap_iq && format_is_real(self->format))
         return settings_fail(self, "swap_iq", "swap_iq needs complex samples, not %s; remove it",
                              format_names[self->format]);
-    if (self->report == REPORT_BEST && self->scores)
+    if (self->cuda_input == INPUT_DEVICE && (self->swap_iq || self->remove_dc))
+        return settings_fail(self, "cuda.input",
+                             "swap_iq and remove_dc work on the host, and cuda.input is \"device\"; "
+                             "do that in a stage");
+if (self->report == REPORT_BEST && self->scores)
         return settings_fail(self, "scores", "scores needs report = \"peaks\"; change one of them");
     if (self->fft_size & (self->fft_size - 1))
         return settings_fail(self, "fft_size", "fft_size cannot be %u; make it a power of two",
@@ -180,6 +186,7 @@ int settings_load(settings *self, const peaktag_setup *setup) {
 void settings_free(settings *self) {
     table_free_texts(instance_table, self);
     entries_free(self->entries);
+stage_entries_free(self->stages);
     reference_list_free(&self->references);
     for (size_t i = 0; i < MAX_SETTINGS; i++)
         free(self->origins[i]);

@@ -5,12 +5,13 @@
 #include <stdbool.h>
 
 #include "plugin/settings/reference.h"
-#include "plugin/settings/table.h"
+#include "plugin/settings/stage_entry.h"
 
 enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU, BACKEND_LIQUID };
 enum { REPORT_PEAKS, REPORT_BEST };
 enum { WAIT_SLEEP, WAIT_SPIN };
 enum { CUDA_PATH_AUTO, CUDA_PATH_CUFFT };
+enum { INPUT_HOST, INPUT_DEVICE };
 
 enum { MAX_SETTINGS = 48 };
 
@@ -26,7 +27,7 @@ typedef struct {
     uint32_t channels;
     bool scores, remove_dc, swap_iq;
     uint32_t wait, threads, device, fft_size;
-    uint32_t cuda_path, cuda_staging;
+    uint32_t cuda_input, cuda_path, cuda_staging;
     double cuda_timeout;
     bool cuda_debug;
     char *cuda_library;
@@ -35,6 +36,7 @@ typedef struct {
 
     struct reference_entry *entries; /* as they were written */
     reference_list references;
+stage_entry *stages;
     char *file;                  /* or NULL */
     char *origins[MAX_SETTINGS]; /* "radio.cfg:3", for each row of the table that was given */
 } settings;

@@ -42,8 +42,9 @@ typedef struct {
 
 const setting *table_find(const setting *table, const char *key);
 
-/* Finds a key's row, or fails with the nearest key that the table or `also` has. */
-int table_require(const setting *table, const char *key, const char *also, const char *origin,
+/* Finds a key's row, or fails with the nearest key that the table or `also` has. `also` is NULL,
+ * or ends with NULL. */
+int table_require(const setting *table, const char *key, const char *const *also, const char *origin,
                   const setting **row);
 
 /* What a bare word on a command line means for this row. It points into `text`. */

@@ -1,11 +1,14 @@
 /* A stand-in for the CUDA back end, with two jobs in flight. Its call number FAIL_AT fails, and so
- * do all after it. With HANG set they never finish instead. */
+ * do all after it. With HANG set they never finish instead.
+ *
+ * As on a GPU, what is pushed to it or made by its stages is in rings of its own until fetched. */
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "host_dsp/host_backend.h"
 
-enum { SLOTS = 2 };
+enum { SLOTS = 2, MOST_FETCHES = 1024 };
 
 typedef struct {
     void *inner[SLOTS];
@@ -14,6 +17,9 @@ typedef struct {
 
 static atomic_long calls_left;
 static const backend_host *lender;
+static ring_pair on_host, own;
+static uint64_t fetches[MOST_FETCHES][2];
+static size_t fetch_count, fetch_polls;
 
 static bool is_dead(void) {
     return atomic_fetch_sub(&calls_left, 1) <= 0;
@@ -30,8 +36,23 @@ static int open_backend(const backend_host *host, void **backend, char *device, 
     return is_dead() ? die() : liquid_backend.open(host, backend, device, capacity);
 }
 
-static int attach(void *backend, const sample_ring *ring, uint64_t *device_bytes) {
-    return is_dead() ? die() : liquid_backend.attach(backend, ring, device_bytes);
+static int attach(void *backend, const ring_pair *rings, uint64_t *device_bytes) {
+    const bool staged = lender->sample_stages->count > 0;
+    own = on_host = *rings;
+    fetch_count = 0;
+    if (lender->device_input)
+        own.input.bytes = calloc(1, ring_bytes(&own.input));
+    own.searched.bytes = staged ? calloc(1, ring_bytes(&own.searched)) : own.input.bytes;
+    return is_dead() ? die() : liquid_backend.attach(backend, &own, device_bytes);
+}
+
+static void close_backend(void *backend) {
+    if (own.searched.bytes != own.input.bytes)
+        free(own.searched.bytes);
+    if (own.input.bytes != on_host.input.bytes)
+        free(own.input.bytes);
+    own = on_host = (ring_pair){0};
+    liquid_backend.close(backend);
 }
 
 static void close_bank(void *handle) {
@@ -75,6 +96,57 @@ static int rest(void *handle) {
     return !getenv("HANG") && is_dead() ? die() : PEAKTAG_OK;
 }
 
+static int feed(void *backend, const stage_feed *next) {
+    if (is_dead())
+        return getenv("HANG") ? PEAKTAG_OK : die();
+    return liquid_backend.feed(backend, next);
+}
+
+static int push(void *backend, uint64_t position, const peaktag_cuda_input *input) {
+    (void)backend;
+    const size_t bytes = ring_sample_bytes(&own.input);
+    for (size_t i = 0; i < input->count; i++)
+        memcpy(ring_at(&own.input, position + i), (const char *)input->samples + i * bytes, bytes);
+    return PEAKTAG_OK;
+}
+
+static int copy_out(void *backend, uint64_t position, size_t count, void *to) {
+    (void)backend;
+    const size_t bytes = ring_sample_bytes(&own.input);
+    for (size_t i = 0; i < count; i++)
+        memcpy((char *)to + i * bytes, ring_at(&own.input, position + i), bytes);
+    return PEAKTAG_OK;
+}
+
+static int fetch(void *backend, uint64_t begin, uint64_t end, bool behind_input) {
+    (void)backend, (void)behind_input;
+    if (fetch_count == MOST_FETCHES)
+        abort();
+    fetches[fetch_count][0] = begin;
+    fetches[fetch_count++][1] = end;
+    return !getenv("HANG") && is_dead() ? die() : PEAKTAG_OK;
+}
+
+static int fetched(void *backend) {
+    (void)backend;
+    if (fetch_polls++ % 2 == 0)
+        return BACKEND_BUSY;
+    if (is_dead())
+        return getenv("HANG") ? BACKEND_BUSY : die();
+    for (; fetch_count > 0; fetch_count--)
+        for (uint64_t at = fetches[fetch_count - 1][0]; at < fetches[fetch_count - 1][1]; at++)
+            memcpy(ring_at(&on_host.searched, at), ring_at(&own.searched, at),
+                   ring_sample_bytes(&own.searched));
+    return PEAKTAG_OK;
+}
+
+static void name_busy_stages(void *backend, char *text, size_t capacity) {
+    (void)backend, (void)capacity;
+    *text = '\0';
+}
+
+static const resident_table resident = {push, copy_out, fetch, fetched, name_busy_stages};
+
 PEAKTAG_API const backend_table peaktag_cuda_backend = {
-    BACKEND_VERSION, "cuda",     true,  open_backend, attach, free,
-    open_bank,       close_bank, start, collect,      rest};
+    BACKEND_VERSION, "cuda",     true,  open_backend, attach, close_backend,
+    open_bank,       close_bank, start, collect,      rest, feed, &resident, NULL};

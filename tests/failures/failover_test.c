@@ -1,9 +1,9 @@
 /* The back end fails at each of its steps in turn. */
 #include <math.h>
 #include <stdio.h>
-#include <unistd.h>
 
-#include "tests/support/definition.h"
+
+#include "tests/support/staged.h"
 
 TestSuite(failover, .timeout = 300);
 
@@ -11,12 +11,9 @@ enum { CALLS_TO_OPEN = 4 }; /* open, two banks, attach */
 
 static const char *failing(const char *backend, int call) {
     static char settings[4200];
-    char program[4096] = "", number[16];
-    cr_assert_gt(readlink("/proc/self/exe", program, sizeof program - 1), 0);
-    *strrchr(program, '/') = '\0';
-    (void)snprintf(settings, sizeof settings,
-                   "%s cuda.timeout=0.02 fft_size=256 cuda.library=%s/libfailing.so", backend,
-                   program);
+    char number[16];
+    (void)snprintf(settings, sizeof settings, "%s cuda.timeout=0.02 fft_size=256 cuda.library=%s",
+                   backend, beside_the_tests("libfailing.so"));
     (void)snprintf(number, sizeof number, "%d", call);
     setenv("FAIL_AT", number, 1);
     return settings;
@@ -68,6 +65,71 @@ Test(failover, nor_are_best_lags) {
 Test(failover, a_back_end_that_stops_answering_has_failed) {
     setenv("HANG", "1", 1);
     fail_at_each_step((trial){.threshold = 0.4, .frame = 256}, CALLS_TO_OPEN);
+}
+
+/* The history is short and the stream goes round the ring, so the twins start in its middle. */
+static void fail_behind_stages(size_t count, int stride) {
+    scene signal = scene_create(141, count, 1, 0.3);
+    const scene_reference *sync = scene_add_reference(&signal, 24);
+    for (size_t place = 0; place < signal.count; place += 211)
+        scene_plant(&signal, 0, sync, place, 1, 0);
+    scene_add_gap(&signal, 1500, 7);
+    scene_add_gap(&signal, 1510, 0);
+    probe probes[3] = {{.back = 900, .ahead = 70}, {.back = 2, .ahead = 5}};
+    const peaktag_stage_entry stages[] = {probe_on_samples("a", probes), probe_on_samples("b", probes + 1),
+                                          probe_on_scores("c", probes + 2)};
+    trial settings = {.threshold = 0.5, .frame = 256, .history = 1, .stages = stages, .stage_count = 3};
+    int call = CALLS_TO_OPEN - 1; /* with one bank */
+    for (size_t faults = 1; faults > 0; call += stride) {
+        settings.backend = failing("backend=auto", call);
+ outcome found = trial_run(&settings, &signal); staged_check(&settings, &signal, &found, probes, 2);
+        faults = outcome_count(&found, PEAKTAG_EVENT_FAULT);
+        cr_assert_leq(faults, 1);
+        outcome_free(&found);
+    }
+    cr_assert_gt(call, 25);
+    scene_free(&signal);
+}
+
+Test(failover, the_twins_take_over_from_the_stages) {
+    fail_behind_stages( 3000, 1);
+    fail_behind_stages( 20000, 23);
+    setenv("HANG", "1", 1);
+    fail_behind_stages( 3000, 1);
+}
+
+/* Noise in the reference's own band sends the default threshold to the windows before a peak. */
+Test(failover, device_input_fetches_all_that_a_peak_is_judged_by) {
+    scene signal = scene_create(142, 60000, 1, 0.02);
+    const scene_reference *sync = scene_add_shaped(&signal, 32, 4);
+    scene_send(&signal, 99, 14000, 4, 0, 0.1, 0);
+    for (size_t place = 300; place + 200 < signal.count; place += 2900)
+        scene_plant(&signal, 0, sync, place, 0.08 + 0.1 * scene_uniform(&signal), 0);
+    trial settings = {"backend=liquid fft_size=256", "ci16", .pfa = 1e-6};
+    outcome from_host = trial_run(&settings, &signal);
+    settings.backend = failing("cuda.input=device", 1 << 30);
+    outcome from_device = trial_run(&settings, &signal);
+    cr_assert_gt(from_host.count, 5);
+    expect_same_events(&from_host, &from_device, 0);
+    outcome_free(&from_host);
+    outcome_free(&from_device);
+    scene_free(&signal);
+}
+
+Test(failover, a_stage_without_a_twin_makes_the_error_last) {
+    scene signal = two_banks();
+    probe alone = {.no_twin = true};
+    const peaktag_stage_entry stage = probe_on_samples("alone", &alone);
+    peaktag *instance = trial_open(
+        &(trial){failing("backend=auto", CALLS_TO_OPEN), .stages = &stage, .stage_count = 1}, &signal);
+    size_t taken = 0;
+    peaktag_push(instance, signal.samples, 3000, &taken);
+    peaktag_event event;
+    peaktag_output out = {sizeof out, &event, 1, sizeof event};
+    expect_error(peaktag_pull(instance, &out, PEAKTAG_FOREVER), PEAKTAG_ERROR_BACKEND,
+                 "told to fail; and there is no fallback to the CPU, as stage \"alone\" has no");
+    peaktag_close(instance);
+    scene_free(&signal);
 }
 
 Test(failover, the_fault_says_its_cause_and_looking_back_survives_it) {

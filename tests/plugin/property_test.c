@@ -1,9 +1,9 @@
-/* Draws settings, signals, pushes, gaps and changes of reference, and checks each against the
- * definition. DRAWS sets how many; a failure's seed is the last that --verbose shows. */
+/* Draws settings, signals, stages, pushes, gaps and changes of reference, and checks each against
+ * the definition. DRAWS sets how many; a failure's seed is the last that --verbose shows. */
 #include <criterion/logging.h>
 #include <math.h>
 
-#include "tests/support/definition.h"
+#include "tests/support/staged.h"
 
 TestSuite(property, .timeout = 3000);
 
@@ -63,6 +63,28 @@ static trial draw_settings(scene *random, const char *backend) {
     return settings;
 }
 
+/* Returns how many peaks or best lags there were. */
+static size_t check_behind_stages(trial settings, scene *signal, scene *random) {
+    probe probes[3] = {0};
+    peaktag_stage_entry stages[3];
+    const size_t on_samples = one_in(random, 3) ? 1 + scene_below(random, 2) : 0;
+    for (size_t i = 0; i < on_samples; i++) {
+        probes[i].back = (uint32_t)between(random, 1, 900) - 1;
+        probes[i].ahead = (uint32_t)between(random, 1, 900) - 1;
+        stages[i] = probe_on_samples("echo", &probes[i]);
+    }
+    stages[on_samples] = probe_on_scores("unchanged", &probes[on_samples]);
+    settings.stages = stages;
+    settings.stage_count = on_samples + one_in(random, 5);
+    outcome found = trial_run(&settings, signal);
+    staged_check(&settings, signal, &found, probes, on_samples);
+    outcome_free(&found);
+    return found.count - signal->gap_count;
+}
+
+static void property_random_trials_meet_the_definition(const char *backend);
+ON_BACKEND(property, random_trials_meet_the_definition, device_input, "backend=cuda cuda.input=device")
+
 ON_EVERY_BACKEND(property, random_trials_meet_the_definition) {
     const char *asked = getenv("DRAWS");
     const uint64_t draws = asked ? strtoull(asked, NULL, 10) : 40;
@@ -78,7 +100,7 @@ ON_EVERY_BACKEND(property, random_trials_meet_the_definition) {
             place += 1 + scene_below(&random, count / 4);
             scene_add_gap(&signal, place, between(&random, 1, 1e10) - 1);
         }
-        events += definition_holds(&settings, &signal);
+        events += check_behind_stages(settings, &signal, &random);
         scene_free(&signal);
     }
     cr_assert_gt(events, draws);

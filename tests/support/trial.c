@@ -1,15 +1,23 @@
 #include "tests/support/trial.h"
 
+#include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
+
+#include "tests/kernels/producer.h"
 
 enum { MOST_SETTINGS = 48, EVENTS_A_PULL = 37, SAMPLES_A_PULL = 50021 };
 
 int open_with(const scene *signal, const char *settings, peaktag **instance) {
+    return open_with_stages(signal, settings, NULL, 0, instance);
+}
+
+int open_with_stages(const scene *signal, const char *settings, const peaktag_stage_entry *stages, size_t stage_count, peaktag **instance) {
     char *words = strdup(settings), *rest = NULL;
     const char *list[MOST_SETTINGS];
     peaktag_reference references[SCENE_REFERENCES];
-    peaktag_setup setup = {.size = sizeof setup, .settings = list, .references = references};
+    peaktag_setup setup = {.size = sizeof setup, .settings = list, .references = references, .stages = stages, .stage_count = stage_count};
     for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
         list[setup.setting_count++] = word;
     for (uint32_t i = 0; i < signal->reference_count; i++) {
@@ -66,7 +74,7 @@ peaktag *trial_open(const trial *self, const scene *signal) {
     (void)fprintf(settings, " %s", self->more ? self->more : "");
     (void)fclose(settings);
     peaktag *instance = NULL;
-    const int code = open_with(signal, text, &instance);
+    const int code = open_with_stages(signal, text, self->stages, self->stage_count, &instance);
     cr_assert_eq(code, PEAKTAG_OK, "%s: %s", text, peaktag_last_error());
     return instance;
 }
@@ -114,6 +122,16 @@ static size_t mark(run *self) {
     return next;
 }
 
+/* The stand-in for the CUDA library takes host memory for the device's. */
+static int give(const run *self, const void *samples, size_t count, size_t *taken) {
+    const peaktag_cuda_input input = {sizeof input, samples, count};
+    if (!strstr(self->trial->backend, "cuda.input=device"))
+        return peaktag_push(self->instance, samples, count, taken);
+    return strstr(self->trial->backend, "cuda.library")
+               ? peaktag_cuda_push(self->instance, &input, taken)
+               : producer_push(self->instance, samples, count, taken);
+}
+
 static size_t push(run *self) {
     if (self->pushed == self->scene->count) {
         cr_assert_eq(peaktag_drain(self->instance), PEAKTAG_OK);
@@ -123,7 +141,7 @@ static size_t push(run *self) {
     if (self->trial->push && self->trial->push < count)
         count = self->trial->push;
     const char *next = self->raw + self->pushed * self->outcome->info.sample_bytes;
-    if (peaktag_push(self->instance, next, count, &taken) != PEAKTAG_OK)
+    if (give(self, next, count, &taken) != PEAKTAG_OK)
         cr_assert_fail("%s", peaktag_last_error());
     self->pushed += taken;
     if (self->trial->paced)
@@ -221,6 +239,26 @@ const peaktag_event *outcome_peak_at(const outcome *self, uint64_t offset) {
             return &self->events[i];
     cr_assert_fail("no peak at %lu among %zu events", offset, self->count);
     abort();
+}
+
+void expect_same_events(const outcome *one, const outcome *other, double tolerance) {
+    cr_assert_eq(one->count, other->count, "%zu events against %zu", one->count, other->count);
+    for (size_t i = 0; i < one->count; i++) {
+        const peaktag_event *a = &one->events[i], *b = &other->events[i];
+        if (a->kind != b->kind || a->offset != b->offset || a->channel != b->channel ||
+            !(fabs(a->score - b->score) <= tolerance * a->score) ||
+            (a->reference && strcmp(a->reference, b->reference) != 0))
+            cr_assert_fail("event %zu is %.9g at %lu, against %.9g at %lu", i, a->score, a->offset,
+                           b->score, b->offset);
+    }
+}
+
+const char *beside_the_tests(const char *name) {
+    static char path[2 * PATH_MAX];
+    char program[PATH_MAX] = "";
+    cr_assert_gt(readlink("/proc/self/exe", program, sizeof program - 1), 0);
+    (void)snprintf(path, sizeof path, "%.*s%s", (int)(basename(program) - program), program, name);
+    return path;
 }
 
 void expect_error(int code, int wanted, const char *words) {

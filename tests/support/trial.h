@@ -4,7 +4,7 @@
 
 #include <criterion/criterion.h>
 
-#include "peaktag/peaktag.h"
+#include "peaktag/cuda.h"
 #include "tests/support/scene.h"
 
 #define RATE 1e6
@@ -43,6 +43,8 @@ typedef struct {
     uint32_t looks;
     bool best, scores;
     const char *more; /* other settings, with spaces between */
+const peaktag_stage_entry *stages;
+size_t stage_count;
 
     size_t push;       /* samples in each; 0 for as many as fit */
     bool paced;        /* each push waits for the search, as on a live radio */
@@ -59,6 +61,7 @@ typedef struct {
 
 /* Opens with the scene's first references, and settings with spaces between. */
 int open_with(const scene *signal, const char *settings, peaktag **instance);
+int open_with_stages(const scene *signal, const char *settings, const peaktag_stage_entry *stages, size_t stage_count, peaktag **instance);
 
 peaktag *trial_open(const trial *self, const scene *signal);
 
@@ -69,6 +72,12 @@ void outcome_free(outcome *self);
 
 size_t outcome_count(const outcome *self, uint32_t kind);
 const peaktag_event *outcome_peak_at(const outcome *self, uint64_t offset);
+
+/* The same events in the same order, with scores that differ by no more than that share. */
+void expect_same_events(const outcome *one, const outcome *other, double tolerance);
+
+/* A file's path in the build, valid until the next call. */
+const char *beside_the_tests(const char *name);
 
 /* Asserts the code, and that the last error holds the words. */
 void expect_error(int code, int wanted, const char *words);

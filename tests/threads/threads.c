@@ -7,14 +7,16 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "peaktag/peaktag.h"
+#include "peaktag/cuda.h"
 
 enum { LENGTH = 100, APART = 1000, BURSTS = 1500 };
 
 static float complex period[APART], other[LENGTH];
 static peaktag *instance;
 static atomic_bool ended;
+static pthread_mutex_t lapping = PTHREAD_MUTEX_INITIALIZER;
 
 static void require(bool holds, const char *what) {
     if (!holds) {
@@ -27,9 +29,11 @@ static void *sink(void *unused) {
     for (size_t pushed = 0, taken = 0; pushed < (size_t)BURSTS * APART; pushed += taken) {
         const peaktag_mark time = {sizeof time, PEAKTAG_MARK_TIME, 0, (int64_t)pushed * 1000};
         require(peaktag_mark_next(instance, &time) == PEAKTAG_OK, "marking");
-        require(peaktag_push(instance, period + pushed % APART, APART - pushed % APART, &taken) ==
+        pthread_mutex_lock(&lapping);
+require(peaktag_push(instance, period + pushed % APART, APART - pushed % APART, &taken) ==
                     PEAKTAG_OK,
                 "pushing");
+pthread_mutex_unlock(&lapping);
     }
     peaktag_drain(instance);
     return unused;
@@ -65,6 +69,25 @@ static void *watch(void *unused) {
     return unused;
 }
 
+/* The sink waits while a picture is painted. A view that it laps drops the picture, but has read
+ * what was being written. */
+static void *paint(void *unused) {
+    const peaktag_reference shown = {sizeof shown, "shown", (const float *)period, LENGTH};
+    peaktag_view_setup setup = {sizeof setup, &shown, .columns = 16};
+    peaktag_view *view = NULL;
+    require(peaktag_view_open(instance, &setup, &view) == PEAKTAG_OK, "opening a view");
+    float surface[16];
+    peaktag_picture picture = {sizeof picture, .surface = surface};
+    while (!atomic_load(&ended)) {
+        pthread_mutex_lock(&lapping);
+        require(peaktag_view_paint(view, &picture) == PEAKTAG_OK, "painting");
+        pthread_mutex_unlock(&lapping);
+        usleep(5000);
+    }
+    peaktag_view_close(view);
+    return unused;
+}
+
 int main(int argc, char **argv) {
     unsigned short seed[3] = {1, 2, 3};
     for (size_t n = 0; n < APART; n++)
@@ -76,9 +99,9 @@ int main(int argc, char **argv) {
                                  (size_t)argc - 1, &sync, 1};
     require(peaktag_open(&setup, &instance) == PEAKTAG_OK, "opening");
 
-    void *(*const jobs[])(void *) = {sink, change, watch};
-    pthread_t threads[3];
-    for (size_t i = 0; i < 3; i++)
+    void *(*const jobs[])(void *) = {sink, change, watch, paint};
+    pthread_t threads[4];
+    for (size_t i = 0; i < 4; i++)
         require(pthread_create(&threads[i], NULL, jobs[i], NULL) == 0, "starting a thread");
     static float complex samples[4096];
     peaktag_event event;
@@ -89,7 +112,7 @@ int main(int argc, char **argv) {
             require(event.offset == found++ * APART, "finding each burst once");
     require(found == BURSTS, "finding every burst");
     atomic_store(&ended, true);
-    for (size_t i = 0; i < 3; i++)
+    for (size_t i = 0; i < 4; i++)
         pthread_join(threads[i], NULL);
     peaktag_close(instance);
     return EXIT_SUCCESS;

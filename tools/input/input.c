@@ -64,9 +64,12 @@ static bool wait_for_input(const input *self, peaktag *instance) {
 int64_t input_feed(input *self, peaktag *instance, size_t most) {
     void *space = NULL;
     size_t room = 0;
-    /* The pull reports a failure, after the events that came before it. */
-    if ((self->ended && !self->waiting) || peaktag_reserve(instance, &space, &room) < 0 ||
-        room == 0)
+    if (self->ended && !self->waiting)
+        return PEAKTAG_FOREVER;
+    const int code = peaktag_reserve(instance, &space, &room);
+    if (code == PEAKTAG_ERROR_USAGE)
+        require(code);
+    if (room == 0) /* the pull reports a failure, after the events that came before it */
         return PEAKTAG_FOREVER;
     if (interrupted)
         self->ended = true;

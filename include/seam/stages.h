@@ -1,0 +1,64 @@
+/* The user's stages, as the core hands them to a back end. */
+#ifndef SEAM_STAGES_H
+#define SEAM_STAGES_H
+
+#include "peaktag/cuda.h"
+#include "seam/job.h"
+
+enum { MAX_STAGES = 16 };
+
+typedef struct {
+    const char *name;
+    peaktag_stage calls;
+} user_stage;
+
+/* The stages of one kind, in order. */
+typedef struct {
+    user_stage items[MAX_STAGES];
+    uint32_t count;
+    uint64_t history, delay; /* of them all */
+} stage_chain;
+
+/* Input for the stages on samples. It does not wrap round the ring, though its output may: all but
+ * the first `skip` outputs go into the searched ring, the chain's delay before their inputs. */
+typedef struct {
+    uint64_t position, index;
+    uint32_t count, skip;
+    bool silent;  /* zeros after a stretch's end, which push its last samples out */
+    bool restart; /* what came before is to read as 0 */
+} stage_feed;
+
+/* Long enough to hide a GPU's launches, and short enough for its cache. */
+static inline uint32_t stage_feed_limit(uint32_t channels) {
+    return (1U << 18) / channels;
+}
+
+/* What stage `number` is told of a feed, all but its stream and its arrays. */
+static inline peaktag_block stage_samples_block(const stage_chain *chain, uint32_t number,
+                                                const stage_feed *feed, uint32_t channels) {
+    peaktag_block block = {sizeof block, NULL, NULL, NULL, feed->count, (int64_t)feed->index,
+                           channels,     feed->restart, 0, NULL, 0};
+    for (uint32_t i = 0; i < number; i++)
+        block.index -= chain->items[i].calls.delay;
+    return block;
+}
+
+/* What a stage is told of one run of a job, whose scores are [row][run][lag]. */
+static inline peaktag_block stage_scores_block(const bank_plan *plan, const search_job *job,
+                                               uint32_t run, const float *in, float *out) {
+    const size_t place = (size_t)run * job->lags;
+    const peaktag_block block = {sizeof block,
+                                 NULL,
+                                 in + place,
+                                 out + place,
+                                 job->lags,
+                                 (int64_t)(job_look_position(plan, job, run, 0) - job->origin),
+                                 plan->channels,
+                                 0,
+                                 plan->references,
+                                 plan->staged_names,
+                                 (size_t)job->runs * job->lags};
+    return block;
+}
+
+#endif
