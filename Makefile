@@ -40,6 +40,14 @@ TOOL_LIBS += -lSoapySDR
 else
 LEFT_OUT += "live radios (no libsoapysdr-dev, or SOAPY=0)"
 endif
+OPENGL ?= $(call has_package,'glfw3 >= 3.3' egl opengl)
+ifeq ($(OPENGL),1)
+TOOL_FLAGS += -DHAVE_OPENGL
+TOOL_LIBS += -lglfw -lEGL -lOpenGL
+else
+TOOL_SOURCES := $(filter-out tools/scope/%,$(TOOL_SOURCES)) tools/scope/scope.c
+LEFT_OUT += "the scope (no libglfw3-dev and libegl-dev, or OPENGL=0)"
+endif
 HOSTS := $(patsubst flowgraphs/%.c,$(BUILD)/%,$(wildcard flowgraphs/*.c))
 $(BUILD)/obj/tools/%: PART_FLAGS += $(TOOL_FLAGS)
 PRODUCTS := $(BUILD)/libpeaktag.so $(BUILD)/peaktag $(HOSTS)

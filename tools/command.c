@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -36,6 +37,19 @@ void exit_usage(const char *format, ...) {
     exit(EXIT_USAGE);
 }
 
+void exit_running(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say_list(format, arguments);
+    va_end(arguments);
+    exit(EXIT_RUNNING);
+}
+
+void say_fallback(const peaktag_info *info) {
+    if (*info->fallback)
+        say("using the %s back end: %s", info->backend, info->fallback);
+}
+
 int report_failure(int code) {
     say("%s", peaktag_last_error());
     return code == PEAKTAG_ERROR_SETTINGS || code == PEAKTAG_ERROR_USAGE ? EXIT_USAGE
@@ -53,16 +67,21 @@ int finish_output(int status) {
 
 void *allocate(size_t count, size_t size) {
     void *memory = calloc(count ? count : 1, size);
-    if (!memory) {
-        say("out of memory");
-        exit(EXIT_RUNNING);
-    }
+    if (!memory)
+ exit_running("out of memory");
     return memory;
 }
 
 void require(int code) {
     if (code < 0)
         exit(report_failure(code));
+}
+
+pthread_t start_thread(void *(*run)(void *), void *argument) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run, argument) != 0)
+        exit_running("cannot start a thread; raise `ulimit -u`");
+    return thread;
 }
 
 int print_description(peaktag *instance) {
@@ -81,6 +100,16 @@ peaktag_reference copy_reference(peaktag *instance, uint32_t number) {
     require(peaktag_get_reference(instance, number, &copy.name, samples, &copy.length));
     copy.samples = samples;
     return copy;
+}
+
+uint32_t reference_number(peaktag *instance, const char *wanted) {
+    const char *name = NULL;
+    size_t length = 0;
+    uint32_t number = 0;
+    while (peaktag_get_reference(instance, number, &name, NULL, &length) == PEAKTAG_OK &&
+           strcmp(name, wanted) != 0)
+        number++;
+    return number;
 }
 
 void add_override(settings_options *settings, const char *assignment) {
@@ -133,6 +162,18 @@ double seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+void sleep_until(double seconds) {
+    const struct timespec then = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &then, NULL);
+}
+
+void require_writable(const char *option, const char *path) {
+    char folder[PATH_MAX];
+    (void)snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
+    if (access(path, W_OK) != 0 && access(folder, W_OK) != 0)
+        exit_usage("%s cannot write %s (%s); check the path", option, path, strerror(errno));
 }
 
 /* The settings are read more than once, so those from a pipe are kept in a file in memory. */

@@ -3,6 +3,7 @@
 #define TOOLS_COMMAND_H
 
 #include <getopt.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -31,7 +32,7 @@ typedef struct {
     "  -c, --config FILE    the settings\n"                                                        \
     "  -s, --set KEY=VALUE  a setting that overrides the file; may be repeated\n"
 
-extern const command detect_command, info_command, bench_command, waveform_command;
+extern const command detect_command, scope_command, info_command, bench_command, waveform_command;
 
 /* Returns the next of the command's own options, or -1 after the last. It deals with -c, -s and
  * --help itself, and exits on bad usage. */
@@ -55,23 +56,34 @@ setting_text setting_of(const settings_options *settings, const char *key);
 peaktag *open_instance(const settings_options *settings, peaktag_info *info);
 
 double seconds_now(void);
+void sleep_until(double seconds);
+
+/* Exits, naming the option, if the file plainly cannot be written. */
+void require_writable(const char *option, const char *path);
 
 /* Writes "peaktag: " and one line to stderr. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void exit_usage(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void exit_running(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Says why `auto` is not on the GPU, if it is not. */
+void say_fallback(const peaktag_info *info);
 
 /* Says the library's last error, and returns the exit status for its code. */
 int report_failure(int code);
 
-/* These two exit with a message rather than fail. The memory is zeroed. */
+/* These exit with a message rather than fail. The memory is zeroed. */
 void *allocate(size_t count, size_t size);
 void require(int code);
+pthread_t start_thread(void *(*run)(void *), void *argument);
 
 /* Prints peaktag_describe()'s text, and returns the exit status. */
 int print_description(peaktag *instance);
 
 /* Its samples are to be freed. */
 peaktag_reference copy_reference(peaktag *instance, uint32_t number);
+/* The count of references, if none has that name. */
+uint32_t reference_number(peaktag *instance, const char *wanted);
 
 /* Returns `status`, unless stdout could not be written. */
 int finish_output(int status);

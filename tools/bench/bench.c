@@ -33,10 +33,8 @@ static void bench_flowgraph(const bench *self) {
     int status = 0;
     if (posix_spawnp(&child, python, NULL, NULL, (char *[]){python, script, program, seconds, NULL},
                      environ) != 0 ||
-        waitpid(child, &status, 0) < 0 || status != 0) {
-        say("flowgraph failed; set PYTHON to the Python that has GNU Radio");
-        exit(EXIT_RUNNING);
-    }
+        waitpid(child, &status, 0) < 0 || status != 0)
+ exit_running("flowgraph failed; set PYTHON to the Python that has GNU Radio");
 }
 
 static const struct {
@@ -46,7 +44,8 @@ static const struct {
 } workloads[] = {
     {"frame", bench_frame, true},
     {"long", bench_long, true},
-    {"bank", bench_bank, true},
+    {"scope", bench_scope, true},
+{"bank", bench_bank, true},
     {"gps", bench_gps, true},
     {"preamble", bench_preamble, true},
     {"dense", bench_dense, false},
@@ -146,9 +145,8 @@ const command bench_command = {
     "measure peaktag against its baselines, or whether settings keep up",
     "[OPTION]... [WORKLOAD]...\n"
     "       peaktag bench [OPTION]... -c FILE\n\n"
-    "Workloads: frame long bank gps preamble dense carrier threads flowgraph; by default, all of\n"
-    "those that this machine can run. `sweep` writes CSV, for many sizes; `soak` runs 1e11 "
-    "samples.\n\n" SHARED_USAGE
+    "Workloads: frame long scope bank gps preamble dense carrier threads flowgraph; by default,\n"
+    "all that this machine can run. `sweep` writes CSV for many sizes; `soak` runs 1e11 samples.\n\n" SHARED_USAGE
     "  --frames N           in each measure of latency; by default 5000\n"
     "  --milliseconds N     for each measure of rate; by default 1000\n",
     (const struct option[]){{"frames", required_argument, NULL, OPTION_FRAMES},

@@ -29,7 +29,7 @@ static void print_rates(measured own, measured baseline, const char *unit, doubl
     print_ratio(own, baseline, unit, own.figure / baseline.figure, target);
 }
 
-static void print_limit(const char *name, double figure, const char *unit, double limit) {
+void print_limit(const char *name, double figure, const char *unit, double limit) {
     printf("  %-32s %8.4g %-51s target under %g: %s\n", name, figure, unit, limit,
            figure < limit ? "met" : "MISSED");
 }

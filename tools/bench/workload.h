@@ -1,5 +1,4 @@
-/* A benchmark's instance, and the signal that it is given: noise with bursts, in an endless loop.
- */
+/* A benchmark's instance, and its signal: noise with bursts, in an endless loop. */
 #ifndef TOOLS_BENCH_WORKLOAD_H
 #define TOOLS_BENCH_WORKLOAD_H
 

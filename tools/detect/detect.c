@@ -1,8 +1,6 @@
 /* peaktag detect: searches an input, and gives out the events as they come. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "tools/detect/annotate.h"
 #include "tools/detect/plot.h"
@@ -156,11 +154,9 @@ static int detect(detection *self, const char *name) {
         cut_slice(self);
     if (self->annotates)
         self->annotator = annotate_begin(&self->input, self->instance, &self->info);
-    if (*self->info.fallback)
-        say("using the %s back end: %s", self->info.backend, self->info.fallback);
-    self->printer.sample_rate = self->info.sample_rate;
-    self->printer.best = strcmp(self->info.report, "best") == 0;
-    print_begin(&self->printer);
+    say_fallback(&self->info);
+ print_prepare(&self->printer, &self->info);
+print_begin(&self->printer);
     const int code = search(self);
     int status = finish_output(code < 0 ? report_failure(code) : EXIT_SUCCESS);
     if (status == EXIT_SUCCESS && code == PEAKTAG_END)
@@ -174,7 +170,7 @@ enum { OPTION_PRINT = 1, OPTION_CHUNK, OPTION_START, OPTION_COUNT, OPTION_ANNOTA
 
 static int run(int argc, char **argv) {
     detection self = {.chunk = DEFAULT_CHUNK, .count = 1ULL << 62};
-    self.printer.style = isatty(STDOUT_FILENO) ? PRINT_TABLE : PRINT_JSONL;
+    self.printer.style = print_usual_style();
     for (int option; (option = next_option(&detect_command, argc, argv, &self.settings)) != -1;) {
         self.sliced |= option == OPTION_START || option == OPTION_COUNT;
         switch (option) {

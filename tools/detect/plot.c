@@ -2,11 +2,9 @@
 
 #include <cairo-svg.h>
 #include <errno.h>
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "tools/picture/picture.h"
 
@@ -23,11 +21,8 @@ struct plot {
 plot *plot_begin(const char *path, settings_options *settings) {
     if (!has_ending(path, ".png") && !has_ending(path, ".svg"))
         exit_usage("--plot cannot write \"%s\"; end the name in .png or .svg", path);
-    char folder[PATH_MAX];
-    (void)snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
-    if (access(path, W_OK) != 0 && access(folder, W_OK) != 0)
-        exit_usage("--plot cannot write %s (%s); check the path", path, strerror(errno));
-    add_override(settings, "scores=true");
+    require_writable("--plot", path);
+add_override(settings, "scores=true");
     plot *self = allocate(1, sizeof *self);
     self->path = path;
     return self;
@@ -76,24 +71,13 @@ static void draw_scores(const plot *self, cairo_t *pen, const char *name, double
     picture_axes(pen, &area);
 }
 
-static peaktag_reference reference_named(peaktag *instance, const char *wanted) {
-    const char *name = NULL;
-    size_t length = 0;
-    uint32_t number = 0;
-    while (peaktag_get_reference(instance, number, &name, NULL, &length) == PEAKTAG_OK &&
-           name != wanted)
-        number++;
-    return copy_reference(instance, number);
-}
-
 static void add_number(settings_options *settings, const char *key, double value) {
     char text[32];
     (void)snprintf(text, sizeof text, "%.17g", value);
     add_setting(settings, key, text);
 }
 
-/* A second instance, with a fine grid about the peak, is given the samples and looks back on them.
- */
+/* A second instance, with a fine grid about the peak, takes the samples and looks back. */
 static void look_around(const peaktag_event *peak, input *from, settings_options settings,
                         const peaktag_info *info, peaktag_lookback *asked) {
     const setting_text period = setting_of(&settings, "integrate.period");
@@ -166,7 +150,7 @@ int plot_finish(plot *self, input *from, peaktag *instance, const settings_optio
     cairo_t *pen = picture_begin(page);
     draw_scores(self, pen, from->name, info.sample_rate);
     if (surface) {
-        const peaktag_reference wanted = reference_named(instance, self->strongest.reference);
+        const peaktag_reference wanted = copy_reference(instance, reference_number(instance, self->strongest.reference));
         peaktag_lookback found = {.size = sizeof found, .reference = &wanted};
         look_around(&self->strongest, from, *settings, &info, &found);
         draw_surface(&self->strongest, pen, &found);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 #include <strings.h>
 
 #include "tools/command.h"
@@ -119,6 +120,15 @@ static void print_row(printer *self, const peaktag_event *event) {
         printf("%+8.2f %+6.2f %10.4g %6.1f", event->fraction, event->phase, event->gain,
                event->snr_db);
     printf("  %s\n", event->reference);
+}
+
+print_style print_usual_style(void) {
+    return isatty(STDOUT_FILENO) ? PRINT_TABLE : PRINT_JSONL;
+}
+
+void print_prepare(printer *self, const peaktag_info *info) {
+    self->sample_rate = info->sample_rate;
+    self->best = strcmp(info->report, "best") == 0;
 }
 
 void print_begin(printer *self) {

@@ -19,6 +19,9 @@ typedef struct {
 print_style print_style_named(const char *name);
 
 /* Starts the output. A table's heading waits for its first row. */
+print_style print_usual_style(void);
+/* Sets all but the style. */
+void print_prepare(printer *self, const peaktag_info *info);
 void print_begin(printer *self);
 
 /* Writes and flushes. Returns false if stdout takes no more. */

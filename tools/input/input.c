@@ -3,14 +3,24 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static volatile sig_atomic_t interrupted;
+static atomic_bool interrupted;
+
+void input_interrupt(void) {
+    atomic_store(&interrupted, true);
+}
+
+bool input_is_interrupted(void) {
+    return atomic_load(&interrupted);
+}
 
 static void interrupt(int number) {
-    interrupted = number;
+    (void)number;
+    input_interrupt();
 }
 
 input input_open(const char *name, settings_options *settings) {
@@ -71,7 +81,7 @@ int64_t input_feed(input *self, peaktag *instance, size_t most) {
         require(code);
     if (room == 0) /* the pull reports a failure, after the events that came before it */
         return PEAKTAG_FOREVER;
-    if (interrupted)
+    if (input_is_interrupted())
         self->ended = true;
     else if (!self->waiting && wait_for_input(self, instance))
         self->waiting = self->read(self, instance, space, min_u64(room, most));

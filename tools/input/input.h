@@ -35,6 +35,10 @@ input input_open_radio(const char *name, settings_options *settings);
  * pull that is to follow. */
 int64_t input_feed(input *self, peaktag *instance, size_t most);
 
+/* Does what Ctrl-C does. Any thread may call these two. */
+void input_interrupt(void);
+bool input_is_interrupted(void);
+
 /* Exits, naming the setting to give, unless the settings have a format. */
 sample_format input_require_format(const char *name, const settings_options *settings);
 

@@ -150,11 +150,9 @@ input input_open_radio(const char *name, settings_options *settings) {
                    driver.text, more);
     radio *own = allocate(1, sizeof *own);
     own->device = SoapySDRDevice_makeStrArgs(arguments);
-    if (!own->device) {
-        say("cannot open the radio \"%s\" (%s); SoapySDRUtil --find lists those that are there",
+    if (!own->device)
+        exit_running("cannot open the radio \"%s\" (%s); SoapySDRUtil --find lists those that are there",
             arguments, SoapySDRDevice_lastError());
-        exit(EXIT_RUNNING);
-    }
     tune(own, settings);
     const sample_format format = choose_format(own, name, settings);
     own->stream =

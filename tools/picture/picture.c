@@ -1,8 +1,9 @@
 #include "tools/picture/picture.h"
 
 #include <math.h>
-#include <stdint.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 cairo_t *picture_begin(cairo_surface_t *page) {
     cairo_t *pen = cairo_create(page);
@@ -20,8 +21,23 @@ double picture_highest(const float *scores, size_t count) {
     return highest;
 }
 
-/* `align` is how much of the text lies left of the point. */
-static void write_at(cairo_t *pen, double x, double y, double align, const char *text) {
+/* Text that is not UTF-8 would stop Cairo drawing anything more, so a spare pen tries it first. */
+static bool is_writable(cairo_t *pen, const char *text) {
+    cairo_t *spare = cairo_create(cairo_get_target(pen));
+    cairo_text_extents_t size;
+    cairo_text_extents(spare, text, &size);
+    const bool writable = cairo_status(spare) == CAIRO_STATUS_SUCCESS;
+    cairo_destroy(spare);
+    return writable;
+}
+
+void picture_write(cairo_t *pen, double x, double y, double align, const char *text) {
+    char plain[512];
+    (void)snprintf(plain, sizeof plain, "%s", text);
+    for (char *at = plain; *at; at++)
+        *at = *at & 0x80 ? '?' : *at;
+    if (strcmp(plain, text) != 0 && !is_writable(pen, text))
+        text = plain;
     cairo_text_extents_t size;
     cairo_text_extents(pen, text, &size);
     cairo_move_to(pen, x - align * size.x_advance, y + 4.5);
@@ -48,9 +64,9 @@ static void draw_ticks(cairo_t *pen, axis along, double x, double y, double acro
         cairo_rel_line_to(pen, across > 0 ? 0 : length, across > 0 ? length : 0);
         cairo_stroke(pen);
         if (across > 0)
-            write_at(pen, at_x, at_y + 15, 0.5, text);
+            picture_write(pen, at_x, at_y + 15, 0.5, text);
         else
-            write_at(pen, at_x + 1.6 * length, at_y, length < 0, text);
+            picture_write(pen, at_x + 1.6 * length, at_y, length < 0, text);
     }
 }
 
@@ -62,13 +78,24 @@ void picture_axes(cairo_t *pen, const panel *area) {
     cairo_stroke(pen);
     draw_ticks(pen, area->across, box.x, bottom, box.width, 0, 5);
     draw_ticks(pen, area->up, box.x - 1, bottom, 0, box.height, -5);
-    write_at(pen, box.x + box.width / 2, bottom + 35, 0.5, area->across.label);
-    write_at(pen, box.x, box.y - 15, 0, area->title);
+    picture_write(pen, box.x + box.width / 2, bottom + 35, 0.5, area->across.label);
+    picture_write(pen, box.x, box.y - 15, 0, area->title);
     cairo_save(pen);
     cairo_translate(pen, box.x - 70, box.y + box.height / 2);
     cairo_rotate(pen, -M_PI / 2);
-    write_at(pen, 0, 0, 0.5, area->up.label);
+    picture_write(pen, 0, 0, 0.5, area->up.label);
     cairo_restore(pen);
+}
+
+void picture_use_peak_colour(cairo_t *pen) {
+    cairo_set_source_rgb(pen, 0.85, 0.25, 0.1);
+}
+
+void picture_ring(cairo_t *pen, const panel *area, double across, double up, double radius) {
+    const cairo_rectangle_t box = area->box;
+    cairo_new_sub_path(pen);
+    cairo_arc(pen, box.x + box.width * share_of(area->across, across),
+              box.y + box.height * (1 - fmin(fmax(share_of(area->up, up), 0), 1)), radius, 0, 2 * M_PI);
 }
 
 void picture_trace(cairo_t *pen, const panel *area, const float *scores, const float *peaks,
@@ -80,19 +107,16 @@ void picture_trace(cairo_t *pen, const panel *area, const float *scores, const f
         cairo_rectangle(pen, floor(box.x + (double)i * width), bottom, ceil(width),
                         -round(box.height * fmin(share_of(area->up, scores[i]), 1)));
     cairo_fill(pen);
-    cairo_set_source_rgb(pen, 0.85, 0.25, 0.1);
-    for (size_t i = 0; i < count; i++) {
-        if (peaks[i] == 0)
-            continue;
-        cairo_new_sub_path(pen);
-        cairo_arc(pen, box.x + ((double)i + 0.5) * width,
-                  bottom - box.height * fmin(share_of(area->up, peaks[i]), 1), 4, 0, 2 * M_PI);
-    }
+    picture_use_peak_colour(pen);
+    const double step = (area->across.to - area->across.from) / (double)count;
+    for (size_t i = 0; i < count; i++)
+        if (peaks[i] != 0)
+            picture_ring(pen, area, area->across.from + ((double)i + 0.5) * step, peaks[i], 4);
     cairo_stroke(pen);
 }
 
 /* From dark blue through red to pale yellow, by amplitude, which shows the side lobes. */
-static uint32_t heat_colour(double share) {
+uint32_t picture_heat_colour(double share) {
     const double level = sqrt(fmin(fmax(share, 0), 1));
     const double red = fmin(1.6 * level, 1), green = level * level * (0.4 + 0.6 * level);
     const double blue = 0.15 + 2.2 * level * (1 - level) * (1 - level) + 0.5 * pow(level, 6);
@@ -107,7 +131,7 @@ void picture_heat(cairo_t *pen, const panel *area, score_grid grid, double highe
     for (size_t row = 0; pixels && row < grid.rows; row++)
         for (size_t column = 0; column < grid.columns; column++)
             pixels[(grid.rows - 1 - row) * pitch + column] =
-                heat_colour(grid.scores[row * grid.pitch + column] / highest);
+                picture_heat_colour(grid.scores[row * grid.pitch + column] / highest);
     cairo_surface_mark_dirty(cells);
     cairo_save(pen);
     cairo_translate(pen, area->box.x, area->box.y);
@@ -130,5 +154,5 @@ void picture_key(cairo_t *pen, const panel *area, double highest) {
     cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
     draw_ticks(pen, (axis){"", 0, highest}, key.box.x + key.box.width, key.box.y + key.box.height,
                0, key.box.height, 4);
-    write_at(pen, key.box.x, key.box.y - 15, 0, "score");
+    picture_write(pen, key.box.x, key.box.y - 15, 0, "score");
 }

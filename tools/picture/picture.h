@@ -4,6 +4,7 @@
 
 #include <cairo.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct {
     const char *label;
@@ -11,8 +12,7 @@ typedef struct {
 } axis;
 
 typedef struct {
-    cairo_rectangle_t
-        box; /* inside the axes, whose labels need 70 points to the left and 45 below */
+    cairo_rectangle_t box; /* inside the axes, whose labels need 70 points left and 45 below */
     axis across, up;
     const char *title;
 } panel;
@@ -26,6 +26,12 @@ typedef struct {
 /* Clears the page, and returns a pen for it. */
 cairo_t *picture_begin(cairo_surface_t *page);
 
+/* `align` is how much of the text lies left of the point. */
+void picture_write(cairo_t *pen, double x, double y, double align, const char *text);
+void picture_use_peak_colour(cairo_t *pen);
+/* Adds a ring to the path, at a point on the axes or the nearest that is inside them. */
+void picture_ring(cairo_t *pen, const panel *area, double across, double up, double radius);
+
 void picture_axes(cairo_t *pen, const panel *area);
 /* The scores as a filled curve, and a ring at each of `peaks` that is not 0. */
 void picture_trace(cairo_t *pen, const panel *area, const float *scores, const float *peaks,
@@ -34,6 +40,8 @@ void picture_heat(cairo_t *pen, const panel *area, score_grid grid, double highe
 /* The heat map's colours and their scores, in the 80 points to its right. */
 void picture_key(cairo_t *pen, const panel *area, double highest);
 
+/* 0xRRGGBB, for a share of the highest score. */
+uint32_t picture_heat_colour(double share);
 double picture_highest(const float *scores, size_t count);
 
 #endif

@@ -1,0 +1,178 @@
+"""peaktag scope: its snapshots, and its window on a virtual display."""
+
+import ctypes
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from conftest import BUILD, BURSTS, RECORDINGS, needs_recordings, peaktag, require_backend
+
+HEAT = np.s_[76:414, 91:809]  # inside its axes
+GRID = ["-s", "frequency.min=-2e4", "-s", "frequency.max=2e4"]
+
+pytestmark = pytest.mark.skipif("left out" in peaktag("scope").err, reason="no OpenGL")
+
+
+def read_png(path):
+    cairo = ctypes.CDLL("libcairo.so.2")
+    cairo.cairo_image_surface_create_from_png.restype = ctypes.c_void_p
+    cairo.cairo_image_surface_get_data.restype = ctypes.POINTER(ctypes.c_uint8)
+    image = ctypes.c_void_p(cairo.cairo_image_surface_create_from_png(bytes(path)))
+    size = cairo.cairo_image_surface_get_height(image), cairo.cairo_image_surface_get_width(image)
+    return np.ctypeslib.as_array(cairo.cairo_image_surface_get_data(image), (*size, 4))[..., :3]
+
+
+def hottest(pixels):
+    """Where the heat map is at its palest yellow, as shares across and up."""
+    heat = pixels[HEAT]
+    rows, columns = np.nonzero((heat[..., 1] > 240) & (heat[..., 0] < 200))
+    return [(x / heat.shape[1], 1 - y / heat.shape[0]) for x, y in zip(columns, rows, strict=True)]
+
+
+def shows_only(pixels, across, up):
+    spots = hottest(pixels)
+    return bool(spots) and all(abs(x - across) < 0.01 and abs(y - up) < 0.1 for x, y in spots)
+
+
+def snapshot(folder, *arguments):
+    result = peaktag("scope", "--snapshot", folder / "scope.png", *arguments)
+    assert result.status == 0, result.err
+    return result, read_png(folder / "scope.png").astype(int)
+
+
+@pytest.fixture
+def two_signals(bench):
+    """The sync word is clearest at 12,000 and +10 kHz. Its mirror image is at 3,000 and -10 kHz."""
+    turning = np.exp(2j * np.pi * 0.01 * np.arange(128))
+    air = (0.05 * np.random.default_rng(2).standard_normal(40000)).view(complex)
+    air[12000:12128] += bench.sync * turning
+    air[3000:3128] += 0.1 * (bench.sync * turning).conj()
+    air.astype(np.complex64).tofile(bench.folder / "air.cf32")
+    bench.sync.conj().tofile(bench.folder / "mirror.cf32")
+    bench.configure(entry='file = "mirror.cf32"; }, { file = "sync.cf32";')
+    return ["-c", bench.settings, *GRID, bench.folder / "air.cf32"]
+
+
+SYNC_SPOT, MIRROR_SPOT = (12000 / 19890, 0.73), (3000 / 19890, 0.27)
+
+
+@pytest.mark.parametrize("backend", ["cpu", "cuda"])
+def test_a_snapshot_shows_the_strongest_or_the_one_named(two_signals, tmp_path, backend):
+    require_backend(backend)
+    arguments = [*two_signals, "-s", f"backend={backend}"]
+    result, pixels = snapshot(tmp_path, *arguments)
+    assert shows_only(pixels, *SYNC_SPOT)
+    assert result.err == ""
+    assert result.events == peaktag("detect", *arguments).events
+    assert shows_only(snapshot(tmp_path, "--reference", "mirror", *arguments)[1], *MIRROR_SPOT)
+    assert shows_only(snapshot(tmp_path, "--count", 6127, *arguments)[1], 0.5, MIRROR_SPOT[1])
+
+
+@needs_recordings
+def test_pixel_buffers_give_the_cpus_picture_of_a_gps_recording(tmp_path):
+    require_backend("cuda")
+    arguments = ["-c", RECORDINGS / "gps_cttc.cfg", RECORDINGS / "gps_cttc.cf32"]
+    result, on_gpu = snapshot(tmp_path, "-s", "backend=cuda", *arguments)
+    assert "through the host" not in result.err
+    on_cpu = snapshot(tmp_path, "-s", "backend=cpu", *arguments)[1]
+    assert shows_only(on_gpu, 3705 / 4000, 0.82)
+    assert np.abs(on_gpu - on_cpu)[HEAT].max() <= 3  # one step of the palette
+    assert np.mean(on_gpu[45:655] != on_cpu[45:655]) < 0.002
+
+
+def test_a_name_that_is_not_utf8_does_not_blank_the_page(bench):
+    odd = bench.folder / os.fsdecode(b"caf\xe9.cf32")
+    shutil.copy(bench.folder / "air.cf32", odd)
+    pixels = snapshot(bench.folder, "-c", bench.settings, "-s", "backend=cpu", odd)[1]
+    assert (pixels[50:130, 890:] < 128).any()
+
+
+def test_what_cannot_be_shown_is_refused(bench):
+    def scope(*arguments, **options):
+        source = bench.folder / "air.cf32"
+        return peaktag("scope", "-c", bench.settings, "-s", "backend=cpu", *arguments, source, **options)
+
+    picture = ["--snapshot", bench.folder / "scope.png"]
+    scope("--snapshot", "scope.jpg").assert_refused("scope.jpg", ".png")
+    scope("--snapshot", bench.folder / "no" / "scope.png").assert_refused("cannot write")
+    scope(*picture, "--reference", "synk").assert_refused("synk")
+    scope(*picture, "--channel", 1).assert_refused("channels = 1")
+    scope(*picture, "--speed", "fast").assert_refused("--speed")
+    scope(*picture, *GRID, "-s", "frequency.step=5").assert_refused("frequency.step")
+    assert "surface is empty" in scope(*picture, "--count", 100).err
+    without_display = scope(env={**os.environ, "DISPLAY": "", "WAYLAND_DISPLAY": ""})
+    assert without_display.status == 1
+    assert "--snapshot" in without_display.err
+
+
+class Display:
+    def __init__(self, folder):
+        command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1200x680x24", "-nolisten", "tcp"]
+        self.server = subprocess.Popen([*command, "-fbdir", folder], stdout=subprocess.PIPE)
+        self.env = {**os.environ, "DISPLAY": f":{int(self.server.stdout.readline())}"}
+        self.file = folder / "Xvfb_screen0"
+
+    def open_scope(self, *arguments, **options):
+        command = [BUILD / "peaktag", "scope", "-s", "backend=cpu", *arguments]
+        return subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, **options)
+
+    def wait_for(self, across, up):
+        for _ in range(600):
+            pixels = np.frombuffer(self.file.read_bytes()[-680 * 1200 * 4 :], np.uint8)
+            if shows_only(pixels.reshape(680, 1200, 4), across, up):
+                return
+            time.sleep(0.1)
+        pytest.fail("the window does not show the peak")
+
+    def press(self, key):
+        subprocess.run(["xdotool", "mousemove", "600", "20", "key", key], env=self.env, check=True)
+
+
+@pytest.fixture
+def display(tmp_path):
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("no Xvfb and xdotool")
+    made = Display(tmp_path)
+    yield made
+    made.server.terminate()
+    made.server.wait()
+
+
+def test_the_window_draws_with_no_input_and_takes_keys(two_signals, display):
+    with display.open_scope(*two_signals) as scope:
+        try:
+            display.wait_for(*SYNC_SPOT)
+            display.press("Left")
+            display.wait_for(*MIRROR_SPOT)
+            display.press("f")
+            display.wait_for(*SYNC_SPOT)
+            display.press("q")
+            assert scope.wait(timeout=60) == 0
+        finally:
+            scope.kill()
+        assert [json.loads(line)["offset"] for line in scope.stdout] == [3000, 12000]
+
+
+def test_tags_come_while_the_display_is_frozen(bench, display):
+    arguments = ["-c", bench.settings, "-s", "format=cf32", "-"]
+    with display.open_scope(*arguments, stdin=subprocess.PIPE) as scope:
+        try:
+            scope.stdin.write(bench.air[:4000].tobytes())
+            scope.stdin.flush()
+            assert json.loads(scope.stdout.readline())["offset"] == 0
+            display.server.send_signal(signal.SIGSTOP)
+            scope.stdin.write(bench.air[4000:].tobytes() + bench.air.tobytes() * 99)
+            scope.stdin.close()
+            wanted = [20000 * turn + offset for turn in range(100) for offset in BURSTS][1:]
+            assert [json.loads(scope.stdout.readline())["offset"] for _ in wanted] == wanted
+            display.server.send_signal(signal.SIGCONT)
+            scope.send_signal(signal.SIGINT)
+            assert scope.wait(timeout=60) == 0
+        finally:
+            display.server.send_signal(signal.SIGCONT)
+            scope.kill()

@@ -1,0 +1,140 @@
+#include "tools/scope/canvas.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "seam/ring.h"
+
+#define PICTURES_A_SECOND 60.0
+#define CLEARLY_STRONGER 1.5 /* a peak must be, to take the view from the one that has it */
+#define SCALE_DECAY 0.97     /* in each picture, so that the colours do not flicker */
+
+static int open_view(canvas *self, uint32_t number, uint32_t channel) {
+    peaktag_view_close(self->view);
+    const peaktag_reference shown = copy_reference(self->instance, number);
+    self->rows = (peaktag_view_setup){.size = sizeof self->rows, &shown, channel, SURFACE_COLUMNS};
+    const int code = peaktag_view_open(self->instance, &self->rows, &self->view);
+    free((void *)shown.samples);
+    self->rows.reference = NULL;
+    self->rows.frequencies = (uint32_t)max_u64(self->rows.frequencies, 1);
+    self->reference = number;
+    self->name = shown.name;
+
+    renderer_shape(&self->renderer, SURFACE_COLUMNS, self->rows.frequencies);
+    free(self->surface);
+    self->surface = allocate(self->rows.frequencies, SURFACE_COLUMNS * sizeof(float));
+    memset(self->trace, 0, sizeof self->trace);
+    self->picture = (peaktag_picture){.trace = self->trace, .column_lags = 1};
+    self->highest = 1e-6;
+    return code;
+}
+
+canvas *canvas_open(peaktag *instance) {
+    canvas *self = allocate(1, sizeof *self);
+    self->instance = instance;
+    self->renderer = renderer_open();
+    self->counted_at = seconds_now();
+    require(open_view(self, 0, 0));
+    return self;
+}
+
+void canvas_close(canvas *self) {
+    peaktag_view_close(self->view);
+    renderer_close(&self->renderer);
+    cairo_surface_destroy(self->page);
+    free(self->surface);
+    free(self);
+}
+
+static void choose_view(canvas *self, const canvas_controls *controls, const peaktag_event *ranked,
+                        size_t count) {
+    uint32_t number = controls->reference, channel = controls->channel;
+    if (controls->follows) {
+        bool stays = count == 0;
+        for (const peaktag_event *peak = ranked; self->painted > 0 && peak < ranked + count; peak++)
+            stays |= peak->reference == self->name && peak->channel == self->rows.channel &&
+                     peak->score * CLEARLY_STRONGER > ranked->score;
+        number = stays ? self->reference : reference_number(self->instance, ranked->reference);
+        channel = stays ? self->rows.channel : ranked->channel;
+    }
+    if (!self->view || number != self->reference || channel != self->rows.channel)
+        open_view(self, number, channel);
+}
+
+/* A picture that fails is dropped. If the GPU has failed, the stream will say so. */
+static void paint(canvas *self, const peaktag_info *info) {
+    float trace[SURFACE_COLUMNS];
+    peaktag_picture next = {.size = sizeof next, .trace = trace};
+    self->through_host |= strcmp(info->backend, "cuda") != 0;
+    if (self->through_host)
+        next.surface = self->surface;
+    else
+        next.pixel_buffer = renderer_next_buffer(&self->renderer);
+    const int code = self->view ? peaktag_view_paint(self->view, &next) : PEAKTAG_ERROR_BACKEND;
+    if (code == PEAKTAG_ERROR_USAGE && !self->through_host) {
+        say("warning: the surface goes through the host: %s", peaktag_last_error());
+        self->through_host = true;
+        next = (peaktag_picture){.size = sizeof next, .surface = self->surface, .trace = trace};
+        peaktag_view_paint(self->view, &next);
+    }
+    if (next.lags == 0)
+        return;
+    renderer_load(&self->renderer, next.pixel_buffer, next.surface);
+    memcpy(self->trace, trace, sizeof trace);
+    self->picture = next;
+    self->picture.trace = self->trace;
+    self->highest = fmax(fmax(picture_highest(trace, SURFACE_COLUMNS), self->highest * SCALE_DECAY), 1e-6);
+    self->painted++;
+}
+
+static void write_status(canvas *self, const canvas_controls *controls, char *text, size_t capacity) {
+    const double now = seconds_now();
+    if (now > self->counted_at + 1) {
+        self->rate = (double)(self->painted - self->counted) / (now - self->counted_at);
+        self->counted = self->painted;
+        self->counted_at = now;
+    }
+    const char *way = self->through_host ? "a texture from the host" : "pixel buffers from CUDA";
+    if (controls->hint)
+        (void)snprintf(text, capacity, "%.0f pictures a second, by %s.     %s", self->rate, way,
+                       controls->hint);
+    else
+        (void)snprintf(text, capacity, "Drawn by %s.", way);
+}
+
+static void fit_page(canvas *self, int width, int height) {
+    if (self->page && cairo_image_surface_get_width(self->page) == width &&
+        cairo_image_surface_get_height(self->page) == height)
+        return;
+    cairo_surface_destroy(self->page);
+    self->page = cairo_image_surface_create(CAIRO_FORMAT_ARGB32, width, height);
+    if (cairo_surface_status(self->page) != CAIRO_STATUS_SUCCESS)
+        exit_running("out of memory for a picture of %d by %d", width, height);
+}
+
+void canvas_draw(canvas *self, const readings *now, const canvas_controls *controls) {
+    peaktag_info info = {.size = sizeof info};
+    peaktag_get_info(self->instance, &info);
+    if (!controls->held)
+        self->readings = *now;
+    peaktag_event ranked[KEPT_PEAKS];
+    const size_t count = readings_rank(&self->readings, &info, ranked);
+    if (!controls->held) {
+        choose_view(self, controls, ranked, count);
+        paint(self, &info);
+    }
+    char status[256];
+    write_status(self, controls, status, sizeof status);
+    fit_page(self, controls->width, controls->height);
+    const page_content content = {
+        &self->readings, &info, ranked, count, self->name, &self->rows, &self->picture,
+        max_u64(1, divide_up(self->picture.lags, self->picture.column_lags)), self->highest, status};
+    const cairo_rectangle_t hole = page_draw(self->page, &content);
+    renderer_draw(&self->renderer, self->page, hole, content.columns, self->highest);
+}
+
+void canvas_pace(double *due) {
+    *due = fmax(*due + 1 / PICTURES_A_SECOND, seconds_now());
+    sleep_until(*due);
+}

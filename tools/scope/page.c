@@ -1,0 +1,111 @@
+#include "tools/scope/page.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { LEFT = 90, TOP = 75, LIST_WIDTH = 390, LINE = 20, NAME_LETTERS = 11 };
+
+static void write_header(cairo_t *pen, const page_content *content, double height) {
+    const readings *now = content->readings;
+    const peaktag_info *info = content->info;
+    char text[512];
+    (void)snprintf(text, sizeof text,
+                   "%.100s at %.3f s%s     %.3g MS/s on %s     latency %.3f ms, worst %.3f     %" PRIu64
+                   " peaks, %" PRIu64 " gaps",
+                   basename(now->input), (double)now->horizon / info->sample_rate,
+                   now->ended ? ", ended" : "", now->rate / 1e6, info->backend, info->latency_us / 1e3, info->worst_latency_us / 1e3, now->peak_count, info->gaps);
+    cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
+    picture_write(pen, LEFT, 22, 0, text);
+    cairo_set_source_rgb(pen, 0.45, 0.45, 0.45);
+    picture_write(pen, LEFT, height - 14, 0, content->status);
+}
+
+static bool is_shown(const page_content *content, const peaktag_event *peak) {
+    return peak->reference == content->reference && peak->channel == content->rows->channel;
+}
+
+static void write_row(cairo_t *pen, double x, double y, const char *const cells[4]) {
+    picture_write(pen, x, y, 0, cells[0]);
+    picture_write(pen, x + 145, y, 1, cells[1]);
+    picture_write(pen, x + 205, y, 1, cells[2]);
+    picture_write(pen, x + 295, y, 1, cells[3]);
+}
+
+static void list_peaks(cairo_t *pen, const page_content *content, double x, double bottom) {
+    cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
+    write_row(pen, x, TOP - 15, (const char *[]){"newest peaks", "score", "Hz", "sample"});
+    for (size_t i = 0; i < content->ranked_count && TOP + (double)(i + 1) * LINE < bottom; i++) {
+        const peaktag_event *peak = &content->ranked[i];
+        char name[64] = "", score[16], frequency[24], offset[24];
+        const int used = content->info->channels > 1 ? sprintf(name, "%u: ", peak->channel) : 0;
+        const size_t length = strlen(peak->reference), room = NAME_LETTERS - (size_t)used;
+        (void)snprintf(name + used, sizeof name - (size_t)used, "%s%s", length > room ? "…" : "",
+                       peak->reference + (length > room ? length - room + 1 : 0));
+        (void)snprintf(score, sizeof score, "%.4f", peak->score);
+        (void)snprintf(frequency, sizeof frequency, "%.0f", round(peak->frequency) + 0.0);
+        (void)snprintf(offset, sizeof offset, "%" PRIu64, peak->offset);
+        if (is_shown(content, peak))
+            picture_use_peak_colour(pen);
+        else
+            cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
+        write_row(pen, x, TOP + 10 + (double)i * LINE, (const char *[]){name, score, frequency, offset});
+    }
+}
+
+/* Rings them on the heat map, and gives their scores by column. */
+static void mark_peaks(cairo_t *pen, const page_content *content, const panel *heat, float *scores) {
+    const readings *now = content->readings;
+    const peaktag_picture *picture = content->picture;
+    cairo_set_source_rgb(pen, 1, 1, 1);
+    for (size_t i = 0; i < KEPT_PEAKS && i < now->peak_count; i++) {
+        const peaktag_event *peak = &now->peaks[i];
+        const uint64_t lag = peak->offset - picture->offset;
+        if (!is_shown(content, peak) || lag >= picture->lags)
+            continue;
+        scores[lag / picture->column_lags] = (float)peak->score;
+        picture_ring(pen, heat, (double)lag + 0.5, peak->frequency, 14);
+    }
+    cairo_stroke(pen);
+}
+
+cairo_rectangle_t page_draw(cairo_surface_t *page, const page_content *content) {
+    const double pixels_across = cairo_image_surface_get_width(page),
+                 pixels_up = cairo_image_surface_get_height(page);
+    const double scale = fmin(pixels_across / PAGE_WIDTH, pixels_up / PAGE_HEIGHT);
+    const double width = pixels_across / scale, height = pixels_up / scale;
+    const peaktag_view_setup *rows = content->rows;
+    const peaktag_picture *picture = content->picture;
+    cairo_t *pen = picture_begin(page);
+    cairo_scale(pen, scale, scale);
+
+    char title[300], lags[64];
+    (void)snprintf(title, sizeof title, "%.60s, channel %u", content->reference, rows->channel);
+    (void)snprintf(lags, sizeof lags, "lag (samples after %" PRIu64 ")", picture->offset);
+    const double lowest = rows->lowest - rows->step / 2, heat_height = round(0.5 * height);
+    const panel heat = {{LEFT, TOP, round(width) - LEFT - LIST_WIDTH, heat_height},
+                        {"", 0, (double)(content->columns * picture->column_lags)},
+                        {"carrier offset (Hz)", lowest, lowest + rows->frequencies * rows->step},
+                        title};
+    const panel trace = {{LEFT, TOP + heat_height + 55, heat.box.width, height - TOP - heat_height - 125},
+                         {lags, heat.across.from, heat.across.to},
+                         {"score", 0, 1.1 * content->highest},
+                         "the highest score at any frequency"};
+    cairo_set_operator(pen, CAIRO_OPERATOR_CLEAR);
+    cairo_rectangle(pen, heat.box.x, heat.box.y, heat.box.width, heat.box.height);
+    cairo_fill(pen);
+    cairo_set_operator(pen, CAIRO_OPERATOR_OVER);
+
+    float peaks[SURFACE_COLUMNS] = {0};
+    mark_peaks(pen, content, &heat, peaks);
+    picture_axes(pen, &heat);
+    picture_key(pen, &heat, content->highest);
+    picture_trace(pen, &trace, picture->trace, peaks, content->columns);
+    picture_axes(pen, &trace);
+    write_header(pen, content, height);
+    list_peaks(pen, content, width - LIST_WIDTH + 85, height - 40);
+    cairo_destroy(pen);
+    cairo_surface_flush(page);
+    return (cairo_rectangle_t){heat.box.x * scale, heat.box.y * scale, heat.box.width * scale,
+                               heat.box.height * scale};
+}

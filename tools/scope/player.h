@@ -1,0 +1,29 @@
+/* The scope's stream: it feeds the input and prints the events, and never waits for a picture. */
+#ifndef TOOLS_SCOPE_PLAYER_H
+#define TOOLS_SCOPE_PLAYER_H
+
+#include <pthread.h>
+
+#include "tools/detect/print.h"
+#include "tools/input/input.h"
+#include "tools/scope/readings.h"
+
+typedef struct {
+    input input;
+    peaktag *instance;
+    peaktag_info info;
+    printer printer;
+    double speed;   /* over the sample rate; 0 is as fast as the samples come */
+    uint64_t count; /* of samples, after which it ends */
+
+    pthread_mutex_t lock; /* held only to copy these */
+    readings readings;
+} player;
+
+/* Plays to the end, or until the input is interrupted. Returns the exit status. */
+int player_run(player *self);
+
+/* From any thread. */
+readings player_readings(player *self);
+
+#endif

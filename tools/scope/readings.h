@@ -1,0 +1,24 @@
+/* What the scope shows beside its surface: the newest peaks, and how the stream is doing. */
+#ifndef TOOLS_SCOPE_READINGS_H
+#define TOOLS_SCOPE_READINGS_H
+
+#include "tools/command.h"
+
+enum { KEPT_PEAKS = 256 };
+
+typedef struct {
+    const char *input;
+    peaktag_event peaks[KEPT_PEAKS]; /* peak i is at i % KEPT_PEAKS */
+    uint64_t peak_count;
+    uint64_t horizon;
+    double rate; /* samples a second, lately */
+    bool ended;
+} readings;
+
+void readings_add(readings *self, const peaktag_output *out);
+
+/* The newest peak of each reference and channel that has had one lately, strongest first. Returns
+ * how many there are. */
+size_t readings_rank(const readings *self, const peaktag_info *info, peaktag_event ranked[KEPT_PEAKS]);
+
+#endif

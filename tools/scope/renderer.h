@@ -1,0 +1,37 @@
+/* The scope's OpenGL: a ring of pixel buffers, the heat map that is drawn from them, and the page
+ * that is laid over it. Every call needs the one OpenGL 3.3 context to be current. */
+#ifndef TOOLS_SCOPE_RENDERER_H
+#define TOOLS_SCOPE_RENDERER_H
+
+#include "tools/picture/picture.h"
+
+/* While OpenGL reads one buffer, CUDA fills the next. */
+enum { PIXEL_BUFFERS = 3 };
+
+typedef struct {
+    unsigned heat_program, page_program, no_vertices;
+    unsigned textures[3]; /* the surface, the palette and the page */
+    unsigned pixel_buffers[PIXEL_BUFFERS];
+    unsigned turn;
+    int columns, rows;
+    int page_width, page_height;
+} renderer;
+
+renderer renderer_open(void);
+void renderer_close(renderer *self);
+
+/* Makes room for a surface, and clears it. No view may have the pixel buffers. */
+void renderer_shape(renderer *self, size_t columns, size_t rows);
+
+unsigned renderer_next_buffer(renderer *self);
+/* The surface is in that buffer or, if it is 0, in `scores`. */
+void renderer_load(const renderer *self, unsigned pixel_buffer, const float *scores);
+
+/* Fills the frame: the first `columns` of the surface in the page's hole, and the page. */
+void renderer_draw(renderer *self, cairo_surface_t *page, cairo_rectangle_t hole, size_t columns,
+                   double highest);
+
+/* What has been drawn, as an image to be destroyed. */
+cairo_surface_t *renderer_read(const renderer *self);
+
+#endif
