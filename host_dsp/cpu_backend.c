@@ -192,8 +192,8 @@ static void transform_segment(void *context, size_t transform, uint32_t worker) 
     const segment_source source =
         segment_source_of(plan, bank->job, bank->hop, (uint32_t)transform);
     const size_t count = min_u64(bank->hop + plan->length - 1, bank->job->end - source.position);
-    if (samples_read(&bank->base.backend->rings.searched, source.channel, source.position, count, own->in) >
-        0)
+    if (samples_read(&bank->base.backend->rings.searched, source.channel, source.position, count,
+                     own->in) > 0)
         atomic_store(&bank->may_have_non_finite, true);
     memset(own->in + count, 0, (bank->size - count) * sizeof(cf32));
     energy_weights(own->in, count, plan->length, count - plan->length + 1,
@@ -286,7 +286,7 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
     if (atomic_load(&bank->may_have_non_finite))
         bank->base.result.non_finite =
             samples_count_non_finite(&backend->rings.searched, job->fresh, job->end);
- return code;
+    return code;
 }
 
 const backend_table cpu_backend = {
@@ -299,5 +299,5 @@ const backend_table cpu_backend = {
     .close_bank = close_bank,
     .start = start,
     .collect = host_backend_collect,
-.feed = host_backend_feed,
+    .feed = host_backend_feed,
 };

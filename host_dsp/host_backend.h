@@ -10,7 +10,7 @@ extern const backend_table liquid_backend;
 typedef struct {
     const backend_host *host;
     ring_pair rings;
- sample_twins twins;
+    sample_twins twins;
 } host_backend;
 
 /* Both kinds of bank start with this. */

@@ -138,8 +138,9 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
         for (uint32_t run = 0; run < job->runs; run++)
             search_run(bank, job, channel, run);
     const int code = scoreboard_report(&bank->board, &bank->base, job, 1);
-    bank->base.result.non_finite = samples_count_non_finite(&backend->rings.searched, job->fresh, job->end);
- return code;
+    bank->base.result.non_finite =
+        samples_count_non_finite(&backend->rings.searched, job->fresh, job->end);
+    return code;
 }
 
 const backend_table liquid_backend = {
@@ -152,5 +153,5 @@ const backend_table liquid_backend = {
     .close_bank = close_bank,
     .start = start,
     .collect = host_backend_collect,
-.feed = host_backend_feed,
+    .feed = host_backend_feed,
 };

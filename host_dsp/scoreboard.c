@@ -29,7 +29,7 @@ bool scoreboard_create(scoreboard *board, const bank_plan *plan, uint32_t planes
 void scoreboard_destroy(scoreboard *board) {
     free(board->scores);
     free(board->bins);
-free(board->spare);
+    free(board->spare);
     free(board->tiles);
     free(board->hits);
 }
@@ -117,9 +117,9 @@ int scoreboard_report(scoreboard *board, host_bank *bank, const search_job *job,
         if (score_twins_run(host, plan, job, board->scores, board->spare) < 0)
             return PEAKTAG_ERROR_BACKEND;
     }
-/* Adding a score up is about a sixteenth of the work of transforming a sample. */
+    /* Adding a score up is about a sixteenth of the work of transforming a sample. */
     pool_run(host->pool, report_tiles, &work, divide_up(work.tiles, TILES_PER_TASK),
              work.tiles * plan->frame * planes / 16);
     bank->result = (search_result){.tiles = board->tiles, .hits = board->hits};
- return PEAKTAG_OK;
+    return PEAKTAG_OK;
 }

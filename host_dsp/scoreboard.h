@@ -8,7 +8,7 @@
 typedef struct {
     float *scores;  /* [plane][row][run][lag] */
     uint16_t *bins; /* the same; not used with a grid of one frequency */
-float *spare; /* a plane for the user's stages to write, if there are any */
+    float *spare;   /* a plane for the user's stages to write, if there are any */
     tile_summary *tiles;
     search_hit *hits;
 } scoreboard;

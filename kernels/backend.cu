@@ -135,7 +135,8 @@ int fetched(void *backend) {
 /* A stage that has given its own reason is the one to blame, whatever else is running. */
 void name_busy_stages(void *backend, char *text, size_t capacity) {
     size_t used = 0;
-    for (const gpu_stages *chain : {&backend_of(backend).on_samples, &backend_of(backend).on_scores}) {
+    for (const gpu_stages *chain :
+         {&backend_of(backend).on_samples, &backend_of(backend).on_scores}) {
         for (const gpu_stage &stage : *chain) {
             if (stage.has_refused()) {
                 *text = '\0';
@@ -181,6 +182,6 @@ const painter_table painter = {open_painter, add_to_surface, show_surface, close
 } // namespace
 
 extern "C" PEAKTAG_API const backend_table peaktag_cuda_backend = {
-    BACKEND_VERSION, "cuda", true, open_backend, attach, close_backend, open_bank, close_bank,
-    start, collect, rest, feed, &resident, &painter,
+    BACKEND_VERSION, "cuda", true,    open_backend, attach, close_backend, open_bank,
+    close_bank,      start,  collect, rest,         feed,   &resident,     &painter,
 };

@@ -54,8 +54,8 @@ void cuda_bank::start(device_history &history, uint32_t slot, const search_job &
         history.bring(job_samples(plan, job));
         history.order_before(stream);
         batches->score(slot, view);
-if (stages)
- stages->run(slot, stream, view);
+        if (stages)
+            stages->run(slot, stream, view);
         launch_report(device, stream, view);
     }
     if (own.ending != ending::by_flag_only)

@@ -38,7 +38,7 @@ class cuda_bank {
     uint32_t next_slot = 0;
     std::unique_ptr<batch_method> batches;
     std::unique_ptr<frames_method> frames;
-std::unique_ptr<score_stages> stages;
+    std::unique_ptr<score_stages> stages;
     owned_event rested = make_event();
 };
 

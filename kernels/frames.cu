@@ -296,5 +296,6 @@ void frames_method::work_ahead(device_history &history, const job_output &output
     cudaStream_t stream = history.stream();
     expected->held = history.bell.issue();
     device.launch("await frame", answer, fft_blocks(1), stream, view, arrays, transformed,
-                  history.host.mapped, position_range{view.job.fresh, view.job.end}, expected->held);
+                  history.host.mapped, position_range{view.job.fresh, view.job.end},
+                  expected->held);
 }

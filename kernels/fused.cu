@@ -192,7 +192,7 @@ class fused_method : public batch_method {
     }
 
     bool is_fused() const override { return true; }
-cudaStream_t stream(uint32_t slot) const override { return workspaces[slot].stream.get(); }
+    cudaStream_t stream(uint32_t slot) const override { return workspaces[slot].stream.get(); }
 
     void score(uint32_t slot, job_view &view) override {
         const bank_plan &plan = view.plan;

@@ -14,12 +14,14 @@ device_history::device_history(gpu &device, const sample_ring &host_ring, uint64
 
 void device_history::copy(const char *name, const sample_ring &to, const sample_ring &from,
                           position_range range, cudaStream_t on) const {
-    for_each_part(to, range.begin, range.end - range.begin, [&](unsigned char *part, size_t, size_t size) {
-        device.step(name, on, [&] {
-            check(cudaMemcpyAsync(part, from.bytes + (part - to.bytes), size, cudaMemcpyDefault, on),
-                  name);
-        });
-    });
+    for_each_part(to, range.begin, range.end - range.begin,
+                  [&](unsigned char *part, size_t, size_t size) {
+                      device.step(name, on, [&] {
+                          check(cudaMemcpyAsync(part, from.bytes + (part - to.bytes), size,
+                                                cudaMemcpyDefault, on),
+                                name);
+                      });
+                  });
 }
 
 void device_history::upload(position_range range) {

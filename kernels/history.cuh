@@ -43,9 +43,9 @@ class device_history {
     void order_before(cudaStream_t other);
 
     /* Makes the samples count as arriving only once another stream's work so far is done. */
-void follow(cudaStream_t other);
+    void follow(cudaStream_t other);
 
-/* Queues a copy back to the host's ring. */
+    /* Queues a copy back to the host's ring. */
     void fetch(position_range range, bool behind_arrivals);
     bool has_fetched() const;
 

@@ -19,7 +19,7 @@ struct method_setup {
     const float2 *waveforms; /* on the device, until `stream` has finished */
     cudaStream_t stream;
     bank_shape &shape;
-uint32_t most_slots;
+    uint32_t most_slots;
 
     template <class T>
     gpu_array<T> take(size_t count) const {
@@ -44,7 +44,9 @@ class uploaded_references {
 
     const method_setup setup;
 
-    void finish() const { check(cudaStreamSynchronize(stream.get()), "transforming the references"); }
+    void finish() const {
+        check(cudaStreamSynchronize(stream.get()), "transforming the references");
+    }
 };
 
 /* A method for jobs of any size. It sets the shape's limit and slots. */
@@ -55,7 +57,7 @@ class batch_method {
     virtual ~batch_method() = default;
 
     virtual bool is_fused() const { return false; }
-/* The stream that a slot's jobs run on. */
+    /* The stream that a slot's jobs run on. */
     virtual cudaStream_t stream(uint32_t slot) const = 0;
     /* Queues the scoring of a job, and fills in view.planes. */
     virtual void score(uint32_t slot, job_view &view) = 0;

@@ -61,9 +61,10 @@ void surface_painter::clear() {
 void surface_painter::add(const search_job &job, const surface_columns &layout) {
     job_view view = {plan, job, ring, {}, {}};
     method->score(0, view);
-    device.launch("fold columns", fold_columns,
-                  {{blocks_for(columns, COLUMNS_IN_BLOCK), plan.references}, {WARP, COLUMNS_IN_BLOCK}},
-                  stream, view, layout, reinterpret_cast<int *>(cells.get()));
+    device.launch(
+        "fold columns", fold_columns,
+        {{blocks_for(columns, COLUMNS_IN_BLOCK), plan.references}, {WARP, COLUMNS_IN_BLOCK}},
+        stream, view, layout, reinterpret_cast<int *>(cells.get()));
 }
 
 cudaGraphicsResource_t surface_painter::resource_of(unsigned pixel_buffer) {

@@ -47,9 +47,10 @@ void sample_stages::run_stage(uint32_t number, const stage_feed &next) {
     float2 *history = in.of_feed(feeds) - in.history;
     const size_t bytes = in.history * sizeof(float2);
     if (bytes > 0)
-        check(next.restart ? cudaMemsetAsync(history, 0, bytes, on)
-                           : cudaMemcpyAsync(history, in.of_feed(feeds - 1) + last_values - in.history,
-                                             bytes, cudaMemcpyDeviceToDevice, on),
+        check(next.restart
+                  ? cudaMemsetAsync(history, 0, bytes, on)
+                  : cudaMemcpyAsync(history, in.of_feed(feeds - 1) + last_values - in.history,
+                                    bytes, cudaMemcpyDeviceToDevice, on),
               "keeping a stage's history");
     peaktag_block block =
         stage_samples_block(device.host.sample_stages, number, &next, input.channels);

@@ -24,6 +24,7 @@ install-core: all
 	install -D -m 644 packaging/peaktag.bash "$(ROOT)/share/bash-completion/completions/peaktag"
 	install -D -m 644 -t "$(ROOT)/share/peaktag/conf" conf/*.cfg
 	install -D -m 644 -t "$(ROOT)/share/peaktag/flowgraphs" flowgraphs/*.*
+	install -D -m 644 -t "$(ROOT)/share/peaktag/flowgraphs/stages" flowgraphs/stages/*
 	install -D -m 644 -t "$(ROOT)/share/doc/peaktag" README.md LICENSE
 	install -D -m 644 -t "$(ROOT)/share/doc/peaktag/docs" docs/*.md
 	install -D -m 644 -t "$(ROOT)/share/doc/peaktag/docs/figures" docs/figures/*.png
@@ -31,6 +32,7 @@ install-core: all
 install-cuda: all
 ifeq ($(CUDA),1)
 	install -D -m 644 -t "$(ROOT)/lib" $(BUILD)/libpeaktag-cuda.so $(BUILD)/libpeaktag-baselines.so
+	install -D -m 644 -t "$(ROOT)/lib/peaktag" $(STAGES)
 endif
 
 install-gnuradio: all
@@ -42,7 +44,7 @@ endif
 
 uninstall: ## remove what install put there
 	cd "$(ROOT)" && rm -rf bin/peaktag lib/libpeaktag.so* lib/libpeaktag-*.so lib/peaktag-flowgraph-bench.py \
-	    include/peaktag lib/pkgconfig/peaktag.pc share/man/man1/peaktag.1 share/peaktag share/doc/peaktag \
+	    lib/peaktag include/peaktag lib/pkgconfig/peaktag.pc share/man/man1/peaktag.1 share/peaktag share/doc/peaktag \
 	    share/bash-completion/completions/peaktag share/gnuradio/grc/blocks/peaktag_*.block.yml \
 	    $(PYTHON_DIR)/gnuradio/peaktag
 	$(REFRESH_LOADER)

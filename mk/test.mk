@@ -3,7 +3,8 @@
 # A folder of real recordings with its own `check` program. One beside the checkout is used.
 RECORDINGS ?= $(patsubst %/check,%,$(firstword $(wildcard ../*/recordings/check)))
 
-TEST_SOURCES := $(wildcard tests/support/*.c tests/plugin/*.c tests/host_dsp/*.c)
+SUPPORT_SOURCES := $(wildcard tests/support/*.c) $(MORE_SUPPORT)
+TEST_SOURCES := $(SUPPORT_SOURCES) $(wildcard tests/plugin/*.c)
 TEST_LIBS := -lcriterion -ldl -lm -pthread
 ifeq ($(CUDA),1)
 TEST_SOURCES += $(wildcard tests/kernels/*.c tests/kernels/*.cu)
@@ -25,7 +26,7 @@ TEST_PRODUCTS += $(BUILD)/libfailing.so $(BUILD)/failures
 $(BUILD)/libfailing.so: $(call objects,tests/failures/failing_backend.c) $(filter $(BUILD)/obj/host_dsp/%,$(CORE_OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ $(CORE_LIBS) -o $@
 
-$(BUILD)/failures: $(call objects,$(wildcard tests/failures/*_test.c tests/support/*.c)) $(CORE_OBJECTS)
+$(BUILD)/failures: $(call objects,$(wildcard tests/failures/*_test.c) $(SUPPORT_SOURCES)) $(CORE_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(WRAPPED:%=-Wl,--wrap=%) -lcriterion $(CORE_LIBS) -o $@
 
 ifeq ($(SOAPY),1)

@@ -35,7 +35,8 @@ static int load_cuda(const settings *wanted, const backend_table **table) {
     const char *fault = library_symbol(path, BACKEND_SYMBOL, &symbol);
     if (fault)
         return fail(PEAKTAG_ERROR_BACKEND,
-                    "no CUDA library (%s); build with the CUDA Toolkit, or set cuda.library", fault);
+                    "no CUDA library (%s); build with the CUDA Toolkit, or set cuda.library",
+                    fault);
     *table = symbol;
     if (!*table || (*table)->version != BACKEND_VERSION)
         return fail(PEAKTAG_ERROR_BACKEND,

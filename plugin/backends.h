@@ -14,7 +14,7 @@ typedef struct {
     void *handle;
     char device[256];
     uint64_t ring_bytes; /* on the device */
-bool keeps_samples;  /* the host's searched ring has only what is fetched */
+    bool keeps_samples;  /* the host's searched ring has only what is fetched */
     atomic_bool hung;    /* so closing it would never return, and what it has is left to it */
 } backend;
 

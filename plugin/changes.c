@@ -58,7 +58,7 @@ static bank_member *find_member(const peaktag *self, const char *name, uint32_t 
 
 static int prepare_bank(peaktag *self, const peaktag_reference *given, bank **made) {
     TRY(bank_create_one(made, &self->settings, given, &self->names, &self->host));
-const stream *shared = &self->stream;
+    const stream *shared = &self->stream;
     if (shared->stage_history + shared->lookback + bank_delay(*made) + shared->stage_delay >=
         shared->ring.capacity)
         return fail(PEAKTAG_ERROR_SETTINGS,
@@ -66,7 +66,7 @@ const stream *shared = &self->stream;
                     "history of %zu frames",
                     given->name, divide_up(given->length, self->settings.frame));
     bank_use_stages(*made, &self->host);
-return bank_open(*made, current_backend(self));
+    return bank_open(*made, current_backend(self));
 }
 
 /* With the lock held: ends the old reference and starts the new, either of which may be absent. */

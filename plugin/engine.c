@@ -23,13 +23,14 @@ static fetcher fetcher_of(const engine *self) {
 }
 
 static event_maker maker_of(const engine *self) {
-    return (event_maker){self->stream, &self->stretch, self->thresholds, self->host->pool, fetcher_of(self)};
+    return (event_maker){self->stream, &self->stretch, self->thresholds, self->host->pool,
+                         fetcher_of(self)};
 }
 
 static int begin_stretch(engine *self, uint64_t number) {
     self->number = number;
     self->brought = self->settled = self->stretch.begin;
- feeder_begin(&self->feeder, number, self->stretch.begin);
+    feeder_begin(&self->feeder, number, self->stretch.begin);
     self->final = self->stretch.index;
     if (!self->stretch.after_gap)
         return PEAKTAG_OK;
@@ -93,7 +94,7 @@ static int start_job(engine *self, bank *each) {
     if (each->in_flight == each->on.shape.slots || !jobs_next(each, &self->in, job))
         return IDLE;
     TRY(feeder_make(&self->feeder, each->on.backend, job->end));
-job->fresh = min_u64(self->brought, job->end);
+    job->fresh = min_u64(self->brought, job->end);
     job->gate = self->stream->scores
                     ? 0
                     : bank_lowest_gate(each, self->thresholds, jobs_lag_of(each, job->first));
@@ -119,7 +120,7 @@ static int collect_job(engine *self, bank *each) {
     self->worst_latency_ns =
         self->latency_ns > self->worst_latency_ns ? self->latency_ns : self->worst_latency_ns;
     self->non_finite += result.non_finite;
-self->settled = max_u64(self->settled, job->end);
+    self->settled = max_u64(self->settled, job->end);
     TRY(pick_job(&pick, each, job, &result));
     return WORKED;
 }
@@ -163,7 +164,8 @@ static int pass_over(engine *self, uint64_t position) {
     const sample_ring *ring = &self->stream->searched;
     fetcher fetching = fetcher_of(self);
     TRY(feeder_make(&self->feeder, fetching.from, position));
-    TRY(fetch_unsearched(&fetching, format_is_float(ring->format) ? self->brought : position, position));
+    TRY(fetch_unsearched(&fetching, format_is_float(ring->format) ? self->brought : position,
+                         position));
     self->non_finite += samples_count_non_finite(ring, self->brought, position);
     self->brought = position;
     return PEAKTAG_OK;
@@ -193,8 +195,9 @@ static void publish(engine *self, size_t count, bool stretch_done) {
     }
     shared->final = self->in.origin + self->final;
     shared->searching += stretch_done;
-if (self->settled > self->stretch.begin)
-        shared->settled = (arrivals){self->in.origin, self->in.begin, self->settled - self->in.origin, true, true};
+    if (self->settled > self->stretch.begin)
+        shared->settled = (arrivals){self->in.origin, self->in.begin,
+                                     self->settled - self->in.origin, true, true};
     shared->non_finite += self->non_finite;
     shared->latency_ns = self->latency_ns;
     shared->worst_latency_ns = self->worst_latency_ns;
@@ -216,7 +219,8 @@ static int release(engine *self) {
         return IDLE;
 
     const event_maker maker = maker_of(self);
-    int made = pass_over(self, self->in.origin + final - (stretch_done ? 0 : self->stream->lookback));
+    int made =
+        pass_over(self, self->in.origin + final - (stretch_done ? 0 : self->stream->lookback));
     if (made == PEAKTAG_OK)
         made = events_make(&maker, self->batch, count, self->tags);
     for (size_t i = 0; made < 0 && i < count; i++) /* for the spare to make */
@@ -293,14 +297,14 @@ static int step(engine *self) {
     const int found = look_around(self);
     if (self->looking && (found == IDLE || found == WORKED))
         TRY(look_back(self));
- else if (found == IDLE)
+    else if (found == IDLE)
         bell_wait(&self->stream->for_engine, seen, NEVER, self->stream->spin);
     if (found != WORKED)
         return found;
     const int searched = held_back(self) ? IDLE : search(self);
     TRY(searched);
     const int released = release(self);
-TRY(released);
+    TRY(released);
     return searched || released || self->looking ? WORKED : wait_for_work(self, seen);
 }
 

@@ -29,7 +29,7 @@ typedef struct {
     bool running;
     threshold *thresholds;
     find_heap finds;
-feeder feeder;
+    feeder feeder;
     uint64_t number; /* of the stretch in hand, from 1 */
     stretch stretch;
     arrivals in;
@@ -38,7 +38,7 @@ feeder feeder;
     size_t tag_room;         /* in the stream's queue, likewise */
     uint64_t brought;        /* samples before this position have been in a job, or never will be */
     uint64_t final;          /* the index up to which samples have been let go */
-uint64_t settled; /* the position after the last sample of any finished job */
+    uint64_t settled;        /* the position after the last sample of any finished job */
     uint64_t non_finite;     /* counted and not yet published */
     int64_t arrived_ns;
     int64_t latency_ns, worst_latency_ns; /* of jobs, since they were last published */

@@ -4,8 +4,8 @@
 
 static int ask(fetcher *self, bool behind_input) {
     self->asked = true;
-    const int code =
-        self->from->table->resident->fetch(self->from->handle, self->begin, self->end, behind_input);
+    const int code = self->from->table->resident->fetch(self->from->handle, self->begin, self->end,
+                                                        behind_input);
     self->begin = self->end = 0;
     return code;
 }

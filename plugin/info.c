@@ -167,8 +167,8 @@ static void print_instance(peaktag *self, FILE *out) {
     USE_PLAIN_LOCALE;
     stream_lock(&self->stream);
     print_summary(self, out);
-print_stages(&self->stages.on_samples, "samples", out);
-print_stages(&self->stages.on_scores, "scores", out);
+    print_stages(&self->stages.on_samples, "samples", out);
+    print_stages(&self->stages.on_scores, "scores", out);
     for (const bank *each = self->engine.banks; each; each = each->next)
         if (members_in_use(each) > 0)
             print_bank(each, &self->settings, out);

@@ -52,13 +52,12 @@ static int create_stream(peaktag *self) {
     const stage_chain *stages = &self->stages.on_samples;
     const uint64_t held = stages->history + lookback + ahead + stages->delay;
     self->stream = (stream){
-        .ring = {NULL, power_of_two_from(max_u64(held, 4096)), wanted->channels,
-                 wanted->format},
+        .ring = {NULL, power_of_two_from(max_u64(held, 4096)), wanted->channels, wanted->format},
         .conditioner = {wanted->swap_iq, wanted->remove_dc ? dc_samples : 0, NULL},
         .lookback = lookback,
-.stage_history = stages->history,
-.stage_delay = stages->delay,
-.on_device = self->host.device_input,
+        .stage_history = stages->history,
+        .stage_delay = stages->delay,
+        .on_device = self->host.device_input,
         .sample_rate = wanted->sample_rate,
         .spin = wanted->wait == WAIT_SPIN,
     };
@@ -91,7 +90,7 @@ static int choose_backend(peaktag *self) {
     if (wanted != BACKEND_AUTO && wanted != BACKEND_CUDA && backend_check_cpu(&self->host) < 0)
         return settings_fail(&self->settings, "backend", "%s; set backend = \"cuda\"",
                              peaktag_last_error());
-const int code =
+    const int code =
         start_backend(self, &all->chosen, wanted == BACKEND_AUTO ? BACKEND_CUDA : wanted);
     if (code == PEAKTAG_OK || (wanted != BACKEND_AUTO && wanted != BACKEND_CUDA))
         return code;
@@ -107,7 +106,7 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
         return fail(PEAKTAG_ERROR_USAGE, "set both lock_planner and unlock_planner, or neither");
     const settings *wanted = &self->settings;
     TRY(settings_load(&self->settings, setup));
-TRY(stage_set_make(&self->stages, wanted, setup));
+    TRY(stage_set_make(&self->stages, wanted, setup));
     self->host = (backend_host){
         .fail = set_error,
         .pool = pool_create(wanted->threads),
@@ -119,9 +118,9 @@ TRY(stage_set_make(&self->stages, wanted, setup));
         .staging = wanted->cuda_staging,
         .force_cufft = wanted->cuda_path == CUDA_PATH_CUFFT,
         .debug = wanted->cuda_debug,
-.device_input = wanted->cuda_input == INPUT_DEVICE,
-.sample_stages = &self->stages.on_samples,
-.score_stages = &self->stages.on_scores,
+        .device_input = wanted->cuda_input == INPUT_DEVICE,
+        .sample_stages = &self->stages.on_samples,
+        .score_stages = &self->stages.on_scores,
     };
     if (!self->host.pool)
         return fail(PEAKTAG_ERROR_MEMORY, "out of memory or threads; lower `threads`");
@@ -129,7 +128,7 @@ TRY(stage_set_make(&self->stages, wanted, setup));
     self->engine.settings = wanted;
     self->engine.host = &self->host;
     self->engine.backends = &self->backends;
-self->engine.feeder = (feeder){.stream = &self->stream, .chain = &self->stages.on_samples};
+    self->engine.feeder = (feeder){.stream = &self->stream, .chain = &self->stages.on_samples};
     self->engine.thresholds = threshold_create(wanted);
     if (!self->engine.thresholds)
         return fail_memory("the threshold");
@@ -209,7 +208,7 @@ void peaktag_close(peaktag *instance) {
     destroy_banks(instance->engine.retired);
     stop_backends(instance);
     destroy_banks(instance->engine.banks);
-stage_set_close(&instance->stages);
+    stage_set_close(&instance->stages);
     threshold_free(instance->engine.thresholds);
     threshold_free(instance->engine.new_thresholds);
     free(instance->engine.finds.items);

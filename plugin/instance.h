@@ -10,7 +10,7 @@ struct peaktag {
     engine engine;
     settings settings;
     name_list names;
-stage_set stages;
+    stage_set stages;
     backend_host host;
     backend_set backends;
     bool has_stream;

@@ -18,7 +18,7 @@ enum {
     MIN_PERIOD = 4,
     MAX_LOOKS = 65536,
     MAX_THREADS = 1024,
-MAX_STAGE_HISTORY = 1 << 20, /* in samples; its delay too */
+    MAX_STAGE_HISTORY = 1 << 20,  /* in samples; its delay too */
     MAX_SETTINGS_BYTES = 4 << 20, /* with all that they include */
     MAX_NESTING = 8,
 };

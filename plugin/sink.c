@@ -7,7 +7,8 @@
 
 static size_t room_in(stream *self) {
     const bool can_open = self->open || self->opened - self->reading < STRETCH_CAPACITY;
-    const uint64_t oldest = min_u64(self->read - self->lookback, self->pinned) - self->stage_history;
+    const uint64_t oldest =
+        min_u64(self->read - self->lookback, self->pinned) - self->stage_history;
     const size_t room = self->ring.capacity - (self->written - oldest);
     const bool full = !can_open || room == 0;
     self->stalls += full && !self->stalled;
@@ -20,8 +21,9 @@ int peaktag_reserve(peaktag *instance, void **space, size_t *room) {
         return fail_null("peaktag_reserve");
     stream *self = &instance->stream;
     if (self->on_device)
-        return fail(PEAKTAG_ERROR_USAGE, "samples came from the host, and cuda.input is \"device\"; "
-                                         "remove that, or use peaktag_cuda_push()");
+        return fail(PEAKTAG_ERROR_USAGE,
+                    "samples came from the host, and cuda.input is \"device\"; "
+                    "remove that, or use peaktag_cuda_push()");
     stream_lock(self);
     const int code = stream_failure(self);
     *room = self->reserved =
@@ -80,8 +82,8 @@ int peaktag_commit(peaktag *instance, size_t count) {
         return PEAKTAG_OK;
     if (self->conditioner.means)
         condition(self, count);
- add_samples(self, count);
-return PEAKTAG_OK;
+    add_samples(self, count);
+    return PEAKTAG_OK;
 }
 
 int peaktag_push(peaktag *instance, const void *samples, size_t count, size_t *taken) {

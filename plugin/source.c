@@ -51,7 +51,8 @@ static void copy_out(stream *self, const peaktag_output *out) {
     for (size_t done = 0, part; done < out->sample_count; done += part) {
         const uint64_t position = self->read + done;
         part = ring_straight(ring, position, out->sample_count - done);
-        if (out->samples && !self->on_device) memcpy((char *)out->samples + done * bytes, ring_at(ring, position), part * bytes);
+        if (out->samples && !self->on_device)
+            memcpy((char *)out->samples + done * bytes, ring_at(ring, position), part * bytes);
         if (!self->scores)
             continue;
         float *scores = self->scores + (position & (ring->capacity - 1)) * ring->channels;
@@ -71,8 +72,9 @@ static int copy_from_device(peaktag *instance, const peaktag_output *out) {
                          : gpu->table->resident->copy_out(gpu->handle, instance->stream.read,
                                                           out->sample_count, out->samples);
     if (code == PEAKTAG_ERROR_BACKEND)
-        return fail(code, "the samples are lost with the GPU (%s); pull with `samples` NULL for the events",
-                    peaktag_last_error());
+        return fail(
+            code, "the samples are lost with the GPU (%s); pull with `samples` NULL for the events",
+            peaktag_last_error());
     return code;
 }
 

@@ -91,8 +91,8 @@ int stream_create(stream *self, bool with_scores, bool with_stages) {
 
 void stream_destroy(stream *self, bool ring_in_use) {
     if (!ring_in_use)
- unmap_rings(self);
-free(self->conditioner.means);
+        unmap_rings(self);
+    free(self->conditioner.means);
     if (self->descriptor >= 0)
         close(self->descriptor);
     free(self->tags);
@@ -106,7 +106,7 @@ void stream_reset(stream *self) {
     self->read = self->final = self->written;
     self->pinned = UINT64_MAX;
     self->read_index = 0;
-self->settled = (arrivals){0};
+    self->settled = (arrivals){0};
     self->searching = self->reading = self->opened;
     self->open = self->drained = self->stalled = false;
     self->next = (stretch){0};

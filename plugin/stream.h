@@ -67,7 +67,7 @@ typedef struct {
     uint64_t read, final, written;
     uint64_t pinned; /* a look back needs the samples from here on; or UINT64_MAX */
     uint64_t read_index;
-arrivals settled;   /* the newest samples that a finished job has read, for views */
+    arrivals settled;   /* the newest samples that a finished job has read, for views */
     int64_t written_ns; /* when samples last came to an engine that was asleep */
 
     /* Stretches are numbered as they open, and kept until the source has passed them. */

@@ -114,7 +114,8 @@ static arrivals choose_samples(const peaktag_view *self, peaktag_picture *pictur
     arrivals in = shared->settled;
     stream_unlock(shared);
     const bank_plan *plan = &self->bank->plan;
-    uint64_t first = in.end - min_u64(in.end, max_u64(shared->lookback, plan->length + plan->frame));
+    uint64_t first =
+        in.end - min_u64(in.end, max_u64(shared->lookback, plan->length + plan->frame));
     if (bank_integrates(self->bank))
         first = jobs_newest_dwell(plan, in.end);
     in.begin = max_u64(in.begin, first);
@@ -151,7 +152,7 @@ static int paint(peaktag_view *self, const arrivals *in, const peaktag_picture *
     const painter_table *painter = self->beside->table->painter;
     const surface_columns columns = {picture->offset, picture->column_lags, self->columns};
     bank *rows = self->bank;
-    if (!painter)
+    if (!painter && picture->surface)
         memset(picture->surface, 0, sizeof(float) * rows->plan.references * self->columns);
     for (search_job job; jobs_next(rows, in, &job); rows->started += jobs_advance(rows, &job)) {
         job.fresh = job.end;

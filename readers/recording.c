@@ -150,9 +150,11 @@ static const recording_piece *find_piece(const recording *self, uint64_t wanted,
     size_t low = 0;
     for (size_t high = self->piece_count; high - low > 1;) {
         const size_t middle = (low + high) / 2;
-        *((by_index ? self->pieces[middle].index : self->pieces[middle].place) <= wanted ? &low
-                                                                                         : &high) =
-            middle;
+        const recording_piece *piece = &self->pieces[middle];
+        if ((by_index ? piece->index : piece->place) <= wanted)
+            low = middle;
+        else
+            high = middle;
     }
     return &self->pieces[low];
 }

@@ -68,7 +68,7 @@ int finish_output(int status) {
 void *allocate(size_t count, size_t size) {
     void *memory = calloc(count ? count : 1, size);
     if (!memory)
- exit_running("out of memory");
+        exit_running("out of memory");
     return memory;
 }
 

@@ -28,7 +28,8 @@ static void blank(const blanker *self, const peaktag_block *block, bool on_gpu) 
     const long values = (long)(block->count * block->channels);
     const float level = self->level, *in = block->in - guard * stride;
     float *out = block->out;
-#pragma acc parallel loop gang vector vector_length(128) deviceptr(in, out) if (on_gpu) async(self->queue)
+#pragma acc parallel loop gang vector vector_length(128) deviceptr(in, out) if (on_gpu)            \
+    async(self->queue)
     for (long i = 0; i < values; i++) {
         int clear = 1;
 #pragma acc loop seq

@@ -6,7 +6,8 @@
 
 #include "host_dsp/waveforms/generators.h"
 
-enum { GPS_CHIPS = 1023, GLONASS_CHIPS = 511, HIGHEST_DEGREE = 24, HIGHEST_DEFAULT_DEGREE = 15 };
+enum { GPS_CHIPS = 1023, GLONASS_CHIPS = 511, LONGEST_BARKER = 13 };
+enum { HIGHEST_DEGREE = 24, HIGHEST_DEFAULT_DEGREE = 15 };
 #define GLONASS_CHANNEL_HZ 562.5e3
 #define STAGE(number) (1U << ((number) - 1))
 
@@ -60,17 +61,18 @@ bool make_glonass_ca(const waveform_request *request, waveform *made) {
 }
 
 bool make_barker(const waveform_request *request, waveform *made) {
-    static const char *const codes[] = {"+-",      "++-",         "++-+",         "+++-+",
-                                        "+++--+-", "+++---+--+-", "+++++--++-+-+"};
-    const size_t length = request->length ? request->length : 13;
-    for (size_t i = 0; i < sizeof codes / sizeof *codes; i++) {
-        uint8_t bits[13];
-        if (strlen(codes[i]) != length)
-            continue;
-        for (size_t k = 0; k < length; k++)
-            bits[k] = codes[i][k] == '-';
-        return modulate_bits(request, bits, length, made);
-    }
+    static const uint8_t codes[LONGEST_BARKER + 1][LONGEST_BARKER] = {
+        [2] = {0, 1},
+        [3] = {0, 0, 1},
+        [4] = {0, 0, 1, 0},
+        [5] = {0, 0, 0, 1, 0},
+        [7] = {0, 0, 0, 1, 1, 0, 1},
+        [11] = {0, 0, 0, 1, 1, 1, 0, 1, 1, 0, 1},
+        [13] = {0, 0, 0, 0, 0, 1, 1, 0, 0, 1, 0, 1, 0},
+    };
+    const size_t length = request->length ? request->length : LONGEST_BARKER;
+    if (length <= LONGEST_BARKER && memchr(codes[length], 1, length))
+        return modulate_bits(request, codes[length], length, made);
     return waveform_refuse(made, "has no code of %zu; set length to 2, 3, 4, 5, 7, 11 or 13",
                            length);
 }

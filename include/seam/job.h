@@ -35,7 +35,7 @@ typedef struct {
     double period;     /* of the looks, in samples; 0 when not integrating */
     bool best;         /* hits are each tile's best lags, not those that pass the gate */
     uint32_t fft_size; /* 0 leaves it to the back end */
-/* The references' names, if its scores go through the user's stages; or NULL. */
+    /* The references' names, if its scores go through the user's stages; or NULL. */
     const char *const *staged_names;
 } bank_plan;
 

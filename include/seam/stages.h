@@ -36,8 +36,9 @@ static inline uint32_t stage_feed_limit(uint32_t channels) {
 /* What stage `number` is told of a feed, all but its stream and its arrays. */
 static inline peaktag_block stage_samples_block(const stage_chain *chain, uint32_t number,
                                                 const stage_feed *feed, uint32_t channels) {
-    peaktag_block block = {sizeof block, NULL, NULL, NULL, feed->count, (int64_t)feed->index,
-                           channels,     feed->restart, 0, NULL, 0};
+    peaktag_block block = {
+        sizeof block,  NULL, NULL, NULL, feed->count, (int64_t)feed->index, channels,
+        feed->restart, 0,    NULL, 0};
     for (uint32_t i = 0; i < number; i++)
         block.index -= chain->items[i].calls.delay;
     return block;

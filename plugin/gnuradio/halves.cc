@@ -11,9 +11,11 @@ constexpr size_t PARCEL_SAMPLES = 1 << 15;
 
 } // namespace
 
-/* The scheduler ends a sink whose input is empty and done, with no last call. So one item stays. */
+/* The scheduler ends a sink whose input is empty and done, with no last call. A history of one old item
+ * keeps it from ever being empty. */
 sink::sink(setup given, const std::string &name)
-    : search_block("peaktag_sink", std::move(given), 1) {
+    : search_block("peaktag_sink", std::move(given)) {
+    set_history(2);
     if (name.empty())
         return;
     onward = link::join(name, link::end::sink, layout);

@@ -74,7 +74,7 @@ int bank_create(bank **made, const settings *wanted, const reference_list *list,
         vector_allocate(SCRATCH_TRANSFORMS * size * pool_workers(host->pool), sizeof(cf32), &bytes);
     self->members = vector_allocate(count, sizeof *self->members, &bytes);
     self->names = vector_allocate(count, sizeof *self->names, &bytes);
-self->rows = calloc(count * wanted->channels + 1, sizeof *self->rows);
+    self->rows = calloc(count * wanted->channels + 1, sizeof *self->rows);
     if (!waveforms || !self->scratch || !self->members || !self->names || !self->rows ||
         !transform_create(&self->fft, host, (uint32_t)size, self->scratch, self->scratch + size))
         return fail_memory("the references");
@@ -90,7 +90,7 @@ self->rows = calloc(count * wanted->channels + 1, sizeof *self->rows);
         noise_study_reference(self, self->plan.references - 1);
         atomic_init(&member->until, UINT64_MAX);
         TRY(names_keep(names, item->name, &member->name));
-self->names[member - self->members] = member->name.text;
+        self->names[member - self->members] = member->name.text;
     }
     return PEAKTAG_OK;
 }
@@ -114,7 +114,7 @@ void bank_destroy(bank *self) {
     transform_destroy(&self->fft);
     free(self->rows);
     free(self->members);
-free((void *)self->names);
+    free((void *)self->names);
     free(self->scratch);
     free((void *)self->plan.waveforms);
     free(self);
@@ -155,8 +155,8 @@ int bank_start(bank *self) {
 int bank_collect(bank *self, double timeout, search_result *result) {
     backend *on = self->on.backend;
     const bool late = backend_is_late(self->waiting_ns, timeout);
-    const int code =
-        backend_answer(on, on->table->collect(self->on.handle, self->oldest, result), late, timeout);
+    const int code = backend_answer(on, on->table->collect(self->on.handle, self->oldest, result),
+                                    late, timeout);
     if (code == PEAKTAG_OK) {
         self->oldest = (self->oldest + 1) % self->on.shape.slots;
         self->in_flight--;

@@ -32,8 +32,8 @@ typedef struct bank {
     struct bank *next;
     bank_plan plan;
     bank_member *members;
-const char **names; /* theirs */
-    uint64_t from; /* it is searched for at lags from this on */
+    const char **names; /* theirs */
+    uint64_t from;      /* it is searched for at lags from this on */
     uint32_t spacing;
     transform fft; /* of a whole reference */
     cf32 *scratch; /* for each worker, to weigh and refine peaks in */
@@ -64,7 +64,8 @@ int bank_create_one(bank **made, const settings *wanted, const peaktag_reference
                     name_list *names, const backend_host *host);
 void bank_destroy(bank *self);
 
-/* Sends its scores through the user's stages, if there are any. Call it before the bank is opened. */
+/* Sends its scores through the user's stages, if there are any. Call it before the bank is opened.
+ */
 static inline void bank_use_stages(bank *self, const backend_host *host) {
     self->plan.staged_names = host->score_stages->count > 0 ? self->names : NULL;
 }

@@ -28,17 +28,17 @@ static bool is_peak(const find *found) {
 static peak_site site_of(const event_maker *self, const find *found) {
     const stream *shared = self->stream;
     const uint64_t origin = self->stretch->begin - self->stretch->index;
-    return (peak_site){
-        .bank = found->bank,
-        .ring = &shared->searched,
-        .origin = origin,
-        .earliest = max_u64(self->stretch->begin, origin + found->lag - shared->lookback),
-        .real_samples = format_is_real(shared->ring.format),
-        .lag = found->lag,
-        .dwell = found->dwell,
-        .row = found->row,
-        .bin = found->bin,
-        .score = found->score};
+    return (peak_site){.bank = found->bank,
+                       .ring = &shared->searched,
+                       .origin = origin,
+                       .earliest =
+                           max_u64(self->stretch->begin, origin + found->lag - shared->lookback),
+                       .real_samples = format_is_real(shared->ring.format),
+                       .lag = found->lag,
+                       .dwell = found->dwell,
+                       .row = found->row,
+                       .bin = found->bin,
+                       .score = found->score};
 }
 
 static void fill_peak(const batch *work, const find *found, uint32_t worker, peaktag_event *event) {
@@ -71,8 +71,8 @@ static void make_tag(void *context, size_t i, uint32_t worker) {
     const batch *work = context;
     const event_maker *self = work->maker;
     const find *found = &work->finds[i];
-if (work->tags[i].event.kind != PENDING)
- return;
+    if (work->tags[i].event.kind != PENDING)
+        return;
     const sample_clock *clock = &self->stretch->clock;
     work->tags[i] = (tag){.position = self->stretch->begin + (found->index - self->stretch->index)};
     peaktag_event *event = &work->tags[i].event;

@@ -13,7 +13,7 @@ typedef struct {
     const stretch *stretch;
     const threshold *thresholds;
     thread_pool *pool;
-fetcher fetcher;
+    fetcher fetcher;
 } event_maker;
 
 /* Makes a tag of each find, but for peaks whose exact score misses the threshold. Returns how many

@@ -31,7 +31,7 @@ static inline uint64_t finds_next_index(const find_heap *self) {
 }
 
 static inline const find *finds_next(const find_heap *self) {
- return self->items;
+    return self->items;
 }
 
 find finds_take(find_heap *self);

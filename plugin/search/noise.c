@@ -7,8 +7,8 @@
 #include "host_dsp/samples.h"
 
 enum {
-    ENOUGH_FREEDOM = 1024, /* a mean this well known costs under 0.05 dB */
-    FEW_DEGREES = 32,      /* too few to tell a signal from narrow noise by */
+    ENOUGH_FREEDOM = 1024,   /* a mean this well known costs under 0.05 dB */
+    FEW_DEGREES = 32,        /* too few to tell a signal from narrow noise by */
     LONGEST_STUDIED = 65536, /* a longer reference's ridges are not looked for */
 };
 #define CLOSE_COPY 0.75 /* a score; a 13-chip code with one chip wrong has 0.72 */

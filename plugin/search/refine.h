@@ -8,9 +8,9 @@
 typedef struct {
     const bank *bank;
     const sample_ring *ring;
-    uint64_t origin;   /* position - index */
-    uint64_t earliest; /* the first position that may be read */
-bool *wants_earlier; /* if not NULL, only its own windows are there, and this asks for more */
+    uint64_t origin;     /* position - index */
+    uint64_t earliest;   /* the first position that may be read */
+    bool *wants_earlier; /* if not NULL, only its own windows are there, and this asks for more */
     bool real_samples;
     uint64_t lag;
     uint64_t dwell; /* when integrating */

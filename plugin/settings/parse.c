@@ -149,8 +149,8 @@ static int read_root(const parser *self, const config_setting_t *root) {
         const char *key = config_setting_name(node);
         if (strcmp(key, "references") == 0)
             TRY(read_references(self, node));
-else if (strcmp(key, "stages") == 0)
- TRY(read_stages(self, node));
+        else if (strcmp(key, "stages") == 0)
+            TRY(read_stages(self, node));
         else if (config_setting_is_group(node) && !table_find(instance_table, key))
             TRY(read_group(self, node));
         else

@@ -65,7 +65,8 @@ static int override_split(settings *self, const char *assignment, char *copy) {
     *equals = '\0';
     const char *key = trim(copy), *text = trim(equals + 1);
     const setting *row = table_find(instance_table, key);
-    if (!row && (*text == '(' || *text == '{' || strcmp(key, "references") == 0 || strcmp(key, "stages") == 0))
+    if (!row && (*text == '(' || *text == '{' || strcmp(key, "references") == 0 ||
+                 strcmp(key, "stages") == 0))
         return parse_override(self, assignment);
     const setting_value value = row ? table_read_text(row, text) : (setting_value){0};
     return settings_assign(self, key, value, assignment);
@@ -135,10 +136,11 @@ static int check_together(settings *self) {
         return settings_fail(self, "swap_iq", "swap_iq needs complex samples, not %s; remove it",
                              format_names[self->format]);
     if (self->cuda_input == INPUT_DEVICE && (self->swap_iq || self->remove_dc))
-        return settings_fail(self, "cuda.input",
-                             "swap_iq and remove_dc work on the host, and cuda.input is \"device\"; "
-                             "do that in a stage");
-if (self->report == REPORT_BEST && self->scores)
+        return settings_fail(
+            self, "cuda.input",
+            "swap_iq and remove_dc work on the host, and cuda.input is \"device\"; "
+            "do that in a stage");
+    if (self->report == REPORT_BEST && self->scores)
         return settings_fail(self, "scores", "scores needs report = \"peaks\"; change one of them");
     if (self->fft_size & (self->fft_size - 1))
         return settings_fail(self, "fft_size", "fft_size cannot be %u; make it a power of two",
@@ -186,7 +188,7 @@ int settings_load(settings *self, const peaktag_setup *setup) {
 void settings_free(settings *self) {
     table_free_texts(instance_table, self);
     entries_free(self->entries);
-stage_entries_free(self->stages);
+    stage_entries_free(self->stages);
     reference_list_free(&self->references);
     for (size_t i = 0; i < MAX_SETTINGS; i++)
         free(self->origins[i]);

@@ -36,7 +36,7 @@ typedef struct {
 
     struct reference_entry *entries; /* as they were written */
     reference_list references;
-stage_entry *stages;
+    stage_entry *stages;
     char *file;                  /* or NULL */
     char *origins[MAX_SETTINGS]; /* "radio.cfg:3", for each row of the table that was given */
 } settings;

@@ -36,8 +36,9 @@ const setting instance_table[] = {
     {"threads", WHOLE(threads, "0", 0, MAX_THREADS), "on the CPU; 0 is as many as help"},
     {"device", WHOLE(device, "0", 0, 1023), "which GPU"},
     {"fft_size", WHOLE(fft_size, NULL, 16, 8.0 * MAX_LENGTH), "points in a transform"},
-    {"cuda.input", CHOICE(cuda_input, "host", CHOICES("host", "device")), "where the samples come from"},
-{"cuda.path", CHOICE(cuda_path, "auto", CHOICES("auto", "cufft")), "which kernels may run"},
+    {"cuda.input", CHOICE(cuda_input, "host", CHOICES("host", "device")),
+     "where the samples come from"},
+    {"cuda.path", CHOICE(cuda_path, "auto", CHOICES("auto", "cufft")), "which kernels may run"},
     {"cuda.staging", CHOICE(cuda_staging, "auto", CHOICES("auto", "copy", "none")),
      "whether the GPU keeps its own copy of the ring"},
     {"cuda.timeout", REAL(cuda_timeout, "10", 1e-3, 1e9), "seconds that a job may go unanswered"},
@@ -82,11 +83,12 @@ static size_t distance_between(const char *typed, const char *known) {
     return edits_between(typed, known) + (strcasestr(known, typed) ? 0 : LONGEST_KEY);
 }
 
-int table_require(const setting *table, const char *key, const char *const *also, const char *origin, const setting **row) {
+int table_require(const setting *table, const char *key, const char *const *also,
+                  const char *origin, const setting **row) {
     *row = table_find(table, key);
     if (*row)
         return PEAKTAG_OK;
-    const char *nearest = also ? *also : table->key;
+    const char *nearest = table->key;
     for (; also && *also; also++)
         if (distance_between(key, *also) < distance_between(key, nearest))
             nearest = *also;

@@ -44,8 +44,8 @@ const setting *table_find(const setting *table, const char *key);
 
 /* Finds a key's row, or fails with the nearest key that the table or `also` has. `also` is NULL,
  * or ends with NULL. */
-int table_require(const setting *table, const char *key, const char *const *also, const char *origin,
-                  const setting **row);
+int table_require(const setting *table, const char *key, const char *const *also,
+                  const char *origin, const setting **row);
 
 /* What a bare word on a command line means for this row. It points into `text`. */
 setting_value table_read_text(const setting *row, const char *text);

@@ -62,8 +62,9 @@ static int add_loaded(stage_set *self, const settings *wanted, const stage_entry
     void *maker = NULL;
     const char *fault = library_symbol(written->library, MAKER_SYMBOL, &maker);
     if (fault)
-        return fail(PEAKTAG_ERROR_SETTINGS, "%s: stage \"%s\" cannot be loaded (%s); check `library`",
-                    written->origin, entry.name, fault);
+        return fail(PEAKTAG_ERROR_SETTINGS,
+                    "%s: stage \"%s\" cannot be loaded (%s); check `library`", written->origin,
+                    entry.name, fault);
     if (!maker)
         return refuse(written->origin, entry.name,
                       "its library does not export " MAKER_SYMBOL "(); see peaktag/cuda.h");

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, ROOT
+from conftest import BUILD, BURSTS, ROOT
 
 RELEASES = sorted(path.parents[1] for path in Path(__file__).parent.glob("*/peaktag/peaktag.h"))
 pytestmark = [
@@ -21,14 +21,32 @@ def build_and_run(source, include, folder, *compiler):
     return subprocess.run([folder / "program"], capture_output=True, text=True, check=True).stdout
 
 
+def headers(include):
+    return sorted(include.glob("peaktag/*.h"))
+
+
 def declarations(include):
-    return re.sub(r"/\*.*?\*/", "", (include / "peaktag/peaktag.h").read_text(), flags=re.DOTALL)
+    text = "".join(header.read_text() for header in headers(include))
+    return re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
 
 
 def test_a_program_built_against_it_runs(release, tmp_path):
     assert "found 5 of 5" in build_and_run(
         ROOT / "flowgraphs/find_bursts.c", release, tmp_path, "cc"
     )
+
+
+def test_a_stage_built_against_it_runs(release, bench):
+    if not (release / "peaktag/cuda.h").exists():
+        pytest.skip("it had no stages")
+    source = ROOT / "flowgraphs/stages/blanker.c"
+    compiler = ["cc", "-shared", "-fPIC", f"-I{release}", source, "-lgomp"]
+    subprocess.run([*compiler, "-o", bench.folder / "blanker.so"], check=True)
+    bench.air[5010] = 1e3
+    bench.air.tofile(bench.folder / "air.cf32")
+    assert bench.detect("-s", "backend=liquid").offsets != BURSTS
+    bench.configure('stages = ( { library = "blanker.so"; arguments = "level=2 guard=1"; } );')
+    assert bench.detect("-s", "backend=liquid").offsets == BURSTS
 
 
 def test_the_library_exports_its_functions_and_only_the_headers(release):
@@ -47,22 +65,21 @@ def test_the_library_exports_its_functions_and_only_the_headers(release):
         for include in (release, ROOT / "include")
     )
     assert then <= now
-    assert exported == {re.search(r"(\w+)\(", each)[1] for each in now}
+    assert exported == {re.search(r"(\w+)\(", each)[1] for each in now if "(" in each}
 
 
 @pytest.mark.parametrize("compiler", [["cc", "-std=c99"], ["c++", "-x", "c++"]])
 def test_every_field_and_constant_is_where_it_was(release, compiler, tmp_path):
     text, figures = declarations(release), []
-    for body, name in re.findall(r"typedef struct \{(.*?)\} (\w+);", text, re.DOTALL):
+    for body, name in re.findall(r"typedef struct (?:\w+ )?\{(.*?)\} (\w+);", text, re.DOTALL):
         for field in re.findall(r"(\w+)(?:\)\(.*\))?[,;]", body):
             figures += [f"offsetof({name}, {field})", f"sizeof((({name} *)0)->{field})"]
     figures += re.findall(r"(PEAKTAG_\w+) = ", text)
     assert len(figures) > 150
     lines = "".join(f'printf("%ld {each}\\n", (long){each});\n' for each in figures)
     source = tmp_path / "layout.c"
-    source.write_text(
-        f"#include <peaktag/peaktag.h>\n#include <stdio.h>\nint main(void) {{\n{lines}}}\n"
-    )
+    included = "".join(f"#include <peaktag/{header.name}>\n" for header in headers(release))
+    source.write_text(f"{included}#include <stdio.h>\nint main(void) {{\n{lines}}}\n")
     strict = [*compiler, "-pedantic", "-Werror"]
     assert build_and_run(source, release, tmp_path, *strict) == build_and_run(
         source, ROOT / "include", tmp_path, *strict

@@ -29,7 +29,8 @@ WRAP(void *, mmap, (void *at, size_t size, int access, int flags, int file, off_
 int __lsan_do_recoverable_leak_check(void) __attribute__((weak));
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
-/* Opens, searches, changes, looks back and views. Returns the first error, or the count of peaks. */
+/* Opens, searches, changes, looks back and views. Returns the first error, or the count of peaks.
+ */
 static int use(const scene *signal, const char *backend) {
     const char *settings[] = {backend,
                               "sample_rate=1e6",
@@ -41,8 +42,11 @@ static int use(const scene *signal, const char *backend) {
     const peaktag_reference sync = {sizeof sync, "sync", (const float *)signal->references->samples,
                                     64};
     probe echo = {.back = 1}, unchanged = {0};
-    const peaktag_stage_entry stages[] = {probe_on_samples("a", &echo), probe_on_scores("b", &unchanged)};
-    const peaktag_setup setup = {sizeof setup, NULL, settings, sizeof settings / sizeof *settings, .stages = stages, .stage_count = 2};
+    const peaktag_stage_entry stages[] = {probe_on_samples("a", &echo),
+                                          probe_on_scores("b", &unchanged)};
+    const peaktag_setup setup = {sizeof setup,     NULL,
+                                 settings,         sizeof settings / sizeof *settings,
+                                 .stages = stages, .stage_count = 2};
     peaktag_view_setup shown = {sizeof shown, &sync, .columns = 4};
     peaktag_view *view = NULL;
     peaktag_event event;
@@ -58,8 +62,8 @@ static int use(const scene *signal, const char *backend) {
     code = code < 0 ? code : peaktag_set(instance, "pfa=1e-10", NULL);
     code = code < 0 ? code : peaktag_push(instance, signal->samples, signal->count, &taken);
     code = code < 0 ? code : peaktag_look_back(instance, &asked);
-code = code < 0 ? code : peaktag_view_open(instance, &shown, &view);
- peaktag_view_close(view);
+    code = code < 0 ? code : peaktag_view_open(instance, &shown, &view);
+    peaktag_view_close(view);
     code = code < 0 ? code : peaktag_drain(instance);
     while (code == PEAKTAG_OK &&
            (code = peaktag_pull(instance, &out, PEAKTAG_FOREVER)) == PEAKTAG_OK)

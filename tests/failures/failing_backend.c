@@ -148,5 +148,5 @@ static void name_busy_stages(void *backend, char *text, size_t capacity) {
 static const resident_table resident = {push, copy_out, fetch, fetched, name_busy_stages};
 
 PEAKTAG_API const backend_table peaktag_cuda_backend = {
-    BACKEND_VERSION, "cuda",     true,  open_backend, attach, close_backend,
-    open_bank,       close_bank, start, collect,      rest, feed, &resident, NULL};
+    BACKEND_VERSION, "cuda", true,    open_backend, attach, close_backend, open_bank,
+    close_bank,      start,  collect, rest,         feed,   &resident,     NULL};

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdio.h>
 
-
 #include "tests/support/staged.h"
 
 TestSuite(failover, .timeout = 300);
@@ -76,13 +75,16 @@ static void fail_behind_stages(size_t count, int stride) {
     scene_add_gap(&signal, 1500, 7);
     scene_add_gap(&signal, 1510, 0);
     probe probes[3] = {{.back = 900, .ahead = 70}, {.back = 2, .ahead = 5}};
-    const peaktag_stage_entry stages[] = {probe_on_samples("a", probes), probe_on_samples("b", probes + 1),
+    const peaktag_stage_entry stages[] = {probe_on_samples("a", probes),
+                                          probe_on_samples("b", probes + 1),
                                           probe_on_scores("c", probes + 2)};
-    trial settings = {.threshold = 0.5, .frame = 256, .history = 1, .stages = stages, .stage_count = 3};
+    trial settings = {
+        .threshold = 0.5, .frame = 256, .history = 1, .stages = stages, .stage_count = 3};
     int call = CALLS_TO_OPEN - 1; /* with one bank */
     for (size_t faults = 1; faults > 0; call += stride) {
         settings.backend = failing("backend=auto", call);
- outcome found = trial_run(&settings, &signal); staged_check(&settings, &signal, &found, probes, 2);
+        outcome found = trial_run(&settings, &signal);
+        staged_check(&settings, &signal, &found, probes, 2);
         faults = outcome_count(&found, PEAKTAG_EVENT_FAULT);
         cr_assert_leq(faults, 1);
         outcome_free(&found);
@@ -92,10 +94,10 @@ static void fail_behind_stages(size_t count, int stride) {
 }
 
 Test(failover, the_twins_take_over_from_the_stages) {
-    fail_behind_stages( 3000, 1);
-    fail_behind_stages( 20000, 23);
+    fail_behind_stages(3000, 1);
+    fail_behind_stages(20000, 23);
     setenv("HANG", "1", 1);
-    fail_behind_stages( 3000, 1);
+    fail_behind_stages(3000, 1);
 }
 
 /* Noise in the reference's own band sends the default threshold to the windows before a peak. */
@@ -121,7 +123,8 @@ Test(failover, a_stage_without_a_twin_makes_the_error_last) {
     probe alone = {.no_twin = true};
     const peaktag_stage_entry stage = probe_on_samples("alone", &alone);
     peaktag *instance = trial_open(
-        &(trial){failing("backend=auto", CALLS_TO_OPEN), .stages = &stage, .stage_count = 1}, &signal);
+        &(trial){failing("backend=auto", CALLS_TO_OPEN), .stages = &stage, .stage_count = 1},
+        &signal);
     size_t taken = 0;
     peaktag_push(instance, signal.samples, 3000, &taken);
     peaktag_event event;

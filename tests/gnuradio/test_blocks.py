@@ -164,6 +164,22 @@ def test_each_format_on_two_channels(bench, format, dtype):
     assert {fields["channel"] for _, fields in values(outs[1])} == {1}
 
 
+@pytest.mark.skipif(not (BUILD / "stages/blanker.so").exists(), reason="no OpenACC example")
+def test_a_stage_changes_what_is_searched_and_not_what_is_handed_on(bench):
+    bench.air[5010] = 1e3
+    assert offsets(Chain(bench.air, correlator(bench)).run().out) != BURSTS
+    blanker = {"library": BUILD / "stages/blanker.so", "arguments": "level=2 guard=3"}
+    chain = Chain(bench.air, correlator(bench, stages=[blanker])).run()
+    assert offsets(chain.out) == BURSTS
+    assert np.array_equal(chain.samples, bench.air)
+
+
+def test_input_from_the_device_is_refused(bench):
+    stand_in = {} if BACKEND == "cuda" else {"library": BUILD / "libfailing.so"}
+    with pytest.raises(ValueError, match="peaktag_cuda_push"):
+        correlator(bench, cuda={"input": "device", **stand_in})
+
+
 def test_time_stamps_gaps_and_a_wrong_rate(bench, capfd):
     rate = pmt.from_double(2e6)
     stamps = [rx_time(0, 1000, 0.25), rx_time(5050, 1000, 0.25505), rx_time(9000, 2000, 0.0)]
@@ -310,6 +326,27 @@ def test_a_pause_in_the_middle_of_a_burst_loses_nothing(bench, kind, pause):
     if kind is peaktag.correlator:
         assert np.array_equal(chain.samples, bench.air)
         assert [fields["offset"] for _, fields in values(chain.out)] == BURSTS
+
+
+@pytest.mark.parametrize("kind", [peaktag.correlator, peaktag.sink])
+def test_a_stream_that_ends_straight_after_a_pause_gives_its_tail(bench, kind):
+    radio = Radio()
+    chain = Chain(radio, kind(bench.settings, backend=BACKEND))
+    chain.graph.start()
+    radio.send(bench.air)
+    wait_until(lambda: chain.block.info()["samples"] == len(bench.air))
+    wait_until(lambda: chain.peaks.num_messages() == 2)
+    chain.graph.lock()
+    radio.send(None)
+    chain.graph.unlock()
+    chain.graph.wait()
+    assert [fields["offset"] for fields in messages(chain.peaks)] == BURSTS
+
+
+def test_an_empty_stream_ends_the_source_too(bench):
+    chain = Chain([], peaktag.sink(bench.settings, backend=BACKEND, name="empty"))
+    chain.graph.connect(peaktag.source("empty"), chain.out)
+    assert len(chain.run().samples) == 0
 
 
 def test_stopping_at_any_time_leaves_every_tag_on_its_burst(bench):

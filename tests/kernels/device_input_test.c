@@ -56,11 +56,12 @@ Test(device_input, a_push_does_not_wait_for_the_producer) {
     size_t taken = 0;
     producer_hold(true);
     for (size_t frame = 0; frame < 8; frame++) {
-        cr_assert_eq(producer_push(instance, signal.samples + 512 * frame, 512, &taken), PEAKTAG_OK);
+        cr_assert_eq(producer_push(instance, signal.samples + 512 * frame, 512, &taken),
+                     PEAKTAG_OK);
         cr_assert_eq(taken, 512);
     }
     peaktag_event peak;
-    peaktag_output out = {sizeof out, &peak, 1, sizeof peak, device_allocate(4096 * 8),
+    peaktag_output out = {sizeof out,         &peak, 1, sizeof peak, device_allocate(4096 * 8),
                           .max_samples = 4096};
     cr_assert_eq(peaktag_pull(instance, &out, 50000), PEAKTAG_OK);
     cr_assert(out.horizon == 0 && !producer_is_released());

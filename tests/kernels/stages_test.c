@@ -50,7 +50,8 @@ static void examples_equal_their_twins(trial settings, size_t count) {
     examples both[2];
     for (int i = 0; i < 2; i++) {
         settings.backend = i == 0 ? "backend=cuda" : "backend=cpu";
-        both[i] = run_examples(settings, &signal, "level=1 guard=3", "cutoff=200e3 taps=63", count + 99);
+        both[i] =
+            run_examples(settings, &signal, "level=1 guard=3", "cutoff=200e3 taps=63", count + 99);
     }
     cr_assert_eq(both[0].lowpass->count, count + 3 + 31);
     cr_assert_eq(both[1].lowpass->count, count + 3 + 31);
@@ -96,10 +97,16 @@ static void cpu_takes_over(probe_fault fault, bool on_scores, const char *words)
         scene_plant(&signal, 0, sync, place, 1, 0);
     probe probes[3] = {{.back = 40, .ahead = 9}, {.back = 3, .ahead = 1}};
     probes[on_scores ? 2 : 1].fault = fault;
-    const peaktag_stage_entry stages[] = {probe_on_samples("a", probes), probe_on_samples("b", probes + 1),
+    const peaktag_stage_entry stages[] = {probe_on_samples("a", probes),
+                                          probe_on_samples("b", probes + 1),
                                           probe_on_scores("c", probes + 2)};
-    const trial settings = {"backend=auto cuda.timeout=0.5", .threshold = 0.3, .push = 512,
-                            .paced = true, .pause_us = 1000, .stages = stages, .stage_count = 3};
+    const trial settings = {"backend=auto cuda.timeout=0.5",
+                            .threshold = 0.3,
+                            .push = 512,
+                            .paced = true,
+                            .pause_us = 1000,
+                            .stages = stages,
+                            .stage_count = 3};
     peaktag *instance = trial_open(&settings, &signal);
     outcome found = trial_run_on(&settings, &signal, instance);
     staged_check(&settings, &signal, &found, probes, 2);

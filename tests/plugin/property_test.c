@@ -83,7 +83,8 @@ static size_t check_behind_stages(trial settings, scene *signal, scene *random) 
 }
 
 static void property_random_trials_meet_the_definition(const char *backend);
-ON_BACKEND(property, random_trials_meet_the_definition, device_input, "backend=cuda cuda.input=device")
+ON_BACKEND(property, random_trials_meet_the_definition, device_input,
+           "backend=cuda cuda.input=device")
 
 ON_EVERY_BACKEND(property, random_trials_meet_the_definition) {
     const char *asked = getenv("DRAWS");

@@ -17,11 +17,12 @@ static scene bursts(size_t count) {
 ON_FAST_BACKENDS(stages, tags_stay_on_their_samples_behind_a_delay) {
     scene signal = bursts(5000128);
     probe probes[] = {{.back = 700, .ahead = 1500}, {.back = 1, .ahead = 33}};
-    const peaktag_stage_entry stages[] = {probe_on_samples("a", probes), probe_on_samples("b", probes + 1)};
+    const peaktag_stage_entry stages[] = {probe_on_samples("a", probes),
+                                          probe_on_samples("b", probes + 1)};
     outcome found = trial_run(&(trial){backend, .stages = stages, .stage_count = 2}, &signal);
     cr_assert_gt(found.info.samples, found.info.ring);
     scene staged = signal;
- staged.samples = staged_samples(&signal, probes, 2);
+    staged.samples = staged_samples(&signal, probes, 2);
     outcome wanted = trial_run(&(trial){"backend=auto"}, &staged);
     expect_same_events(&found, &wanted, 1e-4);
     cr_assert_gt(outcome_peak_at(&found, 0)->score * outcome_peak_at(&found, 5000000)->score, 0.5);
@@ -36,7 +37,7 @@ ON_EVERY_BACKEND(stages, peaks_are_picked_from_the_scores_that_a_stage_leaves) {
     scene signal = bursts(9000);
     probe mask = {.from = 2500, .until = 6500};
     const peaktag_stage_entry stage = probe_on_scores("mask", &mask);
-    const trial settings = {backend, .threshold = 0.3, .lowest = -9e3, .highest = 9e3,
+    const trial settings = {backend,        .threshold = 0.3, .lowest = -9e3,  .highest = 9e3,
                             .scores = true, .stages = &stage, .stage_count = 1};
     outcome found = trial_run(&settings, &signal);
     cr_assert_eq(found.count, 18 - 4);
@@ -61,15 +62,17 @@ ON_EVERY_BACKEND(stages, looking_back_sees_what_they_made_and_a_reset_forgets_it
     size_t taken = 0;
     peaktag_push(instance, signal.samples, 2900, &taken);
     peaktag_event events[4];
-    const peaktag_reference late = {sizeof late, "late", (const float *)signal.references->samples, 128};
+    const peaktag_reference late = {sizeof late, "late", (const float *)signal.references->samples,
+                                    128};
     peaktag_lookback asked = {sizeof asked, &late, .events = events, .max_events = 4,
                               .event_size = sizeof *events};
     cr_assert_eq(peaktag_look_back(instance, &asked), PEAKTAG_OK);
     cr_assert(asked.lags == 2900 - 30 - 127 && asked.peaks == 3 && events[2].offset == 2000);
     scene staged = signal;
- staged.samples = staged_samples(&signal, &echo, 1);
-    cr_assert_float_eq(events[2].score,
-                       definition_score(&staged, 0, signal.references, 2000, events[2].frequency / RATE), 1e-4);
+    staged.samples = staged_samples(&signal, &echo, 1);
+    cr_assert_float_eq(
+        events[2].score,
+        definition_score(&staged, 0, signal.references, 2000, events[2].frequency / RATE), 1e-4);
 
     cr_assert_eq(peaktag_reset(instance), PEAKTAG_OK);
     outcome found = trial_run_on(&settings, &signal, instance);
@@ -119,7 +122,8 @@ Test(stages, a_twin_that_fails_is_named) {
     for (int on_scores = 0; on_scores < 2; on_scores++) {
         scene signal = bursts(9000);
         probe broken = {.fault = PROBE_REFUSES, .blocks = 3};
-        const peaktag_stage_entry stage = (on_scores ? probe_on_scores : probe_on_samples)("broken", &broken);
+        const peaktag_stage_entry stage =
+            (on_scores ? probe_on_scores : probe_on_samples)("broken", &broken);
         peaktag *instance =
             trial_open(&(trial){"backend=liquid", .stages = &stage, .stage_count = 1}, &signal);
         size_t taken = 0;

@@ -16,11 +16,14 @@ typedef struct {
 
 static canvas *open_canvas(peaktag *instance, const scene_reference *shown, uint32_t channel) {
     canvas *self = calloc(1, sizeof *self);
-    const peaktag_reference given = {sizeof given, "shown", (const float *)shown->samples, shown->length};
+    const peaktag_reference given = {sizeof given, "shown", (const float *)shown->samples,
+                                     shown->length};
     self->setup = (peaktag_view_setup){sizeof self->setup, &given, channel, COLUMNS};
-    cr_assert_eq(peaktag_view_open(instance, &self->setup, &self->view), PEAKTAG_OK, "%s", peaktag_last_error());
+    cr_assert_eq(peaktag_view_open(instance, &self->setup, &self->view), PEAKTAG_OK, "%s",
+                 peaktag_last_error());
     cr_assert_leq(self->setup.frequencies, MOST_ROWS);
-    self->picture = (peaktag_picture){sizeof self->picture, .surface = self->cells, .trace = self->trace};
+    self->picture =
+        (peaktag_picture){sizeof self->picture, .surface = self->cells, .trace = self->trace};
     cr_assert_eq(peaktag_view_paint(self->view, &self->picture), PEAKTAG_OK);
     cr_assert_eq(self->picture.lags, 0);
     return self;
@@ -36,8 +39,10 @@ static double cell_of(const canvas *self, const trial *settings, const scene *si
          n < picture->lags && n < (column + 1) * picture->column_lags; n++) {
         double mean = 0;
         for (uint32_t look = 0; look < looks; look++)
-            mean += definition_score(signal, self->setup.channel, signal->references,
-                                     picture->offset + n + look * (size_t)settings->period, frequency) / looks;
+            mean +=
+                definition_score(signal, self->setup.channel, signal->references,
+                                 picture->offset + n + look * (size_t)settings->period, frequency) /
+                looks;
         highest = fmax(highest, mean);
     }
     return highest;
@@ -50,9 +55,11 @@ static void expect_picture(const trial *settings, size_t length, uint64_t offset
     canvas *own = open_canvas(instance, signal.references, 1);
     outcome found = trial_run_on(settings, &signal, instance);
     scene staged = signal;
- staged.samples = staged_samples(&signal, settings->stages ? settings->stages->context : NULL, settings->stage_count);
+    staged.samples = staged_samples(&signal, settings->stages ? settings->stages->context : NULL,
+                                    settings->stage_count);
     for (int again = 0; again < 2; again++)
-        cr_assert_eq(peaktag_view_paint(own->view, &own->picture), PEAKTAG_OK, "%s", peaktag_last_error());
+        cr_assert_eq(peaktag_view_paint(own->view, &own->picture), PEAKTAG_OK, "%s",
+                     peaktag_last_error());
     cr_assert(own->picture.offset == offset && own->picture.lags == lags, "%lu lags from %lu",
               own->picture.lags, own->picture.offset);
     for (size_t column = 0; column < COLUMNS; column++) {
@@ -85,7 +92,8 @@ ON_EVERY_BACKEND(view, shows_the_newest_dwell) {
 ON_EVERY_BACKEND(view, shows_what_the_stages_made) {
     probe echo = {.back = 5, .ahead = 2};
     const peaktag_stage_entry stage = probe_on_samples("echo", &echo);
-    expect_picture(&(trial){backend, .best = true, .stages = &stage, .stage_count = 1}, 64, 0, 9000 - 63);
+    expect_picture(&(trial){backend, .best = true, .stages = &stage, .stage_count = 1}, 64, 0,
+                   9000 - 63);
 }
 
 Test(view, wrong_arguments_are_named) {

@@ -31,8 +31,9 @@ static const char *scores_twin(void *state, const peaktag_block *block) {
     for (size_t row = 0; row < (size_t)block->channels * block->references; row++) {
         const bool is_r0 = strcmp(block->names[row % block->references], "r0") == 0;
         for (size_t n = 0; n < block->count; n++)
-            block->out[row * block->pitch + n] = block->in[row * block->pitch + n] *
-                                                 probe_weight(state, is_r0, block->index + (int64_t)n);
+            block->out[row * block->pitch + n] =
+                block->in[row * block->pitch + n] *
+                probe_weight(state, is_r0, block->index + (int64_t)n);
     }
     return twin_result(state);
 }

@@ -10,7 +10,8 @@ typedef enum { PROBE_WORKS, PROBE_REFUSES, PROBE_TRAPS, PROBE_HANGS } probe_faul
 /* The context of an entry, and the stage's state. */
 typedef struct {
     uint32_t back, ahead; /* on samples: where its two echoes come from */
-    int64_t from, until;  /* on scores: it halves r0's at lags before `from`, and clears them to `until` */
+    int64_t from,
+        until; /* on scores: it halves r0's at lags before `from`, and clears them to `until` */
     bool no_twin;
     probe_fault fault; /* on the GPU, after three blocks; a twin can only refuse */
     unsigned blocks, starts, stops, closes;

@@ -33,8 +33,8 @@ float complex *staged_samples(const scene *signal, const probe *probes, size_t c
     return staged;
 }
 
-void staged_check(const trial *settings, scene *signal, const outcome *found,
-                  const probe *probes, size_t count) {
+void staged_check(const trial *settings, scene *signal, const outcome *found, const probe *probes,
+                  size_t count) {
     float complex *raw = signal->samples;
     signal->samples = staged_samples(signal, probes, count);
     definition_check(settings, signal, found);

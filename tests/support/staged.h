@@ -9,7 +9,7 @@
 float complex *staged_samples(const scene *signal, const probe *probes, size_t count);
 
 /* Checks an outcome against the definition on those. */
-void staged_check(const trial *settings, scene *signal, const outcome *found,
-                  const probe *probes, size_t count);
+void staged_check(const trial *settings, scene *signal, const outcome *found, const probe *probes,
+                  size_t count);
 
 #endif

@@ -13,11 +13,16 @@ int open_with(const scene *signal, const char *settings, peaktag **instance) {
     return open_with_stages(signal, settings, NULL, 0, instance);
 }
 
-int open_with_stages(const scene *signal, const char *settings, const peaktag_stage_entry *stages, size_t stage_count, peaktag **instance) {
+int open_with_stages(const scene *signal, const char *settings, const peaktag_stage_entry *stages,
+                     size_t stage_count, peaktag **instance) {
     char *words = strdup(settings), *rest = NULL;
     const char *list[MOST_SETTINGS];
     peaktag_reference references[SCENE_REFERENCES];
-    peaktag_setup setup = {.size = sizeof setup, .settings = list, .references = references, .stages = stages, .stage_count = stage_count};
+    peaktag_setup setup = {.size = sizeof setup,
+                           .settings = list,
+                           .references = references,
+                           .stages = stages,
+                           .stage_count = stage_count};
     for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
         list[setup.setting_count++] = word;
     for (uint32_t i = 0; i < signal->reference_count; i++) {

@@ -43,8 +43,8 @@ typedef struct {
     uint32_t looks;
     bool best, scores;
     const char *more; /* other settings, with spaces between */
-const peaktag_stage_entry *stages;
-size_t stage_count;
+    const peaktag_stage_entry *stages;
+    size_t stage_count;
 
     size_t push;       /* samples in each; 0 for as many as fit */
     bool paced;        /* each push waits for the search, as on a live radio */
@@ -61,7 +61,8 @@ typedef struct {
 
 /* Opens with the scene's first references, and settings with spaces between. */
 int open_with(const scene *signal, const char *settings, peaktag **instance);
-int open_with_stages(const scene *signal, const char *settings, const peaktag_stage_entry *stages, size_t stage_count, peaktag **instance);
+int open_with_stages(const scene *signal, const char *settings, const peaktag_stage_entry *stages,
+                     size_t stage_count, peaktag **instance);
 
 peaktag *trial_open(const trial *self, const scene *signal);
 

@@ -30,10 +30,10 @@ static void *sink(void *unused) {
         const peaktag_mark time = {sizeof time, PEAKTAG_MARK_TIME, 0, (int64_t)pushed * 1000};
         require(peaktag_mark_next(instance, &time) == PEAKTAG_OK, "marking");
         pthread_mutex_lock(&lapping);
-require(peaktag_push(instance, period + pushed % APART, APART - pushed % APART, &taken) ==
+        require(peaktag_push(instance, period + pushed % APART, APART - pushed % APART, &taken) ==
                     PEAKTAG_OK,
                 "pushing");
-pthread_mutex_unlock(&lapping);
+        pthread_mutex_unlock(&lapping);
     }
     peaktag_drain(instance);
     return unused;

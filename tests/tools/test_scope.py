@@ -95,7 +95,9 @@ def test_a_name_that_is_not_utf8_does_not_blank_the_page(bench):
 def test_what_cannot_be_shown_is_refused(bench):
     def scope(*arguments, **options):
         source = bench.folder / "air.cf32"
-        return peaktag("scope", "-c", bench.settings, "-s", "backend=cpu", *arguments, source, **options)
+        return peaktag(
+            "scope", "-c", bench.settings, "-s", "backend=cpu", *arguments, source, **options
+        )
 
     picture = ["--snapshot", bench.folder / "scope.png"]
     scope("--snapshot", "scope.jpg").assert_refused("scope.jpg", ".png")

@@ -40,7 +40,9 @@ def test_the_examples_dig_bursts_out_from_under_a_carrier_and_sparks(bench, back
     for chunk in (77, 65536):
         found = bench.detect(*arguments, "--chunk", chunk)
         assert found.offsets == BURSTS
-        assert [e["score"] for e in found.events] == pytest.approx([e["score"] for e in wanted], 1e-4)
+        assert [e["score"] for e in found.events] == pytest.approx(
+            [e["score"] for e in wanted], 1e-4
+        )
     assert bench.detect(*arguments, "-s", "stages=()").offsets == []
     assert "lowpass: on samples, history 40, delay 20" in peaktag("info", "-c", bench.settings).out
 
@@ -52,7 +54,10 @@ def test_the_examples_dig_bursts_out_from_under_a_carrier_and_sparks(bench, back
         ('( { name = "x"; } )', ["needs a `library`"]),
         ('( { libary = "x.so"; } )', ['"library"']),
         ('( { library = "absent.so"; } )', ['stage "absent"', "cannot be loaded"]),
-        (f'( {{ name = "x"; library = "{BUILD}/libpeaktag.so"; }} )', ['"x"', "peaktag_make_stage"]),
+        (
+            f'( {{ name = "x"; library = "{BUILD}/libpeaktag.so"; }} )',
+            ['"x"', "peaktag_make_stage"],
+        ),
         pytest.param(
             f'( {{ library = "{STAGES}/lowpass.so"; arguments = "cutoff=1e3 taps=4"; }} )',
             ['stage "lowpass"', "odd number"],

@@ -34,7 +34,7 @@ static void bench_flowgraph(const bench *self) {
     if (posix_spawnp(&child, python, NULL, NULL, (char *[]){python, script, program, seconds, NULL},
                      environ) != 0 ||
         waitpid(child, &status, 0) < 0 || status != 0)
- exit_running("flowgraph failed; set PYTHON to the Python that has GNU Radio");
+        exit_running("flowgraph failed; set PYTHON to the Python that has GNU Radio");
 }
 
 static const struct {
@@ -42,18 +42,12 @@ static const struct {
     bench_workload *run;
     bool needs_gpu;
 } workloads[] = {
-    {"frame", bench_frame, true},
-    {"long", bench_long, true},
-    {"scope", bench_scope, true},
-{"bank", bench_bank, true},
-    {"gps", bench_gps, true},
-    {"preamble", bench_preamble, true},
-    {"dense", bench_dense, false},
-    {"carrier", bench_carrier, false},
-    {"threads", bench_threads, false},
-    {"flowgraph", bench_flowgraph, false},
-    {"sweep", bench_sweep, false},
-    {"soak", bench_soak, true},
+    {"frame", bench_frame, true},      {"long", bench_long, true},
+    {"scope", bench_scope, true},      {"bank", bench_bank, true},
+    {"gps", bench_gps, true},          {"preamble", bench_preamble, true},
+    {"dense", bench_dense, false},     {"carrier", bench_carrier, false},
+    {"threads", bench_threads, false}, {"flowgraph", bench_flowgraph, false},
+    {"sweep", bench_sweep, false},     {"soak", bench_soak, true},
 };
 enum { WORKLOAD_COUNT = sizeof workloads / sizeof *workloads, USUAL_COUNT = WORKLOAD_COUNT - 2 };
 
@@ -146,7 +140,8 @@ const command bench_command = {
     "[OPTION]... [WORKLOAD]...\n"
     "       peaktag bench [OPTION]... -c FILE\n\n"
     "Workloads: frame long scope bank gps preamble dense carrier threads flowgraph; by default,\n"
-    "all that this machine can run. `sweep` writes CSV for many sizes; `soak` runs 1e11 samples.\n\n" SHARED_USAGE
+    "all that this machine can run. `sweep` writes CSV for many sizes, and `soak` runs 1e11\n"
+    "samples.\n\n" SHARED_USAGE
     "  --frames N           in each measure of latency; by default 5000\n"
     "  --milliseconds N     for each measure of rate; by default 1000\n",
     (const struct option[]){{"frames", required_argument, NULL, OPTION_FRAMES},

@@ -64,7 +64,7 @@ static void search(run *self, double until, uint64_t samples) {
         (self->fed + load->apart - FIRST_BURST - load->info.shortest) / load->apart;
     const uint64_t due = ended > begun ? (ended - begun) * load->per_burst : 0;
     if (self->found < due)
- exit_running("the benchmark found %lu of %lu planted bursts", self->found, due);
+        exit_running("the benchmark found %lu of %lu planted bursts", self->found, due);
 }
 
 double measure_rate(const workload *load, feeding by, double seconds) {
@@ -89,8 +89,8 @@ static int by_value(const void *a, const void *b) {
 /* Returns the longest time between two looks at the clock. */
 static double wait_until(double time, bool sleeps) {
     if (sleeps)
- sleep_until(time);
-double longest = 0;
+        sleep_until(time);
+    double longest = 0;
     for (double last = seconds_now(); last < time;) {
         const double now = seconds_now();
         longest = fmax(longest, now - last);
@@ -125,7 +125,7 @@ latency measure_latency(const workload *load, const frame_trial *trial) {
         times[j] = (seconds_now() - start) * 1e6;
         const size_t burst_end = FIRST_BURST + load->length;
         if (end >= burst_end && end - frame < burst_end && best != FIRST_BURST % trial->span)
- exit_running("the benchmark's frame %zu did not find its burst", j);
+            exit_running("the benchmark's frame %zu did not find its burst", j);
     }
     latency all = summarise(times + WARM_FRAMES, trial->frames);
     all.stall = stall * 1e6;
@@ -150,7 +150,8 @@ static uint32_t answer_frame(void *context, const float *frame) {
     while (out.horizon < self->pushed)
         require(peaktag_pull(self->load->instance, &out, PEAKTAG_FOREVER));
     const peaktag_info *info = &self->load->info;
-    if (taken < info->frame || (self->pushed >= info->shortest && (best.frame + 1) * info->frame != self->pushed))
+    if (taken < info->frame ||
+        (self->pushed >= info->shortest && (best.frame + 1) * info->frame != self->pushed))
         exit_running("the benchmark lost a frame, or its answer");
     return (uint32_t)(best.offset % self->span);
 }

@@ -155,8 +155,8 @@ static int detect(detection *self, const char *name) {
     if (self->annotates)
         self->annotator = annotate_begin(&self->input, self->instance, &self->info);
     say_fallback(&self->info);
- print_prepare(&self->printer, &self->info);
-print_begin(&self->printer);
+    print_prepare(&self->printer, &self->info);
+    print_begin(&self->printer);
     const int code = search(self);
     int status = finish_output(code < 0 ? report_failure(code) : EXIT_SUCCESS);
     if (status == EXIT_SUCCESS && code == PEAKTAG_END)

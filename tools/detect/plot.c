@@ -22,7 +22,7 @@ plot *plot_begin(const char *path, settings_options *settings) {
     if (!has_ending(path, ".png") && !has_ending(path, ".svg"))
         exit_usage("--plot cannot write \"%s\"; end the name in .png or .svg", path);
     require_writable("--plot", path);
-add_override(settings, "scores=true");
+    add_override(settings, "scores=true");
     plot *self = allocate(1, sizeof *self);
     self->path = path;
     return self;
@@ -150,7 +150,8 @@ int plot_finish(plot *self, input *from, peaktag *instance, const settings_optio
     cairo_t *pen = picture_begin(page);
     draw_scores(self, pen, from->name, info.sample_rate);
     if (surface) {
-        const peaktag_reference wanted = copy_reference(instance, reference_number(instance, self->strongest.reference));
+        const peaktag_reference wanted =
+            copy_reference(instance, reference_number(instance, self->strongest.reference));
         peaktag_lookback found = {.size = sizeof found, .reference = &wanted};
         look_around(&self->strongest, from, *settings, &info, &found);
         draw_surface(&self->strongest, pen, &found);

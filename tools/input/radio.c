@@ -151,7 +151,8 @@ input input_open_radio(const char *name, settings_options *settings) {
     radio *own = allocate(1, sizeof *own);
     own->device = SoapySDRDevice_makeStrArgs(arguments);
     if (!own->device)
-        exit_running("cannot open the radio \"%s\" (%s); SoapySDRUtil --find lists those that are there",
+        exit_running(
+            "cannot open the radio \"%s\" (%s); SoapySDRUtil --find lists those that are there",
             arguments, SoapySDRDevice_lastError());
     tune(own, settings);
     const sample_format format = choose_format(own, name, settings);

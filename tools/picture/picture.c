@@ -95,7 +95,8 @@ void picture_ring(cairo_t *pen, const panel *area, double across, double up, dou
     const cairo_rectangle_t box = area->box;
     cairo_new_sub_path(pen);
     cairo_arc(pen, box.x + box.width * share_of(area->across, across),
-              box.y + box.height * (1 - fmin(fmax(share_of(area->up, up), 0), 1)), radius, 0, 2 * M_PI);
+              box.y + box.height * (1 - fmin(fmax(share_of(area->up, up), 0), 1)), radius, 0,
+              2 * M_PI);
 }
 
 void picture_trace(cairo_t *pen, const panel *area, const float *scores, const float *peaks,

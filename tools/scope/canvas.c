@@ -84,11 +84,13 @@ static void paint(canvas *self, const peaktag_info *info) {
     memcpy(self->trace, trace, sizeof trace);
     self->picture = next;
     self->picture.trace = self->trace;
-    self->highest = fmax(fmax(picture_highest(trace, SURFACE_COLUMNS), self->highest * SCALE_DECAY), 1e-6);
+    self->highest =
+        fmax(fmax(picture_highest(trace, SURFACE_COLUMNS), self->highest * SCALE_DECAY), 1e-6);
     self->painted++;
 }
 
-static void write_status(canvas *self, const canvas_controls *controls, char *text, size_t capacity) {
+static void write_status(canvas *self, const canvas_controls *controls, char *text,
+                         size_t capacity) {
     const double now = seconds_now();
     if (now > self->counted_at + 1) {
         self->rate = (double)(self->painted - self->counted) / (now - self->counted_at);
@@ -128,8 +130,11 @@ void canvas_draw(canvas *self, const readings *now, const canvas_controls *contr
     write_status(self, controls, status, sizeof status);
     fit_page(self, controls->width, controls->height);
     const page_content content = {
-        &self->readings, &info, ranked, count, self->name, &self->rows, &self->picture,
-        max_u64(1, divide_up(self->picture.lags, self->picture.column_lags)), self->highest, status};
+        &self->readings, &info,
+        ranked,          count,
+        self->name,      &self->rows,
+        &self->picture,  max_u64(1, divide_up(self->picture.lags, self->picture.column_lags)),
+        self->highest,   status};
     const cairo_rectangle_t hole = page_draw(self->page, &content);
     renderer_draw(&self->renderer, self->page, hole, content.columns, self->highest);
 }

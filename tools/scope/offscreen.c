@@ -7,16 +7,27 @@
 enum { MOST_DEVICES = 64 };
 
 static bool try_display(offscreen *self, EGLenum platform, void *device, int width, int height) {
-    static const EGLint wanted[] = {EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE, EGL_OPENGL_BIT,
-        EGL_RED_SIZE, 8, EGL_GREEN_SIZE, 8, EGL_BLUE_SIZE, 8, EGL_NONE};
-    static const EGLint version[] = {EGL_CONTEXT_MAJOR_VERSION, 3, EGL_CONTEXT_MINOR_VERSION, 3, EGL_NONE};
+    static const EGLint wanted[] = {EGL_SURFACE_TYPE,
+                                    EGL_PBUFFER_BIT,
+                                    EGL_RENDERABLE_TYPE,
+                                    EGL_OPENGL_BIT,
+                                    EGL_RED_SIZE,
+                                    8,
+                                    EGL_GREEN_SIZE,
+                                    8,
+                                    EGL_BLUE_SIZE,
+                                    8,
+                                    EGL_NONE};
+    static const EGLint version[] = {EGL_CONTEXT_MAJOR_VERSION, 3, EGL_CONTEXT_MINOR_VERSION, 3,
+                                     EGL_NONE};
     const EGLint size[] = {EGL_WIDTH, width, EGL_HEIGHT, height, EGL_NONE};
     EGLConfig config = NULL;
     EGLint found = 0;
     self->display = eglGetPlatformDisplay(platform, device, NULL);
     if (!self->display || !eglInitialize(self->display, NULL, NULL))
         return false;
-    if (eglBindAPI(EGL_OPENGL_API) && eglChooseConfig(self->display, wanted, &config, 1, &found) && found > 0) {
+    if (eglBindAPI(EGL_OPENGL_API) && eglChooseConfig(self->display, wanted, &config, 1, &found) &&
+        found > 0) {
         self->surface = eglCreatePbufferSurface(self->display, config, size);
         self->context = eglCreateContext(self->display, config, EGL_NO_CONTEXT, version);
         if (self->surface && self->context &&

@@ -10,11 +10,13 @@ static void write_header(cairo_t *pen, const page_content *content, double heigh
     const readings *now = content->readings;
     const peaktag_info *info = content->info;
     char text[512];
-    (void)snprintf(text, sizeof text,
-                   "%.100s at %.3f s%s     %.3g MS/s on %s     latency %.3f ms, worst %.3f     %" PRIu64
-                   " peaks, %" PRIu64 " gaps",
-                   basename(now->input), (double)now->horizon / info->sample_rate,
-                   now->ended ? ", ended" : "", now->rate / 1e6, info->backend, info->latency_us / 1e3, info->worst_latency_us / 1e3, now->peak_count, info->gaps);
+    (void)snprintf(
+        text, sizeof text,
+        "%.100s at %.3f s%s     %.3g MS/s on %s     latency %.3f ms, worst %.3f     %" PRIu64
+        " peaks, %" PRIu64 " gaps",
+        basename(now->input), (double)now->horizon / info->sample_rate, now->ended ? ", ended" : "",
+        now->rate / 1e6, info->backend, info->latency_us / 1e3, info->worst_latency_us / 1e3,
+        now->peak_count, info->gaps);
     cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
     picture_write(pen, LEFT, 22, 0, text);
     cairo_set_source_rgb(pen, 0.45, 0.45, 0.45);
@@ -49,12 +51,14 @@ static void list_peaks(cairo_t *pen, const page_content *content, double x, doub
             picture_use_peak_colour(pen);
         else
             cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
-        write_row(pen, x, TOP + 10 + (double)i * LINE, (const char *[]){name, score, frequency, offset});
+        write_row(pen, x, TOP + 10 + (double)i * LINE,
+                  (const char *[]){name, score, frequency, offset});
     }
 }
 
 /* Rings them on the heat map, and gives their scores by column. */
-static void mark_peaks(cairo_t *pen, const page_content *content, const panel *heat, float *scores) {
+static void mark_peaks(cairo_t *pen, const page_content *content, const panel *heat,
+                       float *scores) {
     const readings *now = content->readings;
     const peaktag_picture *picture = content->picture;
     cairo_set_source_rgb(pen, 1, 1, 1);
@@ -87,10 +91,11 @@ cairo_rectangle_t page_draw(cairo_surface_t *page, const page_content *content) 
                         {"", 0, (double)(content->columns * picture->column_lags)},
                         {"carrier offset (Hz)", lowest, lowest + rows->frequencies * rows->step},
                         title};
-    const panel trace = {{LEFT, TOP + heat_height + 55, heat.box.width, height - TOP - heat_height - 125},
-                         {lags, heat.across.from, heat.across.to},
-                         {"score", 0, 1.1 * content->highest},
-                         "the highest score at any frequency"};
+    const panel trace = {
+        {LEFT, TOP + heat_height + 55, heat.box.width, height - TOP - heat_height - 125},
+        {lags, heat.across.from, heat.across.to},
+        {"score", 0, 1.1 * content->highest},
+        "the highest score at any frequency"};
     cairo_set_operator(pen, CAIRO_OPERATOR_CLEAR);
     cairo_rectangle(pen, heat.box.x, heat.box.y, heat.box.width, heat.box.height);
     cairo_fill(pen);

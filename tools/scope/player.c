@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum { EVENTS_AT_A_TIME = 256, LARGEST_PUSH = 65536 };
-#define RATE_SECONDS 0.5 /* over which the rate is taken */
+#define RATE_SECONDS 0.5  /* over which the rate is taken */
 #define STEP_SECONDS 1e-3 /* of a paced file */
 
 /* Returns the timeout for the pull that is to follow. */
@@ -27,7 +27,9 @@ static int64_t feed(player *self, double started) {
 
 int player_run(player *self) {
     peaktag_event events[EVENTS_AT_A_TIME];
-    peaktag_output out = {.size = sizeof out, .events = events, .max_events = EVENTS_AT_A_TIME,
+    peaktag_output out = {.size = sizeof out,
+                          .events = events,
+                          .max_events = EVENTS_AT_A_TIME,
                           .event_size = sizeof *events};
     const double started = seconds_now();
     double counted_at = started;
@@ -52,7 +54,9 @@ int player_run(player *self) {
     }
     if (code != PEAKTAG_END)
         input_interrupt();
-    return finish_output(code < 0 ? report_failure(code) : self->input.failed ? EXIT_RUNNING : EXIT_SUCCESS);
+    return finish_output(code < 0             ? report_failure(code)
+                         : self->input.failed ? EXIT_RUNNING
+                                              : EXIT_SUCCESS);
 }
 
 readings player_readings(player *self) {

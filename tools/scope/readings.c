@@ -14,7 +14,8 @@ static int by_score(const void *one, const void *other) {
     return (a->score < b->score) - (a->score > b->score);
 }
 
-size_t readings_rank(const readings *self, const peaktag_info *info, peaktag_event ranked[KEPT_PEAKS]) {
+size_t readings_rank(const readings *self, const peaktag_info *info,
+                     peaktag_event ranked[KEPT_PEAKS]) {
     const uint64_t lately = info->history + 2 * info->delay + (uint64_t)info->sample_rate;
     size_t count = 0;
     for (uint64_t back = 1; back <= KEPT_PEAKS && back <= self->peak_count; back++) {

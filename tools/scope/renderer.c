@@ -7,7 +7,8 @@
 
 #include "tools/command.h"
 
-enum { SURFACE, PALETTE, PAGE, PALETTE_COLOURS = 256 }; /* the first three are texture units too */
+enum { SURFACE, PALETTE, PAGE }; /* the textures, and their units */
+enum { PALETTE_COLOURS = 256 };
 
 /* One triangle covers the viewport, where `place` runs from 0 to 1. */
 static const char vertex_shader[] = "#version 330 core\n"
@@ -146,7 +147,8 @@ static void load_page(renderer *self, cairo_surface_t *page) {
 void renderer_draw(renderer *self, cairo_surface_t *page, cairo_rectangle_t hole, size_t columns,
                    double highest) {
     load_page(self, page);
-    const int left = (int)floor(hole.x), bottom = self->page_height - (int)ceil(hole.y + hole.height);
+    const int left = (int)floor(hole.x),
+              bottom = self->page_height - (int)ceil(hole.y + hole.height);
     const int width = (int)ceil(hole.x + hole.width) - left,
               height = self->page_height - (int)floor(hole.y) - bottom;
     const GLuint heat = self->heat_program;

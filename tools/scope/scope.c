@@ -5,14 +5,22 @@
 
 #include "tools/command.h"
 
-enum { OPTION_SNAPSHOT = 1, OPTION_REFERENCE, OPTION_CHANNEL, OPTION_SPEED, OPTION_COUNT, OPTION_PRINT };
+enum {
+    OPTION_SNAPSHOT = 1,
+    OPTION_REFERENCE,
+    OPTION_CHANNEL,
+    OPTION_SPEED,
+    OPTION_COUNT,
+    OPTION_PRINT
+};
 
 #ifndef HAVE_OPENGL
 static int run(int argc, char **argv) {
     settings_options settings = {0};
     while (next_option(&scope_command, argc, argv, &settings) != -1)
         continue;
-    exit_usage("scope needs OpenGL, which this build left out; install libglfw3-dev and libegl-dev, and build again");
+    exit_usage("scope needs OpenGL, which this build left out; install libglfw3-dev and "
+               "libegl-dev, and build again");
 }
 #else
 #include "tools/scope/offscreen.h"
@@ -53,10 +61,11 @@ static void choose_reference(scope *self) {
     if (self->reference)
         self->controls.reference = reference_number(self->stream.instance, self->reference);
     if (self->controls.reference == info->references)
-        exit_usage("--reference: there is no \"%s\"; peaktag info lists the names", self->reference);
+        exit_usage("--reference: there is no \"%s\"; peaktag info lists the names",
+                   self->reference);
     if (self->controls.channel >= info->channels)
-        exit_usage("--channel cannot be %u; count from 0, below channels = %u", self->controls.channel,
-                   info->channels);
+        exit_usage("--channel cannot be %u; count from 0, below channels = %u",
+                   self->controls.channel, info->channels);
 }
 
 static int show(scope *self, const char *name) {
@@ -94,14 +103,17 @@ static int run(int argc, char **argv) {
         switch (option) {
         case OPTION_SNAPSHOT: self.snapshot = optarg; break;
         case OPTION_REFERENCE: self.reference = optarg; break;
-        case OPTION_CHANNEL: self.controls.channel = (uint32_t)option_count("--channel", optarg, 0, 63); break;
+        case OPTION_CHANNEL:
+            self.controls.channel = (uint32_t)option_count("--channel", optarg, 0, 63);
+            break;
         case OPTION_SPEED: self.speed = speed_from(optarg); break;
         case OPTION_COUNT: self.stream.count = option_count("--count", optarg, 1, 9e15); break;
         default: self.stream.printer.style = print_style_named(optarg);
         }
     }
     if (argc - optind != 1)
-        exit_usage("scope takes one recording, - for stdin, or soapy: for a radio; see peaktag scope --help");
+        exit_usage("scope takes one recording, - for stdin, or soapy: for a radio; see peaktag "
+                   "scope --help");
     if (self.snapshot && !has_ending(self.snapshot, ".png"))
         exit_usage("--snapshot cannot write \"%s\"; end the name in .png", self.snapshot);
     if (self.snapshot)

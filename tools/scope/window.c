@@ -116,9 +116,14 @@ static void await_drawing(pthread_t drawing, int status) {
 int window_run(player *stream, canvas_controls controls) {
     char title[300];
     (void)snprintf(title, sizeof title, "peaktag: %s", stream->input.name);
-    controls.hint = "← → reference     ↑ ↓ channel     F follow the strongest     Space hold     Q quit";
-    window self = {open_glfw(title, controls.width, controls.height), stream, stream->info.references,
-                   stream->info.channels, .lock = PTHREAD_MUTEX_INITIALIZER, .controls = controls};
+    controls.hint =
+        "← → reference     ↑ ↓ channel     F follow the strongest     Space hold     Q quit";
+    window self = {open_glfw(title, controls.width, controls.height),
+                   stream,
+                   stream->info.references,
+                   stream->info.channels,
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .controls = controls};
     glfwSetWindowUserPointer(self.glfw, &self);
     glfwSetKeyCallback(self.glfw, take_key);
     glfwSetFramebufferSizeCallback(self.glfw, take_size);

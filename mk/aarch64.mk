@@ -1,0 +1,20 @@
+# The core, cross-built for the Arm of a Jetson and tested under qemu-user. It needs Debian.
+
+ARM := $(abspath $(BUILD))-aarch64
+ARM_PACKAGES := libarchive-dev libc6-dev libconfig-dev libcriterion-dev libfftw3-dev libjansson-dev \
+    libliquid-dev libvolk2-dev
+ARM_LIBS := $(ARM)/root/usr/lib/aarch64-linux-gnu:$(ARM)/root/lib/aarch64-linux-gnu
+EMULATED = EMULATOR=$$(command -v qemu-aarch64) QEMU_LD_PREFIX=$(ARM)/root QEMU_CPU=cortex-a76 qemu-aarch64
+
+$(ARM)/root/made: mk/aarch64.mk
+	mk/install-packages mk/packages-aarch64.txt
+	mk/make-sysroot arm64 $(@D) $(ARM_PACKAGES)
+	@touch $@
+
+.PHONY: test-aarch64
+test-aarch64: $(ARM)/root/made ## cross-build the core for aarch64, and run its tests under qemu-user
+	+$(MAKE) --no-print-directory BUILD=$(ARM) CC='aarch64-linux-gnu-gcc --sysroot=$(ARM)/root' CUDA=0 \
+	    LDFLAGS=-Wl,-rpath-link,$(ARM_LIBS) MORE_SUPPORT=tests/aarch64/emulated_exec.c \
+	    $(addprefix $(ARM)/,suite failures libfailing.so)
+	$(EMULATED) $(ARM)/suite
+	$(EMULATED) $(ARM)/failures
