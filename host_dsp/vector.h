@@ -11,7 +11,11 @@ typedef float complex cf32;
 /* Compiles a loop for each x86 vector width, and picks one when the library loads. The thread
  * sanitizer cannot run that early. */
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#if __GNUC__ >= 12
 #define VECTORISED __attribute__((target_clones("default", "arch=x86-64-v3", "arch=x86-64-v4")))
+#else
+#define VECTORISED __attribute__((target_clones("default", "avx2", "avx512f")))
+#endif
 #else
 #define VECTORISED
 #endif

@@ -1,5 +1,6 @@
 # The core, cross-built for the Arm of a Jetson and tested under qemu-user. It needs Debian.
 
+TESTS ?= *
 ARM := $(abspath $(BUILD))-aarch64
 ARM_PACKAGES := libarchive-dev libc6-dev libconfig-dev libcriterion-dev libfftw3-dev libjansson-dev \
     libliquid-dev libvolk2-dev
@@ -16,5 +17,5 @@ test-aarch64: $(ARM)/root/made ## cross-build the core for aarch64, and run its 
 	+$(MAKE) --no-print-directory BUILD=$(ARM) CC='aarch64-linux-gnu-gcc --sysroot=$(ARM)/root' CUDA=0 \
 	    LDFLAGS=-Wl,-rpath-link,$(ARM_LIBS) MORE_SUPPORT=tests/aarch64/emulated_exec.c \
 	    $(addprefix $(ARM)/,suite failures libfailing.so)
-	$(EMULATED) $(ARM)/suite
-	$(EMULATED) $(ARM)/failures
+	$(EMULATED) $(ARM)/suite --filter '$(TESTS)'
+	$(EMULATED) $(ARM)/failures --filter '$(TESTS)'

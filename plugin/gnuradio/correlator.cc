@@ -11,7 +11,7 @@ constexpr uint64_t BUFFER_ITEMS = 1 << 16;
 
 } // namespace
 
-correlator::correlator(setup given) : search_block("peaktag_correlator", std::move(given)) {
+correlator::correlator(setup given) : search_block("peaktag_correlator", std::move(given), 0) {
     const auto channels = static_cast<int>(layout.channels);
     std::vector<int> sizes(2 * layout.channels, sizeof(float));
     std::fill_n(sizes.begin(), channels, layout.bytes);

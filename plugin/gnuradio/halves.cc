@@ -11,19 +11,39 @@ constexpr size_t PARCEL_SAMPLES = 1 << 15;
 
 } // namespace
 
-/* The scheduler ends a sink whose input is empty and done, with no last call. A history of one old item
- * keeps it from ever being empty. */
+/* The scheduler ends a sink whose input is empty and done, with no last call. So one item stays. */
 sink::sink(setup given, const std::string &name)
-    : search_block("peaktag_sink", std::move(given)) {
-    set_history(2);
+    : search_block("peaktag_sink", std::move(given), 1) {
     if (name.empty())
         return;
     onward = link::join(name, link::end::sink, layout);
     samples.resize(PARCEL_SAMPLES * layout.sample_bytes());
 }
 
+bool sink::start() {
+    ended = stopping = false;
+    return search_block::start();
+}
+
+/* If no item has come since the start, there was none to keep, and the last calls are made here. */
+bool sink::stop() {
+    stopping = true;
+    gr_vector_int no_items(layout.channels);
+    gr_vector_const_void_star inputs;
+    gr_vector_void_star outputs;
+    while (!ended && detail()->done())
+        ended = general_work(0, no_items, inputs, outputs) == WORK_DONE;
+    return true;
+}
+
+void sink::end() {
+    ended = true;
+    if (onward)
+        onward->put({});
+}
+
 int sink::hand_on(size_t /*room*/, gr_vector_void_star & /*outputs*/, int64_t timeout_us) {
-    if (onward && !onward->wait_for_room())
+    if (onward && !stopping && !onward->wait_for_room())
         return 0;
     peaktag_output out{};
     out.samples = onward ? samples.data() : nullptr;
@@ -32,12 +52,11 @@ int sink::hand_on(size_t /*room*/, gr_vector_void_star & /*outputs*/, int64_t ti
     try {
         due = pull(out, timeout_us);
     } catch (const std::exception &) {
-        if (onward)
-            onward->put({});
+        end();
         throw;
     }
-    if (onward && !due)
-        onward->put({});
+    if (!due)
+        end();
     else if (onward && out.sample_count > 0)
         onward->put({out.offset,
                      {samples.data(), samples.data() + out.sample_count * layout.sample_bytes()},

@@ -15,12 +15,18 @@ class sink : public search_block {
     /* With no name, it has no source. */
     sink(setup given, const std::string &name);
 
+    bool start() override;
+    bool stop() override;
+
   protected:
     int hand_on(size_t room, gr_vector_void_star &outputs, int64_t timeout_us) override;
 
   private:
+    void end();
+
     std::shared_ptr<link> onward;
     std::vector<char> samples;
+    bool ended = false, stopping = false;
 };
 
 class source : public sync_block {

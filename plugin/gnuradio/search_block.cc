@@ -19,9 +19,9 @@ constexpr size_t EVENTS_AT_A_TIME = 256;
 
 } // namespace
 
-search_block::search_block(const std::string &name, setup wanted_setup)
+search_block::search_block(const std::string &name, setup wanted_setup, uint64_t kept)
     : block(name, io_signature::make(0, 0, 0), io_signature::make(0, 0, 0)),
-      wanted(std::move(wanted_setup)), core(wanted), facts(core.info()) {
+      wanted(std::move(wanted_setup)), core(wanted), facts(core.info()), kept_back(kept) {
     void *space = nullptr;
     size_t room = 0;
     check(peaktag_reserve(core.get(), &space, &room)); /* refused for input from the device */
@@ -110,6 +110,8 @@ bool search_block::start() {
         tags = {};
         pushed = horizon = 0;
     }
+    if (nitems_read(0) == 0)
+        unconsumed = 0;
     started = true;
     drained = false;
     early_changes.clear();
@@ -120,7 +122,7 @@ bool search_block::input_has_ended() {
     for (int port = 0; port < detail()->ninputs(); port++) {
         const buffer_reader_sptr input = detail()->input(port);
         const thread::scoped_lock held(*input->mutex());
-        if (input->done() && input->items_available() <= old_items())
+        if (input->done() && static_cast<uint64_t>(input->items_available()) <= unconsumed)
             return true;
     }
     return false;
@@ -139,7 +141,7 @@ void search_block::forecast(int /*noutput_items*/, gr_vector_int &ninput_items_r
     const bool call_anyway =
         patience_us() > 0 || (pushed > horizon && timer_rang) || input_has_ended();
     for (int &required : ninput_items_required)
-        required = call_anyway ? 0 : old_items() + 1;
+        required = call_anyway ? 0 : static_cast<int>(unconsumed) + 1;
 }
 
 void search_block::check_rate(const tag_t &tag) {
@@ -157,7 +159,7 @@ void search_block::check_rate(const tag_t &tag) {
  * returns how many items may go in. Giving the same stamp again changes nothing. */
 size_t search_block::mark_time(size_t count) {
     static const pmt::pmt_t rx_time = pmt::intern("rx_time");
-    const uint64_t first = nitems_read(0);
+    const uint64_t first = nitems_read(0) + unconsumed;
     std::vector<tag_t> stamps;
     get_tags_in_range(stamps, 0, first, first + count, rx_time);
     for (const tag_t &stamp : stamps) {
@@ -174,7 +176,7 @@ size_t search_block::mark_time(size_t count) {
 void search_block::keep_tags(size_t count) {
     std::vector<tag_t> found;
     for (uint32_t port = 0; port < facts.channels; port++) {
-        const uint64_t first = nitems_read(port);
+        const uint64_t first = nitems_read(port) + unconsumed;
         get_tags_in_range(found, port, first, first + count);
         for (tag_t &tag : found) {
             check_rate(tag);
@@ -195,10 +197,12 @@ size_t search_block::feed(size_t count, const gr_vector_const_void_star &inputs)
     if (count == 0)
         return 0;
     keep_tags(count);
-    layout.interleave(inputs.data(), old_items(), count, space);
+    layout.interleave(inputs.data(), unconsumed, count, space);
     check(peaktag_commit(core.get(), count));
     pushed += count;
-    consume_each(static_cast<int>(count));
+    const uint64_t used = unconsumed + count;
+    unconsumed = std::min(used, kept_back);
+    consume_each(static_cast<int>(used - unconsumed));
     return count;
 }
 
@@ -244,10 +248,12 @@ int search_block::general_work(int noutput_items, gr_vector_int &ninput_items,
                                gr_vector_const_void_star &input_items,
                                gr_vector_void_star &output_items) {
     try {
-        const int offered = *std::min_element(ninput_items.begin(), ninput_items.end()) - old_items();
+        const auto available =
+            static_cast<size_t>(*std::min_element(ninput_items.begin(), ninput_items.end()));
+        const size_t offered = available - std::min<size_t>(available, unconsumed);
         const size_t fed = offered > 0 ? feed(offered, input_items) : 0;
         answer_due |= fed > 0;
-        if (!drained && offered <= 0 && input_has_ended()) {
+        if (!drained && offered == 0 && input_has_ended()) {
             check(peaktag_drain(core.get()));
             drained = true;
         }

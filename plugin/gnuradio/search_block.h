@@ -37,7 +37,8 @@ class search_block : public block {
                      gr_vector_void_star &output_items) final;
 
   protected:
-    search_block(const std::string &name, setup wanted);
+    /* `kept_back` items of input stay unconsumed until the end. */
+    search_block(const std::string &name, setup wanted, uint64_t kept_back);
 
     /* Gives out what the core has ready. Returns general_work()'s result. */
     virtual int hand_on(size_t room, gr_vector_void_star &outputs, int64_t timeout_us) = 0;
@@ -62,7 +63,6 @@ class search_block : public block {
     void keep_tags(size_t count);
     void check_rate(const tag_t &tag);
     void publish(const peaktag_event &event, const peaktag_output &out);
-    int old_items() const { return static_cast<int>(history()) - 1; } /* before the new input */
     bool input_has_ended();
     int64_t patience_us() const;
 
@@ -74,8 +74,10 @@ class search_block : public block {
     peaktag_info facts{};
     std::atomic<int64_t> mark_delay{-1};
 
+    const uint64_t kept_back;
     waiting_tags tags;
     uint64_t pushed = 0, horizon = 0; /* indices */
+    uint64_t unconsumed = 0;          /* items that are pushed and still in the input */
     bool started = false, drained = false, answer_due = false, has_warned = false;
     clock::time_point last_call;
 };

@@ -174,7 +174,8 @@ def test_a_stage_changes_what_is_searched_and_not_what_is_handed_on(bench):
     assert np.array_equal(chain.samples, bench.air)
 
 
-def test_input_from_the_device_is_refused(bench):
+def test_input_from_the_device_is_refused(bench, monkeypatch):
+    monkeypatch.setenv("FAIL_AT", "1000000")
     stand_in = {} if BACKEND == "cuda" else {"library": BUILD / "libfailing.so"}
     with pytest.raises(ValueError, match="peaktag_cuda_push"):
         correlator(bench, cuda={"input": "device", **stand_in})
@@ -328,19 +329,24 @@ def test_a_pause_in_the_middle_of_a_burst_loses_nothing(bench, kind, pause):
         assert [fields["offset"] for _, fields in values(chain.out)] == BURSTS
 
 
-@pytest.mark.parametrize("kind", [peaktag.correlator, peaktag.sink])
-def test_a_stream_that_ends_straight_after_a_pause_gives_its_tail(bench, kind):
+@pytest.mark.parametrize("in_halves", [False, True])
+def test_a_stream_that_ends_straight_after_a_pause_gives_its_tail(bench, in_halves):
     radio = Radio()
-    chain = Chain(radio, kind(bench.settings, backend=BACKEND))
+    if in_halves:
+        chain = Chain(radio, peaktag.sink(bench.settings, backend=BACKEND, name="tail"))
+        chain.graph.connect(peaktag.source("tail"), chain.out)
+    else:
+        chain = Chain(radio, correlator(bench))
     chain.graph.start()
     radio.send(bench.air)
     wait_until(lambda: chain.block.info()["samples"] == len(bench.air))
-    wait_until(lambda: chain.peaks.num_messages() == 2)
+    wait_until(lambda: len(chain.out.data()) >= BURSTS[-1])
     chain.graph.lock()
     radio.send(None)
     chain.graph.unlock()
     chain.graph.wait()
-    assert [fields["offset"] for fields in messages(chain.peaks)] == BURSTS
+    assert [fields["offset"] for _, fields in values(chain.out)] == BURSTS
+    assert np.array_equal(chain.samples, bench.air)
 
 
 def test_an_empty_stream_ends_the_source_too(bench):

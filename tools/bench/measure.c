@@ -136,28 +136,35 @@ latency measure_latency(const workload *load, const frame_trial *trial) {
 typedef struct {
     const workload *load;
     size_t span;
-    uint64_t pushed;
+    uint64_t pushed, answered;
 } own_frames;
 
+/* Stages that delay the samples need that many past the frame's end, so the pushes run ahead. */
 static uint32_t answer_frame(void *context, const float *frame) {
+    (void)frame;
     own_frames *self = context;
+    const workload *load = self->load;
+    const peaktag_info *info = &load->info;
+    self->answered += info->frame;
+    const uint64_t due = self->answered + info->delay - (info->frame - 1);
+    for (size_t taken = 1; self->pushed < due && taken > 0; self->pushed += taken) {
+        const size_t place = self->pushed % load->loop;
+        require(peaktag_push(load->instance, (const float *)load->signal + 2 * place,
+                             least(due - self->pushed, load->loop - place), &taken));
+    }
     peaktag_event best = {0};
     peaktag_output out = {
         .size = sizeof out, .events = &best, .max_events = 1, .event_size = sizeof best};
-    size_t taken = 0;
-    require(peaktag_push(self->load->instance, frame, self->load->info.frame, &taken));
-    self->pushed += taken;
-    while (out.horizon < self->pushed)
-        require(peaktag_pull(self->load->instance, &out, PEAKTAG_FOREVER));
-    const peaktag_info *info = &self->load->info;
-    if (taken < info->frame ||
-        (self->pushed >= info->shortest && (best.frame + 1) * info->frame != self->pushed))
+    while (self->pushed == due && out.horizon < self->answered)
+        require(peaktag_pull(load->instance, &out, PEAKTAG_FOREVER));
+    if (self->pushed < due ||
+        (self->answered >= info->shortest && (best.frame + 1) * info->frame != self->answered))
         exit_running("the benchmark lost a frame, or its answer");
     return (uint32_t)(best.offset % self->span);
 }
 
 latency measure_own_latency(const workload *load, size_t frames, size_t span, bool sleeps) {
-    own_frames own = {load, span, 0};
+    own_frames own = {load, span, 0, 0};
     return measure_latency(load, &(frame_trial){answer_frame, &own, frames, span, sleeps});
 }
 
