@@ -196,7 +196,7 @@ double bank_rate_at(uint32_t references, uint32_t length, uint32_t frequencies, 
     cudaGraph_t graph = nullptr;
     cudaGraphExec_t ready = nullptr;
     check(cudaStreamEndCapture(stream, &graph), "capturing");
-    check(cudaGraphInstantiateWithFlags(&ready, graph, 0), "making the graph");
+    check(cudaGraphInstantiate(&ready, graph, nullptr, nullptr, 0), "making the graph");
     const double graphs = rate_of([&] {
         check(cudaGraphLaunch(ready, stream), "launching the graph");
         check(cudaStreamSynchronize(stream), "running the graph");
