@@ -98,16 +98,16 @@ class whole_history : memory {
   public:
     whole_history(uint32_t frame, uint32_t frames, const float *waveform, size_t length)
         : frame(frame), size(frame * frames) {
-        cudaStream_t stream = lanes[0].stream.get();
+        cudaStream_t stream = even.stream.get();
         check(cudaMemsetAsync(history.get(), 0, size * sizeof(float2), stream), "clearing");
         check(cudaMemsetAsync(reference.get(), 0, size * sizeof(float2), stream), "clearing");
         copy(reference.get(), waveform, length * sizeof(float2), stream);
-        lanes[0].fft.run(reference.get(), reference.get(), CUFFT_FORWARD);
+        even.fft.run(reference.get(), reference.get(), CUFFT_FORWARD);
         check(cudaStreamSynchronize(stream), "transforming the reference");
     }
 
     uint32_t answer(const float *samples) {
-        const lane &own = lanes[count % 2];
+        const lane &own = count % 2 ? odd : even;
         cudaStream_t stream = own.stream.get();
         memcpy(staged.get(), samples, frame * sizeof(float2));
         copy(&history[count++ * frame % size], staged.get(), frame * sizeof(float2), stream);
@@ -139,7 +139,7 @@ class whole_history : memory {
     gpu_array<float2> reference = on_device.take<float2>(size, total);
     gpu_array<float2> staged = pinned.take<float2>(frame, total);
     gpu_array<unsigned long long> result = pinned.take<unsigned long long>(1, total);
-    lane lanes[2] = {lane(*this), lane(*this)};
+    lane even{*this}, odd{*this};
 };
 
 /* Blocks are (stretch of points, reference). */
