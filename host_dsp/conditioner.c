@@ -22,9 +22,9 @@ static void remove_mean(running_mean *kept, uint64_t memory, cf32 *samples, size
     *kept = own;
 }
 
-void conditioner_run(const conditioner *self, const sample_ring *raw, const sample_ring *searched,
+void conditioner_run(const conditioner *self, const sample_ring *raw, const sample_ring *made,
                      uint64_t position, size_t count) {
-    cf32 *out = (cf32 *)ring_at(searched, position);
+    cf32 *out = (cf32 *)ring_at(made, position);
     const size_t channels = raw->channels;
     samples_scale(ring_at(raw, position), raw->format, 1, count * channels, (float *)out);
     for (size_t i = 0; self->swap_iq && i < count * channels; i++)

@@ -17,9 +17,9 @@ typedef struct {
     running_mean *means; /* for each channel; cleared to start again */
 } conditioner;
 
-/* From `count` samples of `raw` to the same places in `searched`, which is cf32. They do not wrap
+/* From `count` samples of `raw` to the same places in `made`, which is cf32. They do not wrap
  * round the ring. Samples that are not finite stay so. */
-void conditioner_run(const conditioner *self, const sample_ring *raw, const sample_ring *searched,
+void conditioner_run(const conditioner *self, const sample_ring *raw, const sample_ring *made,
                      uint64_t position, size_t count);
 
 #endif

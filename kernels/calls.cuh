@@ -3,6 +3,9 @@
 #ifndef KERNELS_CALLS_CUH
 #define KERNELS_CALLS_CUH
 
+#include <cuda.h>
+#include <dlfcn.h>
+
 #include <future>
 #include <stdexcept>
 
@@ -53,19 +56,40 @@ int poll_on_engine(const backend_host &host, IsDone is_done) {
     return code < 0 || done ? code : BACKEND_BUSY;
 }
 
+/* Puts the thread's context back, or its lack of one. The runtime could only choose a device again,
+ * which starts GPU 0 for a thread that never used it. */
+class kept_context {
+  public:
+    kept_context() { (void)driver().get(&context); }
+    kept_context(const kept_context &) = delete;
+    ~kept_context() { (void)driver().set(context); }
+
+  private:
+    struct calls {
+        void *library = dlopen("libcuda.so.1", RTLD_NOW); /* loaded already, as a GPU is open */
+        decltype(&cuCtxGetCurrent) get =
+            reinterpret_cast<decltype(get)>(dlsym(library, "cuCtxGetCurrent"));
+        decltype(&cuCtxSetCurrent) set =
+            reinterpret_cast<decltype(set)>(dlsym(library, "cuCtxSetCurrent"));
+    };
+
+    static const calls &driver() {
+        static const calls found;
+        return found;
+    }
+
+    CUcontext context = nullptr;
+};
+
 /* On the application's thread, for the sake of its streams or its OpenGL context. */
 template <class Work>
 int on_caller(const backend_host &host, Work work) {
-    int theirs = host.device;
-    const int code = as_code(host, PEAKTAG_ERROR_USAGE, [&] {
-        (void)cudaGetDevice(&theirs);
+    const kept_context theirs;
+    return as_code(host, PEAKTAG_ERROR_USAGE, [&] {
         (void)cudaSetDevice(host.device); /* as in aside() */
         (void)cudaGetLastError();
         work();
     });
-    if (theirs != host.device)
-        (void)cudaSetDevice(theirs);
-    return code;
 }
 
 #endif

@@ -30,7 +30,6 @@ void device_input::push(uint64_t position, const peaktag_cuda_input &input) {
 }
 
 void device_input::copy_out(uint64_t position, size_t count, void *to) {
-    order_behind(handing_on.get(), reader, caught_up.get());
     for_each_part(ring, position, count, [&](unsigned char *part, size_t before, size_t bytes) {
         check(cudaMemcpyAsync(static_cast<char *>(to) + before, part, bytes, cudaMemcpyDefault,
                               handing_on.get()),

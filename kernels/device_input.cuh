@@ -17,7 +17,7 @@ class device_input {
     sample_ring ring;
     cudaStream_t reader;
     owned_stream handing_on = make_stream();
-    owned_event pushed = make_event(), caught_up = make_event();
+    owned_event pushed = make_event();
 };
 
 #endif

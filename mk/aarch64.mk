@@ -15,7 +15,7 @@ $(ARM)/root/made: mk/aarch64.mk
 .PHONY: test-aarch64
 test-aarch64: $(ARM)/root/made ## cross-build the core for aarch64, and run its tests under qemu-user
 	+$(MAKE) --no-print-directory BUILD=$(ARM) CC='aarch64-linux-gnu-gcc --sysroot=$(ARM)/root' CUDA=0 \
-	    LDFLAGS=-Wl,-rpath-link,$(ARM_LIBS) MORE_SUPPORT=tests/aarch64/emulated_exec.c \
+	    LDFLAGS=-Wl,-rpath-link,$(ARM_LIBS) CPPFLAGS=-DPATIENCE=6000 MORE_SUPPORT=tests/aarch64/emulated_exec.c \
 	    $(addprefix $(ARM)/,suite failures libfailing.so)
 	$(EMULATED) $(ARM)/suite --filter '$(TESTS)'
 	$(EMULATED) $(ARM)/failures --filter '$(TESTS)'

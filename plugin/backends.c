@@ -86,7 +86,7 @@ int backend_check_cpu(const backend_host *host) {
 }
 
 int backend_answer(backend *self, int code, bool late, double timeout) {
-    if (code != BACKEND_BUSY || !(late || atomic_load(&self->hung)))
+    if (!atomic_load(&self->hung) && !(code == BACKEND_BUSY && late))
         return code;
     atomic_store(&self->hung, true);
     return fail(PEAKTAG_ERROR_BACKEND,

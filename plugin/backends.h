@@ -40,7 +40,8 @@ static inline bool backend_is_late(int64_t since_ns, double timeout) {
     return (double)(now_ns() - since_ns) > timeout * 1e9;
 }
 
-/* Gives back a poll's code, unless it is BACKEND_BUSY too late: then the back end has hung. */
+/* Gives back a poll's code, unless it is BACKEND_BUSY too late: then the back end has hung, and
+ * none of its later answers counts. */
 int backend_answer(backend *self, int code, bool late, double timeout);
 
 /* Adds to the message of a failure the stages that were running, and gives back its code. */

@@ -171,6 +171,13 @@ static int pass_over(engine *self, uint64_t position) {
     return PEAKTAG_OK;
 }
 
+/* The source copies from the device with no ordering, so what is final must have arrived there. */
+static int await_arrival(engine *self, uint64_t position) {
+    fetcher fetching = fetcher_of(self);
+    return self->stream->on_device && position > self->settled ? fetch_await_input(&fetching)
+                                                               : PEAKTAG_OK;
+}
+
 /* With the lock held: moves out the banks that no find can point at any more. */
 static void retire_banks(engine *self) {
     for (bank **link = &self->banks; *link;) {
@@ -218,6 +225,7 @@ static int release(engine *self) {
     if (count == 0 && final == self->final && !stretch_done)
         return IDLE;
 
+    TRY(await_arrival(self, self->in.origin + final));
     const event_maker maker = maker_of(self);
     int made =
         pass_over(self, self->in.origin + final - (stretch_done ? 0 : self->stream->lookback));
@@ -319,7 +327,7 @@ static void discard_jobs(engine *self) {
     }
     fetcher fetching = fetcher_of(self); /* a push that is still queued could land on newer ones */
     if (!atomic_load(&fetching.from->hung))
-        fetch_unsearched(&fetching, 0, 0);
+        fetch_await_input(&fetching);
 }
 
 static void *run(void *argument) {

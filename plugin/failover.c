@@ -19,6 +19,8 @@ int failover_begin(engine *self, int code) {
     if (self->settings->backend != BACKEND_AUTO)
         return code;
     TRY(failover_note_cause(self));
+    if (atomic_load(&all->current->hung))
+        TRY(stream_abandon_searched(self->stream));
     TRY(backend_open(&all->spare, backend_fallback(), self->settings, self->host));
     TRY(backend_attach(&all->spare, self->host, stream_rings(self->stream)));
     TRY(feeder_remake(&self->feeder, &all->spare));

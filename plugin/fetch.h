@@ -18,7 +18,11 @@ int fetch_searched(fetcher *self, uint64_t begin, uint64_t end);
 /* [engine] Waits for those. */
 int fetch_wait(fetcher *self);
 
-/* [engine] Waits for all that has been pushed or fed, and then for these, which may be none. */
+/* [engine] Waits for all that has been pushed or fed, and then for these. */
 int fetch_unsearched(fetcher *self, uint64_t begin, uint64_t end);
+
+static inline int fetch_await_input(fetcher *self) {
+    return fetch_unsearched(self, 0, 0);
+}
 
 #endif

@@ -5,7 +5,9 @@
 #include "plugin/limits.h"
 #include "plugin/sized.h"
 
-static size_t room_in(stream *self) {
+/* With the lock held: lends room for up to `most` samples. Views lose what lies there, so while
+ * there are any it goes a part at a time. */
+static size_t lend_room(stream *self, size_t most) {
     const bool can_open = self->open || self->opened - self->reading < STRETCH_CAPACITY;
     const uint64_t oldest =
         min_u64(self->read - self->lookback, self->pinned) - self->stage_history;
@@ -13,13 +15,13 @@ static size_t room_in(stream *self) {
     const bool full = !can_open || room == 0;
     self->stalls += full && !self->stalled;
     self->stalled = full;
-    return full ? 0 : room;
+    const size_t lent =
+        full ? 0 : min_u64(min_u64(room, most), self->ring.capacity / (self->views ? 4 : 1));
+    self->intact_from = max_u64(self->intact_from, self->written + lent - self->ring.capacity);
+    return lent;
 }
 
-int peaktag_reserve(peaktag *instance, void **space, size_t *room) {
-    if (!instance || !space || !room)
-        return fail_null("peaktag_reserve");
-    stream *self = &instance->stream;
+static int reserve(stream *self, size_t most, void **space, size_t *room) {
     if (self->on_device)
         return fail(PEAKTAG_ERROR_USAGE,
                     "samples came from the host, and cuda.input is \"device\"; "
@@ -27,10 +29,16 @@ int peaktag_reserve(peaktag *instance, void **space, size_t *room) {
     stream_lock(self);
     const int code = stream_failure(self);
     *room = self->reserved =
-        code == PEAKTAG_OK ? ring_straight(&self->ring, self->written, room_in(self)) : 0;
+        code == PEAKTAG_OK ? lend_room(self, ring_straight(&self->ring, self->written, most)) : 0;
     *space = ring_at(&self->ring, self->written);
     stream_unlock(self);
     return code;
+}
+
+int peaktag_reserve(peaktag *instance, void **space, size_t *room) {
+    if (!instance || !space || !room)
+        return fail_null("peaktag_reserve");
+    return reserve(&instance->stream, SIZE_MAX, space, room);
 }
 
 static void open_stretch(stream *self) {
@@ -90,15 +98,13 @@ int peaktag_push(peaktag *instance, const void *samples, size_t count, size_t *t
     if (!instance || !taken || (!samples && count > 0))
         return fail_null("peaktag_push");
     const size_t bytes = ring_sample_bytes(&instance->stream.ring);
+    const size_t most = min_u64(count, instance->stream.ring.capacity);
     *taken = 0;
-    /* The room may be in two parts, either side of the ring's end. */
-    for (int part = 0; part < 2 && *taken < count; part++) {
+    for (size_t room = 1; room > 0 && *taken < most;) {
         void *space = NULL;
-        size_t room = 0;
-        const int code = peaktag_reserve(instance, &space, &room);
+        const int code = reserve(&instance->stream, most - *taken, &space, &room);
         if (code < 0)
             return *taken > 0 ? PEAKTAG_OK : code;
-        room = min_u64(room, count - *taken);
         memcpy(space, (const char *)samples + *taken * bytes, room * bytes);
         TRY(peaktag_commit(instance, room));
         *taken += room;
@@ -118,7 +124,7 @@ int peaktag_cuda_push(peaktag *instance, const peaktag_cuda_input *input, size_t
                     "peaktag_cuda_push() needs an instance opened with cuda.input = \"device\"");
     stream_lock(self);
     const int code = stream_failure(self);
-    known.count = min_u64(known.count, room_in(self));
+    known.count = lend_room(self, known.count);
     stream_unlock(self);
     if (code < 0 || known.count == 0)
         return code;

@@ -100,6 +100,17 @@ void stream_destroy(stream *self, bool ring_in_use) {
     pthread_mutex_destroy(&self->lock);
 }
 
+int stream_abandon_searched(stream *self) {
+    sample_ring fresh = self->searched;
+    if (fresh.bytes == self->conditioned.bytes)
+        return PEAKTAG_OK;
+    TRY(map_ring(&fresh));
+    stream_lock(self);
+    self->searched.bytes = fresh.bytes;
+    stream_unlock(self);
+    return PEAKTAG_OK;
+}
+
 /* Positions carry on, so that nothing a back end has kept is taken for a new sample. */
 void stream_reset(stream *self) {
     stream_lock(self);

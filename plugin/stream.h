@@ -53,7 +53,7 @@ typedef struct {
     /* Fixed at creation. */
     sample_ring ring;
     sample_ring conditioned; /* the same ring, unless the conditioner makes a copy */
-    sample_ring searched;    /* the same as that, unless there are stages on samples */
+    sample_ring searched;    /* the same as that, unless there are stages on samples; see below */
     conditioner conditioner; /* whose means are the sink's alone */
     float *scores;           /* s(n) at each of the ring's samples and channels, or NULL */
     uint64_t lookback;
@@ -67,8 +67,13 @@ typedef struct {
     uint64_t read, final, written;
     uint64_t pinned; /* a look back needs the samples from here on; or UINT64_MAX */
     uint64_t read_index;
-    arrivals settled;   /* the newest samples that a finished job has read, for views */
+
     int64_t written_ns; /* when samples last came to an engine that was asleep */
+
+    /* For views, which read without holding the sink back. */
+    uint32_t views;
+    arrivals settled;     /* the newest samples that a finished job has read */
+    uint64_t intact_from; /* searched samples before this position may have been written over */
 
     /* Stretches are numbered as they open, and kept until the source has passed them. */
     stretch stretches[STRETCH_CAPACITY];
@@ -97,6 +102,9 @@ int stream_create(stream *self, bool with_scores, bool with_stages);
 /* A GPU that has hung may still read the ring, which is then left to it. */
 void stream_destroy(stream *self, bool ring_in_use);
 uint64_t stream_bytes(const stream *self);
+
+/* [engine] Moves the stages' output to new memory, where a GPU that has hung cannot write late. */
+int stream_abandon_searched(stream *self);
 
 /* Starts again at index 0. Nothing else may be running. */
 void stream_reset(stream *self);

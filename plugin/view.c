@@ -2,7 +2,9 @@
  * and drops a picture whose samples were written over meanwhile.
  *
  * On a GPU the back end's painter does the work. Otherwise the view has a CPU back end of its own,
- * which runs on the caller's thread alone. */
+ * which runs on the caller's thread alone. That can be slower than the stream, so it works on a
+ * copy of the samples. */
+#include "host_dsp/samples.h"
 #include "plugin/instance.h"
 #include "plugin/sized.h"
 #include "plugin/surface.h"
@@ -19,6 +21,7 @@ struct peaktag_view {
     const backend *beside; /* the instance's, when the next two were opened */
     void *painter;
     backend cpu;
+    sample_ring copy; /* of the one channel */
 };
 
 static void leave_backend(peaktag_view *self) {
@@ -29,6 +32,19 @@ static void leave_backend(peaktag_view *self) {
     if (self->bank)
         bank_close(self->bank);
     backend_close(&self->cpu);
+    free(self->copy.bytes);
+    self->copy.bytes = NULL;
+}
+
+static uint64_t history_of(const peaktag_view *self) {
+    const bank_plan *plan = &self->bank->plan;
+    return max_u64(self->instance->stream.lookback, plan->length + plan->frame);
+}
+
+static void count_view(stream *shared, int change) {
+    stream_lock(shared);
+    shared->views += change;
+    stream_unlock(shared);
 }
 
 static int open_on(peaktag_view *self, const backend *current) {
@@ -36,10 +52,13 @@ static int open_on(peaktag_view *self, const backend *current) {
     if (painter)
         return painter->open(current->handle, &self->bank->plan, self->channel, self->columns,
                              &self->painter, &self->bank->on.shape);
-    sample_ring channel = self->instance->stream.searched;
-    channel.bytes += self->channel * format_bytes(channel.format);
+    const uint64_t most = max_u64(history_of(self), bank_shortest(self->bank) + 1);
+    self->copy = (sample_ring){NULL, power_of_two_from(most), 1, FORMAT_CF32};
+    self->copy.bytes = malloc(ring_bytes(&self->copy));
+    if (!self->copy.bytes)
+        return fail_memory("the view");
     TRY(backend_open(&self->cpu, backend_fallback(), &self->instance->settings, &self->host));
-    TRY(backend_attach(&self->cpu, &self->host, (ring_pair){channel, channel}));
+    TRY(backend_attach(&self->cpu, &self->host, (ring_pair){self->copy, self->copy}));
     return bank_open(self->bank, &self->cpu);
 }
 
@@ -88,6 +107,7 @@ int peaktag_view_open(peaktag *instance, peaktag_view_setup *setup, peaktag_view
     if (!self)
         return fail_memory("the view");
     self->instance = instance;
+    count_view(&instance->stream, 1);
     const int code = open_view(self, &known);
     if (code < 0)
         peaktag_view_close(self);
@@ -100,6 +120,7 @@ int peaktag_view_open(peaktag *instance, peaktag_view_setup *setup, peaktag_view
 void peaktag_view_close(peaktag_view *view) {
     if (!view)
         return;
+    count_view(&view->instance->stream, -1);
     leave_backend(view);
     bank_destroy(view->bank);
     names_free(&view->names);
@@ -114,8 +135,7 @@ static arrivals choose_samples(const peaktag_view *self, peaktag_picture *pictur
     arrivals in = shared->settled;
     stream_unlock(shared);
     const bank_plan *plan = &self->bank->plan;
-    uint64_t first =
-        in.end - min_u64(in.end, max_u64(shared->lookback, plan->length + plan->frame));
+    uint64_t first = in.end - min_u64(in.end, history_of(self));
     if (bank_integrates(self->bank))
         first = jobs_newest_dwell(plan, in.end);
     in.begin = max_u64(in.begin, first);
@@ -126,17 +146,52 @@ static arrivals choose_samples(const peaktag_view *self, peaktag_picture *pictur
     if (jobs_next(self->bank, &in, &job))
         picture->lags =
             bank_integrates(self->bank) ? job.lags : in.end - in.begin - plan->length + 1;
+    if (picture->lags > 0 && bank_integrates(self->bank))
+        in.end = job.end - in.origin;
     picture->column_lags = max_u64(1, divide_up(picture->lags, self->columns));
     return in;
 }
 
-static int add_on_cpu(const peaktag_view *self, const search_job *job,
-                      const surface_columns *columns, float *cells) {
-    search_result result;
-    TRY(self->cpu.table->start(self->bank->on.handle, 0, job));
-    TRY(self->cpu.table->collect(self->bank->on.handle, 0, &result));
-    surface_paint(cells, columns, &self->bank->plan, job, &result);
+static bool is_intact(const peaktag_view *self, const arrivals *in) {
+    stream *shared = &self->instance->stream;
+    stream_lock(shared);
+    const bool intact = in->origin + in->begin >= shared->intact_from;
+    stream_unlock(shared);
+    return intact;
+}
+
+static bool next_job(bank *rows, const arrivals *in, search_job *job) {
+    if (!jobs_next(rows, in, job))
+        return false;
+    job->fresh = job->end;
+    rows->started += jobs_advance(rows, job);
+    return true;
+}
+
+static surface_columns columns_of(const peaktag_view *self, const peaktag_picture *picture) {
+    return (surface_columns){picture->offset, picture->column_lags, self->columns};
+}
+
+static int paint_on_gpu(peaktag_view *self, const arrivals *in, peaktag_picture *picture) {
+    const painter_table *painter = self->beside->table->painter;
+    const surface_columns columns = columns_of(self, picture);
+    for (search_job job; next_job(self->bank, in, &job);)
+        TRY(painter->add(self->painter, &job, &columns));
+    TRY(painter->show(self->painter, picture));
+    picture->dropped = !is_intact(self, in);
     return PEAKTAG_OK;
+}
+
+static void copy_samples(const peaktag_view *self, const arrivals *in) {
+    stream *shared = &self->instance->stream;
+    stream_lock(shared);
+    const sample_ring searched = shared->searched;
+    stream_unlock(shared);
+    const uint64_t end = in->origin + in->end;
+    for (uint64_t at = in->origin + in->begin, part; at < end; at += part) {
+        part = ring_straight(&self->copy, at, end - at);
+        samples_read(&searched, self->channel, at, part, (cf32 *)ring_at(&self->copy, at));
+    }
 }
 
 static void trace_on_cpu(const peaktag_view *self, const peaktag_picture *picture) {
@@ -148,45 +203,41 @@ static void trace_on_cpu(const peaktag_view *self, const peaktag_picture *pictur
     }
 }
 
-static int paint(peaktag_view *self, const arrivals *in, const peaktag_picture *picture) {
-    const painter_table *painter = self->beside->table->painter;
-    const surface_columns columns = {picture->offset, picture->column_lags, self->columns};
+static int paint_on_cpu(peaktag_view *self, const arrivals *in, peaktag_picture *picture) {
+    if (is_intact(self, in))
+        copy_samples(self, in);
+    picture->dropped = !is_intact(self, in);
+    if (picture->dropped)
+        return PEAKTAG_OK;
     bank *rows = self->bank;
-    if (!painter && picture->surface)
-        memset(picture->surface, 0, sizeof(float) * rows->plan.references * self->columns);
-    for (search_job job; jobs_next(rows, in, &job); rows->started += jobs_advance(rows, &job)) {
-        job.fresh = job.end;
-        TRY(painter ? painter->add(self->painter, &job, &columns)
-                    : add_on_cpu(self, &job, &columns, picture->surface));
+    const surface_columns columns = columns_of(self, picture);
+    memset(picture->surface, 0, sizeof(float) * rows->plan.references * self->columns);
+    for (search_job job; next_job(rows, in, &job);) {
+        search_result result;
+        TRY(self->cpu.table->start(rows->on.handle, 0, &job));
+        TRY(self->cpu.table->collect(rows->on.handle, 0, &result));
+        surface_paint(picture->surface, &columns, &rows->plan, &job, &result);
     }
-    if (painter)
-        return painter->show(self->painter, picture);
     trace_on_cpu(self, picture);
     return PEAKTAG_OK;
 }
 
-static bool is_intact(stream *shared, uint64_t position) {
-    stream_lock(shared);
-    const bool intact = shared->written <= position + shared->ring.capacity;
-    stream_unlock(shared);
-    return intact;
-}
-
 int peaktag_view_paint(peaktag_view *view, peaktag_picture *picture) {
     peaktag_picture known;
-    TRY(SIZED_READ(peaktag_picture, column_lags, &known, picture));
+    TRY(SIZED_READ(peaktag_picture, dropped, &known, picture));
     if (!view)
         return fail_null("peaktag_view_paint");
     if (!known.pixel_buffer == !known.surface)
         return fail(PEAKTAG_ERROR_USAGE, "a picture needs either `pixel_buffer` or `surface`");
     TRY(follow_backend(view));
-    if (known.pixel_buffer && !view->painter)
+    if (!known.surface && !view->painter)
         return fail(PEAKTAG_ERROR_USAGE, "the %s back end has no pixel buffers; give a `surface`",
                     view->beside->table->name);
     const arrivals in = choose_samples(view, &known);
+    known.dropped = 0;
     if (known.lags > 0)
-        TRY(paint(view, &in, &known));
-    if (!is_intact(&view->instance->stream, in.origin + in.begin))
+        TRY(view->painter ? paint_on_gpu(view, &in, &known) : paint_on_cpu(view, &in, &known));
+    if (known.dropped)
         known.lags = 0;
     sized_write(picture, known.size, &known, sizeof known);
     return PEAKTAG_OK;

@@ -28,13 +28,16 @@ typedef struct {
     struct CUstream_st *stream;
     /* Or, if this is set, on a stream of peaktag's once it has happened. Record it first. */
     struct CUevent_st *ready;
-    /* If this is set, peaktag records it: it happens when the samples taken have been copied. */
+    /* If this is set and any samples are taken, peaktag records it behind their copy. */
     struct CUevent_st *released;
 } peaktag_cuda_input;
 
 /* [sink] Like peaktag_push(). It queues the copy, and waits for nothing. The host has no copy of
- * the samples, so the CPU cannot take over from a GPU that fails. The `samples` of peaktag_pull()
- * may then be device memory too. */
+ * the samples, so the CPU cannot take over from a GPU that fails. Searches queue behind
+ * the work that makes the samples, and that counts towards cuda.timeout.
+ *
+ * The `samples` of peaktag_pull() may then be device memory too. They are there when it returns,
+ * and no work of the caller's may still be using that memory when it is called. */
 PEAKTAG_API int peaktag_cuda_push(peaktag *instance, const peaktag_cuda_input *input,
                                   size_t *taken);
 
@@ -50,7 +53,8 @@ enum { PEAKTAG_STAGE_SAMPLES = 1, PEAKTAG_STAGE_SCORES = 2 };
 /* One call's work. The arrays do not overlap, and are on the device unless the twin is called.
  *
  * Samples are I, Q pairs scaled to +-1, as [sample][channel]. `in` has the stage's `history` before
- * it; where the stream has no samples, they are 0. Blocks come in order.
+ * it, which is 0 on a restart. Blocks follow each other until the next restart. Behind a delay they
+ * start before a stretch's first sample, and zeros after its last one push the tail out.
  *
  * Scores are s(n), as [channel][reference][lag] with `pitch` from one row to the next. A block has
  * one dwell or some lags, of references of one length. What is left in `out` is cut to 0 ... 1. */
@@ -71,7 +75,8 @@ typedef struct {
 } peaktag_block;
 
 /* A stage's functions return NULL, or the cause of a failure, which peaktag copies and reports with
- * the stage's name. No two are called at once. None may call peaktag on the same instance. */
+ * the stage's name. No two are called at once, but each may be on a different thread. None may call
+ * peaktag on the same instance, or leave another device current. */
 typedef struct {
     size_t size;
     uint32_t kind;
@@ -98,9 +103,12 @@ typedef struct {
     void *context;         /* likewise, or NULL */
     double sample_rate;
     uint32_t channels;
+    uint32_t device;     /* the GPU's number, for a runtime that keeps its own choice */
+    size_t most_samples; /* in a block of samples */
 } peaktag_stage_setup;
 
-/* Fills in a stage, whose `size` is set and whose other fields are 0. It needs no GPU. */
+/* Sets the fields of a stage one by one: they are 0, and an older library's end at its `size`. It
+ * needs no GPU. */
 typedef const char *peaktag_stage_maker(const peaktag_stage_setup *setup, peaktag_stage *stage);
 
 /* What a shared object in the settings' `stages` defines. */
@@ -145,14 +153,15 @@ typedef struct {
     /* What peaktag_view_paint() did. With no lags there is no picture, and the buffer is spoilt. */
     uint64_t offset, lags;
     uint64_t column_lags; /* columns past the last lag are 0 */
+    uint32_t dropped;     /* 1 if there are none because the stream has overtaken the samples */
 } peaktag_picture;
 
 /* [any] Blocks while the back end prepares the reference. The caller owns *view. */
 PEAKTAG_API int peaktag_view_open(peaktag *instance, peaktag_view_setup *setup,
                                   peaktag_view **view);
 
-/* [any] Blocks until the picture is done. A pixel buffer needs the cuda back end on the context's
- * own GPU, and must keep its size until the view is closed. */
+/* [any] Blocks until the picture is done, with no timeout. A pixel buffer needs the cuda back end
+ * on the context's own GPU, and may not be resized or deleted until the view is closed. */
 PEAKTAG_API int peaktag_view_paint(peaktag_view *view, peaktag_picture *picture);
 
 /* [any] Frees the view, which may be NULL. The OpenGL context that it used must be current. */

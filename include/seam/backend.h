@@ -39,7 +39,7 @@ typedef struct {
     const stage_chain *sample_stages, *score_stages;
 } backend_host;
 
-/* On the host. They are the same ring unless there are stages on samples. */
+/* On the host. They are the same ring unless there are stages on samples, which read `input`. */
 typedef struct {
     sample_ring input, searched;
 } ring_pair;
@@ -52,11 +52,11 @@ typedef struct {
     char method[160];
 } bank_shape;
 
-/* For samples that only the device has: those pushed there, and those that its stages make. */
+/* For what only the device has: samples pushed there, and its stages with what they make. */
 typedef struct {
     /* [sink] Queues the copy of all of the input to a position. */
     int (*push)(void *backend, uint64_t position, const peaktag_cuda_input *input);
-    /* [source] Copies pushed samples to memory of any kind, and waits for that. */
+    /* [source] Copies samples that have arrived to memory of any kind, and waits for that. */
     int (*copy_out)(void *backend, uint64_t position, size_t count, void *to);
     /* [engine] Queues a copy into the host's searched ring, at once or behind all of the input. */
     int (*fetch)(void *backend, uint64_t begin, uint64_t end, bool behind_input);

@@ -56,8 +56,9 @@ int feeder_remake(feeder *self, const backend *on) {
         number--;
     const uint64_t begin = stream_stretch(shared, number - 1)->begin;
     const uint64_t oldest = min_u64(shared->final - shared->lookback, shared->pinned);
-    stream_unlock(shared);
     const uint64_t from = max_u64(begin, min_u64(oldest, reached));
+    shared->intact_from = max_u64(shared->intact_from, from);
+    stream_unlock(shared);
     start_at(self, number, max_u64(begin, from - self->chain->history), from);
     return feeder_make(self, on, reached);
 }

@@ -1,6 +1,6 @@
 /* Cuts the stream into feeds for the stages on samples, as far as the search needs them.
  *
- * A stage keeps nothing that it needs: its history is handed to it. So when the GPU is lost, the
+ * A stage's history is handed to it, and not kept by it. So when the GPU is lost, the
  * twins can make the searched samples again from the host's ring. */
 #ifndef PLUGIN_STAGES_FEEDER_H
 #define PLUGIN_STAGES_FEEDER_H

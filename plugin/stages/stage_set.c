@@ -40,8 +40,13 @@ static int add(stage_set *self, const settings *wanted, const char *origin,
     if (self->on_samples.count + self->on_scores.count == MAX_STAGES)
         return fail(PEAKTAG_ERROR_SETTINGS, "%s: stages: there are over %d; join some of them",
                     origin, MAX_STAGES);
-    const peaktag_stage_setup setup = {sizeof setup, entry->arguments ? entry->arguments : "",
-                                       entry->context, wanted->sample_rate, wanted->channels};
+    const peaktag_stage_setup setup = {sizeof setup,
+                                       entry->arguments ? entry->arguments : "",
+                                       entry->context,
+                                       wanted->sample_rate,
+                                       wanted->channels,
+                                       wanted->device,
+                                       stage_feed_limit(wanted->channels)};
     peaktag_stage made = {.size = sizeof made};
     const char *cause = entry->make(&setup, &made);
     if (cause)

@@ -89,10 +89,10 @@ static void fail_each(const char *backend) {
     cr_assert(!__lsan_do_recoverable_leak_check || __lsan_do_recoverable_leak_check() == 0);
 }
 
-Test(allocations, each_failure_is_an_error_on_liquid, .timeout = 300) {
+Test(allocations, each_failure_is_an_error_on_liquid, .timeout = PATIENCE) {
     fail_each("backend=liquid");
 }
 
-Test(allocations, each_failure_is_an_error_on_cpu, .timeout = 300) {
+Test(allocations, each_failure_is_an_error_on_cpu, .timeout = PATIENCE) {
     fail_each("backend=cpu");
 }

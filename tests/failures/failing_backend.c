@@ -147,6 +147,18 @@ static void name_busy_stages(void *backend, char *text, size_t capacity) {
 
 static const resident_table resident = {push, copy_out, fetch, fetched, name_busy_stages};
 
+/* What a GPU that was given up does if it wakes with a fetch still queued. */
+PEAKTAG_API void fetch_late(void);
+void fetch_late(void) {
+    memset(on_host.searched.bytes, 0, ring_bytes(&on_host.searched));
+}
+
+/* It answers again. */
+PEAKTAG_API void recover(void);
+void recover(void) {
+    atomic_store(&calls_left, 1L << 30);
+}
+
 PEAKTAG_API const backend_table peaktag_cuda_backend = {
     BACKEND_VERSION, "cuda", true,    open_backend, attach, close_backend, open_bank,
     close_bank,      start,  collect, rest,         feed,   &resident,     NULL};

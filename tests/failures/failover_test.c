@@ -1,10 +1,12 @@
 /* The back end fails at each of its steps in turn. */
+#include <dlfcn.h>
 #include <math.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "tests/support/staged.h"
 
-TestSuite(failover, .timeout = 300);
+TestSuite(failover, .timeout = PATIENCE);
 
 enum { CALLS_TO_OPEN = 4 }; /* open, two banks, attach */
 
@@ -153,6 +155,53 @@ Test(failover, the_fault_says_its_cause_and_looking_back_survives_it) {
     cr_assert_eq(peaktag_look_back(instance, &asked), PEAKTAG_OK);
     cr_assert_eq(asked.peaks, 15);
     peaktag_close(instance);
+    scene_free(&signal);
+}
+
+static void make_it(const char *act) {
+    ((void (*)(void))dlsym(dlopen(beside_the_tests("libfailing.so"), RTLD_NOW), act))();
+}
+
+Test(failover, a_gpu_that_wakes_late_cannot_write_over_what_the_twins_made) {
+    setenv("HANG", "1", 1);
+    scene signal = two_banks();
+    probe echo = {.back = 3};
+    const peaktag_stage_entry stage = probe_on_samples("echo", &echo);
+    peaktag *instance = trial_open(&(trial){failing("backend=auto", CALLS_TO_OPEN),
+                                            .threshold = 0.4, .stages = &stage, .stage_count = 1},
+                                   &signal);
+    size_t taken = 0;
+    peaktag_push(instance, signal.samples, 3000, &taken);
+    peaktag_event event;
+    peaktag_output out = {sizeof out, &event, 1, sizeof event};
+    cr_assert(peaktag_pull(instance, &out, PEAKTAG_FOREVER) == 0 &&
+              event.kind == PEAKTAG_EVENT_FAULT);
+    make_it("fetch_late");
+    const peaktag_reference wanted = {sizeof wanted, "late",
+                                      (const float *)signal.references->samples, 40};
+    peaktag_lookback asked = {sizeof asked, &wanted, .events = &event, .max_events = 1,
+                              .event_size = sizeof event};
+    cr_assert_eq(peaktag_look_back(instance, &asked), PEAKTAG_OK);
+    cr_assert_eq(asked.peaks, 15);
+    peaktag_close(instance);
+    scene_free(&signal);
+}
+
+Test(failover, a_late_answer_from_before_a_reset_is_not_believed) {
+    setenv("HANG", "1", 1);
+    scene signal = two_banks();
+    const trial settings = {failing("backend=auto", CALLS_TO_OPEN + 2), .threshold = 0.4,
+                            .frame = 256};
+    peaktag *instance = trial_open(&settings, &signal);
+    size_t taken = 0;
+    peaktag_push(instance, signal.samples + 77, 2000, &taken);
+    usleep(5000);
+    cr_assert_eq(peaktag_reset(instance), PEAKTAG_OK);
+    make_it("recover");
+    outcome found = trial_run_on(&settings, &signal, instance);
+    definition_check(&settings, &signal, &found);
+    peaktag_close(instance);
+    outcome_free(&found);
     scene_free(&signal);
 }
 

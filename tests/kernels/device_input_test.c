@@ -11,7 +11,7 @@ static void need_a_gpu(void) {
     require_backend("backend=cuda");
 }
 
-TestSuite(device_input, .timeout = 120);
+TestSuite(device_input, .timeout = PATIENCE);
 
 static scene bursts(size_t count) {
     need_a_gpu();
@@ -74,6 +74,25 @@ Test(device_input, a_push_does_not_wait_for_the_producer) {
         peaks += out.event_count > 0 && peak.offset == 1000;
     }
     cr_assert(peaks == 1 && out.horizon == 4096 && producer_is_released());
+    peaktag_close(instance);
+    scene_free(&signal);
+}
+
+Test(device_input, nor_does_a_pull_of_what_is_final) {
+    scene signal = bursts(4096);
+    peaktag *instance = trial_open(&(trial){ON_DEVICE, .best = true}, &signal);
+    void *samples = device_allocate(2048 * 8);
+    size_t taken = 0;
+    cr_assert_eq(producer_push(instance, signal.samples, 2048, &taken), PEAKTAG_OK);
+    peaktag_event best[8];
+    peaktag_output out = {sizeof out, best, 8, sizeof *best, samples, .max_samples = 1};
+    cr_assert_eq(peaktag_pull(instance, &out, PEAKTAG_FOREVER), PEAKTAG_OK);
+    producer_hold(true);
+    cr_assert_eq(producer_push(instance, signal.samples + 2048, 512, &taken), PEAKTAG_OK);
+    cr_assert(peaktag_pull(instance, &out, 0) == PEAKTAG_OK && out.sample_count == 1);
+    cr_assert_not(producer_is_released());
+    producer_hold(false);
+    cr_assert(device_equals(samples, signal.samples + 1, 8));
     peaktag_close(instance);
     scene_free(&signal);
 }

@@ -7,7 +7,7 @@
 #include "tests/kernels/hold.h"
 #include "tests/support/definition.h"
 
-TestSuite(neighbours, .timeout = 120);
+TestSuite(neighbours, .timeout = PATIENCE);
 
 static scene bursts(size_t length) {
     scene signal = scene_create(40, 60000, 1, 0.5);

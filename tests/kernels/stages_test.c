@@ -6,7 +6,7 @@
 #include "tests/kernels/watch.h"
 #include "tests/support/staged.h"
 
-TestSuite(gpu_stages, .timeout = 200);
+TestSuite(gpu_stages, .timeout = PATIENCE);
 
 static watch *watch_example(const char *name, size_t outputs) {
     void *library = dlopen(beside_the_tests(name), RTLD_NOW);

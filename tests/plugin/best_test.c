@@ -3,7 +3,7 @@
 
 #include "tests/support/definition.h"
 
-TestSuite(best, .timeout = 300);
+TestSuite(best, .timeout = PATIENCE);
 
 ON_EVERY_BACKEND(best, a_burst_is_best_until_it_leaves_the_history) {
     for (size_t paced = 0; paced < 3; paced++) {

@@ -4,7 +4,7 @@
 
 #include "tests/support/trial.h"
 
-TestSuite(estimates, .timeout = 300);
+TestSuite(estimates, .timeout = PATIENCE);
 
 enum { SYMBOLS = 64 };
 

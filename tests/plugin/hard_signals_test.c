@@ -3,7 +3,7 @@
 
 #include "tests/support/trial.h"
 
-TestSuite(hard_signals, .timeout = 300);
+TestSuite(hard_signals, .timeout = PATIENCE);
 
 enum { BURSTS = 100, LENGTH = 256, APART = 2000 };
 

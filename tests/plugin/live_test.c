@@ -5,7 +5,7 @@
 
 #include "tests/support/definition.h"
 
-TestSuite(live, .timeout = 300);
+TestSuite(live, .timeout = PATIENCE);
 
 static void push_all(peaktag *instance, const scene *signal) {
     size_t taken = 0;

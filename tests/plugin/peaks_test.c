@@ -3,7 +3,7 @@
 
 #include "tests/support/definition.h"
 
-TestSuite(peaks, .timeout = 300);
+TestSuite(peaks, .timeout = PATIENCE);
 
 ON_EVERY_BACKEND(peaks, first_and_last_sample_and_back_to_back) {
     scene signal = scene_create(1, 5003, 1, 0.3);

@@ -4,7 +4,7 @@
 
 #include "tests/support/trial.h"
 
-TestSuite(pfa, .timeout = 600);
+TestSuite(pfa, .timeout = PATIENCE);
 
 enum { NOISE = 3000000 };
 #define PFA 4e-5 /* 120 false peaks, so that a factor of 2 is far outside chance */

@@ -5,7 +5,7 @@
 
 #include "tests/support/staged.h"
 
-TestSuite(property, .timeout = 3000);
+TestSuite(property, .timeout = 5 * PATIENCE);
 
 static size_t between(scene *random, double least, double most) {
     return (size_t)(least * pow(most / least, scene_uniform(random)));

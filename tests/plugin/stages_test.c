@@ -1,7 +1,7 @@
 /* The user's stages, on every back end. The property test draws them too. */
 #include "tests/support/staged.h"
 
-TestSuite(stages, .timeout = 200);
+TestSuite(stages, .timeout = PATIENCE);
 
 static scene bursts(size_t count) {
     scene signal = scene_create(160, count, 1, 0.3);

@@ -4,7 +4,7 @@
 
 #include "tests/support/definition.h"
 
-TestSuite(stream, .timeout = 120);
+TestSuite(stream, .timeout = PATIENCE);
 
 static scene signal;
 static peaktag *instance;

@@ -1,9 +1,10 @@
 /* Views, against the definition. */
 #include <math.h>
+#include <string.h>
 
 #include "tests/support/staged.h"
 
-TestSuite(view, .timeout = 200);
+TestSuite(view, .timeout = PATIENCE);
 
 enum { COLUMNS = 300, MOST_ROWS = 32 };
 
@@ -94,6 +95,65 @@ ON_EVERY_BACKEND(view, shows_what_the_stages_made) {
     const peaktag_stage_entry stage = probe_on_samples("echo", &echo);
     expect_picture(&(trial){backend, .best = true, .stages = &stage, .stage_count = 1}, 64, 0,
                    9000 - 63);
+}
+
+/* The dwell is longer than the history, so the ring does not keep it for the search's sake. */
+ON_FAST_BACKENDS(view, is_not_spoilt_by_a_driver_that_writes_into_its_loan) {
+    enum { PERIOD = 1000, STEP = 10 * PERIOD };
+    scene signal = scene_create(192, STEP, 1, 0.01);
+    const scene_reference *sync = scene_add_reference(&signal, 100);
+    for (size_t place = 500; place < STEP; place += PERIOD)
+        scene_plant(&signal, 0, sync, place, 1, 0);
+    peaktag *instance =
+        trial_open(&(trial){backend, .history = 1, .period = PERIOD, .looks = 9}, &signal);
+    canvas *own = open_canvas(instance, sync, 0);
+    peaktag_event event;
+    peaktag_output out = {sizeof out, &event, 1, sizeof event};
+    for (size_t pushed = 0, taken = 0; pushed < 40 * (size_t)STEP;) {
+        cr_assert(peaktag_push(instance, signal.samples, STEP, &taken) == PEAKTAG_OK &&
+                  taken == STEP);
+        for (pushed += STEP; out.horizon + STEP <= pushed;)
+            peaktag_pull(instance, &out, PEAKTAG_FOREVER);
+        void *space = NULL;
+        peaktag_reserve(instance, &space, &taken);
+        memset(space, 0, taken * sizeof *signal.samples);
+        cr_assert_eq(peaktag_view_paint(own->view, &own->picture), PEAKTAG_OK);
+        cr_assert(!own->picture.dropped && own->picture.lags == PERIOD);
+        cr_assert_gt(own->trace[500 / own->picture.column_lags], 0.99, "after %zu", pushed);
+    }
+    peaktag_view_close(own->view);
+    peaktag_close(instance);
+    free(own);
+    scene_free(&signal);
+}
+
+Test(view, drops_a_picture_whose_samples_have_been_lent_out) {
+    scene signal = scene_create(193, 4096, 1, 1);
+    scene_add_reference(&signal, 16);
+    peaktag *instance = trial_open(&(trial){"backend=liquid", .history = 1, .best = true}, &signal);
+    static float complex long_one[5000] = {1}, cells[COLUMNS];
+    const peaktag_reference given = {sizeof given, "shown", (const float *)long_one, 5000};
+    peaktag_info info = {sizeof info};
+    peaktag_get_info(instance, &info);
+    peaktag_event event;
+    peaktag_output out = {sizeof out, &event, 1, sizeof event};
+    size_t taken = 0;
+    for (size_t pushed = 0; pushed < info.ring; pushed += taken) {
+        peaktag_push(instance, signal.samples, 4096, &taken);
+        while (out.horizon < pushed + taken)
+            peaktag_pull(instance, &out, PEAKTAG_FOREVER);
+    }
+    void *space = NULL;
+    peaktag_reserve(instance, &space, &taken);
+    peaktag_view *view = NULL;
+    peaktag_view_setup setup = {sizeof setup, &given, 0, COLUMNS};
+    peaktag_picture picture = {sizeof picture, .surface = (float *)cells};
+    cr_assert_eq(peaktag_view_open(instance, &setup, &view), PEAKTAG_OK);
+    cr_assert_eq(peaktag_view_paint(view, &picture), PEAKTAG_OK);
+    cr_assert(picture.dropped && picture.lags == 0, "%zu of %lu were lent", taken, info.ring);
+    peaktag_view_close(view);
+    peaktag_close(instance);
+    scene_free(&signal);
 }
 
 Test(view, wrong_arguments_are_named) {

@@ -9,6 +9,11 @@
 
 #define RATE 1e6
 
+/* A test that takes this long has hung. An emulator is given longer. */
+#ifndef PATIENCE
+#define PATIENCE 600
+#endif
+
 /* Defines a test for each back end, whose body has `backend`: the settings that choose it. */
 #define ON_FAST_BACKENDS(suite, name)                                                              \
     static void suite##_##name(const char *backend);                                               \

@@ -58,8 +58,11 @@ static void choose_view(canvas *self, const canvas_controls *controls, const pea
         number = stays ? self->reference : reference_number(self->instance, ranked->reference);
         channel = stays ? self->rows.channel : ranked->channel;
     }
-    if (!self->view || number != self->reference || channel != self->rows.channel)
-        open_view(self, number, channel);
+    const bool is_new = number != self->reference || channel != self->rows.channel;
+    if (is_new || self->open_code == PEAKTAG_ERROR_BACKEND) /* the CPU may have taken over since */
+        self->open_code = open_view(self, number, channel);
+    if (is_new && self->open_code < 0)
+        say("warning: \"%s\" cannot be shown: %s", self->name, peaktag_last_error());
 }
 
 /* A picture that fails is dropped. If the GPU has failed, the stream will say so. */

@@ -20,6 +20,7 @@ typedef struct {
     cairo_surface_t *page;
 
     peaktag_view *view; /* or NULL */
+    int open_code;      /* what opening it gave */
     peaktag_view_setup rows;
     uint32_t reference;
     const char *name;

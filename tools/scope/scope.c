@@ -40,7 +40,7 @@ static int take_snapshot(scope *self) {
     int status = player_run(&self->stream);
     if (status == EXIT_SUCCESS) {
         canvas_draw(drawn, &self->stream.readings, &self->controls);
-        if (drawn->painted == 0)
+        if (drawn->painted == 0 && drawn->view)
             say("warning: the surface is empty, as the input ends with too few samples for \"%s\"",
                 drawn->name);
         cairo_surface_t *image = renderer_read(&drawn->renderer);
