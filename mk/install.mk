@@ -18,7 +18,7 @@ install-core: all
 	ln -sf $(SONAME) "$(ROOT)/lib/libpeaktag.so"
 	install -D -m 644 -t "$(ROOT)/include/peaktag" include/peaktag/*.h
 	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' packaging/peaktag.pc.in | \
-	    sed 's|@RPATH@|$(if $(SYSTEM_PREFIX),,-Wl$(comma)-rpath$(comma)$${libdir} )|' | \
+	    sed 's|@RPATH@|$(if $(SYSTEM_PREFIX),,-Xlinker -rpath=$${libdir} )|' | \
 	    install -D -m 644 /dev/stdin "$(ROOT)/lib/pkgconfig/peaktag.pc"
 	install -D -m 644 -t "$(ROOT)/share/man/man1" packaging/peaktag.1
 	install -D -m 644 packaging/peaktag.bash "$(ROOT)/share/bash-completion/completions/peaktag"
@@ -32,7 +32,7 @@ install-core: all
 install-cuda: all
 ifeq ($(CUDA),1)
 	install -D -m 644 -t "$(ROOT)/lib" $(BUILD)/libpeaktag-cuda.so $(BUILD)/libpeaktag-baselines.so
-	install -D -m 644 -t "$(ROOT)/lib/peaktag" $(STAGES)
+	install -D -m 644 -t "$(ROOT)/lib/peaktag-stages" $(STAGES)
 endif
 
 install-gnuradio: all
@@ -44,7 +44,7 @@ endif
 
 uninstall: ## remove what install put there
 	cd "$(ROOT)" && rm -rf bin/peaktag lib/libpeaktag.so* lib/libpeaktag-*.so lib/peaktag-flowgraph-bench.py \
-	    lib/peaktag include/peaktag lib/pkgconfig/peaktag.pc share/man/man1/peaktag.1 share/peaktag share/doc/peaktag \
+	    lib/peaktag-stages include/peaktag lib/pkgconfig/peaktag.pc share/man/man1/peaktag.1 share/peaktag share/doc/peaktag \
 	    share/bash-completion/completions/peaktag share/gnuradio/grc/blocks/peaktag_*.block.yml \
 	    $(PYTHON_DIR)/gnuradio/peaktag
 	$(REFRESH_LOADER)

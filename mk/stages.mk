@@ -1,8 +1,8 @@
 # The example stages: one in CUDA, and one in OpenACC where GCC can offload to NVIDIA's GPUs.
 
 ifeq ($(CUDA),1)
-STAGES += $(BUILD)/stages/lowpass.so
-$(BUILD)/stages/lowpass.so: $(call objects,flowgraphs/stages/lowpass.cu)
+STAGES += $(BUILD)/peaktag-stages/lowpass.so
+$(BUILD)/peaktag-stages/lowpass.so: $(call objects,flowgraphs/stages/lowpass.cu)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) -shared $^ -Wl,--exclude-libs,ALL $(CUDA_RUNTIME) -o $@
 endif
@@ -12,9 +12,9 @@ OPENACC ?= $(if $(wildcard $(shell $(CC) -print-file-name=accel/nvptx-none/mkoff
 OPENACC_ARCH ?= 75
 
 ifeq ($(OPENACC),1)
-STAGES += $(BUILD)/stages/blanker.so
+STAGES += $(BUILD)/peaktag-stages/blanker.so
 # GCC 12 puts its table of kernels among the constants, where it needs a text relocation.
-$(BUILD)/stages/blanker.so: flowgraphs/stages/blanker.c $(wildcard include/peaktag/*.h) $(BUILD)/flags
+$(BUILD)/peaktag-stages/blanker.so: flowgraphs/stages/blanker.c $(wildcard include/peaktag/*.h) $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(CC) $(C_DIALECT) -O2 -fPIC -fvisibility=hidden -shared -fopenacc -foffload=nvptx-none \
 	    -foffload-options=nvptx-none=-misa=sm_$(OPENACC_ARCH) -fcf-protection=none -fno-stack-protector \

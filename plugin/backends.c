@@ -1,8 +1,6 @@
 #include "plugin/backends.h"
 
-#include <dlfcn.h>
 #include <limits.h>
-#include <string.h>
 
 #include "host_dsp/host_backend.h"
 #include "plugin/library.h"
@@ -19,17 +17,9 @@ uint32_t backend_fallback(void) {
     return fast_table ? BACKEND_CPU : BACKEND_LIQUID;
 }
 
-static void beside_this_library(const char *name, char *path, size_t capacity) {
-    Dl_info own = {0};
-    dladdr(&liquid_backend, &own);
-    const char *slash = own.dli_fname ? strrchr(own.dli_fname, '/') : NULL;
-    (void)snprintf(path, capacity, "%.*s/%s", slash ? (int)(slash - own.dli_fname) : 0,
-                   slash ? own.dli_fname : "", name);
-}
-
 static int load_cuda(const settings *wanted, const backend_table **table) {
     char usual[PATH_MAX];
-    beside_this_library(CUDA_LIBRARY, usual, sizeof usual);
+    library_beside_core(CUDA_LIBRARY, usual, sizeof usual);
     const char *path = wanted->cuda_library ? wanted->cuda_library : usual;
     void *symbol = NULL;
     const char *fault = library_symbol(path, BACKEND_SYMBOL, &symbol);

@@ -228,7 +228,8 @@ int peaktag_view_paint(peaktag_view *view, peaktag_picture *picture) {
     if (!view)
         return fail_null("peaktag_view_paint");
     if (!known.pixel_buffer == !known.surface)
-        return fail(PEAKTAG_ERROR_USAGE, "a picture needs either `pixel_buffer` or `surface`");
+        return fail(PEAKTAG_ERROR_USAGE,
+                    "a picture needs either `pixel_buffer` or `surface`, and not both");
     TRY(follow_backend(view));
     if (!known.surface && !view->painter)
         return fail(PEAKTAG_ERROR_USAGE, "the %s back end has no pixel buffers; give a `surface`",

@@ -40,6 +40,9 @@ def test_an_installed_copy_runs_and_uninstalls(bench):
         "cc prefix/share/peaktag/flowgraphs/find_bursts.c $(pkg-config --cflags --libs peaktag) -lm"
     )
     assert "found 5 of 5" in shell(f"{build} && ./a.out", PKG_CONFIG_PATH=f"{prefix}/lib/pkgconfig")
+    if cuda:
+        stage = '{ library = "lowpass.so"; arguments = "cutoff=1e5 taps=3"; }'
+        assert "lowpass" in shell(f"prefix/bin/peaktag info -c radio.cfg -s 'stages=({stage})'")
     complete = ". prefix/share/bash-completion/completions/peaktag"
     complete += "; COMP_WORDS=(peaktag detect -s spa); COMP_CWORD=3"
     assert shell(f"{complete}; _peaktag prefix/bin/peaktag; echo $COMPREPLY") == "spacing=\n"

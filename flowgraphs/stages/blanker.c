@@ -80,7 +80,7 @@ const char *peaktag_make_stage(const peaktag_stage_setup *setup, peaktag_stage *
     char more = 0;
     // NOLINTNEXTLINE(cert-err34-c,bugprone-unchecked-string-to-number-conversion): checked below
     if (sscanf(setup->arguments, " level=%lf guard=%lf %c", &level, &guard, &more) != 2)
-        return "write its arguments as \"level=0.5 guard=4\"";
+        return "write its arguments as \"level=0.5 guard=4\", in that order";
     if (!(level > 0 && guard >= 0 && guard <= MOST_GUARD && guard == floor(guard)))
         return "level must be over 0, and guard a whole number up to 4096";
     blanker *made = malloc(sizeof *made);

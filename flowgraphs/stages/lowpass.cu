@@ -76,7 +76,7 @@ const char *peaktag_make_stage(const peaktag_stage_setup *setup, peaktag_stage *
     char more = 0;
     // NOLINTNEXTLINE(cert-err34-c,bugprone-unchecked-string-to-number-conversion): checked below
     if (sscanf(setup->arguments, " cutoff=%lf taps=%lf %c", &cutoff, &taps, &more) != 2)
-        return "write its arguments as \"cutoff=100e3 taps=63\"";
+        return "write its arguments as \"cutoff=100e3 taps=63\", in that order";
     if (!(cutoff > 0 && cutoff < setup->sample_rate / 2))
         return "cutoff must lie between 0 and half the sample rate";
     if (fmod(taps, 2) != 1 || taps > MOST_TAPS)

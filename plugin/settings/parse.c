@@ -90,6 +90,7 @@ static int read_stage(const parser *self, const config_setting_t *group, stage_e
     if (!entry->library)
         return fail(PEAKTAG_ERROR_SETTINGS, "%s: a stage needs a `library`; name its shared object",
                     whole.text);
+    entry->is_bare = !strchr(entry->library, '/');
     return anchor_path(self, config_setting_get_member(group, "library"), &entry->library);
 }
 

@@ -8,6 +8,7 @@ typedef struct stage_entry {
     struct stage_entry *next;
     char *origin; /* where it was written */
     char *name, *library, *arguments;
+    bool is_bare; /* `library` was written with no folder */
 } stage_entry;
 
 int stage_entry_assign(stage_entry *entry, const char *key, setting_value value,

@@ -78,9 +78,11 @@ static size_t edits_between(const char *typed, const char *known) {
     return row[length];
 }
 
-/* A key that holds all that was typed, as "frequency.step" does "step", beats any misspelling. */
+/* A key that holds all that was typed, as "frequency.step" does "step", or that starts as it does,
+ * beats any misspelling. */
 static size_t distance_between(const char *typed, const char *known) {
-    return edits_between(typed, known) + (strcasestr(known, typed) ? 0 : LONGEST_KEY);
+    const bool related = strcasestr(known, typed) || strncasecmp(known, typed, 3) == 0;
+    return edits_between(typed, known) + (related ? 0 : LONGEST_KEY);
 }
 
 int table_require(const setting *table, const char *key, const char *const *also,

@@ -1,10 +1,14 @@
 #include "plugin/stages/stage_set.h"
 
+#include <limits.h>
+#include <unistd.h>
+
 #include "plugin/library.h"
 #include "plugin/limits.h"
 #include "plugin/sized.h"
 
 #define MAKER_SYMBOL "peaktag_make_stage"
+#define INSTALLED_FOLDER "peaktag-stages/"
 
 static const char *fault_of(const peaktag_stage *made) {
     if (made->kind != PEAKTAG_STAGE_SAMPLES && made->kind != PEAKTAG_STAGE_SCORES)
@@ -57,6 +61,16 @@ static int add(stage_set *self, const settings *wanted, const char *origin,
     return code;
 }
 
+/* A bare name that is not beside the settings may be one of the stages beside the library. */
+static const char *path_of(const stage_entry *written, char installed[PATH_MAX]) {
+    char name[NAME_MAX + sizeof INSTALLED_FOLDER];
+    (void)snprintf(name, sizeof name, INSTALLED_FOLDER "%s", basename(written->library));
+    library_beside_core(name, installed, PATH_MAX);
+    const bool is_installed =
+        written->is_bare && access(written->library, F_OK) != 0 && access(installed, F_OK) == 0;
+    return is_installed ? installed : written->library;
+}
+
 static int add_loaded(stage_set *self, const settings *wanted, const stage_entry *written) {
     /* One with no name takes its file's, without the ending. */
     char stem[MAX_NAME + 1];
@@ -65,7 +79,8 @@ static int add_loaded(stage_set *self, const settings *wanted, const stage_entry
     peaktag_stage_entry entry = {sizeof entry, written->name ? written->name : stem, NULL,
                                  written->arguments, NULL};
     void *maker = NULL;
-    const char *fault = library_symbol(written->library, MAKER_SYMBOL, &maker);
+    char installed[PATH_MAX];
+    const char *fault = library_symbol(path_of(written, installed), MAKER_SYMBOL, &maker);
     if (fault)
         return fail(PEAKTAG_ERROR_SETTINGS,
                     "%s: stage \"%s\" cannot be loaded (%s); check `library`", written->origin,

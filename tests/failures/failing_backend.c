@@ -2,6 +2,7 @@
  * do all after it. With HANG set they never finish instead.
  *
  * As on a GPU, what is pushed to it or made by its stages is in rings of its own until fetched. */
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -151,6 +152,12 @@ static const resident_table resident = {push, copy_out, fetch, fetched, name_bus
 PEAKTAG_API void fetch_late(void);
 void fetch_late(void) {
     memset(on_host.searched.bytes, 0, ring_bytes(&on_host.searched));
+}
+
+PEAKTAG_API void await_failure(void);
+void await_failure(void) {
+    while (atomic_load(&calls_left) >= 0)
+        sched_yield();
 }
 
 /* It answers again. */

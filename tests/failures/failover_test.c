@@ -2,7 +2,6 @@
 #include <dlfcn.h>
 #include <math.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "tests/support/staged.h"
 
@@ -190,16 +189,17 @@ Test(failover, a_gpu_that_wakes_late_cannot_write_over_what_the_twins_made) {
 Test(failover, a_late_answer_from_before_a_reset_is_not_believed) {
     setenv("HANG", "1", 1);
     scene signal = two_banks();
-    const trial settings = {failing("backend=auto", CALLS_TO_OPEN + 2), .threshold = 0.4,
-                            .frame = 256};
+    const trial settings = {failing("backend=auto", CALLS_TO_OPEN + 2), .more = "cuda.timeout=0.5",
+                            .threshold = 0.4, .frame = 256};
     peaktag *instance = trial_open(&settings, &signal);
     size_t taken = 0;
     peaktag_push(instance, signal.samples + 77, 2000, &taken);
-    usleep(5000);
+    make_it("await_failure");
     cr_assert_eq(peaktag_reset(instance), PEAKTAG_OK);
     make_it("recover");
     outcome found = trial_run_on(&settings, &signal, instance);
     definition_check(&settings, &signal, &found);
+    cr_assert_str_neq(found.info.backend, "cuda");
     peaktag_close(instance);
     outcome_free(&found);
     scene_free(&signal);

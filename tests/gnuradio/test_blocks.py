@@ -164,11 +164,11 @@ def test_each_format_on_two_channels(bench, format, dtype):
     assert {fields["channel"] for _, fields in values(outs[1])} == {1}
 
 
-@pytest.mark.skipif(not (BUILD / "stages/blanker.so").exists(), reason="no OpenACC example")
+@pytest.mark.skipif(not (BUILD / "peaktag-stages/blanker.so").exists(), reason="no OpenACC example")
 def test_a_stage_changes_what_is_searched_and_not_what_is_handed_on(bench):
     bench.air[5010] = 1e3
-    assert offsets(Chain(bench.air, correlator(bench)).run().out) != BURSTS
-    blanker = {"library": BUILD / "stages/blanker.so", "arguments": "level=2 guard=3"}
+    assert offsets(Chain(bench.air, correlator(bench, stages=[])).run().out) != BURSTS
+    blanker = {"library": "blanker.so", "arguments": "level=2 guard=3"}
     chain = Chain(bench.air, correlator(bench, stages=[blanker])).run()
     assert offsets(chain.out) == BURSTS
     assert np.array_equal(chain.samples, bench.air)

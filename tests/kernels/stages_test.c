@@ -25,8 +25,8 @@ typedef struct {
 static examples run_examples(trial settings, scene *signal, const char *blanking,
                              const char *filtering, size_t outputs) {
     require_backend("backend=cuda");
-    examples all = {watch_example("stages/blanker.so", outputs),
-                    watch_example("stages/lowpass.so", outputs)};
+    examples all = {watch_example("peaktag-stages/blanker.so", outputs),
+                    watch_example("peaktag-stages/lowpass.so", outputs)};
     const peaktag_stage_entry stages[] = {watch_entry("blanker", blanking, all.blanker),
                                           watch_entry("lowpass", filtering, all.lowpass)};
     settings.stages = stages;

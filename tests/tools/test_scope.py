@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from conftest import BUILD, BURSTS, RECORDINGS, needs_recordings, peaktag, require_backend
 
-HEAT = np.s_[76:414, 91:809]  # inside its axes
+HEAT = np.s_[76:414, 91:749]  # inside its axes
 GRID = ["-s", "frequency.min=-2e4", "-s", "frequency.max=2e4"]
 
 pytestmark = pytest.mark.skipif("left out" in peaktag("scope").err, reason="no OpenGL")
@@ -83,6 +83,15 @@ def test_pixel_buffers_give_the_cpus_picture_of_a_gps_recording(tmp_path):
     assert shows_only(on_gpu, 3705 / 4000, 0.82)
     assert np.abs(on_gpu - on_cpu)[HEAT].max() <= 3  # one step of the palette
     assert np.mean(on_gpu[45:655] != on_cpu[45:655]) < 0.002
+
+
+def test_a_snapshot_is_of_the_end_even_if_the_reader_leaves(two_signals, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    arguments = [*two_signals, "-s", "backend=cpu", "-s", "report=best", "--speed", 0.1]
+    assert peaktag("scope", "--snapshot", tmp_path / "x.png", *arguments, stdout=writer).status == 0
+    os.close(writer)
+    assert shows_only(read_png(tmp_path / "x.png"), *SYNC_SPOT)
 
 
 def test_a_name_that_is_not_utf8_does_not_blank_the_page(bench):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from conftest import BUILD, BURSTS, peaktag, require_backend
 
-STAGES = BUILD / "stages"
+STAGES = BUILD / "peaktag-stages"
 BOTH = """stages = ( { library = "blanker.so"; arguments = "level=2 guard=2"; },
                      { library = "lowpass.so"; arguments = "cutoff=300e3 taps=41"; } );"""
 
@@ -34,8 +34,6 @@ def test_the_examples_dig_bursts_out_from_under_a_carrier_and_sparks(bench, back
     assert bench.detect(*arguments).offsets == []
     wanted = bench.detect(*arguments, recording="cleaned.cf32").events
 
-    for name in ("blanker.so", "lowpass.so"):
-        shutil.copy(STAGES / name, bench.folder)
     bench.configure(BOTH)
     for chunk in (77, 65536):
         found = bench.detect(*arguments, "--chunk", chunk)
@@ -47,12 +45,22 @@ def test_the_examples_dig_bursts_out_from_under_a_carrier_and_sparks(bench, back
     assert "lowpass: on samples, history 40, delay 20" in peaktag("info", "-c", bench.settings).out
 
 
+@needs_examples
+def test_a_library_beside_the_settings_comes_before_an_installed_one(bench):
+    shutil.copy(STAGES / "blanker.so", bench.folder / "lowpass.so")
+    bench.configure('stages = ( { library = "lowpass.so"; } );')
+    bench.detect().assert_refused("level=0.5")
+    bench.configure('stages = ( { library = "./blanker.so"; } );')
+    bench.detect().assert_refused("cannot be loaded")
+
+
 @pytest.mark.parametrize(
     ("written", "words"),
     [
         ('"lowpass.so"', ["list of groups"]),
         ('( { name = "x"; } )', ["needs a `library`"]),
         ('( { libary = "x.so"; } )', ['"library"']),
+        ('( { args = "x"; } )', ['"arguments"']),
         ('( { library = "absent.so"; } )', ['stage "absent"', "cannot be loaded"]),
         (
             f'( {{ name = "x"; library = "{BUILD}/libpeaktag.so"; }} )',

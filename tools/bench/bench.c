@@ -40,21 +40,28 @@ static void bench_flowgraph(const bench *self) {
 static const struct {
     const char *name;
     bench_workload *run;
-    bool needs_gpu;
+    enum { NOTHING, A_GPU, A_GPU_OR_BACKEND } needs; /* the last: or -s backend */
 } workloads[] = {
-    {"frame", bench_frame, true},      {"long", bench_long, true},
-    {"scope", bench_scope, true},      {"bank", bench_bank, true},
-    {"gps", bench_gps, true},          {"preamble", bench_preamble, true},
-    {"dense", bench_dense, false},     {"carrier", bench_carrier, false},
-    {"threads", bench_threads, false}, {"flowgraph", bench_flowgraph, false},
-    {"sweep", bench_sweep, false},     {"soak", bench_soak, true},
+    {"frame", bench_frame, A_GPU_OR_BACKEND},
+    {"long", bench_long, A_GPU_OR_BACKEND},
+    {"scope", bench_scope, A_GPU},
+    {"bank", bench_bank, A_GPU},
+    {"gps", bench_gps, A_GPU},
+    {"preamble", bench_preamble, A_GPU},
+    {"dense", bench_dense, NOTHING},
+    {"carrier", bench_carrier, NOTHING},
+    {"threads", bench_threads, NOTHING},
+    {"flowgraph", bench_flowgraph, NOTHING},
+    {"sweep", bench_sweep, NOTHING},
+    {"soak", bench_soak, A_GPU},
 };
 enum { WORKLOAD_COUNT = sizeof workloads / sizeof *workloads, USUAL_COUNT = WORKLOAD_COUNT - 2 };
 
 static const baseline_table *find_gpu(const bench *self) {
+    settings_options on_gpu = self->settings;
+    add_override(&on_gpu, "backend=cuda");
     workload load;
-    if (workload_try_open(&load, &(workload_plan){&self->settings, "backend=cuda", 1, 256, 1, 0}) <
-        0) {
+    if (workload_try_open(&load, &(workload_plan){&on_gpu, "", 1, 256, 1, 0}) < 0) {
         say("the GPU's workloads are left out: %s", peaktag_last_error());
         return NULL;
     }
@@ -82,7 +89,9 @@ static int run_workloads(bench *self, char **names, size_t count) {
     int status = EXIT_SUCCESS;
     for (size_t i = 0; i < (count ? count : USUAL_COUNT); i++) {
         const size_t chosen = count ? workload_named(names[i]) : i;
-        if (self->baselines || !workloads[chosen].needs_gpu)
+        if (self->baselines || workloads[chosen].needs == NOTHING ||
+            (workloads[chosen].needs == A_GPU_OR_BACKEND &&
+             overrides_key(&self->settings, "backend")))
             workloads[chosen].run(self);
         else if (count > 0)
             status = EXIT_RUNNING;

@@ -54,6 +54,19 @@ static workload open_frames(const bench *self, frame_case size, const char *wait
     return workload_open(&(workload_plan){&self->settings, own, 1, size.length, 1, 0});
 }
 
+static double whole_history_p50(const bench *self, const workload *load, frame_case size,
+                                size_t frames) {
+    const peaktag_reference wanted = copy_reference(load->instance, 0);
+    void *history =
+        self->baselines->open_history(size.frame, size.history, wanted.samples, wanted.length);
+    const size_t span = (size_t)size.frame * size.history;
+    const latency baseline = measure_latency(
+        load, &(frame_trial){self->baselines->answer, history, frames, span, false});
+    self->baselines->close_history(history);
+    free((void *)wanted.samples);
+    return baseline.p50;
+}
+
 /* A spinning instance would take a core from its baseline, so it is closed first. */
 static void compare_frames(const bench *self, frame_case size) {
     const size_t span = (size_t)size.frame * size.history;
@@ -64,20 +77,17 @@ static void compare_frames(const bench *self, frame_case size) {
     load = open_frames(self, size, "sleep");
     const size_t few = self->frames < BASELINE_FRAMES ? self->frames : BASELINE_FRAMES;
     const latency asleep = measure_own_latency(&load, few, span, true);
-    const peaktag_reference wanted = copy_reference(load.instance, 0);
-    void *history =
-        self->baselines->open_history(size.frame, size.history, wanted.samples, wanted.length);
-    const latency baseline =
-        measure_latency(&load, &(frame_trial){self->baselines->answer, history, few, span, false});
-    self->baselines->close_history(history);
-    free((void *)wanted.samples);
+    const double baseline = self->baselines ? whole_history_p50(self, &load, size, few) : 0;
     workload_close(&load);
 
     char name[64];
     (void)snprintf(name, sizeof name, "frame %u x %u, L %u: p50", size.frame, size.history,
                    size.length);
-    print_ratio((measured){name, own.p50}, (measured){"whole-history cuFFT", baseline.p50}, "us",
-                baseline.p50 / own.p50, size.target);
+    if (self->baselines)
+        print_ratio((measured){name, own.p50}, (measured){"whole-history cuFFT", baseline}, "us",
+                    baseline / own.p50, size.target);
+    else
+        printf("%-34s %8.4g us\n", name, own.p50);
     print_limit("p99.9", own.p999, "us", 250);
     (void)snprintf(name, sizeof name, "worst of %zu (%zu over 1 ms)", self->frames, own.late);
     print_limit(name, own.worst, "us", 1000);

@@ -146,13 +146,14 @@ input input_open_radio(const char *name, settings_options *settings) {
     if (!*driver.text && !*more)
         exit_usage("%s needs a radio; set radio.driver, or write soapy:driver=NAME", name);
     char arguments[2048];
-    (void)snprintf(arguments, sizeof arguments, "%s%s,%s", *driver.text ? "driver=" : "",
-                   driver.text, more);
+    (void)snprintf(arguments, sizeof arguments, "%s%s%s%s", *driver.text ? "driver=" : "",
+                   driver.text, *driver.text && *more ? "," : "", more);
     radio *own = allocate(1, sizeof *own);
     own->device = SoapySDRDevice_makeStrArgs(arguments);
     if (!own->device)
         exit_running(
-            "cannot open the radio \"%s\" (%s); SoapySDRUtil --find lists those that are there",
+            "cannot open the radio \"%s\" (%s); install its SoapySDR module, and look for it "
+            "with SoapySDRUtil --find",
             arguments, SoapySDRDevice_lastError());
     tune(own, settings);
     const sample_format format = choose_format(own, name, settings);

@@ -81,7 +81,7 @@ void picture_axes(cairo_t *pen, const panel *area) {
     picture_write(pen, box.x + box.width / 2, bottom + 35, 0.5, area->across.label);
     picture_write(pen, box.x, box.y - 15, 0, area->title);
     cairo_save(pen);
-    cairo_translate(pen, box.x - 70, box.y + box.height / 2);
+    cairo_translate(pen, box.x - 80, box.y + box.height / 2);
     cairo_rotate(pen, -M_PI / 2);
     picture_write(pen, 0, 0, 0.5, area->up.label);
     cairo_restore(pen);

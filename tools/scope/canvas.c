@@ -20,13 +20,14 @@ static int open_view(canvas *self, uint32_t number, uint32_t channel) {
     self->rows.frequencies = (uint32_t)max_u64(self->rows.frequencies, 1);
     self->reference = number;
     self->name = shown.name;
+    self->length = shown.length;
 
     renderer_shape(&self->renderer, SURFACE_COLUMNS, self->rows.frequencies);
     free(self->surface);
     self->surface = allocate(self->rows.frequencies, SURFACE_COLUMNS * sizeof(float));
     memset(self->trace, 0, sizeof self->trace);
     self->picture = (peaktag_picture){.trace = self->trace, .column_lags = 1};
-    self->highest = 1e-6;
+    self->highest = 1;
     return code;
 }
 
@@ -85,10 +86,10 @@ static void paint(canvas *self, const peaktag_info *info) {
         return;
     renderer_load(&self->renderer, next.pixel_buffer, next.surface);
     memcpy(self->trace, trace, sizeof trace);
+    const double lingering = self->picture.lags > 0 ? self->highest * SCALE_DECAY : 0;
+    self->highest = fmax(fmax(picture_highest(trace, SURFACE_COLUMNS), lingering), 1e-6);
     self->picture = next;
     self->picture.trace = self->trace;
-    self->highest =
-        fmax(fmax(picture_highest(trace, SURFACE_COLUMNS), self->highest * SCALE_DECAY), 1e-6);
     self->painted++;
 }
 
@@ -100,12 +101,12 @@ static void write_status(canvas *self, const canvas_controls *controls, char *te
         self->counted = self->painted;
         self->counted_at = now;
     }
-    const char *way = self->through_host ? "a texture from the host" : "pixel buffers from CUDA";
+    const char *way = self->through_host ? "through host memory" : "straight from the GPU";
     if (controls->hint)
-        (void)snprintf(text, capacity, "%.0f pictures a second, by %s.     %s", self->rate, way,
+        (void)snprintf(text, capacity, "%.0f pictures a second, %s.     %s", self->rate, way,
                        controls->hint);
     else
-        (void)snprintf(text, capacity, "Drawn by %s.", way);
+        (void)snprintf(text, capacity, "Drawn %s.", way);
 }
 
 static void fit_page(canvas *self, int width, int height) {
@@ -133,11 +134,23 @@ void canvas_draw(canvas *self, const readings *now, const canvas_controls *contr
     write_status(self, controls, status, sizeof status);
     fit_page(self, controls->width, controls->height);
     const page_content content = {
-        &self->readings, &info,
-        ranked,          count,
-        self->name,      &self->rows,
-        &self->picture,  max_u64(1, divide_up(self->picture.lags, self->picture.column_lags)),
-        self->highest,   status};
+        .readings = &self->readings,
+        .info = &info,
+        .ranked = ranked,
+        .ranked_count = count,
+        .reference = self->name,
+        .rows = &self->rows,
+        .row_hertz = self->rows.frequencies > 1 ? self->rows.step
+                                                : 2 * info.sample_rate / (double)self->length,
+        .picture = &self->picture,
+        .columns = max_u64(1, divide_up(self->picture.lags, self->picture.column_lags)),
+        .highest = self->highest,
+        .mode = self->picture.lags == 0               ? ": too few samples yet"
+                : controls->held                      ? " (held)"
+                : controls->follows && controls->hint ? " (following the strongest)"
+                                                      : "",
+        .status = status,
+    };
     const cairo_rectangle_t hole = page_draw(self->page, &content);
     renderer_draw(&self->renderer, self->page, hole, content.columns, self->highest);
 }

@@ -24,6 +24,7 @@ typedef struct {
     peaktag_view_setup rows;
     uint32_t reference;
     const char *name;
+    size_t length;
     bool through_host;
     float *surface; /* for that */
 

@@ -4,7 +4,13 @@
 #include <math.h>
 #include <string.h>
 
-enum { LEFT = 90, TOP = 75, LIST_WIDTH = 390, LINE = 20, NAME_LETTERS = 11 };
+#include "seam/ring.h"
+
+enum { LEFT = 90, TOP = 75, LIST_WIDTH = 450, LINE = 20, NAME_LETTERS = 17 };
+
+static bool is_best(const page_content *content) {
+    return strcmp(content->info->report, "best") == 0;
+}
 
 static void write_header(cairo_t *pen, const page_content *content, double height) {
     const readings *now = content->readings;
@@ -12,11 +18,11 @@ static void write_header(cairo_t *pen, const page_content *content, double heigh
     char text[512];
     (void)snprintf(
         text, sizeof text,
-        "%.100s at %.3f s%s     %.3g MS/s on %s     latency %.3f ms, worst %.3f     %" PRIu64
-        " peaks, %" PRIu64 " gaps",
+        "%.100s at %.3f s%s     %.3g MS/s on %s     latency %.3f ms, worst %.3f     %s %" PRIu64
+        ", gaps %" PRIu64,
         basename(now->input), (double)now->horizon / info->sample_rate, now->ended ? ", ended" : "",
         now->rate / 1e6, info->backend, info->latency_us / 1e3, info->worst_latency_us / 1e3,
-        now->peak_count, info->gaps);
+        is_best(content) ? "events" : "peaks", now->peak_count, info->gaps);
     cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
     picture_write(pen, LEFT, 22, 0, text);
     cairo_set_source_rgb(pen, 0.45, 0.45, 0.45);
@@ -29,23 +35,35 @@ static bool is_shown(const page_content *content, const peaktag_event *peak) {
 
 static void write_row(cairo_t *pen, double x, double y, const char *const cells[4]) {
     picture_write(pen, x, y, 0, cells[0]);
-    picture_write(pen, x + 145, y, 1, cells[1]);
-    picture_write(pen, x + 205, y, 1, cells[2]);
-    picture_write(pen, x + 295, y, 1, cells[3]);
+    picture_write(pen, x + 190, y, 1, cells[1]);
+    picture_write(pen, x + 265, y, 1, cells[2]);
+    picture_write(pen, x + 357, y, 1, cells[3]);
+}
+
+/* A long name loses its middle. */
+static void write_name(const page_content *content, const peaktag_event *peak, char *text,
+                       size_t capacity) {
+    const char *name = peak->reference;
+    const int used =
+        content->info->channels > 1 ? snprintf(text, capacity, "%u: ", peak->channel) : 0;
+    const int length = (int)strlen(name), half = (NAME_LETTERS - used) / 2;
+    if (length <= NAME_LETTERS - used)
+        (void)snprintf(text + used, capacity - (size_t)used, "%s", name);
+    else
+        (void)snprintf(text + used, capacity - (size_t)used, "%.*s…%s", half, name,
+                       name + length - half);
 }
 
 static void list_peaks(cairo_t *pen, const page_content *content, double x, double bottom) {
     cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
-    write_row(pen, x, TOP - 15, (const char *[]){"newest peaks", "score", "Hz", "sample"});
+    write_row(pen, x, TOP - 15, (const char *[]){"latest of each", "score", "Hz", "sample"});
     for (size_t i = 0; i < content->ranked_count && TOP + (double)(i + 1) * LINE < bottom; i++) {
         const peaktag_event *peak = &content->ranked[i];
-        char name[64] = "", score[16], frequency[24], offset[24];
-        const int used = content->info->channels > 1 ? sprintf(name, "%u: ", peak->channel) : 0;
-        const size_t length = strlen(peak->reference), room = NAME_LETTERS - (size_t)used;
-        (void)snprintf(name + used, sizeof name - (size_t)used, "%s%s", length > room ? "…" : "",
-                       peak->reference + (length > room ? length - room + 1 : 0));
+        char name[64], score[16], frequency[24], offset[24];
+        write_name(content, peak, name, sizeof name);
         (void)snprintf(score, sizeof score, "%.4f", peak->score);
-        (void)snprintf(frequency, sizeof frequency, "%.0f", round(peak->frequency) + 0.0);
+        (void)snprintf(frequency, sizeof frequency, "%.*f", content->row_hertz < 10 ? 2 : 0,
+                       content->row_hertz < 10 ? peak->frequency : round(peak->frequency) + 0.0);
         (void)snprintf(offset, sizeof offset, "%" PRIu64, peak->offset);
         if (is_shown(content, peak))
             picture_use_peak_colour(pen);
@@ -62,8 +80,9 @@ static void mark_peaks(cairo_t *pen, const page_content *content, const panel *h
     const readings *now = content->readings;
     const peaktag_picture *picture = content->picture;
     cairo_set_source_rgb(pen, 1, 1, 1);
-    for (size_t i = 0; i < KEPT_PEAKS && i < now->peak_count; i++) {
-        const peaktag_event *peak = &now->peaks[i];
+    const peaktag_event *peaks = is_best(content) ? content->ranked : now->peaks;
+    const size_t count = is_best(content) ? content->ranked_count : now->peak_count;
+    for (const peaktag_event *peak = peaks; peak < peaks + min_u64(count, KEPT_PEAKS); peak++) {
         const uint64_t lag = peak->offset - picture->offset;
         if (!is_shown(content, peak) || lag >= picture->lags)
             continue;
@@ -84,18 +103,19 @@ cairo_rectangle_t page_draw(cairo_surface_t *page, const page_content *content) 
     cairo_scale(pen, scale, scale);
 
     char title[300], lags[64];
-    (void)snprintf(title, sizeof title, "%.60s, channel %u", content->reference, rows->channel);
+    (void)snprintf(title, sizeof title, "%.60s, channel %u%s", content->reference, rows->channel,
+                   content->mode);
     (void)snprintf(lags, sizeof lags, "lag (samples after %" PRIu64 ")", picture->offset);
-    const double lowest = rows->lowest - rows->step / 2, heat_height = round(0.5 * height);
-    const panel heat = {{LEFT, TOP, round(width) - LEFT - LIST_WIDTH, heat_height},
-                        {"", 0, (double)(content->columns * picture->column_lags)},
-                        {"carrier offset (Hz)", lowest, lowest + rows->frequencies * rows->step},
-                        title};
-    const panel trace = {
-        {LEFT, TOP + heat_height + 55, heat.box.width, height - TOP - heat_height - 125},
-        {lags, heat.across.from, heat.across.to},
-        {"score", 0, 1.1 * content->highest},
-        "the highest score at any frequency"};
+    const double lowest = rows->lowest - content->row_hertz / 2, heat_height = round(0.5 * height);
+    const panel heat = {
+        {LEFT, TOP, round(width) - LEFT - LIST_WIDTH, heat_height},
+        {"", 0, (double)(content->columns * picture->column_lags)},
+        {"carrier offset (Hz)", lowest, lowest + rows->frequencies * content->row_hertz},
+        title};
+    panel trace = {{LEFT, TOP + heat_height + 55, heat.box.width, height - TOP - heat_height - 125},
+                   {lags, heat.across.from, heat.across.to},
+                   {"score", 0, 1.1 * content->highest},
+                   "the highest score at any frequency"};
     cairo_set_operator(pen, CAIRO_OPERATOR_CLEAR);
     cairo_rectangle(pen, heat.box.x, heat.box.y, heat.box.width, heat.box.height);
     cairo_fill(pen);
@@ -103,6 +123,7 @@ cairo_rectangle_t page_draw(cairo_surface_t *page, const page_content *content) 
 
     float peaks[SURFACE_COLUMNS] = {0};
     mark_peaks(pen, content, &heat, peaks);
+    trace.up.to = fmax(trace.up.to, 1.1 * picture_highest(peaks, SURFACE_COLUMNS));
     picture_axes(pen, &heat);
     picture_key(pen, &heat, content->highest);
     picture_trace(pen, &trace, picture->trace, peaks, content->columns);

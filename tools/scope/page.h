@@ -16,10 +16,11 @@ typedef struct {
 
     const char *reference; /* of the surface */
     const peaktag_view_setup *rows;
+    double row_hertz;               /* how tall a row is drawn */
     const peaktag_picture *picture; /* with its trace */
     size_t columns;                 /* that have lags */
     double highest;                 /* the score at the top of the scales */
-    const char *status;
+    const char *mode, *status;      /* for the title, and the bottom line */
 } page_content;
 
 /* Returns the hole, in pixels from the top left. */

@@ -1,5 +1,6 @@
 #include "tools/scope/player.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -35,10 +36,11 @@ int player_run(player *self) {
     double counted_at = started;
     uint64_t samples = 0; /* since then */
     print_begin(&self->printer);
-    int code = PEAKTAG_OK;
-    for (bool printed = true; code == PEAKTAG_OK && printed;) {
+    int code = PEAKTAG_OK, print_error = 0;
+    while (code == PEAKTAG_OK && (!print_error || self->outlasts_reader)) {
         code = peaktag_pull(self->instance, &out, feed(self, started));
-        printed = print_events(&self->printer, events, out.event_count);
+        if (!print_error && !print_events(&self->printer, events, out.event_count))
+            print_error = errno;
         const double now = seconds_now();
         samples += out.sample_count;
         pthread_mutex_lock(&self->lock);
@@ -54,6 +56,7 @@ int player_run(player *self) {
     }
     if (code != PEAKTAG_END)
         input_interrupt();
+    errno = print_error;
     return finish_output(code < 0             ? report_failure(code)
                          : self->input.failed ? EXIT_RUNNING
                                               : EXIT_SUCCESS);

@@ -13,8 +13,9 @@ typedef struct {
     peaktag *instance;
     peaktag_info info;
     printer printer;
-    double speed;   /* over the sample rate; 0 is as fast as the samples come */
-    uint64_t count; /* of samples, after which it ends */
+    double speed;         /* over the sample rate; 0 is as fast as the samples come */
+    uint64_t count;       /* of samples, after which it ends */
+    bool outlasts_reader; /* it plays on when its output is closed */
 
     pthread_mutex_t lock; /* held only to copy these */
     readings readings;

@@ -37,6 +37,7 @@ typedef struct {
 static int take_snapshot(scope *self) {
     offscreen screen = offscreen_open(PAGE_WIDTH, PAGE_HEIGHT, &self->settings);
     canvas *drawn = canvas_open(self->stream.instance);
+    self->stream.outlasts_reader = true;
     int status = player_run(&self->stream);
     if (status == EXIT_SUCCESS) {
         canvas_draw(drawn, &self->stream.readings, &self->controls);

@@ -6,6 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#define ENDED_PAUSE 0.1 /* seconds between pictures, once only a key can change them */
+
 typedef struct {
     GLFWwindow *glfw;
     player *stream;
@@ -75,6 +77,7 @@ static void *draw(void *argument) {
         const readings now = player_readings(self->stream);
         canvas_draw(self->canvas, &now, &controls);
         glfwSwapBuffers(self->glfw);
+        due += now.ended ? ENDED_PAUSE : 0;
     }
     canvas_close(self->canvas);
     glfwMakeContextCurrent(NULL);

@@ -24,9 +24,8 @@ def _written(value: Any) -> str:
     if isinstance(value, Mapping):
         return "{" + " ".join(f"{key} = {_written(item)};" for key, item in value.items()) + "}"
     items = [_written(item) for item in value]
-    return ("({})" if any(item.startswith("{") for item in items) else "[{}]").format(
-        ", ".join(items)
-    )
+    brackets = "({})" if not items or any(item.startswith("{") for item in items) else "[{}]"
+    return brackets.format(", ".join(items))
 
 
 def _assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
