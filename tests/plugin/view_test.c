@@ -1,4 +1,5 @@
 /* Views, against the definition. */
+#include <dlfcn.h>
 #include <math.h>
 #include <string.h>
 
@@ -49,6 +50,13 @@ static double cell_of(const canvas *self, const trial *settings, const scene *si
     return highest;
 }
 
+static bool thread_has_cuda_context(void) {
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD), *context = NULL;
+    if (driver)
+        ((int (*)(void **))dlsym(driver, "cuCtxGetCurrent"))(&context);
+    return context;
+}
+
 static void expect_picture(const trial *settings, size_t length, uint64_t offset, uint64_t lags) {
     scene signal = scene_create(190, 9000, 2, 0.3);
     scene_plant(&signal, 1, scene_add_reference(&signal, length), 7000, 1, 3e-3);
@@ -58,9 +66,13 @@ static void expect_picture(const trial *settings, size_t length, uint64_t offset
     scene staged = signal;
     staged.samples = staged_samples(&signal, settings->stages ? settings->stages->context : NULL,
                                     settings->stage_count);
+    peaktag_picture without_opengl = {sizeof without_opengl, .pixel_buffer = 1};
+    expect_error(peaktag_view_paint(own->view, &without_opengl), PEAKTAG_ERROR_USAGE,
+                 "pixel buffer");
     for (int again = 0; again < 2; again++)
         cr_assert_eq(peaktag_view_paint(own->view, &own->picture), PEAKTAG_OK, "%s",
                      peaktag_last_error());
+    cr_assert_not(thread_has_cuda_context());
     cr_assert(own->picture.offset == offset && own->picture.lags == lags, "%lu lags from %lu",
               own->picture.lags, own->picture.offset);
     for (size_t column = 0; column < COLUMNS; column++) {
@@ -163,8 +175,6 @@ Test(view, wrong_arguments_are_named) {
     canvas *own = open_canvas(instance, signal.references, 0);
     peaktag_picture picture = {sizeof picture};
     expect_error(peaktag_view_paint(own->view, &picture), PEAKTAG_ERROR_USAGE, "either");
-    picture.pixel_buffer = 1;
-    expect_error(peaktag_view_paint(own->view, &picture), PEAKTAG_ERROR_USAGE, "no pixel buffers");
     peaktag_view_close(own->view);
     const peaktag_reference given = {sizeof given, "shown", (const float *)signal.samples, 16};
     peaktag_view_setup setup = {sizeof setup, &given, 1, COLUMNS};

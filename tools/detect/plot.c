@@ -62,7 +62,7 @@ static void draw_scores(const plot *self, cairo_t *pen, const char *name, double
         self->column_samples ? divide_up(self->end - self->first, self->column_samples) : 1;
     const double start = (double)self->first / rate;
     const panel area = {
-        {80, 40, WIDTH - 170, PANEL - 95},
+        {90, 40, WIDTH - 180, PANEL - 95},
         {"time (s)", start, start + (double)(used * max_u64(self->column_samples, 1)) / rate},
         {"score", 0,
          1.1 * fmax(picture_highest(self->scores, used), fmax(self->strongest.score, 1e-6))},
@@ -127,7 +127,7 @@ static void draw_surface(const peaktag_event *peak, cairo_t *pen, const peaktag_
                    peak->offset);
     const double left = (double)first - (double)centre - 0.5,
                  bottom = found->lowest - found->step / 2;
-    const panel area = {{80, PANEL + 40, WIDTH - 170, PANEL - 95},
+    const panel area = {{90, PANEL + 40, WIDTH - 180, PANEL - 95},
                         {"lag from the peak (samples)", left, left + (double)columns},
                         {"carrier offset (Hz)", bottom, bottom + found->frequencies * found->step},
                         title};
