@@ -10,9 +10,10 @@ TYPED = $(filter-out tests/%,$(call found,py)) $(wildcard docs/*/*.py)
 $(LINTERS)/installed: mk/linters.txt
 	$(PYTHON) -m venv --system-site-packages $(LINTERS)
 	$(LINTERS)/bin/pip install --quiet -r $<
+	mkdir -p $(LINTERS)/from-gcc && ln -sf "$$(gcc -print-file-name=include/openacc.h)" $(LINTERS)/from-gcc
 	@touch $@
 
-TIDY_FLAGS.c = $(C_DIALECT) $(TOOL_FLAGS)
+TIDY_FLAGS.c = $(C_DIALECT) $(TOOL_FLAGS) -isystem $(LINTERS)/from-gcc
 TIDY_FLAGS.cc = $(CXX_DIALECT)
 TIDY_FLAGS.cu = -x cuda --cuda-path=$(CUDA_HOME) --cuda-host-only -nocudalib \
     -Wno-unknown-cuda-version -std=c++17 -I. -Iinclude
