@@ -74,7 +74,7 @@ class kept_context {
     };
 
     static const calls &driver() {
-        static const calls found;
+        static const calls found{};
         return found;
     }
 

@@ -37,12 +37,12 @@ static const char *run(void *state, const peaktag_block *block) {
     const blanker *self = state;
     const long stride = 2L * block->channels, guard = self->guard;
     const long values = (long)(block->count * block->channels);
-    const float level = self->level, *in = block->in - guard * stride;
+    const float level = self->level, *in = block->in;
     float *out = block->out;
     acc_set_device_num(self->device, acc_device_nvidia);
 #pragma acc parallel loop gang vector vector_length(128) deviceptr(in, out) async(self->queue)
     for (long i = 0; i < values; i++)
-        blank(in + 2 * i, out + 2 * i, stride, guard, level);
+        blank(in - guard * stride + 2 * i, out + 2 * i, stride, guard, level);
     return NULL;
 }
 
