@@ -20,10 +20,16 @@ static atomic_long calls_left;
 static const backend_host *lender;
 static ring_pair on_host, own;
 static uint64_t fetches[MOST_FETCHES][2];
-static size_t fetch_count, fetch_polls;
+static size_t fetch_count;
+static unsigned fetch_polls;
 
 static bool is_dead(void) {
     return atomic_fetch_sub(&calls_left, 1) <= 0;
+}
+
+/* Every other poll, but not under HANG's short timeout, where a slow host would seem a hang. */
+static bool dawdles(unsigned *polls) {
+    return !getenv("HANG") && (*polls)++ % 2 == 0;
 }
 
 static int die(void) {
@@ -85,7 +91,7 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
 
 static int collect(void *handle, uint32_t slot, search_result *result) {
     failing_bank *bank = handle;
-    if (bank->polls++ % 2 == 0)
+    if (dawdles(&bank->polls))
         return BACKEND_BUSY;
     if (is_dead())
         return getenv("HANG") ? BACKEND_BUSY : die();
@@ -130,7 +136,7 @@ static int fetch(void *backend, uint64_t begin, uint64_t end, bool behind_input)
 
 static int fetched(void *backend) {
     (void)backend;
-    if (fetch_polls++ % 2 == 0)
+    if (dawdles(&fetch_polls))
         return BACKEND_BUSY;
     if (is_dead())
         return getenv("HANG") ? BACKEND_BUSY : die();

@@ -12,8 +12,8 @@ enum { CALLS_TO_OPEN = 4 }; /* open, two banks, attach */
 static const char *failing(const char *backend, int call) {
     static char settings[4200];
     char number[16];
-    (void)snprintf(settings, sizeof settings, "%s cuda.timeout=0.02 fft_size=256 cuda.library=%s",
-                   backend, beside_the_tests("libfailing.so"));
+    (void)snprintf(settings, sizeof settings, "%s cuda.timeout=%g fft_size=256 cuda.library=%s",
+                   backend, getenv("HANG") ? 0.02 : PATIENCE, beside_the_tests("libfailing.so"));
     (void)snprintf(number, sizeof number, "%d", call);
     setenv("FAIL_AT", number, 1);
     return settings;
