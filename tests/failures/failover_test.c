@@ -136,6 +136,16 @@ Test(failover, a_stage_without_a_twin_makes_the_error_last) {
     scene_free(&signal);
 }
 
+static void expect_first_bank_in_history(peaktag *instance, const scene *signal) {
+    peaktag_event event;
+    const peaktag_reference wanted = {sizeof wanted, "late",
+                                      (const float *)signal->references->samples, 40};
+    peaktag_lookback asked = {sizeof asked, &wanted, .events = &event, .max_events = 1,
+                              .event_size = sizeof event};
+    cr_assert_eq(peaktag_look_back(instance, &asked), PEAKTAG_OK);
+    cr_assert_eq(asked.peaks, 15);
+}
+
 Test(failover, the_fault_says_its_cause_and_looking_back_survives_it) {
     scene signal = two_banks();
     peaktag *instance =
@@ -147,12 +157,7 @@ Test(failover, the_fault_says_its_cause_and_looking_back_survives_it) {
         .size = sizeof out, .events = &event, .max_events = 1, .event_size = sizeof event};
     cr_assert_eq(peaktag_pull(instance, &out, PEAKTAG_FOREVER), PEAKTAG_OK);
     cr_assert(event.kind == PEAKTAG_EVENT_FAULT && strstr(event.cause, "told to fail"));
-    const peaktag_reference wanted = {sizeof wanted, "late",
-                                      (const float *)signal.references->samples, 40};
-    peaktag_lookback asked = {sizeof asked, &wanted, .events = &event, .max_events = 1,
-                              .event_size = sizeof event};
-    cr_assert_eq(peaktag_look_back(instance, &asked), PEAKTAG_OK);
-    cr_assert_eq(asked.peaks, 15);
+    expect_first_bank_in_history(instance, &signal);
     peaktag_close(instance);
     scene_free(&signal);
 }
@@ -176,12 +181,7 @@ Test(failover, a_gpu_that_wakes_late_cannot_write_over_what_the_twins_made) {
     cr_assert(peaktag_pull(instance, &out, PEAKTAG_FOREVER) == 0 &&
               event.kind == PEAKTAG_EVENT_FAULT);
     make_it("fetch_late");
-    const peaktag_reference wanted = {sizeof wanted, "late",
-                                      (const float *)signal.references->samples, 40};
-    peaktag_lookback asked = {sizeof asked, &wanted, .events = &event, .max_events = 1,
-                              .event_size = sizeof event};
-    cr_assert_eq(peaktag_look_back(instance, &asked), PEAKTAG_OK);
-    cr_assert_eq(asked.peaks, 15);
+    expect_first_bank_in_history(instance, &signal);
     peaktag_close(instance);
     scene_free(&signal);
 }
