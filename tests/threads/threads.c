@@ -88,6 +88,22 @@ static void *paint(void *unused) {
     return unused;
 }
 
+static void lock(void *mutex) {
+    pthread_mutex_lock(mutex);
+}
+
+static void unlock(void *mutex) {
+    pthread_mutex_unlock(mutex);
+}
+
+/* The failing back end is a second user of FFTW, outside the core's own lock. */
+static void lend_planner_lock(peaktag_setup *setup) {
+    static pthread_mutex_t planning = PTHREAD_MUTEX_INITIALIZER;
+    setup->lock_planner = lock;
+    setup->unlock_planner = unlock;
+    setup->planner_context = &planning;
+}
+
 int main(int argc, char **argv) {
     unsigned short seed[3] = {1, 2, 3};
     for (size_t n = 0; n < APART; n++)
@@ -95,8 +111,10 @@ int main(int argc, char **argv) {
     for (size_t k = 0; k < LENGTH; k++)
         other[k] = conjf(other[k]);
     const peaktag_reference sync = {sizeof sync, "sync", (const float *)period, LENGTH};
-    const peaktag_setup setup = {sizeof setup,     NULL,  (const char *const *)argv + 1,
-                                 (size_t)argc - 1, &sync, 1};
+    peaktag_setup setup = {sizeof setup,     NULL,  (const char *const *)argv + 1,
+                           (size_t)argc - 1, &sync, 1};
+    if (getenv("FAIL_AT"))
+        lend_planner_lock(&setup);
     require(peaktag_open(&setup, &instance) == PEAKTAG_OK, "opening");
 
     void *(*const jobs[])(void *) = {sink, change, watch, paint};
