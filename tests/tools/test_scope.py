@@ -124,7 +124,8 @@ def test_what_cannot_be_shown_is_refused(bench):
 class Display:
     def __init__(self, folder):
         command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1200x680x24", "-nolisten", "tcp"]
-        self.server = subprocess.Popen([*command, "-fbdir", folder], stdout=subprocess.PIPE)
+        command += ["-fbdir", folder, "-r"]  # no auto-repeat: a late release would press again
+        self.server = subprocess.Popen(command, stdout=subprocess.PIPE)
         self.env = {**os.environ, "DISPLAY": f":{int(self.server.stdout.readline())}"}
         self.file = folder / "Xvfb_screen0"
 
@@ -133,11 +134,12 @@ class Display:
         return subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, **options)
 
     def wait_for(self, across, up):
-        for _ in range(600):
+        """Looks often, so that a key can follow within the same picture."""
+        for _ in range(6000):
             pixels = np.frombuffer(self.file.read_bytes()[-680 * 1200 * 4 :], np.uint8)
             if shows_only(pixels.reshape(680, 1200, 4), across, up):
                 return
-            time.sleep(0.1)
+            time.sleep(0.01)
         pytest.fail("the window does not show the peak")
 
     def press(self, key):
@@ -154,14 +156,15 @@ def display(tmp_path):
     made.server.wait()
 
 
-def test_the_window_draws_with_no_input_and_takes_keys(two_signals, display):
+def test_the_window_draws_with_no_input_and_keys_go_on_from_what_it_shows(two_signals, display):
     with display.open_scope(*two_signals) as scope:
         try:
             display.wait_for(*SYNC_SPOT)
-            display.press("Left")
-            display.wait_for(*MIRROR_SPOT)
-            display.press("f")
-            display.wait_for(*SYNC_SPOT)
+            for _ in range(5):
+                display.press("Left")
+                display.wait_for(*MIRROR_SPOT)
+                display.press("f")
+                display.wait_for(*SYNC_SPOT)
             display.press("q")
             assert scope.wait(timeout=60) == 0
         finally:

@@ -42,7 +42,7 @@ static void take_key(GLFWwindow *glfw, int key, int scancode, int action, int mo
         controls->follows = key == GLFW_KEY_F;
         controls->held = false;
     }
-    controls->held ^= key == GLFW_KEY_SPACE;
+    controls->held ^= key == GLFW_KEY_SPACE && action != GLFW_REPEAT;
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -54,16 +54,21 @@ static void take_size(GLFWwindow *glfw, int width, int height) {
     pthread_mutex_unlock(&self->lock);
 }
 
-/* The keys go on from whatever is being followed. */
-static canvas_controls exchange_controls(window *self) {
+static canvas_controls current_controls(window *self) {
+    pthread_mutex_lock(&self->lock);
+    const canvas_controls copy = self->controls;
+    pthread_mutex_unlock(&self->lock);
+    return copy;
+}
+
+/* The keys go on from whatever is being followed, so they must know it before it can be seen. */
+static void note_followed(window *self) {
     pthread_mutex_lock(&self->lock);
     if (self->controls.follows) {
         self->controls.reference = self->canvas->reference;
         self->controls.channel = self->canvas->rows.channel;
     }
-    const canvas_controls copy = self->controls;
     pthread_mutex_unlock(&self->lock);
-    return copy;
 }
 
 static void *draw(void *argument) {
@@ -71,11 +76,12 @@ static void *draw(void *argument) {
     glfwMakeContextCurrent(self->glfw);
     glfwSwapInterval(1);
     for (double due = 0; !input_is_interrupted(); canvas_pace(&due)) {
-        const canvas_controls controls = exchange_controls(self);
+        const canvas_controls controls = current_controls(self);
         if (controls.width < 1 || controls.height < 1)
             continue;
         const readings now = player_readings(self->stream);
         canvas_draw(self->canvas, &now, &controls);
+        note_followed(self);
         glfwSwapBuffers(self->glfw);
         due += now.ended ? ENDED_PAUSE : 0;
     }
