@@ -107,6 +107,13 @@ static void pin_history(stream *shared, history_search *self) {
         asked->column_lags = max_u64(1, divide_up(asked->lags, asked->columns));
 }
 
+/* With the lock held. If only the pin kept the ring full, the caller may have pulled everything and
+ * be waiting for more before it pushes again. */
+static void unpin_history(stream *shared) {
+    shared->unpinned |= shared->stalled && shared->pinned < shared->read - shared->lookback;
+    shared->pinned = UINT64_MAX;
+}
+
 static int run_on_engine(peaktag *instance, history_search *self) {
     stream *shared = &instance->stream;
     if (self->asked->surface)
@@ -128,10 +135,11 @@ static int run_on_engine(peaktag *instance, history_search *self) {
     }
     stream_lock(shared);
     instance->engine.lookback = NULL;
-    shared->pinned = UINT64_MAX;
+    unpin_history(shared);
     const int code =
         self->failure ? fail(self->failure, "%s", self->failure_message) : stream_failure(shared);
     stream_unlock(shared);
+    bell_ring(&shared->for_source);
     return code;
 }
 

@@ -101,9 +101,12 @@ static int wait_and_choose(stream *self, peaktag_output *out, int64_t timeout_us
         const bool empty = out->sample_count == 0 && out->event_count == 0;
         if (empty)
             code = stream_has_ended(self) && !self->failure ? PEAKTAG_END : stream_failure(self);
+        const bool can_push_again = self->unpinned;
+        self->unpinned = false;
         const int64_t awake_until = self->written > self->final ? self->written_ns + LINGER_NS : 0;
         stream_unlock(self);
-        if (!empty || code != PEAKTAG_OK || timeout_us == 0 || now_ns() >= deadline)
+        if (!empty || can_push_again || code != PEAKTAG_OK || timeout_us == 0 ||
+            now_ns() >= deadline)
             return code;
         if (self->spin ||
             !bell_linger(&self->for_source, seen, awake_until < deadline ? awake_until : deadline))

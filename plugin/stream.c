@@ -119,7 +119,7 @@ void stream_reset(stream *self) {
     self->read_index = 0;
     self->settled = (arrivals){0};
     self->searching = self->reading = self->opened;
-    self->open = self->drained = self->stalled = false;
+    self->open = self->drained = self->stalled = self->unpinned = false;
     self->next = (stretch){0};
     self->reserved = 0;
     self->tags_out = self->tags_in;
@@ -136,7 +136,7 @@ bool stream_has_ended(const stream *self) {
 
 bool stream_has_output(const stream *self) {
     return self->read < self->final || self->tags_out < self->tags_in || stream_has_ended(self) ||
-           self->failure;
+           self->failure || self->unpinned;
 }
 
 int stream_failure(const stream *self) {

@@ -50,10 +50,10 @@ typedef struct {
 } tag;
 
 typedef struct {
-    /* Fixed at creation. */
+    /* Fixed at creation, but for stream_abandon_searched(). */
     sample_ring ring;
     sample_ring conditioned; /* the same ring, unless the conditioner makes a copy */
-    sample_ring searched;    /* the same as that, unless there are stages on samples; see below */
+    sample_ring searched;    /* the same as that, unless there are stages on samples */
     conditioner conditioner; /* whose means are the sink's alone */
     float *scores;           /* s(n) at each of the ring's samples and channels, or NULL */
     uint64_t lookback;
@@ -83,6 +83,7 @@ typedef struct {
     bool drained;
     size_t reserved;
     bool stalled;
+    bool unpinned; /* a stalled sink has room again, which no output would tell a waiting caller */
 
     tag *tags; /* a queue of EVENT_CAPACITY */
     uint64_t tags_in, tags_out;
@@ -103,7 +104,7 @@ int stream_create(stream *self, bool with_scores, bool with_stages);
 void stream_destroy(stream *self, bool ring_in_use);
 uint64_t stream_bytes(const stream *self);
 
-/* [engine] Moves the stages' output to new memory, where a GPU that has hung cannot write late. */
+/* [engine] Moves `searched` to new memory, where a GPU that has hung cannot write late. */
 int stream_abandon_searched(stream *self);
 
 /* Starts again at index 0. Nothing else may be running. */

@@ -1,5 +1,6 @@
 /* A live stream: time stamps, changes while it runs, many channels, and looking back. */
 #include <math.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -206,4 +207,53 @@ ON_EVERY_BACKEND(live, the_stream_goes_on_while_another_thread_looks_back) {
     peaktag_close(other.instance);
     outcome_free(&found);
     scene_free(&signal);
+}
+
+/* Runs the usual loop until it has been woken with nothing to pull. With no reference of its own,
+ * the stream outruns the look-backs and fills the ring. */
+static void expect_waking_after_a_look_back(bool polls) {
+    scene signal = scene_create(134, 101000, 1, 0.5);
+    const scene_reference *sync = scene_add_reference(&signal, 100);
+    for (size_t place = 0; place < signal.count; place += 1000)
+        scene_plant(&signal, 0, sync, place, 1, 0);
+    const trial settings = {"backend=liquid", .threshold = 0.5, .history = 1000};
+    looker other = {trial_open(&settings, &signal), as_given(sync)};
+    const peaktag_reference removed = {sizeof removed, sync->name};
+    cr_assert_eq(peaktag_set_reference(other.instance, &removed, NULL), PEAKTAG_OK);
+    struct pollfd ready = {polls ? peaktag_fd(other.instance) : -1, POLLIN};
+    pthread_t thread;
+    pthread_create(&thread, NULL, keep_looking, &other);
+
+    peaktag_event event;
+    peaktag_output out = {sizeof out, &event, 1, sizeof event};
+    size_t pushed = 0;
+    for (size_t taken = 1; taken > 0 || out.sample_count > 0; pushed += taken) {
+        const size_t place = pushed % signal.count;
+        peaktag_push(other.instance, signal.samples + place, signal.count - place, &taken);
+        if (taken == 0 && polls)
+            cr_assert_eq(poll(&ready, 1, -1), 1);
+        if (peaktag_pull(other.instance, &out, taken > 0 || polls ? 0 : PEAKTAG_FOREVER) < 0)
+            cr_assert_fail("%s", peaktag_last_error());
+    }
+    atomic_store(&other.stop, true);
+    pthread_join(thread, NULL);
+    cr_assert_eq(other.wrong, 0);
+
+    void *space = NULL;
+    size_t room = 0;
+    cr_assert(peaktag_reserve(other.instance, &space, &room) == PEAKTAG_OK && room > 0);
+    peaktag_drain(other.instance);
+    while (peaktag_pull(other.instance, &out, PEAKTAG_FOREVER) == PEAKTAG_OK)
+        continue;
+    cr_assert_eq(out.horizon, pushed);
+    peaktag_close(other.instance);
+    scene_free(&signal);
+}
+
+Test(live, a_pull_returns_when_a_look_back_stops_holding_the_sink_back) {
+    expect_waking_after_a_look_back(false);
+}
+
+Test(live, a_poll_returns_when_a_look_back_stops_holding_the_sink_back) {
+    expect_waking_after_a_look_back(true);
 }
