@@ -357,6 +357,7 @@ def test_an_empty_stream_ends_the_source_too(bench):
 
 def test_stopping_at_any_time_leaves_every_tag_on_its_burst(bench):
     chain = Chain(blocks.vector_source_c(bench.air, True), correlator(bench))
+    order = np.argsort(bench.air)
     for i in range(12):
         chain.out.reset()
         chain.graph.start()
@@ -371,7 +372,11 @@ def test_stopping_at_any_time_leaves_every_tag_on_its_burst(bench):
             if any(np.array_equal(out[n : n + 128], bench.air[b : b + 128]) for b in BURSTS)
         ]
         assert set(whole) <= set(offsets(chain.out))
-        assert len(set(offsets(chain.out)) - set(starts)) <= 1  # a burst may straddle the joint
+        # A stop drops what GNU Radio has buffered, and a burst may begin in what it dropped.
+        places = order[np.searchsorted(bench.air[order], out)]
+        joints = [*np.flatnonzero(np.diff(places) % len(order) != 1) + 1, len(out)]
+        for n in set(offsets(chain.out)) - set(starts):
+            assert any(n < joint < n + 128 for joint in joints)
 
 
 def start_beside_fft_blocks(rounds):

@@ -174,7 +174,8 @@ def test_the_window_draws_with_no_input_and_keys_go_on_from_what_it_shows(two_si
 
 def test_tags_come_while_the_display_is_frozen(bench, display):
     arguments = ["-c", bench.settings, "-s", "format=cf32", "-"]
-    with display.open_scope(*arguments, stdin=subprocess.PIPE) as scope:
+    room = 1 << 20  # for all the tags, which are read only after the last sample is written
+    with display.open_scope(*arguments, stdin=subprocess.PIPE, pipesize=room) as scope:
         try:
             scope.stdin.write(bench.air[:4000].tobytes())
             scope.stdin.flush()
