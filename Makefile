@@ -27,7 +27,7 @@ CORE_LIBS := $(READER_LIBS) -lvolk -lliquid -lconfig -ldl -lm -pthread
 ifeq ($(FFTW),1)
 CORE_LIBS += -lfftw3f
 else
-CORE_SOURCES := $(filter-out host_dsp/cpu_backend.c,$(CORE_SOURCES))
+CORE_SOURCES := $(filter-out %/cpu_backend.c host_dsp/cpu/%,$(CORE_SOURCES))
 LEFT_OUT += "the cpu back end (FFTW=0)"
 endif
 TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c readers/*.c)

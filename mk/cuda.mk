@@ -16,13 +16,15 @@ NVCC_FLAGS = -std=c++17 -O3 -I. -Iinclude $(NVCC_TARGETS) -Xfatbin -compress-all
 CUDA_RUNTIME := -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -ldl -lrt -pthread
 CUDA_LIBS := -Wl,-rpath,$(CUDA_HOME)/lib64 -Wl,--exclude-libs,ALL -lcufft $(CUDA_RUNTIME)
 PRODUCTS += $(BUILD)/libpeaktag-cuda.so $(BUILD)/libpeaktag-baselines.so
+BASELINE_SOURCES := $(wildcard kernels/baselines/*.cu)
+CUDA_SOURCES := $(filter-out $(BASELINE_SOURCES),$(wildcard kernels/*.cu kernels/*/*.cu))
 
 $(BUILD)/obj/%.cu.o: %.cu $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(NVCC) $(NVCC_FLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/libpeaktag-cuda.so: $(call objects,$(wildcard kernels/*.cu))
-$(BUILD)/libpeaktag-baselines.so: $(call objects,$(wildcard kernels/baselines/*.cu) kernels/gpu.cu)
+$(BUILD)/libpeaktag-cuda.so: $(call objects,$(CUDA_SOURCES))
+$(BUILD)/libpeaktag-baselines.so: $(call objects,$(BASELINE_SOURCES) $(filter %/gpu.cu,$(CUDA_SOURCES)))
 $(BUILD)/libpeaktag-cuda.so $(BUILD)/libpeaktag-baselines.so:
 	$(CXX) $(LDFLAGS) -shared $^ $(CUDA_LIBS) -o $@
 else
