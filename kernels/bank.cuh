@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "kernels/frames.cuh"
-#include "kernels/score_stages.cuh"
+#include "kernels/methods/frames.cuh"
+#include "kernels/measure/score_stages.cuh"
 
 class cuda_bank {
   public:

@@ -1,6 +1,6 @@
 #include "plugin/failover.h"
 
-#include "host_dsp/samples.h"
+#include "host_dsp/math/samples.h"
 
 int failover_note_cause(engine *self) {
     char *cause = self->backends->fallback;

@@ -2,7 +2,7 @@
 #ifndef PLUGIN_FAILOVER_H
 #define PLUGIN_FAILOVER_H
 
-#include "plugin/engine.h"
+#include "plugin/stream/engine.h"
 
 /* Keeps the last error as the reason for using the spare, and fails if that cannot do the work. */
 int failover_note_cause(engine *self);

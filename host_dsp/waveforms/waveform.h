@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "host_dsp/vector.h"
+#include "host_dsp/math/vector.h"
 
 enum { MODULATION_BPSK, MODULATION_QPSK, MODULATION_FSK, MODULATION_GMSK };
 enum { PULSE_RECT, PULSE_RRC, PULSE_RC, PULSE_GAUSSIAN };

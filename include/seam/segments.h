@@ -47,17 +47,17 @@ SEAM_INLINE size_t job_limit_tiles(const bank_plan *plan, job_limit limit) {
 typedef struct {
     uint64_t position;
     uint32_t channel;
-} segment_source;
+} segment_start;
 
-SEAM_INLINE segment_source segment_source_of(const bank_plan *plan, const search_job *job,
+SEAM_INLINE segment_start segment_start_of(const bank_plan *plan, const search_job *job,
                                              uint32_t hop, uint32_t transform) {
     const uint32_t segments = (job->lags + hop - 1) / hop;
     const uint32_t look = transform % plan->looks;
     const uint32_t channel = transform / plan->looks % plan->channels;
     const uint32_t segment = transform / plan->looks / plan->channels;
     const uint64_t start = job_look_position(plan, job, segment / segments, look);
-    const segment_source source = {start + (uint64_t)(segment % segments) * hop, channel};
-    return source;
+    const segment_start from = {start + (uint64_t)(segment % segments) * hop, channel};
+    return from;
 }
 
 /* A *strip* is one row's scores for one segment, numbered [run][segment][row]. Scores are stored

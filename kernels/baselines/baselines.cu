@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "kernels/device/samples.cuh"
-#include "kernels/gpu.cuh"
+#include "kernels/runtime/gpu.cuh"
 
 namespace {
 
@@ -142,7 +142,7 @@ class whole_history : memory {
     lane even{*this}, odd{*this};
 };
 
-/* Blocks are (stretch of points, reference). */
+/* Blocks are (group of points, reference). */
 __global__ void multiply_bank(const float2 *__restrict__ spectrum,
                               const float2 *__restrict__ references, uint32_t frequencies,
                               float2 *__restrict__ products) {

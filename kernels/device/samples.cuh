@@ -127,9 +127,9 @@ DEVICE unsigned read_span(const sample_ring &ring, const sample_span &span, floa
 /* The samples that one forward transform of a job covers. */
 DEVICE sample_span segment_span(const bank_plan &plan, const search_job &job, uint32_t hop,
                                 uint32_t transform) {
-    const segment_source source = segment_source_of(&plan, &job, hop, transform);
-    return {source.position, source.position,
-            min_u64(source.position + hop + plan.length - 1, job.end), source.channel};
+    const segment_start from = segment_start_of(&plan, &job, hop, transform);
+    return {from.position, from.position,
+            min_u64(from.position + hop + plan.length - 1, job.end), from.channel};
 }
 
 /* The references as a transform of `size` points uses them, numbered [reference][class]. */

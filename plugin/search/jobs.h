@@ -2,8 +2,8 @@
 #ifndef PLUGIN_SEARCH_JOBS_H
 #define PLUGIN_SEARCH_JOBS_H
 
-#include "plugin/search/bank.h"
-#include "plugin/stream.h"
+#include "plugin/bank/bank.h"
+#include "plugin/stream/stream.h"
 
 /* Starts the bank on a stretch. */
 void jobs_begin(bank *self, const arrivals *in);

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "host_dsp/samples.h"
+#include "host_dsp/math/samples.h"
 #include "plugin/error.h"
 #include "plugin/settings/entry.h"
 

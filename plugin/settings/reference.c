@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "host_dsp/energy.h"
+#include "host_dsp/math/energy.h"
 #include "plugin/limits.h"
 #include "plugin/sized.h"
 

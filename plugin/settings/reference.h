@@ -2,7 +2,7 @@
 #ifndef PLUGIN_SETTINGS_REFERENCE_H
 #define PLUGIN_SETTINGS_REFERENCE_H
 
-#include "host_dsp/vector.h"
+#include "host_dsp/math/vector.h"
 #include "peaktag/peaktag.h"
 #include "seam/ring.h"
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host_dsp/host_backend.h"
+#include "host_dsp/common/host_backend.h"
 
 enum { SLOTS = 2, MOST_FETCHES = 1024 };
 

@@ -1,0 +1,60 @@
+#include "host_dsp/common/host_backend.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* FFTW has one planner for the process, so instances take turns even if no lock is lent. */
+static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
+
+void planner_lock(const backend_host *host) {
+    if (host->lock_planner)
+        host->lock_planner(host->planner_context);
+    pthread_mutex_lock(&planner);
+}
+
+void planner_unlock(const backend_host *host) {
+    pthread_mutex_unlock(&planner);
+    if (host->unlock_planner)
+        host->unlock_planner(host->planner_context);
+}
+
+int host_backend_open(const backend_host *host, void **backend) {
+    host_backend *made = calloc(1, sizeof *made);
+    if (!made)
+        return host->fail(PEAKTAG_ERROR_MEMORY, "out of memory for the back end");
+    made->host = host;
+    *backend = made;
+    return PEAKTAG_OK;
+}
+
+int host_backend_attach(void *backend, const ring_pair *rings, uint64_t *device_bytes) {
+    host_backend *self = backend;
+    self->rings = *rings;
+    *device_bytes = 0;
+    if (!host_stages_create(&self->stages, self->host->sample_stages, rings->input.channels))
+        return self->host->fail(PEAKTAG_ERROR_MEMORY, "out of memory for the stages");
+    return PEAKTAG_OK;
+}
+
+void host_backend_close(void *backend) {
+    host_stages_destroy(&((host_backend *)backend)->stages);
+    free(backend);
+}
+
+int host_backend_feed(void *backend, const stage_feed *feed) {
+    const host_backend *self = backend;
+    return host_stages_feed(&self->stages, self->host, &self->rings, feed);
+}
+
+int host_backend_collect(void *bank, uint32_t slot, search_result *result) {
+    (void)slot;
+    *result = ((host_bank *)bank)->result;
+    return PEAKTAG_OK;
+}
+
+int host_backend_out_of_memory(const host_backend *backend, const bank_plan *plan) {
+    return backend->host->fail(PEAKTAG_ERROR_MEMORY,
+                               "out of memory for %u references of %u samples on %u frequencies; "
+                               "search for fewer or shorter ones",
+                               plan->references, plan->length, plan->grid.count);
+}

@@ -1,0 +1,157 @@
+/* The reference back end: the definition, written out with liquid-dsp's matched filters. For each
+ * frequency it mixes the input down, filters it, and divides the power by the window's energy. */
+#include <complex.h> /* before liquid.h, which looks for it */
+#include <liquid/liquid.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "host_dsp/math/energy.h"
+#include "host_dsp/common/host_backend.h"
+#include "host_dsp/math/mixer.h"
+#include "host_dsp/math/samples.h"
+#include "host_dsp/common/scoreboard.h"
+
+enum { SHORTEST_BLOCK = 256, BLOCKS_PER_JOB = 8 };
+
+typedef struct {
+    host_bank base;
+    uint32_t block;        /* samples that a filter takes at a time */
+    fftfilt_cccf *filters; /* one for each reference */
+    cf32 *input, *mixed, *filtered;
+    double *energies;
+    float *weights;
+    float *means; /* [reference][lag]: score(n, f) at one frequency, averaged over the looks */
+    scoreboard board;
+} liquid_bank;
+
+static int open_backend(const backend_host *host, void **backend, char *device, size_t capacity) {
+    (void)snprintf(device, capacity, "liquid-dsp %s, 1 thread", liquid_libversion());
+    return host_backend_open(host, backend);
+}
+
+static void close_bank(void *handle) {
+    liquid_bank *bank = handle;
+    planner_lock(bank->base.backend->host);
+    for (uint32_t i = 0; bank->filters && i < bank->base.plan->references; i++)
+        if (bank->filters[i])
+            fftfilt_cccf_destroy(bank->filters[i]);
+    planner_unlock(bank->base.backend->host);
+    scoreboard_destroy(&bank->board);
+    void *arrays[] = {bank->filters,  bank->input,   bank->mixed, bank->filtered,
+                      bank->energies, bank->weights, bank->means, bank};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
+        free(arrays[i]);
+}
+
+/* A matched filter's taps are the reference, reversed and conjugated. */
+static void create_filters(liquid_bank *bank) {
+    const bank_plan *plan = bank->base.plan;
+    cf32 *taps = bank->mixed;
+    planner_lock(bank->base.backend->host);
+    for (size_t i = 0; i < plan->references; i++) {
+        const cf32 *waveform = (const cf32 *)plan->waveforms + i * plan->length;
+        for (uint32_t k = 0; k < plan->length; k++)
+            taps[k] = conjf(waveform[plan->length - 1 - k]);
+        bank->filters[i] = fftfilt_cccf_create(taps, plan->length, bank->block);
+    }
+    planner_unlock(bank->base.backend->host);
+}
+
+static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_shape *shape) {
+    liquid_bank *bank = calloc(1, sizeof *bank);
+    if (!bank)
+        return host_backend_out_of_memory(backend, plan);
+    bank->base = (host_bank){.backend = backend, .plan = plan};
+    bank->block = (uint32_t)power_of_two_from(max_u64(plan->length, SHORTEST_BLOCK));
+    shape->limit = segment_job_limit(plan, bank->block, (uint64_t)BLOCKS_PER_JOB * bank->block);
+    shape->slots = 1;
+    (void)snprintf(shape->method, sizeof shape->method, "fftfilt_cccf, FFT %u", 2 * bank->block);
+
+    const size_t lags = shape->limit.lags, samples = lags + plan->length + bank->block;
+    uint64_t *total = &shape->host_bytes;
+    bank->filters = calloc(plan->references, sizeof(fftfilt_cccf));
+    bank->input = vector_allocate(samples, sizeof(cf32), total);
+    bank->mixed = vector_allocate(samples, sizeof(cf32), total);
+    bank->filtered = vector_allocate(samples, sizeof(cf32), total);
+    bank->energies = vector_allocate(samples + ENERGY_SCRATCH_EXTRA, sizeof(double), total);
+    bank->weights = vector_allocate(lags, sizeof(float), total);
+    bank->means = vector_allocate(lags * plan->references, sizeof(float), total);
+    if (!scoreboard_create(&bank->board, plan, 1, shape) || !bank->filters || !bank->input ||
+        !bank->mixed || !bank->filtered || !bank->energies || !bank->weights || !bank->means) {
+        close_bank(bank);
+        return host_backend_out_of_memory(backend, plan);
+    }
+    create_filters(bank);
+    *handle = bank;
+    return PEAKTAG_OK;
+}
+
+/* Adds one look's share of score(n, f) to the means of every reference. */
+static void add_look(liquid_bank *bank, uint32_t channel, uint64_t position, size_t lags,
+                     double frequency) {
+    const bank_plan *plan = bank->base.plan;
+    const size_t count = lags + plan->length - 1;
+    samples_read(&bank->base.backend->rings.searched, channel, position, count, bank->input);
+    energy_weights(bank->input, count, plan->length, lags, 1.0F / (float)plan->looks,
+                   bank->energies, bank->weights);
+    mix(bank->input, count, -frequency, bank->mixed);
+    memset(bank->mixed + count, 0, bank->block * sizeof(cf32));
+
+    for (size_t i = 0; i < plan->references; i++) {
+        fftfilt_cccf_reset(bank->filters[i]);
+        for (size_t done = 0; done < count; done += bank->block)
+            fftfilt_cccf_execute(bank->filters[i], bank->mixed + done, bank->filtered + done);
+        /* A filter answers on the window's last sample. */
+        const cf32 *correlation = bank->filtered + plan->length - 1;
+        for (size_t n = 0; n < lags; n++)
+            bank->means[i * lags + n] += power_of(correlation[n]) * bank->weights[n];
+    }
+}
+
+static void search_run(liquid_bank *bank, const search_job *job, uint32_t channel, uint32_t run) {
+    const bank_plan *plan = bank->base.plan;
+    for (uint32_t bin = 0; bin < plan->grid.count; bin++) {
+        memset(bank->means, 0, (size_t)plan->references * job->lags * sizeof(float));
+        for (uint32_t look = 0; look < plan->looks; look++)
+            add_look(bank, channel, job_look_position(plan, job, run, look), job->lags,
+                     grid_frequency(&plan->grid, bin));
+
+        for (size_t i = 0; i < plan->references; i++) {
+            const size_t row = (size_t)channel * plan->references + i;
+            const size_t place = (row * job->runs + run) * job->lags;
+            for (size_t n = 0; n < job->lags; n++) {
+                const float score = score_in_range(bank->means[i * job->lags + n]);
+                if (bin == 0 || score > bank->board.scores[place + n]) {
+                    bank->board.scores[place + n] = score;
+                    bank->board.bins[place + n] = (uint16_t)bin;
+                }
+            }
+        }
+    }
+}
+
+static int start(void *handle, uint32_t slot, const search_job *job) {
+    (void)slot;
+    liquid_bank *bank = handle;
+    const host_backend *backend = bank->base.backend;
+    for (uint32_t channel = 0; channel < bank->base.plan->channels; channel++)
+        for (uint32_t run = 0; run < job->runs; run++)
+            search_run(bank, job, channel, run);
+    const int code = scoreboard_report(&bank->board, &bank->base, job, 1);
+    bank->base.result.non_finite =
+        samples_count_non_finite(&backend->rings.searched, job->fresh, job->end);
+    return code;
+}
+
+const backend_table liquid_backend = {
+    .version = BACKEND_VERSION,
+    .name = "liquid",
+    .open = open_backend,
+    .attach = host_backend_attach,
+    .close = host_backend_close,
+    .open_bank = open_bank,
+    .close_bank = close_bank,
+    .start = start,
+    .collect = host_backend_collect,
+    .feed = host_backend_feed,
+};

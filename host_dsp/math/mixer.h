@@ -1,0 +1,11 @@
+/* A frequency shift whose phase stays exact over millions of samples. liquid-dsp's and VOLK's
+ * oscillators are too coarse for scores that must hold to 1e-4. */
+#ifndef HOST_DSP_MATH_MIXER_H
+#define HOST_DSP_MATH_MIXER_H
+
+#include "host_dsp/math/vector.h"
+
+/* out[k] = in[k] * exp(j 2 pi frequency k), with the frequency in cycles a sample. */
+void mix(const cf32 *restrict in, size_t count, double frequency, cf32 *restrict out);
+
+#endif

@@ -1,0 +1,22 @@
+/* Raw samples to complex floats, scaled to +-1, with NaN and infinity as 0. */
+#ifndef HOST_DSP_MATH_SAMPLES_H
+#define HOST_DSP_MATH_SAMPLES_H
+
+#include "host_dsp/math/vector.h"
+#include "seam/ring.h"
+
+/* Like samples_convert(), but leaves NaN and infinity as they are. */
+void samples_scale(const void *raw, sample_format format, size_t stride, size_t count, float *out);
+
+/* Converts every `stride`th value of `raw`, and returns how many were not finite. */
+size_t samples_convert(const void *raw, sample_format format, size_t stride, size_t count,
+                       cf32 *out);
+
+/* Converts `count` samples of one channel of the ring, likewise. */
+size_t samples_read(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
+                    cf32 *out);
+
+/* Counts the values that are not finite, in all channels, between two positions. */
+uint64_t samples_count_non_finite(const sample_ring *ring, uint64_t begin, uint64_t end);
+
+#endif

@@ -1,0 +1,267 @@
+/* The cuFFT method: overlap-save with cuFFT between small kernels.
+ *
+ * Its lines go through product, FFT and fold in batches that stay in the second-level cache, or
+ * else through split.cu. */
+#include <optional>
+
+#include "kernels/methods/batched_fft.cuh"
+#include "kernels/device/energy.cuh"
+#include "kernels/methods/lines.cuh"
+
+namespace {
+
+constexpr unsigned THREADS = 256, CHUNK = THREADS * POINTS; /* samples that a block converts */
+constexpr uint32_t SMALLEST_SIZE = 1024, LARGEST_BATCH = 32768;
+constexpr uint64_t SPLIT_BYTES = 512 << 20; /* many lines of a strip must meet to fill the GPU */
+
+/* Blocks are (reference and class, group of points). */
+__global__ void mix_references(mixed_references references, float2 *out) {
+    for (uint32_t k = blockIdx.y * THREADS + threadIdx.x; k < references.size;
+         k += gridDim.y * THREADS)
+        out[static_cast<size_t>(blockIdx.x) * references.size + k] = references.at(blockIdx.x, k);
+}
+
+/* Blocks are (transform, chunk). Leaves each chunk's own energy in before_chunk, one place on. */
+__global__ void __launch_bounds__(THREADS) convert(job_view view, cufft_arrays arrays) {
+    __shared__ double before[spread(CHUNK) + 1];
+    sample_span span = segment_span(view.plan, view.job, arrays.hop, blockIdx.x);
+    span.start += blockIdx.y * CHUNK;
+    float2 samples[POINTS];
+    read_span(view.ring, span, samples);
+    accumulate_energy(samples, before);
+    const size_t transform = blockIdx.x, first = transform * arrays.size + blockIdx.y * CHUNK;
+#pragma unroll
+    for (int i = 0; i < POINTS; i++) {
+        const unsigned n = threadIdx.x + i * THREADS;
+        if (n < arrays.size) {
+            arrays.spectra[first + n] = samples[i];
+            arrays.in_chunk[first + n] = before[spread(n + 1)];
+        }
+    }
+    if (threadIdx.x == 0)
+        arrays.before_chunk[transform * (arrays.chunks + 1) + blockIdx.y + 1] =
+            before[spread(CHUNK)];
+}
+
+/* A block for each transform turns its chunks' energies into running sums. */
+__global__ void __launch_bounds__(THREADS) join_chunks(cufft_arrays arrays) {
+    double *before = arrays.before_chunk + blockIdx.x * (arrays.chunks + 1ULL);
+    const uint32_t share = divide_up(arrays.chunks, THREADS), first = threadIdx.x * share;
+    const uint32_t end = min(first + share, arrays.chunks);
+    double sum = 0;
+    for (uint32_t chunk = first; chunk < end; chunk++)
+        sum += before[chunk + 1];
+    sum = sum_of_earlier_threads(sum);
+    for (uint32_t chunk = first; chunk < end; chunk++)
+        before[chunk + 1] = sum += before[chunk + 1];
+    if (threadIdx.x == 0)
+        before[0] = 0;
+}
+
+/* Blocks are (group of lags, transform). */
+__global__ void weigh(cufft_arrays arrays, uint32_t length, uint32_t looks, uint32_t transforms) {
+    const uint32_t n = blockIdx.x * THREADS + threadIdx.x;
+    for (size_t transform = blockIdx.y; transform < transforms && n < arrays.hop;
+         transform += gridDim.y) {
+        const double *before = arrays.before_chunk + transform * (arrays.chunks + 1);
+        const auto through = [&](uint32_t m) {
+            return before[m / CHUNK] + arrays.in_chunk[transform * arrays.size + m];
+        };
+        arrays.weights[transform * arrays.hop + n] = weight_of(
+            through(n + length - 1) - (n > 0 ? through(n - 1) : 0), before[arrays.chunks], looks);
+    }
+}
+
+/* Blocks are (chunk, line). */
+__global__ void multiply(job_view view, cufft_arrays arrays, line_batch batch) {
+    const line_product product(view, arrays, batch, blockIdx.y);
+    float2 *line = arrays.products + static_cast<size_t>(blockIdx.y) * arrays.size;
+#pragma unroll
+    for (int i = 0; i < POINTS; i++) {
+        const uint32_t m = blockIdx.x * CHUNK + i * THREADS + threadIdx.x;
+        if (m < arrays.size)
+            line[m] = product.at(m);
+    }
+}
+
+/* Blocks are (group of lags, strip and plane). Adds a look to the batch's lines and, after the
+ * last, folds them into the keys. */
+__global__ void fold(job_view view, cufft_arrays arrays, line_batch batch, uint64_t first_group) {
+    const uint32_t n = blockIdx.x * THREADS + threadIdx.x, bins = view.plan.grid.count;
+    const uint32_t number = (first_group + blockIdx.y) / view.planes.count;
+    const uint32_t plane = (first_group + blockIdx.y) % view.planes.count;
+    const segment_strip strip = segment_strip_of(&view.plan, &view.job, arrays.hop, number);
+    if (n >= strip.lags)
+        return;
+    const uint64_t plane_line = static_cast<uint64_t>(number) * bins + plane * PLANE_BINS;
+    const uint64_t first = max_u64(plane_line, batch.first);
+    const uint64_t end =
+        min_u64(plane_line + min(PLANE_BINS, bins - plane * PLANE_BINS), batch.first + batch.count);
+    const float weight =
+        arrays.weights[static_cast<size_t>(strip.transform + batch.look) * arrays.hop + n];
+    const bool last_look = batch.look == view.plan.looks - 1;
+    uint32_t *kept = view.planes.keys + plane * view.planes.size + strip.place + n;
+    uint32_t key = last_look && first > plane_line ? *kept : 0;
+#pragma unroll 4
+    for (size_t line = first - batch.first; line < end - batch.first; line++) {
+        float *sum = arrays.sums + line * arrays.hop + n;
+        const float score = power_of(__ldg(arrays.products + line * arrays.size + n)) * weight +
+                            (batch.look > 0 ? *sum : 0);
+        if (!last_look)
+            *sum = score;
+        key = max(key, key_of(__saturatef(score), line + batch.first - plane_line));
+    }
+    if (last_look)
+        *kept = key;
+}
+
+/* The size with the fewest points for each lag. Doubling it must save a fifth of them, as it also
+ * doubles the memory and the least work of a job. */
+uint32_t choose_size(const bank_plan &plan) {
+    const auto overhead = [&](uint64_t size) {
+        return segment_overhead(&plan, size, segment_hop(&plan, size));
+    };
+    uint64_t size = power_of_two_from(max_u64(plan.length + 1, SMALLEST_SIZE));
+    while (overhead(2 * size) < 0.8 * overhead(size))
+        size *= 2;
+    return size;
+}
+
+class cufft_method : public batch_method {
+  public:
+    explicit cufft_method(const method_setup &setup)
+        : device(setup.device),
+          size(setup.plan.fft_size ? setup.plan.fft_size : choose_size(setup.plan)),
+          batch(
+              min_u64(power_of_two_from(device.properties.l2CacheSize / 4 / sizeof(float2) / size),
+                      LARGEST_BATCH)),
+          fft(setup, size, batch, work.get()) {
+        device.load(convert);
+        device.load(join_chunks);
+        device.load(weigh);
+        device.load(multiply);
+        device.load(fold);
+        const uint32_t planned = batch;
+        if (split_correlator::suits(device, setup.plan, size))
+            splitter.emplace(device, size);
+        allocate(setup);
+        transform_references(setup, std::min(planned, batch));
+        (void)snprintf(setup.shape.method, sizeof setup.shape.method, "%s %u",
+                       splitter ? "split, FFT" : "cuFFT", size);
+    }
+
+    ~cufft_method() override { work.reset(); }
+
+    /* One set of arrays fills the cache, so only a job's upload overlaps the job before. */
+    cudaStream_t stream(uint32_t /*slot*/) const override { return work.get(); }
+
+    void score(uint32_t /*slot*/, job_view &view) override {
+        const bank_plan &plan = view.plan;
+        const uint32_t segments = segment_count(view.job.runs, view.job.lags, arrays.hop);
+        view.planes = planes_for(view, keys.get(), PLANE_BINS);
+        transform_input(view, segments * plan.channels * plan.looks);
+        if (splitter)
+            check(cudaMemsetAsync(keys.get(), 0,
+                                  view.planes.count * view.planes.size * sizeof(uint32_t),
+                                  work.get()),
+                  "clearing the keys");
+        const uint64_t lines = static_cast<uint64_t>(segments) * plan_rows(&plan) * plan.grid.count;
+        for (uint64_t first = 0; first < lines; first += batch)
+            for (uint32_t look = 0; look < plan.looks; look++)
+                correlate(view,
+                          {first, static_cast<uint32_t>(min_u64(batch, lines - first)), look});
+    }
+
+  private:
+    void allocate(const method_setup &setup) {
+        const bank_plan &plan = setup.plan;
+        const uint32_t hop = segment_hop(&plan, size), chunks = blocks_for(size, CHUNK);
+        const grid_walk walk = grid_walk_for(&plan.grid, size);
+        const job_limit limit = setup.shape.limit = setup.limit_for(hop);
+        setup.shape.slots = std::min(2U, setup.most_slots);
+        const size_t transforms = static_cast<size_t>(plan.channels) * plan.looks *
+                                  segment_count(limit.runs, limit.lags, hop);
+        const uint64_t room = min_u64(SPLIT_BYTES, device.properties.totalGlobalMem / 64);
+        if (splitter)
+            batch = std::clamp<uint64_t>(room / sizeof(float2) / size, 1,
+                                         transforms * plan.references * plan.grid.count);
+        references = setup.take<float2>(static_cast<size_t>(plan.references) * walk.classes * size);
+        spectra = setup.take<float2>(transforms * size);
+        in_chunk = setup.take<double>(transforms * size);
+        before_chunk = setup.take<double>(transforms * (chunks + 1));
+        weights = setup.take<float>(transforms * hop);
+        products = setup.take<float2>(static_cast<size_t>(batch) * size);
+        sums = setup.take<float>(plan.looks > 1 ? static_cast<size_t>(batch) * hop : 0);
+        keys = setup.take<uint32_t>(least_keys(plan, limit));
+        arrays = {references.get(),
+                  spectra.get(),
+                  in_chunk.get(),
+                  before_chunk.get(),
+                  weights.get(),
+                  products.get(),
+                  sums.get(),
+                  size,
+                  hop,
+                  chunks,
+                  walk};
+    }
+
+    /* Every plan also runs once here, which loads cuFFT's kernels. */
+    void transform_references(const method_setup &setup, uint32_t planned) {
+        const unsigned count = setup.plan.references * arrays.walk.classes;
+        check(cudaStreamSynchronize(setup.stream), "uploading the references");
+        device.launch("mix references", mix_references, {{count, arrays.chunks}, THREADS},
+                      work.get(), setup.mixed_for(size), references.get());
+        fft.run(references.get(), count);
+        check(cudaMemsetAsync(products.get(), 0, sizeof(float2) * planned * size, work.get()),
+              "preparing cuFFT");
+        fft.run(products.get(), planned);
+        fft.run(products.get(), planned - 1);
+        check(cudaStreamSynchronize(work.get()), "transforming the references");
+    }
+
+    void transform_input(const job_view &view, uint32_t transforms) const {
+        device.launch("convert", convert, {{transforms, arrays.chunks}, THREADS}, work.get(), view,
+                      arrays);
+        device.launch("join chunks", join_chunks, {transforms, THREADS}, work.get(), arrays);
+        device.launch(
+            "weigh", weigh,
+            {{blocks_for(arrays.hop, THREADS), std::min(transforms, LARGEST_BATCH)}, THREADS},
+            work.get(), arrays, view.plan.length, view.plan.looks, transforms);
+        fft.run(spectra.get(), transforms);
+    }
+
+    void correlate(const job_view &view, line_batch lines) const {
+        if (splitter)
+            return splitter->run(work.get(), view, arrays, lines);
+        const auto group_of = [&](uint64_t line) {
+            const uint32_t bins = view.plan.grid.count;
+            return line / bins * view.planes.count + line % bins / PLANE_BINS;
+        };
+        const uint64_t first_group = group_of(lines.first);
+        const unsigned groups = group_of(lines.first + lines.count - 1) - first_group + 1;
+        device.launch("multiply", multiply, {{arrays.chunks, lines.count}, THREADS}, work.get(),
+                      view, arrays, lines);
+        fft.run(products.get(), lines.count);
+        device.launch("fold", fold,
+                      {{blocks_for(std::min(arrays.hop, view.job.lags), THREADS), groups}, THREADS},
+                      work.get(), view, arrays, lines, first_group);
+    }
+
+    const gpu &device;
+    uint32_t size, batch;
+    owned_stream work = make_stream();
+    batched_fft fft;
+    std::optional<split_correlator> splitter;
+    cufft_arrays arrays{};
+    gpu_array<float2> references, spectra, products;
+    gpu_array<double> in_chunk, before_chunk;
+    gpu_array<float> weights, sums;
+    gpu_array<uint32_t> keys;
+};
+
+} // namespace
+
+std::unique_ptr<batch_method> make_cufft_method(const method_setup &setup) {
+    return std::make_unique<cufft_method>(setup);
+}

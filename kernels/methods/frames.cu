@@ -1,0 +1,301 @@
+#include "kernels/methods/frames.cuh"
+
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+
+namespace {
+
+constexpr uint32_t FEW_LINES = 4;     /* rows times frequencies that one block does soonest */
+constexpr uint32_t PART_SHARERS = 16; /* threads that share the old parts of one point */
+constexpr uint64_t MOST_BYTES = 1 << 30;
+
+/* Blocks are (frame, channel). */
+__global__ void __launch_bounds__(FRAME_THREADS)
+    keep(job_view view, frame_arrays arrays, int64_t first) {
+    const int64_t frame = first + blockIdx.x;
+    record_frame(frame_fft(), view, blockIdx.y, frame,
+                 kept_record(view.plan, arrays, blockIdx.y, frame));
+}
+
+/* Blocks are (row, plane). */
+__global__ void __launch_bounds__(FRAME_THREADS)
+    score(job_view view, frame_arrays arrays, int64_t frame) {
+    const uint32_t channel = blockIdx.x / view.plan.references;
+    const frame_record newest = kept_record(view.plan, arrays, channel, frame);
+    frame_windows windows(view.plan, arrays, channel, frame);
+    windows.weigh(view.plan, newest.energies);
+    score_frame(frame_fft(), view, arrays, newest.spectrum, windows, blockIdx.x, blockIdx.y, frame);
+}
+
+/* Blocks are (row and bin, warp's worth of points). A shifted spectrum's phase counts from its own
+ * first sample, so each part is turned back to the newest one's. */
+__global__ void __launch_bounds__(WARP *PART_SHARERS)
+    sum_parts(bank_plan plan, frame_arrays arrays, int64_t frame) {
+    __shared__ float2 shares[PART_SHARERS][WARP];
+    const uint32_t row = blockIdx.x / plan.grid.count, bin = blockIdx.x % plan.grid.count;
+    const uint32_t m = blockIdx.y * WARP + threadIdx.x;
+    const uint32_t shift = grid_walk_shift(arrays.walk, bin, FRAME_FFT);
+    const float2 *parts = arrays.parts_of(row % plan.references, bin) + m;
+    float2 sum = {};
+#pragma unroll 4
+    for (uint32_t part = 1 + threadIdx.y; part < arrays.parts; part += PART_SHARERS) {
+        const size_t place = arrays.place_of(row / plan.references, frame - part * arrays.stride);
+        const uint32_t turn = part * arrays.stride * plan.frame * shift % FRAME_FFT;
+        const float2 product =
+            times(conjugate(arrays.spectra[place * FRAME_FFT + (m + shift) % FRAME_FFT]),
+                  parts[static_cast<size_t>(part) * FRAME_FFT]);
+        sum = add_product(sum, product, phasor(static_cast<float>(turn) / FRAME_FFT));
+    }
+    shares[threadIdx.y][threadIdx.x] = sum;
+    __syncthreads();
+    if (threadIdx.y > 0)
+        return;
+    for (uint32_t other = 1; other < PART_SHARERS; other++)
+        sum = {sum.x + shares[other][threadIdx.x].x, sum.y + shares[other][threadIdx.x].y};
+    arrays.old_parts[static_cast<size_t>(blockIdx.x) * FRAME_FFT + m] = sum;
+}
+
+/* Reads up to a frame of new samples over the bus, in whole 16-byte words. A word's bytes beyond
+ * the samples are either what the device has already, or will be read again. */
+struct frame_fetch {
+    static constexpr int WORDS = LARGEST_FRAME * sizeof(float2) / sizeof(uint4) / FRAME_THREADS + 1;
+    uint4 words[WORDS];
+    uint64_t first, end, mask;
+
+    DEVICE frame_fetch(const sample_ring &host, position_range range) {
+        const size_t bytes = ring_sample_bytes(&host);
+        first = range.begin * bytes / sizeof(uint4) + threadIdx.x;
+        end = divide_up(range.end * bytes, sizeof(uint4));
+        mask = host.capacity * bytes / sizeof(uint4) - 1;
+#pragma unroll
+        for (int i = 0; i < WORDS; i++)
+            if (first + i * FRAME_THREADS < end)
+                words[i] = __ldcv(reinterpret_cast<const uint4 *>(host.bytes) +
+                                  ((first + i * FRAME_THREADS) & mask));
+    }
+
+    DEVICE void store(const sample_ring &device) const {
+#pragma unroll
+        for (int i = 0; i < WORDS; i++)
+            if (first + i * FRAME_THREADS < end)
+                reinterpret_cast<uint4 *>(device.bytes)[(first + i * FRAME_THREADS) & mask] =
+                    words[i];
+    }
+};
+
+/* A whole job of one frame and one channel, from the host's ring to the host's flag. All that can
+ * be done before the samples come, or after the flag, is. Doing it twice does no harm. */
+__global__ void __launch_bounds__(FRAME_THREADS)
+    answer(job_view view, frame_arrays arrays, int64_t frame, sample_ring host,
+           position_range fresh, ticket turn) {
+    __shared__ float2 spectrum[FRAME_FFT];
+    __shared__ double energies[LARGEST_FRAME + 1];
+    __shared__ uint32_t keys[FEW_LINES * LARGEST_FRAME], not_finite;
+    const bank_plan &plan = view.plan;
+    view.planes = {keys, 1, plan.grid.count, 0};
+    if (threadIdx.x == 0)
+        not_finite = 0;
+    const frame_fft transformer;
+    frame_windows windows(plan, arrays, 0, frame);
+    if (!turn.wait())
+        return;
+
+    frame_fetch(host, fresh).store(view.ring);
+    __syncthreads();
+    if (const unsigned count = record_frame(transformer, view, 0, frame, {spectrum, energies}))
+        atomicAdd(&not_finite, count);
+    windows.weigh(plan, energies);
+    __syncthreads();
+    for (uint32_t row = 0; row < plan.references; row++)
+        score_frame(transformer, view, arrays, spectrum, windows, row, 0, frame);
+    __syncthreads();
+    for (uint32_t row = threadIdx.x / WARP; row < plan.references; row += FRAME_THREADS / WARP) {
+        const tile_summary summary = report_tile(view, row);
+        if (threadIdx.x % WARP == 0)
+            view.output.tiles[row] = summary;
+    }
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        view.output.status->non_finite = not_finite;
+        __threadfence_system();
+        *static_cast<volatile uint32_t *>(&view.output.status->done) = 1;
+    }
+
+    const frame_record kept = kept_record(plan, arrays, 0, frame);
+    for (uint32_t i = threadIdx.x; i < FRAME_FFT; i += FRAME_THREADS) {
+        kept.spectrum[i] = spectrum[i];
+        if (i <= plan.frame)
+            kept.energies[i] = energies[i];
+    }
+}
+
+bool same_job(const job_view &a, const job_view &b) {
+    const auto fields = [](const job_view &of) {
+        const search_job &job = of.job;
+        return std::tie(job.origin, job.first, job.lags, job.begin, job.end, job.fresh, job.gate,
+                        of.output.status);
+    };
+    return fields(a) == fields(b);
+}
+
+bool has_few_lines(const bank_plan &plan) {
+    return plan.channels == 1 &&
+           static_cast<uint64_t>(plan.references) * plan.grid.count <= FEW_LINES;
+}
+
+/* A longer backlog is cheaper as one batch. */
+uint32_t most_frames_for(const bank_plan &plan) {
+    return std::clamp(plan.length / 8192, 1U, 8U);
+}
+
+struct frame_layout {
+    frame_arrays arrays{};
+    size_t references, spectra, energies, old_parts; /* counts of each array's items */
+
+    explicit frame_layout(const bank_plan &plan) {
+        arrays.stride = (FRAME_FFT + 1) / plan.frame - 1;
+        arrays.parts = divide_up(plan.length, static_cast<uint64_t>(arrays.stride) * plan.frame);
+        arrays.kept = power_of_two_from(divide_up(plan.length, plan.frame) + most_frames_for(plan));
+        arrays.walk = grid_walk_for(&plan.grid, FRAME_FFT);
+        references =
+            static_cast<size_t>(plan.references) * arrays.walk.classes * arrays.parts * FRAME_FFT;
+        spectra = static_cast<size_t>(plan.channels) * arrays.kept * FRAME_FFT;
+        energies = static_cast<size_t>(plan.channels) * arrays.kept * (plan.frame + 1);
+        old_parts = static_cast<size_t>(plan_rows(&plan)) * plan.grid.count * FRAME_FFT;
+    }
+
+    uint64_t bytes() const {
+        return (references + spectra + old_parts) * sizeof(float2) + energies * sizeof(double);
+    }
+};
+
+gpu::launch_shape fft_blocks(dim3 blocks) {
+    return {blocks, FRAME_THREADS, frame_fft::SHARED_BYTES};
+}
+
+} // namespace
+
+std::unique_ptr<frames_method> frames_method::make(const method_setup &setup, bool beside_fused) {
+    const bank_plan &plan = setup.plan;
+    const uint64_t budget = min_u64(MOST_BYTES, setup.device.properties.totalGlobalMem / 16);
+    if (plan.period > 0 || plan.frame > LARGEST_FRAME || (beside_fused && !has_few_lines(plan)) ||
+        frame_layout(plan).bytes() > budget)
+        return nullptr;
+    return std::make_unique<frames_method>(setup);
+}
+
+frames_method::frames_method(const method_setup &setup)
+    : device(setup.device), plan(setup.plan), most_frames(most_frames_for(plan)) {
+    device.load(keep);
+    device.load(score);
+    device.load(sum_parts);
+    device.load(answer);
+    const frame_layout layout(plan);
+    references = setup.take<float2>(layout.references);
+    spectra = setup.take<float2>(layout.spectra);
+    energies = setup.take<double>(layout.energies);
+    old_parts = setup.take<float2>(layout.old_parts);
+    key_room = layout.old_parts / FRAME_FFT * most_frames * plan.frame;
+    keys = setup.take<uint32_t>(key_room);
+    arrays = layout.arrays;
+    arrays.references = references.get();
+    arrays.spectra = spectra.get();
+    arrays.energies = energies.get();
+    arrays.old_parts = old_parts.get();
+    device.launch("transform references", transform_references<FRAME_FFT>,
+                  fft_blocks(layout.references / FRAME_FFT), setup.stream,
+                  setup.mixed_for(FRAME_FFT), arrays.parts, arrays.stride * plan.frame,
+                  references.get());
+    const size_t used = strlen(setup.shape.method);
+    (void)snprintf(setup.shape.method + used, sizeof setup.shape.method - used,
+                   "; a lone frame: %u part%s, FFT %u", arrays.parts, arrays.parts == 1 ? "" : "s",
+                   FRAME_FFT);
+}
+
+bool frames_method::takes(const search_job &job) const {
+    return job_run_tiles(&plan, &job) <= most_frames;
+}
+
+void frames_method::sum_old_parts(device_history &history, int64_t frame) {
+    const bool still_zero = arrays.parts == 1 && summed != INT64_MIN;
+    if (summed != frame && !still_zero)
+        device.launch(
+            "sum old parts", sum_parts,
+            {{plan_rows(&plan) * plan.grid.count, FRAME_FFT / WARP}, {WARP, PART_SHARERS}},
+            history.stream(), plan, arrays, frame);
+    summed = frame;
+}
+
+frames_method::ending frames_method::answer_at_once(device_history &history, const job_view &view,
+                                                    int64_t frame) {
+    const bool waiting = expected && expected->held.words && same_job(expected->view, view);
+    const bool served = waiting && history.bell.ring(expected->held);
+    const position_range fresh = history.leave_to_kernel(job_samples(plan, view.job), plan.frame);
+    if (!served) {
+        sum_old_parts(history, frame);
+        device.launch("answer frame", answer, fft_blocks(1), history.stream(), view, arrays, frame,
+                      history.host.mapped, fresh, ticket{});
+    }
+    expected = {view, {}};
+    if (served)
+        return ending::by_flag_only;
+    return waiting ? ending::by_event : ending::by_flag; /* the flag might be either kernel's */
+}
+
+void frames_method::answer_in_steps(device_history &history, job_view &view, int64_t first,
+                                    int64_t end) {
+    expected.reset();
+    history.bring(job_samples(plan, view.job));
+    device.launch("keep frames", keep,
+                  fft_blocks({static_cast<unsigned>(end - transformed), plan.channels}),
+                  history.stream(), view, arrays, transformed);
+    view.planes = planes_to_fill(view, keys.get(), key_room, plan_rows(&plan),
+                                 8ULL * device.properties.multiProcessorCount);
+    for (int64_t frame = first; frame < end; frame++) {
+        sum_old_parts(history, frame);
+        device.launch("score frame", score, fft_blocks({plan_rows(&plan), view.planes.count}),
+                      history.stream(), view, arrays, frame);
+    }
+    launch_report(device, history.stream(), view);
+}
+
+frames_method::ending frames_method::run(device_history &history, job_view &view) {
+    const search_job &job = view.job;
+    const auto first = static_cast<int64_t>((job.first + plan.length - 1) / plan.frame);
+    const int64_t end = first + job_run_tiles(&plan, &job);
+    if (stretch != job.begin || transformed < oldest_frame(plan, first)) {
+        stretch = job.begin;
+        transformed = oldest_frame(plan, first);
+        summed = INT64_MIN;
+    }
+    ending how = ending::by_event;
+    if (has_few_lines(plan) && end == first + 1 && transformed == first)
+        how = answer_at_once(history, view, first);
+    else
+        answer_in_steps(history, view, first, end);
+    transformed = static_cast<int64_t>((job.end - job.origin) / plan.frame);
+    return how;
+}
+
+void frames_method::work_ahead(device_history &history, const job_output &output) {
+    if (summed != INT64_MIN)
+        sum_old_parts(history, transformed);
+    if (!device.host.spin || !history.is_a_copy() || device.host.debug || !expected ||
+        expected->held.words || expected->view.job.end != history.newest() ||
+        expected->view.job.end - expected->view.job.origin !=
+            static_cast<uint64_t>(transformed) * plan.frame)
+        return;
+    job_view &view = expected->view;
+    view.output = output;
+    view.job.first += view.job.lags;
+    view.job.lags = plan.frame;
+    view.job.skew = 0;
+    view.job.fresh = view.job.end;
+    view.job.end += plan.frame;
+    cudaStream_t stream = history.stream();
+    expected->held = history.bell.issue();
+    device.launch("await frame", answer, fft_blocks(1), stream, view, arrays, transformed,
+                  history.host.mapped, position_range{view.job.fresh, view.job.end},
+                  expected->held);
+}

@@ -1,0 +1,86 @@
+/* What the three ways to score a job have in common.
+ *
+ *   fused    overlap-save with the whole correlation on chip, for transforms that fit there
+ *   library  overlap-save on cuFFT, for any size
+ *   frames   a partitioned reference against kept spectra, for a frame that arrives alone
+ *
+ * Only |c| matters, so each takes the forward transform of the conjugate product for the inverse.
+ */
+#ifndef KERNELS_METHODS_METHOD_CUH
+#define KERNELS_METHODS_METHOD_CUH
+
+#include "kernels/device/report.cuh"
+#include "kernels/runtime/gpu.cuh"
+
+/* What a method is made from. It adds its memory and its name to `shape`. */
+struct method_setup {
+    gpu &device;
+    const bank_plan &plan;
+    const float2 *waveforms; /* on the device, until `stream` has finished */
+    cudaStream_t stream;
+    bank_shape &shape;
+    uint32_t most_slots;
+
+    template <class T>
+    gpu_array<T> take(size_t count) const {
+        return device.device_memory.take<T>(count, shape.device_bytes);
+    }
+
+    mixed_references mixed_for(uint32_t size) const {
+        return {waveforms, plan.grid, plan.length, grid_walk_for(&plan.grid, size).classes, size};
+    }
+
+    /* The largest job for segments of `hop` lags. */
+    job_limit limit_for(uint32_t hop) const;
+};
+
+/* Holds the references on the device while methods are made from them. */
+class uploaded_references {
+    gpu_array<float2> waveforms;
+    owned_stream stream = make_stream();
+
+  public:
+    uploaded_references(gpu &device, const bank_plan &plan, bank_shape &shape, uint32_t most_slots);
+
+    const method_setup setup;
+
+    void finish() const {
+        check(cudaStreamSynchronize(stream.get()), "transforming the references");
+    }
+};
+
+/* A method for jobs of any size. It sets the shape's limit and slots. */
+class batch_method {
+  public:
+    batch_method() = default;
+    batch_method(const batch_method &) = delete;
+    virtual ~batch_method() = default;
+
+    virtual bool is_fused() const { return false; }
+    /* The stream that a slot's jobs run on. */
+    virtual cudaStream_t stream(uint32_t slot) const = 0;
+    /* Queues the scoring of a job, and fills in view.planes. */
+    virtual void score(uint32_t slot, job_view &view) = 0;
+};
+
+/* The fused method if it may be used and suits the plan, or else the library's. */
+std::unique_ptr<batch_method> make_batch_method(const method_setup &setup);
+/* Returns null if no fused kernel suits the plan. */
+std::unique_ptr<batch_method> make_fused_method(const method_setup &setup);
+std::unique_ptr<batch_method> make_cufft_method(const method_setup &setup);
+
+/* Planes for a job with `bins` frequencies in each. */
+key_planes planes_for(const job_view &view, uint32_t *keys, uint32_t bins);
+
+/* Splits the grid so that `strips` come to about `blocks` blocks, as far as `room` keys allow. */
+key_planes planes_to_fill(const job_view &view, uint32_t *keys, size_t room, size_t strips,
+                          size_t blocks);
+
+/* The keys that the largest job needs at the least. */
+size_t least_keys(const bank_plan &plan, job_limit limit);
+
+void load_report(const gpu &device);
+/* Queues the reduction of view.planes into view.output. */
+void launch_report(const gpu &device, cudaStream_t stream, const job_view &view);
+
+#endif

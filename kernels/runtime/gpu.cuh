@@ -1,0 +1,142 @@
+/* The GPU that an instance has, and checked, self-freeing forms of what CUDA gives out.
+ *
+ * A CUDA call that fails throws; calls.cuh turns that into an error code. */
+#ifndef KERNELS_RUNTIME_GPU_CUH
+#define KERNELS_RUNTIME_GPU_CUH
+
+#include <cuda_runtime.h>
+#include <nvtx3/nvToolsExt.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "seam/backend.h"
+
+/* Throws "<doing>: <CUDA's reason>" unless the call succeeded: as an invalid_argument if that is
+ * the reason. */
+void check(cudaError_t status, const char *doing);
+
+struct stream_deleter {
+    void operator()(cudaStream_t stream) const;
+};
+struct event_deleter {
+    void operator()(cudaEvent_t event) const;
+};
+using owned_stream = std::unique_ptr<CUstream_st, stream_deleter>;
+using owned_event = std::unique_ptr<CUevent_st, event_deleter>;
+
+/* A stream that the default stream never waits for or holds up. */
+owned_stream make_stream(bool urgent = false);
+owned_event make_event(unsigned flags = 0);
+
+inline void record(cudaEvent_t event, cudaStream_t stream) {
+    check(cudaEventRecord(event, stream), "recording an event");
+}
+
+/* The event must have been recorded: CUDA would not wait for one that has not. */
+inline void wait_on(cudaStream_t stream, cudaEvent_t event) {
+    check(cudaStreamWaitEvent(stream, event), "waiting on an event");
+}
+
+/* Makes later work on a stream wait for what is now queued on another. */
+inline void order_behind(cudaStream_t later, cudaStream_t earlier, cudaEvent_t event) {
+    record(event, earlier);
+    wait_on(later, event);
+}
+
+/* Device or mapped host memory. Freeing either synchronises the device, so what a closed bank
+ * gives back is kept for the next one, until the instance closes. */
+class memory_store {
+  public:
+    explicit memory_store(bool on_host) : on_host(on_host) {}
+    memory_store(const memory_store &) = delete;
+    ~memory_store();
+
+    struct giver {
+        memory_store *store;
+        size_t bytes;
+        void operator()(void *memory) const;
+    };
+    template <class T>
+    using array = std::unique_ptr<T[], giver>;
+
+    /* Not cleared. Adds its size to `total`. */
+    template <class T>
+    array<T> take(size_t count, uint64_t &total) {
+        size_t bytes = count * sizeof(T);
+        T *memory = static_cast<T *>(take_bytes(bytes));
+        total += bytes;
+        return array<T>(memory, {this, bytes});
+    }
+
+  private:
+    void *take_bytes(size_t &bytes);
+
+    bool on_host;
+    std::mutex lock;
+    std::multimap<size_t, void *> spare;
+};
+
+template <class T>
+using gpu_array = memory_store::array<T>;
+
+class gpu {
+  public:
+    explicit gpu(const backend_host &host);
+
+    const backend_host &host;
+    cudaDeviceProp properties{};
+    memory_store device_memory{false}, mapped_memory{true};
+
+    /* Queues one named step of the search. Profilers show the name, and so does an error. */
+    template <class Work>
+    void step(const char *name, cudaStream_t stream, Work work) const {
+        const profiler_range range(name);
+        work();
+        check(cudaGetLastError(), name);
+        if (host.debug)
+            check(cudaStreamSynchronize(stream), name);
+    }
+
+    struct launch_shape {
+        dim3 blocks, threads;
+        size_t shared_bytes = 0;
+    };
+
+    template <class... Parameters, class... Arguments>
+    void launch(const char *name, void (*kernel)(Parameters...), launch_shape shape,
+                cudaStream_t stream, const Arguments &...arguments) const {
+        step(name, stream, [&] {
+            kernel<<<shape.blocks, shape.threads, shape.shared_bytes, stream>>>(arguments...);
+        });
+    }
+
+    /* Whether a block can have that much shared memory, beside the little that kernels declare. */
+    bool holds_shared(size_t bytes) const {
+        return bytes + 2048 <= properties.sharedMemPerBlockOptin;
+    }
+
+    /* Loads a kernel now, as its first launch would otherwise stall the stream to do so. */
+    template <class Kernel>
+    void load(Kernel *kernel, size_t shared_bytes = 0) const {
+        load_kernel(reinterpret_cast<const void *>(kernel), shared_bytes);
+    }
+
+  private:
+    struct profiler_range {
+        explicit profiler_range(const char *name) { nvtxRangePushA(name); }
+        profiler_range(const profiler_range &) = delete;
+        ~profiler_range() { nvtxRangePop(); }
+    };
+
+    static void load_kernel(const void *kernel, size_t shared_bytes);
+};
+
+inline unsigned blocks_for(uint64_t items, unsigned threads) {
+    return static_cast<unsigned>(divide_up(items, threads));
+}
+
+#endif

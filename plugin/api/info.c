@@ -1,0 +1,194 @@
+/* What an instance says about itself: facts and counters for programs, the plan for people. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "plugin/api/instance.h"
+#include "plugin/plain_locale.h"
+#include "plugin/settings/entry.h"
+#include "plugin/sized.h"
+
+enum { NAMES_SHOWN = 4 };
+
+static uint32_t members_in_use(const bank *each) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < each->plan.references; i++)
+        count += atomic_load(&each->members[i].until) == UINT64_MAX;
+    return count;
+}
+
+/* With the lock held. */
+static peaktag_info gather(const peaktag *self) {
+    const stream *shared = &self->stream;
+    const size_t sample_bytes = ring_sample_bytes(&shared->ring);
+    peaktag_info info = {
+        .backend = self->backends.current->table->name,
+        .fallback = self->backends.current == &self->backends.spare ? self->backends.fallback : "",
+        .device = self->backends.current->device,
+        .format = format_names[self->settings.format],
+        .report = self->settings.report == REPORT_BEST ? "best" : "peaks",
+        .sample_rate = self->settings.sample_rate,
+        .sample_bytes = sample_bytes,
+        .channels = self->settings.channels,
+        .frame = self->settings.frame,
+        .history = shared->lookback + shared->stage_history,
+        .dc_samples = shared->conditioner.dc_samples,
+        .ring = shared->ring.capacity,
+        .host_bytes = stream_bytes(shared),
+        .device_bytes = self->backends.current->ring_bytes,
+        .samples = shared->samples,
+        .peaks = shared->peaks,
+        .gaps = shared->gaps,
+        .non_finite = shared->non_finite,
+        .stalls = shared->stalls,
+        .latency_us = (double)shared->latency_ns / 1e3,
+        .worst_latency_us = (double)shared->worst_latency_ns / 1e3,
+    };
+    for (const bank *each = self->engine.banks; each; each = each->next) {
+        info.host_bytes += each->on.shape.host_bytes;
+        info.device_bytes += each->on.shape.device_bytes;
+        info.delay = max_u64(info.delay, bank_delay(each) + shared->stage_delay);
+        const uint32_t in_use = members_in_use(each);
+        if (in_use > 0 && (info.references == 0 || bank_shortest(each) < info.shortest))
+            info.shortest = bank_shortest(each);
+        info.references += in_use;
+    }
+    return info;
+}
+
+int peaktag_get_info(peaktag *instance, peaktag_info *info) {
+    if (!instance)
+        return fail_null("peaktag_get_info");
+    peaktag_info known;
+    TRY(SIZED_READ(peaktag_info, worst_latency_us, &known, info));
+    stream_lock(&instance->stream);
+    known = gather(instance);
+    stream_unlock(&instance->stream);
+    sized_write(info, info->size, &known, sizeof known);
+    return PEAKTAG_OK;
+}
+
+/* With the lock held: the bank of the reference whose name has that rank, if it is in use. */
+static const bank *bank_ranked(const peaktag *self, uint32_t rank, uint32_t *member) {
+    for (const bank *each = self->engine.banks; each; each = each->next)
+        for (*member = 0; *member < each->plan.references; ++*member)
+            if (each->members[*member].name.rank == rank &&
+                atomic_load(&each->members[*member].until) == UINT64_MAX)
+                return each;
+    return NULL;
+}
+
+int peaktag_get_reference(peaktag *instance, uint32_t number, const char **name, float *samples,
+                          size_t *length) {
+    if (!instance || !name || !length)
+        return fail_null("peaktag_get_reference");
+    pthread_mutex_lock(&instance->changing);
+    const bank *found = NULL;
+    uint32_t member = 0;
+    stream_lock(&instance->stream);
+    for (uint32_t rank = 0, passed = 0; !found && rank < instance->names.count; rank++) {
+        found = bank_ranked(instance, rank, &member);
+        found = found && passed++ == number ? found : NULL;
+    }
+    stream_unlock(&instance->stream);
+    if (found) {
+        const float *unit = (const float *)bank_waveform(found, member);
+        const double scale = sqrt(found->members[member].energy);
+        for (size_t i = 0; samples && i < 2 * min_u64(*length, found->plan.length); i++)
+            samples[i] = (float)(unit[i] * scale);
+        *name = found->members[member].name.text;
+        *length = found->plan.length;
+    }
+    pthread_mutex_unlock(&instance->changing);
+    return found ? PEAKTAG_OK
+                 : fail(PEAKTAG_ERROR_USAGE, "there is no reference %u; count them from 0", number);
+}
+
+static void print_summary(const peaktag *self, FILE *out) {
+    const peaktag_info info = gather(self);
+    (void)fprintf(out, "back end    %s, ", info.backend);
+    if (*info.fallback)
+        (void)fprintf(out, "because cuda cannot run: %s\n", info.fallback);
+    else
+        (void)fputs(self->settings.backend == BACKEND_AUTO ? "as a GPU is there\n" : "as set\n",
+                    out);
+    (void)fprintf(out, "device      %s\n", info.device);
+    (void)fprintf(out, "memory      %.1f MiB on the host, %.1f MiB on the device\n",
+                  (double)info.host_bytes / (1 << 20), (double)info.device_bytes / (1 << 20));
+    (void)fprintf(out, "ring        %" PRIu64 " samples\n", info.ring);
+    (void)fprintf(out,
+                  "tag delay   at most %" PRIu64 " samples (%.4g ms), plus the search's time\n",
+                  info.delay, (double)info.delay / info.sample_rate * 1e3);
+}
+
+static void print_stages(const stage_chain *chain, const char *input, FILE *out) {
+    for (const user_stage *each = chain->items; each < chain->items + chain->count; each++)
+        (void)fprintf(out, "stage       %s: on %s, history %u, delay %u, %s CPU twin\n", each->name,
+                      input, each->calls.history, each->calls.delay, each->calls.twin ? "a" : "no");
+}
+
+static void print_bank(const bank *each, const settings *wanted, FILE *out) {
+    const double rate = wanted->sample_rate;
+    const bank_plan *plan = &each->plan;
+    const frequency_grid *grid = &plan->grid;
+    (void)fprintf(out, "\nreferences  %u of %u samples:", members_in_use(each), plan->length);
+    for (uint32_t i = 0, shown = 0; i < plan->references && shown <= NAMES_SHOWN; i++)
+        if (atomic_load(&each->members[i].until) == UINT64_MAX)
+            (void)fprintf(out, " %s", shown++ < NAMES_SHOWN ? each->members[i].name.text : "...");
+    if (grid->count == 1)
+        (void)fprintf(out, "\n  grid      %.10g Hz only\n", grid->lowest * rate);
+    else
+        (void)fprintf(out, "\n  grid      %u frequencies, %.10g to %.10g Hz by %.10g\n",
+                      grid->count, grid->lowest * rate,
+                      grid_frequency(grid, grid->count - 1) * rate, grid_step(grid) * rate);
+    if (!plan->best && wanted->pfa > 0)
+        (void)fprintf(out, "  threshold %.4g in white noise, and more where it is coloured\n",
+                      white_noise_threshold(plan, &each->members->alike, wanted->pfa));
+    (void)fprintf(out, "  method    %s\n  batch     up to %" PRIu64 " samples, %u in flight\n",
+                  each->on.shape.method, bank_batch(each), each->on.shape.slots);
+}
+
+static void print_settings(const settings *wanted, FILE *out) {
+    (void)fputc('\n', out);
+    for (const setting *row = instance_table; row->key; row++) {
+        const long start = ftell(out);
+        (void)fprintf(out, "%-17s", row->key);
+        const bool replaced = strcmp(row->key, wanted->pfa > 0 ? "threshold" : "pfa") == 0;
+        if (!replaced && (row->initial || strcmp(row->key, "threshold") == 0 ||
+                          settings_given(wanted, row->key)))
+            table_print(row, wanted, "\"", out);
+        else
+            (void)fputs("not set", out);
+        const int width = (int)(ftell(out) - start);
+        (void)fprintf(out, "%*s # %s\n", width < 31 ? 31 - width : 0, "", row->meaning);
+    }
+}
+
+static void print_instance(peaktag *self, FILE *out) {
+    USE_PLAIN_LOCALE;
+    stream_lock(&self->stream);
+    print_summary(self, out);
+    print_stages(&self->stages.on_samples, "samples", out);
+    print_stages(&self->stages.on_scores, "scores", out);
+    for (const bank *each = self->engine.banks; each; each = each->next)
+        if (members_in_use(each) > 0)
+            print_bank(each, &self->settings, out);
+    print_settings(&self->settings, out);
+    stream_unlock(&self->stream);
+}
+
+size_t peaktag_describe(peaktag *instance, char *text, size_t capacity) {
+    char *whole = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&whole, &length);
+    if (out) {
+        if (instance)
+            print_instance(instance, out);
+        else
+            entry_describe_waveforms(out);
+        (void)fclose(out);
+    }
+    if (text && capacity > 0)
+        (void)snprintf(text, capacity, "%s", whole ? whole : "");
+    free(whole);
+    return length;
+}

@@ -1,0 +1,35 @@
+#include "plugin/bank/grid.h"
+
+#include "plugin/error.h"
+#include "plugin/limits.h"
+
+/* A step may shrink to this much of the one asked for, which costs a ninth more frequencies. */
+#define LEAST_OF_STEP 0.9
+/* A step or a range that is a whole number but for rounding counts as one. */
+#define ROUNDING 1e-12
+
+int grid_plan(const settings *wanted, uint32_t length, frequency_grid *grid) {
+    const double rate = wanted->sample_rate;
+    const double centre = (wanted->frequency_min + wanted->frequency_max) / 2 / rate;
+    const double half = (wanted->frequency_max - wanted->frequency_min) / 2 / rate;
+    *grid = (frequency_grid){.lowest = centre, .numerator = 0, .denominator = 1, .count = 1};
+    if (half == 0)
+        return PEAKTAG_OK;
+
+    /* A step beyond the range's ends would only search where the signal is not. */
+    const double asked = wanted->frequency_step > 0 ? wanted->frequency_step / rate : 0.5 / length;
+    const double step = fmax(fmin(asked, half), 0x1p-56);
+    while (grid_step(grid) < LEAST_OF_STEP * step) {
+        grid->denominator *= 2;
+        grid->numerator = (uint64_t)(step * (double)grid->denominator * (1 + ROUNDING));
+    }
+    const double each_side = ceil(half / grid_step(grid) * (1 - ROUNDING));
+    if (2 * each_side + 1 > MAX_FREQUENCIES)
+        return settings_fail(wanted, "frequency.max",
+                             "the grid for %u samples would have %.0f frequencies, over the limit "
+                             "of %d; raise frequency.step or narrow frequency.min ... max",
+                             length, 2 * each_side + 1, MAX_FREQUENCIES);
+    grid->count = 2 * (uint32_t)each_side + 1;
+    grid->lowest = centre - each_side * grid_step(grid);
+    return PEAKTAG_OK;
+}

@@ -1,0 +1,10 @@
+/* The frequency grid: the same on every back end, and kind to power-of-two FFTs. */
+#ifndef PLUGIN_BANK_GRID_H
+#define PLUGIN_BANK_GRID_H
+
+#include "plugin/settings/settings.h"
+#include "seam/job.h"
+
+int grid_plan(const settings *wanted, uint32_t length, frequency_grid *grid);
+
+#endif

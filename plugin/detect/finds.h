@@ -1,0 +1,39 @@
+/* Peaks and best lags that have been found, waiting for their turn to become events. Banks find
+ * them at different times; this heap gives them back by sample, channel and reference. */
+#ifndef PLUGIN_DETECT_FINDS_H
+#define PLUGIN_DETECT_FINDS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t index; /* of the sample that will carry the tag */
+    uint64_t lag;
+    uint64_t dwell;          /* when integrating */
+    const struct bank *bank; /* NULL for a gap or a fault */
+    const char *fault;
+    uint64_t order; /* among the tags of one sample */
+    uint32_t row;
+    float score;
+    uint16_t bin;
+} find;
+
+typedef struct {
+    find *items; /* grows to the most that it has had to hold */
+    size_t count, capacity;
+} find_heap;
+
+int finds_add(find_heap *self, find added);
+
+/* The index of the first, or UINT64_MAX. */
+static inline uint64_t finds_next_index(const find_heap *self) {
+    return self->count > 0 ? self->items[0].index : UINT64_MAX;
+}
+
+static inline const find *finds_next(const find_heap *self) {
+    return self->items;
+}
+
+find finds_take(find_heap *self);
+
+#endif

@@ -1,0 +1,157 @@
+#include "plugin/detect/pick.h"
+
+#include "plugin/error.h"
+#include "plugin/search/jobs.h"
+
+/* One row's part of one run of a result. */
+typedef struct {
+    const picker *picker;
+    bank *bank;
+    uint32_t row;
+    uint64_t dwell;
+    uint64_t first, end; /* the run's lags */
+    uint64_t tile_lag;   /* lag 0 of its first tile, modulo 2^64 */
+    uint32_t tile_count;
+    const tile_summary *tiles;
+    const search_hit *hits;
+} row_run;
+
+static int add_find(const row_run *run, const candidate *found, uint64_t index) {
+    const bank_member *member = bank_member_of(run->bank, run->row);
+    if (index >= atomic_load(&member->until))
+        return PEAKTAG_OK;
+    const uint64_t channel = run->row / run->bank->plan.references;
+    return finds_add(run->picker->finds, (find){.index = index,
+                                                .lag = found->lag,
+                                                .dwell = run->dwell,
+                                                .bank = run->bank,
+                                                .order = (channel + 1) << 32 | member->name.rank,
+                                                .row = run->row,
+                                                .score = found->score,
+                                                .bin = found->bin});
+}
+
+static candidate candidate_of(const row_run *run, uint32_t tile, uint32_t i) {
+    const bank_plan *plan = &run->bank->plan;
+    const search_hit hit = run->hits[(size_t)tile * plan_tile_hits(plan) + i];
+    const uint64_t lag = run->tile_lag + (uint64_t)tile * plan->frame + hit.lag;
+    return (candidate){.lag = lag, .place = (int64_t)lag, .score = hit.score, .bin = hit.bin};
+}
+
+/* A candidate that leaves the window unbeaten is a peak. A dwell's images are only rivals. */
+static int settle_before(const row_run *run, int64_t place) {
+    for (candidate left; sliding_max_expire(&run->bank->rows[run->row], place, &left);)
+        if (!left.beaten && left.place == (int64_t)left.lag)
+            TRY(add_find(run, &left, left.lag));
+    return PEAKTAG_OK;
+}
+
+/* Enters the run's hits, moved by `shift`, in the contest. */
+static int enter_hits(const row_run *run, int64_t shift, int64_t spacing) {
+    const uint64_t until = atomic_load(&bank_member_of(run->bank, run->row)->until);
+    for (uint32_t tile = 0; tile < run->tile_count; tile++) {
+        for (uint32_t i = 0; i < run->tiles[tile].hits; i++) {
+            candidate hit = candidate_of(run, tile, i);
+            if (hit.lag >= until ||
+                hit.score < bank_gate(run->bank, threshold_at(run->picker->thresholds, hit.lag)))
+                continue;
+            hit.place += shift;
+            TRY(settle_before(run, hit.place - spacing + 1));
+            TRY(sliding_max_add(&run->bank->rows[run->row], hit));
+        }
+    }
+    return PEAKTAG_OK;
+}
+
+static int pick_peaks(const row_run *run) {
+    const int64_t spacing = run->bank->spacing;
+    TRY(enter_hits(run, 0, spacing));
+    return settle_before(run, (int64_t)run->end - spacing + 1);
+}
+
+/* Spacing wraps round the period, so the dwell is entered between two images of itself. Between
+ * whole lags, a fractional period rules out just what its whole part does. */
+static int pick_dwell(const row_run *run) {
+    const int64_t period = (int64_t)run->bank->plan.period;
+    const int64_t spacing = (int64_t)min_u64(run->bank->spacing, (uint64_t)period / 2 + 1);
+    for (int64_t image = -1; image <= 1; image++)
+        TRY(enter_hits(run, image * period, spacing));
+    return settle_before(run, INT64_MAX);
+}
+
+static int pick_best(const row_run *run) {
+    const bank_plan *plan = &run->bank->plan;
+    sliding_max *row = &run->bank->rows[run->row];
+    for (uint32_t tile = 0; tile < run->tile_count; tile++) {
+        for (uint32_t i = 0; i < run->tiles[tile].hits; i++)
+            TRY(sliding_max_add(row, candidate_of(run, tile, i)));
+        const uint64_t end = min_u64(run->tile_lag + (tile + 1ULL) * plan->frame, run->end);
+        const uint64_t last_sample = end - 1 + plan->length - 1;
+        const int64_t oldest_frame = (int64_t)(last_sample / plan->frame) - run->picker->history;
+        for (candidate left; sliding_max_expire(row, oldest_frame * plan->frame, &left);)
+            continue;
+        if (row->count > 0)
+            TRY(add_find(run, sliding_max_first(row), last_sample));
+    }
+    return PEAKTAG_OK;
+}
+
+/* The stream's score is the highest of any reference. */
+static void keep_scores(const row_run *run, uint64_t origin) {
+    const bank_plan *plan = &run->bank->plan;
+    const uint64_t until = atomic_load(&bank_member_of(run->bank, run->row)->until);
+    float *scores = run->picker->scores + run->row / plan->references;
+    for (uint32_t tile = 0; tile < run->tile_count; tile++) {
+        for (uint32_t i = 0; i < run->tiles[tile].hits; i++) {
+            const candidate hit = candidate_of(run, tile, i);
+            float *kept = &scores[((origin + hit.lag) & run->picker->scores_mask) * plan->channels];
+            if (hit.lag < until && hit.score > *kept)
+                *kept = hit.score;
+        }
+    }
+}
+
+int pick_job(const picker *self, bank *from, const search_job *job, const search_result *result) {
+    const bank_plan *plan = &from->plan;
+    row_run run = {self, from, .tile_count = job_run_tiles(plan, job), .tiles = result->tiles,
+                   .hits = result->hits};
+    for (run.row = 0; run.row < plan_rows(plan); run.row++) {
+        for (uint32_t number = 0; number < job->runs; number++) {
+            run.dwell = job->first + number;
+            run.first = jobs_lag_of(from, run.dwell);
+            run.end = run.first + job->lags;
+            run.tile_lag = run.first - job->skew;
+            if (self->scores)
+                keep_scores(&run, job->origin);
+            if (plan->best)
+                TRY(pick_best(&run));
+            else
+                TRY(bank_integrates(from) ? pick_dwell(&run) : pick_peaks(&run));
+            run.tiles += run.tile_count;
+            run.hits += (size_t)run.tile_count * plan_tile_hits(plan);
+        }
+    }
+    from->searched += jobs_advance(from, job);
+    from->frontier = pick_frontier(from);
+    return PEAKTAG_OK;
+}
+
+int pick_rest(const picker *self, bank *from) {
+    row_run run = {.picker = self, .bank = from};
+    for (run.row = 0; !from->plan.best && run.row < plan_rows(&from->plan); run.row++)
+        TRY(settle_before(&run, INT64_MAX));
+    from->frontier = UINT64_MAX;
+    return PEAKTAG_OK;
+}
+
+uint64_t pick_frontier(const bank *from) {
+    if (from->plan.best)
+        return from->searched + from->plan.length - 1;
+    uint64_t frontier = jobs_lag_of(from, from->searched);
+    for (uint32_t row = 0; row < plan_rows(&from->plan); row++) {
+        const candidate *first = sliding_max_first(&from->rows[row]);
+        if (first && !first->beaten)
+            frontier = min_u64(frontier, first->lag);
+    }
+    return frontier;
+}

@@ -1,0 +1,152 @@
+/* One pass correlates at a trial frequency, in a few dozen blocks. A small change of frequency
+ * only turns each block's sum, so the score around the trial is a short trigonometric polynomial,
+ * whose maximum is the next trial. What is reported was measured at the frequency reported. */
+#include "plugin/detect/refine.h"
+
+#include <string.h>
+
+#include "host_dsp/math/energy.h"
+#include "host_dsp/math/mixer.h"
+#include "host_dsp/math/samples.h"
+
+enum {
+    BLOCKS_PER_LOBE = 16, /* at the least, for each 1 / L of reach */
+    MAX_LOBES = 8,
+    MAX_BLOCKS = 2 * BLOCKS_PER_LOBE * MAX_LOBES + 1,
+    MAX_PASSES = 4,
+};
+
+typedef struct {
+    peak_estimate estimate;
+    uint32_t block, blocks;
+    double complex terms[MAX_BLOCKS]; /* the score at +d is Re sum terms[m] exp(-j2pi d block m) */
+} pass;
+
+uint64_t site_position(const peak_site *site, uint32_t look) {
+    const bank_plan *plan = &site->bank->plan;
+    if (look == 0)
+        return site->origin + site->lag;
+    const uint64_t dwell = site->dwell;
+    return site->origin + site->lag - plan_look_index(plan, dwell, 0) +
+           plan_look_index(plan, dwell, look);
+}
+
+/* Adds one look to the terms, and returns its correlation. */
+static double complex add_terms(pass *self, const cf32 *samples, const cf32 *mixed, size_t length,
+                                double weight) {
+    double complex sums[MAX_BLOCKS], whole = 0;
+    for (size_t m = 0, k = 0; m < self->blocks; m++, k += self->block) {
+        sums[m] = correlation_of(samples + k, mixed + k, min_u64(self->block, length - k));
+        whole += sums[m];
+        for (size_t apart = 0; apart <= m; apart++)
+            self->terms[apart] += (apart ? 2 : 1) * weight * sums[m] * conj(sums[m - apart]);
+    }
+    return whole;
+}
+
+static void measure(pass *self, const peak_site *site, double frequency) {
+    const bank_plan *plan = &site->bank->plan;
+    const bank_member *member = bank_member_of(site->bank, site->row);
+    const size_t length = plan->length;
+    cf32 *samples = bank_scratch(site->bank, site->worker), *mixed = samples + length;
+    const double complex turn = member->fraction.carrier * cexp(2 * M_PI * I * frequency);
+    mix(bank_waveform(site->bank, site->row), length, frequency, mixed);
+    memset(self->terms, 0, self->blocks * sizeof *self->terms);
+
+    double score = 0, power = 0, error = 0, phase = 0;
+    for (uint32_t look = 0; look < plan->looks; look++) {
+        samples_read(site->ring, site->row / plan->references, site_position(site, look), length,
+                     samples);
+        const double energy = energy_of(samples, length);
+        const double weight = energy > 0 ? 1 / (energy * plan->looks) : 0;
+        const double complex c = add_terms(self, samples, mixed, length, weight);
+        error += weight * fraction_discriminator(correlation_of(samples, mixed + 1, length - 1), c,
+                                       correlation_of(samples + 1, mixed, length - 1), turn);
+        score += weight * creal(c * conj(c));
+        power += creal(c * conj(c)) / plan->looks;
+        if (look == 0)
+            phase = carg(c);
+    }
+    self->estimate = (peak_estimate){
+        .score = isfinite(score) ? fmin(score, 1) : 0,
+        .frequency = frequency,
+        .fraction = score > 0 ? fraction_from_error(&member->fraction, error / score) : 0,
+        .phase = phase,
+        .gain = sqrt(power / member->energy),
+    };
+}
+
+typedef struct {
+    double value, slope, curvature;
+} polynomial_point;
+
+static polynomial_point score_near(const pass *self, double offset) {
+    const double rate = 2 * M_PI * self->block;
+    const double complex step = cexp(-I * rate * offset);
+    double complex turn = 1;
+    polynomial_point point = {0};
+    for (uint32_t m = 0; m < self->blocks; m++, turn *= step) {
+        const double complex term = self->terms[m] * turn;
+        point.value += creal(term);
+        point.slope += cimag(term) * rate * m;
+        point.curvature -= creal(term) * rate * m * rate * m;
+    }
+    return point;
+}
+
+/* Finds the highest lobe between two offsets, by steps of `stride`. */
+static double scan(const pass *self, double reach, double stride) {
+    double best = 0, highest = score_near(self, 0).value * (1 + 1e-9);
+    for (int i = 1; i * stride <= reach * (1 + 1e-9); i++) {
+        for (int sign = -1; sign <= 1; sign += 2) {
+            const double value = score_near(self, sign * i * stride).value;
+            if (value > highest) {
+                highest = value;
+                best = sign * i * stride;
+            }
+        }
+    }
+    return best;
+}
+
+/* Newton's method, kept between `low` and `high`. */
+static double climb(const pass *self, double offset, double low, double high) {
+    for (int i = 0; i < 3; i++) {
+        const polynomial_point point = score_near(self, offset);
+        if (!(point.curvature < 0))
+            break;
+        offset = fmin(fmax(offset - point.slope / point.curvature, low), high);
+    }
+    return offset;
+}
+
+peak_estimate refine_peak(const peak_site *site) {
+    const bank_plan *plan = &site->bank->plan;
+    const double lobe = 1.0 / plan->length, stride = lobe / 4;
+    const double reach = fmin(fmax(grid_step(&plan->grid), lobe), MAX_LOBES * lobe);
+    const double on_grid = grid_frequency(&plan->grid, site->bin);
+    pass trial;
+    trial.block =
+        (uint32_t)max_u64(1, power_of_two_from((uint64_t)(1 / (reach * BLOCKS_PER_LOBE)) + 1) / 2);
+    trial.blocks = (uint32_t)divide_up(plan->length, trial.block);
+
+    measure(&trial, site, on_grid);
+    peak_estimate best = trial.estimate;
+    const double grid_score = best.score;
+    for (int passes = 1; passes < MAX_PASSES; passes++) {
+        const double start = passes == 1 ? scan(&trial, reach, stride) : 0;
+        const double moved = best.frequency - on_grid;
+        const double offset = climb(&trial, start, fmax(start - stride, -reach - moved),
+                                    fmin(start + stride, reach - moved));
+        /* Stop when the gain is lost in the noise that the score leaves. */
+        const double gain = score_near(&trial, offset).value - score_near(&trial, 0).value;
+        if (!(gain > best.score * (2e-5 * (1 - best.score) + 1e-8)))
+            break;
+        measure(&trial, site, best.frequency + offset);
+        if (trial.estimate.score < best.score)
+            break;
+        best = trial.estimate;
+    }
+    best.grid_score = grid_score;
+    return best;
+}

@@ -1,0 +1,44 @@
+#include "plugin/detect/sliding_max.h"
+
+#include <stdlib.h>
+
+#include "plugin/error.h"
+
+static candidate *item(const sliding_max *self, uint32_t i) {
+    return &self->items[(self->first + i) & (self->capacity - 1)];
+}
+
+static bool beats(const candidate *a, const candidate *b) {
+    return a->score > b->score || (a->score == b->score && a->lag < b->lag);
+}
+
+static int grow(sliding_max *self) {
+    const uint32_t capacity = self->capacity ? 2 * self->capacity : 32;
+    candidate *items = malloc(capacity * sizeof *items);
+    if (!items)
+        return fail_memory("the peak search");
+    for (uint32_t i = 0; i < self->count; i++)
+        items[i] = *item(self, i);
+    free(self->items);
+    *self = (sliding_max){items, capacity, 0, self->count};
+    return PEAKTAG_OK;
+}
+
+int sliding_max_add(sliding_max *self, candidate added) {
+    while (self->count > 0 && beats(&added, item(self, self->count - 1)))
+        self->count--;
+    if (self->count == self->capacity)
+        TRY(grow(self));
+    added.beaten = self->count > 0;
+    *item(self, self->count++) = added;
+    return PEAKTAG_OK;
+}
+
+bool sliding_max_expire(sliding_max *self, int64_t place, candidate *expired) {
+    if (self->count == 0 || item(self, 0)->place >= place)
+        return false;
+    *expired = *item(self, 0);
+    self->first = (self->first + 1) & (self->capacity - 1);
+    self->count--;
+    return true;
+}

@@ -1,0 +1,34 @@
+/* The lags of one row that may yet be the highest of a sliding window, highest first.
+ *
+ * Both report modes rest on it. A new lag throws out all that it beats, so the first is always the
+ * window's highest, and each lag goes in and out once. */
+#ifndef PLUGIN_DETECT_SLIDING_MAX_H
+#define PLUGIN_DETECT_SLIDING_MAX_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t lag;
+    int64_t place; /* what distances are measured in: the lag, or its image round a dwell */
+    float score;
+    uint16_t bin;
+    bool beaten; /* by one that was there when it came */
+} candidate;
+
+typedef struct {
+    candidate *items; /* a ring, which grows to the most that it has had to hold */
+    uint32_t capacity, first, count;
+} sliding_max;
+
+/* Places must not decrease. The earlier lag wins a tie. */
+int sliding_max_add(sliding_max *self, candidate added);
+
+static inline const candidate *sliding_max_first(const sliding_max *self) {
+    return self->count > 0 ? &self->items[self->first] : 0;
+}
+
+/* Takes out the first, if its place is before `place`. */
+bool sliding_max_expire(sliding_max *self, int64_t place, candidate *expired);
+
+#endif

@@ -1,0 +1,26 @@
+/* The threshold, and its changes along the stream. */
+#ifndef PLUGIN_DETECT_THRESHOLD_H
+#define PLUGIN_DETECT_THRESHOLD_H
+
+#include "plugin/settings/settings.h"
+
+/* A list in order of `from`. Its first entry holds for all earlier lags too. */
+typedef struct threshold {
+    struct threshold *next;
+    uint64_t from;
+    double score, pfa; /* the score holds if pfa is 0 */
+} threshold;
+
+threshold threshold_of(const settings *wanted);
+
+/* Returns NULL if memory runs out. */
+threshold *threshold_create(const settings *wanted);
+void threshold_free(threshold *list);
+void threshold_append(threshold **list, threshold *more);
+
+/* Frees the entries that hold only for lags before `lag`. */
+void threshold_forget(threshold **list, uint64_t lag);
+
+const threshold *threshold_at(const threshold *list, uint64_t lag);
+
+#endif

@@ -1,0 +1,44 @@
+#include "plugin/input/fetch.h"
+
+#include "plugin/runtime/eventcount.h"
+
+static int ask(fetcher *self, bool behind_input) {
+    self->asked = true;
+    const int code = self->from->table->resident->fetch(self->from->handle, self->begin, self->end,
+                                                        behind_input);
+    self->begin = self->end = 0;
+    return code;
+}
+
+int fetch_searched(fetcher *self, uint64_t begin, uint64_t end) {
+    if (!self->from->keeps_samples)
+        return PEAKTAG_OK;
+    if (self->begin < self->end && (begin > self->end || end < self->begin))
+        TRY(ask(self, false));
+    self->begin = self->begin < self->end ? min_u64(self->begin, begin) : begin;
+    self->end = max_u64(self->end, end);
+    return PEAKTAG_OK;
+}
+
+int fetch_wait(fetcher *self) {
+    if (self->begin < self->end)
+        TRY(ask(self, false));
+    for (const int64_t since = now_ns(); self->asked;) {
+        const bool late = backend_is_late(since, self->timeout);
+        const int code = self->from->table->resident->fetched(self->from->handle);
+        TRY(backend_answer(self->from, code, late, self->timeout));
+        self->asked = code == BACKEND_BUSY;
+        if (self->asked)
+            bell_nap(NULL, 0, since);
+    }
+    return PEAKTAG_OK;
+}
+
+int fetch_unsearched(fetcher *self, uint64_t begin, uint64_t end) {
+    if (!self->from->keeps_samples)
+        return PEAKTAG_OK;
+    self->begin = begin;
+    self->end = end;
+    TRY(ask(self, true));
+    return fetch_wait(self);
+}

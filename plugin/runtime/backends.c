@@ -1,0 +1,91 @@
+#include "plugin/runtime/backends.h"
+
+#include <limits.h>
+
+#include "host_dsp/common/host_backend.h"
+#include "plugin/runtime/loader.h"
+
+#define CUDA_LIBRARY "libpeaktag-cuda.so"
+
+#ifdef HAVE_FFTW
+static const backend_table *const fast_table = &cpu_backend;
+#else
+static const backend_table *const fast_table = NULL;
+#endif
+
+uint32_t backend_fallback(void) {
+    return fast_table ? BACKEND_CPU : BACKEND_LIQUID;
+}
+
+static int load_cuda(const settings *wanted, const backend_table **table) {
+    char usual[PATH_MAX];
+    loader_beside_core(CUDA_LIBRARY, usual, sizeof usual);
+    const char *path = wanted->cuda_library ? wanted->cuda_library : usual;
+    void *symbol = NULL;
+    const char *fault = loader_symbol(path, BACKEND_SYMBOL, &symbol);
+    if (fault)
+        return fail(PEAKTAG_ERROR_BACKEND,
+                    "no CUDA library (%s); build with the CUDA Toolkit, or set cuda.library",
+                    fault);
+    *table = symbol;
+    if (!*table || (*table)->version != BACKEND_VERSION)
+        return fail(PEAKTAG_ERROR_BACKEND,
+                    "%s is not the CUDA back end of peaktag " PEAKTAG_VERSION
+                    "; install both from one build",
+                    path);
+    return PEAKTAG_OK;
+}
+
+int backend_open(backend *self, uint32_t which, const settings *wanted, const backend_host *host) {
+    const backend_table *table = which == BACKEND_CPU ? fast_table : &liquid_backend;
+    if (which == BACKEND_CUDA)
+        TRY(load_cuda(wanted, &table));
+    if (!table)
+        return settings_fail(wanted, "backend",
+                             "backend = \"cpu\" needs FFTW, which this build left out; use "
+                             "\"liquid\" or \"auto\"");
+    TRY(table->open(host, &self->handle, self->device, sizeof self->device));
+    self->table = table;
+    return PEAKTAG_OK;
+}
+
+int backend_attach(backend *self, const backend_host *host, ring_pair rings) {
+    self->keeps_samples =
+        self->table->resident && (host->device_input || host->sample_stages->count > 0);
+    return self->table->attach(self->handle, &rings, &self->ring_bytes);
+}
+
+void backend_close(backend *self) {
+    if (self->table && !atomic_load(&self->hung))
+        self->table->close(self->handle);
+    self->table = NULL;
+}
+
+static int check_twins(const stage_chain *chain) {
+    for (const user_stage *each = chain->items; each < chain->items + chain->count; each++)
+        if (!each->calls.twin)
+            return fail(PEAKTAG_ERROR_BACKEND, "stage \"%s\" has no CPU twin", each->name);
+    return PEAKTAG_OK;
+}
+
+int backend_check_cpu(const backend_host *host) {
+    if (host->device_input)
+        return fail(PEAKTAG_ERROR_BACKEND, "cuda.input = \"device\" leaves the host no samples");
+    TRY(check_twins(host->sample_stages));
+    return check_twins(host->score_stages);
+}
+
+int backend_answer(backend *self, int code, bool late, double timeout) {
+    if (!atomic_load(&self->hung) && !(code == BACKEND_BUSY && late))
+        return code;
+    atomic_store(&self->hung, true);
+    return fail(PEAKTAG_ERROR_BACKEND,
+                "no answer in %g s; if the GPU is only busy, raise cuda.timeout", timeout);
+}
+
+int backend_blame_stages(const backend *self, int code) {
+    char names[MESSAGE_CAPACITY / 2] = "";
+    if (code == PEAKTAG_ERROR_BACKEND && self->table->resident)
+        self->table->resident->name_busy_stages(self->handle, names, sizeof names);
+    return *names ? fail(code, "%s (while running %s)", peaktag_last_error(), names) : code;
+}

@@ -1,0 +1,50 @@
+/* Finds and opens a back end. */
+#ifndef PLUGIN_RUNTIME_BACKENDS_H
+#define PLUGIN_RUNTIME_BACKENDS_H
+
+#include <stdatomic.h>
+
+#include "plugin/runtime/eventcount.h"
+#include "plugin/error.h"
+#include "plugin/settings/settings.h"
+#include "seam/backend.h"
+
+typedef struct {
+    const backend_table *table;
+    void *handle;
+    char device[256];
+    uint64_t ring_bytes; /* on the device */
+    bool keeps_samples;  /* the host's searched ring has only what is fetched */
+    atomic_bool hung;    /* so closing it would never return, and what it has is left to it */
+} backend;
+
+typedef struct {
+    backend chosen, spare;
+    backend *current;                /* under the stream's lock */
+    char fallback[MESSAGE_CAPACITY]; /* why not cuda, once `current` is the spare */
+} backend_set;
+
+/* What `auto` falls back to in this build. */
+uint32_t backend_fallback(void);
+
+/* `which` is a BACKEND_ other than BACKEND_AUTO. */
+int backend_open(backend *self, uint32_t which, const settings *wanted, const backend_host *host);
+int backend_attach(backend *self, const backend_host *host, ring_pair rings);
+void backend_close(backend *self);
+
+/* PEAKTAG_OK if the CPU can do the work, or else an error whose message is the reason. */
+int backend_check_cpu(const backend_host *host);
+
+/* Ask this before polling: a thread that loses its core after the poll must not blame the GPU. */
+static inline bool backend_is_late(int64_t since_ns, double timeout) {
+    return (double)(now_ns() - since_ns) > timeout * 1e9;
+}
+
+/* Gives back a poll's code, unless it is BACKEND_BUSY too late: then the back end has hung, and
+ * none of its later answers counts. */
+int backend_answer(backend *self, int code, bool late, double timeout);
+
+/* Adds to the message of a failure the stages that were running, and gives back its code. */
+int backend_blame_stages(const backend *self, int code);
+
+#endif

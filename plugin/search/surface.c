@@ -1,0 +1,57 @@
+#include "plugin/search/surface.h"
+
+#include "host_dsp/math/mixer.h"
+#include "plugin/bank/grid.h"
+#include "plugin/limits.h"
+
+static int spread_over_grid(const reference *whole, const frequency_grid *grid,
+                            reference_list *rows) {
+    if (grid->count > MAX_REFERENCES)
+        return fail(PEAKTAG_ERROR_USAGE,
+                    "a surface has at most %d frequencies, not %u; raise frequency.step",
+                    MAX_REFERENCES, grid->count);
+    cf32 *mixed = malloc(whole->length * sizeof *mixed);
+    int code = mixed ? PEAKTAG_OK : fail_memory("the surface");
+    for (uint32_t bin = 0; code == PEAKTAG_OK && bin < grid->count; bin++) {
+        char name[16];
+        (void)snprintf(name, sizeof name, "%u", bin);
+        mix(whole->samples, whole->length, grid_frequency(grid, bin), mixed);
+        code = reference_add(rows, name, mixed, whole->length, "the surface", "the grid");
+    }
+    free(mixed);
+    return code;
+}
+
+int surface_bank(bank **made, settings wanted, const peaktag_reference *given, name_list *names,
+                 const backend_host *host, frequency_grid *grid) {
+    reference_list whole = {0}, rows = {0};
+    int code = reference_add_given(&whole, given);
+    if (code == PEAKTAG_OK)
+        code = grid_plan(&wanted, whole.items->length, grid);
+    if (code == PEAKTAG_OK)
+        code = spread_over_grid(whole.items, grid, &rows);
+    wanted.report = REPORT_PEAKS;
+    wanted.frequency_min = wanted.frequency_max = 0;
+    if (code == PEAKTAG_OK)
+        code = bank_create(made, &wanted, &rows, whole.items->length, names, host);
+    reference_list_free(&whole);
+    reference_list_free(&rows);
+    return code;
+}
+
+void surface_paint(float *cells, const surface_columns *columns, const bank_plan *plan,
+                   const search_job *job, const search_result *result) {
+    const uint32_t run_tiles = job_run_tiles(plan, job);
+    for (size_t tile = 0; tile < (size_t)plan_rows(plan) * job->runs * run_tiles; tile++) {
+        const size_t run = tile / run_tiles;
+        float *row = cells + run / job->runs * columns->count;
+        const uint64_t first = job_look_position(plan, job, (uint32_t)(run % job->runs), 0) -
+                               job->origin - job->skew + tile % run_tiles * plan->frame -
+                               columns->offset;
+        const search_hit *hits = result->hits + tile * plan_tile_hits(plan);
+        for (uint32_t i = 0; i < result->tiles[tile].hits; i++) {
+            float *cell = &row[(first + hits[i].lag) / columns->lags_each];
+            *cell = hits[i].score > *cell ? hits[i].score : *cell;
+        }
+    }
+}
