@@ -11,7 +11,7 @@ VERSION := $(shell sed -n 's/^\#define PEAKTAG_VERSION "\(.*\)"/\1/p' include/pe
 SONAME := libpeaktag.so.0
 WARNINGS := -Wall -Wextra -Wshadow -Wvla -Wformat=2 $(if $(WERROR),-Werror)
 C_DIALECT := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -fopenmp-simd -pthread $(WARNINGS) \
-    -Wstrict-prototypes -Wmissing-prototypes $(if $(filter 1,$(FFTW)),-DHAVE_FFTW)
+    -Wstrict-prototypes -Wno-missing-field-initializers -Wmissing-prototypes $(if $(filter 1,$(FFTW)),-DHAVE_FFTW)
 # These let loops vectorise, and keep NaN and infinity working, which -ffast-math would not.
 C_CODE := -fPIC -fvisibility=hidden -fno-math-errno -fno-trapping-math -ffp-contract=fast \
     $(if $(findstring clang,$(CC)),,-fcx-limited-range)

@@ -1,5 +1,7 @@
 #include "kernels/bank.cuh"
 
+#include "kernels/methods/choice.cuh"
+
 namespace {
 
 using ending = frames_method::ending;
@@ -48,7 +50,7 @@ void cuda_bank::start(device_history &history, uint32_t slot, const search_job &
     cudaStream_t stream = nullptr;
     if (frames && frames->takes(job)) {
         own.ending = frames->run(history, view);
-        stream = history.stream();
+        stream = history.behind_waiting();
     } else {
         stream = batches->stream(slot);
         history.bring(job_samples(plan, job));
@@ -88,7 +90,6 @@ bool cuda_bank::collect(uint32_t slot, search_result &result) {
 void cuda_bank::rest(device_history &history) {
     if (!frames)
         return;
-    cudaStream_t stream = history.stream();
     frames->work_ahead(history, slots[next_slot].output());
-    record(rested.get(), stream);
+    record(rested.get(), history.behind_waiting());
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernels/methods/frames.cuh"
-#include "kernels/measure/score_stages.cuh"
+#include "kernels/methods/score_stages.cuh"
 
 class cuda_bank {
   public:

@@ -23,3 +23,8 @@ int set_error(int code, const char *format, ...) {
 const char *peaktag_last_error(void) {
     return message;
 }
+
+void lasting_error_keep(lasting_error *self, int code) {
+    self->code = code;
+    memcpy(self->message, message, sizeof message);
+}

@@ -16,6 +16,19 @@ static inline int fail_memory(const char *what) {
     return fail(PEAKTAG_ERROR_MEMORY, "out of memory for %s", what);
 }
 
+/* An error that is kept for another thread, or for later. */
+typedef struct {
+    int code; /* 0 if there is none */
+    char message[MESSAGE_CAPACITY];
+} lasting_error;
+
+/* Keeps this thread's last message with the code. */
+void lasting_error_keep(lasting_error *self, int code);
+
+static inline int lasting_error_raise(const lasting_error *self) {
+    return self->code ? fail(self->code, "%s", self->message) : PEAKTAG_OK;
+}
+
 /* Returns from the caller if a call fails. */
 #define TRY(call)                                                                                  \
     do {                                                                                           \

@@ -1,22 +1,6 @@
 #include "host_dsp/common/host_backend.h"
 
-#include <pthread.h>
 #include <stdlib.h>
-
-/* FFTW has one planner for the process, so instances take turns even if no lock is lent. */
-static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
-
-void planner_lock(const backend_host *host) {
-    if (host->lock_planner)
-        host->lock_planner(host->planner_context);
-    pthread_mutex_lock(&planner);
-}
-
-void planner_unlock(const backend_host *host) {
-    pthread_mutex_unlock(&planner);
-    if (host->unlock_planner)
-        host->unlock_planner(host->planner_context);
-}
 
 int host_backend_open(const backend_host *host, void **backend) {
     host_backend *made = calloc(1, sizeof *made);
@@ -38,6 +22,7 @@ int host_backend_attach(void *backend, const ring_pair *rings, uint64_t *device_
 
 void host_backend_close(void *backend) {
     host_stages_destroy(&((host_backend *)backend)->stages);
+    free(((host_backend *)backend)->scratch.memory);
     free(backend);
 }
 
@@ -57,4 +42,26 @@ int host_backend_out_of_memory(const host_backend *backend, const bank_plan *pla
                                "out of memory for %u references of %u samples on %u frequencies; "
                                "search for fewer or shorter ones",
                                plan->references, plan->length, plan->grid.count);
+}
+
+void host_bank_shape(host_bank *self, job_limit limit, bank_shape *shape) {
+    arena measure = {0};
+    shape->limit = self->limit = limit;
+    shape->slots = 1;
+    self->lay_out(self, &measure);
+    shape->shared_bytes = self->scratch_bytes = measure.used;
+}
+
+int host_bank_borrow(host_bank *self) {
+    arena *scratch = &self->backend->scratch;
+    if (scratch->capacity < self->scratch_bytes) {
+        free(scratch->memory);
+        scratch->memory = vector_allocate(self->scratch_bytes, 1);
+        scratch->capacity = scratch->memory ? self->scratch_bytes : 0;
+        if (!scratch->memory)
+            return host_backend_out_of_memory(self->backend, self->plan);
+    }
+    scratch->used = 0;
+    self->lay_out(self, scratch);
+    return PEAKTAG_OK;
 }

@@ -2,18 +2,17 @@
 
 #include <string.h>
 
+#include "host_dsp/math/energy.h"
 #include "host_dsp/math/samples.h"
-#include "host_dsp/common/scoreboard.h"
 
 static size_t history_of(const stage_chain *chain, uint32_t number, uint32_t channels) {
     return number < chain->count ? (size_t)chain->items[number].calls.history * channels : 0;
 }
 
 bool host_stages_create(host_stages *self, const stage_chain *chain, uint32_t channels) {
-    uint64_t bytes = 0;
     for (uint32_t i = 0; chain->count > 0 && i <= chain->count; i++) {
         const size_t values = history_of(chain, i, channels) + stage_feed_limit(1);
-        self->buffers[i] = vector_allocate(values, sizeof(cf32), &bytes);
+        self->buffers[i] = vector_allocate(values, sizeof(cf32));
         if (!self->buffers[i])
             return false;
     }

@@ -13,25 +13,15 @@ typedef struct {
     size_t tiles;
 } reduction;
 
-bool scoreboard_create(scoreboard *board, const bank_plan *plan, uint32_t planes,
-                       bank_shape *shape) {
-    const size_t tiles = job_limit_tiles(plan, shape->limit);
-    const size_t scores = (size_t)planes * plan_rows(plan) * shape->limit.runs * shape->limit.lags;
-    uint64_t *total = &shape->host_bytes;
-    board->scores = vector_allocate(scores, sizeof *board->scores, total);
-    board->bins = vector_allocate(scores, sizeof *board->bins, total);
-    board->tiles = vector_allocate(tiles, sizeof *board->tiles, total);
-    board->hits = vector_allocate(tiles * plan_tile_hits(plan), sizeof *board->hits, total);
-    board->spare = vector_allocate(plan->staged_names ? scores / planes : 1, sizeof(float), total);
-    return board->scores && board->bins && board->tiles && board->hits && board->spare;
-}
-
-void scoreboard_destroy(scoreboard *board) {
-    free(board->scores);
-    free(board->bins);
-    free(board->spare);
-    free(board->tiles);
-    free(board->hits);
+void scoreboard_lay_out(scoreboard *board, const host_bank *bank, uint32_t planes, arena *from) {
+    const bank_plan *plan = bank->plan;
+    const size_t tiles = job_limit_tiles(plan, bank->limit);
+    const size_t scores = (size_t)planes * plan_rows(plan) * bank->limit.runs * bank->limit.lags;
+    board->scores = arena_take(from, scores, sizeof *board->scores);
+    board->bins = arena_take(from, scores, sizeof *board->bins);
+    board->tiles = arena_take(from, tiles, sizeof *board->tiles);
+    board->hits = arena_take(from, tiles * plan_tile_hits(plan), sizeof *board->hits);
+    board->spare = arena_take(from, plan->staged_names ? scores / planes : 0, sizeof(float));
 }
 
 static void merge_planes(const reduction *work, size_t place, size_t count) {

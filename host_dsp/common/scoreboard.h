@@ -13,18 +13,10 @@ typedef struct {
     search_hit *hits;
 } scoreboard;
 
-/* Makes room for `planes` planes of the largest job. Returns false if memory runs out. */
-bool scoreboard_create(scoreboard *board, const bank_plan *plan, uint32_t planes,
-                       bank_shape *shape);
-void scoreboard_destroy(scoreboard *board);
+/* Takes room for `planes` planes of the bank's largest job. */
+void scoreboard_lay_out(scoreboard *board, const host_bank *bank, uint32_t planes, arena *from);
 
 /* Leaves the job's result in the bank. Only a stage can fail. */
 int scoreboard_report(scoreboard *board, host_bank *bank, const search_job *job, uint32_t planes);
-
-/* Rounding can pass 1, and samples that overflow float32 give NaN. */
-static inline float score_in_range(float score) {
-    const float positive = score > 0 ? score : 0;
-    return positive < 1 ? positive : 1;
-}
 
 #endif

@@ -43,7 +43,6 @@ typedef struct {
     cf32 *references; /* [reference][class][size] */
     cf32 *spectra;    /* [transform][size] */
     float *weights;   /* [transform][hop] */
-    worker_scratch *scratch;
     uint32_t workers;
     scoreboard board;
     size_t board_size;
@@ -51,6 +50,7 @@ typedef struct {
     const search_job *job;
     uint32_t plane_bins, planes; /* how this job's grid is split between tasks */
     atomic_bool may_have_non_finite;
+    worker_scratch scratch[];
 } cpu_bank;
 
 static int open_backend(const backend_host *host, void **backend, char *device, size_t capacity) {
@@ -84,17 +84,7 @@ static void close_bank(void *handle) {
         fftwf_destroy_plan(bank->fft);
         planner_unlock(bank->base.backend->host);
     }
-    for (uint32_t i = 0; bank->scratch && i < bank->workers; i++) {
-        free(bank->scratch[i].in);
-        free(bank->scratch[i].out);
-        free(bank->scratch[i].energies);
-        free(bank->scratch[i].means);
-    }
-    scoreboard_destroy(&bank->board);
-    free(bank->scratch);
     free(bank->references);
-    free(bank->spectra);
-    free(bank->weights);
     free(bank);
 }
 
@@ -104,43 +94,37 @@ static uint32_t planes_wanted(const cpu_bank *bank, size_t strips) {
     return (uint32_t)min_u64(divide_up(tasks, strips), bank->base.plan->grid.count);
 }
 
-static bool allocate(cpu_bank *bank, bank_shape *shape) {
-    const bank_plan *plan = bank->base.plan;
-    const size_t segments = segment_count(shape->limit.runs, shape->limit.lags, bank->hop);
+static void lay_out(host_bank *base, arena *from) {
+    cpu_bank *bank = (cpu_bank *)base;
+    const bank_plan *plan = base->plan;
+    const size_t segments = segment_count(base->limit.runs, base->limit.lags, bank->hop);
     const size_t transforms = segments * plan->channels * plan->looks;
-    const size_t classes = (size_t)plan->references * bank->walk.classes;
     const uint32_t planes = planes_wanted(bank, segments * plan_rows(plan));
-    uint64_t *total = &shape->host_bytes;
-    bank->board_size = (size_t)planes * shape->limit.runs * shape->limit.lags;
-    bank->references = vector_allocate(classes * bank->size, sizeof(cf32), total);
-    bank->spectra = vector_allocate(transforms * bank->size, sizeof(cf32), total);
-    bank->weights = vector_allocate(transforms * bank->hop, sizeof(float), total);
-    bank->scratch = calloc(bank->workers, sizeof *bank->scratch);
-    bool whole = scoreboard_create(&bank->board, plan, planes, shape) && bank->references &&
-                 bank->spectra && bank->weights && bank->scratch;
-    for (uint32_t i = 0; whole && i < bank->workers; i++) {
+    bank->board_size = (size_t)planes * base->limit.runs * base->limit.lags;
+    bank->spectra = arena_take(from, transforms * bank->size, sizeof(cf32));
+    bank->weights = arena_take(from, transforms * bank->hop, sizeof(float));
+    scoreboard_lay_out(&bank->board, base, planes, from);
+    for (uint32_t i = 0; i < bank->workers; i++) {
         worker_scratch *own = &bank->scratch[i];
-        own->in = vector_allocate(bank->size, sizeof(cf32), total);
-        own->out = vector_allocate(bank->size, sizeof(cf32), total);
-        own->energies = vector_allocate(bank->size + ENERGY_SCRATCH_EXTRA, sizeof(double), total);
-        own->means = vector_allocate(bank->hop, sizeof(float), total);
-        whole = own->in && own->out && own->energies && own->means;
+        own->in = arena_take(from, bank->size, sizeof(cf32));
+        own->out = arena_take(from, bank->size, sizeof(cf32));
+        own->energies = arena_take(from, bank->size + ENERGY_SCRATCH_EXTRA, sizeof(double));
+        own->means = arena_take(from, bank->hop, sizeof(float));
     }
-    return whole;
 }
 
-static bool plan_fft(cpu_bank *bank) {
+static bool plan_fft(cpu_bank *bank, cf32 *in) {
     const unsigned effort = bank->size <= LARGEST_MEASURED_FFT ? FFTW_MEASURE : FFTW_ESTIMATE;
     planner_lock(bank->base.backend->host);
-    bank->fft = fftwf_plan_dft_1d((int)bank->size, bank->scratch->in, bank->scratch->out,
-                                  FFTW_FORWARD, effort | FFTW_DESTROY_INPUT);
+    bank->fft = fftwf_plan_dft_1d((int)bank->size, in, bank->references, FFTW_FORWARD,
+                                  effort | FFTW_DESTROY_INPUT);
     planner_unlock(bank->base.backend->host);
     return bank->fft != NULL;
 }
 
-static void transform_references(cpu_bank *bank) {
+static void transform_references(cpu_bank *bank, cf32 *in) {
     const bank_plan *plan = bank->base.plan;
-    cf32 *in = bank->scratch->in, *spectrum = bank->references;
+    cf32 *spectrum = bank->references;
     for (size_t i = 0; i < plan->references; i++) {
         for (uint32_t bin = 0; bin < bank->walk.classes; bin++, spectrum += bank->size) {
             mix((const cf32 *)plan->waveforms + i * plan->length, plan->length,
@@ -150,6 +134,18 @@ static void transform_references(cpu_bank *bank) {
             fftwf_execute_dft(bank->fft, in, spectrum);
         }
     }
+}
+
+static bool prepare_references(cpu_bank *bank, bank_shape *shape) {
+    const size_t points = (size_t)bank->base.plan->references * bank->walk.classes * bank->size;
+    shape->host_bytes += points * sizeof(cf32);
+    bank->references = vector_allocate(points, sizeof(cf32));
+    cf32 *in = vector_allocate(bank->size, sizeof(cf32));
+    const bool planned = in && bank->references && plan_fft(bank, in);
+    if (planned)
+        transform_references(bank, in);
+    free(in);
+    return planned;
 }
 
 /* With few lines to a segment, only many segments give every worker something to do. */
@@ -165,22 +161,21 @@ static uint64_t job_samples(const cpu_bank *bank) {
 }
 
 static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_shape *shape) {
-    cpu_bank *bank = calloc(1, sizeof *bank);
+    const uint32_t workers = pool_workers(((host_backend *)backend)->host->pool);
+    cpu_bank *bank = calloc(1, sizeof *bank + workers * sizeof *bank->scratch);
     if (!bank)
         return host_backend_out_of_memory(backend, plan);
-    bank->base = (host_bank){.backend = backend, .plan = plan};
-    bank->workers = pool_workers(bank->base.backend->host->pool);
+    bank->base = (host_bank){.backend = backend, .plan = plan, .lay_out = lay_out};
+    bank->workers = workers;
     bank->size = plan->fft_size ? plan->fft_size : choose_size(plan);
     bank->hop = segment_hop(plan, bank->size);
     bank->walk = grid_walk_for(&plan->grid, bank->size);
-    shape->limit = segment_job_limit(plan, bank->hop, job_samples(bank));
-    shape->slots = 1;
+    host_bank_shape(&bank->base, segment_job_limit(plan, bank->hop, job_samples(bank)), shape);
     (void)snprintf(shape->method, sizeof shape->method, "overlap-save, FFT %u", bank->size);
-    if (!allocate(bank, shape) || !plan_fft(bank)) {
+    if (!prepare_references(bank, shape)) {
         close_bank(bank);
         return host_backend_out_of_memory(backend, plan);
     }
-    transform_references(bank);
     *handle = bank;
     return PEAKTAG_OK;
 }
@@ -266,6 +261,8 @@ static void search_strip(void *context, size_t task, uint32_t worker) {
 static int start(void *handle, uint32_t slot, const search_job *job) {
     (void)slot;
     cpu_bank *bank = handle;
+    if (host_bank_borrow(&bank->base) < 0)
+        return PEAKTAG_ERROR_MEMORY;
     const bank_plan *plan = bank->base.plan;
     const host_backend *backend = bank->base.backend;
     thread_pool *pool = backend->host->pool;

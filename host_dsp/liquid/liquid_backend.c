@@ -36,17 +36,13 @@ static void close_bank(void *handle) {
         if (bank->filters[i])
             fftfilt_cccf_destroy(bank->filters[i]);
     planner_unlock(bank->base.backend->host);
-    scoreboard_destroy(&bank->board);
-    void *arrays[] = {bank->filters,  bank->input,   bank->mixed, bank->filtered,
-                      bank->energies, bank->weights, bank->means, bank};
-    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
-        free(arrays[i]);
+    free((void *)bank->filters);
+    free(bank);
 }
 
 /* A matched filter's taps are the reference, reversed and conjugated. */
-static void create_filters(liquid_bank *bank) {
+static void create_filters(liquid_bank *bank, cf32 *taps) {
     const bank_plan *plan = bank->base.plan;
-    cf32 *taps = bank->mixed;
     planner_lock(bank->base.backend->host);
     for (size_t i = 0; i < plan->references; i++) {
         const cf32 *waveform = (const cf32 *)plan->waveforms + i * plan->length;
@@ -57,31 +53,37 @@ static void create_filters(liquid_bank *bank) {
     planner_unlock(bank->base.backend->host);
 }
 
+static void lay_out(host_bank *base, arena *from) {
+    liquid_bank *bank = (liquid_bank *)base;
+    const size_t lags = base->limit.lags, samples = lags + base->plan->length + bank->block;
+    bank->input = arena_take(from, samples, sizeof(cf32));
+    bank->mixed = arena_take(from, samples, sizeof(cf32));
+    bank->filtered = arena_take(from, samples, sizeof(cf32));
+    bank->energies = arena_take(from, samples + ENERGY_SCRATCH_EXTRA, sizeof(double));
+    bank->weights = arena_take(from, lags, sizeof(float));
+    bank->means = arena_take(from, lags * base->plan->references, sizeof(float));
+    scoreboard_lay_out(&bank->board, base, 1, from);
+}
+
 static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_shape *shape) {
     liquid_bank *bank = calloc(1, sizeof *bank);
     if (!bank)
         return host_backend_out_of_memory(backend, plan);
-    bank->base = (host_bank){.backend = backend, .plan = plan};
+    bank->base = (host_bank){.backend = backend, .plan = plan, .lay_out = lay_out};
     bank->block = (uint32_t)power_of_two_from(max_u64(plan->length, SHORTEST_BLOCK));
-    shape->limit = segment_job_limit(plan, bank->block, (uint64_t)BLOCKS_PER_JOB * bank->block);
-    shape->slots = 1;
+    host_bank_shape(&bank->base, segment_job_limit(plan, bank->block, (uint64_t)BLOCKS_PER_JOB * bank->block), shape);
     (void)snprintf(shape->method, sizeof shape->method, "fftfilt_cccf, FFT %u", 2 * bank->block);
 
-    const size_t lags = shape->limit.lags, samples = lags + plan->length + bank->block;
-    uint64_t *total = &shape->host_bytes;
+    /* A filter keeps its taps, an overlap, and three arrays of its FFT's size. */
+    shape->host_bytes += sizeof(cf32) * plan->references * (plan->length + 7ULL * bank->block);
     bank->filters = calloc(plan->references, sizeof(fftfilt_cccf));
-    bank->input = vector_allocate(samples, sizeof(cf32), total);
-    bank->mixed = vector_allocate(samples, sizeof(cf32), total);
-    bank->filtered = vector_allocate(samples, sizeof(cf32), total);
-    bank->energies = vector_allocate(samples + ENERGY_SCRATCH_EXTRA, sizeof(double), total);
-    bank->weights = vector_allocate(lags, sizeof(float), total);
-    bank->means = vector_allocate(lags * plan->references, sizeof(float), total);
-    if (!scoreboard_create(&bank->board, plan, 1, shape) || !bank->filters || !bank->input ||
-        !bank->mixed || !bank->filtered || !bank->energies || !bank->weights || !bank->means) {
+    cf32 *taps = bank->filters ? vector_allocate(plan->length, sizeof(cf32)) : NULL;
+    if (!taps) {
         close_bank(bank);
         return host_backend_out_of_memory(backend, plan);
     }
-    create_filters(bank);
+    create_filters(bank, taps);
+    free(taps);
     *handle = bank;
     return PEAKTAG_OK;
 }
@@ -133,6 +135,8 @@ static void search_run(liquid_bank *bank, const search_job *job, uint32_t channe
 static int start(void *handle, uint32_t slot, const search_job *job) {
     (void)slot;
     liquid_bank *bank = handle;
+    if (host_bank_borrow(&bank->base) < 0)
+        return PEAKTAG_ERROR_MEMORY;
     const host_backend *backend = bank->base.backend;
     for (uint32_t channel = 0; channel < bank->base.plan->channels; channel++)
         for (uint32_t run = 0; run < job->runs; run++)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "host_dsp/common/host_backend.h"
+#include "host_dsp/math/planner.h"
 
 #ifdef HAVE_FFTW
 #include <fftw3.h>

@@ -20,13 +20,12 @@ typedef float complex cf32;
 #define VECTORISED
 #endif
 
-/* Memory for any vector width, not cleared, to be given to free(). Adds its size to *total. */
-static inline void *vector_allocate(size_t count, size_t size, uint64_t *total) {
+/* Memory for any vector width, not cleared, to be given to free(). */
+static inline void *vector_allocate(size_t count, size_t size) {
     void *memory = NULL;
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || posix_memalign(&memory, 64, bytes) != 0)
         return NULL;
-    *total += bytes;
     return memory;
 }
 

@@ -15,7 +15,7 @@ extern "C" {
 #endif
 
 /* Raise this with any change under seam/: a library built for another version is refused. */
-#define BACKEND_VERSION 2
+#define BACKEND_VERSION 3
 #define BACKEND_SYMBOL "peaktag_cuda_backend"
 #define BACKEND_MAX_SLOTS 4
 #define BACKEND_BUSY 1
@@ -31,6 +31,7 @@ typedef struct {
     void (*unlock_planner)(void *context);
     void *planner_context;
     int device;
+    uint32_t banks; /* that it is opened with, which share the memory for jobs */
     bool spin; /* the lowest latency is worth a busy core, or a waiting kernel */
     ring_staging staging;
     bool force_cufft;
@@ -49,6 +50,7 @@ typedef struct {
     job_limit limit;
     uint32_t slots; /* jobs that may be in flight at once */
     uint64_t host_bytes, device_bytes;
+    uint64_t shared_bytes; /* on the host too, but one block serves all of a back end's banks */
     char method[160];
 } bank_shape;
 
@@ -95,7 +97,8 @@ typedef struct {
 
     /* [engine] Starts a job in a free slot. A back end on the CPU finishes it too. */
     int (*start)(void *bank, uint32_t slot, const search_job *job);
-    /* [engine] BACKEND_BUSY, or the result, which is valid until the slot starts again. */
+    /* [engine] BACKEND_BUSY, or the result. That is valid until the slot starts again or, on
+     * the CPU, until any job does. */
     int (*collect)(void *bank, uint32_t slot, search_result *result);
     /* [engine] Optional. Nothing is waiting, so work may be done ahead for the next frame. */
     int (*rest)(void *bank);

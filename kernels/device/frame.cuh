@@ -3,7 +3,7 @@
 #define KERNELS_DEVICE_FRAME_CUH
 
 #include "kernels/device/fft.cuh"
-#include "kernels/device/report.cuh"
+#include "kernels/device/hits.cuh"
 
 constexpr uint32_t FRAME_FFT = 1024, LARGEST_FRAME = FRAME_FFT / 2;
 using frame_fft = block_fft<FRAME_FFT>;

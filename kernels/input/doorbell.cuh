@@ -1,9 +1,10 @@
-/* Lets a kernel be launched before its samples exist, and wait for the host's word. That takes the
- * launch, which is most of a frame's latency, out of it.
+/* Lets kernels be launched before their samples exist, and wait for the host's word. That takes the
+ * launch, which is most of a frame's latency, out of it. They queue on one stream, one for each
+ * length of reference, and each holds a numbered ticket.
  *
- * The kernel gives up after a few milliseconds, so that it never holds up a device synchronisation
- * for longer. It says so and then looks once more, while the host rings and then looks, so a ring
- * is never lost without the host knowing. */
+ * A kernel gives up after a few milliseconds, so that it never holds up a device synchronisation
+ * for long. It says so and then looks once more, while the host rings and then looks, so a ring is
+ * never lost without the host knowing. */
 #ifndef KERNELS_INPUT_DOORBELL_CUH
 #define KERNELS_INPUT_DOORBELL_CUH
 
@@ -12,8 +13,8 @@
 
 /* In mapped memory. */
 struct doorbell_words {
-    alignas(
-        128) uint64_t called; /* twice a ticket's number to send it away, one more to serve it */
+    /* Twice a ticket's number to send it away, and one more to serve it. */
+    alignas(128) uint64_t called;
     alignas(128) uint64_t leaving; /* the last ticket to have given up */
 };
 
@@ -47,41 +48,46 @@ struct ticket {
 };
 
 class doorbell {
+    static constexpr uint64_t MOST_WAITING = 4;
+
   public:
     explicit doorbell(gpu &device) {
         uint64_t bytes = 0;
-        words = device.mapped_memory.take<doorbell_words>(1, bytes);
-        words[0] = {};
+        words = device.mapped_memory.take<doorbell_words>(MOST_WAITING, bytes);
+        std::fill_n(words.get(), MOST_WAITING, doorbell_words{});
     }
 
-    /* For the next kernel to wait with. The one before must have finished, or been sent away. */
+    bool is_full() const { return issued - called == MOST_WAITING; }
+
+    /* For the next kernel on the stream. Any that was served must have answered. */
     ticket issue() {
-        waiting = true;
-        return {words.get(), ++issued};
+        issued++;
+        return {&words[issued % MOST_WAITING], issued};
     }
 
-    /* Returns whether that ticket's kernel is sure to do its work. If not, it still may. */
+    /* Sends away those ahead of a ticket. Returns whether its own kernel is sure to do its work: if
+     * not, it still may. */
     bool ring(const ticket &held) {
-        if (!waiting || held.number != issued)
+        if (held.number <= called)
             return false;
-        call(2 * issued + 1);
-        return __atomic_load_n(&words[0].leaving, __ATOMIC_SEQ_CST) != issued;
+        while (called < held.number)
+            call_next(called + 1 == held.number);
+        return __atomic_load_n(&words[called % MOST_WAITING].leaving, __ATOMIC_SEQ_CST) != called;
     }
 
     void send_away() {
-        if (waiting)
-            call(2 * issued);
+        while (called < issued)
+            call_next(false);
     }
 
   private:
-    void call(uint64_t word) {
-        __atomic_store_n(&words[0].called, word, __ATOMIC_SEQ_CST);
-        waiting = false;
+    void call_next(bool serve) {
+        called++;
+        __atomic_store_n(&words[called % MOST_WAITING].called, 2 * called + serve, __ATOMIC_SEQ_CST);
     }
 
     gpu_array<doorbell_words> words;
-    uint64_t issued = 0;
-    bool waiting = false;
+    uint64_t issued = 0, called = 0;
 };
 
 #endif

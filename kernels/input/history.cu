@@ -1,7 +1,7 @@
 #include "kernels/input/history.cuh"
 
 device_history::device_history(gpu &device, const sample_ring &host_ring, uint64_t &device_bytes)
-    : host(host_ring), on_device(host.mapped), bell(device), device(device) {
+    : host(host_ring), on_device(host.mapped), door(device), device(device) {
     const backend_host &wanted = device.host;
     const bool made_here = wanted.device_input || wanted.sample_stages->count > 0;
     copies = !made_here && (wanted.staging == STAGING_AUTO ? !device.properties.integrated

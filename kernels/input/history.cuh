@@ -20,14 +20,16 @@ class device_history {
     const pinned_ring host;
     sample_ring on_device;
 
-    doorbell bell; /* for a kernel that waits on stream() */
+    doorbell door; /* for kernels that wait on the stream */
 
-    /* Work queued here follows the samples' arrival. Asking for it sends away a kernel that is
-     * waiting there. */
+    /* Work queued here follows the samples' arrival. Asking for it sends away the kernels that
+     * are waiting there. */
     cudaStream_t stream() {
-        bell.send_away();
+        door.send_away();
         return uploads.get();
     }
+    /* The same stream, for work that is in no hurry. */
+    cudaStream_t behind_waiting() const { return uploads.get(); }
 
     bool is_a_copy() const { return copies; }
     uint64_t newest() const { return held.end; }

@@ -2,6 +2,8 @@
  *
  * Its lines go through product, FFT and fold in batches that stay in the second-level cache, or
  * else through split.cu. */
+#include "kernels/methods/cufft.cuh"
+
 #include <optional>
 
 #include "kernels/methods/batched_fft.cuh"

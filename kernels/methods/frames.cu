@@ -217,23 +217,23 @@ bool frames_method::takes(const search_job &job) const {
     return job_run_tiles(&plan, &job) <= most_frames;
 }
 
-void frames_method::sum_old_parts(device_history &history, int64_t frame) {
+void frames_method::sum_old_parts(cudaStream_t stream, int64_t frame) {
     const bool still_zero = arrays.parts == 1 && summed != INT64_MIN;
     if (summed != frame && !still_zero)
         device.launch(
             "sum old parts", sum_parts,
             {{plan_rows(&plan) * plan.grid.count, FRAME_FFT / WARP}, {WARP, PART_SHARERS}},
-            history.stream(), plan, arrays, frame);
+            stream, plan, arrays, frame);
     summed = frame;
 }
 
 frames_method::ending frames_method::answer_at_once(device_history &history, const job_view &view,
                                                     int64_t frame) {
     const bool waiting = expected && expected->held.words && same_job(expected->view, view);
-    const bool served = waiting && history.bell.ring(expected->held);
+    const bool served = waiting && history.door.ring(expected->held);
     const position_range fresh = history.leave_to_kernel(job_samples(plan, view.job), plan.frame);
     if (!served) {
-        sum_old_parts(history, frame);
+        sum_old_parts(history.stream(), frame);
         device.launch("answer frame", answer, fft_blocks(1), history.stream(), view, arrays, frame,
                       history.host.mapped, fresh, ticket{});
     }
@@ -253,7 +253,7 @@ void frames_method::answer_in_steps(device_history &history, job_view &view, int
     view.planes = planes_to_fill(view, keys.get(), key_room, plan_rows(&plan),
                                  8ULL * device.properties.multiProcessorCount);
     for (int64_t frame = first; frame < end; frame++) {
-        sum_old_parts(history, frame);
+        sum_old_parts(history.stream(), frame);
         device.launch("score frame", score, fft_blocks({plan_rows(&plan), view.planes.count}),
                       history.stream(), view, arrays, frame);
     }
@@ -279,10 +279,11 @@ frames_method::ending frames_method::run(device_history &history, job_view &view
 }
 
 void frames_method::work_ahead(device_history &history, const job_output &output) {
+    cudaStream_t stream = history.behind_waiting();
     if (summed != INT64_MIN)
-        sum_old_parts(history, transformed);
+        sum_old_parts(stream, transformed);
     if (!device.host.spin || !history.is_a_copy() || device.host.debug || !expected ||
-        expected->held.words || expected->view.job.end != history.newest() ||
+        history.door.is_full() || expected->held.words || expected->view.job.end != history.newest() ||
         expected->view.job.end - expected->view.job.origin !=
             static_cast<uint64_t>(transformed) * plan.frame)
         return;
@@ -291,10 +292,10 @@ void frames_method::work_ahead(device_history &history, const job_output &output
     view.job.first += view.job.lags;
     view.job.lags = plan.frame;
     view.job.skew = 0;
-    view.job.fresh = view.job.end;
+    /* A bank that came second found nothing fresh, and will again. */
+    view.job.fresh = view.job.end + (view.job.fresh == view.job.end ? plan.frame : 0);
     view.job.end += plan.frame;
-    cudaStream_t stream = history.stream();
-    expected->held = history.bell.issue();
+    expected->held = history.door.issue();
     device.launch("await frame", answer, fft_blocks(1), stream, view, arrays, transformed,
                   history.host.mapped, position_range{view.job.fresh, view.job.end},
                   expected->held);

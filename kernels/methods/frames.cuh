@@ -43,7 +43,7 @@ class frames_method {
 
     ending answer_at_once(device_history &history, const job_view &view, int64_t frame);
     void answer_in_steps(device_history &history, job_view &view, int64_t first, int64_t end);
-    void sum_old_parts(device_history &history, int64_t frame);
+    void sum_old_parts(cudaStream_t stream, int64_t frame);
 
     const gpu &device;
     const bank_plan &plan;

@@ -3,11 +3,12 @@
  *   transform  a block for each segment: raw samples to their spectrum and their weights
  *   correlate  a block for each strip and plane: product, FFT, power and the maximum over the
  *              grid, with the reference and the maxima in registers. Only keys leave the chip. */
+#include "kernels/methods/fused.cuh"
+
 #include <array>
 #include <vector>
 
 #include "kernels/device/fft.cuh"
-#include "kernels/methods/method.cuh"
 
 namespace {
 

@@ -1,7 +1,7 @@
 /* What the three ways to score a job have in common.
  *
  *   fused    overlap-save with the whole correlation on chip, for transforms that fit there
- *   library  overlap-save on cuFFT, for any size
+ *   cufft    overlap-save on cuFFT, for any size
  *   frames   a partitioned reference against kept spectra, for a frame that arrives alone
  *
  * Only |c| matters, so each takes the forward transform of the conjugate product for the inverse.
@@ -9,8 +9,7 @@
 #ifndef KERNELS_METHODS_METHOD_CUH
 #define KERNELS_METHODS_METHOD_CUH
 
-#include "kernels/device/report.cuh"
-#include "kernels/runtime/gpu.cuh"
+#include "kernels/measure/report.cuh"
 
 /* What a method is made from. It adds its memory and its name to `shape`. */
 struct method_setup {
@@ -63,12 +62,6 @@ class batch_method {
     virtual void score(uint32_t slot, job_view &view) = 0;
 };
 
-/* The fused method if it may be used and suits the plan, or else the library's. */
-std::unique_ptr<batch_method> make_batch_method(const method_setup &setup);
-/* Returns null if no fused kernel suits the plan. */
-std::unique_ptr<batch_method> make_fused_method(const method_setup &setup);
-std::unique_ptr<batch_method> make_cufft_method(const method_setup &setup);
-
 /* Planes for a job with `bins` frequencies in each. */
 key_planes planes_for(const job_view &view, uint32_t *keys, uint32_t bins);
 
@@ -78,9 +71,5 @@ key_planes planes_to_fill(const job_view &view, uint32_t *keys, size_t room, siz
 
 /* The keys that the largest job needs at the least. */
 size_t least_keys(const bank_plan &plan, job_limit limit);
-
-void load_report(const gpu &device);
-/* Queues the reduction of view.planes into view.output. */
-void launch_report(const gpu &device, cudaStream_t stream, const job_view &view);
 
 #endif

@@ -67,6 +67,13 @@ void *memory_store::take_bytes(size_t &bytes) {
     return memory;
 }
 
+void memory_store::poison(void *memory, size_t bytes) const {
+    if (on_host)
+        std::fill_n(static_cast<char *>(memory), bytes, -1);
+    else
+        check(cudaMemsetAsync(memory, -1, bytes, make_stream().get()), "poisoning memory");
+}
+
 gpu::gpu(const backend_host &host) : host(host) {
     int driver = 0, count = 0;
     check(cudaDriverGetVersion(&driver), "finding the NVIDIA driver");

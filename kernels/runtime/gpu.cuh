@@ -51,7 +51,8 @@ inline void order_behind(cudaStream_t later, cudaStream_t earlier, cudaEvent_t e
  * gives back is kept for the next one, until the instance closes. */
 class memory_store {
   public:
-    explicit memory_store(bool on_host) : on_host(on_host) {}
+    /* With `poisons`, what it gives out is NaN, so that a read of what nothing wrote shows. */
+    memory_store(bool on_host, bool poisons) : on_host(on_host), poisons(poisons) {}
     memory_store(const memory_store &) = delete;
     ~memory_store();
 
@@ -68,6 +69,8 @@ class memory_store {
     array<T> take(size_t count, uint64_t &total) {
         size_t bytes = count * sizeof(T);
         T *memory = static_cast<T *>(take_bytes(bytes));
+        if (poisons)
+            poison(memory, bytes);
         total += bytes;
         return array<T>(memory, {this, bytes});
     }
@@ -75,7 +78,9 @@ class memory_store {
   private:
     void *take_bytes(size_t &bytes);
 
-    bool on_host;
+    void poison(void *memory, size_t bytes) const;
+
+    bool on_host, poisons;
     std::mutex lock;
     std::multimap<size_t, void *> spare;
 };
@@ -89,7 +94,7 @@ class gpu {
 
     const backend_host &host;
     cudaDeviceProp properties{};
-    memory_store device_memory{false}, mapped_memory{true};
+    memory_store device_memory{false, host.debug}, mapped_memory{true, host.debug};
 
     /* Queues one named step of the search. Profilers show the name, and so does an error. */
     template <class Work>

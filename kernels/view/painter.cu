@@ -3,6 +3,8 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "kernels/methods/choice.cuh"
+
 /* From cuda_gl_interop.h, which would need OpenGL's headers for the sake of GLuint. */
 extern "C" cudaError_t cudaGraphicsGLRegisterBuffer(cudaGraphicsResource **resource,
                                                     unsigned buffer, unsigned flags);

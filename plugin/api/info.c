@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "plugin/api/instance.h"
+#include "plugin/detect/chance.h"
 #include "plugin/plain_locale.h"
 #include "plugin/settings/entry.h"
 #include "plugin/sized.h"
@@ -12,46 +13,40 @@ enum { NAMES_SHOWN = 4 };
 static uint32_t members_in_use(const bank *each) {
     uint32_t count = 0;
     for (uint32_t i = 0; i < each->plan.references; i++)
-        count += atomic_load(&each->members[i].until) == UINT64_MAX;
+        count += member_is_in_use(&each->members[i]);
     return count;
 }
 
-/* With the lock held. */
-static peaktag_info gather(const peaktag *self) {
-    const stream *shared = &self->stream;
-    const size_t sample_bytes = ring_sample_bytes(&shared->ring);
+/* With the roster's lock held. */
+static peaktag_info gather(peaktag *self) {
+    const backend *current = self->backends.current;
     peaktag_info info = {
-        .backend = self->backends.current->table->name,
-        .fallback = self->backends.current == &self->backends.spare ? self->backends.fallback : "",
-        .device = self->backends.current->device,
+        .backend = current->table->name,
+        .fallback = current == &self->backends.spare ? self->backends.fallback : "",
+        .device = current->device,
         .format = format_names[self->settings.format],
         .report = self->settings.report == REPORT_BEST ? "best" : "peaks",
         .sample_rate = self->settings.sample_rate,
-        .sample_bytes = sample_bytes,
         .channels = self->settings.channels,
         .frame = self->settings.frame,
-        .history = shared->lookback + shared->stage_history,
-        .dc_samples = shared->conditioner.dc_samples,
-        .ring = shared->ring.capacity,
-        .host_bytes = stream_bytes(shared),
-        .device_bytes = self->backends.current->ring_bytes,
-        .samples = shared->samples,
-        .peaks = shared->peaks,
-        .gaps = shared->gaps,
-        .non_finite = shared->non_finite,
-        .stalls = shared->stalls,
-        .latency_us = (double)shared->latency_ns / 1e3,
-        .worst_latency_us = (double)shared->worst_latency_ns / 1e3,
+        .device_bytes = current->ring_bytes,
     };
-    for (const bank *each = self->engine.banks; each; each = each->next) {
-        info.host_bytes += each->on.shape.host_bytes;
-        info.device_bytes += each->on.shape.device_bytes;
-        info.delay = max_u64(info.delay, bank_delay(each) + shared->stage_delay);
-        const uint32_t in_use = members_in_use(each);
-        if (in_use > 0 && (info.references == 0 || bank_shortest(each) < info.shortest))
-            info.shortest = bank_shortest(each);
+    uint64_t for_jobs = 0, for_peaks = 0;
+    for (const search *each = self->roster.searches; each; each = each->next) {
+        const bank *of = &each->bank;
+        const bank_shape *shape = &each->on->shape;
+        info.host_bytes += shape->host_bytes;
+        info.device_bytes += shape->device_bytes;
+        for_jobs = max_u64(for_jobs, shape->shared_bytes);
+        for_peaks = max_u64(for_peaks, events_scratch_bytes(&self->engine.maker, of));
+        info.delay = max_u64(info.delay, bank_delay(of) + self->stream.source.map.held_back);
+        const uint32_t in_use = members_in_use(of);
+        if (in_use > 0 && (info.references == 0 || bank_shortest(of) < info.shortest))
+            info.shortest = bank_shortest(of);
         info.references += in_use;
     }
+    info.host_bytes += for_jobs + for_peaks;
+    stream_inform(&self->stream, &info);
     return info;
 }
 
@@ -60,21 +55,43 @@ int peaktag_get_info(peaktag *instance, peaktag_info *info) {
         return fail_null("peaktag_get_info");
     peaktag_info known;
     TRY(SIZED_READ(peaktag_info, worst_latency_us, &known, info));
-    stream_lock(&instance->stream);
+    pthread_mutex_lock(&instance->roster.lock);
     known = gather(instance);
-    stream_unlock(&instance->stream);
+    pthread_mutex_unlock(&instance->roster.lock);
     sized_write(info, info->size, &known, sizeof known);
     return PEAKTAG_OK;
 }
 
-/* With the lock held: the bank of the reference whose name has that rank, if it is in use. */
-static const bank *bank_ranked(const peaktag *self, uint32_t rank, uint32_t *member) {
-    for (const bank *each = self->engine.banks; each; each = each->next)
-        for (*member = 0; *member < each->plan.references; ++*member)
-            if (each->members[*member].name.rank == rank &&
-                atomic_load(&each->members[*member].until) == UINT64_MAX)
-                return each;
-    return NULL;
+/* With the roster's lock held: how many references in use have a rank under that. If one has that
+ * very rank, it is given too. */
+static uint32_t count_under(const peaktag *self, uint32_t rank, const bank **of, uint32_t *member) {
+    uint32_t count = 0;
+    for (const search *each = self->roster.searches; each; each = each->next) {
+        for (uint32_t i = 0; i < each->bank.plan.references; i++) {
+            const bank_member *one = &each->bank.members[i];
+            count += member_is_in_use(one) && one->name.rank < rank;
+            if (member_is_in_use(one) && one->name.rank == rank) {
+                *of = &each->bank;
+                *member = i;
+            }
+        }
+    }
+    return count;
+}
+
+/* The bank of the reference of that number, or NULL. Its rank is the last with no more under it. */
+static const bank *find_numbered(peaktag *self, uint32_t number, uint32_t *member) {
+    const bank *found = NULL;
+    pthread_mutex_lock(&self->roster.lock);
+    uint32_t low = 0;
+    for (uint32_t high = self->names.count; low + 1 < high;) {
+        const uint32_t middle = (low + high) / 2;
+        *(count_under(self, middle, &found, member) <= number ? &low : &high) = middle;
+    }
+    found = NULL;
+    const bool exists = count_under(self, low, &found, member) == number;
+    pthread_mutex_unlock(&self->roster.lock);
+    return exists ? found : NULL;
 }
 
 int peaktag_get_reference(peaktag *instance, uint32_t number, const char **name, float *samples,
@@ -82,14 +99,8 @@ int peaktag_get_reference(peaktag *instance, uint32_t number, const char **name,
     if (!instance || !name || !length)
         return fail_null("peaktag_get_reference");
     pthread_mutex_lock(&instance->changing);
-    const bank *found = NULL;
     uint32_t member = 0;
-    stream_lock(&instance->stream);
-    for (uint32_t rank = 0, passed = 0; !found && rank < instance->names.count; rank++) {
-        found = bank_ranked(instance, rank, &member);
-        found = found && passed++ == number ? found : NULL;
-    }
-    stream_unlock(&instance->stream);
+    const bank *found = find_numbered(instance, number, &member);
     if (found) {
         const float *unit = (const float *)bank_waveform(found, member);
         const double scale = sqrt(found->members[member].energy);
@@ -103,7 +114,7 @@ int peaktag_get_reference(peaktag *instance, uint32_t number, const char **name,
                  : fail(PEAKTAG_ERROR_USAGE, "there is no reference %u; count them from 0", number);
 }
 
-static void print_summary(const peaktag *self, FILE *out) {
+static void print_summary(peaktag *self, FILE *out) {
     const peaktag_info info = gather(self);
     (void)fprintf(out, "back end    %s, ", info.backend);
     if (*info.fallback)
@@ -126,13 +137,14 @@ static void print_stages(const stage_chain *chain, const char *input, FILE *out)
                       input, each->calls.history, each->calls.delay, each->calls.twin ? "a" : "no");
 }
 
-static void print_bank(const bank *each, const settings *wanted, FILE *out) {
+static void print_bank(const search *one, const settings *wanted, FILE *out) {
+    const bank *each = &one->bank;
     const double rate = wanted->sample_rate;
     const bank_plan *plan = &each->plan;
     const frequency_grid *grid = &plan->grid;
     (void)fprintf(out, "\nreferences  %u of %u samples:", members_in_use(each), plan->length);
     for (uint32_t i = 0, shown = 0; i < plan->references && shown <= NAMES_SHOWN; i++)
-        if (atomic_load(&each->members[i].until) == UINT64_MAX)
+        if (member_is_in_use(&each->members[i]))
             (void)fprintf(out, " %s", shown++ < NAMES_SHOWN ? each->members[i].name.text : "...");
     if (grid->count == 1)
         (void)fprintf(out, "\n  grid      %.10g Hz only\n", grid->lowest * rate);
@@ -144,7 +156,7 @@ static void print_bank(const bank *each, const settings *wanted, FILE *out) {
         (void)fprintf(out, "  threshold %.4g in white noise, and more where it is coloured\n",
                       white_noise_threshold(plan, &each->members->alike, wanted->pfa));
     (void)fprintf(out, "  method    %s\n  batch     up to %" PRIu64 " samples, %u in flight\n",
-                  each->on.shape.method, bank_batch(each), each->on.shape.slots);
+                  one->on->shape.method, search_batch(one), one->on->shape.slots);
 }
 
 static void print_settings(const settings *wanted, FILE *out) {
@@ -165,15 +177,16 @@ static void print_settings(const settings *wanted, FILE *out) {
 
 static void print_instance(peaktag *self, FILE *out) {
     USE_PLAIN_LOCALE;
-    stream_lock(&self->stream);
+    const settings wanted = current_settings(self);
+    pthread_mutex_lock(&self->roster.lock);
     print_summary(self, out);
     print_stages(&self->stages.on_samples, "samples", out);
     print_stages(&self->stages.on_scores, "scores", out);
-    for (const bank *each = self->engine.banks; each; each = each->next)
-        if (members_in_use(each) > 0)
-            print_bank(each, &self->settings, out);
-    print_settings(&self->settings, out);
-    stream_unlock(&self->stream);
+    for (const search *each = self->roster.searches; each; each = each->next)
+        if (members_in_use(&each->bank) > 0)
+            print_bank(each, &wanted, out);
+    pthread_mutex_unlock(&self->roster.lock);
+    print_settings(&wanted, out);
 }
 
 size_t peaktag_describe(peaktag *instance, char *text, size_t capacity) {

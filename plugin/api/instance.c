@@ -1,7 +1,6 @@
 /* An instance's life: open, reset and close. */
 #include "plugin/api/instance.h"
 
-#include "plugin/failover.h"
 #include "plugin/plain_locale.h"
 #include "plugin/sized.h"
 
@@ -11,27 +10,23 @@ const char *peaktag_version(void) {
     return PEAKTAG_VERSION;
 }
 
-void destroy_banks(bank *list) {
-    while (list) {
-        bank *next = list->next;
-        bank_destroy(list);
-        list = next;
-    }
-}
-
-static int create_banks(peaktag *self) {
+static int create_searches(peaktag *self) {
     const reference_list *list = &self->settings.references;
+    const backend_host *host = &self->backends.host;
     known_name name;
     for (uint32_t i = 0; i < list->count; i++) /* so that they rank as they were listed */
         TRY(names_keep(&self->names, list->items[i].name, &name));
-    for (uint32_t i = 0; i < list->count; i++) {
-        bank **link = &self->engine.banks;
-        while (*link && (*link)->plan.length != list->items[i].length)
+    for (const reference *item = list->items; item < list->items + list->count; item++) {
+        search *_Atomic *link = &self->roster.searches, *made = NULL;
+        while (*link && (*link)->bank.plan.length != item->length)
             link = &(*link)->next;
-        if (!*link)
-            TRY(bank_create(link, &self->settings, list, list->items[i].length, &self->names,
-                            &self->host));
-        bank_use_stages(*link, &self->host);
+        if (*link)
+            continue;
+        TRY(search_create(&made));
+        *link = made;
+        self->backends.host.banks++;
+        TRY(bank_make(&made->bank, &self->settings, list, item->length, &self->names, host));
+        bank_use_stages(&made->bank, host);
     }
     reference_list_free(&self->settings.references);
     return PEAKTAG_OK;
@@ -39,55 +34,36 @@ static int create_banks(peaktag *self) {
 
 /* Beyond the history, the ring holds the samples that wait for their tags, a job in every slot and
  * one more being filled. It always has room for a later reference as long as the history. */
-static int create_stream(peaktag *self) {
-    const settings *wanted = &self->settings;
-    const uint64_t lookback = (wanted->history + 1ULL) * wanted->frame;
-    uint64_t ahead = 0, dc_samples = LEAST_DC_SAMPLES;
-    for (const bank *each = self->engine.banks; each; each = each->next) {
-        dc_samples = max_u64(dc_samples, 16ULL * each->plan.length);
-        ahead =
-            max_u64(ahead, bank_delay(each) + max_u64((each->on.shape.slots + 1) * bank_batch(each),
-                                                      2 * lookback));
-    }
-    const stage_chain *stages = &self->stages.on_samples;
-    const uint64_t held = stages->history + lookback + ahead + stages->delay;
-    self->stream = (stream){
-        .ring = {NULL, power_of_two_from(max_u64(held, 4096)), wanted->channels, wanted->format},
-        .conditioner = {wanted->swap_iq, wanted->remove_dc ? dc_samples : 0, NULL},
-        .lookback = lookback,
-        .stage_history = stages->history,
-        .stage_delay = stages->delay,
-        .on_device = self->host.device_input,
-        .sample_rate = wanted->sample_rate,
-        .spin = wanted->wait == WAIT_SPIN,
-    };
-    self->has_stream = true;
-    return stream_create(&self->stream, wanted->scores, stages->count > 0);
-}
-
 static int start_backend(peaktag *self, backend *on, uint32_t which) {
+    const settings *wanted = &self->settings;
+    const uint64_t history = (wanted->history + 1ULL) * wanted->frame;
+    uint64_t ahead = 0, dc_samples = LEAST_DC_SAMPLES;
     self->backends.current = on;
-    TRY(backend_open(on, which, &self->settings, &self->host));
-    for (bank *each = self->engine.banks; each; each = each->next)
-        TRY(bank_open(each, on));
-    TRY(create_stream(self));
-    return backend_attach(on, &self->host, stream_rings(&self->stream));
+    TRY(backend_open(on, which, wanted, &self->backends.host));
+    for (search *each = self->roster.searches; each; each = each->next) {
+        TRY(search_open(each, on));
+        const uint64_t jobs = (each->on->shape.slots + 1) * search_batch(each);
+        ahead = max_u64(ahead, bank_delay(&each->bank) + max_u64(jobs, 2 * history));
+        dc_samples = max_u64(dc_samples, 16ULL * each->bank.plan.length);
+    }
+    return source_create(&self->stream.source, &self->backends, ahead,
+                         wanted->remove_dc ? dc_samples : 0);
 }
 
 static void stop_backends(peaktag *self) {
-    for (bank *each = self->engine.banks; each; each = each->next)
-        bank_close(each);
+    for (search *each = self->roster.searches; each; each = each->next)
+        search_close(each);
+    for (search *each = self->roster.retired; each; each = each->next)
+        search_close(each);
     backend_close(&self->backends.chosen);
     backend_close(&self->backends.spare);
-    if (self->has_stream)
-        stream_destroy(&self->stream, atomic_load(&self->backends.chosen.hung));
-    self->has_stream = false;
+    source_destroy(&self->stream.source);
 }
 
 static int choose_backend(peaktag *self) {
     backend_set *all = &self->backends;
     const uint32_t wanted = self->settings.backend;
-    if (wanted != BACKEND_AUTO && wanted != BACKEND_CUDA && backend_check_cpu(&self->host) < 0)
+    if (wanted != BACKEND_AUTO && wanted != BACKEND_CUDA && backend_check_cpu(&all->host) < 0)
         return settings_fail(&self->settings, "backend", "%s; set backend = \"cuda\"",
                              peaktag_last_error());
     const int code =
@@ -96,18 +72,14 @@ static int choose_backend(peaktag *self) {
         return code;
     if (wanted == BACKEND_CUDA)
         return fail(code, "backend = \"cuda\" cannot run: %s", peaktag_last_error());
-    TRY(failover_note_cause(&self->engine));
+    TRY(backends_note_fault(all));
     stop_backends(self);
     return start_backend(self, &all->spare, backend_fallback());
 }
 
-static int open_instance(peaktag *self, const peaktag_setup *setup) {
-    if (!setup->lock_planner != !setup->unlock_planner)
-        return fail(PEAKTAG_ERROR_USAGE, "set both lock_planner and unlock_planner, or neither");
-    const settings *wanted = &self->settings;
-    TRY(settings_load(&self->settings, setup));
-    TRY(stage_set_make(&self->stages, wanted, setup));
-    self->host = (backend_host){
+static int prepare_host(peaktag *self, const peaktag_setup *setup) {
+    const settings *wanted = self->backends.wanted = &self->settings;
+    self->backends.host = (backend_host){
         .fail = set_error,
         .pool = pool_create(wanted->threads),
         .lock_planner = setup->lock_planner,
@@ -122,18 +94,27 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
         .sample_stages = &self->stages.on_samples,
         .score_stages = &self->stages.on_scores,
     };
-    if (!self->host.pool)
+    if (!self->backends.host.pool)
         return fail(PEAKTAG_ERROR_MEMORY, "out of memory or threads; lower `threads`");
-    self->engine.stream = &self->stream;
-    self->engine.settings = wanted;
-    self->engine.host = &self->host;
-    self->engine.backends = &self->backends;
-    self->engine.feeder = (feeder){.stream = &self->stream, .chain = &self->stages.on_samples};
-    self->engine.thresholds = threshold_create(wanted);
-    if (!self->engine.thresholds)
-        return fail_memory("the threshold");
-    TRY(create_banks(self));
+    return PEAKTAG_OK;
+}
+
+static int open_instance(peaktag *self, const peaktag_setup *setup) {
+    if (!setup->lock_planner != !setup->unlock_planner)
+        return fail(PEAKTAG_ERROR_USAGE, "set both lock_planner and unlock_planner, or neither");
+    const settings *wanted = &self->settings;
+    TRY(settings_load(&self->settings, setup));
+    TRY(stage_set_make(&self->stages, wanted, setup));
+    TRY(prepare_host(self, setup));
+    TRY(roster_create(&self->roster, &self->stream, threshold_of(wanted)));
+    TRY(create_searches(self));
     TRY(choose_backend(self));
+    self->has_stream = true;
+    TRY(stream_create(&self->stream, wanted->scores, wanted->wait == WAIT_SPIN));
+    self->engine.stream = &self->stream;
+    self->engine.roster = &self->roster;
+    self->engine.flushes = wanted->report == REPORT_PEAKS;
+    self->engine.maker = (event_maker){&self->stream.source, self->backends.host.pool};
     return engine_start(&self->engine);
 }
 
@@ -183,36 +164,25 @@ int peaktag_read_setting(const peaktag_setup *setup, const char *key, char *text
 int peaktag_reset(peaktag *instance) {
     if (!instance)
         return fail_null("peaktag_reset");
-    engine *searcher = &instance->engine;
-    engine_stop(searcher);
-    TRY(stream_failure(&instance->stream));
-    stream_reset(&instance->stream);
-
-    /* Every change so far now holds from the first sample. */
-    threshold_append(&searcher->thresholds, searcher->new_thresholds);
-    searcher->new_thresholds = NULL;
-    threshold_forget(&searcher->thresholds, UINT64_MAX);
-    for (bank *each = searcher->banks; each; each = each->next) {
-        each->from = 0;
-        for (uint32_t i = 0; i < each->plan.references; i++)
-            if (atomic_load(&each->members[i].until) != UINT64_MAX)
-                atomic_store(&each->members[i].until, 0);
-    }
-    return engine_start(searcher);
+    engine_stop(&instance->engine);
+    TRY(stream_reset(&instance->stream));
+    roster_reset(&instance->roster);
+    return engine_start(&instance->engine);
 }
 
 void peaktag_close(peaktag *instance) {
     if (!instance)
         return;
     engine_stop(&instance->engine);
-    destroy_banks(instance->engine.retired);
     stop_backends(instance);
-    destroy_banks(instance->engine.banks);
+    if (instance->has_stream)
+        stream_destroy(&instance->stream);
+    if (instance->roster.stream)
+        roster_destroy(&instance->roster);
     stage_set_close(&instance->stages);
-    threshold_free(instance->engine.thresholds);
-    threshold_free(instance->engine.new_thresholds);
     free(instance->engine.finds.items);
-    pool_destroy(instance->host.pool);
+    free(instance->engine.maker.scratch);
+    pool_destroy(instance->backends.host.pool);
     names_free(&instance->names);
     settings_free(&instance->settings);
     pthread_mutex_destroy(&instance->changing);

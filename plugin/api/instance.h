@@ -2,40 +2,36 @@
 #ifndef PLUGIN_API_INSTANCE_H
 #define PLUGIN_API_INSTANCE_H
 
-#include "plugin/stream/engine.h"
 #include "plugin/runtime/stage_set.h"
+#include "plugin/stream/engine.h"
 
 struct peaktag {
     stream stream;
+    roster roster;
     engine engine;
-    settings settings;
+    settings settings; /* as it was opened: the roster has the threshold that now holds */
     name_list names;
     stage_set stages;
-    backend_host host;
     backend_set backends;
     bool has_stream;
-    pthread_mutex_t changing; /* one change of references at a time; guards `names` */
+
+    /* One change of references or look-back at a time. It guards `names`, and no search is
+     * destroyed without it. */
+    pthread_mutex_t changing;
 };
 
 static inline int fail_null(const char *function) {
     return fail(PEAKTAG_ERROR_USAGE, "%s() was given a NULL pointer", function);
 }
 
-static inline backend *current_backend(peaktag *self) {
-    stream_lock(&self->stream);
-    backend *current = self->backends.current;
-    stream_unlock(&self->stream);
-    return current;
-}
-
 /* A shallow copy, with the threshold that now holds. */
 static inline settings current_settings(peaktag *self) {
-    stream_lock(&self->stream);
-    const settings current = self->settings;
-    stream_unlock(&self->stream);
+    settings current = self->settings;
+    pthread_mutex_lock(&self->roster.lock);
+    current.threshold = self->roster.newest.score;
+    current.pfa = self->roster.newest.pfa;
+    pthread_mutex_unlock(&self->roster.lock);
     return current;
 }
-
-void destroy_banks(bank *list);
 
 #endif

@@ -6,8 +6,9 @@
  * copy of the samples. */
 #include "host_dsp/math/samples.h"
 #include "plugin/api/instance.h"
+#include "plugin/search/jobs.h"
 #include "plugin/sized.h"
-#include "plugin/search/surface.h"
+#include "plugin/stream/onlookers.h"
 
 enum { MAX_COLUMNS = 65536 };
 
@@ -15,56 +16,44 @@ struct peaktag_view {
     peaktag *instance;
     uint32_t channel, columns;
     name_list names;
-    bank *bank;
+    search *search;
     backend_host host; /* with no stages, and no threads to share */
 
-    const backend *beside; /* the instance's, when the next two were opened */
-    void *painter;
+    backend *beside; /* the instance's, when the search was opened */
     backend cpu;
     sample_ring copy; /* of the one channel */
 };
 
 static void leave_backend(peaktag_view *self) {
-    if (self->painter && !atomic_load(&self->beside->hung))
-        self->beside->table->painter->close(self->painter);
-    self->painter = NULL;
+    if (self->search)
+        search_close(self->search);
     self->beside = NULL;
-    if (self->bank)
-        bank_close(self->bank);
     backend_close(&self->cpu);
     free(self->copy.bytes);
     self->copy.bytes = NULL;
 }
 
 static uint64_t history_of(const peaktag_view *self) {
-    const bank_plan *plan = &self->bank->plan;
-    return max_u64(self->instance->stream.lookback, plan->length + plan->frame);
+    const bank_plan *plan = &self->search->bank.plan;
+    return max_u64(self->instance->stream.source.history, plan->length + plan->frame);
 }
 
-static void count_view(stream *shared, int change) {
-    stream_lock(shared);
-    shared->views += change;
-    stream_unlock(shared);
-}
-
-static int open_on(peaktag_view *self, const backend *current) {
-    const painter_table *painter = current->table->painter;
-    if (painter)
-        return painter->open(current->handle, &self->bank->plan, self->channel, self->columns,
-                             &self->painter, &self->bank->on.shape);
-    const uint64_t most = max_u64(history_of(self), bank_shortest(self->bank) + 1);
+static int open_on(peaktag_view *self, backend *current) {
+    if (current->table->painter)
+        return search_open_painter(self->search, current, self->channel, self->columns);
+    const uint64_t most = max_u64(history_of(self), bank_shortest(&self->search->bank) + 1);
     self->copy = (sample_ring){NULL, power_of_two_from(most), 1, FORMAT_CF32};
     self->copy.bytes = malloc(ring_bytes(&self->copy));
     if (!self->copy.bytes)
         return fail_memory("the view");
     TRY(backend_open(&self->cpu, backend_fallback(), &self->instance->settings, &self->host));
     TRY(backend_attach(&self->cpu, &self->host, (ring_pair){self->copy, self->copy}));
-    return bank_open(self->bank, &self->cpu);
+    return search_open(self->search, &self->cpu);
 }
 
 /* The instance's back end changes when its GPU fails. */
 static int follow_backend(peaktag_view *self) {
-    const backend *current = current_backend(self->instance);
+    backend *current = self->instance->backends.current;
     if (current == self->beside)
         return PEAKTAG_OK;
     leave_backend(self);
@@ -82,14 +71,15 @@ static int open_view(peaktag_view *self, peaktag_view_setup *setup) {
                     wanted.channels - 1, MAX_COLUMNS);
     self->channel = setup->channel;
     self->columns = setup->columns;
-    self->host = self->instance->host;
+    self->host = self->instance->backends.host;
     self->host.sample_stages = self->host.score_stages = &none;
     self->host.pool = pool_create(1);
     if (!self->host.pool)
         return fail_memory("the view");
     frequency_grid grid = {0};
     wanted.channels = 1;
-    TRY(surface_bank(&self->bank, wanted, setup->reference, &self->names, &self->host, &grid));
+    TRY(search_create(&self->search));
+    TRY(surface_bank(&self->search->bank, wanted, setup->reference, &self->names, &self->host, &grid));
     setup->frequencies = grid.count;
     setup->lowest = grid.lowest * wanted.sample_rate;
     setup->step = grid_step(&grid) * wanted.sample_rate;
@@ -107,7 +97,7 @@ int peaktag_view_open(peaktag *instance, peaktag_view_setup *setup, peaktag_view
     if (!self)
         return fail_memory("the view");
     self->instance = instance;
-    count_view(&instance->stream, 1);
+    onlookers_count_views(&instance->stream, 1);
     const int code = open_view(self, &known);
     if (code < 0)
         peaktag_view_close(self);
@@ -120,105 +110,73 @@ int peaktag_view_open(peaktag *instance, peaktag_view_setup *setup, peaktag_view
 void peaktag_view_close(peaktag_view *view) {
     if (!view)
         return;
-    count_view(&view->instance->stream, -1);
+    onlookers_count_views(&view->instance->stream, -1);
     leave_backend(view);
-    bank_destroy(view->bank);
+    search_destroy(view->search);
     names_free(&view->names);
     pool_destroy(view->host.pool);
     free(view);
 }
 
 /* The newest history or dwell, of the samples that the search has finished with. */
-static arrivals choose_samples(const peaktag_view *self, peaktag_picture *picture) {
-    stream *shared = &self->instance->stream;
-    stream_lock(shared);
-    arrivals in = shared->settled;
-    stream_unlock(shared);
-    const bank_plan *plan = &self->bank->plan;
-    uint64_t first = in.end - min_u64(in.end, history_of(self));
-    if (bank_integrates(self->bank))
-        first = jobs_newest_dwell(plan, in.end);
-    in.begin = max_u64(in.begin, first);
-    jobs_begin(self->bank, &in);
+static span choose_samples(const peaktag_view *self, peaktag_picture *picture) {
+    const bank *rows = &self->search->bank;
+    span in = onlookers_settled(&self->instance->stream);
+    in.closed = true;
+    in.begin = max_u64(in.begin, bank_integrates(rows) ? jobs_newest_dwell(&rows->plan, in.end)
+                                                       : in.end - min_u64(in.end, history_of(self)));
+    const uint64_t first = jobs_first(rows, &in);
     search_job job;
-    picture->offset = jobs_lag_of(self->bank, self->bank->started);
+    picture->offset = bank_lag_of(rows, first);
     picture->lags = 0;
-    if (jobs_next(self->bank, &in, &job))
-        picture->lags =
-            bank_integrates(self->bank) ? job.lags : in.end - in.begin - plan->length + 1;
-    if (picture->lags > 0 && bank_integrates(self->bank))
+    if (jobs_cut(rows, self->search->on->shape.limit, &in, first, &job))
+        picture->lags = bank_integrates(rows) ? job.lags : in.end - in.begin - rows->plan.length + 1;
+    if (picture->lags > 0 && bank_integrates(rows))
         in.end = job.end - in.origin;
     picture->column_lags = max_u64(1, divide_up(picture->lags, self->columns));
     return in;
 }
 
-static bool is_intact(const peaktag_view *self, const arrivals *in) {
-    stream *shared = &self->instance->stream;
-    stream_lock(shared);
-    const bool intact = in->origin + in->begin >= shared->intact_from;
-    stream_unlock(shared);
-    return intact;
-}
-
-static bool next_job(bank *rows, const arrivals *in, search_job *job) {
-    if (!jobs_next(rows, in, job))
-        return false;
-    job->fresh = job->end;
-    rows->started += jobs_advance(rows, job);
-    return true;
-}
-
-static surface_columns columns_of(const peaktag_view *self, const peaktag_picture *picture) {
-    return (surface_columns){picture->offset, picture->column_lags, self->columns};
-}
-
-static int paint_on_gpu(peaktag_view *self, const arrivals *in, peaktag_picture *picture) {
-    const painter_table *painter = self->beside->table->painter;
-    const surface_columns columns = columns_of(self, picture);
-    for (search_job job; next_job(self->bank, in, &job);)
-        TRY(painter->add(self->painter, &job, &columns));
-    TRY(painter->show(self->painter, picture));
-    picture->dropped = !is_intact(self, in);
+static int search_all(const peaktag_view *self, const span *in, const peaktag_picture *picture) {
+    surface painted = {picture->surface, {picture->offset, picture->column_lags, self->columns}};
+    search_begin(self->search, in);
+    while (!search_is_done(self->search))
+        TRY(search_step(self->search, in, &(search_goal){.surface = &painted}));
     return PEAKTAG_OK;
 }
 
-static void copy_samples(const peaktag_view *self, const arrivals *in) {
-    stream *shared = &self->instance->stream;
-    stream_lock(shared);
-    const sample_ring searched = shared->searched;
-    stream_unlock(shared);
+static int paint_on_gpu(peaktag_view *self, const span *in, peaktag_picture *picture) {
+    TRY(search_all(self, in, picture));
+    TRY(self->beside->table->painter->show(self->search->on->handle, picture));
+    picture->dropped = !onlookers_is_intact(&self->instance->stream, in);
+    return PEAKTAG_OK;
+}
+
+static void copy_samples(const peaktag_view *self, const span *in) {
     const uint64_t end = in->origin + in->end;
     for (uint64_t at = in->origin + in->begin, part; at < end; at += part) {
         part = ring_straight(&self->copy, at, end - at);
-        samples_read(&searched, self->channel, at, part, (cf32 *)ring_at(&self->copy, at));
+        samples_read(&self->beside->rings.searched, self->channel, at, part,
+                     (cf32 *)ring_at(&self->copy, at));
     }
 }
 
-static void trace_on_cpu(const peaktag_view *self, const peaktag_picture *picture) {
+static int paint_on_cpu(peaktag_view *self, const span *in, peaktag_picture *picture) {
+    stream *shared = &self->instance->stream;
+    if (onlookers_is_intact(shared, in))
+        copy_samples(self, in);
+    picture->dropped = !onlookers_is_intact(shared, in);
+    if (picture->dropped)
+        return PEAKTAG_OK;
+    const size_t rows = self->search->bank.plan.references;
+    memset(picture->surface, 0, sizeof(float) * rows * self->columns);
+    TRY(search_all(self, in, picture));
     for (size_t column = 0; picture->trace && column < self->columns; column++) {
         float highest = 0;
-        for (size_t row = 0; row < self->bank->plan.references; row++)
+        for (size_t row = 0; row < rows; row++)
             highest = fmaxf(highest, picture->surface[row * self->columns + column]);
         picture->trace[column] = highest;
     }
-}
-
-static int paint_on_cpu(peaktag_view *self, const arrivals *in, peaktag_picture *picture) {
-    if (is_intact(self, in))
-        copy_samples(self, in);
-    picture->dropped = !is_intact(self, in);
-    if (picture->dropped)
-        return PEAKTAG_OK;
-    bank *rows = self->bank;
-    const surface_columns columns = columns_of(self, picture);
-    memset(picture->surface, 0, sizeof(float) * rows->plan.references * self->columns);
-    for (search_job job; next_job(rows, in, &job);) {
-        search_result result;
-        TRY(self->cpu.table->start(rows->on.handle, 0, &job));
-        TRY(self->cpu.table->collect(rows->on.handle, 0, &result));
-        surface_paint(picture->surface, &columns, &rows->plan, &job, &result);
-    }
-    trace_on_cpu(self, picture);
     return PEAKTAG_OK;
 }
 
@@ -231,13 +189,14 @@ int peaktag_view_paint(peaktag_view *view, peaktag_picture *picture) {
         return fail(PEAKTAG_ERROR_USAGE,
                     "a picture needs either `pixel_buffer` or `surface`, and not both");
     TRY(follow_backend(view));
-    if (!known.surface && !view->painter)
+    const bool on_gpu = view->search->on->paints;
+    if (!known.surface && !on_gpu)
         return fail(PEAKTAG_ERROR_USAGE, "the %s back end has no pixel buffers; give a `surface`",
                     view->beside->table->name);
-    const arrivals in = choose_samples(view, &known);
+    const span in = choose_samples(view, &known);
     known.dropped = 0;
     if (known.lags > 0)
-        TRY(view->painter ? paint_on_gpu(view, &in, &known) : paint_on_cpu(view, &in, &known));
+        TRY(on_gpu ? paint_on_gpu(view, &in, &known) : paint_on_cpu(view, &in, &known));
     if (known.dropped)
         known.lags = 0;
     sized_write(picture, known.size, &known, sizeof known);

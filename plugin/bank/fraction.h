@@ -1,6 +1,6 @@
 /* Where, between two samples, a peak truly lies.
  *
- * The *error* of a peak is Re((c(n+1) - c(n-1)) / c(n)), with the reference's own carrier turned
+ * The early-late discriminator's *error* is Re((c(n+1) - c(n-1)) / c(n)), with the reference's own carrier turned
  * out and only the samples of the peak's window used. How it grows with the delay depends on the
  * waveform, so each reference gets a table, made by delaying it with a windowed sinc. */
 #ifndef PLUGIN_BANK_FRACTION_H

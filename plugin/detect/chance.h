@@ -2,16 +2,7 @@
 #ifndef PLUGIN_DETECT_CHANCE_H
 #define PLUGIN_DETECT_CHANCE_H
 
-#include "seam/job.h"
-
-enum { RIDGE_STEPS = 8 };
-
-/* How like a cell its neighbours are, from 0 to 1. Cells that are alike rise together, and make
- * one false peak between them. */
-typedef struct {
-    float next_lag;
-    float other_bin[RIDGE_STEPS]; /* 1, 2, ... steps along the grid, at the lag most alike */
-} likeness;
+#include "plugin/bank/likeness.h"
 
 /* In noise, score / (1 - score) is `mean` times an F-distributed ratio. Degrees of freedom count
  * complex numbers. */

@@ -10,6 +10,8 @@
 
 typedef struct {
     const event_maker *maker;
+    const span *in;
+    const threshold *thresholds;
     const find *finds;
     tag *tags;
     size_t count;
@@ -25,15 +27,15 @@ static bool is_peak(const find *found) {
     return found->bank && !found->bank->plan.best;
 }
 
-static peak_site site_of(const event_maker *self, const find *found) {
-    const stream *shared = self->stream;
-    const uint64_t origin = self->stretch->begin - self->stretch->index;
+static peak_site site_of(const batch *work, const find *found) {
+    const source *from = work->maker->source;
+    const uint64_t origin = work->in->origin;
     return (peak_site){.bank = found->bank,
-                       .ring = &shared->searched,
+                       .ring = &from->rings.searched,
                        .origin = origin,
                        .earliest =
-                           max_u64(self->stretch->begin, origin + found->lag - shared->lookback),
-                       .real_samples = format_is_real(shared->ring.format),
+                           max_u64(origin + work->in->begin, origin + found->lag - from->history),
+                       .real_samples = format_is_real(from->ring.format),
                        .lag = found->lag,
                        .dwell = found->dwell,
                        .row = found->row,
@@ -44,10 +46,10 @@ static peak_site site_of(const event_maker *self, const find *found) {
 static void fill_peak(const batch *work, const find *found, uint32_t worker, peaktag_event *event) {
     const event_maker *self = work->maker;
     bool wants_earlier = false;
-    peak_site site = site_of(self, found);
-    site.worker = worker;
+    peak_site site = site_of(work, found);
+    site.scratch = self->scratch + worker * self->scratch_each;
     site.wants_earlier = work->has_earlier ? NULL : &wants_earlier;
-    const threshold *bar = threshold_at(self->thresholds, found->lag);
+    const threshold *bar = threshold_at(work->thresholds, found->lag);
     if (bar->pfa > 0 && found->bank->plan.staged_names) /* a stage's score is no evidence */
         site.score = (float)refine_peak(&site).grid_score;
     const bool is_noise = bar->pfa > 0 && !noise_is_exceeded(&site, bar->pfa);
@@ -60,7 +62,7 @@ static void fill_peak(const batch *work, const find *found, uint32_t worker, pea
         return;
     event->kind = PEAKTAG_EVENT_PEAK;
     event->score = peak.score;
-    event->frequency = peak.frequency * self->stream->sample_rate;
+    event->frequency = peak.frequency * self->source->map.sample_rate;
     event->fraction = peak.fraction;
     event->phase = peak.phase;
     event->gain = peak.gain;
@@ -73,16 +75,16 @@ static void make_tag(void *context, size_t i, uint32_t worker) {
     const find *found = &work->finds[i];
     if (work->tags[i].event.kind != PENDING)
         return;
-    const sample_clock *clock = &self->stretch->clock;
-    work->tags[i] = (tag){.position = self->stretch->begin + (found->index - self->stretch->index)};
+    const sample_clock *clock = &work->in->clock;
+    work->tags[i] = (tag){.position = work->in->origin + found->index};
     peaktag_event *event = &work->tags[i].event;
     event->offset = found->lag;
     event->has_time = clock->set && found->lag >= clock->index;
     if (event->has_time)
-        event->time_ns = clock_time(clock, found->lag, self->stream->sample_rate);
+        event->time_ns = clock_time(clock, found->lag, self->source->map.sample_rate);
     if (!found->bank) {
         event->kind = found->fault ? PEAKTAG_EVENT_FAULT : PEAKTAG_EVENT_GAP;
-        event->lost = found->fault ? 0 : self->stretch->lost;
+        event->lost = found->lost;
         event->cause = found->fault;
         return;
     }
@@ -96,23 +98,23 @@ static void make_tag(void *context, size_t i, uint32_t worker) {
     event->kind = PEAKTAG_EVENT_BEST;
     event->frame = found->index / plan->frame;
     event->score = found->score;
-    event->frequency = grid_frequency(&plan->grid, found->bin) * self->stream->sample_rate;
+    event->frequency = grid_frequency(&plan->grid, found->bin) * self->source->map.sample_rate;
 }
 
 /* The pending peaks' own windows, or those before them. */
 static int fetch_windows(const batch *work, bool earlier) {
-    fetcher fetching = work->maker->fetcher;
+    source *from = work->maker->source;
     for (size_t i = 0; i < work->count; i++) {
         if (work->tags[i].event.kind != PENDING || !is_peak(&work->finds[i]))
             continue;
-        const peak_site site = site_of(work->maker, &work->finds[i]);
+        const peak_site site = site_of(work, &work->finds[i]);
         const uint64_t length = site.bank->plan.length, own = site_position(&site, 0);
         const uint64_t end = site_position(&site, site.bank->plan.looks - 1) + length;
         const uint64_t before = min_u64(own - site.earliest, NOISE_WINDOWS * length);
-        TRY(earlier ? fetch_searched(&fetching, own - before, own)
-                    : fetch_searched(&fetching, own, end));
+        TRY(earlier ? source_ask(from, own - before, own)
+                    : source_ask(from, own, end));
     }
-    return fetch_wait(&fetching);
+    return source_await(from);
 }
 
 static void make_pending(batch *work) {
@@ -123,9 +125,30 @@ static void make_pending(batch *work) {
     pool_run(work->maker->pool, make_tag, work, work->count, samples);
 }
 
+static size_t scratch_for(const bank *of) {
+    return SCRATCH_TRANSFORMS * (size_t)of->fft.size;
+}
+
+uint64_t events_scratch_bytes(const event_maker *self, const bank *of) {
+    return of->plan.best ? 0 : scratch_for(of) * pool_workers(self->pool) * sizeof(cf32);
+}
+
+static int grow_scratch(event_maker *self, const bank *of) {
+    if (scratch_for(of) <= self->scratch_each)
+        return PEAKTAG_OK;
+    free(self->scratch);
+    self->scratch = vector_allocate(events_scratch_bytes(self, of), 1);
+    self->scratch_each = self->scratch ? scratch_for(of) : 0;
+    return self->scratch ? PEAKTAG_OK : fail_memory("the peaks found");
+}
+
 /* Few peaks need the windows before their own, so a GPU is asked for those only then. */
-int events_make(const event_maker *self, const find *finds, size_t count, tag *tags) {
-    batch all = {self, finds, tags, count, !self->fetcher.from->keeps_samples};
+int events_make(event_maker *self, const span *in, const threshold *thresholds, const find *finds,
+                size_t count, tag *tags) {
+    batch all = {self, in, thresholds, finds, tags, count, !source_must_ask(self->source)};
+    for (size_t i = 0; i < count; i++)
+        if (is_peak(&finds[i]))
+            TRY(grow_scratch(self, finds[i].bank));
     for (size_t i = 0; i < count; i++)
         tags[i].event.kind = PENDING;
     if (!all.has_earlier) {

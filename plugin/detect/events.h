@@ -3,21 +3,29 @@
 #define PLUGIN_DETECT_EVENTS_H
 
 #include "host_dsp/pool.h"
-#include "plugin/input/fetch.h"
 #include "plugin/detect/finds.h"
 #include "plugin/detect/threshold.h"
-#include "plugin/stream/stream.h"
+#include "plugin/input/source.h"
 
 typedef struct {
-    const stream *stream; /* for what is fixed at its creation */
-    const stretch *stretch;
-    const threshold *thresholds;
+    uint64_t position; /* of the sample that carries it */
+    peaktag_event event;
+} tag;
+
+/* Starts with its first two fields set. Its scratch serves every bank, and goes to free(). */
+typedef struct {
+    source *source;
     thread_pool *pool;
-    fetcher fetcher;
+    cf32 *scratch;
+    size_t scratch_each; /* values for each worker */
 } event_maker;
 
-/* Makes a tag of each find, but for peaks whose exact score misses the threshold. Returns how many
- * it made, or an error if their samples could not be fetched. */
-int events_make(const event_maker *self, const find *finds, size_t count, tag *tags);
+/* What the scratch grows to for a bank's peaks. */
+uint64_t events_scratch_bytes(const event_maker *self, const bank *of);
+
+/* Makes a tag of each find in a span, but for peaks whose exact score misses the threshold. Returns
+ * how many it made, or an error. */
+int events_make(event_maker *self, const span *in, const threshold *thresholds, const find *finds,
+                size_t count, tag *tags);
 
 #endif

@@ -3,15 +3,15 @@
 #ifndef PLUGIN_DETECT_FINDS_H
 #define PLUGIN_DETECT_FINDS_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "plugin/bank/bank.h"
 
 typedef struct {
     uint64_t index; /* of the sample that will carry the tag */
     uint64_t lag;
     uint64_t dwell;          /* when integrating */
-    const struct bank *bank; /* NULL for a gap or a fault */
+    const bank *bank; /* NULL for a gap or a fault */
     const char *fault;
+    uint64_t lost; /* in a gap */
     uint64_t order; /* among the tags of one sample */
     uint32_t row;
     float score;

@@ -5,11 +5,11 @@
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 #include "host_dsp/math/samples.h"
+#include "plugin/detect/chance.h"
 
 enum {
     ENOUGH_FREEDOM = 1024,   /* a mean this well known costs under 0.05 dB */
     FEW_DEGREES = 32,        /* too few to tell a signal from narrow noise by */
-    LONGEST_STUDIED = 65536, /* a longer reference's ridges are not looked for */
 };
 #define CLOSE_COPY 0.75 /* a score; a 13-chip code with one chip wrong has 0.72 */
 #define SIGNIFICANT 2.5 /* standard deviations */
@@ -23,8 +23,7 @@ typedef struct {
     cf32 *samples, *spare, *spectrum;
 } workspace;
 
-static workspace workspace_for(const bank *of, uint32_t row, uint32_t worker) {
-    cf32 *scratch = bank_scratch(of, worker);
+static workspace workspace_for(const bank *of, uint32_t row, cf32 *scratch) {
     const size_t size = of->fft.size;
     workspace own = {&of->fft, of->plan.length, bank_waveform(of, row), 0,
                      scratch,  scratch + size,  scratch + 2 * size,     scratch + 3 * size};
@@ -36,41 +35,6 @@ static workspace workspace_for(const bank *of, uint32_t row, uint32_t worker) {
         squares += power_of(own.wanted[k]) * power_of(own.wanted[k]);
     own.spread = squares / (double)size;
     return own;
-}
-
-/* How far apart the lags are at which own->samples is most like the reference. */
-static size_t likest_distance(const workspace *own) {
-    const uint32_t size = own->fft->size;
-    transform_run(own->fft, own->samples, own->length, own->spectrum);
-    for (uint32_t k = 0; k < size; k++)
-        own->samples[k] = own->spectrum[k] * conjf(own->wanted[k]);
-    transform_run(own->fft, own->samples, size, own->spectrum);
-    size_t best = 0;
-    for (uint32_t k = 0; k < size; k++)
-        best = power_of(own->spectrum[k]) > power_of(own->spectrum[best]) ? k : best;
-    return min_u64(best, size - best);
-}
-
-static float likeness_at(const workspace *own, const cf32 *waveform, double frequency) {
-    mix(waveform, own->length, frequency, own->spare);
-    memcpy(own->samples, own->spare, own->length * sizeof(cf32));
-    const size_t apart = own->length > LONGEST_STUDIED ? 0 : likest_distance(own);
-    return (float)fmax(cabs(correlation_of(own->spare + apart, waveform, own->length - apart)),
-                       cabs(correlation_of(own->spare, waveform + apart, own->length - apart)));
-}
-
-void noise_study_reference(const bank *of, uint32_t member) {
-    const workspace own = workspace_for(of, member, 0);
-    const cf32 *waveform = bank_waveform(of, member);
-    bank_member *studied = &of->members[member];
-    studied->worst_noise = 0;
-    for (uint32_t k = 0; k < of->fft.size; k++) /* between bins, the spectrum may be higher still */
-        studied->worst_noise =
-            fmaxf(studied->worst_noise, 2 * power_of(own.wanted[k]) / (float)own.length);
-    studied->alike.next_lag = (float)cabs(correlation_of(waveform + 1, waveform, own.length - 1));
-    for (uint32_t steps = 1; steps <= RIDGE_STEPS && steps < of->plan.grid.count; steps++)
-        studied->alike.other_bin[steps - 1] =
-            likeness_at(&own, waveform, steps * grid_step(&of->plan.grid));
 }
 
 /* What windows say of the noise. Each counts the same, however loud. */
@@ -236,7 +200,7 @@ static bool agrees_across_the_band(const peak_site *site, const workspace *own, 
 
 /* No noise scores higher than that which lies all at the peak of the reference's spectrum. */
 static bool exceeds_any_noise(const peak_site *site, double pfa) {
-    const double worst = bank_member_of(site->bank, site->row)->worst_noise;
+    const double worst = bank_member_of(site->bank, site->row)->alike.worst_noise;
     return worst < 0.25 && rate_at(site, (noise_law){worst / (1 - worst), 0.5, (1 / worst - 1) / 2},
                                    site->score) <= pfa;
 }
@@ -246,7 +210,7 @@ static bool exceeds_any_noise(const peak_site *site, double pfa) {
 static bool is_a_close_copy(const peak_site *site, double pfa) {
     if (site->score < CLOSE_COPY / 2 || refine_peak(site).score < CLOSE_COPY)
         return false;
-    const workspace space = workspace_for(site->bank, site->row, site->worker);
+    const workspace space = workspace_for(site->bank, site->row, site->scratch);
     const evidence earlier = weigh_earlier_windows(site, &space);
     if (earlier.count == 0)
         return true;
@@ -272,7 +236,7 @@ static verdict judge_early(const peak_site *site, const evidence *own, uint32_t 
 
 static bool exceeds_own_noise(const peak_site *site, double pfa) {
     const bank_plan *plan = &site->bank->plan;
-    const workspace space = workspace_for(site->bank, site->row, site->worker);
+    const workspace space = workspace_for(site->bank, site->row, site->scratch);
     evidence own = {0};
     for (uint32_t look = 0; look < plan->looks; look++) {
         const verdict early = judge_early(site, &own, look, pfa);

@@ -11,9 +11,6 @@
 
 enum { NOISE_WINDOWS = 64 }; /* the most that are read before a peak's own */
 
-/* Fills in a member's `alike` and `worst_noise`. */
-void noise_study_reference(const bank *of, uint32_t member);
-
 bool noise_is_exceeded(const peak_site *site, double pfa);
 
 #endif

@@ -1,12 +1,16 @@
 #include "plugin/detect/pick.h"
 
+#include "plugin/detect/chance.h"
 #include "plugin/error.h"
-#include "plugin/search/jobs.h"
+
+/* Several times the error of a back end's score. */
+#define GATE_MARGIN 5e-4
 
 /* One row's part of one run of a result. */
 typedef struct {
     const picker *picker;
-    bank *bank;
+    const pick_target *target;
+    const bank *bank;
     uint32_t row;
     uint64_t dwell;
     uint64_t first, end; /* the run's lags */
@@ -16,12 +20,55 @@ typedef struct {
     const search_hit *hits;
 } row_run;
 
+int picker_make(picker *self, const bank *of) {
+    if (self->bank)
+        return PEAKTAG_OK;
+    *self = (picker){of, calloc(plan_rows(&of->plan), sizeof *self->rows),
+                     calloc(of->plan.references + 1, sizeof *self->gates)};
+    return self->rows && self->gates ? PEAKTAG_OK : fail_memory("the references");
+}
+
+void picker_free(picker *self) {
+    for (uint32_t row = 0; self->rows && row < plan_rows(&self->bank->plan); row++)
+        free(self->rows[row].items);
+    free(self->rows);
+    free(self->gates);
+}
+
+void picker_clear(picker *self) {
+    for (uint32_t row = 0; self->rows && row < plan_rows(&self->bank->plan); row++)
+        self->rows[row].count = 0;
+}
+
+/* Of the member of that number or, past the last, of them all. */
+static float gate_of(const picker *self, size_t number, const threshold *bar) {
+    const bank *of = self->bank;
+    known_gate *known = &self->gates[number];
+    if (bar->pfa > 0 && bar->pfa != known->pfa) {
+        const likeness *alike = number < of->plan.references ? &of->members[number].alike : &of->likest;
+        *known = (known_gate){bar->pfa, (float)white_noise_threshold(&of->plan, alike, bar->pfa)};
+    }
+    return (float)((bar->pfa > 0 ? known->score : bar->score) * (1 - GATE_MARGIN));
+}
+
+float pick_gate(picker *self, const pick_target *target, const search_job *job) {
+    const bank *of = self->bank;
+    float gate = target->scores ? 0 : 1;
+    threshold laxest = {0};
+    const threshold *bar = threshold_at(target->thresholds, bank_lag_of(of, job->first));
+    for (; bar; bar = bar->next) {
+        laxest.pfa = fmax(laxest.pfa, bar->pfa);
+        gate = bar->pfa > 0 ? gate : fminf(gate, gate_of(self, 0, bar));
+    }
+    return laxest.pfa > 0 ? fminf(gate, gate_of(self, of->plan.references, &laxest)) : gate;
+}
+
 static int add_find(const row_run *run, const candidate *found, uint64_t index) {
     const bank_member *member = bank_member_of(run->bank, run->row);
     if (index >= atomic_load(&member->until))
         return PEAKTAG_OK;
     const uint64_t channel = run->row / run->bank->plan.references;
-    return finds_add(run->picker->finds, (find){.index = index,
+    return finds_add(run->target->finds, (find){.index = index,
                                                 .lag = found->lag,
                                                 .dwell = run->dwell,
                                                 .bank = run->bank,
@@ -40,7 +87,7 @@ static candidate candidate_of(const row_run *run, uint32_t tile, uint32_t i) {
 
 /* A candidate that leaves the window unbeaten is a peak. A dwell's images are only rivals. */
 static int settle_before(const row_run *run, int64_t place) {
-    for (candidate left; sliding_max_expire(&run->bank->rows[run->row], place, &left);)
+    for (candidate left; sliding_max_expire(&run->picker->rows[run->row], place, &left);)
         if (!left.beaten && left.place == (int64_t)left.lag)
             TRY(add_find(run, &left, left.lag));
     return PEAKTAG_OK;
@@ -48,16 +95,18 @@ static int settle_before(const row_run *run, int64_t place) {
 
 /* Enters the run's hits, moved by `shift`, in the contest. */
 static int enter_hits(const row_run *run, int64_t shift, int64_t spacing) {
-    const uint64_t until = atomic_load(&bank_member_of(run->bank, run->row)->until);
+    const bank_member *member = bank_member_of(run->bank, run->row);
+    const threshold *bar = run->target->thresholds;
     for (uint32_t tile = 0; tile < run->tile_count; tile++) {
         for (uint32_t i = 0; i < run->tiles[tile].hits; i++) {
             candidate hit = candidate_of(run, tile, i);
-            if (hit.lag >= until ||
-                hit.score < bank_gate(run->bank, threshold_at(run->picker->thresholds, hit.lag)))
+            bar = threshold_at(bar, hit.lag);
+            if (hit.lag >= member->until ||
+                hit.score < gate_of(run->picker, member - run->bank->members, bar))
                 continue;
             hit.place += shift;
             TRY(settle_before(run, hit.place - spacing + 1));
-            TRY(sliding_max_add(&run->bank->rows[run->row], hit));
+            TRY(sliding_max_add(&run->picker->rows[run->row], hit));
         }
     }
     return PEAKTAG_OK;
@@ -81,13 +130,13 @@ static int pick_dwell(const row_run *run) {
 
 static int pick_best(const row_run *run) {
     const bank_plan *plan = &run->bank->plan;
-    sliding_max *row = &run->bank->rows[run->row];
+    sliding_max *row = &run->picker->rows[run->row];
     for (uint32_t tile = 0; tile < run->tile_count; tile++) {
         for (uint32_t i = 0; i < run->tiles[tile].hits; i++)
             TRY(sliding_max_add(row, candidate_of(run, tile, i)));
         const uint64_t end = min_u64(run->tile_lag + (tile + 1ULL) * plan->frame, run->end);
         const uint64_t last_sample = end - 1 + plan->length - 1;
-        const int64_t oldest_frame = (int64_t)(last_sample / plan->frame) - run->picker->history;
+        const int64_t oldest_frame = (int64_t)(last_sample / plan->frame) - run->bank->history;
         for (candidate left; sliding_max_expire(row, oldest_frame * plan->frame, &left);)
             continue;
         if (row->count > 0)
@@ -100,28 +149,29 @@ static int pick_best(const row_run *run) {
 static void keep_scores(const row_run *run, uint64_t origin) {
     const bank_plan *plan = &run->bank->plan;
     const uint64_t until = atomic_load(&bank_member_of(run->bank, run->row)->until);
-    float *scores = run->picker->scores + run->row / plan->references;
+    float *scores = run->target->scores + run->row / plan->references;
     for (uint32_t tile = 0; tile < run->tile_count; tile++) {
         for (uint32_t i = 0; i < run->tiles[tile].hits; i++) {
             const candidate hit = candidate_of(run, tile, i);
-            float *kept = &scores[((origin + hit.lag) & run->picker->scores_mask) * plan->channels];
+            float *kept = &scores[((origin + hit.lag) & run->target->scores_mask) * plan->channels];
             if (hit.lag < until && hit.score > *kept)
                 *kept = hit.score;
         }
     }
 }
 
-int pick_job(const picker *self, bank *from, const search_job *job, const search_result *result) {
+int pick_job(picker *self, const pick_target *target, const search_job *job, const search_result *result) {
+    const bank *from = self->bank;
     const bank_plan *plan = &from->plan;
-    row_run run = {self, from, .tile_count = job_run_tiles(plan, job), .tiles = result->tiles,
+    row_run run = {self, target, from, .tile_count = job_run_tiles(plan, job), .tiles = result->tiles,
                    .hits = result->hits};
     for (run.row = 0; run.row < plan_rows(plan); run.row++) {
         for (uint32_t number = 0; number < job->runs; number++) {
             run.dwell = job->first + number;
-            run.first = jobs_lag_of(from, run.dwell);
+            run.first = bank_lag_of(from, run.dwell);
             run.end = run.first + job->lags;
             run.tile_lag = run.first - job->skew;
-            if (self->scores)
+            if (target->scores)
                 keep_scores(&run, job->origin);
             if (plan->best)
                 TRY(pick_best(&run));
@@ -131,25 +181,22 @@ int pick_job(const picker *self, bank *from, const search_job *job, const search
             run.hits += (size_t)run.tile_count * plan_tile_hits(plan);
         }
     }
-    from->searched += jobs_advance(from, job);
-    from->frontier = pick_frontier(from);
     return PEAKTAG_OK;
 }
 
-int pick_rest(const picker *self, bank *from) {
-    row_run run = {.picker = self, .bank = from};
-    for (run.row = 0; !from->plan.best && run.row < plan_rows(&from->plan); run.row++)
+int pick_rest(picker *self, const pick_target *target) {
+    row_run run = {self, target, self->bank};
+    for (run.row = 0; !run.bank->plan.best && run.row < plan_rows(&run.bank->plan); run.row++)
         TRY(settle_before(&run, INT64_MAX));
-    from->frontier = UINT64_MAX;
     return PEAKTAG_OK;
 }
 
-uint64_t pick_frontier(const bank *from) {
-    if (from->plan.best)
-        return from->searched + from->plan.length - 1;
-    uint64_t frontier = jobs_lag_of(from, from->searched);
-    for (uint32_t row = 0; row < plan_rows(&from->plan); row++) {
-        const candidate *first = sliding_max_first(&from->rows[row]);
+uint64_t pick_frontier(const picker *self, const bank *of, uint64_t searched) {
+    if (of->plan.best)
+        return searched + of->plan.length - 1;
+    uint64_t frontier = bank_lag_of(of, searched);
+    for (uint32_t row = 0; self->rows && row < plan_rows(&of->plan); row++) {
+        const candidate *first = sliding_max_first(&self->rows[row]);
         if (first && !first->beaten)
             frontier = min_u64(frontier, first->lag);
     }

@@ -48,7 +48,7 @@ static void measure(pass *self, const peak_site *site, double frequency) {
     const bank_plan *plan = &site->bank->plan;
     const bank_member *member = bank_member_of(site->bank, site->row);
     const size_t length = plan->length;
-    cf32 *samples = bank_scratch(site->bank, site->worker), *mixed = samples + length;
+    cf32 *samples = site->scratch, *mixed = samples + length;
     const double complex turn = member->fraction.carrier * cexp(2 * M_PI * I * frequency);
     mix(bank_waveform(site->bank, site->row), length, frequency, mixed);
     memset(self->terms, 0, self->blocks * sizeof *self->terms);

@@ -5,6 +5,8 @@
 
 #include "plugin/bank/bank.h"
 
+enum { SCRATCH_TRANSFORMS = 4 };
+
 typedef struct {
     const bank *bank;
     const sample_ring *ring;
@@ -16,7 +18,7 @@ typedef struct {
     uint64_t dwell; /* when integrating */
     uint32_t row, bin;
     float score; /* as the back end has it */
-    uint32_t worker;
+    cf32 *scratch; /* for SCRATCH_TRANSFORMS of the bank's */
 } peak_site;
 
 typedef struct {

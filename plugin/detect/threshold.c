@@ -6,11 +6,11 @@ threshold threshold_of(const settings *wanted) {
     return (threshold){.score = wanted->threshold, .pfa = wanted->pfa};
 }
 
-threshold *threshold_create(const settings *wanted) {
-    threshold *entry = malloc(sizeof *entry);
-    if (entry)
-        *entry = threshold_of(wanted);
-    return entry;
+threshold *threshold_copy(threshold entry) {
+    threshold *copy = malloc(sizeof *copy);
+    if (copy)
+        *copy = entry;
+    return copy;
 }
 
 void threshold_free(threshold *list) {
@@ -18,10 +18,20 @@ void threshold_free(threshold *list) {
     free(list);
 }
 
-void threshold_append(threshold **list, threshold *more) {
-    while (*list)
-        list = &(*list)->next;
-    *list = more;
+void threshold_append(threshold *list, threshold *more) {
+    while (more && list->next)
+        list = list->next;
+    while (more) {
+        threshold *entry = more;
+        more = entry->next;
+        entry->next = NULL;
+        if (entry->from == list->from) {
+            *list = *entry;
+            free(entry);
+        } else {
+            list = list->next = entry;
+        }
+    }
 }
 
 void threshold_forget(threshold **list, uint64_t lag) {

@@ -14,9 +14,11 @@ typedef struct threshold {
 threshold threshold_of(const settings *wanted);
 
 /* Returns NULL if memory runs out. */
-threshold *threshold_create(const settings *wanted);
+threshold *threshold_copy(threshold entry);
 void threshold_free(threshold *list);
-void threshold_append(threshold **list, threshold *more);
+
+/* Of entries with the same `from`, only the last is kept. */
+void threshold_append(threshold *list, threshold *more);
 
 /* Frees the entries that hold only for lags before `lag`. */
 void threshold_forget(threshold **list, uint64_t lag);

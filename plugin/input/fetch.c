@@ -1,7 +1,5 @@
 #include "plugin/input/fetch.h"
 
-#include "plugin/runtime/eventcount.h"
-
 static int ask(fetcher *self, bool behind_input) {
     self->asked = true;
     const int code = self->from->table->resident->fetch(self->from->handle, self->begin, self->end,
@@ -11,8 +9,6 @@ static int ask(fetcher *self, bool behind_input) {
 }
 
 int fetch_searched(fetcher *self, uint64_t begin, uint64_t end) {
-    if (!self->from->keeps_samples)
-        return PEAKTAG_OK;
     if (self->begin < self->end && (begin > self->end || end < self->begin))
         TRY(ask(self, false));
     self->begin = self->begin < self->end ? min_u64(self->begin, begin) : begin;
@@ -24,21 +20,18 @@ int fetch_wait(fetcher *self) {
     if (self->begin < self->end)
         TRY(ask(self, false));
     for (const int64_t since = now_ns(); self->asked;) {
-        const bool late = backend_is_late(since, self->timeout);
+        const bool late = backend_is_late(self->from, since);
         const int code = self->from->table->resident->fetched(self->from->handle);
-        TRY(backend_answer(self->from, code, late, self->timeout));
+        TRY(backend_answer(self->from, code, late));
         self->asked = code == BACKEND_BUSY;
         if (self->asked)
-            bell_nap(NULL, 0, since);
+            eventcount_nap(NULL, 0, since);
     }
     return PEAKTAG_OK;
 }
 
-int fetch_unsearched(fetcher *self, uint64_t begin, uint64_t end) {
-    if (!self->from->keeps_samples)
-        return PEAKTAG_OK;
-    self->begin = begin;
-    self->end = end;
-    TRY(ask(self, true));
-    return fetch_wait(self);
+int fetch_unsearched(backend *from, uint64_t begin, uint64_t end) {
+    fetcher own = {from, begin, end, false};
+    TRY(ask(&own, true));
+    return fetch_wait(&own);
 }

@@ -5,24 +5,19 @@
 
 #include "plugin/runtime/backends.h"
 
-/* Starts with the first two fields set. Ranges that overlap are joined, and cross the bus once. */
+/* Starts with its first field set. Ranges that overlap are joined, and cross the bus once. */
 typedef struct {
     backend *from;
-    double timeout;
     uint64_t begin, end; /* positions wanted and not yet asked for */
     bool asked;
 } fetcher;
 
-/* [engine] Samples that a finished job has read. Does nothing if the host has them. */
+/* Samples that a finished job has read. */
 int fetch_searched(fetcher *self, uint64_t begin, uint64_t end);
-/* [engine] Waits for those. */
+/* Waits for those. */
 int fetch_wait(fetcher *self);
 
-/* [engine] Waits for all that has been pushed or fed, and then for these. */
-int fetch_unsearched(fetcher *self, uint64_t begin, uint64_t end);
-
-static inline int fetch_await_input(fetcher *self) {
-    return fetch_unsearched(self, 0, 0);
-}
+/* Waits for all that has been pushed or fed, and then for these. */
+int fetch_unsearched(backend *from, uint64_t begin, uint64_t end);
 
 #endif

@@ -46,10 +46,12 @@ int backend_open(backend *self, uint32_t which, const settings *wanted, const ba
                              "\"liquid\" or \"auto\"");
     TRY(table->open(host, &self->handle, self->device, sizeof self->device));
     self->table = table;
+    self->timeout = wanted->cuda_timeout;
     return PEAKTAG_OK;
 }
 
 int backend_attach(backend *self, const backend_host *host, ring_pair rings) {
+    self->rings = rings;
     self->keeps_samples =
         self->table->resident && (host->device_input || host->sample_stages->count > 0);
     return self->table->attach(self->handle, &rings, &self->ring_bytes);
@@ -61,7 +63,7 @@ void backend_close(backend *self) {
     self->table = NULL;
 }
 
-static int check_twins(const stage_chain *chain) {
+static int check_stages(const stage_chain *chain) {
     for (const user_stage *each = chain->items; each < chain->items + chain->count; each++)
         if (!each->calls.twin)
             return fail(PEAKTAG_ERROR_BACKEND, "stage \"%s\" has no CPU twin", each->name);
@@ -71,16 +73,24 @@ static int check_twins(const stage_chain *chain) {
 int backend_check_cpu(const backend_host *host) {
     if (host->device_input)
         return fail(PEAKTAG_ERROR_BACKEND, "cuda.input = \"device\" leaves the host no samples");
-    TRY(check_twins(host->sample_stages));
-    return check_twins(host->score_stages);
+    TRY(check_stages(host->sample_stages));
+    return check_stages(host->score_stages);
 }
 
-int backend_answer(backend *self, int code, bool late, double timeout) {
+int backends_note_fault(backend_set *self) {
+    (void)snprintf(self->fallback, MESSAGE_CAPACITY, "%s", peaktag_last_error());
+    if (backend_check_cpu(&self->host) == PEAKTAG_OK)
+        return PEAKTAG_OK;
+    return fail(PEAKTAG_ERROR_BACKEND, "%s; and there is no fallback to the CPU, as %s",
+                self->fallback, peaktag_last_error());
+}
+
+int backend_answer(backend *self, int code, bool late) {
     if (!atomic_load(&self->hung) && !(code == BACKEND_BUSY && late))
         return code;
     atomic_store(&self->hung, true);
     return fail(PEAKTAG_ERROR_BACKEND,
-                "no answer in %g s; if the GPU is only busy, raise cuda.timeout", timeout);
+                "no answer in %g s; if the GPU is only busy, raise cuda.timeout", self->timeout);
 }
 
 int backend_blame_stages(const backend *self, int code) {

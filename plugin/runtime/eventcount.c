@@ -19,34 +19,34 @@ int64_t now_ns(void) {
     return (int64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
-void bell_ring(bell *self) {
-    atomic_fetch_add(&self->rings, 1);
+void eventcount_notify(eventcount *self) {
+    atomic_fetch_add(&self->count, 1);
     if (atomic_load(&self->sleepers) > 0)
-        syscall(SYS_futex, &self->rings, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+        syscall(SYS_futex, &self->count, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }
 
-bool bell_linger(bell *self, unsigned seen, int64_t deadline_ns) {
-    while (bell_read(self) == seen && now_ns() < deadline_ns)
+bool eventcount_linger(eventcount *self, unsigned seen, int64_t deadline_ns) {
+    while (eventcount_read(self) == seen && now_ns() < deadline_ns)
         sched_yield();
-    return bell_read(self) != seen;
+    return eventcount_read(self) != seen;
 }
 
-void bell_wait(bell *self, unsigned seen, int64_t deadline_ns, bool spin) {
+void eventcount_wait(eventcount *self, unsigned seen, int64_t deadline_ns, bool spin) {
     if (spin) {
-        while (bell_read(self) == seen && now_ns() < deadline_ns)
+        while (eventcount_read(self) == seen && now_ns() < deadline_ns)
             continue;
         return;
     }
     const struct timespec deadline = {deadline_ns / NS_PER_SECOND, deadline_ns % NS_PER_SECOND};
     atomic_fetch_add(&self->sleepers, 1);
-    syscall(SYS_futex, &self->rings, FUTEX_WAIT_BITSET_PRIVATE, seen,
+    syscall(SYS_futex, &self->count, FUTEX_WAIT_BITSET_PRIVATE, seen,
             deadline_ns == NEVER ? NULL : &deadline, NULL, FUTEX_BITSET_MATCH_ANY);
     atomic_fetch_sub(&self->sleepers, 1);
 }
 
-void bell_nap(bell *self, unsigned seen, int64_t since_ns) {
-    bell silent = {0};
+void eventcount_nap(eventcount *self, unsigned seen, int64_t since_ns) {
+    eventcount silent = {0};
     const int64_t now = now_ns(), waited = now - since_ns;
     if (waited > SPIN_NS)
-        bell_wait(self ? self : &silent, self ? seen : 0, now + NAP_NS + waited / 16, false);
+        eventcount_wait(self ? self : &silent, self ? seen : 0, now + NAP_NS + waited / 16, false);
 }

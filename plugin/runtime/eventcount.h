@@ -1,6 +1,6 @@
-/* How one thread tells another that something has changed, whether that one sleeps or spins.
+/* An event count: how one thread tells another that something has changed, whether that one sleeps or spins.
  *
- * Read the bell, look at the state, then wait with what was read: no ring is missed. */
+ * Read the count, look at the state, then wait with what was read: no change is missed. */
 #ifndef PLUGIN_RUNTIME_EVENTCOUNT_H
 #define PLUGIN_RUNTIME_EVENTCOUNT_H
 
@@ -11,28 +11,28 @@
 #define NEVER INT64_MAX
 
 typedef struct {
-    _Alignas(64) atomic_uint rings;
+    _Alignas(64) atomic_uint count;
     atomic_uint sleepers;
-} bell;
+} eventcount;
 
 /* Nanoseconds on a clock that only runs forward. */
 int64_t now_ns(void);
 
-static inline unsigned bell_read(bell *self) {
-    return atomic_load(&self->rings);
+static inline unsigned eventcount_read(eventcount *self) {
+    return atomic_load(&self->count);
 }
 
-void bell_ring(bell *self);
+void eventcount_notify(eventcount *self);
 
 /* Stays awake for a moment, and gives way to any thread that wants the core. Returns whether the
- * bell rang. */
-bool bell_linger(bell *self, unsigned seen, int64_t deadline_ns);
+ * count moved. */
+bool eventcount_linger(eventcount *self, unsigned seen, int64_t deadline_ns);
 
-/* Returns when the bell has rung since it read `seen`, at the deadline, or now and then sooner. */
-void bell_wait(bell *self, unsigned seen, int64_t deadline_ns, bool spin);
+/* Returns when the count has moved on from `seen`, at the deadline, or now and then sooner. */
+void eventcount_wait(eventcount *self, unsigned seen, int64_t deadline_ns, bool spin);
 
 /* One pause of a thread that polls a GPU, which it has been doing since then. At first it does not
- * sleep at all. The bell, which may be NULL, cuts it short. */
-void bell_nap(bell *self, unsigned seen, int64_t since_ns);
+ * sleep at all. The count, which may be NULL, cuts it short. */
+void eventcount_nap(eventcount *self, unsigned seen, int64_t since_ns);
 
 #endif

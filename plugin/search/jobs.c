@@ -9,12 +9,9 @@ static uint64_t first_dwell_from(const bank_plan *plan, uint64_t index) {
     return dwell;
 }
 
-void jobs_begin(bank *self, const arrivals *in) {
-    const uint64_t first = max_u64(in->begin, self->from);
-    self->started = bank_integrates(self) ? first_dwell_from(&self->plan, first) : first;
-    self->searched = self->started;
-    for (uint32_t row = 0; row < plan_rows(&self->plan); row++)
-        self->rows[row].count = 0;
+uint64_t jobs_first(const bank *of, const span *in) {
+    const uint64_t first = max_u64(in->begin, of->from);
+    return bank_integrates(of) ? first_dwell_from(&of->plan, first) : first;
 }
 
 /* The index after a dwell's last sample. */
@@ -29,36 +26,37 @@ uint64_t jobs_newest_dwell(const bank_plan *plan, uint64_t end) {
     return plan_look_index(plan, dwell, 0);
 }
 
-static bool next_dwells(const bank *self, const arrivals *in, search_job *job) {
-    job->lags = plan_dwell_lags(&self->plan);
-    while (job->runs < self->on.shape.limit.runs &&
-           dwell_end(&self->plan, job->first + job->runs) <= in->end)
+static bool next_dwells(const bank_plan *plan, job_limit limit, const span *in, search_job *job) {
+    job->lags = plan_dwell_lags(plan);
+    while (job->runs < limit.runs &&
+           dwell_end(plan, job->first + job->runs) <= in->end)
         job->runs++;
     if (job->runs > 0)
-        job->end = in->origin + dwell_end(&self->plan, job->first + job->runs - 1);
+        job->end = in->origin + dwell_end(plan, job->first + job->runs - 1);
     return job->runs > 0;
 }
 
-static bool next_lags(const bank *self, const arrivals *in, search_job *job) {
-    const bank_plan *plan = &self->plan;
+static bool next_lags(const bank_plan *plan, job_limit limit, const span *in, search_job *job) {
     const uint64_t end = in->closed || in->flush ? in->end : in->end - in->end % plan->frame;
     const uint64_t first_last = job->first + plan->length - 1; /* the first window's last sample */
     if (end <= first_last)
         return false;
     job->runs = 1;
     job->skew = (uint32_t)(first_last % plan->frame);
-    job->lags = (uint32_t)min_u64(end - first_last, self->on.shape.limit.lags - job->skew);
+    job->lags = (uint32_t)min_u64(end - first_last, limit.lags - job->skew);
     job->end = in->origin + first_last + job->lags;
     return true;
 }
 
-bool jobs_next(const bank *self, const arrivals *in, search_job *job) {
-    if (jobs_lag_of(self, self->started) >= bank_until(self))
+bool jobs_cut(const bank *of, job_limit limit, const span *in, uint64_t first, search_job *job) {
+    if (bank_lag_of(of, first) >= bank_until(of))
         return false;
     *job = (search_job){
         .origin = in->origin,
-        .first = self->started,
-        .begin = in->origin + max_u64(in->begin, self->from),
+        .first = first,
+        .begin = in->origin + max_u64(in->begin, of->from),
     };
-    return bank_integrates(self) ? next_dwells(self, in, job) : next_lags(self, in, job);
+    const bool whole = (bank_integrates(of) ? next_dwells : next_lags)(&of->plan, limit, in, job);
+    job->fresh = job->end;
+    return whole;
 }

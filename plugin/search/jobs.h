@@ -1,27 +1,18 @@
-/* Cuts a stretch into jobs for one bank. */
+/* Cuts a span into jobs for one bank. Counts are of lags or, when it integrates, of dwells. */
 #ifndef PLUGIN_SEARCH_JOBS_H
 #define PLUGIN_SEARCH_JOBS_H
 
 #include "plugin/bank/bank.h"
-#include "plugin/stream/stream.h"
+#include "plugin/input/timeline.h"
 
-/* Starts the bank on a stretch. */
-void jobs_begin(bank *self, const arrivals *in);
+/* The count at which the bank starts on a span. */
+uint64_t jobs_first(const bank *of, const span *in);
 
-/* The next job, all but its `fresh` and `gate`, or false if its samples are not all in. */
-bool jobs_next(const bank *self, const arrivals *in, search_job *job);
+/* The largest job from a count, with nothing fresh and no gate; or false if its samples are not
+ * all in. */
+bool jobs_cut(const bank *of, job_limit limit, const span *in, uint64_t first, search_job *job);
 
 /* The first lag of the last dwell whose samples all come before an index, or 0. */
 uint64_t jobs_newest_dwell(const bank_plan *plan, uint64_t end);
-
-/* What a job adds to the bank's counts: its lags, or its dwells. */
-static inline uint64_t jobs_advance(const bank *self, const search_job *job) {
-    return bank_integrates(self) ? job->runs : job->lags;
-}
-
-/* The first lag of a count such as `started`. */
-static inline uint64_t jobs_lag_of(const bank *self, uint64_t count) {
-    return bank_integrates(self) ? plan_look_index(&self->plan, count, 0) : count;
-}
 
 #endif

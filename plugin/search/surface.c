@@ -2,6 +2,7 @@
 
 #include "host_dsp/math/mixer.h"
 #include "plugin/bank/grid.h"
+#include "plugin/error.h"
 #include "plugin/limits.h"
 
 static int spread_over_grid(const reference *whole, const frequency_grid *grid,
@@ -22,7 +23,7 @@ static int spread_over_grid(const reference *whole, const frequency_grid *grid,
     return code;
 }
 
-int surface_bank(bank **made, settings wanted, const peaktag_reference *given, name_list *names,
+int surface_bank(bank *made, settings wanted, const peaktag_reference *given, name_list *names,
                  const backend_host *host, frequency_grid *grid) {
     reference_list whole = {0}, rows = {0};
     int code = reference_add_given(&whole, given);
@@ -33,18 +34,19 @@ int surface_bank(bank **made, settings wanted, const peaktag_reference *given, n
     wanted.report = REPORT_PEAKS;
     wanted.frequency_min = wanted.frequency_max = 0;
     if (code == PEAKTAG_OK)
-        code = bank_create(made, &wanted, &rows, whole.items->length, names, host);
+        code = bank_make(made, &wanted, &rows, whole.items->length, names, host);
     reference_list_free(&whole);
     reference_list_free(&rows);
     return code;
 }
 
-void surface_paint(float *cells, const surface_columns *columns, const bank_plan *plan,
+void surface_paint(const surface *self, const bank_plan *plan,
                    const search_job *job, const search_result *result) {
+    const surface_columns *columns = &self->columns;
     const uint32_t run_tiles = job_run_tiles(plan, job);
     for (size_t tile = 0; tile < (size_t)plan_rows(plan) * job->runs * run_tiles; tile++) {
         const size_t run = tile / run_tiles;
-        float *row = cells + run / job->runs * columns->count;
+        float *row = self->cells + run / job->runs * columns->count;
         const uint64_t first = job_look_position(plan, job, (uint32_t)(run % job->runs), 0) -
                                job->origin - job->skew + tile % run_tiles * plan->frame -
                                columns->offset;

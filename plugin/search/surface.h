@@ -5,13 +5,17 @@
 
 #include "plugin/bank/bank.h"
 
-/* Makes the bank, by a copy of the instance's settings, and gives the grid that its rows lie on.
- * *made goes to bank_destroy() whether or not this succeeds. */
-int surface_bank(bank **made, settings wanted, const peaktag_reference *given, name_list *names,
+typedef struct {
+    float *cells; /* [row][column] */
+    surface_columns columns;
+} surface;
+
+/* Makes the bank, by a copy of the instance's settings, and gives the grid that its rows lie on. */
+int surface_bank(bank *made, settings wanted, const peaktag_reference *given, name_list *names,
                  const backend_host *host, frequency_grid *grid);
 
-/* Raises each cell, [row][column], to the highest of a job's scores in it. */
-void surface_paint(float *cells, const surface_columns *columns, const bank_plan *plan,
-                   const search_job *job, const search_result *result);
+/* Raises each cell to the highest of a job's scores in it. */
+void surface_paint(const surface *self, const bank_plan *plan, const search_job *job,
+                   const search_result *result);
 
 #endif

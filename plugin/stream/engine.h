@@ -1,47 +1,35 @@
-/* The instance's thread. It starts jobs as samples arrive, picks finds from their results, and
- * publishes tags once no bank can add an earlier one. It works on one stretch at a time. */
+/* The instance's thread. It steps the live searches as samples arrive, and publishes tags once none
+ * of them can add an earlier one. It works on one stretch at a time. */
 #ifndef PLUGIN_STREAM_ENGINE_H
 #define PLUGIN_STREAM_ENGINE_H
 
 #include "plugin/stream/look_back.h"
-#include "plugin/bank/bank.h"
-#include "plugin/detect/events.h"
-#include "plugin/search/jobs.h"
+#include "plugin/stream/roster.h"
 
 enum { EVENT_BATCH = 512 };
 
 typedef struct {
     /* Fixed before it starts. */
     stream *stream;
-    const settings *settings;
-    const backend_host *host;
-    backend_set *backends;
+    roster *roster;
+    bool flushes; /* it searches a partial frame when the input pauses */
 
-    /* Under the stream's lock. Others add banks at the head; only the engine takes any out. */
-    bank *banks;
-    bank *retired; /* no longer searched, and to be destroyed by another thread */
-    threshold *new_thresholds;
-    history_search *lookback; /* or NULL */
-    bool stop;
+    /* Set by other threads. */
+    look_back *_Atomic looking; /* until it is done */
+    atomic_bool stop;
 
     /* The thread's own. */
     pthread_t thread;
     bool running;
-    threshold *thresholds;
+    event_maker maker;
     find_heap finds;
-    feeder feeder;
-    uint64_t number; /* of the stretch in hand, from 1 */
-    stretch stretch;
-    arrivals in;
-    bank *in_hand;           /* the banks, as they were when `in` was read */
-    history_search *looking; /* likewise */
-    size_t tag_room;         /* in the stream's queue, likewise */
-    uint64_t brought;        /* samples before this position have been in a job, or never will be */
-    uint64_t final;          /* the index up to which samples have been let go */
-    uint64_t settled;        /* the position after the last sample of any finished job */
-    uint64_t non_finite;     /* counted and not yet published */
+    uint64_t stretch; /* the number, from 1, of the one in hand */
+    span in;
+    search *searches; /* as they were when `in` was read */
+    size_t tag_room;  /* in the stream's queue, likewise */
+    uint64_t final;   /* the index up to which samples have been let go */
     int64_t arrived_ns;
-    int64_t latency_ns, worst_latency_ns; /* of jobs, since they were last published */
+    int64_t latency_ns, worst_latency_ns;
     bool rested;
     bool fault_waits; /* for a sample to carry its event */
     find batch[EVENT_BATCH];
@@ -52,5 +40,8 @@ int engine_start(engine *self);
 
 /* Waits for the jobs in flight, and discards them with all that is not yet published. */
 void engine_stop(engine *self);
+
+/* Has the engine run a look-back whose samples are pinned, and waits for that. One at a time. */
+int engine_look_back(engine *self, look_back *request);
 
 #endif

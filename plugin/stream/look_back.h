@@ -1,27 +1,22 @@
 /* A search of the history for a reference that was not known when the samples came. The caller
- * prepares it and waits, and the engine runs it between its own jobs. */
+ * prepares it and waits, and the engine steps it between its own jobs. */
 #ifndef PLUGIN_STREAM_LOOK_BACK_H
 #define PLUGIN_STREAM_LOOK_BACK_H
 
 #include "plugin/detect/events.h"
-#include "plugin/search/jobs.h"
-#include "plugin/input/feeder.h"
+#include "plugin/search/search.h"
 
-typedef struct history_search {
+typedef struct {
     peaktag_lookback *asked;
-    bank *bank;
-    stretch stretch;
-    arrivals in;
+    search *search;
+    span in;
     threshold threshold;
     find_heap finds;
+    surface surface;
+    lasting_error failure;
+} look_back;
 
-    bool done; /* under the stream's lock, as are the next two */
-    int failure;
-    char failure_message[MESSAGE_CAPACITY];
-} history_search;
-
-/* [engine] Starts or collects a job. Returns PEAKTAG_OK, PEAKTAG_END once there are no more, or
- * an error. The maker gives what is the same for all of an instance's events. */
-int lookback_step(history_search *self, feeder *stages, event_maker maker);
+/* Returns PEAKTAG_OK, PEAKTAG_END once all is handed over, or an error. */
+int look_back_step(look_back *self, event_maker *maker);
 
 #endif

@@ -12,7 +12,10 @@
 enum { SLOTS = 2, MOST_FETCHES = 1024 };
 
 typedef struct {
-    void *inner[SLOTS];
+    void *inner;
+    const bank_plan *plan;
+    size_t tiles; /* in a result, at the most */
+    search_result results[SLOTS];
     unsigned polls;
 } failing_bank;
 
@@ -66,8 +69,11 @@ static void close_bank(void *handle) {
     failing_bank *bank = handle;
     if (getenv("HANG") && atomic_load(&calls_left) < 0)
         abort(); /* a real one would never return */
-    for (int slot = 0; slot < SLOTS; slot++)
-        liquid_backend.close_bank(bank->inner[slot]);
+    liquid_backend.close_bank(bank->inner);
+    for (int slot = 0; slot < SLOTS; slot++) {
+        free((void *)bank->results[slot].tiles);
+        free((void *)bank->results[slot].hits);
+    }
     free(bank);
 }
 
@@ -75,18 +81,35 @@ static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_s
     if (is_dead())
         return die();
     failing_bank *bank = *handle = calloc(1, sizeof *bank);
-    for (int slot = 0; slot < SLOTS; slot++)
-        if (!bank || liquid_backend.open_bank(backend, plan, &bank->inner[slot], shape) < 0)
-            abort();
+    if (!bank || liquid_backend.open_bank(backend, plan, &bank->inner, shape) < 0)
+        abort();
     shape->slots = SLOTS;
     shape->limit = segment_job_limit(plan, plan->frame, 1);
+    bank->plan = plan;
+    bank->tiles = job_limit_tiles(plan, shape->limit);
     return PEAKTAG_OK;
 }
 
+static void *copy_over(const void *old, const void *from, size_t bytes) {
+    void *copy = realloc((void *)old, bytes);
+    return copy ? memcpy(copy, from, bytes) : NULL;
+}
+
+/* The result is copied, as the next job on the CPU writes over it. */
 static int start(void *handle, uint32_t slot, const search_job *job) {
     if (is_dead())
         return getenv("HANG") ? PEAKTAG_OK : die();
-    return liquid_backend.start(((failing_bank *)handle)->inner[slot], 0, job);
+    failing_bank *bank = handle;
+    search_result made, *kept = &bank->results[slot];
+    const int code = liquid_backend.start(bank->inner, 0, job);
+    if (code < 0)
+        return code;
+    liquid_backend.collect(bank->inner, 0, &made);
+    made.tiles = copy_over(kept->tiles, made.tiles, bank->tiles * sizeof *made.tiles);
+    made.hits = copy_over(kept->hits, made.hits,
+                          bank->tiles * plan_tile_hits(bank->plan) * sizeof *made.hits);
+    *kept = made;
+    return PEAKTAG_OK;
 }
 
 static int collect(void *handle, uint32_t slot, search_result *result) {
@@ -95,7 +118,8 @@ static int collect(void *handle, uint32_t slot, search_result *result) {
         return BACKEND_BUSY;
     if (is_dead())
         return getenv("HANG") ? BACKEND_BUSY : die();
-    return liquid_backend.collect(bank->inner[slot], 0, result);
+    *result = bank->results[slot];
+    return PEAKTAG_OK;
 }
 
 static int rest(void *handle) {

@@ -1,4 +1,4 @@
-#include "kernels/measure/score_stages.cuh"
+#include "kernels/methods/score_stages.cuh"
 
 namespace {
 

@@ -3,8 +3,8 @@
  *     keys -> unpack -> buffer 0 -> stage 0 -> buffer 1 -> ... -> repack -> keys
  *
  * Each slot has its own buffers, so a stage works on one job while the next is being scored. */
-#ifndef KERNELS_MEASURE_SCORE_STAGES_CUH
-#define KERNELS_MEASURE_SCORE_STAGES_CUH
+#ifndef KERNELS_METHODS_SCORE_STAGES_CUH
+#define KERNELS_METHODS_SCORE_STAGES_CUH
 
 #include "kernels/methods/method.cuh"
 #include "kernels/runtime/stage.cuh"

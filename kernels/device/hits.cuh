@@ -3,8 +3,8 @@
  * A *key* is a score with its place on the grid in the low 8 bits, so that one integer maximum
  * finds the best frequency, the lowest on a tie. That costs the score 2e-5 of itself. Each *plane*
  * of keys covers up to 256 frequencies. */
-#ifndef KERNELS_DEVICE_REPORT_CUH
-#define KERNELS_DEVICE_REPORT_CUH
+#ifndef KERNELS_DEVICE_HITS_CUH
+#define KERNELS_DEVICE_HITS_CUH
 
 #include <climits>
 

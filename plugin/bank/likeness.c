@@ -1,0 +1,58 @@
+#include "plugin/bank/likeness.h"
+
+#include <string.h>
+
+#include "host_dsp/math/energy.h"
+#include "host_dsp/math/mixer.h"
+
+enum { LONGEST_STUDIED = 65536 }; /* a longer reference's ridges are not looked for */
+
+typedef struct {
+    const transform *fft;
+    const cf32 *waveform;
+    size_t length;
+    cf32 *wanted; /* its spectrum */
+    cf32 *mixed, *in, *out;
+} study;
+
+/* How far apart the lags are at which the mixed reference is most like the reference. */
+static size_t likest_distance(const study *own) {
+    const uint32_t size = own->fft->size;
+    memcpy(own->in, own->mixed, own->length * sizeof(cf32));
+    transform_run(own->fft, own->in, own->length, own->out);
+    for (uint32_t k = 0; k < size; k++)
+        own->in[k] = own->out[k] * conjf(own->wanted[k]);
+    transform_run(own->fft, own->in, size, own->out);
+    size_t best = 0;
+    for (uint32_t k = 0; k < size; k++)
+        best = power_of(own->out[k]) > power_of(own->out[best]) ? k : best;
+    return min_u64(best, size - best);
+}
+
+static float likeness_at(const study *own, double frequency) {
+    mix(own->waveform, own->length, frequency, own->mixed);
+    const size_t apart = own->length > LONGEST_STUDIED ? 0 : likest_distance(own);
+    const size_t common = own->length - apart;
+    return (float)fmax(cabs(correlation_of(own->mixed + apart, own->waveform, common)),
+                       cabs(correlation_of(own->mixed, own->waveform + apart, common)));
+}
+
+likeness likeness_of(const cf32 *waveform, const bank_plan *plan, const transform *fft,
+                     cf32 *scratch) {
+    const size_t size = fft->size, length = plan->length;
+    const study own = {fft, waveform, length, scratch, scratch + size, scratch + 2 * size, scratch + 3 * size};
+    memcpy(own.in, waveform, length * sizeof(cf32));
+    transform_run(fft, own.in, length, own.wanted);
+    likeness alike = {(float)cabs(correlation_of(waveform + 1, waveform, length - 1))};
+    for (size_t k = 0; k < size; k++) /* between bins, the spectrum may be higher still */
+        alike.worst_noise = fmaxf(alike.worst_noise, 2 * power_of(own.wanted[k]) / (float)length);
+    for (uint32_t steps = 1; steps <= RIDGE_STEPS && steps < plan->grid.count; steps++)
+        alike.other_bin[steps - 1] = likeness_at(&own, steps * grid_step(&plan->grid));
+    return alike;
+}
+
+void likeness_raise(likeness *self, const likeness *other) {
+    self->next_lag = fmaxf(self->next_lag, other->next_lag);
+    for (size_t i = 0; i < RIDGE_STEPS; i++)
+        self->other_bin[i] = fmaxf(self->other_bin[i], other->other_bin[i]);
+}

@@ -1,0 +1,23 @@
+/* How like a cell its neighbours are, from 0 to 1. Cells that are alike rise together, and make
+ * one false peak between them. */
+#ifndef PLUGIN_BANK_LIKENESS_H
+#define PLUGIN_BANK_LIKENESS_H
+
+#include "host_dsp/math/transform.h"
+
+enum { RIDGE_STEPS = 8, LIKENESS_TRANSFORMS = 4 };
+
+typedef struct {
+    float next_lag;
+    float other_bin[RIDGE_STEPS]; /* 1, 2, ... steps along the grid, at the lag most alike */
+    float worst_noise;            /* the highest mean score that noise of any colour can have */
+} likeness;
+
+/* `scratch` has room for LIKENESS_TRANSFORMS of the transform, which holds the whole waveform. */
+likeness likeness_of(const cf32 *waveform, const bank_plan *plan, const transform *fft,
+                     cf32 *scratch);
+
+/* Raises each figure to the other's. */
+void likeness_raise(likeness *self, const likeness *other);
+
+#endif

@@ -1,0 +1,195 @@
+#include "plugin/input/source.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "host_dsp/math/samples.h"
+#include "plugin/limits.h"
+
+/* Positions start just short of 2^32, so that code which keeps one in 32 bits fails at once
+ * rather than after an hour on the air. */
+#define FIRST_POSITION ((1ULL << 32) - 4096)
+
+#define SMALLER "lower history, spacing, integrate.count or channels"
+
+static int map_ring(sample_ring *ring, uint64_t *total) {
+    const size_t size = ring_bytes(ring);
+    if ((double)size > MAX_BYTES)
+        return fail(PEAKTAG_ERROR_SETTINGS,
+                    "the ring would take %zu GiB, over the limit of %.0f; " SMALLER, size >> 30,
+                    MAX_BYTES / (1 << 30));
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (bytes == MAP_FAILED)
+        return fail(PEAKTAG_ERROR_MEMORY, "out of memory for a ring of %zu MiB; " SMALLER,
+                    size >> 20);
+    madvise(bytes, size, MADV_HUGEPAGE);
+    ring->bytes = bytes;
+    *total += size;
+    return PEAKTAG_OK;
+}
+
+static int derive_ring(source *self, sample_ring *ring, const sample_ring *before, bool differs) {
+    *ring = *before;
+    if (!differs)
+        return PEAKTAG_OK;
+    *ring = (sample_ring){NULL, before->capacity, before->channels, FORMAT_CF32};
+    return map_ring(ring, &self->bytes);
+}
+
+int source_create(source *self, backend_set *backends, uint64_t ahead, uint64_t dc_samples) {
+    const settings *wanted = backends->wanted;
+    const stage_chain *stages = backends->host.sample_stages;
+    const uint64_t history = (wanted->history + 1ULL) * wanted->frame;
+    const uint64_t held = stages->history + history + ahead + stages->delay;
+    *self = (source){
+        .map = {wanted->sample_rate, stages->delay, FIRST_POSITION},
+        .backends = backends,
+        .ring = {NULL, power_of_two_from(max_u64(held, 4096)), wanted->channels, wanted->format},
+        .history = history,
+        .kept = history + stages->history,
+        .conditioner = {wanted->swap_iq, dc_samples, NULL},
+        .feeder = {&self->map, stages},
+    };
+    const bool conditions = wanted->swap_iq || dc_samples > 0;
+    TRY(map_ring(&self->ring, &self->bytes));
+    TRY(derive_ring(self, &self->rings.input, &self->ring, conditions));
+    TRY(derive_ring(self, &self->rings.searched, &self->rings.input, stages->count > 0));
+    if (conditions && !(self->conditioner.means = calloc(wanted->channels, sizeof(running_mean))))
+        return fail_memory("the stream");
+    return backend_attach(backends->current, &backends->host, self->rings);
+}
+
+/* A GPU that has hung may still read the rings, which are then left to it. */
+void source_destroy(source *self) {
+    const unsigned char *before = NULL;
+    const sample_ring rings[] = {self->ring, self->rings.input, self->rings.searched};
+    for (size_t i = 0; i < sizeof rings / sizeof *rings; before = rings[i++].bytes)
+        if (rings[i].bytes && rings[i].bytes != before && !self->backends->chosen.hung)
+            munmap(rings[i].bytes, ring_bytes(&rings[i]));
+    free(self->conditioner.means);
+    memset(self, 0, sizeof *self);
+}
+
+static bool is_on_device(const source *self) {
+    return self->backends->host.device_input;
+}
+
+int source_check_input(const source *self, bool from_device) {
+    if (from_device == is_on_device(self))
+        return PEAKTAG_OK;
+    return fail(PEAKTAG_ERROR_USAGE, "%s",
+                from_device
+                    ? "peaktag_cuda_push() needs an instance opened with cuda.input = \"device\""
+                    : "samples came from the host, and cuda.input is \"device\"; remove that, or "
+                      "use peaktag_cuda_push()");
+}
+
+void source_take(source *self, size_t count) {
+    if (!self->conditioner.means)
+        return;
+    if (!self->map.open)
+        memset(self->conditioner.means, 0, self->ring.channels * sizeof(running_mean));
+    conditioner_run(&self->conditioner, &self->ring, &self->rings.input, self->map.written, count);
+}
+
+int source_take_from_device(const source *self, const peaktag_cuda_input *input) {
+    const backend *gpu = &self->backends->chosen;
+    return gpu->table->resident->push(gpu->handle, self->map.written, input);
+}
+
+static int copy_from_device(const backend *gpu, uint64_t position, size_t count, void *to) {
+    const int code = gpu->hung ? fail(PEAKTAG_ERROR_BACKEND, "it has stopped answering")
+                               : gpu->table->resident->copy_out(gpu->handle, position, count, to);
+    if (code != PEAKTAG_ERROR_BACKEND)
+        return code;
+    return fail(code, "the samples are lost with the GPU (%s); pull with `samples` NULL for the events",
+                peaktag_last_error());
+}
+
+int source_copy_out(const source *self, uint64_t position, size_t count, void *to) {
+    if (is_on_device(self))
+        return copy_from_device(&self->backends->chosen, position, count, to);
+    const size_t bytes = ring_sample_bytes(&self->ring);
+    for (size_t done = 0, part; done < count; done += part) {
+        part = ring_straight(&self->ring, position + done, count - done);
+        memcpy((char *)to + done * bytes, ring_at(&self->ring, position + done), part * bytes);
+    }
+    return PEAKTAG_OK;
+}
+
+void source_begin(source *self, uint64_t number) {
+    self->claimed = self->settled = timeline_stretch(&self->map, number)->begin;
+    if (!self->feeder.begun || self->feeder.number < number) /* a look-back may have fed it */
+        feeder_start_at(&self->feeder, number, self->claimed);
+}
+
+int source_make(source *self, uint64_t position) {
+    return feeder_make(&self->feeder, self->backends->current, position);
+}
+
+int source_supply(source *self, search_job *job, bool counts) {
+    TRY(source_make(self, job->end));
+    if (counts) {
+        job->fresh = min_u64(self->claimed, job->end);
+        self->claimed = max_u64(self->claimed, job->end);
+    }
+    return PEAKTAG_OK;
+}
+
+/* A job that is done again will not call its samples fresh, so a lost one's are counted here. */
+void source_account(source *self, const search_job *job, const search_result *result) {
+    self->non_finite += result ? result->non_finite
+                               : samples_count_non_finite(&self->rings.searched, job->fresh, job->end);
+    if (result)
+        self->settled = max_u64(self->settled, job->end);
+}
+
+/* Samples are copied out of the device with no ordering, so they must have arrived there. */
+int source_let_go(source *self, uint64_t final, uint64_t unneeded) {
+    backend *on = self->backends->current;
+    if (is_on_device(self) && final > self->settled)
+        TRY(fetch_unsearched(on, 0, 0));
+    if (unneeded <= self->claimed)
+        return PEAKTAG_OK;
+    const sample_ring *ring = &self->rings.searched;
+    TRY(source_make(self, unneeded));
+    if (source_must_ask(self))
+        TRY(fetch_unsearched(on, format_is_float(ring->format) ? self->claimed : unneeded, unneeded));
+    self->non_finite += samples_count_non_finite(ring, self->claimed, unneeded);
+    self->claimed = unneeded;
+    return PEAKTAG_OK;
+}
+
+void source_finish(source *self) {
+    if (source_must_ask(self) && !self->backends->current->hung)
+        fetch_unsearched(self->backends->current, 0, 0);
+}
+
+int source_ask(source *self, uint64_t begin, uint64_t end) {
+    self->fetcher.from = self->backends->current;
+    return source_must_ask(self) ? fetch_searched(&self->fetcher, begin, end) : PEAKTAG_OK;
+}
+
+int source_await(source *self) {
+    return fetch_wait(&self->fetcher);
+}
+
+/* What stages make goes to new memory, where a GPU that has hung cannot write late. */
+int source_fall_back(source *self) {
+    backend_set *all = self->backends;
+    uint64_t counted_already = 0;
+    if (all->current->hung && self->feeder.chain->count > 0)
+        TRY(map_ring(&self->rings.searched, &counted_already));
+    self->fetcher = (fetcher){0};
+    return backend_attach(&all->spare, &all->host, self->rings);
+}
+
+uint64_t source_rewind(source *self, uint64_t first, uint64_t position) {
+    if (self->feeder.chain->count == 0 || !self->feeder.begun)
+        return 0;
+    const uint64_t number = min_u64(self->feeder.number, first);
+    const uint64_t from = max_u64(timeline_stretch(&self->map, number)->begin,
+                                  min_u64(position, self->feeder.made));
+    feeder_start_at(&self->feeder, number, from);
+    return from;
+}

@@ -1,0 +1,29 @@
+#include "plugin/stream/look_back.h"
+
+#include "plugin/sized.h"
+
+static int hand_over_peaks(look_back *self, event_maker *maker) {
+    peaktag_lookback *asked = self->asked;
+    while (finds_next_index(&self->finds) < self->search->frontier) {
+        tag made;
+        const int count =
+            events_make(maker, &self->in, &self->threshold, finds_next(&self->finds), 1, &made);
+        TRY(count);
+        finds_take(&self->finds);
+        made.event.reference = asked->reference->name;
+        if (count > 0 && asked->peaks++ < asked->max_events)
+            sized_write((char *)asked->events + asked->event_count++ * asked->event_size,
+                        asked->event_size, &made.event, sizeof made.event);
+    }
+    return PEAKTAG_OK;
+}
+
+int look_back_step(look_back *self, event_maker *maker) {
+    const search_goal goal = {.source = maker->source,
+                              .picks = {&self->finds, &self->threshold},
+                              .surface = self->surface.cells ? &self->surface : NULL};
+    TRY(search_follow(self->search, &goal));
+    TRY(search_step(self->search, &self->in, &goal));
+    TRY(hand_over_peaks(self, maker));
+    return search_is_done(self->search) ? PEAKTAG_END : PEAKTAG_OK;
+}

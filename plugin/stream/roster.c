@@ -1,0 +1,133 @@
+#include "plugin/stream/roster.h"
+
+#include <string.h>
+
+#include "plugin/limits.h"
+
+int roster_create(roster *self, stream *shared, threshold first) {
+    pthread_mutex_init(&self->lock, NULL);
+    self->stream = shared;
+    self->newest = first;
+    self->thresholds = threshold_copy(first);
+    return self->thresholds ? PEAKTAG_OK : fail_memory("the threshold");
+}
+
+void roster_destroy(roster *self) {
+    search_destroy(self->retired);
+    search_destroy(self->searches);
+    threshold_free(self->thresholds);
+    threshold_free(self->arrived);
+    pthread_mutex_destroy(&self->lock);
+}
+
+int roster_set_threshold(roster *self, threshold next, uint64_t *from) {
+    threshold *entry = threshold_copy(next);
+    if (!entry)
+        return fail_memory("the threshold");
+    pthread_mutex_lock(&self->lock);
+    stream_lock(self->stream);
+    *from = entry->from = self->stream->source.map.next.index;
+    entry->next = self->arrived;
+    while (!atomic_compare_exchange_weak(&self->arrived, &entry->next, entry))
+        continue;
+    stream_unlock(self->stream);
+    self->newest = next;
+    pthread_mutex_unlock(&self->lock);
+    eventcount_notify(&self->stream->for_engine);
+    return PEAKTAG_OK;
+}
+
+void roster_take_thresholds(roster *self) {
+    threshold *oldest_first = NULL;
+    for (threshold *each = self->arrived ? atomic_exchange(&self->arrived, NULL) : NULL; each;) {
+        threshold *older = each->next;
+        each->next = oldest_first;
+        oldest_first = each;
+        each = older;
+    }
+    threshold_append(self->thresholds, oldest_first);
+}
+
+/* The reference of that name that is being searched for, and the number of them all. */
+static bank_member *find_member(const roster *self, const char *name, uint32_t *count) {
+    bank_member *found = NULL;
+    for (const search *each = self->searches; each; each = each->next) {
+        for (uint32_t i = 0; i < each->bank.plan.references; i++) {
+            bank_member *member = &each->bank.members[i];
+            *count += member_is_in_use(member);
+            if (member_is_in_use(member) && strcmp(member->name.text, name) == 0)
+                found = member;
+        }
+    }
+    return found;
+}
+
+static int replace(roster *self, const char *name, search *added, uint64_t *from) {
+    uint32_t count = 0;
+    bank_member *old = find_member(self, name, &count);
+    if (!old && !added)
+        return fail(PEAKTAG_ERROR_SETTINGS, "references: there is no \"%s\" to remove", name);
+    if (!old && count == MAX_REFERENCES)
+        return fail(PEAKTAG_ERROR_SETTINGS, "references: there are %d already; remove one first",
+                    MAX_REFERENCES);
+    stream_lock(self->stream);
+    *from = self->stream->source.map.next.index;
+    if (old)
+        old->until = *from;
+    if (added) {
+        added->bank.from = *from;
+        added->next = self->searches;
+        self->searches = added;
+    }
+    stream_unlock(self->stream);
+    return PEAKTAG_OK;
+}
+
+int roster_replace(roster *self, const char *name, search *added, uint64_t *from) {
+    pthread_mutex_lock(&self->lock);
+    const int code = replace(self, name, added, from);
+    search *retired = self->retired;
+    self->retired = NULL;
+    pthread_mutex_unlock(&self->lock);
+    eventcount_notify(&self->stream->for_engine);
+    search_destroy(retired);
+    return code;
+}
+
+/* One that was replaced before any sample came for it has no finds at all. */
+static bool is_spent(const search *each, uint64_t final) {
+    const uint64_t until = bank_until(&each->bank);
+    return until <= each->bank.from || (search_is_done(each) && until <= final);
+}
+
+void roster_retire(roster *self, uint64_t final) {
+    bool any = false;
+    for (const search *each = self->searches; each && !any; each = each->next)
+        any = is_spent(each, final);
+    if (!any)
+        return;
+    pthread_mutex_lock(&self->lock);
+    for (search *_Atomic *link = &self->searches; *link;) {
+        search *each = *link;
+        if (is_spent(each, final)) {
+            *link = each->next;
+            each->next = self->retired;
+            self->retired = each;
+        } else {
+            link = &each->next;
+        }
+    }
+    pthread_mutex_unlock(&self->lock);
+}
+
+void roster_reset(roster *self) {
+    roster_take_thresholds(self);
+    threshold_forget(&self->thresholds, UINT64_MAX);
+    self->thresholds->from = 0;
+    for (search *each = self->searches; each; each = each->next) {
+        each->bank.from = 0;
+        for (uint32_t i = 0; i < each->bank.plan.references; i++)
+            if (!member_is_in_use(&each->bank.members[i]))
+                each->bank.members[i].until = 0;
+    }
+}
