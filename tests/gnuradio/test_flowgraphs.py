@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("grcc"), reason="no grcc")
 
 @pytest.fixture
 def run(tmp_path):
-    """Compiles a flowgraph, and runs a program that has its class as `made`."""
+    """Compiles a flowgraph, and runs a program that has its class as `made`. Gives its output."""
     environment = {
         **os.environ,
         "GRC_BLOCKS_PATH": str(ROOT / "plugin/gnuradio/grc"),
@@ -44,21 +44,30 @@ def run(tmp_path):
         imports = (
             "import pmt, time\nfrom gnuradio import blocks, digital\n"
             f"from {name} import {name} as made\n"
+            "results = open('results', 'w', buffering=1)\n"
         )
         return call(sys.executable, "-c", imports + program)
 
     return compile_and_run
 
 
-def results(output):
-    return [line.split()[1:] for line in output.splitlines() if line.startswith("result")]
+@pytest.fixture
+def results(run, tmp_path):
+    """Like `run`, but gives the words of each line that the program printed to `results`.
+
+    Blocks print from C++, through a buffer of their own, so on stdout lines would be mixed up."""
+
+    def run_and_read(name, program):
+        run(name, program)
+        return [line.split() for line in (tmp_path / "results").read_text().splitlines()]
+
+    return run_and_read
 
 
-def test_bursts_finds_each_one_with_its_carrier(run):
+def test_bursts_finds_each_one_with_its_carrier(results):
     found = results(
-        run(
-            "bursts",
-            """
+        "bursts",
+        """
 from PyQt5 import Qt
 application = Qt.QApplication([])
 graph, peaks = made(), blocks.message_debug()
@@ -70,9 +79,8 @@ while peaks.num_messages() < 50:
 graph.stop()
 graph.wait()
 for peak in map(pmt.to_python, map(peaks.get_message, range(50))):
-    print("result", peak["offset"], peak["frequency"], peak["gain"])
+    print(peak["offset"], peak["frequency"], peak["gain"], file=results)
 """,
-        )
     )
     offsets, carriers, gains = np.array(found, float).T
     assert set(np.diff(offsets)) == {2000}
@@ -80,20 +88,18 @@ for peak in map(pmt.to_python, map(peaks.get_message, range(50))):
     assert max(gains) > 5 * min(gains)
 
 
-def test_packets_all_arrive_where_corr_est_cc_finds_none(run):
+def test_packets_all_arrive_where_corr_est_cc_finds_none(results):
     found = results(
-        run(
-            "packets",
-            """
+        "packets",
+        """
 graph, packets, tags = made(), blocks.message_debug(), blocks.vector_sink_c()
 graph.msg_connect(graph.to_packets, "pdus", packets, "store")
 graph.connect(graph.matched, digital.corr_est_cc(graph.preamble, graph.sps, 0), tags)
 graph.run()
 for i, sent in enumerate(graph.payloads):
-    print("result", list(pmt.u8vector_elements(pmt.cdr(packets.get_message(i)))) == list(sent))
-print("result", packets.num_messages(), len(tags.tags()))
+    print(list(pmt.u8vector_elements(pmt.cdr(packets.get_message(i)))) == list(sent), file=results)
+print(packets.num_messages(), len(tags.tags()), file=results)
 """,
-        )
     )
     assert found == [["True"]] * 50 + [["50", "0"]]
 
@@ -121,21 +127,19 @@ def test_gps_sky_lists_the_satellites(run, tmp_path):
     ]
 
 
-def test_remote_keeps_its_tags_over_loopback(run):
+def test_remote_keeps_its_tags_over_loopback(results):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     found = results(
-        run(
-            "remote",
-            f"""
+        "remote",
+        f"""
 graph = made(address="tcp://127.0.0.1:{port}")
 graph.tags.set_save_all(True)
 graph.run()
 for tag in graph.tags.current_tags():
-    print("result", tag.key, tag.offset)
+    print(tag.key, tag.offset, file=results)
 """,
-        )
     )
     assert [int(offset) for key, offset in found if key == "marker"] == list(
         range(0, 1000001, 250000)
