@@ -5,7 +5,17 @@ FFTW ?= 1
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O3 -g1
 CXXFLAGS ?= -O2
-MAKEFLAGS += --no-builtin-rules -j$(shell nproc)
+
+# Commands are shown only with V=1. Otherwise a rule names what it makes, by $(call say,VERB).
+ifneq ($(V),1)
+.SILENT:
+ifeq ($(findstring s,$(firstword -$(MAKEFLAGS))),)
+say = @printf '  %-7s %s\n' '$(1)' '$@'
+endif
+endif
+
+# A make within a make shares the outer one's jobs.
+MAKEFLAGS += --no-builtin-rules $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 
 VERSION := $(shell sed -n 's/^\#define PEAKTAG_VERSION "\(.*\)"/\1/p' include/peaktag/peaktag.h)
 SONAME := libpeaktag.so.0
@@ -80,7 +90,7 @@ clean: ## remove build/
 	rm -rf $(BUILD)
 
 help: ## list these tasks
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 12
+	@sed -n 's/^\([a-z0-9_.-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 18
 
 # Objects are made again when the flags change.
 FLAGS_NOW = $(CC) $(C_DIALECT) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(CUDA_ARCH) $(LEFT_OUT)
@@ -90,9 +100,11 @@ $(BUILD)/flags: FORCE
 
 $(BUILD)/obj/%.c.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
+	$(call say,CC)
 	$(CC) $(C_DIALECT) $(C_CODE) $(PART_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/$(SONAME): $(call objects,$(CORE_SOURCES)) plugin/exports.map
+	$(call say,LINK)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
 	    -Wl,--version-script=plugin/exports.map $(filter %.o,$^) $(CORE_LIBS) -o $@
 
@@ -100,9 +112,11 @@ $(BUILD)/libpeaktag.so: $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
 
 $(BUILD)/peaktag: $(call objects,$(TOOL_SOURCES)) $(BUILD)/libpeaktag.so
+	$(call say,LINK)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(LINK_PEAKTAG) $(TOOL_LIBS) -o $@
 
 $(HOSTS): $(BUILD)/%: $(BUILD)/obj/flowgraphs/%.c.o $(BUILD)/libpeaktag.so
+	$(call say,LINK)
 	$(CC) $(CFLAGS) $(LDFLAGS) $< $(LINK_PEAKTAG) -lm -o $@
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -8,6 +8,7 @@ ARM_LIBS := $(ARM)/root/usr/lib/aarch64-linux-gnu:$(ARM)/root/lib/aarch64-linux-
 EMULATED = EMULATOR=$$(command -v qemu-aarch64) QEMU_LD_PREFIX=$(ARM)/root QEMU_CPU=cortex-a76 qemu-aarch64
 
 $(ARM)/root/made: mk/aarch64.mk
+	$(call say,SYSROOT)
 	mk/install-packages mk/packages-aarch64.txt
 	mk/make-sysroot arm64 $(@D) $(ARM_PACKAGES)
 	@touch $@

@@ -21,11 +21,13 @@ CUDA_SOURCES := $(filter-out $(BASELINE_SOURCES),$(wildcard kernels/*.cu kernels
 
 $(BUILD)/obj/%.cu.o: %.cu $(BUILD)/flags
 	@mkdir -p $(@D)
+	$(call say,NVCC)
 	$(NVCC) $(NVCC_FLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/libpeaktag-cuda.so: $(call objects,$(CUDA_SOURCES))
 $(BUILD)/libpeaktag-baselines.so: $(call objects,$(BASELINE_SOURCES) $(filter %/gpu.cu,$(CUDA_SOURCES)))
 $(BUILD)/libpeaktag-cuda.so $(BUILD)/libpeaktag-baselines.so:
+	$(call say,LINK)
 	$(CXX) $(LDFLAGS) -shared $^ $(CUDA_LIBS) -o $@
 else
 LEFT_OUT += "the cuda back end (no nvcc, or CUDA=0)"

@@ -11,17 +11,21 @@ PRODUCTS += $(MODULE) $(MODULE_DIR)/__init__.py $(BUILD)/peaktag-flowgraph-bench
 
 $(BUILD)/obj/%.cc.o: %.cc $(BUILD)/flags
 	@mkdir -p $(@D)
+	$(call say,CXX)
 	$(CXX) $(CXX_DIALECT) -fPIC -fvisibility=hidden $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
 
 $(MODULE): $(call objects,$(wildcard plugin/gnuradio/*.cc)) $(BUILD)/libpeaktag.so
 	@mkdir -p $(@D)
+	$(call say,LINK)
 	$(CXX) $(LDFLAGS) -shared $(filter %.o,$^) -L$(BUILD) -lpeaktag \
 	    -Wl,-rpath,'$$ORIGIN/../../..:$$ORIGIN/../../../..' $(shell pkg-config --libs gnuradio-fft spdlog) -o $@
 
 $(MODULE_DIR)/__init__.py: plugin/gnuradio/python/__init__.py
+	$(call say,COPY)
 	install -D -m 644 $< $@
 
 $(BUILD)/peaktag-flowgraph-bench.py: tools/bench/flowgraph.py
+	$(call say,COPY)
 	install -D -m 644 $< $@
 else
 LEFT_OUT += "the GNU Radio blocks (no gnuradio-dev 3.10 and pybind11, or GNURADIO=0)"

@@ -10,6 +10,7 @@ REFRESH_LOADER = $(if $(DESTDIR),,$(if $(SYSTEM_PREFIX),-ldconfig))
 
 .PHONY: install install-core install-cuda install-gnuradio uninstall deb
 install: install-core install-cuda install-gnuradio ## install under PREFIX (/usr/local), and DESTDIR if set
+	@echo "installed under $(ROOT)"
 	$(REFRESH_LOADER)
 
 install-core: all

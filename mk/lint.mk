@@ -8,6 +8,7 @@ TIDIED = $(call found,c $(if $(filter 1,$(GNURADIO)),cc) $(if $(filter 1,$(CUDA)
 TYPED = $(filter-out tests/%,$(call found,py)) $(wildcard docs/*/*.py)
 
 $(LINTERS)/installed: mk/linters.txt
+	$(call say,PIP)
 	$(PYTHON) -m venv --system-site-packages $(LINTERS)
 	$(LINTERS)/bin/pip install --quiet -r $<
 	mkdir -p $(LINTERS)/from-gcc && ln -sf "$$(gcc -print-file-name=include/openacc.h)" $(LINTERS)/from-gcc
@@ -19,6 +20,7 @@ TIDY_FLAGS.cu = -x cuda --cuda-path=$(CUDA_HOME) --cuda-host-only -nocudalib \
     -Wno-unknown-cuda-version -std=c++17 -I. -Iinclude
 
 $(BUILD)/tidy/%: % .clang-tidy $(call found,h cuh) $(LINTERS)/installed
+	$(call say,TIDY)
 	$(LINTERS)/bin/clang-tidy --quiet $< -- $(TIDY_FLAGS$(suffix $<))
 	@mkdir -p $(@D) && touch $@
 

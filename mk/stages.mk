@@ -4,6 +4,7 @@ ifeq ($(CUDA),1)
 STAGES += $(BUILD)/peaktag-stages/lowpass.so
 $(BUILD)/peaktag-stages/lowpass.so: $(call objects,flowgraphs/stages/lowpass.cu)
 	@mkdir -p $(@D)
+	$(call say,LINK)
 	$(CXX) $(LDFLAGS) -shared $^ -Wl,--exclude-libs,ALL $(CUDA_RUNTIME) -o $@
 endif
 
@@ -17,6 +18,7 @@ STAGES += $(BUILD)/peaktag-stages/blanker.so
 # GCC 12 puts its table of kernels among the constants, where it needs a text relocation.
 $(BUILD)/peaktag-stages/blanker.so: flowgraphs/stages/blanker.c $(wildcard include/peaktag/*.h) $(BUILD)/flags
 	@mkdir -p $(@D)
+	$(call say,OPENACC)
 	$(CC) $(C_DIALECT) -O2 -fPIC -fvisibility=hidden -shared -fopenacc -foffload=nvptx-none \
 	    -foffload-options=nvptx-none=-misa=sm_$(OPENACC_ARCH) -fcf-protection=none -fno-stack-protector \
 	    -Wl,-z,notext $(LDFLAGS) $< -lm -o $@

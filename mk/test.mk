@@ -16,6 +16,7 @@ TEST_PRODUCTS += $(BUILD)/suite
 $(BUILD)/obj/tests/%: PART_FLAGS += -Wno-missing-field-initializers
 
 $(BUILD)/suite: $(call objects,$(TEST_SOURCES)) $(BUILD)/libpeaktag.so
+	$(call say,LINK)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(LINK_PEAKTAG) $(TEST_LIBS) -o $@
 
 # A stand-in for the CUDA back end that fails on demand, and a core whose allocations do.
@@ -24,15 +25,18 @@ WRAPPED := malloc calloc realloc strdup posix_memalign aligned_alloc mmap
 TEST_PRODUCTS += $(BUILD)/libfailing.so $(BUILD)/failures
 
 $(BUILD)/libfailing.so: $(call objects,tests/failures/failing_backend.c) $(filter $(BUILD)/obj/host_dsp/%,$(CORE_OBJECTS))
+	$(call say,LINK)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ $(CORE_LIBS) -o $@
 
 $(BUILD)/failures: $(call objects,$(wildcard tests/failures/*_test.c) $(SUPPORT_SOURCES)) $(CORE_OBJECTS)
+	$(call say,LINK)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(WRAPPED:%=-Wl,--wrap=%) -lcriterion $(CORE_LIBS) -o $@
 
 ifeq ($(SOAPY),1)
 TEST_PRODUCTS += $(BUILD)/soapy/libplayback.so
 $(BUILD)/soapy/libplayback.so: tests/tools/playback_driver.cc
 	@mkdir -p $(@D)
+	$(call say,CXX)
 	$(CXX) -std=c++17 $(WARNINGS) -O1 -shared -fPIC $< -lSoapySDR -o $@
 endif
 
@@ -45,6 +49,7 @@ test: test-programs ## run every test
 	BUILD=$(BUILD) RECORDINGS=$(RECORDINGS) $(PYTHON) -m pytest -q tests
 
 $(BUILD)/threads: $(call objects,tests/threads/threads.c) $(BUILD)/libpeaktag.so
+	$(call say,LINK)
 	$(CC) $(CFLAGS) $(LDFLAGS) $< $(LINK_PEAKTAG) -lm -pthread -o $@
 
 THREADS = TSAN_OPTIONS=halt_on_error=1 timeout 300 $(BUILD)-tsan/threads sample_rate=1e6 history=8
@@ -64,6 +69,7 @@ sanitize: ## run the C tests under ASan and UBSan, and the test of threads under
 FUZZ_SECONDS ?= 600
 $(BUILD)/fuzzer: tests/fuzz/fuzzer.c $(CORE_SOURCES)
 	@mkdir -p $(@D)
+	$(call say,CLANG)
 	clang $(C_DIALECT) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $^ $(CORE_LIBS) -o $@
 
 fuzz: $(addprefix fuzz-,cfg wav sigmf-meta) ## fuzz the settings, WAV and SigMF readers (needs clang)
