@@ -6,11 +6,15 @@
 
 #include "host_dsp/waveforms/generators.h"
 
+/* liquid-dsp 1.4 renamed its modem. Releases that give their version in parts, as 1.7 does, are
+ * later than that, and have a cast in their number, which the preprocessor refuses. */
+#ifndef LIQUID_VERSION_MAJOR
 #if LIQUID_VERSION_NUMBER < 1004000
 #define modemcf modem
 #define modemcf_create modem_create
 #define modemcf_modulate modem_modulate
 #define modemcf_destroy modem_destroy
+#endif
 #endif
 
 enum { FINE = 128, REACH = 8, TAPS = 2 * FINE * REACH + 1 }; /* for each symbol, in symbols */
