@@ -1,0 +1,15 @@
+# `make deps test` on a bare Debian 13, whose compiler and libraries may be newer than the host's.
+
+# A folder that is named is kept, and used again. Otherwise the root is fresh, and removed afterwards.
+DEBIAN_ROOT ?=
+IN_DEBIAN = make deps test V=$(V) WERROR=$(WERROR) $(if $(filter 1,$(CUDA)),CUDA_ARCH='$(CUDA_ARCH)',CUDA=0)
+
+.PHONY: test-debian13
+test-debian13: ## build and test in a fresh Debian 13 root (as root)
+	mk/install-packages mk/packages-debian.txt
+ifeq ($(DEBIAN_ROOT),)
+	folder=$$(mktemp -d -p /var/tmp) && trap 'rm -rf --one-file-system "$$folder"' EXIT INT TERM && \
+	    mk/in-debian trixie "$$folder/root" $(IN_DEBIAN)
+else
+	mk/in-debian trixie "$(DEBIAN_ROOT)" $(IN_DEBIAN)
+endif
