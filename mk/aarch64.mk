@@ -13,8 +13,10 @@ $(ARM)/root/made: mk/aarch64.mk
 	mk/make-sysroot arm64 $(@D) $(ARM_PACKAGES)
 	@touch $@
 
-.PHONY: test-aarch64
-test-aarch64: $(ARM)/root/made ## cross-build the core for aarch64, and run its tests under qemu-user
+.PHONY: sysroot test-aarch64
+sysroot: $(ARM)/root/made
+
+test-aarch64: sysroot ## cross-build the core for aarch64, and run its tests under qemu-user
 	+$(MAKE) --no-print-directory BUILD=$(ARM) CC='aarch64-linux-gnu-gcc --sysroot=$(ARM)/root' CUDA=0 \
 	    LDFLAGS=-Wl,-rpath-link,$(ARM_LIBS) CPPFLAGS=-DPATIENCE=6000 MORE_SUPPORT=tests/aarch64/emulated_exec.c \
 	    $(addprefix $(ARM)/,suite failures libfailing.so)

@@ -24,7 +24,9 @@ $(BUILD)/tidy/%: % .clang-tidy $(call found,h cuh) $(LINTERS)/installed
 	$(LINTERS)/bin/clang-tidy --quiet $< -- $(TIDY_FLAGS$(suffix $<))
 	@mkdir -p $(@D) && touch $@
 
-.PHONY: lint format
+.PHONY: linters lint format
+linters: $(LINTERS)/installed
+
 lint: $(LINTERS)/installed $(addprefix $(BUILD)/tidy/,$(TIDIED)) ## check the layout, the C, C++ and CUDA, and the Python
 	$(LINTERS)/bin/clang-format --dry-run --Werror $(FORMATTED)
 	$(LINTERS)/bin/ruff format --check .
