@@ -93,10 +93,9 @@ help: ## list these tasks
 	@sed -n 's/^\([a-z0-9_.-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 18
 
 # Objects are made again when the flags change.
-FLAGS_NOW = $(CC) $(C_DIALECT) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(CUDA_ARCH) $(LEFT_OUT)
+record = @mkdir -p $(@D) && { echo '$(1)' | cmp -s - $@ || echo '$(1)' > $@; }
 $(BUILD)/flags: FORCE
-	@mkdir -p $(@D)
-	@echo '$(FLAGS_NOW)' | cmp -s - $@ || echo '$(FLAGS_NOW)' > $@
+	$(call record,$(CC) $(C_DIALECT) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(strip $(LEFT_OUT)))
 
 $(BUILD)/obj/%.c.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)

@@ -1,12 +1,39 @@
-# The CUDA back end, built where nvcc is found. CUDA=0 leaves it out.
+# The CUDA back end, built where an nvcc is found that works. CUDA=0 leaves it out, and CUDA=1 insists.
 
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
-CUDA ?= $(if $(NVCC),1,0)
+NO_CUDA := "the cuda back end (no nvcc, or CUDA=0)"
+NVCC_TRIAL := $(BUILD)/nvcc-trial
+COMPILING := $(filter-out clean deps format help uninstall,$(or $(MAKECMDGOALS),all))
+
+ifndef CUDA
+ifeq ($(and $(NVCC),$(COMPILING)),)
+CUDA := 0
+else ifeq ($(shell mk/try-nvcc $(NVCC_TRIAL) $(NVCC) $(NVCCFLAGS) && echo works),works)
+CUDA := 1
+else
+CUDA := 0
+NO_CUDA := "the cuda back end ($(NVCC) cannot compile with the host compiler; $(NVCC_TRIAL)/log \
+    says why). Install a newer CUDA Toolkit, or a g++ that this one supports and name it, as in: \
+    make NVCCFLAGS=-ccbin=g++-10"
+endif
+endif
 
 ifeq ($(CUDA),1)
 CUDA_HOME := $(abspath $(dir $(realpath $(NVCC)))..)
-# By default: those of the common cards that this nvcc knows, and PTX for later ones.
-CUDA_ARCH ?= $(filter $(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code)),72 75 80 86 87 89 90)
+
+# A package is for any card. So is a build with no card here, or with one that this nvcc does not
+# know: a newer card runs the last architecture's PTX.
+ifndef CUDA_ARCH
+PASCAL_TO_BLACKWELL := 60 61 62 70 72 75 80 86 87 88 89 90 100 101 103 110 120 121
+KNOWN_CARDS := $(filter $(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code)),$(PASCAL_TO_BLACKWELL))
+CARDS_HERE := $(if $(filter deb,$(MAKECMDGOALS)),,$(shell \
+    nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -x '[0-9.]*' | tr -d .))
+UNKNOWN_CARDS := $(filter-out $(KNOWN_CARDS),$(CARDS_HERE))
+CUDA_ARCH := $(or $(if $(UNKNOWN_CARDS),,$(filter $(CARDS_HERE),$(KNOWN_CARDS))),$(KNOWN_CARDS))
+TOO_OLD := $(filter 60 61 62 70 72,$(UNKNOWN_CARDS))
+LEFT_OUT += $(if $(TOO_OLD),"code for the sm_$(firstword $(TOO_OLD)) card here (this nvcc has dropped it; use CUDA 12)")
+endif
+
 NVCC_TARGETS := $(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch),code=sm_$(arch)) \
     -gencode arch=compute_$(lastword $(CUDA_ARCH)),code=compute_$(lastword $(CUDA_ARCH))
 NVCC_FLAGS = -std=c++17 -O3 -I. -Iinclude $(NVCC_TARGETS) -Xfatbin -compress-all -Wno-deprecated-gpu-targets \
@@ -19,7 +46,10 @@ PRODUCTS += $(BUILD)/libpeaktag-cuda.so $(BUILD)/libpeaktag-baselines.so
 BASELINE_SOURCES := $(wildcard kernels/baselines/*.cu)
 CUDA_SOURCES := $(filter-out $(BASELINE_SOURCES),$(wildcard kernels/*.cu kernels/*/*.cu))
 
-$(BUILD)/obj/%.cu.o: %.cu $(BUILD)/flags
+$(BUILD)/cuda-flags: FORCE
+	$(call record,$(NVCC) $(NVCC_FLAGS) $(LDFLAGS))
+
+$(BUILD)/obj/%.cu.o: %.cu $(BUILD)/cuda-flags
 	@mkdir -p $(@D)
 	$(call say,NVCC)
 	$(NVCC) $(NVCC_FLAGS) -MMD -MP -c $< -o $@
@@ -30,5 +60,5 @@ $(BUILD)/libpeaktag-cuda.so $(BUILD)/libpeaktag-baselines.so:
 	$(call say,LINK)
 	$(CXX) $(LDFLAGS) -shared $^ $(CUDA_LIBS) -o $@
 else
-LEFT_OUT += "the cuda back end (no nvcc, or CUDA=0)"
+LEFT_OUT += $(NO_CUDA)
 endif

@@ -51,17 +51,18 @@ uninstall: ## remove what install put there
 	$(REFRESH_LOADER)
 
 STAGE = $(abspath $(BUILD))/deb
-define pack
-$(MAKE) --no-print-directory install-$(1) PREFIX=/usr DESTDIR=$(STAGE)/$(2)
-packaging/make-deb $(STAGE)/$(2) $(VERSION) "$(3)" "$(4)"
-endef
+stage = $(MAKE) --no-print-directory install-$(1) PREFIX=/usr DESTDIR=$(STAGE)/$(2) CUDA_ARCH='$(CUDA_ARCH)'
+pack = packaging/make-deb $(STAGE)/$(1) $(VERSION) "$(2)" "$(3)"
 
 deb: all ## make Debian packages in build/
 	rm -rf $(STAGE)
-	+$(call pack,core,peaktag,correlator for IQ streams: library and command,)
+	+$(call stage,core,peaktag)
+	$(call pack,peaktag,correlator for IQ streams: library and command,)
 ifeq ($(CUDA),1)
-	+$(call pack,cuda,peaktag-cuda,correlator for IQ streams: CUDA back end,peaktag (= $(VERSION)))
+	+$(call stage,cuda,peaktag-cuda)
+	$(call pack,peaktag-cuda,correlator for IQ streams: CUDA back end,peaktag (= $(VERSION)))
 endif
 ifeq ($(GNURADIO),1)
-	+$(call pack,gnuradio,gr-peaktag,correlator for IQ streams: GNU Radio blocks,peaktag (= $(VERSION))$(comma) gnuradio)
+	+$(call stage,gnuradio,gr-peaktag)
+	$(call pack,gr-peaktag,correlator for IQ streams: GNU Radio blocks,peaktag (= $(VERSION))$(comma) gnuradio)
 endif
