@@ -2,8 +2,10 @@
 
 TESTS ?= *
 ARM := $(abspath $(BUILD))-aarch64
+# An apt pattern, for libvolk2-dev on Debian 12 and libvolk-dev on 13.
+VOLK := '?and(?name(^libvolk2?-dev$$),?version(.))'
 ARM_PACKAGES := libarchive-dev libc6-dev libconfig-dev libcriterion-dev libfftw3-dev libjansson-dev \
-    libliquid-dev libvolk2-dev
+    libliquid-dev $(VOLK)
 ARM_LIBS := $(ARM)/root/usr/lib/aarch64-linux-gnu:$(ARM)/root/lib/aarch64-linux-gnu
 EMULATED = EMULATOR=$$(command -v qemu-aarch64) QEMU_LD_PREFIX=$(ARM)/root QEMU_CPU=cortex-a76 qemu-aarch64
 
