@@ -3,7 +3,7 @@
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 NO_CUDA := "the cuda back end (no nvcc, or CUDA=0)"
 NVCC_TRIAL := $(BUILD)/nvcc-trial
-COMPILING := $(filter-out clean deps format help uninstall,$(or $(MAKECMDGOALS),all))
+COMPILING := $(filter-out clean deps format help test-debian13 uninstall,$(or $(MAKECMDGOALS),all))
 
 ifndef CUDA
 ifeq ($(and $(NVCC),$(COMPILING)),)

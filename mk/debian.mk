@@ -2,7 +2,10 @@
 
 # A folder that is named is kept, and used again. Otherwise the root is fresh, and removed afterwards.
 DEBIAN_ROOT ?=
-IN_DEBIAN = make deps test V=$(V) WERROR=$(WERROR) $(if $(filter 1,$(CUDA)),CUDA_ARCH='$(CUDA_ARCH)',CUDA=0)
+# The root tries nvcc against its own compiler, unless the caller has set CUDA. It has no driver, so
+# one architecture will do.
+IN_DEBIAN = make deps test V=$(V) WERROR=$(WERROR) CUDA_ARCH='$(or $(CUDA_ARCH),90)' \
+    $(if $(filter-out file,$(origin CUDA)),CUDA=$(CUDA))
 
 .PHONY: test-debian13
 test-debian13: ## build and test in a fresh Debian 13 root (as root)
