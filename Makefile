@@ -90,7 +90,7 @@ clean: ## remove build/
 	rm -rf $(BUILD)
 
 help: ## list these tasks
-	@sed -n 's/^\([a-z0-9_.-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 18
+	@sed -n 's/^\([a-z0-9_.-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 23
 
 # Objects are made again when the flags change.
 record = @mkdir -p $(@D) && { echo '$(1)' | cmp -s - $@ || echo '$(1)' > $@; }
