@@ -2,8 +2,9 @@
 
 LINTERS ?= build-linters
 SOURCE_DIRS := include plugin host_dsp kernels readers tools tests flowgraphs
-found = $(shell find $(SOURCE_DIRS) $(foreach ending,$(1),-name '*.$(ending)' -o) -false)
-FORMATTED = $(filter-out tests/abi/%,$(call found,c cc cu cuh h))
+FROZEN := tests/abi/%
+found = $(filter-out $(FROZEN),$(shell find $(SOURCE_DIRS) $(foreach ending,$(1),-name '*.$(ending)' -o) -false))
+FORMATTED = $(call found,c cc cu cuh h)
 TIDIED = $(call found,c $(if $(filter 1,$(GNURADIO)),cc) $(if $(filter 1,$(CUDA)),cu))
 TYPED = $(filter-out tests/%,$(call found,py)) $(wildcard docs/*/*.py)
 

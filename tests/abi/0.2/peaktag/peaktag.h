@@ -186,7 +186,8 @@ typedef struct {
 /* [source] Hands on the samples whose tags are final, unchanged, with those tags, in order of
  * sample, channel and reference. If one sample has more tags than fit, they come before it does.
  * With nothing to hand on, it blocks for up to timeout_us and then returns PEAKTAG_OK with counts
- * of 0. A failure while running is returned once all that came before it has been handed on. */
+ * of 0: sooner, if the end of a look-back has made room for a push that was refused. A failure
+ * while running is returned once all that came before it has been handed on. */
 PEAKTAG_API int peaktag_pull(peaktag *instance, peaktag_output *output, int64_t timeout_us);
 
 /* [any] A descriptor for poll(), readable while peaktag_pull() has something to return. The
