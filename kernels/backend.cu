@@ -2,10 +2,10 @@
 #include <optional>
 
 #include "kernels/bank.cuh"
-#include "kernels/runtime/calls.cuh"
 #include "kernels/input/device_input.cuh"
-#include "kernels/view/painter.cuh"
 #include "kernels/input/sample_stages.cuh"
+#include "kernels/runtime/calls.cuh"
+#include "kernels/view/painter.cuh"
 
 namespace {
 

@@ -6,7 +6,7 @@ FROZEN := tests/abi/%
 found = $(filter-out $(FROZEN),$(shell find $(SOURCE_DIRS) $(foreach ending,$(1),-name '*.$(ending)' -o) -false))
 FORMATTED = $(call found,c cc cu cuh h)
 TIDIED = $(call found,c $(if $(filter 1,$(GNURADIO)),cc) $(if $(filter 1,$(CUDA)),cu))
-TYPED = $(filter-out tests/%,$(call found,py)) $(wildcard docs/*/*.py)
+TYPED = $(filter-out tests/%,$(call found,py)) $(wildcard docs/*/*.py mk/*.py)
 
 $(LINTERS)/installed: mk/linters.txt
 	$(call say,PIP)
@@ -30,6 +30,7 @@ linters: $(LINTERS)/installed
 
 lint: $(LINTERS)/installed $(addprefix $(BUILD)/tidy/,$(TIDIED)) ## check the layout, the C, C++ and CUDA, and the Python
 	$(LINTERS)/bin/clang-format --dry-run --Werror $(FORMATTED)
+	$(PYTHON) mk/check-arrows.py $(filter-out tests/% flowgraphs/%,$(FORMATTED))
 	$(LINTERS)/bin/ruff format --check .
 	$(LINTERS)/bin/ruff check .
 	$(LINTERS)/bin/mypy $(TYPED)

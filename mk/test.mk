@@ -12,9 +12,6 @@ TEST_LIBS += $(CUDA_RUNTIME) -lstdc++
 endif
 TEST_PRODUCTS += $(BUILD)/suite
 
-# Tests leave out the fields that they do not set.
-$(BUILD)/obj/tests/%: PART_FLAGS += -Wno-missing-field-initializers
-
 $(BUILD)/suite: $(call objects,$(TEST_SOURCES)) $(BUILD)/libpeaktag.so
 	$(call say,LINK)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(LINK_PEAKTAG) $(TEST_LIBS) -o $@

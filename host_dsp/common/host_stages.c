@@ -24,7 +24,8 @@ void host_stages_destroy(host_stages *self) {
         free(self->buffers[i]);
 }
 
-static int run_stage(const backend_host *host, const user_stage *stage, const peaktag_block *block) {
+static int run_stage(const backend_host *host, const user_stage *stage,
+                     const peaktag_block *block) {
     const char *cause = stage->calls.twin(stage->calls.state, block);
     return cause ? host->fail(PEAKTAG_ERROR_BACKEND, "stage \"%s\": %s", stage->name, cause)
                  : PEAKTAG_OK;
@@ -39,7 +40,7 @@ static void store(const sample_ring *ring, uint64_t position, const cf32 *sample
 }
 
 int host_stages_feed(const host_stages *self, const backend_host *host, const ring_pair *rings,
-                      const stage_feed *feed) {
+                     const stage_feed *feed) {
     const stage_chain *chain = host->sample_stages;
     const uint32_t channels = rings->input.channels;
     const size_t values = (size_t)feed->count * channels;
@@ -68,7 +69,7 @@ int host_stages_feed(const host_stages *self, const backend_host *host, const ri
 }
 
 int host_stages_score(const backend_host *host, const bank_plan *plan, const search_job *job,
-                    float *scores, float *spare) {
+                      float *scores, float *spare) {
     const size_t count = (size_t)plan_rows(plan) * job->runs * job->lags;
     for (uint32_t i = 0; i < host->score_stages->count; i++) {
         for (uint32_t run = 0; run < job->runs; run++) {

@@ -13,10 +13,10 @@ typedef struct {
 bool host_stages_create(host_stages *self, const stage_chain *chain, uint32_t channels);
 void host_stages_destroy(host_stages *self);
 int host_stages_feed(const host_stages *self, const backend_host *host, const ring_pair *rings,
-                      const stage_feed *feed);
+                     const stage_feed *feed);
 
 /* Puts a job's scores, [row][run][lag], through the stages. `spare` has room for as many. */
 int host_stages_score(const backend_host *host, const bank_plan *plan, const search_job *job,
-                    float *scores, float *spare);
+                      float *scores, float *spare);
 
 #endif

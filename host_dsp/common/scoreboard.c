@@ -1,7 +1,7 @@
 #include "host_dsp/common/scoreboard.h"
 
-#include "host_dsp/pool.h"
 #include "host_dsp/math/vector.h"
+#include "host_dsp/pool.h"
 
 enum { TILES_PER_TASK = 32 };
 

@@ -12,12 +12,12 @@
 #include <string.h>
 #include <volk/volk.h>
 
-#include "host_dsp/math/energy.h"
 #include "host_dsp/common/host_backend.h"
-#include "host_dsp/math/mixer.h"
-#include "host_dsp/pool.h"
-#include "host_dsp/math/samples.h"
 #include "host_dsp/common/scoreboard.h"
+#include "host_dsp/math/energy.h"
+#include "host_dsp/math/mixer.h"
+#include "host_dsp/math/samples.h"
+#include "host_dsp/pool.h"
 
 enum {
     SMALLEST_FFT = 256,
@@ -184,8 +184,7 @@ static void transform_segment(void *context, size_t transform, uint32_t worker) 
     cpu_bank *bank = context;
     const bank_plan *plan = bank->base.plan;
     const worker_scratch *own = &bank->scratch[worker];
-    const segment_start from =
-        segment_start_of(plan, bank->job, bank->hop, (uint32_t)transform);
+    const segment_start from = segment_start_of(plan, bank->job, bank->hop, (uint32_t)transform);
     const size_t count = min_u64(bank->hop + plan->length - 1, bank->job->end - from.position);
     if (samples_read(&bank->base.backend->rings.searched, from.channel, from.position, count,
                      own->in) > 0)

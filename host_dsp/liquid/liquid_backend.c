@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "host_dsp/math/energy.h"
 #include "host_dsp/common/host_backend.h"
+#include "host_dsp/common/scoreboard.h"
+#include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 #include "host_dsp/math/samples.h"
-#include "host_dsp/common/scoreboard.h"
 
 enum { SHORTEST_BLOCK = 256, BLOCKS_PER_JOB = 8 };
 
@@ -71,7 +71,9 @@ static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_s
         return host_backend_out_of_memory(backend, plan);
     bank->base = (host_bank){.backend = backend, .plan = plan, .lay_out = lay_out};
     bank->block = (uint32_t)power_of_two_from(max_u64(plan->length, SHORTEST_BLOCK));
-    host_bank_shape(&bank->base, segment_job_limit(plan, bank->block, (uint64_t)BLOCKS_PER_JOB * bank->block), shape);
+    host_bank_shape(&bank->base,
+                    segment_job_limit(plan, bank->block, (uint64_t)BLOCKS_PER_JOB * bank->block),
+                    shape);
     (void)snprintf(shape->method, sizeof shape->method, "fftfilt_cccf, FFT %u", 2 * bank->block);
 
     /* A filter keeps its taps, an overlap, and three arrays of its FFT's size. */

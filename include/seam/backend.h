@@ -32,7 +32,7 @@ typedef struct {
     void *planner_context;
     int device;
     uint32_t banks; /* that it is opened with, which share the memory for jobs */
-    bool spin; /* the lowest latency is worth a busy core, or a waiting kernel */
+    bool spin;      /* the lowest latency is worth a busy core, or a waiting kernel */
     ring_staging staging;
     bool force_cufft;
     bool debug;

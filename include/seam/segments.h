@@ -50,7 +50,7 @@ typedef struct {
 } segment_start;
 
 SEAM_INLINE segment_start segment_start_of(const bank_plan *plan, const search_job *job,
-                                             uint32_t hop, uint32_t transform) {
+                                           uint32_t hop, uint32_t transform) {
     const uint32_t segments = (job->lags + hop - 1) / hop;
     const uint32_t look = transform % plan->looks;
     const uint32_t channel = transform / plan->looks % plan->channels;

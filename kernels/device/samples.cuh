@@ -128,8 +128,8 @@ DEVICE unsigned read_span(const sample_ring &ring, const sample_span &span, floa
 DEVICE sample_span segment_span(const bank_plan &plan, const search_job &job, uint32_t hop,
                                 uint32_t transform) {
     const segment_start from = segment_start_of(&plan, &job, hop, transform);
-    return {from.position, from.position,
-            min_u64(from.position + hop + plan.length - 1, job.end), from.channel};
+    return {from.position, from.position, min_u64(from.position + hop + plan.length - 1, job.end),
+            from.channel};
 }
 
 /* The references as a transform of `size` points uses them, numbered [reference][class]. */

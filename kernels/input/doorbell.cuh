@@ -83,7 +83,8 @@ class doorbell {
   private:
     void call_next(bool serve) {
         called++;
-        __atomic_store_n(&words[called % MOST_WAITING].called, 2 * called + serve, __ATOMIC_SEQ_CST);
+        __atomic_store_n(&words[called % MOST_WAITING].called, 2 * called + serve,
+                         __ATOMIC_SEQ_CST);
     }
 
     gpu_array<doorbell_words> words;

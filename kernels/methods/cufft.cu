@@ -6,8 +6,8 @@
 
 #include <optional>
 
-#include "kernels/methods/batched_fft.cuh"
 #include "kernels/device/energy.cuh"
+#include "kernels/methods/batched_fft.cuh"
 #include "kernels/methods/lines.cuh"
 
 namespace {

@@ -222,8 +222,8 @@ void frames_method::sum_old_parts(cudaStream_t stream, int64_t frame) {
     if (summed != frame && !still_zero)
         device.launch(
             "sum old parts", sum_parts,
-            {{plan_rows(&plan) * plan.grid.count, FRAME_FFT / WARP}, {WARP, PART_SHARERS}},
-            stream, plan, arrays, frame);
+            {{plan_rows(&plan) * plan.grid.count, FRAME_FFT / WARP}, {WARP, PART_SHARERS}}, stream,
+            plan, arrays, frame);
     summed = frame;
 }
 
@@ -283,7 +283,8 @@ void frames_method::work_ahead(device_history &history, const job_output &output
     if (summed != INT64_MIN)
         sum_old_parts(stream, transformed);
     if (!device.host.spin || !history.is_a_copy() || device.host.debug || !expected ||
-        history.door.is_full() || expected->held.words || expected->view.job.end != history.newest() ||
+        history.door.is_full() || expected->held.words ||
+        expected->view.job.end != history.newest() ||
         expected->view.job.end - expected->view.job.origin !=
             static_cast<uint64_t>(transformed) * plan.frame)
         return;

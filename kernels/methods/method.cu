@@ -22,8 +22,10 @@ uploaded_references::uploaded_references(gpu &device, const bank_plan &plan, ban
 
 job_limit method_setup::limit_for(uint32_t hop) const {
     const uint64_t keys_per_lag = plan_rows(&plan) * divide_up(plan.grid.count, PLANE_BINS);
-    const uint64_t alone = min_u64(JOB_SAMPLES / plan.channels, JOB_KEYS * plan.looks / keys_per_lag);
-    return segment_job_limit(&plan, hop, alone * FULL_BANKS / max_u64(FULL_BANKS, device.host.banks));
+    const uint64_t alone =
+        min_u64(JOB_SAMPLES / plan.channels, JOB_KEYS * plan.looks / keys_per_lag);
+    return segment_job_limit(&plan, hop,
+                             alone * FULL_BANKS / max_u64(FULL_BANKS, device.host.banks));
 }
 
 key_planes planes_for(const job_view &view, uint32_t *keys, uint32_t bins) {
@@ -40,4 +42,3 @@ key_planes planes_to_fill(const job_view &view, uint32_t *keys, size_t room, siz
 size_t least_keys(const bank_plan &plan, job_limit limit) {
     return divide_up(plan.grid.count, PLANE_BINS) * plan_rows(&plan) * limit.runs * limit.lags;
 }
-

@@ -8,7 +8,8 @@ static int prepare_surface(look_back *self, const settings *wanted, name_list *n
                            const backend_host *host) {
     peaktag_lookback *asked = self->asked;
     frequency_grid grid = {.denominator = 1};
-    const int code = surface_bank(&self->search->bank, *wanted, asked->reference, names, host, &grid);
+    const int code =
+        surface_bank(&self->search->bank, *wanted, asked->reference, names, host, &grid);
     asked->frequencies = grid.count;
     asked->lowest = grid.lowest * wanted->sample_rate;
     asked->step = grid_step(&grid) * wanted->sample_rate;
@@ -43,7 +44,8 @@ static int run(peaktag *instance, look_back *self) {
     asked->lags = samples - min_u64(samples, self->search->bank.plan.length - 1);
     if (asked->surface) {
         asked->column_lags = max_u64(1, divide_up(asked->lags, asked->columns));
-        self->surface = (surface){asked->surface, {asked->offset, asked->column_lags, asked->columns}};
+        self->surface =
+            (surface){asked->surface, {asked->offset, asked->column_lags, asked->columns}};
     }
     search_begin(self->search, &self->in);
     const int code = engine_look_back(&instance->engine, self);

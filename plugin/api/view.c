@@ -79,7 +79,8 @@ static int open_view(peaktag_view *self, peaktag_view_setup *setup) {
     frequency_grid grid = {0};
     wanted.channels = 1;
     TRY(search_create(&self->search));
-    TRY(surface_bank(&self->search->bank, wanted, setup->reference, &self->names, &self->host, &grid));
+    TRY(surface_bank(&self->search->bank, wanted, setup->reference, &self->names, &self->host,
+                     &grid));
     setup->frequencies = grid.count;
     setup->lowest = grid.lowest * wanted.sample_rate;
     setup->step = grid_step(&grid) * wanted.sample_rate;
@@ -123,14 +124,16 @@ static span choose_samples(const peaktag_view *self, peaktag_picture *picture) {
     const bank *rows = &self->search->bank;
     span in = onlookers_settled(&self->instance->stream);
     in.closed = true;
-    in.begin = max_u64(in.begin, bank_integrates(rows) ? jobs_newest_dwell(&rows->plan, in.end)
-                                                       : in.end - min_u64(in.end, history_of(self)));
+    in.begin =
+        max_u64(in.begin, bank_integrates(rows) ? jobs_newest_dwell(&rows->plan, in.end)
+                                                : in.end - min_u64(in.end, history_of(self)));
     const uint64_t first = jobs_first(rows, &in);
     search_job job;
     picture->offset = bank_lag_of(rows, first);
     picture->lags = 0;
     if (jobs_cut(rows, self->search->on->shape.limit, &in, first, &job))
-        picture->lags = bank_integrates(rows) ? job.lags : in.end - in.begin - rows->plan.length + 1;
+        picture->lags =
+            bank_integrates(rows) ? job.lags : in.end - in.begin - rows->plan.length + 1;
     if (picture->lags > 0 && bank_integrates(rows))
         in.end = job.end - in.origin;
     picture->column_lags = max_u64(1, divide_up(picture->lags, self->columns));

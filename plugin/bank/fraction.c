@@ -11,7 +11,7 @@ enum { REACH = 16 }; /* of the sinc, in samples each side */
 #define NARROW_BAND 0.3
 
 double fraction_discriminator(double complex early, double complex on_time, double complex late,
-                     double complex turn) {
+                              double complex turn) {
     return creal((late * conj(turn) - early * turn) * conj(on_time));
 }
 
@@ -22,7 +22,7 @@ static double windowed_sinc(double t) {
 
 /* `around` is the autocorrelation, from lag -REACH - 1 to REACH + 1. */
 static double error_at(const cf32 *waveform, size_t length, const double complex *around,
-                      double complex carrier, double delay) {
+                       double complex carrier, double delay) {
     double complex early = 0, on_time = 0, late = 0;
     for (int j = -REACH; j <= REACH; j++) {
         /* This tap adds the waveform j samples late. The lags either side lack the one product
@@ -52,7 +52,7 @@ fraction_model fraction_calibrate(const cf32 *waveform, size_t length) {
         model.carrier = around[1] / cabs(around[1]);
     for (int i = 0; i <= FRACTION_STEPS; i++)
         model.curve[i] = (float)error_at(waveform, length, around, model.carrier,
-                                       (double)i / FRACTION_STEPS - 0.5);
+                                         (double)i / FRACTION_STEPS - 0.5);
     return model;
 }
 

@@ -40,7 +40,8 @@ static float likeness_at(const study *own, double frequency) {
 likeness likeness_of(const cf32 *waveform, const bank_plan *plan, const transform *fft,
                      cf32 *scratch) {
     const size_t size = fft->size, length = plan->length;
-    const study own = {fft, waveform, length, scratch, scratch + size, scratch + 2 * size, scratch + 3 * size};
+    const study own = {
+        fft, waveform, length, scratch, scratch + size, scratch + 2 * size, scratch + 3 * size};
     memcpy(own.in, waveform, length * sizeof(cf32));
     transform_run(fft, own.in, length, own.wanted);
     likeness alike = {(float)cabs(correlation_of(waveform + 1, waveform, length - 1))};

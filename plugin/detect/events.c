@@ -111,8 +111,7 @@ static int fetch_windows(const batch *work, bool earlier) {
         const uint64_t length = site.bank->plan.length, own = site_position(&site, 0);
         const uint64_t end = site_position(&site, site.bank->plan.looks - 1) + length;
         const uint64_t before = min_u64(own - site.earliest, NOISE_WINDOWS * length);
-        TRY(earlier ? source_ask(from, own - before, own)
-                    : source_ask(from, own, end));
+        TRY(earlier ? source_ask(from, own - before, own) : source_ask(from, own, end));
     }
     return source_await(from);
 }

@@ -8,10 +8,10 @@
 typedef struct {
     uint64_t index; /* of the sample that will carry the tag */
     uint64_t lag;
-    uint64_t dwell;          /* when integrating */
+    uint64_t dwell;   /* when integrating */
     const bank *bank; /* NULL for a gap or a fault */
     const char *fault;
-    uint64_t lost; /* in a gap */
+    uint64_t lost;  /* in a gap */
     uint64_t order; /* among the tags of one sample */
     uint32_t row;
     float score;

@@ -8,8 +8,8 @@
 #include "plugin/detect/chance.h"
 
 enum {
-    ENOUGH_FREEDOM = 1024,   /* a mean this well known costs under 0.05 dB */
-    FEW_DEGREES = 32,        /* too few to tell a signal from narrow noise by */
+    ENOUGH_FREEDOM = 1024, /* a mean this well known costs under 0.05 dB */
+    FEW_DEGREES = 32,      /* too few to tell a signal from narrow noise by */
 };
 #define CLOSE_COPY 0.75 /* a score; a 13-chip code with one chip wrong has 0.72 */
 #define SIGNIFICANT 2.5 /* standard deviations */

@@ -45,7 +45,8 @@ static float gate_of(const picker *self, size_t number, const threshold *bar) {
     const bank *of = self->bank;
     known_gate *known = &self->gates[number];
     if (bar->pfa > 0 && bar->pfa != known->pfa) {
-        const likeness *alike = number < of->plan.references ? &of->members[number].alike : &of->likest;
+        const likeness *alike =
+            number < of->plan.references ? &of->members[number].alike : &of->likest;
         *known = (known_gate){bar->pfa, (float)white_noise_threshold(&of->plan, alike, bar->pfa)};
     }
     return (float)((bar->pfa > 0 ? known->score : bar->score) * (1 - GATE_MARGIN));
@@ -160,10 +161,15 @@ static void keep_scores(const row_run *run, uint64_t origin) {
     }
 }
 
-int pick_job(picker *self, const pick_target *target, const search_job *job, const search_result *result) {
+int pick_job(picker *self, const pick_target *target, const search_job *job,
+             const search_result *result) {
     const bank *from = self->bank;
     const bank_plan *plan = &from->plan;
-    row_run run = {self, target, from, .tile_count = job_run_tiles(plan, job), .tiles = result->tiles,
+    row_run run = {self,
+                   target,
+                   from,
+                   .tile_count = job_run_tiles(plan, job),
+                   .tiles = result->tiles,
                    .hits = result->hits};
     for (run.row = 0; run.row < plan_rows(plan); run.row++) {
         for (uint32_t number = 0; number < job->runs; number++) {

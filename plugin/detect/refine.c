@@ -60,8 +60,9 @@ static void measure(pass *self, const peak_site *site, double frequency) {
         const double energy = energy_of(samples, length);
         const double weight = energy > 0 ? 1 / (energy * plan->looks) : 0;
         const double complex c = add_terms(self, samples, mixed, length, weight);
-        error += weight * fraction_discriminator(correlation_of(samples, mixed + 1, length - 1), c,
-                                       correlation_of(samples + 1, mixed, length - 1), turn);
+        error +=
+            weight * fraction_discriminator(correlation_of(samples, mixed + 1, length - 1), c,
+                                            correlation_of(samples + 1, mixed, length - 1), turn);
         score += weight * creal(c * conj(c));
         power += creal(c * conj(c)) / plan->looks;
         if (look == 0)

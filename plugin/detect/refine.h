@@ -17,7 +17,7 @@ typedef struct {
     uint64_t lag;
     uint64_t dwell; /* when integrating */
     uint32_t row, bin;
-    float score; /* as the back end has it */
+    float score;   /* as the back end has it */
     cf32 *scratch; /* for SCRATCH_TRANSFORMS of the bank's */
 } peak_site;
 

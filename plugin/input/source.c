@@ -102,7 +102,8 @@ static int copy_from_device(const backend *gpu, uint64_t position, size_t count,
                                : gpu->table->resident->copy_out(gpu->handle, position, count, to);
     if (code != PEAKTAG_ERROR_BACKEND)
         return code;
-    return fail(code, "the samples are lost with the GPU (%s); pull with `samples` NULL for the events",
+    return fail(code,
+                "the samples are lost with the GPU (%s); pull with `samples` NULL for the events",
                 peaktag_last_error());
 }
 
@@ -138,8 +139,9 @@ int source_supply(source *self, search_job *job, bool counts) {
 
 /* A job that is done again will not call its samples fresh, so a lost one's are counted here. */
 void source_account(source *self, const search_job *job, const search_result *result) {
-    self->non_finite += result ? result->non_finite
-                               : samples_count_non_finite(&self->rings.searched, job->fresh, job->end);
+    self->non_finite += result
+                            ? result->non_finite
+                            : samples_count_non_finite(&self->rings.searched, job->fresh, job->end);
     if (result)
         self->settled = max_u64(self->settled, job->end);
 }
@@ -154,7 +156,8 @@ int source_let_go(source *self, uint64_t final, uint64_t unneeded) {
     const sample_ring *ring = &self->rings.searched;
     TRY(source_make(self, unneeded));
     if (source_must_ask(self))
-        TRY(fetch_unsearched(on, format_is_float(ring->format) ? self->claimed : unneeded, unneeded));
+        TRY(fetch_unsearched(on, format_is_float(ring->format) ? self->claimed : unneeded,
+                             unneeded));
     self->non_finite += samples_count_non_finite(ring, self->claimed, unneeded);
     self->claimed = unneeded;
     return PEAKTAG_OK;
@@ -188,8 +191,8 @@ uint64_t source_rewind(source *self, uint64_t first, uint64_t position) {
     if (self->feeder.chain->count == 0 || !self->feeder.begun)
         return 0;
     const uint64_t number = min_u64(self->feeder.number, first);
-    const uint64_t from = max_u64(timeline_stretch(&self->map, number)->begin,
-                                  min_u64(position, self->feeder.made));
+    const uint64_t from =
+        max_u64(timeline_stretch(&self->map, number)->begin, min_u64(position, self->feeder.made));
     feeder_start_at(&self->feeder, number, from);
     return from;
 }

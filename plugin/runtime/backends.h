@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
-#include "plugin/runtime/eventcount.h"
 #include "plugin/error.h"
+#include "plugin/runtime/eventcount.h"
 #include "plugin/settings/settings.h"
 #include "seam/backend.h"
 

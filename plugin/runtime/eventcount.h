@@ -1,4 +1,5 @@
-/* An event count: how one thread tells another that something has changed, whether that one sleeps or spins.
+/* An event count: how one thread tells another that something has changed, whether that one sleeps
+ * or spins.
  *
  * Read the count, look at the state, then wait with what was read: no change is missed. */
 #ifndef PLUGIN_RUNTIME_EVENTCOUNT_H

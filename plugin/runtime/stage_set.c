@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "plugin/runtime/loader.h"
 #include "plugin/limits.h"
+#include "plugin/runtime/loader.h"
 #include "plugin/sized.h"
 
 #define MAKER_SYMBOL "peaktag_make_stage"

@@ -28,8 +28,7 @@ uint64_t jobs_newest_dwell(const bank_plan *plan, uint64_t end) {
 
 static bool next_dwells(const bank_plan *plan, job_limit limit, const span *in, search_job *job) {
     job->lags = plan_dwell_lags(plan);
-    while (job->runs < limit.runs &&
-           dwell_end(plan, job->first + job->runs) <= in->end)
+    while (job->runs < limit.runs && dwell_end(plan, job->first + job->runs) <= in->end)
         job->runs++;
     if (job->runs > 0)
         job->end = in->origin + dwell_end(plan, job->first + job->runs - 1);

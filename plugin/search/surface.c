@@ -40,8 +40,8 @@ int surface_bank(bank *made, settings wanted, const peaktag_reference *given, na
     return code;
 }
 
-void surface_paint(const surface *self, const bank_plan *plan,
-                   const search_job *job, const search_result *result) {
+void surface_paint(const surface *self, const bank_plan *plan, const search_job *job,
+                   const search_result *result) {
     const surface_columns *columns = &self->columns;
     const uint32_t run_tiles = job_run_tiles(plan, job);
     for (size_t tile = 0; tile < (size_t)plan_rows(plan) * job->runs * run_tiles; tile++) {

@@ -14,8 +14,9 @@ static search_goal goal_of(engine *self) {
 
 /* A gap or a fault, on the first sample that has not been let go. */
 static int add_notice(engine *self, uint64_t lost, const char *fault) {
-    return finds_add(&self->finds,
-                     (find){.index = self->final, .lag = self->final, .lost = lost, .fault = fault});
+    return finds_add(
+        &self->finds,
+        (find){.index = self->final, .lag = self->final, .lost = lost, .fault = fault});
 }
 
 /* Reads what other threads can change. Returns IDLE if there is no stretch to search. */

@@ -41,7 +41,10 @@ int stream_reset(stream *self) {
     stream_lock(self);
     timeline_restart(map);
     self->in = (inlet){0};
-    self->out = (outlet){.read = map->written, .final = map->written, .reading = map->opened, .searching = map->opened};
+    self->out = (outlet){.read = map->written,
+                         .final = map->written,
+                         .reading = map->opened,
+                         .searching = map->opened};
     self->others.pinned = UINT64_MAX;
     self->others.settled = (span){0};
     self->counted = (counters){0};
