@@ -27,7 +27,7 @@ auto or_exit(Work work) {
 }
 
 struct memory {
-    memory_store on_device{false}, pinned{true};
+    memory_store on_device{false, false}, pinned{true, false};
     uint64_t total = 0;
 };
 
