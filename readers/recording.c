@@ -10,6 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "readers/bytes.h"
+#include "readers/signature.h"
+
 const char *const format_names[] = {"cf32", "ci16", "ci8", "cu8", "rf32", "ri16", "ri8", NULL};
 
 bool recording_refuse(recording *self, const char *format, ...) {
@@ -35,7 +38,7 @@ sample_type sample_type_named(const char *name) {
     if (!exists || (*order && strcmp(order, "_le") != 0 && strcmp(order, "_be") != 0))
         return unknown;
     return (sample_type){name[0] == 'c', name[1], (uint32_t)bits / 8,
-                         bits > 8 && strcmp(order, "_be") == 0};
+                         bits > 8 && strcmp(order, "_be") == 0, 0};
 }
 
 static bool is_format(sample_type type, sample_format format) {
@@ -65,6 +68,11 @@ bool recording_open_data(recording *self, const char *path) {
            recording_refuse(self, "is not a plain file; name a file of samples");
 }
 
+size_t recording_peek(const recording *self, uint64_t from, void *bytes, size_t count) {
+    const ssize_t got = pread(self->descriptor, bytes, count, (off_t)from);
+    return got > 0 ? (size_t)got : 0;
+}
+
 bool recording_add(recording *self, recording_piece piece, uint64_t bytes) {
     if ((self->piece_count & (self->piece_count + 1)) == 0) {
         recording_piece *pieces = realloc(self->pieces, 2 * (self->piece_count + 1) * sizeof piece);
@@ -88,56 +96,50 @@ bool recording_add(recording *self, recording_piece piece, uint64_t bytes) {
     return true;
 }
 
-/* gqrx_20240131_120000_FREQUENCY_RATE_fc.raw */
-static void read_gqrx_name(recording *self, const char *name) {
-    const size_t dated = strlen("gqrx_20240131_120000_");
-    if (strncasecmp(name, "gqrx_", 5) != 0 || strlen(name) < dated || !has_ending(name, "_fc.raw"))
-        return;
-    char *end = NULL;
-    self->type = sample_type_named("cf32");
-    self->frequency = (double)strtoull(name + dated, &end, 10);
-    self->sample_rate = *end == '_' ? (double)strtoull(end + 1, NULL, 10) : 0;
+static signature signature_at(const recording *self, uint64_t from) {
+    unsigned char head[SIGNATURE_BYTES];
+    return signature_of(head, recording_peek(self, from, head, sizeof head));
 }
 
-static void read_raw_name(recording *self, const char *path) {
-    static const char *const endings[][2] = {
-        {".cf32", "cf32"}, {".fc32", "cf32"}, {".cfile", "cf32"}, {".cf64", "cf64"},
-        {".cs16", "ci16"}, {".ci16", "ci16"}, {".sc16", "ci16"},  {".cs8", "ci8"},
-        {".ci8", "ci8"},   {".sc8", "ci8"},   {".cu8", "cu8"},    {".rf32", "rf32"},
-        {".ri16", "ri16"}, {".ri8", "ri8"}};
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
-        if (has_ending(path, endings[i][0]))
-            self->type = sample_type_named(endings[i][1]);
-    read_gqrx_name(self, basename(path));
+/* The metadata's word is not taken for it, as numpy.save() or gzip may have written the data. */
+static bool check_dataset(recording *self) {
+    const signature found = signature_at(self, self->pieces->byte);
+    return !found.what ||
+           recording_refuse(self, "has %s where its raw samples should be; %s", found.what,
+                            found.container == CONTAINER_RAW
+                                ? found.cure
+                                : "write them with no header, or set core:header_bytes");
 }
 
-bool name_allows_cf32(const char *path) {
-    recording named = {0};
-    read_raw_name(&named, path);
-    return !has_ending(path, ".wav") && !strcasestr(basename(path), ".sigmf") &&
-           (named.type.bytes == 0 || is_format(named.type, FORMAT_CF32));
+/* What a file holds counts for more than what it is called. */
+static bool open_by_content(recording *self, const char *path) {
+    const signature found = signature_at(self, 0);
+    if (found.container == CONTAINER_NPY)
+        return npy_open(self);
+    if (found.what && found.container == CONTAINER_RAW)
+        return recording_refuse(self, "is %s, not raw samples; %s", found.what, found.cure);
+    if (found.container == CONTAINER_SDRIQ || (!found.what && has_ending(path, ".sdriq")))
+        return sdriq_open(self);
+    if (found.container == CONTAINER_WAV || has_ending(path, ".wav"))
+        return wav_open(self);
+    names_read(self, path);
+    return true;
 }
 
 bool recording_open(recording *self, const char *path) {
     *self = (recording){.descriptor = -1};
     if (has_ending(path, ".sigmf-meta") || has_ending(path, ".sigmf-data"))
-        return sigmf_open(self, path);
+        return sigmf_open(self, path) && check_dataset(self);
     if (!recording_open_data(self, path))
         return false;
     if (has_ending(path, ".sigmf") || has_ending(path, ".sigmf.gz") ||
         has_ending(path, ".sigmf.xz") || has_ending(path, ".sigmf.zip"))
-        return sigmf_open_archive(self);
-    char start[12] = "";
-    if ((pread(self->descriptor, start, sizeof start, 0) > 0 &&
-         memcmp(start + 8, "WAVE", 4) == 0) ||
-        has_ending(path, ".wav"))
-        return wav_open(self);
-    read_raw_name(self, path);
-    return true;
+        return sigmf_open_archive(self) && check_dataset(self);
+    return open_by_content(self, path);
 }
 
 bool recording_settle(recording *self, sample_format format, uint32_t channels) {
-    if (self->type.bytes == 0)
+    if (self->type.bytes == 0 || recording_format(self) != format)
         self->type = sample_type_named(format_names[format]);
     if (self->channels == 0)
         self->channels = channels;
@@ -168,25 +170,33 @@ uint64_t recording_place_of(const recording *self, uint64_t index) {
     return piece->place + min_u64(index - min_u64(index, piece->index), piece->count);
 }
 
+/* IEEE 754's 16 bits: a sign, 5 of exponent and 10 of fraction. */
+static float half_float(uint64_t bits) {
+    const int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
+    const float size = exponent == 31  ? NAN
+                       : exponent == 0 ? ldexpf((float)fraction, -24)
+                                       : ldexpf((float)(1024 + fraction), exponent - 25);
+    return bits >> 15 ? -size : size;
+}
+
 /* Scaled as the library scales its own formats. */
 static float value_of(const unsigned char *bytes, sample_type type) {
-    union {
+    const union {
         uint64_t bits;
-        double wide;
-    } value = {0};
-    for (uint32_t i = 0; i < type.bytes; i++)
-        value.bits = value.bits << 8 | bytes[type.big_endian ? i : type.bytes - 1 - i];
+        double number;
+    } wide = {number_in_order(bytes, type.bytes, type.big_endian)};
     const union {
         uint32_t bits;
         float number;
-    } narrow = {(uint32_t)value.bits};
+    } narrow = {(uint32_t)wide.bits};
     if (type.kind == 'f')
-        return type.bytes == 8 ? (float)value.wide : narrow.number;
-    const double half = ldexp(1, 8 * (int)type.bytes - 1), whole = (double)value.bits;
-    return (float)((type.kind == 'u' ? whole - half + 0.5
-                    : whole < half   ? whole
-                                     : whole - 2 * half) /
-                   half);
+        return type.bytes == 8   ? (float)wide.number
+               : type.bytes == 4 ? narrow.number
+                                 : half_float(wide.bits);
+    const uint64_t half = 1ULL << (8 * type.bytes - 1);
+    const double centred = type.kind == 'u' ? (double)(int64_t)(wide.bits - half) + 0.5
+                                            : (double)(int64_t)((wide.bits ^ half) - half);
+    return (float)(centred / (double)(half >> type.headroom));
 }
 
 static bool read_bytes(recording *self, uint64_t from, size_t count, void *bytes) {
@@ -223,7 +233,28 @@ static bool read_values(recording *self, uint64_t from, size_t count, void *out)
     return true;
 }
 
+/* Interleaves the planes, of which the file's one piece has a run of self->count each. */
+static bool read_planes(recording *self, uint64_t place, size_t count, char *samples) {
+    const size_t bytes = recording_sample_bytes(self) / self->planes;
+    const size_t out_bytes = format_bytes(recording_format(self)) * self->channels / self->planes;
+    _Alignas(float) char run[1 << 14];
+    for (size_t done = 0, part; done < count; done += part) {
+        part = min_u64(count - done, sizeof run / out_bytes);
+        for (size_t plane = 0; plane < self->planes; plane++) {
+            const uint64_t from = self->pieces->byte + (plane * self->count + place + done) * bytes;
+            if (!read_values(self, from, part * bytes / self->type.bytes, run))
+                return false;
+            for (size_t i = 0; i < part; i++)
+                memcpy(samples + ((done + i) * self->planes + plane) * out_bytes,
+                       run + i * out_bytes, out_bytes);
+        }
+    }
+    return true;
+}
+
 bool recording_read(recording *self, uint64_t place, size_t count, void *samples) {
+    if (self->planes)
+        return read_planes(self, place, count, samples);
     const size_t bytes = recording_sample_bytes(self);
     const size_t out_bytes = format_bytes(recording_format(self)) * self->channels;
     for (size_t done = 0, part; done < count; done += part) {

@@ -11,6 +11,7 @@ typedef struct {
     char kind; /* 'f', 'i' or 'u' */
     uint32_t bytes;
     bool big_endian;
+    uint32_t headroom; /* bits of a whole number that lie above its full scale */
 } sample_type;
 
 /* Samples that lie together in the file. A sample's *place* counts the file's samples before it. */
@@ -24,7 +25,14 @@ typedef struct {
     double frequency; /* that the radio was tuned to; 0 if not known */
 } recording_piece;
 
-typedef enum { CONTAINER_RAW, CONTAINER_WAV, CONTAINER_SIGMF, CONTAINER_ARCHIVE } container;
+typedef enum {
+    CONTAINER_RAW,
+    CONTAINER_WAV,
+    CONTAINER_NPY,
+    CONTAINER_SDRIQ,
+    CONTAINER_SIGMF,
+    CONTAINER_ARCHIVE
+} container;
 
 typedef struct {
     container container;
@@ -33,7 +41,11 @@ typedef struct {
     sample_type type;
     uint32_t channels; /* 0 if the file does not say, as for the next */
     double sample_rate;
-    double frequency;      /* for a file of one piece */
+    bool rate_is_rounded; /* to a whole number, so the settings may have it more exactly */
+    bool type_is_hint, rate_is_hint; /* they come from a name that may mean something else */
+    bool may_be_real;                /* what is taken for I and Q may be two real channels */
+    uint32_t planes;  /* if not 0, each of a sample's this many parts has its own run of the file */
+    double frequency; /* for a file of one piece */
     uint64_t first_number; /* what SigMF's annotations call place 0 */
     char *metadata_path;   /* of a SigMF pair */
 
@@ -42,14 +54,14 @@ typedef struct {
     uint64_t count;
     uint64_t spare_bytes; /* of a last sample that is not whole */
     bool cut_short;       /* the file ends before its header says */
-    bool has_odd_time;    /* a time stamp that could not be read */
+    const char *doubt;    /* a warning and its cure, or NULL */
     char fault[400];      /* what is wrong with it, and the cure */
 } recording;
 
 /* Each of these returns false once there is a fault. The recording goes to recording_close()
  * whether or not it opens. */
 bool recording_open(recording *self, const char *path);
-/* Says what the file has left unsaid, before it is read. */
+/* Says what the file has left unsaid or only hinted at, before it is read. */
 bool recording_settle(recording *self, sample_format format, uint32_t channels);
 /* Reads samples as recording_format() has them. */
 bool recording_read(recording *self, uint64_t place, size_t count, void *samples);
@@ -72,12 +84,19 @@ sample_type sample_type_named(const char *name);
 bool recording_refuse(recording *self, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 bool recording_open_data(recording *self, const char *path);
+/* Returns how many of the bytes the file has. */
+size_t recording_peek(const recording *self, uint64_t from, void *bytes, size_t count);
 /* Adds a piece of that many bytes. Its `index` counts on from the last, unless it is after a gap.
  */
 bool recording_add(recording *self, recording_piece piece, uint64_t bytes);
 size_t recording_sample_bytes(const recording *self);
 bool has_ending(const char *path, const char *ending);
+void names_read(recording *self, const char *path);
 bool wav_open(recording *self);
+bool npy_open(recording *self);
+enum { SDRIQ_HEADER = 32 };
+bool sdriq_is_intact(const unsigned char *header);
+bool sdriq_open(recording *self);
 bool sigmf_open(recording *self, const char *path);
 bool sigmf_open_archive(recording *self);
 

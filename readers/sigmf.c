@@ -120,7 +120,8 @@ static bool read_capture(recording *self, const json_t *capture, recording_piece
         last && !piece->after_gap && json_object_get(capture, "core:global_index");
     const json_t *stamp = follows_on ? NULL : json_object_get(capture, "core:datetime");
     piece->has_time = read_time(json_string_value(stamp), &piece->time_ns);
-    self->has_odd_time |= stamp && !piece->has_time;
+    if (stamp && !piece->has_time)
+        self->doubt = "has a core:datetime that is left out; write it as 2024-01-31T12:00:00Z";
     return true;
 }
 

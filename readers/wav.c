@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "readers/bytes.h"
 #include "readers/recording.h"
 
 enum { HEADER = 8, WAVE_PCM = 1, WAVE_FLOAT = 3, WAVE_EXTENSIBLE = 0xFFFE, MOST_READ = 4096 };
@@ -15,13 +16,6 @@ typedef struct {
     uint64_t start, length;             /* of its contents */
     unsigned char bytes[MOST_READ + 1]; /* the first of them, and zeros */
 } chunk;
-
-static uint64_t number_at(const unsigned char *bytes, int count) {
-    uint64_t value = 0;
-    while (count-- > 0)
-        value = value << 8 | bytes[count];
-    return value;
-}
 
 static bool is(const chunk *self, const char *name) {
     return memcmp(self->name, name, 4) == 0;
@@ -58,9 +52,10 @@ static bool read_format(recording *self, const chunk *format) {
                                coding == WAVE_FLOAT ? 'f'
                                : bytes == 1         ? 'u'
                                                     : 'i',
-                               bytes, false};
+                               bytes, false, 0};
     self->channels = self->type.is_complex ? channels / 2 : channels;
     self->sample_rate = (double)number_at(format->bytes + 4, 4);
+    self->rate_is_rounded = true;
     return true;
 }
 

@@ -12,17 +12,18 @@ static bool settle(recording *file, const reference_entry *entry, double sample_
     if (file->type.bytes == 0 && !format_given)
         return recording_refuse(
             file, "does not say its format; add format = \"cf32\" or another to its entry");
-    if (file->type.bytes > 0 && format_given && recording_format(file) != entry->format)
+    if (file->type.bytes > 0 && !file->type_is_hint && format_given &&
+        recording_format(file) != entry->format)
         return recording_refuse(file, "is %s, but its entry says %s; remove `format`",
                                 format_names[recording_format(file)], format_names[entry->format]);
-    if (file->sample_rate > 0 && fabs(file->sample_rate - sample_rate) >=
-                                     fmax(file->container == CONTAINER_WAV, sample_rate * 1e-9))
+    if (file->sample_rate > 0 && !file->rate_is_hint &&
+        fabs(file->sample_rate - sample_rate) >= fmax(file->rate_is_rounded, sample_rate * 1e-9))
         return recording_refuse(file,
                                 "has %.10g samples a second, but sample_rate is %.10g; resample it",
                                 file->sample_rate, sample_rate);
     if (file->channels > 1)
         return recording_refuse(file, "has %u channels; give a file of one", file->channels);
-    if (!recording_settle(file, entry->format, 1))
+    if (!recording_settle(file, format_given ? entry->format : recording_format(file), 1))
         return false;
     if (entry->start + entry->count > (double)file->count)
         return recording_refuse(file, "ends before that part does; lower `start` or `count`");

@@ -4,6 +4,7 @@ import json
 import struct
 import tarfile
 import zipfile
+import zlib
 
 import numpy as np
 import pytest
@@ -221,19 +222,22 @@ def test_auxi_gives_annotations_their_frequency(unsaid, auxi):
     assert_found(unsaid, "a.sigmf-meta")
 
 
+ENDINGS = {
+    "cf32": "cf32 FC32 cfile complex cf32_le",
+    "cf64": "cf64 fc64",
+    "ci32": "cs32 sc32 ci32",
+    "ci16": "cs16 Ci16 sc16 C16 complex32s",
+    "ci16_be": "ci16_be",
+    "cu16": "cu16 complex32u",
+    "ci8": "cs8 ci8 c8 complex16s",
+    "cu8": "CU8 uc8 complex16u",
+}
+
+
 @pytest.mark.parametrize(
-    "ending", ["cf32", "FC32", "cfile", "cs16", "Ci16", "sc16", "cs8", "ci8", "CU8"]
+    ("kind", "ending"), [(kind, each) for kind, words in ENDINGS.items() for each in words.split()]
 )
-def test_raw_files_by_their_endings(bench, ending):
-    kind = (
-        "cu8"
-        if ending == "CU8"
-        else "ci8"
-        if "8" in ending
-        else "ci16"
-        if "16" in ending
-        else "cf32"
-    )
+def test_raw_files_by_their_endings(bench, kind, ending):
     for name, samples in [("a", bench.air), ("r", bench.sync / 2)]:
         (bench.folder / f"{name}.{ending}").write_bytes(encode(samples, kind))
     assert_found(bench, f"a.{ending}")
@@ -248,6 +252,81 @@ def test_a_gqrx_name_gives_the_rate(unsaid):
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "rate", "frequency"),
+    [
+        ("g001_433.92M_250k.cu8", 250e3, 433.92e6),
+        ("door_868.3MHz_1.024Msps.cu8", 1.024e6, 868.3e6),
+        ("RTL-SDR-20240131_120000-433_92MHz-2_5MSps-1MHz.complex16u", 2.5e6, 433.92e6),
+        ("20240131-120000_48ksps.cu8", 48e3, None),
+    ],
+)
+def test_a_name_gives_the_rate_and_the_frequency(unsaid, name, rate, frequency):
+    (unsaid.folder / name).write_bytes(encode(unsaid.air, "cu8"))
+    assert unsaid.detect("--annotate", recording=name).offsets == BURSTS
+    meta = json.loads((unsaid.folder / name).with_suffix(".sigmf-meta").read_text())
+    assert meta["global"]["core:sample_rate"] == pytest.approx(rate)
+    assert meta["captures"][0].get("core:frequency") == pytest.approx(frequency)
+
+
+@pytest.mark.parametrize("name", ["first_100k.cf32", "a_2_4Msps.cf32", "a_2,4Msps.cf32"])
+def test_a_doubtful_name_gives_no_rate(unsaid, name):
+    unsaid.air.tofile(unsaid.folder / name)
+    unsaid.detect(recording=name).assert_refused("sample_rate")
+
+
+def test_a_loose_name_gives_way_to_the_settings(bench):
+    for name, samples in [("a_433M_250k.c8", bench.air), ("r_433M_250k.c8", bench.sync / 2)]:
+        (bench.folder / name).write_bytes(encode(samples, "cu8"))
+    bench.configure('format = "cu8";', entry='file = "r_433M_250k.c8"; format = "cu8";')
+    result = bench.detect(recording="a_433M_250k.c8")
+    assert result.offsets == BURSTS
+    for words in ["format = ci8, but is read as cu8", "250000, but is read as 1000000", "(0.02 s)"]:
+        assert words in result.err
+
+
+@pytest.mark.parametrize("name", ["a.WAV", "a.sigmf-meta"])
+def test_a_rate_on_the_command_line_overrides_a_header(unsaid, name):
+    air = (unsaid.air * np.exp(2j * np.pi * 1e-3 * np.arange(20000))).astype(np.complex64)
+    sigmf(unsaid, air.tobytes())
+    wav(unsaid, chunk(b"data", encode(air, "ci16")))
+    result = unsaid.detect("-s", "sample_rate=2e6", recording=name)
+    assert result.events[1]["frequency"] == pytest.approx(2000, abs=250)
+    assert "sample_rate = 1000000, but is read as 2000000" in result.err
+    assert "warning" not in unsaid.detect("-s", "sample_rate=1e6", recording=name).err
+
+
+def sdriq(samples, bits=16, stamp=10**12):
+    header = struct.pack("<IQQII", 10**6, 5_800_000_000, stamp, bits, 0)
+    values = np.floor(samples.view(np.float32) * 2 ** (bits - 1))
+    data = values.astype("<i2" if bits == 16 else "<i4").tobytes()
+    return header + struct.pack("<I", zlib.crc32(header)) + data
+
+
+@pytest.mark.parametrize(
+    ("name", "bits", "stamp"), [("a.sdriq", 16, 10**9), ("a.sdriq", 24, 10**12), ("a", 24, 10**9)]
+)
+def test_sdrangel(unsaid, name, bits, stamp):
+    (unsaid.folder / name).write_bytes(sdriq(unsaid.air, bits, stamp))
+    assert_found(unsaid, name)
+    assert unsaid.detect("--annotate", recording=name).events[1]["time_ns"] == 10**18 + 5_000_000
+    meta = json.loads((unsaid.folder / "a.sigmf-meta").read_text())
+    assert meta["captures"][0]["core:frequency"] == 5.8e9
+    assert unsaid.detect(recording="a.sigmf-meta").offsets == BURSTS
+
+
+def test_sdrangel_with_a_bad_header_or_in_a_pipe(bench):
+    bench.configure('backend = "liquid";')
+    good = sdriq(bench.air)
+    bench.detect("-s", "format=ci16", recording="-", input=good).assert_refused("SDRangel")
+    (bench.folder / "a.sdriq").write_bytes(good[:28] + bytes(4) + good[32:])
+    result = bench.detect(recording="a.sdriq")
+    assert result.offsets == BURSTS
+    assert "checksum" in result.err
+    (bench.folder / "a.sdriq").write_bytes(good[32:])
+    bench.detect(recording="a.sdriq").assert_refused("lacks SDRangel's header")
+
+
 def test_references_as_sigmf_and_wav(bench):
     sigmf(bench, encode(bench.sync / 2, "cf64_be"), "cf64_be")
     wav(bench, chunk(b"data", encode(bench.sync / 2, "ci24")), 24)
@@ -259,9 +338,8 @@ def test_references_as_sigmf_and_wav(bench):
 
 def test_disagreements_name_both_and_nothing_is_guessed(bench):
     sigmf(bench, bench.air.tobytes())
-    bench.detect("-s", "sample_rate=2e6", recording="a.sigmf-meta").assert_refused(
-        "1000000", "2000000"
-    )
+    bench.configure(rate="sample_rate = 2e6;")
+    bench.detect(recording="a.sigmf-meta").assert_refused("1000000", "2000000", "-s sample_rate")
     bench.detect("-s", "format=ci16").assert_refused("cf32", "ci16")
     bench.air.tofile(bench.folder / "a.bin")
     bench.detect(recording="a.bin").assert_refused("a.bin", "format=")

@@ -13,8 +13,11 @@ static json_t *new_metadata(const annotator *self) {
     const recording_piece *piece = file->pieces;
     char type[16];
     (void)snprintf(type, sizeof type, "%c%c%u%s", file->type.is_complex ? 'c' : 'r',
-                   file->type.kind, 8 * file->type.bytes, file->type.bytes > 1 ? "_le" : "");
-    if (file->piece_count > 1 || sample_type_named(type).bytes == 0)
+                   file->type.kind, 8 * file->type.bytes,
+                   file->type.bytes == 1   ? ""
+                   : file->type.big_endian ? "_be"
+                                           : "_le");
+    if (file->piece_count > 1 || file->planes || sample_type_named(type).bytes == 0)
         exit_usage("SigMF cannot describe %s as it is; convert it to a raw file to annotate it",
                    self->from->name);
     const uint64_t trailing =

@@ -1,8 +1,8 @@
 /* A recording, or a slice of one, with the indices, gaps and times that the whole would have. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "tools/input/agree.h"
 #include "tools/input/input.h"
 
 static void mark_piece(const recording *file, const recording_piece *piece, peaktag *instance) {
@@ -53,46 +53,13 @@ static void close_file(input *self) {
     free(self->file);
 }
 
-_Noreturn static void disagree(const char *path, const char *key, const char *file_says,
-                               const char *settings_say) {
-    exit_usage("%s has %s = %s, but the settings have %s; remove the setting, or override it with "
-               "-s %s=%s",
-               path, key, file_says, settings_say, key, file_says);
-}
-
-/* A WAV file's rate is a whole number, so the settings may have it more exactly. */
-static void state_number(const char *path, settings_options *settings, const char *key,
-                         double value, double slack) {
-    const setting_text set = setting_of(settings, key);
-    char text[32];
-    (void)snprintf(text, sizeof text, "%.15g", value);
-    if (value > 0 && !*set.text)
-        add_setting(settings, key, text);
-    else if (value > 0 && fabs(strtod(set.text, NULL) - value) > fmax(slack, value * 1e-9))
-        disagree(path, key, text, set.text);
-}
-
 input input_open_file(const char *path, settings_options *settings) {
     recording *file = allocate(1, sizeof *file);
     if (!recording_open(file, path))
         exit_usage("%s %s", path, file->fault);
-    const sample_format format =
-        file->type.bytes ? recording_format(file) : input_require_format(path, settings);
-    const setting_text set = setting_of(settings, "format"),
-                       channels = setting_of(settings, "channels");
-    if (!*set.text)
-        add_setting(settings, "format", format_names[format]);
-    else if (strcmp(set.text, format_names[format]) != 0)
-        disagree(path, "format", format_names[format], set.text);
-    state_number(path, settings, "sample_rate", file->sample_rate,
-                 file->container == CONTAINER_WAV ? 0.999 : 0);
-    state_number(path, settings, "channels", file->channels, 0);
-    if (!recording_settle(file, format,
-                          *channels.text ? (uint32_t)strtoul(channels.text, NULL, 10) : 1))
-        exit_usage("%s %s", path, file->fault);
-    if (file->has_odd_time)
-        say("warning: %s has a core:datetime that is left out; write it as 2024-01-31T12:00:00Z",
-            path);
+    agree_with_settings(path, file, settings);
+    if (file->doubt)
+        say("warning: %s %s", path, file->doubt);
     if (file->cut_short)
         say("warning: %s ends sooner than its header says; what is there is searched", path);
     return (input){.name = path,

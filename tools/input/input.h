@@ -20,6 +20,7 @@ typedef struct input {
     recording *file;     /* or NULL */
     uint64_t place, end; /* in it */
     bool placed;         /* the instance has been told the first place's index and time */
+    struct pipe_head *head;
     void *radio;
 } input;
 

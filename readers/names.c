@@ -1,0 +1,129 @@
+/* What a raw file's name says of its samples. */
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "readers/recording.h"
+
+#define DIGITS "0123456789"
+
+/* A sure ending has one meaning wherever it is used. The others give way to `format`. */
+static const struct {
+    const char *ending, *type;
+    bool is_sure;
+} endings[] = {
+    {".cf32", "cf32", true},
+    {".fc32", "cf32", true},
+    {".cfile", "cf32", true},
+    {".cf64", "cf64", true},
+    {".cs16", "ci16", true},
+    {".ci16", "ci16", true},
+    {".sc16", "ci16", true},
+    {".cs8", "ci8", true},
+    {".ci8", "ci8", true},
+    {".sc8", "ci8", true},
+    {".cu8", "cu8", true},
+    {".rf32", "rf32", true},
+    {".ri16", "ri16", true},
+    {".ri8", "ri8", true},
+    {".fc64", "cf64", false},
+    {".cs32", "ci32", false},
+    {".sc32", "ci32", false},
+    {".c16", "ci16", false},
+    {".c8", "ci8", false},
+    {".uc8", "cu8", false},
+    /* URH counts the bits of I and Q together. */
+    {".complex", "cf32", false},
+    {".complex16s", "ci8", false},
+    {".complex16u", "cu8", false},
+    {".complex32s", "ci16", false},
+    {".complex32u", "cu16", false},
+};
+
+static void read_ending(recording *self, const char *name) {
+    const char *dot = strrchr(name, '.');
+    char datatype[16] = ""; /* any of SigMF's serves as an ending */
+    for (size_t i = 0; dot && dot[i + 1] && i < sizeof datatype - 1; i++)
+        datatype[i] = (char)tolower((unsigned char)dot[i + 1]);
+    self->type = sample_type_named(datatype);
+    self->type_is_hint = true;
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
+        if (has_ending(name, endings[i].ending)) {
+            self->type = sample_type_named(endings[i].type);
+            self->type_is_hint = !endings[i].is_sure;
+        }
+    }
+}
+
+/* gqrx_20240131_120000_FREQUENCY_RATE_fc.raw */
+static bool read_gqrx_name(recording *self, const char *name) {
+    const size_t dated = strlen("gqrx_20240131_120000_");
+    if (strncasecmp(name, "gqrx_", 5) != 0 || strlen(name) < dated || !has_ending(name, "_fc.raw"))
+        return false;
+    char *end = NULL;
+    self->type = sample_type_named("cf32");
+    self->frequency = (double)strtoull(name + dated, &end, 10);
+    self->sample_rate = *end == '_' ? (double)strtoull(end + 1, NULL, 10) : 0;
+    return true;
+}
+
+/* The value of a word such as 2.4Msps, if it has that unit, and otherwise 0. */
+static double quantity(const char *word, const char *unit) {
+    const char *rest = word + strspn(word, DIGITS ".");
+    const int prefix = tolower((unsigned char)*rest);
+    const double scale = prefix == 'k' ? 1e3 : prefix == 'm' ? 1e6 : prefix == 'g' ? 1e9 : 1;
+    if (strlen(unit) == 1) /* the prefix is all of the unit */
+        return strcasecmp(rest, unit) == 0 ? strtod(word, NULL) * scale : 0;
+    return strcasecmp(rest + (scale > 1), unit) == 0 ? strtod(word, NULL) * scale : 0;
+}
+
+/* URH writes 2.5 MS/s as -2_5MSps. */
+static void restore_points(char *name) {
+    for (char *dash = strchr(name, '-'); dash; dash = strchr(dash + 1, '-')) {
+        const size_t digits = strspn(dash + 1, DIGITS);
+        if (digits > 0 && digits <= 3 && dash[digits + 1] == '_')
+            dash[digits + 1] = '.';
+    }
+}
+
+/* rtl_433's g001_433.92M_250k, or any words in Hz and sps. A bare 250k may be a count of samples,
+ * so it is a rate only beside a frequency. */
+static void read_quantities(recording *self, char *stem) {
+    double frequency = 0, rate = 0, bare_rate = 0;
+    bool may_be_fraction = false; /* as the 4 of 2_4Msps */
+    for (const char *word; (word = strsep(&stem, "_- "));) {
+        if (!may_be_fraction) {
+            frequency = frequency > 0 ? frequency : quantity(word, "Hz") + quantity(word, "M");
+            rate = rate > 0 ? rate : quantity(word, "sps");
+            bare_rate = bare_rate > 0 ? bare_rate : quantity(word, "k");
+        }
+        may_be_fraction = *word && strlen(word) <= 2 && !word[strspn(word, DIGITS)];
+    }
+    self->sample_rate = rate > 0 ? rate : frequency > 0 ? bare_rate : 0;
+    self->frequency = self->sample_rate > 0 ? frequency : 0;
+    self->rate_is_hint = true;
+}
+
+void names_read(recording *self, const char *path) {
+    const char *name = basename(path), *dot = strrchr(name, '.');
+    if (read_gqrx_name(self, name))
+        return;
+    read_ending(self, name);
+    char stem[NAME_MAX + 1];
+    (void)snprintf(stem, sizeof stem, "%.*s", dot ? (int)(dot - name) : NAME_MAX, name);
+    if (strstr(stem, "Sps"))
+        restore_points(stem);
+    read_quantities(self, stem);
+}
+
+bool name_allows_cf32(const char *path) {
+    recording named = {0};
+    names_read(&named, path);
+    const sample_type type = named.type;
+    return !has_ending(path, ".wav") && !has_ending(path, ".npy") && !has_ending(path, ".sdriq") &&
+           !strcasestr(basename(path), ".sigmf") &&
+           (type.bytes == 0 ||
+            (type.is_complex && type.kind == 'f' && type.bytes == 4 && !type.big_endian));
+}
