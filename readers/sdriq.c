@@ -14,7 +14,7 @@ bool sdriq_is_intact(const unsigned char *header) {
     uint32_t sum = UINT32_MAX;
     for (int bit = 0; bit < 8 * CHECKSUM; bit++)
         sum = sum >> 1 ^ ((sum ^ header[bit / 8] >> bit % 8) & 1 ? 0xEDB88320 : 0);
-    return is_plausible(header) && (uint32_t)~sum == number_at(header + CHECKSUM, 4);
+    return is_plausible(header) && ~sum == number_at(header + CHECKSUM, 4);
 }
 
 /* Older releases count seconds, and newer ones milliseconds. 9e9 is the year 2255 in the one, near

@@ -126,13 +126,23 @@ static bool is_bare_mp3(const unsigned char *head, size_t length) {
     return !memmem(head + 1, mp3_frame_bytes(head) - 1, head, 4);
 }
 
+/* A byte order mark, or the typographer's minus, which may be much of a file of numbers. */
+static bool is_utf8_sign(const unsigned char *head, size_t length, size_t at) {
+    return has_mark(head, length, (int)at, MARK("\xef\xbb\xbf")) ||
+           has_mark(head, length, (int)at, MARK("\xe2\x88\x92"));
+}
+
 /* Samples can all be printable, as a quiet cu8 that is a little below 127 is. But a level that
  * wanders does not reach a line feed and miss the control codes around it, nor keep to the few
  * characters of a row of numbers. A character is `width` bytes. */
 static bool is_text(const unsigned char *head, size_t length, size_t width, bool big_endian) {
     const size_t count = length / width;
     size_t foreign = 0, lines = 0, digits = 0, separators = 0, late_words = 0;
-    for (size_t i = has_mark(head, length, 0, MARK("\xef\xbb\xbf")) ? 3 : 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
+        if (width == 1 && is_utf8_sign(head, length, i)) {
+            i += 2;
+            continue;
+        }
         const uint64_t code = number_in_order(head + i * width, width, big_endian);
         const int letter = code < 128 ? (int)code : '?';
         if (iscntrl(letter) && letter != '\t' && letter != '\n' && letter != '\r')

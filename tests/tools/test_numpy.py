@@ -36,7 +36,9 @@ def test_complex_arrays(bench, dtype, version):
     assert_found(bench.detect(recording="a.npy"))
 
 
-@pytest.mark.parametrize("dtype", "<f2 >f4 <f8 i1 u1 <i2 >i2 >u2 <i4 <u4".split())
+@pytest.mark.parametrize(
+    "dtype", ["<f2", ">f4", "<f8", "i1", "u1", "<i2", ">i2", ">u2", "<i4", "<u4"]
+)
 def test_real_arrays_alone_or_as_i_and_q(bench, dtype):
     pair = columns(bench.air, dtype)
     for array in [pair, np.asfortranarray(pair), pair.T, np.ascontiguousarray(pair.T)]:

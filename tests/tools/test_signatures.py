@@ -57,6 +57,7 @@ FOREIGN = [
     ("text", "loadtxt", ("Größe in µV\n" + CSV.replace(",", ";")).encode("cp1252")),
     ("text", "loadtxt", str(VALUES.ravel().tolist()).encode()),
     ("text", "loadtxt", b"1\n-1\n1\n1\n-1\n-1\n1\n-1\n"),
+    ("text", "loadtxt", CSV.replace("-", "\u2212").encode()),
     ("text", "loadtxt", b"1,-1,1,1,-1,-1,1,-1"),
 ]
 
