@@ -87,6 +87,9 @@ bool recording_add(recording *self, recording_piece piece, uint64_t bytes) {
         const uint64_t counted = last->own_index + last->count;
         piece.index = last->index + last->count +
                       (piece.after_gap ? piece.index - min_u64(piece.index, counted) : 0);
+        if (piece.index < last->index || piece.index > UINT64_MAX - (1ULL << 62))
+            return recording_refuse(
+                self, "has jumps in its index that add up to nearly 2^64; correct them");
     }
     piece.place = self->count;
     piece.count = bytes / recording_sample_bytes(self);
@@ -237,7 +240,7 @@ static bool read_values(recording *self, uint64_t from, size_t count, void *out)
 static bool read_planes(recording *self, uint64_t place, size_t count, char *samples) {
     const size_t bytes = recording_sample_bytes(self) / self->planes;
     const size_t out_bytes = format_bytes(recording_format(self)) * self->channels / self->planes;
-    _Alignas(float) char run[1 << 14];
+    _Alignas(float) char run[1 << 14] = {0};
     for (size_t done = 0, part; done < count; done += part) {
         part = min_u64(count - done, sizeof run / out_bytes);
         for (size_t plane = 0; plane < self->planes; plane++) {

@@ -41,6 +41,7 @@ typedef struct {
     sample_type type;
     uint32_t channels; /* 0 if the file does not say, as for the next */
     double sample_rate;
+    double stamp_rate;    /* samples a second by the pieces' times, if not sample_rate; or 0 */
     bool rate_is_rounded; /* to a whole number, so the settings may have it more exactly */
     bool type_is_hint, rate_is_hint; /* they come from a name that may mean something else */
     bool may_be_real;                /* what is taken for I and Q may be two real channels */
@@ -61,7 +62,8 @@ typedef struct {
 /* Each of these returns false once there is a fault. The recording goes to recording_close()
  * whether or not it opens. */
 bool recording_open(recording *self, const char *path);
-/* Says what the file has left unsaid or only hinted at, before it is read. */
+/* Before it is read, says what the file has left unsaid. A format other than recording_format()
+ * replaces the file's own. */
 bool recording_settle(recording *self, sample_format format, uint32_t channels);
 /* Reads samples as recording_format() has them. */
 bool recording_read(recording *self, uint64_t place, size_t count, void *samples);
@@ -93,6 +95,9 @@ size_t recording_sample_bytes(const recording *self);
 bool has_ending(const char *path, const char *ending);
 void names_read(recording *self, const char *path);
 bool wav_open(recording *self);
+recording_piece kiwi_read_stamp(const unsigned char *bytes);
+/* Turns the pieces' stamps into their times, indices and gaps. */
+void kiwi_set_times(recording *self);
 bool npy_open(recording *self);
 enum { SDRIQ_HEADER = 32 };
 bool sdriq_is_intact(const unsigned char *header);

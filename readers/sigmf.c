@@ -3,65 +3,22 @@
 #include <archive_entry.h>
 #include <ctype.h>
 #include <fcntl.h>
-#include <jansson.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "readers/recording.h"
-#include "readers/sigmf.h"
+#include "readers/metadata.h"
 
 enum { ENDING = 4 }; /* "meta" or "data" */
-#define LARGEST_WHOLE 0x1p53
-
-static json_t *parse(recording *self, const char *text, size_t length) {
-    const size_t mark = length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    json_error_t error;
-    json_t *root = json_loadb(text + mark, length - mark, 0, &error);
-    if (!root)
-        recording_refuse(self, "has metadata that is not JSON (line %d: %s); correct it",
-                         error.line, error.text);
-    return root;
-}
-
-static bool refuse_size(recording *self) {
-    return recording_refuse(self, "has over %d MiB of metadata; remove annotations, or split it",
-                            SIGMF_MOST_BYTES >> 20);
-}
-
-json_t *sigmf_load(recording *self, const char *path) {
-    recording file = {.descriptor = -1};
-    json_t *root = NULL;
-    if (!recording_open_data(&file, path)) {
-        recording_refuse(self, "has metadata, %s, that %.200s", path, file.fault);
-    } else if (file.file_bytes > SIGMF_MOST_BYTES) {
-        refuse_size(self);
-    } else {
-        char *text = malloc(file.file_bytes + 1);
-        const ssize_t length = text ? pread(file.descriptor, text, file.file_bytes, 0) : -1;
-        if (length < 0)
-            recording_refuse(self, "has metadata that cannot be read (%m); check %s", path);
-        root = length < 0 ? NULL : parse(self, text, (size_t)length);
-        free(text);
-    }
-    recording_close(&file);
-    return root;
-}
 
 /* Leaves *value as it is if the key is absent. */
 static bool read_whole(recording *self, const json_t *object, const char *key, uint64_t *value) {
     const json_t *found = json_object_get(object, key);
-    if (!found || json_is_null(found))
-        return true;
-    const double number = json_number_value(found);
-    if (!json_is_number(found) || !(number >= 0 && number < LARGEST_WHOLE) ||
-        number != floor(number))
-        return recording_refuse(
-            self, "has a %s that is not a whole number from 0; correct its metadata", key);
-    *value = (uint64_t)number;
-    return true;
+    return !found || json_is_null(found) || metadata_whole(found, value) ||
+           recording_refuse(
+               self, "has a %s that is not a whole number from 0 to 2^63 - 1; correct its metadata",
+               key);
 }
 
 /* "2024-01-31T12:00:00.123456789Z" */
@@ -189,15 +146,17 @@ static bool open_dataset(recording *self, const json_t *root, const char *path) 
 bool sigmf_open(recording *self, const char *path) {
     self->container = CONTAINER_SIGMF;
     self->metadata_path = with_ending(path, "meta");
-    json_t *root = sigmf_load(self, self->metadata_path ? self->metadata_path : path);
-    const bool opened = root && open_dataset(self, root, path) && read_metadata(self, root, 0);
-    json_decref(root);
+    metadata about = {0};
+    const bool opened =
+        metadata_load(&about, self, self->metadata_path ? self->metadata_path : path) &&
+        open_dataset(self, about.root, path) && read_metadata(self, about.root, 0);
+    metadata_free(&about);
     return opened;
 }
 
 typedef struct {
     struct archive *reader;
-    json_t *root;
+    metadata about;
     int unpacked; /* a descriptor for the samples, if they had to be */
     uint64_t start, bytes, datasets;
 } unpacking;
@@ -209,15 +168,10 @@ static bool refuse_archive(recording *self, const unpacking *state) {
 }
 
 static bool unpack_metadata(recording *self, unpacking *state, uint64_t size) {
-    if (size > SIGMF_MOST_BYTES)
-        return refuse_size(self);
-    char *text = malloc(size + 1);
-    json_decref(state->root);
-    const bool whole = (text && archive_read_data(state->reader, text, size) == (ssize_t)size) ||
-                       refuse_archive(self, state);
-    state->root = whole ? parse(self, text, size) : NULL;
-    free(text);
-    return state->root != NULL;
+    return metadata_reserve(&state->about, self, size) &&
+           (archive_read_data(state->reader, state->about.text, size) == (ssize_t)size ||
+            refuse_archive(self, state)) &&
+           metadata_parse(&state->about, self);
 }
 
 /* A plain tar is read where it lies. Anything else goes to a temporary file with no name. */
@@ -261,7 +215,7 @@ static bool unpack(recording *self, unpacking *state) {
     }
     if (status != ARCHIVE_EOF)
         return refuse_archive(self, state);
-    return (state->root && state->datasets > 0) ||
+    return (state->about.root && state->datasets > 0) ||
            recording_refuse(self, "lacks a .sigmf-meta or a .sigmf-data file; pack both");
 }
 
@@ -276,7 +230,7 @@ bool sigmf_open_archive(recording *self) {
         self->descriptor = state.unpacked;
     }
     self->file_bytes = state.start + state.bytes;
-    const bool opened = unpacked && read_metadata(self, state.root, state.start);
-    json_decref(state.root);
+    const bool opened = unpacked && read_metadata(self, state.about.root, state.start);
+    metadata_free(&state.about);
     return opened;
 }

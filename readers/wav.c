@@ -93,14 +93,11 @@ static uint64_t data_length(recording *self, const chunk *data, uint64_t long_le
     return said > 0 && said <= rest && rest - said < MOST_READ ? said : rest;
 }
 
-bool wav_open(recording *self) {
-    self->container = CONTAINER_WAV;
-    chunk next;
-    if (!read_chunk(self, 0, &next) ||
-        !(is(&next, "RIFF") || is(&next, "RF64") || is(&next, "BW64")))
-        return recording_refuse(
-            self, "is not a RIFF or RF64 WAV file; if it is raw, rename it and set `format`");
+static bool read_chunks(recording *self) {
     uint64_t long_length = 0;
+    recording_piece piece = {0}; /* with the stamp for the next data, if there is one */
+    bool is_kiwi = false;
+    chunk next;
     for (uint64_t at = 12; read_chunk(self, at, &next);
          at = next.start + next.length + next.length % 2) {
         if (is(&next, "fmt ") && self->type.bytes == 0 && !read_format(self, &next))
@@ -109,12 +106,31 @@ bool wav_open(recording *self) {
             long_length = number_at(next.bytes + 8, 8);
         if (is(&next, "auxi"))
             self->frequency = centre_frequency(&next);
+        if (is(&next, "kiwi"))
+            piece = kiwi_read_stamp(next.bytes);
+        is_kiwi |= is(&next, "kiwi");
         if (!is(&next, "data") || self->type.bytes == 0)
             continue;
+        piece.byte = next.start;
         next.length = data_length(self, &next, long_length);
-        if (!recording_add(self, (recording_piece){.byte = next.start}, next.length))
+        if (!recording_add(self, piece, next.length))
             return false;
+        piece.has_time = false;
     }
+    if (is_kiwi && self->piece_count > 0)
+        kiwi_set_times(self);
+    return true;
+}
+
+bool wav_open(recording *self) {
+    self->container = CONTAINER_WAV;
+    chunk first;
+    if (!read_chunk(self, 0, &first) ||
+        !(is(&first, "RIFF") || is(&first, "RF64") || is(&first, "BW64")))
+        return recording_refuse(
+            self, "is not a RIFF or RF64 WAV file; if it is raw, rename it and set `format`");
+    if (!read_chunks(self))
+        return false;
     for (size_t i = 0; i < self->piece_count; i++)
         self->pieces[i].frequency = self->frequency;
     return self->piece_count > 0 ||

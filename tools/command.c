@@ -172,7 +172,11 @@ void sleep_until(double seconds) {
 void require_writable(const char *option, const char *path) {
     char folder[PATH_MAX];
     (void)snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
-    if (access(path, W_OK) != 0 && access(folder, W_OK) != 0)
+    struct stat status;
+    const bool exists = stat(path, &status) == 0;
+    if (exists && S_ISDIR(status.st_mode))
+        exit_usage("%s cannot write %s, which is a folder; name a file", option, path);
+    if (access(exists ? path : folder, W_OK) != 0)
         exit_usage("%s cannot write %s (%s); check the path", option, path, strerror(errno));
 }
 

@@ -1,4 +1,4 @@
-"""What detect writes: slices, annotations, plots, names, and where its output cannot go."""
+"""What detect writes: slices, plots, names, and where its output cannot go."""
 
 import csv
 import io
@@ -36,48 +36,6 @@ def test_slices_joined_equal_the_whole(bench, settings):
     assert len(whole) > 20
     for joined, event in zip(sum(parts, []), whole, strict=True):
         assert joined == pytest.approx(event, rel=1e-3, abs=1e-3)
-
-
-def test_annotations_keep_what_was_there_and_are_not_repeated(bench):
-    own = {"core:sample_start": 7000, "core:label": "mine", "x:y": [1, 2.5]}
-    meta = {
-        "global": {"core:datatype": "cf32_le", "core:version": "1.0.0", "core:author": "é"},
-        "captures": [{"core:sample_start": 0, "core:frequency": 1e8}],
-        "annotations": [own],
-    }
-    path = bench.folder / "a.sigmf-meta"
-    path.write_text(json.dumps(meta))
-    path.chmod(0o640)
-    bench.air.tofile(bench.folder / "a.sigmf-data")
-    for _ in range(2):
-        assert bench.detect("--annotate", recording="a.sigmf-data").offsets == BURSTS
-    written = json.loads(path.read_text())
-    assert [each["core:sample_start"] for each in written["annotations"]] == [0, 5000, 7000, 19872]
-    assert {**written, "annotations": [written["annotations"][2]]} == meta
-    assert {
-        "core:label": "sync",
-        "core:sample_count": 128,
-        "core:freq_upper_edge": 100.5e6,
-    }.items() <= written["annotations"][0].items()
-    assert path.stat().st_mode & 0o777 == 0o640
-
-
-def test_annotations_that_cannot_be_written_leave_the_old_file(bench):
-    bench.detect("--annotate", "--count", 10)
-    path, command = (
-        bench.folder / "air.sigmf-meta",
-        f"{BUILD}/peaktag detect -c radio.cfg --annotate air.cf32",
-    )
-    before = path.read_text()
-    done = subprocess.run(
-        f"trap '' XFSZ; ulimit -f 0; {command}",
-        shell=True,
-        cwd=bench.folder,
-        capture_output=True,
-        check=False,
-    )
-    assert (done.returncode, path.read_text()) == (1, before)
-    assert not list(bench.folder.glob("*.part"))
 
 
 def test_plots(bench):

@@ -45,6 +45,19 @@ def snapshot(folder, *arguments):
     return result, read_png(folder / "scope.png").astype(int)
 
 
+def test_an_index_past_the_librarys_is_printed_and_its_peak_is_marked(bench):
+    bench.air.tofile(bench.folder / "a.sigmf-data")
+    pictures = []
+    for index in [2**20, 2**62]:
+        capture = {"core:sample_start": 0, "core:global_index": index}
+        meta = {"global": {"core:datatype": "cf32_le"}, "captures": [capture]}
+        (bench.folder / "a.sigmf-meta").write_text(json.dumps(meta))
+        result, pixels = snapshot(bench.folder, "-c", bench.settings, bench.folder / "a.sigmf-meta")
+        assert result.offsets[-3:] == [index + n for n in BURSTS]
+        pictures.append(pixels[HEAT])
+    assert np.array_equal(*pictures)
+
+
 @pytest.fixture
 def two_signals(bench):
     """The sync word is clearest at 12,000 and +10 kHz. Its mirror image is at 3,000 and -10 kHz."""

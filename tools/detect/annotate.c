@@ -8,6 +8,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tools/detect/marks.h"
+
+struct annotator {
+    const input *from;
+    double sample_rate;
+    uint64_t spacing; /* as the settings give it, or 0 */
+    char path[PATH_MAX], draft[PATH_MAX + 32];
+    json_t *lengths; /* of the references, by name */
+    mark *marks;
+    size_t count;
+};
+
 static json_t *new_metadata(const annotator *self) {
     const recording *file = self->from->file;
     const recording_piece *piece = file->pieces;
@@ -40,134 +52,164 @@ static json_t *new_metadata(const annotator *self) {
     return root;
 }
 
-static json_t *load_metadata(const annotator *self) {
-    recording *file = self->from->file;
-    if (access(self->path, F_OK) != 0)
-        return new_metadata(self);
-    json_t *root = sigmf_load(file, self->path);
-    if (!root)
-        exit_usage("%s %s", self->from->name, file->fault);
-    const char *dataset =
-        json_string_value(json_object_get(json_object_get(root, "global"), "core:dataset"));
-    if (!file->metadata_path && (!dataset || strcmp(dataset, basename(self->from->name)) != 0))
-        exit_usage("%s describes another recording; move it, or rename %s", self->path,
-                   self->from->name);
-    if (!json_object_get(root, "annotations"))
-        json_object_set_new(root, "annotations", json_array());
-    if (!json_is_array(json_object_get(root, "annotations")))
-        exit_usage("%s has annotations that are not a list; correct it", self->path);
-    return root;
+static bool describe_file(const annotator *self, metadata *made) {
+    json_t *root = new_metadata(self);
+    const size_t length = json_dumpb(root, NULL, 0, JSON_INDENT(2));
+    const bool reserved = metadata_reserve(made, self->from->file, length + 1);
+    if (reserved)
+        made->text[json_dumpb(root, made->text, length, JSON_INDENT(2))] = '\n';
+    json_decref(root);
+    return reserved && metadata_parse(made, self->from->file);
 }
 
-annotator annotate_begin(const input *from, peaktag *instance, const peaktag_info *info) {
-    if (!from->file || from->file->container == CONTAINER_ARCHIVE ||
-        strcmp(info->report, "peaks") != 0)
-        exit_usage("--annotate needs report = \"peaks\" and a file; save a stream, or unpack an "
-                   "archive, first");
-    annotator self = {from, info->sample_rate, allocate(PATH_MAX, 1), json_object(), json_array()};
-    const char *dot = strrchr(basename(from->name), '.');
-    if (!from->file->metadata_path || !realpath(from->file->metadata_path, self.path))
-        (void)snprintf(self.path, PATH_MAX, "%.*s.sigmf-meta",
-                       dot ? (int)(dot - from->name) : PATH_MAX, from->name);
-    json_decref(load_metadata(&self));
-    for (uint32_t i = 0; i < info->references; i++) {
+static metadata load_metadata(const annotator *self) {
+    recording *file = self->from->file;
+    metadata old = {0};
+    if (!(access(self->path, F_OK) == 0 ? metadata_load(&old, file, self->path)
+                                        : describe_file(self, &old)))
+        exit_usage("%s %s", self->from->name, file->fault);
+    const json_t *global = json_object_get(old.root, "global"),
+                 *list = json_object_get(old.root, "annotations");
+    const char *dataset = json_string_value(json_object_get(global, "core:dataset"));
+    if (!global ||
+        (!file->metadata_path && (!dataset || strcmp(dataset, basename(self->from->name)) != 0)))
+        exit_usage("%s describes another recording; move it, or rename %s", self->path,
+                   self->from->name);
+    if (list && !json_is_array(list))
+        exit_usage("%s has annotations that are not a list; correct it", self->path);
+    return old;
+}
+
+/* A link is followed, so that it is the file behind it that is replaced. */
+static void choose_paths(annotator *self) {
+    const char *own = self->from->file->metadata_path, *name = own ? own : self->from->name;
+    const char *dot = own ? NULL : strrchr(basename(name), '.');
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%.*s%s", dot ? (int)(dot - name) : PATH_MAX, name,
+                   own ? "" : ".sigmf-meta");
+    if (!realpath(path, self->path))
+        memcpy(self->path, path, sizeof path);
+    (void)snprintf(self->draft, sizeof self->draft, "%s.%d.part", self->path, (int)getpid());
+}
+
+/* Opens the file that is to take the old one's place, with its owner and mode. Only root may give
+ * a file away, and others may still keep its group. Returns NULL, with errno set, if it cannot. */
+static FILE *open_draft(const annotator *self) {
+    FILE *file = fopen(self->draft, "wxe");
+    struct stat old;
+    if (!file || stat(self->path, &old) != 0)
+        return file;
+    if (fchown(fileno(file), geteuid() == 0 ? old.st_uid : (uid_t)-1, old.st_gid) != 0)
+        old.st_mode &= ~(mode_t)(S_ISUID | S_ISGID);
+    if (fchmod(fileno(file), old.st_mode & ALLPERMS) == 0)
+        return file;
+    (void)fclose(file);
+    return NULL;
+}
+
+/* Only trying finds all the causes: a read-only disk, a full one, a name that is too long. */
+static void try_writing(const annotator *self) {
+    FILE *file = open_draft(self);
+    bool written = file && fputc('\n', file) != EOF;
+    written = file && fclose(file) == 0 && written;
+    const int reason = errno;
+    unlink(self->draft);
+    if (!written)
+        exit_usage("--annotate cannot write %s (%s); make room, or use a folder that you may write",
+                   self->path, strerror(reason));
+}
+
+static json_t *list_lengths(peaktag *instance, uint32_t references) {
+    json_t *lengths = json_object();
+    for (uint32_t i = 0; i < references; i++) {
         const char *name = NULL;
         size_t length = 0;
         require(peaktag_get_reference(instance, i, &name, NULL, &length));
-        json_object_set_new(self.lengths, name, json_integer((json_int_t)length));
+        json_object_set_new(lengths, name, json_integer((json_int_t)length));
     }
+    return lengths;
+}
+
+annotator *annotate_begin(const input *from, peaktag *instance, const settings_options *settings) {
+    peaktag_info info = {.size = sizeof info};
+    require(peaktag_get_info(instance, &info));
+    if (!from->file || from->file->container == CONTAINER_ARCHIVE ||
+        strcmp(info.report, "peaks") != 0)
+        exit_usage("--annotate needs report = \"peaks\" and a file; save a stream, or unpack an "
+                   "archive, first");
+    if (from->file->first_number + from->file->count > 1ULL << 63)
+        exit_usage("%s has samples past SigMF's last index, 2^63 - 1; lower its core:offset to "
+                   "annotate it",
+                   from->name);
+    const setting_text spacing = setting_of(settings, "spacing");
+    annotator *self = allocate(1, sizeof *self);
+    self->from = from;
+    self->sample_rate = info.sample_rate;
+    self->spacing = strtoull(spacing.text, NULL, 10);
+    self->lengths = list_lengths(instance, info.references);
+    choose_paths(self);
+    metadata old = load_metadata(self);
+    metadata_free(&old);
+    try_writing(self);
     return self;
 }
 
-/* inspectrum draws an annotation only between two frequency edges. These are the whole band's. */
+/* inspectrum draws an annotation only between two frequency edges. These are the whole band's.
+ * Other settings may move a peak a little, but two peaks are never within `spacing`. */
 void annotate_add(annotator *self, const peaktag_event *peak) {
+    if ((self->count & (self->count + 1)) == 0)
+        self->marks = reallocarray(self->marks, 2 * (self->count + 1), sizeof(mark));
+    if (!self->marks)
+        exit_running("out of memory for the annotations");
     const recording *file = self->from->file;
     const uint64_t place = recording_place_of(file, peak->offset);
+    const uint64_t length =
+        (uint64_t)json_integer_value(json_object_get(self->lengths, peak->reference));
     const double centre = recording_piece_at(file, place)->frequency;
-    const uint64_t number = file->first_number + place;
-    char comment[128];
-    (void)snprintf(comment, sizeof comment, "channel %u, score %.3g, carrier %+.0f Hz, SNR %.1f dB",
-                   peak->channel, peak->score, peak->frequency, peak->snr_db);
-    json_array_append_new(
-        self->added,
-        json_pack("{sIsOsfsfssssss}", "core:sample_start", (json_int_t)number, "core:sample_count",
-                  json_object_get(self->lengths, peak->reference), "core:freq_lower_edge",
-                  centre - self->sample_rate / 2, "core:freq_upper_edge",
-                  centre + self->sample_rate / 2, "core:label", peak->reference, "core:comment",
-                  comment, "core:generator", "peaktag"));
+    self->marks[self->count++] =
+        (mark){.start = file->first_number + place,
+               .length = length,
+               .reach = (min_u64(self->spacing ? self->spacing : length, length) - 1) / 2,
+               .label = peak->reference,
+               .channel = peak->channel,
+               .lower_edge = centre - self->sample_rate / 2,
+               .upper_edge = centre + self->sample_rate / 2,
+               .score = peak->score,
+               .frequency = peak->frequency,
+               .snr_db = peak->snr_db};
 }
 
-typedef struct {
-    double start;
-    size_t order;
-    json_t *annotation;
-} ranked;
-
-static int by_start(const void *left, const void *right) {
-    const ranked *a = left, *b = right;
-    return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
-                                : (a->order > b->order) - (a->order < b->order);
-}
-
-/* Sorts them, and leaves out a new one that the file has already. */
-static void merge(json_t *root, json_t *added) {
-    json_t *all = json_object_get(root, "annotations"), *merged = json_array();
-    const size_t had = json_array_size(all);
-    json_array_extend(all, added);
-    const size_t count = json_array_size(all);
-    ranked *list = allocate(count, sizeof *list);
-    for (size_t i = 0; i < count; i++) {
-        json_t *each = json_array_get(all, i);
-        list[i] = (ranked){json_number_value(json_object_get(each, "core:sample_start")), i, each};
-    }
-    qsort(list, count, sizeof *list, by_start);
-    for (size_t i = 0; i < count; i++) {
-        bool known = false;
-        for (size_t j = i; list[i].order >= had && j > 0 && list[j - 1].start == list[i].start; j--)
-            known |= json_equal(list[j - 1].annotation, list[i].annotation);
-        if (!known)
-            json_array_append(merged, list[i].annotation);
-    }
-    free(list);
-    json_object_set_new(root, "annotations", merged);
-}
-
-static bool replace(const char *path, const json_t *root) {
-    char draft[PATH_MAX + 32];
-    (void)snprintf(draft, sizeof draft, "%s.%d.part", path, (int)getpid());
-    FILE *file = fopen(draft, "wxe");
-    if (!file)
-        return false;
-    struct stat old;
-    bool written =
-        (stat(path, &old) != 0 || fchmod(fileno(file), old.st_mode & ACCESSPERMS) == 0) &&
-        json_dumpf(root, file, JSON_INDENT(2)) == 0 && fputc('\n', file) != EOF &&
-        fflush(file) == 0 && fsync(fileno(file)) == 0;
-    if (written && ftello(file) > SIGMF_MOST_BYTES) { /* which could not be read again */
-        written = false;
-        errno = EFBIG;
-    }
-    written = fclose(file) == 0 && written && rename(draft, path) == 0;
-    const int reason = errno;
+/* Says why, if it leaves the old file as it was. */
+static bool replace(const annotator *self, const metadata *old) {
+    FILE *file = open_draft(self);
+    if (file)
+        marks_write(old, self->marks, self->count, file);
+    const off_t bytes = file ? ftello(file) : 0;
+    const bool fits = bytes <= METADATA_MOST_BYTES;
+    bool written = file && fits && fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0;
+    written = file && fclose(file) == 0 && written && rename(self->draft, self->path) == 0;
+    if (!fits)
+        say("%s: no annotations are written, as %zu peaks would take the metadata to %.1f MiB, "
+            "past "
+            "peaktag's limit of %d MiB; raise the threshold, or keep the printed results instead",
+            self->path, self->count, (double)bytes / (1 << 20), METADATA_MOST_BYTES >> 20);
+    else if (!written)
+        say("%s: cannot write the annotations (%s); make room, or use a folder that you may write",
+            self->path, strerror(errno));
     if (!written)
-        unlink(draft);
-    errno = reason;
+        unlink(self->draft);
     return written;
 }
 
 /* Slices of one file may finish together, so each reads the metadata again in its turn. */
 int annotate_finish(annotator *self) {
     flock(self->from->file->descriptor, LOCK_EX);
-    json_t *root = load_metadata(self);
-    merge(root, self->added);
-    const bool written = replace(self->path, root);
-    if (!written)
-        say("%s: cannot write the annotations (%s); make room, or use a folder that you may write",
-            self->path, strerror(errno));
+    metadata old = load_metadata(self);
+    const bool written = replace(self, &old);
     flock(self->from->file->descriptor, LOCK_UN);
-    json_decref(root);
-    json_decref(self->added);
+    metadata_free(&old);
     json_decref(self->lengths);
-    free(self->path);
+    free(self->marks);
+    free(self);
     return written ? EXIT_SUCCESS : EXIT_RUNNING;
 }

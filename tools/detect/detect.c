@@ -1,4 +1,5 @@
 /* peaktag detect: searches an input, and gives out the events as they come. */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -21,9 +22,10 @@ typedef struct {
     peaktag_info info;
     printer printer;
     progress progress;
-    annotator annotator;
+    annotator *annotator;
     plot *plot;
     uint64_t passed, peaks, gaps;
+    int print_error; /* why stdout takes no more, or 0 */
 } detection;
 
 /* A peak depends on its rivals either side, and on the noise and the DC before it. */
@@ -57,8 +59,18 @@ static bool is_wanted(const detection *self, const peaktag_event *event,
     return in_slice(self, event->kind == PEAKTAG_EVENT_BEST ? frame_end - 1 : event->offset);
 }
 
-/* Returns false if stdout takes no more. */
-static bool give_out(detection *self, const peaktag_output *out) {
+/* A file is searched to its end for the annotations and the plot. A stream may have no end. */
+static void lose_stdout(detection *self) {
+    self->print_error = errno;
+    if (self->plot && !self->input.file) {
+        say("warning: the results can no longer be written, so the search and its plot end here");
+        input_interrupt();
+    }
+}
+
+/* Returns false once nothing is left to give them to. */
+static bool give_out(detection *self, peaktag_output *out) {
+    timeline_restate(self->input.timeline, out);
     for (size_t n = 0; self->plot && n < out->sample_count; n++)
         if (in_slice(self, out->offset + n))
             plot_add_scores(self->plot, out->offset + n, out->scores + n * self->info.channels,
@@ -75,14 +87,15 @@ static bool give_out(detection *self, const peaktag_output *out) {
         if (self->plot && event->kind == PEAKTAG_EVENT_PEAK)
             plot_add_peak(self->plot, event);
         if (self->annotates && event->kind == PEAKTAG_EVENT_PEAK)
-            annotate_add(&self->annotator, event);
+            annotate_add(self->annotator, event);
         out->events[count++] = *event;
     }
     if (count > 0)
         progress_clear(&self->progress);
-    const bool printed = print_events(&self->printer, out->events, count);
+    if (!self->print_error && !print_events(&self->printer, out->events, count))
+        lose_stdout(self);
     progress_show(&self->progress, self->passed += out->sample_count);
-    return printed;
+    return !self->print_error || self->annotates || self->plot;
 }
 
 static int search(detection *self) {
@@ -136,7 +149,7 @@ static void summarise(detection *self) {
 static int conclude(detection *self) {
     summarise(self);
     int status = self->input.failed ? EXIT_RUNNING : EXIT_SUCCESS;
-    if (self->annotates && annotate_finish(&self->annotator) != EXIT_SUCCESS)
+    if (self->annotates && annotate_finish(self->annotator) != EXIT_SUCCESS)
         status = EXIT_RUNNING;
     if (self->plot &&
         plot_finish(self->plot, &self->input, self->instance, &self->settings) != EXIT_SUCCESS)
@@ -153,14 +166,18 @@ static int detect(detection *self, const char *name) {
     if (self->sliced)
         cut_slice(self);
     if (self->annotates)
-        self->annotator = annotate_begin(&self->input, self->instance, &self->info);
+        self->annotator = annotate_begin(&self->input, self->instance, &self->settings);
     say_fallback(&self->info);
     print_prepare(&self->printer, &self->info);
     print_begin(&self->printer);
     const int code = search(self);
-    int status = finish_output(code < 0 ? report_failure(code) : EXIT_SUCCESS);
-    if (status == EXIT_SUCCESS && code == PEAKTAG_END)
-        status = conclude(self);
+    int status = code < 0              ? report_failure(code)
+                 : code == PEAKTAG_END ? conclude(self)
+                                       : EXIT_SUCCESS;
+    if (code < 0 && (self->annotates || self->plot))
+        say("the search did not finish, so no annotations or plot are written");
+    errno = self->print_error;
+    status = finish_output(status);
     input_close(&self->input);
     peaktag_close(self->instance);
     return status;

@@ -2,6 +2,7 @@
 
 #include <cairo-svg.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,10 +61,15 @@ void plot_add_peak(plot *self, const peaktag_event *peak) {
 static void draw_scores(const plot *self, cairo_t *pen, const char *name, double rate) {
     const size_t used =
         self->column_samples ? divide_up(self->end - self->first, self->column_samples) : 1;
-    const double start = (double)self->first / rate;
+    const uint64_t samples = used * max_u64(self->column_samples, 1);
+    /* Far from index 0, the ticks' labels would all be alike. */
+    const bool is_far = self->first / samples > 1000000;
+    const double start = is_far ? 0 : (double)self->first / rate;
+    char label[64];
+    (void)snprintf(label, sizeof label, "time (s after sample %" PRIu64 ")", self->first);
     const panel area = {
         {90, 40, WIDTH - 180, PANEL - 95},
-        {"time (s)", start, start + (double)(used * max_u64(self->column_samples, 1)) / rate},
+        {is_far ? label : "time (s)", start, start + (double)samples / rate},
         {"score", 0,
          1.1 * fmax(picture_highest(self->scores, used), fmax(self->strongest.score, 1e-6))},
         basename(name)};
@@ -75,6 +81,15 @@ static void add_number(settings_options *settings, const char *key, double value
     char text[32];
     (void)snprintf(text, sizeof text, "%.17g", value);
     add_setting(settings, key, text);
+}
+
+/* Looking back stops at a gap, and a time stamp may turn out to be one. */
+static uint64_t unbroken_end(const recording *file, uint64_t place, uint64_t wanted) {
+    const recording_piece *next = recording_piece_at(file, place) + 1;
+    for (; next < file->pieces + file->piece_count && next->place < wanted; next++)
+        if (next->after_gap || (next->has_time && file->stamp_rate == 0))
+            return next->place;
+    return min_u64(wanted, file->count);
 }
 
 /* A second instance, with a fine grid about the peak, takes the samples and looks back. */
@@ -98,12 +113,8 @@ static void look_around(const peaktag_event *peak, input *from, settings_options
     setup.reference_count = 1;
     peaktag *instance = NULL;
     require(peaktag_open(&setup, &instance));
-    /* It ends at any gap, as looking back would stop there. */
-    const recording_piece *piece = recording_piece_at(from->file, place + length - 1);
-    const bool last = piece == &from->file->pieces[from->file->piece_count - 1] ||
-                      from->file->container == CONTAINER_WAV;
     from->place = place - before;
-    from->end = min_u64(from->place + span, last ? from->file->count : piece->place + piece->count);
+    from->end = unbroken_end(from->file, place + length - 1, from->place + span);
     from->ended = from->placed = false;
     peaktag_event event;
     peaktag_output out = {
@@ -114,6 +125,7 @@ static void look_around(const peaktag_event *peak, input *from, settings_options
     asked->max_cells = asked->columns * MOST_ROWS * info->channels;
     asked->surface = allocate(asked->max_cells, sizeof(float));
     require(peaktag_look_back(instance, asked));
+    asked->offset += timeline_shift(from->timeline, asked->offset);
     peaktag_close(instance);
 }
 

@@ -1,25 +1,15 @@
 /* A recording, or a slice of one, with the indices, gaps and times that the whole would have. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "tools/input/agree.h"
 #include "tools/input/input.h"
-
-static void mark_piece(const recording *file, const recording_piece *piece, peaktag *instance) {
-    const recording_piece *last = piece > file->pieces ? piece - 1 : NULL;
-    const uint64_t lost = piece->index - (last ? last->index + last->count : 0);
-    if (piece->after_gap || lost > 0)
-        input_mark(instance, PEAKTAG_MARK_GAP, lost, 0);
-    if (piece->has_time)
-        input_mark(instance, PEAKTAG_MARK_TIME, 0, piece->time_ns);
-}
 
 /* What comes before a slice is reported as lost, which moves the index and the clock on. */
 static void pass_to_place(const input *self, peaktag *instance) {
     const recording *file = self->file;
     for (const recording_piece *piece = file->pieces;
          piece < file->pieces + file->piece_count && piece->place < self->place; piece++) {
-        mark_piece(file, piece, instance);
+        timeline_mark(self->timeline, piece, instance);
         if (piece->count > 0)
             input_mark(instance, PEAKTAG_MARK_GAP,
                        min_u64(piece->count, self->place - piece->place), 0);
@@ -38,7 +28,7 @@ static size_t read_file(input *self, peaktag *instance, void *space, size_t room
     while (first > file->pieces && first[-1].place == self->place)
         first--;
     for (; first <= piece && first->place == self->place; first++)
-        mark_piece(file, first, instance);
+        timeline_mark(self->timeline, first, instance);
     const size_t count =
         min_u64(room, min_u64(self->end, piece->place + piece->count) - self->place);
     self->failed = self->ended = !recording_read(file, self->place, count, space);
@@ -51,6 +41,7 @@ static size_t read_file(input *self, peaktag *instance, void *space, size_t room
 static void close_file(input *self) {
     recording_close(self->file);
     free(self->file);
+    free(self->timeline);
 }
 
 input input_open_file(const char *path, settings_options *settings) {
@@ -68,5 +59,6 @@ input input_open_file(const char *path, settings_options *settings) {
                    .spare_bytes = file->spare_bytes,
                    .descriptor = -1,
                    .file = file,
+                   .timeline = timeline_open(file, settings),
                    .end = file->count};
 }

@@ -5,6 +5,7 @@
 
 #include "readers/recording.h"
 #include "tools/command.h"
+#include "tools/input/timeline.h"
 
 typedef struct input {
     const char *name;
@@ -18,7 +19,8 @@ typedef struct input {
     int descriptor;      /* to poll for more, or -1 if reading itself waits */
 
     recording *file;     /* or NULL */
-    uint64_t place, end; /* in it */
+    timeline *timeline;  /* of the file */
+    uint64_t place, end; /* in the file */
     bool placed;         /* the instance has been told the first place's index and time */
     struct pipe_head *head;
     void *radio;

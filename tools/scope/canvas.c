@@ -89,6 +89,7 @@ static void paint(canvas *self, const peaktag_info *info) {
     const double lingering = self->picture.lags > 0 ? self->highest * SCALE_DECAY : 0;
     self->highest = fmax(fmax(picture_highest(trace, SURFACE_COLUMNS), lingering), 1e-6);
     self->picture = next;
+    self->picture.offset += self->readings.shift;
     self->picture.trace = self->trace;
     self->painted++;
 }

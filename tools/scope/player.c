@@ -39,12 +39,14 @@ int player_run(player *self) {
     int code = PEAKTAG_OK, print_error = 0;
     while (code == PEAKTAG_OK && (!print_error || self->outlasts_reader)) {
         code = peaktag_pull(self->instance, &out, feed(self, started));
+        const uint64_t shift = timeline_restate(self->input.timeline, &out);
         if (!print_error && !print_events(&self->printer, events, out.event_count))
             print_error = errno;
         const double now = seconds_now();
         samples += out.sample_count;
         pthread_mutex_lock(&self->lock);
         readings_add(&self->readings, &out);
+        self->readings.shift = shift;
         self->readings.ended = code != PEAKTAG_OK;
         if (now > counted_at + RATE_SECONDS || counted_at == started)
             self->readings.rate = (double)samples / (now - counted_at);

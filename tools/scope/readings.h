@@ -11,7 +11,8 @@ typedef struct {
     peaktag_event peaks[KEPT_PEAKS]; /* peak i is at i % KEPT_PEAKS */
     uint64_t peak_count;
     uint64_t horizon;
-    double rate; /* samples a second, lately */
+    uint64_t shift; /* that the input's indices are ahead of the library's */
+    double rate;    /* samples a second, lately */
     bool ended;
 } readings;
 
