@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "readers/bytes.h"
-#include "readers/recording.h"
+#include "readers/containers.h"
 
 enum {
     NO_FIX = 255, /* in place of the seconds since the last one */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "readers/recording.h"
+#include "readers/containers.h"
 
 #define DIGITS "0123456789"
 
@@ -116,14 +116,4 @@ void names_read(recording *self, const char *path) {
     if (strstr(stem, "Sps"))
         restore_points(stem);
     read_quantities(self, stem);
-}
-
-bool name_allows_cf32(const char *path) {
-    recording named = {0};
-    names_read(&named, path);
-    const sample_type type = named.type;
-    return !has_ending(path, ".wav") && !has_ending(path, ".npy") && !has_ending(path, ".sdriq") &&
-           !strcasestr(basename(path), ".sigmf") &&
-           (type.bytes == 0 ||
-            (type.is_complex && type.kind == 'f' && type.bytes == 4 && !type.big_endian));
 }

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "readers/bytes.h"
-#include "readers/recording.h"
+#include "readers/containers.h"
 
 enum { VERSION = 6, LENGTH = 8, MOST_HEADER = 4096, MOST_CHANNELS = 64 };
 

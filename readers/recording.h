@@ -59,11 +59,8 @@ typedef struct {
     char fault[400];      /* what is wrong with it, and the cure */
 } recording;
 
-/* Each of these returns false once there is a fault. The recording goes to recording_close()
- * whether or not it opens. */
-bool recording_open(recording *self, const char *path);
-/* Before it is read, says what the file has left unsaid. A format other than recording_format()
- * replaces the file's own. */
+/* These return false once there is a fault. The first says what the file has left unsaid, before
+ * it is read. A format other than recording_format() replaces the file's own. */
 bool recording_settle(recording *self, sample_format format, uint32_t channels);
 /* Reads samples as recording_format() has them. */
 bool recording_read(recording *self, uint64_t place, size_t count, void *samples);
@@ -75,9 +72,6 @@ sample_format recording_format(const recording *self);
 /* The piece that holds a place, or an index. There is at least one piece. */
 const recording_piece *recording_piece_at(const recording *self, uint64_t place);
 uint64_t recording_place_of(const recording *self, uint64_t index);
-
-/* Whether a raw cf32 file of that name would be read as one. */
-bool name_allows_cf32(const char *path);
 
 extern const char *const format_names[];
 sample_type sample_type_named(const char *name);
@@ -93,16 +87,5 @@ size_t recording_peek(const recording *self, uint64_t from, void *bytes, size_t 
 bool recording_add(recording *self, recording_piece piece, uint64_t bytes);
 size_t recording_sample_bytes(const recording *self);
 bool has_ending(const char *path, const char *ending);
-void names_read(recording *self, const char *path);
-bool wav_open(recording *self);
-recording_piece kiwi_read_stamp(const unsigned char *bytes);
-/* Turns the pieces' stamps into their times, indices and gaps. */
-void kiwi_set_times(recording *self);
-bool npy_open(recording *self);
-enum { SDRIQ_HEADER = 32 };
-bool sdriq_is_intact(const unsigned char *header);
-bool sdriq_open(recording *self);
-bool sigmf_open(recording *self, const char *path);
-bool sigmf_open_archive(recording *self);
 
 #endif

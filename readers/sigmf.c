@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "readers/containers.h"
 #include "readers/metadata.h"
 
 enum { ENDING = 4 }; /* "meta" or "data" */

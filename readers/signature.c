@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "readers/bytes.h"
+#include "readers/containers.h"
 
 #define NAME_IT "name the file instead"
 #define UNPACK(how) "unpack it first, with " how

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "readers/bytes.h"
-#include "readers/recording.h"
+#include "readers/containers.h"
 
 enum { HEADER = 8, WAVE_PCM = 1, WAVE_FLOAT = 3, WAVE_EXTENSIBLE = 0xFFFE, MOST_READ = 4096 };
 #define WRAP (1ULL << 32)

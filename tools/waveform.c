@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "readers/recording.h"
+#include "readers/open.h"
 #include "tools/command.h"
 
 static void write_quoted(FILE *entry, const char *key, size_t key_length, const char *text) {

@@ -5,6 +5,7 @@
 #include "host_dsp/math/samples.h"
 #include "plugin/error.h"
 #include "plugin/settings/entry.h"
+#include "readers/open.h"
 
 /* Returns false, with the file's fault set, unless it and the entry agree on what it holds. */
 static bool settle(recording *file, const reference_entry *entry, double sample_rate) {

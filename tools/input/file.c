@@ -1,6 +1,7 @@
 /* A recording, or a slice of one, with the indices, gaps and times that the whole would have. */
 #include <stdlib.h>
 
+#include "readers/open.h"
 #include "tools/input/agree.h"
 #include "tools/input/input.h"
 

@@ -1,0 +1,19 @@
+/* The reader of each container, which fills in a recording from its header or its name. */
+#ifndef READERS_CONTAINERS_H
+#define READERS_CONTAINERS_H
+
+#include "readers/recording.h"
+
+void names_read(recording *self, const char *path);
+bool wav_open(recording *self);
+recording_piece kiwi_read_stamp(const unsigned char *bytes);
+/* Turns the pieces' stamps into their times, indices and gaps. */
+void kiwi_set_times(recording *self);
+bool npy_open(recording *self);
+enum { SDRIQ_HEADER = 32 };
+bool sdriq_is_intact(const unsigned char *header);
+bool sdriq_open(recording *self);
+bool sigmf_open(recording *self, const char *path);
+bool sigmf_open_archive(recording *self);
+
+#endif
