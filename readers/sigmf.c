@@ -1,15 +1,11 @@
 /* SigMF: a pair of files by either name, or an archive that holds them. */
-#include <archive.h>
-#include <archive_entry.h>
 #include <ctype.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "readers/containers.h"
-#include "readers/metadata.h"
+#include "readers/unpack.h"
 
 enum { ENDING = 4 }; /* "meta" or "data" */
 
@@ -155,83 +151,12 @@ bool sigmf_open(recording *self, const char *path) {
     return opened;
 }
 
-typedef struct {
-    struct archive *reader;
-    metadata about;
-    int unpacked; /* a descriptor for the samples, if they had to be */
-    uint64_t start, bytes, datasets;
-} unpacking;
-
-static bool refuse_archive(recording *self, const unpacking *state) {
-    const char *reason = archive_error_string(state->reader);
-    return recording_refuse(self, "cannot be unpacked (%s); check the file, and the room in TMPDIR",
-                            reason ? reason : "it ends early");
-}
-
-static bool unpack_metadata(recording *self, unpacking *state, uint64_t size) {
-    return metadata_reserve(&state->about, self, size) &&
-           (archive_read_data(state->reader, state->about.text, size) == (ssize_t)size ||
-            refuse_archive(self, state)) &&
-           metadata_parse(&state->about, self);
-}
-
-/* A plain tar is read where it lies. Anything else goes to a temporary file with no name. */
-static bool unpack_samples(recording *self, unpacking *state, struct archive_entry *entry) {
-    if (state->datasets++ > 0)
-        return recording_refuse(self, "holds several recordings; unpack it with tar, and name one");
-    if (archive_filter_code(state->reader, 0) == ARCHIVE_FILTER_NONE &&
-        archive_entry_sparse_count(entry) == 0 &&
-        (archive_format(state->reader) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR) {
-        state->start = (uint64_t)archive_filter_bytes(state->reader, 0);
-        state->bytes = (uint64_t)archive_entry_size(entry);
-        return state->start + state->bytes <= self->file_bytes || refuse_archive(self, state);
-    }
-    const char *folder = getenv("TMPDIR");
-    char name[4096];
-    (void)snprintf(name, sizeof name, "%s/peaktag-XXXXXX", folder ? folder : "/tmp");
-    state->unpacked = mkostemp(name, O_CLOEXEC);
-    if (state->unpacked < 0 || unlink(name) != 0 ||
-        archive_read_data_into_fd(state->reader, state->unpacked) != ARCHIVE_OK)
-        return refuse_archive(self, state);
-    state->bytes = (uint64_t)lseek(state->unpacked, 0, SEEK_END);
-    return true;
-}
-
-static bool unpack(recording *self, unpacking *state) {
-    archive_read_support_format_tar(state->reader);
-    archive_read_support_format_zip(state->reader);
-    archive_read_support_filter_gzip(state->reader);
-    archive_read_support_filter_xz(state->reader);
-    int status = archive_read_open_fd(state->reader, self->descriptor, 1 << 16);
-    for (struct archive_entry *entry = NULL; status >= ARCHIVE_WARN && status != ARCHIVE_EOF;) {
-        status = archive_read_next_header(state->reader, &entry);
-        const char *name =
-            status == ARCHIVE_OK || status == ARCHIVE_WARN ? archive_entry_pathname(entry) : NULL;
-        if (!name || strncmp(basename(name), "._", 2) == 0) /* macOS adds one for each file */
-            continue;
-        if ((has_ending(name, ".sigmf-meta") &&
-             !unpack_metadata(self, state, (uint64_t)archive_entry_size(entry))) ||
-            (has_ending(name, ".sigmf-data") && !unpack_samples(self, state, entry)))
-            return false;
-    }
-    if (status != ARCHIVE_EOF)
-        return refuse_archive(self, state);
-    return (state->about.root && state->datasets > 0) ||
-           recording_refuse(self, "lacks a .sigmf-meta or a .sigmf-data file; pack both");
-}
-
 bool sigmf_open_archive(recording *self) {
     self->container = CONTAINER_ARCHIVE;
-    unpacking state = {.reader = archive_read_new(), .unpacked = -1};
-    const bool unpacked =
-        state.reader ? unpack(self, &state) : recording_refuse(self, "does not fit in memory");
-    archive_read_free(state.reader);
-    if (state.unpacked >= 0) {
-        close(self->descriptor);
-        self->descriptor = state.unpacked;
-    }
-    self->file_bytes = state.start + state.bytes;
-    const bool opened = unpacked && read_metadata(self, state.about.root, state.start);
-    metadata_free(&state.about);
+    metadata about = {0};
+    uint64_t start = 0;
+    const bool opened =
+        unpack_sigmf(self, &about, &start) && read_metadata(self, about.root, start);
+    metadata_free(&about);
     return opened;
 }

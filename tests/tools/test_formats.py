@@ -1,6 +1,7 @@
 """Every form of recording gives the same peaks, as the input and as a reference."""
 
 import json
+import os
 import struct
 import tarfile
 import zipfile
@@ -94,6 +95,22 @@ def test_a_sigmf_archive(unsaid, packing):
         for name in ["a.sigmf-data", "a.sigmf-meta"]:
             (archive.write if packing == "zip" else archive.add)(unsaid.folder / name, f"a/{name}")
     assert_found(unsaid, path.name)
+
+
+def test_libarchive_is_needed_only_for_an_archive(bench):
+    """An empty file that comes first on the loader's path stands for a missing library."""
+    sigmf(bench, bench.air.tobytes())
+    with tarfile.open(bench.folder / "a.sigmf", "w") as archive:
+        for name in ["a.sigmf-data", "a.sigmf-meta"]:
+            archive.add(bench.folder / name, name)
+    (bench.folder / "libarchive.so.13").touch()
+    paths = [str(bench.folder), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+    without = {**os.environ, "LD_LIBRARY_PATH": ":".join(paths)}
+    assert bench.detect(recording="a.sigmf-meta", env=without).offsets == BURSTS
+    bench.detect(recording="a.sigmf", env=without).assert_refused("needs libarchive", "install")
+    bench.configure(entry='file = "a.sigmf"; start = 5000; count = 128;')
+    assert bench.detect().offsets == BURSTS
+    bench.detect(env=without).assert_refused("a.sigmf", "needs libarchive")
 
 
 def test_sigmf_channels(unsaid):
