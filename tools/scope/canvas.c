@@ -3,8 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "seam/ring.h"
+#include <sys/param.h>
 
 #define PICTURES_A_SECOND 60.0
 #define CLEARLY_STRONGER 1.5 /* a peak must be, to take the view from the one that has it */
@@ -17,7 +16,7 @@ static int open_view(canvas *self, uint32_t number, uint32_t channel) {
     const int code = peaktag_view_open(self->instance, &self->rows, &self->view);
     free((void *)shown.samples);
     self->rows.reference = NULL;
-    self->rows.frequencies = (uint32_t)max_u64(self->rows.frequencies, 1);
+    self->rows.frequencies = (uint32_t)MAX(self->rows.frequencies, 1);
     self->reference = number;
     self->name = shown.name;
     self->length = shown.length;
@@ -144,7 +143,7 @@ void canvas_draw(canvas *self, const readings *now, const canvas_controls *contr
         .row_hertz = self->rows.frequencies > 1 ? self->rows.step
                                                 : 2 * info.sample_rate / (double)self->length,
         .picture = &self->picture,
-        .columns = max_u64(1, divide_up(self->picture.lags, self->picture.column_lags)),
+        .columns = MAX(1, howmany(self->picture.lags, self->picture.column_lags)),
         .highest = self->highest,
         .mode = self->picture.lags == 0               ? ": too few samples yet"
                 : controls->held                      ? " (held)"

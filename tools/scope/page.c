@@ -3,8 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-
-#include "seam/ring.h"
+#include <sys/param.h>
 
 enum { LEFT = 90, TOP = 75, LIST_WIDTH = 450, LINE = 20, NAME_LETTERS = 17 };
 
@@ -82,7 +81,7 @@ static void mark_peaks(cairo_t *pen, const page_content *content, const panel *h
     cairo_set_source_rgb(pen, 1, 1, 1);
     const peaktag_event *peaks = is_best(content) ? content->ranked : now->peaks;
     const size_t count = is_best(content) ? content->ranked_count : now->peak_count;
-    for (const peaktag_event *peak = peaks; peak < peaks + min_u64(count, KEPT_PEAKS); peak++) {
+    for (const peaktag_event *peak = peaks; peak < peaks + MIN(count, KEPT_PEAKS); peak++) {
         const uint64_t lag = peak->offset - picture->offset;
         if (!is_shown(content, peak) || lag >= picture->lags)
             continue;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { EVENTS_AT_A_TIME = 256, LARGEST_PUSH = 65536 };
 #define RATE_SECONDS 0.5  /* over which the rate is taken */
@@ -11,7 +12,7 @@ enum { EVENTS_AT_A_TIME = 256, LARGEST_PUSH = 65536 };
 /* Returns the timeout for the pull that is to follow. */
 static int64_t feed(player *self, double started) {
     peaktag_get_info(self->instance, &self->info);
-    uint64_t most = min_u64(self->count - self->info.samples, LARGEST_PUSH);
+    uint64_t most = MIN(self->count - self->info.samples, LARGEST_PUSH);
     if (most == 0 && !self->input.ended) {
         self->input.ended = true;
         peaktag_drain(self->instance);
