@@ -2,7 +2,7 @@
 #ifndef READERS_CONTAINERS_H
 #define READERS_CONTAINERS_H
 
-#include "readers/recording.h"
+#include "readers/metadata.h"
 
 void names_read(recording *self, const char *path);
 bool wav_open(recording *self);
@@ -13,7 +13,8 @@ bool npy_open(recording *self);
 enum { SDRIQ_HEADER = 32 };
 bool sdriq_is_intact(const unsigned char *header);
 bool sdriq_open(recording *self);
-bool sigmf_open(recording *self, const char *path);
-bool sigmf_open_archive(recording *self);
+bool sigmf_open(recording *self, const char *path); /* a pair or an archive, as `container` says */
+/* Afterwards the samples are the recording's bytes from *start up to its file_bytes. */
+bool unpack_sigmf(recording *file, metadata *about, uint64_t *start);
 
 #endif

@@ -102,7 +102,6 @@ static bool add_array(recording *self, array_shape shape, uint64_t start) {
 }
 
 bool npy_open(recording *self) {
-    self->container = CONTAINER_NPY;
     unsigned char bytes[MOST_HEADER + 1] = {0};
     recording_peek(self, 0, bytes, MOST_HEADER);
     if (bytes[VERSION] > 3)

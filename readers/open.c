@@ -20,38 +20,43 @@ static bool check_dataset(recording *self) {
                                 : "write them with no header, or set core:header_bytes");
 }
 
+static container container_named(const char *path) {
+    if (has_ending(path, ".sigmf-meta") || has_ending(path, ".sigmf-data"))
+        return CONTAINER_SIGMF;
+    if (has_ending(path, ".sigmf") || has_ending(path, ".sigmf.gz") ||
+        has_ending(path, ".sigmf.xz") || has_ending(path, ".sigmf.zip"))
+        return CONTAINER_ARCHIVE;
+    return has_ending(path, ".wav")     ? CONTAINER_WAV
+           : has_ending(path, ".sdriq") ? CONTAINER_SDRIQ
+                                        : CONTAINER_RAW;
+}
+
 /* What a file holds counts for more than what it is called. */
 static bool open_by_content(recording *self, const char *path) {
     const signature found = signature_at(self, 0);
-    if (found.container == CONTAINER_NPY)
-        return npy_open(self);
     if (found.what && found.container == CONTAINER_RAW)
         return recording_refuse(self, "is %s, not raw samples; %s", found.what, found.cure);
-    if (found.container == CONTAINER_SDRIQ || (!found.what && has_ending(path, ".sdriq")))
-        return sdriq_open(self);
-    if (found.container == CONTAINER_WAV || has_ending(path, ".wav"))
-        return wav_open(self);
-    names_read(self, path);
-    return true;
+    self->container = found.what ? found.container : self->container;
+    switch (self->container) {
+    case CONTAINER_NPY: return npy_open(self);
+    case CONTAINER_SDRIQ: return sdriq_open(self);
+    case CONTAINER_WAV: return wav_open(self);
+    default: names_read(self, path); return true;
+    }
 }
 
 bool recording_open(recording *self, const char *path) {
-    *self = (recording){.descriptor = -1};
-    if (has_ending(path, ".sigmf-meta") || has_ending(path, ".sigmf-data"))
+    *self = (recording){.container = container_named(path), .descriptor = -1};
+    if (self->container == CONTAINER_SIGMF || self->container == CONTAINER_ARCHIVE)
         return sigmf_open(self, path) && check_dataset(self);
-    if (!recording_open_data(self, path))
-        return false;
-    if (has_ending(path, ".sigmf") || has_ending(path, ".sigmf.gz") ||
-        has_ending(path, ".sigmf.xz") || has_ending(path, ".sigmf.zip"))
-        return sigmf_open_archive(self) && check_dataset(self);
-    return open_by_content(self, path);
+    return recording_open_data(self, path) && open_by_content(self, path);
 }
 
 bool name_allows_cf32(const char *path) {
     recording named = {0};
     names_read(&named, path);
     const sample_type type = named.type;
-    return !has_ending(path, ".wav") && !has_ending(path, ".npy") && !has_ending(path, ".sdriq") &&
+    return container_named(path) == CONTAINER_RAW && !has_ending(path, ".npy") &&
            !strcasestr(basename(path), ".sigmf") &&
            (type.bytes == 0 ||
             (type.is_complex && type.kind == 'f' && type.bytes == 4 && !type.big_endian));

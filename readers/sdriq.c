@@ -25,7 +25,6 @@ static int64_t start_time(const unsigned char *header) {
 }
 
 bool sdriq_open(recording *self) {
-    self->container = CONTAINER_SDRIQ;
     unsigned char header[SDRIQ_HEADER];
     if (recording_peek(self, 0, header, sizeof header) < sizeof header || !is_plausible(header))
         return recording_refuse(self, "lacks SDRangel's header of 32 bytes; mend it with "

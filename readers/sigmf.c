@@ -5,7 +5,6 @@
 #include <time.h>
 
 #include "readers/containers.h"
-#include "readers/unpack.h"
 
 enum { ENDING = 4 }; /* "meta" or "data" */
 
@@ -140,23 +139,19 @@ static bool open_dataset(recording *self, const json_t *root, const char *path) 
     return opened;
 }
 
-bool sigmf_open(recording *self, const char *path) {
-    self->container = CONTAINER_SIGMF;
+static bool open_pair(recording *self, const char *path, metadata *about) {
     self->metadata_path = with_ending(path, "meta");
-    metadata about = {0};
-    const bool opened =
-        metadata_load(&about, self, self->metadata_path ? self->metadata_path : path) &&
-        open_dataset(self, about.root, path) && read_metadata(self, about.root, 0);
-    metadata_free(&about);
-    return opened;
+    return metadata_load(about, self, self->metadata_path ? self->metadata_path : path) &&
+           open_dataset(self, about->root, path);
 }
 
-bool sigmf_open_archive(recording *self) {
-    self->container = CONTAINER_ARCHIVE;
+bool sigmf_open(recording *self, const char *path) {
     metadata about = {0};
     uint64_t start = 0;
-    const bool opened =
-        unpack_sigmf(self, &about, &start) && read_metadata(self, about.root, start);
+    const bool found = self->container == CONTAINER_SIGMF
+                           ? open_pair(self, path, &about)
+                           : recording_open_data(self, path) && unpack_sigmf(self, &about, &start);
+    const bool opened = found && read_metadata(self, about.root, start);
     metadata_free(&about);
     return opened;
 }

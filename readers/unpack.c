@@ -1,6 +1,5 @@
-/* libarchive brings libxml2 and ICU with it, so it is loaded only when an archive is opened. */
-#include "readers/unpack.h"
-
+/* Finds the two files of a SigMF recording in an archive. libarchive brings libxml2 and ICU with
+ * it, so it is loaded only now. */
 #include <archive.h>
 #include <archive_entry.h>
 #include <dlfcn.h>
@@ -8,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "readers/containers.h"
 
 #define LIBARCHIVE "libarchive.so.13" /* packaging/make-deb names its package */
 
@@ -32,12 +33,12 @@ typedef struct {
 /* It stays loaded, as the libraries behind it keep state for the whole process. */
 static bool load(unpacking *self) {
     void *library = dlopen(LIBARCHIVE, RTLD_NOW | RTLD_LOCAL);
-    if (!(library CALLS(FIND)))
-        return recording_refuse(
-            self->file, "needs libarchive (%.200s); install it, or unpack the file with tar",
-            dlerror());
-    self->reader = self->read_new();
-    return self->reader || recording_refuse(self->file, "does not fit in memory");
+    const bool found = library CALLS(FIND);
+    self->reader = found ? self->read_new() : NULL;
+    if (!self->reader)
+        recording_refuse(self->file, "needs libarchive (%.200s); install it, or unpack it with tar",
+                         found ? "out of memory" : dlerror());
+    return self->reader != NULL;
 }
 
 static bool refuse(const unpacking *self) {

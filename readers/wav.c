@@ -23,7 +23,7 @@ static bool is(const chunk *self, const char *name) {
 
 static bool read_chunk(const recording *file, uint64_t at, chunk *next) {
     unsigned char header[HEADER];
-    if (at >= file->file_bytes || pread(file->descriptor, header, HEADER, (off_t)at) != HEADER)
+    if (recording_peek(file, at, header, HEADER) != HEADER)
         return false;
     *next = (chunk){.start = at + HEADER, .length = number_at(header + 4, 4)};
     memcpy(next->name, header, 4);
@@ -123,7 +123,6 @@ static bool read_chunks(recording *self) {
 }
 
 bool wav_open(recording *self) {
-    self->container = CONTAINER_WAV;
     chunk first;
     if (!read_chunk(self, 0, &first) ||
         !(is(&first, "RIFF") || is(&first, "RF64") || is(&first, "BW64")))

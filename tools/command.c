@@ -5,44 +5,22 @@
 #include <limits.h>
 #include <math.h>
 #include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-__attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list arguments) {
+void say(const char *format, ...) {
     char line[2048];
+    va_list arguments;
+    va_start(arguments, format);
     (void)vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
     for (char *at = line; *at; at++) /* a file's name may hold anything */
         if ((unsigned char)*at < ' ')
             *at = ' ';
     (void)fprintf(stderr, "peaktag: %s\n", line);
-}
-
-void say(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    say_list(format, arguments);
-    va_end(arguments);
-}
-
-void exit_usage(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    say_list(format, arguments);
-    va_end(arguments);
-    exit(EXIT_USAGE);
-}
-
-void exit_running(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    say_list(format, arguments);
-    va_end(arguments);
-    exit(EXIT_RUNNING);
 }
 
 void say_fallback(const peaktag_info *info) {
@@ -57,9 +35,8 @@ int report_failure(int code) {
 }
 
 int finish_output(int status) {
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return status;
-    if (errno == EPIPE) /* the reader has all that it wants */
+    /* With EPIPE, the reader has all that it wants. */
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
         return status;
     say("cannot write the results (%s); make room, or send them elsewhere", strerror(errno));
     return EXIT_RUNNING;
@@ -82,6 +59,16 @@ pthread_t start_thread(void *(*run)(void *), void *argument) {
     if (pthread_create(&thread, NULL, run, argument) != 0)
         exit_running("cannot start a thread; raise `ulimit -u`");
     return thread;
+}
+
+void write_in_quotes(FILE *out, const char *lead, const char *text, char escape) {
+    (void)fprintf(out, "\"%s", lead);
+    for (; *text; text++) {
+        if (*text == '"' || *text == escape)
+            (void)fputc(escape, out);
+        (void)fputc(*text, out);
+    }
+    (void)fputc('"', out);
 }
 
 int print_description(peaktag *instance) {
@@ -124,6 +111,12 @@ void add_setting(settings_options *settings, const char *key, const char *value)
     char *text = texts[used++ % MAX_OVERRIDES];
     (void)snprintf(text, sizeof *texts, "%s=%s", key, value);
     add_override(settings, text);
+}
+
+void add_number(settings_options *settings, const char *key, double value) {
+    char text[32];
+    (void)snprintf(text, sizeof text, "%.17g", value);
+    add_setting(settings, key, text);
 }
 
 bool overrides_key(const settings_options *settings, const char *key) {

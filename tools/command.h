@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "peaktag/peaktag.h"
 
@@ -44,6 +45,7 @@ uint64_t option_count(const char *option, const char *text, double least, double
 void add_override(settings_options *settings, const char *assignment);
 /* Adds key=value, in memory that lasts as long as the process. */
 void add_setting(settings_options *settings, const char *key, const char *value);
+void add_number(settings_options *settings, const char *key, double value);
 bool overrides_key(const settings_options *settings, const char *key);
 peaktag_setup setup_from(const settings_options *settings);
 
@@ -63,8 +65,8 @@ void require_writable(const char *option, const char *path);
 
 /* Writes "peaktag: " and one line to stderr. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
-_Noreturn void exit_usage(const char *format, ...) __attribute__((format(printf, 1, 2)));
-_Noreturn void exit_running(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#define exit_usage(...) (say(__VA_ARGS__), exit(EXIT_USAGE))
+#define exit_running(...) (say(__VA_ARGS__), exit(EXIT_RUNNING))
 
 /* Says why `auto` is not on the GPU, if it is not. */
 void say_fallback(const peaktag_info *info);
@@ -76,6 +78,9 @@ int report_failure(int code);
 void *allocate(size_t count, size_t size);
 void require(int code);
 pthread_t start_thread(void *(*run)(void *), void *argument);
+
+/* Puts `escape` before each quote in the text, and before itself. */
+void write_in_quotes(FILE *out, const char *lead, const char *text, char escape);
 
 /* Prints peaktag_describe()'s text, and returns the exit status. */
 int print_description(peaktag *instance);

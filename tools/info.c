@@ -1,6 +1,5 @@
 /* peaktag info: what the settings come to on this machine. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "tools/command.h"
 
@@ -21,9 +20,7 @@ static int run(int argc, char **argv) {
     setup.reference_count = bare;
 
     peaktag *instance = NULL;
-    const int code = peaktag_open(&setup, &instance);
-    if (code < 0)
-        return report_failure(code);
+    require(peaktag_open(&setup, &instance));
     const int status = print_description(instance);
     peaktag_close(instance);
     return status;

@@ -9,10 +9,9 @@
 #include "tools/command.h"
 
 static void write_quoted(FILE *entry, const char *key, size_t key_length, const char *text) {
-    (void)fprintf(entry, "%.*s=\"", (int)key_length, key);
-    for (; *text; text++)
-        (void)fprintf(entry, "%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
-    (void)fputs("\"; ", entry);
+    (void)fprintf(entry, "%.*s=", (int)key_length, key);
+    write_in_quotes(entry, "", text, '\\');
+    (void)fputs("; ", entry);
 }
 
 /* Numbers and flags go bare, except where the digits are text. */
@@ -72,13 +71,10 @@ static int write_reference(settings_options *settings, const char *path) {
 /* A cut is the same at any rate, but the library wants the one that the recording has. */
 static void take_rate(settings_options *settings, const char *path) {
     recording file;
-    char rate[32];
-    (void)snprintf(rate, sizeof rate, "%.17g",
-                   recording_open(&file, path) && file.sample_rate > 0 ? file.sample_rate : 1);
+    const double rate = recording_open(&file, path) && file.sample_rate > 0 ? file.sample_rate : 1;
     recording_close(&file);
-    const setting_text set = setting_of(settings, "sample_rate");
-    if (!*set.text)
-        add_setting(settings, "sample_rate", rate);
+    if (!*setting_of(settings, "sample_rate").text)
+        add_number(settings, "sample_rate", rate);
 }
 
 static void check_output(const char *path, const char *cut) {

@@ -34,21 +34,18 @@ static json_t *new_metadata(const annotator *self) {
                    self->from->name);
     const uint64_t trailing =
         file->file_bytes - piece->byte - piece->count * recording_sample_bytes(file);
+    json_t *capture =
+        json_pack("{sIso*so*}", "core:sample_start", (json_int_t)0, "core:header_bytes",
+                  piece->byte > 0 ? json_integer((json_int_t)piece->byte) : NULL, "core:frequency",
+                  piece->frequency > 0 ? json_real(piece->frequency) : NULL);
     json_t *root =
-        json_pack("{s{sssssfsIss}s[{sI}]s[]}", "global", "core:version", "1.2.0", "core:datatype",
+        json_pack("{s{sssssfsIssso*}s[o]s[]}", "global", "core:version", "1.2.0", "core:datatype",
                   type, "core:sample_rate", self->sample_rate, "core:num_channels",
                   (json_int_t)file->channels, "core:dataset", basename(self->from->name),
-                  "captures", "core:sample_start", (json_int_t)0, "annotations");
+                  "core:trailing_bytes", trailing > 0 ? json_integer((json_int_t)trailing) : NULL,
+                  "captures", capture, "annotations");
     if (!root)
         exit_usage("%s has a name that is not UTF-8; rename it to annotate it", self->from->name);
-    json_t *capture = json_array_get(json_object_get(root, "captures"), 0);
-    if (trailing > 0)
-        json_object_set_new(json_object_get(root, "global"), "core:trailing_bytes",
-                            json_integer((json_int_t)trailing));
-    if (piece->byte > 0)
-        json_object_set_new(capture, "core:header_bytes", json_integer((json_int_t)piece->byte));
-    if (piece->frequency > 0)
-        json_object_set_new(capture, "core:frequency", json_real(piece->frequency));
     return root;
 }
 

@@ -25,7 +25,6 @@ typedef struct {
     annotator *annotator;
     plot *plot;
     uint64_t passed, peaks, gaps;
-    int print_error; /* why stdout takes no more, or 0 */
 } detection;
 
 /* A peak depends on its rivals either side, and on the noise and the DC before it. */
@@ -59,15 +58,6 @@ static bool is_wanted(const detection *self, const peaktag_event *event,
     return in_slice(self, event->kind == PEAKTAG_EVENT_BEST ? frame_end - 1 : event->offset);
 }
 
-/* A file is searched to its end for the annotations and the plot. A stream may have no end. */
-static void lose_stdout(detection *self) {
-    self->print_error = errno;
-    if (self->plot && !self->input.file) {
-        say("warning: the results can no longer be written, so the search and its plot end here");
-        input_interrupt();
-    }
-}
-
 /* Returns false once nothing is left to give them to. */
 static bool give_out(detection *self, peaktag_output *out) {
     timeline_restate(self->input.timeline, out);
@@ -92,10 +82,14 @@ static bool give_out(detection *self, peaktag_output *out) {
     }
     if (count > 0)
         progress_clear(&self->progress);
-    if (!self->print_error && !print_events(&self->printer, out->events, count))
-        lose_stdout(self);
+    const bool printed = print_events(&self->printer, out->events, count);
+    /* A file is searched to its end for the annotations and the plot. A stream may have no end. */
+    if (!printed && self->plot && !self->input.file && !input_is_interrupted()) {
+        say("warning: the results can no longer be written, so the search and its plot end here");
+        input_interrupt();
+    }
     progress_show(&self->progress, self->passed += out->sample_count);
-    return !self->print_error || self->annotates || self->plot;
+    return printed || self->annotates || self->plot;
 }
 
 static int search(detection *self) {
@@ -168,15 +162,14 @@ static int detect(detection *self, const char *name) {
     if (self->annotates)
         self->annotator = annotate_begin(&self->input, self->instance, &self->settings);
     say_fallback(&self->info);
-    print_prepare(&self->printer, &self->info);
-    print_begin(&self->printer);
+    print_begin(&self->printer, &self->info);
     const int code = search(self);
     int status = code < 0              ? report_failure(code)
                  : code == PEAKTAG_END ? conclude(self)
                                        : EXIT_SUCCESS;
     if (code < 0 && (self->annotates || self->plot))
         say("the search did not finish, so no annotations or plot are written");
-    errno = self->print_error;
+    errno = self->printer.error;
     status = finish_output(status);
     input_close(&self->input);
     peaktag_close(self->instance);
@@ -187,7 +180,6 @@ enum { OPTION_PRINT = 1, OPTION_CHUNK, OPTION_START, OPTION_COUNT, OPTION_ANNOTA
 
 static int run(int argc, char **argv) {
     detection self = {.chunk = DEFAULT_CHUNK, .count = 1ULL << 62};
-    self.printer.style = print_usual_style();
     for (int option; (option = next_option(&detect_command, argc, argv, &self.settings)) != -1;) {
         self.sliced |= option == OPTION_START || option == OPTION_COUNT;
         switch (option) {

@@ -77,12 +77,6 @@ static void draw_scores(const plot *self, cairo_t *pen, const char *name, double
     picture_axes(pen, &area);
 }
 
-static void add_number(settings_options *settings, const char *key, double value) {
-    char text[32];
-    (void)snprintf(text, sizeof text, "%.17g", value);
-    add_setting(settings, key, text);
-}
-
 /* Looking back stops at a gap, and a time stamp may turn out to be one. */
 static uint64_t unbroken_end(const recording *file, uint64_t place, uint64_t wanted) {
     const recording_piece *next = recording_piece_at(file, place) + 1;

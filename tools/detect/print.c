@@ -1,5 +1,6 @@
 #include "tools/detect/print.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 #include "tools/command.h"
 
 print_style print_style_named(const char *name) {
-    const char *const names[] = {"table", "jsonl", "csv"};
+    const char *const names[] = {NULL, "table", "jsonl", "csv"};
     for (print_style style = PRINT_TABLE; style <= PRINT_CSV; style++)
         if (strcasecmp(name, names[style]) == 0)
             return style;
@@ -17,31 +18,16 @@ print_style print_style_named(const char *name) {
 }
 
 static const char *kind_name(const peaktag_event *event) {
-    switch (event->kind) {
-    case PEAKTAG_EVENT_PEAK: return "peak";
-    case PEAKTAG_EVENT_BEST: return "best";
-    case PEAKTAG_EVENT_GAP: return "gap";
-    case PEAKTAG_EVENT_FAULT: return "fault";
-    default: return NULL;
-    }
+    static const char *const names[] = {NULL, "peak", "best", "gap", "fault"};
+    return event->kind <= PEAKTAG_EVENT_FAULT ? names[event->kind] : NULL;
 }
 
 /* Names and messages are UTF-8 with no control characters, so two characters need escaping. */
-static void print_json_text(const char *text) {
-    putchar('"');
-    for (; *text; text++) {
-        if (*text == '"' || *text == '\\')
-            putchar('\\');
-        putchar(*text);
-    }
-    putchar('"');
-}
-
 static void print_json(const peaktag_event *event) {
     printf("{\"event\":\"%s\"", kind_name(event));
     if (event->reference) {
         printf(",\"channel\":%u,\"reference\":", event->channel);
-        print_json_text(event->reference);
+        write_in_quotes(stdout, "", event->reference, '\\');
     }
     if (event->kind == PEAKTAG_EVENT_BEST)
         printf(",\"frame\":%" PRIu64, event->frame);
@@ -57,7 +43,7 @@ static void print_json(const peaktag_event *event) {
         printf(",\"lost\":%" PRIu64, event->lost);
     if (event->cause) {
         printf(",\"cause\":");
-        print_json_text(event->cause);
+        write_in_quotes(stdout, "", event->cause, '\\');
     }
     if (event->has_time)
         printf(",\"time_ns\":%" PRId64, event->time_ns);
@@ -69,13 +55,7 @@ static void print_json(const peaktag_event *event) {
 static void print_csv_text(const char *text) {
     const bool risky = strchr("=+-@.' 0123456789", *text) || strcasecmp(text, "true") == 0 ||
                        strcasecmp(text, "false") == 0;
-    printf("\"%s", risky ? "'" : "");
-    for (; *text; text++) {
-        if (*text == '"')
-            putchar('"');
-        putchar(*text);
-    }
-    putchar('"');
+    write_in_quotes(stdout, risky ? "'" : "", text, '"');
 }
 
 static void print_csv(const peaktag_event *event) {
@@ -122,30 +102,27 @@ static void print_row(printer *self, const peaktag_event *event) {
     printf("  %s\n", event->reference);
 }
 
-print_style print_usual_style(void) {
-    return isatty(STDOUT_FILENO) ? PRINT_TABLE : PRINT_JSONL;
-}
-
-void print_prepare(printer *self, const peaktag_info *info) {
+void print_begin(printer *self, const peaktag_info *info) {
+    if (self->style == PRINT_USUAL)
+        self->style = isatty(STDOUT_FILENO) ? PRINT_TABLE : PRINT_JSONL;
     self->sample_rate = info->sample_rate;
     self->best = strcmp(info->report, "best") == 0;
-}
-
-void print_begin(printer *self) {
     if (self->style == PRINT_CSV)
         puts("event,channel,reference,offset,fraction,frequency,score,phase,gain,snr_db,frame,lost,"
              "time_ns");
 }
 
 bool print_events(printer *self, const peaktag_event *events, size_t count) {
-    for (const peaktag_event *event = events; event < events + count; event++) {
+    for (const peaktag_event *event = events; !self->error && event < events + count; event++) {
         if (!kind_name(event))
             continue;
         switch (self->style) {
         case PRINT_TABLE: print_row(self, event); break;
-        case PRINT_JSONL: print_json(event); break;
         case PRINT_CSV: print_csv(event); break;
+        default: print_json(event);
         }
     }
-    return count == 0 || (fflush(stdout) == 0 && !ferror(stdout));
+    if (!self->error && count > 0 && (fflush(stdout) != 0 || ferror(stdout)))
+        self->error = errno;
+    return !self->error;
 }

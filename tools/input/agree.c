@@ -1,8 +1,9 @@
-#include "tools/input/agree.h"
-
+/* Brings a recording and the settings to one format, rate and count of channels. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "tools/input/input.h"
 
 static void disagree(const char *path, const char *key, const char *file_says,
                      const char *settings_say) {
@@ -73,7 +74,7 @@ static uint32_t settle_channels(const char *path, const recording *file,
     return *set.text ? (uint32_t)strtoul(set.text, NULL, 10) : 1;
 }
 
-void agree_with_settings(const char *path, recording *file, settings_options *settings) {
+void input_agree(const char *path, recording *file, settings_options *settings) {
     if (file->may_be_real)
         settle_pair(path, file, settings);
     const sample_format format = settle_format(path, file, settings);

@@ -2,34 +2,30 @@
 #include <stdlib.h>
 
 #include "readers/open.h"
-#include "tools/input/agree.h"
 #include "tools/input/input.h"
 
-/* What comes before a slice is reported as lost, which moves the index and the clock on. */
-static void pass_to_place(const input *self, peaktag *instance) {
-    const recording *file = self->file;
-    for (const recording_piece *piece = file->pieces;
-         piece < file->pieces + file->piece_count && piece->place < self->place; piece++) {
+/* Marks the pieces that start at the place, as empty ones may do together. What comes before a
+ * slice is reported as lost, which moves the index and the clock on. */
+static void mark_place(input *self, const recording_piece *last, peaktag *instance) {
+    const recording_piece *piece = self->placed ? last + 1 : self->file->pieces;
+    while (piece > self->file->pieces && piece[-1].place == self->place)
+        piece--;
+    for (; piece <= last; piece++) {
         timeline_mark(self->timeline, piece, instance);
-        if (piece->count > 0)
-            input_mark(instance, PEAKTAG_MARK_GAP,
-                       min_u64(piece->count, self->place - piece->place), 0);
+        const uint64_t skipped = min_u64(piece->count, self->place - piece->place);
+        if (skipped > 0)
+            input_mark(instance, PEAKTAG_MARK_GAP, skipped, 0);
     }
+    self->placed = true;
 }
 
 static size_t read_file(input *self, peaktag *instance, void *space, size_t room) {
     recording *file = self->file;
-    if (!self->placed)
-        pass_to_place(self, instance);
-    self->placed = true;
     self->ended = self->place >= self->end;
     if (self->ended)
         return 0;
-    const recording_piece *piece = recording_piece_at(file, self->place), *first = piece;
-    while (first > file->pieces && first[-1].place == self->place)
-        first--;
-    for (; first <= piece && first->place == self->place; first++)
-        timeline_mark(self->timeline, first, instance);
+    const recording_piece *piece = recording_piece_at(file, self->place);
+    mark_place(self, piece, instance);
     const size_t count =
         min_u64(room, min_u64(self->end, piece->place + piece->count) - self->place);
     self->failed = self->ended = !recording_read(file, self->place, count, space);
@@ -49,7 +45,7 @@ input input_open_file(const char *path, settings_options *settings) {
     recording *file = allocate(1, sizeof *file);
     if (!recording_open(file, path))
         exit_usage("%s %s", path, file->fault);
-    agree_with_settings(path, file, settings);
+    input_agree(path, file, settings);
     if (file->doubt)
         say("warning: %s %s", path, file->doubt);
     if (file->cut_short)

@@ -45,6 +45,9 @@ bool input_is_interrupted(void);
 /* Exits, naming the setting to give, unless the settings have a format. */
 sample_format input_require_format(const char *name, const settings_options *settings);
 
+/* Each gains what only the other says. Exits if they disagree and neither prevails. */
+void input_agree(const char *path, recording *file, settings_options *settings);
+
 void input_mark(peaktag *instance, uint32_t flags, uint64_t lost, int64_t time_ns);
 
 #endif

@@ -42,7 +42,6 @@ static size_t read_pipe(input *self, peaktag *instance, void *space, size_t room
     const size_t filled = self->spare_bytes + (got > 0 ? (size_t)got : 0);
     check_head(self, (char *)space + self->spare_bytes, filled - self->spare_bytes);
     self->spare_bytes = filled % self->sample_bytes;
-    self->place += filled / self->sample_bytes;
     return filled / self->sample_bytes;
 }
 

@@ -36,13 +36,12 @@ int player_run(player *self) {
     const double started = seconds_now();
     double counted_at = started;
     uint64_t samples = 0; /* since then */
-    print_begin(&self->printer);
-    int code = PEAKTAG_OK, print_error = 0;
-    while (code == PEAKTAG_OK && (!print_error || self->outlasts_reader)) {
+    print_begin(&self->printer, &self->info);
+    int code = PEAKTAG_OK;
+    while (code == PEAKTAG_OK && (!self->printer.error || self->outlasts_reader)) {
         code = peaktag_pull(self->instance, &out, feed(self, started));
         const uint64_t shift = timeline_restate(self->input.timeline, &out);
-        if (!print_error && !print_events(&self->printer, events, out.event_count))
-            print_error = errno;
+        print_events(&self->printer, events, out.event_count);
         const double now = seconds_now();
         samples += out.sample_count;
         pthread_mutex_lock(&self->lock);
@@ -59,7 +58,7 @@ int player_run(player *self) {
     }
     if (code != PEAKTAG_END)
         input_interrupt();
-    errno = print_error;
+    errno = self->printer.error;
     return finish_output(code < 0             ? report_failure(code)
                          : self->input.failed ? EXIT_RUNNING
                                               : EXIT_SUCCESS);

@@ -79,7 +79,6 @@ static int show(scope *self, const char *name) {
     if (self->speed > 0 && !stream->input.file)
         exit_usage("--speed needs a file, and %s is not one", stream->input.name);
     stream->speed = self->speed == 0 && stream->input.file && !self->snapshot ? 1 : self->speed;
-    print_prepare(&stream->printer, &stream->info);
     say_fallback(&stream->info);
     const int status = self->snapshot ? take_snapshot(self) : window_run(stream, self->controls);
     input_close(&stream->input);
@@ -98,7 +97,6 @@ static double speed_from(const char *text) {
 static int run(int argc, char **argv) {
     static scope self = {.controls = {true, .width = PAGE_WIDTH, .height = PAGE_HEIGHT},
                          .stream = {.count = UINT64_MAX, .lock = PTHREAD_MUTEX_INITIALIZER}};
-    self.stream.printer.style = print_usual_style();
     for (int option; (option = next_option(&scope_command, argc, argv, &self.settings)) != -1;) {
         self.controls.follows &= option != OPTION_REFERENCE && option != OPTION_CHANNEL;
         switch (option) {
