@@ -31,7 +31,7 @@ typedef struct {
     double cuda_timeout;
     bool cuda_debug;
     char *cuda_library;
-    char *radio_driver, *radio_antenna;
+    char *radio_driver, *radio_antenna, *radio_settings;
     double radio_frequency, radio_gain;
 
     struct reference_entry *entries; /* as they were written */

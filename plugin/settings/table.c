@@ -48,6 +48,7 @@ const setting instance_table[] = {
     {"radio.frequency", REAL(radio_frequency, NULL, 0, 1e12), "to tune it to, Hz"},
     {"radio.gain", REAL(radio_gain, NULL, -200, 200), "dB; automatic if not set"},
     {"radio.antenna", TEXT(radio_antenna), "its input"},
+    {"radio.settings", TEXT(radio_settings), "its driver's own, as key=value, key=value"},
     {0},
 };
 _Static_assert(sizeof instance_table / sizeof *instance_table <= MAX_SETTINGS, "too many rows");

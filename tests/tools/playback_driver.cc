@@ -1,41 +1,102 @@
-/* A SoapySDR driver that plays a file of cs16 samples, with the faults that real radios have.
- * Its arguments: file; overflow, the sample at which 1,000 are dropped; clock, to give time stamps;
- * fail, to die at the end rather than go quiet. */
+/* A SoapySDR driver that plays a file of cs16 samples, with the habits that real drivers have. It
+ * says on stderr what it is told. Its arguments, of which only `file` is needed:
+ *
+ *   key            what it calls itself
+ *   buffer         samples in each of its buffers; no read spans two
+ *   clock          its stamps: samples, bytes (from buffer to buffer), stuck, or host (jittery)
+ *   drift          how much its stamps gain on its samples, as a fraction
+ *   reset          the sample at which its clock is put back by 5 s
+ *   drop, lost     the sample at which some are dropped, and how many
+ *   report         how it tells of that: overflow, burst (END_BURST first), abrupt or none
+ *   end            what it does after the last sample: quiet, fail, zero or burst
+ *   pace           samples a second that its link carries
+ *   rate_error     how far its rate is from the one asked for, as a fraction
+ *   rates          those that it lists, with spaces between
+ *   scale          its full scale
+ *   lowest, step   of its tuner, in Hz
+ *   log_tune       to log an error when it is tuned */
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Errors.h>
+#include <SoapySDR/Logger.hpp>
 #include <SoapySDR/Registry.hpp>
+#include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <iterator>
+#include <sstream>
 #include <thread>
-#include <utility>
 
 namespace {
+
+SoapySDR::ArgInfoList one_setting(const char *key, SoapySDR::ArgInfo::Type type) {
+    SoapySDR::ArgInfo info;
+    info.key = key;
+    info.type = type;
+    return {info};
+}
 
 class playback : public SoapySDR::Device {
   public:
     explicit playback(const SoapySDR::Kwargs &given)
         : arguments(given), file(given.at("file"), std::ios::binary),
-          overflow_at(given.count("overflow") ? std::stoll(given.at("overflow")) : -1) {}
+          length(static_cast<long>(std::filesystem::file_size(given.at("file")) / 4)),
+          buffer(std::lround(number("buffer", 500))), drop_at(std::lround(number("drop", -1))) {}
 
+    std::string getDriverKey() const override { return word("key", "playback"); }
     std::string getNativeStreamFormat(int /*direction*/, size_t /*channel*/,
                                       double &scale) const override {
-        scale = 32768;
+        scale = number("scale", 32768);
         return "CS16";
     }
+
     void setSampleRate(int /*direction*/, size_t /*channel*/, double asked) override {
-        rate = std::round(asked);
+        rate = std::round(asked) * (1 + number("rate_error", 0));
     }
     double getSampleRate(int /*direction*/, size_t /*channel*/) const override { return rate; }
+    std::vector<double> listSampleRates(int /*direction*/, size_t /*channel*/) const override {
+        std::istringstream listed(word("rates", ""));
+        return {std::istream_iterator<double>(listed), std::istream_iterator<double>()};
+    }
+
     void setFrequency(int /*direction*/, size_t /*channel*/, double hertz,
                       const SoapySDR::Kwargs & /*more*/) override {
-        std::cerr << "tuned " << std::llround(hertz) << '\n';
+        const double step = number("step", 1);
+        frequency = std::fmax(step * std::round(hertz / step), number("lowest", 0));
+        if (arguments.count("log_tune"))
+            SoapySDR::log(SOAPY_SDR_ERROR, "the synthesiser is unlocked");
+        std::cerr << "tuned " << std::llround(frequency) << '\n';
     }
+    double getFrequency(int /*direction*/, size_t /*channel*/) const override { return frequency; }
+    SoapySDR::RangeList getFrequencyRange(int /*direction*/, size_t /*channel*/) const override {
+        return {{number("lowest", 0), 6e9}};
+    }
+
     void setGain(int /*direction*/, size_t /*channel*/, double gain) override {
         std::cerr << "gain " << gain << '\n';
     }
+    SoapySDR::Range getGainRange(int /*direction*/, size_t /*channel*/) const override {
+        return {0, 76};
+    }
     void setAntenna(int /*direction*/, size_t /*channel*/, const std::string &name) override {
         std::cerr << "antenna " << name << '\n';
+    }
+
+    SoapySDR::ArgInfoList getSettingInfo() const override {
+        return one_setting("biastee", SoapySDR::ArgInfo::BOOL);
+    }
+    SoapySDR::ArgInfoList getSettingInfo(int /*direction*/, size_t /*channel*/) const override {
+        return one_setting("filter", SoapySDR::ArgInfo::STRING);
+    }
+    void writeSetting(const std::string &key, const std::string &value) override {
+        std::cerr << "set " << key << '=' << value << '\n';
+    }
+    void writeSetting(int /*direction*/, size_t /*channel*/, const std::string &key,
+                      const std::string &value) override {
+        if (value != "wide")
+            throw std::runtime_error("no such filter");
+        std::cerr << "set the channel's " << key << '=' << value << '\n';
     }
 
     SoapySDR::Stream *setupStream(int /*direction*/, const std::string &format,
@@ -45,36 +106,80 @@ class playback : public SoapySDR::Device {
             throw std::runtime_error("only CS16");
         return reinterpret_cast<SoapySDR::Stream *>(this);
     }
-    void closeStream(SoapySDR::Stream * /*stream*/) override { std::cerr << "closed\n"; }
+    void closeStream(SoapySDR::Stream * /*stream*/) override {
+        std::cerr << "closed after " << idle_reads << " idle reads\n";
+    }
 
     int readStream(SoapySDR::Stream * /*stream*/, void *const *buffers, size_t room, int &flags,
                    long long &time_ns, long timeout_us) override {
+        if (place >= length)
+            return idle(timeout_us);
         if (++reads % 3 == 0)
             return SOAPY_SDR_TIMEOUT;
-        if (place == overflow_at) {
-            place += 1000;
-            return SOAPY_SDR_OVERFLOW;
+        if (place == drop_at) {
+            place += std::lround(number("lost", 1000));
+            if (report() == "overflow" || report() == "burst")
+                return SOAPY_SDR_OVERFLOW;
         }
-        file.seekg(4 * place).read(static_cast<char *>(buffers[0]),
-                                   4 * std::min<long>(room, 500 - place % 500));
-        const auto count = static_cast<int>(file.gcount() / 4);
-        flags = arguments.count("clock") ? SOAPY_SDR_HAS_TIME : 0;
-        time_ns = 7000000000 + std::llround(static_cast<double>(place) * 1e9 / rate);
+        const long count =
+            std::min({static_cast<long>(room), buffer - place % buffer, length - place});
+        file.seekg(4 * place).read(static_cast<char *>(buffers[0]), 4 * count);
+        std::this_thread::sleep_for(
+            std::chrono::duration<double>(static_cast<double>(count) / number("pace", INFINITY)));
+        time_ns = stamp();
         place += count;
-        if (count > 0 || arguments.count("fail"))
-            return count > 0 ? count : SOAPY_SDR_STREAM_ERROR;
-        if (!std::exchange(has_played, true))
+        flags = flags_up_to_here();
+        return static_cast<int>(count);
+    }
+
+  private:
+    std::string word(const char *key, const char *usual) const {
+        const auto found = arguments.find(key);
+        return found == arguments.end() ? usual : found->second;
+    }
+    double number(const char *key, double usual) const {
+        return arguments.count(key) ? std::stod(arguments.at(key)) : usual;
+    }
+    std::string report() const { return word("report", "overflow"); }
+
+    long long stamp() const {
+        const std::string clock = word("clock", "");
+        long ticks = clock == "stuck" ? 0 : place;
+        if (clock == "bytes")
+            ticks += place / buffer * buffer;
+        if (clock == "host")
+            ticks -= place / buffer % 2 * 40;
+        const double start = static_cast<double>(place) < number("reset", INFINITY) ? 7 : 2;
+        return std::llround(1e9 *
+                            (start + static_cast<double>(ticks) / rate * (1 + number("drift", 0))));
+    }
+
+    int flags_up_to_here() const {
+        int flags = arguments.count("clock") ? SOAPY_SDR_HAS_TIME : 0;
+        if ((place == drop_at && report() == "burst") ||
+            (place == length && word("end", "") == "burst"))
+            flags |= SOAPY_SDR_END_BURST;
+        if (place == drop_at && report() == "abrupt")
+            flags |= SOAPY_SDR_END_ABRUPT;
+        return flags;
+    }
+
+    int idle(long timeout_us) {
+        const std::string end = word("end", "quiet");
+        if (end == "fail")
+            return SOAPY_SDR_STREAM_ERROR;
+        if (idle_reads++ == 0)
             std::cerr << "played\n";
+        if (end == "zero")
+            return 0;
         std::this_thread::sleep_for(std::chrono::microseconds(timeout_us));
         return SOAPY_SDR_TIMEOUT;
     }
 
-  private:
     SoapySDR::Kwargs arguments;
     std::ifstream file;
-    long overflow_at, place = 0, reads = 0;
-    double rate = 1;
-    bool has_played = false;
+    long length, buffer, drop_at, place = 0, reads = 0, idle_reads = 0;
+    double rate = 1, frequency = 0;
 };
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization,cert-err58-cpp): how drivers register

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -21,18 +22,42 @@ def on_air(folder, samples, arguments=""):
     return f"soapy:file={folder / 'air.cs16'},{arguments}"
 
 
-def listen(settings, radio):
-    """Presses Ctrl-C once the file has played."""
-    command = [BUILD / "peaktag", "detect", "-c", settings, "-s", "radio.driver=playback", radio]
+def listen(settings, radio, *options, until="played"):
+    """Presses Ctrl-C once those words are on stderr."""
+    command = [BUILD / "peaktag", "detect", "-c", settings, "-s", "radio.driver=playback"]
     with subprocess.Popen(
-        command, env=DRIVER, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        [*command, *options, radio],
+        env=DRIVER,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
     ) as child:
-        log = "".join(iter(lambda: child.stderr.readline() or "played\n", "played\n"))
+        log = ""
+        while until not in log and (line := child.stderr.readline()):
+            log += line
         child.send_signal(signal.SIGINT)
         log += child.stderr.read()
         events = [json.loads(line) for line in child.stdout]
     assert child.returncode == 0, log
     return events, log
+
+
+def hear(bench, arguments, *options, **more):
+    return listen(bench.settings, on_air(bench.folder, bench.air, arguments), *options, **more)
+
+
+def run_out(bench, arguments, *options):
+    """For a run that ends by itself."""
+    radio = on_air(bench.folder, bench.air, f"end=fail,{arguments}")
+    return peaktag("detect", "-c", bench.settings, *options, radio, env=DRIVER)
+
+
+def peaks(events, field="offset"):
+    return [event.get(field) for event in events if event["event"] == "peak"]
+
+
+def gaps(events):
+    return [(event["offset"], event["lost"]) for event in events if event["event"] == "gap"]
 
 
 @pytest.fixture
@@ -50,25 +75,164 @@ def test_ctrl_c_drains_and_closes_the_radio(tuned):
         assert words in log
 
 
-@pytest.mark.parametrize(("clock", "lost"), [("clock=1", 1000), ("", 0)])
-def test_an_overflow_is_a_gap_and_time_stamps_reach_the_events(tuned, clock, lost):
-    events, _ = listen(tuned.settings, on_air(tuned.folder, tuned.air, f"overflow=3000,{clock}"))
-    assert [event["offset"] for event in events] == [0, 3000 + lost, 4000 + lost, 18872 + lost]
-    assert (events[1]["event"], events[1]["lost"]) == ("gap", lost)
-    assert events[2].get("time_ns") == (7005000000 if clock else None)
+@pytest.mark.parametrize("chunk", [130, 65536])
+@pytest.mark.parametrize(
+    "habit",
+    [
+        "clock=samples",
+        "clock=samples,rate_error=-9e-7",
+        "clock=samples,drift=80e-6,buffer=10000",
+        "clock=samples,drift=-80e-6,buffer=10000",
+        "clock=bytes",
+        "clock=bytes,key=RTLSDR,buffer=4096",
+        "clock=stuck",
+    ],
+)
+def test_stamps_make_no_gap_where_nothing_is_lost(tuned, habit, chunk):
+    events, _ = hear(tuned, habit, f"--chunk={chunk}")
+    assert (peaks(events), gaps(events)) == (BURSTS, [])
+    assert peaks(events, "time_ns") == [7_000_000_000 + 1000 * offset for offset in BURSTS]
 
 
-def test_a_radio_that_fails_or_is_wrongly_set(tuned):
-    def detect(*arguments):
-        return peaktag("detect", "-c", tuned.settings, *arguments, env=DRIVER)
+@pytest.mark.parametrize("chunk", [130, 65536])
+@pytest.mark.parametrize(
+    ("habit", "drop", "lost"),
+    [
+        ("clock=samples", 3000, 1000),
+        ("clock=samples", 500, 4000),
+        ("clock=samples,report=burst", 3000, 1000),
+        ("clock=samples,report=abrupt", 3000, 1000),
+        ("clock=samples,report=none", 3000, 1000),
+        ("clock=samples,report=none", 3000, 1),
+        ("clock=samples,report=none,drift=80e-6", 6000, 13000),
+        ("clock=samples,key=RTLSDR", 3000, 1000),
+        ("clock=bytes", 3000, 1000),
+        ("clock=bytes", 3000, 1234),
+        ("clock=bytes,key=RTLSDR", 500, 1500),
+    ],
+)
+def test_stamps_give_the_length_of_a_loss(tuned, habit, drop, lost, chunk):
+    events, _ = hear(tuned, f"{habit},drop={drop},lost={lost}", f"--chunk={chunk}")
+    assert (peaks(events), gaps(events)) == (BURSTS, [(drop + lost, lost)])
+    assert peaks(events, "time_ns")[2] == pytest.approx(7_019_872_000, abs=2000)
 
-    radio = on_air(tuned.folder, tuned.air, "fail=1")
-    failed = detect(radio)
+
+def test_a_fast_radios_first_loss_has_its_exact_length(tuned):
+    events, _ = hear(tuned, "clock=samples,drop=1000,lost=18000", "-s", "sample_rate=245.76e6")
+    assert gaps(events) == [(19000, 18000)]
+
+
+def test_a_loss_that_looks_like_a_count_of_bytes_is_made_good_a_buffer_later(tuned):
+    events, _ = hear(tuned, "clock=samples,report=none,drop=500,lost=500")
+    assert (peaks(events), gaps(events)) == (BURSTS, [(1500, 500)])
+
+
+@pytest.mark.parametrize("habit", ["", "report=burst", "report=abrupt", "clock=host"])
+def test_without_good_stamps_a_loss_has_no_length(tuned, habit):
+    events, log = hear(tuned, f"{habit},drop=3000")
+    assert (peaks(events), gaps(events)) == ([0, 4000, 18872], [(3000, 0)])
+    assert peaks(events, "time_ns")[1:] == [None, None]
+    assert log.count("stamps do not follow") == (habit == "clock=host")
+
+
+def test_a_clock_that_is_put_back_is_followed(tuned):
+    events, _ = hear(tuned, "clock=samples,reset=3000,drop=9000")
+    assert gaps(events) == [(3000, 0), (10000, 1000)]
+    assert peaks(events, "time_ns") == [7_000_000_000, 2_005_000_000, 2_019_872_000]
+
+
+def test_a_burst_that_nothing_follows_ends_the_run(tuned):
+    result = run_out(tuned, "end=burst")
+    assert result.offsets == BURSTS
+    assert "ended its stream" in result.err
+
+
+@pytest.mark.parametrize("end", ["zero", "quiet"])
+def test_a_radio_that_stops_is_named_and_not_spun_on(tuned, end):
+    started = time.monotonic()
+    events, log = hear(tuned, f"end={end}", until="gone quiet")
+    assert (peaks(events), log.count("gone quiet")) == (BURSTS, 1)
+    assert int(re.search(r"(\d+) idle reads", log)[1]) <= 110 * (time.monotonic() - started)
+
+
+@pytest.mark.parametrize(("habit", "warnings"), [("", 1), ("clock=samples", 0), ("drop=500", 0)])
+def test_a_slow_link_is_named_if_the_driver_reports_no_losses(tuned, habit, warnings):
+    _, log = hear(tuned, f"pace=1e4,{habit}")
+    assert log.count("behind the clock") == warnings
+
+
+@pytest.mark.parametrize("options", [[], ["-s", "format=ci16"]])
+@pytest.mark.parametrize("scale", [2048, 32768])
+def test_the_gain_of_a_peak_is_relative_to_the_full_scale(tuned, scale, options):
+    events, _ = hear(tuned, f"scale={scale}", *options)
+    assert peaks(events) == BURSTS
+    assert peaks(events, "gain") == pytest.approx([0.5 * 8000 / scale] * 3, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "written"),
+    [
+        ("serial=7", "", []),
+        ("biastee=1", "", ["biastee=true"]),
+        ("", "biastee=True, filter=wide", ["biastee=true", "the channel's filter=wide"]),
+        ("biastee=false", "biastee=true", ["biastee=false"]),
+        ("", "unlisted=3", ["unlisted=3"]),
+    ],
+)
+def test_the_drivers_own_settings_are_written(tuned, arguments, settings, written):
+    _, log = hear(tuned, arguments, "-s", f"radio.settings={settings}")
+    assert re.findall(r"^set (.*)", log, re.MULTILINE) == written
+    assert ("lists no setting" in log) == ("unlisted" in settings)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "setting", "words"),
+    [
+        ("", "sample_rate=1000.4", "runs at 1000 samples"),
+        ("rates=2.5e6 10e6", "sample_rate=4e6", "set one of 2500000, 10000000"),
+        ("lowest=325e6", "radio.frequency=100e6", "tuned to 325000000 Hz"),
+        ("log_tune=1", "radio.frequency=100e6", "100000000 (the synthesiser is unlocked)"),
+        ("", "format=cu8", "cannot give cu8"),
+        ("", "radio.settings=biastee=yes", "biastee=true or"),
+        ("", "radio.settings=bias", "has no value"),
+        ("", "radio.settings=filter=narrow", "no such filter"),
+    ],
+)
+def test_what_the_radio_cannot_do_is_refused(tuned, arguments, setting, words):
+    result = run_out(tuned, arguments, "-s", setting)
+    assert (result.status, result.out) == (2, "")
+    assert words in result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "setting", "words"),
+    [
+        ("rates=1e6 2e6,step=30", "sample_rate=1e6", None),
+        ("rates=1e6 2e6 3e6 4e6 5e6 6e6 7e6 8e6 9e6", "sample_rate=2.5e6", "may not run at"),
+        ("step=1e4", "radio.frequency=100.003e6", "shows at +3000 Hz"),
+        ("", "radio.frequency=7e9", "lists 0 to 6000000000"),
+        ("", "radio.gain=80", "0 to 76 dB"),
+    ],
+)
+def test_what_the_radio_may_not_do_gets_a_warning(tuned, arguments, setting, words):
+    events, log = hear(tuned, f"clock=samples,{arguments}", "-s", setting)
+    assert peaks(events) == BURSTS
+    warnings = [line for line in log.splitlines() if "warning" in line and "quiet" not in line]
+    assert [words in line for line in warnings] == ([True] if words else [])
+
+
+def test_a_radio_with_no_automatic_gain_asks_for_one(bench):
+    _, log = hear(bench, "", "-s", "radio.frequency=1e8")
+    assert "no automatic gain" in log
+
+
+def test_a_radio_that_fails_or_is_absent(tuned):
+    failed = run_out(tuned, "")
     assert (failed.status, len(failed.out.splitlines())) == (1, 3)
     assert "the radio failed" in failed.err
-    assert "runs at 1000" in detect("-s", "sample_rate=1000.4", radio).err
-    assert "cannot give cu8" in detect("-s", "format=cu8", radio).err
-    assert "cannot open the radio" in detect("soapy:").err
+    absent = peaktag("detect", "-c", tuned.settings, "soapy:", env=DRIVER)
+    assert absent.status == 1
+    assert "cannot open the radio" in absent.err
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "conf").glob("*.cfg")), ids=lambda path: path.stem)
@@ -83,7 +247,8 @@ def test_each_ready_set_up_finds_its_signal(path, tmp_path):
     air = 0.1 * np.random.default_rng(1).standard_normal(2 * len(wanted) + 4000).view(complex)
     air[1000 : 1000 + len(wanted)] += 0.2 * wanted
     if "radio" in path.read_text():
-        events, _ = listen(path, on_air(tmp_path, air))
+        events, log = listen(path, on_air(tmp_path, air))
+        assert not re.search(r"^set .*=true", log, re.MULTILINE), "it powers an antenna unasked"
     else:
         events = peaktag("detect", "-c", path, "-", input=air.astype(np.complex64).tobytes()).events
     assert max(events, key=lambda event: event["score"])["offset"] == 1000

@@ -1,4 +1,4 @@
-/* A live radio, through SoapySDR. */
+/* A live radio, through SoapySDR: its stream, and the losses and silences in it. */
 #include "tools/input/input.h"
 
 #ifndef HAVE_SOAPY
@@ -9,45 +9,118 @@ input input_open_radio(const char *name, settings_options *settings) {
         name);
 }
 #else
-#include <SoapySDR/Device.h>
-#include <SoapySDR/Formats.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { READ_TIMEOUT_US = 10000, QUIET_READS = 300 }; /* a warning after three seconds */
+#include "tools/input/radio_setup.h"
+#include "tools/input/radio_stamps.h"
+
+enum { READ_TIMEOUT_US = 10000, QUIET_SECONDS = 3, QUIET_READS = 3 };
+
+/* The count of samples beside the wall clock. Times are in seconds. */
+typedef struct {
+    double started, behind_since; /* 0 if not */
+    uint64_t samples;             /* since the first read */
+    bool retired;                 /* it has warned, or the driver turns out to report its losses */
+} pace;
+
+/* Reads in a row that gave nothing. */
+typedef struct {
+    unsigned reads;
+    double since;
+    bool said;
+} silence;
 
 typedef struct {
     SoapySDRDevice *device;
     SoapySDRStream *stream;
-    double rate;
-    bool active, overflowed, has_time;
-    long long stamp_ns; /* of the last read that had one */
-    uint64_t since_stamp;
-    unsigned timeouts;
+    radio_format format;
+    radio_stamps stamps;
+    pace pace;
+    silence silence;
+    bool active, has_given;
+    bool overflowed, burst_ended; /* since the last samples */
 } radio;
 
-static const char *const soapy_formats[] = {SOAPY_SDR_CF32, SOAPY_SDR_CS16, SOAPY_SDR_CS8,
-                                            SOAPY_SDR_CU8,  SOAPY_SDR_F32,  SOAPY_SDR_S16,
-                                            SOAPY_SDR_S8};
+/* A search that stalls falls behind too, but it soon catches up from the driver's queue. */
+static void watch_pace(pace *self, size_t count, double rate) {
+    const double allowed_lag = 0.25, crystal_error = 200e-6, time_to_catch_up = 1;
+    const double now = seconds_now();
+    if (self->started == 0)
+        self->started = now;
+    else
+        self->samples += count;
+    const double elapsed = now - self->started, lag = elapsed - (double)self->samples / rate;
+    if (lag <= allowed_lag + crystal_error * elapsed)
+        self->behind_since = 0;
+    else if (self->behind_since == 0)
+        self->behind_since = now;
+    else if (now - self->behind_since > time_to_catch_up) {
+        say("warning: the radio's samples are %.1f s behind the clock after %.1f s, so some are "
+            "probably lost without a gap; lower sample_rate, or try `peaktag bench`",
+            lag, elapsed);
+        self->retired = true;
+    }
+}
 
-/* With time stamps either side, an overflow's length is known, and the indices skip it. */
-static void mark_read(radio *own, peaktag *instance, int flags, long long time_ns) {
+/* Tells the instance of any gap before a read's samples, and of their time. */
+static void mark_read(radio *own, peaktag *instance, int flags, int64_t time_ns) {
     const bool stamped = flags & SOAPY_SDR_HAS_TIME;
-    const double missing =
-        stamped && own->has_time
-            ? round((double)(time_ns - own->stamp_ns) * own->rate / 1e9) - (double)own->since_stamp
-            : 0;
-    const bool counted = missing > 0 && missing < 1e12;
-    if (own->overflowed || counted)
-        input_mark(instance, PEAKTAG_MARK_GAP, counted ? (uint64_t)missing : 0, 0);
+    const bool paused = own->burst_ended || (own->silence.said && own->has_given);
+    stamp_verdict verdict = {.gap = own->overflowed};
+    if (stamped)
+        verdict = stamps_judge(&own->stamps, time_ns, own->overflowed);
+    /* Only a stamp can show that nothing was lost in a pause. */
+    verdict.gap |= paused && !(stamped && stamps_are_believed(&own->stamps));
+    if (verdict.gap)
+        input_mark(instance, PEAKTAG_MARK_GAP, verdict.lost, 0);
+    if (verdict.sets_time)
+        input_mark(instance, PEAKTAG_MARK_TIME, 0, time_ns);
+}
+
+static void note_samples(radio *own, size_t count, int flags) {
+    if (own->burst_ended || own->silence.said) /* that loss has its gap */
+        own->pace = (pace){.retired = own->pace.retired};
+    own->pace.retired |= own->overflowed;
+    if (!own->pace.retired && !stamps_are_believed(&own->stamps))
+        watch_pace(&own->pace, count, own->stamps.rate);
+    stamps_count(&own->stamps, count);
+    own->silence = (silence){0};
     own->overflowed = false;
-    if (!stamped)
+    own->has_given = true;
+    own->burst_ended = flags & SOAPY_SDR_END_BURST;
+}
+
+/* Returns true once for each silence that lasts. An unplugged Airspy answers at once with nothing,
+ * so the timeout is served here. */
+static bool wait_in_silence(silence *self, double asked_at) {
+    if (self->reads++ == 0)
+        self->since = asked_at;
+    else
+        sleep_until(asked_at + READ_TIMEOUT_US * 1e-6);
+    if (self->said || self->reads < QUIET_READS || seconds_now() - self->since < QUIET_SECONDS)
+        return false;
+    self->said = true;
+    return true;
+}
+
+/* A newer USRP ends a burst before each overflow, so the stream is over only if nothing follows. */
+static void note_nothing(input *self, int code, double asked_at) {
+    radio *own = self->radio;
+    const bool overflowed = code == SOAPY_SDR_OVERFLOW || code == SOAPY_SDR_CORRUPTION;
+    const bool failed = code < 0 && code != SOAPY_SDR_TIMEOUT && !overflowed;
+    own->overflowed |= overflowed;
+    if (!failed && !wait_in_silence(&own->silence, asked_at))
         return;
-    input_mark(instance, PEAKTAG_MARK_TIME, 0, time_ns);
-    own->has_time = true;
-    own->stamp_ns = time_ns;
-    own->since_stamp = 0;
+    if (own->burst_ended && !own->overflowed) {
+        say("the radio has ended its stream");
+        self->ended = true;
+    } else if (failed) {
+        say("the radio failed (%s); check its cable and its power", SoapySDR_errToStr(code));
+        self->failed = self->ended = true;
+    } else {
+        say("warning: the radio has gone quiet; check its cable, or stop with Ctrl-C");
+    }
 }
 
 static size_t read_radio(input *self, peaktag *instance, void *space, size_t room) {
@@ -57,23 +130,18 @@ static size_t read_radio(input *self, peaktag *instance, void *space, size_t roo
     own->active = true;
     int flags = 0;
     long long time_ns = 0;
+    const double asked_at = seconds_now();
     if (got == 0)
         got = SoapySDRDevice_readStream(own->device, own->stream, &space, room, &flags, &time_ns,
                                         READ_TIMEOUT_US);
-    own->timeouts = got == SOAPY_SDR_TIMEOUT ? own->timeouts + 1 : 0;
-    if (own->timeouts == QUIET_READS)
-        say("warning: the radio has gone quiet; check its cable, or stop with Ctrl-C");
     if (got > 0) {
+        radio_rescale(&own->format, space, (size_t)got);
         mark_read(own, instance, flags, time_ns);
-        own->since_stamp += (uint64_t)got;
-        self->ended = flags & SOAPY_SDR_END_BURST;
-    } else if (got < 0 && got != SOAPY_SDR_TIMEOUT && got != SOAPY_SDR_OVERFLOW &&
-               got != SOAPY_SDR_CORRUPTION) {
-        say("the radio failed (%s); check its cable and its power", SoapySDR_errToStr(got));
-        self->failed = self->ended = true;
+        note_samples(own, (size_t)got, flags);
+    } else {
+        note_nothing(self, got, asked_at);
     }
-    own->overflowed |=
-        got == SOAPY_SDR_OVERFLOW || got == SOAPY_SDR_CORRUPTION || flags & SOAPY_SDR_END_ABRUPT;
+    own->overflowed |= (flags & SOAPY_SDR_END_ABRUPT) != 0;
     return got > 0 ? (size_t)got : 0;
 }
 
@@ -86,82 +154,43 @@ static void close_radio(input *self) {
     free(own);
 }
 
-static void require_set(int code, const char *key, const setting_text *value) {
-    if (code != 0)
-        exit_usage("the radio refuses %s = %s (%s); SoapySDRUtil --probe lists what it takes", key,
-                   value->text, SoapySDRDevice_lastError());
+static SoapySDRDevice *make_device(const char *driver, const char *more) {
+    char arguments[2048];
+    (void)snprintf(arguments, sizeof arguments, "%s%s%s%s", *driver ? "driver=" : "", driver,
+                   *driver && *more ? "," : "", more);
+    SoapySDRDevice *device = SoapySDRDevice_makeStrArgs(arguments);
+    if (!device)
+        exit_running(
+            "cannot open the radio \"%s\" (%s); install its SoapySDR module, and look for it "
+            "with SoapySDRUtil --find",
+            arguments, SoapySDRDevice_lastError());
+    return device;
 }
 
-static void tune(radio *own, const settings_options *settings) {
-    const setting_text rate = setting_of(settings, "sample_rate"),
-                       centre = setting_of(settings, "radio.frequency");
-    const setting_text gain = setting_of(settings, "radio.gain"),
-                       antenna = setting_of(settings, "radio.antenna");
-    if (!*rate.text || !*centre.text)
-        exit_usage("a radio needs sample_rate and radio.frequency; set both");
-    own->rate = strtod(rate.text, NULL);
-    require_set(SoapySDRDevice_setSampleRate(own->device, SOAPY_SDR_RX, 0, own->rate),
-                "sample_rate", &rate);
-    const double actual = SoapySDRDevice_getSampleRate(own->device, SOAPY_SDR_RX, 0);
-    if (fabs(actual / own->rate - 1) > 1e-6)
-        exit_usage("the radio runs at %.10g samples a second, but sample_rate is %s; set a rate "
-                   "that it has",
-                   actual, rate.text);
-    require_set(
-        SoapySDRDevice_setFrequency(own->device, SOAPY_SDR_RX, 0, strtod(centre.text, NULL), NULL),
-        "radio.frequency", &centre);
-    if (SoapySDRDevice_hasGainMode(own->device, SOAPY_SDR_RX, 0))
-        require_set(SoapySDRDevice_setGainMode(own->device, SOAPY_SDR_RX, 0, !*gain.text),
-                    "radio.gain", &gain);
-    if (*gain.text)
-        require_set(SoapySDRDevice_setGain(own->device, SOAPY_SDR_RX, 0, strtod(gain.text, NULL)),
-                    "radio.gain", &gain);
-    if (*antenna.text)
-        require_set(SoapySDRDevice_setAntenna(own->device, SOAPY_SDR_RX, 0, antenna.text),
-                    "radio.antenna", &antenna);
-}
-
-/* The radio's own, unless the settings name one. Drivers turn packed formats into cf32. */
-static sample_format choose_format(const radio *own, const char *name, settings_options *settings) {
-    const setting_text set = setting_of(settings, "format");
-    if (*set.text)
-        return input_require_format(name, settings);
-    double full_scale = 0;
-    char *native = SoapySDRDevice_getNativeStreamFormat(own->device, SOAPY_SDR_RX, 0, &full_scale);
-    sample_format format = FORMAT_RI8;
-    while (format > FORMAT_CF32 && (!native || strcmp(native, soapy_formats[format]) != 0))
-        format--;
-    free(native);
-    add_setting(settings, "format", format_names[format]);
-    return format;
+/* SoapyRTLSDR 0.3.1 to 0.3.3 do, and a driver does not tell its version. */
+static bool may_count_bytes(SoapySDRDevice *device) {
+    char *key = SoapySDRDevice_getDriverKey(device);
+    const bool may = key && strcmp(key, "RTLSDR") == 0;
+    free(key);
+    return may;
 }
 
 input input_open_radio(const char *name, settings_options *settings) {
     const setting_text driver = setting_of(settings, "radio.driver"),
                        channels = setting_of(settings, "channels");
-    const char *more = strchr(name, ':') + 1;
+    const char *arguments = strchr(name, ':') + 1;
     if (strtod(channels.text, NULL) > 1)
         exit_usage("%s reads one channel, and channels is %s; use GNU Radio or the C API for more",
                    name, channels.text);
-    if (!*driver.text && !*more)
+    if (!*driver.text && !*arguments)
         exit_usage("%s needs a radio; set radio.driver, or write soapy:driver=NAME", name);
-    char arguments[2048];
-    (void)snprintf(arguments, sizeof arguments, "%s%s%s%s", *driver.text ? "driver=" : "",
-                   driver.text, *driver.text && *more ? "," : "", more);
     radio *own = allocate(1, sizeof *own);
-    own->device = SoapySDRDevice_makeStrArgs(arguments);
-    if (!own->device)
-        exit_running(
-            "cannot open the radio \"%s\" (%s); install its SoapySDR module, and look for it "
-            "with SoapySDRUtil --find",
-            arguments, SoapySDRDevice_lastError());
-    tune(own, settings);
-    const sample_format format = choose_format(own, name, settings);
-    own->stream =
-        SoapySDRDevice_setupStream(own->device, SOAPY_SDR_RX, soapy_formats[format], NULL, 0, NULL);
-    if (!own->stream)
-        exit_usage("the radio cannot give %s (%s); remove `format`", format_names[format],
-                   SoapySDRDevice_lastError());
+    own->device = make_device(driver.text, arguments);
+    /* Before tuning, as a setting such as direct sampling changes what can be tuned to. */
+    radio_write_settings(own->device, settings, arguments);
+    own->stamps.rate = radio_tune(own->device, settings);
+    own->stamps.bytes_likely = may_count_bytes(own->device);
+    own->stream = radio_open_stream(own->device, settings, &own->format);
     return (input){.name = "the radio",
                    .read = read_radio,
                    .close = close_radio,
