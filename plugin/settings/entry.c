@@ -6,62 +6,6 @@
 #include "plugin/error.h"
 #include "plugin/limits.h"
 
-#define RECORD reference_entry
-#include "plugin/settings/rows.h"
-
-const setting entry_table[] = {
-    {"name", TEXT(name), "what events call it"},
-    {"file", TEXT(file), "its samples"},
-    {"format", CHOICE(format, "cf32", format_names), "of the file"},
-    {"start", LARGE(start, 0, MAX_INDEX), "its first sample in the file"},
-    {"count", LARGE(count, MIN_LENGTH, MAX_LENGTH), "its samples in the file"},
-    {"waveform", TEXT(waveform), "a built-in waveform"},
-    {"id", LIST(ids), "which of its family: 7, \"1-32\" or [2, 5]"},
-    {"symbol_rate", REAL(request.symbol_rate, NULL, 1e-6, 1e12), "by default, the sample rate"},
-    {"hex", TEXT(request.hex), "the bits, in hexadecimal"},
-    {"bits", TEXT(request.bits), "the bits, as 0 and 1"},
-    {"modulation", CHOICE(request.modulation, "bpsk", CHOICES("bpsk", "qpsk", "fsk", "gmsk")),
-     "bpsk, qpsk, fsk or gmsk"},
-    {"pulse", CHOICE(request.pulse, "rect", CHOICES("rect", "rrc", "rc", "gaussian")),
-     "rect, rrc, rc, or gaussian for fsk"},
-    {"rolloff", REAL(request.rolloff, "0.35", 0.01, 1), "of an rrc or rc pulse"},
-    {"bt", REAL(request.bt, "0.5", 0.1, 1), "of a gaussian pulse"},
-    {"deviation", REAL(request.deviation, NULL, 1e-6, 1e12), "of fsk, in Hz each way"},
-    {"length", WHOLE(request.length, NULL, 2, MAX_LENGTH), "symbols in the sequence"},
-    {"degree", WHOLE(request.degree, NULL, 2, 24), "stages in the shift register"},
-    {"taps", LIST(request.taps), "the stages that feed back: [9, 5]"},
-    {"subcarrier_spacing", REAL(request.subcarrier_spacing, NULL, 15e3, 960e3), "Hz"},
-    {"bandwidth", REAL(request.bandwidth, NULL, 1e-6, 1e12), "of the sweep or the channel, Hz"},
-    {"duration", REAL(request.duration, NULL, 1e-12, 1e6), "of one sweep, in seconds"},
-    {"spreading_factor", WHOLE(request.spreading_factor, NULL, 2, 24), "LoRa's, for a duration"},
-    {"down", FLAG(request.down), "sweep from high to low"},
-    {"repeat", WHOLE(request.repeat, "1", 1, MAX_LENGTH), "times that it is sent in a row"},
-    {"shift", REAL(request.shift, "0", -1e12, 1e12),
-     "from the tuned frequency, Hz; for any waveform"},
-    {0},
-};
-
-int entry_assign(reference_entry *entry, const char *key, setting_value value, const char *origin) {
-    const setting *row = NULL;
-    TRY(table_require(entry_table, key, NULL, origin, &row));
-    entry->given |= 1ULL << (row - entry_table);
-    return table_store(row, entry, value, origin);
-}
-
-bool entry_gives(const reference_entry *entry, const char *key) {
-    return entry->given >> (table_find(entry_table, key) - entry_table) & 1;
-}
-
-void entries_free(reference_entry *list) {
-    while (list) {
-        reference_entry *next = list->next;
-        table_free_texts(entry_table, list);
-        free(list->origin);
-        free(list);
-        list = next;
-    }
-}
-
 static bool has_word(const char *words, const char *word) {
     const size_t length = strlen(word);
     for (; *words; words = strchr(words, ' ') + 1)

@@ -1,26 +1,29 @@
-#include "plugin/settings/parse.h"
-
+/* The file and the overrides, read through libconfig into the settings. */
+#include <ctype.h>
 #include <libconfig.h>
 #include <locale.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "plugin/error.h"
-#include "plugin/settings/entry.h"
-#include "plugin/settings/source.h"
+#include "plugin/settings/entry_fields.h"
+#include "plugin/settings/settings.h"
+#include "plugin/settings/text.h"
 
 enum { KEY_CAPACITY = 128, LIST_CAPACITY = 4096 };
 
 typedef struct {
     settings *settings;
-    settings_source source;
+    settings_text text;
 } parser;
 
-static source_place place_of(const parser *self, const config_setting_t *node) {
-    return source_place_of(&self->source, config_setting_source_line(node));
+static text_place place_of(const parser *self, unsigned line) {
+    const size_t lines = self->text.places_bytes / sizeof(text_place);
+    return self->text.places[min_u64(max_u64(line, 1), lines) - 1];
 }
 
-static origin origin_of(const parser *self, const config_setting_t *node) {
-    return source_origin(&self->source, place_of(self, node));
+static place_name origin_of(const parser *self, const config_setting_t *node) {
+    return text_origin(&self->text, place_of(self, config_setting_source_line(node)));
 }
 
 static setting_value value_of(const config_setting_t *node) {
@@ -35,7 +38,7 @@ static setting_value value_of(const config_setting_t *node) {
 
 /* Makes a relative path start from the folder of the file that it was written in. */
 static int anchor_path(const parser *self, const config_setting_t *node, char **path) {
-    char *anchored = source_path_from(place_of(self, node).file, *path);
+    char *anchored = text_path_from(place_of(self, config_setting_source_line(node)).file, *path);
     if (!anchored)
         return fail_memory("the settings");
     free(*path);
@@ -55,43 +58,23 @@ static setting_value numbers_of(const config_setting_t *array, char *text) {
     return (setting_value){VALUE_NUMBERS, 0, text};
 }
 
-static int read_entry(const parser *self, const config_setting_t *group, reference_entry **made) {
-    const origin whole = origin_of(self, group);
-    reference_entry *entry = *made = calloc(1, sizeof *entry);
-    if (entry)
-        entry->origin = strdup(whole.text);
-    if (!entry || !entry->origin)
-        return fail_memory("the settings");
-    TRY(table_store_defaults(entry_table, entry));
-    for (int i = 0; i < config_setting_length(group); i++) {
-        const config_setting_t *node = config_setting_get_elem(group, (unsigned)i);
-        const origin where = origin_of(self, node);
+/* Reads a group into a list's entry, with where it was written and a bit for each row given. */
+static int read_fields(const parser *self, const config_setting_t *group, const setting *table,
+                       void *entry, char **written_at, uint64_t *given) {
+    *written_at = strdup(origin_of(self, group).text);
+    TRY(*written_at ? table_store_defaults(table, entry) : fail_memory("the settings"));
+    const config_setting_t *node = NULL;
+    for (unsigned i = 0; (node = config_setting_get_elem(group, i)); i++) {
         char list[LIST_CAPACITY];
-        TRY(entry_assign(entry, config_setting_name(node),
-                         config_setting_is_array(node) ? numbers_of(node, list) : value_of(node),
-                         where.text));
+        const setting_value value =
+            config_setting_is_array(node) ? numbers_of(node, list) : value_of(node);
+        const int row = table_assign(table, NULL, entry, config_setting_name(node), value,
+                                     origin_of(self, node).text);
+        if (row < 0)
+            return row;
+        *given |= 1ULL << row;
     }
-    return entry->file ? anchor_path(self, config_setting_get_member(group, "file"), &entry->file)
-                       : PEAKTAG_OK;
-}
-
-static int read_stage(const parser *self, const config_setting_t *group, stage_entry **made) {
-    const origin whole = origin_of(self, group);
-    stage_entry *entry = *made = calloc(1, sizeof *entry);
-    if (entry)
-        entry->origin = strdup(whole.text);
-    if (!entry || !entry->origin)
-        return fail_memory("the settings");
-    for (int i = 0; i < config_setting_length(group); i++) {
-        const config_setting_t *node = config_setting_get_elem(group, (unsigned)i);
-        const origin where = origin_of(self, node);
-        TRY(stage_entry_assign(entry, config_setting_name(node), value_of(node), where.text));
-    }
-    if (!entry->library)
-        return fail(PEAKTAG_ERROR_SETTINGS, "%s: a stage needs a `library`; name its shared object",
-                    whole.text);
-    entry->is_bare = !strchr(entry->library, '/');
-    return anchor_path(self, config_setting_get_member(group, "library"), &entry->library);
+    return PEAKTAG_OK;
 }
 
 static int require_groups(const parser *self, const config_setting_t *list, const char *example) {
@@ -101,98 +84,157 @@ static int require_groups(const parser *self, const config_setting_t *list, cons
             wrong = config_setting_get_elem(list, (unsigned)i);
     if (!wrong)
         return PEAKTAG_OK;
-    const origin where = origin_of(self, wrong);
     return fail(PEAKTAG_ERROR_SETTINGS, "%s: %s must be a list of groups; write %s = ( { %s } );",
-                where.text, config_setting_name(list), config_setting_name(list), example);
+                origin_of(self, wrong).text, config_setting_name(list), config_setting_name(list),
+                example);
 }
 
 static int read_references(const parser *self, const config_setting_t *list) {
     TRY(require_groups(self, list, "name = \"sync\"; file = \"sync.cf32\";"));
+    settings_clear_entries(self->settings);
     reference_entry **link = &self->settings->entries;
-    entries_free(*link);
-    *link = NULL;
-    for (int i = 0; i < config_setting_length(list); i++, link = &(*link)->next)
-        TRY(read_entry(self, config_setting_get_elem(list, (unsigned)i), link));
+    const config_setting_t *group = NULL;
+    for (unsigned i = 0; (group = config_setting_get_elem(list, i)); i++, link = &(*link)->next) {
+        reference_entry *entry = *link = calloc(1, sizeof *entry);
+        if (!entry)
+            return fail_memory("the settings");
+        TRY(read_fields(self, group, entry_table, entry, &entry->origin, &entry->given));
+        if (entry->file)
+            TRY(anchor_path(self, config_setting_get_member(group, "file"), &entry->file));
+    }
     return PEAKTAG_OK;
 }
 
 static int read_stages(const parser *self, const config_setting_t *list) {
     TRY(require_groups(self, list, "library = \"lowpass.so\";"));
+    settings_clear_stages(self->settings);
     stage_entry **link = &self->settings->stages;
-    stage_entries_free(*link);
-    *link = NULL;
-    for (int i = 0; i < config_setting_length(list); i++, link = &(*link)->next)
-        TRY(read_stage(self, config_setting_get_elem(list, (unsigned)i), link));
+    const config_setting_t *group = NULL;
+    for (unsigned i = 0; (group = config_setting_get_elem(list, i)); i++, link = &(*link)->next) {
+        stage_entry *entry = *link = calloc(1, sizeof *entry);
+        if (!entry)
+            return fail_memory("the settings");
+        TRY(read_fields(self, group, stage_table, entry, &entry->origin, &(uint64_t){0}));
+        if (!entry->library)
+            return fail(PEAKTAG_ERROR_SETTINGS,
+                        "%s: a stage needs a `library`; name its shared object", entry->origin);
+        entry->is_bare = !strchr(entry->library, '/');
+        TRY(anchor_path(self, config_setting_get_member(group, "library"), &entry->library));
+    }
     return PEAKTAG_OK;
+}
+
+static int assign(settings *self, const char *key, setting_value value, const char *where) {
+    static const char *const list_keys[] = {"references", "stages", NULL};
+    const int row = table_assign(instance_table, list_keys, self, key, value, where);
+    if (row < 0)
+        return row;
+    if (strcmp(key, "threshold") == 0)
+        self->pfa = 0;
+    free(self->origins[row]);
+    self->origins[row] = strdup(where);
+    return self->origins[row] ? PEAKTAG_OK : fail_memory("the settings");
 }
 
 static int read_value(const parser *self, const char *group, const config_setting_t *node) {
     char key[KEY_CAPACITY];
     (void)snprintf(key, sizeof key, "%s%s%s", group, *group ? "." : "", config_setting_name(node));
-    for (char *dot; (dot = strchr(key, SOURCE_DOT));)
+    for (char *dot; (dot = strchr(key, TEXT_DOT));)
         *dot = '.';
-    const origin where = origin_of(self, node);
-    TRY(settings_assign(self->settings, key, value_of(node), where.text));
+    TRY(assign(self->settings, key, value_of(node), origin_of(self, node).text));
     return strcmp(key, "cuda.library") == 0 ? anchor_path(self, node, &self->settings->cuda_library)
                                             : PEAKTAG_OK;
 }
 
-static int read_group(const parser *self, const config_setting_t *group) {
-    for (int i = 0; i < config_setting_length(group); i++)
-        TRY(read_value(self, config_setting_name(group),
-                       config_setting_get_elem(group, (unsigned)i)));
+static int read_key(const parser *self, const config_setting_t *node) {
+    const char *key = config_setting_name(node);
+    if (strcmp(key, "references") == 0)
+        return read_references(self, node);
+    if (strcmp(key, "stages") == 0)
+        return read_stages(self, node);
+    if (!config_setting_is_group(node) || table_find(instance_table, key))
+        return read_value(self, "", node);
+    for (int i = 0; i < config_setting_length(node); i++)
+        TRY(read_value(self, key, config_setting_get_elem(node, (unsigned)i)));
     return PEAKTAG_OK;
 }
 
-static int read_root(const parser *self, const config_setting_t *root) {
-    for (int i = 0; i < config_setting_length(root); i++) {
-        const config_setting_t *node = config_setting_get_elem(root, (unsigned)i);
-        const char *key = config_setting_name(node);
-        if (strcmp(key, "references") == 0)
-            TRY(read_references(self, node));
-        else if (strcmp(key, "stages") == 0)
-            TRY(read_stages(self, node));
-        else if (config_setting_is_group(node) && !table_find(instance_table, key))
-            TRY(read_group(self, node));
-        else
-            TRY(read_value(self, "", node));
-    }
+static int read_tree(const parser *self, config_t *tree) {
+    const locale_t ours = uselocale((locale_t)0); /* libconfig does not put it back */
+    const bool parsed = config_read_string(tree, self->text.plain);
+    uselocale(ours);
+    if (!parsed)
+        return fail(
+            PEAKTAG_ERROR_SETTINGS, "%s: %s; %s",
+            text_origin(&self->text, place_of(self, (unsigned)config_error_line(tree))).text,
+            config_error_text(tree),
+            strstr(config_error_text(tree), "duplicate")
+                ? "keep one of the two"
+                : "write key = value; with any text in double quotes, and close each bracket");
+    for (int i = 0; i < config_setting_length(config_root_setting(tree)); i++)
+        TRY(read_key(self, config_setting_get_elem(config_root_setting(tree), (unsigned)i)));
     return PEAKTAG_OK;
 }
 
-static int parse(const parser *self) {
+/* Reads a file or, with no path, an override whose value is a list or a group. */
+static int parse(settings *into, const char *path, const char *override) {
+    parser self = {into, {.override = override}};
     config_t tree;
     config_init(&tree);
-    const locale_t ours = uselocale((locale_t)0); /* libconfig does not put it back */
-    const bool parsed = config_read_string(&tree, self->source.text);
-    uselocale(ours);
-    const origin where = source_origin(
-        &self->source, source_place_of(&self->source, (unsigned)config_error_line(&tree)));
-    const char *reason = parsed ? "" : config_error_text(&tree);
-    const int code =
-        parsed ? read_root(self, config_root_setting(&tree))
-               : fail(PEAKTAG_ERROR_SETTINGS, "%s: %s; %s", where.text, reason,
-                      strstr(reason, "duplicate") ? "keep one of the two"
-                                                  : "write key = value; with any text in double "
-                                                    "quotes, and close each bracket");
-    config_destroy(&tree);
-    return code;
-}
-
-static int parse_from(settings *into, int (*make_source)(settings_source *, const char *),
-                      const char *given) {
-    parser self = {.settings = into};
-    int code = make_source(&self.source, given);
+    int code = text_read(&self.text, path);
     if (code == PEAKTAG_OK)
-        code = parse(&self);
-    source_free(&self.source);
+        code = read_tree(&self, &tree);
+    config_destroy(&tree);
+    text_free(&self.text);
     return code;
 }
 
-int parse_file(settings *self, const char *path) {
-    return parse_from(self, source_from_file, path);
+/* Cuts the spaces from both ends, and then a pair of double quotes. */
+static char *trim(char *text) {
+    while (isspace((unsigned char)*text))
+        text++;
+    size_t length = strlen(text);
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    const bool quoted = length >= 2 && text[0] == '"' && text[length - 1] == '"';
+    text[length - quoted] = '\0';
+    return text + quoted;
 }
 
-int parse_override(settings *self, const char *assignment) {
-    return parse_from(self, source_from_override, assignment);
+static int override_split(settings *self, const char *assignment, char *copy) {
+    char *equals = strchr(copy, '=');
+    if (!equals)
+        return fail(PEAKTAG_ERROR_SETTINGS, "\"%s\" has no value; write it as key=value",
+                    assignment);
+    *equals = '\0';
+    const char *key = trim(copy), *text = trim(equals + 1);
+    const setting *row = table_find(instance_table, key);
+    if (!row && (*text == '(' || *text == '{' || strcmp(key, "references") == 0 ||
+                 strcmp(key, "stages") == 0))
+        return parse(self, NULL, assignment);
+    const setting_value value = row ? table_read_text(row, text) : (setting_value){0};
+    return assign(self, key, value, assignment);
+}
+
+int settings_override(settings *self, const char *assignment) {
+    if (!assignment)
+        return fail(PEAKTAG_ERROR_USAGE, "a setting is NULL; pass \"key=value\"");
+    char *copy = strdup(assignment);
+    const int code = copy ? override_split(self, assignment, copy) : fail_memory("the settings");
+    free(copy);
+    return code;
+}
+
+int settings_read(settings *self, const peaktag_setup *setup) {
+    *self = (settings){0};
+    TRY(table_store_defaults(instance_table, self));
+    if (setup->file) {
+        self->file = strdup(setup->file);
+        TRY(self->file ? parse(self, self->file, NULL) : fail_memory("the settings"));
+    }
+    if (settings_given(self, "threshold") && settings_given(self, "pfa"))
+        return settings_fail(self, "pfa", "threshold and pfa are both set; keep one");
+    for (size_t i = 0; i < setup->setting_count; i++)
+        TRY(settings_override(self, setup->settings ? setup->settings[i] : NULL));
+    return PEAKTAG_OK;
 }

@@ -5,39 +5,33 @@
 
 #include "host_dsp/math/energy.h"
 #include "plugin/limits.h"
+#include "plugin/settings/text.h"
 #include "plugin/sized.h"
 
-int reference_refuse(const char *origin, const char *name, const char *source, const char *fault) {
-    return fail(PEAKTAG_ERROR_SETTINGS, "%s: references: \"%s\": %s %s", origin, name, source,
+int reference_refuse(const char *origin, const char *name, const char *holder, const char *fault) {
+    return fail(PEAKTAG_ERROR_SETTINGS, "%s: references: \"%s\": %s %s", origin, name, holder,
                 fault);
 }
 
 int reference_check_length(size_t length, const char *origin, const char *name,
-                           const char *source) {
+                           const char *holder) {
     if (length >= MIN_LENGTH && length <= MAX_LENGTH)
         return PEAKTAG_OK;
     char fault[120];
     (void)snprintf(fault, sizeof fault, "%s %zu samples; give a waveform of %d to %d",
                    length == 0 ? "is empty, with" : "has", length, MIN_LENGTH, MAX_LENGTH);
-    return reference_refuse(origin, name, source, fault);
+    return reference_refuse(origin, name, holder, fault);
 }
 
-/* Whether it is UTF-8 with no control characters, which every output can hold. */
-static bool is_plain_text(const char *text) {
-    static const uint32_t least[] = {' ', 0xA0, 0x800, 0x10000};
-    for (const unsigned char *at = (const unsigned char *)text; *at;) {
-        const int more = (*at >= 0xC0) + (*at >= 0xE0) + (*at >= 0xF0);
-        uint32_t point = more ? *at & (0x7F >> more) : *at;
-        for (int i = 1; i <= more; i++) {
-            if ((at[i] & 0xC0) != 0x80)
-                return false;
-            point = point << 6 | (at[i] & 0x3F);
-        }
-        if (point < least[more] || point > (more ? 0x10FFFF : '~') || point >> 11 == 0x1B)
+/* Whether a name is UTF-8 with no control characters, which every output can hold. */
+static bool is_plain_text(const char *name) {
+    wchar_t letters[MAX_NAME];
+    const size_t bytes =
+        text_recode("UTF-8", name, strlen(name), "WCHAR_T", letters, sizeof letters);
+    for (size_t i = 0; bytes != SIZE_MAX && i < bytes / sizeof *letters; i++)
+        if (letters[i] < ' ' || (letters[i] > '~' && letters[i] < 0xA0) || letters[i] > 0x10FFFF)
             return false;
-        at += more + 1;
-    }
-    return true;
+    return bytes != SIZE_MAX;
 }
 
 static int check_name(const reference_list *list, const char *name, const char *origin) {
@@ -63,15 +57,15 @@ int reference_check_room(const reference_list *list, uint64_t count, uint64_t le
 }
 
 int reference_add(reference_list *list, const char *name, const cf32 *samples, size_t length,
-                  const char *origin, const char *source) {
+                  const char *origin, const char *holder) {
     TRY(check_name(list, name, origin));
-    TRY(reference_check_length(length, origin, name, source));
+    TRY(reference_check_length(length, origin, name, holder));
     TRY(reference_check_room(list, 1, length, origin));
     const double energy = energy_of(samples, length);
     if (!isfinite(energy))
-        return reference_refuse(origin, name, source, NOT_FINITE);
+        return reference_refuse(origin, name, holder, NOT_FINITE);
     if (energy == 0)
-        return reference_refuse(origin, name, source,
+        return reference_refuse(origin, name, holder,
                                 "is all zeros; give the waveform to look for");
 
     reference *items = realloc(list->items, (list->count + 1) * sizeof *items);

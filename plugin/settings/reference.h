@@ -19,16 +19,16 @@ typedef struct {
     uint64_t total_length;
 } reference_list;
 
-/* Checks the samples and adds a copy. `origin` and `source` say, in a message, where the reference
- * was asked for and where its samples came from. */
+/* Checks the samples and adds a copy. `origin` and `holder` say, in a message, where the reference
+ * was asked for and what held its samples. */
 int reference_add(reference_list *list, const char *name, const cf32 *samples, size_t length,
-                  const char *origin, const char *source);
+                  const char *origin, const char *holder);
 
 /* Fails with what is wrong with one reference. */
-int reference_refuse(const char *origin, const char *name, const char *source, const char *fault);
+int reference_refuse(const char *origin, const char *name, const char *holder, const char *fault);
 
 /* Fails unless a reference may be that long. */
-int reference_check_length(size_t length, const char *origin, const char *name, const char *source);
+int reference_check_length(size_t length, const char *origin, const char *name, const char *holder);
 
 /* Fails unless there is room for that many more, of that length. */
 int reference_check_room(const reference_list *list, uint64_t count, uint64_t length,

@@ -1,16 +1,109 @@
+/* Every key that there is, and the records that hold their values. */
 #include "plugin/settings/settings.h"
 
-#include <ctype.h>
-#include <math.h>
 #include <stdarg.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "plugin/error.h"
 #include "plugin/limits.h"
-#include "plugin/settings/entry.h"
-#include "plugin/settings/parse.h"
+#include "plugin/settings/entry_fields.h"
 
-static const char *const list_keys[] = {"references", "stages", NULL};
+/* Shorthand for the rows of a table whose fields are in the struct that RECORD names. */
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define REAL(field, initial, least, most)                                                          \
+    SETTING_REAL, offsetof(RECORD, field), initial, least, most, NULL
+#define WHOLE(field, initial, least, most)                                                         \
+    SETTING_WHOLE, offsetof(RECORD, field), initial, least, most, NULL
+#define LARGE(field, least, most) SETTING_LARGE, offsetof(RECORD, field), NULL, least, most, NULL
+#define FLAG(field) SETTING_FLAG, offsetof(RECORD, field), "false", 0, 0, NULL
+#define CHOICE(field, initial, choices)                                                            \
+    SETTING_CHOICE, offsetof(RECORD, field), initial, 0, 0, choices
+#define TEXT(field) SETTING_TEXT, offsetof(RECORD, field), NULL, 0, 0, NULL
+#define LIST(field) SETTING_LIST, offsetof(RECORD, field), NULL, 0, 0, NULL
+
+#define RECORD settings
+const setting instance_table[] = {
+    {"sample_rate", REAL(sample_rate, NULL, 1e-3, 1e12), "samples a second"},
+    {"format", CHOICE(format, "cf32", format_names), "of the samples"},
+    {"channels", WHOLE(channels, "1", 1, MAX_CHANNELS), "coherent inputs, interleaved"},
+    {"report", CHOICE(report, "peaks", CHOICES("peaks", "best")), "what an event is"},
+    {"frequency.min", REAL(frequency_min, "0", -1e12, 1e12), "lowest carrier offset, Hz"},
+    {"frequency.max", REAL(frequency_max, "0", -1e12, 1e12), "highest carrier offset, Hz"},
+    {"frequency.step", REAL(frequency_step, NULL, 1e-9, 1e12), "largest grid step, Hz"},
+    {"threshold", REAL(threshold, NULL, 0, 1), "least score of a peak, in place of pfa"},
+    {"pfa", REAL(pfa, "1e-9", 1e-30, 0.1), "false peaks for each sample and reference"},
+    {"spacing", WHOLE(spacing, NULL, 1, MAX_SPACING), "least samples between peaks"},
+    {"integrate.period", REAL(period, NULL, MIN_PERIOD, MAX_DWELL), "samples between repeats"},
+    {"integrate.count", WHOLE(looks, NULL, 1, MAX_LOOKS), "periods in a dwell"},
+    {"remove_dc", FLAG(remove_dc), "search the samples less their running mean"},
+    {"swap_iq", FLAG(swap_iq), "search the samples with I and Q exchanged"},
+    {"scores", FLAG(scores), "hand on s(n) with the samples"},
+    {"frame", WHOLE(frame, "512", MIN_FRAME, MAX_FRAME), "samples in a frame"},
+    {"history", WHOLE(history, "256", 0, (double)MAX_HISTORY / MIN_FRAME), "earlier frames kept"},
+    {"backend", CHOICE(backend, "auto", CHOICES("auto", "cuda", "cpu", "liquid")), "what searches"},
+    {"wait", CHOICE(wait, "sleep", CHOICES("sleep", "spin")), "how threads wait"},
+    {"threads", WHOLE(threads, "0", 0, MAX_THREADS), "on the CPU; 0 is as many as help"},
+    {"device", WHOLE(device, "0", 0, 1023), "which GPU"},
+    {"fft_size", WHOLE(fft_size, NULL, 16, 8.0 * MAX_LENGTH), "points in a transform"},
+    {"cuda.input", CHOICE(cuda_input, "host", CHOICES("host", "device")),
+     "where the samples come from"},
+    {"cuda.path", CHOICE(cuda_path, "auto", CHOICES("auto", "cufft")), "which kernels may run"},
+    {"cuda.staging", CHOICE(cuda_staging, "auto", CHOICES("auto", "copy", "none")),
+     "whether the GPU keeps its own copy of the ring"},
+    {"cuda.timeout", REAL(cuda_timeout, "10", 1e-3, 1e9), "seconds that a job may go unanswered"},
+    {"cuda.debug", FLAG(cuda_debug), "wait after each step, and name the one that fails"},
+    {"cuda.library", TEXT(cuda_library), "where libpeaktag-cuda.so is"},
+    {"radio.driver", TEXT(radio_driver), "SoapySDR's name for it"},
+    {"radio.frequency", REAL(radio_frequency, NULL, 0, 1e12), "to tune it to, Hz"},
+    {"radio.gain", REAL(radio_gain, NULL, -200, 200), "dB; automatic if not set"},
+    {"radio.antenna", TEXT(radio_antenna), "its input"},
+    {"radio.settings", TEXT(radio_settings), "its driver's own, as key=value, key=value"},
+    {0},
+};
+_Static_assert(sizeof instance_table / sizeof *instance_table <= MAX_SETTINGS, "too many rows");
+
+#undef RECORD
+#define RECORD reference_entry
+const setting entry_table[] = {
+    {"name", TEXT(name), "what events call it"},
+    {"file", TEXT(file), "its samples"},
+    {"format", CHOICE(format, "cf32", format_names), "of the file"},
+    {"start", LARGE(start, 0, MAX_INDEX), "its first sample in the file"},
+    {"count", LARGE(count, MIN_LENGTH, MAX_LENGTH), "its samples in the file"},
+    {"waveform", TEXT(waveform), "a built-in waveform"},
+    {"id", LIST(ids), "which of its family: 7, \"1-32\" or [2, 5]"},
+    {"symbol_rate", REAL(request.symbol_rate, NULL, 1e-6, 1e12), "by default, the sample rate"},
+    {"hex", TEXT(request.hex), "the bits, in hexadecimal"},
+    {"bits", TEXT(request.bits), "the bits, as 0 and 1"},
+    {"modulation", CHOICE(request.modulation, "bpsk", CHOICES("bpsk", "qpsk", "fsk", "gmsk")),
+     "bpsk, qpsk, fsk or gmsk"},
+    {"pulse", CHOICE(request.pulse, "rect", CHOICES("rect", "rrc", "rc", "gaussian")),
+     "rect, rrc, rc, or gaussian for fsk"},
+    {"rolloff", REAL(request.rolloff, "0.35", 0.01, 1), "of an rrc or rc pulse"},
+    {"bt", REAL(request.bt, "0.5", 0.1, 1), "of a gaussian pulse"},
+    {"deviation", REAL(request.deviation, NULL, 1e-6, 1e12), "of fsk, in Hz each way"},
+    {"length", WHOLE(request.length, NULL, 2, MAX_LENGTH), "symbols in the sequence"},
+    {"degree", WHOLE(request.degree, NULL, 2, 24), "stages in the shift register"},
+    {"taps", LIST(request.taps), "the stages that feed back: [9, 5]"},
+    {"subcarrier_spacing", REAL(request.subcarrier_spacing, NULL, 15e3, 960e3), "Hz"},
+    {"bandwidth", REAL(request.bandwidth, NULL, 1e-6, 1e12), "of the sweep or the channel, Hz"},
+    {"duration", REAL(request.duration, NULL, 1e-12, 1e6), "of one sweep, in seconds"},
+    {"spreading_factor", WHOLE(request.spreading_factor, NULL, 2, 24), "LoRa's, for a duration"},
+    {"down", FLAG(request.down), "sweep from high to low"},
+    {"repeat", WHOLE(request.repeat, "1", 1, MAX_LENGTH), "times that it is sent in a row"},
+    {"shift", REAL(request.shift, "0", -1e12, 1e12),
+     "from the tuned frequency, Hz; for any waveform"},
+    {0},
+};
+
+#undef RECORD
+#define RECORD stage_entry
+const setting stage_table[] = {
+    {"name", TEXT(name), "what messages call it"},
+    {"library", TEXT(library), "its shared object"},
+    {"arguments", TEXT(arguments), "for the stage itself to read"},
+    {0},
+};
 
 static const char *origin_of(const settings *self, const char *key) {
     const setting *row = table_find(instance_table, key);
@@ -19,6 +112,10 @@ static const char *origin_of(const settings *self, const char *key) {
 
 bool settings_given(const settings *self, const char *key) {
     return origin_of(self, key) != NULL;
+}
+
+bool entry_gives(const reference_entry *entry, const char *key) {
+    return entry->given >> (table_find(entry_table, key) - entry_table) & 1;
 }
 
 int settings_fail(const settings *self, const char *key, const char *format, ...) {
@@ -33,162 +130,26 @@ int settings_fail(const settings *self, const char *key, const char *format, ...
     return fail(PEAKTAG_ERROR_SETTINGS, "%s: %s", origin, text);
 }
 
-int settings_assign(settings *self, const char *key, setting_value value, const char *origin) {
-    const setting *row = NULL;
-    TRY(table_require(instance_table, key, list_keys, origin, &row));
-    TRY(table_store(row, self, value, origin));
-    if (row->offset == offsetof(settings, threshold))
-        self->pfa = 0;
-    char **kept = &self->origins[row - instance_table];
-    free(*kept);
-    *kept = strdup(origin);
-    return *kept ? PEAKTAG_OK : fail_memory("the settings");
-}
-
-/* Cuts the spaces from both ends, and then a pair of double quotes. */
-static char *trim(char *text) {
-    while (isspace((unsigned char)*text))
-        text++;
-    size_t length = strlen(text);
-    while (length > 0 && isspace((unsigned char)text[length - 1]))
-        length--;
-    const bool quoted = length >= 2 && text[0] == '"' && text[length - 1] == '"';
-    text[length - quoted] = '\0';
-    return text + quoted;
-}
-
-static int override_split(settings *self, const char *assignment, char *copy) {
-    char *equals = strchr(copy, '=');
-    if (!equals)
-        return fail(PEAKTAG_ERROR_SETTINGS, "\"%s\" has no value; write it as key=value",
-                    assignment);
-    *equals = '\0';
-    const char *key = trim(copy), *text = trim(equals + 1);
-    const setting *row = table_find(instance_table, key);
-    if (!row && (*text == '(' || *text == '{' || strcmp(key, "references") == 0 ||
-                 strcmp(key, "stages") == 0))
-        return parse_override(self, assignment);
-    const setting_value value = row ? table_read_text(row, text) : (setting_value){0};
-    return settings_assign(self, key, value, assignment);
-}
-
-int settings_override(settings *self, const char *assignment) {
-    if (!assignment)
-        return fail(PEAKTAG_ERROR_USAGE, "a setting is NULL; pass \"key=value\"");
-    char *copy = strdup(assignment);
-    const int code = copy ? override_split(self, assignment, copy) : fail_memory("the settings");
-    free(copy);
-    return code;
-}
-
-static int check_frequencies(const settings *self) {
-    if (self->frequency_min > self->frequency_max)
-        return settings_fail(self, "frequency.min",
-                             "frequency.min = %g lies above frequency.max = %g; set both, the "
-                             "lower one first",
-                             self->frequency_min, self->frequency_max);
-    const bool low = -self->frequency_min > self->frequency_max;
-    const char *key = low ? "frequency.min" : "frequency.max";
-    const double furthest = low ? self->frequency_min : self->frequency_max;
-    if (fabs(furthest) > self->sample_rate / 2)
-        return settings_fail(self, key,
-                             "%s = %g lies outside the sampled band; give an offset from the tuned "
-                             "frequency, within +-%g Hz",
-                             key, furthest, self->sample_rate / 2);
-    return PEAKTAG_OK;
-}
-
-static int check_dwell(const settings *self) {
-    if ((self->period > 0) != (self->looks > 0))
-        return settings_fail(self, self->looks ? "integrate.count" : "integrate.period",
-                             "integrate needs both `period` and `count`; add integrate.%s",
-                             self->looks ? "period" : "count");
-    if (self->period * self->looks > MAX_DWELL)
-        return settings_fail(self, "integrate.count",
-                             "a dwell of %.0f samples is over the limit of %d; lower "
-                             "integrate.count",
-                             self->period * self->looks, MAX_DWELL);
-    if (self->looks > 0 && self->report == REPORT_BEST)
-        return settings_fail(self, "report",
-                             "report = \"best\" works on frames and cannot integrate; use "
-                             "\"peaks\", or remove integrate");
-    return PEAKTAG_OK;
-}
-
-static int settle_history(settings *self) {
-    for (uint32_t i = 0; !settings_given(self, "history") && i < self->references.count; i++)
-        self->history = (uint32_t)max_u64(self->history,
-                                          divide_up(self->references.items[i].length, self->frame));
-    if ((uint64_t)self->history * self->frame > MAX_HISTORY)
-        return settings_fail(self, "history",
-                             "history = %u frames of %u samples is over the limit of %d samples; "
-                             "lower history",
-                             self->history, self->frame, MAX_HISTORY);
-    return PEAKTAG_OK;
-}
-
-static int check_together(settings *self) {
-    if (self->references.count == 0)
-        return settings_fail(self, "references",
-                             "there are no references; add "
-                             "references = ( { name = \"sync\"; file = \"sync.cf32\"; } );");
-    if (self->swap_iq && format_is_real(self->format))
-        return settings_fail(self, "swap_iq", "swap_iq needs complex samples, not %s; remove it",
-                             format_names[self->format]);
-    if (self->cuda_input == INPUT_DEVICE && (self->swap_iq || self->remove_dc))
-        return settings_fail(
-            self, "cuda.input",
-            "swap_iq and remove_dc work on the host, and cuda.input is \"device\"; "
-            "do that in a stage");
-    if (self->report == REPORT_BEST && self->scores)
-        return settings_fail(self, "scores", "scores needs report = \"peaks\"; change one of them");
-    if (self->fft_size & (self->fft_size - 1))
-        return settings_fail(self, "fft_size", "fft_size cannot be %u; make it a power of two",
-                             self->fft_size);
-    TRY(check_frequencies(self));
-    TRY(check_dwell(self));
-    return settle_history(self);
-}
-
-static int add_callers_references(settings *self, const peaktag_setup *setup) {
-    /* The array's stride is the size that the caller's compiler gave the struct. */
-    const char *next = (const char *)setup->references;
-    for (size_t i = 0; i < setup->reference_count; i++) {
-        TRY(reference_add_given(&self->references, (const peaktag_reference *)next));
-        next += ((const peaktag_reference *)next)->size;
+void settings_clear_entries(settings *self) {
+    for (reference_entry *entry; (entry = self->entries); free(entry)) {
+        self->entries = entry->next;
+        table_free_texts(entry_table, entry);
+        free(entry->origin);
     }
-    return PEAKTAG_OK;
 }
 
-int settings_read(settings *self, const peaktag_setup *setup) {
-    *self = (settings){0};
-    TRY(table_store_defaults(instance_table, self));
-    if (setup->file) {
-        self->file = strdup(setup->file);
-        TRY(self->file ? parse_file(self, self->file) : fail_memory("the settings"));
+void settings_clear_stages(settings *self) {
+    for (stage_entry *entry; (entry = self->stages); free(entry)) {
+        self->stages = entry->next;
+        table_free_texts(stage_table, entry);
+        free(entry->origin);
     }
-    if (settings_given(self, "threshold") && settings_given(self, "pfa"))
-        return settings_fail(self, "pfa", "threshold and pfa are both set; keep one");
-    for (size_t i = 0; i < setup->setting_count; i++)
-        TRY(settings_override(self, setup->settings ? setup->settings[i] : NULL));
-    return PEAKTAG_OK;
-}
-
-int settings_load(settings *self, const peaktag_setup *setup) {
-    TRY(settings_read(self, setup));
-    if (!settings_given(self, "sample_rate"))
-        return settings_fail(self, "sample_rate",
-                             "sample_rate is missing; set it, as in sample_rate = 4e6;");
-    for (const reference_entry *entry = self->entries; entry; entry = entry->next)
-        TRY(entry_add(self, entry));
-    TRY(add_callers_references(self, setup));
-    return check_together(self);
 }
 
 void settings_free(settings *self) {
     table_free_texts(instance_table, self);
-    entries_free(self->entries);
-    stage_entries_free(self->stages);
+    settings_clear_entries(self);
+    settings_clear_stages(self);
     reference_list_free(&self->references);
     for (size_t i = 0; i < MAX_SETTINGS; i++)
         free(self->origins[i]);

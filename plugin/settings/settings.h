@@ -1,11 +1,10 @@
-/* An instance's settings: what the file, the overrides and the caller's references come to. */
+/* An instance's settings: what the file, the overrides and the caller's references come to.
+ * settings.c has the keys, parse.c reads their values, and load.c makes them ready to run. */
 #ifndef PLUGIN_SETTINGS_SETTINGS_H
 #define PLUGIN_SETTINGS_SETTINGS_H
 
-#include <stdbool.h>
-
 #include "plugin/settings/reference.h"
-#include "plugin/settings/stage_entry.h"
+#include "plugin/settings/table.h"
 
 enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU, BACKEND_LIQUID };
 enum { REPORT_PEAKS, REPORT_BEST };
@@ -13,9 +12,15 @@ enum { WAIT_SLEEP, WAIT_SPIN };
 enum { CUDA_PATH_AUTO, CUDA_PATH_CUFFT };
 enum { INPUT_HOST, INPUT_DEVICE };
 
-enum { MAX_SETTINGS = 48 };
+/* One entry of the `stages` list, as it is written. */
+typedef struct stage_entry {
+    struct stage_entry *next;
+    char *origin; /* where it was written */
+    char *name, *library, *arguments;
+    bool is_bare; /* `library` was written with no folder */
+} stage_entry;
 
-/* table.c says what each one means. Those without a default are 0 until they are given. */
+/* settings.c says what each one means. Those without a default are 0 until they are given. */
 typedef struct {
     double sample_rate;
     uint32_t format, backend, frame, history, report;
@@ -41,6 +46,8 @@ typedef struct {
     char *origins[MAX_SETTINGS]; /* "radio.cfg:3", for each row of the table that was given */
 } settings;
 
+extern const setting instance_table[], stage_table[];
+
 /* Fills in *self, which is to be given to settings_free() whether or not this succeeds. */
 int settings_load(settings *self, const peaktag_setup *setup);
 /* Likewise, but it only reads the file and the overrides, and checks each value alone. */
@@ -50,8 +57,9 @@ void settings_free(settings *self);
 /* Applies "key=value". */
 int settings_override(settings *self, const char *assignment);
 
-/* Checks and stores one value. `origin` says where it was written. */
-int settings_assign(settings *self, const char *key, setting_value value, const char *origin);
+/* Each frees a list, and leaves it empty. */
+void settings_clear_entries(settings *self);
+void settings_clear_stages(settings *self);
 
 bool settings_given(const settings *self, const char *key);
 

@@ -7,51 +7,6 @@
 #include <strings.h>
 
 #include "plugin/error.h"
-#include "plugin/limits.h"
-#include "plugin/settings/settings.h"
-
-#define RECORD settings
-#include "plugin/settings/rows.h"
-
-const setting instance_table[] = {
-    {"sample_rate", REAL(sample_rate, NULL, 1e-3, 1e12), "samples a second"},
-    {"format", CHOICE(format, "cf32", format_names), "of the samples"},
-    {"channels", WHOLE(channels, "1", 1, MAX_CHANNELS), "coherent inputs, interleaved"},
-    {"report", CHOICE(report, "peaks", CHOICES("peaks", "best")), "what an event is"},
-    {"frequency.min", REAL(frequency_min, "0", -1e12, 1e12), "lowest carrier offset, Hz"},
-    {"frequency.max", REAL(frequency_max, "0", -1e12, 1e12), "highest carrier offset, Hz"},
-    {"frequency.step", REAL(frequency_step, NULL, 1e-9, 1e12), "largest grid step, Hz"},
-    {"threshold", REAL(threshold, NULL, 0, 1), "least score of a peak, in place of pfa"},
-    {"pfa", REAL(pfa, "1e-9", 1e-30, 0.1), "false peaks for each sample and reference"},
-    {"spacing", WHOLE(spacing, NULL, 1, MAX_SPACING), "least samples between peaks"},
-    {"integrate.period", REAL(period, NULL, MIN_PERIOD, MAX_DWELL), "samples between repeats"},
-    {"integrate.count", WHOLE(looks, NULL, 1, MAX_LOOKS), "periods in a dwell"},
-    {"remove_dc", FLAG(remove_dc), "search the samples less their running mean"},
-    {"swap_iq", FLAG(swap_iq), "search the samples with I and Q exchanged"},
-    {"scores", FLAG(scores), "hand on s(n) with the samples"},
-    {"frame", WHOLE(frame, "512", MIN_FRAME, MAX_FRAME), "samples in a frame"},
-    {"history", WHOLE(history, "256", 0, (double)MAX_HISTORY / MIN_FRAME), "earlier frames kept"},
-    {"backend", CHOICE(backend, "auto", CHOICES("auto", "cuda", "cpu", "liquid")), "what searches"},
-    {"wait", CHOICE(wait, "sleep", CHOICES("sleep", "spin")), "how threads wait"},
-    {"threads", WHOLE(threads, "0", 0, MAX_THREADS), "on the CPU; 0 is as many as help"},
-    {"device", WHOLE(device, "0", 0, 1023), "which GPU"},
-    {"fft_size", WHOLE(fft_size, NULL, 16, 8.0 * MAX_LENGTH), "points in a transform"},
-    {"cuda.input", CHOICE(cuda_input, "host", CHOICES("host", "device")),
-     "where the samples come from"},
-    {"cuda.path", CHOICE(cuda_path, "auto", CHOICES("auto", "cufft")), "which kernels may run"},
-    {"cuda.staging", CHOICE(cuda_staging, "auto", CHOICES("auto", "copy", "none")),
-     "whether the GPU keeps its own copy of the ring"},
-    {"cuda.timeout", REAL(cuda_timeout, "10", 1e-3, 1e9), "seconds that a job may go unanswered"},
-    {"cuda.debug", FLAG(cuda_debug), "wait after each step, and name the one that fails"},
-    {"cuda.library", TEXT(cuda_library), "where libpeaktag-cuda.so is"},
-    {"radio.driver", TEXT(radio_driver), "SoapySDR's name for it"},
-    {"radio.frequency", REAL(radio_frequency, NULL, 0, 1e12), "to tune it to, Hz"},
-    {"radio.gain", REAL(radio_gain, NULL, -200, 200), "dB; automatic if not set"},
-    {"radio.antenna", TEXT(radio_antenna), "its input"},
-    {"radio.settings", TEXT(radio_settings), "its driver's own, as key=value, key=value"},
-    {0},
-};
-_Static_assert(sizeof instance_table / sizeof *instance_table <= MAX_SETTINGS, "too many rows");
 
 enum { LONGEST_KEY = 64 };
 
@@ -110,15 +65,10 @@ static bool holds_text(const setting *row) {
     return row->type == SETTING_TEXT || row->type == SETTING_LIST;
 }
 
-static bool read_number(const char *text, double *number) {
-    char *end = NULL;
-    *number = strtod(text, &end);
-    return end != text && *end == '\0';
-}
-
 setting_value table_read_text(const setting *row, const char *text) {
-    setting_value value = {VALUE_TEXT, 0, text};
-    if (holds_number(row) && read_number(text, &value.number))
+    char *end = NULL;
+    setting_value value = {VALUE_TEXT, strtod(text, &end), text};
+    if (holds_number(row) && end != text && *end == '\0')
         value.kind = VALUE_NUMBER;
     if (row->type == SETTING_FLAG && (!strcasecmp(text, "true") || !strcasecmp(text, "false")))
         value = (setting_value){VALUE_FLAG, !strcasecmp(text, "true"), text};
@@ -132,29 +82,26 @@ static bool names_choice(const setting *row, const char *text, const char *choic
            (!text[length] || (row->choices == format_names && !strcasecmp(text + length, "_le")));
 }
 
+/* Returns false if the value does not suit the row. Text is left to the caller. */
 static bool store(const setting *row, void *field, setting_value value) {
-    const bool in_range =
-        value.kind == VALUE_NUMBER && value.number >= row->least && value.number <= row->most;
-    const bool whole = in_range && value.number == floor(value.number);
-    if ((row->type == SETTING_REAL && in_range) || (row->type == SETTING_LARGE && whole)) {
-        *(double *)field = value.number;
-        return true;
-    }
-    if (row->type == SETTING_WHOLE && whole) {
-        *(uint32_t *)field = (uint32_t)value.number;
-        return true;
-    }
-    if (row->type == SETTING_FLAG && value.kind == VALUE_FLAG) {
-        *(bool *)field = value.number != 0;
-        return true;
-    }
     for (uint32_t i = 0; row->choices && value.kind == VALUE_TEXT && row->choices[i]; i++) {
         if (names_choice(row, value.text, row->choices[i])) {
             *(uint32_t *)field = i;
             return true;
         }
     }
-    return false;
+    const bool in_range = holds_number(row) && value.kind == VALUE_NUMBER &&
+                          value.number >= row->least && value.number <= row->most &&
+                          (row->type == SETTING_REAL || value.number == floor(value.number));
+    if (row->type == SETTING_FLAG && value.kind == VALUE_FLAG)
+        *(bool *)field = value.number != 0;
+    else if (in_range && row->type == SETTING_WHOLE)
+        *(uint32_t *)field = (uint32_t)value.number;
+    else if (in_range)
+        *(double *)field = value.number;
+    else
+        return false;
+    return true;
 }
 
 static void describe_wanted(const setting *row, char *text, size_t capacity) {
@@ -184,7 +131,7 @@ static void describe_value(setting_value value, char *text, size_t capacity) {
         (void)snprintf(text, capacity, "a list or a group");
 }
 
-int table_store(const setting *row, void *record, setting_value value, const char *origin) {
+static int table_store(const setting *row, void *record, setting_value value, const char *origin) {
     void *field = (char *)record + row->offset;
     char given[80];
     describe_value(value, given, sizeof given);
@@ -206,6 +153,14 @@ int table_store(const setting *row, void *record, setting_value value, const cha
                     given);
     return fail(PEAKTAG_ERROR_SETTINGS, "%s: %s cannot be %s; make it %s (%s)", origin, row->key,
                 given, wanted, row->meaning);
+}
+
+int table_assign(const setting *table, const char *const *also, void *record, const char *key,
+                 setting_value value, const char *origin) {
+    const setting *row = NULL;
+    TRY(table_require(table, key, also, origin, &row));
+    TRY(table_store(row, record, value, origin));
+    return (int)(row - table);
 }
 
 int table_store_defaults(const setting *table, void *record) {

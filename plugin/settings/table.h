@@ -1,4 +1,4 @@
-/* The table that declares each setting once, and the checks that it drives. */
+/* Tables that declare each setting once, and the checks that they drive. */
 #ifndef PLUGIN_SETTINGS_TABLE_H
 #define PLUGIN_SETTINGS_TABLE_H
 
@@ -29,8 +29,7 @@ typedef struct {
     const char *meaning;
 } setting;
 
-/* A table ends with a row whose key is NULL. */
-extern const setting instance_table[];
+enum { MAX_SETTINGS = 48 }; /* rows in a table, with the last, whose key is NULL */
 
 #define HOW_TO_WRITE_NUMBERS "write it as 2e6, 2000000 or 0.5, with a point and no unit"
 
@@ -50,8 +49,9 @@ int table_require(const setting *table, const char *key, const char *const *also
 /* What a bare word on a command line means for this row. It points into `text`. */
 setting_value table_read_text(const setting *row, const char *text);
 
-/* Checks a value and stores it in its field of `record`. */
-int table_store(const setting *row, void *record, setting_value value, const char *origin);
+/* Checks a value and stores it in its field of `record`. Returns the number of the key's row. */
+int table_assign(const setting *table, const char *const *also, void *record, const char *key,
+                 setting_value value, const char *origin);
 
 int table_store_defaults(const setting *table, void *record);
 void table_free_texts(const setting *table, void *record);

@@ -21,6 +21,8 @@ references = ( { name = "sync"; file = "sync.cf32"; } );
     [
         ("\ufeff" + CLEAN).encode(),
         CLEAN.encode("utf-16"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
+        CLEAN.replace('"sync";', '"sy" "nc",').replace(" = ", ": ").encode(),
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.replace(" ", "\u00a0").encode(),
         CLEAN.replace('"sync"', "\u201csync\u201d").encode(),
@@ -64,6 +66,28 @@ def test_it_reads_as_the_clean_file(bench, typed):
 def test_what_is_unclear_is_named_with_its_line(bench, line, words):
     bench.configure(line)
     bench.detect().assert_refused("radio.cfg:4", words)
+
+
+def test_lines_are_counted_through_comments_and_includes(bench):
+    (bench.folder / "part.cfg").write_bytes(b"/* a\r\nb */\rframe = 1;")
+    bench.configure('/* a\nb */ @include "part.cfg"')
+    bench.detect().assert_refused("part.cfg:3: frame")
+    (bench.folder / "part.cfg").write_bytes("frame = 64;".encode("utf-16")[:-1])
+    bench.detect().assert_refused("radio.cfg:5: ", "part.cfg: this is not a settings file")
+
+
+@pytest.mark.parametrize(
+    "name", [b"\xe9", b"\xc2\x85", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\t"]
+)
+def test_a_name_must_be_plain_utf_8(bench, name):
+    bench.settings.write_bytes(CLEAN.encode().replace(b'"sync"', b'"%s"' % name))
+    bench.detect().assert_refused("radio.cfg:3", "UTF-8")
+
+
+@pytest.mark.parametrize("name", ["a" * 200, "\xe9\u4e2d\U0001f4e1"])
+def test_a_name_may_be_long_or_in_any_script(bench, name):
+    bench.settings.write_bytes(CLEAN.replace('"sync"', f'"{name}"').encode())
+    assert bench.detect().events[0]["reference"] == name
 
 
 def test_an_empty_file_says_what_is_missing(bench):

@@ -1,0 +1,97 @@
+/* From settings that have been read to ones that can run: the references, and the checks that take
+ * more than one key. */
+#include <math.h>
+
+#include "plugin/error.h"
+#include "plugin/limits.h"
+#include "plugin/settings/entry.h"
+
+static int check_frequencies(const settings *self) {
+    if (self->frequency_min > self->frequency_max)
+        return settings_fail(self, "frequency.min",
+                             "frequency.min = %g lies above frequency.max = %g; set both, the "
+                             "lower one first",
+                             self->frequency_min, self->frequency_max);
+    const bool low = -self->frequency_min > self->frequency_max;
+    const char *key = low ? "frequency.min" : "frequency.max";
+    const double furthest = low ? self->frequency_min : self->frequency_max;
+    if (fabs(furthest) > self->sample_rate / 2)
+        return settings_fail(self, key,
+                             "%s = %g lies outside the sampled band; give an offset from the tuned "
+                             "frequency, within +-%g Hz",
+                             key, furthest, self->sample_rate / 2);
+    return PEAKTAG_OK;
+}
+
+static int check_dwell(const settings *self) {
+    if ((self->period > 0) != (self->looks > 0))
+        return settings_fail(self, self->looks ? "integrate.count" : "integrate.period",
+                             "integrate needs both `period` and `count`; add integrate.%s",
+                             self->looks ? "period" : "count");
+    if (self->period * self->looks > MAX_DWELL)
+        return settings_fail(self, "integrate.count",
+                             "a dwell of %.0f samples is over the limit of %d; lower "
+                             "integrate.count",
+                             self->period * self->looks, MAX_DWELL);
+    if (self->looks > 0 && self->report == REPORT_BEST)
+        return settings_fail(self, "report",
+                             "report = \"best\" works on frames and cannot integrate; use "
+                             "\"peaks\", or remove integrate");
+    return PEAKTAG_OK;
+}
+
+static int settle_history(settings *self) {
+    for (uint32_t i = 0; !settings_given(self, "history") && i < self->references.count; i++)
+        self->history = (uint32_t)max_u64(self->history,
+                                          divide_up(self->references.items[i].length, self->frame));
+    if ((uint64_t)self->history * self->frame > MAX_HISTORY)
+        return settings_fail(self, "history",
+                             "history = %u frames of %u samples is over the limit of %d samples; "
+                             "lower history",
+                             self->history, self->frame, MAX_HISTORY);
+    return PEAKTAG_OK;
+}
+
+static int check_together(settings *self) {
+    if (self->references.count == 0)
+        return settings_fail(self, "references",
+                             "there are no references; add "
+                             "references = ( { name = \"sync\"; file = \"sync.cf32\"; } );");
+    if (self->swap_iq && format_is_real(self->format))
+        return settings_fail(self, "swap_iq", "swap_iq needs complex samples, not %s; remove it",
+                             format_names[self->format]);
+    if (self->cuda_input == INPUT_DEVICE && (self->swap_iq || self->remove_dc))
+        return settings_fail(
+            self, "cuda.input",
+            "swap_iq and remove_dc work on the host, and cuda.input is \"device\"; "
+            "do that in a stage");
+    if (self->report == REPORT_BEST && self->scores)
+        return settings_fail(self, "scores", "scores needs report = \"peaks\"; change one of them");
+    if (self->fft_size & (self->fft_size - 1))
+        return settings_fail(self, "fft_size", "fft_size cannot be %u; make it a power of two",
+                             self->fft_size);
+    TRY(check_frequencies(self));
+    TRY(check_dwell(self));
+    return settle_history(self);
+}
+
+static int add_callers_references(settings *self, const peaktag_setup *setup) {
+    /* The array's stride is the size that the caller's compiler gave the struct. */
+    const char *next = (const char *)setup->references;
+    for (size_t i = 0; i < setup->reference_count; i++) {
+        TRY(reference_add_given(&self->references, (const peaktag_reference *)next));
+        next += ((const peaktag_reference *)next)->size;
+    }
+    return PEAKTAG_OK;
+}
+
+int settings_load(settings *self, const peaktag_setup *setup) {
+    TRY(settings_read(self, setup));
+    if (!settings_given(self, "sample_rate"))
+        return settings_fail(self, "sample_rate",
+                             "sample_rate is missing; set it, as in sample_rate = 4e6;");
+    for (const reference_entry *entry = self->entries; entry; entry = entry->next)
+        TRY(entry_add(self, entry));
+    TRY(add_callers_references(self, setup));
+    return check_together(self);
+}
