@@ -160,7 +160,8 @@ ON_EVERY_BACKEND(live, looking_back_finds_what_is_still_in_the_history) {
                 highest = fmax(highest,
                                definition_score(&signal, 0, late, 24950 + n,
                                                 (asked.lowest + (double)bin * asked.step) / RATE));
-            cr_assert_float_eq(asked.surface[bin * asked.columns + column], highest, 1e-4);
+            cr_assert(definition_agrees(&signal, 0, 24950 + column * asked.column_lags,
+                                        asked.surface[bin * asked.columns + column], highest));
         }
     }
     peaktag_close(instance);

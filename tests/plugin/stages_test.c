@@ -45,7 +45,8 @@ ON_EVERY_BACKEND(stages, peaks_are_picked_from_the_scores_that_a_stage_leaves) {
         const bool is_r0 = place % 1000 == 0;
         const double weight = probe_weight(&mask, is_r0, (int64_t)place);
         const double score = definition_score(&signal, 0, &signal.references[!is_r0], place, 0);
-        cr_assert_float_eq(found.scores[place], weight * score, weight > 0 ? 1e-4 : 0.1);
+        cr_assert_float_eq(found.scores[place], weight * score,
+                           weight > 0 ? 1e-4 * weight * score : 0.1);
         if (weight > 0)
             cr_assert_float_eq(outcome_peak_at(&found, place)->score, score, 0.01);
     }
@@ -70,9 +71,9 @@ ON_EVERY_BACKEND(stages, looking_back_sees_what_they_made_and_a_reset_forgets_it
     cr_assert(asked.lags == 2900 - 30 - 127 && asked.peaks == 3 && events[2].offset == 2000);
     scene staged = signal;
     staged.samples = staged_samples(&signal, &echo, 1);
-    cr_assert_float_eq(
-        events[2].score,
-        definition_score(&staged, 0, signal.references, 2000, events[2].frequency / RATE), 1e-4);
+    const double exact =
+        definition_score(&staged, 0, signal.references, 2000, events[2].frequency / RATE);
+    cr_assert_float_eq(events[2].score, exact, 1e-4 * exact);
 
     cr_assert_eq(peaktag_reset(instance), PEAKTAG_OK);
     outcome found = trial_run_on(&settings, &signal, instance);

@@ -79,7 +79,8 @@ static void expect_picture(const trial *settings, size_t length, uint64_t offset
         float highest = 0;
         for (size_t row = 0; row < own->setup.frequencies; row++) {
             const float cell = own->cells[row * COLUMNS + column];
-            if (fabs(cell - cell_of(own, settings, &staged, row, column)) > 1e-4)
+            if (!definition_agrees(&staged, 1, offset + column * own->picture.column_lags, cell,
+                                   cell_of(own, settings, &staged, row, column)))
                 cr_assert_fail("row %zu, column %zu has %g", row, column, cell);
             highest = fmaxf(highest, cell);
         }

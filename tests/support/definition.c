@@ -1,9 +1,6 @@
 #include "tests/support/definition.h"
 
-#include <math.h>
-#include <stdio.h>
-
-#define TOLERANCE 1e-4
+#include "tests/support/tolerance.h"
 
 static double complex sample_at(const scene *signal, uint32_t channel, size_t place) {
     const float complex value = signal->samples[place * signal->channels + channel];
@@ -44,6 +41,36 @@ double definition_score(const scene *signal, uint32_t channel, const scene_refer
     return score;
 }
 
+static double power_at(const scene *signal, uint32_t channel, size_t place) {
+    const double complex value = place < signal->count ? sample_at(signal, channel, place) : 0;
+    return creal(value * conj(value));
+}
+
+/* The energy of the channel's loudest window over that of the one at `place`; 0 if it is silent. */
+static double contrast_at(const scene *signal, uint32_t channel, size_t length, size_t place) {
+    enum { REACH = 1 << 15 }; /* no test's FFT takes in a sample from further away */
+    const size_t first = place > REACH ? place - REACH : 0;
+    double own = 0, sliding = 0, loudest = 0;
+    for (size_t k = 0; k < length; k++)
+        own += power_at(signal, channel, place + k);
+    for (size_t n = first; n < place + length + REACH && n < signal->count; n++) {
+        sliding += power_at(signal, channel, n);
+        sliding -= n >= first + length ? power_at(signal, channel, n - length) : 0;
+        loudest = fmax(loudest, sliding);
+    }
+    return own > 0 ? loudest / own : 0;
+}
+
+bool definition_agrees(const scene *signal, uint32_t channel, size_t place, double score,
+                       double exact) {
+    bool agrees = fabs(score - exact) <= score_tolerance(exact, exact > 0);
+    for (uint32_t i = 0; !agrees && exact > 0 && i < signal->reference_count; i++) {
+        const double contrast = contrast_at(signal, channel, signal->references[i].length, place);
+        agrees = fabs(score - exact) <= score_tolerance(exact, contrast);
+    }
+    return agrees;
+}
+
 /* One reference against one channel of one unbroken stretch. */
 typedef struct {
     const trial *trial;
@@ -60,21 +87,21 @@ typedef struct {
     unsigned frequencies;
 } search;
 
-/* The core chooses the grid. A reference added later has one of a length that was there at first,
- * or a grid of one frequency. */
-static void read_grid(search *self) {
-    char heading[40];
-    (void)snprintf(heading, sizeof heading, " of %zu samples:", self->reference->length);
-    const char *bank = strstr(self->found->plan, heading);
-    self->frequencies = 1;
-    self->lowest = self->trial->lowest / RATE;
-    if (self->trial->lowest == self->trial->highest)
-        return;
-    cr_assert_not_null(bank);
-    char *at = NULL;
-    self->frequencies = (unsigned)strtoul(strstr(bank, "\n  grid") + 7, &at, 10);
-    self->lowest = strtod(strstr(at, ", ") + 2, &at) / RATE;
-    self->step = strtod(strstr(at, " by ") + 4, NULL) / RATE;
+/* The step that is asked for, or half the range if that is less, is cut to the fewest binary places
+ * that keep nine tenths of it. The grid goes out from the centre until it covers the range. */
+static void work_out_grid(search *self) {
+    const trial *asked = self->trial;
+    const double reach = (asked->highest - asked->lowest) / 2 / RATE, rounding = 1 + 1e-12;
+    const double most =
+        fmin(asked->step > 0 ? asked->step / RATE : 0.5 / (double)self->reference->length, reach);
+    self->step = 0;
+    for (int places = 1; self->step < 0.9 * most; places++)
+        self->step = ldexp(floor(ldexp(most * rounding, places)), -places);
+    unsigned each_side = 0;
+    while (each_side * self->step * rounding < reach)
+        each_side++;
+    self->frequencies = 2 * each_side + 1;
+    self->lowest = (asked->lowest + asked->highest) / 2 / RATE - each_side * self->step;
 }
 
 static uint64_t look_index(const trial *settings, uint64_t dwell, uint32_t look) {
@@ -118,16 +145,23 @@ static bool is_own(const search *self, const peaktag_event *event) {
     return event->reference == self->reference->name && event->channel == self->channel;
 }
 
+static size_t spacing_of(const search *self) {
+    return self->trial->spacing ? self->trial->spacing : self->reference->length;
+}
+
+static bool are_rivals(const search *self, uint64_t m, uint64_t n) {
+    const double period = self->trial->period, apart = (double)(m > n ? m - n : n - m);
+    return (period > 0 ? fmin(apart, period - apart) : apart) < (double)spacing_of(self);
+}
+
 static double strongest_rival(const search *self, const double *s, size_t lags, size_t n) {
-    const size_t spacing = self->trial->spacing ? self->trial->spacing : self->reference->length;
-    const double period = self->trial->period;
-    const size_t from = period > 0 || n < spacing ? 0 : n - spacing + 1;
+    const size_t spacing = spacing_of(self);
+    const bool wraps = self->trial->period > 0;
     double rival = 0;
-    for (size_t m = from; m < lags && (period > 0 || m < n + spacing); m++) {
-        const double apart = fabs((double)m - (double)n);
-        if (m != n && (period > 0 ? fmin(apart, period - apart) : apart) < (double)spacing)
+    for (size_t m = wraps || n < spacing ? 0 : n - spacing + 1;
+         m < lags && (wraps || m < n + spacing); m++)
+        if (m != n && are_rivals(self, m, n))
             rival = fmax(rival, s[m]);
-    }
     return rival;
 }
 
@@ -141,7 +175,31 @@ static void check_peak(const search *self, const peaktag_event *peak, uint64_t d
                        peak->reference, peak->offset, peak->score, exact, on_grid, rival);
 }
 
+/* With a `pfa`, the noise has a say in which lags are peaks, but not in their scores or spacing. */
+static void check_reported_peaks(const search *self, uint64_t dwell, uint64_t first, size_t lags) {
+    const peaktag_event *before = NULL;
+    for (size_t i = 0; i < self->found->count; i++) {
+        const peaktag_event *peak = &self->found->events[i];
+        if (!is_own(self, peak) || peak->offset - first >= lags || self->explained[i])
+            continue;
+        double exact = 0;
+        score_run(self, dwell, peak->offset, 1, peak->frequency / RATE, &exact);
+        if (!(fabs(peak->score - exact) <= TOLERANCE * exact))
+            cr_assert_fail("%s at %lu scores %g, not %g", peak->reference, peak->offset,
+                           peak->score, exact);
+        if (before && are_rivals(self, before->offset, peak->offset))
+            cr_assert_fail("%s is at both %lu and %lu", peak->reference, before->offset,
+                           peak->offset);
+        self->explained[i] = true;
+        before = peak;
+    }
+}
+
 static void check_peaks(const search *self, uint64_t dwell, uint64_t first, size_t lags) {
+    if (self->trial->threshold == 0) {
+        check_reported_peaks(self, dwell, first, lags);
+        return;
+    }
     double *s = highest_on_grid(self, dwell, first, lags);
     bool *reported = calloc(lags, sizeof *reported);
     for (size_t i = 0; i < self->found->count; i++) {
@@ -199,7 +257,9 @@ static void check_best(const search *self, size_t lags) {
             cr_assert_fail("frame %lu was due, not %lu at %lu", j, event->frame, event->offset);
         const double exact = definition_score(self->scene, self->channel, self->reference,
                                               event->offset - self->lost, event->frequency / RATE);
-        if (exact < best * (1 - TOLERANCE) || fabs(event->score - exact) > TOLERANCE)
+        if (exact < best * (1 - TOLERANCE) ||
+            !definition_agrees(self->scene, self->channel, event->offset - self->lost, event->score,
+                               exact))
             cr_assert_fail("frame %lu: %g at %lu, against %g exactly and the best %g", j,
                            event->score, event->offset, exact, best);
         self->explained[i] = true;
@@ -236,10 +296,12 @@ static void check_the_rest(const search *self) {
         }
     }
     cr_assert_eq(gap - self->scene->gaps, self->scene->gap_count);
-    for (size_t i = 0; self->found->scores && i < self->scene->count * self->scene->channels; i++)
-        if (!(fabs(self->found->scores[i] - self->highest[i]) <= TOLERANCE))
-            cr_assert_fail("s(%zu) is %g, not %g", i / self->scene->channels,
-                           self->found->scores[i], self->highest[i]);
+    const uint32_t channels = self->scene->channels;
+    const float *scores = self->found->scores;
+    for (size_t i = 0; scores && i < self->scene->count * channels; i++)
+        if (!definition_agrees(self->scene, i % channels, i / channels, scores[i],
+                               self->highest[i]))
+            cr_assert_fail("s(%zu) is %.9g, not %.9g", i / channels, scores[i], self->highest[i]);
 }
 
 void definition_check(const trial *settings, const scene *signal, const outcome *found) {
@@ -248,7 +310,7 @@ void definition_check(const trial *settings, const scene *signal, const outcome 
     for (uint32_t row = 0; row < signal->channels * signal->reference_count; row++) {
         self.channel = row / signal->reference_count;
         self.reference = &signal->references[row % signal->reference_count];
-        read_grid(&self);
+        work_out_grid(&self);
         for (uint32_t i = 0; i <= signal->gap_count; i++)
             check_stretch(&self, i > 0 ? signal->gaps[i - 1].place : 0,
                           i < signal->gap_count ? signal->gaps[i].place : signal->count);

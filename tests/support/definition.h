@@ -8,7 +8,12 @@
 double definition_score(const scene *signal, uint32_t channel, const scene_reference *wanted,
                         size_t place, double frequency);
 
-/* Asserts that the events, and the scores if there are any, are those that the definition gives. */
+/* Whether a back end's score for the lag at `place` is as near to the exact one as it must be. */
+bool definition_agrees(const scene *signal, uint32_t channel, size_t place, double score,
+                       double exact);
+
+/* Asserts that the events, and the scores if there are any, are those that the definition gives.
+ * With a `pfa`, it asserts only the scores and the spacing of the peaks that are reported. */
 void definition_check(const trial *settings, const scene *signal, const outcome *found);
 
 /* Runs the trial and checks it. Returns how many peaks or best lags there were. */

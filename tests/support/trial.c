@@ -196,7 +196,6 @@ static int pull(run *self, int64_t timeout_us) {
 outcome trial_run_on(const trial *self, scene *signal, peaktag *instance) {
     outcome result = {.info.size = sizeof result.info};
     peaktag_get_info(instance, &result.info);
-    peaktag_describe(instance, result.plan, sizeof result.plan);
     const size_t bytes = signal->count * result.info.sample_bytes;
     result.scores =
         self->scores ? calloc(signal->count * signal->channels + 1, sizeof(float)) : NULL;

@@ -61,7 +61,6 @@ typedef struct {
     size_t count;
     float *scores; /* [place][channel], if the trial asked */
     peaktag_info info;
-    char plan[8192]; /* from peaktag_describe() */
 } outcome;
 
 /* Opens with the scene's first references, and settings with spaces between. */
