@@ -7,6 +7,11 @@
 
 TestSuite(property, .timeout = 5 * PATIENCE);
 
+static uint64_t draws_asked(void) {
+    const char *asked = getenv("DRAWS");
+    return asked ? strtoull(asked, NULL, 10) : 40;
+}
+
 static size_t between(scene *random, double least, double most) {
     return (size_t)(least * pow(most / least, scene_uniform(random)));
 }
@@ -87,8 +92,7 @@ ON_BACKEND(property, random_trials_meet_the_definition, device_input,
            "backend=cuda cuda.input=device")
 
 ON_EVERY_BACKEND(property, random_trials_meet_the_definition) {
-    const char *asked = getenv("DRAWS");
-    const uint64_t draws = asked ? strtoull(asked, NULL, 10) : 40;
+    const uint64_t draws = draws_asked();
     size_t events = 0;
     for (uint64_t seed = 1; seed <= draws; seed++) {
         cr_log_info("seed %lu", seed);
@@ -105,4 +109,111 @@ ON_EVERY_BACKEND(property, random_trials_meet_the_definition) {
         scene_free(&signal);
     }
     cr_assert_gt(events, draws);
+}
+
+/* The references are short, which keeps the direct evaluation quick. */
+static size_t check_long_stream(const char *backend, uint64_t seed) {
+    scene random = {.random = seed << 24}, empty = scene_create(seed, 0, 1, 0);
+    trial settings = draw_settings(&random, backend);
+    settings.best = seed % 3 == 0;
+    settings.scores = !settings.best;
+    settings.threshold = settings.best ? 0 : 0.45;
+    settings.looks = seed % 3 == 1 ? 2 : 0;
+    settings.period = settings.looks ? 1000 + 500 * scene_uniform(&random) : 0;
+    settings.highest = settings.lowest + (settings.looks ? 2e4 : 0);
+    settings.step = 0;
+    settings.paced = false;
+    settings.push = between(&random, 1000, 50000);
+    settings.more = "threads=1"; /* or the ring would grow with the cores */
+
+    const size_t length = between(&random, 10, 16);
+    scene_add_reference(&empty, length);
+    peaktag *instance = trial_open(&settings, &empty);
+    peaktag_info info = {.size = sizeof info};
+    peaktag_get_info(instance, &info);
+    peaktag_close(instance);
+    scene_free(&empty);
+
+    scene signal = scene_create(seed, info.ring + info.ring / 4 + 1, 1, 0.1);
+    const scene_reference *sync = scene_add_reference(&signal, length);
+    for (size_t place = 0; place < signal.count; place += between(&random, 100, 4000))
+        for (size_t look = 0; look < (settings.looks ? 2 : 1); look++)
+            scene_plant(&signal, 0, sync, place + look * (size_t)settings.period, 0.4,
+                        settings.highest / RATE);
+    scene_add_gap(&signal, 1 + scene_below(&random, info.ring / 8), between(&random, 1, 1e10));
+    const size_t events = definition_holds(&settings, &signal);
+    scene_free(&signal);
+    return events;
+}
+
+ON_EVERY_BACKEND(property, streams_that_go_round_the_ring_meet_the_definition) {
+    for (uint64_t seed = 1; seed <= 3 * (1 + draws_asked() / 200); seed++) {
+        cr_log_info("seed %lu", seed);
+        cr_assert_gt(check_long_stream(backend, seed), 0);
+    }
+}
+
+enum { BURSTS = 3, LONGEST_BURST = 400 };
+
+/* Bursts 8 dB over the noise, each alone in a slot of its own: two dwells, if there are any. */
+static scene draw_lone_bursts(trial *settings, scene *random, size_t places[BURSTS]) {
+    const uint32_t looks = settings->looks = settings->looks ? 2 + settings->looks % 2 : 0;
+    settings->period += looks ? LONGEST_BURST : 0;
+    const double slot = looks ? 2 * looks * settings->period : 2000 + settings->spacing;
+    scene signal = scene_create(random->random, (size_t)(BURSTS * slot) + LONGEST_BURST,
+                                one_in(random, 3) ? 2 : 1, 0.1);
+    for (size_t count = 1 + scene_below(random, 2); count > 0; count--)
+        scene_add_reference(&signal, between(random, 100, LONGEST_BURST));
+    for (size_t i = 0; i < BURSTS; i++) {
+        const size_t lag = 1 + scene_below(random, looks ? (size_t)settings->period - 2 : 1000);
+        places[i] = (size_t)round((double)i * slot) + lag;
+        for (uint32_t look = 0; look < (looks ? looks : 1); look++)
+            scene_plant(&signal, i % signal.channels,
+                        &signal.references[i % signal.reference_count],
+                        (size_t)round((double)i * slot + look * settings->period) + lag, 0.25,
+                        (settings->lowest + settings->highest) / 2 / RATE);
+    }
+    if (!looks && one_in(random, 2))
+        scene_add_gap(&signal, (size_t)slot, between(random, 1, 1e10));
+    return signal;
+}
+
+static bool has_peak(const outcome *found, uint64_t offset, uint32_t channel, const char *name) {
+    for (const peaktag_event *each = found->events; each < found->events + found->count; each++)
+        if (each->offset == offset && each->channel == channel && each->reference == name)
+            return true;
+    return false;
+}
+
+ON_EVERY_BACKEND(property, a_pfa_finds_lone_bursts_and_little_else_however_it_is_run) {
+    double false_peaks = 0, allowed = 0;
+    for (uint64_t seed = 1; seed <= (draws_asked() + 3) / 4; seed++) {
+        cr_log_info("seed %lu", seed);
+        scene random = {.random = seed << 28};
+        trial settings = draw_settings(&random, backend);
+        settings.best = settings.scores = false;
+        settings.threshold = 0;
+        settings.pfa = 1 / (double)between(&random, 3e3, 1e7);
+        size_t places[BURSTS];
+        scene signal = draw_lone_bursts(&settings, &random, places);
+        outcome found = trial_run(&settings, &signal);
+        definition_check(&settings, &signal, &found);
+        for (size_t i = 0; i < BURSTS; i++)
+            cr_assert(has_peak(&found, scene_index(&signal, places[i]), i % signal.channels,
+                               signal.references[i % signal.reference_count].name),
+                      "the burst at %zu was missed", places[i]);
+        false_peaks += (double)(outcome_count(&found, PEAKTAG_EVENT_PEAK) - BURSTS);
+        allowed += settings.pfa * (double)(signal.count * signal.channels * signal.reference_count);
+
+        settings.backend = "backend=liquid";
+        settings.push = between(&random, 100, 3000);
+        settings.paced = false;
+        outcome other = trial_run(&settings, &signal);
+        expect_same_events(&found, &other, 1e-4);
+        outcome_free(&other);
+        outcome_free(&found);
+        scene_free(&signal);
+    }
+    cr_log_info("%.0f false peaks, where the rates allow %.1f", false_peaks, allowed);
+    cr_assert_leq(false_peaks, 2 * allowed + 3 * sqrt(allowed) + 1);
 }
