@@ -1,0 +1,39 @@
+# The tests from below the public calls: each tuned kernel against a plain one, and the core's units.
+
+COMPUTE_SANITIZER ?= $(firstword $(shell command -v compute-sanitizer) $(CUDA_HOME)/bin/compute-sanitizer)
+TEST_PRODUCTS += $(BUILD)/check $(BUILD)/units
+
+$(BUILD)/check: $(call objects,$(wildcard tests/check/*.c) $(filter host_dsp/%,$(CORE_SOURCES)))
+	$(call say,LINK)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(CORE_LIBS) -o $@
+
+$(BUILD)/units: $(call objects,$(wildcard tests/units/*.c) $(CORE_SOURCES))
+	$(call say,LINK)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -lcriterion $(CORE_LIBS) -o $@
+
+.PHONY: check test-kernels-and-units sanitize-kernels-and-units sanitize-gpu
+
+check: all $(BUILD)/check ## check each tuned kernel against a plain one
+	$(BUILD)/check
+
+test: test-kernels-and-units
+test-kernels-and-units: test-programs
+	$(BUILD)/check
+	$(BUILD)/units
+
+sanitize: sanitize-kernels-and-units
+sanitize-kernels-and-units:
+	+$(call sanitized,asan,-fsanitize=address -fsanitize=undefined,check units)
+	REQUIRE_GPU=0 $(BUILD)-asan/check
+	$(BUILD)-asan/units
+
+# These rows launch every kernel of the search, and each size of its FFT. The filters name the
+# kernels by their parameters' types, which leaves out cuFFT's own.
+GPU_ROWS := 'cuda/fused-*-all' 'cuda/fused-1024-*' cuda/split-32768 cuda/split-262144 cuda/best \
+    cuda/gate cuda/frames-parts cuda/frames-steps cuda/painter cufft/dwells
+OWN_KERNELS := $(addprefix --kernel-name kns=,job_view _arrays mixed_references)
+gpu_sanitized = REQUIRE_GPU=1 $(COMPUTE_SANITIZER) --tool $(1) --error-exitcode 1 $(OWN_KERNELS) \
+    $(BUILD)/check --in-process --verbose $(GPU_ROWS)
+
+sanitize-gpu: $(BUILD)/check $(BUILD)/libpeaktag-cuda.so ## run the kernels under compute-sanitizer (needs a GPU)
+	$(call gpu_sanitized,memcheck); first=$$?; $(call gpu_sanitized,racecheck) && exit $$first

@@ -1,0 +1,172 @@
+/* The rows for host_dsp/math. Each runs at sizes that leave every vector width a remainder. */
+#include <string.h>
+
+#include "host_dsp/math/energy.h"
+#include "host_dsp/math/mixer.h"
+#include "host_dsp/math/samples.h"
+#include "host_dsp/math/transform.h"
+#include "tests/check/check.h"
+#include "tests/check/plain.h"
+
+#define ROUNDING 0x1p-24 /* of one operation in float32 */
+
+typedef struct {
+    const char *name;
+    void (*check)(size_t count, sample_format format);
+    sample_format format;
+} loop_row;
+
+/* The same values in both precisions. The floats are not aligned for any vector. */
+typedef struct {
+    cf32 *tuned;
+    double complex *plain;
+} operand;
+
+static operand draw(size_t count) {
+    const operand made = {(cf32 *)check_take(count + 1, sizeof(cf32)) + 1,
+                          check_take(count, sizeof(double complex))};
+    for (size_t k = 0; k < count; k++)
+        made.plain[k] = made.tuned[k] = (cf32)check_random_complex();
+    return made;
+}
+
+static void expect(double complex got, double complex exact, double allowed, size_t i,
+                   size_t count) {
+    if (!check_within(cabs(got - exact), allowed))
+        check_fail("value %zu at size %zu is %.9g%+.9gj, not %.9g%+.9gj", i, count, creal(got),
+                   cimag(got), creal(exact), cimag(exact));
+}
+
+static void check_energy(size_t count, sample_format unused) {
+    (void)unused;
+    const operand x = draw(count);
+    double got = 0, exact = 0;
+    TIMED(TUNED, got = energy_of(x.tuned, count));
+    TIMED(PLAIN, exact = plain_energy(x.plain, count));
+    expect(got, exact, 1e-12 * exact, 0, count);
+}
+
+/* A perfect match is the hardest, as its sum grows fastest. It is to keep six digits. */
+static void check_correlation(size_t count, sample_format unused) {
+    (void)unused;
+    const operand x = draw(count), others[] = {x, draw(count)};
+    for (size_t i = 0; i < 2; i++) {
+        double complex got = 0, exact = 0;
+        TIMED(TUNED, got = correlation_of(x.tuned, others[i].tuned, count));
+        TIMED(PLAIN, exact = plain_correlation(x.plain, others[i].plain, count));
+        expect(got, exact, 2e-6 * (double)count, i, count);
+    }
+}
+
+/* A quiet window must keep its digits after one 60 dB louder, and a silent one weigh nothing. */
+static void check_weights(size_t count, sample_format unused) {
+    (void)unused;
+    const size_t length = min_u64(divide_up(count, 5), 77), lags = count - length + 1;
+    const operand x = draw(count);
+    for (size_t k = 0; k < count / 2; k++)
+        x.plain[k] = x.tuned[k] *= k < length ? 1024 : k < count / 4 ? 1 : 0;
+    double *scratch = check_take(count + ENERGY_SCRATCH_EXTRA, sizeof *scratch);
+    double *energies = check_take(lags, sizeof *energies);
+    float *weights = check_take(lags, sizeof *weights);
+    TIMED(TUNED, energy_weights(x.tuned, count, length, lags, 0.25F, scratch, weights));
+    TIMED(PLAIN, for (size_t n = 0; n < lags; n++) energies[n] = plain_energy(x.plain + n, length));
+    const double sum_rounding = 0x1p-48 * plain_energy(x.plain, count);
+    for (size_t n = 0; n < lags; n++) {
+        const double exact = energies[n] > 0 ? 0.25 / energies[n] : 0;
+        expect(weights[n], exact, exact * (4 * ROUNDING + 4 * sum_rounding * exact), n, count);
+    }
+}
+
+static void check_mix(size_t count, sample_format unused) {
+    (void)unused;
+    const operand x = draw(count);
+    const double frequency = check_random() / 2;
+    cf32 *out = check_take(count, sizeof *out);
+    TIMED(TUNED, mix(x.tuned, count, frequency, out));
+    TIMED(PLAIN, for (size_t k = 0; k < count; k++) x.plain[k] *= plain_phasor(frequency * k));
+    for (size_t k = 0; k < count; k++)
+        expect(out[k], x.plain[k], 8 * ROUNDING * cabs(x.plain[k]), k, count);
+}
+
+/* Up to 64 of the bins, spread over them all. */
+static void check_transform(size_t count, sample_format unused) {
+    (void)unused;
+    const size_t size = power_of_two_from(count + 1);
+    const backend_host host = {0};
+    const operand x = draw(count);
+    cf32 *in = check_take(size, sizeof *in), *out = check_take(size, sizeof *out);
+    double complex *tone = check_take(count, sizeof *tone), exact = 0;
+    transform fft;
+    if (!transform_create(&fft, &host, (uint32_t)size, in, out))
+        check_fail("out of memory");
+    memcpy(in, x.tuned, count * sizeof *in);
+    TIMED(TUNED, transform_run(&fft, in, count, out));
+    transform_destroy(&fft);
+    for (size_t bin = 0; bin < size; bin += size / (count > 5000 ? 4 : 64) + 1) {
+        for (size_t k = 0; k < count; k++)
+            tone[k] = plain_phasor((double)(bin * k) / (double)size);
+        TIMED(PLAIN, exact = plain_correlation(x.plain, tone, count));
+        expect(out[bin], exact, 32 * ROUNDING * sqrt((double)count), bin, count);
+    }
+}
+
+/* Reads the last channel across the ring's end. `spoilt` is the one value that is not finite, or is
+ * past them all. */
+static void check_read(size_t count, sample_format format, uint32_t channels, size_t spoilt) {
+    sample_ring ring = {
+        .capacity = power_of_two_from(count), .channels = channels, .format = format};
+    ring.bytes = check_take(ring_bytes(&ring), 1);
+    const uint64_t first = (1ULL << 32) - count / 3;
+    for (size_t i = 0; i < count * channels; i++) {
+        const double complex bad = i % 2 || format_is_real(format) ? NAN : CMPLX(0.5, -INFINITY);
+        plain_store(ring_at(&ring, first + i / channels), format, i % channels,
+                    i == spoilt ? bad : check_random_complex());
+    }
+    cf32 *out = check_take(count, sizeof *out);
+    double complex *exact = check_take(count, sizeof *exact);
+    size_t bad = 0, bad_exactly = 0;
+    TIMED(TUNED, bad = samples_read(&ring, channels - 1, first, count, out));
+    TIMED(PLAIN, for (size_t n = 0; n < count; n++) exact[n] =
+                     plain_load(ring_at(&ring, first + n), format, channels - 1, &bad_exactly));
+    for (size_t n = 0; n < count; n++)
+        expect(out[n], exact[n], 0, n, count);
+    if (bad != bad_exactly ||
+        samples_count_non_finite(&ring, first, first + count) != (spoilt < count * channels))
+        check_fail("value %zu of %zu, which is not finite, is miscounted", spoilt,
+                   count * channels);
+}
+
+static void check_samples(size_t count, sample_format format) {
+    for (uint32_t channels = 1; channels <= 3; channels += 2) {
+        const size_t places[] = {SIZE_MAX, 0, count * channels / 2, count * channels - 1};
+        for (size_t i = 0; i < (format_is_float(format) ? 4 : 1); i++)
+            check_read(count, format, channels, places[i]);
+    }
+}
+
+static const loop_row ROWS[] = {
+    {"energy", check_energy},
+    {"correlation", check_correlation},
+    {"weights", check_weights},
+    {"mix", check_mix},
+    {"transform", check_transform},
+    {"samples-cf32", check_samples, FORMAT_CF32},
+    {"samples-ci16", check_samples, FORMAT_CI16},
+    {"samples-ci8", check_samples, FORMAT_CI8},
+    {"samples-cu8", check_samples, FORMAT_CU8},
+    {"samples-rf32", check_samples, FORMAT_RF32},
+    {"samples-ri16", check_samples, FORMAT_RI16},
+    {"samples-ri8", check_samples, FORMAT_RI8},
+};
+
+static void run(const void *argument) {
+    static const size_t SIZES[] = {1, 2, 3, 7, 18, 31, 32, 33, 257, 1023, 1025, 4099, 70001};
+    const loop_row *row = argument;
+    for (size_t i = 0; i < sizeof SIZES / sizeof *SIZES; i++)
+        row->check(SIZES[i], row->format);
+}
+
+void check_loops(void) {
+    for (size_t i = 0; i < sizeof ROWS / sizeof *ROWS; i++)
+        check_row("math", ROWS[i].name, run, &ROWS[i]);
+}

@@ -1,0 +1,360 @@
+/* Plays the core's part: makes a signal, feeds it to the ring a job at a time, and has each result
+ * compared. The ring is loud wherever no job may read, and wraps round within the signal. */
+#include "tests/check/search_row.h"
+
+#include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "host_dsp/common/host_backend.h"
+#include "host_dsp/pool.h"
+#include "tests/check/check.h"
+#include "tests/check/hits.h"
+#include "tests/support/tolerance.h"
+
+enum { MOST_LENGTHS = 5, LONGER_EACH = 411, DWELLS_A_JOB = 2, WORKERS = 3, LOUD = 0x5E };
+
+typedef struct {
+    bank_plan plan;
+    bank_shape shape;
+    void *handle;
+    search_job job;
+    uint64_t next; /* lag or dwell */
+} bank;
+
+typedef struct {
+    search_row row;
+    backend_host host;
+    const backend_table *table;
+    void *backend;
+    bank banks[MOST_LENGTHS];
+
+    sample_ring ring;
+    uint64_t origin, begin; /* position - index, and the first index */
+    size_t count, fed;      /* samples in all, and in the ring */
+    unsigned char *raw;
+    double complex *x; /* [channel][sample] */
+    double loudest;
+
+    bank painter;
+    surface_columns layout;
+    double *cells; /* the painter's, as they should be */
+} rig;
+
+static char last_error[500];
+
+__attribute__((format(printf, 2, 3))) static int keep_error(int code, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(last_error, sizeof last_error, format, arguments);
+    va_end(arguments);
+    return code;
+}
+
+static int must(int code) {
+    if (code < 0)
+        check_fail("%s", last_error);
+    return code;
+}
+
+static const backend_table *find_table(unsigned on) {
+    if (on == LIQUID)
+        return &liquid_backend;
+    if (on == CPU) {
+#ifdef HAVE_FFTW
+        return &cpu_backend;
+#else
+        keep_error(0, "this build has no FFTW");
+        return NULL;
+#endif
+    }
+    char program[PATH_MAX] = "", path[2 * PATH_MAX];
+    if (!realpath("/proc/self/exe", program))
+        check_fail("cannot find this program's folder");
+    (void)snprintf(path, sizeof path, "%s/libpeaktag-cuda.so", dirname(program));
+    void *library = dlopen(path, RTLD_NOW);
+    const backend_table *table = library ? dlsym(library, BACKEND_SYMBOL) : NULL;
+    if (!table)
+        keep_error(0, "%s", dlerror());
+    else if (table->version != BACKEND_VERSION)
+        check_fail("libpeaktag-cuda.so is of another version");
+    return table;
+}
+
+/* No kernel waits under `debug`, and no time is worth having. */
+static bool open_backend(rig *self) {
+    static const stage_chain none;
+    const search_row *row = &self->row;
+    self->host = (backend_host){.fail = keep_error,
+                                .pool = pool_create(WORKERS),
+                                .banks = row->lengths,
+                                .spin = row->spin,
+                                .staging = row->staging,
+                                .force_cufft = row->on == CUFFT,
+                                .debug = !row->spin && !check_is_timing(),
+                                .sample_stages = &none,
+                                .score_stages = &none};
+    char device[256];
+    self->table = find_table(row->on);
+    if (self->table && self->table->open(&self->host, &self->backend, device, sizeof device) == 0)
+        return true;
+    const char *required = getenv("REQUIRE_GPU");
+    if (row->on & (CUDA | CUFFT) ? required && strcmp(required, "1") == 0 : self->table != NULL)
+        check_fail("%s", last_error);
+    check_skip(last_error);
+    return false;
+}
+
+static bank_plan make_plan(const search_row *row, uint32_t length) {
+    float complex *waveforms = check_take((size_t)row->references * length, sizeof *waveforms);
+    for (size_t i = 0; i < (size_t)row->references * length; i++)
+        waveforms[i] = (float complex)(plain_phasor(check_random()) / sqrt(length));
+    const uint64_t denominator =
+        row->denominator ? row->denominator : 2 * max_u64(row->fft_size, 1024);
+    const frequency_grid grid = {.lowest = check_random() / 8 - 0.2,
+                                 .numerator = denominator / 2 / max_u64(length, row->bins) | 1,
+                                 .denominator = denominator,
+                                 .count = row->bins};
+    return (bank_plan){.length = length,
+                       .references = row->references,
+                       .channels = row->channels,
+                       .frame = row->frame,
+                       .waveforms = (const float *)waveforms,
+                       .grid = grid,
+                       .looks = row->looks,
+                       .period = row->period,
+                       .best = row->best,
+                       .fft_size = row->fft_size};
+}
+
+/* Noise with a burst in it, then a silence, and in a float format a few values that are not finite.
+ * A silence as long as a long reference would leave few lags to check. */
+static double complex draw_sample(const rig *self, size_t n) {
+    const bank_plan *plan = &self->banks->plan;
+    const size_t length = plan->length, lags = self->count - length;
+    const size_t in_burst = n - lags / 5, in_silence = n - lags * 3 / 5;
+    if (in_silence < min_u64(length + 2ULL * plan->frame, lags / 4))
+        return 0;
+    if (format_is_float(self->row.format) && check_random() > 0.996)
+        return n % 2 ? NAN : INFINITY;
+    const double complex noise = 0.25 * check_random_complex();
+    if (in_burst >= length)
+        return noise;
+    const double turns = grid_frequency(&plan->grid, plan->grid.count - 1) * (double)in_burst;
+    return noise + 0.5 * sqrt((double)length) * plain_phasor(turns) *
+                       ((const float complex *)plan->waveforms)[in_burst];
+}
+
+static void make_signal(rig *self) {
+    const search_row *row = &self->row;
+    const size_t longest = self->banks[row->lengths - 1].plan.length, channels = row->channels;
+    const double each = row->period > 0 ? DWELLS_A_JOB * row->looks * row->period
+                                        : (row->lags ? row->lags : row->frame);
+    self->count = (size_t)(row->jobs * each) + longest + 2;
+    self->raw = check_take(self->count * channels, format_bytes(row->format));
+    self->x = check_take(self->count * channels, sizeof *self->x);
+    for (size_t channel = 0, unused = 0; channel < channels; channel++) {
+        double complex *x = self->x + channel * self->count;
+        double window = 0;
+        for (size_t n = 0; n < self->count; n++) {
+            plain_store(self->raw, row->format, n * channels + channel, draw_sample(self, n));
+            x[n] = plain_load(self->raw, row->format, n * channels + channel, &unused);
+            window += plain_energy(x + n, 1) - (n < longest ? 0 : plain_energy(x + n - longest, 1));
+            self->loudest = fmax(self->loudest, window);
+        }
+    }
+}
+
+/* Indices and positions both need more than 32 bits. */
+static void attach_ring(rig *self) {
+    const uint64_t first = (uint64_t)(1e10 + 1e9 * check_random());
+    self->begin = self->row.period > 0 ? plan_look_index(&self->banks->plan, first, 0) : first;
+    self->origin = (1ULL << 32) - self->count / 2 - self->begin;
+    for (uint32_t i = 0; i < self->row.lengths; i++)
+        self->banks[i].next = first;
+    sample_ring *ring = &self->ring;
+    *ring = (sample_ring){.capacity = power_of_two_from(self->count + 4096),
+                          .channels = self->row.channels,
+                          .format = self->row.format};
+    ring->bytes =
+        mmap(NULL, ring_bytes(ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (ring->bytes == MAP_FAILED)
+        check_fail("out of memory");
+    memset(ring->bytes, LOUD, ring_bytes(ring));
+    uint64_t bytes = 0;
+    must(self->table->attach(self->backend, &(ring_pair){.input = *ring, .searched = *ring},
+                             &bytes));
+}
+
+/* All of the banks' jobs end on the same sample, as they do in a stream. */
+static search_job cut_job(const rig *self, const bank *of) {
+    const bank *longest = &self->banks[self->row.lengths - 1];
+    const bank_plan *plan = &of->plan;
+    search_job job = {.origin = self->origin,
+                      .first = of->next,
+                      .runs = 1,
+                      .begin = self->origin + self->begin,
+                      .gate = self->row.gate};
+    if (plan->period > 0) {
+        job.runs = (uint32_t)min_u64(DWELLS_A_JOB, of->shape.limit.runs);
+        job.lags = plan_dwell_lags(plan);
+    } else {
+        const uint64_t last = longest->next + longest->plan.length - 1, skew = last % plan->frame;
+        const uint64_t lags = self->row.lags ? self->row.lags : plan->frame - skew;
+        job.skew = (uint32_t)((job.first + plan->length - 1) % plan->frame);
+        job.lags = (uint32_t)(last + min_u64(lags, longest->shape.limit.lags - skew) -
+                              (job.first + plan->length - 1));
+    }
+    job.end =
+        job_look_position(plan, &job, job.runs - 1, plan->looks - 1) + job.lags + plan->length - 1;
+    job.fresh = job.begin + self->fed;
+    return job;
+}
+
+static void start_job(rig *self, bank *of, uint32_t number) {
+    const size_t bytes = ring_sample_bytes(&self->ring);
+    const search_job *job = &of->job;
+    of->job = cut_job(self, of);
+    for (; job->begin + self->fed < job->end; self->fed++)
+        memcpy(ring_at(&self->ring, job->begin + self->fed), self->raw + self->fed * bytes, bytes);
+    TIMED(TUNED, must(self->table->start(of->handle, number % of->shape.slots, job)));
+}
+
+static void note_cells(rig *self, const search_job *job, uint32_t reference, const double *scores) {
+    for (uint32_t n = 0; n < job->lags; n++) {
+        double *cell = &self->cells[reference * self->layout.count +
+                                    (job->first + n - self->begin) / self->layout.lags_each];
+        *cell = fmax(*cell, scores[n]);
+    }
+}
+
+static void check_job(rig *self, const bank *of, uint32_t number) {
+    const bank_plan *plan = &of->plan;
+    const search_job *job = &of->job;
+    search_result result = {0};
+    TIMED(TUNED, while (must(self->table->collect(of->handle, number % of->shape.slots, &result))));
+    const size_t runs = (size_t)plan_rows(plan) * job->runs;
+    for (size_t run = 0; run < runs; run++) {
+        const uint32_t row = run / job->runs, channel = row / plan->references;
+        plain_run exact;
+        TIMED(PLAIN, exact = plain_score(plan, job, run % job->runs, row % plan->references,
+                                         self->x + channel * self->count));
+        hits_check(plan, job, &result, run, &exact, self->loudest);
+        if (self->cells && channel == plan->channels - 1)
+            note_cells(self, job, row % plan->references, exact.highest);
+    }
+    size_t non_finite = 0;
+    for (size_t i = (job->fresh - job->begin) * plan->channels;
+         i < (job->end - job->begin) * plan->channels; i++)
+        plain_load(self->raw, self->row.format, i, &non_finite);
+    if (result.non_finite != non_finite)
+        check_fail("job %u counts %lu values that are not finite, not %zu", number,
+                   result.non_finite, non_finite);
+
+    /* So that the next job in this slot cannot pass on what this one left. */
+    const size_t tiles = runs * job_run_tiles(plan, job);
+    memset((void *)result.tiles, 0xFF, tiles * sizeof *result.tiles);
+    memset((void *)result.hits, 0xFF, tiles * plan_tile_hits(plan) * sizeof *result.hits);
+}
+
+/* A GPU has all of the banks' jobs in flight at once. A waiting kernel gives up after 3 ms, so some
+ * frames come when the first has, and some when all have. */
+static void run_jobs(rig *self, uint32_t number) {
+    bank *const end = self->banks + self->row.lengths;
+    if (self->row.spin && number % 5 == 4)
+        usleep(number % 2 ? 3000 : 20000);
+    for (bank *each = self->banks; each < end; each++) {
+        start_job(self, each, number);
+        if (!self->table->on_gpu)
+            check_job(self, each, number);
+    }
+    for (bank *each = self->banks; each < end && self->table->on_gpu; each++)
+        check_job(self, each, number);
+    for (bank *each = self->banks; each < end; each++) {
+        each->next += each->plan.period > 0 ? each->job.runs : each->job.lags;
+        if (self->table->rest)
+            must(self->table->rest(each->handle));
+    }
+    if (self->cells)
+        must(self->table->painter->add(self->painter.handle, &self->banks->job, &self->layout));
+}
+
+/* The last column has no lags. */
+static void open_painter(rig *self) {
+    const search_row *row = &self->row;
+    bank *own = &self->painter;
+    own->plan = self->banks->plan;
+    own->plan.channels = 1;
+    self->layout =
+        (surface_columns){.offset = self->begin,
+                          .lags_each = divide_up((uint64_t)row->jobs * row->lags, row->columns - 1),
+                          .count = row->columns};
+    const size_t bytes = sizeof *self->cells * row->references * row->columns;
+    self->cells = memset(check_take(bytes, 1), 0, bytes);
+    must(self->table->painter->open(self->backend, &own->plan, row->channels - 1, row->columns,
+                                    &own->handle, &own->shape));
+}
+
+/* Showing a surface starts an empty one. */
+static void check_surface(rig *self) {
+    const size_t columns = self->layout.count, cells = self->row.references * columns;
+    const peaktag_picture picture = {.size = sizeof picture,
+                                     .surface = check_take(cells, sizeof(float)),
+                                     .trace = check_take(columns, sizeof(float))};
+    must(self->table->painter->show(self->painter.handle, &picture));
+    for (size_t column = 0; column < columns; column++) {
+        float highest = 0;
+        for (size_t i = column; i < cells; i += columns) {
+            if (!check_within(picture.surface[i] - self->cells[i], TOLERANCE * self->cells[i]))
+                check_fail("cell %zu is %.9g, not %.9g", i, picture.surface[i], self->cells[i]);
+            highest = fmaxf(highest, picture.surface[i]);
+            self->cells[i] = 0;
+        }
+        if (picture.trace[column] != highest)
+            check_fail("the trace at %zu is %g, not %g", column, picture.trace[column], highest);
+    }
+}
+
+static void run_rig(rig *self) {
+    const search_row *row = &self->row;
+    bank *const end = self->banks + row->lengths;
+    for (bank *each = self->banks; each < end; each++) {
+        each->plan = make_plan(row, row->length + LONGER_EACH * (uint32_t)(each - self->banks));
+        must(self->table->open_bank(self->backend, &each->plan, &each->handle, &each->shape));
+        if (row->method && !strstr(each->shape.method, row->method))
+            check_fail("the method is \"%s\", not \"%s\"", each->shape.method, row->method);
+    }
+    make_signal(self);
+    attach_ring(self);
+    if (row->columns)
+        open_painter(self);
+    for (uint32_t number = 0; number < row->jobs; number++)
+        run_jobs(self, number);
+    if (row->columns) {
+        check_surface(self);
+        check_surface(self);
+        self->table->painter->close(self->painter.handle);
+    }
+    for (bank *each = self->banks; each < end; each++)
+        self->table->close_bank(each->handle);
+    self->table->close(self->backend);
+    munmap(self->ring.bytes, ring_bytes(&self->ring));
+}
+
+void search_row_run(const void *row) {
+    rig self = {.row = *(const search_row *)row};
+    search_row *own = &self.row;
+    uint32_t *counts[] = {&own->jobs, &own->references, &own->channels,
+                          &own->bins, &own->looks,      &own->lengths};
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
+        *counts[i] += *counts[i] == 0;
+    own->frame = own->frame ? own->frame : 200;
+    if (open_backend(&self))
+        run_rig(&self);
+    pool_destroy(self.host.pool);
+}

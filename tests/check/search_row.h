@@ -1,0 +1,36 @@
+/* A row that drives one back end through the seam, with no core. */
+#ifndef TESTS_CHECK_SEARCH_ROW_H
+#define TESTS_CHECK_SEARCH_ROW_H
+
+#include "seam/backend.h"
+
+/* CUFFT is the CUDA back end, forced on to that method. */
+enum { CPU = 1, LIQUID = 2, CUDA = 4, CUFFT = 8, EVERY = 15 };
+
+/* Counts that are left zero are 1, unless it says otherwise. */
+typedef struct {
+    const char *name;
+    unsigned on;        /* the back ends that it is run on */
+    const char *method; /* words that the bank's method must have, or NULL */
+    uint32_t length;
+    uint32_t lags; /* in each job, as far as the bank's limit allows; 0 for one whole frame */
+    uint32_t jobs;
+    uint32_t references, channels, bins;
+    uint32_t frame; /* 0 for 200 */
+    uint32_t fft_size;
+    uint32_t denominator; /* of the grid; 0 for twice the FFT's size, which gives two classes */
+    uint32_t looks;
+    double period;
+    bool best;
+    float gate; /* 0 makes every lag a hit */
+    sample_format format;
+    ring_staging staging;
+    bool spin;
+    uint32_t lengths; /* banks that search the same samples, each longer than the last */
+    uint32_t columns; /* of a surface that the painter makes of the last channel; 0 for none */
+} search_row;
+
+/* Takes a search_row that is `on` just one back end. */
+void search_row_run(const void *row);
+
+#endif

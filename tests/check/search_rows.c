@@ -1,0 +1,86 @@
+/* The rows for the back ends. Each starts: name, back ends, method, length, lags. */
+#include "tests/check/check.h"
+#include "tests/check/search_row.h"
+
+/* The fused method keeps all of its outputs for a short reference, three quarters for one of over a
+ * fifth of the FFT, and half when it integrates. Each job has a whole segment and part of one. */
+#define FUSED(size)                                                                                  \
+    {"fused-" #size "-all", CUDA,      "fused, FFT " #size, 101,                                     \
+     (size) + 77,           .bins = 3, .fft_size = (size)},                                          \
+        {"fused-" #size "-most", CUDA, "fused, FFT " #size, (size) / 4 - 27, (size) - 77, .bins = 3, \
+         .fft_size = (size)},                                                                        \
+        {"fused-" #size "-dwell", CUDA,       "fused, FFT " #size,   101, .bins = 3,                 \
+         .fft_size = (size),      .looks = 3, .period = (size) * 0.7}
+
+#define SPLIT(size)                                                                                \
+    {"split-" #size, CUDA, "split, FFT " #size, 61, (size) + 77, .bins = 3, .fft_size = (size)}
+
+#define FRAMES "a lone frame"
+
+static const search_row ROWS[] = {
+    {"shortest", EVERY, NULL, 8, 1501, .jobs = 5},
+    {"long", EVERY, NULL, 1237, 3001, .jobs = 2, .format = FORMAT_CI16},
+    {"rows", EVERY, NULL, 77, 1203, .jobs = 2, .references = 3, .channels = 2, .bins = 5},
+    {"gate", EVERY, NULL, 63, 1777, .jobs = 2, .references = 2, .bins = 3, .frame = 777,
+     .gate = 0.03F, .format = FORMAT_CU8},
+    {"best", EVERY, NULL, 131, 1601, .jobs = 2, .references = 2, .bins = 3, .frame = 97,
+     .best = true},
+    {"best-unsplit", EVERY, NULL, 301, 1601, .frame = 300, .best = true, .format = FORMAT_RF32},
+    {"planes", EVERY, NULL, 45, 451, .bins = 301, .format = FORMAT_CI8},
+    {"dwells", EVERY, NULL, 53, .jobs = 2, .references = 2, .channels = 2, .bins = 3, .looks = 3,
+     .period = 333.4},
+    {"dwell-planes", EVERY, NULL, 33, .bins = 259, .looks = 2, .period = 101, .format = FORMAT_RI8},
+    {"one-look", EVERY, NULL, 99, .jobs = 2, .period = 1500.5, .format = FORMAT_RI16},
+    {"in-place", CUDA | CUFFT, NULL, 77, 1203, .jobs = 2, .channels = 3, .staging = STAGING_NONE},
+    {"chunks", CUFFT, "cuFFT 16384", 5003, 13001, .bins = 3, .fft_size = 16384},
+
+    FUSED(1024),
+    FUSED(2048),
+    FUSED(4096),
+    FUSED(8192),
+    /* Few cards have the shared memory for these. The others run them by another method. */
+    {"fused-16384-all", CUDA, "16384", 101, 16461, .bins = 3, .fft_size = 16384},
+    {"fused-16384-most", CUDA, "16384", 4069, 16307, .bins = 3, .fft_size = 16384},
+    {"fused-16384-dwell", CUDA, "16384", 101, .bins = 3, .fft_size = 16384, .looks = 3,
+     .period = 11468.8},
+
+    /* These end in rows of 2,048, 4,096 and 8,192 points, and of 1,024 after two splits. */
+    SPLIT(32768),
+    SPLIT(65536),
+    SPLIT(131072),
+    SPLIT(262144),
+    {"split-planes", CUDA, "split", 33, 1001, .references = 2, .bins = 259, .fft_size = 32768},
+
+    /* With up to four lines, every frame after the first takes one kernel. */
+    {"frames-one-part", CUDA, FRAMES, 101, .jobs = 6, .references = 2, .frame = 512},
+    {"frames-parts", CUDA, FRAMES, 2501, .jobs = 12, .bins = 3, .frame = 512},
+    {"frames-odd", CUDA, FRAMES, 1999, .jobs = 40, .bins = 3, .frame = 97, .best = true,
+     .format = FORMAT_CI8},
+    {"frames-partial", CUDA, FRAMES, 1201, 77, .jobs = 12, .gate = 1e-3F},
+    {"frames-in-place", CUDA, FRAMES, 1201, .jobs = 6, .staging = STAGING_NONE},
+    /* With more, a frame goes in steps, if the batches are too large to be fused. */
+    {"frames-steps", CUDA, FRAMES, 2501, .jobs = 12, .references = 2, .channels = 2, .bins = 5,
+     .frame = 300, .fft_size = 32768, .denominator = 2048},
+    {"frames-several", CUDA, FRAMES, 25001, 401, .jobs = 4, .channels = 2, .frame = 256},
+
+    /* The fifth length finds no room to wait. */
+    {"waiting-1", CUDA, FRAMES, 301, .jobs = 40, .frame = 256, .spin = true},
+    {"waiting-2", CUDA, FRAMES, 301, .jobs = 40, .frame = 256, .spin = true, .lengths = 2},
+    {"waiting-5", CUDA, FRAMES, 301, .jobs = 40, .frame = 256, .spin = true, .lengths = 5},
+    {"lengths", CPU | LIQUID, NULL, 31, .jobs = 3, .frame = 256, .lengths = 3},
+
+    {"painter", CUDA | CUFFT, NULL, 101, 2503, .jobs = 3, .references = 3, .channels = 2,
+     .columns = 67},
+};
+
+void check_searches(void) {
+    static const char *const NAMES[] = {"cpu", "liquid", "cuda", "cufft"};
+    for (unsigned backend = 0; backend < sizeof NAMES / sizeof *NAMES; backend++) {
+        for (size_t i = 0; i < sizeof ROWS / sizeof *ROWS; i++) {
+            search_row row = ROWS[i];
+            row.on &= 1U << backend;
+            if (row.on)
+                check_row(NAMES[backend], row.name, search_row_run, &row);
+        }
+    }
+}

@@ -1,0 +1,81 @@
+/* Cutting a span into jobs. */
+#include <criterion/criterion.h>
+
+#include "plugin/search/jobs.h"
+
+TestSuite(jobs, .timeout = 60);
+
+enum { LENGTH = 37, FRAME = 16, ORIGIN = 5000 };
+
+static bank bank_of(bank_member *member, double period, uint32_t looks) {
+    member->until = UINT64_MAX;
+    return (bank){.plan = {.length = LENGTH,
+                           .references = 1,
+                           .frame = FRAME,
+                           .looks = looks,
+                           .period = period},
+                  .members = member};
+}
+
+/* Cuts all that it can from a count, and returns the next. Every job but the last is full. */
+static uint64_t cut_lags(const bank *of, const span *in, uint64_t next) {
+    const job_limit limit = {.runs = 1, .lags = 4 * FRAME};
+    bool full = true;
+    for (search_job job; jobs_cut(of, limit, in, next, &job); next = bank_count_after(of, &job)) {
+        cr_assert(full && job.first == next && job.runs == 1 && job.lags > 0);
+        cr_assert_eq(job.skew, (next + LENGTH - 1) % FRAME);
+        cr_assert_leq(job.skew + job.lags, limit.lags);
+        cr_assert_eq(job.begin, ORIGIN + max_u64(in->begin, of->from));
+        cr_assert(job.end == ORIGIN + next + job.lags + LENGTH - 1 && job.fresh == job.end);
+        full = job.skew + job.lags == limit.lags;
+    }
+    return next;
+}
+
+Test(jobs, take_each_lag_once_and_wait_for_whole_frames) {
+    bank_member member = {0};
+    const bank of = bank_of(&member, 0, 1);
+    span in = {.origin = ORIGIN, .begin = 103, .end = 103 + LENGTH};
+    cr_assert_eq(jobs_first(&of, &in), 103);
+    cr_assert_eq(cut_lags(&of, &in, 103), 103);
+    in.end = 500;
+    cr_assert_eq(cut_lags(&of, &in, 103), 496 - LENGTH + 1);
+    in.flush = true;
+    cr_assert_eq(cut_lags(&of, &in, 496 - LENGTH + 1), 500 - LENGTH + 1);
+    in = (span){.origin = ORIGIN, .begin = 103, .end = 501, .closed = true};
+    cr_assert_eq(cut_lags(&of, &in, 500 - LENGTH + 1), 501 - LENGTH + 1);
+    in.end = 103 + LENGTH - 1;
+    cr_assert_eq(cut_lags(&of, &in, 103), 103);
+}
+
+Test(jobs, start_where_a_reference_was_added_and_stop_where_it_was_removed) {
+    bank_member member = {0};
+    bank of = bank_of(&member, 0, 1);
+    const span in = {.origin = ORIGIN, .begin = 100, .end = 9000};
+    of.from = 220; /* whose window ends on a frame's first sample */
+    cr_assert_eq(jobs_first(&of, &in), 220);
+    member.until = 220 + 4 * FRAME;
+    cr_assert_eq(cut_lags(&of, &in, 220), 220 + 4 * FRAME);
+    member.until++;
+    cr_assert_eq(cut_lags(&of, &in, 220), 220 + 8 * FRAME);
+}
+
+/* Dwell d starts at round(301.2 d). Dwell 4 has looks at 1205, 1305 and 1406, each of 101 lags. */
+Test(jobs, take_whole_dwells_counted_from_index_0) {
+    bank_member member = {0};
+    const bank of = bank_of(&member, 100.4, 3);
+    const uint64_t end_of_4 = 1406 + 101 + LENGTH - 1;
+    cr_assert_eq(jobs_first(&of, &(span){.begin = 0}), 0);
+    cr_assert_eq(jobs_first(&of, &(span){.begin = 904}), 3);
+    cr_assert_eq(jobs_first(&of, &(span){.begin = 905}), 4);
+    cr_assert_eq(jobs_newest_dwell(&of.plan, end_of_4), 1205);
+    cr_assert_eq(jobs_newest_dwell(&of.plan, end_of_4 - 1), 904);
+
+    const job_limit limit = {.runs = 3, .lags = 101};
+    span in = {.origin = ORIGIN, .end = end_of_4, .closed = true};
+    search_job job;
+    cr_assert(jobs_cut(&of, limit, &in, 0, &job) && job.runs == 3 && job.lags == 101);
+    cr_assert(jobs_cut(&of, limit, &in, 3, &job) && job.runs == 2 && job.end == ORIGIN + end_of_4);
+    in.end--;
+    cr_assert_not(jobs_cut(&of, limit, &in, 4, &job));
+}
