@@ -52,12 +52,13 @@ bool recording_open(recording *self, const char *path) {
     return recording_open_data(self, path) && open_by_content(self, path);
 }
 
-bool name_allows_cf32(const char *path) {
+name_fit name_fit_for_cf32(const char *path) {
     recording named = {0};
     names_read(&named, path);
     const sample_type type = named.type;
-    return container_named(path) == CONTAINER_RAW && !has_ending(path, ".npy") &&
-           !strcasestr(basename(path), ".sigmf") &&
-           (type.bytes == 0 ||
-            (type.is_complex && type.kind == 'f' && type.bytes == 4 && !type.big_endian));
+    const bool is_other = type.bytes > 0 && (!is_format(type, FORMAT_CF32) || type.big_endian);
+    if (has_ending(path, ".wav") || strcasestr(basename(path), ".sigmf") ||
+        (is_other && !named.type_is_hint))
+        return NAME_SAYS_OTHERWISE;
+    return is_other || has_ending(path, ".sdriq") ? NAME_HINTS_OTHERWISE : NAME_FITS;
 }

@@ -8,6 +8,7 @@
 bool recording_open(recording *self, const char *path);
 
 /* Whether a raw cf32 file of that name would be read as one. */
-bool name_allows_cf32(const char *path);
+typedef enum { NAME_FITS, NAME_HINTS_OTHERWISE, NAME_SAYS_OTHERWISE } name_fit;
+name_fit name_fit_for_cf32(const char *path);
 
 #endif

@@ -40,7 +40,7 @@ sample_type sample_type_named(const char *name) {
                          bits > 8 && strcmp(order, "_be") == 0, 0};
 }
 
-static bool is_format(sample_type type, sample_format format) {
+bool is_format(sample_type type, sample_format format) {
     const sample_type other = sample_type_named(format_names[format]);
     return type.is_complex == other.is_complex && type.kind == other.kind &&
            type.bytes == other.bytes;

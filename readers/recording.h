@@ -75,6 +75,7 @@ uint64_t recording_place_of(const recording *self, uint64_t index);
 
 extern const char *const format_names[];
 sample_type sample_type_named(const char *name);
+bool is_format(sample_type type, sample_format format); /* in either byte order */
 
 /* For the readers of each container. */
 bool recording_refuse(recording *self, const char *format, ...)

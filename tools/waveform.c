@@ -47,6 +47,12 @@ static char *entry_of(const char *kind, const char *source, char **words, int co
     return text;
 }
 
+/* Version 1.0 of .npy: a mark, the length of a Python dictionary, and that, padded to 128 bytes. */
+static void write_npy_header(FILE *file, size_t length) {
+    (void)fwrite("\x93NUMPY\1\0\x76\0", 1, 10, file);
+    (void)fprintf(file, "{'descr': '<c8', 'fortran_order': False, 'shape': (%-63zu,)}\n", length);
+}
+
 static int write_reference(settings_options *settings, const char *path) {
     add_override(settings, "backend=liquid");
     peaktag_info info;
@@ -55,6 +61,8 @@ static int write_reference(settings_options *settings, const char *path) {
         exit_usage("that is %u references, and a file holds one; name one id", info.references);
     const peaktag_reference made = copy_reference(instance, 0);
     FILE *file = strcmp(path, "-") == 0 ? stdout : fopen(path, "wbe");
+    if (file && has_ending(path, ".npy"))
+        write_npy_header(file, made.length);
     bool written =
         file && fwrite(made.samples, 2 * sizeof(float), made.length, file) == made.length;
     written = file && fclose(file) == 0 && written;
@@ -82,9 +90,12 @@ static void check_output(const char *path, const char *cut) {
     if (cut && stat(path, &to) == 0 && stat(cut, &from) == 0 && to.st_dev == from.st_dev &&
         to.st_ino == from.st_ino)
         exit_usage("%s is the recording itself; give -o another name", path);
-    if (!name_allows_cf32(path))
+    const name_fit fit = name_fit_for_cf32(path);
+    if (fit == NAME_SAYS_OTHERWISE)
         exit_usage("%s would be read as another format, and this writes raw cf32; end it in .cf32",
                    path);
+    if (fit == NAME_HINTS_OTHERWISE)
+        say("warning: %s gets raw cf32, though its ending says otherwise; end it in .cf32", path);
 }
 
 enum { OPTION_CUT = 1 };
@@ -115,7 +126,7 @@ const command waveform_command = {
     "\n"
     "       peaktag waveform -s sample_rate=RATE NAME [KEY=VALUE]... -o FILE\n"
     "       peaktag waveform --cut RECORDING start=N count=N [format=F] -o FILE\n\n" SHARED_USAGE
-    "  -o, --output FILE    where the samples go, as cf32; - is stdout\n"
+    "  -o, --output FILE    where the samples go, as cf32, raw or in a .npy; - is stdout\n"
     "  --cut RECORDING      take them from a recording\n",
     (const struct option[]){{"output", required_argument, NULL, 'o'},
                             {"cut", required_argument, NULL, OPTION_CUT},

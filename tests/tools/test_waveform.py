@@ -124,6 +124,32 @@ def test_a_reference_cut_from_a_recording_finds_its_like(bench):
     assert bench.detect().offsets == BURSTS
 
 
+def write_barker(path):
+    return peaktag("waveform", "-s", "sample_rate=1e6", "barker", "-o", path)
+
+
+@pytest.mark.parametrize("name", ["w.npy", "W.NPY"])
+def test_a_npy_ending_gets_a_numpy_array(make, tmp_path, name):
+    result = write_barker(tmp_path / name)
+    assert result.status == 0 and "warning" not in result.err
+    assert (tmp_path / name).read_bytes()[127:] == b"\n" + make(1e6, "barker").tobytes()
+    assert np.array_equal(np.load(tmp_path / name), make(1e6, "barker"))
+    assert np.array_equal(make(1e6, "--cut", tmp_path / name), make(1e6, "barker"))
+
+
+@pytest.mark.parametrize("ending", ["sdriq", "c16", "fc64", "cf32_be", "ci16_le", "complex16s"])
+def test_an_ending_that_hints_at_another_format_gets_cf32_and_a_warning(make, tmp_path, ending):
+    result = write_barker(tmp_path / f"w.{ending}")
+    assert result.status == 0 and "its ending says otherwise" in result.err
+    assert (tmp_path / f"w.{ending}").read_bytes() == make(1e6, "barker").tobytes()
+
+
+@pytest.mark.parametrize("ending", ["cfile", "complex", "cf32_le", "bin"])
+def test_an_ending_that_allows_cf32_gets_no_warning(tmp_path, ending):
+    result = write_barker(tmp_path / f"w.{ending}")
+    assert result.status == 0 and "warning" not in result.err
+
+
 @pytest.mark.parametrize(
     ("ids", "names"),
     [('"9-10"', "g09 g10"), ("[2, 31]", "g02 g31"), ("7", "g"), ('"1,4-5"', "g01 g04 g05")],
