@@ -1,8 +1,20 @@
-/* The reader of each container, which fills in a recording from its header or its name. */
+/* What a file's first bytes show it to be, and the reader of each container, which fills in a
+ * recording from its header or its name. */
 #ifndef READERS_CONTAINERS_H
 #define READERS_CONTAINERS_H
 
 #include "readers/metadata.h"
+
+/* No sign lies further in than the first of these, and the second is enough for nearly all. */
+enum { SIGNATURE_BYTES = 4096, SIGNATURE_ENOUGH = 512 };
+
+typedef struct {
+    const char *what;    /* "a FLAC file"; NULL if the bytes may be samples */
+    const char *cure;    /* how to get samples out of it */
+    container container; /* CONTAINER_RAW if there is no reader for it */
+} signature;
+
+signature signature_of(const unsigned char *head, size_t length);
 
 void names_read(recording *self, const char *path);
 bool wav_open(recording *self);

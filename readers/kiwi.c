@@ -2,7 +2,6 @@
  * lost blocks. They count from the start of the GPS week, and do not say which week it is. */
 #include <math.h>
 
-#include "readers/bytes.h"
 #include "readers/containers.h"
 
 enum {

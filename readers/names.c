@@ -9,37 +9,21 @@
 
 #define DIGITS "0123456789"
 
-/* A sure ending has one meaning wherever it is used. The others give way to `format`. */
+/* A sure ending has one meaning wherever it is used. A hint gives way to `format`. In URH's
+ * .complex16s and the like, the number counts the bits of I and Q together. */
 static const struct {
-    const char *ending, *type;
-    bool is_sure;
+    const char *type, *sure, *hints;
 } endings[] = {
-    {".cf32", "cf32", true},
-    {".fc32", "cf32", true},
-    {".cfile", "cf32", true},
-    {".cf64", "cf64", true},
-    {".cs16", "ci16", true},
-    {".ci16", "ci16", true},
-    {".sc16", "ci16", true},
-    {".cs8", "ci8", true},
-    {".ci8", "ci8", true},
-    {".sc8", "ci8", true},
-    {".cu8", "cu8", true},
-    {".rf32", "rf32", true},
-    {".ri16", "ri16", true},
-    {".ri8", "ri8", true},
-    {".fc64", "cf64", false},
-    {".cs32", "ci32", false},
-    {".sc32", "ci32", false},
-    {".c16", "ci16", false},
-    {".c8", "ci8", false},
-    {".uc8", "cu8", false},
-    /* URH counts the bits of I and Q together. */
-    {".complex", "cf32", false},
-    {".complex16s", "ci8", false},
-    {".complex16u", "cu8", false},
-    {".complex32s", "ci16", false},
-    {".complex32u", "cu16", false},
+    {"cf64", ".cf64", ".fc64"},
+    {"cf32", ".cf32 .fc32 .cfile", ".complex"},
+    {"ci32", "", ".cs32 .sc32"},
+    {"ci16", ".cs16 .ci16 .sc16", ".c16 .complex32s"},
+    {"cu16", "", ".complex32u"},
+    {"ci8", ".cs8 .ci8 .sc8", ".c8 .complex16s"},
+    {"cu8", ".cu8", ".uc8 .complex16u"},
+    {"rf32", ".rf32", ""},
+    {"ri16", ".ri16", ""},
+    {"ri8", ".ri8", ""},
 };
 
 static void read_ending(recording *self, const char *name) {
@@ -50,9 +34,9 @@ static void read_ending(recording *self, const char *name) {
     self->type = sample_type_named(datatype);
     self->type_is_hint = true;
     for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
-        if (has_ending(name, endings[i].ending)) {
+        if (has_ending(name, endings[i].sure) || has_ending(name, endings[i].hints)) {
             self->type = sample_type_named(endings[i].type);
-            self->type_is_hint = !endings[i].is_sure;
+            self->type_is_hint = has_ending(name, endings[i].hints);
         }
     }
 }

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "readers/bytes.h"
 #include "readers/containers.h"
 
 enum { VERSION = 6, LENGTH = 8, MOST_HEADER = 4096, MOST_CHANNELS = 64 };

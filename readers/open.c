@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "readers/containers.h"
-#include "readers/signature.h"
 
 static signature signature_at(const recording *self, uint64_t from) {
     unsigned char head[SIGNATURE_BYTES];
@@ -20,23 +19,15 @@ static bool check_dataset(recording *self) {
                                 : "write them with no header, or set core:header_bytes");
 }
 
-static container container_named(const char *path) {
-    if (has_ending(path, ".sigmf-meta") || has_ending(path, ".sigmf-data"))
-        return CONTAINER_SIGMF;
-    if (has_ending(path, ".sigmf") || has_ending(path, ".sigmf.gz") ||
-        has_ending(path, ".sigmf.xz") || has_ending(path, ".sigmf.zip"))
-        return CONTAINER_ARCHIVE;
-    return has_ending(path, ".wav")     ? CONTAINER_WAV
-           : has_ending(path, ".sdriq") ? CONTAINER_SDRIQ
-                                        : CONTAINER_RAW;
-}
-
 /* What a file holds counts for more than what it is called. */
 static bool open_by_content(recording *self, const char *path) {
     const signature found = signature_at(self, 0);
     if (found.what && found.container == CONTAINER_RAW)
         return recording_refuse(self, "is %s, not raw samples; %s", found.what, found.cure);
-    self->container = found.what ? found.container : self->container;
+    self->container = found.what                   ? found.container
+                      : has_ending(path, ".wav")   ? CONTAINER_WAV
+                      : has_ending(path, ".sdriq") ? CONTAINER_SDRIQ
+                                                   : CONTAINER_RAW;
     switch (self->container) {
     case CONTAINER_NPY: return npy_open(self);
     case CONTAINER_SDRIQ: return sdriq_open(self);
@@ -46,9 +37,12 @@ static bool open_by_content(recording *self, const char *path) {
 }
 
 bool recording_open(recording *self, const char *path) {
-    *self = (recording){.container = container_named(path), .descriptor = -1};
-    if (self->container == CONTAINER_SIGMF || self->container == CONTAINER_ARCHIVE)
+    *self = (recording){.descriptor = -1};
+    const bool is_pair = has_ending(path, ".sigmf-meta .sigmf-data");
+    if (is_pair || has_ending(path, ".sigmf .sigmf.gz .sigmf.xz .sigmf.zip")) {
+        self->container = is_pair ? CONTAINER_SIGMF : CONTAINER_ARCHIVE;
         return sigmf_open(self, path) && check_dataset(self);
+    }
     return recording_open_data(self, path) && open_by_content(self, path);
 }
 

@@ -10,8 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "readers/bytes.h"
-
 const char *const format_names[] = {"cf32", "ci16", "ci8", "cu8", "rf32", "ri16", "ri8", NULL};
 
 bool recording_refuse(recording *self, const char *format, ...) {
@@ -22,9 +20,13 @@ bool recording_refuse(recording *self, const char *format, ...) {
     return false;
 }
 
-bool has_ending(const char *path, const char *ending) {
-    return strlen(path) >= strlen(ending) &&
-           strcasecmp(path + strlen(path) - strlen(ending), ending) == 0;
+bool has_ending(const char *path, const char *endings) {
+    for (size_t length; *endings; endings += length + strspn(endings + length, " ")) {
+        length = strcspn(endings, " ");
+        if (strlen(path) >= length && !strncasecmp(path + strlen(path) - length, endings, length))
+            return true;
+    }
+    return false;
 }
 
 sample_type sample_type_named(const char *name) {

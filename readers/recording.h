@@ -83,10 +83,22 @@ bool recording_refuse(recording *self, const char *format, ...)
 bool recording_open_data(recording *self, const char *path);
 /* Returns how many of the bytes the file has. */
 size_t recording_peek(const recording *self, uint64_t from, void *bytes, size_t count);
-/* Adds a piece of that many bytes. Its `index` counts on from the last, unless it is after a gap.
- */
+/* Adds a piece of that many bytes. Its `index` counts on from the last, except after a gap. */
 bool recording_add(recording *self, recording_piece piece, uint64_t bytes);
 size_t recording_sample_bytes(const recording *self);
-bool has_ending(const char *path, const char *ending);
+/* Whether it has one of the endings, which have spaces between them, in any letter case. */
+bool has_ending(const char *path, const char *endings);
+
+/* Whole numbers as files hold them, whatever this machine's byte order is. */
+static inline uint64_t number_in_order(const unsigned char *bytes, size_t count, bool big_endian) {
+    uint64_t value = 0;
+    for (size_t i = 0; i < count; i++)
+        value = value << 8 | bytes[big_endian ? i : count - 1 - i];
+    return value;
+}
+
+static inline uint64_t number_at(const unsigned char *bytes, size_t count) {
+    return number_in_order(bytes, count, false);
+}
 
 #endif

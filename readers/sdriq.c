@@ -1,5 +1,4 @@
 /* SDRangel's .sdriq: a header, and then I and Q as 16 bits each, or as 24 bits in 32. */
-#include "readers/bytes.h"
 #include "readers/containers.h"
 
 enum { RATE = 0, FREQUENCY = 4, TIME = 12, BITS = 20, CHECKSUM = 28 }; /* places in the header */

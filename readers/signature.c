@@ -1,11 +1,10 @@
-/* Raw samples can start with any bytes, so each sign here is at least 32 bits that noise, silence
+/* Tells from its first bytes that a file or a stream is something other than raw samples.
+ *
+ * Raw samples can start with any bytes, so each sign here is at least 32 bits that noise, silence
  * and a steady level do not give. A mark that is shorter than that is checked further. */
-#include "readers/signature.h"
-
 #include <ctype.h>
 #include <string.h>
 
-#include "readers/bytes.h"
 #include "readers/containers.h"
 
 #define NAME_IT "name the file instead"

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "readers/bytes.h"
 #include "readers/containers.h"
 
 enum { HEADER = 8, WAVE_PCM = 1, WAVE_FLOAT = 3, WAVE_EXTENSIBLE = 0xFFFE, MOST_READ = 4096 };
@@ -48,11 +47,8 @@ static bool read_format(recording *self, const chunk *format) {
         return recording_refuse(
             self, "has WAV coding %u with %u channels of %u bits; save it as PCM or float",
             (unsigned)coding, channels, 8 * bytes);
-    self->type = (sample_type){channels % 2 == 0,
-                               coding == WAVE_FLOAT ? 'f'
-                               : bytes == 1         ? 'u'
-                                                    : 'i',
-                               bytes, false, 0};
+    const char kind = coding == WAVE_FLOAT ? 'f' : bytes == 1 ? 'u' : 'i';
+    self->type = (sample_type){channels % 2 == 0, kind, bytes, false, 0};
     self->channels = self->type.is_complex ? channels / 2 : channels;
     self->sample_rate = (double)number_at(format->bytes + 4, 4);
     self->rate_is_rounded = true;

@@ -4,16 +4,17 @@
 #include <math.h>
 #include <string.h>
 
-#include "host_dsp/waveforms/generators.h"
+#include "host_dsp/waveforms/waveform.h"
 
 enum { GPS_CHIPS = 1023, GLONASS_CHIPS = 511, LONGEST_BARKER = 13 };
 enum { HIGHEST_DEGREE = 24, HIGHEST_DEFAULT_DEGREE = 15 };
 #define GLONASS_CHANNEL_HZ 562.5e3
 #define STAGE(number) (1U << ((number) - 1))
 
-/* liquid-dsp's msequence reads a polynomial differently from one release to another, so it cannot
- * make a code that a standard or a user has fixed. */
-void shift_register_run(uint32_t taps, uint8_t *bits, size_t count) {
+/* Fills `bits`, one to a byte, from a shift register that starts full of ones. Bit t of `taps`
+ * feeds stage t + 1 back, and the output is the last stage. liquid-dsp's msequence cannot make a
+ * code that a standard or a user has fixed, as its releases read a polynomial differently. */
+static void shift_register_run(uint32_t taps, uint8_t *bits, size_t count) {
     const int last = 31 - __builtin_clz(taps);
     uint32_t stages = UINT32_MAX;
     for (size_t i = 0; i < count; i++) {

@@ -4,18 +4,7 @@
 #include <liquid/liquid.h>
 #include <math.h>
 
-#include "host_dsp/waveforms/generators.h"
-
-/* liquid-dsp 1.4 renamed its modem. Releases that give their version in parts, as 1.7 does, are
- * later than that, and have a cast in their number, which the preprocessor refuses. */
-#ifndef LIQUID_VERSION_MAJOR
-#if LIQUID_VERSION_NUMBER < 1004000
-#define modemcf modem
-#define modemcf_create modem_create
-#define modemcf_modulate modem_modulate
-#define modemcf_destroy modem_destroy
-#endif
-#endif
+#include "host_dsp/waveforms/waveform.h"
 
 enum { FINE = 128, REACH = 8, TAPS = 2 * FINE * REACH + 1 }; /* for each symbol, in symbols */
 
@@ -105,6 +94,7 @@ static bool shift_frequency(const waveform_request *request, const uint8_t *bits
 /* A 0 is +1. In QPSK the first bit of a pair is I and the second Q. */
 bool modulate_bits(const waveform_request *request, const uint8_t *bits, size_t count,
                    waveform *made) {
+    static const cf32 bpsk[] = {1, -1}, qpsk[] = {1 + I, -1 + I, 1 - I, -1 - I};
     if (request->modulation == MODULATION_FSK || request->modulation == MODULATION_GMSK)
         return shift_frequency(request, bits, count, made);
     const bool pairs = request->modulation == MODULATION_QPSK;
@@ -113,10 +103,9 @@ bool modulate_bits(const waveform_request *request, const uint8_t *bits, size_t 
     cf32 *symbols = malloc(count * sizeof *symbols);
     if (!symbols)
         return waveform_refuse(made, "does not fit in memory; shorten it");
-    modemcf mapper = modemcf_create(pairs ? LIQUID_MODEM_QPSK : LIQUID_MODEM_BPSK);
     for (size_t i = 0; i < count >> pairs; i++)
-        modemcf_modulate(mapper, pairs ? bits[2 * i] | bits[2 * i + 1] << 1 : bits[i], &symbols[i]);
-    modemcf_destroy(mapper);
+        symbols[i] =
+            pairs ? qpsk[bits[2 * i] + 2 * bits[2 * i + 1]] * (float)M_SQRT1_2 : bpsk[bits[i]];
     const bool done = shape_symbols(request, symbols, count >> pairs, made);
     free(symbols);
     return done;

@@ -1,7 +1,7 @@
 /* Waveforms that have a formula in time: OFDM symbols and chirps. They need no resampling. */
 #include <math.h>
 
-#include "host_dsp/waveforms/generators.h"
+#include "host_dsp/waveforms/waveform.h"
 
 typedef struct {
     const cf32 *values;

@@ -4,8 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "host_dsp/waveforms/generators.h"
-
 #define SHAPED "symbol_rate pulse rolloff repeat "
 #define MODULATED SHAPED "modulation deviation bt "
 

@@ -27,22 +27,34 @@ typedef struct {
     char fault[200];
 } waveform;
 
+typedef bool waveform_generator(const waveform_request *request, waveform *made);
+
 typedef struct {
     const char *name, *summary;
     const char *keys; /* that it takes, with a space after each; all take `shift` too */
     bool needs_id;
     int first_id, last_id;
-    bool (*make)(const waveform_request *request, waveform *made);
+    waveform_generator *make;
 } waveform_kind;
 
 /* Ends with a NULL name. */
 extern const waveform_kind waveform_kinds[];
 
+waveform_generator make_gps_ca, make_glonass_ca, make_barker, make_m_sequence, make_zadoff_chu;
+waveform_generator make_lte_pss, make_nr_pss, make_wifi_ltf, make_chirp, make_adsb, make_sync_word;
+
 bool waveform_make(const waveform_kind *kind, const waveform_request *request, waveform *made);
 
-/* For the generators. Both return false once there is a fault. */
+/* For the generators. All return false once there is a fault. */
 bool waveform_refuse(waveform *made, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Makes room for `seconds` of zeros. */
 bool waveform_allocate(waveform *made, const waveform_request *request, double seconds);
+bool waveform_shift(waveform *made, const waveform_request *request, double hertz);
+
+/* Symbols or bits to samples, with the request's rate, pulse, modulation and repeats. */
+bool shape_symbols(const waveform_request *request, const cf32 *symbols, size_t count,
+                   waveform *made);
+bool modulate_bits(const waveform_request *request, const uint8_t *bits, size_t count,
+                   waveform *made);
 
 #endif

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "host_dsp/waveforms/generators.h"
+#include "host_dsp/waveforms/waveform.h"
 
 enum { MOST_BITS = 8192, MODE_S_BITS = 112, MODE_S_PREAMBLE = 16 };
 

@@ -23,7 +23,7 @@ static const char *fault_of(const peaktag_stage *made) {
 }
 
 static int refuse(const char *origin, const char *name, const char *fault) {
-    return fail(PEAKTAG_ERROR_SETTINGS, "%s: stage \"%s\": %s", origin, name, fault);
+    return fail_at(origin, "stage \"%s\": %s", name, fault);
 }
 
 static int keep(stage_set *self, const char *origin, const char *name, const peaktag_stage *made) {
@@ -42,8 +42,7 @@ static int keep(stage_set *self, const char *origin, const char *name, const pea
 static int add(stage_set *self, const settings *wanted, const char *origin,
                const peaktag_stage_entry *entry) {
     if (self->on_samples.count + self->on_scores.count == MAX_STAGES)
-        return fail(PEAKTAG_ERROR_SETTINGS, "%s: stages: there are over %d; join some of them",
-                    origin, MAX_STAGES);
+        return fail_at(origin, "stages: there are over %d; join some of them", MAX_STAGES);
     const peaktag_stage_setup setup = {sizeof setup,
                                        entry->arguments ? entry->arguments : "",
                                        entry->context,
@@ -62,7 +61,7 @@ static int add(stage_set *self, const settings *wanted, const char *origin,
 }
 
 /* A bare name that is not beside the settings may be one of the stages beside the library. */
-static const char *path_of(const stage_entry *written, char installed[PATH_MAX]) {
+static const char *path_of(const list_entry *written, char installed[PATH_MAX]) {
     char name[NAME_MAX + sizeof INSTALLED_FOLDER];
     (void)snprintf(name, sizeof name, INSTALLED_FOLDER "%s", basename(written->library));
     loader_beside_core(name, installed, PATH_MAX);
@@ -71,7 +70,7 @@ static const char *path_of(const stage_entry *written, char installed[PATH_MAX])
     return is_installed ? installed : written->library;
 }
 
-static int add_loaded(stage_set *self, const settings *wanted, const stage_entry *written) {
+static int add_loaded(stage_set *self, const settings *wanted, const list_entry *written) {
     /* One with no name takes its file's, without the ending. */
     char stem[MAX_NAME + 1];
     const char *base = basename(written->library);
@@ -82,9 +81,8 @@ static int add_loaded(stage_set *self, const settings *wanted, const stage_entry
     char installed[PATH_MAX];
     const char *fault = loader_symbol(path_of(written, installed), MAKER_SYMBOL, &maker);
     if (fault)
-        return fail(PEAKTAG_ERROR_SETTINGS,
-                    "%s: stage \"%s\" cannot be loaded (%s); check `library`", written->origin,
-                    entry.name, fault);
+        return fail_at(written->origin, "stage \"%s\" cannot be loaded (%s); check `library`",
+                       entry.name, fault);
     if (!maker)
         return refuse(written->origin, entry.name,
                       "its library does not export " MAKER_SYMBOL "(); see peaktag/cuda.h");
@@ -93,7 +91,7 @@ static int add_loaded(stage_set *self, const settings *wanted, const stage_entry
 }
 
 int stage_set_make(stage_set *self, const settings *wanted, const peaktag_setup *setup) {
-    for (const stage_entry *written = wanted->stages; written; written = written->next)
+    for (const list_entry *written = wanted->stages; written; written = written->next)
         TRY(add_loaded(self, wanted, written));
     /* The array's stride is the size that the caller's compiler gave the struct. */
     const char *next = (const char *)setup->stages;

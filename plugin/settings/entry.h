@@ -2,13 +2,10 @@
 #ifndef PLUGIN_SETTINGS_ENTRY_H
 #define PLUGIN_SETTINGS_ENTRY_H
 
-#include "plugin/settings/entry_fields.h"
 #include "plugin/settings/settings.h"
 
 /* Reads or generates the entry's references, once the sample rate is known. */
-int entry_add(settings *self, const reference_entry *entry);
-
-int entry_add_file(settings *self, const reference_entry *entry, const char *name);
+int entry_add(settings *self, const list_entry *entry);
 
 /* Lists the built-in waveforms and the keys that each takes. */
 void entry_describe_waveforms(FILE *out);

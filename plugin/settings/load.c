@@ -2,7 +2,6 @@
  * more than one key. */
 #include <math.h>
 
-#include "plugin/error.h"
 #include "plugin/limits.h"
 #include "plugin/settings/entry.h"
 
@@ -90,7 +89,7 @@ int settings_load(settings *self, const peaktag_setup *setup) {
     if (!settings_given(self, "sample_rate"))
         return settings_fail(self, "sample_rate",
                              "sample_rate is missing; set it, as in sample_rate = 4e6;");
-    for (const reference_entry *entry = self->entries; entry; entry = entry->next)
+    for (const list_entry *entry = self->entries; entry; entry = entry->next)
         TRY(entry_add(self, entry));
     TRY(add_callers_references(self, setup));
     return check_together(self);

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plugin/error.h"
-#include "plugin/settings/entry_fields.h"
 #include "plugin/settings/settings.h"
 #include "plugin/settings/text.h"
 
@@ -38,12 +36,8 @@ static setting_value value_of(const config_setting_t *node) {
 
 /* Makes a relative path start from the folder of the file that it was written in. */
 static int anchor_path(const parser *self, const config_setting_t *node, char **path) {
-    char *anchored = text_path_from(place_of(self, config_setting_source_line(node)).file, *path);
-    if (!anchored)
-        return fail_memory("the settings");
-    free(*path);
-    *path = anchored;
-    return PEAKTAG_OK;
+    const text_place written = place_of(self, config_setting_source_line(node));
+    return table_keep_text(path, text_path_from(written.file, *path));
 }
 
 /* Writes an array of numbers as text, with commas between. */
@@ -58,82 +52,57 @@ static setting_value numbers_of(const config_setting_t *array, char *text) {
     return (setting_value){VALUE_NUMBERS, 0, text};
 }
 
-/* Reads a group into a list's entry, with where it was written and a bit for each row given. */
-static int read_fields(const parser *self, const config_setting_t *group, const setting *table,
-                       void *entry, char **written_at, uint64_t *given) {
-    *written_at = strdup(origin_of(self, group).text);
-    TRY(*written_at ? table_store_defaults(table, entry) : fail_memory("the settings"));
+static int read_entry(const parser *self, const config_setting_t *group, const setting *table,
+                      list_entry *entry) {
+    TRY(table_keep_text(&entry->origin, strdup(origin_of(self, group).text)));
+    TRY(table_store_defaults(table, entry));
     const config_setting_t *node = NULL;
     for (unsigned i = 0; (node = config_setting_get_elem(group, i)); i++) {
+        const place_name where = origin_of(self, node);
+        const setting *row = NULL;
         char list[LIST_CAPACITY];
-        const setting_value value =
-            config_setting_is_array(node) ? numbers_of(node, list) : value_of(node);
-        const int row = table_assign(table, NULL, entry, config_setting_name(node), value,
-                                     origin_of(self, node).text);
-        if (row < 0)
-            return row;
-        *given |= 1ULL << row;
+        TRY(table_require(table, config_setting_name(node), NULL, where.text, &row));
+        TRY(table_store(row, entry,
+                        config_setting_is_array(node) ? numbers_of(node, list) : value_of(node),
+                        where.text));
+        entry->given |= 1ULL << (row - table);
     }
-    return PEAKTAG_OK;
-}
-
-static int require_groups(const parser *self, const config_setting_t *list, const char *example) {
-    const config_setting_t *wrong = config_setting_is_list(list) ? NULL : list;
-    for (int i = 0; !wrong && i < config_setting_length(list); i++)
-        if (!config_setting_is_group(config_setting_get_elem(list, (unsigned)i)))
-            wrong = config_setting_get_elem(list, (unsigned)i);
-    if (!wrong)
+    if (entry->file)
+        return anchor_path(self, config_setting_get_member(group, "file"), &entry->file);
+    if (table != stage_table)
         return PEAKTAG_OK;
-    return fail(PEAKTAG_ERROR_SETTINGS, "%s: %s must be a list of groups; write %s = ( { %s } );",
-                origin_of(self, wrong).text, config_setting_name(list), config_setting_name(list),
-                example);
+    if (!entry->library)
+        return fail_at(entry->origin, "a stage needs a `library`; name its shared object");
+    entry->is_bare = !strchr(entry->library, '/');
+    return anchor_path(self, config_setting_get_member(group, "library"), &entry->library);
 }
 
-static int read_references(const parser *self, const config_setting_t *list) {
-    TRY(require_groups(self, list, "name = \"sync\"; file = \"sync.cf32\";"));
-    settings_clear_entries(self->settings);
-    reference_entry **link = &self->settings->entries;
-    const config_setting_t *group = NULL;
+/* Replaces the entries at *link. `example` shows the inside of one, in a message. */
+static int read_list(const parser *self, const config_setting_t *list, const setting *table,
+                     list_entry **link, const char *example) {
+    const config_setting_t *group = NULL, *wrong = config_setting_is_list(list) ? NULL : list;
+    for (unsigned i = 0; !wrong && (group = config_setting_get_elem(list, i)); i++)
+        wrong = config_setting_is_group(group) ? NULL : group;
+    if (wrong)
+        return fail_at(origin_of(self, wrong).text,
+                       "%s must be a list of groups; write %s = ( { %s } );",
+                       config_setting_name(list), config_setting_name(list), example);
+    settings_clear_list(link, table);
     for (unsigned i = 0; (group = config_setting_get_elem(list, i)); i++, link = &(*link)->next) {
-        reference_entry *entry = *link = calloc(1, sizeof *entry);
-        if (!entry)
-            return fail_memory("the settings");
-        TRY(read_fields(self, group, entry_table, entry, &entry->origin, &entry->given));
-        if (entry->file)
-            TRY(anchor_path(self, config_setting_get_member(group, "file"), &entry->file));
-    }
-    return PEAKTAG_OK;
-}
-
-static int read_stages(const parser *self, const config_setting_t *list) {
-    TRY(require_groups(self, list, "library = \"lowpass.so\";"));
-    settings_clear_stages(self->settings);
-    stage_entry **link = &self->settings->stages;
-    const config_setting_t *group = NULL;
-    for (unsigned i = 0; (group = config_setting_get_elem(list, i)); i++, link = &(*link)->next) {
-        stage_entry *entry = *link = calloc(1, sizeof *entry);
-        if (!entry)
-            return fail_memory("the settings");
-        TRY(read_fields(self, group, stage_table, entry, &entry->origin, &(uint64_t){0}));
-        if (!entry->library)
-            return fail(PEAKTAG_ERROR_SETTINGS,
-                        "%s: a stage needs a `library`; name its shared object", entry->origin);
-        entry->is_bare = !strchr(entry->library, '/');
-        TRY(anchor_path(self, config_setting_get_member(group, "library"), &entry->library));
+        *link = calloc(1, sizeof **link);
+        TRY(*link ? read_entry(self, group, table, *link) : fail_memory("the settings"));
     }
     return PEAKTAG_OK;
 }
 
 static int assign(settings *self, const char *key, setting_value value, const char *where) {
-    static const char *const list_keys[] = {"references", "stages", NULL};
-    const int row = table_assign(instance_table, list_keys, self, key, value, where);
-    if (row < 0)
-        return row;
+    const setting *row = NULL;
+    TRY(table_require(instance_table, key, (const char *[]){"references", "stages", NULL}, where,
+                      &row));
+    TRY(table_store(row, self, value, where));
     if (strcmp(key, "threshold") == 0)
         self->pfa = 0;
-    free(self->origins[row]);
-    self->origins[row] = strdup(where);
-    return self->origins[row] ? PEAKTAG_OK : fail_memory("the settings");
+    return table_keep_text(&self->origins[row - instance_table], strdup(where));
 }
 
 static int read_value(const parser *self, const char *group, const config_setting_t *node) {
@@ -149,9 +118,11 @@ static int read_value(const parser *self, const char *group, const config_settin
 static int read_key(const parser *self, const config_setting_t *node) {
     const char *key = config_setting_name(node);
     if (strcmp(key, "references") == 0)
-        return read_references(self, node);
+        return read_list(self, node, entry_table, &self->settings->entries,
+                         "name = \"sync\"; file = \"sync.cf32\";");
     if (strcmp(key, "stages") == 0)
-        return read_stages(self, node);
+        return read_list(self, node, stage_table, &self->settings->stages,
+                         "library = \"lowpass.so\";");
     if (!config_setting_is_group(node) || table_find(instance_table, key))
         return read_value(self, "", node);
     for (int i = 0; i < config_setting_length(node); i++)
@@ -159,16 +130,16 @@ static int read_key(const parser *self, const config_setting_t *node) {
     return PEAKTAG_OK;
 }
 
-static int read_tree(const parser *self, config_t *tree) {
+static int read_tree(parser *self, const char *path, config_t *tree) {
+    TRY(text_read(&self->text, path));
     const locale_t ours = uselocale((locale_t)0); /* libconfig does not put it back */
     const bool parsed = config_read_string(tree, self->text.plain);
     uselocale(ours);
+    const char *fault = config_error_text(tree);
     if (!parsed)
-        return fail(
-            PEAKTAG_ERROR_SETTINGS, "%s: %s; %s",
-            text_origin(&self->text, place_of(self, (unsigned)config_error_line(tree))).text,
-            config_error_text(tree),
-            strstr(config_error_text(tree), "duplicate")
+        return fail_at(
+            text_origin(&self->text, place_of(self, config_error_line(tree))).text, "%s; %s", fault,
+            strstr(fault, "duplicate")
                 ? "keep one of the two"
                 : "write key = value; with any text in double quotes, and close each bracket");
     for (int i = 0; i < config_setting_length(config_root_setting(tree)); i++)
@@ -181,9 +152,7 @@ static int parse(settings *into, const char *path, const char *override) {
     parser self = {into, {.override = override}};
     config_t tree;
     config_init(&tree);
-    int code = text_read(&self.text, path);
-    if (code == PEAKTAG_OK)
-        code = read_tree(&self, &tree);
+    const int code = read_tree(&self, path, &tree);
     config_destroy(&tree);
     text_free(&self.text);
     return code;
@@ -229,8 +198,8 @@ int settings_read(settings *self, const peaktag_setup *setup) {
     *self = (settings){0};
     TRY(table_store_defaults(instance_table, self));
     if (setup->file) {
-        self->file = strdup(setup->file);
-        TRY(self->file ? parse(self, self->file, NULL) : fail_memory("the settings"));
+        TRY(table_keep_text(&self->file, strdup(setup->file)));
+        TRY(parse(self, self->file, NULL));
     }
     if (settings_given(self, "threshold") && settings_given(self, "pfa"))
         return settings_fail(self, "pfa", "threshold and pfa are both set; keep one");

@@ -1,26 +1,18 @@
 #include "plugin/settings/reference.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "host_dsp/math/energy.h"
 #include "plugin/limits.h"
 #include "plugin/settings/text.h"
 #include "plugin/sized.h"
 
-int reference_refuse(const char *origin, const char *name, const char *holder, const char *fault) {
-    return fail(PEAKTAG_ERROR_SETTINGS, "%s: references: \"%s\": %s %s", origin, name, holder,
-                fault);
-}
-
 int reference_check_length(size_t length, const char *origin, const char *name,
                            const char *holder) {
     if (length >= MIN_LENGTH && length <= MAX_LENGTH)
         return PEAKTAG_OK;
-    char fault[120];
-    (void)snprintf(fault, sizeof fault, "%s %zu samples; give a waveform of %d to %d",
-                   length == 0 ? "is empty, with" : "has", length, MIN_LENGTH, MAX_LENGTH);
-    return reference_refuse(origin, name, holder, fault);
+    return reference_refuse(origin, name, holder, "%s %zu samples; give a waveform of %d to %d",
+                            length == 0 ? "is empty, with" : "has", length, MIN_LENGTH, MAX_LENGTH);
 }
 
 /* Whether a name is UTF-8 with no control characters, which every output can hold. */
@@ -36,9 +28,9 @@ static bool is_plain_text(const char *name) {
 
 static int check_name(const reference_list *list, const char *name, const char *origin) {
     if (!name || !*name || strlen(name) > MAX_NAME || !is_plain_text(name))
-        return fail(PEAKTAG_ERROR_SETTINGS,
-                    "%s: references: give each a name of 1 to %d bytes of UTF-8, on one line",
-                    origin, MAX_NAME);
+        return fail_at(origin,
+                       "references: give each a name of 1 to %d bytes of UTF-8, on one line",
+                       MAX_NAME);
     for (uint32_t i = 0; i < list->count; i++)
         if (strcmp(list->items[i].name, name) == 0)
             return reference_refuse(origin, name, "the name", "is used twice; give each its own");
@@ -50,10 +42,10 @@ int reference_check_room(const reference_list *list, uint64_t count, uint64_t le
     if (list->count + count <= MAX_REFERENCES &&
         list->total_length + count * length <= MAX_TOTAL_LENGTH)
         return PEAKTAG_OK;
-    return fail(PEAKTAG_ERROR_SETTINGS,
-                "%s: references: there are more than %d, or more than %d samples in all; share "
-                "them between instances",
-                origin, MAX_REFERENCES, MAX_TOTAL_LENGTH);
+    return fail_at(origin,
+                   "references: there are more than %d, or more than %d samples in all; share them "
+                   "between instances",
+                   MAX_REFERENCES, MAX_TOTAL_LENGTH);
 }
 
 int reference_add(reference_list *list, const char *name, const cf32 *samples, size_t length,

@@ -3,8 +3,7 @@
 #define PLUGIN_SETTINGS_REFERENCE_H
 
 #include "host_dsp/math/vector.h"
-#include "peaktag/peaktag.h"
-#include "seam/ring.h"
+#include "plugin/settings/table.h"
 
 typedef struct {
     char *name;
@@ -25,7 +24,8 @@ int reference_add(reference_list *list, const char *name, const cf32 *samples, s
                   const char *origin, const char *holder);
 
 /* Fails with what is wrong with one reference. */
-int reference_refuse(const char *origin, const char *name, const char *holder, const char *fault);
+#define reference_refuse(origin, name, holder, format, ...)                                        \
+    fail_at(origin, "references: \"%s\": %s " format, name, holder, ##__VA_ARGS__)
 
 /* Fails unless a reference may be that long. */
 int reference_check_length(size_t length, const char *origin, const char *name, const char *holder);

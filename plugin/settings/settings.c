@@ -1,12 +1,9 @@
 /* Every key that there is, and the records that hold their values. */
 #include "plugin/settings/settings.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 
-#include "plugin/error.h"
 #include "plugin/limits.h"
-#include "plugin/settings/entry_fields.h"
 
 /* Shorthand for the rows of a table whose fields are in the struct that RECORD names. */
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -63,7 +60,7 @@ const setting instance_table[] = {
 _Static_assert(sizeof instance_table / sizeof *instance_table <= MAX_SETTINGS, "too many rows");
 
 #undef RECORD
-#define RECORD reference_entry
+#define RECORD list_entry
 const setting entry_table[] = {
     {"name", TEXT(name), "what events call it"},
     {"file", TEXT(file), "its samples"},
@@ -96,8 +93,6 @@ const setting entry_table[] = {
     {0},
 };
 
-#undef RECORD
-#define RECORD stage_entry
 const setting stage_table[] = {
     {"name", TEXT(name), "what messages call it"},
     {"library", TEXT(library), "its shared object"},
@@ -114,42 +109,22 @@ bool settings_given(const settings *self, const char *key) {
     return origin_of(self, key) != NULL;
 }
 
-bool entry_gives(const reference_entry *entry, const char *key) {
-    return entry->given >> (table_find(entry_table, key) - entry_table) & 1;
+const char *settings_origin(const settings *self, const char *key) {
+    return settings_given(self, key) ? origin_of(self, key) : self->file ? self->file : "settings";
 }
 
-int settings_fail(const settings *self, const char *key, const char *format, ...) {
-    char text[MESSAGE_CAPACITY];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    const char *origin = origin_of(self, key);
-    if (!origin)
-        origin = self->file ? self->file : "settings";
-    return fail(PEAKTAG_ERROR_SETTINGS, "%s: %s", origin, text);
-}
-
-void settings_clear_entries(settings *self) {
-    for (reference_entry *entry; (entry = self->entries); free(entry)) {
-        self->entries = entry->next;
-        table_free_texts(entry_table, entry);
-        free(entry->origin);
-    }
-}
-
-void settings_clear_stages(settings *self) {
-    for (stage_entry *entry; (entry = self->stages); free(entry)) {
-        self->stages = entry->next;
-        table_free_texts(stage_table, entry);
+void settings_clear_list(list_entry **list, const setting *table) {
+    for (list_entry *entry; (entry = *list); free(entry)) {
+        *list = entry->next;
+        table_free_texts(table, entry);
         free(entry->origin);
     }
 }
 
 void settings_free(settings *self) {
     table_free_texts(instance_table, self);
-    settings_clear_entries(self);
-    settings_clear_stages(self);
+    settings_clear_list(&self->entries, entry_table);
+    settings_clear_list(&self->stages, stage_table);
     reference_list_free(&self->references);
     for (size_t i = 0; i < MAX_SETTINGS; i++)
         free(self->origins[i]);

@@ -3,6 +3,7 @@
 #ifndef PLUGIN_SETTINGS_SETTINGS_H
 #define PLUGIN_SETTINGS_SETTINGS_H
 
+#include "host_dsp/waveforms/waveform.h"
 #include "plugin/settings/reference.h"
 #include "plugin/settings/table.h"
 
@@ -12,13 +13,21 @@ enum { WAIT_SLEEP, WAIT_SPIN };
 enum { CUDA_PATH_AUTO, CUDA_PATH_CUFFT };
 enum { INPUT_HOST, INPUT_DEVICE };
 
-/* One entry of the `stages` list, as it is written. */
-typedef struct stage_entry {
-    struct stage_entry *next;
-    char *origin; /* where it was written */
-    char *name, *library, *arguments;
-    bool is_bare; /* `library` was written with no folder */
-} stage_entry;
+/* An entry of the `references` or the `stages` list, as it is written. */
+typedef struct list_entry {
+    struct list_entry *next;
+    char *origin;   /* where it was written */
+    uint64_t given; /* a bit for each row of its table */
+    char *name;
+
+    char *file, *waveform, *ids; /* of a reference */
+    uint32_t format;
+    double start, count;
+    waveform_request request;
+
+    char *library, *arguments; /* of a stage */
+    bool is_bare;              /* `library` was written with no folder */
+} list_entry;
 
 /* settings.c says what each one means. Those without a default are 0 until they are given. */
 typedef struct {
@@ -39,14 +48,14 @@ typedef struct {
     char *radio_driver, *radio_antenna, *radio_settings;
     double radio_frequency, radio_gain;
 
-    struct reference_entry *entries; /* as they were written */
+    list_entry *entries; /* as they were written */
     reference_list references;
-    stage_entry *stages;
+    list_entry *stages;
     char *file;                  /* or NULL */
     char *origins[MAX_SETTINGS]; /* "radio.cfg:3", for each row of the table that was given */
 } settings;
 
-extern const setting instance_table[], stage_table[];
+extern const setting instance_table[], entry_table[], stage_table[];
 
 /* Fills in *self, which is to be given to settings_free() whether or not this succeeds. */
 int settings_load(settings *self, const peaktag_setup *setup);
@@ -57,14 +66,13 @@ void settings_free(settings *self);
 /* Applies "key=value". */
 int settings_override(settings *self, const char *assignment);
 
-/* Each frees a list, and leaves it empty. */
-void settings_clear_entries(settings *self);
-void settings_clear_stages(settings *self);
+/* Frees a list whose keys are that table's, and leaves it empty. */
+void settings_clear_list(list_entry **list, const setting *table);
 
 bool settings_given(const settings *self, const char *key);
 
-/* Fails with "where the key was given: " and the message. */
-int settings_fail(const settings *self, const char *key, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+/* Where the key was given, or else where it could have been. */
+const char *settings_origin(const settings *self, const char *key);
+#define settings_fail(self, key, ...) fail_at(settings_origin(self, key), __VA_ARGS__)
 
 #endif

@@ -6,8 +6,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "plugin/error.h"
-
 enum { LONGEST_KEY = 64 };
 
 const setting *table_find(const setting *table, const char *key) {
@@ -53,8 +51,7 @@ int table_require(const setting *table, const char *key, const char *const *also
     for (const setting *known = table; known->key; known++)
         if (distance_between(key, known->key) < distance_between(key, nearest))
             nearest = known->key;
-    return fail(PEAKTAG_ERROR_SETTINGS, "%s: unknown key \"%s\"; the nearest known key is \"%s\"",
-                origin, key, nearest);
+    return fail_at(origin, "unknown key \"%s\"; the nearest known key is \"%s\"", key, nearest);
 }
 
 static bool holds_number(const setting *row) {
@@ -131,36 +128,30 @@ static void describe_value(setting_value value, char *text, size_t capacity) {
         (void)snprintf(text, capacity, "a list or a group");
 }
 
-static int table_store(const setting *row, void *record, setting_value value, const char *origin) {
+int table_keep_text(char **field, char *text) {
+    free(*field);
+    *field = text;
+    return text ? PEAKTAG_OK : fail_memory("the settings");
+}
+
+int table_store(const setting *row, void *record, setting_value value, const char *origin) {
     void *field = (char *)record + row->offset;
     char given[80];
     describe_value(value, given, sizeof given);
     if (row->type == SETTING_LIST && value.kind == VALUE_NUMBER)
         value = (setting_value){VALUE_NUMBERS, 0, given};
     if ((holds_text(row) && value.kind == VALUE_TEXT) ||
-        (row->type == SETTING_LIST && value.kind == VALUE_NUMBERS)) {
-        free(*(char **)field);
-        *(char **)field = strdup(value.text);
-        return *(char **)field ? PEAKTAG_OK : fail_memory("the settings");
-    }
+        (row->type == SETTING_LIST && value.kind == VALUE_NUMBERS))
+        return table_keep_text(field, strdup(value.text));
     if (store(row, field, value))
         return PEAKTAG_OK;
     char wanted[256];
     describe_wanted(row, wanted, sizeof wanted);
     if (holds_number(row) && value.kind == VALUE_TEXT)
-        return fail(PEAKTAG_ERROR_SETTINGS,
-                    "%s: %s cannot be %s; " HOW_TO_WRITE_NUMBERS " or quotes", origin, row->key,
-                    given);
-    return fail(PEAKTAG_ERROR_SETTINGS, "%s: %s cannot be %s; make it %s (%s)", origin, row->key,
-                given, wanted, row->meaning);
-}
-
-int table_assign(const setting *table, const char *const *also, void *record, const char *key,
-                 setting_value value, const char *origin) {
-    const setting *row = NULL;
-    TRY(table_require(table, key, also, origin, &row));
-    TRY(table_store(row, record, value, origin));
-    return (int)(row - table);
+        return fail_at(origin, "%s cannot be %s; " HOW_TO_WRITE_NUMBERS " or quotes", row->key,
+                       given);
+    return fail_at(origin, "%s cannot be %s; make it %s (%s)", row->key, given, wanted,
+                   row->meaning);
 }
 
 int table_store_defaults(const setting *table, void *record) {

@@ -2,12 +2,14 @@
 #ifndef PLUGIN_SETTINGS_TABLE_H
 #define PLUGIN_SETTINGS_TABLE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <stdio.h>
 
+#include "plugin/error.h"
 #include "readers/recording.h"
+
+/* Fails with where a setting was written, as "radio.cfg:3: ", and the message. */
+#define fail_at(origin, format, ...)                                                               \
+    fail(PEAKTAG_ERROR_SETTINGS, "%s: " format, origin, ##__VA_ARGS__)
 
 typedef enum {
     SETTING_REAL,   /* stored as a double */
@@ -49,11 +51,12 @@ int table_require(const setting *table, const char *key, const char *const *also
 /* What a bare word on a command line means for this row. It points into `text`. */
 setting_value table_read_text(const setting *row, const char *text);
 
-/* Checks a value and stores it in its field of `record`. Returns the number of the key's row. */
-int table_assign(const setting *table, const char *const *also, void *record, const char *key,
-                 setting_value value, const char *origin);
-
+/* Checks a value and stores it in its field of `record`. */
+int table_store(const setting *row, void *record, setting_value value, const char *origin);
 int table_store_defaults(const setting *table, void *record);
+
+/* Replaces a field's text with one that has just been allocated, and fails if that is NULL. */
+int table_keep_text(char **field, char *text);
 void table_free_texts(const setting *table, void *record);
 
 /* Writes a field, with any text between two of `quote`. */

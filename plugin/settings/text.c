@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plugin/error.h"
 #include "plugin/limits.h"
 #include "plugin/settings/table.h"
 
@@ -45,9 +44,7 @@ char *text_path_from(const char *file, const char *path) {
     return asprintf(&whole, "%.*s%s", folder, file ? file : "", path) < 0 ? NULL : whole;
 }
 
-#define refuse(self, format, ...)                                                                  \
-    fail(PEAKTAG_ERROR_SETTINGS, "%s: " format,                                                    \
-         text_origin((self)->text, (self)->place).text, ##__VA_ARGS__)
+#define refuse(self, ...) fail_at(text_origin((self)->text, (self)->place).text, __VA_ARGS__)
 
 static bool take(scanner *self, const char *word) {
     const bool there = strncmp(self->at, word, strlen(word)) == 0;
@@ -195,8 +192,7 @@ static int open_file(scanner *self, const char *path, file_bytes *bytes) {
     size_t length = file ? fread(bytes->read, 1, MAX_SETTINGS_BYTES + 1, file) : 0;
     const int code = file && !ferror(file)
                          ? PEAKTAG_OK
-                         : fail(PEAKTAG_ERROR_SETTINGS,
-                                "%s: cannot read the settings (%m); check the path", path);
+                         : fail_at(path, "cannot read the settings (%m); check the path");
     if (file)
         (void)fclose(file);
     TRY(code);
@@ -208,9 +204,9 @@ static int open_file(scanner *self, const char *path, file_bytes *bytes) {
     if (wide)
         length = text_recode("UTF-16", bytes->read, length, "UTF-8", text, sizeof bytes->decoded);
     if (self->bytes_read > MAX_SETTINGS_BYTES || length == SIZE_MAX || memchr(text, '\0', length))
-        return fail(PEAKTAG_ERROR_SETTINGS,
-                    "%s: this is not a settings file; give UTF-8 text of at most %d MiB in all",
-                    path, MAX_SETTINGS_BYTES >> 20);
+        return fail_at(path,
+                       "this is not a settings file; give UTF-8 text of at most %d MiB in all",
+                       MAX_SETTINGS_BYTES >> 20);
     text[length] = '\0';
     self->at = text;
     self->place = (text_place){path, 1};

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "readers/signature.h"
+#include "readers/containers.h"
 #include "tools/input/input.h"
 
 /* The stream's first bytes are copied as they pass, so that nothing waits for the check. */
