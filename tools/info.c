@@ -1,6 +1,4 @@
 /* peaktag info: what the settings come to on this machine. */
-#include <stdio.h>
-
 #include "tools/command.h"
 
 static int run(int argc, char **argv) {

@@ -1,7 +1,5 @@
 /* The peaktag command: chooses the subcommand. */
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "tools/command.h"

@@ -1,7 +1,5 @@
 /* peaktag waveform: lists the built-in waveforms, or writes one reference to a file. */
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 

@@ -8,7 +8,6 @@ void bench_scope(const bench *self) {
 }
 #else
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #include "tools/scope/canvas.h"
 #include "tools/scope/offscreen.h"
@@ -26,24 +25,22 @@ typedef struct {
 
 static void *draw(void *argument) {
     onlooker *self = argument;
-    offscreen screen = offscreen_open(PAGE_WIDTH, PAGE_HEIGHT, &self->bench->settings);
+    offscreen_open(PAGE_WIDTH, PAGE_HEIGHT, &self->bench->settings);
     canvas *drawn = canvas_open(self->instance);
-    readings *none = allocate(1, sizeof *none);
-    none->input = "the benchmark";
+    const readings none = {.input = "the benchmark"};
     const canvas_controls controls = {.width = PAGE_WIDTH, .height = PAGE_HEIGHT};
-    canvas_draw(drawn, none, &controls);
+    canvas_draw(drawn, &none, &controls);
     atomic_store(&self->ready, true);
     const double start = seconds_now();
     for (double due = 0; !atomic_load(&self->ended); canvas_pace(&due)) {
-        canvas_draw(drawn, none, &controls);
+        canvas_draw(drawn, &none, &controls);
         if (self->stalls && drawn->painted == PICTURES_BEFORE_STALL)
             sleep_until(seconds_now() + 1);
     }
     self->rate = (double)drawn->painted / (seconds_now() - start);
     self->through_host = drawn->through_host;
-    free(none);
     canvas_close(drawn);
-    offscreen_close(&screen);
+    offscreen_close();
     return NULL;
 }
 

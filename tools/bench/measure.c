@@ -1,8 +1,8 @@
 #include "tools/bench/measure.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
 enum { EVENTS_AT_A_TIME = 1024, PUSH_BYTES = 2 << 20, WARM_FRAMES = 300 };
@@ -14,21 +14,17 @@ typedef struct {
     peaktag_event events[EVENTS_AT_A_TIME];
 } run;
 
-static size_t least(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
 static size_t feed(run *self) {
     const workload *load = self->load;
     const size_t bytes = load->info.sample_bytes, place = self->fed % load->loop;
     const char *next = (const char *)load->signal + place * bytes;
-    size_t count = least(load->loop - place, PUSH_BYTES / bytes), room = 0;
+    size_t count = MIN(load->loop - place, PUSH_BYTES / bytes), room = 0;
     if (self->by == FEED_BY_PUSH) {
         require(peaktag_push(load->instance, next, count, &count));
     } else {
         void *space = NULL;
         require(peaktag_reserve(load->instance, &space, &room));
-        count = least(count, room);
+        count = MIN(count, room);
         if (self->fed < load->info.ring)
             memcpy(space, next, count * bytes);
         require(peaktag_commit(load->instance, count));
@@ -68,18 +64,13 @@ static void search(run *self, double until, uint64_t samples) {
 }
 
 double measure_rate(const workload *load, feeding by, double seconds) {
-    run *self = allocate(1, sizeof *self);
-    self->load = load;
-    self->by = by;
-    self->fed = load->info.samples;
+    run self = {.load = load, .by = by, .fed = load->info.samples};
     const uint64_t one_burst = FIRST_BURST + load->info.shortest;
-    search(self, seconds_now() + seconds / 8, by == FEED_BY_COMMIT ? load->info.ring : one_burst);
-    const uint64_t warm = self->fed;
+    search(&self, seconds_now() + seconds / 8, by == FEED_BY_COMMIT ? load->info.ring : one_burst);
+    const uint64_t warm = self.fed;
     const double start = seconds_now();
-    search(self, start + seconds, 4 * one_burst);
-    const double rate = (double)(self->fed - warm) / (seconds_now() - start);
-    free(self);
-    return rate;
+    search(&self, start + seconds, 4 * one_burst);
+    return (double)(self.fed - warm) / (seconds_now() - start);
 }
 
 static int by_value(const void *a, const void *b) {
@@ -101,12 +92,10 @@ static double wait_until(double time, bool sleeps) {
 
 static latency summarise(double *times, size_t count) {
     qsort(times, count, sizeof *times, by_value);
-    latency all = {times[count / 2],
-                   times[count * 99 / 100],
-                   times[count * 999 / 1000],
-                   times[count - 1],
-                   0,
-                   0};
+    latency all = {.p50 = times[count / 2],
+                   .p99 = times[count * 99 / 100],
+                   .p999 = times[count * 999 / 1000],
+                   .worst = times[count - 1]};
     for (size_t i = 0; i < count; i++)
         all.late += times[i] > 1000;
     return all;
@@ -150,7 +139,7 @@ static uint32_t answer_frame(void *context, const float *frame) {
     for (size_t taken = 1; self->pushed < due && taken > 0; self->pushed += taken) {
         const size_t place = self->pushed % load->loop;
         require(peaktag_push(load->instance, (const float *)load->signal + 2 * place,
-                             least(due - self->pushed, load->loop - place), &taken));
+                             MIN(due - self->pushed, load->loop - place), &taken));
     }
     peaktag_event best = {0};
     peaktag_output out = {

@@ -1,14 +1,20 @@
 /* peaktag detect: searches an input, and gives out the events as they come. */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
+#include <unistd.h>
 
 #include "tools/detect/annotate.h"
 #include "tools/detect/plot.h"
 #include "tools/detect/print.h"
-#include "tools/detect/progress.h"
 
 enum { EVENTS_AT_A_TIME = 256, DEFAULT_CHUNK = 65536, SCORES_AT_A_TIME = 16384 };
+
+/* A bar on stderr, for long files on a terminal. */
+typedef struct {
+    uint64_t total; /* samples; 0 shows no bar */
+    double started, next_drawing;
+    bool drawn;
+} progress;
 
 typedef struct {
     settings_options settings;
@@ -26,6 +32,28 @@ typedef struct {
     plot *plot;
     uint64_t passed, peaks, gaps;
 } detection;
+
+static void progress_show(progress *self, uint64_t done) {
+    static const char full[] = "##############################";
+    const int width = sizeof full - 1;
+    const double now = self->total > 0 && done > 0 ? seconds_now() : 0;
+    if (now < self->next_drawing)
+        return;
+    const double share = (double)done / (double)self->total,
+                 rate = (double)done / (now - self->started);
+    const unsigned left = (unsigned)((double)(self->total - done) / rate + 0.5);
+    (void)fprintf(stderr, "\r[%-*.*s] %3.0f%%  %.3g MS/s  %u:%02u left\033[K", width,
+                  (int)(share * width), full, 100 * share, rate / 1e6, left / 60, left % 60);
+    self->next_drawing = now + 0.2;
+    self->drawn = true;
+}
+
+/* Takes the bar off its line, so that something else can be written there. */
+static void progress_clear(progress *self) {
+    if (self->drawn)
+        (void)fputs("\r\033[K", stderr);
+    self->drawn = false;
+}
 
 /* A peak depends on its rivals either side, and on the noise and the DC before it. */
 static void cut_slice(detection *self) {
@@ -102,7 +130,9 @@ static int search(detection *self) {
         .scores =
             self->plot ? allocate(SCORES_AT_A_TIME, self->info.channels * sizeof(float)) : NULL,
         .max_samples = SCORES_AT_A_TIME};
-    self->progress = progress_begin(self->input.end - self->input.place);
+    const uint64_t total = isatty(STDERR_FILENO) ? self->input.end - self->input.place : 0;
+    self->progress =
+        (progress){total, .started = seconds_now(), .next_drawing = seconds_now() + 0.5};
     int code = PEAKTAG_OK;
     do
         code = peaktag_pull(self->instance, &out,

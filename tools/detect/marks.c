@@ -1,7 +1,6 @@
 #include "tools/detect/marks.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "tools/command.h"

@@ -56,11 +56,6 @@ sample_format input_require_format(const char *name, const settings_options *set
                name);
 }
 
-void input_mark(peaktag *instance, uint32_t flags, uint64_t lost, int64_t time_ns) {
-    require(
-        peaktag_mark_next(instance, &(peaktag_mark){sizeof(peaktag_mark), flags, lost, time_ns}));
-}
-
 /* Returns false if events come first. */
 static bool wait_for_input(const input *self, peaktag *instance) {
     enum { SIGNAL_CHECK_MS = 200 };

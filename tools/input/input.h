@@ -3,7 +3,7 @@
 #ifndef TOOLS_INPUT_INPUT_H
 #define TOOLS_INPUT_INPUT_H
 
-#include "readers/recording.h"
+#include "readers/containers.h"
 #include "tools/command.h"
 #include "tools/input/timeline.h"
 
@@ -22,7 +22,9 @@ typedef struct input {
     timeline *timeline;  /* of the file */
     uint64_t place, end; /* in the file */
     bool placed;         /* the instance has been told the first place's index and time */
-    struct pipe_head *head;
+    /* A pipe's first bytes are copied as they pass, so that nothing waits for their check. */
+    unsigned char head[SIGNATURE_BYTES];
+    size_t head_length;
     void *radio;
 } input;
 
@@ -44,10 +46,5 @@ bool input_is_interrupted(void);
 
 /* Exits, naming the setting to give, unless the settings have a format. */
 sample_format input_require_format(const char *name, const settings_options *settings);
-
-/* Each gains what only the other says. Exits if they disagree and neither prevails. */
-void input_agree(const char *path, recording *file, settings_options *settings);
-
-void input_mark(peaktag *instance, uint32_t flags, uint64_t lost, int64_t time_ns);
 
 #endif

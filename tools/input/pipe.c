@@ -1,28 +1,19 @@
 /* Raw samples from stdin, a FIFO or a device. */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "readers/containers.h"
 #include "tools/input/input.h"
 
-/* The stream's first bytes are copied as they pass, so that nothing waits for the check. */
-typedef struct pipe_head {
-    unsigned char bytes[SIGNATURE_BYTES];
-    size_t length;
-} pipe_head;
-
-static void check_head(const input *self, const void *fresh, size_t count) {
-    pipe_head *head = self->head;
-    if (head->length == sizeof head->bytes)
+static void check_head(input *self, const void *fresh, size_t count) {
+    if (self->head_length == sizeof self->head)
         return;
-    count = min_u64(count, sizeof head->bytes - head->length);
-    memcpy(head->bytes + head->length, fresh, count);
-    head->length += count;
-    if (head->length < SIGNATURE_ENOUGH && !self->ended)
+    count = min_u64(count, sizeof self->head - self->head_length);
+    memcpy(self->head + self->head_length, fresh, count);
+    self->head_length += count;
+    if (self->head_length < SIGNATURE_ENOUGH && !self->ended)
         return;
-    const signature found = signature_of(head->bytes, head->length);
+    const signature found = signature_of(self->head, self->head_length);
     if (found.what)
         exit_usage("%s is %s, and a pipe takes raw samples; %s", self->name, found.what,
                    found.cure);
@@ -45,17 +36,9 @@ static size_t read_pipe(input *self, peaktag *instance, void *space, size_t room
     return filled / self->sample_bytes;
 }
 
-static void close_pipe(input *self) {
-    free(self->head);
-}
-
 input input_open_pipe(const char *name, int descriptor, settings_options *settings) {
     if (descriptor < 0)
         exit_usage("%s cannot be read (%s); check the path", name, strerror(errno));
     input_require_format(name, settings);
-    return (input){.name = name,
-                   .read = read_pipe,
-                   .close = close_pipe,
-                   .descriptor = descriptor,
-                   .head = allocate(1, sizeof(pipe_head))};
+    return (input){.name = name, .read = read_pipe, .descriptor = descriptor};
 }

@@ -9,7 +9,6 @@ input input_open_radio(const char *name, settings_options *settings) {
         name);
 }
 #else
-#include <stdlib.h>
 #include <string.h>
 
 #include "tools/input/radio_setup.h"

@@ -5,8 +5,7 @@
 
 #include <SoapySDR/Device.h>
 
-#include "seam/ring.h"
-#include "tools/command.h"
+#include "tools/input/input.h"
 
 /* Writes `radio.settings`, and those of the arguments after "soapy:" that are settings. */
 void radio_write_settings(SoapySDRDevice *device, const settings_options *settings,

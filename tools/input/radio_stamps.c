@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "seam/ring.h"
+#include "readers/recording.h"
 #include "tools/command.h"
 
 #define WORST_DRIFT 100e-6 /* between two cheap crystals */

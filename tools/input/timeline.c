@@ -1,9 +1,6 @@
 #include "tools/input/timeline.h"
 
 #include <math.h>
-#include <stdlib.h>
-
-#include "tools/input/input.h"
 
 #define LIBRARY_INDICES (1ULL << 53)
 #define LONG_JUMP (1ULL << 40) /* and the most that is left of one */
@@ -22,6 +19,11 @@ struct timeline {
     size_t jump_count;
     jump jumps[];
 };
+
+void input_mark(peaktag *instance, uint32_t flags, uint64_t lost, int64_t time_ns) {
+    require(
+        peaktag_mark_next(instance, &(peaktag_mark){sizeof(peaktag_mark), flags, lost, time_ns}));
+}
 
 static uint64_t lost_before(const recording *file, const recording_piece *piece) {
     return piece->index - (piece > file->pieces ? piece[-1].index + piece[-1].count : 0);
@@ -52,13 +54,9 @@ static void read_dwell(timeline *self, const settings_options *settings) {
 }
 
 timeline *timeline_open(const recording *file, const settings_options *settings) {
-    size_t jumps = 0;
-    for (size_t i = 0; i < file->piece_count; i++)
-        jumps += is_long_jump(file, &file->pieces[i]);
-    timeline *self = allocate(1, sizeof *self + jumps * sizeof(jump));
+    timeline *self = allocate(1, sizeof *self + file->piece_count * sizeof(jump));
     self->file = file;
-    if (jumps > 0)
-        read_dwell(self, settings);
+    read_dwell(self, settings);
     return self;
 }
 

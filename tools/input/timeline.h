@@ -14,6 +14,9 @@ typedef struct timeline timeline;
 /* The recording must outlive it. It is freed with free(). */
 timeline *timeline_open(const recording *file, const settings_options *settings);
 
+/* Tells the library of a gap or a time before its next sample, and exits if it is refused. */
+void input_mark(peaktag *instance, uint32_t flags, uint64_t lost, int64_t time_ns);
+
 /* Tells the library of any gap before one of the recording's pieces, and of its time. */
 void timeline_mark(timeline *self, const recording_piece *piece, peaktag *instance);
 

@@ -1,7 +1,6 @@
 #include "tools/scope/canvas.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -41,7 +40,6 @@ canvas *canvas_open(peaktag *instance) {
 
 void canvas_close(canvas *self) {
     peaktag_view_close(self->view);
-    renderer_close(&self->renderer);
     cairo_surface_destroy(self->page);
     free(self->surface);
     free(self);

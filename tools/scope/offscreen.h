@@ -4,13 +4,9 @@
 
 #include "tools/command.h"
 
-typedef struct {
-    void *display, *surface, *context;
-} offscreen;
-
 /* Makes it current on this thread, on the GPU that the settings name if it can. Exits with a
  * message if there is none to be had. */
-offscreen offscreen_open(int width, int height, const settings_options *settings);
-void offscreen_close(offscreen *self);
+void offscreen_open(int width, int height, const settings_options *settings);
+void offscreen_close(void);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 enum { EVENTS_AT_A_TIME = 256, LARGEST_PUSH = 65536 };

@@ -2,8 +2,6 @@
 #ifndef TOOLS_SCOPE_PLAYER_H
 #define TOOLS_SCOPE_PLAYER_H
 
-#include <pthread.h>
-
 #include "tools/detect/print.h"
 #include "tools/input/input.h"
 #include "tools/scope/readings.h"

@@ -3,7 +3,6 @@
 #define GL_GLEXT_PROTOTYPES
 #include <GL/glcorearb.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "tools/command.h"
 
@@ -77,13 +76,14 @@ static GLuint make_program(const char *fragment_shader) {
 renderer renderer_open(void) {
     renderer self = {.heat_program = make_program(heat_shader),
                      .page_program = make_program(page_shader)};
-    glGenVertexArrays(1, &self.no_vertices);
-    glBindVertexArray(self.no_vertices);
+    GLuint no_vertices = 0, textures[PAGE + 1];
+    glGenVertexArrays(1, &no_vertices);
+    glBindVertexArray(no_vertices);
     glGenBuffers(PIXEL_BUFFERS, self.pixel_buffers);
-    glGenTextures(PAGE + 1, self.textures);
+    glGenTextures(PAGE + 1, textures);
     for (GLenum unit = SURFACE; unit <= PAGE; unit++) {
         glActiveTexture(GL_TEXTURE0 + unit);
-        glBindTexture(GL_TEXTURE_2D, self.textures[unit]);
+        glBindTexture(GL_TEXTURE_2D, textures[unit]);
         glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
         glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
     }
@@ -95,14 +95,6 @@ renderer renderer_open(void) {
     glEnable(GL_BLEND);
     glBlendFunc(GL_ONE, GL_ONE_MINUS_SRC_ALPHA);
     return self;
-}
-
-void renderer_close(renderer *self) {
-    glDeleteTextures(PAGE + 1, self->textures);
-    glDeleteBuffers(PIXEL_BUFFERS, self->pixel_buffers);
-    glDeleteVertexArrays(1, &self->no_vertices);
-    glDeleteProgram(self->heat_program);
-    glDeleteProgram(self->page_program);
 }
 
 void renderer_shape(renderer *self, size_t columns, size_t rows) {

@@ -9,16 +9,15 @@
 enum { PIXEL_BUFFERS = 3 };
 
 typedef struct {
-    unsigned heat_program, page_program, no_vertices;
-    unsigned textures[3]; /* the surface, the palette and the page */
+    unsigned heat_program, page_program;
     unsigned pixel_buffers[PIXEL_BUFFERS];
     unsigned turn;
     int columns, rows;
     int page_width, page_height;
 } renderer;
 
+/* All that it makes goes when the context does. */
 renderer renderer_open(void);
-void renderer_close(renderer *self);
 
 /* Makes room for a surface, and clears it. No view may have the pixel buffers. */
 void renderer_shape(renderer *self, size_t columns, size_t rows);

@@ -1,6 +1,5 @@
 /* peaktag scope: shows the search as it runs, in a window or in one picture at its end. */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "tools/command.h"
@@ -35,7 +34,7 @@ typedef struct {
 } scope;
 
 static int take_snapshot(scope *self) {
-    offscreen screen = offscreen_open(PAGE_WIDTH, PAGE_HEIGHT, &self->settings);
+    offscreen_open(PAGE_WIDTH, PAGE_HEIGHT, &self->settings);
     canvas *drawn = canvas_open(self->stream.instance);
     self->stream.outlasts_reader = true;
     int status = player_run(&self->stream);
@@ -53,7 +52,7 @@ static int take_snapshot(scope *self) {
         cairo_surface_destroy(image);
     }
     canvas_close(drawn);
-    offscreen_close(&screen);
+    offscreen_close();
     return status;
 }
 

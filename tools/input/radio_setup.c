@@ -1,0 +1,271 @@
+/* Drivers clip, round or ignore what they cannot do, often without an error. So a rate, a frequency
+ * or a gain is read back or held against what the driver lists, and so are the keys and values of
+ * its own settings, such as a bias tee. */
+#ifdef HAVE_SOAPY
+#include "tools/input/radio_setup.h"
+
+#include <SoapySDR/Formats.h>
+#include <SoapySDR/Logger.h>
+#include <math.h>
+#include <string.h>
+
+#define ROUNDING 1e-6 /* of a rate or a frequency: less than a radio's crystal is off */
+
+typedef struct {
+    SoapySDRArgInfo *items;
+    size_t count;
+} setting_list;
+
+static const SoapySDRArgInfo *find(setting_list list, const char *key) {
+    for (size_t i = 0; i < list.count; i++)
+        if (strcmp(list.items[i].key, key) == 0)
+            return &list.items[i];
+    return NULL;
+}
+
+/* Drivers take anything but "true", spelt just so, for false. */
+static const char *flag_of(const char *key, const char *value) {
+    if (strcasecmp(value, "true") == 0 || strcmp(value, "1") == 0)
+        return "true";
+    if (strcasecmp(value, "false") == 0 || strcmp(value, "0") == 0)
+        return "false";
+    exit_usage("the radio's setting %s cannot be \"%s\"; write %s=true or %s=false", key, value,
+               key, key);
+}
+
+static void write_setting(SoapySDRDevice *device, setting_list of_device, setting_list of_channel,
+                          const char *key, const char *value) {
+    const SoapySDRArgInfo *own = find(of_device, key), *known = own ? own : find(of_channel, key);
+    if (!known && !*value)
+        exit_usage("radio.settings: \"%s\" has no value; write \"key=value, key=value\"", key);
+    if (!known) /* it is written all the same, as some drivers list only a part */
+        say("warning: the radio lists no setting \"%s\", and may ignore it; SoapySDRUtil --probe "
+            "lists those that it has",
+            key);
+    else if (known->type == SOAPY_SDR_ARG_INFO_BOOL)
+        value = flag_of(key, value);
+    const int code = known && !own
+                         ? SoapySDRDevice_writeChannelSetting(device, SOAPY_SDR_RX, 0, key, value)
+                         : SoapySDRDevice_writeSetting(device, key, value);
+    if (code != 0)
+        exit_usage("the radio refuses %s=%s (%s); SoapySDRUtil --probe lists what it takes", key,
+                   value, SoapySDRDevice_lastError());
+}
+
+void radio_write_settings(SoapySDRDevice *device, const settings_options *settings,
+                          const char *arguments) {
+    setting_list of_device = {0}, of_channel = {0};
+    of_device.items = SoapySDRDevice_getSettingInfo(device, &of_device.count);
+    of_channel.items =
+        SoapySDRDevice_getChannelSettingInfo(device, SOAPY_SDR_RX, 0, &of_channel.count);
+    SoapySDRKwargs wanted = SoapySDRKwargs_fromString(setting_of(settings, "radio.settings").text);
+    SoapySDRKwargs given = SoapySDRKwargs_fromString(arguments);
+    /* Merged first, so that power which an argument turns off is never on for a moment. */
+    for (size_t i = 0; i < given.size; i++) {
+        const char *key = given.keys[i];
+        const bool is_setting =
+            find(of_device, key) || find(of_channel, key) || SoapySDRKwargs_get(&wanted, key);
+        if (is_setting && SoapySDRKwargs_set(&wanted, key, given.vals[i]) != 0)
+            exit_running("out of memory");
+    }
+    for (size_t i = 0; i < wanted.size; i++)
+        write_setting(device, of_device, of_channel, wanted.keys[i], wanted.vals[i]);
+    SoapySDRKwargs_clear(&given);
+    SoapySDRKwargs_clear(&wanted);
+    SoapySDRArgInfoList_clear(of_channel.items, of_channel.count);
+    SoapySDRArgInfoList_clear(of_device.items, of_device.count);
+}
+
+static void require_set(int code, const char *key, const char *value) {
+    if (code != 0)
+        exit_usage("the radio refuses %s = %s (%s); SoapySDRUtil --probe lists what it takes", key,
+                   value, SoapySDRDevice_lastError());
+}
+
+/* What a driver's ranges say of a value. One that lists none leaves nothing out. */
+typedef struct {
+    bool leaves_out;
+    bool is_fixed;  /* it has a few single values, and no others */
+    char text[512]; /* "250000, 900001 to 3200000" */
+} listing;
+
+/* Frees the ranges. A few single rates are all that the hardware has, as on an Airspy. A long list
+ * is a choice of handy ones: a HackRF lists twenty, and runs at any rate between them. */
+static listing look_up(double value, SoapySDRRange *ranges, size_t count) {
+    enum { MOST_FIXED_RATES = 8 };
+    listing list = {.leaves_out = count > 0, .is_fixed = count <= MOST_FIXED_RATES};
+    for (size_t i = 0; i < count; i++) {
+        const double least = ranges[i].minimum, most = ranges[i].maximum;
+        const size_t used = strlen(list.text);
+        (void)snprintf(list.text + used, sizeof list.text - used,
+                       most > least ? "%s%.10g to %.10g" : "%s%.10g", i > 0 ? ", " : "", least,
+                       most);
+        list.is_fixed &= !(most > least);
+        list.leaves_out &= !(value >= least * (1 - ROUNDING) && value <= most * (1 + ROUNDING));
+    }
+    free(ranges);
+    return list;
+}
+
+static double set_rate(SoapySDRDevice *device, const char *text) {
+    const double asked = strtod(text, NULL);
+    require_set(SoapySDRDevice_setSampleRate(device, SOAPY_SDR_RX, 0, asked), "sample_rate", text);
+    const double actual = SoapySDRDevice_getSampleRate(device, SOAPY_SDR_RX, 0);
+    if (!(fabs(actual / asked - 1) <= ROUNDING))
+        exit_usage("the radio runs at %.10g samples a second, but sample_rate is %s; set a rate "
+                   "that it has",
+                   actual, text);
+    /* The driver may only have echoed it. */
+    size_t count = 0;
+    SoapySDRRange *rates = SoapySDRDevice_getSampleRateRange(device, SOAPY_SDR_RX, 0, &count);
+    const listing listed = look_up(actual, rates, count);
+    if (listed.leaves_out && listed.is_fixed)
+        exit_usage("the radio has no sample_rate of %.10g; set one of %s", actual, listed.text);
+    if (listed.leaves_out)
+        say("warning: the radio may not run at a sample_rate of %.10g; it lists %s", actual,
+            listed.text);
+    return actual;
+}
+
+/* SoapySDR's log takes no context. The thread keeps out what a driver's other threads log. */
+static _Thread_local setting_text logged_error;
+
+static void keep_error(const SoapySDRLogLevel level, const char *message) {
+    if (level <= SOAPY_SDR_ERROR)
+        (void)snprintf(logged_error.text, sizeof logged_error.text, "%s", message);
+    say("the radio's driver says: %s", message);
+}
+
+/* A HackRF only logs a tune that fails, and then echoes the frequency that was asked for. */
+static void set_frequency(SoapySDRDevice *device, const char *text) {
+    SoapySDR_registerLogHandler(keep_error);
+    const int code = SoapySDRDevice_setFrequency(device, SOAPY_SDR_RX, 0, strtod(text, NULL), NULL);
+    SoapySDR_registerLogHandler(NULL);
+    require_set(code, "radio.frequency", text);
+    if (*logged_error.text)
+        exit_usage("the radio failed to tune to radio.frequency = %s (%s); SoapySDRUtil --probe "
+                   "lists its range",
+                   text, logged_error.text);
+}
+
+static void check_frequency(SoapySDRDevice *device, double asked, double rate) {
+    size_t count = 0;
+    SoapySDRRange *ranges = SoapySDRDevice_getFrequencyRange(device, SOAPY_SDR_RX, 0, &count);
+    const listing listed = look_up(asked, ranges, count);
+    const double actual = SoapySDRDevice_getFrequency(device, SOAPY_SDR_RX, 0);
+    const double error = actual == 0 ? 0 : fabs(actual - asked); /* 0 is from one that cannot say */
+    if (error > rate / 2)
+        exit_usage("the radio is tuned to %.10g Hz, and cannot hear radio.frequency = %.10g; set "
+                   "one that it reaches%s%s",
+                   actual, asked, count > 0 ? ": " : "", listed.text);
+    if (error > fmax(ROUNDING * asked, 1))
+        say("warning: the radio is tuned to %.10g Hz, so a signal at radio.frequency shows at "
+            "%+.10g Hz",
+            actual, asked - actual);
+    else if (listed.leaves_out) /* some work beyond their range */
+        say("warning: the radio may not reach radio.frequency = %.10g; it lists %s", asked,
+            listed.text);
+}
+
+static void set_gain(SoapySDRDevice *device, const char *text) {
+    const bool has_automatic = SoapySDRDevice_hasGainMode(device, SOAPY_SDR_RX, 0);
+    const SoapySDRRange range = SoapySDRDevice_getGainRange(device, SOAPY_SDR_RX, 0);
+    const bool has_range = range.maximum > range.minimum;
+    if (has_automatic)
+        require_set(SoapySDRDevice_setGainMode(device, SOAPY_SDR_RX, 0, !*text), "radio.gain",
+                    text);
+    if (!*text && !has_automatic && has_range)
+        say("warning: the radio has no automatic gain; set radio.gain, from %g to %g dB",
+            range.minimum, range.maximum);
+    if (!*text)
+        return;
+    const double gain = strtod(text, NULL);
+    if (has_range && (gain < range.minimum || gain > range.maximum))
+        say("warning: radio.gain = %s is outside the radio's %g to %g dB", text, range.minimum,
+            range.maximum);
+    require_set(SoapySDRDevice_setGain(device, SOAPY_SDR_RX, 0, gain), "radio.gain", text);
+}
+
+double radio_tune(SoapySDRDevice *device, const settings_options *settings) {
+    const setting_text rate = setting_of(settings, "sample_rate"),
+                       frequency = setting_of(settings, "radio.frequency"),
+                       gain = setting_of(settings, "radio.gain"),
+                       antenna = setting_of(settings, "radio.antenna");
+    if (!*rate.text || !*frequency.text)
+        exit_usage("a radio needs sample_rate and radio.frequency; set both");
+    const double actual_rate = set_rate(device, rate.text);
+    set_frequency(device, frequency.text);
+    check_frequency(device, strtod(frequency.text, NULL), actual_rate);
+    set_gain(device, gain.text);
+    if (*antenna.text)
+        require_set(SoapySDRDevice_setAntenna(device, SOAPY_SDR_RX, 0, antenna.text),
+                    "radio.antenna", antenna.text);
+    return actual_rate;
+}
+
+static const struct {
+    const char *name;
+    double full_scale; /* that the library takes it to have; 0 where drivers' figures are unclear */
+} formats[] = {
+    [FORMAT_CF32] = {SOAPY_SDR_CF32, 1}, [FORMAT_CI16] = {SOAPY_SDR_CS16, 32768},
+    [FORMAT_CI8] = {SOAPY_SDR_CS8, 128}, [FORMAT_CU8] = {SOAPY_SDR_CU8, 0},
+    [FORMAT_RF32] = {SOAPY_SDR_F32, 1},  [FORMAT_RI16] = {SOAPY_SDR_S16, 32768},
+    [FORMAT_RI8] = {SOAPY_SDR_S8, 128},
+};
+
+/* Drivers turn packed formats into cf32. */
+static sample_format format_called(const char *name) {
+    for (sample_format each = FORMAT_CF32; name && each <= FORMAT_RI8; each++)
+        if (strcmp(name, formats[each].name) == 0)
+            return each;
+    return FORMAT_CF32;
+}
+
+/* The declared full scale is that of the native format only: a driver scales what it converts. */
+static radio_format choose_format(SoapySDRDevice *device, const settings_options *settings) {
+    double declared = 0;
+    char *native = SoapySDRDevice_getNativeStreamFormat(device, SOAPY_SDR_RX, 0, &declared);
+    const sample_format given = *setting_of(settings, "format").text
+                                    ? input_require_format("the radio", settings)
+                                    : format_called(native);
+    const bool is_native = native && strcmp(native, formats[given].name) == 0;
+    free(native);
+    const double usual = formats[given].full_scale;
+    /* 127 and 32,767 are other ways to say the usual. */
+    const bool differs = usual > 0 && declared > 0 && fabs(declared / usual - 1) > 0.01;
+    return (radio_format){given, is_native && differs ? (float)(1 / declared) : 0};
+}
+
+SoapySDRStream *radio_open_stream(SoapySDRDevice *device, settings_options *settings,
+                                  radio_format *format) {
+    *format = choose_format(device, settings);
+    SoapySDRStream *stream = SoapySDRDevice_setupStream(device, SOAPY_SDR_RX,
+                                                        formats[format->given].name, NULL, 0, NULL);
+    if (!stream)
+        exit_usage("the radio cannot give %s (%s); remove `format`", format_names[format->given],
+                   SoapySDRDevice_lastError());
+    /* Floats, as whole numbers would clip if the driver went past the scale that it declares. */
+    const sample_format floats = format_is_real(format->given) ? FORMAT_RF32 : FORMAT_CF32;
+    add_setting(settings, "format", format_names[format->scale > 0 ? floats : format->given]);
+    return stream;
+}
+
+static float value_at(const void *values, size_t value_bytes, size_t i) {
+    if (value_bytes == sizeof(float))
+        return ((const float *)values)[i];
+    return value_bytes == 1 ? (float)((const int8_t *)values)[i]
+                            : (float)((const int16_t *)values)[i];
+}
+
+void radio_rescale(const radio_format *format, void *samples, size_t count) {
+    if (format->scale == 0)
+        return;
+    const size_t parts = format_is_real(format->given) ? 1 : 2;
+    const size_t value_bytes = format_bytes(format->given) / parts;
+    /* From the end, so that no float lands on a value that is still to be read. */
+    for (size_t i = count * parts; i-- > 0;) {
+        const float value = value_at(samples, value_bytes, i) * format->scale;
+        memcpy((float *)samples + i, &value, sizeof value);
+    }
+}
+#endif
