@@ -3,6 +3,7 @@
 #include <gnuradio/block_detail.h>
 #include <gnuradio/buffer.h>
 #include <gnuradio/buffer_reader.h>
+#include <gnuradio/fft/fft.h>
 #include <gnuradio/io_signature.h>
 
 #include <algorithm>
@@ -17,11 +18,61 @@ constexpr int64_t LIKELY_WAIT_US = 300; /* for the answer to a frame that has ju
 constexpr uint64_t BACKLOG = 1 << 18;   /* samples taken ahead of the output, beyond the delay */
 constexpr size_t EVENTS_AT_A_TIME = 256;
 
+/* Throws std::invalid_argument for what the caller can correct, or else std::runtime_error. */
+int check(int code) {
+    if (code == PEAKTAG_ERROR_SETTINGS || code == PEAKTAG_ERROR_USAGE)
+        throw std::invalid_argument(peaktag_last_error());
+    if (code < 0)
+        throw std::runtime_error(peaktag_last_error());
+    return code;
+}
+
+peaktag_reference as_given(const named_reference &named) {
+    const auto &[name, samples] = named;
+    return {sizeof(peaktag_reference), name.c_str(),
+            samples.empty() ? nullptr : reinterpret_cast<const float *>(samples.data()),
+            samples.size()};
+}
+
+peaktag_info info_of(::peaktag *core) {
+    peaktag_info facts{};
+    facts.size = sizeof facts;
+    check(peaktag_get_info(core, &facts));
+    return facts;
+}
+
 } // namespace
+
+/* FFTW's planner is shared with GNU Radio, so the core takes GNU Radio's lock for it. */
+void search_block::open_core() {
+    std::vector<const char *> settings;
+    settings.reserve(wanted.settings.size());
+    for (const std::string &each : wanted.settings)
+        settings.push_back(each.c_str());
+    std::vector<peaktag_reference> references;
+    references.reserve(wanted.references.size());
+    for (const named_reference &each : wanted.references)
+        references.push_back(as_given(each));
+
+    peaktag_setup given{};
+    given.size = sizeof given;
+    given.file = wanted.file.empty() ? nullptr : wanted.file.c_str();
+    given.settings = settings.data();
+    given.setting_count = settings.size();
+    given.references = references.data();
+    given.reference_count = references.size();
+    given.lock_planner = [](void *) { fft::planner::mutex().lock(); };
+    given.unlock_planner = [](void *) { fft::planner::mutex().unlock(); };
+    ::peaktag *opened = nullptr;
+    check(peaktag_open(&given, &opened));
+    core.reset(opened);
+    facts = info_of(opened);
+}
 
 search_block::search_block(const std::string &name, setup wanted_setup, uint64_t kept)
     : block(name, io_signature::make(0, 0, 0), io_signature::make(0, 0, 0)),
-      wanted(std::move(wanted_setup)), core(wanted), facts(core.info()), kept_back(kept) {
+      wanted(std::move(wanted_setup)), kept_back(kept) {
+    open_core();
     void *space = nullptr;
     size_t room = 0;
     check(peaktag_reserve(core.get(), &space, &room)); /* refused for input from the device */
@@ -48,18 +99,24 @@ search_block::search_block(const std::string &name, setup wanted_setup, uint64_t
 
 uint64_t search_block::apply(const change &made) {
     const std::lock_guard<std::mutex> held(changing);
-    const uint64_t from = made(core);
+    uint64_t from = 0;
+    check(made(core.get(), &from));
     if (!started)
         early_changes.push_back(made);
     return from;
 }
 
 uint64_t search_block::set(const std::string &assignment) {
-    return apply([assignment](const instance &on) { return on.set(assignment); });
+    return apply([assignment](::peaktag *on, uint64_t *from) {
+        return peaktag_set(on, assignment.c_str(), from);
+    });
 }
 
 uint64_t search_block::set_reference(const named_reference &changed) {
-    return apply([changed](const instance &on) { return on.set_reference(changed); });
+    return apply([changed](::peaktag *on, uint64_t *from) {
+        const peaktag_reference given = as_given(changed);
+        return peaktag_set_reference(on, &given, from);
+    });
 }
 
 void search_block::reopen_with(const std::string &assignment) {
@@ -67,17 +124,16 @@ void search_block::reopen_with(const std::string &assignment) {
     if (started)
         throw std::invalid_argument("this block has run already; make it with " + assignment);
     wanted.settings.push_back(assignment);
-    core = instance(wanted);
-    facts = core.info();
+    open_core();
     for (const change &made : early_changes)
-        made(core);
+        check(made(core.get(), nullptr));
 }
 
 peaktag_info search_block::info() {
     const std::lock_guard<std::mutex> held(changing);
     if (!failure.empty())
         throw std::runtime_error(failure);
-    return core.info();
+    return info_of(core.get());
 }
 
 /* A command is a dictionary or one pair: threshold, pfa, reference (with a name), or remove. */

@@ -12,11 +12,19 @@
 #include <functional>
 #include <mutex>
 
-#include "plugin/gnuradio/instance.h"
 #include "plugin/gnuradio/ports.h"
 #include "plugin/gnuradio/tags.h"
 
 namespace gr::peaktag {
+
+/* With no samples, it stands for removing the reference of that name. */
+using named_reference = std::pair<std::string, std::vector<gr_complex>>;
+
+struct setup {
+    std::string file;
+    std::vector<std::string> settings;
+    std::vector<named_reference> references;
+};
 
 class search_block : public block {
   public:
@@ -54,8 +62,9 @@ class search_block : public block {
 
   private:
     using clock = std::chrono::steady_clock;
-    using change = std::function<uint64_t(const instance &)>;
+    using change = std::function<int(::peaktag *, uint64_t *from)>;
 
+    void open_core();
     uint64_t apply(const change &made);
     void obey(const pmt::pmt_t &command);
     size_t feed(size_t count, const gr_vector_const_void_star &inputs);
@@ -68,7 +77,7 @@ class search_block : public block {
 
     setup wanted;
     std::mutex changing; /* guards `core`'s replacement, `early_changes` and `failure` */
-    instance core;
+    std::unique_ptr<::peaktag, void (*)(::peaktag *)> core{nullptr, peaktag_close};
     std::vector<change> early_changes;
     std::string failure;
     peaktag_info facts{};
