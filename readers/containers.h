@@ -16,6 +16,11 @@ typedef struct {
 
 signature signature_of(const unsigned char *head, size_t length);
 
+/* Chooses the reader for a file. Returns false, with the fault set, if it cannot. It goes to
+ * recording_close() either way. */
+bool recording_open(recording *self, const char *path);
+
+/* The readers build on recording.h, and none calls back to the one above. */
 void names_read(recording *self, const char *path);
 bool wav_open(recording *self);
 recording_piece kiwi_read_stamp(const unsigned char *bytes);

@@ -1,7 +1,6 @@
 /* What a raw file's name says of its samples. */
 #include <ctype.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

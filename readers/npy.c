@@ -68,25 +68,19 @@ static bool read_shape(recording *self, const char *header, array_shape *shape) 
     return *at == ')' || refuse_header(self);
 }
 
-/* Time is the longer axis, where the two cannot be mistaken. Returns the other's length, or 0. */
-static uint32_t count_columns(recording *self, array_shape shape) {
-    if (shape.axes < 2)
-        return 1;
+/* Time is the longer axis, where the two cannot be mistaken. The other counts the columns. */
+static bool add_array(recording *self, array_shape shape, uint64_t start) {
     const uint64_t shorter = min_u64(shape.slow, shape.fast),
                    longer = max_u64(shape.slow, shape.fast);
-    if (shorter > 0 && shorter <= MOST_CHANNELS && longer > (shorter == 2 ? 2 : MOST_CHANNELS))
-        return (uint32_t)shorter;
-    recording_refuse(self,
-                     "has axes of %" PRIu64 " and %" PRIu64 ", which are not plainly samples and "
-                     "up to %d channels; save one channel, or x.ravel() if the rows follow on",
-                     shorter, longer, MOST_CHANNELS);
-    return 0;
-}
-
-static bool add_array(recording *self, array_shape shape, uint64_t start) {
-    const uint32_t columns = count_columns(self, shape);
-    if (columns == 0)
-        return false;
+    const bool is_plain =
+        shorter > 0 && shorter <= MOST_CHANNELS && longer > (shorter == 2 ? 2 : MOST_CHANNELS);
+    if (shape.axes == 2 && !is_plain)
+        return recording_refuse(
+            self,
+            "has axes of %" PRIu64 " and %" PRIu64 ", which are not plainly samples and "
+            "up to %d channels; save one channel, or x.ravel() if the rows follow on",
+            shorter, longer, MOST_CHANNELS);
+    const uint32_t columns = shape.axes == 2 ? (uint32_t)shorter : 1;
     self->may_be_real = columns == 2 && !self->type.is_complex;
     self->type.is_complex |= self->may_be_real;
     self->channels = self->may_be_real ? 1 : columns;

@@ -1,7 +1,4 @@
-#include "readers/open.h"
-
-#include <string.h>
-
+/* Chooses the reader for a file. */
 #include "readers/containers.h"
 
 static signature signature_at(const recording *self, uint64_t from) {
@@ -44,15 +41,4 @@ bool recording_open(recording *self, const char *path) {
         return sigmf_open(self, path) && check_dataset(self);
     }
     return recording_open_data(self, path) && open_by_content(self, path);
-}
-
-name_fit name_fit_for_cf32(const char *path) {
-    recording named = {0};
-    names_read(&named, path);
-    const sample_type type = named.type;
-    const bool is_other = type.bytes > 0 && (!is_format(type, FORMAT_CF32) || type.big_endian);
-    if (has_ending(path, ".wav") || strcasestr(basename(path), ".sigmf") ||
-        (is_other && !named.type_is_hint))
-        return NAME_SAYS_OTHERWISE;
-    return is_other || has_ending(path, ".sdriq") ? NAME_HINTS_OTHERWISE : NAME_FITS;
 }

@@ -3,22 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 const char *const format_names[] = {"cf32", "ci16", "ci8", "cu8", "rf32", "ri16", "ri8", NULL};
-
-bool recording_refuse(recording *self, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(self->fault, sizeof self->fault, format, arguments);
-    va_end(arguments);
-    return false;
-}
 
 bool has_ending(const char *path, const char *endings) {
     for (size_t length; *endings; endings += length + strspn(endings + length, " ")) {

@@ -3,6 +3,8 @@
 #ifndef READERS_RECORDING_H
 #define READERS_RECORDING_H
 
+#include <stdio.h>
+
 #include "seam/ring.h"
 
 /* As SigMF names it: "ci16_le" is {true, 'i', 2, false}. `bytes` is 0 while it is not known. */
@@ -78,8 +80,8 @@ sample_type sample_type_named(const char *name);
 bool is_format(sample_type type, sample_format format); /* in either byte order */
 
 /* For the readers of each container. */
-bool recording_refuse(recording *self, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+#define recording_refuse(self, ...)                                                                \
+    ((void)snprintf((self)->fault, sizeof(self)->fault, __VA_ARGS__), false)
 bool recording_open_data(recording *self, const char *path);
 /* Returns how many of the bytes the file has. */
 size_t recording_peek(const recording *self, uint64_t from, void *bytes, size_t count);

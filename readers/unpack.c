@@ -35,10 +35,10 @@ static bool load(unpacking *self) {
     void *library = dlopen(LIBARCHIVE, RTLD_NOW | RTLD_LOCAL);
     const bool found = library CALLS(FIND);
     self->reader = found ? self->read_new() : NULL;
-    if (!self->reader)
-        recording_refuse(self->file, "needs libarchive (%.200s); install it, or unpack it with tar",
-                         found ? "out of memory" : dlerror());
-    return self->reader != NULL;
+    return self->reader ||
+           recording_refuse(self->file,
+                            "needs libarchive (%.200s); install it, or unpack it with tar",
+                            found ? "out of memory" : dlerror());
 }
 
 static bool refuse(const unpacking *self) {

@@ -38,7 +38,7 @@ int finish_output(int status) {
     /* With EPIPE, the reader has all that it wants. */
     if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
         return status;
-    say("cannot write the results (%s); make room, or send them elsewhere", strerror(errno));
+    say("cannot write the results (%m); make room, or send them elsewhere");
     return EXIT_RUNNING;
 }
 
@@ -170,7 +170,7 @@ void require_writable(const char *option, const char *path) {
     if (exists && S_ISDIR(status.st_mode))
         exit_usage("%s cannot write %s, which is a folder; name a file", option, path);
     if (access(exists ? path : folder, W_OK) != 0)
-        exit_usage("%s cannot write %s (%s); check the path", option, path, strerror(errno));
+        exit_usage("%s cannot write %s (%m); check the path", option, path);
 }
 
 /* The settings are read more than once, so those from a pipe are kept in a file in memory. */
@@ -181,14 +181,13 @@ static const char *rereadable(const char *path) {
         return path;
     const int from = open(path, O_RDONLY | O_CLOEXEC), to = memfd_create("settings", MFD_CLOEXEC);
     if (from < 0 || to < 0)
-        exit_usage("%s: cannot read the settings (%s); check the path", path, strerror(errno));
+        exit_usage("%s: cannot read the settings (%m); check the path", path);
     char bytes[4096];
     ssize_t got = 0;
     for (size_t all = 0; all < (8 << 20) && (got = read(from, bytes, sizeof bytes)) > 0;
          all += (size_t)got)
         if (write(to, bytes, (size_t)got) != got)
-            exit_usage("%s: cannot keep the settings (%s); put them in a file", path,
-                       strerror(errno));
+            exit_usage("%s: cannot keep the settings (%m); put them in a file", path);
     close(from);
     (void)snprintf(kept, sizeof kept, "/proc/self/fd/%d", to);
     return kept;

@@ -1,9 +1,8 @@
 /* peaktag waveform: lists the built-in waveforms, or writes one reference to a file. */
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "readers/open.h"
+#include "readers/containers.h"
 #include "tools/command.h"
 
 static void write_quoted(FILE *entry, const char *key, size_t key_length, const char *text) {
@@ -67,8 +66,7 @@ static int write_reference(settings_options *settings, const char *path) {
     if (written)
         say("wrote %zu samples of cf32 to %s", made.length, path);
     else
-        say("%s: cannot write the waveform (%s); check the path and the disk", path,
-            strerror(errno));
+        say("%s: cannot write the waveform (%m); check the path and the disk", path);
     free((void *)made.samples);
     peaktag_close(instance);
     return written ? EXIT_SUCCESS : EXIT_RUNNING;
@@ -88,11 +86,15 @@ static void check_output(const char *path, const char *cut) {
     if (cut && stat(path, &to) == 0 && stat(cut, &from) == 0 && to.st_dev == from.st_dev &&
         to.st_ino == from.st_ino)
         exit_usage("%s is the recording itself; give -o another name", path);
-    const name_fit fit = name_fit_for_cf32(path);
-    if (fit == NAME_SAYS_OTHERWISE)
+    recording named = {0};
+    names_read(&named, path);
+    const bool is_other =
+        named.type.bytes > 0 && (!is_format(named.type, FORMAT_CF32) || named.type.big_endian);
+    if (has_ending(path, ".wav") || strcasestr(basename(path), ".sigmf") ||
+        (is_other && !named.type_is_hint))
         exit_usage("%s would be read as another format, and this writes raw cf32; end it in .cf32",
                    path);
-    if (fit == NAME_HINTS_OTHERWISE)
+    if (is_other || has_ending(path, ".sdriq"))
         say("warning: %s gets raw cf32, though its ending says otherwise; end it in .cf32", path);
 }
 

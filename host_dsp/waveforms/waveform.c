@@ -1,8 +1,6 @@
 #include "host_dsp/waveforms/waveform.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #define SHAPED "symbol_rate pulse rolloff repeat "
 #define MODULATED SHAPED "modulation deviation bt "
@@ -28,14 +26,6 @@ const waveform_kind waveform_kinds[] = {
      make_sync_word},
     {0},
 };
-
-bool waveform_refuse(waveform *made, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(made->fault, sizeof made->fault, format, arguments);
-    va_end(arguments);
-    return false;
-}
 
 bool waveform_allocate(waveform *made, const waveform_request *request, double seconds) {
     const double length = round(seconds * request->sample_rate);

@@ -3,6 +3,7 @@
 #define HOST_DSP_WAVEFORMS_WAVEFORM_H
 
 #include <stdbool.h>
+#include <stdio.h>
 
 #include "host_dsp/math/vector.h"
 
@@ -46,7 +47,8 @@ waveform_generator make_lte_pss, make_nr_pss, make_wifi_ltf, make_chirp, make_ad
 bool waveform_make(const waveform_kind *kind, const waveform_request *request, waveform *made);
 
 /* For the generators. All return false once there is a fault. */
-bool waveform_refuse(waveform *made, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define waveform_refuse(made, ...)                                                                 \
+    ((void)snprintf((made)->fault, sizeof(made)->fault, __VA_ARGS__), false)
 /* Makes room for `seconds` of zeros. */
 bool waveform_allocate(waveform *made, const waveform_request *request, double seconds);
 bool waveform_shift(waveform *made, const waveform_request *request, double hertz);

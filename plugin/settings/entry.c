@@ -5,7 +5,7 @@
 
 #include "host_dsp/math/samples.h"
 #include "plugin/limits.h"
-#include "readers/open.h"
+#include "readers/containers.h"
 
 static bool entry_gives(const list_entry *entry, const char *key) {
     return entry->given >> (table_find(entry_table, key) - entry_table) & 1;

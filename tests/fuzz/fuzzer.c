@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "peaktag/peaktag.h"
-#include "readers/open.h"
+#include "readers/containers.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -126,23 +126,21 @@ static json_t *list_lengths(peaktag *instance, uint32_t references) {
     return lengths;
 }
 
-annotator *annotate_begin(const input *from, peaktag *instance, const settings_options *settings) {
-    peaktag_info info = {.size = sizeof info};
-    require(peaktag_get_info(instance, &info));
+annotator *annotate_begin(const input *from, peaktag *instance, const peaktag_info *info,
+                          const settings_options *settings) {
     if (!from->file || from->file->container == CONTAINER_ARCHIVE ||
-        strcmp(info.report, "peaks") != 0)
+        strcmp(info->report, "peaks") != 0)
         exit_usage("--annotate needs report = \"peaks\" and a file; save a stream, or unpack an "
                    "archive, first");
     if (from->file->first_number + from->file->count > 1ULL << 63)
         exit_usage("%s has samples past SigMF's last index, 2^63 - 1; lower its core:offset to "
                    "annotate it",
                    from->name);
-    const setting_text spacing = setting_of(settings, "spacing");
     annotator *self = allocate(1, sizeof *self);
     self->from = from;
-    self->sample_rate = info.sample_rate;
-    self->spacing = strtoull(spacing.text, NULL, 10);
-    self->lengths = list_lengths(instance, info.references);
+    self->sample_rate = info->sample_rate;
+    self->spacing = strtoull(setting_of(settings, "spacing").text, NULL, 10);
+    self->lengths = list_lengths(instance, info->references);
     choose_paths(self);
     metadata old = load_metadata(self);
     metadata_free(&old);
@@ -166,13 +164,9 @@ void annotate_add(annotator *self, const peaktag_event *peak) {
         (mark){.start = file->first_number + place,
                .length = length,
                .reach = (min_u64(self->spacing ? self->spacing : length, length) - 1) / 2,
-               .label = peak->reference,
-               .channel = peak->channel,
                .lower_edge = centre - self->sample_rate / 2,
                .upper_edge = centre + self->sample_rate / 2,
-               .score = peak->score,
-               .frequency = peak->frequency,
-               .snr_db = peak->snr_db};
+               .peak = *peak};
 }
 
 /* Says why, if it leaves the old file as it was. */
@@ -186,12 +180,12 @@ static bool replace(const annotator *self, const metadata *old) {
     written = file && fclose(file) == 0 && written && rename(self->draft, self->path) == 0;
     if (!fits)
         say("%s: no annotations are written, as %zu peaks would take the metadata to %.1f MiB, "
-            "past "
-            "peaktag's limit of %d MiB; raise the threshold, or keep the printed results instead",
+            "past peaktag's limit of %d MiB; raise the threshold, or keep the printed results "
+            "instead",
             self->path, self->count, (double)bytes / (1 << 20), METADATA_MOST_BYTES >> 20);
     else if (!written)
-        say("%s: cannot write the annotations (%s); make room, or use a folder that you may write",
-            self->path, strerror(errno));
+        say("%s: cannot write the annotations (%m); make room, or use a folder that you may write",
+            self->path);
     if (!written)
         unlink(self->draft);
     return written;

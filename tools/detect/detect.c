@@ -190,7 +190,8 @@ static int detect(detection *self, const char *name) {
     if (self->sliced)
         cut_slice(self);
     if (self->annotates)
-        self->annotator = annotate_begin(&self->input, self->instance, &self->settings);
+        self->annotator =
+            annotate_begin(&self->input, self->instance, &self->info, &self->settings);
     say_fallback(&self->info);
     print_begin(&self->printer, &self->info);
     const int code = search(self);

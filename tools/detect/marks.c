@@ -3,8 +3,6 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "tools/command.h"
-
 #define GENERATOR "peaktag"
 #define COMMENT "channel %u, score %.3g, carrier %+.0f Hz, SNR %.1f dB"
 #define UNEDITED_COMMENT "channel *, score *, carrier * Hz, SNR * dB"
@@ -65,9 +63,9 @@ static const char *text_of(const json_t *annotation, const char *key) {
 }
 
 /* Only the comment says the channel. */
-static bool could_mark(const json_t *old, const mark *peak) {
+static bool could_mark(const json_t *old, const peaktag_event *peak) {
     const char *comment = text_of(old, "core:comment"), *lead = "channel ";
-    return strcmp(text_of(old, "core:label"), peak->label) == 0 &&
+    return strcmp(text_of(old, "core:label"), peak->reference) == 0 &&
            strcmp(text_of(old, "core:generator"), GENERATOR) == 0 &&
            (strncmp(comment, lead, strlen(lead)) != 0 ||
             strtoul(comment + strlen(lead), NULL, 10) == peak->channel);
@@ -90,7 +88,7 @@ static void replace_nearest(entry *first, const entry *end, entry *added) {
     while (each > first && distance(each - 1, added) <= added->fresh->reach)
         each--;
     for (; each < end && distance(each, added) <= added->fresh->reach; each++)
-        if (each->old && !each->matched && could_mark(each->old, added->fresh) &&
+        if (each->old && !each->matched && could_mark(each->old, &added->fresh->peak) &&
             (!nearest || distance(each, added) < distance(nearest, added)))
             nearest = each;
     if (nearest) {
@@ -99,15 +97,16 @@ static void replace_nearest(entry *first, const entry *end, entry *added) {
     }
 }
 
-static void write_mark(const mark *peak, FILE *out) {
+static void write_mark(const mark *self, FILE *out) {
+    const peaktag_event *peak = &self->peak;
     char comment[128];
     (void)snprintf(comment, sizeof comment, COMMENT, peak->channel, peak->score, peak->frequency,
                    peak->snr_db);
     json_t *annotation =
-        json_pack("{sIsIsfsfssssss}", "core:sample_start", (json_int_t)peak->start,
-                  "core:sample_count", (json_int_t)peak->length, "core:freq_lower_edge",
-                  peak->lower_edge, "core:freq_upper_edge", peak->upper_edge, "core:label",
-                  peak->label, "core:comment", comment, "core:generator", GENERATOR);
+        json_pack("{sIsIsfsfssssss}", "core:sample_start", (json_int_t)self->start,
+                  "core:sample_count", (json_int_t)self->length, "core:freq_lower_edge",
+                  self->lower_edge, "core:freq_upper_edge", self->upper_edge, "core:label",
+                  peak->reference, "core:comment", comment, "core:generator", GENERATOR);
     if (!annotation)
         exit_running("out of memory for the annotations");
     json_dumpf(annotation, out, 0);

@@ -3,18 +3,15 @@
 #ifndef TOOLS_DETECT_MARKS_H
 #define TOOLS_DETECT_MARKS_H
 
-#include <stdio.h>
-
 #include "readers/metadata.h"
+#include "tools/command.h"
 
 /* A peak, as an annotation describes it. */
 typedef struct {
     uint64_t start, length;
     uint64_t reach; /* an earlier mark that starts no further away is of the same peak */
-    const char *label;
-    uint32_t channel;
     double lower_edge, upper_edge;
-    double score, frequency, snr_db;
+    peaktag_event peak;
 } mark;
 
 /* Writes the whole of the new metadata. The old is an object, whose annotations, if it has any,

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "readers/open.h"
 #include "tools/input/input.h"
 
 /* Marks the pieces that start at the place, as empty ones may do together. What comes before a
@@ -37,17 +36,25 @@ static size_t read_file(input *self, peaktag *instance, void *space, size_t room
     return self->failed ? 0 : count;
 }
 
-static void disagree(const char *path, const char *key, const char *file_says,
-                     const char *settings_say) {
-    exit_usage("%s has %s = %s, but the settings have %s; remove the setting, or override it with "
-               "-s %s=%s",
-               path, key, file_says, settings_say, key, file_says);
-}
-
 static void overrule(const char *path, const char *key, const char *file_says,
                      const char *settings_say) {
     say("warning: %s has %s = %s, but is read as %s, which the settings give", path, key, file_says,
         settings_say);
+}
+
+/* The settings gain a value that they lack. If they have another, it prevails only over a hint. */
+static void settle_key(const char *path, const char *key, const char *own, bool is_hint,
+                       settings_options *settings) {
+    const setting_text set = setting_of(settings, key);
+    if (!*set.text)
+        add_setting(settings, key, own);
+    else if (strcmp(set.text, own) != 0 && is_hint)
+        overrule(path, key, own, set.text);
+    else if (strcmp(set.text, own) != 0)
+        exit_usage(
+            "%s has %s = %s, but the settings have %s; remove the setting, or override it with "
+            "-s %s=%s",
+            path, key, own, set.text, key, own);
 }
 
 /* Two real columns are I and Q, as in a WAV file, unless the settings ask for real channels. */
@@ -62,17 +69,6 @@ static void settle_pair(const char *path, recording *file, const settings_option
             "or -s channels=2 if they are real channels",
             path);
     }
-}
-
-static sample_format settle_format(const char *path, const recording *file,
-                                   settings_options *settings) {
-    const setting_text set = setting_of(settings, "format");
-    const char *own = format_names[recording_format(file)];
-    if (file->type.bytes > 0 && !*set.text)
-        add_setting(settings, "format", own);
-    else if (file->type.bytes > 0 && strcmp(set.text, own) != 0)
-        (file->type_is_hint ? overrule : disagree)(path, "format", own, set.text);
-    return input_require_format(path, settings);
 }
 
 /* A rate on the command line is meant for this file, whose header may well be wrong. One in a
@@ -94,16 +90,22 @@ static void settle_rate(const char *path, const recording *file, settings_option
                    path, own, set.text);
 }
 
-static uint32_t settle_channels(const char *path, const recording *file,
-                                settings_options *settings) {
-    const setting_text set = setting_of(settings, "channels");
+static void settle(const char *path, recording *file, settings_options *settings) {
+    if (file->may_be_real)
+        settle_pair(path, file, settings);
+    if (file->type.bytes > 0)
+        settle_key(path, "format", format_names[recording_format(file)], file->type_is_hint,
+                   settings);
+    const sample_format format = input_require_format(path, settings);
+    if (file->sample_rate > 0)
+        settle_rate(path, file, settings);
     char own[16];
     (void)snprintf(own, sizeof own, "%u", file->channels);
-    if (file->channels > 0 && !*set.text)
-        add_setting(settings, "channels", own);
-    else if (file->channels > 0 && strcmp(set.text, own) != 0)
-        disagree(path, "channels", own, set.text);
-    return *set.text ? (uint32_t)strtoul(set.text, NULL, 10) : 1;
+    if (file->channels > 0)
+        settle_key(path, "channels", own, false, settings);
+    const uint64_t channels = strtoul(setting_of(settings, "channels").text, NULL, 10);
+    if (!recording_settle(file, format, (uint32_t)max_u64(channels, 1)))
+        exit_usage("%s %s", path, file->fault);
 }
 
 static void close_file(input *self) {
@@ -116,13 +118,7 @@ input input_open_file(const char *path, settings_options *settings) {
     recording *file = allocate(1, sizeof *file);
     if (!recording_open(file, path))
         exit_usage("%s %s", path, file->fault);
-    if (file->may_be_real)
-        settle_pair(path, file, settings);
-    const sample_format format = settle_format(path, file, settings);
-    if (file->sample_rate > 0)
-        settle_rate(path, file, settings);
-    if (!recording_settle(file, format, settle_channels(path, file, settings)))
-        exit_usage("%s %s", path, file->fault);
+    settle(path, file, settings);
     if (file->doubt)
         say("warning: %s %s", path, file->doubt);
     if (file->cut_short)

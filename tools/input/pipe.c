@@ -26,8 +26,7 @@ static size_t read_pipe(input *self, peaktag *instance, void *space, size_t room
     if (got < 0 && (errno == EINTR || errno == EAGAIN))
         return 0;
     if (got < 0)
-        say("%s: cannot be read any further (%s); check what writes it", self->name,
-            strerror(errno));
+        say("%s: cannot be read any further (%m); check what writes it", self->name);
     self->failed = got < 0;
     self->ended = got <= 0;
     const size_t filled = self->spare_bytes + (got > 0 ? (size_t)got : 0);
@@ -38,7 +37,7 @@ static size_t read_pipe(input *self, peaktag *instance, void *space, size_t room
 
 input input_open_pipe(const char *name, int descriptor, settings_options *settings) {
     if (descriptor < 0)
-        exit_usage("%s cannot be read (%s); check the path", name, strerror(errno));
+        exit_usage("%s cannot be read (%m); check the path", name);
     input_require_format(name, settings);
     return (input){.name = name, .read = read_pipe, .descriptor = descriptor};
 }
