@@ -25,7 +25,10 @@ static const struct {
     const char *bytes;
     size_t length;
     const char *what, *cure;
+    container container;
 } marks[] = {
+    {8, MARK("WAVE"), "a WAV file", NAME_IT, CONTAINER_WAV},
+    {0, MARK("\x93NUMPY"), "a NumPy file", NAME_IT, CONTAINER_NPY},
     {0, MARK("MATLAB 7.3"), "a MATLAB 7.3 file", FROM_HDF5},
     {0, MARK("MATLAB "), "a MATLAB file", FROM_MAT},
     {0, MARK("Octave-1-"), "an Octave file", "save it with -v7, and " FROM_MAT},
@@ -158,7 +161,12 @@ static bool is_text(const unsigned char *head, size_t length, size_t width, bool
     return foreign <= count / 8 && (has_lines || is_one_row);
 }
 
-static signature unmarked(const unsigned char *head, size_t length) {
+signature signature_of(const unsigned char *head, size_t length) {
+    if (length >= SDRIQ_HEADER && sdriq_is_intact(head))
+        return (signature){"an SDRangel file", NAME_IT, CONTAINER_SDRIQ};
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
+        if (has_mark(head, length, marks[i].at, marks[i].bytes, marks[i].length))
+            return (signature){marks[i].what, marks[i].cure, marks[i].container};
     if (is_gzip(head, length))
         return (signature){"a gzip file", UNPACK("gunzip"), CONTAINER_RAW};
     if (is_old_matlab(head, length, false) || is_old_matlab(head, length, true))
@@ -171,17 +179,4 @@ static signature unmarked(const unsigned char *head, size_t length) {
             "text", "if it is columns of I and Q, " TO_NPY("numpy.loadtxt(FILE, delimiter=\",\")"),
             CONTAINER_RAW};
     return (signature){0};
-}
-
-signature signature_of(const unsigned char *head, size_t length) {
-    if (has_mark(head, length, 8, MARK("WAVE")))
-        return (signature){"a WAV file", NAME_IT, CONTAINER_WAV};
-    if (has_mark(head, length, 0, MARK("\x93NUMPY")))
-        return (signature){"a NumPy file", NAME_IT, CONTAINER_NPY};
-    if (length >= SDRIQ_HEADER && sdriq_is_intact(head))
-        return (signature){"an SDRangel file", NAME_IT, CONTAINER_SDRIQ};
-    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
-        if (has_mark(head, length, marks[i].at, marks[i].bytes, marks[i].length))
-            return (signature){marks[i].what, marks[i].cure, CONTAINER_RAW};
-    return unmarked(head, length);
 }

@@ -1,4 +1,5 @@
-/* Adds peaks to a recording's SigMF metadata, which it makes for a file that has none. */
+/* Adds peaks to a recording's SigMF metadata, which it makes for a file that has none. All else in
+ * the metadata is copied as text, so that it stays exactly as it was written. */
 #ifndef TOOLS_DETECT_ANNOTATE_H
 #define TOOLS_DETECT_ANNOTATE_H
 

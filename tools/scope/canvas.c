@@ -40,7 +40,7 @@ canvas *canvas_open(peaktag *instance) {
 
 void canvas_close(canvas *self) {
     peaktag_view_close(self->view);
-    cairo_surface_destroy(self->page);
+    cairo_surface_destroy(self->renderer.page);
     free(self->surface);
     free(self);
 }
@@ -107,16 +107,6 @@ static void write_status(canvas *self, const canvas_controls *controls, char *te
         (void)snprintf(text, capacity, "Drawn %s.", way);
 }
 
-static void fit_page(canvas *self, int width, int height) {
-    if (self->page && cairo_image_surface_get_width(self->page) == width &&
-        cairo_image_surface_get_height(self->page) == height)
-        return;
-    cairo_surface_destroy(self->page);
-    self->page = cairo_image_surface_create(CAIRO_FORMAT_ARGB32, width, height);
-    if (cairo_surface_status(self->page) != CAIRO_STATUS_SUCCESS)
-        exit_running("out of memory for a picture of %d by %d", width, height);
-}
-
 void canvas_draw(canvas *self, const readings *now, const canvas_controls *controls) {
     peaktag_info info = {.size = sizeof info};
     peaktag_get_info(self->instance, &info);
@@ -130,7 +120,6 @@ void canvas_draw(canvas *self, const readings *now, const canvas_controls *contr
     }
     char status[256];
     write_status(self, controls, status, sizeof status);
-    fit_page(self, controls->width, controls->height);
     const page_content content = {
         .readings = &self->readings,
         .info = &info,
@@ -149,8 +138,8 @@ void canvas_draw(canvas *self, const readings *now, const canvas_controls *contr
                                                       : "",
         .status = status,
     };
-    const cairo_rectangle_t hole = page_draw(self->page, &content);
-    renderer_draw(&self->renderer, self->page, hole, content.columns, self->highest);
+    cairo_surface_t *page = renderer_page(&self->renderer, controls->width, controls->height);
+    renderer_draw(&self->renderer, page_draw(page, &content), content.columns, self->highest);
 }
 
 void canvas_pace(double *due) {

@@ -17,7 +17,6 @@ typedef struct {
 typedef struct {
     peaktag *instance;
     renderer renderer;
-    cairo_surface_t *page;
 
     peaktag_view *view; /* or NULL */
     int open_code;      /* what opening it gave */

@@ -124,21 +124,24 @@ void renderer_load(const renderer *self, unsigned pixel_buffer, const float *sco
     glBindBuffer(GL_PIXEL_UNPACK_BUFFER, 0);
 }
 
-static void load_page(renderer *self, cairo_surface_t *page) {
-    const int width = cairo_image_surface_get_width(page),
-              height = cairo_image_surface_get_height(page);
-    glActiveTexture(GL_TEXTURE0 + PAGE);
-    if (width != self->page_width || height != self->page_height)
-        glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, width, height, 0, CAIRO_PIXELS, NULL);
+cairo_surface_t *renderer_page(renderer *self, int width, int height) {
+    if (width == self->page_width && height == self->page_height)
+        return self->page;
+    cairo_surface_destroy(self->page);
+    self->page = cairo_image_surface_create(CAIRO_FORMAT_ARGB32, width, height);
+    if (cairo_surface_status(self->page) != CAIRO_STATUS_SUCCESS)
+        exit_running("out of memory for a picture of %d by %d", width, height);
     self->page_width = width;
     self->page_height = height;
-    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, width, height, CAIRO_PIXELS,
-                    cairo_image_surface_get_data(page));
+    glActiveTexture(GL_TEXTURE0 + PAGE);
+    glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, width, height, 0, CAIRO_PIXELS, NULL);
+    return self->page;
 }
 
-void renderer_draw(renderer *self, cairo_surface_t *page, cairo_rectangle_t hole, size_t columns,
-                   double highest) {
-    load_page(self, page);
+void renderer_draw(const renderer *self, cairo_rectangle_t hole, size_t columns, double highest) {
+    glActiveTexture(GL_TEXTURE0 + PAGE);
+    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, self->page_width, self->page_height, CAIRO_PIXELS,
+                    cairo_image_surface_get_data(self->page));
     const int left = (int)floor(hole.x),
               bottom = self->page_height - (int)ceil(hole.y + hole.height);
     const int width = (int)ceil(hole.x + hole.width) - left,

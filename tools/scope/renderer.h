@@ -13,6 +13,7 @@ typedef struct {
     unsigned pixel_buffers[PIXEL_BUFFERS];
     unsigned turn;
     int columns, rows;
+    cairo_surface_t *page; /* to be destroyed by the renderer's owner */
     int page_width, page_height;
 } renderer;
 
@@ -26,9 +27,10 @@ unsigned renderer_next_buffer(renderer *self);
 /* The surface is in that buffer or, if it is 0, in `scores`. */
 void renderer_load(const renderer *self, unsigned pixel_buffer, const float *scores);
 
+/* The page for the next frame, to be drawn on. */
+cairo_surface_t *renderer_page(renderer *self, int width, int height);
 /* Fills the frame: the first `columns` of the surface in the page's hole, and the page. */
-void renderer_draw(renderer *self, cairo_surface_t *page, cairo_rectangle_t hole, size_t columns,
-                   double highest);
+void renderer_draw(const renderer *self, cairo_rectangle_t hole, size_t columns, double highest);
 
 /* What has been drawn, as an image to be destroyed. */
 cairo_surface_t *renderer_read(const renderer *self);
