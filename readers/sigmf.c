@@ -118,9 +118,12 @@ static char *with_ending(const char *path, const char *ending) {
     return other;
 }
 
-static bool open_dataset(recording *self, const json_t *root, const char *path) {
+static bool open_pair(recording *self, const char *path, metadata *about) {
+    self->metadata_path = with_ending(path, "meta");
+    if (!metadata_load(about, self, self->metadata_path ? self->metadata_path : path))
+        return false;
     const char *named =
-        json_string_value(json_object_get(json_object_get(root, "global"), "core:dataset"));
+        json_string_value(json_object_get(json_object_get(about->root, "global"), "core:dataset"));
     if (named && strchr(named, '/'))
         return recording_refuse(self,
                                 "has a core:dataset in another folder; put it beside the metadata");
@@ -137,12 +140,6 @@ static bool open_dataset(recording *self, const json_t *root, const char *path) 
     self->file_bytes = file.file_bytes;
     free(data);
     return opened;
-}
-
-static bool open_pair(recording *self, const char *path, metadata *about) {
-    self->metadata_path = with_ending(path, "meta");
-    return metadata_load(about, self, self->metadata_path ? self->metadata_path : path) &&
-           open_dataset(self, about->root, path);
 }
 
 bool sigmf_open(recording *self, const char *path) {

@@ -11,22 +11,18 @@ static bool entry_gives(const list_entry *entry, const char *key) {
     return entry->given >> (table_find(entry_table, key) - entry_table) & 1;
 }
 
-static bool has_word(const char *words, const char *word) {
-    const size_t length = strlen(word);
-    for (; *words; words = strchr(words, ' ') + 1)
-        if (strncmp(words, word, length) == 0 && words[length] == ' ')
-            return true;
-    return false;
-}
-
 /* A key that would be ignored is more likely a mistake than a comment. */
 static int check_keys(const list_entry *entry, const char *what, const char *common,
                       const char *own) {
-    for (const setting *row = entry_table; row->key; row++)
-        if (entry_gives(entry, row->key) && !has_word(common, row->key) && !has_word(own, row->key))
+    char allowed[256], word[64]; /* each key lies between spaces */
+    const int length = snprintf(allowed, sizeof allowed, " %s%s", own, common);
+    for (const setting *row = entry_table; row->key; row++) {
+        (void)snprintf(word, sizeof word, " %s ", row->key);
+        if (entry_gives(entry, row->key) && !strstr(allowed, word))
             return fail_at(entry->origin,
-                           "references: %s takes no `%s`; remove it, and use only: %s%.*s", what,
-                           row->key, own, (int)strlen(common) - 1, common);
+                           "references: %s takes no `%s`; remove it, and use only:%.*s", what,
+                           row->key, length - 1, allowed);
+    }
     return PEAKTAG_OK;
 }
 

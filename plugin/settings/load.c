@@ -74,16 +74,6 @@ static int check_together(settings *self) {
     return settle_history(self);
 }
 
-static int add_callers_references(settings *self, const peaktag_setup *setup) {
-    /* The array's stride is the size that the caller's compiler gave the struct. */
-    const char *next = (const char *)setup->references;
-    for (size_t i = 0; i < setup->reference_count; i++) {
-        TRY(reference_add_given(&self->references, (const peaktag_reference *)next));
-        next += ((const peaktag_reference *)next)->size;
-    }
-    return PEAKTAG_OK;
-}
-
 int settings_load(settings *self, const peaktag_setup *setup) {
     TRY(settings_read(self, setup));
     if (!settings_given(self, "sample_rate"))
@@ -91,6 +81,11 @@ int settings_load(settings *self, const peaktag_setup *setup) {
                              "sample_rate is missing; set it, as in sample_rate = 4e6;");
     for (const list_entry *entry = self->entries; entry; entry = entry->next)
         TRY(entry_add(self, entry));
-    TRY(add_callers_references(self, setup));
+    /* The array's stride is the size that the caller's compiler gave the struct. */
+    const char *next = (const char *)setup->references;
+    for (size_t i = 0; i < setup->reference_count; i++) {
+        TRY(reference_add_given(&self->references, (const peaktag_reference *)next));
+        next += ((const peaktag_reference *)next)->size;
+    }
     return check_together(self);
 }

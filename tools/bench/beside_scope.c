@@ -10,7 +10,6 @@ void bench_scope(const bench *self) {
 #include <stdatomic.h>
 
 #include "tools/scope/canvas.h"
-#include "tools/scope/offscreen.h"
 
 enum { FRAME = 512, HISTORY = 256, LENGTH = 4096, PICTURES_BEFORE_STALL = 30 };
 

@@ -9,8 +9,6 @@ input input_open_radio(const char *name, settings_options *settings) {
         name);
 }
 #else
-#include <string.h>
-
 #include "tools/input/radio_setup.h"
 #include "tools/input/radio_stamps.h"
 
@@ -31,9 +29,7 @@ typedef struct {
 } silence;
 
 typedef struct {
-    SoapySDRDevice *device;
-    SoapySDRStream *stream;
-    radio_format format;
+    radio_setup setup;
     radio_stamps stamps;
     pace pace;
     silence silence;
@@ -125,16 +121,18 @@ static void note_nothing(input *self, int code, double asked_at) {
 static size_t read_radio(input *self, peaktag *instance, void *space, size_t room) {
     radio *own = self->radio;
     /* It starts only now, so that it does not overflow while the instance opens. */
-    int got = own->active ? 0 : SoapySDRDevice_activateStream(own->device, own->stream, 0, 0, 0);
+    int got = own->active
+                  ? 0
+                  : SoapySDRDevice_activateStream(own->setup.device, own->setup.stream, 0, 0, 0);
     own->active = true;
     int flags = 0;
     long long time_ns = 0;
     const double asked_at = seconds_now();
     if (got == 0)
-        got = SoapySDRDevice_readStream(own->device, own->stream, &space, room, &flags, &time_ns,
-                                        READ_TIMEOUT_US);
+        got = SoapySDRDevice_readStream(own->setup.device, own->setup.stream, &space, room, &flags,
+                                        &time_ns, READ_TIMEOUT_US);
     if (got > 0) {
-        radio_rescale(&own->format, space, (size_t)got);
+        radio_rescale(&own->setup, space, (size_t)got);
         mark_read(own, instance, flags, time_ns);
         note_samples(own, (size_t)got, flags);
     } else {
@@ -147,49 +145,16 @@ static size_t read_radio(input *self, peaktag *instance, void *space, size_t roo
 static void close_radio(input *self) {
     radio *own = self->radio;
     if (own->active)
-        SoapySDRDevice_deactivateStream(own->device, own->stream, 0, 0);
-    SoapySDRDevice_closeStream(own->device, own->stream);
-    SoapySDRDevice_unmake(own->device);
+        SoapySDRDevice_deactivateStream(own->setup.device, own->setup.stream, 0, 0);
+    SoapySDRDevice_closeStream(own->setup.device, own->setup.stream);
+    SoapySDRDevice_unmake(own->setup.device);
     free(own);
 }
 
-static SoapySDRDevice *make_device(const char *driver, const char *more) {
-    char arguments[2048];
-    (void)snprintf(arguments, sizeof arguments, "%s%s%s%s", *driver ? "driver=" : "", driver,
-                   *driver && *more ? "," : "", more);
-    SoapySDRDevice *device = SoapySDRDevice_makeStrArgs(arguments);
-    if (!device)
-        exit_running(
-            "cannot open the radio \"%s\" (%s); install its SoapySDR module, and look for it "
-            "with SoapySDRUtil --find",
-            arguments, SoapySDRDevice_lastError());
-    return device;
-}
-
-/* SoapyRTLSDR 0.3.1 to 0.3.3 do, and a driver does not tell its version. */
-static bool may_count_bytes(SoapySDRDevice *device) {
-    char *key = SoapySDRDevice_getDriverKey(device);
-    const bool may = key && strcmp(key, "RTLSDR") == 0;
-    free(key);
-    return may;
-}
-
 input input_open_radio(const char *name, settings_options *settings) {
-    const setting_text driver = setting_of(settings, "radio.driver"),
-                       channels = setting_of(settings, "channels");
-    const char *arguments = strchr(name, ':') + 1;
-    if (strtod(channels.text, NULL) > 1)
-        exit_usage("%s reads one channel, and channels is %s; use GNU Radio or the C API for more",
-                   name, channels.text);
-    if (!*driver.text && !*arguments)
-        exit_usage("%s needs a radio; set radio.driver, or write soapy:driver=NAME", name);
     radio *own = allocate(1, sizeof *own);
-    own->device = make_device(driver.text, arguments);
-    /* Before tuning, as a setting such as direct sampling changes what can be tuned to. */
-    radio_write_settings(own->device, settings, arguments);
-    own->stamps.rate = radio_tune(own->device, settings);
-    own->stamps.bytes_likely = may_count_bytes(own->device);
-    own->stream = radio_open_stream(own->device, settings, &own->format);
+    own->setup = radio_open(name, settings);
+    own->stamps = (radio_stamps){own->setup.rate, own->setup.may_count_bytes};
     return (input){.name = "the radio",
                    .read = read_radio,
                    .close = close_radio,

@@ -52,8 +52,9 @@ static void write_setting(SoapySDRDevice *device, setting_list of_device, settin
                    value, SoapySDRDevice_lastError());
 }
 
-void radio_write_settings(SoapySDRDevice *device, const settings_options *settings,
-                          const char *arguments) {
+/* Writes `radio.settings`, and those of the arguments after "soapy:" that are settings. */
+static void write_settings(SoapySDRDevice *device, const settings_options *settings,
+                           const char *arguments) {
     setting_list of_device = {0}, of_channel = {0};
     of_device.items = SoapySDRDevice_getSettingInfo(device, &of_device.count);
     of_channel.items =
@@ -186,7 +187,8 @@ static void set_gain(SoapySDRDevice *device, const char *text) {
     require_set(SoapySDRDevice_setGain(device, SOAPY_SDR_RX, 0, gain), "radio.gain", text);
 }
 
-double radio_tune(SoapySDRDevice *device, const settings_options *settings) {
+/* Sets the rate, the frequency, the gain and the antenna. Returns the rate that the radio has. */
+static double tune(SoapySDRDevice *device, const settings_options *settings) {
     const setting_text rate = setting_of(settings, "sample_rate"),
                        frequency = setting_of(settings, "radio.frequency"),
                        gain = setting_of(settings, "radio.gain"),
@@ -222,9 +224,9 @@ static sample_format format_called(const char *name) {
 }
 
 /* The declared full scale is that of the native format only: a driver scales what it converts. */
-static radio_format choose_format(SoapySDRDevice *device, const settings_options *settings) {
+static void open_stream(radio_setup *self, settings_options *settings) {
     double declared = 0;
-    char *native = SoapySDRDevice_getNativeStreamFormat(device, SOAPY_SDR_RX, 0, &declared);
+    char *native = SoapySDRDevice_getNativeStreamFormat(self->device, SOAPY_SDR_RX, 0, &declared);
     const sample_format given = *setting_of(settings, "format").text
                                     ? input_require_format("the radio", settings)
                                     : format_called(native);
@@ -233,21 +235,50 @@ static radio_format choose_format(SoapySDRDevice *device, const settings_options
     const double usual = formats[given].full_scale;
     /* 127 and 32,767 are other ways to say the usual. */
     const bool differs = usual > 0 && declared > 0 && fabs(declared / usual - 1) > 0.01;
-    return (radio_format){given, is_native && differs ? (float)(1 / declared) : 0};
-}
-
-SoapySDRStream *radio_open_stream(SoapySDRDevice *device, settings_options *settings,
-                                  radio_format *format) {
-    *format = choose_format(device, settings);
-    SoapySDRStream *stream = SoapySDRDevice_setupStream(device, SOAPY_SDR_RX,
-                                                        formats[format->given].name, NULL, 0, NULL);
-    if (!stream)
-        exit_usage("the radio cannot give %s (%s); remove `format`", format_names[format->given],
+    self->given = given;
+    self->scale = is_native && differs ? (float)(1 / declared) : 0;
+    self->stream =
+        SoapySDRDevice_setupStream(self->device, SOAPY_SDR_RX, formats[given].name, NULL, 0, NULL);
+    if (!self->stream)
+        exit_usage("the radio cannot give %s (%s); remove `format`", format_names[given],
                    SoapySDRDevice_lastError());
     /* Floats, as whole numbers would clip if the driver went past the scale that it declares. */
-    const sample_format floats = format_is_real(format->given) ? FORMAT_RF32 : FORMAT_CF32;
-    add_setting(settings, "format", format_names[format->scale > 0 ? floats : format->given]);
-    return stream;
+    const sample_format floats = format_is_real(given) ? FORMAT_RF32 : FORMAT_CF32;
+    add_setting(settings, "format", format_names[self->scale > 0 ? floats : given]);
+}
+
+static SoapySDRDevice *make_device(const char *driver, const char *more) {
+    char arguments[2048];
+    (void)snprintf(arguments, sizeof arguments, "%s%s%s%s", *driver ? "driver=" : "", driver,
+                   *driver && *more ? "," : "", more);
+    SoapySDRDevice *device = SoapySDRDevice_makeStrArgs(arguments);
+    if (!device)
+        exit_running(
+            "cannot open the radio \"%s\" (%s); install its SoapySDR module, and look for it "
+            "with SoapySDRUtil --find",
+            arguments, SoapySDRDevice_lastError());
+    return device;
+}
+
+radio_setup radio_open(const char *name, settings_options *settings) {
+    const setting_text driver = setting_of(settings, "radio.driver"),
+                       channels = setting_of(settings, "channels");
+    const char *arguments = strchr(name, ':') + 1;
+    if (strtod(channels.text, NULL) > 1)
+        exit_usage("%s reads one channel, and channels is %s; use GNU Radio or the C API for more",
+                   name, channels.text);
+    if (!*driver.text && !*arguments)
+        exit_usage("%s needs a radio; set radio.driver, or write soapy:driver=NAME", name);
+    radio_setup self = {.device = make_device(driver.text, arguments)};
+    /* Before tuning, as a setting such as direct sampling changes what can be tuned to. */
+    write_settings(self.device, settings, arguments);
+    self.rate = tune(self.device, settings);
+    /* SoapyRTLSDR 0.3.1 to 0.3.3 count bytes, and a driver does not tell its version. */
+    char *key = SoapySDRDevice_getDriverKey(self.device);
+    self.may_count_bytes = key && strcmp(key, "RTLSDR") == 0;
+    free(key);
+    open_stream(&self, settings);
+    return self;
 }
 
 static float value_at(const void *values, size_t value_bytes, size_t i) {
@@ -257,14 +288,14 @@ static float value_at(const void *values, size_t value_bytes, size_t i) {
                             : (float)((const int16_t *)values)[i];
 }
 
-void radio_rescale(const radio_format *format, void *samples, size_t count) {
-    if (format->scale == 0)
+void radio_rescale(const radio_setup *self, void *samples, size_t count) {
+    if (self->scale == 0)
         return;
-    const size_t parts = format_is_real(format->given) ? 1 : 2;
-    const size_t value_bytes = format_bytes(format->given) / parts;
+    const size_t parts = format_is_real(self->given) ? 1 : 2;
+    const size_t value_bytes = format_bytes(self->given) / parts;
     /* From the end, so that no float lands on a value that is still to be read. */
     for (size_t i = count * parts; i-- > 0;) {
-        const float value = value_at(samples, value_bytes, i) * format->scale;
+        const float value = value_at(samples, value_bytes, i) * self->scale;
         memcpy((float *)samples + i, &value, sizeof value);
     }
 }

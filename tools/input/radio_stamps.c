@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-#include "readers/recording.h"
-#include "tools/command.h"
+#include "tools/input/input.h"
 
 #define WORST_DRIFT 100e-6 /* between two cheap crystals */
 #define LONGEST_LOSS 1e12  /* samples. A longer jump is a clock being set to the date. */

@@ -1,7 +1,8 @@
-#include "tools/scope/offscreen.h"
-
+/* An OpenGL context that needs no display, through EGL. */
 #include <EGL/egl.h>
 #include <EGL/eglext.h>
+
+#include "tools/scope/renderer.h"
 
 enum { MOST_DEVICES = 64 };
 

@@ -4,8 +4,6 @@
 #include <GL/glcorearb.h>
 #include <math.h>
 
-#include "tools/command.h"
-
 enum { SURFACE, PALETTE, PAGE }; /* the textures, and their units */
 enum { PALETTE_COLOURS = 256 };
 

@@ -1,9 +1,15 @@
 /* The scope's OpenGL: a ring of pixel buffers, the heat map that is drawn from them, and the page
- * that is laid over it. Every call needs the one OpenGL 3.3 context to be current. */
+ * that is laid over it. Each renderer_ call needs the one OpenGL 3.3 context to be current. */
 #ifndef TOOLS_SCOPE_RENDERER_H
 #define TOOLS_SCOPE_RENDERER_H
 
+#include "tools/command.h"
 #include "tools/picture/picture.h"
+
+/* Makes a context that needs no display current on this thread, on the GPU that the settings name
+ * if it can. Exits with a message if there is none to be had. */
+void offscreen_open(int width, int height, const settings_options *settings);
+void offscreen_close(void);
 
 /* While OpenGL reads one buffer, CUDA fills the next. */
 enum { PIXEL_BUFFERS = 3 };

@@ -25,7 +25,6 @@ static int run(int argc, char **argv) {
 #include <unistd.h>
 
 #include "tools/scope/canvas.h"
-#include "tools/scope/offscreen.h"
 #include "tools/scope/player.h"
 
 #define ENDED_PAUSE 0.1 /* seconds between pictures, once only a key can change them */
