@@ -133,21 +133,16 @@ static float half_float(uint64_t bits) {
 
 /* Scaled as the library scales its own formats. */
 static float value_of(const unsigned char *bytes, sample_type type) {
-    const union {
-        uint64_t bits;
-        double number;
-    } wide = {number_in_order(bytes, type.bytes, type.big_endian)};
-    const union {
-        uint32_t bits;
-        float number;
-    } narrow = {(uint32_t)wide.bits};
+    const uint64_t bits = number_in_order(bytes, type.bytes, type.big_endian);
+    double wide = 0;
+    float narrow = 0;
+    memcpy(&wide, &bits, sizeof wide);
+    memcpy(&narrow, &(uint32_t){(uint32_t)bits}, sizeof narrow);
     if (type.kind == 'f')
-        return type.bytes == 8   ? (float)wide.number
-               : type.bytes == 4 ? narrow.number
-                                 : half_float(wide.bits);
+        return type.bytes == 8 ? (float)wide : type.bytes == 4 ? narrow : half_float(bits);
     const uint64_t half = 1ULL << (8 * type.bytes - 1);
-    const double centred = type.kind == 'u' ? (double)(int64_t)(wide.bits - half) + 0.5
-                                            : (double)(int64_t)((wide.bits ^ half) - half);
+    const double centred = type.kind == 'u' ? (double)(int64_t)(bits - half) + 0.5
+                                            : (double)(int64_t)((bits ^ half) - half);
     return (float)(centred / (double)(half >> type.headroom));
 }
 

@@ -26,19 +26,6 @@ static int refuse(const char *origin, const char *name, const char *fault) {
     return fail_at(origin, "stage \"%s\": %s", name, fault);
 }
 
-static int keep(stage_set *self, const char *origin, const char *name, const peaktag_stage *made) {
-    if (fault_of(made))
-        return refuse(origin, name, fault_of(made));
-    stage_chain *chain = made->kind == PEAKTAG_STAGE_SAMPLES ? &self->on_samples : &self->on_scores;
-    const char *own_name = strdup(name);
-    if (!own_name)
-        return fail_memory("the stages");
-    chain->items[chain->count++] = (user_stage){own_name, *made};
-    chain->history += made->history;
-    chain->delay += made->delay;
-    return PEAKTAG_OK;
-}
-
 static int add(stage_set *self, const settings *wanted, const char *origin,
                const peaktag_stage_entry *entry) {
     if (self->on_samples.count + self->on_scores.count == MAX_STAGES)
@@ -54,10 +41,18 @@ static int add(stage_set *self, const settings *wanted, const char *origin,
     const char *cause = entry->make(&setup, &made);
     if (cause)
         return refuse(origin, entry->name, cause);
-    const int code = keep(self, origin, entry->name, &made);
-    if (code < 0 && made.close)
-        made.close(made.state);
-    return code;
+    const char *fault = fault_of(&made), *own_name = fault ? NULL : strdup(entry->name);
+    if (!own_name) {
+        const int code = fault ? refuse(origin, entry->name, fault) : fail_memory("the stages");
+        if (made.close)
+            made.close(made.state);
+        return code;
+    }
+    stage_chain *chain = made.kind == PEAKTAG_STAGE_SAMPLES ? &self->on_samples : &self->on_scores;
+    chain->items[chain->count++] = (user_stage){own_name, made};
+    chain->history += made.history;
+    chain->delay += made.delay;
+    return PEAKTAG_OK;
 }
 
 /* A bare name that is not beside the settings may be one of the stages beside the library. */

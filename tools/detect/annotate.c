@@ -272,11 +272,10 @@ static void replace_nearest(entry *first, const entry *end, entry *added) {
 
 static void write_mark(const mark *self, FILE *out) {
     const peaktag_event *peak = &self->peak;
-    char comment[128];
-    (void)snprintf(comment, sizeof comment, COMMENT, peak->channel, peak->score, peak->frequency,
-                   peak->snr_db);
+    json_t *comment =
+        json_sprintf(COMMENT, peak->channel, peak->score, peak->frequency, peak->snr_db);
     json_t *annotation =
-        json_pack("{sIsIsfsfssssss}", "core:sample_start", (json_int_t)self->start,
+        json_pack("{sIsIsfsfsssoss}", "core:sample_start", (json_int_t)self->start,
                   "core:sample_count", (json_int_t)self->length, "core:freq_lower_edge",
                   self->lower_edge, "core:freq_upper_edge", self->upper_edge, "core:label",
                   peak->reference, "core:comment", comment, "core:generator", GENERATOR);

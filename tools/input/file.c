@@ -108,12 +108,6 @@ static void settle(const char *path, recording *file, settings_options *settings
         exit_usage("%s %s", path, file->fault);
 }
 
-static void close_file(input *self) {
-    recording_close(self->file);
-    free(self->file);
-    free(self->timeline);
-}
-
 input input_open_file(const char *path, settings_options *settings) {
     recording *file = allocate(1, sizeof *file);
     if (!recording_open(file, path))
@@ -125,7 +119,6 @@ input input_open_file(const char *path, settings_options *settings) {
         say("warning: %s ends sooner than its header says; what is there is searched", path);
     return (input){.name = path,
                    .read = read_file,
-                   .close = close_file,
                    .spare_bytes = file->spare_bytes,
                    .descriptor = -1,
                    .file = file,

@@ -44,6 +44,10 @@ input input_open(const char *name, settings_options *settings) {
 void input_close(input *self) {
     if (self->close)
         self->close(self);
+    if (self->file)
+        recording_close(self->file);
+    free(self->file);
+    free(self->timeline);
 }
 
 sample_format input_require_format(const char *name, const settings_options *settings) {

@@ -11,12 +11,12 @@ typedef struct input {
     const char *name;
     /* Gives up to `room` samples, with any marks before them. Returns how many, which may be 0. */
     size_t (*read)(struct input *self, peaktag *instance, void *space, size_t room);
-    void (*close)(struct input *self);
-    size_t sample_bytes; /* set once the instance is open */
-    bool ended, failed;  /* a failure has been said */
-    size_t spare_bytes;  /* of a sample that is not whole */
-    size_t waiting;      /* samples that are in the ring and not yet committed */
-    int descriptor;      /* to poll for more, or -1 if reading itself waits */
+    void (*close)(struct input *self); /* or NULL */
+    size_t sample_bytes;               /* set once the instance is open */
+    bool ended, failed;                /* a failure has been said */
+    size_t spare_bytes;                /* of a sample that is not whole */
+    size_t waiting;                    /* samples that are in the ring and not yet committed */
+    int descriptor;                    /* to poll for more, or -1 if reading itself waits */
 
     recording *file;     /* or NULL */
     timeline *timeline;  /* of the file */
