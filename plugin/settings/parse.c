@@ -81,8 +81,10 @@ static int read_entry(const parser *self, const config_setting_t *group, const s
 static int read_list(const parser *self, const config_setting_t *list, const setting *table,
                      list_entry **link, const char *example) {
     const config_setting_t *group = NULL, *wrong = config_setting_is_list(list) ? NULL : list;
-    for (unsigned i = 0; !wrong && (group = config_setting_get_elem(list, i)); i++)
+    for (int i = 0; !wrong && i < config_setting_length(list); i++) {
+        group = config_setting_get_elem(list, (unsigned)i);
         wrong = config_setting_is_group(group) ? NULL : group;
+    }
     if (wrong)
         return fail_at(origin_of(self, wrong).text,
                        "%s must be a list of groups; write %s = ( { %s } );",
