@@ -1,5 +1,6 @@
-/* Symbols to samples, at any ratio of the two rates. A pulse is one of liquid-dsp's filters,
- * designed finely enough to be read at any time by a straight line between two taps. */
+/* What the generators share: room, a shift, and symbols to samples at any ratio of the two rates. A
+ * pulse is one of liquid-dsp's filters, designed finely enough to be read at any time by a straight
+ * line between two taps. */
 #include <complex.h> /* before liquid.h, which then uses C's complex type */
 #include <liquid/liquid.h>
 #include <math.h>
@@ -7,6 +8,25 @@
 #include "host_dsp/waveforms/waveform.h"
 
 enum { FINE = 128, REACH = 8, TAPS = 2 * FINE * REACH + 1 }; /* for each symbol, in symbols */
+
+bool waveform_allocate(waveform *made, const waveform_request *request, double seconds) {
+    const double length = round(seconds * request->sample_rate);
+    if (!(length <= (double)request->longest))
+        return waveform_refuse(made, "would have %.0f samples, over the limit of %zu; shorten it",
+                               length, request->longest);
+    made->length = (size_t)length;
+    made->samples = calloc(made->length + 1, sizeof *made->samples);
+    return made->samples || waveform_refuse(made, "does not fit in memory; shorten it");
+}
+
+bool waveform_shift(waveform *made, const waveform_request *request, double hertz) {
+    if (fabs(hertz) > request->sample_rate / 2)
+        return waveform_refuse(made, "lies %g Hz off, outside the sampled band; raise sample_rate",
+                               hertz);
+    for (size_t k = 0; hertz != 0 && k < made->length; k++)
+        made->samples[k] *= (cf32)cexp(2 * M_PI * I * hertz / request->sample_rate * (double)k);
+    return true;
+}
 
 /* `time` is in symbols from the pulse's middle. */
 static double pulse_at(const float *taps, double time) {

@@ -1,7 +1,5 @@
 #include "host_dsp/waveforms/waveform.h"
 
-#include <math.h>
-
 #define SHAPED "symbol_rate pulse rolloff repeat "
 #define MODULATED SHAPED "modulation deviation bt "
 
@@ -26,25 +24,6 @@ const waveform_kind waveform_kinds[] = {
      make_sync_word},
     {0},
 };
-
-bool waveform_allocate(waveform *made, const waveform_request *request, double seconds) {
-    const double length = round(seconds * request->sample_rate);
-    if (!(length <= (double)request->longest))
-        return waveform_refuse(made, "would have %.0f samples, over the limit of %zu; shorten it",
-                               length, request->longest);
-    made->length = (size_t)length;
-    made->samples = calloc(made->length + 1, sizeof *made->samples);
-    return made->samples || waveform_refuse(made, "does not fit in memory; shorten it");
-}
-
-bool waveform_shift(waveform *made, const waveform_request *request, double hertz) {
-    if (fabs(hertz) > request->sample_rate / 2)
-        return waveform_refuse(made, "lies %g Hz off, outside the sampled band; raise sample_rate",
-                               hertz);
-    for (size_t k = 0; hertz != 0 && k < made->length; k++)
-        made->samples[k] *= (cf32)cexp(2 * M_PI * I * hertz / request->sample_rate * (double)k);
-    return true;
-}
 
 bool waveform_make(const waveform_kind *kind, const waveform_request *request, waveform *made) {
     *made = (waveform){0};
