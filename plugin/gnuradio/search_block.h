@@ -48,9 +48,6 @@ class search_block : public block {
     /* `kept_back` items of input stay unconsumed until the end. */
     search_block(const std::string &name, setup wanted, uint64_t kept_back);
 
-    /* Gives out what the core has ready. Returns general_work()'s result. */
-    virtual int hand_on(size_t room, gr_vector_void_star &outputs, int64_t timeout_us) = 0;
-
     /* Pulls into the buffers that `out` names, publishes the events, and returns the tags that are
      * due. Returns nothing at the end of the stream. */
     std::optional<std::vector<channel_tag>> pull(peaktag_output &out, int64_t timeout_us);
@@ -63,6 +60,9 @@ class search_block : public block {
   private:
     using clock = std::chrono::steady_clock;
     using change = std::function<int(::peaktag *, uint64_t *from)>;
+
+    /* Gives out what the core has ready. Returns general_work()'s result. */
+    virtual int hand_on(size_t room, gr_vector_void_star &outputs, int64_t timeout_us) = 0;
 
     void open_core();
     uint64_t apply(const change &made);
