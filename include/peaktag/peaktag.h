@@ -117,7 +117,10 @@ PEAKTAG_API int peaktag_commit(peaktag *instance, size_t count);
 
 enum {
     PEAKTAG_MARK_GAP = 1, /* samples were lost: no correlation spans this point */
-    PEAKTAG_MARK_TIME = 2 /* time_ns is set. Over half a sample off the count, it is a gap too */
+    /* time_ns is set. It is a gap too if it differs from the previous time, counted on, by more
+     * than half a sample + 1 ns + 100 ppm of the samples in between. Less is taken as drift, which
+     * the times of events follow to within half a sample. */
+    PEAKTAG_MARK_TIME = 2
 };
 
 typedef struct {

@@ -2,6 +2,12 @@
 
 #include <math.h>
 
+#define WORST_DRIFT 100e-6 /* between two cheap crystals */
+
+static int64_t in_range(long double time_ns) {
+    return (int64_t)fmaxl(fminl(time_ns, INT64_MAX), INT64_MIN);
+}
+
 static stretch *newest(timeline *self) {
     return &self->stretches[(self->opened - 1) % STRETCH_CAPACITY];
 }
@@ -43,17 +49,45 @@ void timeline_mark_gap(timeline *self, uint64_t lost) {
         self->next.clock.set = false;
 }
 
+static void add_drift(timeline *self, int64_t lead_ns) {
+    self->drifts[++self->drifted % DRIFT_CAPACITY] = (drift){self->written, lead_ns};
+}
+
+/* By how many ns the last stamp is ahead of a clock. */
+static long double lead_over(const timeline *self, const sample_clock *clock) {
+    return (long double)self->stamp.time_ns -
+           clock_time(clock, self->stamp.index, self->sample_rate);
+}
+
+/* Drift leaves the clock alone, as the events of earlier samples may have yet to be made. */
 void timeline_mark_time(timeline *self, int64_t time_ns) {
-    const sample_clock *clock = &self->next.clock;
-    if (clock->set) {
-        const long double expected = clock_time(clock, self->next.index, self->sample_rate);
-        if (fabsl(time_ns - expected) <= 0.5e9 / self->sample_rate + 1)
+    const sample_clock before = self->stamp;
+    const int64_t known_lead = self->drifts[self->drifted % DRIFT_CAPACITY].lead_ns;
+    self->stamp = (sample_clock){true, self->next.index, time_ns};
+    if (self->next.clock.set) {
+        const double sample_ns = 1e9 / self->sample_rate, rounding = sample_ns / 2 + 1;
+        const double between_ns = (double)(self->stamp.index - before.index) * sample_ns;
+        if (fabsl(lead_over(self, &before)) <= rounding + WORST_DRIFT * between_ns) {
+            const long double lead = lead_over(self, &self->next.clock);
+            if (fabsl(lead - known_lead) > rounding)
+                add_drift(self, in_range(lead));
             return;
+        }
         timeline_mark_gap(self, 0);
     }
-    self->next.clock = (sample_clock){true, self->next.index, time_ns};
+    if (known_lead != 0)
+        add_drift(self, 0);
+    self->next.clock = self->stamp;
     if (self->open)
         newest(self)->clock = self->next.clock;
+}
+
+int64_t timeline_with_drift(const timeline *self, uint64_t position, int64_t time_ns) {
+    const uint64_t oldest = self->drifted - min_u64(self->drifted, DRIFT_CAPACITY - 1);
+    uint64_t number = self->drifted;
+    while (number > oldest && self->drifts[number % DRIFT_CAPACITY].position > position)
+        number--;
+    return in_range((long double)time_ns + self->drifts[number % DRIFT_CAPACITY].lead_ns);
 }
 
 span timeline_span(const timeline *self, uint64_t number) {
@@ -67,5 +101,5 @@ span timeline_span(const timeline *self, uint64_t number) {
 /* A long double has 64 bits or more to count in, which keeps the nanosecond for centuries. */
 int64_t clock_time(const sample_clock *clock, uint64_t index, double sample_rate) {
     const long double elapsed = (long double)(index - clock->index) * 1e9L / sample_rate;
-    return (int64_t)fminl(roundl(elapsed) + clock->time_ns, INT64_MAX);
+    return in_range(roundl(elapsed) + clock->time_ns);
 }

@@ -9,7 +9,7 @@
 
 #include "seam/ring.h"
 
-enum { STRETCH_CAPACITY = 256 }; /* the newest that are kept */
+enum { STRETCH_CAPACITY = 256, DRIFT_CAPACITY = 256 }; /* the newest that are kept */
 
 #define STILL_OPEN UINT64_MAX
 
@@ -19,6 +19,12 @@ typedef struct {
     uint64_t index;
     int64_t time_ns;
 } sample_clock;
+
+/* How far the stamps are ahead of a stretch's clock, from a position on. */
+typedef struct {
+    uint64_t position;
+    int64_t lead_ns;
+} drift;
 
 /* The first three fields may be read unguarded, once the stretch is known to have opened. */
 typedef struct {
@@ -48,6 +54,9 @@ typedef struct {
     uint64_t opened;
     uint64_t samples, gaps; /* since index 0 */
     stretch stretches[STRETCH_CAPACITY];
+    sample_clock stamp; /* the last one, while next.clock is set */
+    uint64_t drifted;   /* the number of the newest drift. Number 0 is none at all. */
+    drift drifts[DRIFT_CAPACITY];
 } timeline;
 
 /* Starts again at index 0. Positions and the stretches' numbers carry on. */
@@ -57,8 +66,11 @@ void timeline_add(timeline *self, size_t count);
 void timeline_close(timeline *self);
 /* `lost` is 0 if it is not known. */
 void timeline_mark_gap(timeline *self, uint64_t lost);
-/* A time that is over half a sample off the count is a gap too. */
+/* A time is held against the one before it and the samples in between. If it is off by more than
+ * half a sample, 1 ns and 100 ppm of those samples together, it is a gap too. Less is drift. */
 void timeline_mark_time(timeline *self, int64_t time_ns);
+/* Adds the drift at a position to the time that its stretch's clock gives. */
+int64_t timeline_with_drift(const timeline *self, uint64_t position, int64_t time_ns);
 
 static inline const stretch *timeline_stretch(const timeline *self, uint64_t number) {
     return &self->stretches[number % STRETCH_CAPACITY];

@@ -97,8 +97,12 @@ static void publish(engine *self, size_t count, bool stretch_done) {
     const span *in = &self->in;
     stream_lock(shared);
     for (size_t i = 0; i < count; i++) {
+        peaktag_event *event = &self->tags[i].event;
+        if (event->has_time)
+            event->time_ns =
+                timeline_with_drift(&from->map, in->origin + event->offset, event->time_ns);
         shared->tags[shared->out.tags_in++ % TAG_CAPACITY] = self->tags[i];
-        shared->counted.peaks += self->tags[i].event.kind == PEAKTAG_EVENT_PEAK;
+        shared->counted.peaks += event->kind == PEAKTAG_EVENT_PEAK;
     }
     shared->out.final = in->origin + self->final;
     shared->out.searching += stretch_done;

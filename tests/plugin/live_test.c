@@ -60,6 +60,24 @@ ON_EVERY_BACKEND(live, time_is_exact_after_days_and_after_a_gap) {
     scene_free(&signal);
 }
 
+/* The stamps gain 270 ns in each 3 ms, or 90 ppm. Nothing is pulled until all have been given. */
+ON_EVERY_BACKEND(live, times_follow_a_drifting_clock_without_a_gap) {
+    scene signal = one_burst();
+    peaktag *instance = trial_open(&(trial){backend, .more = "sample_rate=1e6"}, &signal);
+    for (int64_t i = 0; i < 8; i++) {
+        mark(instance, PEAKTAG_MARK_TIME, 0, i * 3000270);
+        push_all(instance, &signal);
+    }
+    peaktag_event events[16];
+    cr_assert_eq(drain_into(instance, events), 8);
+    for (int64_t i = 0; i < 8; i++) {
+        cr_assert(events[i].kind == PEAKTAG_EVENT_PEAK && events[i].has_time);
+        cr_assert_eq(events[i].time_ns, i * 3000000 + 1000000 + i / 2 * 540);
+    }
+    peaktag_close(instance);
+    scene_free(&signal);
+}
+
 ON_EVERY_BACKEND(live, the_threshold_changes_from_the_sample_that_it_says) {
     scene signal = one_burst();
     peaktag *instance = trial_open(&(trial){backend}, &signal);
