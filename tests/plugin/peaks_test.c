@@ -163,6 +163,34 @@ ON_EVERY_BACKEND(peaks, every_lag_passes_a_low_threshold) {
     scene_free(&signal);
 }
 
+ON_EVERY_BACKEND(peaks, a_dwell_has_the_phase_of_its_first_look_and_the_rms_gain_of_all) {
+    scene signal = scene_create(31, 1000, 1, 0.01);
+    const scene_reference *code = scene_add_reference(&signal, 200);
+    const double complex gains[] = {cexp(0.7 * I), 2 * cexp(-2 * I), 2 * cexp(2.5 * I)};
+    for (size_t look = 0; look < 3; look++)
+        scene_plant(&signal, 0, code, 30 + 250 * look, gains[look], 0);
+    outcome found =
+        trial_run(&(trial){backend, .threshold = 0.5, .period = 250, .looks = 3}, &signal);
+    cr_assert_eq(found.count, 1);
+    cr_assert_float_eq(outcome_peak_at(&found, 30)->phase, 0.7, 0.01);
+    cr_assert_float_eq(outcome_peak_at(&found, 30)->gain, sqrt(3), 0.01);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
+/* A stretch starts at index 17, so the first whole dwell is the one at 600. */
+ON_EVERY_BACKEND(peaks, a_sample_that_is_not_finite_is_counted_before_the_first_dwell_too) {
+    scene signal = scene_create(32, 2000, 1, 0.1);
+    scene_add_reference(&signal, 50);
+    scene_add_gap(&signal, 10, 7);
+    signal.samples[100] = NAN;
+    outcome found =
+        trial_run(&(trial){backend, .threshold = 0.5, .period = 200, .looks = 3}, &signal);
+    cr_assert_eq(found.info.non_finite, 1);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
 ON_EVERY_BACKEND(peaks, samples_that_are_not_finite_count_as_zero) {
     for (size_t paced = 0; paced < 2; paced++) {
         scene signal = scene_create(12, 5000, 1, 0.1);
