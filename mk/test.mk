@@ -69,7 +69,7 @@ $(BUILD)/fuzzer: tests/fuzz/fuzzer.c $(CORE_SOURCES)
 	$(call say,CLANG)
 	clang $(C_DIALECT) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $^ $(CORE_LIBS) -o $@
 
-fuzz: $(addprefix fuzz-,cfg wav sigmf-meta) ## fuzz the settings, WAV and SigMF readers (needs clang)
+fuzz: $(addprefix fuzz-,cfg wav sigmf-meta npy sdriq) ## fuzz the readers of settings and recordings (needs clang)
 fuzz-%: $(BUILD)/fuzzer
 	mkdir -p $(BUILD)/corpus/$* && cp tests/fuzz/seed.$* $(BUILD)/corpus/$*
 	cd $(BUILD)/corpus && ENDING=$* ../fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=2048 $*
