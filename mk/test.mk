@@ -64,10 +64,12 @@ sanitize: ## run the C tests under ASan and UBSan, and the test of threads under
 	FAIL_AT=400 $(THREADS) cuda.library=$(BUILD)-tsan/libfailing.so
 
 FUZZ_SECONDS ?= 600
+# The sanitizers keep loops from vectorising, which clang would warn of.
 $(BUILD)/fuzzer: tests/fuzz/fuzzer.c $(CORE_SOURCES)
 	@mkdir -p $(@D)
 	$(call say,CLANG)
-	clang $(C_DIALECT) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $^ $(CORE_LIBS) -o $@
+	clang $(C_DIALECT) -Wno-pass-failed -O1 -g -fsanitize=fuzzer,address,undefined \
+	    -fno-sanitize-recover=all $^ $(CORE_LIBS) -o $@
 
 fuzz: $(addprefix fuzz-,cfg wav sigmf-meta npy sdriq) ## fuzz the readers of settings and recordings (needs clang)
 fuzz-%: $(BUILD)/fuzzer
