@@ -36,9 +36,6 @@ READER_LIBS := -ljansson
 CORE_LIBS := $(READER_LIBS) -lvolk -lliquid -lconfig -ldl -lm -pthread
 ifeq ($(FFTW),1)
 CORE_LIBS += -lfftw3f
-else
-CORE_SOURCES := $(filter-out %/cpu_backend.c host_dsp/cpu/%,$(CORE_SOURCES))
-LEFT_OUT += "the cpu back end (FFTW=0)"
 endif
 TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c readers/*.c)
 TOOL_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags cairo 2>/dev/null))
@@ -59,6 +56,8 @@ TOOL_SOURCES := $(filter-out tools/scope/%,$(TOOL_SOURCES)) tools/scope/scope.c
 LEFT_OUT += "the scope (no libglfw3-dev and libegl-dev, or OPENGL=0)"
 endif
 HOSTS := $(patsubst flowgraphs/%.c,$(BUILD)/%,$(wildcard flowgraphs/*.c))
+# It passes vectors only to functions that are inlined, so no calling convention is at stake.
+$(BUILD)/obj/host_dsp/math/lane_fft.c.o: PART_FLAGS += -Wno-psabi
 $(BUILD)/obj/tools/%: PART_FLAGS += $(TOOL_FLAGS)
 PRODUCTS := $(BUILD)/libpeaktag.so $(BUILD)/peaktag $(HOSTS)
 

@@ -15,8 +15,9 @@ struct cuda_backend {
     std::optional<pinned_ring> host_input; /* either of these, for the stages to read */
     gpu_array<unsigned char> pushed_input;
     gpu_stages on_samples, on_scores;
+    std::optional<dc_remover> dc;
     std::optional<sample_stages> pipeline;
-    std::optional<device_history> history;
+    std::optional<searched_input> searched;
     std::optional<device_input> input;
 
     explicit cuda_backend(const backend_host &host) : device(host) {
@@ -28,19 +29,24 @@ struct cuda_backend {
 
     void attach(const ring_pair &rings, uint64_t &device_bytes) {
         device_bytes = 0;
-        device_history &kept = history.emplace(device, rings.searched, device_bytes);
-        if (on_samples.empty()) {
-            if (device.host.device_input)
-                input.emplace(kept.on_device, kept.stream());
-        } else if (device.host.device_input) {
-            sample_ring raw = rings.input;
-            pushed_input = device.device_memory.take<unsigned char>(ring_bytes(&raw), device_bytes);
-            raw.bytes = pushed_input.get();
-            input.emplace(raw, pipeline.emplace(device, on_samples, raw, device_bytes).stream());
-        } else {
-            pipeline.emplace(device, on_samples, host_input.emplace(rings.input).mapped,
-                             device_bytes);
+        device_history &history = searched.emplace(device, rings.searched, device_bytes).history;
+        sample_ring raw = history.on_device;
+        cudaStream_t reader = history.stream();
+        if (!on_samples.empty()) {
+            raw = device.host.device_input ? rings.input : host_input.emplace(rings.input).mapped;
+            if (device.host.device_input) {
+                pushed_input =
+                    device.device_memory.take<unsigned char>(ring_bytes(&raw), device_bytes);
+                raw.bytes = pushed_input.get();
+            }
+            reader = pipeline.emplace(device, on_samples, raw, device_bytes).stream();
         }
+        if (device.host.device_input)
+            input.emplace(raw, reader);
+        if (rings.dc_samples > 0)
+            dc.emplace(device, rings, raw, device_bytes);
+        if (dc && !pipeline)
+            searched->dc = &*dc;
     }
 };
 
@@ -90,7 +96,7 @@ void close_bank(void *bank) {
 int start(void *bank, uint32_t slot, const search_job *job) {
     auto &own = *static_cast<handle<cuda_bank> *>(bank);
     return on_engine(own.backend.device.host,
-                     [&] { own.part.start(*own.backend.history, slot, *job); });
+                     [&] { own.part.start(*own.backend.searched, slot, *job); });
 }
 
 int collect(void *bank, uint32_t slot, search_result *result) {
@@ -100,12 +106,18 @@ int collect(void *bank, uint32_t slot, search_result *result) {
 
 int rest(void *bank) {
     auto &own = *static_cast<handle<cuda_bank> *>(bank);
-    return on_engine(own.backend.device.host, [&] { own.part.rest(*own.backend.history); });
+    return on_engine(own.backend.device.host,
+                     [&] { own.part.rest(own.backend.searched->history); });
 }
 
 int feed(void *backend, const stage_feed *next) {
     cuda_backend &own = backend_of(backend);
-    return on_engine(own.device.host, [&] { own.pipeline->feed(*own.history, *next); });
+    return on_engine(own.device.host, [&] {
+        if (own.pipeline)
+            own.pipeline->feed(own.searched->history, own.dc ? &*own.dc : nullptr, *next);
+        else
+            own.searched->note_means(*next);
+    });
 }
 
 int push(void *backend, uint64_t position, const peaktag_cuda_input *input) {
@@ -121,15 +133,16 @@ int copy_out(void *backend, uint64_t position, size_t count, void *to) {
 int fetch(void *backend, uint64_t begin, uint64_t end, bool behind_input) {
     cuda_backend &own = backend_of(backend);
     return on_engine(own.device.host, [&] {
-        if (behind_input && own.pipeline)
-            own.history->follow(own.pipeline->stream());
-        own.history->fetch({begin, end}, behind_input);
+        device_history &history = own.searched->history;
+        if (behind_input)
+            history.follow(own.pipeline ? own.pipeline->stream() : own.searched->noting());
+        history.fetch({begin, end}, behind_input);
     });
 }
 
 int fetched(void *backend) {
     cuda_backend &own = backend_of(backend);
-    return poll_on_engine(own.device.host, [&] { return own.history->has_fetched(); });
+    return poll_on_engine(own.device.host, [&] { return own.searched->history.has_fetched(); });
 }
 
 /* A stage that has given its own reason is the one to blame, whatever else is running. */
@@ -152,10 +165,10 @@ void name_busy_stages(void *backend, char *text, size_t capacity) {
 int open_painter(void *backend, const bank_plan *plan, uint32_t channel, uint32_t columns,
                  void **painter, bank_shape *shape) {
     cuda_backend &own = backend_of(backend);
-    sample_ring ring = own.history->on_device;
-    ring.bytes += channel * format_bytes(ring.format);
+    const searched_input &from = *own.searched;
     return aside(own.device.host, [&] {
-        *painter = new handle<surface_painter>{own, {own.device, *plan, ring, columns, *shape}};
+        *painter = new handle<surface_painter>{
+            own, {own.device, *plan, from.history.on_device, from.dc, channel, columns, *shape}};
     });
 }
 

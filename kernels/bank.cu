@@ -30,7 +30,10 @@ cuda_bank::cuda_bank(gpu &device, const bank_plan &plan, gpu_stages &on_scores, 
                          make_event(),
                          {},
                          0});
+    if (plan.weighing.at_once)
+        weighing.emplace(device, plan, shape);
     references.finish();
+    this->shape = shape;
 }
 
 /* The next bank may be given this one's memory, so no kernel may still be using it. */
@@ -40,25 +43,51 @@ cuda_bank::~cuda_bank() {
     (void)cudaEventSynchronize(rested.get());
 }
 
-void cuda_bank::start(device_history &history, uint32_t slot, const search_job &job) {
+/* Queues all that comes before a job's own kernels, and says where they are to read. */
+sample_ring cuda_bank::prepare(searched_input &input, uint32_t slot, cudaStream_t stream,
+                               const search_job &job) {
+    input.history.bring(job_samples(plan, job));
+    input.order_before(stream);
+    if (!input.dc)
+        return input.history.on_device;
+    const size_t around = plan.weighing.bins > 0
+                              ? weighing_behind(&plan) + weighing_start(&plan.weighing) +
+                                    weighing_ahead(&plan.weighing)
+                              : 0;
+    while (less_dc.size() < slots.size())
+        less_dc.emplace_back(device, *input.dc, job_limit_samples(&plan, shape.limit) + around,
+                             shape.device_bytes);
+    return less_dc[slot].fill(stream, plan, job);
+}
+
+void cuda_bank::start(searched_input &input, uint32_t slot, const search_job &job) {
+    device_history &history = input.history;
+    const bool weighed = job_is_weighed(&job);
     job_slot &own = slots[slot];
     own.status[0] = {};
     own.polls = 0;
     own.ending = ending::by_event;
     next_slot = (slot + 1) % slots.size();
-    job_view view = {plan, job, history.on_device, {}, own.output()};
+    job_view view = {plan, job, history.on_device, {}, own.output(), {}};
     cudaStream_t stream = nullptr;
-    if (frames && frames->takes(job)) {
+    if (frames && !weighed && frames->takes(job)) {
+        if (input.dc)
+            view.ring = prepare(input, slot, history.stream(), job);
         own.ending = frames->run(history, view);
         stream = history.behind_waiting();
     } else {
         stream = batches->stream(slot);
-        history.bring(job_samples(plan, job));
-        history.order_before(stream);
+        view.ring = prepare(input, slot, stream, job);
+        if (weighed && !weighing)
+            weighing.emplace(device, plan, shape);
+        if (weighed)
+            weighing->before(slot, stream, view);
         batches->score(slot, view);
         if (stages)
             stages->run(slot, stream, view);
-        launch_report(device, stream, view);
+        launch_report(device, stream, view, history.on_device);
+        if (weighed)
+            weighing->after(slot, stream, view);
     }
     if (own.ending != ending::by_flag_only)
         record(own.finished.get(), stream);
@@ -83,7 +112,9 @@ bool cuda_bank::collect(uint32_t slot, search_result &result) {
     job_slot &own = slots[slot];
     if (!has_finished(own))
         return false;
-    result = {own.tiles.get(), own.hits.get(), own.status[0].non_finite};
+    result = {own.tiles.get(), own.hits.get(), own.status[0].non_finite, {}, {}, {}, {}};
+    if (weighing)
+        weighing->show(slot, result);
     return true;
 }
 

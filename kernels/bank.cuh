@@ -2,8 +2,11 @@
 #ifndef KERNELS_BANK_CUH
 #define KERNELS_BANK_CUH
 
+#include <optional>
 #include <vector>
 
+#include "kernels/input/searched_input.cuh"
+#include "kernels/measure/weighing.cuh"
 #include "kernels/methods/frames.cuh"
 #include "kernels/methods/score_stages.cuh"
 
@@ -13,7 +16,7 @@ class cuda_bank {
     cuda_bank(const cuda_bank &) = delete;
     ~cuda_bank();
 
-    void start(device_history &history, uint32_t slot, const search_job &job);
+    void start(searched_input &input, uint32_t slot, const search_job &job);
     /* Returns false while the job is running. */
     bool collect(uint32_t slot, search_result &result);
     void rest(device_history &history);
@@ -27,13 +30,18 @@ class cuda_bank {
         frames_method::ending ending;
         uint32_t polls;
 
-        job_output output() const { return {tiles.get(), hits.get(), status.get()}; }
+        job_output output() const { return {tiles.get(), hits.get(), status.get(), nullptr}; }
     };
 
+    sample_ring prepare(searched_input &input, uint32_t slot, cudaStream_t stream,
+                        const search_job &job);
     bool has_finished(job_slot &slot) const;
 
-    const gpu &device;
+    gpu &device;
     const bank_plan &plan;
+    bank_shape shape;                /* with what it has taken since it opened */
+    std::vector<dc_scratch> less_dc; /* for each slot */
+    std::optional<bank_weighing> weighing;
     std::vector<job_slot> slots;
     uint32_t next_slot = 0;
     std::unique_ptr<batch_method> batches;

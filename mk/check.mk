@@ -3,7 +3,7 @@
 COMPUTE_SANITIZER ?= $(firstword $(shell command -v compute-sanitizer) $(CUDA_HOME)/bin/compute-sanitizer)
 TEST_PRODUCTS += $(BUILD)/check $(BUILD)/units
 
-$(BUILD)/check: $(call objects,$(wildcard tests/check/*.c) $(filter host_dsp/%,$(CORE_SOURCES)))
+$(BUILD)/check: $(call objects,$(wildcard tests/check/*.c) $(CORE_SOURCES))
 	$(call say,LINK)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(CORE_LIBS) -o $@
 
@@ -30,8 +30,9 @@ sanitize-kernels-and-units:
 # These rows launch every kernel of the search, and each size of its FFT. The filters name the
 # kernels by their parameters' types, which leaves out cuFFT's own.
 GPU_ROWS := 'cuda/fused-*-all' 'cuda/fused-1024-*' cuda/split-32768 cuda/split-262144 cuda/best \
-    cuda/gate cuda/frames-parts cuda/frames-steps cuda/painter cufft/dwells
-OWN_KERNELS := $(addprefix --kernel-name kns=,job_view _arrays mixed_references)
+    cuda/gate cuda/frames-parts cuda/frames-steps cuda/painter cufft/dwells \
+    'cuda/weighed-*' 'cuda/dc-*'
+OWN_KERNELS := $(addprefix --kernel-name kns=,job_view _arrays mixed_references dc_input)
 gpu_sanitized = REQUIRE_GPU=1 $(COMPUTE_SANITIZER) --tool $(1) --error-exitcode 1 $(OWN_KERNELS) \
     $(BUILD)/check --in-process --verbose $(GPU_ROWS)
 

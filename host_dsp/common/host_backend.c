@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "host_dsp/math/dc.h"
+#include "host_dsp/math/samples.h"
+
 int host_backend_open(const backend_host *host, void **backend) {
     host_backend *made = calloc(1, sizeof *made);
     if (!made)
@@ -23,12 +26,17 @@ int host_backend_attach(void *backend, const ring_pair *rings, uint64_t *device_
 void host_backend_close(void *backend) {
     host_stages_destroy(&((host_backend *)backend)->stages);
     free(((host_backend *)backend)->scratch.memory);
+    periodogram_stores_free(((host_backend *)backend)->periodograms);
     free(backend);
 }
 
 int host_backend_feed(void *backend, const stage_feed *feed) {
     const host_backend *self = backend;
-    return host_stages_feed(&self->stages, self->host, &self->rings, feed);
+    if (self->rings.dc_samples > 0 && !feed->silent)
+        dc_note_means(&self->rings, feed->stretch, feed->position, feed->position + feed->count);
+    return rings_have_stages(&self->rings)
+               ? host_stages_feed(&self->stages, self->host, &self->rings, feed)
+               : PEAKTAG_OK;
 }
 
 int host_backend_collect(void *bank, uint32_t slot, search_result *result) {
@@ -44,24 +52,72 @@ int host_backend_out_of_memory(const host_backend *backend, const bank_plan *pla
                                plan->references, plan->length, plan->grid.count);
 }
 
-void host_bank_shape(host_bank *self, job_limit limit, bank_shape *shape) {
-    arena measure = {0};
-    shape->limit = self->limit = limit;
-    shape->slots = 1;
-    self->lay_out(self, &measure);
-    shape->shared_bytes = self->scratch_bytes = measure.used;
+static size_t lay_out(host_bank *self, bool weighs, arena from) {
+    self->weighs = weighs;
+    self->lay_out(self, &from);
+    if (weighs) {
+        const weighing_room room = weighing_room_for(self->plan, self->weighed_limit);
+        weigher_lay_out(&self->weigher, room, &from);
+        judge_lay_out(&self->judge, room, &from);
+    }
+    return from.used;
 }
 
-int host_bank_borrow(host_bank *self) {
-    arena *scratch = &self->backend->scratch;
-    if (scratch->capacity < self->scratch_bytes) {
+bool host_bank_open(host_bank *self, job_limit limit, job_limit weighed_limit, bank_shape *shape) {
+    const weighing_plan *weighing = &self->plan->weighing;
+    shape->limit = self->limit = limit;
+    shape->weighed_limit = self->weighed_limit = weighed_limit;
+    shape->slots = 1;
+    self->weigher = (weigher){self->plan, self->backend->host};
+    if (weighing->bins > 0 && !judge_create(&self->judge, &self->weigher))
+        return false;
+    shape->shared_bytes = lay_out(self, weighing->at_once, (arena){0});
+    if (weighing->at_once) /* the store of periodograms */
+        shape->shared_bytes +=
+            sizeof(float) * weighing->bins * self->plan->channels *
+            power_of_two_from(weighing_room_for(self->plan, weighed_limit).periodograms);
+    return true;
+}
+
+void host_bank_close(host_bank *self) {
+    judge_destroy(&self->judge);
+}
+
+int host_bank_begin(host_bank *self, const search_job *job) {
+    host_backend *backend = self->backend;
+    arena *scratch = &backend->scratch;
+    const size_t bytes = lay_out(self, job_is_weighed(job), (arena){0});
+    if (scratch->capacity < bytes) {
         free(scratch->memory);
-        scratch->memory = vector_allocate(self->scratch_bytes, 1);
-        scratch->capacity = scratch->memory ? self->scratch_bytes : 0;
+        scratch->memory = vector_allocate(bytes, 1);
+        scratch->capacity = scratch->memory ? bytes : 0;
         if (!scratch->memory)
-            return host_backend_out_of_memory(self->backend, self->plan);
+            return host_backend_out_of_memory(backend, self->plan);
     }
-    scratch->used = 0;
-    self->lay_out(self, scratch);
+    lay_out(self, job_is_weighed(job), *scratch);
+    self->job = job;
+    if (self->weighs && !weigher_run(&self->weigher, &backend->rings, backend->periodograms, job))
+        return host_backend_out_of_memory(backend, self->plan);
+    self->may_have_non_finite = job->fresh < job_look_position(self->plan, job, 0, 0) ||
+                                (self->weighs && self->weigher.met_non_finite);
     return PEAKTAG_OK;
+}
+
+void host_bank_read(host_bank *self, uint32_t channel, uint64_t position, size_t count, cf32 *out) {
+    if (self->weighs)
+        samples_read(&self->weigher.weighed, channel, position, count, out);
+    else if (searched_read(&self->backend->rings, self->job->stretch, channel, position, count,
+                           out) > 0)
+        self->may_have_non_finite = true;
+}
+
+const cf32 *host_bank_in_place(const host_bank *self, uint64_t position, size_t count) {
+    return self->weighs ? weigher_in_place(&self->weigher, position, count)
+                        : searched_in_place(&self->backend->rings, position, count);
+}
+
+uint64_t host_bank_count_non_finite(const host_bank *self) {
+    return self->may_have_non_finite ? samples_count_non_finite(&self->backend->rings.searched,
+                                                                self->job->fresh, self->job->end)
+                                     : 0;
 }

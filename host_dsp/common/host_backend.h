@@ -3,45 +3,59 @@
 #define HOST_DSP_COMMON_HOST_BACKEND_H
 
 #include "host_dsp/common/host_stages.h"
+#include "host_dsp/common/judge.h"
 #include "host_dsp/math/planner.h"
 
 extern const backend_table cpu_backend;
 extern const backend_table liquid_backend;
 
-/* Scratch for one job at a time. With no memory, it only measures what is taken. */
-typedef struct {
-    char *memory;
-    size_t capacity, used;
-} arena;
-
-/* Aligned for any vector width, and not cleared. */
-static inline void *arena_take(arena *self, size_t count, size_t size) {
-    void *taken = self->memory ? self->memory + self->used : NULL;
-    self->used += divide_up(count * size, 64) * 64;
-    return taken;
-}
-
 typedef struct {
     const backend_host *host;
     ring_pair rings;
     host_stages stages;
-    arena scratch; /* which all of its banks share */
+    arena scratch; /* which all of its banks share, as they do these */
+    periodogram_store periodograms[STORE_SIZES];
 } host_backend;
 
 /* Both kinds of bank start with this. */
 typedef struct host_bank {
     host_backend *backend;
     const bank_plan *plan;
-    job_limit limit;
     void (*lay_out)(struct host_bank *self, arena *from); /* takes all that a job needs */
-    size_t scratch_bytes;
+    job_limit limit, weighed_limit;
+    weigher weigher;
+    judge judge;
+
+    /* For one job. */
+    const search_job *job;
+    bool weighs;
+    atomic_bool may_have_non_finite;
     search_result result;
 } host_bank;
 
-/* Sets the bank's limit, and says what it comes to. */
-void host_bank_shape(host_bank *self, job_limit limit, bank_shape *shape);
-/* Lays the bank out in the back end's scratch, which grows if it must. */
-int host_bank_borrow(host_bank *self);
+/* Sets the bank's limits, and says what they come to. host_bank_close() follows whether or not
+ * this succeeds. */
+bool host_bank_open(host_bank *self, job_limit limit, job_limit weighed_limit, bank_shape *shape);
+void host_bank_close(host_bank *self);
+
+static inline job_limit host_bank_limit(const host_bank *self) {
+    return self->weighs ? self->weighed_limit : self->limit;
+}
+
+/* The most frequencies that a plane of scores may have. */
+static inline uint32_t host_bank_plane_bins(const host_bank *self) {
+    return self->weighs ? self->plan->weighing.group_bins : self->plan->grid.count;
+}
+
+/* Lays the bank out in the back end's scratch, which grows if it must, and weighs the job's samples
+ * if they are to be. */
+int host_bank_begin(host_bank *self, const search_job *job);
+/* Reads the samples that the job is to correlate. Any threads may call this at once. */
+void host_bank_read(host_bank *self, uint32_t channel, uint64_t position, size_t count, cf32 *out);
+/* The same where they lie, if they need no reading; or NULL. */
+const cf32 *host_bank_in_place(const host_bank *self, uint64_t position, size_t count);
+/* Among the job's fresh samples, once it has read all of its own. */
+uint64_t host_bank_count_non_finite(const host_bank *self);
 
 int host_backend_open(const backend_host *host, void **backend);
 int host_backend_attach(void *backend, const ring_pair *rings, uint64_t *device_bytes);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "host_dsp/math/dc.h"
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/samples.h"
 
@@ -39,6 +40,25 @@ static void store(const sample_ring *ring, uint64_t position, const cf32 *sample
     }
 }
 
+/* What is not finite reaches the stages as it is. */
+static void read_input(const ring_pair *rings, const stage_feed *feed, cf32 *out) {
+    const sample_ring *ring = &rings->input;
+    samples_scale(ring_at(ring, feed->position), ring->format, 1,
+                  (size_t)feed->count * ring->channels, (float *)out);
+    if (!ring->swapped && rings->dc_samples == 0)
+        return;
+    cf32 changed[DC_BLOCK];
+    for (uint32_t channel = 0; channel < ring->channels; channel++) {
+        for (size_t done = 0, part; done < feed->count; done += part) {
+            part = min_u64(DC_BLOCK - (feed->position + done) % DC_BLOCK, feed->count - done);
+            input_read(rings, feed->stretch, channel, feed->position + done, part, changed);
+            cf32 *at = out + done * ring->channels + channel;
+            for (size_t i = 0; i < part; i++, at += ring->channels)
+                *at = sample_is_finite(*at) ? changed[i] : *at;
+        }
+    }
+}
+
 int host_stages_feed(const host_stages *self, const backend_host *host, const ring_pair *rings,
                      const stage_feed *feed) {
     const stage_chain *chain = host->sample_stages;
@@ -48,8 +68,7 @@ int host_stages_feed(const host_stages *self, const backend_host *host, const ri
     if (feed->silent)
         memset(in, 0, values * sizeof *in);
     else
-        samples_scale(ring_at(&rings->input, feed->position), rings->input.format, 1, values,
-                      (float *)in);
+        read_input(rings, feed, in);
     for (uint32_t i = 0; i < chain->count; i++) {
         const size_t history = history_of(chain, i, channels);
         cf32 *out = self->buffers[i + 1] + history_of(chain, i + 1, channels);

@@ -1,34 +1,42 @@
 #include "host_dsp/common/scoreboard.h"
 
-#include "host_dsp/math/vector.h"
+#include <string.h>
+
 #include "host_dsp/pool.h"
 
 enum { TILES_PER_TASK = 32 };
 
-typedef struct {
+typedef struct reduction {
     scoreboard *board;
+    judge *judge; /* NULL unless the job is weighed */
     const bank_plan *plan;
     const search_job *job;
-    uint32_t planes;
-    size_t tiles;
+    uint32_t planes, plane_bins;
+    size_t plane_size;
+    void (*on_tile)(const struct reduction *work, uint32_t number);
 } reduction;
 
 void scoreboard_lay_out(scoreboard *board, const host_bank *bank, uint32_t planes, arena *from) {
     const bank_plan *plan = bank->plan;
-    const size_t tiles = job_limit_tiles(plan, bank->limit);
-    const size_t scores = (size_t)planes * plan_rows(plan) * bank->limit.runs * bank->limit.lags;
+    const job_limit limit = host_bank_limit(bank);
+    const size_t tiles = job_limit_tiles(plan, limit);
+    const size_t scores = (size_t)planes * plan_rows(plan) * limit.runs * limit.lags;
     board->scores = arena_take(from, scores, sizeof *board->scores);
     board->bins = arena_take(from, scores, sizeof *board->bins);
     board->tiles = arena_take(from, tiles, sizeof *board->tiles);
     board->hits = arena_take(from, tiles * plan_tile_hits(plan), sizeof *board->hits);
     board->spare = arena_take(from, plan->staged_names ? scores / planes : 0, sizeof(float));
+    board->bars = arena_take(from, bank->weighs ? tiles * plan->frame : 0, sizeof(float));
+    board->has_excerpt =
+        arena_take(from, bank->weighs ? weighing_room_for(plan, limit).blocks * plan->channels : 0,
+                   sizeof(bool));
 }
 
 static void merge_planes(const reduction *work, size_t place, size_t count) {
-    const size_t plane_size = (size_t)plan_rows(work->plan) * work->job->runs * work->job->lags;
     float *scores = work->board->scores + place;
     uint16_t *bins = work->board->bins + place;
-    for (size_t other = plane_size; other < work->planes * plane_size; other += plane_size) {
+    for (size_t other = work->plane_size; other < work->planes * work->plane_size;
+         other += work->plane_size) {
         for (size_t i = 0; i < count; i++) {
             if (scores[other + i] > scores[i]) {
                 scores[i] = scores[other + i];
@@ -38,12 +46,12 @@ static void merge_planes(const reduction *work, size_t place, size_t count) {
     }
 }
 
-VECTORISED static tile_summary summarise(const float *scores, size_t count, float gate) {
+VECTORISED static uint32_t count_passing(const float *scores, size_t count, float gate) {
     uint32_t passing = 0;
 #pragma omp simd reduction(+ : passing)
     for (size_t i = 0; i < count; i++)
         passing += scores[i] >= gate;
-    return (tile_summary){passing};
+    return passing;
 }
 
 static search_hit hit_at(const reduction *work, size_t tile_place, uint32_t lag) {
@@ -61,55 +69,192 @@ static search_hit best_hit(const reduction *work, size_t tile_place, uint32_t fr
     return hit_at(work, tile_place, best);
 }
 
-static void report_tile(const reduction *work, size_t number) {
+static void gate_tile(const reduction *work, uint32_t number) {
     const bank_plan *plan = work->plan;
-    const search_job *job = work->job;
-    const uint32_t run_tiles = job_run_tiles(plan, job);
-    const uint32_t start = (uint32_t)(number % run_tiles) * plan->frame;
-    const uint32_t from = start == 0 ? job->skew : 0;
-    const uint32_t to = (uint32_t)min_u64(plan->frame, job->skew + job->lags - start);
-    const size_t place = number / run_tiles * job->lags + start - job->skew; /* of its lag 0 */
-
-    merge_planes(work, place + from, to - from);
-    tile_summary summary = summarise(work->board->scores + (place + from), to - from, job->gate);
-    search_hit *hits = work->board->hits + number * plan_tile_hits(plan);
+    const job_tile tile = job_tile_of(plan, work->job, number);
+    const uint32_t from = tile.from, to = tile.to;
+    merge_planes(work, tile.place + from, to - from);
+    search_hit *hits = work->board->hits + (size_t)number * plan_tile_hits(plan);
+    uint32_t count = 0;
     if (plan->best) {
         const uint32_t split = (uint32_t)min_u64(max_u64(plan_tile_split(plan), from), to);
-        summary.hits = 0;
         if (from < split)
-            hits[summary.hits++] = best_hit(work, place, from, split);
+            hits[count++] = best_hit(work, tile.place, from, split);
         if (split < to)
-            hits[summary.hits++] = best_hit(work, place, split, to);
+            hits[count++] = best_hit(work, tile.place, split, to);
     } else {
-        for (uint32_t lag = from, found = 0; found < summary.hits; lag++)
-            if (work->board->scores[place + lag] >= job->gate)
-                hits[found++] = hit_at(work, place, lag);
+        const float *scores = work->board->scores, gate = work->job->gate;
+        const uint32_t passing = count_passing(scores + (tile.place + from), to - from, gate);
+        for (uint32_t lag = from; count < passing; lag++)
+            if (scores[tile.place + lag] >= gate)
+                hits[count++] = hit_at(work, tile.place, lag);
+        if (count == 0 && work->job->nearest)
+            hits[count++] = best_hit(work, tile.place, from, to);
     }
-    work->board->tiles[number] = summary;
+    work->board->tiles[number].hits = count;
 }
 
-static void report_tiles(void *context, size_t task, uint32_t worker) {
+/* No lag of a plane that scores under this is a hit. */
+static float floor_of(const reduction *work, job_tile tile, uint32_t plane) {
+    const uint32_t group_bins = work->plan->weighing.group_bins;
+    const uint64_t end = min_u64((plane + 1ULL) * work->plane_bins, work->plan->grid.count);
+    const number_range groups = {plane * work->plane_bins / group_bins,
+                                 (int64_t)divide_up(end, group_bins)};
+    return work->job->nearest ? 0 : judge_floor(work->judge, tile, groups);
+}
+
+/* Leaves the tile's count of hits at 0 if it can have none. */
+static void screen_tile(const reduction *work, uint32_t number) {
+    const job_tile tile = job_tile_of(work->plan, work->job, number);
+    const float *scores = work->board->scores + (tile.place + tile.from);
+    uint32_t reaching = 0;
+    for (uint32_t plane = 0; plane < work->planes && reaching == 0; plane++)
+        reaching = count_passing(scores + plane * work->plane_size, tile.to - tile.from,
+                                 floor_of(work, tile, plane));
+    work->board->tiles[number].hits = reaching;
+    if (reaching > 0)
+        judge_want(work->judge, tile);
+}
+
+/* A tile's best passing score at each lag, where `bars` is not 0; and its nearest miss. */
+typedef struct {
+    search_hit *hits;
+    float *bars;
+    search_hit nearest;
+    step_bar nearest_bar;
+} tile_verdicts;
+
+static void consider(tile_verdicts *so_far, search_hit hit, step_bar bar) {
+    if (hit.score >= bar.least &&
+        (so_far->bars[hit.lag] == 0 || hit.score > so_far->hits[hit.lag].score)) {
+        so_far->hits[hit.lag] = hit;
+        so_far->bars[hit.lag] = bar.firm;
+    }
+    if (hit.score * so_far->nearest_bar.firm > so_far->nearest.score * bar.firm) {
+        so_far->nearest = hit;
+        so_far->nearest_bar = bar;
+    }
+}
+
+/* The user's stages leave one plane, whose lags may be of any group. */
+static void judge_plane(const reduction *work, job_tile tile, uint32_t plane,
+                        tile_verdicts *so_far) {
+    const bank_plan *plan = work->plan;
+    const size_t place = plane * work->plane_size + tile.place;
+    const float floor = floor_of(work, tile, plane), *scores = work->board->scores;
+    const int64_t first = job_look_index(plan, work->job, tile.run, 0) + tile.start;
+    for (uint32_t from = tile.from, to; from < tile.to; from = to) {
+        to = (uint32_t)min_i64(((first + from) | (step_lags(&plan->weighing) - 1)) + 1 - first,
+                               tile.to);
+        uint32_t group = UINT32_MAX;
+        step_bar bar = {0};
+        float gate = floor;
+        for (uint32_t lag = from; lag < to; lag++) {
+            if (scores[place + lag] < gate || scores[place + lag] == 0)
+                continue;
+            const search_hit hit = hit_at(work, place, lag);
+            if (hit.bin / plan->weighing.group_bins != group) {
+                group = hit.bin / plan->weighing.group_bins;
+                bar = judge_bar(work->judge, tile, group, step_of(plan, work->job, tile, lag));
+                gate = plan->staged_names || work->job->nearest ? floor : bar.least;
+            }
+            consider(so_far, hit, bar);
+        }
+    }
+}
+
+static void judge_tile(const reduction *work, uint32_t number) {
+    const bank_plan *plan = work->plan;
+    if (work->board->tiles[number].hits == 0)
+        return;
+    const job_tile tile = job_tile_of(plan, work->job, number);
+    tile_verdicts all = {work->board->hits + (size_t)number * plan->frame,
+                         work->board->bars + (size_t)number * plan->frame, .nearest_bar = {1, 1}};
+    memset(all.bars, 0, tile.to * sizeof *all.bars);
+    for (uint32_t plane = 0; plane < work->planes; plane++)
+        judge_plane(work, tile, plane, &all);
+    uint32_t count = 0;
+    for (uint32_t lag = tile.from; lag < tile.to; lag++) {
+        if (all.bars[lag] != 0) {
+            all.hits[count] = all.hits[lag];
+            all.bars[count++] = all.bars[lag];
+        }
+    }
+    if (count == 0 && work->job->nearest && all.nearest.score > 0) {
+        all.hits[count] = all.nearest;
+        all.bars[count++] = -all.nearest_bar.firm;
+    }
+    work->board->tiles[number].hits = count;
+}
+
+static void choose_excerpts(const reduction *work, const weigher *from) {
+    const bank_plan *plan = work->plan;
+    const scoreboard *board = work->board;
+    memset(board->has_excerpt, 0, range_count(from->extent.blocks) * plan->channels * sizeof(bool));
+    for (uint32_t number = 0; number < job_tiles(plan, work->job); number++) {
+        const size_t first = (size_t)number * plan->frame, count = board->tiles[number].hits;
+        if (count == 0 || board->bars[first] < 0)
+            continue;
+        const job_tile tile = job_tile_of(plan, work->job, number);
+        const number_range blocks = blocks_under_lags(plan, work->job, tile, board->hits[first].lag,
+                                                      board->hits[first + count - 1].lag);
+        for (int64_t block = blocks.first; block < blocks.end; block++) {
+            const size_t place = (size_t)(block - from->extent.blocks.first) * plan->channels +
+                                 tile.row / plan->references;
+            board->has_excerpt[place] = from->is_cut[place];
+        }
+    }
+}
+
+static void visit_tiles(void *context, size_t task, uint32_t worker) {
     (void)worker;
     const reduction *work = context;
-    const size_t first = task * TILES_PER_TASK;
-    for (size_t number = first; number < min_u64(first + TILES_PER_TASK, work->tiles); number++)
-        report_tile(work, number);
+    const size_t first = task * TILES_PER_TASK, tiles = job_tiles(work->plan, work->job);
+    for (size_t number = first; number < min_u64(first + TILES_PER_TASK, tiles); number++)
+        work->on_tile(work, (uint32_t)number);
 }
 
-int scoreboard_report(scoreboard *board, host_bank *bank, const search_job *job, uint32_t planes) {
+/* Looking at a score is about a sixteenth of the work of transforming a sample. */
+static void run_on_tiles(thread_pool *pool, reduction work,
+                         void (*on_tile)(const reduction *work, uint32_t number)) {
+    work.on_tile = on_tile;
+    pool_run(pool, visit_tiles, &work, divide_up(job_tiles(work.plan, work.job), TILES_PER_TASK),
+             work.plane_size * work.planes / 16);
+}
+
+int scoreboard_report(scoreboard *board, host_bank *bank, uint32_t plane_bins) {
     const bank_plan *plan = bank->plan;
+    const search_job *job = bank->job;
     const backend_host *host = bank->backend->host;
-    reduction work = {board, plan, job, planes,
-                      (size_t)plan_rows(plan) * job->runs * job_run_tiles(plan, job)};
+    reduction work = {board,
+                      bank->weighs ? &bank->judge : NULL,
+                      plan,
+                      job,
+                      (uint32_t)divide_up(plan->grid.count, plane_bins),
+                      plane_bins,
+                      (size_t)plan_rows(plan) * job->runs * job->lags};
     if (plan->staged_names) {
-        merge_planes(&work, 0, (size_t)plan_rows(plan) * job->runs * job->lags);
+        merge_planes(&work, 0, work.plane_size);
         work.planes = 1;
+        work.plane_bins = plan->grid.count;
         if (host_stages_score(host, plan, job, board->scores, board->spare) < 0)
             return PEAKTAG_ERROR_BACKEND;
     }
-    /* Adding a score up is about a sixteenth of the work of transforming a sample. */
-    pool_run(host->pool, report_tiles, &work, divide_up(work.tiles, TILES_PER_TASK),
-             work.tiles * plan->frame * planes / 16);
-    bank->result = (search_result){.tiles = board->tiles, .hits = board->hits};
+    if (bank->weighs) {
+        judge_begin(work.judge);
+        run_on_tiles(host->pool, work, screen_tile);
+        judge_measure(work.judge);
+        run_on_tiles(host->pool, work, judge_tile);
+        choose_excerpts(&work, &bank->weigher);
+    } else {
+        run_on_tiles(host->pool, work, gate_tile);
+    }
+    bank->result = (search_result){.tiles = board->tiles,
+                                   .hits = board->hits,
+                                   .non_finite = host_bank_count_non_finite(bank),
+                                   .bars = board->bars,
+                                   .has_excerpt = board->has_excerpt,
+                                   .gains = bank->weigher.gains,
+                                   .weighed = bank->weigher.weighed};
     return PEAKTAG_OK;
 }

@@ -4,19 +4,23 @@
 
 #include "host_dsp/common/host_backend.h"
 
-/* Threads that split the grid between them each fill a plane; s(n) is the highest of the planes. */
+/* Each plane has the highest score among some neighbours on the grid: a thread's share of them, and
+ * in a weighed job no more than one group. */
 typedef struct {
     float *scores;  /* [plane][row][run][lag] */
     uint16_t *bins; /* the same; not used with a grid of one frequency */
     float *spare;   /* a plane for the user's stages to write, if there are any */
     tile_summary *tiles;
     search_hit *hits;
+    float *bars;
+    bool *has_excerpt;
 } scoreboard;
 
-/* Takes room for `planes` planes of the bank's largest job. */
+/* Takes room for `planes` planes of the largest job of the bank's present kind. */
 void scoreboard_lay_out(scoreboard *board, const host_bank *bank, uint32_t planes, arena *from);
 
-/* Leaves the job's result in the bank. Only a stage can fail. */
-int scoreboard_report(scoreboard *board, host_bank *bank, const search_job *job, uint32_t planes);
+/* Leaves the job's result in the bank, from planes of that many frequencies. Only a stage can
+ * fail. */
+int scoreboard_report(scoreboard *board, host_bank *bank, uint32_t plane_bins);
 
 #endif

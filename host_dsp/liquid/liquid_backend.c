@@ -9,7 +9,6 @@
 #include "host_dsp/common/scoreboard.h"
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
-#include "host_dsp/math/samples.h"
 
 enum { SHORTEST_BLOCK = 256, BLOCKS_PER_JOB = 8 };
 
@@ -36,6 +35,7 @@ static void close_bank(void *handle) {
         if (bank->filters[i])
             fftfilt_cccf_destroy(bank->filters[i]);
     planner_unlock(bank->base.backend->host);
+    host_bank_close(&bank->base);
     free((void *)bank->filters);
     free(bank);
 }
@@ -55,14 +55,15 @@ static void create_filters(liquid_bank *bank, cf32 *taps) {
 
 static void lay_out(host_bank *base, arena *from) {
     liquid_bank *bank = (liquid_bank *)base;
-    const size_t lags = base->limit.lags, samples = lags + base->plan->length + bank->block;
+    const size_t lags = host_bank_limit(base).lags,
+                 samples = lags + base->plan->length + bank->block;
     bank->input = arena_take(from, samples, sizeof(cf32));
     bank->mixed = arena_take(from, samples, sizeof(cf32));
     bank->filtered = arena_take(from, samples, sizeof(cf32));
     bank->energies = arena_take(from, samples + ENERGY_SCRATCH_EXTRA, sizeof(double));
     bank->weights = arena_take(from, lags, sizeof(float));
     bank->means = arena_take(from, lags * base->plan->references, sizeof(float));
-    scoreboard_lay_out(&bank->board, base, 1, from);
+    scoreboard_lay_out(&bank->board, base, base->weighs ? base->plan->weighing.groups : 1, from);
 }
 
 static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_shape *shape) {
@@ -71,16 +72,16 @@ static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_s
         return host_backend_out_of_memory(backend, plan);
     bank->base = (host_bank){.backend = backend, .plan = plan, .lay_out = lay_out};
     bank->block = (uint32_t)power_of_two_from(max_u64(plan->length, SHORTEST_BLOCK));
-    host_bank_shape(&bank->base,
-                    segment_job_limit(plan, bank->block, (uint64_t)BLOCKS_PER_JOB * bank->block),
-                    shape);
+    const job_limit limit =
+        segment_job_limit(plan, bank->block, (uint64_t)BLOCKS_PER_JOB * bank->block);
     (void)snprintf(shape->method, sizeof shape->method, "fftfilt_cccf, FFT %u", 2 * bank->block);
 
     /* A filter keeps its taps, an overlap, and three arrays of its FFT's size. */
     shape->host_bytes += sizeof(cf32) * plan->references * (plan->length + 7ULL * bank->block);
     bank->filters = calloc(plan->references, sizeof(fftfilt_cccf));
     cf32 *taps = bank->filters ? vector_allocate(plan->length, sizeof(cf32)) : NULL;
-    if (!taps) {
+    if (!taps || !host_bank_open(&bank->base, limit, limit, shape)) {
+        free(taps);
         close_bank(bank);
         return host_backend_out_of_memory(backend, plan);
     }
@@ -95,7 +96,7 @@ static void add_look(liquid_bank *bank, uint32_t channel, uint64_t position, siz
                      double frequency) {
     const bank_plan *plan = bank->base.plan;
     const size_t count = lags + plan->length - 1;
-    samples_read(&bank->base.backend->rings.searched, channel, position, count, bank->input);
+    host_bank_read(&bank->base, channel, position, count, bank->input);
     energy_weights(bank->input, count, plan->length, lags, 1.0F / (float)plan->looks,
                    bank->energies, bank->weights);
     mix(bank->input, count, -frequency, bank->mixed);
@@ -114,6 +115,7 @@ static void add_look(liquid_bank *bank, uint32_t channel, uint64_t position, siz
 
 static void search_run(liquid_bank *bank, const search_job *job, uint32_t channel, uint32_t run) {
     const bank_plan *plan = bank->base.plan;
+    const uint32_t plane_bins = host_bank_plane_bins(&bank->base);
     for (uint32_t bin = 0; bin < plan->grid.count; bin++) {
         memset(bank->means, 0, (size_t)plan->references * job->lags * sizeof(float));
         for (uint32_t look = 0; look < plan->looks; look++)
@@ -121,11 +123,12 @@ static void search_run(liquid_bank *bank, const search_job *job, uint32_t channe
                      grid_frequency(&plan->grid, bin));
 
         for (size_t i = 0; i < plan->references; i++) {
-            const size_t row = (size_t)channel * plan->references + i;
+            const size_t row =
+                ((size_t)bin / plane_bins * plan->channels + channel) * plan->references + i;
             const size_t place = (row * job->runs + run) * job->lags;
             for (size_t n = 0; n < job->lags; n++) {
                 const float score = score_in_range(bank->means[i * job->lags + n]);
-                if (bin == 0 || score > bank->board.scores[place + n]) {
+                if (bin % plane_bins == 0 || score > bank->board.scores[place + n]) {
                     bank->board.scores[place + n] = score;
                     bank->board.bins[place + n] = (uint16_t)bin;
                 }
@@ -137,16 +140,12 @@ static void search_run(liquid_bank *bank, const search_job *job, uint32_t channe
 static int start(void *handle, uint32_t slot, const search_job *job) {
     (void)slot;
     liquid_bank *bank = handle;
-    if (host_bank_borrow(&bank->base) < 0)
+    if (host_bank_begin(&bank->base, job) < 0)
         return PEAKTAG_ERROR_MEMORY;
-    const host_backend *backend = bank->base.backend;
     for (uint32_t channel = 0; channel < bank->base.plan->channels; channel++)
         for (uint32_t run = 0; run < job->runs; run++)
             search_run(bank, job, channel, run);
-    const int code = scoreboard_report(&bank->board, &bank->base, job, 1);
-    bank->base.result.non_finite =
-        samples_count_non_finite(&backend->rings.searched, job->fresh, job->end);
-    return code;
+    return scoreboard_report(&bank->board, &bank->base, host_bank_plane_bins(&bank->base));
 }
 
 const backend_table liquid_backend = {

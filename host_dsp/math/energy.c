@@ -7,6 +7,7 @@
 #include "seam/job.h"
 
 typedef double double4 __attribute__((vector_size(4 * sizeof(double))));
+typedef int64_t places4 __attribute__((vector_size(4 * sizeof(int64_t))));
 
 VECTORISED double energy_of(const cf32 *samples, size_t count) {
     const float *values = (const float *)samples;
@@ -30,14 +31,6 @@ double complex correlation_of(const cf32 *samples, const cf32 *waveform, size_t 
     return sum;
 }
 
-/* GCC has had clang's spelling only since 12, and a Jetson's is older. */
-#ifdef __clang__
-#define SHUFFLE __builtin_shufflevector
-#else
-typedef int64_t places4 __attribute__((vector_size(32)));
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (places4){__VA_ARGS__})
-#endif
-
 /* Turns values into their running sums, four at a time, so that only one addition in four waits
  * for the one before. */
 VECTORISED static void accumulate(double *values, size_t count) {
@@ -46,10 +39,10 @@ VECTORISED static void accumulate(double *values, size_t count) {
     for (size_t i = 0; i < count; i += 4) {
         double4 sums;
         memcpy(&sums, values + i, sizeof sums);
-        sums += SHUFFLE(sums, zero, 4, 0, 6, 2);
-        sums += SHUFFLE(sums, zero, 4, 5, 1, 1);
+        sums += SHUFFLE(places4, sums, zero, 4, 0, 6, 2);
+        sums += SHUFFLE(places4, sums, zero, 4, 5, 1, 1);
         const double4 running = sums + carry;
-        carry += SHUFFLE(sums, sums, 3, 3, 3, 3);
+        carry += SHUFFLE(places4, sums, sums, 3, 3, 3, 3);
         memcpy(values + i, &running, sizeof running);
     }
 }

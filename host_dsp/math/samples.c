@@ -1,9 +1,7 @@
 #include "host_dsp/math/samples.h"
 
 #include <float.h>
-#include <math.h>
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#include <string.h>
 
 ALWAYS_INLINE float component(const void *raw, sample_format format, size_t i) {
     switch (format) {
@@ -74,7 +72,7 @@ size_t samples_convert(const void *raw, sample_format format, size_t stride, siz
         return 0;
     size_t bad = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!isfinite(crealf(out[i])) || !isfinite(cimagf(out[i]))) {
+        if (!sample_is_finite(out[i])) {
             out[i] = 0;
             bad++;
         }
@@ -82,16 +80,56 @@ size_t samples_convert(const void *raw, sample_format format, size_t stride, siz
     return bad;
 }
 
+VECTORISED static void swap_parts(cf32 *samples, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        samples[i] = __builtin_complex(cimagf(samples[i]), crealf(samples[i]));
+}
+
+static const void *value_at(const sample_ring *ring, uint32_t channel, uint64_t position) {
+    return ring_at(ring, position) + channel * format_bytes(ring->format);
+}
+
 size_t samples_read(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
                     cf32 *out) {
     size_t bad = 0;
     for (size_t done = 0, part; done < count; done += part) {
         part = ring_straight(ring, position + done, count - done);
-        bad +=
-            samples_convert(ring_at(ring, position + done) + channel * format_bytes(ring->format),
-                            ring->format, ring->channels, part, out + done);
+        bad += samples_convert(value_at(ring, channel, position + done), ring->format,
+                               ring->channels, part, out + done);
     }
+    swap_parts(out, ring->swapped ? count : 0);
     return bad;
+}
+
+const cf32 *samples_in_place(const sample_ring *ring, uint64_t position, size_t count) {
+    const cf32 *samples = (const cf32 *)ring_at(ring, position);
+    const bool plain = ring->format == FORMAT_CF32 && ring->channels == 1 && !ring->swapped;
+    return plain && ring_straight(ring, position, count) == count &&
+                   all_finite((const float *)samples, 2 * count)
+               ? samples
+               : NULL;
+}
+
+void samples_read_as_they_are(const sample_ring *ring, uint32_t channel, uint64_t position,
+                              size_t count, cf32 *out) {
+    for (size_t done = 0, part; done < count; done += part) {
+        part = ring_straight(ring, position + done, count - done);
+        samples_scale(value_at(ring, channel, position + done), ring->format, ring->channels, part,
+                      (float *)(out + done));
+    }
+    swap_parts(out, ring->swapped ? count : 0);
+}
+
+void samples_write(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
+                   const cf32 *samples) {
+    for (size_t done = 0, part; done < count; done += part) {
+        part = ring_straight(ring, position + done, count - done);
+        cf32 *to = (cf32 *)ring_at(ring, position + done) + channel;
+        if (ring->channels == 1)
+            memcpy(to, samples + done, part * sizeof *to);
+        for (size_t i = 0; ring->channels > 1 && i < part; i++)
+            to[i * ring->channels] = samples[done + i];
+    }
 }
 
 uint64_t samples_count_non_finite(const sample_ring *ring, uint64_t begin, uint64_t end) {

@@ -2,6 +2,8 @@
 #ifndef HOST_DSP_MATH_SAMPLES_H
 #define HOST_DSP_MATH_SAMPLES_H
 
+#include <math.h>
+
 #include "host_dsp/math/vector.h"
 #include "seam/ring.h"
 
@@ -15,6 +17,21 @@ size_t samples_convert(const void *raw, sample_format format, size_t stride, siz
 /* Converts `count` samples of one channel of the ring, likewise. */
 size_t samples_read(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
                     cf32 *out);
+
+/* The samples where they lie, if reading them would only copy them; or NULL. */
+const cf32 *samples_in_place(const sample_ring *ring, uint64_t position, size_t count);
+
+/* Like samples_read(), but leaves NaN and infinity as they are. */
+void samples_read_as_they_are(const sample_ring *ring, uint32_t channel, uint64_t position,
+                              size_t count, cf32 *out);
+
+/* Writes one channel of a cf32 ring. */
+void samples_write(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
+                   const cf32 *samples);
+
+static inline bool sample_is_finite(cf32 sample) {
+    return isfinite(crealf(sample)) && isfinite(cimagf(sample));
+}
 
 /* Counts the values that are not finite, in all channels, between two positions. */
 uint64_t samples_count_non_finite(const sample_ring *ring, uint64_t begin, uint64_t end);

@@ -1,6 +1,7 @@
 #include "host_dsp/math/transform.h"
 
 #include <string.h>
+#include <volk/volk.h>
 
 #include "host_dsp/math/planner.h"
 
@@ -10,21 +11,26 @@
 #include <liquid/liquid.h>
 #endif
 
-bool transform_create(transform *self, const backend_host *host, uint32_t size, cf32 *in,
-                      cf32 *out) {
-    *self = (transform){host, size, NULL};
+/* A plan that is not measured looks only at where its arrays lie. */
+bool transform_create(transform *self, const backend_host *host, uint32_t size) {
+    *self = (transform){host, size};
+    if (size >= LANE_FFT_SMALLEST && size <= LANE_FFT_LARGEST)
+        return (self->lanes = lane_fft_take(size)) != NULL;
 #ifdef HAVE_FFTW
+    _Alignas(64) cf32 in[1], out[1];
     planner_lock(host);
     self->plan =
         fftwf_plan_dft_1d((int)size, in, out, FFTW_FORWARD, FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
     planner_unlock(host);
     return self->plan != NULL;
 #else
-    return in && out;
+    return true;
 #endif
 }
 
 void transform_destroy(transform *self) {
+    if (self->lanes)
+        lane_fft_give_back(self->lanes);
 #ifdef HAVE_FFTW
     if (self->plan) {
         planner_lock(self->host);
@@ -32,14 +38,59 @@ void transform_destroy(transform *self) {
         planner_unlock(self->host);
     }
 #endif
-    self->plan = NULL;
+    *self = (transform){0};
 }
 
 void transform_run(const transform *self, cf32 *in, size_t count, cf32 *out) {
     memset(in + count, 0, (self->size - count) * sizeof *in);
+    if (self->lanes) {
+        lane_fft_begin(self->lanes, in, NULL, out);
+        lane_fft_end(self->lanes, out, in);
+        memcpy(out, in, self->size * sizeof *in);
+        return;
+    }
 #ifdef HAVE_FFTW
     fftwf_execute_dft(self->plan, in, out);
 #else
     fft_run(self->size, in, out, LIQUID_FFT_FORWARD, 0);
 #endif
+}
+
+void transform_between(const transform *self, const cf32 *in, cf32 *spare, cf32 *out) {
+    if (self->lanes) {
+        lane_fft_begin(self->lanes, in, NULL, spare);
+        lane_fft_end(self->lanes, spare, out);
+    } else {
+        transform_run(self, memcpy(spare, in, self->size * sizeof *in), self->size, out);
+    }
+}
+
+static void end_in_powers(const transform *self, cf32 *spare, float *powers) {
+    if (self->lanes) {
+        lane_fft_end_in_powers(self->lanes, spare, powers);
+    } else {
+        transform_run(self, spare, self->size, spare + self->size);
+        volk_32fc_magnitude_squared_32f(powers, spare + self->size, self->size);
+    }
+}
+
+void transform_windowed(const transform *self, const cf32 *samples, const float *window,
+                        cf32 *spare, float *powers) {
+    if (self->lanes)
+        lane_fft_begin(self->lanes, samples, window, spare);
+    else
+        volk_32fc_32f_multiply_32fc(spare, samples, window, self->size);
+    end_in_powers(self, spare, powers);
+}
+
+void transform_product(const transform *self, const cf32 *a, const cf32 *b, uint32_t shift,
+                       cf32 *spare, float *powers) {
+    const uint32_t rest = self->size - shift;
+    if (self->lanes) {
+        lane_fft_begin_product(self->lanes, a, b, shift, spare);
+    } else {
+        volk_32fc_x2_multiply_conjugate_32fc(spare, a, b + shift, rest);
+        volk_32fc_x2_multiply_conjugate_32fc(spare + rest, a + rest, b, shift);
+    }
+    end_in_powers(self, spare, powers);
 }

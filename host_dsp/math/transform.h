@@ -1,22 +1,37 @@
-/* A forward FFT of one size, for the core's own occasional use. Any threads may run it at once. */
+/* A forward FFT of one size, which any threads may run at once: lane_fft.h's for the usual sizes,
+ * and a library's for the rest. */
 #ifndef HOST_DSP_MATH_TRANSFORM_H
 #define HOST_DSP_MATH_TRANSFORM_H
 
-#include "host_dsp/math/vector.h"
+#include "host_dsp/math/lane_fft.h"
 #include "seam/backend.h"
 
 typedef struct {
     const backend_host *host;
     uint32_t size;
+    const lane_fft *lanes;
     void *plan;
 } transform;
 
-/* `in` and `out` are 64-byte aligned, here and below. Returns false if memory runs out. */
-bool transform_create(transform *self, const backend_host *host, uint32_t size, cf32 *in,
-                      cf32 *out);
+/* Returns false if memory runs out. */
+bool transform_create(transform *self, const backend_host *host, uint32_t size);
 void transform_destroy(transform *self);
 
-/* Transforms the first `count` values of `in`, and zeros after them. `in` is overwritten. */
+/* Transforms the first `count` values of `in`, and zeros after them. `in` is overwritten, and
+ * both are 64-byte aligned. */
 void transform_run(const transform *self, cf32 *in, size_t count, cf32 *out);
+
+/* Likewise, with no copy, of a whole transform's values, which are left as they are unless they are
+ * `out`. `spare` has room for one. */
+void transform_between(const transform *self, const cf32 *in, cf32 *spare, cf32 *out);
+
+/* These two give the bins' powers. `spare` is so aligned, and has room for two transforms. */
+
+/* Of the samples under a window. */
+void transform_windowed(const transform *self, const cf32 *samples, const float *window,
+                        cf32 *spare, float *powers);
+/* Of a[k] * conj(b[(k + shift) % size]). */
+void transform_product(const transform *self, const cf32 *a, const cf32 *b, uint32_t shift,
+                       cf32 *spare, float *powers);
 
 #endif

@@ -20,6 +20,23 @@ typedef float complex cf32;
 #define VECTORISED
 #endif
 
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+typedef float float8 __attribute__((vector_size(8 * sizeof(float))));
+typedef int32_t places8 __attribute__((vector_size(8 * sizeof(int32_t))));
+
+/* From any address. */
+#define READ8(values) ((float8) * (const unaligned8 *)(values))
+typedef float8 unaligned8 __attribute__((aligned(sizeof(float)), may_alias));
+
+/* GCC has had clang's spelling only since 12, and a Jetson's is older. `places` is a vector
+ * type of integers as wide as the values. */
+#ifdef __clang__
+#define SHUFFLE(places, ...) __builtin_shufflevector(__VA_ARGS__)
+#else
+#define SHUFFLE(places, a, b, ...) __builtin_shuffle(a, b, (places){__VA_ARGS__})
+#endif
+
 /* Memory for any vector width, not cleared, to be given to free(). */
 static inline void *vector_allocate(size_t count, size_t size) {
     void *memory = NULL;

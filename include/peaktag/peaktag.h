@@ -163,7 +163,8 @@ typedef struct {
     double snr_db;         /* peak: signal over everything else, for each sample */
     int64_t time_ns;       /* the time of the sample at `offset`, if has_time */
     uint32_t has_time;
-    const char *cause; /* fault: what happened, valid until peaktag_close() */
+    const char *cause;  /* fault: what happened, valid until peaktag_close() */
+    double peak_snr_db; /* peak: over the noise at the filter's output */
 } peaktag_event;
 
 typedef struct {
@@ -182,6 +183,11 @@ typedef struct {
     size_t sample_count;
     uint64_t offset;  /* index of the first of those samples, which never span a gap */
     uint64_t horizon; /* no further tag will come on a sample before this index */
+
+    /* Another of the caller's buffers, or NULL. With `margins = true`, for each sample and channel:
+     * what the decision is made on, as a ratio of powers to the threshold. It is given for the lags
+     * that pass and, in each frame, for each reference's highest; it is 0 for the rest. */
+    float *margins;
 } peaktag_output;
 
 #define PEAKTAG_FOREVER (-1)
@@ -200,8 +206,8 @@ PEAKTAG_API int peaktag_fd(peaktag *instance);
 /* ---- While it runs ---- */
 
 /* [any] Changes a setting, given as "key=value", for lags from index *from on: that of the next
- * sample to be pushed. Only `threshold` and `pfa` can change, and each replaces the other. `from`
- * may be NULL. Does not block. */
+ * sample to be pushed or, to or from a `pfa` when integrating, of the next dwell. Only `threshold`
+ * and `pfa` can change, and each replaces the other. `from` may be NULL. Does not block. */
 PEAKTAG_API int peaktag_set(peaktag *instance, const char *assignment, uint64_t *from);
 
 /* [any] Adds a reference, replaces the one of the same name or, with `samples` NULL, removes it,
@@ -266,6 +272,8 @@ typedef struct {
     uint64_t non_finite;                 /* NaN or infinite samples, searched as 0 */
     uint64_t stalls;                     /* times that the sink found the ring full */
     double latency_us, worst_latency_us; /* from handing samples to the back end, to its answer */
+
+    uint64_t steady_delay; /* `delay`, but for the first samples after the start or a gap */
 } peaktag_info;
 
 /* [any] Fills in the facts and the counters. Does not block. */

@@ -15,7 +15,7 @@ extern "C" {
 #endif
 
 /* Raise this with any change under seam/: a library built for another version is refused. */
-#define BACKEND_VERSION 3
+#define BACKEND_VERSION 4
 #define BACKEND_SYMBOL "peaktag_cuda_backend"
 #define BACKEND_MAX_SLOTS 4
 #define BACKEND_BUSY 1
@@ -40,14 +40,9 @@ typedef struct {
     const stage_chain *sample_stages, *score_stages;
 } backend_host;
 
-/* On the host. They are the same ring unless there are stages on samples, which read `input`. */
-typedef struct {
-    sample_ring input, searched;
-} ring_pair;
-
 /* What a back end made of a plan. */
 typedef struct {
-    job_limit limit;
+    job_limit limit, weighed_limit;
     uint32_t slots; /* jobs that may be in flight at once */
     uint64_t host_bytes, device_bytes;
     uint64_t shared_bytes; /* on the host too, but one block serves all of a back end's banks */
@@ -102,7 +97,8 @@ typedef struct {
     int (*collect)(void *bank, uint32_t slot, search_result *result);
     /* [engine] Optional. Nothing is waiting, so work may be done ahead for the next frame. */
     int (*rest)(void *bank);
-    /* [engine] Puts samples through the stages, ahead of the jobs that are started later. */
+    /* [engine] Notes the samples' means for remove_dc, and puts them through the stages, ahead of
+     * the jobs that are started later. */
     int (*feed)(void *backend, const stage_feed *feed);
 
     /* NULL on the CPU. */

@@ -5,6 +5,7 @@
  *   run   consecutive lags: all of a job's lags or, when integrating, one dwell's
  *   look  one of the periods whose scores a dwell averages; one, when not integrating
  *   tile  the lags of a run whose windows end in one frame; in a dwell, `frame` lags at a time
+ *   group neighbours on the grid, which meet the same noise
  *   hit   a lag worth the core's attention
  *
  * A job depends on the ring alone, so any back end can run it, in any size, again. */
@@ -27,6 +28,32 @@ typedef struct {
     uint32_t count;
 } frequency_grid;
 
+/* What the bar (seam/bar.h) needs to know of a reference. */
+typedef struct {
+    float colour;     /* its own, as snapshots read it */
+    float sharpening; /* the share by which a colour's excess over 1 is read too low */
+    float rarity;     /* ln of its independent cells over the fewest of any in its bank */
+    uint32_t windows; /* before a lag's own, that help to judge it */
+    bool has_lines;   /* its band is far wider once its strongest bins are cut down */
+} reference_band;
+
+/* seam/weighing.h has the terms. */
+typedef struct {
+    uint32_t bins;               /* M; or 0, in a bank that never weighs */
+    uint32_t patch;              /* bins that count as one, the highest, towards the quiet level */
+    uint32_t snapshot;           /* C */
+    uint32_t groups, group_bins; /* the second is a power of two, unless there is one group */
+    uint32_t windows;            /* the most of any reference */
+    bool at_once;                /* its first job will be weighed */
+    const reference_band *bands;
+
+    /* One array, in this order. */
+    const float *taper;  /* [M]: the periodograms' window */
+    const float *hann;   /* [C]: the snapshots' */
+    const float *shares; /* [M / patch]: of the references' energy, over the grid */
+    const float *shapes; /* [reference][group][C]: each band's weights, whose mean is 1 */
+} weighing_plan;
+
 typedef struct {
     uint32_t length, references, channels, frame;
     const float *waveforms; /* [reference][length] as I, Q; each of unit energy */
@@ -37,17 +64,22 @@ typedef struct {
     uint32_t fft_size; /* 0 leaves it to the back end */
     /* The references' names, if its scores go through the user's stages; or NULL. */
     const char *const *staged_names;
+    weighing_plan weighing;
 } bank_plan;
 
 typedef struct {
     uint64_t origin; /* position - index, modulo 2^64 */
     uint64_t first;  /* the first lag's index or, when integrating, the first dwell's number */
     uint32_t runs;
-    uint32_t lags;       /* in each run */
-    uint32_t skew;       /* lags of the first tile that come before the run */
-    uint64_t begin, end; /* samples outside these positions are not to be read */
-    uint64_t fresh;      /* samples from here to `end` are in no earlier job of any bank */
-    float gate;
+    uint32_t lags;           /* in each run */
+    uint32_t skew;           /* lags of the first tile that come before the run */
+    uint64_t stretch;        /* the position at which its stretch began */
+    uint64_t begin, horizon; /* samples outside these positions are not to be read */
+    uint64_t end;            /* the position after its last window */
+    uint64_t fresh;          /* samples from here to `end` are in no earlier job of any bank */
+    float gate;              /* the least score of a hit, unless it is weighed */
+    float height, slope;     /* if the first is not 0, it is weighed, and these set its bars */
+    bool nearest;            /* in a tile with no hit, the lag that comes nearest is given as one */
 } search_job;
 
 typedef struct {
@@ -64,6 +96,12 @@ typedef struct {
     const tile_summary *tiles; /* [row][run][tile] */
     const search_hit *hits;    /* [row][run][tile][plan_tile_hits()], in order of lag */
     uint64_t non_finite;       /* among the fresh samples */
+
+    /* Of a weighed job. */
+    const float *bars; /* each hit's firm bar, laid out as they are; negative if it is only near */
+    const bool *has_excerpt; /* [block][channel]: it has a gain under 1, and lies under a hit */
+    const float *gains;      /* [block][channel][M], for those */
+    sample_ring weighed;     /* likewise */
 } search_result;
 
 /* How a surface's lags fall into its columns. */
@@ -106,6 +144,26 @@ SEAM_INLINE uint32_t plan_dwell_lags(const bank_plan *plan) {
     return (uint32_t)ceil(plan->period);
 }
 
+SEAM_INLINE uint32_t plan_groups(const bank_plan *plan) {
+    return plan->weighing.bins > 0 ? plan->weighing.groups : 1;
+}
+
+SEAM_INLINE uint32_t plan_shapes(const bank_plan *plan) {
+    return plan->references * plan->weighing.groups;
+}
+
+SEAM_INLINE size_t weighing_table_floats(const bank_plan *plan) {
+    const weighing_plan *own = &plan->weighing;
+    return own->bins + own->bins / own->patch + (plan_shapes(plan) + 1ULL) * own->snapshot;
+}
+
+SEAM_INLINE void weighing_point_at(weighing_plan *own, const float *tables) {
+    own->taper = tables;
+    own->hann = own->taper + own->bins;
+    own->shares = own->hann + own->snapshot;
+    own->shapes = own->shares + own->bins / own->patch;
+}
+
 /* The index of the first lag of one look of a dwell. */
 SEAM_INLINE uint64_t plan_look_index(const bank_plan *plan, uint64_t dwell, uint32_t look) {
     return (uint64_t)round((double)(dwell * plan->looks + look) * plan->period);
@@ -128,8 +186,50 @@ SEAM_INLINE uint64_t job_look_position(const bank_plan *plan, const search_job *
            (plan->period > 0 ? plan_look_index(plan, job->first + run, look) : job->first);
 }
 
+SEAM_INLINE int64_t job_look_index(const bank_plan *plan, const search_job *job, uint32_t run,
+                                   uint32_t look) {
+    return (int64_t)(job_look_position(plan, job, run, look) - job->origin);
+}
+
+SEAM_INLINE bool job_is_weighed(const search_job *job) {
+    return job->height > 0;
+}
+
+/* The frequencies in each plane of scores, for at most so many planes, or one for each group. No
+ * plane has those of two groups. */
+SEAM_INLINE uint32_t job_plane_bins(const bank_plan *plan, const search_job *job, uint64_t planes) {
+    const uint64_t bins = divide_up(plan->grid.count, planes);
+    return (uint32_t)(job_is_weighed(job) && plan->weighing.groups > 1
+                          ? min_u64(power_of_two_from(bins), plan->weighing.group_bins)
+                          : bins);
+}
+
 SEAM_INLINE uint32_t job_run_tiles(const bank_plan *plan, const search_job *job) {
     return (job->skew + job->lags + plan->frame - 1) / plan->frame;
+}
+
+SEAM_INLINE uint32_t job_tiles(const bank_plan *plan, const search_job *job) {
+    return plan_rows(plan) * job->runs * job_run_tiles(plan, job);
+}
+
+/* Tiles are numbered [row][run][tile]. */
+typedef struct {
+    uint32_t row, run;
+    uint32_t from, to; /* the lags of it that the run has */
+    int64_t start;     /* its lag 0, within the run */
+    size_t place;      /* of that lag's score, among [row][run][lag] */
+} job_tile;
+
+SEAM_INLINE job_tile job_tile_of(const bank_plan *plan, const search_job *job, uint32_t number) {
+    const uint32_t run_tiles = job_run_tiles(plan, job), run = number / run_tiles;
+    const int64_t start = (int64_t)(number % run_tiles * plan->frame) - job->skew;
+    const job_tile tile = {run / job->runs,
+                           run % job->runs,
+                           start < 0 ? job->skew : 0,
+                           (uint32_t)min_u64(plan->frame, (uint64_t)(job->lags - start)),
+                           start,
+                           (size_t)run * job->lags + (size_t)start};
+    return tile;
 }
 
 #endif

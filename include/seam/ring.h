@@ -30,7 +30,20 @@ typedef struct {
     uint64_t capacity;    /* in samples; a power of two */
     uint32_t channels;
     sample_format format;
+    bool swapped; /* I and Q change places as they are read */
 } sample_ring;
+
+/* With remove_dc, each finite sample x of a stretch moves the mean by (x - mean) / min(n, memory),
+ * where n counts it and those before it, and is then searched less the mean. The back end notes the
+ * mean at *checkpoints*, from which anyone can follow it on. */
+enum { DC_BLOCK = 1024 }; /* positions from one checkpoint to the next */
+
+/* On the host. They are the same ring unless there are stages on samples, which read `input`. */
+typedef struct {
+    sample_ring input, searched;
+    sample_ring means;   /* the mean before position p is sample p / DC_BLOCK of this */
+    uint64_t dc_samples; /* the mean's memory; or 0, if it is not removed */
+} ring_pair;
 
 SEAM_INLINE uint64_t min_u64(uint64_t a, uint64_t b) {
     return a < b ? a : b;
@@ -49,6 +62,23 @@ SEAM_INLINE uint64_t power_of_two_from(uint64_t least) {
     while (power < least)
         power *= 2;
     return power;
+}
+
+SEAM_INLINE int log2_of(uint64_t power_of_two) {
+#ifdef __CUDA_ARCH__
+    return __ffsll((long long)power_of_two) - 1;
+#else
+    return __builtin_ctzll(power_of_two);
+#endif
+}
+
+/* Where to follow the mean from, to reach a position of the stretch that began at another. */
+SEAM_INLINE uint64_t dc_checkpoint(uint64_t began, uint64_t position) {
+    return max_u64(began, position / DC_BLOCK * DC_BLOCK);
+}
+
+SEAM_INLINE bool rings_have_stages(const ring_pair *rings) {
+    return rings->input.bytes != rings->searched.bytes;
 }
 
 SEAM_INLINE size_t format_bytes(sample_format format) {

@@ -38,6 +38,11 @@ SEAM_INLINE job_limit segment_job_limit(const bank_plan *plan, uint32_t hop, uin
     return limit;
 }
 
+/* The most samples under one job's windows. */
+SEAM_INLINE size_t job_limit_samples(const bank_plan *plan, job_limit limit) {
+    return (size_t)limit.runs * plan->looks * limit.lags + plan->length;
+}
+
 /* The most tiles in one job's result. A job's skew counts against its limit. */
 SEAM_INLINE size_t job_limit_tiles(const bank_plan *plan, job_limit limit) {
     return (size_t)plan_rows(plan) * limit.runs * divide_up(limit.lags, plan->frame);

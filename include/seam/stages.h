@@ -23,6 +23,7 @@ typedef struct {
  * the first `skip` outputs go into the searched ring, the chain's delay before their inputs. */
 typedef struct {
     uint64_t position, index;
+    uint64_t stretch; /* the position at which its stretch began */
     uint32_t count, skip;
     bool silent;  /* zeros after a stretch's end, which push its last samples out */
     bool restart; /* what came before is to read as 0 */

@@ -47,11 +47,9 @@ struct alignas(sizeof(float4)) twiddles {
 /* The same for w = 1, where the twiddles are constants and most need no product. */
 struct plain_twiddles {
     DEVICE void butterfly(int span, int i, float2 &a, float2 &b) const {
-        constexpr float cosines[] = {1, 0.92387953F,  0.70710678F,  0.38268343F,
-                                     0, -0.38268343F, -0.70710678F, -0.92387953F};
         const int sixteenths = i * 8 / span;
         if (sixteenths % 4 != 0)
-            return twiddles::join(a, b, {cosines[sixteenths], -cosines[abs(sixteenths - 4)]});
+            return twiddles::join(a, b, sixteenth_turns(sixteenths));
         const float2 turned = sixteenths == 0 ? b : float2{b.y, -b.x};
         b = {a.x - turned.x, a.y - turned.y};
         a = {a.x + turned.x, a.y + turned.y};

@@ -9,6 +9,7 @@
 #include <climits>
 
 #include "kernels/device/samples.cuh"
+#include "seam/bar.h"
 
 constexpr uint32_t PLANE_BINS = 256, KEY_BIN = PLANE_BINS - 1;
 
@@ -46,6 +47,15 @@ struct job_output {
     tile_summary *tiles;
     search_hit *hits;
     job_status *status;
+    float *bars;
+};
+
+/* Of a weighed job. */
+struct job_bars {
+    const step_bar *bars; /* [row][group][run][step] */
+    uint32_t steps;
+    int64_t first_block;
+    bool *is_wanted; /* [block][channel]: set for those that lie under a hit */
 };
 
 /* What every kernel of a job is told. */
@@ -55,6 +65,7 @@ struct job_view {
     sample_ring ring;
     key_planes planes;
     job_output output;
+    job_bars bars;
 };
 
 /* s(n) and its bin, at lags a warp apart from `lag`, and none past `last`. */
@@ -100,20 +111,17 @@ DEVICE tile_summary report_tile(const job_view &view, uint32_t number) {
     constexpr int AT_ONCE = 8; /* loads in flight */
     const bank_plan &plan = view.plan;
     const search_job &job = view.job;
-    const uint32_t run_tiles = job_run_tiles(&plan, &job), lane = threadIdx.x % WARP;
-    const uint32_t start = number % run_tiles * plan.frame, split = plan_tile_split(&plan);
-    const uint32_t from = start == 0 ? job.skew : 0;
-    const uint32_t to = min(plan.frame, job.skew + job.lags - start);
-    const size_t place = /* of its lag 0 */
-        static_cast<size_t>(number / run_tiles) * job.lags + start - job.skew;
+    const job_tile tile = job_tile_of(&plan, &job, number);
+    const uint32_t lane = threadIdx.x % WARP, to = tile.to;
+    const uint32_t split = plan.best ? plan_tile_split(&plan) : to;
     search_hit *hits = view.output.hits + static_cast<size_t>(number) * plan_tile_hits(&plan);
 
     const float gate = plan.best ? INFINITY : job.gate;
     tile_summary summary = {0};
     best_hit before, after;
-    for (uint32_t first = from; first < to; first += AT_ONCE * WARP) {
+    for (uint32_t first = tile.from; first < to; first += AT_ONCE * WARP) {
         search_hit read[AT_ONCE];
-        read_hits(view.planes, place, first + lane, to - 1, read);
+        read_hits(view.planes, tile.place, first + lane, to - 1, read);
 #pragma unroll
         for (int i = 0; i < AT_ONCE; i++) {
             const search_hit hit = read[i];
@@ -126,7 +134,7 @@ DEVICE tile_summary report_tile(const job_view &view, uint32_t number) {
             summary.hits += __popc(passing);
         }
     }
-    if (plan.best) {
+    if (plan.best || (job.nearest && summary.hits == 0)) {
         before.add_to(hits, summary.hits);
         after.add_to(hits, summary.hits);
     }

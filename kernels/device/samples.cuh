@@ -32,6 +32,13 @@ DEVICE float2 phasor(float turns) {
     return turned;
 }
 
+/* phasor(count / 16), for less than half a turn, as a constant. */
+DEVICE float2 sixteenth_turns(int count) {
+    constexpr float cosines[] = {1, 0.92387953F,  0.70710678F,  0.38268343F,
+                                 0, -0.38268343F, -0.70710678F, -0.92387953F};
+    return {cosines[count], -cosines[abs(count - 4)]};
+}
+
 template <class T>
 DEVICE T warp_sum(T value) {
     for (unsigned apart = WARP / 2; apart > 0; apart /= 2)
@@ -72,6 +79,10 @@ DEVICE float2 scaled(signed char raw) {
     return {raw * 0x1p-7F, 0};
 }
 
+DEVICE float2 oriented(const sample_ring &ring, float2 sample) {
+    return ring.swapped ? float2{sample.y, sample.x} : sample;
+}
+
 DEVICE bool is_finite(float2 sample) {
     return isfinite(sample.x) && isfinite(sample.y);
 }
@@ -89,6 +100,10 @@ DEVICE void with_values(const sample_ring &ring, Use use) {
     case FORMAT_RI16: return use(reinterpret_cast<const short *>(ring.bytes));
     case FORMAT_RI8: return use(reinterpret_cast<const signed char *>(ring.bytes));
     }
+}
+
+inline sample_ring ring_of(float2 *samples, uint64_t capacity, uint32_t channels) {
+    return {reinterpret_cast<unsigned char *>(samples), capacity, channels, FORMAT_CF32, false};
 }
 
 DEVICE size_t value_place(const sample_ring &ring, uint64_t position, uint32_t channel) {
@@ -119,7 +134,7 @@ DEVICE unsigned read_span(const sample_ring &ring, const sample_span &span, floa
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
         not_finite |= !is_finite(out[i]) << i;
-        out[i] = is_finite(out[i]) ? out[i] : float2{};
+        out[i] = is_finite(out[i]) ? oriented(ring, out[i]) : float2{};
     }
     return not_finite;
 }

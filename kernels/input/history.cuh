@@ -8,6 +8,7 @@
 
 #include "kernels/input/doorbell.cuh"
 #include "kernels/input/rings.cuh"
+#include "seam/weighing.h"
 
 struct position_range {
     uint64_t begin, end;
@@ -66,7 +67,8 @@ class device_history {
 
 /* The samples that a job reads. */
 inline position_range job_samples(const bank_plan &plan, const search_job &job) {
-    return {min_u64(job_look_position(&plan, &job, 0, 0), job.fresh), job.end};
+    return {min_u64(job_first_read(&plan, &job), job.fresh),
+            job_is_weighed(&job) ? job.horizon : job.end};
 }
 
 #endif

@@ -8,7 +8,9 @@ __global__ void convert(sample_ring input, stage_feed feed, float2 *out) {
     const uint32_t i = blockIdx.x * THREADS + threadIdx.x;
     if (i < feed.count * input.channels)
         with_values(input, [&](const auto *values) {
-            out[i] = feed.silent ? float2{} : scaled(values[value_place(input, feed.position, i)]);
+            out[i] = feed.silent
+                         ? float2{}
+                         : oriented(input, scaled(values[value_place(input, feed.position, i)]));
         });
 }
 
@@ -59,11 +61,17 @@ void sample_stages::run_stage(uint32_t number, const stage_feed &next) {
     stages[number].run(block);
 }
 
-void sample_stages::feed(device_history &history, const stage_feed &next) {
+void sample_stages::feed(device_history &history, const dc_remover *dc, const stage_feed &next) {
     const size_t values = size_t{next.count} * input.channels;
     take_step(0, stream(), [&] {
-        device.launch("convert for stages", convert, {blocks_for(values, THREADS), THREADS},
-                      stream(), input, next, buffers.front().of_feed(feeds));
+        float2 *out = buffers.front().of_feed(feeds);
+        if (!dc || next.silent)
+            return device.launch("convert for stages", convert,
+                                 {blocks_for(values, THREADS), THREADS}, stream(), input, next,
+                                 out);
+        dc->note_means(stream(), next);
+        dc->subtract(stream(), next.stretch, {next.position, next.position + next.count},
+                     ring_of(out, power_of_two_from(next.count), input.channels), next.position);
     });
     for (uint32_t i = 0; i < stages.size(); i++)
         take_step(i + 1, stages[i].stream(), [&] { run_stage(i, next); });

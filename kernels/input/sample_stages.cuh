@@ -10,7 +10,7 @@
 #include <array>
 #include <vector>
 
-#include "kernels/input/history.cuh"
+#include "kernels/input/dc_remover.cuh"
 #include "kernels/runtime/stage.cuh"
 
 class sample_stages {
@@ -22,7 +22,8 @@ class sample_stages {
     /* The stream that reads the input. */
     cudaStream_t stream() const { return entry.get(); }
 
-    void feed(device_history &history, const stage_feed &next);
+    /* `dc` may be null. */
+    void feed(device_history &history, const dc_remover *dc, const stage_feed &next);
 
   private:
     static constexpr uint64_t DEPTH = 4;

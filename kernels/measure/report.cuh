@@ -6,7 +6,9 @@
 #include "kernels/runtime/gpu.cuh"
 
 void load_report(const gpu &device);
-/* Queues the reduction of view.planes into view.output. */
-void launch_report(const gpu &device, cudaStream_t stream, const job_view &view);
+/* Queues the reduction of view.planes into view.output, and the count of what is not finite among
+ * the searched samples as they came. */
+void launch_report(const gpu &device, cudaStream_t stream, const job_view &view,
+                   const sample_ring &searched);
 
 #endif

@@ -95,10 +95,11 @@ __global__ void fold(job_view view, cufft_arrays arrays, line_batch batch, uint6
     const segment_strip strip = segment_strip_of(&view.plan, &view.job, arrays.hop, number);
     if (n >= strip.lags)
         return;
-    const uint64_t plane_line = static_cast<uint64_t>(number) * bins + plane * PLANE_BINS;
+    const uint64_t plane_line = static_cast<uint64_t>(number) * bins + plane * view.planes.bins;
     const uint64_t first = max_u64(plane_line, batch.first);
     const uint64_t end =
-        min_u64(plane_line + min(PLANE_BINS, bins - plane * PLANE_BINS), batch.first + batch.count);
+        min_u64(plane_line + min(view.planes.bins, bins - plane * view.planes.bins),
+                batch.first + batch.count);
     const float weight =
         arrays.weights[static_cast<size_t>(strip.transform + batch.look) * arrays.hop + n];
     const bool last_look = batch.look == view.plan.looks - 1;
@@ -160,7 +161,7 @@ class cufft_method : public batch_method {
     void score(uint32_t /*slot*/, job_view &view) override {
         const bank_plan &plan = view.plan;
         const uint32_t segments = segment_count(view.job.runs, view.job.lags, arrays.hop);
-        view.planes = planes_for(view, keys.get(), PLANE_BINS);
+        view.planes = planes_for(view, keys.get());
         transform_input(view, segments * plan.channels * plan.looks);
         if (splitter)
             check(cudaMemsetAsync(keys.get(), 0,
@@ -179,7 +180,7 @@ class cufft_method : public batch_method {
         const bank_plan &plan = setup.plan;
         const uint32_t hop = segment_hop(&plan, size), chunks = blocks_for(size, CHUNK);
         const grid_walk walk = grid_walk_for(&plan.grid, size);
-        const job_limit limit = setup.shape.limit = setup.limit_for(hop);
+        const job_limit limit = setup.set_limits(hop);
         setup.shape.slots = std::min(2U, setup.most_slots);
         const size_t transforms = static_cast<size_t>(plan.channels) * plan.looks *
                                   segment_count(limit.runs, limit.lags, hop);
@@ -194,7 +195,7 @@ class cufft_method : public batch_method {
         weights = setup.take<float>(transforms * hop);
         products = setup.take<float2>(static_cast<size_t>(batch) * size);
         sums = setup.take<float>(plan.looks > 1 ? static_cast<size_t>(batch) * hop : 0);
-        keys = setup.take<uint32_t>(least_keys(plan, limit));
+        keys = setup.take<uint32_t>(setup.least_keys());
         arrays = {references.get(),
                   spectra.get(),
                   in_chunk.get(),
@@ -238,7 +239,7 @@ class cufft_method : public batch_method {
             return splitter->run(work.get(), view, arrays, lines);
         const auto group_of = [&](uint64_t line) {
             const uint32_t bins = view.plan.grid.count;
-            return line / bins * view.planes.count + line % bins / PLANE_BINS;
+            return line / bins * view.planes.count + line % bins / view.planes.bins;
         };
         const uint64_t first_group = group_of(lines.first);
         const unsigned groups = group_of(lines.first + lines.count - 1) - first_group + 1;

@@ -257,7 +257,7 @@ void frames_method::answer_in_steps(device_history &history, job_view &view, int
         device.launch("score frame", score, fft_blocks({plan_rows(&plan), view.planes.count}),
                       history.stream(), view, arrays, frame);
     }
-    launch_report(device, history.stream(), view);
+    launch_report(device, history.stream(), view, history.on_device);
 }
 
 frames_method::ending frames_method::run(device_history &history, job_view &view) {
@@ -270,7 +270,8 @@ frames_method::ending frames_method::run(device_history &history, job_view &view
         summed = INT64_MIN;
     }
     ending how = ending::by_event;
-    if (has_few_lines(plan) && end == first + 1 && transformed == first)
+    const bool in_place = view.ring.bytes == history.on_device.bytes;
+    if (has_few_lines(plan) && in_place && end == first + 1 && transformed == first)
         how = answer_at_once(history, view, first);
     else
         answer_in_steps(history, view, first, end);

@@ -228,11 +228,10 @@ class fused_method : public batch_method {
 
     void make_workspaces(const method_setup &setup) {
         const bank_plan &plan = setup.plan;
-        const job_limit limit = setup.shape.limit = setup.limit_for(common.hop);
+        const job_limit limit = setup.set_limits(common.hop);
         const size_t transforms = static_cast<size_t>(plan.channels) * plan.looks *
                                   segment_count(limit.runs, limit.lags, common.hop);
-        key_room =
-            least_keys(plan, limit) + (plan.grid.count > 1 ? resident_blocks() * common.hop : 0);
+        key_room = setup.least_keys() + (plan.grid.count > 1 ? resident_blocks() * common.hop : 0);
         setup.shape.slots = setup.most_slots;
         for (uint32_t slot = 0; slot < setup.shape.slots; slot++)
             workspaces.push_back({setup.take<float2>(transforms * common.pitch),

@@ -4,8 +4,14 @@ namespace {
 
 /* A job is long enough to hide its launches, and its arrays stay in the second-level cache. */
 constexpr uint64_t JOB_SAMPLES = 768 << 10, JOB_KEYS = 4 << 20;
+/* Weighing takes six more launches, which a job of so few lines must be twice as long to hide. */
+constexpr uint64_t LIGHT_LINES = 4;
 /* With more banks than this, their jobs shrink, so that together they take no more memory. */
 constexpr uint64_t FULL_BANKS = 4;
+
+uint64_t least_planes(const bank_plan &plan, bool weighed) {
+    return max_u64(divide_up(plan.grid.count, PLANE_BINS), weighed ? plan_groups(&plan) : 1);
+}
 
 } // namespace
 
@@ -20,25 +26,34 @@ uploaded_references::uploaded_references(gpu &device, const bank_plan &plan, ban
           "uploading the references");
 }
 
-job_limit method_setup::limit_for(uint32_t hop) const {
-    const uint64_t keys_per_lag = plan_rows(&plan) * divide_up(plan.grid.count, PLANE_BINS);
-    const uint64_t alone =
-        min_u64(JOB_SAMPLES / plan.channels, JOB_KEYS * plan.looks / keys_per_lag);
-    return segment_job_limit(&plan, hop,
-                             alone * FULL_BANKS / max_u64(FULL_BANKS, device.host.banks));
+job_limit method_setup::set_limits(uint32_t hop) const {
+    const bool is_light =
+        plan.period == 0 && uint64_t{plan.references} * plan.grid.count <= LIGHT_LINES;
+    const uint64_t samples = JOB_SAMPLES * (is_light && plan.weighing.at_once ? 2 : 1);
+    for (const bool weighed : {false, true}) {
+        const uint64_t keys_per_lag = plan_rows(&plan) * least_planes(plan, weighed);
+        const uint64_t alone =
+            min_u64(samples / plan.channels, JOB_KEYS * plan.looks / keys_per_lag);
+        (weighed ? shape.weighed_limit : shape.limit) = segment_job_limit(
+            &plan, hop, alone * FULL_BANKS / max_u64(FULL_BANKS, device.host.banks));
+    }
+    return shape.limit;
 }
 
-key_planes planes_for(const job_view &view, uint32_t *keys, uint32_t bins) {
+size_t method_setup::least_keys() const {
+    return plan_rows(&plan) *
+           max_u64(least_planes(plan, false) * shape.limit.runs * shape.limit.lags,
+                   least_planes(plan, true) * shape.weighed_limit.runs * shape.weighed_limit.lags);
+}
+
+key_planes planes_for(const job_view &view, uint32_t *keys, size_t count) {
+    const uint32_t bins = std::min(job_plane_bins(&view.plan, &view.job, count), PLANE_BINS);
     return {keys, blocks_for(view.plan.grid.count, bins), bins,
             static_cast<size_t>(plan_rows(&view.plan)) * view.job.runs * view.job.lags};
 }
 
 key_planes planes_to_fill(const job_view &view, uint32_t *keys, size_t room, size_t strips,
                           size_t blocks) {
-    const size_t wanted = min_u64(divide_up(blocks, strips), room / planes_for(view, keys, 1).size);
-    return planes_for(view, keys, min_u64(divide_up(view.plan.grid.count, wanted), PLANE_BINS));
-}
-
-size_t least_keys(const bank_plan &plan, job_limit limit) {
-    return divide_up(plan.grid.count, PLANE_BINS) * plan_rows(&plan) * limit.runs * limit.lags;
+    return planes_for(view, keys,
+                      min_u64(divide_up(blocks, strips), room / planes_for(view, keys).size));
 }

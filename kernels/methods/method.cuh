@@ -29,8 +29,11 @@ struct method_setup {
         return {waveforms, plan.grid, plan.length, grid_walk_for(&plan.grid, size).classes, size};
     }
 
-    /* The largest job for segments of `hop` lags. */
-    job_limit limit_for(uint32_t hop) const;
+    /* Sets the shape's limits for segments of `hop` lags, and returns the larger. */
+    job_limit set_limits(uint32_t hop) const;
+
+    /* The keys that the largest jobs need at the least. */
+    size_t least_keys() const;
 };
 
 /* Holds the references on the device while methods are made from them. */
@@ -62,14 +65,11 @@ class batch_method {
     virtual void score(uint32_t slot, job_view &view) = 0;
 };
 
-/* Planes for a job with `bins` frequencies in each. */
-key_planes planes_for(const job_view &view, uint32_t *keys, uint32_t bins);
+/* Planes for a job: as few as it can have, or about so many. */
+key_planes planes_for(const job_view &view, uint32_t *keys, size_t count = 1);
 
 /* Splits the grid so that `strips` come to about `blocks` blocks, as far as `room` keys allow. */
 key_planes planes_to_fill(const job_view &view, uint32_t *keys, size_t room, size_t strips,
                           size_t blocks);
-
-/* The keys that the largest job needs at the least. */
-size_t least_keys(const bank_plan &plan, job_limit limit);
 
 #endif

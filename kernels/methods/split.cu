@@ -51,9 +51,9 @@ __global__ void __launch_bounds__(N / POINTS, LARGEST_ROW / N)
     for (uint32_t line = blockIdx.y * group; line < end;) {
         const uint32_t number = (batch.first + line) / bins,
                        first_bin = (batch.first + line) % bins;
-        const uint32_t plane = first_bin / PLANE_BINS;
+        const uint32_t plane = first_bin / view.planes.bins, lowest = plane * view.planes.bins;
         uint32_t keys[POINTS] = {};
-        for (uint32_t bin = first_bin; bin < min(bins, (plane + 1) * PLANE_BINS) && line < end;
+        for (uint32_t bin = first_bin; bin < min(bins, lowest + view.planes.bins) && line < end;
              bin++, line++) {
             const float2 *row =
                 arrays.products + (static_cast<size_t>(line) * rows + blockIdx.x) * N;
@@ -64,7 +64,7 @@ __global__ void __launch_bounds__(N / POINTS, LARGEST_ROW / N)
             transformer.run(points);
 #pragma unroll
             for (int i = 0; i < POINTS; i++)
-                keys[i] = max(keys[i], key_of(power_of(points[i]), bin % PLANE_BINS));
+                keys[i] = max(keys[i], key_of(power_of(points[i]), bin - lowest));
         }
         const segment_strip strip = segment_strip_of(&view.plan, &view.job, arrays.hop, number);
         const float *weights = arrays.weights + static_cast<size_t>(strip.transform) * arrays.hop;

@@ -119,10 +119,9 @@ class gpu {
         });
     }
 
-    /* Whether a block can have that much shared memory, beside the little that kernels declare. */
-    bool holds_shared(size_t bytes) const {
-        return bytes + 2048 <= properties.sharedMemPerBlockOptin;
-    }
+    /* The shared memory that a block can have, beside the little that kernels declare. */
+    size_t most_shared() const { return properties.sharedMemPerBlockOptin - 2048; }
+    bool holds_shared(size_t bytes) const { return bytes <= most_shared(); }
 
     /* Loads a kernel now, as its first launch would otherwise stall the stream to do so. */
     template <class Kernel>

@@ -37,12 +37,15 @@ __global__ void fold_columns(job_view view, surface_columns layout, int *cells) 
 } // namespace
 
 surface_painter::surface_painter(gpu &device, const bank_plan &plan, const sample_ring &ring,
-                                 uint32_t columns, bank_shape &shape)
-    : device(device), plan(plan), ring(ring), columns(columns) {
+                                 const dc_remover *dc, uint32_t channel, uint32_t columns,
+                                 bank_shape &shape)
+    : device(device), plan(plan), ring(ring), channel(channel), columns(columns) {
     const uploaded_references references(device, plan, shape, 1);
     device.load(fold_columns);
     method = make_batch_method(references.setup);
     stream = method->stream(0);
+    if (dc)
+        less_dc.emplace(device, *dc, job_limit_samples(&plan, shape.limit), shape.device_bytes);
     cells = references.setup.take<float>((plan.references + 1) * this->columns);
     trace = device.mapped_memory.take<float>(columns, shape.host_bytes);
     references.finish();
@@ -61,7 +64,8 @@ void surface_painter::clear() {
 }
 
 void surface_painter::add(const search_job &job, const surface_columns &layout) {
-    job_view view = {plan, job, ring, {}, {}};
+    job_view view = {plan, job, less_dc ? less_dc->fill(stream, plan, job) : ring, {}, {}, {}};
+    view.ring.bytes += channel * format_bytes(view.ring.format);
     method->score(0, view);
     device.launch(
         "fold columns", fold_columns,

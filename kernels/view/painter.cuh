@@ -3,13 +3,16 @@
 #ifndef KERNELS_VIEW_PAINTER_CUH
 #define KERNELS_VIEW_PAINTER_CUH
 
+#include <optional>
+
+#include "kernels/input/dc_remover.cuh"
 #include "kernels/methods/method.cuh"
 
 class surface_painter {
   public:
-    /* The ring starts at the channel that is to be painted. */
-    surface_painter(gpu &device, const bank_plan &plan, const sample_ring &ring, uint32_t columns,
-                    bank_shape &shape);
+    /* `dc` may be null. */
+    surface_painter(gpu &device, const bank_plan &plan, const sample_ring &ring,
+                    const dc_remover *dc, uint32_t channel, uint32_t columns, bank_shape &shape);
     surface_painter(const surface_painter &) = delete;
     ~surface_painter();
 
@@ -26,6 +29,8 @@ class surface_painter {
     const gpu &device;
     const bank_plan &plan;
     sample_ring ring;
+    uint32_t channel;
+    std::optional<dc_scratch> less_dc;
     size_t columns;
     std::unique_ptr<batch_method> method;
     cudaStream_t stream = nullptr;

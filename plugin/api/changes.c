@@ -32,7 +32,8 @@ static int prepare_search(peaktag *self, const peaktag_reference *given, search 
     TRY(search_create(made));
     bank *own = &(*made)->bank;
     TRY(bank_make_one(own, &self->settings, given, &self->names, &self->backends.host));
-    if (from->kept + bank_delay(own) + from->map.held_back >= from->ring.capacity)
+    TRY(bank_allow_weighing(own, from->behind, current_settings(self).pfa > 0));
+    if (from->kept + bank_delay(own, true) + from->map.held_back >= from->ring.capacity)
         return fail(PEAKTAG_ERROR_SETTINGS,
                     "references: \"%s\" is too long for this instance's ring; open it with a "
                     "history of %zu frames",

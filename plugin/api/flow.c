@@ -67,10 +67,12 @@ static int check_output(const peaktag *instance, const peaktag_output *out) {
         return fail(PEAKTAG_ERROR_USAGE,
                     "peaktag_pull() has no room for events; set `events`, `max_events`, and "
                     "`event_size` to sizeof(peaktag_event)");
-    if ((out->samples || out->scores) && out->max_samples == 0)
+    if ((out->samples || out->scores || out->margins) && out->max_samples == 0)
         return fail(PEAKTAG_ERROR_USAGE, "peaktag_pull() has no room for samples; set max_samples");
     if (out->scores && !instance->settings.scores)
         return fail(PEAKTAG_ERROR_USAGE, "scores are not being kept; open with scores = true");
+    if (out->margins && !instance->settings.margins)
+        return fail(PEAKTAG_ERROR_USAGE, "margins are not being kept; open with margins = true");
     return PEAKTAG_OK;
 }
 

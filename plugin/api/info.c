@@ -7,6 +7,7 @@
 #include "plugin/plain_locale.h"
 #include "plugin/settings/entry.h"
 #include "plugin/sized.h"
+#include "seam/bar.h"
 
 enum { NAMES_SHOWN = 4 };
 
@@ -31,6 +32,8 @@ static peaktag_info gather(peaktag *self) {
         .frame = self->settings.frame,
         .device_bytes = current->ring_bytes,
     };
+    const bool weighed = self->roster.newest.pfa > 0;
+    const uint64_t held_back = self->stream.source.map.held_back;
     uint64_t for_jobs = 0, for_peaks = 0;
     for (const search *each = self->roster.searches; each; each = each->next) {
         const bank *of = &each->bank;
@@ -39,7 +42,8 @@ static peaktag_info gather(peaktag *self) {
         info.device_bytes += shape->device_bytes;
         for_jobs = max_u64(for_jobs, shape->shared_bytes);
         for_peaks = max_u64(for_peaks, events_scratch_bytes(&self->engine.maker, of));
-        info.delay = max_u64(info.delay, bank_delay(of) + self->stream.source.map.held_back);
+        info.delay = max_u64(info.delay, bank_delay(of, weighed) + held_back);
+        info.steady_delay = max_u64(info.steady_delay, bank_steady_delay(of, weighed) + held_back);
         const uint32_t in_use = members_in_use(of);
         if (in_use > 0 && (info.references == 0 || bank_shortest(of) < info.shortest))
             info.shortest = bank_shortest(of);
@@ -128,13 +132,28 @@ static void print_summary(peaktag *self, FILE *out) {
     (void)fprintf(out, "ring        %" PRIu64 " samples\n", info.ring);
     (void)fprintf(out,
                   "tag delay   at most %" PRIu64 " samples (%.4g ms), plus the search's time\n",
-                  info.delay, (double)info.delay / info.sample_rate * 1e3);
+                  info.steady_delay, (double)info.steady_delay / info.sample_rate * 1e3);
+    if (info.delay > info.steady_delay)
+        (void)fprintf(out,
+                      "            and no tag before a stretch has %" PRIu64 " samples or ends\n",
+                      info.delay);
 }
 
 static void print_stages(const stage_chain *chain, const char *input, FILE *out) {
     for (const user_stage *each = chain->items; each < chain->items + chain->count; each++)
         (void)fprintf(out, "stage       %s: on %s, history %u, delay %u, %s CPU twin\n", each->name,
                       input, each->calls.history, each->calls.delay, each->calls.twin ? "a" : "no");
+}
+
+static void print_rule(const bank *each, const settings *wanted, FILE *out) {
+    const bank_plan *plan = &each->plan;
+    const needed_height needed = height_at(plan, &each->likest, wanted->pfa);
+    const search_job job = {.height = needed.height, .slope = needed.slope};
+    (void)fprintf(out, "  threshold %.4g in white noise, or %.1f dB over any noise at the output\n",
+                  white_bar(plan, &job, plan->weighing.bands),
+                  10 * log10((double)height_for(&job, plan->weighing.bands, 1) / plan->looks));
+    (void)fprintf(out, "  weighing  in bins of %.4g Hz\n",
+                  wanted->sample_rate / plan->weighing.bins);
 }
 
 static void print_bank(const search *one, const settings *wanted, FILE *out) {
@@ -153,8 +172,7 @@ static void print_bank(const search *one, const settings *wanted, FILE *out) {
                       grid->count, grid->lowest * rate,
                       grid_frequency(grid, grid->count - 1) * rate, grid_step(grid) * rate);
     if (!plan->best && wanted->pfa > 0)
-        (void)fprintf(out, "  threshold %.4g in white noise, and more where it is coloured\n",
-                      white_noise_threshold(plan, &each->members->alike, wanted->pfa));
+        print_rule(each, wanted, out);
     (void)fprintf(out, "  method    %s\n  batch     up to %" PRIu64 " samples, %u in flight\n",
                   one->on->shape.method, search_batch(one), one->on->shape.slots);
 }

@@ -3,6 +3,7 @@
 
 #include "plugin/plain_locale.h"
 #include "plugin/sized.h"
+#include "seam/weighing.h"
 
 enum { LEAST_DC_SAMPLES = 32768 };
 
@@ -27,6 +28,7 @@ static int create_searches(peaktag *self) {
         self->backends.host.banks++;
         TRY(bank_make(&made->bank, &self->settings, list, item->length, &self->names, host));
         bank_use_stages(&made->bank, host);
+        TRY(bank_allow_weighing(&made->bank, UINT64_MAX, self->settings.pfa > 0));
     }
     reference_list_free(&self->settings.references);
     return PEAKTAG_OK;
@@ -37,17 +39,21 @@ static int create_searches(peaktag *self) {
 static int start_backend(peaktag *self, backend *on, uint32_t which) {
     const settings *wanted = &self->settings;
     const uint64_t history = (wanted->history + 1ULL) * wanted->frame;
-    uint64_t ahead = 0, dc_samples = LEAST_DC_SAMPLES;
+    source_needs needs = {0, 0, LEAST_DC_SAMPLES};
     self->backends.current = on;
     TRY(backend_open(on, which, wanted, &self->backends.host));
     for (search *each = self->roster.searches; each; each = each->next) {
         TRY(search_open(each, on));
         const uint64_t jobs = (each->on->shape.slots + 1) * search_batch(each);
-        ahead = max_u64(ahead, bank_delay(&each->bank) + max_u64(jobs, 2 * history));
-        dc_samples = max_u64(dc_samples, 16ULL * each->bank.plan.length);
+        const bank *of = &each->bank;
+        const bool weighs = bank_can_weigh(of);
+        needs.behind = max_u64(needs.behind, weighs ? weighing_behind(&of->plan) : 0);
+        needs.ahead = max_u64(needs.ahead, bank_delay(of, weighs) +
+                                               max_u64(jobs, (weighs ? 5 : 4) * history / 2));
+        needs.dc_samples = max_u64(needs.dc_samples, 16ULL * of->plan.length);
     }
-    return source_create(&self->stream.source, &self->backends, ahead,
-                         wanted->remove_dc ? dc_samples : 0);
+    needs.dc_samples *= wanted->remove_dc;
+    return source_create(&self->stream.source, &self->backends, needs);
 }
 
 static void stop_backends(peaktag *self) {
@@ -74,7 +80,7 @@ static int choose_backend(peaktag *self) {
         return fail(code, "backend = \"cuda\" cannot run: %s", peaktag_last_error());
     TRY(backends_note_fault(all));
     stop_backends(self);
-    return start_backend(self, &all->spare, backend_fallback());
+    return start_backend(self, &all->spare, BACKEND_CPU);
 }
 
 static int prepare_host(peaktag *self, const peaktag_setup *setup) {
@@ -110,7 +116,7 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
     TRY(create_searches(self));
     TRY(choose_backend(self));
     self->has_stream = true;
-    TRY(stream_create(&self->stream, wanted->scores, wanted->wait == WAIT_SPIN));
+    TRY(stream_create(&self->stream, wanted));
     self->engine.stream = &self->stream;
     self->engine.roster = &self->roster;
     self->engine.flushes = wanted->report == REPORT_PEAKS;

@@ -4,7 +4,7 @@
  * On a GPU the back end's painter does the work. Otherwise the view has a CPU back end of its own,
  * which runs on the caller's thread alone. That can be slower than the stream, so it works on a
  * copy of the samples. */
-#include "host_dsp/math/samples.h"
+#include "host_dsp/math/dc.h"
 #include "plugin/api/instance.h"
 #include "plugin/search/jobs.h"
 #include "plugin/sized.h"
@@ -46,7 +46,7 @@ static int open_on(peaktag_view *self, backend *current) {
     self->copy.bytes = malloc(ring_bytes(&self->copy));
     if (!self->copy.bytes)
         return fail_memory("the view");
-    TRY(backend_open(&self->cpu, backend_fallback(), &self->instance->settings, &self->host));
+    TRY(backend_open(&self->cpu, BACKEND_CPU, &self->instance->settings, &self->host));
     TRY(backend_attach(&self->cpu, &self->host, (ring_pair){self->copy, self->copy}));
     return search_open(self->search, &self->cpu);
 }
@@ -131,7 +131,7 @@ static span choose_samples(const peaktag_view *self, peaktag_picture *picture) {
     search_job job;
     picture->offset = bank_lag_of(rows, first);
     picture->lags = 0;
-    if (jobs_cut(rows, self->search->on->shape.limit, &in, first, &job))
+    if (jobs_cut(rows, (job_bounds){self->search->on->shape.limit, UINT64_MAX}, &in, first, &job))
         picture->lags =
             bank_integrates(rows) ? job.lags : in.end - in.begin - rows->plan.length + 1;
     if (picture->lags > 0 && bank_integrates(rows))
@@ -159,8 +159,8 @@ static void copy_samples(const peaktag_view *self, const span *in) {
     const uint64_t end = in->origin + in->end;
     for (uint64_t at = in->origin + in->begin, part; at < end; at += part) {
         part = ring_straight(&self->copy, at, end - at);
-        samples_read(&self->beside->rings.searched, self->channel, at, part,
-                     (cf32 *)ring_at(&self->copy, at));
+        searched_read(&self->beside->rings, in->stretch, self->channel, at, part,
+                      (cf32 *)ring_at(&self->copy, at));
     }
 }
 

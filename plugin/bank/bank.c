@@ -2,9 +2,13 @@
 
 #include <string.h>
 
+#include "plugin/bank/bands.h"
 #include "plugin/bank/grid.h"
 #include "plugin/error.h"
 #include "plugin/limits.h"
+#include "seam/weighing.h"
+
+enum { USUAL_STEEPNESS = 20 }; /* at a pfa of 1e-9; references' cells differ little with it */
 
 static int plan_bank(bank *self, const settings *wanted, uint32_t length) {
     self->plan = (bank_plan){
@@ -53,7 +57,7 @@ static int add_member(bank *self, const reference *item, name_list *names, cf32 
     memcpy((cf32 *)bank_waveform(self, number), item->samples, item->length * sizeof(cf32));
     bank_member *member = &self->members[number];
     member->energy = item->energy;
-    member->fraction = fraction_calibrate(item->samples, item->length);
+    member->fraction = fraction_calibrate(item->samples, item->samples, item->length);
     member->alike = likeness_of(item->samples, &self->plan, &self->fft, scratch);
     likeness_raise(&self->likest, &member->alike);
     atomic_init(&member->until, UINT64_MAX);
@@ -70,13 +74,13 @@ int bank_make(bank *self, const settings *wanted, const reference_list *list, ui
         count += list->items[i].length == length;
     TRY(check_size(&self->plan, count, wanted));
 
-    const size_t size = power_of_two_from(length);
+    const size_t size = bands_transform_size(length);
     cf32 *scratch = vector_allocate(LIKENESS_TRANSFORMS * size, sizeof(cf32));
     self->plan.waveforms = vector_allocate(count * length, sizeof(cf32));
     self->members = vector_allocate(count, sizeof *self->members);
     self->names = vector_allocate(count, sizeof *self->names);
     int code = scratch && self->plan.waveforms && self->members && self->names &&
-                       transform_create(&self->fft, host, (uint32_t)size, scratch, scratch + size)
+                       transform_create(&self->fft, host, (uint32_t)size)
                    ? PEAKTAG_OK
                    : fail_memory("the references");
     for (uint32_t i = 0; code == PEAKTAG_OK && i < list->count; i++)
@@ -96,7 +100,26 @@ int bank_make_one(bank *self, const settings *wanted, const peaktag_reference *g
     return code;
 }
 
+int bank_allow_weighing(bank *self, uint64_t behind, bool at_once) {
+    bank_plan *plan = &self->plan;
+    if (plan->best)
+        return PEAKTAG_OK;
+    cf32 *scratch = vector_allocate((size_t)BAND_TRANSFORMS * self->fft.size, sizeof(cf32));
+    const int code =
+        scratch ? bands_plan(plan, behind, &self->fft, scratch) : fail_memory("the references");
+    free(scratch);
+    TRY(code);
+    plan->weighing.at_once = at_once;
+    reference_band *bands = (reference_band *)plan->weighing.bands;
+    for (uint32_t i = 0; i < plan->references; i++)
+        bands[i].rarity =
+            (float)log(likeness_cells(&self->members[i].alike, plan, USUAL_STEEPNESS) /
+                       likeness_cells(&self->likest, plan, USUAL_STEEPNESS));
+    return PEAKTAG_OK;
+}
+
 void bank_free(bank *self) {
+    bands_free(&self->plan.weighing);
     transform_destroy(&self->fft);
     free(self->members);
     free((void *)self->names);
@@ -110,12 +133,19 @@ uint64_t bank_shortest(const bank *self) {
     return plan_look_index(plan, 0, plan->looks - 1) + plan_dwell_lags(plan) + plan->length - 1;
 }
 
-uint64_t bank_delay(const bank *self) {
+uint64_t bank_steady_delay(const bank *self, bool weighed) {
+    const bank_plan *plan = &self->plan;
+    const uint64_t ahead = weighed && bank_can_weigh(self) ? weighing_ahead(&plan->weighing) : 0;
     if (bank_integrates(self))
-        return bank_shortest(self); /* later dwells round to at most one sample more */
-    const uint64_t rest_of_frame = self->plan.frame - 1;
-    return self->plan.best ? rest_of_frame
-                           : (self->plan.length - 1) + (self->spacing - 1ULL) + rest_of_frame;
+        return bank_shortest(self) + ahead; /* later dwells round to at most one sample more */
+    const uint64_t rest_of_frame = plan->frame - 1;
+    return plan->best ? rest_of_frame
+                      : (plan->length - 1) + (self->spacing - 1ULL) + rest_of_frame + ahead;
+}
+
+uint64_t bank_delay(const bank *self, bool weighed) {
+    return max_u64(bank_steady_delay(self, weighed),
+                   weighed ? weighing_start(&self->plan.weighing) : 0);
 }
 
 uint64_t bank_until(const bank *self) {

@@ -26,7 +26,7 @@ typedef struct {
     uint64_t from;      /* it is searched for at lags from this on */
     uint32_t spacing;
     uint32_t history; /* in frames, for `best` */
-    transform fft;    /* of a whole reference */
+    transform fft;    /* of a whole reference, and as many zeros */
 } bank;
 
 /* Makes a bank, in zeroed memory, of those in the list that have `length` samples. bank_free()
@@ -38,6 +38,10 @@ int bank_make_one(bank *self, const settings *wanted, const peaktag_reference *g
                   name_list *names, const backend_host *host);
 void bank_free(bank *self);
 
+/* Prepares it for weighed jobs, unless it reports `best`. They are to read no more than `behind`
+ * samples before their lags. */
+int bank_allow_weighing(bank *self, uint64_t behind, bool at_once);
+
 /* Sends its scores through the user's stages, if there are any. */
 static inline void bank_use_stages(bank *self, const backend_host *host) {
     self->plan.staged_names = host->score_stages->count > 0 ? self->names : NULL;
@@ -45,10 +49,16 @@ static inline void bank_use_stages(bank *self, const backend_host *host) {
 
 /* The fewest samples that give an event. */
 uint64_t bank_shortest(const bank *self);
-/* The most samples that must follow a sample before its tags are final. */
-uint64_t bank_delay(const bank *self);
+/* The most samples that must follow a sample before its tags are final, once its stretch is under
+ * way; and at any time. */
+uint64_t bank_steady_delay(const bank *self, bool weighed);
+uint64_t bank_delay(const bank *self, bool weighed);
 /* No member is searched for at this lag or after. */
 uint64_t bank_until(const bank *self);
+
+static inline bool bank_can_weigh(const bank *self) {
+    return self->plan.weighing.bins > 0;
+}
 
 static inline bool bank_integrates(const bank *self) {
     return self->plan.period > 0;

@@ -6,6 +6,7 @@
 #include "host_dsp/math/mixer.h"
 
 enum { LONGEST_STUDIED = 65536 }; /* a longer reference's ridges are not looked for */
+enum { LONGEST_RIDGE = 256 };     /* in steps of the grid; the rest of one adds little */
 
 typedef struct {
     const transform *fft;
@@ -45,11 +46,40 @@ likeness likeness_of(const cf32 *waveform, const bank_plan *plan, const transfor
     memcpy(own.in, waveform, length * sizeof(cf32));
     transform_run(fft, own.in, length, own.wanted);
     likeness alike = {(float)cabs(correlation_of(waveform + 1, waveform, length - 1))};
-    for (size_t k = 0; k < size; k++) /* between bins, the spectrum may be higher still */
-        alike.worst_noise = fmaxf(alike.worst_noise, 2 * power_of(own.wanted[k]) / (float)length);
     for (uint32_t steps = 1; steps <= RIDGE_STEPS && steps < plan->grid.count; steps++)
         alike.other_bin[steps - 1] = likeness_at(&own, steps * grid_step(&plan->grid));
     return alike;
+}
+
+/* The chance that a cell over the threshold has a neighbour under it. For neighbours almost the
+ * same, this gives Rice's rate of crossings. */
+static double chance_alone(double steepness, double alike) {
+    return erf(sqrt(steepness * fmax(1 - alike, 0) / (1 + alike)));
+}
+
+/* Along a chirp's ridge the likeness falls in a straight line, so the cells wander as a random walk
+ * does, and cross a threshold many times for each peak. Spitzer's formula gives the chance that a
+ * cell is the top of its own. Past the steps that were studied, the fall keeps to its power law. */
+static double chance_on_ridge(const likeness *self, uint32_t bins, double steepness) {
+    const double fall = fmax(1 - self->other_bin[RIDGE_STEPS - 1], 1e-9);
+    const double power = fmax(log2(fall / fmax(1 - self->other_bin[RIDGE_STEPS / 2 - 1], 1e-9)), 1);
+    double sum = 0;
+    for (uint32_t steps = 1; steps < min_u64(bins, LONGEST_RIDGE); steps++) {
+        const double alike = steps <= RIDGE_STEPS
+                                 ? self->other_bin[steps - 1]
+                                 : fmax(1 - fall * pow((double)steps / RIDGE_STEPS, power), 0);
+        sum += (1 - chance_alone(steepness, alike)) / steps;
+    }
+    return exp(-sum);
+}
+
+double likeness_cells(const likeness *self, const bank_plan *plan, double steepness) {
+    const double bins = plan->grid.count;
+    double apart = 1 + (bins - 1) * chance_on_ridge(self, plan->grid.count, steepness);
+    for (uint32_t steps = 1; steps <= RIDGE_STEPS && steps < plan->grid.count; steps++)
+        apart = fmin(apart,
+                     steps + (bins - steps) * chance_alone(steepness, self->other_bin[steps - 1]));
+    return apart * fmax(chance_alone(steepness, self->next_lag), 1.0 / plan->length);
 }
 
 void likeness_raise(likeness *self, const likeness *other) {

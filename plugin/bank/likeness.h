@@ -10,12 +10,15 @@ enum { RIDGE_STEPS = 8, LIKENESS_TRANSFORMS = 4 };
 typedef struct {
     float next_lag;
     float other_bin[RIDGE_STEPS]; /* 1, 2, ... steps along the grid, at the lag most alike */
-    float worst_noise;            /* the highest mean score that noise of any colour can have */
 } likeness;
 
 /* `scratch` has room for LIKENESS_TRANSFORMS of the transform, which holds the whole waveform. */
 likeness likeness_of(const cf32 *waveform, const bank_plan *plan, const transform *fft,
                      cf32 *scratch);
+
+/* How many independent cells a lag counts as, over the whole grid, for peaks that stand where the
+ * chance falls by a factor e for each 1 / `steepness` of their height. */
+double likeness_cells(const likeness *self, const bank_plan *plan, double steepness);
 
 /* Raises each figure to the other's. */
 void likeness_raise(likeness *self, const likeness *other);

@@ -1,12 +1,6 @@
 #include "plugin/detect/events.h"
 
-#include "plugin/detect/noise.h"
-
-/* The exact score has float32 samples' rounding in it, so a perfect match may fall short of 1. */
-#define SCORE_ROUNDING 1e-6
-
-/* In place of a kind: the event has yet to be made. */
-#define PENDING UINT32_MAX
+#include "plugin/detect/peak.h"
 
 typedef struct {
     const event_maker *maker;
@@ -14,67 +8,40 @@ typedef struct {
     const threshold *thresholds;
     const find *finds;
     tag *tags;
-    size_t count;
-    bool has_earlier; /* the host has the windows before each peak's own */
 } batch;
-
-/* Finite at scores of 0 and 1 too. */
-static double snr_db_of(double score) {
-    return 10 * log10(fmax(score, 1e-15) / fmax(1 - score, SCORE_ROUNDING / 10));
-}
 
 static bool is_peak(const find *found) {
     return found->bank && !found->bank->plan.best;
 }
 
 static peak_site site_of(const batch *work, const find *found) {
-    const source *from = work->maker->source;
-    const uint64_t origin = work->in->origin;
     return (peak_site){.bank = found->bank,
-                       .ring = &from->rings.searched,
-                       .origin = origin,
-                       .earliest =
-                           max_u64(origin + work->in->begin, origin + found->lag - from->history),
-                       .real_samples = format_is_real(from->ring.format),
+                       .rings = &work->maker->source->rings,
+                       .origin = work->in->origin,
+                       .stretch = work->in->stretch,
                        .lag = found->lag,
                        .dwell = found->dwell,
                        .row = found->row,
-                       .bin = found->bin,
-                       .score = found->score};
+                       .bin = found->bin};
 }
 
 static void fill_peak(const batch *work, const find *found, uint32_t worker, peaktag_event *event) {
     const event_maker *self = work->maker;
-    bool wants_earlier = false;
     peak_site site = site_of(work, found);
     site.scratch = self->scratch + worker * self->scratch_each;
-    site.wants_earlier = work->has_earlier ? NULL : &wants_earlier;
-    const threshold *bar = threshold_at(work->thresholds, found->lag);
-    if (bar->pfa > 0 && found->bank->plan.staged_names) /* a stage's score is no evidence */
-        site.score = (float)refine_peak(&site).grid_score;
-    const bool is_noise = bar->pfa > 0 && !noise_is_exceeded(&site, bar->pfa);
-    if (wants_earlier)
-        event->kind = PENDING;
-    if (wants_earlier || is_noise)
-        return;
-    const peak_estimate peak = refine_peak(&site);
-    if (bar->pfa == 0 && peak.grid_score < bar->score * (1 - SCORE_ROUNDING))
-        return;
-    event->kind = PEAKTAG_EVENT_PEAK;
-    event->score = peak.score;
-    event->frequency = peak.frequency * self->source->map.sample_rate;
-    event->fraction = peak.fraction;
-    event->phase = peak.phase;
-    event->gain = peak.gain;
-    event->snr_db = snr_db_of(peak.score);
+    const number_range windows = site_windows(&site, 0, found->bank->plan.looks - 1);
+    if (found->excerpts && excerpts_next(found->excerpts, NULL, site_channel(&site), windows))
+        site.excerpts = found->excerpts;
+    if (found->excerpts
+            ? peak_over_bar(&site, found, event)
+            : peak_over_threshold(&site, threshold_at(work->thresholds, found->lag)->score, event))
+        event->frequency *= self->source->map.sample_rate;
 }
 
 static void make_tag(void *context, size_t i, uint32_t worker) {
     const batch *work = context;
     const event_maker *self = work->maker;
     const find *found = &work->finds[i];
-    if (work->tags[i].event.kind != PENDING)
-        return;
     const sample_clock *clock = &work->in->clock;
     work->tags[i] = (tag){.position = work->in->origin + found->index};
     peaktag_event *event = &work->tags[i].event;
@@ -101,31 +68,8 @@ static void make_tag(void *context, size_t i, uint32_t worker) {
     event->frequency = grid_frequency(&plan->grid, found->bin) * self->source->map.sample_rate;
 }
 
-/* The pending peaks' own windows, or those before them. */
-static int fetch_windows(const batch *work, bool earlier) {
-    source *from = work->maker->source;
-    for (size_t i = 0; i < work->count; i++) {
-        if (work->tags[i].event.kind != PENDING || !is_peak(&work->finds[i]))
-            continue;
-        const peak_site site = site_of(work, &work->finds[i]);
-        const uint64_t length = site.bank->plan.length, own = site_position(&site, 0);
-        const uint64_t end = site_position(&site, site.bank->plan.looks - 1) + length;
-        const uint64_t before = min_u64(own - site.earliest, NOISE_WINDOWS * length);
-        TRY(earlier ? source_ask(from, own - before, own) : source_ask(from, own, end));
-    }
-    return source_await(from);
-}
-
-static void make_pending(batch *work) {
-    uint64_t samples = 0;
-    for (const find *found = work->finds; found < work->finds + work->count; found++)
-        if (work->tags[found - work->finds].event.kind == PENDING && is_peak(found))
-            samples += 2ULL * found->bank->plan.length * found->bank->plan.looks + 1024;
-    pool_run(work->maker->pool, make_tag, work, work->count, samples);
-}
-
 static size_t scratch_for(const bank *of) {
-    return SCRATCH_TRANSFORMS * (size_t)of->fft.size;
+    return SITE_TRANSFORMS * (size_t)of->fft.size;
 }
 
 uint64_t events_scratch_bytes(const event_maker *self, const bank *of) {
@@ -141,22 +85,23 @@ static int grow_scratch(event_maker *self, const bank *of) {
     return self->scratch ? PEAKTAG_OK : fail_memory("the peaks found");
 }
 
-/* Few peaks need the windows before their own, so a GPU is asked for those only then. */
 int events_make(event_maker *self, const span *in, const threshold *thresholds, const find *finds,
                 size_t count, tag *tags) {
-    batch all = {self, in, thresholds, finds, tags, count, !source_must_ask(self->source)};
-    for (size_t i = 0; i < count; i++)
-        if (is_peak(&finds[i]))
-            TRY(grow_scratch(self, finds[i].bank));
-    for (size_t i = 0; i < count; i++)
-        tags[i].event.kind = PENDING;
-    if (!all.has_earlier) {
-        TRY(fetch_windows(&all, false));
-        make_pending(&all);
-        TRY(fetch_windows(&all, true));
-        all.has_earlier = true;
+    batch all = {self, in, thresholds, finds, tags};
+    uint64_t work = 0;
+    for (const find *found = finds; found < finds + count; found++) {
+        if (!is_peak(found))
+            continue;
+        const bank_plan *plan = &found->bank->plan;
+        const peak_site site = site_of(&all, found);
+        const number_range windows = site_windows(&site, 0, plan->looks - 1);
+        TRY(grow_scratch(self, found->bank));
+        TRY(source_ask(self->source, in->stretch, in->origin + (uint64_t)windows.first,
+                       in->origin + (uint64_t)windows.end));
+        work += 2ULL * plan->length * plan->looks + 1024;
     }
-    make_pending(&all);
+    TRY(source_await(self->source));
+    pool_run(self->pool, make_tag, &all, count, work);
 
     int made = 0;
     for (size_t i = 0; i < count; i++)

@@ -23,7 +23,7 @@ typedef struct {
 /* What the scratch grows to for a bank's peaks. */
 uint64_t events_scratch_bytes(const event_maker *self, const bank *of);
 
-/* Makes a tag of each find in a span, but for peaks whose exact score misses the threshold. Returns
+/* Makes a tag of each find in a span, but for those that prove not to be peaks. Returns
  * how many it made, or an error. */
 int events_make(event_maker *self, const span *in, const threshold *thresholds, const find *finds,
                 size_t count, tag *tags);

@@ -4,6 +4,7 @@
 #define PLUGIN_DETECT_FINDS_H
 
 #include "plugin/bank/bank.h"
+#include "plugin/detect/excerpts.h"
 
 typedef struct {
     uint64_t index; /* of the sample that will carry the tag */
@@ -16,6 +17,10 @@ typedef struct {
     uint32_t row;
     float score;
     uint16_t bin;
+
+    /* Among weighed samples. */
+    const excerpt_list *excerpts; /* or NULL, among others */
+    float bar, height; /* the firm score that it had to reach, and what that stands for */
 } find;
 
 typedef struct {

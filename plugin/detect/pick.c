@@ -1,6 +1,5 @@
 #include "plugin/detect/pick.h"
 
-#include "plugin/detect/chance.h"
 #include "plugin/error.h"
 
 /* Several times the error of a back end's score. */
@@ -8,7 +7,7 @@
 
 /* One row's part of one run of a result. */
 typedef struct {
-    const picker *picker;
+    picker *picker;
     const pick_target *target;
     const bank *bank;
     uint32_t row;
@@ -18,50 +17,48 @@ typedef struct {
     uint32_t tile_count;
     const tile_summary *tiles;
     const search_hit *hits;
+    const float *bars; /* NULL unless the job was weighed */
+    float height;
 } row_run;
 
 int picker_make(picker *self, const bank *of) {
     if (self->bank)
         return PEAKTAG_OK;
-    *self = (picker){of, calloc(plan_rows(&of->plan), sizeof *self->rows),
-                     calloc(of->plan.references + 1, sizeof *self->gates)};
-    return self->rows && self->gates ? PEAKTAG_OK : fail_memory("the references");
+    *self = (picker){of, calloc(plan_rows(&of->plan), sizeof *self->rows)};
+    return self->rows ? PEAKTAG_OK : fail_memory("the references");
 }
 
 void picker_free(picker *self) {
     for (uint32_t row = 0; self->rows && row < plan_rows(&self->bank->plan); row++)
         free(self->rows[row].items);
     free(self->rows);
-    free(self->gates);
+    excerpts_forget(&self->excerpts, UINT64_MAX);
 }
 
 void picker_clear(picker *self) {
     for (uint32_t row = 0; self->rows && row < plan_rows(&self->bank->plan); row++)
         self->rows[row].count = 0;
+    excerpts_forget(&self->excerpts, UINT64_MAX);
 }
 
-/* Of the member of that number or, past the last, of them all. */
-static float gate_of(const picker *self, size_t number, const threshold *bar) {
-    const bank *of = self->bank;
-    known_gate *known = &self->gates[number];
-    if (bar->pfa > 0 && bar->pfa != known->pfa) {
-        const likeness *alike =
-            number < of->plan.references ? &of->members[number].alike : &of->likest;
-        *known = (known_gate){bar->pfa, (float)white_noise_threshold(&of->plan, alike, bar->pfa)};
-    }
-    return (float)((bar->pfa > 0 ? known->score : bar->score) * (1 - GATE_MARGIN));
+/* What a back end's float32 score must reach for the exact one to be worth working out. */
+static float gate_of(const threshold *bar) {
+    return (float)(bar->score * (1 - GATE_MARGIN));
 }
 
-float pick_gate(picker *self, const pick_target *target, const search_job *job) {
+void pick_gate(picker *self, const pick_target *target, bool weighed, search_job *job) {
     const bank *of = self->bank;
-    float gate = target->scores ? 0 : 1;
-    threshold laxest = {0};
     const threshold *bar = threshold_at(target->thresholds, bank_lag_of(of, job->first));
-    for (; bar; bar = bar->next) {
-        laxest.pfa = fmax(laxest.pfa, bar->pfa);
-        gate = bar->pfa > 0 ? gate : fminf(gate, gate_of(self, 0, bar));
+    job->nearest = target->traces.margins != NULL;
+    job->gate = target->traces.scores ? 0 : 1;
+    if (weighed) {
+        if (self->needed.pfa != bar->pfa)
+            self->needed = height_at(&of->plan, &of->likest, bar->pfa);
+        job->height = self->needed.height;
+        job->slope = self->needed.slope;
     }
-    return laxest.pfa > 0 ? fminf(gate, gate_of(self, of->plan.references, &laxest)) : gate;
+    for (; bar && bar->pfa == 0; bar = bar->next)
+        job->gate = fminf(job->gate, gate_of(bar));
 }
 
 static int add_find(const row_run *run, const candidate *found, uint64_t index) {
@@ -69,21 +66,31 @@ static int add_find(const row_run *run, const candidate *found, uint64_t index) 
     if (index >= atomic_load(&member->until))
         return PEAKTAG_OK;
     const uint64_t channel = run->row / run->bank->plan.references;
-    return finds_add(run->target->finds, (find){.index = index,
-                                                .lag = found->lag,
-                                                .dwell = run->dwell,
-                                                .bank = run->bank,
-                                                .order = (channel + 1) << 32 | member->name.rank,
-                                                .row = run->row,
-                                                .score = found->score,
-                                                .bin = found->bin});
+    return finds_add(run->target->finds,
+                     (find){.index = index,
+                            .lag = found->lag,
+                            .dwell = run->dwell,
+                            .bank = run->bank,
+                            .order = (channel + 1) << 32 | member->name.rank,
+                            .row = run->row,
+                            .score = found->score,
+                            .bin = found->bin,
+                            .excerpts = found->height > 0 ? &run->picker->excerpts : NULL,
+                            .bar = found->bar,
+                            .height = found->height});
 }
 
 static candidate candidate_of(const row_run *run, uint32_t tile, uint32_t i) {
     const bank_plan *plan = &run->bank->plan;
-    const search_hit hit = run->hits[(size_t)tile * plan_tile_hits(plan) + i];
+    const size_t place = (size_t)tile * plan_tile_hits(plan) + i;
+    const search_hit hit = run->hits[place];
     const uint64_t lag = run->tile_lag + (uint64_t)tile * plan->frame + hit.lag;
-    return (candidate){.lag = lag, .place = (int64_t)lag, .score = hit.score, .bin = hit.bin};
+    return (candidate){.lag = lag,
+                       .place = (int64_t)lag,
+                       .score = hit.score,
+                       .bar = run->bars ? run->bars[place] : 0,
+                       .height = run->height,
+                       .bin = hit.bin};
 }
 
 /* A candidate that leaves the window unbeaten is a peak. A dwell's images are only rivals. */
@@ -102,8 +109,7 @@ static int enter_hits(const row_run *run, int64_t shift, int64_t spacing) {
         for (uint32_t i = 0; i < run->tiles[tile].hits; i++) {
             candidate hit = candidate_of(run, tile, i);
             bar = threshold_at(bar, hit.lag);
-            if (hit.lag >= member->until ||
-                hit.score < gate_of(run->picker, member - run->bank->members, bar))
+            if (hit.lag >= member->until || (run->bars ? hit.bar < 0 : hit.score < gate_of(bar)))
                 continue;
             hit.place += shift;
             TRY(settle_before(run, hit.place - spacing + 1));
@@ -146,21 +152,6 @@ static int pick_best(const row_run *run) {
     return PEAKTAG_OK;
 }
 
-/* The stream's score is the highest of any reference. */
-static void keep_scores(const row_run *run, uint64_t origin) {
-    const bank_plan *plan = &run->bank->plan;
-    const uint64_t until = atomic_load(&bank_member_of(run->bank, run->row)->until);
-    float *scores = run->target->scores + run->row / plan->references;
-    for (uint32_t tile = 0; tile < run->tile_count; tile++) {
-        for (uint32_t i = 0; i < run->tiles[tile].hits; i++) {
-            const candidate hit = candidate_of(run, tile, i);
-            float *kept = &scores[((origin + hit.lag) & run->target->scores_mask) * plan->channels];
-            if (hit.lag < until && hit.score > *kept)
-                *kept = hit.score;
-        }
-    }
-}
-
 int pick_job(picker *self, const pick_target *target, const search_job *job,
              const search_result *result) {
     const bank *from = self->bank;
@@ -170,21 +161,28 @@ int pick_job(picker *self, const pick_target *target, const search_job *job,
                    from,
                    .tile_count = job_run_tiles(plan, job),
                    .tiles = result->tiles,
-                   .hits = result->hits};
+                   .hits = result->hits,
+                   .bars = job_is_weighed(job) ? result->bars : NULL,
+                   .height = job->height};
+    if (job_is_weighed(job)) {
+        const uint64_t undecided = pick_frontier(self, from, job->first);
+        excerpts_forget(&self->excerpts, min_u64(undecided, finds_next_index(target->finds)));
+        TRY(excerpts_take(&self->excerpts, plan, job, result));
+    }
+    const size_t run_hits = (size_t)run.tile_count * plan_tile_hits(plan);
     for (run.row = 0; run.row < plan_rows(plan); run.row++) {
         for (uint32_t number = 0; number < job->runs; number++) {
             run.dwell = job->first + number;
             run.first = bank_lag_of(from, run.dwell);
             run.end = run.first + job->lags;
             run.tile_lag = run.first - job->skew;
-            if (target->scores)
-                keep_scores(&run, job->origin);
             if (plan->best)
                 TRY(pick_best(&run));
             else
                 TRY(bank_integrates(from) ? pick_dwell(&run) : pick_peaks(&run));
             run.tiles += run.tile_count;
-            run.hits += (size_t)run.tile_count * plan_tile_hits(plan);
+            run.hits += run_hits;
+            run.bars = run.bars ? run.bars + run_hits : NULL;
         }
     }
     return PEAKTAG_OK;

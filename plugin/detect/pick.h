@@ -3,28 +3,23 @@
 #define PLUGIN_DETECT_PICK_H
 
 #include "plugin/bank/bank.h"
+#include "plugin/detect/chance.h"
 #include "plugin/detect/finds.h"
 #include "plugin/detect/sliding_max.h"
 #include "plugin/detect/threshold.h"
-
-/* What a back end's float32 score must reach for the exact one to be worth working out. It is
- * kept, as finding it from a `pfa` takes a search. */
-typedef struct {
-    double pfa;
-    float score;
-} known_gate;
+#include "plugin/detect/traces.h"
 
 typedef struct {
     const bank *bank;
     sliding_max *rows;
-    known_gate *gates; /* each member's, and then one that is under them all */
+    needed_height needed; /* for the last `pfa`, as finding it takes a search */
+    excerpt_list excerpts;
 } picker;
 
 typedef struct {
     find_heap *finds;
     const threshold *thresholds;
-    float *scores;        /* s(n) at each of the ring's samples and channels, or NULL */
-    uint64_t scores_mask; /* the ring's capacity - 1 */
+    lag_traces traces;
 } pick_target;
 
 /* Starts from zeroed memory, and does nothing a second time. picker_free() follows either way. */
@@ -32,8 +27,8 @@ int picker_make(picker *self, const bank *of);
 void picker_free(picker *self);
 void picker_clear(picker *self);
 
-/* The gate that lets through all that the target needs of a job. */
-float pick_gate(picker *self, const pick_target *target, const search_job *job);
+/* Sets a job's gate, or its height, to let through all that the target needs of it. */
+void pick_gate(picker *self, const pick_target *target, bool weighed, search_job *job);
 
 /* Takes in the result of the next job in order. */
 int pick_job(picker *self, const pick_target *target, const search_job *job,

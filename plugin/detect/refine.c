@@ -7,7 +7,6 @@
 
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
-#include "host_dsp/math/samples.h"
 
 enum {
     BLOCKS_PER_LOBE = 16, /* at the least, for each 1 / L of reach */
@@ -17,19 +16,11 @@ enum {
 };
 
 typedef struct {
+    const fraction_model *model;
     peak_estimate estimate;
     uint32_t block, blocks;
     double complex terms[MAX_BLOCKS]; /* the score at +d is Re sum terms[m] exp(-j2pi d block m) */
 } pass;
-
-uint64_t site_position(const peak_site *site, uint32_t look) {
-    const bank_plan *plan = &site->bank->plan;
-    if (look == 0)
-        return site->origin + site->lag;
-    const uint64_t dwell = site->dwell;
-    return site->origin + site->lag - plan_look_index(plan, dwell, 0) +
-           plan_look_index(plan, dwell, look);
-}
 
 /* Adds one look to the terms, and returns its correlation. */
 static double complex add_terms(pass *self, const cf32 *samples, const cf32 *mixed, size_t length,
@@ -46,17 +37,15 @@ static double complex add_terms(pass *self, const cf32 *samples, const cf32 *mix
 
 static void measure(pass *self, const peak_site *site, double frequency) {
     const bank_plan *plan = &site->bank->plan;
-    const bank_member *member = bank_member_of(site->bank, site->row);
     const size_t length = plan->length;
     cf32 *samples = site->scratch, *mixed = samples + length;
-    const double complex turn = member->fraction.carrier * cexp(2 * M_PI * I * frequency);
+    const double complex turn = self->model->carrier * cexp(2 * M_PI * I * frequency);
     mix(bank_waveform(site->bank, site->row), length, frequency, mixed);
     memset(self->terms, 0, self->blocks * sizeof *self->terms);
 
     double score = 0, power = 0, error = 0, phase = 0;
     for (uint32_t look = 0; look < plan->looks; look++) {
-        samples_read(site->ring, site->row / plan->references, site_position(site, look), length,
-                     samples);
+        site_read(site, look, samples);
         const double energy = energy_of(samples, length);
         const double weight = energy > 0 ? 1 / (energy * plan->looks) : 0;
         const double complex c = add_terms(self, samples, mixed, length, weight);
@@ -71,9 +60,9 @@ static void measure(pass *self, const peak_site *site, double frequency) {
     self->estimate = (peak_estimate){
         .score = isfinite(score) ? fmin(score, 1) : 0,
         .frequency = frequency,
-        .fraction = score > 0 ? fraction_from_error(&member->fraction, error / score) : 0,
+        .fraction = score > 0 ? fraction_from_error(self->model, error / score) : 0,
         .phase = phase,
-        .gain = sqrt(power / member->energy),
+        .power = power,
     };
 }
 
@@ -121,12 +110,27 @@ static double climb(const pass *self, double offset, double low, double high) {
     return offset;
 }
 
-peak_estimate refine_peak(const peak_site *site) {
+double score_at(const peak_site *site, double frequency) {
+    const bank_plan *plan = &site->bank->plan;
+    cf32 *samples = site->scratch, *mixed = samples + plan->length;
+    mix(bank_waveform(site->bank, site->row), plan->length, frequency, mixed);
+    double score = 0;
+    for (uint32_t look = 0; look < plan->looks; look++) {
+        site_read(site, look, samples);
+        const double energy = energy_of(samples, plan->length);
+        const double complex c = correlation_of(samples, mixed, plan->length);
+        score += energy > 0 ? creal(c * conj(c)) / (energy * plan->looks) : 0;
+    }
+    return isfinite(score) ? fmin(score, 1) : 0;
+}
+
+peak_estimate refine_peak(const peak_site *site, const fraction_model *model) {
     const bank_plan *plan = &site->bank->plan;
     const double lobe = 1.0 / plan->length, stride = lobe / 4;
     const double reach = fmin(fmax(grid_step(&plan->grid), lobe), MAX_LOBES * lobe);
     const double on_grid = grid_frequency(&plan->grid, site->bin);
     pass trial;
+    trial.model = model;
     trial.block =
         (uint32_t)max_u64(1, power_of_two_from((uint64_t)(1 / (reach * BLOCKS_PER_LOBE)) + 1) / 2);
     trial.blocks = (uint32_t)divide_up(plan->length, trial.block);

@@ -12,6 +12,7 @@ typedef struct {
     uint64_t lag;
     int64_t place; /* what distances are measured in: the lag, or its image round a dwell */
     float score;
+    float bar, height; /* as in a find, or 0 */
     uint16_t bin;
     bool beaten; /* by one that was there when it came */
 } candidate;

@@ -47,3 +47,9 @@ const threshold *threshold_at(const threshold *list, uint64_t lag) {
         list = list->next;
     return list;
 }
+
+uint64_t threshold_job_end(const threshold *entry) {
+    while (entry->next && entry->pfa == 0 && entry->next->pfa == 0)
+        entry = entry->next;
+    return entry->next ? entry->next->from : UINT64_MAX;
+}

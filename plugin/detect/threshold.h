@@ -25,4 +25,8 @@ void threshold_forget(threshold **list, uint64_t lag);
 
 const threshold *threshold_at(const threshold *list, uint64_t lag);
 
+/* The first lag that cannot share a job with this entry's: one of any pfa, if it has a score; one
+ * of any later entry, if it has a pfa. Or UINT64_MAX. */
+uint64_t threshold_job_end(const threshold *entry);
+
 #endif

@@ -36,6 +36,7 @@ pmt::pmt_t event_dictionary(const peaktag_event &event) {
         add("phase", pmt::from_double(event.phase));
         add("gain", pmt::from_double(event.gain));
         add("snr_db", pmt::from_double(event.snr_db));
+        add("peak_snr_db", pmt::from_double(event.peak_snr_db));
     }
     if (event.has_time)
         add("time_ns", pmt::from_long(event.time_ns));

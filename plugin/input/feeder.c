@@ -15,11 +15,12 @@ static int feed_once(feeder *self, const backend *on, uint64_t position) {
     const uint64_t end = min_u64(position, last) + delay;
     const bool silent = self->fed >= last;
     const uint64_t left = (silent ? end : min_u64(end, last)) - self->fed;
-    const uint64_t count =
-        ring_straight(ring, self->fed, min_u64(left, stage_feed_limit(ring->channels)));
+    const uint64_t most = stage_feed_limit(ring->channels) * (self->chain->count > 0 ? 1 : 4);
+    const uint64_t count = ring_straight(ring, self->fed, min_u64(left, most));
     const stage_feed feed = {
         .position = self->fed,
         .index = in->index + (self->fed - in->begin),
+        .stretch = in->begin,
         .count = (uint32_t)count,
         .skip = (uint32_t)min_u64(self->made + delay - self->fed, count),
         .silent = silent,
@@ -33,7 +34,7 @@ static int feed_once(feeder *self, const backend *on, uint64_t position) {
 }
 
 int feeder_make(feeder *self, const backend *on, uint64_t position) {
-    while (self->chain->count > 0 && self->made < position) {
+    while (self->needed && self->made < position) {
         if (self->made == timeline_stretch(self->map, self->number)->end)
             feeder_start_at(self, self->number + 1, self->made);
         else

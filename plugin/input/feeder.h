@@ -1,4 +1,5 @@
-/* Cuts the stream into feeds for the stages on samples, as far as the search needs them.
+/* Cuts the stream into feeds for remove_dc and the stages on samples, as far as the search needs
+ * them.
  *
  * A stage's history is handed to it, and not kept by it. So when the GPU is lost, the CPU can make
  * the searched samples again from the host's ring. */
@@ -11,6 +12,7 @@
 typedef struct {
     const timeline *map;
     const stage_chain *chain;
+    bool needed; /* there is either of those */
     bool begun;
     uint64_t number; /* of the stretch being fed */
     uint64_t fed;    /* the next input's position, which passes the stretch's end by the delay */

@@ -28,45 +28,43 @@ static int map_ring(sample_ring *ring, uint64_t *total) {
     return PEAKTAG_OK;
 }
 
-static int derive_ring(source *self, sample_ring *ring, const sample_ring *before, bool differs) {
-    *ring = *before;
-    if (!differs)
-        return PEAKTAG_OK;
-    *ring = (sample_ring){NULL, before->capacity, before->channels, FORMAT_CF32};
-    return map_ring(ring, &self->bytes);
-}
-
-int source_create(source *self, backend_set *backends, uint64_t ahead, uint64_t dc_samples) {
+int source_create(source *self, backend_set *backends, source_needs needs) {
     const settings *wanted = backends->wanted;
     const stage_chain *stages = backends->host.sample_stages;
     const uint64_t history = (wanted->history + 1ULL) * wanted->frame;
-    const uint64_t held = stages->history + history + ahead + stages->delay;
+    const uint64_t behind = max_u64(history, needs.behind);
+    const uint64_t kept = behind + stages->history + (needs.dc_samples > 0 ? DC_BLOCK : 0);
+    const uint64_t capacity = power_of_two_from(max_u64(kept + needs.ahead + stages->delay, 4096));
     *self = (source){
         .map = {wanted->sample_rate, stages->delay, FIRST_POSITION},
         .backends = backends,
-        .ring = {NULL, power_of_two_from(max_u64(held, 4096)), wanted->channels, wanted->format},
+        .ring = {NULL, capacity, wanted->channels, wanted->format, wanted->swap_iq},
         .history = history,
-        .kept = history + stages->history,
-        .conditioner = {wanted->swap_iq, dc_samples, NULL},
-        .feeder = {&self->map, stages},
+        .behind = behind,
+        .kept = kept,
+        .feeder = {&self->map, stages, stages->count > 0 || needs.dc_samples > 0},
     };
-    const bool conditions = wanted->swap_iq || dc_samples > 0;
     TRY(map_ring(&self->ring, &self->bytes));
-    TRY(derive_ring(self, &self->rings.input, &self->ring, conditions));
-    TRY(derive_ring(self, &self->rings.searched, &self->rings.input, stages->count > 0));
-    if (conditions && !(self->conditioner.means = calloc(wanted->channels, sizeof(running_mean))))
-        return fail_memory("the stream");
-    return backend_attach(backends->current, &backends->host, self->rings);
+    ring_pair *rings = &self->rings;
+    *rings = (ring_pair){self->ring, self->ring, .dc_samples = needs.dc_samples};
+    if (stages->count > 0) {
+        rings->searched = (sample_ring){NULL, capacity, wanted->channels, FORMAT_CF32};
+        TRY(map_ring(&rings->searched, &self->bytes));
+    }
+    if (needs.dc_samples > 0) {
+        rings->means = (sample_ring){NULL, 2 * capacity / DC_BLOCK, wanted->channels, FORMAT_CF32};
+        TRY(map_ring(&rings->means, &self->bytes));
+    }
+    return backend_attach(backends->current, &backends->host, *rings);
 }
 
 /* A GPU that has hung may still read the rings, which are then left to it. */
 void source_destroy(source *self) {
     const unsigned char *before = NULL;
-    const sample_ring rings[] = {self->ring, self->rings.input, self->rings.searched};
+    const sample_ring rings[] = {self->ring, self->rings.searched, self->rings.means};
     for (size_t i = 0; i < sizeof rings / sizeof *rings; before = rings[i++].bytes)
         if (rings[i].bytes && rings[i].bytes != before && !self->backends->chosen.hung)
             munmap(rings[i].bytes, ring_bytes(&rings[i]));
-    free(self->conditioner.means);
     memset(self, 0, sizeof *self);
 }
 
@@ -82,14 +80,6 @@ int source_check_input(const source *self, bool from_device) {
                     ? "peaktag_cuda_push() needs an instance opened with cuda.input = \"device\""
                     : "samples came from the host, and cuda.input is \"device\"; remove that, or "
                       "use peaktag_cuda_push()");
-}
-
-void source_take(source *self, size_t count) {
-    if (!self->conditioner.means)
-        return;
-    if (!self->map.open)
-        memset(self->conditioner.means, 0, self->ring.channels * sizeof(running_mean));
-    conditioner_run(&self->conditioner, &self->ring, &self->rings.input, self->map.written, count);
 }
 
 int source_take_from_device(const source *self, const peaktag_cuda_input *input) {
@@ -129,7 +119,7 @@ int source_make(source *self, uint64_t position) {
 }
 
 int source_supply(source *self, search_job *job, bool counts) {
-    TRY(source_make(self, job->end));
+    TRY(source_make(self, job->horizon));
     if (counts) {
         job->fresh = min_u64(self->claimed, job->end);
         self->claimed = max_u64(self->claimed, job->end);
@@ -146,6 +136,12 @@ void source_account(source *self, const search_job *job, const search_result *re
         self->settled = max_u64(self->settled, job->end);
 }
 
+/* Whether a GPU reads or writes samples outside its jobs. */
+static bool works_apart(const source *self) {
+    return source_must_ask(self) ||
+           (self->feeder.needed && self->backends->current->table->resident);
+}
+
 /* Samples are copied out of the device with no ordering, so they must have arrived there. */
 int source_let_go(source *self, uint64_t final, uint64_t unneeded) {
     backend *on = self->backends->current;
@@ -155,20 +151,22 @@ int source_let_go(source *self, uint64_t final, uint64_t unneeded) {
         return PEAKTAG_OK;
     const sample_ring *ring = &self->rings.searched;
     TRY(source_make(self, unneeded));
-    if (source_must_ask(self))
-        TRY(fetch_unsearched(on, format_is_float(ring->format) ? self->claimed : unneeded,
-                             unneeded));
+    const bool counted_here = source_must_ask(self) && format_is_float(ring->format);
+    if (works_apart(self))
+        TRY(fetch_unsearched(on, counted_here ? self->claimed : unneeded, unneeded));
     self->non_finite += samples_count_non_finite(ring, self->claimed, unneeded);
     self->claimed = unneeded;
     return PEAKTAG_OK;
 }
 
 void source_finish(source *self) {
-    if (source_must_ask(self) && !self->backends->current->hung)
+    if (works_apart(self) && !self->backends->current->hung)
         fetch_unsearched(self->backends->current, 0, 0);
 }
 
-int source_ask(source *self, uint64_t begin, uint64_t end) {
+int source_ask(source *self, uint64_t began, uint64_t begin, uint64_t end) {
+    if (self->rings.dc_samples > 0)
+        begin = dc_checkpoint(began, begin);
     self->fetcher.from = self->backends->current;
     return source_must_ask(self) ? fetch_searched(&self->fetcher, begin, end) : PEAKTAG_OK;
 }
@@ -188,11 +186,11 @@ int source_fall_back(source *self) {
 }
 
 uint64_t source_rewind(source *self, uint64_t first, uint64_t position) {
-    if (self->feeder.chain->count == 0 || !self->feeder.begun)
+    if (!self->feeder.needed || !self->feeder.begun)
         return 0;
     const uint64_t number = min_u64(self->feeder.number, first);
     const uint64_t from =
         max_u64(timeline_stretch(&self->map, number)->begin, min_u64(position, self->feeder.made));
     feeder_start_at(&self->feeder, number, from);
-    return from;
+    return rings_have_stages(&self->rings) ? from : 0;
 }

@@ -1,14 +1,13 @@
 /* The source of samples. It alone knows where they lie, on the host or on the device, and which
  * stages they have passed.
  *
- *     ring -> remove_dc, swap_iq -> stages on samples -> searched ring
+ *     ring -> swap_iq, remove_dc, as it is read -> stages on samples -> searched ring
  *
  * It has no lock. [sink] and [source] calls are as in peaktag.h, and [search] calls come from the
  * one thread that drives its searches. */
 #ifndef PLUGIN_INPUT_SOURCE_H
 #define PLUGIN_INPUT_SOURCE_H
 
-#include "host_dsp/math/conditioner.h"
 #include "plugin/input/feeder.h"
 #include "plugin/input/fetch.h"
 
@@ -19,10 +18,10 @@ typedef struct {
     backend_set *backends;
     sample_ring ring;
     uint64_t history; /* samples that may be searched again behind the newest */
-    uint64_t kept;    /* those, and what the stages read before them */
-    uint64_t bytes;   /* on the host */
-
-    conditioner conditioner; /* the sink's */
+    uint64_t
+        behind;     /* searched samples that may be read behind it: those, or what weighing reads */
+    uint64_t kept;  /* those, and what remove_dc and the stages read before them */
+    uint64_t bytes; /* on the host */
 
     /* The search's. */
     ring_pair rings;
@@ -33,16 +32,20 @@ typedef struct {
     uint64_t non_finite; /* counted, for the owner to take */
 } source;
 
-/* Makes rings with room for `ahead` samples beyond the history, and gives them to the current back
- * end. source_destroy() follows whether or not this succeeds. */
-int source_create(source *self, backend_set *backends, uint64_t ahead, uint64_t dc_samples);
+/* What the searches need of it, in samples. */
+typedef struct {
+    uint64_t behind, ahead; /* of those that have been handed on */
+    uint64_t dc_samples;
+} source_needs;
+
+/* Makes the rings, and gives them to the current back end. source_destroy() follows whether or not
+ * this succeeds. */
+int source_create(source *self, backend_set *backends, source_needs needs);
 void source_destroy(source *self);
 
 /* [sink] Fails unless samples are to come from that side of the bus. */
 int source_check_input(const source *self, bool from_device);
-/* [sink] Takes in samples that have been written into the ring, before the map is told of them. */
-void source_take(source *self, size_t count);
-/* [sink] Likewise, of samples on the device. */
+/* [sink] Takes in samples on the device, before the map is told of them. */
 int source_take_from_device(const source *self, const peaktag_cuda_input *input);
 
 /* [source] Copies samples as they were pushed. */
@@ -60,8 +63,9 @@ int source_let_go(source *self, uint64_t final, uint64_t unneeded);
 /* [search] Waits for pushes that are still queued, which could land on newer ones. */
 void source_finish(source *self);
 
-/* [search] The host may read searched samples once they have been asked for and awaited. */
-int source_ask(source *self, uint64_t begin, uint64_t end);
+/* [search] The host may read searched samples, of the stretch that began at a position, once they
+ * have been asked for and awaited. */
+int source_ask(source *self, uint64_t began, uint64_t begin, uint64_t end);
 int source_await(source *self);
 
 static inline bool source_must_ask(const source *self) {

@@ -95,7 +95,7 @@ span timeline_span(const timeline *self, uint64_t number) {
     const bool closed = of->end != STILL_OPEN;
     const uint64_t origin = of->begin - of->index;
     const uint64_t end = closed ? of->end : max_u64(of->begin, self->written - self->held_back);
-    return (span){origin, of->index, end - origin, closed, false, of->clock};
+    return (span){origin, of->index, end - origin, closed, false, of->clock, of->begin};
 }
 
 /* A long double has 64 bits or more to count in, which keeps the nanosecond for centuries. */

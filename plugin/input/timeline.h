@@ -43,6 +43,7 @@ typedef struct {
     bool closed;         /* no more will come */
     bool flush;          /* a last, partial frame is to be searched now */
     sample_clock clock;
+    uint64_t stretch; /* the position at which the whole stretch began */
 } span;
 
 typedef struct {

@@ -7,16 +7,6 @@
 
 #define CUDA_LIBRARY "libpeaktag-cuda.so"
 
-#ifdef HAVE_FFTW
-static const backend_table *const fast_table = &cpu_backend;
-#else
-static const backend_table *const fast_table = NULL;
-#endif
-
-uint32_t backend_fallback(void) {
-    return fast_table ? BACKEND_CPU : BACKEND_LIQUID;
-}
-
 static int load_cuda(const settings *wanted, const backend_table **table) {
     char usual[PATH_MAX];
     loader_beside_core(CUDA_LIBRARY, usual, sizeof usual);
@@ -37,13 +27,9 @@ static int load_cuda(const settings *wanted, const backend_table **table) {
 }
 
 int backend_open(backend *self, uint32_t which, const settings *wanted, const backend_host *host) {
-    const backend_table *table = which == BACKEND_CPU ? fast_table : &liquid_backend;
+    const backend_table *table = which == BACKEND_CPU ? &cpu_backend : &liquid_backend;
     if (which == BACKEND_CUDA)
         TRY(load_cuda(wanted, &table));
-    if (!table)
-        return settings_fail(wanted, "backend",
-                             "backend = \"cpu\" needs FFTW, which this build left out; use "
-                             "\"liquid\" or \"auto\"");
     TRY(table->open(host, &self->handle, self->device, sizeof self->device));
     self->table = table;
     self->timeout = wanted->cuda_timeout;

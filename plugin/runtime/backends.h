@@ -29,9 +29,6 @@ typedef struct {
     char fallback[MESSAGE_CAPACITY]; /* why not cuda, once `current` is the spare */
 } backend_set;
 
-/* What `auto` falls back to in this build. */
-uint32_t backend_fallback(void);
-
 /* `which` is a BACKEND_ other than BACKEND_AUTO. */
 int backend_open(backend *self, uint32_t which, const settings *wanted, const backend_host *host);
 int backend_attach(backend *self, const backend_host *host, ring_pair rings);

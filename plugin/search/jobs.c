@@ -1,5 +1,7 @@
 #include "plugin/search/jobs.h"
 
+#include "seam/weighing.h"
+
 /* Dwells are counted from index 0, wherever a stretch begins. */
 static uint64_t first_dwell_from(const bank_plan *plan, uint64_t index) {
     uint64_t dwell = (uint64_t)((double)index / (plan->period * plan->looks));
@@ -7,6 +9,10 @@ static uint64_t first_dwell_from(const bank_plan *plan, uint64_t index) {
     while (plan_look_index(plan, dwell, 0) < index)
         dwell++;
     return dwell;
+}
+
+uint64_t jobs_next_dwell(const bank_plan *plan, uint64_t index) {
+    return plan_look_index(plan, first_dwell_from(plan, index), 0);
 }
 
 uint64_t jobs_first(const bank *of, const span *in) {
@@ -26,36 +32,42 @@ uint64_t jobs_newest_dwell(const bank_plan *plan, uint64_t end) {
     return plan_look_index(plan, dwell, 0);
 }
 
-static bool next_dwells(const bank_plan *plan, job_limit limit, const span *in, search_job *job) {
+static bool next_dwells(const bank_plan *plan, job_bounds bounds, const span *in, search_job *job) {
     job->lags = plan_dwell_lags(plan);
-    while (job->runs < limit.runs && dwell_end(plan, job->first + job->runs) <= in->end)
+    while (job->runs < bounds.limit.runs && dwell_end(plan, job->first + job->runs) <= in->end &&
+           plan_look_index(plan, job->first + job->runs, 0) < bounds.until)
         job->runs++;
     if (job->runs > 0)
         job->end = in->origin + dwell_end(plan, job->first + job->runs - 1);
     return job->runs > 0;
 }
 
-static bool next_lags(const bank_plan *plan, job_limit limit, const span *in, search_job *job) {
+static bool next_lags(const bank_plan *plan, job_bounds bounds, const span *in, search_job *job) {
     const uint64_t end = in->closed || in->flush ? in->end : in->end - in->end % plan->frame;
     const uint64_t first_last = job->first + plan->length - 1; /* the first window's last sample */
     if (end <= first_last)
         return false;
     job->runs = 1;
     job->skew = (uint32_t)(first_last % plan->frame);
-    job->lags = (uint32_t)min_u64(end - first_last, limit.lags - job->skew);
+    job->lags = (uint32_t)min_u64(min_u64(end - first_last, bounds.until - job->first),
+                                  bounds.limit.lags - job->skew);
     job->end = in->origin + first_last + job->lags;
     return true;
 }
 
-bool jobs_cut(const bank *of, job_limit limit, const span *in, uint64_t first, search_job *job) {
-    if (bank_lag_of(of, first) >= bank_until(of))
+bool jobs_cut(const bank *of, job_bounds bounds, const span *in, uint64_t first, search_job *job) {
+    const uint64_t begin = max_u64(in->begin, of->from);
+    const uint64_t ahead = bounds.weighed ? weighing_ahead(&of->plan.weighing) : 0;
+    const uint64_t under_way = begin + (bounds.weighed ? weighing_start(&of->plan.weighing) : 0);
+    if (bank_lag_of(of, first) >= bank_until(of) || (!in->closed && in->end < under_way))
         return false;
+    span windows = *in;
+    windows.end -= in->closed ? 0 : min_u64(ahead, in->end);
     *job = (search_job){
-        .origin = in->origin,
-        .first = first,
-        .begin = in->origin + max_u64(in->begin, of->from),
-    };
-    const bool whole = (bank_integrates(of) ? next_dwells : next_lags)(&of->plan, limit, in, job);
+        .origin = in->origin, .first = first, .stretch = in->stretch, .begin = in->origin + begin};
+    if (!(bank_integrates(of) ? next_dwells : next_lags)(&of->plan, bounds, &windows, job))
+        return false;
     job->fresh = job->end;
-    return whole;
+    job->horizon = in->origin + min_u64(max_u64(job->end - in->origin + ahead, under_way), in->end);
+    return true;
 }

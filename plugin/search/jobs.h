@@ -8,9 +8,18 @@
 /* The count at which the bank starts on a span. */
 uint64_t jobs_first(const bank *of, const span *in);
 
+typedef struct {
+    job_limit limit;
+    uint64_t until; /* its first lags, or its dwells', come before this one */
+    bool weighed;
+} job_bounds;
+
 /* The largest job from a count, with nothing fresh and no gate; or false if its samples are not
  * all in. */
-bool jobs_cut(const bank *of, job_limit limit, const span *in, uint64_t first, search_job *job);
+bool jobs_cut(const bank *of, job_bounds bounds, const span *in, uint64_t first, search_job *job);
+
+/* The first lag of the first dwell that starts at an index or after. */
+uint64_t jobs_next_dwell(const bank_plan *plan, uint64_t index);
 
 /* The first lag of the last dwell whose samples all come before an index, or 0. */
 uint64_t jobs_newest_dwell(const bank_plan *plan, uint64_t end);

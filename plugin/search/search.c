@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "plugin/bank/bands.h"
 #include "plugin/search/jobs.h"
 
 int search_create(search **made) {
@@ -24,7 +25,8 @@ void search_destroy(search *list) {
 
 static int place(search *self, placement *at, backend *on) {
     const bank_plan *plan = &self->bank.plan;
-    *at = (placement){.shape.host_bytes = sizeof(cf32) * plan->references * plan->length};
+    *at = (placement){.shape.host_bytes =
+                          sizeof(cf32) * plan->references * plan->length + bands_bytes(plan)};
     TRY(on->table->open_bank(on->handle, plan, &at->handle, &at->shape));
     at->backend = on;
     self->on = at;
@@ -70,11 +72,13 @@ int search_follow(search *self, const search_goal *goal) {
         source_account(goal->source, take_oldest(self), NULL);
     self->oldest = 0;
     self->started = self->searched;
+    self->to_weigh.lags = 0;
     return place(self, &self->placements[1], current);
 }
 
 void search_begin(search *self, const span *in) {
     self->started = self->searched = jobs_first(&self->bank, in);
+    self->to_weigh.lags = 0;
     picker_clear(&self->picker);
     self->frontier = pick_frontier(&self->picker, &self->bank, self->searched);
 }
@@ -91,8 +95,40 @@ static int blame_frames(const search *self, int code) {
                 peaktag_last_error());
 }
 
-static bool cut_job(const search *self, const span *in, search_job *job) {
-    return jobs_cut(&self->bank, self->on->shape.limit, in, self->started, job);
+static bool cut_job(search *self, const span *in, const search_goal *goal, search_job *job) {
+    const bank_shape *shape = &self->on->shape;
+    if (goal->surface)
+        return jobs_cut(&self->bank, (job_bounds){shape->limit, UINT64_MAX}, in, self->started,
+                        job);
+    const threshold *bar =
+        threshold_at(goal->picks.thresholds, bank_lag_of(&self->bank, self->started));
+    const bool weighed = bar->pfa > 0 && bank_can_weigh(&self->bank);
+    const job_bounds bounds = {weighed ? shape->weighed_limit : shape->limit,
+                               self->bank.plan.best ? UINT64_MAX : threshold_job_end(bar), weighed};
+    if (!jobs_cut(&self->bank, bounds, in, self->started, job))
+        return false;
+    pick_gate(&self->picker, &goal->picks, weighed, job);
+    return true;
+}
+
+/* s(n) is of the samples as they came, so lags that are to be weighed take two jobs. */
+static bool next_job(search *self, const span *in, const search_goal *goal, uint32_t slot) {
+    search_job *job = &self->jobs[slot];
+    self->for_scores[slot] = false;
+    if (self->to_weigh.lags > 0) {
+        *job = self->to_weigh;
+        self->to_weigh.lags = 0;
+        return true;
+    }
+    if (!cut_job(self, in, goal, job))
+        return false;
+    if (job_is_weighed(job) && goal->picks.traces.scores) {
+        self->to_weigh = *job;
+        self->for_scores[slot] = true;
+        job->height = 0;
+        job->nearest = false;
+    }
+    return true;
 }
 
 /* A job counts as in flight even if it fails to start. A painter's never does. */
@@ -100,16 +136,16 @@ static int start_job(search *self, const span *in, const search_goal *goal) {
     const placement *at = self->on;
     const uint32_t slot = (self->oldest + self->in_flight) % at->shape.slots;
     search_job *job = &self->jobs[slot];
-    if (self->in_flight == at->shape.slots || !cut_job(self, in, job))
+    if (self->in_flight == at->shape.slots || !next_job(self, in, goal, slot))
         return IDLE;
     if (goal->source)
         TRY(source_supply(goal->source, job, goal->live));
-    self->started = bank_count_after(&self->bank, job);
+    if (!self->for_scores[slot])
+        self->started = bank_count_after(&self->bank, job);
     if (at->paints) {
         TRY(at->backend->table->painter->add(at->handle, job, &goal->surface->columns));
         return WORKED;
     }
-    job->gate = goal->surface ? 0 : pick_gate(&self->picker, &goal->picks, job);
     self->started_ns[slot] = now_ns();
     if (self->in_flight++ == 0)
         self->waiting_ns = self->started_ns[slot];
@@ -131,10 +167,14 @@ static int collect_job(search *self, const search_goal *goal) {
         return code == BACKEND_BUSY ? IDLE : blame_frames(self, code);
     self->waiting_ns = now_ns();
     self->latency_ns = self->waiting_ns - self->started_ns[self->oldest];
+    const bool for_scores = self->for_scores[self->oldest];
     const search_job *job = take_oldest(self);
-    self->searched = bank_count_after(&self->bank, job);
     if (goal->live)
         source_account(goal->source, job, &result);
+    traces_keep(&goal->picks.traces, &self->bank, goal->picks.thresholds, job, &result);
+    if (for_scores)
+        return WORKED;
+    self->searched = bank_count_after(&self->bank, job);
     if (goal->surface)
         surface_paint(goal->surface, &self->bank.plan, job, &result);
     else
@@ -147,7 +187,7 @@ static int finish(search *self, const span *in, const search_goal *goal) {
     search_job next;
     const bank *of = &self->bank;
     const bool ending = in->closed || bank_lag_of(of, self->started) >= bank_until(of);
-    if (!ending || search_is_done(self) || self->in_flight > 0 || cut_job(self, in, &next))
+    if (!ending || search_is_done(self) || self->in_flight > 0 || cut_job(self, in, goal, &next))
         return IDLE;
     if (!goal->surface)
         TRY(pick_rest(&self->picker, &goal->picks));

@@ -43,6 +43,8 @@ typedef struct search {
     uint64_t started, searched; /* counts that are in jobs, and that have come back */
     uint64_t frontier;          /* every find on a sample before this index has been made */
     search_job jobs[BACKEND_MAX_SLOTS];
+    bool for_scores[BACKEND_MAX_SLOTS]; /* the job gives s(n), and the next weighs the same lags */
+    search_job to_weigh;                /* that next one, until it starts; or one of no lags */
     int64_t started_ns[BACKEND_MAX_SLOTS];
     uint32_t oldest, in_flight;
     int64_t waiting_ns; /* since when the oldest job has had the back end to itself */

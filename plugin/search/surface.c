@@ -43,15 +43,13 @@ int surface_bank(bank *made, settings wanted, const peaktag_reference *given, na
 void surface_paint(const surface *self, const bank_plan *plan, const search_job *job,
                    const search_result *result) {
     const surface_columns *columns = &self->columns;
-    const uint32_t run_tiles = job_run_tiles(plan, job);
-    for (size_t tile = 0; tile < (size_t)plan_rows(plan) * job->runs * run_tiles; tile++) {
-        const size_t run = tile / run_tiles;
-        float *row = self->cells + run / job->runs * columns->count;
-        const uint64_t first = job_look_position(plan, job, (uint32_t)(run % job->runs), 0) -
-                               job->origin - job->skew + tile % run_tiles * plan->frame -
-                               columns->offset;
-        const search_hit *hits = result->hits + tile * plan_tile_hits(plan);
-        for (uint32_t i = 0; i < result->tiles[tile].hits; i++) {
+    for (uint32_t number = 0; number < job_tiles(plan, job); number++) {
+        const job_tile tile = job_tile_of(plan, job, number);
+        float *row = self->cells + tile.row * columns->count;
+        const uint64_t first =
+            (uint64_t)(job_look_index(plan, job, tile.run, 0) + tile.start) - columns->offset;
+        const search_hit *hits = result->hits + (size_t)number * plan_tile_hits(plan);
+        for (uint32_t i = 0; i < result->tiles[number].hits; i++) {
             float *cell = &row[(first + hits[i].lag) / columns->lags_each];
             *cell = hits[i].score > *cell ? hits[i].score : *cell;
         }

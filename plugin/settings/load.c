@@ -59,13 +59,9 @@ static int check_together(settings *self) {
     if (self->swap_iq && format_is_real(self->format))
         return settings_fail(self, "swap_iq", "swap_iq needs complex samples, not %s; remove it",
                              format_names[self->format]);
-    if (self->cuda_input == INPUT_DEVICE && (self->swap_iq || self->remove_dc))
-        return settings_fail(
-            self, "cuda.input",
-            "swap_iq and remove_dc work on the host, and cuda.input is \"device\"; "
-            "do that in a stage");
-    if (self->report == REPORT_BEST && self->scores)
-        return settings_fail(self, "scores", "scores needs report = \"peaks\"; change one of them");
+    const char *trace = self->scores ? "scores" : self->margins ? "margins" : NULL;
+    if (self->report == REPORT_BEST && trace)
+        return settings_fail(self, trace, "%s needs report = \"peaks\"; change one of them", trace);
     if (self->fft_size & (self->fft_size - 1))
         return settings_fail(self, "fft_size", "fft_size cannot be %u; make it a power of two",
                              self->fft_size);

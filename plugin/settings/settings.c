@@ -35,6 +35,7 @@ const setting instance_table[] = {
     {"remove_dc", FLAG(remove_dc), "search the samples less their running mean"},
     {"swap_iq", FLAG(swap_iq), "search the samples with I and Q exchanged"},
     {"scores", FLAG(scores), "hand on s(n) with the samples"},
+    {"margins", FLAG(margins), "hand on how near each frame comes to the threshold"},
     {"frame", WHOLE(frame, "512", MIN_FRAME, MAX_FRAME), "samples in a frame"},
     {"history", WHOLE(history, "256", 0, (double)MAX_HISTORY / MIN_FRAME), "earlier frames kept"},
     {"backend", CHOICE(backend, "auto", CHOICES("auto", "cuda", "cpu", "liquid")), "what searches"},

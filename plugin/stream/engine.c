@@ -8,8 +8,7 @@ static search_goal goal_of(engine *self) {
     stream *shared = self->stream;
     return (search_goal){.source = &shared->source,
                          .live = true,
-                         .picks = {&self->finds, self->roster->thresholds, shared->scores,
-                                   shared->source.ring.capacity - 1}};
+                         .picks = {&self->finds, self->roster->thresholds, shared->traces}};
 }
 
 /* A gap or a fault, on the first sample that has not been let go. */
@@ -107,7 +106,8 @@ static void publish(engine *self, size_t count, bool stretch_done) {
     shared->out.final = in->origin + self->final;
     shared->out.searching += stretch_done;
     if (from->settled > in->origin + in->begin)
-        shared->others.settled = (span){in->origin, in->begin, from->settled - in->origin, true};
+        shared->others.settled =
+            (span){in->origin, in->begin, from->settled - in->origin, true, .stretch = in->stretch};
     shared->counted.non_finite += from->non_finite;
     shared->counted.latency_ns = self->latency_ns;
     shared->counted.worst_latency_ns = self->worst_latency_ns;
@@ -129,7 +129,7 @@ static int release(engine *self) {
 
     source *from = &self->stream->source;
     const uint64_t position = self->in.origin + final;
-    int made = source_let_go(from, position, position - (stretch_done ? 0 : from->history));
+    int made = source_let_go(from, position, position - (stretch_done ? 0 : from->behind));
     if (made == PEAKTAG_OK)
         made = events_make(&self->maker, &self->in, self->roster->thresholds, self->batch, count,
                            self->tags);
@@ -169,8 +169,7 @@ static int wait_for_work(engine *self, unsigned seen) {
         for (const search *each = self->searches; each; each = each->next)
             TRY(search_rest(each));
     } else {
-        const bool partial = self->flushes && !self->in.flush &&
-                             self->in.end % self->stream->source.backends->wanted->frame != 0;
+        const bool partial = self->flushes && !self->in.flush;
         eventcount_wait(news, seen, partial ? self->arrived_ns + FLUSH_NS : NEVER, spin);
     }
     return IDLE;
@@ -220,7 +219,7 @@ static int remake_history(stream *shared) {
            timeline_stretch(&from->map, first)->begin > pinned)
         first--;
     const uint64_t remade =
-        source_rewind(from, first, min_u64(shared->out.final - from->history, pinned));
+        source_rewind(from, first, min_u64(shared->out.final - from->behind, pinned));
     shared->others.intact_from = max_u64(shared->others.intact_from, remade);
     stream_unlock(shared);
     return feeder_make(&from->feeder, &from->backends->spare, reached);
@@ -235,7 +234,7 @@ static int fail_over(engine *self, int code) {
     if (all->wanted->backend != BACKEND_AUTO)
         return code;
     TRY(backends_note_fault(all));
-    TRY(backend_open(&all->spare, backend_fallback(), all->wanted, &all->host));
+    TRY(backend_open(&all->spare, BACKEND_CPU, all->wanted, &all->host));
     TRY(source_fall_back(&self->stream->source));
     TRY(remake_history(self->stream));
     all->current = &all->spare;

@@ -47,10 +47,8 @@ int inlet_commit(stream *self, size_t count) {
                     "cannot commit %zu samples with %zu reserved; call peaktag_reserve() first",
                     count, self->in.reserved);
     self->in.reserved = 0;
-    if (count > 0) {
-        source_take(&self->source, count);
+    if (count > 0)
         add_samples(self, count);
-    }
     return PEAKTAG_OK;
 }
 

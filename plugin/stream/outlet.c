@@ -26,7 +26,7 @@ static void choose(stream *self, peaktag_output *output) {
     if (at->read < at->final || waiting > 0)
         at->read_index = current->index + (at->read - current->begin);
     uint64_t end = at->read < at->final ? min_u64(at->final, current->end) : at->read;
-    if (output->samples || output->scores)
+    if (output->samples || output->scores || output->margins)
         end = at->read + min_u64(end - at->read, output->max_samples);
     if (waiting > output->max_events)
         end = min_u64(end, waiting_tag(self, output->max_events)->position);
@@ -42,16 +42,16 @@ static void choose(stream *self, peaktag_output *output) {
     output->horizon = output->offset + output->sample_count;
 }
 
-static void take_scores(const stream *self, const peaktag_output *output) {
+static void take_trace(const stream *self, float *trace, size_t count, float *out) {
     const sample_ring *ring = &self->source.ring;
-    for (size_t done = 0, part; done < output->sample_count; done += part) {
+    for (size_t done = 0, part; trace && done < count; done += part) {
         const uint64_t position = self->out.read + done;
-        part = ring_straight(ring, position, output->sample_count - done);
-        float *scores = self->scores + (position & (ring->capacity - 1)) * ring->channels;
+        part = ring_straight(ring, position, count - done);
+        float *kept = trace + (position & (ring->capacity - 1)) * ring->channels;
         const size_t bytes = part * ring->channels * sizeof(float);
-        if (output->scores)
-            memcpy(output->scores + done * ring->channels, scores, bytes);
-        memset(scores, 0, bytes);
+        if (out)
+            memcpy(out + done * ring->channels, kept, bytes);
+        memset(kept, 0, bytes);
     }
 }
 
@@ -62,8 +62,8 @@ static int copy_out(const stream *self, const peaktag_output *output) {
     for (size_t i = 0; i < output->event_count; i++)
         sized_write((char *)output->events + i * output->event_size, output->event_size,
                     &waiting_tag(self, i)->event, sizeof(peaktag_event));
-    if (self->scores)
-        take_scores(self, output);
+    take_trace(self, self->traces.scores, output->sample_count, output->scores);
+    take_trace(self, self->traces.margins, output->sample_count, output->margins);
     return PEAKTAG_OK;
 }
 

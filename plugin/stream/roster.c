@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "plugin/limits.h"
+#include "plugin/search/jobs.h"
 
 int roster_create(roster *self, stream *shared, threshold first) {
     pthread_mutex_init(&self->lock, NULL);
@@ -20,13 +21,25 @@ void roster_destroy(roster *self) {
     pthread_mutex_destroy(&self->lock);
 }
 
+/* A dwell is weighed whole or not at all, so such a change waits for the next, and so do those that
+ * follow it. */
+static uint64_t first_lag_for(const roster *self, const threshold *next) {
+    const source *from = &self->stream->source;
+    const bank_plan dwells = {.looks = from->backends->wanted->looks,
+                              .period = from->backends->wanted->period};
+    const uint64_t index = max_u64(from->map.next.index, self->newest.from);
+    return dwells.looks > 0 && (next->pfa > 0 || self->newest.pfa > 0)
+               ? jobs_next_dwell(&dwells, index)
+               : index;
+}
+
 int roster_set_threshold(roster *self, threshold next, uint64_t *from) {
     threshold *entry = threshold_copy(next);
     if (!entry)
         return fail_memory("the threshold");
     pthread_mutex_lock(&self->lock);
     stream_lock(self->stream);
-    *from = entry->from = self->stream->source.map.next.index;
+    *from = entry->from = next.from = first_lag_for(self, &next);
     entry->next = self->arrived;
     while (!atomic_compare_exchange_weak(&self->arrived, &entry->next, entry))
         continue;
@@ -123,7 +136,7 @@ void roster_retire(roster *self, uint64_t final) {
 void roster_reset(roster *self) {
     roster_take_thresholds(self);
     threshold_forget(&self->thresholds, UINT64_MAX);
-    self->thresholds->from = 0;
+    self->thresholds->from = self->newest.from = 0;
     for (search *each = self->searches; each; each = each->next) {
         each->bank.from = 0;
         for (uint32_t i = 0; i < each->bank.plan.references; i++)

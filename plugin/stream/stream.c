@@ -4,11 +4,11 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-static size_t score_bytes(const stream *self) {
+static size_t trace_bytes(const stream *self) {
     return self->source.ring.capacity * self->source.ring.channels * sizeof(float);
 }
 
-int stream_create(stream *self, bool with_scores, bool spin) {
+int stream_create(stream *self, const settings *wanted) {
     /* The lock is held for nanoseconds, so spinning for it beats a trip through the kernel. */
     pthread_mutexattr_t adaptive;
     pthread_mutexattr_init(&adaptive);
@@ -16,21 +16,27 @@ int stream_create(stream *self, bool with_scores, bool spin) {
     pthread_mutex_init(&self->lock, &adaptive);
     pthread_mutexattr_destroy(&adaptive);
 
-    self->spin = spin;
+    self->spin = wanted->wait == WAIT_SPIN;
     stream_reset(self);
     self->descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (self->descriptor < 0)
         return fail(PEAKTAG_ERROR_MEMORY, "cannot make a descriptor (%m); raise `ulimit -n`");
     self->tags = malloc(TAG_CAPACITY * sizeof *self->tags);
-    self->scores = with_scores ? calloc(score_bytes(self), 1) : NULL;
-    return self->tags && (self->scores || !with_scores) ? PEAKTAG_OK : fail_memory("the stream");
+    lag_traces *traces = &self->traces;
+    *traces = (lag_traces){wanted->scores ? calloc(trace_bytes(self), 1) : NULL,
+                           wanted->margins ? calloc(trace_bytes(self), 1) : NULL,
+                           self->source.ring.capacity - 1};
+    const bool whole =
+        self->tags && (traces->scores || !wanted->scores) && (traces->margins || !wanted->margins);
+    return whole ? PEAKTAG_OK : fail_memory("the stream");
 }
 
 void stream_destroy(stream *self) {
     if (self->descriptor >= 0)
         close(self->descriptor);
     free(self->tags);
-    free(self->scores);
+    free(self->traces.scores);
+    free(self->traces.margins);
     pthread_mutex_destroy(&self->lock);
 }
 
@@ -49,8 +55,10 @@ int stream_reset(stream *self) {
     self->others.settled = (span){0};
     self->counted = (counters){0};
     stream_unlock(self);
-    if (self->scores)
-        memset(self->scores, 0, score_bytes(self));
+    if (self->traces.scores)
+        memset(self->traces.scores, 0, trace_bytes(self));
+    if (self->traces.margins)
+        memset(self->traces.margins, 0, trace_bytes(self));
     return PEAKTAG_OK;
 }
 
@@ -58,10 +66,10 @@ void stream_inform(stream *self, peaktag_info *info) {
     const source *from = &self->source;
     info->sample_bytes = ring_sample_bytes(&from->ring);
     info->history = from->kept;
-    info->dc_samples = from->conditioner.dc_samples;
+    info->dc_samples = from->rings.dc_samples;
     info->ring = from->ring.capacity;
-    info->host_bytes +=
-        from->bytes + TAG_CAPACITY * sizeof(tag) + (self->scores ? score_bytes(self) : 0);
+    info->host_bytes += from->bytes + TAG_CAPACITY * sizeof(tag) +
+                        (!!self->traces.scores + !!self->traces.margins) * trace_bytes(self);
     stream_lock(self);
     info->samples = from->map.samples;
     info->gaps = from->map.gaps;

@@ -13,6 +13,7 @@
 #include <pthread.h>
 
 #include "plugin/detect/events.h"
+#include "plugin/detect/traces.h"
 
 enum { TAG_CAPACITY = 4096 };
 
@@ -47,8 +48,8 @@ typedef struct {
 
 typedef struct {
     source source;
-    tag *tags;     /* a queue of TAG_CAPACITY */
-    float *scores; /* s(n) at each of the ring's samples and channels, or NULL */
+    tag *tags; /* a queue of TAG_CAPACITY */
+    lag_traces traces;
     bool spin;
     eventcount for_engine, for_caller;
 
@@ -63,7 +64,7 @@ typedef struct {
 } stream;
 
 /* Starts from zeroed memory, with its source made. stream_destroy() follows either way. */
-int stream_create(stream *self, bool with_scores, bool spin);
+int stream_create(stream *self, const settings *wanted);
 void stream_destroy(stream *self);
 
 /* Starts again at index 0, unless it has failed. Nothing else may be running. */

@@ -83,6 +83,10 @@ void hits_check(const bank_plan *plan, const search_job *job, const search_resul
         if (plan->best) {
             check_best(&self, from, split);
             check_best(&self, split, to);
+        } else if (job->nearest && count == 1 && hits->score < job->gate) {
+            check_best(&self, from, to);
+        } else if (job->nearest && count == 0) {
+            refuse(&self, from, "no nearest lag");
         } else {
             check_gate(&self, from, to);
         }

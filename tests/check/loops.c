@@ -97,7 +97,7 @@ static void check_transform(size_t count, sample_format unused) {
     cf32 *in = check_take(size, sizeof *in), *out = check_take(size, sizeof *out);
     double complex *tone = check_take(count, sizeof *tone), exact = 0;
     transform fft;
-    if (!transform_create(&fft, &host, (uint32_t)size, in, out))
+    if (!transform_create(&fft, &host, (uint32_t)size))
         check_fail("out of memory");
     memcpy(in, x.tuned, count * sizeof *in);
     TIMED(TUNED, transform_run(&fft, in, count, out));

@@ -13,8 +13,11 @@
 
 #include "host_dsp/common/host_backend.h"
 #include "host_dsp/pool.h"
+#include "plugin/bank/bands.h"
 #include "tests/check/check.h"
 #include "tests/check/hits.h"
+#include "tests/check/row_signal.h"
+#include "tests/check/weighed_hits.h"
 #include "tests/support/tolerance.h"
 
 enum { MOST_LENGTHS = 5, LONGER_EACH = 411, DWELLS_A_JOB = 2, WORKERS = 3, LOUD = 0x5E };
@@ -34,12 +37,12 @@ typedef struct {
     void *backend;
     bank banks[MOST_LENGTHS];
 
-    sample_ring ring;
+    sample_ring ring, means;
     uint64_t origin, begin; /* position - index, and the first index */
-    size_t count, fed;      /* samples in all, and in the ring */
-    unsigned char *raw;
-    double complex *x; /* [channel][sample] */
-    double loudest;
+    row_signal signal;
+    size_t fed, searched;   /* samples in the ring, and in a job */
+    plain_channel *weighed; /* for each channel, or NULL */
+    size_t weighed_hits;
 
     bank painter;
     surface_columns layout;
@@ -65,14 +68,8 @@ static int must(int code) {
 static const backend_table *find_table(unsigned on) {
     if (on == LIQUID)
         return &liquid_backend;
-    if (on == CPU) {
-#ifdef HAVE_FFTW
+    if (on == CPU)
         return &cpu_backend;
-#else
-        keep_error(0, "this build has no FFTW");
-        return NULL;
-#endif
-    }
     char program[PATH_MAX] = "", path[2 * PATH_MAX];
     if (!realpath("/proc/self/exe", program))
         check_fail("cannot find this program's folder");
@@ -110,85 +107,51 @@ static bool open_backend(rig *self) {
     return false;
 }
 
-static bank_plan make_plan(const search_row *row, uint32_t length) {
-    float complex *waveforms = check_take((size_t)row->references * length, sizeof *waveforms);
-    for (size_t i = 0; i < (size_t)row->references * length; i++)
-        waveforms[i] = (float complex)(plain_phasor(check_random()) / sqrt(length));
-    const uint64_t denominator =
-        row->denominator ? row->denominator : 2 * max_u64(row->fft_size, 1024);
-    const frequency_grid grid = {.lowest = check_random() / 8 - 0.2,
-                                 .numerator = denominator / 2 / max_u64(length, row->bins) | 1,
-                                 .denominator = denominator,
-                                 .count = row->bins};
-    return (bank_plan){.length = length,
-                       .references = row->references,
-                       .channels = row->channels,
-                       .frame = row->frame,
-                       .waveforms = (const float *)waveforms,
-                       .grid = grid,
-                       .looks = row->looks,
-                       .period = row->period,
-                       .best = row->best,
-                       .fft_size = row->fft_size};
-}
-
-/* Noise with a burst in it, then a silence, and in a float format a few values that are not finite.
- * A silence as long as a long reference would leave few lags to check. */
-static double complex draw_sample(const rig *self, size_t n) {
-    const bank_plan *plan = &self->banks->plan;
-    const size_t length = plan->length, lags = self->count - length;
-    const size_t in_burst = n - lags / 5, in_silence = n - lags * 3 / 5;
-    if (in_silence < min_u64(length + 2ULL * plan->frame, lags / 4))
-        return 0;
-    if (format_is_float(self->row.format) && check_random() > 0.996)
-        return n % 2 ? NAN : INFINITY;
-    const double complex noise = 0.25 * check_random_complex();
-    if (in_burst >= length)
-        return noise;
-    const double turns = grid_frequency(&plan->grid, plan->grid.count - 1) * (double)in_burst;
-    return noise + 0.5 * sqrt((double)length) * plain_phasor(turns) *
-                       ((const float complex *)plan->waveforms)[in_burst];
-}
-
 static void make_signal(rig *self) {
     const search_row *row = &self->row;
-    const size_t longest = self->banks[row->lengths - 1].plan.length, channels = row->channels;
+    const bank_plan *plan = &self->banks->plan;
+    const size_t longest = self->banks[row->lengths - 1].plan.length;
     const double each = row->period > 0 ? DWELLS_A_JOB * row->looks * row->period
                                         : (row->lags ? row->lags : row->frame);
-    self->count = (size_t)(row->jobs * each) + longest + 2;
-    self->raw = check_take(self->count * channels, format_bytes(row->format));
-    self->x = check_take(self->count * channels, sizeof *self->x);
-    for (size_t channel = 0, unused = 0; channel < channels; channel++) {
-        double complex *x = self->x + channel * self->count;
-        double window = 0;
-        for (size_t n = 0; n < self->count; n++) {
-            plain_store(self->raw, row->format, n * channels + channel, draw_sample(self, n));
-            x[n] = plain_load(self->raw, row->format, n * channels + channel, &unused);
-            window += plain_energy(x + n, 1) - (n < longest ? 0 : plain_energy(x + n - longest, 1));
-            self->loudest = fmax(self->loudest, window);
-        }
-    }
+    self->signal = row_signal_make(row, plan, (size_t)(row->jobs * each) + longest + 2, longest);
+}
+
+static void weigh_plainly(rig *self) {
+    const size_t count = self->signal.count;
+    const number_range all = {(int64_t)self->begin, (int64_t)(self->begin + count)};
+    self->weighed = check_take(self->row.channels, sizeof *self->weighed);
+    for (size_t channel = 0; channel < self->row.channels; channel++)
+        TIMED(PLAIN, self->weighed[channel] =
+                         plain_weigh(&self->banks->plan, all, self->signal.x + channel * count));
+}
+
+static void map_ring(sample_ring *ring) {
+    ring->bytes =
+        mmap(NULL, ring_bytes(ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (ring->bytes == MAP_FAILED)
+        check_fail("out of memory");
+    memset(ring->bytes, LOUD, ring_bytes(ring));
 }
 
 /* Indices and positions both need more than 32 bits. */
 static void attach_ring(rig *self) {
     const uint64_t first = (uint64_t)(1e10 + 1e9 * check_random());
     self->begin = self->row.period > 0 ? plan_look_index(&self->banks->plan, first, 0) : first;
-    self->origin = (1ULL << 32) - self->count / 2 - self->begin;
+    self->origin = (1ULL << 32) - self->signal.count / 2 - self->begin;
     for (uint32_t i = 0; i < self->row.lengths; i++)
         self->banks[i].next = first;
     sample_ring *ring = &self->ring;
-    *ring = (sample_ring){.capacity = power_of_two_from(self->count + 4096),
+    *ring = (sample_ring){.capacity = power_of_two_from(self->signal.count + 4096),
                           .channels = self->row.channels,
-                          .format = self->row.format};
-    ring->bytes =
-        mmap(NULL, ring_bytes(ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (ring->bytes == MAP_FAILED)
-        check_fail("out of memory");
-    memset(ring->bytes, LOUD, ring_bytes(ring));
+                          .format = self->row.format,
+                          .swapped = self->row.swap_iq};
+    self->means =
+        (sample_ring){.capacity = 2 * ring->capacity / DC_BLOCK, .channels = ring->channels};
+    map_ring(ring);
+    map_ring(&self->means);
     uint64_t bytes = 0;
-    must(self->table->attach(self->backend, &(ring_pair){.input = *ring, .searched = *ring},
-                             &bytes));
+    const ring_pair rings = {*ring, *ring, self->means, self->row.remove_dc ? ROW_DC_SAMPLES : 0};
+    must(self->table->attach(self->backend, &rings, &bytes));
 }
 
 /* All of the banks' jobs end on the same sample, as they do in a stream. */
@@ -198,21 +161,31 @@ static search_job cut_job(const rig *self, const bank *of) {
     search_job job = {.origin = self->origin,
                       .first = of->next,
                       .runs = 1,
+                      .stretch = self->origin + self->begin,
                       .begin = self->origin + self->begin,
-                      .gate = self->row.gate};
+                      .gate = self->row.gate,
+                      .height = self->row.height,
+                      .slope = 1,
+                      .nearest = self->row.nearest};
+    const job_limit limit = self->weighed ? longest->shape.weighed_limit : longest->shape.limit;
     if (plan->period > 0) {
-        job.runs = (uint32_t)min_u64(DWELLS_A_JOB, of->shape.limit.runs);
+        job.runs = (uint32_t)min_u64(DWELLS_A_JOB, limit.runs);
         job.lags = plan_dwell_lags(plan);
     } else {
         const uint64_t last = longest->next + longest->plan.length - 1, skew = last % plan->frame;
         const uint64_t lags = self->row.lags ? self->row.lags : plan->frame - skew;
         job.skew = (uint32_t)((job.first + plan->length - 1) % plan->frame);
-        job.lags = (uint32_t)(last + min_u64(lags, longest->shape.limit.lags - skew) -
-                              (job.first + plan->length - 1));
+        job.lags =
+            (uint32_t)(last + min_u64(lags, limit.lags - skew) - (job.first + plan->length - 1));
     }
     job.end =
         job_look_position(plan, &job, job.runs - 1, plan->looks - 1) + job.lags + plan->length - 1;
-    job.fresh = job.begin + self->fed;
+    job.fresh = job.begin + self->searched;
+    job.horizon = job.end;
+    if (self->weighed)
+        job.horizon = min_u64(max_u64(job.end + weighing_ahead(&plan->weighing),
+                                      job.begin + weighing_start(&plan->weighing)),
+                              job.begin + self->signal.count);
     return job;
 }
 
@@ -220,8 +193,15 @@ static void start_job(rig *self, bank *of, uint32_t number) {
     const size_t bytes = ring_sample_bytes(&self->ring);
     const search_job *job = &of->job;
     of->job = cut_job(self, of);
-    for (; job->begin + self->fed < job->end; self->fed++)
-        memcpy(ring_at(&self->ring, job->begin + self->fed), self->raw + self->fed * bytes, bytes);
+    const stage_feed feed = {.position = job->begin + self->fed,
+                             .stretch = job->stretch,
+                             .count = (uint32_t)(job->horizon - job->begin - self->fed)};
+    for (; job->begin + self->fed < job->horizon; self->fed++)
+        memcpy(ring_at(&self->ring, job->begin + self->fed), self->signal.raw + self->fed * bytes,
+               bytes);
+    self->searched = job->end - job->begin;
+    if (self->row.remove_dc)
+        TIMED(TUNED, must(self->table->feed(self->backend, &feed)));
     TIMED(TUNED, must(self->table->start(of->handle, number % of->shape.slots, job)));
 }
 
@@ -242,16 +222,22 @@ static void check_job(rig *self, const bank *of, uint32_t number) {
     for (size_t run = 0; run < runs; run++) {
         const uint32_t row = run / job->runs, channel = row / plan->references;
         plain_run exact;
-        TIMED(PLAIN, exact = plain_score(plan, job, run % job->runs, row % plan->references,
-                                         self->x + channel * self->count));
-        hits_check(plan, job, &result, run, &exact, self->loudest);
+        TIMED(PLAIN,
+              exact = plain_score(plan, job, run % job->runs, row % plan->references,
+                                  self->weighed ? self->weighed[channel].weighed
+                                                : self->signal.x + channel * self->signal.count));
+        if (self->weighed)
+            self->weighed_hits +=
+                weighed_hits_check(&self->weighed[channel], job, &result, run, &exact);
+        else
+            hits_check(plan, job, &result, run, &exact, self->signal.loudest);
         if (self->cells && channel == plan->channels - 1)
             note_cells(self, job, row % plan->references, exact.highest);
     }
     size_t non_finite = 0;
     for (size_t i = (job->fresh - job->begin) * plan->channels;
          i < (job->end - job->begin) * plan->channels; i++)
-        plain_load(self->raw, self->row.format, i, &non_finite);
+        plain_load(self->signal.raw, self->row.format, i, &non_finite);
     if (result.non_finite != non_finite)
         check_fail("job %u counts %lu values that are not finite, not %zu", number,
                    result.non_finite, non_finite);
@@ -324,17 +310,22 @@ static void run_rig(rig *self) {
     const search_row *row = &self->row;
     bank *const end = self->banks + row->lengths;
     for (bank *each = self->banks; each < end; each++) {
-        each->plan = make_plan(row, row->length + LONGER_EACH * (uint32_t)(each - self->banks));
+        each->plan =
+            row_plan(row, &self->host, row->length + LONGER_EACH * (uint32_t)(each - self->banks));
         must(self->table->open_bank(self->backend, &each->plan, &each->handle, &each->shape));
         if (row->method && !strstr(each->shape.method, row->method))
             check_fail("the method is \"%s\", not \"%s\"", each->shape.method, row->method);
     }
     make_signal(self);
     attach_ring(self);
+    if (row->height > 0)
+        weigh_plainly(self);
     if (row->columns)
         open_painter(self);
     for (uint32_t number = 0; number < row->jobs; number++)
         run_jobs(self, number);
+    if (self->weighed && self->weighed_hits == 0)
+        check_fail("no lag passes, so the bars have not been checked");
     if (row->columns) {
         check_surface(self);
         check_surface(self);
@@ -343,7 +334,9 @@ static void run_rig(rig *self) {
     for (bank *each = self->banks; each < end; each++)
         self->table->close_bank(each->handle);
     self->table->close(self->backend);
+    bands_free(&self->banks->plan.weighing);
     munmap(self->ring.bytes, ring_bytes(&self->ring));
+    munmap(self->means.bytes, ring_bytes(&self->means));
 }
 
 void search_row_run(const void *row) {

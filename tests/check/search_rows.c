@@ -69,6 +69,37 @@ static const search_row ROWS[] = {
     {"waiting-5", CUDA, FRAMES, 301, .jobs = 40, .frame = 256, .spin = true, .lengths = 5},
     {"lengths", CPU | LIQUID, NULL, 31, .jobs = 3, .frame = 256, .lengths = 3},
 
+    {"nearest", EVERY, NULL, 63, 1777, .references = 2, .bins = 3, .gate = 0.2F, .nearest = true},
+
+    /* Snapshots of 16 to 32,768 samples, and periodograms of 1,024 to 8,192. */
+    {"weighed-shortest", EVERY, NULL, 9, 2003, .jobs = 20, .height = 3},
+    {"weighed-rows", EVERY, NULL, 77, 1603, .jobs = 19, .references = 2, .channels = 2, .bins = 3,
+     .height = 4, .band = 0.2, .format = FORMAT_CI16},
+    {"weighed-groups", EVERY, NULL, 130, 1901, .jobs = 5, .bins = 37, .height = 6, .band = 0.1},
+    {"weighed-nearest", EVERY, NULL, 150, 1901, .jobs = 3, .bins = 11, .height = 12,
+     .nearest = true, .band = 0.15},
+    {"weighed-many", EVERY, NULL, 33, 1701, .jobs = 2, .references = 70, .height = 7,
+     .format = FORMAT_RI8},
+    {"weighed-dwells", EVERY, NULL, 53, .jobs = 6, .references = 2, .channels = 2, .bins = 9,
+     .looks = 3, .period = 333.4, .height = 8, .band = 0.2},
+    {"weighed-brief", EVERY, NULL, 40, 700, .height = 3},
+    {"weighed-2048", EVERY, NULL, 2501, 3001, .jobs = 2, .height = 3, .band = 0.1},
+    {"weighed-4096", EVERY, NULL, 4100, 2001, .jobs = 3, .channels = 2, .height = 3},
+    {"weighed-8192", EVERY, NULL, 40001, 301, .jobs = 2, .height = 1},
+    {"weighed-longest", CPU | CUDA, NULL, 140001, 201, .height = 1},
+    {"weighed-split", CUDA, "split", 130, 1901, .jobs = 2, .bins = 37, .fft_size = 32768,
+     .height = 6, .band = 0.1},
+
+    {"dc-rows", EVERY, NULL, 77, 1503, .jobs = 7, .channels = 2, .remove_dc = true,
+     .swap_iq = true},
+    {"dc-settled", EVERY, NULL, 31, 2003, .jobs = 6, .remove_dc = true, .format = FORMAT_CU8},
+    {"dc-weighed", EVERY, NULL, 99, 2003, .jobs = 16, .height = 4, .remove_dc = true,
+     .format = FORMAT_CI16},
+    {"dc-frames", CUDA, FRAMES, 1201, .jobs = 12, .frame = 512, .remove_dc = true},
+    {"dc-painter", CUDA, NULL, 101, 2503, .jobs = 3, .channels = 2, .remove_dc = true,
+     .columns = 67},
+    {"swapped", EVERY, NULL, 101, .jobs = 3, .frame = 512, .swap_iq = true, .format = FORMAT_CI8},
+
     {"painter", CUDA | CUFFT, NULL, 101, 2503, .jobs = 3, .references = 3, .channels = 2,
      .columns = 67},
 };

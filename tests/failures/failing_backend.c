@@ -73,6 +73,10 @@ static void close_bank(void *handle) {
     for (int slot = 0; slot < SLOTS; slot++) {
         free((void *)bank->results[slot].tiles);
         free((void *)bank->results[slot].hits);
+        free((void *)bank->results[slot].bars);
+        free((void *)bank->results[slot].has_excerpt);
+        free((void *)bank->results[slot].gains);
+        free(bank->results[slot].weighed.bytes);
     }
     free(bank);
 }
@@ -84,14 +88,15 @@ static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_s
     if (!bank || liquid_backend.open_bank(backend, plan, &bank->inner, shape) < 0)
         abort();
     shape->slots = SLOTS;
-    shape->limit = segment_job_limit(plan, plan->frame, 1);
+    shape->limit = shape->weighed_limit = segment_job_limit(plan, plan->frame, 1);
     bank->plan = plan;
     bank->tiles = job_limit_tiles(plan, shape->limit);
     return PEAKTAG_OK;
 }
 
 static void *copy_over(const void *old, const void *from, size_t bytes) {
-    void *copy = realloc((void *)old, bytes);
+    free((void *)old);
+    void *copy = bytes > 0 ? malloc(bytes) : NULL;
     return copy ? memcpy(copy, from, bytes) : NULL;
 }
 
@@ -108,6 +113,15 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
     made.tiles = copy_over(kept->tiles, made.tiles, bank->tiles * sizeof *made.tiles);
     made.hits = copy_over(kept->hits, made.hits,
                           bank->tiles * plan_tile_hits(bank->plan) * sizeof *made.hits);
+    const size_t hits = job_is_weighed(job) ? bank->tiles * bank->plan->frame : 0;
+    const size_t blocks =
+        hits ? range_count(job_extent_of(bank->plan, job).blocks) * bank->plan->channels : 0;
+    made.bars = copy_over(kept->bars, made.bars, hits * sizeof *made.bars);
+    made.has_excerpt = copy_over(kept->has_excerpt, made.has_excerpt, blocks * sizeof(bool));
+    made.gains =
+        copy_over(kept->gains, made.gains, blocks * bank->plan->weighing.bins * sizeof(float));
+    made.weighed.bytes =
+        copy_over(kept->weighed.bytes, made.weighed.bytes, hits ? ring_bytes(&made.weighed) : 0);
     *kept = made;
     return PEAKTAG_OK;
 }

@@ -101,14 +101,14 @@ Test(failover, the_twins_take_over_from_the_stages) {
     fail_behind_stages(3000, 1);
 }
 
-/* Noise in the reference's own band sends the default threshold to the windows before a peak. */
+/* The host follows the mean on from a checkpoint before each peak's window. */
 Test(failover, device_input_fetches_all_that_a_peak_is_judged_by) {
     scene signal = scene_create(142, 60000, 1, 0.02);
     const scene_reference *sync = scene_add_shaped(&signal, 32, 4);
     scene_send(&signal, 99, 14000, 4, 0, 0.1, 0);
     for (size_t place = 300; place + 200 < signal.count; place += 2900)
         scene_plant(&signal, 0, sync, place, 0.08 + 0.1 * scene_uniform(&signal), 0);
-    trial settings = {"backend=liquid fft_size=256", "ci16", .pfa = 1e-6};
+    trial settings = {"backend=liquid fft_size=256", "ci16", .pfa = 1e-6, .more = "remove_dc=true"};
     outcome from_host = trial_run(&settings, &signal);
     settings.backend = failing("cuda.input=device", 1 << 30);
     outcome from_device = trial_run(&settings, &signal);

@@ -107,6 +107,10 @@ def test_the_samples_are_unchanged_and_the_tags_are_the_commands(bench, most_ite
     assert offsets(chain.out) == BURSTS
     for (_, fields), event in zip(values(chain.out), bench.detect().events, strict=True):
         assert fields == pytest.approx(event, rel=1e-3, abs=1e-3)
+    energy_over_noise = 128 * 0.5**2 / (2 * 0.05**2)
+    assert values(chain.out)[1][1]["peak_snr_db"] == pytest.approx(
+        10 * np.log10(energy_over_noise), abs=1
+    )
     assert messages(chain.peaks) == [fields for _, fields in values(chain.out)]
 
 

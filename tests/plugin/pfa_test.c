@@ -66,20 +66,22 @@ ON_FAST_BACKENDS(pfa, allows_for_the_grid_the_dwell_and_real_samples) {
     expect_pfa((trial){backend, .lowest = -4e4, .highest = 4e4}, &signal, "a chirp on a grid");
 }
 
-typedef enum { QUARTER_BAND, RED, NARROW, DRIFTING, PACKETS, COLOURS } colour;
+typedef enum { QUARTER_BAND, RED, NARROW, DRIFTING, PACKETS, TONES, COLOURS } colour;
 
 /* Filters the noise by two poles whose place, and whose share of the mix, may change with time. */
 static void colour_noise(scene *signal, colour kind) {
     double complex first = 0, second = 0;
     for (size_t n = 0; n < signal->count; n++) {
         const double drift = sin((double)n * 2e-5);
-        const double complex poles[] = {0.6, 0.9, 0.99 * cexp(0.2 * I), 0.9 * drift, 0.75};
+        const double complex poles[] = {0.6, 0.9, 0.99 * cexp(0.2 * I), 0.9 * drift, 0.75, 0};
         first = first * poles[kind] + signal->samples[n];
         second = second * (kind == RED ? 0 : poles[kind]) + first;
         const double level = kind == DRIFTING  ? pow(100, drift)
                              : kind == PACKETS ? n % 9000 < 3000
                                                : 1;
-        signal->samples[n] = (float complex)(second * level + 0.1 * scene_gaussian(signal));
+        const double complex tones =
+            kind == TONES ? 30 * cexp(0.3 * I * (double)n) + 5 + 100 * cexp(2 * I * (double)n) : 0;
+        signal->samples[n] = (float complex)(second * level + tones + 0.1 * scene_gaussian(signal));
     }
 }
 

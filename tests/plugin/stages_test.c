@@ -102,8 +102,6 @@ Test(stages, without_a_twin_or_the_samples_there_is_no_fallback) {
     cr_assert_eq(alone.closes, 2);
     expect_refusal("sample_rate=1 cuda.library=none cuda.input=device", NULL, 0,
                    PEAKTAG_ERROR_BACKEND, "no fallback to the CPU, as cuda.input");
-    expect_refusal("sample_rate=1 remove_dc=true cuda.input=device", NULL, 0,
-                   PEAKTAG_ERROR_SETTINGS, "do that in a stage");
 }
 
 Test(stages, past_a_limit_each_that_was_made_is_closed) {
@@ -121,7 +119,7 @@ Test(stages, past_a_limit_each_that_was_made_is_closed) {
 
 Test(stages, a_twin_that_fails_is_named) {
     for (int on_scores = 0; on_scores < 2; on_scores++) {
-        scene signal = bursts(9000);
+        scene signal = bursts(19000);
         probe broken = {.fault = PROBE_REFUSES, .blocks = 3};
         const peaktag_stage_entry stage =
             (on_scores ? probe_on_scores : probe_on_samples)("broken", &broken);

@@ -49,7 +49,7 @@ void require_backend(const char *backend) {
     const int code = open_with(&signal, settings, &instance);
     peaktag_close(instance);
     scene_free(&signal);
-    if (code < 0 && (gpu || strstr(peaktag_last_error(), "needs FFTW")))
+    if (code < 0 && gpu)
         cr_skip_test("%s", peaktag_last_error());
 }
 

@@ -10,6 +10,7 @@ import pytest
 from conftest import BUILD, BURSTS, peaktag
 
 NO_GPU = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+PEAK_SNR_DB = 10 * np.log10(128 * 0.5**2 / (2 * 0.05**2))  # a burst's energy over the noise's power
 
 
 def test_finds_the_bursts_with_every_field(bench):
@@ -18,7 +19,16 @@ def test_finds_the_bursts_with_every_field(bench):
     assert {"event": "peak", "channel": 0, "reference": "sync"}.items() <= events[1].items()
     assert events[1]["gain"] == pytest.approx(0.5, abs=0.02)
     assert events[1]["snr_db"] == pytest.approx(17, abs=1)
+    assert events[1]["peak_snr_db"] == pytest.approx(PEAK_SNR_DB, abs=1)
     assert {"fraction", "frequency", "score", "phase"} <= events[1].keys()
+
+
+def test_peak_snr_db_leaves_out_a_tone_and_snr_db_does_not(bench):
+    air = bench.air + 2 * np.exp(0.3j * np.arange(len(bench.air)))
+    air.astype(np.complex64).tofile(bench.folder / "air.cf32")
+    event = next(e for e in bench.detect("-s", "pfa=1e-9").events if e["offset"] == BURSTS[1])
+    assert event["peak_snr_db"] == pytest.approx(PEAK_SNR_DB, abs=1.5)
+    assert event["snr_db"] < -5
 
 
 @pytest.mark.parametrize("chunk", [1, 509, 1000000])
@@ -36,9 +46,16 @@ def test_best_reports_each_frame(bench):
 
 
 def test_csv_and_table(bench):
-    rows = csv.DictReader(io.StringIO(bench.detect("--print", "csv").out))
+    rows = list(csv.DictReader(io.StringIO(bench.detect("--print", "csv").out)))
     assert [int(row["offset"]) for row in rows] == BURSTS
-    assert len(bench.detect("--print", "table").out.splitlines()) == 1 + len(BURSTS)
+    assert list(rows[1])[-2:] == ["time_ns", "peak_snr_db"]
+    assert float(rows[1]["peak_snr_db"]) == pytest.approx(PEAK_SNR_DB, abs=1)
+    heading, *lines = map(str.split, bench.detect("--print", "table").out.splitlines())
+    assert len(lines) == len(BURSTS)
+    cells = dict(zip(heading, lines[1], strict=True))
+    assert float(cells["peak_snr_db"]) == pytest.approx(PEAK_SNR_DB, abs=1)
+    best = csv.DictReader(io.StringIO(bench.detect("--print", "csv", "-s", "report=best").out))
+    assert {row["peak_snr_db"] for row in best} == {""}
 
 
 def test_memory_does_not_grow_with_the_stream(bench):

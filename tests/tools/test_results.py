@@ -40,7 +40,7 @@ def test_slices_joined_equal_the_whole(bench, settings):
 
 def test_plots(bench):
     assert bench.detect("--plot", bench.folder / "a.png").offsets == BURSTS
-    assert struct.unpack(">II", (bench.folder / "a.png").read_bytes()[16:24]) == (1000, 660)
+    assert struct.unpack(">II", (bench.folder / "a.png").read_bytes()[16:24]) == (1000, 950)
     bench.detect("--plot", bench.folder / "a.svg")
     assert "<image" in (bench.folder / "a.svg").read_text()
     bench.detect("--plot", "a.jpg").assert_refused(".png or .svg")
@@ -88,7 +88,7 @@ def test_a_terminal_gets_a_table_and_a_progress_bar(bench):
         child.terminate()
     (bench.folder / "air.cf32").unlink()
     assert b"MS/s" in shown
-    assert b"snr_db" in shown
+    assert b" snr_db peak_snr_db " in shown
 
 
 def test_bench_says_whether_settings_keep_up(bench):

@@ -21,7 +21,8 @@ static bank bank_of(bank_member *member, double period, uint32_t looks) {
 static uint64_t cut_lags(const bank *of, const span *in, uint64_t next) {
     const job_limit limit = {.runs = 1, .lags = 4 * FRAME};
     bool full = true;
-    for (search_job job; jobs_cut(of, limit, in, next, &job); next = bank_count_after(of, &job)) {
+    for (search_job job; jobs_cut(of, (job_bounds){limit, UINT64_MAX}, in, next, &job);
+         next = bank_count_after(of, &job)) {
         cr_assert(full && job.first == next && job.runs == 1 && job.lags > 0);
         cr_assert_eq(job.skew, (next + LENGTH - 1) % FRAME);
         cr_assert_leq(job.skew + job.lags, limit.lags);
@@ -71,11 +72,31 @@ Test(jobs, take_whole_dwells_counted_from_index_0) {
     cr_assert_eq(jobs_newest_dwell(&of.plan, end_of_4), 1205);
     cr_assert_eq(jobs_newest_dwell(&of.plan, end_of_4 - 1), 904);
 
-    const job_limit limit = {.runs = 3, .lags = 101};
+    const job_bounds limit = {{.runs = 3, .lags = 101}, UINT64_MAX};
     span in = {.origin = ORIGIN, .end = end_of_4, .closed = true};
     search_job job;
     cr_assert(jobs_cut(&of, limit, &in, 0, &job) && job.runs == 3 && job.lags == 101);
     cr_assert(jobs_cut(&of, limit, &in, 3, &job) && job.runs == 2 && job.end == ORIGIN + end_of_4);
     in.end--;
     cr_assert_not(jobs_cut(&of, limit, &in, 4, &job));
+}
+
+/* It reads 512 + 4 * 8 - 1 samples ahead, and its stretch must have 6 * 1,536 first. */
+Test(jobs, wait_for_what_weighing_reads_and_end_where_the_rule_changes) {
+    bank_member member = {0};
+    bank of = bank_of(&member, 0, 1);
+    of.plan.weighing = (weighing_plan){.bins = 1024, .snapshot = 16};
+    job_bounds bounds = {{.runs = 1, .lags = 1 << 20}, UINT64_MAX, true};
+    span in = {.origin = ORIGIN, .begin = 100, .end = 100 + 9215, .flush = true};
+    search_job job;
+    cr_assert_not(jobs_cut(&of, bounds, &in, 100, &job));
+    in.end++;
+    cr_assert(jobs_cut(&of, bounds, &in, 100, &job));
+    cr_assert(job.horizon == ORIGIN + in.end && job.end == job.horizon - 543);
+    bounds.until = 150;
+    cr_assert(jobs_cut(&of, bounds, &in, 100, &job));
+    cr_assert(job.lags == 50 && job.horizon == ORIGIN + in.end);
+    in = (span){.origin = ORIGIN, .begin = 100, .end = 160, .closed = true};
+    cr_assert(jobs_cut(&of, bounds, &in, 100, &job));
+    cr_assert(job.lags == 60 - LENGTH + 1 && job.end == ORIGIN + 160 && job.horizon == job.end);
 }

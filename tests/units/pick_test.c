@@ -45,10 +45,10 @@ static void answer(bench *self, search_job job, size_t from) {
     static tile_summary tiles[LAGS / FRAME + 2];
     static search_hit hits[LAGS + 2 * FRAME];
     memset(tiles, 0, sizeof tiles);
-    const float gate = pick_gate(&self->picker, &self->target, &job);
+    pick_gate(&self->picker, &self->target, false, &job);
     for (size_t n = 0; n < job.lags; n++) {
         const size_t tile = (job.skew + n) / FRAME;
-        if (self->scores[from + n] >= gate)
+        if (self->scores[from + n] >= job.gate)
             hits[tile * FRAME + tiles[tile].hits++] =
                 (search_hit){.score = self->scores[from + n], .lag = (job.skew + n) % FRAME};
     }
@@ -156,10 +156,12 @@ Test(pick, spacing_wraps_round_a_dwell) {
 Test(pick, the_gate_leaves_room_for_rounding_and_no_more) {
     bench own;
     bench_open(&own, 0, 1);
-    const search_job job = {.first = FIRST, .runs = 1, .lags = 1};
-    const float gate = pick_gate(&own.picker, &own.target, &job);
+    search_job job = {.first = FIRST, .runs = 1, .lags = 1};
+    pick_gate(&own.picker, &own.target, false, &job);
+    const float gate = job.gate;
     cr_assert(gate < 0.3 * (1 - 1e-4) && gate > 0.3 * (1 - 1e-2), "the gate is %g", gate);
-    own.target.scores = own.scores;
-    cr_assert_eq(pick_gate(&own.picker, &own.target, &job), 0);
+    own.target.traces.scores = own.scores;
+    pick_gate(&own.picker, &own.target, false, &job);
+    cr_assert_eq(job.gate, 0);
     bench_close(&own);
 }

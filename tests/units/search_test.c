@@ -10,7 +10,7 @@ TestSuite(search, .timeout = 60);
 enum { LENGTH = 50, FRAME = 64, RING = 8192, BEGIN = 640, END = BEGIN + 6000 };
 static const uint64_t BURSTS[] = {BEGIN, BEGIN + 3000, END - LENGTH};
 
-static cf32 samples[RING], waveform[LENGTH];
+static cf32 samples[RING], wanted_samples[LENGTH];
 static backend_host host;
 static backend liquid;
 static name_list names;
@@ -25,14 +25,14 @@ static void open_search(uint32_t report) {
     const settings wanted = {
         .sample_rate = 1, .frame = FRAME, .history = 3, .report = report, .channels = 1};
     for (size_t k = 0; k < LENGTH; k++) {
-        waveform[k] = (cf32)cexp(2 * M_PI * I * drand48());
+        wanted_samples[k] = (cf32)cexp(2 * M_PI * I * drand48());
         for (size_t i = 0; i < 3; i++)
-            samples[(whole.origin + BURSTS[i] + k) % RING] = waveform[k];
+            samples[(whole.origin + BURSTS[i] + k) % RING] = wanted_samples[k];
     }
     host = (backend_host){
         .fail = set_error, .pool = pool_create(1), .sample_stages = &none, .score_stages = &none};
     const sample_ring ring = {.bytes = (unsigned char *)samples, .capacity = RING, .channels = 1};
-    const peaktag_reference given = {sizeof given, "sync", (const float *)waveform, LENGTH};
+    const peaktag_reference given = {sizeof given, "sync", (const float *)wanted_samples, LENGTH};
     cr_assert(backend_open(&liquid, BACKEND_LIQUID, &wanted, &host) == PEAKTAG_OK &&
                   backend_attach(&liquid, &host, (ring_pair){ring, ring}) == PEAKTAG_OK &&
                   search_create(&one) == PEAKTAG_OK &&

@@ -34,9 +34,9 @@ static void print_json(const peaktag_event *event) {
     printf(",\"offset\":%" PRIu64, event->offset);
     if (event->kind == PEAKTAG_EVENT_PEAK)
         printf(",\"fraction\":%.4f,\"frequency\":%.10g,\"score\":%.6g,\"phase\":%.4f,"
-               "\"gain\":%.6g,\"snr_db\":%.2f",
+               "\"gain\":%.6g,\"snr_db\":%.2f,\"peak_snr_db\":%.2f",
                event->fraction, event->frequency, event->score, event->phase, event->gain,
-               event->snr_db);
+               event->snr_db, event->peak_snr_db);
     if (event->kind == PEAKTAG_EVENT_BEST)
         printf(",\"frequency\":%.10g,\"score\":%.6g", event->frequency, event->score);
     if (event->kind == PEAKTAG_EVENT_GAP)
@@ -76,13 +76,17 @@ static void print_csv(const peaktag_event *event) {
         printf(",,,,,,,,%" PRIu64 ",", event->lost);
     if (event->has_time)
         printf("%" PRId64, event->time_ns);
+    putchar(',');
+    if (event->kind == PEAKTAG_EVENT_PEAK)
+        printf("%.2f", event->peak_snr_db);
     putchar('\n');
 }
 
 static void print_row(printer *self, const peaktag_event *event) {
     if (!self->has_heading)
         printf("%12s %12s %2s %12s %9s %s  reference\n", "offset", "seconds", "ch", "frequency",
-               "score", self->best ? "     frame" : "fraction  phase       gain snr_db");
+               "score",
+               self->best ? "     frame" : "fraction  phase       gain snr_db peak_snr_db");
     self->has_heading = true;
     printf("%12" PRIu64 " %12.6f ", event->offset, (double)event->offset / self->sample_rate);
     if (event->cause) {
@@ -97,8 +101,8 @@ static void print_row(printer *self, const peaktag_event *event) {
     if (self->best)
         printf("%10" PRIu64, event->frame);
     else
-        printf("%+8.2f %+6.2f %10.4g %6.1f", event->fraction, event->phase, event->gain,
-               event->snr_db);
+        printf("%+8.2f %+6.2f %10.4g %6.1f %11.1f", event->fraction, event->phase, event->gain,
+               event->snr_db, event->peak_snr_db);
     printf("  %s\n", event->reference);
 }
 
@@ -109,7 +113,7 @@ void print_begin(printer *self, const peaktag_info *info) {
     self->best = strcmp(info->report, "best") == 0;
     if (self->style == PRINT_CSV)
         puts("event,channel,reference,offset,fraction,frequency,score,phase,gain,snr_db,frame,lost,"
-             "time_ns");
+             "time_ns,peak_snr_db");
 }
 
 bool print_events(printer *self, const peaktag_event *events, size_t count) {

@@ -1,0 +1,34 @@
+/* The bars of a weighed job on the CPU, as seam/bar.h defines them. In quiet noise few lags reach
+ * the bars' floor, so snapshots are transformed only about those that do. */
+#ifndef HOST_DSP_COMMON_JUDGE_H
+#define HOST_DSP_COMMON_JUDGE_H
+
+#include "host_dsp/common/weigher.h"
+
+typedef struct {
+    const weigher *weigher;
+    transform fft;
+
+    size_t snapshots, chunks; /* that there is room for, on each channel */
+    float *totals;            /* [channel][snapshot] */
+    float *through;           /* [row][group][snapshot] */
+    atomic_bool *wanted;      /* [channel][chunk of snapshots] */
+    cf32 *scratch;            /* [worker] */
+} judge;
+
+/* Returns false if memory runs out. judge_destroy() follows either way. */
+bool judge_create(judge *self, const weigher *of);
+void judge_destroy(judge *self);
+
+void judge_lay_out(judge *self, weighing_room room, arena *from);
+
+/* For each job, once it has been weighed, the calls come in this order. */
+void judge_begin(judge *self);
+/* No bar of a tile is under this, in any of those groups. */
+float judge_floor(const judge *self, job_tile tile, number_range groups);
+/* The tile's bars will be asked for. Any threads may call this at once. */
+void judge_want(judge *self, job_tile tile);
+void judge_measure(judge *self);
+step_bar judge_bar(const judge *self, job_tile tile, uint32_t group, uint32_t step);
+
+#endif

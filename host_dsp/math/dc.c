@@ -1,0 +1,83 @@
+#include "host_dsp/math/dc.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "host_dsp/math/samples.h"
+
+/* Takes the mean out of the samples, one at a time, and returns it as it is after them. */
+static cf32 follow_slowly(double complex mean, uint64_t age, uint64_t memory, cf32 *samples,
+                          size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const bool finite = sample_is_finite(samples[i]);
+        if (finite)
+            mean += (samples[i] - mean) / (double)min_u64(age + i + 1, memory);
+        samples[i] = finite ? (cf32)(samples[i] - mean) : 0;
+    }
+    return (cf32)mean;
+}
+
+/* The same for finite samples, once the mean has settled, four at a time. It follows how far the
+ * mean has moved, which is small enough to keep its digits. The count is rounded up. */
+VECTORISED static cf32 follow_quickly(cf32 mean, uint64_t memory, cf32 *samples, size_t count) {
+    const float share = 1 / (float)memory, i = crealf(mean), q = cimagf(mean);
+    const float8 zero = {0}, start = {i, q, i, q, i, q, i, q};
+    const float8 decay = 1 - share * (float8){1, 1, 2, 2, 3, 3, 4, 4};
+    float8 moved = zero;
+    for (size_t k = 0; k < count; k += 4) {
+        float8 values;
+        memcpy(&values, samples + k, sizeof values);
+        values -= start;
+        float8 sums = values + SHUFFLE(places8, values, zero, 8, 9, 0, 1, 12, 13, 4, 5);
+        sums += SHUFFLE(places8, sums, zero, 8, 9, 10, 11, 2, 3, 2, 3);
+        sums *= share;
+        values -= moved * decay + sums;
+        moved = moved * decay[7] + SHUFFLE(places8, sums, sums, 6, 7, 6, 7, 6, 7, 6, 7);
+        memcpy(samples + k, &values, sizeof values);
+    }
+    return mean + moved[0] + I * moved[1];
+}
+
+static cf32 *mean_at(const ring_pair *rings, uint32_t channel, uint64_t position) {
+    return (cf32 *)ring_at(&rings->means, position / DC_BLOCK) + channel;
+}
+
+/* Leaves the samples from the checkpoint before `end`, less their mean, and gives the last mean.
+ * Returns how many were not finite. */
+static size_t follow(const ring_pair *rings, uint64_t began, uint32_t channel, uint64_t end,
+                     cf32 samples[DC_BLOCK + 3], cf32 *last) {
+    const uint64_t first = dc_checkpoint(began, end - 1), count = end - first;
+    const cf32 mean = first > began ? *mean_at(rings, channel, first) : 0;
+    const size_t bad = samples_read(&rings->input, channel, first, count, samples);
+    if (bad > 0)
+        samples_read_as_they_are(&rings->input, channel, first, count, samples);
+    memset(samples + count, 0, 3 * sizeof *samples);
+    *last = bad > 0 || first - began < rings->dc_samples
+                ? follow_slowly(mean, first - began, rings->dc_samples, samples, count)
+                : follow_quickly(mean, rings->dc_samples, samples, count);
+    if (power_of(*last) < 1e-37F) /* in silence it would decay into the slow, subnormal numbers */
+        *last = 0;
+    return bad;
+}
+
+void dc_note_means(const ring_pair *rings, uint64_t began, uint64_t begin, uint64_t end) {
+    cf32 samples[DC_BLOCK + 3];
+    for (uint64_t at = (begin / DC_BLOCK + 1) * DC_BLOCK; at <= end; at += DC_BLOCK)
+        for (uint32_t channel = 0; channel < rings->input.channels; channel++)
+            follow(rings, began, channel, at, samples, mean_at(rings, channel, at));
+}
+
+size_t input_read(const ring_pair *rings, uint64_t began, uint32_t channel, uint64_t position,
+                  size_t count, cf32 *out) {
+    if (rings->dc_samples == 0)
+        return samples_read(&rings->input, channel, position, count, out);
+    cf32 samples[DC_BLOCK + 3], unwanted = 0;
+    size_t bad = 0;
+    for (uint64_t at = position, end; at < position + count; at = end) {
+        end = min_u64((at / DC_BLOCK + 1) * DC_BLOCK, position + count);
+        bad += follow(rings, began, channel, end, samples, &unwanted);
+        memcpy(out + (at - position), samples + (at - dc_checkpoint(began, at)),
+               (end - at) * sizeof *out);
+    }
+    return bad;
+}

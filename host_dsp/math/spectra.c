@@ -1,0 +1,142 @@
+#include "host_dsp/math/spectra.h"
+
+#include <string.h>
+
+enum { LANES = 8 }; /* a patch and a snapshot are each a whole number of these */
+
+ALWAYS_INLINE float sum_of_lanes(const float8 *sums) {
+    const float8 halves = *sums + SHUFFLE(places8, *sums, *sums, 4, 5, 6, 7, 0, 1, 2, 3);
+    const float8 pairs = halves + SHUFFLE(places8, halves, halves, 2, 3, 0, 1, 6, 7, 4, 5);
+    return pairs[0] + pairs[1];
+}
+
+VECTORISED float spectra_dot(const float *a, const float *b, size_t count) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t k = 0; k < count; k++)
+        sum += a[k] * b[k];
+    return sum;
+}
+
+VECTORISED float spectra_loudness(const weighing_plan *plan, const float *powers) {
+    float8 sums = {0};
+    for (const float *share = plan->shares; share < plan->shares + plan->bins / plan->patch;
+         share++) {
+        float8 logs = {0};
+        for (size_t k = 0; k < plan->patch; k += LANES, powers += LANES)
+            logs += __builtin_convertvector((places8)READ8(powers) - BITS_OF_ONE, float8);
+        sums += *share * logs;
+    }
+    return sum_of_lanes(&sums) * OCTAVES_IN_BIT / (float)plan->patch;
+}
+
+VECTORISED void spectra_median(const float *const rows[PERIODOGRAMS],
+                               const float scales[PERIODOGRAMS], size_t bins,
+                               float *restrict medians) {
+    for (size_t k = 0; k < bins; k++) {
+        float values[PERIODOGRAMS];
+        SEAM_UNROLL
+        for (int i = 0; i < PERIODOGRAMS; i++)
+            values[i] = rows[i][k] * scales[i];
+        medians[k] = middle_of(values);
+    }
+}
+
+/* Whether the quiet level is at least this. */
+VECTORISED static bool is_quiet(const float *levels, const float *shares, size_t count,
+                                float level) {
+    float under = 0;
+#pragma omp simd reduction(+ : under)
+    for (size_t i = 0; i < count; i++)
+        under += levels[i] >= level ? 0 : shares[i];
+    return under < QUIET_SHARE;
+}
+
+/* Powers rank as their bits do, so this finds the level a bit at a time. */
+static float lower_quartile(const float *levels, const float *shares, size_t count) {
+    uint32_t bits = 0;
+    float level = 0;
+    for (uint32_t bit = 1U << 30; bit >= LEVEL_LAST_BIT; bit /= 2) {
+        const uint32_t tried = bits | bit;
+        memcpy(&level, &tried, sizeof level);
+        bits = is_quiet(levels, shares, count, level) ? tried : bits;
+    }
+    memcpy(&level, &bits, sizeof level);
+    return level;
+}
+
+VECTORISED bool spectra_gains(const weighing_plan *plan, median_law law, float *restrict medians,
+                              float *restrict spare, float *restrict gains) {
+    const size_t bins = plan->bins, patch = plan->patch;
+    float highest = 0;
+    for (size_t i = 0; i < bins / patch; i++) {
+        float level = 0;
+#pragma omp simd reduction(max : level)
+        for (size_t k = i * patch; k < (i + 1) * patch; k++)
+            level = medians[k] > level ? medians[k] : level;
+        spare[i] = level;
+        highest = level > highest ? level : highest;
+    }
+    if (is_quiet(spare, plan->shares, bins / patch, 1.001F * highest / law.onset)) {
+        for (size_t k = 0; k < bins; k++)
+            medians[k] *= law.to_power;
+        return false;
+    }
+    const float quiet = quiet_level(lower_quartile(spare, plan->shares, bins / patch), highest);
+    for (size_t k = 0; k < bins; k++) {
+        gains[k] = gain_of(medians[k], quiet, law.onset);
+        medians[k] *= gains[k] * gains[k] * law.to_power;
+    }
+    return gain_of(highest, quiet, law.onset) < 1;
+}
+
+/* Away from the ends nothing wraps round, which 0 bins tells the compiler. */
+VECTORISED void spectra_smooth(const float *restrict gains, uint32_t bins,
+                               float *restrict smoothed) {
+    enum { REACH = 3 };
+    for (size_t k = REACH; k < bins - REACH; k++)
+        smoothed[k] = smoothed_gain(gains + k - REACH, 0, REACH);
+    for (uint32_t k = 0; k < REACH; k++) {
+        smoothed[k] = smoothed_gain(gains, bins, k);
+        smoothed[bins - 1 - k] = smoothed_gain(gains, bins, bins - 1 - k);
+    }
+}
+
+/* The count is 0 or a power of two. */
+ALWAYS_INLINE float sum_of(const float *values, size_t count) {
+    float8 sums = {0};
+    if (count < LANES)
+        return (count > 0 ? values[0] : 0) + (count > 1 ? values[1] : 0) +
+               (count > 2 ? values[2] + values[3] : 0);
+    for (size_t k = 0; k < count; k += LANES)
+        sums += READ8(values + k);
+    return sum_of_lanes(&sums);
+}
+
+VECTORISED void spectra_fold(const float *points, size_t count, uint32_t bins,
+                             float *restrict out) {
+    const size_t each = count / bins, half = each / 2;
+    out[0] = (sum_of(points + count - half, half) + sum_of(points, each - half)) / (float)each;
+    for (size_t bin = 1; bin < bins; bin++)
+        out[bin] = sum_of(points + bin * each - half, each) / (float)each;
+}
+
+/* Each half of a snapshot is read once, for both of the snapshots that it is in. */
+VECTORISED void spectra_totals(const cf32 *samples, const float *window, size_t size, size_t count,
+                               float *restrict squares, float *restrict totals) {
+    for (size_t k = 0; k < size; k++)
+        squares[2 * k] = squares[2 * k + 1] = window[k] * window[k] * (float)size;
+    const float *values = (const float *)samples;
+    float8 begun = {0};
+    for (size_t i = 0; i <= count; i++, values += size) {
+        float8 rising = {0}, falling = begun;
+        for (size_t k = 0; k < size; k += LANES) {
+            const float8 powers = READ8(values + k) * READ8(values + k);
+            rising += powers * READ8(squares + k);
+            falling += powers * READ8(squares + size + k);
+        }
+        if (i > 0)
+            totals[i - 1] = sum_of_lanes(&falling);
+        begun = rising;
+    }
+}

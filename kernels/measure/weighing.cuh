@@ -1,0 +1,34 @@
+/* All that a bank's weighed jobs need beyond its other ones. */
+#ifndef KERNELS_MEASURE_WEIGHING_CUH
+#define KERNELS_MEASURE_WEIGHING_CUH
+
+#include <deque>
+
+#include "kernels/measure/judge.cuh"
+#include "kernels/measure/weigher.cuh"
+
+class bank_weighing {
+  public:
+    bank_weighing(gpu &device, const bank_plan &plan, bank_shape &shape);
+
+    /* Queues what comes before the correlation, and turns the view to the weighed samples. */
+    void before(uint32_t slot, cudaStream_t stream, job_view &view) const;
+    /* Queues what follows the report. */
+    void after(uint32_t slot, cudaStream_t stream, const job_view &view) const;
+    /* Adds a finished job's part to its result. */
+    void show(uint32_t slot, search_result &result) const;
+
+  private:
+    struct job_slot {
+        gpu_weigher weigher;
+        gpu_judge judge;
+        gpu_array<float> hit_bars;
+    };
+
+    weighing_plan on_device;
+    gpu_array<float> tables;
+    gpu_array<reference_band> bands;
+    std::deque<job_slot> slots;
+};
+
+#endif

@@ -1,0 +1,247 @@
+/* A reference's spectrum is studied at FINE points to each of a snapshot's bins. */
+#include "plugin/bank/bands.h"
+
+#include <string.h>
+
+#include "plugin/error.h"
+#include "seam/weighing.h"
+
+enum {
+    FEWEST_BINS = 1024,
+    MOST_BINS = 8192,
+    FINE = 8,
+    ENOUGH_FREEDOM = 512, /* a colour this well known costs under 0.1 dB */
+    MOST_WINDOWS = 16,
+    MOST_BEFORE = 65536,   /* samples in those windows */
+    LINES_WIDEN = 4,       /* a band with no lines widens by 1.5 to 2.5 */
+    GROUPS_IN_BAND = 8,    /* a group of frequencies spans at most this part of a band */
+    MOST_SCORES = 1 << 24, /* of all the groups, in the smallest job */
+};
+
+static uint64_t power_of_two_under(uint64_t most) {
+    return power_of_two_from(most + 1) / 2;
+}
+
+/* A quarter of a window leaves enough snapshots inside it. */
+static uint32_t snapshot_size(uint32_t length) {
+    const uint64_t least = max_u64(16, min_u64(power_of_two_under(length / 2), 32));
+    return (uint32_t)min_u64(max_u64(least, power_of_two_under(length / 4)), 65536);
+}
+
+/* Twice the reference, so that what its square ends leak lies on the bins. */
+size_t bands_transform_size(uint32_t length) {
+    return max_u64(2 * power_of_two_from(length), (uint64_t)FINE * snapshot_size(length));
+}
+
+typedef struct {
+    const transform *fft;
+    size_t points;
+    cf32 *in, *out;
+    float *exact;  /* the reference's power spectrum, with a mean of 1 */
+    float *smooth; /* the same, over a snapshot's bin */
+    float *shape, *spare;
+    double *sums;
+} study;
+
+static double mean_product(const float *a, const float *b, size_t count) {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t k = 0; k < count; k++)
+        sum += (double)a[k] * b[k];
+    return sum / (double)count;
+}
+
+/* The mean over `reach` points either side, round the circle. */
+static void average(const study *own, const float *in, size_t reach, float *out) {
+    const size_t points = own->points, width = 2 * min_u64(reach, points / 2 - 1) + 1;
+    own->sums[0] = 0;
+    for (size_t k = 0; k < points + width - 1; k++)
+        own->sums[k + 1] = own->sums[k] + in[(k - width / 2) & (points - 1)];
+    for (size_t k = 0; k < points; k++)
+        out[k] = (float)((own->sums[k + width] - own->sums[k]) / (double)width);
+}
+
+/* The colour that snapshots read in noise of some spectrum: a Hann window's main lobe blurs it. */
+static double colour_read(const study *own, const float *spectrum) {
+    double sum = 0, whole = 0;
+    for (int apart = 1 - 2 * FINE; apart < 2 * FINE; apart++) {
+        const double bins = (apart + 1e-6) / FINE;
+        const double lobe = pow(sin(M_PI * bins) / (M_PI * bins * (1 - bins * bins)), 2);
+        const size_t shift = (size_t)apart & (own->points - 1), rest = own->points - shift;
+        sum += lobe * mean_product(own->shape, spectrum + shift, rest) * (double)rest;
+        if (shift > 0)
+            sum += lobe * mean_product(own->shape + rest, spectrum, shift) * (double)shift;
+        whole += lobe * (double)own->points;
+    }
+    return sum / whole;
+}
+
+static void take_spectrum(const study *own, const bank_plan *plan, uint32_t number) {
+    const size_t size = own->fft->size, each = size / own->points;
+    memcpy(own->in, (const cf32 *)plan->waveforms + (size_t)number * plan->length,
+           plan->length * sizeof(cf32));
+    transform_run(own->fft, own->in, plan->length, own->out);
+    memset(own->exact, 0, own->points * sizeof(float));
+    for (size_t k = 0; k < size; k++)
+        own->exact[((k + each / 2) / each) & (own->points - 1)] +=
+            power_of(own->out[k]) / (float)each;
+    average(own, own->exact, FINE / 2, own->smooth);
+}
+
+/* Noise that meets only a band's skirts has fewer degrees of freedom than the band, so they count
+ * for up to nine times their power, while that is 15 dB under the band's. */
+static void shape_band(const study *own, double group_width) {
+    const float skirts = (float)mean_product(own->smooth, own->smooth, own->points) / 32;
+    float sum = 0;
+    for (size_t k = 0; k < own->points; k++)
+        sum += own->spare[k] = own->smooth[k] + fminf(8 * own->smooth[k], skirts);
+    for (size_t k = 0; k < own->points; k++)
+        own->spare[k] *= (float)own->points / sum;
+    average(own, own->spare, (size_t)(group_width / 2 * (double)own->points), own->shape);
+}
+
+/* The share of the spectrum that the reference fills, by amplitude rather than by power. */
+static double flattened_width(const study *own) {
+    double sum = 0;
+    for (size_t k = 0; k < own->points; k++)
+        sum += sqrtf(own->smooth[k]);
+    return pow(sum / (double)own->points, 2);
+}
+
+/* Noise of the reference's own band is what a colour must be right for. */
+static reference_band describe_band(const study *own, const bank_plan *plan) {
+    const double truth = mean_product(own->exact, own->smooth, own->points);
+    const double read = colour_read(own, own->smooth), signal = colour_read(own, own->exact);
+    const double sharpening = fmax(truth / read - 1, 0);
+    const double freedom = plan->length / (signal + sharpening * fmax(signal - 1, 0)),
+                 lacking = ENOUGH_FREEDOM - plan->looks * freedom;
+    return (reference_band){
+        .colour = (float)signal,
+        .sharpening = (float)sharpening,
+        .has_lines = flattened_width(own) * plan->length > LINES_WIDEN * freedom,
+        .windows = (uint32_t)fmin(fmax(ceil(lacking / freedom), 0), plan->weighing.windows)};
+}
+
+/* Moves the shape to a group's middle frequency, on a snapshot's bins. */
+static void place_shape(const study *own, const bank_plan *plan, uint32_t group, float *shape) {
+    const weighing_plan *weighing = &plan->weighing;
+    const uint32_t first = group * weighing->group_bins;
+    const uint32_t last = (uint32_t)min_u64(first + weighing->group_bins, plan->grid.count) - 1;
+    const double middle =
+        (grid_frequency(&plan->grid, first) + grid_frequency(&plan->grid, last)) / 2;
+    const size_t shift = (size_t)llround(middle * (double)own->points);
+    float sum = 0;
+    for (size_t k = 0; k < weighing->snapshot; k++)
+        sum += shape[k] = own->shape[(k * FINE - shift) & (own->points - 1)];
+    for (size_t k = 0; k < weighing->snapshot; k++)
+        shape[k] *= (float)weighing->snapshot / sum;
+}
+
+static void choose_groups(const study *own, bank_plan *plan) {
+    double colour = 1;
+    for (uint32_t i = 0; plan->grid.count > 1 && i < plan->references; i++) {
+        take_spectrum(own, plan, i);
+        colour = fmax(colour, mean_product(own->smooth, own->smooth, own->points));
+    }
+    const uint32_t count = plan->grid.count;
+    const double widest = count > 1 ? 1 / (colour * GROUPS_IN_BAND * grid_step(&plan->grid)) : 1;
+    const double each = plan_rows(plan) * fmax(4.0 * plan->length, plan->period);
+    uint64_t bins = widest >= count ? count : max_u64(power_of_two_under((uint64_t)widest), 1);
+    while (bins < count && (double)divide_up(count, bins) * each > MOST_SCORES)
+        bins *= 2;
+    plan->weighing.group_bins = (uint32_t)min_u64(bins, count);
+    plan->weighing.groups = (uint32_t)divide_up(count, bins);
+}
+
+/* A patch of bins spans eight of the lines of a reference that is sent over and over, so that they
+ * do not stand out of what lies between them. */
+static void choose_sizes(bank_plan *plan, uint64_t behind) {
+    weighing_plan *own = &plan->weighing;
+    own->snapshot = snapshot_size(plan->length);
+    own->bins =
+        (uint32_t)min_u64(max_u64(power_of_two_under(plan->length), FEWEST_BINS), MOST_BINS);
+    while (own->bins > FEWEST_BINS && weighing_behind(plan) > behind)
+        own->bins /= 2;
+    own->windows = (uint32_t)min_u64(MOST_BEFORE / plan->length, MOST_WINDOWS);
+    while (own->windows > 0 && weighing_behind(plan) > behind)
+        own->windows--;
+    const uint64_t lines = power_of_two_from(divide_up(8ULL * own->bins, plan->length));
+    own->patch = (uint32_t)min_u64(max_u64(lines, 8), own->bins / 32);
+}
+
+/* The periodograms' window has unit energy, so that white noise leaves its own power in each bin.
+ */
+static void make_windows(const weighing_plan *plan, float *taper, float *hann) {
+    for (uint32_t k = 0; k < plan->bins; k++) {
+        taper[k] = 0;
+        for (int term = 0; term < 4; term++)
+            taper[k] +=
+                taper_term(term) * (float)cos(2 * M_PI * term * ((k + 0.5) / plan->bins - 0.5));
+    }
+    const float scale = (float)(1 / sqrt(mean_product(taper, taper, plan->bins) * plan->bins));
+    for (uint32_t k = 0; k < plan->bins; k++)
+        taper[k] *= scale;
+    for (uint32_t k = 0; k < plan->snapshot; k++)
+        hann[k] = (float)pow(sin(M_PI * (k + 0.5) / plan->snapshot), 2);
+}
+
+static void add_to_patches(const weighing_plan *plan, const float *shape, float weight,
+                           float *shares) {
+    const uint64_t points = max_u64(plan->bins, plan->snapshot);
+    for (uint64_t k = 0; k < points; k++)
+        shares[k * plan->bins / points / plan->patch] +=
+            weight / (float)points * shape[nearest_bin(k, points, plan->snapshot)];
+}
+
+static void fill_tables(const study *own, bank_plan *plan, float *tables, reference_band *bands) {
+    weighing_plan *weighing = &plan->weighing;
+    float *hann = tables + weighing->bins, *shares = hann + weighing->snapshot;
+    float *shape = shares + weighing->bins / weighing->patch;
+    weighing_point_at(weighing, tables);
+    make_windows(weighing, tables, hann);
+    uint32_t windows = 0;
+    for (uint32_t i = 0; i < plan->references; i++) {
+        take_spectrum(own, plan, i);
+        shape_band(own, (weighing->group_bins - 1) * grid_step(&plan->grid));
+        bands[i] = describe_band(own, plan);
+        windows = (uint32_t)max_u64(windows, bands[i].windows);
+        for (uint32_t group = 0; group < weighing->groups; group++, shape += weighing->snapshot) {
+            place_shape(own, plan, group, shape);
+            add_to_patches(weighing, shape, 1 / (float)plan_shapes(plan), shares);
+        }
+    }
+    weighing->windows = windows;
+}
+
+int bands_plan(bank_plan *plan, uint64_t behind, const transform *fft, cf32 *scratch) {
+    choose_sizes(plan, behind);
+    const size_t size = fft->size, points = (size_t)FINE * plan->weighing.snapshot;
+    float *floats = (float *)(scratch + 2 * size);
+    const study own = {fft,
+                       points,
+                       scratch,
+                       scratch + size,
+                       floats,
+                       floats + points,
+                       floats + 2 * points,
+                       floats + 3 * points,
+                       (double *)scratch};
+    choose_groups(&own, plan);
+    float *tables = calloc(weighing_table_floats(plan), sizeof *tables);
+    reference_band *bands = calloc(plan->references, sizeof *bands);
+    plan->weighing.taper = tables;
+    plan->weighing.bands = bands;
+    if (!tables || !bands)
+        return fail_memory("the references");
+    fill_tables(&own, plan, tables, bands);
+    return PEAKTAG_OK;
+}
+
+void bands_free(weighing_plan *plan) {
+    free((void *)plan->taper);
+    free((void *)plan->bands);
+}
+
+uint64_t bands_bytes(const bank_plan *plan) {
+    return plan->weighing.bins > 0 ? weighing_table_floats(plan) * sizeof(float) : 0;
+}

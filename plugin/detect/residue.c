@@ -1,0 +1,176 @@
+#include "plugin/detect/residue.h"
+
+#include <string.h>
+
+#include "host_dsp/math/energy.h"
+#include "host_dsp/math/mixer.h"
+
+enum { MOST_LOOKS = 2 }; /* of a dwell's, which are enough to know its noise by */
+
+/* With less than this kept, the peak's shape is no longer the reference's own. */
+#define MOSTLY_KEPT 0.9
+
+/* By chance, the square of a proper residue's improper share is exponential, with a mean of 2 over
+ * its degrees of freedom. It passes this many means once in 400. */
+#define SURELY_IMPROPER 6
+
+/* Adds an excerpt's gains, less 1, on the transform's bins, as seen from a frequency. */
+static void add_gains(const float *gains, uint32_t bins, double frequency, float share, size_t size,
+                      float *sums) {
+    const size_t points = max_u64(size, bins), each = points / size, between = points / bins;
+    const size_t shift = (size_t)llround(frequency * (double)points) - each / 2;
+    const int size_bits = log2_of(each), bin_bits = log2_of(between);
+    for (size_t k = 0; k < points; k++) {
+        const size_t point = k + shift, bin = point >> bin_bits;
+        const float below = gains[bin & (bins - 1)], above = gains[(bin + 1) & (bins - 1)];
+        const float past = (float)(point & (between - 1)) / (float)between;
+        sums[k >> size_bits] += share / (float)each * (below + past * (above - below) - 1);
+    }
+}
+
+/* The mean of the gains under the peak's windows. Jobs overlap, and so do their excerpts. */
+static void mean_gains(const peak_site *site, float *gains) {
+    const bank_plan *plan = &site->bank->plan;
+    const number_range all = site_windows(site, 0, plan->looks - 1);
+    for (size_t k = 0; k < site->bank->fft.size; k++)
+        gains[k] = 1;
+    number_range left = all;
+    for (const excerpt *each = NULL;
+         (each = excerpts_next(site->excerpts, each, site_channel(site), left));) {
+        const number_range both = range_overlap(each->indices, left);
+        add_gains(each->gains, plan->weighing.bins, grid_frequency(&plan->grid, site->bin),
+                  (float)range_count(both) / (float)range_count(all), site->bank->fft.size, gains);
+        left.first = both.end;
+    }
+}
+
+/* Cuts the weighed reference to the window, and calibrates on that. The inverse transform is the
+ * forward one, between conjugates. */
+static fraction_model reshape(const peak_site *site, cf32 *weighed) {
+    const bank *of = site->bank;
+    cf32 *in = site->scratch, *arriving = in + of->fft.size;
+    for (size_t k = 0; k < of->fft.size; k++)
+        in[k] = conjf(weighed[k]);
+    transform_run(&of->fft, in, of->fft.size, arriving);
+    for (size_t k = 0; k < of->plan.length; k++)
+        arriving[k] = conjf(arriving[k]) / (float)of->fft.size;
+    const fraction_model model =
+        fraction_calibrate(arriving, bank_waveform(of, site->row), of->plan.length);
+    transform_run(&of->fft, arriving, of->plan.length, weighed);
+    return model;
+}
+
+weighed_reference residue_prepare(const peak_site *site) {
+    const bank *of = site->bank;
+    const size_t size = of->fft.size;
+    cf32 *plain = site->scratch + 2 * size, *weighed = plain + size;
+    memcpy(site->scratch, bank_waveform(of, site->row), of->plan.length * sizeof(cf32));
+    transform_run(&of->fft, site->scratch, of->plan.length, plain);
+    weighed_reference made = {plain, plain, 1, bank_member_of(of, site->row)->fraction};
+    if (!site->excerpts)
+        return made;
+    float *gains = (float *)site->scratch;
+    mean_gains(site, gains);
+    for (size_t k = 0; k < size; k++)
+        weighed[k] = plain[k] * gains[k];
+    made.weighed = weighed;
+    made.kept = fmax(creal(correlation_of(weighed, plain, size)) / (double)size, 1e-12);
+    if (made.kept < MOSTLY_KEPT)
+        made.fraction = reshape(site, weighed);
+    return made;
+}
+
+/* Sums over the bins, of the residue y through the filter, and of the signal s through it. */
+typedef struct {
+    float yy, yyyy, ss;
+    float paired; /* the size of the sum of y(k) y(-k): of the outputs' squares */
+} filter_sums;
+
+VECTORISED static filter_sums pass_residue(cf32 *restrict spectrum, const cf32 *signal,
+                                           cf32 amplitude, const cf32 *filter, size_t size) {
+    float yy = 0, yyyy = 0, ss = 0, real = 0, imaginary = 0;
+    for (size_t k = 0; k < size; k++)
+        spectrum[k] = (spectrum[k] - amplitude * signal[k]) * conjf(filter[k]);
+#pragma omp simd reduction(+ : yy, yyyy, ss)
+    for (size_t k = 0; k < size; k++) {
+        yy += power_of(spectrum[k]);
+        yyyy += power_of(spectrum[k]) * power_of(spectrum[k]);
+        ss += power_of(signal[k]) * power_of(filter[k]);
+    }
+#pragma omp simd reduction(+ : real, imaginary)
+    for (size_t k = 1; k < size; k++) {
+        real += crealf(spectrum[k] * spectrum[size - k]);
+        imaginary += cimagf(spectrum[k] * spectrum[size - k]);
+    }
+    return (filter_sums){yy, yyyy, ss, cabsf(real + I * imaginary + spectrum[0] * spectrum[0])};
+}
+
+VECTORISED static void scale(cf32 *values, size_t count, cf32 factor) {
+    for (size_t k = 0; k < count; k++)
+        values[k] *= factor;
+}
+
+/* Leaves a look's spectrum, from a frequency, in the second transform of the scratch. It has unit
+ * energy, so that fourth powers fit a float. Returns the energy that it had, or 0. */
+static double take_spectrum(const peak_site *site, uint32_t look, double frequency) {
+    const size_t length = site->bank->plan.length;
+    cf32 *spare = site->scratch, *spectrum = spare + site->bank->fft.size;
+    site_read(site, look, spectrum);
+    const double energy = energy_of(spectrum, length);
+    if (!(energy > 1e-60))
+        return 0;
+    mix(spectrum, length, -frequency, spare);
+    scale(spare, length, (float)(1 / sqrt(energy)));
+    transform_run(&site->bank->fft, spare, length, spectrum);
+    return energy;
+}
+
+double residue_agreement(const peak_site *site, const weighed_reference *wanted, double frequency) {
+    const size_t size = site->bank->fft.size;
+    cf32 *spectrum = site->scratch + size;
+    double height = 0;
+    for (uint32_t look = 0; look < site->bank->plan.looks; look++) {
+        if (take_spectrum(site, look, frequency) == 0)
+            continue;
+        float typical = 1e-30F;
+        for (size_t k = 0; k < size; k++)
+            typical += sqrtf(power_of(spectrum[k] * wanted->plain[k])) / (float)size;
+        for (size_t k = 0; k < size; k++)
+            spectrum[k] /= fmaxf(sqrtf(power_of(spectrum[k] * wanted->plain[k])), typical);
+        const double agreeing = cabs(correlation_of(spectrum, wanted->plain, size));
+        const filter_sums sums = pass_residue(spectrum, wanted->plain, 0, wanted->plain, size);
+        const double expected = sums.yy + sums.paired; /* along its likeliest line */
+        height += agreeing * agreeing * site->bank->plan.length / (double)size / (expected + 1e-30);
+    }
+    return height;
+}
+
+residue residue_of(const peak_site *site, const weighed_reference *wanted, double frequency,
+                   double fraction) {
+    const size_t size = site->bank->fft.size, length = site->bank->plan.length;
+    const uint32_t looks = (uint32_t)min_u64(site->bank->plan.looks, MOST_LOOKS);
+    cf32 *spare = site->scratch, *spectrum = spare + size;
+    double power = 0, paired = 0, freedom = 0;
+    for (uint32_t look = 0; look < looks; look++) {
+        const double energy = take_spectrum(site, look, frequency);
+        if (energy == 0)
+            continue;
+        mix(wanted->weighed, size, -fraction / (double)size, spare);
+        scale(spare + size / 2, size / 2, (cf32)cexp(2 * M_PI * I * fraction));
+        const double signal = energy_of(spare, size);
+        const filter_sums sums =
+            pass_residue(spectrum, spare, (cf32)(correlation_of(spectrum, spare, size) / signal),
+                         wanted->plain, size);
+        /* Taking the signal out takes one of the band's degrees of freedom with it. */
+        const double lags = fmax((double)length - sums.ss / signal, (double)length / 2);
+        power += energy * sums.yy / (double)size / lags / looks;
+        paired += energy * sums.paired / (double)size / lags / looks;
+        /* A bin's power is exponential, so its square is twice its variance. Padding repeats bins.
+         */
+        freedom += 2.0 * sums.yy * sums.yy / (sums.yyyy + 1e-30) * (double)length / (double)size;
+    }
+    const double improper = power > 0 ? fmin(paired / power, 1) : 0;
+    const double by_chance = sqrt(2 * SURELY_IMPROPER / (freedom + 1e-9));
+    const bool real = format_is_real(site->rings->input.format);
+    return (residue){power, improper > fmin(by_chance, real ? 0.8 : 1) ? improper : 0};
+}

@@ -1,0 +1,20 @@
+/* What is handed on beside each sample, if it is asked for. Each is the highest of any reference.
+ */
+#ifndef PLUGIN_DETECT_TRACES_H
+#define PLUGIN_DETECT_TRACES_H
+
+#include "plugin/bank/bank.h"
+#include "plugin/detect/threshold.h"
+
+/* Each has a value for each of the ring's samples and channels, or is NULL. */
+typedef struct {
+    float *scores;  /* s(n) */
+    float *margins; /* score / (1 - score), over the same of the bar or the threshold */
+    uint64_t mask;  /* the ring's capacity - 1 */
+} lag_traces;
+
+/* Raises them to a job's hits. */
+void traces_keep(const lag_traces *self, const bank *of, const threshold *thresholds,
+                 const search_job *job, const search_result *result);
+
+#endif

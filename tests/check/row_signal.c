@@ -1,0 +1,93 @@
+#include "tests/check/row_signal.h"
+
+#include "plugin/bank/bands.h"
+#include "tests/check/check.h"
+#include "tests/check/plain.h"
+
+static void allow_weighing(bank_plan *plan, const backend_host *host) {
+    const size_t size = bands_transform_size(plan->length);
+    transform fft;
+    if (!transform_create(&fft, host, (uint32_t)size) ||
+        bands_plan(plan, UINT64_MAX, &fft, check_take(BAND_TRANSFORMS * size, sizeof(cf32))) < 0)
+        check_fail("out of memory");
+    transform_destroy(&fft);
+    plan->weighing.at_once = plan->length % 2; /* or when the first job comes */
+}
+
+bank_plan row_plan(const search_row *row, const backend_host *host, uint32_t length) {
+    float complex *waveforms = check_take((size_t)row->references * length, sizeof *waveforms);
+    double turns = 0;
+    for (size_t i = 0; i < (size_t)row->references * length; i++) {
+        turns += check_random() * (row->band > 0 ? row->band : 1);
+        waveforms[i] = (float complex)(plain_phasor(turns) / sqrt(length));
+    }
+    const uint64_t denominator =
+        row->denominator ? row->denominator : 2 * max_u64(row->fft_size, 1024);
+    const frequency_grid grid = {.lowest = check_random() / 8 - 0.2,
+                                 .numerator = denominator / 2 / max_u64(length, row->bins) | 1,
+                                 .denominator = denominator,
+                                 .count = row->bins};
+    bank_plan plan = {.length = length,
+                      .references = row->references,
+                      .channels = row->channels,
+                      .frame = row->frame,
+                      .waveforms = (const float *)waveforms,
+                      .grid = grid,
+                      .looks = row->looks,
+                      .period = row->period,
+                      .best = row->best,
+                      .fft_size = row->fft_size};
+    if (row->height > 0)
+        allow_weighing(&plan, host);
+    return plan;
+}
+
+/* Noise with a burst in it, then a silence, and in a float format a few values that are not finite.
+ * A silence as long as a long reference would leave few lags to check. */
+static double complex draw_sample(const search_row *row, const bank_plan *plan, size_t count,
+                                  size_t n) {
+    const size_t length = plan->length, lags = count - length;
+    const size_t in_burst = n - lags / 5, in_silence = n - lags * 3 / 5;
+    if (row->height == 0 && in_silence < min_u64(length + 2ULL * plan->frame, lags / 4))
+        return 0;
+    if (format_is_float(row->format) && check_random() > 0.996)
+        return n % 2 ? NAN : INFINITY;
+    const double complex noise = 0.25 * check_random_complex();
+    if (in_burst >= length)
+        return noise;
+    const double turns = grid_frequency(&plan->grid, plan->grid.count - 1) * (double)in_burst;
+    return noise + 0.5 * sqrt((double)length) * plain_phasor(turns) *
+                       ((const float complex *)plan->waveforms)[in_burst];
+}
+
+/* A tone on the grid, which stops early so that the last blocks are not cut; and DC. */
+static double complex interference(const search_row *row, const bank_plan *plan, size_t n) {
+    const double tone = row->height > 0 && n < 9ULL * plan->weighing.bins ? 0.2 : 0;
+    return tone * plain_phasor(plan->grid.lowest * (double)n) +
+           (row->remove_dc ? 0.04 - 0.03 * I : 0);
+}
+
+row_signal row_signal_make(const search_row *row, const bank_plan *plan, size_t count,
+                           size_t longest) {
+    const size_t channels = row->channels;
+    row_signal made = {count, check_take(count * channels, format_bytes(row->format)),
+                       check_take(count * channels, sizeof *made.x)};
+    for (size_t channel = 0; channel < channels; channel++) {
+        double complex *x = made.x + channel * count, mean = 0;
+        double window = 0;
+        for (size_t n = 0; n < count; n++) {
+            size_t bad = 0;
+            plain_store(made.raw, row->format, n * channels + channel,
+                        draw_sample(row, plan, count, n) + interference(row, plan, n));
+            x[n] = plain_load(made.raw, row->format, n * channels + channel, &bad);
+            x[n] = row->swap_iq ? I * conj(x[n]) : x[n];
+            if (row->remove_dc && bad == 0) {
+                mean += (x[n] - mean) / (double)min_u64(n + 1, ROW_DC_SAMPLES);
+                x[n] -= mean;
+            }
+            window += plain_energy(x + n, 1) - (n < longest ? 0 : plain_energy(x + n - longest, 1));
+            made.loudest = fmax(made.loudest, window);
+        }
+    }
+    return made;
+}
