@@ -51,11 +51,13 @@ static const struct {
     {"dense", bench_dense, NOTHING},
     {"carrier", bench_carrier, NOTHING},
     {"threads", bench_threads, NOTHING},
+    {"air", bench_air, NOTHING},
     {"flowgraph", bench_flowgraph, NOTHING},
     {"sweep", bench_sweep, NOTHING},
+    {"false", bench_false, A_GPU_OR_BACKEND},
     {"soak", bench_soak, A_GPU},
 };
-enum { WORKLOAD_COUNT = sizeof workloads / sizeof *workloads, USUAL_COUNT = WORKLOAD_COUNT - 2 };
+enum { WORKLOAD_COUNT = sizeof workloads / sizeof *workloads, USUAL_COUNT = WORKLOAD_COUNT - 3 };
 
 static const baseline_table *find_gpu(const bench *self) {
     settings_options on_gpu = self->settings;
@@ -108,8 +110,7 @@ static int try_settings(bench *self) {
         workload load;
         const int code = workload_try_open(&load, &plan);
         const char *name = strchr(backends[i], '=') + 1;
-        if (code < 0 &&
-            (code == PEAKTAG_ERROR_BACKEND || strstr(peaktag_last_error(), "needs FFTW"))) {
+        if (code == PEAKTAG_ERROR_BACKEND) {
             printf("%-7s %s\n", name, peaktag_last_error());
             continue;
         }
@@ -148,9 +149,9 @@ const command bench_command = {
     "measure peaktag against its baselines, or whether settings keep up",
     "[OPTION]... [WORKLOAD]...\n"
     "       peaktag bench [OPTION]... -c FILE\n\n"
-    "Workloads: frame long scope bank gps preamble dense carrier threads flowgraph; by default,\n"
-    "all that this machine can run. `sweep` writes CSV for many sizes, and `soak` runs 1e11\n"
-    "samples.\n\n" SHARED_USAGE
+    "Workloads: frame long scope bank gps preamble dense carrier threads air flowgraph; by\n"
+    "default, all that this machine can run. `sweep` writes CSV for many sizes, `false` counts\n"
+    "false peaks in several kinds of noise, and `soak` runs 1e11 samples.\n\n" SHARED_USAGE
     "  --frames N           in each measure of latency; by default 5000\n"
     "  --milliseconds N     for each measure of rate; by default 1000\n",
     (const struct option[]){{"frames", required_argument, NULL, OPTION_FRAMES},

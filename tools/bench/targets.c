@@ -10,11 +10,6 @@
 enum { BASELINE_FRAMES = 2000, BANK_REFERENCES = 32, BANK_LENGTH = 1024, BANK_FREQUENCIES = 41 };
 #define BANK_CELLS (BANK_REFERENCES * BANK_FREQUENCIES) /* for each sample */
 
-typedef struct {
-    const char *name;
-    double figure;
-} measured;
-
 /* `ratio` is how many times better peaktag did. A target of 0 is none. */
 static void print_ratio(measured own, measured baseline, const char *unit, double ratio,
                         double target) {
@@ -25,7 +20,7 @@ static void print_ratio(measured own, measured baseline, const char *unit, doubl
     putchar('\n');
 }
 
-static void print_rates(measured own, measured baseline, const char *unit, double target) {
+void print_rates(measured own, measured baseline, const char *unit, double target) {
     print_ratio(own, baseline, unit, own.figure / baseline.figure, target);
 }
 

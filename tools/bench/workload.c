@@ -12,19 +12,6 @@
 
 enum { LEAST_APART = 1 << 18, DWELLS_IN_LOOP = 16, GPS_LOOKS = 10 };
 
-/* Of unit power. */
-static void fill_with_noise(float complex *samples, size_t count, uint64_t seed) {
-    for (size_t i = 0; i < count;) {
-        seed = seed * 6364136223846793005ULL + 1442695040888963407ULL;
-        const uint64_t bits = (seed ^ seed >> 32) * 0xD6E8FEB86659FD93ULL;
-        const float x = (float)(bits >> 40) * 0x1p-23F - 1;
-        const float y = (float)(bits >> 16 & 0xFFFFFF) * 0x1p-23F - 1;
-        const float square = x * x + y * y;
-        if (square > 0 && square < 1)
-            samples[i++] = (x + I * y) * sqrtf(-logf(square) / square);
-    }
-}
-
 static void read_method(workload *self) {
     char plan[4096];
     peaktag_describe(self->instance, plan, sizeof plan);
@@ -52,7 +39,10 @@ int workload_try_open(workload *self, const workload_plan *plan) {
     float complex *samples = allocate(count * length, sizeof *samples);
     peaktag_reference *references = allocate(count, sizeof *references);
     char (*names)[16] = allocate(count, sizeof *names);
-    fill_with_noise(samples, count * length, 1);
+    if (plan->symbol)
+        noise_fill_symbols(samples, count * length, plan->symbol, 1);
+    else
+        noise_fill(samples, count * length, NOISE_WHITE, 1);
     for (size_t i = 0; i < count; i++) {
         (void)snprintf(names[i], sizeof *names, "r%u", (unsigned)i);
         references[i] = (peaktag_reference){sizeof *references, names[i],
@@ -126,7 +116,7 @@ void workload_make_signal(workload *self, const workload_plan *plan) {
         self->per_burst = plan->satellites;
     }
     float complex *signal = allocate(self->loop, sizeof *signal);
-    fill_with_noise(signal, self->loop, 2);
+    noise_fill(signal, self->loop, plan->noise, 2);
     for (uint32_t i = 0; i < plan->satellites; i++)
         plant(self, signal, i, self->length, FIRST_BURST, SATELLITE_OVER_NOISE,
               (i - 3.3) * 1.9 / (double)self->length);

@@ -2,8 +2,7 @@
 #ifndef TOOLS_BENCH_WORKLOAD_H
 #define TOOLS_BENCH_WORKLOAD_H
 
-#include <complex.h>
-
+#include "tools/bench/noise.h"
 #include "tools/command.h"
 
 typedef struct {
@@ -13,6 +12,8 @@ typedef struct {
     uint32_t references, length, frequencies;
     /* Plants these many references without a break, rather than bursts of each. */
     uint32_t satellites;
+    noise_kind noise;
+    uint32_t symbol; /* samples in each of the references' symbols; 0 for references of noise */
 } workload_plan;
 
 typedef struct {

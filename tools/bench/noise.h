@@ -1,0 +1,27 @@
+/* What the benchmark's radios hear when no reference is on the air. */
+#ifndef TOOLS_BENCH_NOISE_H
+#define TOOLS_BENCH_NOISE_H
+
+#include <complex.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum {
+    NOISE_WHITE,
+    NOISE_FILTERED,  /* a quarter of the band, 30 dB over the rest */
+    NOISE_NARROW,    /* a fiftieth of it, likewise */
+    NOISE_TRAFFIC,   /* packets of 4 samples a symbol for half of the time, 0 to 20 dB over it */
+    NOISE_TONE,      /* 20 dB over it, near the middle */
+    NOISE_NEIGHBOUR, /* a channel 20 dB over it, to one side */
+    NOISE_KINDS
+} noise_kind;
+
+const char *noise_name(noise_kind kind);
+
+/* The noise itself has a power of about 1. */
+void noise_fill(float complex *samples, size_t count, noise_kind kind, uint64_t seed);
+
+/* Root-raised-cosine QPSK of unit power. The count is a whole number of symbols. */
+void noise_fill_symbols(float complex *samples, size_t count, uint32_t samples_each, uint64_t seed);
+
+#endif
