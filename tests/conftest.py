@@ -53,7 +53,7 @@ def require_backend(backend):
     """Skips the test if the back end cannot run here, unless it is a GPU under REQUIRE_GPU=1."""
     result = peaktag("info", "-s", f"backend={backend}")
     if result.status and not (backend == "cuda" and os.environ.get("REQUIRE_GPU") == "1"):
-        assert "cannot run" in result.err or "needs FFTW" in result.err
+        assert "cannot run" in result.err
         pytest.skip(result.err)
 
 

@@ -1,6 +1,5 @@
 """peaktag scope: its snapshots, and its window on a virtual display."""
 
-import ctypes
 import json
 import os
 import shutil
@@ -11,20 +10,13 @@ import time
 import numpy as np
 import pytest
 from conftest import BUILD, BURSTS, RECORDINGS, needs_recordings, peaktag, require_backend
+from pictures import BLUE, Trace, make_air, read_png
 
 HEAT = np.s_[76:414, 91:749]  # inside its axes
+TRACE = np.s_[470:610, 90:750]
 GRID = ["-s", "frequency.min=-2e4", "-s", "frequency.max=2e4"]
 
 pytestmark = pytest.mark.skipif("left out" in peaktag("scope").err, reason="no OpenGL")
-
-
-def read_png(path):
-    cairo = ctypes.CDLL("libcairo.so.2")
-    cairo.cairo_image_surface_create_from_png.restype = ctypes.c_void_p
-    cairo.cairo_image_surface_get_data.restype = ctypes.POINTER(ctypes.c_uint8)
-    image = ctypes.c_void_p(cairo.cairo_image_surface_create_from_png(bytes(path)))
-    size = cairo.cairo_image_surface_get_height(image), cairo.cairo_image_surface_get_width(image)
-    return np.ctypeslib.as_array(cairo.cairo_image_surface_get_data(image), (*size, 4))[..., :3]
 
 
 def hottest(pixels):
@@ -54,7 +46,8 @@ def test_an_index_past_the_librarys_is_printed_and_its_peak_is_marked(bench):
         (bench.folder / "a.sigmf-meta").write_text(json.dumps(meta))
         result, pixels = snapshot(bench.folder, "-c", bench.settings, bench.folder / "a.sigmf-meta")
         assert result.offsets[-3:] == [index + n for n in BURSTS]
-        pictures.append(pixels[HEAT])
+        pictures.append(np.r_[pixels[HEAT].ravel(), pixels[TRACE].ravel()])
+        assert len(Trace(pixels[TRACE]).rings) == len(BURSTS)
     assert np.array_equal(*pictures)
 
 
@@ -84,6 +77,61 @@ def test_a_snapshot_shows_the_strongest_or_the_one_named(two_signals, tmp_path, 
     assert result.events == peaktag("detect", *arguments).events
     assert shows_only(snapshot(tmp_path, "--reference", "mirror", *arguments)[1], *MIRROR_SPOT)
     assert shows_only(snapshot(tmp_path, "--count", 6127, *arguments)[1], 0.5, MIRROR_SPOT[1])
+
+
+def trace_of(bench, *arguments):
+    result, pixels = snapshot(
+        bench.folder, "-c", bench.settings, *arguments, bench.folder / "air.cf32"
+    )
+    return result.events, Trace(pixels[TRACE])
+
+
+def test_the_trace_is_in_decibels_over_the_threshold(bench):
+    make_air(bench, 20127, {3000: 1, 9000: 10, 15000: 3})
+    events, trace = trace_of(bench, "-s", "threshold=0.2")
+    trace.assert_peaks([0.15, 0.45, 0.75])
+    trace.assert_decibels([event["snr_db"] - 10 * np.log10(0.2 / 0.8) for event in events])
+    assert trace.filled.all()
+    assert np.count_nonzero(np.diff(trace.heights)) > 100
+
+
+def test_the_trace_has_the_heat_maps_lags_long_into_a_stream_with_a_tone(bench):
+    """At 16 lags a frame, there are more margins than the scope keeps."""
+    first = 6_000_000 - 16000
+    make_air(bench, 6_000_000, {first - 500: 3, first + 3968: 1, first + 11904: 2}, tone=30)
+    trace = trace_of(bench, "-s", "pfa=1e-9", "-s", "frame=16", "-s", "history=999")[1]
+    trace.assert_peaks([0.25, 0.75])
+    assert trace.filled.all()
+
+
+def test_the_trace_is_of_the_newest_dwell(bench):
+    make_air(bench, 13000, {1000 * look + (250 if look < 5 else 700): 0.5 for look in range(10)})
+    bench.configure("integrate = { period = 1000; count = 5; };")
+    trace = trace_of(bench, "-s", "pfa=1e-9")[1]
+    trace.assert_peaks([0.7])
+    assert trace.filled.all()
+
+
+def test_the_trace_is_of_the_channel_that_is_shown(bench):
+    both = [make_air(bench, 20127, {offset: 2}) for offset in (15000, 5000)]
+    np.stack(both, axis=1).tofile(bench.folder / "air.cf32")
+    for channel, place in enumerate([0.75, 0.25]):
+        trace_of(bench, "-s", "channels=2", "--channel", channel)[1].assert_peaks([place])
+
+
+def test_the_trace_covers_every_reference_and_colours_the_shown_ones_ring(two_signals, tmp_path):
+    for name, spot in [("sync", SYNC_SPOT), ("mirror", MIRROR_SPOT)]:
+        trace = Trace(snapshot(tmp_path, "--reference", name, *two_signals)[1][TRACE])
+        assert trace.passing == pytest.approx([MIRROR_SPOT[0], SYNC_SPOT[0]], abs=0.006)
+        assert [place for place, _ in trace.rings] == pytest.approx([spot[0]], abs=0.006)
+
+
+def test_best_has_a_trace_of_scores_and_no_threshold(bench):
+    make_air(bench, 20127, {5000: 3, 15000: 1})
+    trace = trace_of(bench, "-s", "report=best")[1]
+    assert trace.threshold is None
+    tops = len(trace.rgb) - np.where(trace.filled, trace.has(BLUE).argmax(axis=0), len(trace.rgb))
+    assert tops[330:].max() / tops[:330].max() == pytest.approx(0.5 / 0.9, abs=0.1)
 
 
 @needs_recordings
@@ -146,14 +194,20 @@ class Display:
         command = [BUILD / "peaktag", "scope", "-s", "backend=cpu", *arguments]
         return subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, **options)
 
-    def wait_for(self, across, up):
+    def pixels(self):
+        pixels = np.frombuffer(self.file.read_bytes()[-680 * 1200 * 4 :], np.uint8)
+        return pixels.reshape(680, 1200, 4)
+
+    def wait_until(self, shows):
         """Looks often, so that a key can follow within the same picture."""
         for _ in range(6000):
-            pixels = np.frombuffer(self.file.read_bytes()[-680 * 1200 * 4 :], np.uint8)
-            if shows_only(pixels.reshape(680, 1200, 4), across, up):
+            if shows(self.pixels()):
                 return
             time.sleep(0.01)
-        pytest.fail("the window does not show the peak")
+        pytest.fail("the window does not show what it should")
+
+    def wait_for(self, across, up):
+        self.wait_until(lambda pixels: shows_only(pixels, across, up))
 
     def press(self, key):
         subprocess.run(["xdotool", "mousemove", "600", "20", "key", key], env=self.env, check=True)
@@ -183,6 +237,39 @@ def test_the_window_draws_with_no_input_and_keys_go_on_from_what_it_shows(two_si
         finally:
             scope.kill()
         assert [json.loads(line)["offset"] for line in scope.stdout] == [3000, 12000]
+
+
+def test_a_held_picture_keeps_its_trace_while_the_stream_goes_on(bench, display):
+    def passes_at(place):
+        def shows(pixels):
+            trace = Trace(pixels[TRACE])
+            return trace.threshold and trace.passing == pytest.approx([place], abs=0.02)
+
+        return shows
+
+    air = make_air(bench, 40960, {5000: 2, 35800: 2})
+    arguments = ["-c", bench.settings, "-s", "format=cf32", "-s", "history=39", "-"]
+    with display.open_scope(*arguments, stdin=subprocess.PIPE) as scope:
+        try:
+            scope.stdin.write(air[:20480].tobytes())
+            scope.stdin.flush()
+            display.wait_until(passes_at(0.25))
+            title = np.s_[50:70, 90:750]
+            following = display.pixels()[title]
+            display.press("space")
+            display.wait_until(lambda pixels: (pixels[title] != following).any())
+            scope.stdin.write(air[20480:].tobytes())
+            scope.stdin.flush()
+            assert [json.loads(scope.stdout.readline())["offset"] for _ in range(2)] == [
+                5000,
+                35800,
+            ]
+            time.sleep(0.5)
+            assert passes_at(0.25)(display.pixels())
+            display.press("space")
+            display.wait_until(passes_at(0.75))
+        finally:
+            scope.kill()
 
 
 def test_tags_come_while_the_display_is_frozen(bench, display):

@@ -4,10 +4,11 @@
 #include <unistd.h>
 
 #include "tools/detect/annotate.h"
+#include "tools/detect/margins.h"
 #include "tools/detect/plot.h"
 #include "tools/detect/print.h"
 
-enum { EVENTS_AT_A_TIME = 256, DEFAULT_CHUNK = 65536, SCORES_AT_A_TIME = 16384 };
+enum { EVENTS_AT_A_TIME = 256, DEFAULT_CHUNK = 65536 };
 
 /* A bar on stderr, for long files on a terminal. */
 typedef struct {
@@ -88,11 +89,7 @@ static bool is_wanted(const detection *self, const peaktag_event *event,
 
 /* Returns false once nothing is left to give them to. */
 static bool give_out(detection *self, peaktag_output *out) {
-    timeline_restate(self->input.timeline, out);
-    for (size_t n = 0; self->plot && n < out->sample_count; n++)
-        if (in_slice(self, out->offset + n))
-            plot_add_scores(self->plot, out->offset + n, out->scores + n * self->info.channels,
-                            self->info.channels);
+    const uint64_t shift = timeline_restate(self->input.timeline, out);
     size_t count = 0;
     for (const peaktag_event *event = out->events; event < out->events + out->event_count;
          event++) {
@@ -102,12 +99,13 @@ static bool give_out(detection *self, peaktag_output *out) {
             continue;
         self->gaps += event->kind == PEAKTAG_EVENT_GAP;
         self->peaks += event->reference != NULL;
-        if (self->plot && event->kind == PEAKTAG_EVENT_PEAK)
-            plot_add_peak(self->plot, event);
         if (self->annotates && event->kind == PEAKTAG_EVENT_PEAK)
             annotate_add(self->annotator, event);
         out->events[count++] = *event;
     }
+    out->event_count = count;
+    if (self->plot)
+        plot_add(self->plot, &self->info, out, shift);
     if (count > 0)
         progress_clear(&self->progress);
     const bool printed = print_events(&self->printer, out->events, count);
@@ -122,14 +120,12 @@ static bool give_out(detection *self, peaktag_output *out) {
 
 static int search(detection *self) {
     peaktag_event events[EVENTS_AT_A_TIME];
-    peaktag_output out = {
-        .size = sizeof out,
-        .events = events,
-        .max_events = EVENTS_AT_A_TIME,
-        .event_size = sizeof *events,
-        .scores =
-            self->plot ? allocate(SCORES_AT_A_TIME, self->info.channels * sizeof(float)) : NULL,
-        .max_samples = SCORES_AT_A_TIME};
+    peaktag_output out = {.size = sizeof out,
+                          .events = events,
+                          .max_events = EVENTS_AT_A_TIME,
+                          .event_size = sizeof *events};
+    if (self->plot)
+        margins_make_room(&out, self->info.channels);
     const uint64_t total = isatty(STDERR_FILENO) ? self->input.end - self->input.place : 0;
     self->progress =
         (progress){total, .started = seconds_now(), .next_drawing = seconds_now() + 0.5};
@@ -139,7 +135,7 @@ static int search(detection *self) {
                             input_feed(&self->input, self->instance, self->chunk));
     while (code == PEAKTAG_OK && give_out(self, &out));
     progress_clear(&self->progress);
-    free(out.scores);
+    free(out.margins);
     return code;
 }
 
@@ -184,7 +180,8 @@ static int conclude(detection *self) {
 static int detect(detection *self, const char *name) {
     self->input = input_open(name, &self->settings);
     if (self->plot_path)
-        self->plot = plot_begin(self->plot_path, &self->settings);
+        self->plot =
+            plot_begin(self->plot_path, &self->input, self->start, self->count, &self->settings);
     self->instance = open_instance(&self->settings, &self->info);
     self->input.sample_bytes = self->info.sample_bytes;
     if (self->sliced)
@@ -236,7 +233,7 @@ const command detect_command = {
     "  --start SAMPLE       search a slice of the file, from this sample\n"
     "  --count SAMPLES      and this long\n"
     "  --annotate           add the peaks to the recording's SigMF metadata\n"
-    "  --plot FILE          draw the score and the strongest peak, as .png or .svg\n"
+    "  --plot FILE          draw the margins and the strongest peak, as .png or .svg\n"
     "  --chunk SAMPLES      the most samples in each push\n",
     (const struct option[]){{"print", required_argument, NULL, OPTION_PRINT},
                             {"chunk", required_argument, NULL, OPTION_CHUNK},

@@ -4,166 +4,227 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "tools/picture/picture.h"
+#include "tools/detect/close_up.h"
+#include "tools/detect/margins.h"
+#include "tools/picture/margin_trace.h"
 
-enum { WIDTH = 1000, PANEL = 330, COLUMNS = 1024, REACH = 32, LOBES = 4, MOST_ROWS = 64 };
+enum { WIDTH = 1000, TRACE_HEIGHT = 330, SURFACE_HEIGHT = 620 }; /* with their labels */
+enum { COLUMNS = 1024, LEAST_FRAMES = 512, MOST_DIVIDED_DWELLS = 32 };
 
-/* A stream's length is not known, so columns join in pairs whenever they run out. */
+/* What each column keeps the highest of. The last two are 0 or 1. */
+enum { MARGIN, PEAK, GAP, DWELL_START, LAYERS };
+
+/* A *position* counts lags across the plot. A dwell has the lags of only one of its periods, so
+ * they are spread over its whole length: a position then stands for dwell.count samples. */
 struct plot {
     const char *path;
-    uint64_t first, end, column_samples;
-    float scores[COLUMNS], peaks[COLUMNS];
+    const recording *file; /* or NULL */
+    uint64_t start, count; /* of the slice, as places */
+    dwell_shape dwell;
+    bool closes_gaps; /* it goes by places in the file, and not by indices */
+
+    /* A stream's length is not known, so columns join in pairs whenever they run out. */
+    uint64_t first, end, column_lags; /* in positions */
+    uint64_t first_index;
+    float layers[LAYERS][COLUMNS];
+
+    uint64_t peaks, gaps;
     peaktag_event strongest;
 };
 
-plot *plot_begin(const char *path, settings_options *settings) {
+static uint64_t index_at(const recording *file, uint64_t place) {
+    const recording_piece *piece = recording_piece_at(file, place);
+    return piece->index + (place - piece->place);
+}
+
+plot *plot_begin(const char *path, const input *from, uint64_t start, uint64_t count,
+                 settings_options *settings) {
     if (!has_ending(path, ".png") && !has_ending(path, ".svg"))
         exit_usage("--plot cannot write \"%s\"; end the name in .png or .svg", path);
     require_writable("--plot", path);
-    add_override(settings, "scores=true");
+    if (!margins_exist(settings))
+        exit_usage("--plot needs report = \"peaks\", as \"best\" has no threshold to draw; change "
+                   "it, or use peaktag scope --snapshot");
+    const recording *file = from->file;
+    if (file)
+        count = min_u64(count, file->count - min_u64(start, file->count));
     plot *self = allocate(1, sizeof *self);
-    self->path = path;
+    *self = (plot){path, file, start, count, dwell_shape_of(settings)};
+    self->closes_gaps = file && count > 0 &&
+                        (index_at(file, start + count - 1) - index_at(file, start)) / 2 > count;
+    margins_ask(settings, count / self->dwell.count / LEAST_FRAMES);
     return self;
 }
 
-static size_t column_of(plot *self, uint64_t index) {
-    if (self->column_samples == 0) {
-        self->first = index;
-        self->column_samples = 1;
+static uint64_t position_of(const plot *self, uint64_t index) {
+    return (self->closes_gaps ? recording_place_of(self->file, index) : index) / self->dwell.count;
+}
+
+/* Dwells are counted from the library's index 0, and each starts on the nearest sample. */
+static uint64_t lag_in_dwell(const plot *self, uint64_t library_index) {
+    const long double length = (long double)self->dwell.period * self->dwell.count;
+    if (length == 0)
+        return 0;
+    /* A little on, so that a start which was rounded down is not taken for the last dwell's end. */
+    const long double start = floorl((library_index + 0.5L) / length) * length;
+    return library_index - min_u64(library_index, (uint64_t)(start + 0.5L));
+}
+
+static size_t column_of(const plot *self, uint64_t position) {
+    return (position - min_u64(position, self->first)) / self->column_lags;
+}
+
+/* Widens the plot to hold that many lags from an index on. */
+static void cover(plot *self, uint64_t index, uint64_t lags) {
+    if (self->column_lags == 0) {
+        self->first = position_of(self, index);
+        self->first_index = index;
+        self->column_lags = 1;
     }
-    for (; (index - self->first) / self->column_samples >= COLUMNS; self->column_samples *= 2) {
-        for (size_t i = 0; i < COLUMNS; i++) {
-            self->scores[i] =
-                i < COLUMNS / 2 ? fmaxf(self->scores[2 * i], self->scores[2 * i + 1]) : 0;
-            self->peaks[i] =
-                i < COLUMNS / 2 ? fmaxf(self->peaks[2 * i], self->peaks[2 * i + 1]) : 0;
+    self->end = max_u64(self->end, position_of(self, index) + lags);
+    for (; column_of(self, self->end - 1) >= COLUMNS; self->column_lags *= 2) {
+        for (int layer = 0; layer < LAYERS; layer++) {
+            float *kept = self->layers[layer];
+            for (size_t i = 0; i < COLUMNS; i++)
+                kept[i] = i < COLUMNS / 2 ? fmaxf(kept[2 * i], kept[2 * i + 1]) : 0;
         }
     }
-    self->end = max_u64(self->end, index + 1);
-    return (index - self->first) / self->column_samples;
 }
 
-void plot_add_scores(plot *self, uint64_t index, const float *scores, uint32_t channels) {
-    float *kept = &self->scores[column_of(self, index)];
-    *kept = fmaxf(*kept, (float)picture_highest(scores, channels));
+static void keep(plot *self, int layer, uint64_t index, uint64_t shift, float margin) {
+    const uint64_t lag = lag_in_dwell(self, index - shift);
+    cover(self, index - lag, max_u64(lag + 1, (uint64_t)self->dwell.period));
+    const uint64_t start = position_of(self, index - lag);
+    float *kept = &self->layers[layer][column_of(self, start + lag)];
+    *kept = fmaxf(*kept, margin);
+    self->layers[DWELL_START][column_of(self, start)] = self->dwell.period > 0;
 }
 
-void plot_add_peak(plot *self, const peaktag_event *peak) {
-    float *kept = &self->peaks[column_of(self, peak->offset)];
-    *kept = fmaxf(*kept, (float)peak->score);
-    if (peak->score > self->strongest.score)
+static void add_peak(plot *self, const peaktag_event *peak, uint64_t shift, float margin) {
+    keep(self, PEAK, peak->offset, shift, margin);
+    if (self->peaks++ == 0 || peak->peak_snr_db > self->strongest.peak_snr_db)
         self->strongest = *peak;
 }
 
-static void draw_scores(const plot *self, cairo_t *pen, const char *name, double rate) {
-    const size_t used =
-        self->column_samples ? divide_up(self->end - self->first, self->column_samples) : 1;
-    const uint64_t samples = used * max_u64(self->column_samples, 1);
+static void add_gap(plot *self, const peaktag_event *gap) {
+    if (self->column_lags == 0)
+        return; /* it lies before the plot */
+    cover(self, gap->offset, 1);
+    const uint64_t end = position_of(self, gap->offset),
+                   lost = self->closes_gaps ? 0 : gap->lost / self->dwell.count;
+    for (size_t i = column_of(self, end - lost); i <= column_of(self, end); i++)
+        self->layers[GAP][i] = 1;
+    self->gaps++;
+}
+
+static void add_margins(plot *self, uint32_t channels, const peaktag_output *out, uint64_t shift) {
+    const uint64_t place = self->file ? recording_place_of(self->file, out->offset) : 0;
+    const uint64_t end = self->start + self->count;
+    const size_t from = self->start - min_u64(place, self->start),
+                 to = min_u64(out->sample_count, end - min_u64(place, end));
+    if (from >= to)
+        return;
+    if (self->dwell.period == 0)
+        cover(self, out->offset + from, to - from);
+    for (size_t i = margins_next(out->margins, from * channels, to * channels); i < to * channels;
+         i = margins_next(out->margins, i + 1, to * channels))
+        keep(self, MARGIN, out->offset + i / channels, shift, out->margins[i]);
+}
+
+void plot_add(plot *self, const peaktag_info *info, const peaktag_output *out, uint64_t shift) {
+    const peaktag_event *end = out->events + out->event_count;
+    for (const peaktag_event *event = out->events; event < end; event++)
+        if (event->kind == PEAKTAG_EVENT_GAP)
+            add_gap(self, event);
+    if (out->sample_count > 0)
+        add_margins(self, info->channels, out, shift);
+    for (const peaktag_event *event = out->events; event < end; event++)
+        if (event->kind == PEAKTAG_EVENT_PEAK)
+            add_peak(self, event, shift, margins_at(out, info->channels, event));
+}
+
+static double dwells_in(const plot *self) {
+    return self->dwell.period > 0 ? round((double)(self->end - self->first) / self->dwell.period)
+                                  : 0;
+}
+
+/* The axis of that many lags. Its label is written in `label`. */
+static axis axis_across(const plot *self, uint64_t lags, double rate, char *label,
+                        size_t capacity) {
+    if (dwells_in(self) == 1) {
+        (void)snprintf(label, capacity, "lag in the dwell (samples after %" PRIu64 ")",
+                       self->first_index);
+        return (axis){label, 0, (double)lags};
+    }
     /* Far from index 0, the ticks' labels would all be alike. */
-    const bool is_far = self->first / samples > 1000000;
-    const double start = is_far ? 0 : (double)self->first / rate;
-    char label[64];
-    (void)snprintf(label, sizeof label, "time (s after sample %" PRIu64 ")", self->first);
+    const bool is_far = self->first / lags > 10000;
+    char origin[48] = "";
+    if (is_far)
+        (void)snprintf(origin, sizeof origin, " after sample %" PRIu64, self->first_index);
+    (void)snprintf(label, capacity, "time (s%s)%s%s", origin,
+                   self->closes_gaps ? ", with the gaps closed up" : "",
+                   self->dwell.count > 1 ? "; each dwell's lags are spread over its length" : "");
+    const double seconds = self->dwell.count / rate,
+                 start = is_far ? 0 : (double)self->first * seconds;
+    return (axis){label, start, start + (double)lags * seconds};
+}
+
+static void shade(cairo_t *pen, const panel *area, const float *marks, size_t count, double grey) {
+    cairo_set_source_rgb(pen, grey, grey, grey);
+    for (size_t i = 0; i < count; i++)
+        if (marks[i] > 0)
+            picture_bar(pen, area, i, count, area->box.height);
+    cairo_fill(pen);
+}
+
+static void draw_margins(plot *self, cairo_t *pen, cairo_rectangle_t box, const char *name,
+                         const peaktag_info *info) {
+    const uint64_t column_lags = max_u64(self->column_lags, 1);
+    const size_t used = max_u64(divide_up(self->end - self->first, column_lags), 1);
+    float *margins = self->layers[MARGIN];
+    for (size_t from = 0, to; from < used; from = to + 1) {
+        for (to = from; to < used && self->layers[GAP][to] == 0;)
+            to++;
+        margin_trace_bridge(margins + from, to - from, info->frame / (double)column_lags);
+    }
+    char label[200], gaps[48] = "", title[300];
+    if (self->gaps > 0)
+        (void)snprintf(gaps, sizeof gaps, ", and %" PRIu64 " gap%s in grey", self->gaps,
+                       self->gaps == 1 ? "" : "s");
+    (void)snprintf(title, sizeof title, "%.80s: %" PRIu64 " peak%s%s%s", basename(name),
+                   self->peaks, self->peaks == 1 ? "" : "s", gaps,
+                   info->samples < info->shortest ? ", as it is too short to search" : "");
     const panel area = {
-        {90, 40, WIDTH - 180, PANEL - 95},
-        {is_far ? label : "time (s)", start, start + (double)samples / rate},
-        {"score", 0,
-         1.1 * fmax(picture_highest(self->scores, used), fmax(self->strongest.score, 1e-6))},
-        basename(name)};
-    picture_trace(pen, &area, self->scores, self->peaks, used);
+        box, axis_across(self, used * column_lags, info->sample_rate, label, sizeof label),
+        margin_trace_axis(margins, used), title};
+    if (dwells_in(self) <= MOST_DIVIDED_DWELLS)
+        shade(pen, &area, self->layers[DWELL_START], used, 0.9);
+    shade(pen, &area, self->layers[GAP], used, 0.75);
+    margin_trace_draw(pen, &area, margins, used);
+    picture_use_peak_colour(pen);
+    margin_trace_ring(pen, &area, self->layers[PEAK], used);
     picture_axes(pen, &area);
 }
 
-/* Looking back stops at a gap, and a time stamp may turn out to be one. */
-static uint64_t unbroken_end(const recording *file, uint64_t place, uint64_t wanted) {
-    const recording_piece *next = recording_piece_at(file, place) + 1;
-    for (; next < file->pieces + file->piece_count && next->place < wanted; next++)
-        if (next->after_gap || (next->has_time && file->stamp_rate == 0))
-            return next->place;
-    return min_u64(wanted, file->count);
-}
-
-/* A second instance, with a fine grid about the peak, takes the samples and looks back. */
-static void look_around(const peaktag_event *peak, input *from, settings_options settings,
-                        const peaktag_info *info, peaktag_lookback *asked) {
-    const setting_text period = setting_of(&settings, "integrate.period");
-    const uint64_t place = recording_place_of(from->file, peak->offset),
-                   length = asked->reference->length;
-    const uint64_t before = min_u64(place, (uint64_t)strtod(period.text, NULL) + REACH);
-    const uint64_t span = before + (*period.text ? info->delay : length) + REACH;
-    const double lobe = info->sample_rate / (double)length, edge = info->sample_rate / 2;
-    add_number(&settings, "frequency.min",
-               fmax(fmin(peak->frequency - LOBES * lobe, edge - lobe), -edge));
-    add_number(&settings, "frequency.max",
-               fmin(fmax(peak->frequency + LOBES * lobe, lobe - edge), edge));
-    add_number(&settings, "frequency.step", lobe / 4);
-    add_number(&settings, "history", (double)divide_up(span, info->frame));
-    add_override(&settings, "references=()");
-    peaktag_setup setup = setup_from(&settings);
-    setup.references = asked->reference;
-    setup.reference_count = 1;
-    peaktag *instance = NULL;
-    require(peaktag_open(&setup, &instance));
-    from->place = place - before;
-    from->end = unbroken_end(from->file, place + length - 1, from->place + span);
-    from->ended = from->placed = false;
-    peaktag_event event;
-    peaktag_output out = {
-        .size = sizeof out, .events = &event, .max_events = 1, .event_size = sizeof event};
-    while (peaktag_pull(instance, &out, input_feed(from, instance, SIZE_MAX)) == PEAKTAG_OK)
-        continue;
-    asked->columns = span - length + 1;
-    asked->max_cells = asked->columns * MOST_ROWS * info->channels;
-    asked->surface = allocate(asked->max_cells, sizeof(float));
-    require(peaktag_look_back(instance, asked));
-    asked->offset += timeline_shift(from->timeline, asked->offset);
-    peaktag_close(instance);
-}
-
-static void draw_surface(const peaktag_event *peak, cairo_t *pen, const peaktag_lookback *found) {
-    if (peak->offset - found->offset >= found->lags)
-        return; /* Ctrl-C came first */
-    const uint64_t centre = peak->offset - found->offset, first = centre - min_u64(centre, REACH);
-    const size_t columns = min_u64(centre + REACH + 1, found->lags) - first;
-    char title[300];
-    (void)snprintf(title, sizeof title, "the strongest: %s at sample %lu", peak->reference,
-                   peak->offset);
-    const double left = (double)first - (double)centre - 0.5,
-                 bottom = found->lowest - found->step / 2;
-    const panel area = {{90, PANEL + 40, WIDTH - 180, PANEL - 95},
-                        {"lag from the peak (samples)", left, left + (double)columns},
-                        {"carrier offset (Hz)", bottom, bottom + found->frequencies * found->step},
-                        title};
-    const float *scores =
-        found->surface + (size_t)peak->channel * found->frequencies * found->columns + first;
-    picture_heat(pen, &area, (score_grid){scores, columns, found->frequencies, found->columns},
-                 peak->score);
-    picture_axes(pen, &area);
-    picture_key(pen, &area, peak->score);
+/* What is left of a strip of the page, inside its labels. */
+static cairo_rectangle_t box_in(double top, double height) {
+    return (cairo_rectangle_t){90, top + 40, WIDTH - 190, height - 95};
 }
 
 int plot_finish(plot *self, input *from, peaktag *instance, const settings_options *settings) {
     peaktag_info info = {.size = sizeof info};
     peaktag_get_info(instance, &info);
-    const bool svg = has_ending(self->path, ".svg"),
-               surface = from->file && self->strongest.reference;
-    const int height = surface ? 2 * PANEL : PANEL;
+    const bool svg = has_ending(self->path, ".svg"), surface = from->file && self->peaks > 0;
+    const int height = TRACE_HEIGHT + (surface ? SURFACE_HEIGHT : 0);
     cairo_surface_t *page = svg ? cairo_svg_surface_create(self->path, WIDTH, height)
                                 : cairo_image_surface_create(CAIRO_FORMAT_RGB24, WIDTH, height);
     cairo_t *pen = picture_begin(page);
-    draw_scores(self, pen, from->name, info.sample_rate);
-    if (surface) {
-        const peaktag_reference wanted =
-            copy_reference(instance, reference_number(instance, self->strongest.reference));
-        peaktag_lookback found = {.size = sizeof found, .reference = &wanted};
-        look_around(&self->strongest, from, *settings, &info, &found);
-        draw_surface(&self->strongest, pen, &found);
-        free(found.surface);
-        free((void *)wanted.samples);
-    }
+    draw_margins(self, pen, box_in(0, TRACE_HEIGHT), from->name, &info);
+    if (surface)
+        close_up_draw(pen, box_in(TRACE_HEIGHT, SURFACE_HEIGHT), &self->strongest, from, instance,
+                      settings);
     cairo_destroy(pen);
     const bool drawn = svg || cairo_surface_write_to_png(page, self->path) == CAIRO_STATUS_SUCCESS;
     cairo_surface_finish(page);

@@ -1,4 +1,4 @@
-/* --plot: the score over time with its peaks, and the surface around the strongest. */
+/* --plot: the margin over time with its peaks, and the surface around the strongest. */
 #ifndef TOOLS_DETECT_PLOT_H
 #define TOOLS_DETECT_PLOT_H
 
@@ -6,12 +6,14 @@
 
 typedef struct plot plot;
 
-/* Adds the setting that it needs. Exits unless the path ends in .png or .svg. */
-plot *plot_begin(const char *path, settings_options *settings);
+/* Adds the settings that it needs for a search of `count` samples from the place `start`, or of as
+ * many as there are. Exits if the path or the settings do not allow a plot. */
+plot *plot_begin(const char *path, const input *from, uint64_t start, uint64_t count,
+                 settings_options *settings);
 
-/* `scores` has `channels` values. */
-void plot_add_scores(plot *self, uint64_t index, const float *scores, uint32_t channels);
-void plot_add_peak(plot *self, const peaktag_event *peak);
+/* Takes a pull's events, and the margins of those of its samples that are in the slice. `shift` is
+ * what timeline_restate() gave. */
+void plot_add(plot *self, const peaktag_info *info, const peaktag_output *out, uint64_t shift);
 
 /* Reads the strongest peak's samples again, if they are in a file. Returns the exit status. */
 int plot_finish(plot *self, input *from, peaktag *instance, const settings_options *settings);

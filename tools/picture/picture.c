@@ -87,8 +87,19 @@ void picture_axes(cairo_t *pen, const panel *area) {
     cairo_restore(pen);
 }
 
+void picture_use_trace_colour(cairo_t *pen) {
+    cairo_set_source_rgb(pen, 0.2, 0.4, 0.65);
+}
+
 void picture_use_peak_colour(cairo_t *pen) {
     cairo_set_source_rgb(pen, 0.85, 0.25, 0.1);
+}
+
+void picture_bar(cairo_t *pen, const panel *area, size_t number, size_t count, double height) {
+    const cairo_rectangle_t box = area->box;
+    const double width = box.width / (double)count;
+    cairo_rectangle(pen, floor(box.x + (double)number * width), box.y + box.height, ceil(width),
+                    -height);
 }
 
 void picture_ring(cairo_t *pen, const panel *area, double across, double up, double radius) {
@@ -99,14 +110,22 @@ void picture_ring(cairo_t *pen, const panel *area, double across, double up, dou
               2 * M_PI);
 }
 
+void picture_stroke_on_heat(cairo_t *pen) {
+    cairo_save(pen);
+    cairo_set_source_rgba(pen, 0, 0, 0, 0.6);
+    cairo_set_line_width(pen, 3);
+    cairo_stroke_preserve(pen);
+    cairo_restore(pen);
+    cairo_set_source_rgb(pen, 1, 1, 1);
+    cairo_stroke(pen);
+}
+
 void picture_trace(cairo_t *pen, const panel *area, const float *scores, const float *peaks,
                    size_t count) {
-    const cairo_rectangle_t box = area->box;
-    const double bottom = box.y + box.height, width = box.width / (double)count;
-    cairo_set_source_rgb(pen, 0.2, 0.4, 0.65);
+    picture_use_trace_colour(pen);
     for (size_t i = 0; i < count; i++)
-        cairo_rectangle(pen, floor(box.x + (double)i * width), bottom, ceil(width),
-                        -round(box.height * fmin(share_of(area->up, scores[i]), 1)));
+        picture_bar(pen, area, i, count,
+                    round(area->box.height * fmin(share_of(area->up, scores[i]), 1)));
     cairo_fill(pen);
     picture_use_peak_colour(pen);
     const double step = (area->across.to - area->across.from) / (double)count;

@@ -28,9 +28,14 @@ cairo_t *picture_begin(cairo_surface_t *page);
 
 /* `align` is how much of the text lies left of the point. */
 void picture_write(cairo_t *pen, double x, double y, double align, const char *text);
+void picture_use_trace_colour(cairo_t *pen);
 void picture_use_peak_colour(cairo_t *pen);
+/* Adds to the path one of `count` bars that stand side by side. `height` is in points. */
+void picture_bar(cairo_t *pen, const panel *area, size_t number, size_t count, double height);
 /* Adds a ring to the path, at a point on the axes or the nearest that is inside them. */
 void picture_ring(cairo_t *pen, const panel *area, double across, double up, double radius);
+/* Strokes the path in white with a dark edge, which shows on any of the heat map's colours. */
+void picture_stroke_on_heat(cairo_t *pen);
 
 void picture_axes(cairo_t *pen, const panel *area);
 /* The scores as a filled curve, and a ring at each of `peaks` that is not 0. */

@@ -4,9 +4,12 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "tools/picture/margin_trace.h"
+
 #define PICTURES_A_SECOND 60.0
 #define CLEARLY_STRONGER 1.5 /* a peak must be, to take the view from the one that has it */
 #define SCALE_DECAY 0.97     /* in each picture, so that the colours do not flicker */
+#define AXIS_DECAY_DB 0.05   /* likewise, for each end of the margins' axis */
 
 static int open_view(canvas *self, uint32_t number, uint32_t channel) {
     peaktag_view_close(self->view);
@@ -26,6 +29,8 @@ static int open_view(canvas *self, uint32_t number, uint32_t channel) {
     memset(self->trace, 0, sizeof self->trace);
     self->picture = (peaktag_picture){.trace = self->trace, .column_lags = 1};
     self->highest = 1;
+    self->trail = (trail_columns){0};
+    self->decibels = margin_trace_axis(self->trail.margins, 0);
     return code;
 }
 
@@ -63,6 +68,19 @@ static void choose_view(canvas *self, const canvas_controls *controls, const pea
         say("warning: \"%s\" cannot be shown: %s", self->name, peaktag_last_error());
 }
 
+/* This follows the painting, which gives the stream the most time to hand these lags on. */
+static void take_margins(canvas *self, const peaktag_picture *next, uint32_t frame) {
+    trail_columns *shown = &self->trail;
+    trail_read(self->readings.trail, next, self->rows.channel, self->name, shown);
+    margin_trace_bridge(shown->margins, shown->decided, frame / (double)next->column_lags);
+    const axis last = self->decibels;
+    self->decibels = margin_trace_axis(shown->margins, shown->decided);
+    if (self->picture.lags > 0 && !self->readings.ended) {
+        self->decibels.from = fmin(self->decibels.from, last.from + AXIS_DECAY_DB);
+        self->decibels.to = fmax(self->decibels.to, last.to - AXIS_DECAY_DB);
+    }
+}
+
 /* A picture that fails is dropped. If the GPU has failed, the stream will say so. */
 static void paint(canvas *self, const peaktag_info *info) {
     float trace[SURFACE_COLUMNS];
@@ -82,6 +100,8 @@ static void paint(canvas *self, const peaktag_info *info) {
     if (next.lags == 0)
         return;
     renderer_load(&self->renderer, next.pixel_buffer, next.surface);
+    if (self->readings.trail)
+        take_margins(self, &next, info->frame);
     memcpy(self->trace, trace, sizeof trace);
     const double lingering = self->picture.lags > 0 ? self->highest * SCALE_DECAY : 0;
     self->highest = fmax(fmax(picture_highest(trace, SURFACE_COLUMNS), lingering), 1e-6);
@@ -132,6 +152,8 @@ void canvas_draw(canvas *self, const readings *now, const canvas_controls *contr
         .picture = &self->picture,
         .columns = MAX(1, howmany(self->picture.lags, self->picture.column_lags)),
         .highest = self->highest,
+        .trail = self->readings.trail ? &self->trail : NULL,
+        .decibels = self->decibels,
         .mode = self->picture.lags == 0               ? ": too few samples yet"
                 : controls->held                      ? " (held)"
                 : controls->follows && controls->hint ? " (following the strongest)"

@@ -31,6 +31,8 @@ typedef struct {
     peaktag_picture picture;
     float trace[SURFACE_COLUMNS];
     double highest;
+    trail_columns trail;
+    axis decibels;
     readings readings;
 
     uint64_t painted;

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "tools/picture/margin_trace.h"
+
 enum { LEFT = 90, TOP = 75, LIST_WIDTH = 450, LINE = 20, NAME_LETTERS = 17 };
 
 static bool is_best(const page_content *content) {
@@ -78,7 +80,6 @@ static void mark_peaks(cairo_t *pen, const page_content *content, const panel *h
                        float *scores) {
     const readings *now = content->readings;
     const peaktag_picture *picture = content->picture;
-    cairo_set_source_rgb(pen, 1, 1, 1);
     const peaktag_event *peaks = is_best(content) ? content->ranked : now->peaks;
     const size_t count = is_best(content) ? content->ranked_count : now->peak_count;
     for (const peaktag_event *peak = peaks; peak < peaks + MIN(count, KEPT_PEAKS); peak++) {
@@ -88,7 +89,26 @@ static void mark_peaks(cairo_t *pen, const page_content *content, const panel *h
         scores[lag / picture->column_lags] = (float)peak->score;
         picture_ring(pen, heat, (double)lag + 0.5, peak->frequency, 14);
     }
-    cairo_stroke(pen);
+    picture_stroke_on_heat(pen);
+}
+
+static void draw_scores(cairo_t *pen, const page_content *content, panel area, const float *peaks) {
+    area.up =
+        (axis){"score", 0, 1.1 * fmax(content->highest, picture_highest(peaks, SURFACE_COLUMNS))};
+    area.title = "the highest score at any frequency";
+    picture_trace(pen, &area, content->picture->trace, peaks, content->columns);
+    picture_axes(pen, &area);
+}
+
+static void draw_margins(cairo_t *pen, const page_content *content, panel area) {
+    area.up = content->decibels;
+    area.title = "the highest margin of every reference, at any frequency";
+    margin_trace_draw(pen, &area, content->trail->margins, content->columns);
+    cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
+    margin_trace_ring(pen, &area, content->trail->other_peaks, content->columns);
+    picture_use_peak_colour(pen);
+    margin_trace_ring(pen, &area, content->trail->own_peaks, content->columns);
+    picture_axes(pen, &area);
 }
 
 cairo_rectangle_t page_draw(cairo_surface_t *page, const page_content *content) {
@@ -111,10 +131,9 @@ cairo_rectangle_t page_draw(cairo_surface_t *page, const page_content *content) 
         {"", 0, (double)(content->columns * picture->column_lags)},
         {"carrier offset (Hz)", lowest, lowest + rows->frequencies * content->row_hertz},
         title};
-    panel trace = {{LEFT, TOP + heat_height + 55, heat.box.width, height - TOP - heat_height - 125},
-                   {lags, heat.across.from, heat.across.to},
-                   {"score", 0, 1.1 * content->highest},
-                   "the highest score at any frequency"};
+    const panel trace = {
+        {LEFT, TOP + heat_height + 55, heat.box.width, height - TOP - heat_height - 125},
+        {lags, heat.across.from, heat.across.to}};
     cairo_set_operator(pen, CAIRO_OPERATOR_CLEAR);
     cairo_rectangle(pen, heat.box.x, heat.box.y, heat.box.width, heat.box.height);
     cairo_fill(pen);
@@ -122,11 +141,12 @@ cairo_rectangle_t page_draw(cairo_surface_t *page, const page_content *content) 
 
     float peaks[SURFACE_COLUMNS] = {0};
     mark_peaks(pen, content, &heat, peaks);
-    trace.up.to = fmax(trace.up.to, 1.1 * picture_highest(peaks, SURFACE_COLUMNS));
     picture_axes(pen, &heat);
     picture_key(pen, &heat, content->highest);
-    picture_trace(pen, &trace, picture->trace, peaks, content->columns);
-    picture_axes(pen, &trace);
+    if (content->trail)
+        draw_margins(pen, content, trace);
+    else
+        draw_scores(pen, content, trace, peaks);
     write_header(pen, content, height);
     list_peaks(pen, content, width - LIST_WIDTH + 85, height - 40);
     cairo_destroy(pen);

@@ -6,7 +6,7 @@
 #include "tools/picture/picture.h"
 #include "tools/scope/readings.h"
 
-enum { PAGE_WIDTH = 1200, PAGE_HEIGHT = 680, SURFACE_COLUMNS = 512 };
+enum { PAGE_WIDTH = 1200, PAGE_HEIGHT = 680 };
 
 typedef struct {
     const readings *readings;
@@ -20,6 +20,8 @@ typedef struct {
     const peaktag_picture *picture; /* with its trace */
     size_t columns;                 /* that have lags */
     double highest;                 /* the score at the top of the scales */
+    const trail_columns *trail;     /* or NULL, to show the picture's own trace */
+    axis decibels;                  /* for that */
     const char *mode, *status;      /* for the title, and the bottom line */
 } page_content;
 

@@ -4,9 +4,41 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum { EVENTS_AT_A_TIME = 256, LARGEST_PUSH = 65536 };
+#include "tools/detect/margins.h"
+
+enum { EVENTS_AT_A_TIME = 256, LARGEST_PUSH = 65536, LEAST_FRAMES = 256 };
 #define RATE_SECONDS 0.5  /* over which the rate is taken */
 #define STEP_SECONDS 1e-3 /* of a paced file */
+
+/* The lags that may lie between margins, for a picture to have LEAST_FRAMES of them. Small frames
+ * cost time, so a long input gets no more of them for each sample than it would with no dwell. */
+static uint64_t margins_apart(const player *self, dwell_shape dwell) {
+    const uint64_t samples = MIN(self->count, self->input.file ? self->input.end : UINT64_MAX);
+    if (dwell.period == 0)
+        return samples / LEAST_FRAMES;
+    return MAX((uint64_t)dwell.period / LEAST_FRAMES,
+               MIN(samples / LEAST_FRAMES, USUAL_FRAME) / dwell.count);
+}
+
+void player_open(player *self, const char *name, settings_options *settings) {
+    self->input = input_open(name, settings);
+    self->readings.input = self->input.name;
+    const dwell_shape dwell = dwell_shape_of(settings);
+    const bool has_margins = margins_exist(settings);
+    if (has_margins)
+        margins_ask(settings, margins_apart(self, dwell));
+    self->instance = open_instance(settings, &self->info);
+    self->input.sample_bytes = self->info.sample_bytes;
+    if (has_margins)
+        self->readings.trail = trail_open(
+            self->info.channels, dwell.period > 0 ? (uint64_t)dwell.period : self->info.history);
+}
+
+void player_close(player *self) {
+    trail_close(self->readings.trail);
+    input_close(&self->input);
+    peaktag_close(self->instance);
+}
 
 /* Returns the timeout for the pull that is to follow. */
 static int64_t feed(player *self, double started) {
@@ -32,6 +64,9 @@ int player_run(player *self) {
                           .events = events,
                           .max_events = EVENTS_AT_A_TIME,
                           .event_size = sizeof *events};
+    trail *margins = self->readings.trail;
+    if (margins)
+        margins_make_room(&out, self->info.channels);
     const double started = seconds_now();
     double counted_at = started;
     uint64_t samples = 0; /* since then */
@@ -40,6 +75,8 @@ int player_run(player *self) {
     while (code == PEAKTAG_OK && (!self->printer.error || self->outlasts_reader)) {
         code = peaktag_pull(self->instance, &out, feed(self, started));
         const uint64_t shift = timeline_restate(self->input.timeline, &out);
+        if (margins && code == PEAKTAG_OK)
+            trail_add(margins, &out, shift);
         print_events(&self->printer, events, out.event_count);
         const double now = seconds_now();
         samples += out.sample_count;
@@ -55,6 +92,7 @@ int player_run(player *self) {
             samples = 0;
         }
     }
+    free(out.margins);
     if (code != PEAKTAG_END)
         input_interrupt();
     errno = self->printer.error;

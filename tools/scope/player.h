@@ -19,6 +19,10 @@ typedef struct {
     readings readings;
 } player;
 
+/* Opens the input and its instance, which gives margins if it has a threshold; or exits. */
+void player_open(player *self, const char *name, settings_options *settings);
+void player_close(player *self);
+
 /* Plays to the end, or until the input is interrupted. Returns the exit status. */
 int player_run(player *self);
 

@@ -2,7 +2,7 @@
 #ifndef TOOLS_SCOPE_READINGS_H
 #define TOOLS_SCOPE_READINGS_H
 
-#include "tools/command.h"
+#include "tools/scope/trail.h"
 
 enum { KEPT_PEAKS = 256 };
 
@@ -14,6 +14,7 @@ typedef struct {
     uint64_t shift; /* that the input's indices are ahead of the library's */
     double rate;    /* samples a second, lately */
     bool ended;
+    trail *trail; /* shared by all copies; NULL if there is no threshold, and so no margins */
 } readings;
 
 void readings_add(readings *self, const peaktag_output *out);

@@ -209,18 +209,14 @@ static void choose_reference(scope *self) {
 
 static int show(scope *self, const char *name) {
     player *stream = &self->stream;
-    stream->input = input_open(name, &self->settings);
-    stream->readings.input = stream->input.name;
-    stream->instance = open_instance(&self->settings, &stream->info);
-    stream->input.sample_bytes = stream->info.sample_bytes;
+    player_open(stream, name, &self->settings);
     choose_reference(self);
     if (self->speed > 0 && !stream->input.file)
         exit_usage("--speed needs a file, and %s is not one", stream->input.name);
     stream->speed = self->speed == 0 && stream->input.file && !self->snapshot ? 1 : self->speed;
     say_fallback(&stream->info);
     const int status = self->snapshot ? take_snapshot(self) : run_window(self);
-    input_close(&stream->input);
-    peaktag_close(stream->instance);
+    player_close(stream);
     return status;
 }
 

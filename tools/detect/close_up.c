@@ -1,0 +1,154 @@
+#include "tools/detect/close_up.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "tools/detect/margins.h"
+
+enum {
+    LEAST_REACH = 32,
+    MOST_REACH = 4096,
+    LOBES = 4,
+    MOST_ROWS = 64,
+    RING_RADIUS = 40,
+    NAME_BYTES = 40
+};
+#define CLEARLY_HIGHER 1.25 /* than the peak's own score, which the grid may miss a little */
+
+/* The power of a reference's correlation with itself. */
+static double self_likeness(const peaktag_reference *of, size_t lag) {
+    double real = 0, imaginary = 0;
+    for (const float *a = of->samples; a < of->samples + 2 * (of->length - lag); a += 2) {
+        const float *b = a + 2 * lag;
+        real += (double)a[0] * b[0] + (double)a[1] * b[1];
+        imaginary += (double)a[0] * b[1] - (double)a[1] * b[0];
+    }
+    return real * real + imaginary * imaginary;
+}
+
+/* The lags to show either side. A narrow reference has a wide peak, and needs more. */
+static uint64_t reach_of(const peaktag_reference *shown) {
+    enum { HALF_WIDTHS = 8 };
+    const double half_power = self_likeness(shown, 0) / 2;
+    size_t reach = LEAST_REACH;
+    while (reach < min_u64(shown->length, MOST_REACH) &&
+           self_likeness(shown, reach / HALF_WIDTHS) > half_power)
+        reach *= 2;
+    return reach;
+}
+
+/* Looking back stops at a gap, and a time stamp may turn out to be one. */
+static uint64_t unbroken_end(const recording *file, uint64_t place, uint64_t wanted) {
+    const recording_piece *next = recording_piece_at(file, place) + 1;
+    for (; next < file->pieces + file->piece_count && next->place < wanted; next++)
+        if (next->after_gap || (next->has_time && file->stamp_rate == 0))
+            return next->place;
+    return min_u64(wanted, file->count);
+}
+
+/* A second instance, with a fine grid about the peak, takes the samples and looks back. */
+static void look_around(const peaktag_event *peak, uint64_t reach, input *from,
+                        settings_options settings, const peaktag_info *info,
+                        peaktag_lookback *asked) {
+    const double period = dwell_shape_of(&settings).period;
+    const uint64_t place = recording_place_of(from->file, peak->offset),
+                   length = asked->reference->length;
+    const uint64_t before = min_u64(place, (uint64_t)period + reach);
+    const uint64_t span = before + (period > 0 ? info->steady_delay : length) + reach;
+    const double lobe = info->sample_rate / (double)length, edge = info->sample_rate / 2;
+    add_number(&settings, "frequency.min",
+               fmax(fmin(peak->frequency - LOBES * lobe, edge - lobe), -edge));
+    add_number(&settings, "frequency.max",
+               fmin(fmax(peak->frequency + LOBES * lobe, lobe - edge), edge));
+    add_number(&settings, "frequency.step", lobe / 4);
+    add_number(&settings, "history", (double)divide_up(span, info->frame));
+    add_override(&settings, "references=()");
+    add_override(&settings, "threshold=1"); /* its own peaks are not wanted */
+    peaktag_setup setup = setup_from(&settings);
+    setup.references = asked->reference;
+    setup.reference_count = 1;
+    peaktag *instance = NULL;
+    require(peaktag_open(&setup, &instance));
+    from->place = place - before;
+    from->end = unbroken_end(from->file, place + length - 1, from->place + span);
+    from->ended = from->placed = false;
+    peaktag_event event;
+    peaktag_output out = {
+        .size = sizeof out, .events = &event, .max_events = 1, .event_size = sizeof event};
+    while (peaktag_pull(instance, &out, input_feed(from, instance, SIZE_MAX)) == PEAKTAG_OK)
+        continue;
+    asked->columns = span - length + 1;
+    asked->max_cells = asked->columns * MOST_ROWS * info->channels;
+    asked->surface = allocate(asked->max_cells, sizeof(float));
+    require(peaktag_look_back(instance, asked));
+    asked->offset += timeline_shift(from->timeline, asked->offset);
+    peaktag_close(instance);
+}
+
+static bool is_empty(score_grid grid, size_t column) {
+    for (size_t row = 0; row < grid.rows; row++)
+        if (grid.scores[row * grid.pitch + column] > 0)
+            return false;
+    return true;
+}
+
+static double highest_in(score_grid grid) {
+    double highest = 1e-15;
+    for (size_t row = 0; row < grid.rows; row++)
+        highest = fmax(highest, picture_highest(grid.scores + row * grid.pitch, grid.columns));
+    return highest;
+}
+
+static void draw_surface(cairo_t *pen, cairo_rectangle_t box, const peaktag_event *peak,
+                         const peaktag_lookback *found, uint64_t reach) {
+    const uint64_t centre = peak->offset - found->offset;
+    if (centre >= found->lags)
+        return; /* Ctrl-C came first */
+    score_grid grid = {found->surface + (size_t)peak->channel * found->frequencies * found->columns,
+                       found->lags, found->frequencies, found->columns};
+    /* A dwell has no lags outside its first period. */
+    uint64_t first = centre - min_u64(centre, reach),
+             last = min_u64(centre + reach, found->lags - 1);
+    while (first < centre && is_empty(grid, first))
+        first++;
+    while (last > centre && is_empty(grid, last))
+        last--;
+    grid.scores += first;
+    grid.columns = last - first + 1;
+
+    char title[300];
+    (void)snprintf(title, sizeof title,
+                   "raw scores around the strongest: %.*s%s at sample %" PRIu64
+                   ", peak SNR %.1f dB",
+                   NAME_BYTES, peak->reference, strlen(peak->reference) > NAME_BYTES ? "..." : "",
+                   peak->offset, peak->peak_snr_db);
+    const double left = (double)first - (double)centre - 0.5,
+                 bottom = found->lowest - found->step / 2, highest = highest_in(grid);
+    const panel area = {box,
+                        {"lag from the peak (samples)", left, left + (double)grid.columns},
+                        {"carrier offset (Hz)", bottom, bottom + found->frequencies * found->step},
+                        title};
+    picture_heat(pen, &area, grid, highest);
+    picture_ring(pen, &area, peak->fraction, peak->frequency, RING_RADIUS);
+    picture_stroke_on_heat(pen);
+    picture_axes(pen, &area);
+    picture_key(pen, &area, highest);
+    if (highest > CLEARLY_HIGHER * peak->score)
+        picture_write(pen, box.x + box.width, box.y + box.height + 35, 1,
+                      "Another signal outscores the ringed peak.");
+}
+
+void close_up_draw(cairo_t *pen, cairo_rectangle_t box, const peaktag_event *peak, input *from,
+                   peaktag *instance, const settings_options *settings) {
+    peaktag_info info = {.size = sizeof info};
+    peaktag_get_info(instance, &info);
+    const peaktag_reference shown =
+        copy_reference(instance, reference_number(instance, peak->reference));
+    const uint64_t reach = reach_of(&shown);
+    peaktag_lookback found = {.size = sizeof found, .reference = &shown};
+    look_around(peak, reach, from, *settings, &info, &found);
+    draw_surface(pen, box, peak, &found, reach);
+    free(found.surface);
+    free((void *)shown.samples);
+}

@@ -1,0 +1,20 @@
+/* Margins in dB, with the threshold at 0 dB. A margin is a ratio of powers, or 0 for none. */
+#ifndef TOOLS_PICTURE_MARGIN_TRACE_H
+#define TOOLS_PICTURE_MARGIN_TRACE_H
+
+#include "tools/picture/picture.h"
+
+/* Columns that are narrower than a frame leave holes between one frame's highest and the next's.
+ * Each hole takes the lower of the nearest margins either side that do not pass, so that a peak or
+ * a near miss keeps its width. One of over two frames was not searched, and is left. */
+void margin_trace_bridge(float *margins, size_t count, double frame_columns);
+
+/* An axis that holds the noise, the threshold and the highest. */
+axis margin_trace_axis(const float *margins, size_t count);
+
+/* The margins as a filled curve, and the threshold with its name in the 80 points to the right. */
+void margin_trace_draw(cairo_t *pen, const panel *area, const float *margins, size_t count);
+/* A ring, in the pen's colour, at each of `peaks` that is not 0. */
+void margin_trace_ring(cairo_t *pen, const panel *area, const float *peaks, size_t count);
+
+#endif

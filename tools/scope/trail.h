@@ -1,0 +1,30 @@
+/* The margins that the stream has lately handed on, kept until a picture of their lags is drawn.
+ * One thread adds and another reads. Indices are the library's, as a view's are. */
+#ifndef TOOLS_SCOPE_TRAIL_H
+#define TOOLS_SCOPE_TRAIL_H
+
+#include "peaktag/cuda.h"
+#include "tools/command.h"
+
+enum { SURFACE_COLUMNS = 512 };
+
+typedef struct trail trail;
+
+/* The highest margin in each column of a picture, or 0. */
+typedef struct {
+    float margins[SURFACE_COLUMNS];
+    float own_peaks[SURFACE_COLUMNS], other_peaks[SURFACE_COLUMNS]; /* by their reference */
+    size_t decided; /* columns; the margins of the rest are still to come */
+} trail_columns;
+
+/* `span` is the most lags that a picture has. */
+trail *trail_open(uint32_t channels, uint64_t span);
+void trail_close(trail *self); /* which may be NULL */
+
+/* `shift` is what timeline_restate() has added to the pull's indices. */
+void trail_add(trail *self, const peaktag_output *out, uint64_t shift);
+
+void trail_read(trail *self, const peaktag_picture *picture, uint32_t channel,
+                const char *reference, trail_columns *columns);
+
+#endif
