@@ -32,8 +32,10 @@ static int prepare_search(peaktag *self, const peaktag_reference *given, search 
     TRY(search_create(made));
     bank *own = &(*made)->bank;
     TRY(bank_make_one(own, &self->settings, given, &self->names, &self->backends.host));
-    TRY(bank_allow_weighing(own, from->behind, current_settings(self).pfa > 0));
-    if (from->kept + bank_delay(own, true) + from->map.held_back >= from->ring.capacity)
+    const uint64_t room = from->ring.capacity - from->kept - from->map.held_back - 1;
+    const weighing_reach reach = {from->behind, room - min_u64(room, bank_delay(own, false))};
+    TRY(bank_allow_weighing(own, reach, current_settings(self).pfa > 0));
+    if (bank_delay(own, true) > room)
         return fail(PEAKTAG_ERROR_SETTINGS,
                     "references: \"%s\" is too long for this instance's ring; open it with a "
                     "history of %zu frames",

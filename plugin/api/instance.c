@@ -28,7 +28,7 @@ static int create_searches(peaktag *self) {
         self->backends.host.banks++;
         TRY(bank_make(&made->bank, &self->settings, list, item->length, &self->names, host));
         bank_use_stages(&made->bank, host);
-        TRY(bank_allow_weighing(&made->bank, UINT64_MAX, self->settings.pfa > 0));
+        TRY(bank_allow_weighing(&made->bank, ANY_REACH, self->settings.pfa > 0));
     }
     reference_list_free(&self->settings.references);
     return PEAKTAG_OK;
@@ -39,7 +39,7 @@ static int create_searches(peaktag *self) {
 static int start_backend(peaktag *self, backend *on, uint32_t which) {
     const settings *wanted = &self->settings;
     const uint64_t history = (wanted->history + 1ULL) * wanted->frame;
-    source_needs needs = {0, 0, LEAST_DC_SAMPLES};
+    source_needs needs = {wanted->report == REPORT_PEAKS ? LEAST_BEHIND : 0, 0, LEAST_DC_SAMPLES};
     self->backends.current = on;
     TRY(backend_open(on, which, wanted, &self->backends.host));
     for (search *each = self->roster.searches; each; each = each->next) {

@@ -32,7 +32,7 @@ static int prepare(peaktag *instance, look_back *self, name_list *names) {
             ? prepare_surface(self, &wanted, names, host)
             : bank_make_one(&self->search->bank, &wanted, self->asked->reference, names, host));
     if (!self->asked->surface && wanted.pfa > 0)
-        TRY(bank_allow_weighing(&self->search->bank, UINT64_MAX, true));
+        TRY(bank_allow_weighing(&self->search->bank, ANY_REACH, true));
     return search_open(self->search, instance->backends.current);
 }
 

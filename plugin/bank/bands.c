@@ -15,7 +15,7 @@ enum {
     MOST_BEFORE = 65536,   /* samples in those windows */
     LINES_WIDEN = 4,       /* a band with no lines widens by 1.5 to 2.5 */
     GROUPS_IN_BAND = 8,    /* a group of frequencies spans at most this part of a band */
-    MOST_SCORES = 1 << 24, /* of all the groups, in the smallest job */
+    MOST_SCORES = 1 << 23, /* or snapshots' powers, of all the groups, in the smallest job */
 };
 
 static uint64_t power_of_two_under(uint64_t most) {
@@ -145,7 +145,9 @@ static void choose_groups(const study *own, bank_plan *plan) {
     }
     const uint32_t count = plan->grid.count;
     const double widest = count > 1 ? 1 / (colour * GROUPS_IN_BAND * grid_step(&plan->grid)) : 1;
-    const double each = plan_rows(plan) * fmax(4.0 * plan->length, plan->period);
+    const double snapshots = plan->period * plan->looks / (double)step_lags(&plan->weighing);
+    const double each = plan_rows(plan) *
+                        fmax(fmax(4.0 * plan->length, plan->frame), fmax(plan->period, snapshots));
     uint64_t bins = widest >= count ? count : max_u64(power_of_two_under((uint64_t)widest), 1);
     while (bins < count && (double)divide_up(count, bins) * each > MOST_SCORES)
         bins *= 2;
@@ -153,17 +155,23 @@ static void choose_groups(const study *own, bank_plan *plan) {
     plan->weighing.groups = (uint32_t)divide_up(count, bins);
 }
 
+static bool is_within(const bank_plan *plan, weighing_reach reach) {
+    return weighing_behind(plan) <= reach.behind && weighing_ahead(&plan->weighing) <= reach.ahead;
+}
+
 /* A patch of bins spans eight of the lines of a reference that is sent over and over, so that they
  * do not stand out of what lies between them. */
-static void choose_sizes(bank_plan *plan, uint64_t behind) {
+static void choose_sizes(bank_plan *plan, weighing_reach reach) {
     weighing_plan *own = &plan->weighing;
     own->snapshot = snapshot_size(plan->length);
     own->bins =
         (uint32_t)min_u64(max_u64(power_of_two_under(plan->length), FEWEST_BINS), MOST_BINS);
-    while (own->bins > FEWEST_BINS && weighing_behind(plan) > behind)
+    while (own->bins > FEWEST_BINS && !is_within(plan, reach))
         own->bins /= 2;
+    while (own->snapshot > FEWEST_BINS / 4 && !is_within(plan, reach))
+        own->snapshot /= 2;
     own->windows = (uint32_t)min_u64(MOST_BEFORE / plan->length, MOST_WINDOWS);
-    while (own->windows > 0 && weighing_behind(plan) > behind)
+    while (own->windows > 0 && weighing_behind(plan) > reach.behind)
         own->windows--;
     const uint64_t lines = power_of_two_from(divide_up(8ULL * own->bins, plan->length));
     own->patch = (uint32_t)min_u64(max_u64(lines, 8), own->bins / 32);
@@ -213,8 +221,8 @@ static void fill_tables(const study *own, bank_plan *plan, float *tables, refere
     weighing->windows = windows;
 }
 
-int bands_plan(bank_plan *plan, uint64_t behind, const transform *fft, cf32 *scratch) {
-    choose_sizes(plan, behind);
+int bands_plan(bank_plan *plan, weighing_reach reach, const transform *fft, cf32 *scratch) {
+    choose_sizes(plan, reach);
     const size_t size = fft->size, points = (size_t)FINE * plan->weighing.snapshot;
     float *floats = (float *)(scratch + 2 * size);
     const study own = {fft,

@@ -9,9 +9,17 @@ enum { BAND_TRANSFORMS = 4 };
 /* The size of the transform that the calls below need. */
 size_t bands_transform_size(uint32_t length);
 
-/* Fills in plan->weighing, once the plan has its references. It reads no more than `behind` samples
- * before a lag, if it can help it. bands_free() follows whether or not this succeeds. */
-int bands_plan(bank_plan *plan, uint64_t behind, const transform *fft, cf32 *scratch);
+/* The samples that a weighed job may read before its first lag, and after its last window. */
+typedef struct {
+    uint64_t behind, ahead;
+} weighing_reach;
+
+#define ANY_REACH ((weighing_reach){UINT64_MAX, UINT64_MAX})
+enum { LEAST_BEHIND = 32768 }; /* with which any bank can be weighed */
+
+/* Fills in plan->weighing, once the plan has its references. It keeps within the reach, as far as
+ * it can. bands_free() follows whether or not this succeeds. */
+int bands_plan(bank_plan *plan, weighing_reach reach, const transform *fft, cf32 *scratch);
 void bands_free(weighing_plan *plan);
 
 uint64_t bands_bytes(const bank_plan *plan);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "plugin/bank/bands.h"
 #include "plugin/bank/grid.h"
 #include "plugin/error.h"
 #include "plugin/limits.h"
@@ -100,13 +99,13 @@ int bank_make_one(bank *self, const settings *wanted, const peaktag_reference *g
     return code;
 }
 
-int bank_allow_weighing(bank *self, uint64_t behind, bool at_once) {
+int bank_allow_weighing(bank *self, weighing_reach reach, bool at_once) {
     bank_plan *plan = &self->plan;
     if (plan->best)
         return PEAKTAG_OK;
     cf32 *scratch = vector_allocate((size_t)BAND_TRANSFORMS * self->fft.size, sizeof(cf32));
     const int code =
-        scratch ? bands_plan(plan, behind, &self->fft, scratch) : fail_memory("the references");
+        scratch ? bands_plan(plan, reach, &self->fft, scratch) : fail_memory("the references");
     free(scratch);
     TRY(code);
     plan->weighing.at_once = at_once;

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "host_dsp/math/transform.h"
+#include "plugin/bank/bands.h"
 #include "plugin/bank/fraction.h"
 #include "plugin/bank/likeness.h"
 #include "plugin/bank/names.h"
@@ -38,9 +38,8 @@ int bank_make_one(bank *self, const settings *wanted, const peaktag_reference *g
                   name_list *names, const backend_host *host);
 void bank_free(bank *self);
 
-/* Prepares it for weighed jobs, unless it reports `best`. They are to read no more than `behind`
- * samples before their lags. */
-int bank_allow_weighing(bank *self, uint64_t behind, bool at_once);
+/* Prepares it for weighed jobs, unless it reports `best`. */
+int bank_allow_weighing(bank *self, weighing_reach reach, bool at_once);
 
 /* Sends its scores through the user's stages, if there are any. */
 static inline void bank_use_stages(bank *self, const backend_host *host) {

@@ -74,8 +74,10 @@ bool peak_over_bar(const peak_site *site, const find *found, peaktag_event *even
 
     peak_site as_it_came = *site;
     as_it_came.excerpts = NULL;
-    describe(site, &peak, site->excerpts ? score_at(&as_it_came, peak.frequency) : peak.score,
-             event);
+    const double reported = site->excerpts ? score_at(&as_it_came, peak.frequency) : peak.score;
+    if (reported == 0) /* silence, but for the filter's rounding */
+        return false;
+    describe(site, &peak, reported, event);
     const double noise = residue_of(site, &wanted, peak.frequency, peak.fraction).power;
     event->gain /= wanted.kept;
     event->peak_snr_db = 10 * log10(fmin(fmax(peak.power / (noise + 1e-300), 1e-15), 1e15));

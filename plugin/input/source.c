@@ -34,7 +34,10 @@ int source_create(source *self, backend_set *backends, source_needs needs) {
     const uint64_t history = (wanted->history + 1ULL) * wanted->frame;
     const uint64_t behind = max_u64(history, needs.behind);
     const uint64_t kept = behind + stages->history + (needs.dc_samples > 0 ? DC_BLOCK : 0);
-    const uint64_t capacity = power_of_two_from(max_u64(kept + needs.ahead + stages->delay, 4096));
+    /* What weighing keeps beyond the history takes no room from a reference that is added later. */
+    const uint64_t beyond = behind - history;
+    const uint64_t capacity = power_of_two_from(
+        beyond + power_of_two_from(max_u64(kept - beyond + needs.ahead + stages->delay, 4096)));
     *self = (source){
         .map = {wanted->sample_rate, stages->delay, FIRST_POSITION},
         .backends = backends,

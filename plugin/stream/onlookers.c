@@ -39,7 +39,9 @@ span onlookers_settled(stream *self) {
 
 bool onlookers_is_intact(stream *self, const span *in) {
     stream_lock(self);
-    const bool intact = in->origin + in->begin >= self->others.intact_from;
+    const uint64_t first = in->origin + in->begin;
+    const bool intact = (self->source.rings.dc_samples > 0 ? dc_checkpoint(in->stretch, first)
+                                                           : first) >= self->others.intact_from;
     stream_unlock(self);
     return intact;
 }

@@ -125,6 +125,27 @@ ON_EVERY_BACKEND(live, references_are_added_replaced_and_removed) {
     scene_free(&signal);
 }
 
+/* Version 0.2 took these too. Weighing must neither take their room, nor read what has gone. */
+ON_FAST_BACKENDS(live, a_late_reference_may_be_far_longer_than_the_history) {
+    const uint32_t histories[] = {1, 256}, lengths[] = {50000, 190000};
+    for (size_t i = 0; i < 2; i++) {
+        scene signal = scene_create(135, 1500000, 1, 1);
+        scene_add_reference(&signal, 64);
+        scene_reference *late = scene_add_reference(&signal, lengths[i]);
+        late->added_at = 1000;
+        for (size_t n = 0; n < signal.count; n++)
+            signal.samples[n] += (float complex)(n < 900000 ? 0 : 100 * cexp(0.3 * I * (double)n));
+        scene_plant(&signal, 0, late, 600000, 0.05, 0);
+        scene_plant(&signal, 0, late, 1200000, 0.05, 0);
+        outcome found =
+            trial_run(&(trial){backend, .history = histories[i], .more = "threads=1"}, &signal);
+        cr_assert(found.count == 2 && outcome_peak_at(&found, 600000) &&
+                  outcome_peak_at(&found, 1200000));
+        outcome_free(&found);
+        scene_free(&signal);
+    }
+}
+
 ON_EVERY_BACKEND(live, sixty_four_channels) {
     scene signal = scene_create(131, 3000, 64, 0.1);
     const scene_reference *sync = scene_add_reference(&signal, 100);

@@ -38,6 +38,15 @@ def test_slices_joined_equal_the_whole(bench, settings):
         assert joined == pytest.approx(event, rel=1e-3, abs=1e-3)
 
 
+def test_a_slice_takes_out_the_very_same_mean(bench):
+    air = np.tile(bench.air, 60) + np.complex64(3)
+    air.tofile(bench.folder / "air.cf32")
+    options, start = ["--set=remove_dc=true", "--set=backend=cpu"], 1000003
+    whole = [each for each in bench.detect(*options).events if each["offset"] >= start]
+    assert len(whole) > 20
+    assert bench.detect(*options, "--start", start).events == whole
+
+
 def test_plots(bench):
     assert bench.detect("--plot", bench.folder / "a.png").offsets == BURSTS
     assert struct.unpack(">II", (bench.folder / "a.png").read_bytes()[16:24]) == (1000, 950)

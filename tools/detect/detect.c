@@ -59,6 +59,7 @@ static void progress_clear(progress *self) {
 /* A peak depends on its rivals either side, and on the noise and the DC before it. */
 static void cut_slice(detection *self) {
     enum { DC_SETTLING = 20 }; /* time constants */
+    enum { ALIGNED = 1024 };   /* so that the running mean rounds as it does in the whole file */
     input *from = &self->input;
     if (!from->file)
         exit_usage("--start and --count need a file, and %s is not one", from->name);
@@ -67,7 +68,7 @@ static void cut_slice(detection *self) {
                    from->end);
     const uint64_t before =
         self->info.history + self->info.delay + DC_SETTLING * self->info.dc_samples;
-    from->place = self->start - min_u64(self->start, before);
+    from->place = (self->start - min_u64(self->start, before)) / ALIGNED * ALIGNED;
     from->end = min_u64(from->end, self->start + self->count + self->info.delay + 1);
 }
 
