@@ -56,10 +56,8 @@ TOOL_SOURCES := $(filter-out tools/scope/%,$(TOOL_SOURCES)) tools/scope/scope.c
 LEFT_OUT += "the scope (no libglfw3-dev and libegl-dev, or OPENGL=0)"
 endif
 HOSTS := $(patsubst flowgraphs/%.c,$(BUILD)/%,$(wildcard flowgraphs/*.c))
-# It passes vectors only to functions that are inlined, so no calling convention is at stake.
-$(BUILD)/obj/host_dsp/math/lane_fft.c.o: PART_FLAGS += -Wno-psabi
 $(BUILD)/obj/tools/%: PART_FLAGS += $(TOOL_FLAGS)
-PRODUCTS := $(BUILD)/libpeaktag.so $(BUILD)/peaktag $(HOSTS)
+PRODUCTS := $(BUILD)/libpeaktag.so $(BUILD)/peaktag $(BUILD)/peaktag-peer-bench.py $(HOSTS)
 
 .PHONY: all help deps demo bench clean FORCE
 .DEFAULT_GOAL := all
@@ -112,6 +110,10 @@ $(BUILD)/libpeaktag.so: $(BUILD)/$(SONAME)
 $(BUILD)/peaktag: $(call objects,$(TOOL_SOURCES)) $(BUILD)/libpeaktag.so
 	$(call say,LINK)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(LINK_PEAKTAG) $(TOOL_LIBS) -o $@
+
+$(BUILD)/peaktag-%-bench.py: tools/bench/%.py
+	$(call say,COPY)
+	install -D -m 644 $< $@
 
 $(HOSTS): $(BUILD)/%: $(BUILD)/obj/flowgraphs/%.c.o $(BUILD)/libpeaktag.so
 	$(call say,LINK)

@@ -101,7 +101,8 @@ int start(void *bank, uint32_t slot, const search_job *job) {
 
 int collect(void *bank, uint32_t slot, search_result *result) {
     auto &own = *static_cast<handle<cuda_bank> *>(bank);
-    return poll_on_engine(own.backend.device.host, [&] { return own.part.collect(slot, *result); });
+    return poll_on_engine(own.backend.device.host,
+                          [&] { return own.part.collect(*own.backend.searched, slot, *result); });
 }
 
 int rest(void *bank) {

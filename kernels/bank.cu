@@ -8,6 +8,8 @@ using ending = frames_method::ending;
 
 /* Asking CUDA takes a microsecond, so a flagged job is asked about only to learn of a fault. */
 constexpr uint32_t POLLS_PER_QUERY = 256;
+/* Where the screen keeps most lines, as beside far stronger bursts, it only adds to the work. */
+constexpr uint32_t JOBS_ASIDE = 15;
 
 } // namespace
 
@@ -21,19 +23,35 @@ cuda_bank::cuda_bank(gpu &device, const bank_plan &plan, gpu_stages &on_scores, 
     else if (!device.host.force_cufft)
         frames = frames_method::make(references.setup, batches->is_fused());
 
-    const size_t tiles = job_limit_tiles(&plan, shape.limit);
-    memory_store &mapped = device.mapped_memory;
-    for (uint32_t slot = 0; slot < shape.slots; slot++)
-        slots.push_back({mapped.take<tile_summary>(tiles, shape.host_bytes),
-                         mapped.take<search_hit>(tiles * plan_tile_hits(&plan), shape.host_bytes),
-                         mapped.take<job_status>(1, shape.host_bytes),
-                         make_event(),
-                         {},
-                         0});
-    if (plan.weighing.at_once)
-        weighing.emplace(device, plan, shape);
-    references.finish();
     this->shape = shape;
+    const size_t tiles = job_limit_tiles(&plan, shape.limit);
+    slots.resize(shape.slots);
+    for (job_slot &slot : slots) {
+        slot.tiles = device.mapped_memory.take<tile_summary>(tiles, this->shape.host_bytes);
+        slot.status = device.mapped_memory.take<job_status>(1, this->shape.host_bytes);
+        slot.claims = device.device_memory.take<uint32_t>(1, this->shape.device_bytes);
+        make_room(slot, plan.screen ? std::min<size_t>(tiles, divide_up(JOB_KEYS / 4, plan.frame))
+                                    : tiles);
+    }
+    if (plan.weighing.at_once)
+        allow_weighing();
+    references.finish();
+    shape = this->shape;
+}
+
+void cuda_bank::make_room(job_slot &slot, size_t tiles) {
+    slot.room = tiles;
+    slot.hits =
+        device.mapped_memory.take<search_hit>(tiles * plan_tile_hits(&plan), shape.host_bytes);
+    if (weighing)
+        slot.bars = device.mapped_memory.take<float>(tiles * plan.frame, shape.host_bytes);
+}
+
+void cuda_bank::allow_weighing() {
+    weighing.emplace(device, plan, shape);
+    for (job_slot &slot : slots)
+        slot.bars =
+            device.mapped_memory.take<float>(size_t{slot.room} * plan.frame, shape.host_bytes);
 }
 
 /* The next bank may be given this one's memory, so no kernel may still be using it. */
@@ -60,37 +78,48 @@ sample_ring cuda_bank::prepare(searched_input &input, uint32_t slot, cudaStream_
     return less_dc[slot].fill(stream, plan, job);
 }
 
+void cuda_bank::run_batch(searched_input &input, uint32_t slot, job_view &view) {
+    job_slot &own = slots[slot];
+    const bool weighed = job_is_weighed(&view.job);
+    cudaStream_t stream = batches->stream(slot), early = batches->early_stream(slot);
+    view.ring = prepare(input, slot, early, view.job);
+    if (job_tiles(&plan, &view.job) > own.room)
+        view.output.claims = own.claims.get();
+    view.kept.most = unscreened > 0 ? 0 : most_kept;
+    unscreened -= unscreened > 0;
+    if (weighed)
+        weighing->before(slot, early, view);
+    if (early != stream)
+        order_behind(stream, early, own.finished.get());
+    batches->score(slot, view);
+    if (stages)
+        stages->run(slot, stream, view);
+    launch_report(device, stream, view, input.history.on_device);
+    if (weighed)
+        weighing->after(slot, stream, view);
+    own.kept = view.kept;
+    record(own.finished.get(), stream);
+}
+
 void cuda_bank::start(searched_input &input, uint32_t slot, const search_job &job) {
     device_history &history = input.history;
-    const bool weighed = job_is_weighed(&job);
+    if (job_is_weighed(&job) && !weighing)
+        allow_weighing();
     job_slot &own = slots[slot];
     own.status[0] = {};
+    own.job = job;
+    own.kept = {};
     own.polls = 0;
     own.ending = ending::by_event;
     next_slot = (slot + 1) % slots.size();
-    job_view view = {plan, job, history.on_device, {}, own.output(), {}};
-    cudaStream_t stream = nullptr;
-    if (frames && !weighed && frames->takes(job)) {
-        if (input.dc)
-            view.ring = prepare(input, slot, history.stream(), job);
-        own.ending = frames->run(history, view);
-        stream = history.behind_waiting();
-    } else {
-        stream = batches->stream(slot);
-        view.ring = prepare(input, slot, stream, job);
-        if (weighed && !weighing)
-            weighing.emplace(device, plan, shape);
-        if (weighed)
-            weighing->before(slot, stream, view);
-        batches->score(slot, view);
-        if (stages)
-            stages->run(slot, stream, view);
-        launch_report(device, stream, view, history.on_device);
-        if (weighed)
-            weighing->after(slot, stream, view);
-    }
+    job_view view = {plan, job, history.on_device, {}, own.output(), {}, {}};
+    if (!frames || job_is_weighed(&job) || !frames->takes(job) || job_tiles(&plan, &job) > own.room)
+        return run_batch(input, slot, view);
+    if (input.dc)
+        view.ring = prepare(input, slot, history.stream(), job);
+    own.ending = frames->run(history, view);
     if (own.ending != ending::by_flag_only)
-        record(own.finished.get(), stream);
+        record(own.finished.get(), history.behind_waiting());
 }
 
 bool cuda_bank::has_finished(job_slot &slot) const {
@@ -108,11 +137,31 @@ bool cuda_bank::has_finished(job_slot &slot) const {
     return status == cudaSuccess;
 }
 
-bool cuda_bank::collect(uint32_t slot, search_result &result) {
+/* Learns from a finished job. One that had too little room, for its hits or its kept lines, is to
+ * run again with more. */
+bool cuda_bank::is_whole(job_slot &slot) {
+    const job_status status = slot.status[0];
+    if (status.is_crowded)
+        make_room(slot, std::min(job_limit_tiles(&plan, shape.limit), size_t{4} * slot.room));
+    if (slot.kept.marks) {
+        most_kept = std::max(2 * status.kept + 1, most_kept - most_kept / 16);
+        unscreened = status.kept > slot.kept.items / 2 ? JOBS_ASIDE : unscreened;
+    }
+    return !status.is_crowded && (!slot.kept.marks || status.kept <= slot.kept.most);
+}
+
+bool cuda_bank::collect(searched_input &input, uint32_t slot, search_result &result) {
     job_slot &own = slots[slot];
     if (!has_finished(own))
         return false;
-    result = {own.tiles.get(), own.hits.get(), own.status[0].non_finite, {}, {}, {}, {}};
+    if (!is_whole(own)) {
+        const uint32_t next = next_slot;
+        start(input, slot, own.job);
+        next_slot = next;
+        return false;
+    }
+    result = {
+        own.tiles.get(), own.hits.get(), own.status[0].non_finite, own.bars.get(), {}, {}, {}};
     if (weighing)
         weighing->show(slot, result);
     return true;

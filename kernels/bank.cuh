@@ -18,21 +18,33 @@ class cuda_bank {
 
     void start(searched_input &input, uint32_t slot, const search_job &job);
     /* Returns false while the job is running. */
-    bool collect(uint32_t slot, search_result &result);
+    bool collect(searched_input &input, uint32_t slot, search_result &result);
     void rest(device_history &history);
 
   private:
     struct job_slot {
         gpu_array<tile_summary> tiles;
-        gpu_array<search_hit> hits;
         gpu_array<job_status> status;
-        owned_event finished;
-        frames_method::ending ending;
-        uint32_t polls;
+        gpu_array<uint32_t> claims;
+        owned_event finished = make_event();
+        gpu_array<search_hit> hits;
+        gpu_array<float> bars;
+        uint32_t room = 0; /* in tiles, of those two */
 
-        job_output output() const { return {tiles.get(), hits.get(), status.get(), nullptr}; }
+        search_job job{};
+        kept_lines kept{};
+        frames_method::ending ending{};
+        uint32_t polls = 0;
+
+        job_output output() const {
+            return {tiles.get(), hits.get(), status.get(), bars.get(), room, nullptr};
+        }
     };
 
+    void make_room(job_slot &slot, size_t tiles);
+    void allow_weighing();
+    void run_batch(searched_input &input, uint32_t slot, job_view &view);
+    bool is_whole(job_slot &slot);
     sample_ring prepare(searched_input &input, uint32_t slot, cudaStream_t stream,
                         const search_job &job);
     bool has_finished(job_slot &slot) const;
@@ -44,6 +56,8 @@ class cuda_bank {
     std::optional<bank_weighing> weighing;
     std::vector<job_slot> slots;
     uint32_t next_slot = 0;
+    uint32_t most_kept = 1;  /* lines that the next job is to allow for */
+    uint32_t unscreened = 0; /* jobs for which the screen is still to step aside */
     std::unique_ptr<batch_method> batches;
     std::unique_ptr<frames_method> frames;
     std::unique_ptr<score_stages> stages;

@@ -7,8 +7,8 @@ from pathlib import Path
 
 SEAM = ["include/peaktag", "include/seam"]
 CORE = ["settings", "runtime", "input", "bank", "detect", "search", "stream", "api"]
-KERNELS = ["device", "runtime", "input", "measure", "methods", "view"]
-HOST = ["host_dsp", "host_dsp/math", "host_dsp/waveforms", "host_dsp/common"]
+KERNELS = ["device", "runtime", "input", "measure", "screen", "methods", "view"]
+HOST = ["host_dsp", "host_dsp/math", "host_dsp/fft", "host_dsp/waveforms", "host_dsp/common"]
 
 # In each stack, a folder may include from itself and from those before it.
 STACKS = [
@@ -19,7 +19,7 @@ STACKS = [
     ["include/peaktag", "plugin/gnuradio"],
     ["include/peaktag", "readers", "tools"],
 ]
-EXCEPTIONS = {("tools/bench/targets.h", "include/seam/baselines.h")}
+EXCEPTIONS = {("tools/bench/rows.h", "include/seam/baselines.h")}
 MOST_LOOSE = 8
 
 

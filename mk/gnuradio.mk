@@ -23,10 +23,6 @@ $(MODULE): $(call objects,$(wildcard plugin/gnuradio/*.cc)) $(BUILD)/libpeaktag.
 $(MODULE_DIR)/__init__.py: plugin/gnuradio/python/__init__.py
 	$(call say,COPY)
 	install -D -m 644 $< $@
-
-$(BUILD)/peaktag-flowgraph-bench.py: tools/bench/flowgraph.py
-	$(call say,COPY)
-	install -D -m 644 $< $@
 else
 LEFT_OUT += "the GNU Radio blocks (no gnuradio-dev 3.10 and pybind11, or GNURADIO=0)"
 endif

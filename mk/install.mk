@@ -15,7 +15,7 @@ install: install-core install-cuda install-gnuradio ## install under PREFIX (/us
 
 install-core: all
 	install -D -t "$(ROOT)/bin" $(BUILD)/peaktag
-	install -D -m 644 -t "$(ROOT)/lib" $(BUILD)/$(SONAME)
+	install -D -m 644 -t "$(ROOT)/lib" $(BUILD)/$(SONAME) $(BUILD)/peaktag-peer-bench.py
 	ln -sf $(SONAME) "$(ROOT)/lib/libpeaktag.so"
 	install -D -m 644 -t "$(ROOT)/include/peaktag" include/peaktag/*.h
 	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' packaging/peaktag.pc.in | \
@@ -44,7 +44,7 @@ ifeq ($(GNURADIO),1)
 endif
 
 uninstall: ## remove what install put there
-	cd "$(ROOT)" && rm -rf bin/peaktag lib/libpeaktag.so* lib/libpeaktag-*.so lib/peaktag-flowgraph-bench.py \
+	cd "$(ROOT)" && rm -rf bin/peaktag lib/libpeaktag.so* lib/libpeaktag-*.so lib/peaktag-*-bench.py \
 	    lib/peaktag-stages include/peaktag lib/pkgconfig/peaktag.pc share/man/man1/peaktag.1 share/peaktag share/doc/peaktag \
 	    share/bash-completion/completions/peaktag share/gnuradio/grc/blocks/peaktag_*.block.yml \
 	    $(PYTHON_DIR)/gnuradio/peaktag

@@ -37,13 +37,16 @@ $(BUILD)/soapy/libplayback.so: tests/tools/playback_driver.cc
 	$(CXX) -std=c++17 $(WARNINGS) -O1 -shared -fPIC $< -lSoapySDR -o $@
 endif
 
-.PHONY: test test-programs sanitize fuzz
+.PHONY: test test-programs test-screen sanitize fuzz
 test-programs: all $(TEST_PRODUCTS)
 
 test: test-programs ## run every test
 	$(BUILD)/suite
 	$(BUILD)/failures
 	BUILD=$(BUILD) RECORDINGS=$(RECORDINGS) $(PYTHON) -m pytest -q tests
+
+test-screen: test-programs ## search millions of bursts with the screen on and off (minutes; best on a GPU)
+	SCREEN_ROUNDS=$(or $(SCREEN_ROUNDS),12) $(BUILD)/suite --verbose --filter 'screen/loses*'
 
 $(BUILD)/threads: $(call objects,tests/threads/threads.c) $(BUILD)/libpeaktag.so
 	$(call say,LINK)

@@ -4,7 +4,7 @@
 
 #include "host_dsp/common/host_stages.h"
 #include "host_dsp/common/judge.h"
-#include "host_dsp/math/planner.h"
+#include "host_dsp/fft/planner.h"
 
 extern const backend_table cpu_backend;
 extern const backend_table liquid_backend;

@@ -18,12 +18,12 @@ void judge_destroy(judge *self) {
 }
 
 static size_t chunk_snapshots(const judge *self) {
-    return divide_up(2ULL * CHUNK_SAMPLES, self->fft.size);
+    return max_u64(2ULL * CHUNK_SAMPLES / self->fft.size, SPECTRA_AT_ONCE);
 }
 
 /* A chunk's samples, and then room to work on them. */
 static size_t scratch_each(const judge *self) {
-    return (chunk_snapshots(self) + 4) * self->fft.size;
+    return (chunk_snapshots(self) + 3 + SPECTRA_AT_ONCE) * self->fft.size;
 }
 
 void judge_lay_out(judge *self, weighing_room room, arena *from) {
@@ -75,8 +75,7 @@ static void add_up_chunk(void *context, size_t task, uint32_t worker) {
     const chunk own = read_chunk(self, task, worker);
     spectra_totals(own.samples, self->weigher->plan->weighing.hann, self->fft.size, own.count,
                    (float *)own.spare, self->totals + own.channel * self->snapshots + own.first);
-    atomic_store_explicit(&self->wanted[task], self->weigher->plan->looks > 1,
-                          memory_order_relaxed);
+    atomic_store_explicit(&self->wanted[task], self->measures_all, memory_order_relaxed);
 }
 
 static void measure_chunk(void *context, size_t task, uint32_t worker) {
@@ -88,12 +87,14 @@ static void measure_chunk(void *context, size_t task, uint32_t worker) {
     const size_t size = self->fft.size, shapes = plan_shapes(plan);
     float *powers = (float *)(own.spare + 2 * size);
     float *through = self->through + own.channel * shapes * self->snapshots + own.first;
-    for (size_t i = 0; i < own.count; i++) {
-        transform_windowed(&self->fft, own.samples + i * size / 2, plan->weighing.hann, own.spare,
-                           powers);
+    for (size_t first = 0; first < own.count; first += SPECTRA_AT_ONCE) {
+        for (size_t i = 0; i < SPECTRA_AT_ONCE; i++)
+            transform_windowed(&self->fft,
+                               own.samples + min_u64(first + i, own.count - 1) * size / 2,
+                               plan->weighing.hann, own.spare, powers + i * size);
         for (size_t shape = 0; shape < shapes; shape++)
-            through[shape * self->snapshots + i] =
-                spectra_dot(powers, plan->weighing.shapes + shape * size, size);
+            spectra_dots(powers, plan->weighing.shapes + shape * size, size,
+                         through + shape * self->snapshots + first);
     }
 }
 
@@ -104,7 +105,8 @@ static void run_on_chunks(judge *self, pool_task *task) {
              range_count(from->extent.weighed) * from->plan->channels / 2);
 }
 
-void judge_begin(judge *self) {
+void judge_begin(judge *self, bool all) {
+    self->measures_all = all || self->weigher->plan->looks > 1;
     run_on_chunks(self, add_up_chunk);
 }
 
@@ -116,8 +118,9 @@ void judge_measure(judge *self) {
 static number_range steps_under(const judge *self, job_tile tile) {
     const bank_plan *plan = self->weigher->plan;
     const search_job *job = self->weigher->job;
-    return (number_range){step_index(plan, job, tile.run, step_of(plan, job, tile, tile.from)),
-                          step_index(plan, job, tile.run, step_of(plan, job, tile, tile.to - 1))};
+    return (number_range){
+        step_index(plan, job, tile.run, step_of(plan, job, tile.run, tile.start + tile.from)),
+        step_index(plan, job, tile.run, step_of(plan, job, tile.run, tile.start + tile.to - 1))};
 }
 
 static number_range snapshots_under(const judge *self, number_range steps, uint32_t windows) {
@@ -128,10 +131,9 @@ static number_range snapshots_under(const judge *self, number_range steps, uint3
                           last.outer.end};
 }
 
-static block_band band_in(const judge *self, size_t block, job_tile tile, uint32_t group) {
+static block_band band_in(const judge *self, size_t block, uint32_t row, uint32_t group) {
     const bank_plan *plan = self->weigher->plan;
-    return self->weigher
-        ->bands[(block * plan_rows(plan) + tile.row) * plan->weighing.groups + group];
+    return self->weigher->bands[(block * plan_rows(plan) + row) * plan->weighing.groups + group];
 }
 
 /* The highest of the steps' powers is wanted, and a running sum would lose a quiet one's digits. */
@@ -164,7 +166,7 @@ float judge_floor(const judge *self, job_tile tile, number_range groups) {
     for (size_t block = step_block(plan, &from->extent, steps.first);
          block <= step_block(plan, &from->extent, steps.end); block++)
         for (int64_t group = groups.first; group < groups.end; group++)
-            steady = fminf(steady, band_in(self, block, tile, (uint32_t)group).steady);
+            steady = fminf(steady, band_in(self, block, tile.row, (uint32_t)group).steady);
     return 0.9999F * floor_share(steady, power) *
            white_bar(plan, from->job, &plan->weighing.bands[tile.row % plan->references]);
 }
@@ -179,15 +181,14 @@ void judge_want(judge *self, job_tile tile) {
                               memory_order_relaxed);
 }
 
-VECTORISED step_bar judge_bar(const judge *self, job_tile tile, uint32_t group, uint32_t step) {
+VECTORISED step_bar judge_bar(const judge *self, uint32_t row, uint32_t run, uint32_t group,
+                              uint32_t step) {
     const weigher *from = self->weigher;
     const bank_plan *plan = from->plan;
-    const size_t block =
-        step_block(plan, &from->extent, step_index(plan, from->job, tile.run, step));
-    const snapshot_powers powers = {
-        self->through + ((size_t)tile.row * plan->weighing.groups + group) * self->snapshots,
-        self->totals + tile.row / plan->references * self->snapshots};
-    return bar_of(plan, from->job, &from->extent,
-                  &plan->weighing.bands[tile.row % plan->references],
-                  band_in(self, block, tile, group), powers, tile.run, step);
+    const size_t block = step_block(plan, &from->extent, step_index(plan, from->job, run, step));
+    const snapshot_powers powers = {self->through + ((size_t)row * plan->weighing.groups + group) *
+                                                        self->snapshots,
+                                    self->totals + row / plan->references * self->snapshots};
+    return bar_of(plan, from->job, &from->extent, &plan->weighing.bands[row % plan->references],
+                  band_in(self, block, row, group), powers, run, step);
 }

@@ -13,7 +13,8 @@ typedef struct {
     float *totals;            /* [channel][snapshot] */
     float *through;           /* [row][group][snapshot] */
     atomic_bool *wanted;      /* [channel][chunk of snapshots] */
-    cf32 *scratch;            /* [worker] */
+    bool measures_all;
+    cf32 *scratch; /* [worker] */
 } judge;
 
 /* Returns false if memory runs out. judge_destroy() follows either way. */
@@ -22,13 +23,14 @@ void judge_destroy(judge *self);
 
 void judge_lay_out(judge *self, weighing_room room, arena *from);
 
-/* For each job, once it has been weighed, the calls come in this order. */
-void judge_begin(judge *self);
+/* For each job, once it has been weighed, the calls come in this order. With `all`, every bar
+ * will be asked for. */
+void judge_begin(judge *self, bool all);
 /* No bar of a tile is under this, in any of those groups. */
 float judge_floor(const judge *self, job_tile tile, number_range groups);
 /* The tile's bars will be asked for. Any threads may call this at once. */
 void judge_want(judge *self, job_tile tile);
 void judge_measure(judge *self);
-step_bar judge_bar(const judge *self, job_tile tile, uint32_t group, uint32_t step);
+step_bar judge_bar(const judge *self, uint32_t row, uint32_t run, uint32_t group, uint32_t step);
 
 #endif

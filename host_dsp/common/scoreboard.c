@@ -69,10 +69,45 @@ static search_hit best_hit(const reduction *work, size_t tile_place, uint32_t fr
     return hit_at(work, tile_place, best);
 }
 
+/* The number of the strip that holds one of a tile's lags. */
+static uint32_t strip_under(const bank_plan *plan, const search_job *job, uint32_t hop,
+                            job_tile tile, uint32_t lag) {
+    const uint32_t segment = (uint32_t)(tile.start + lag) / hop;
+    return (tile.run * segment_count(1, job->lags, hop) + segment) * plan_rows(plan) + tile.row;
+}
+
+/* The first of a tile's lags that is in a later strip than this one; or the tile's end. */
+static uint32_t strip_end(uint32_t hop, job_tile tile, uint32_t lag) {
+    return (uint32_t)min_u64(lag + hop - (uint32_t)(tile.start + lag) % hop, tile.to);
+}
+
+/* Whether the screen kept any of a tile. If so, the scores that it did not keep become 0. */
+static bool fill_in_tile(const reduction *work, job_tile tile) {
+    const scoreboard *board = work->board;
+    bool any = board->hop == 0;
+    for (int clearing = 0; board->hop > 0 && clearing <= any; clearing++) {
+        for (uint32_t from = tile.from, to; from < tile.to; from = to) {
+            to = strip_end(board->hop, tile, from);
+            const size_t strip = strip_under(work->plan, work->job, board->hop, tile, from);
+            for (uint32_t plane = 0; plane < work->planes; plane++) {
+                if (board->is_kept[strip * work->planes + plane])
+                    any = true;
+                else if (clearing)
+                    memset(board->scores + (plane * work->plane_size + tile.place + from), 0,
+                           (to - from) * sizeof(float));
+            }
+        }
+    }
+    return any;
+}
+
 static void gate_tile(const reduction *work, uint32_t number) {
     const bank_plan *plan = work->plan;
     const job_tile tile = job_tile_of(plan, work->job, number);
     const uint32_t from = tile.from, to = tile.to;
+    work->board->tiles[number] = (tile_summary){0, number};
+    if (!fill_in_tile(work, tile))
+        return;
     merge_planes(work, tile.place + from, to - from);
     search_hit *hits = work->board->hits + (size_t)number * plan_tile_hits(plan);
     uint32_t count = 0;
@@ -104,15 +139,16 @@ static float floor_of(const reduction *work, job_tile tile, uint32_t plane) {
 }
 
 /* Leaves the tile's count of hits at 0 if it can have none. */
-static void screen_tile(const reduction *work, uint32_t number) {
+static void sift_tile(const reduction *work, uint32_t number) {
     const job_tile tile = job_tile_of(work->plan, work->job, number);
     const float *scores = work->board->scores + (tile.place + tile.from);
     uint32_t reaching = 0;
-    for (uint32_t plane = 0; plane < work->planes && reaching == 0; plane++)
+    const bool any = fill_in_tile(work, tile);
+    for (uint32_t plane = 0; any && plane < work->planes && reaching == 0; plane++)
         reaching = count_passing(scores + plane * work->plane_size, tile.to - tile.from,
                                  floor_of(work, tile, plane));
-    work->board->tiles[number].hits = reaching;
-    if (reaching > 0)
+    work->board->tiles[number] = (tile_summary){reaching, number};
+    if (reaching > 0 && work->board->hop == 0)
         judge_want(work->judge, tile);
 }
 
@@ -155,7 +191,8 @@ static void judge_plane(const reduction *work, job_tile tile, uint32_t plane,
             const search_hit hit = hit_at(work, place, lag);
             if (hit.bin / plan->weighing.group_bins != group) {
                 group = hit.bin / plan->weighing.group_bins;
-                bar = judge_bar(work->judge, tile, group, step_of(plan, work->job, tile, lag));
+                bar = judge_bar(work->judge, tile.row, tile.run, group,
+                                step_of(plan, work->job, tile.run, tile.start + lag));
                 gate = plan->staged_names || work->job->nearest ? floor : bar.least;
             }
             consider(so_far, hit, bar);
@@ -241,9 +278,11 @@ int scoreboard_report(scoreboard *board, host_bank *bank, uint32_t plane_bins) {
             return PEAKTAG_ERROR_BACKEND;
     }
     if (bank->weighs) {
-        judge_begin(work.judge);
-        run_on_tiles(host->pool, work, screen_tile);
-        judge_measure(work.judge);
+        if (board->hop == 0)
+            judge_begin(work.judge, false);
+        run_on_tiles(host->pool, work, sift_tile);
+        if (board->hop == 0)
+            judge_measure(work.judge);
         run_on_tiles(host->pool, work, judge_tile);
         choose_excerpts(&work, &bank->weigher);
     } else {

@@ -10,6 +10,9 @@ typedef struct {
     float *scores;  /* [plane][row][run][lag] */
     uint16_t *bins; /* the same; not used with a grid of one frequency */
     float *spare;   /* a plane for the user's stages to write, if there are any */
+    /* In a screened job, of strips of `hop` lags: whether each has any scores. Otherwise 0. */
+    uint32_t hop;
+    bool *is_kept; /* [strip][plane] */
     tile_summary *tiles;
     search_hit *hits;
     float *bars;
@@ -19,8 +22,8 @@ typedef struct {
 /* Takes room for `planes` planes of the largest job of the bank's present kind. */
 void scoreboard_lay_out(scoreboard *board, const host_bank *bank, uint32_t planes, arena *from);
 
-/* Leaves the job's result in the bank, from planes of that many frequencies. Only a stage can
- * fail. */
+/* Leaves the job's result in the bank, from planes of that many frequencies. A screened job's
+ * judge has measured already. Only a stage can fail. */
 int scoreboard_report(scoreboard *board, host_bank *bank, uint32_t plane_bins);
 
 #endif

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "host_dsp/common/arena.h"
-#include "host_dsp/math/transform.h"
+#include "host_dsp/fft/transform.h"
 #include "seam/bar.h"
 
 /* The newest periodograms of one size, which later jobs and other banks would make again; and

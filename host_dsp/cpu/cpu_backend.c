@@ -1,7 +1,8 @@
 /* The fast back end on the CPU: overlap-save, in three rounds of the thread pool.
  *
  *   1. Each segment of input is transformed once, and its window energies become weights.
- *   2. Each strip is correlated at every frequency, keeping the highest score of each lag.
+ *   2. Each strip is correlated at every frequency, keeping the highest score of each lag. A
+ *      screen may rule most of the frequencies out first.
  *   3. The scoreboard reduces the scores to hits.
  *
  * Only |c| matters, so the inverse transform is the forward one, of the conjugate product. */
@@ -10,6 +11,7 @@
 
 #include "host_dsp/common/host_backend.h"
 #include "host_dsp/common/scoreboard.h"
+#include "host_dsp/cpu/cpu_screen.h"
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 #include "host_dsp/pool.h"
@@ -20,6 +22,7 @@ enum {
     SAMPLES_PER_WORKER = 32768, /* a job's arrays stay in the second-level cache */
     SCORES_PER_WORKER = 262144,
     TASKS_PER_WORKER = 4,
+    PADDING = 16, /* floats, which keep a spectrum's two parts in different cache sets */
     MOST_JOB_SAMPLES = 1 << 23,
 };
 
@@ -27,7 +30,8 @@ typedef struct {
     cf32 *spare; /* for two transforms */
     float *powers;
     double *energies;
-    float *means;
+    float *means, *highest, *limits;
+    uint32_t *bins; /* as wide as the scores, so that one mask serves both */
 } worker_scratch;
 
 typedef struct {
@@ -35,9 +39,11 @@ typedef struct {
     uint32_t size, hop;
     grid_walk walk;
     transform fft;
-    cf32 *references; /* [reference][class][size] */
-    cf32 *spectra;    /* [transform][size] */
-    float *weights;   /* [transform][hop] */
+    cpu_screen screen;
+    size_t pitch; /* of a part of the input's spectrum, which wraps round as far as it is shifted */
+    float *references; /* [reference][class][real, imaginary][size + PADDING] */
+    float *spectra;    /* [transform][real, imaginary][pitch] */
+    float *weights;    /* [transform][hop] */
     uint32_t workers;
     scoreboard board;
     size_t board_size;
@@ -72,6 +78,7 @@ static uint32_t choose_size(const bank_plan *plan) {
 static void close_bank(void *handle) {
     cpu_bank *bank = handle;
     transform_destroy(&bank->fft);
+    cpu_screen_destroy(&bank->screen);
     host_bank_close(&bank->base);
     free(bank->references);
     free(bank);
@@ -93,39 +100,63 @@ static void lay_out(host_bank *base, arena *from) {
         (uint32_t)max_u64(planes_wanted(bank, segments * plan_rows(plan)),
                           divide_up(plan->grid.count, host_bank_plane_bins(base)));
     bank->board_size = (size_t)planes * limit.runs * limit.lags;
-    bank->spectra = arena_take(from, transforms * bank->size, sizeof(cf32));
+    bank->spectra = arena_take(from, 2 * transforms * bank->pitch, sizeof(float));
     bank->weights = arena_take(from, transforms * bank->hop, sizeof(float));
     scoreboard_lay_out(&bank->board, base, planes, from);
+    cpu_screen_lay_out(&bank->screen, transforms, from);
+    bank->board.is_kept = arena_take(
+        from, planes * segments * plan_rows(plan) + 2ULL * bank->workers * TASKS_PER_WORKER,
+        sizeof(bool));
     for (uint32_t i = 0; i < bank->workers; i++) {
         worker_scratch *own = &bank->scratch[i];
         own->spare = arena_take(from, 2ULL * bank->size, sizeof(cf32));
         own->powers = arena_take(from, bank->size, sizeof(float));
         own->energies = arena_take(from, bank->size + ENERGY_SCRATCH_EXTRA, sizeof(double));
         own->means = arena_take(from, bank->hop, sizeof(float));
+        own->highest = arena_take(from, bank->hop, sizeof(float));
+        own->limits = arena_take(from, bank->screen.shape.points, sizeof(float));
+        own->bins = arena_take(from, bank->hop, sizeof(uint32_t));
     }
 }
 
+static parted reference_of(const cpu_bank *bank, size_t number) {
+    float *real = bank->references + 2 * number * (bank->size + PADDING);
+    return (parted){real, real + bank->size + PADDING};
+}
+
+static parted spectrum_of(const cpu_bank *bank, size_t number) {
+    float *real = bank->spectra + 2 * number * bank->pitch;
+    return (parted){real, real + bank->pitch};
+}
+
+/* `in` has room for three transforms. */
 static void transform_references(cpu_bank *bank, cf32 *in) {
     const bank_plan *plan = bank->base.plan;
-    cf32 *spectrum = bank->references;
-    for (size_t i = 0; i < plan->references; i++) {
-        for (uint32_t bin = 0; bin < bank->walk.classes; bin++, spectrum += bank->size) {
-            mix((const cf32 *)plan->waveforms + i * plan->length, plan->length,
-                grid_frequency(&plan->grid, bin), in);
-            for (uint32_t k = 0; k < plan->length; k++)
-                in[k] /= (float)bank->size;
-            transform_run(&bank->fft, in, plan->length, spectrum);
-        }
+    const bool screens = bank->screen.shape.stride > 0;
+    memset(in, 0, bank->size * sizeof *in);
+    for (size_t number = 0; number < (size_t)plan->references * bank->walk.classes; number++) {
+        mix((const cf32 *)plan->waveforms + number / bank->walk.classes * plan->length,
+            plan->length, grid_frequency(&plan->grid, number % bank->walk.classes), in);
+        for (uint32_t k = 0; k < plan->length; k++)
+            in[k] /= (float)bank->size;
+        transform_parted(&bank->fft, in, in + bank->size, reference_of(bank, number));
+        if (screens)
+            cpu_screen_add_reference(&bank->screen, number, reference_of(bank, number));
     }
+    if (screens)
+        cpu_screen_finish_references(&bank->screen, in);
 }
 
 static bool prepare_references(cpu_bank *bank, bank_shape *shape) {
-    const size_t points = (size_t)bank->base.plan->references * bank->walk.classes * bank->size;
+    const size_t points =
+        (size_t)bank->base.plan->references * bank->walk.classes * (bank->size + PADDING);
     shape->host_bytes += points * sizeof(cf32);
     bank->references = vector_allocate(points, sizeof(cf32));
-    cf32 *in = vector_allocate(bank->size, sizeof(cf32));
-    const bool planned = in && bank->references &&
-                         transform_create(&bank->fft, bank->base.backend->host, bank->size);
+    cf32 *in = vector_allocate(3ULL * bank->size, sizeof(cf32));
+    const bool planned =
+        in && bank->references &&
+        transform_create(&bank->fft, bank->base.backend->host, bank->size) &&
+        (bank->screen.shape.stride == 0 || cpu_screen_create(&bank->screen, shape));
     if (planned)
         transform_references(bank, in);
     free(in);
@@ -156,7 +187,14 @@ static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_s
     bank->size = plan->fft_size ? plan->fft_size : choose_size(plan);
     bank->hop = segment_hop(plan, bank->size);
     bank->walk = grid_walk_for(&plan->grid, bank->size);
+    bank->screen = (cpu_screen){&bank->base, cpu_screen_choose(plan, bank->size), bank->size,
+                                bank->hop, bank->walk};
+    const uint64_t widest =
+        (uint64_t)(plan->grid.count - 1) / bank->walk.classes * bank->walk.shift;
+    const uint64_t wrapped = max_u64(min_u64(widest, bank->size), bank->screen.shape.points);
+    bank->pitch = bank->size + divide_up(wrapped, 2ULL * PADDING) * 2 * PADDING + PADDING;
     (void)snprintf(shape->method, sizeof shape->method, "overlap-save, FFT %u", bank->size);
+    screen_describe(bank->screen.shape, shape);
     if (!host_bank_open(&bank->base, limit_for(bank, 1), limit_for(bank, plan_groups(plan)),
                         shape) ||
         !prepare_references(bank, shape)) {
@@ -183,39 +221,69 @@ static void transform_segment(void *context, size_t number, uint32_t worker) {
     }
     energy_weights(samples, count, plan->length, count - plan->length + 1,
                    1.0F / (float)plan->looks, own->energies, bank->weights + number * bank->hop);
-    transform_between(&bank->fft, samples, own->spare, bank->spectra + number * bank->size);
+    const parted spectrum = spectrum_of(bank, number);
+    transform_parted(&bank->fft, samples, own->spare, spectrum);
+    const size_t wrapped = min_u64(bank->pitch - bank->size, bank->size);
+    memcpy(spectrum.real + bank->size, spectrum.real, wrapped * sizeof(float));
+    memcpy(spectrum.imaginary + bank->size, spectrum.imaginary, wrapped * sizeof(float));
+    if (bank->board.hop > 0)
+        cpu_screen_gauge(&bank->screen, number, spectrum, bank->weights + number * bank->hop,
+                         from.lags);
 }
 
 /* Leaves |c(n, f)|^2 in own->powers. */
 static void correlate(const cpu_bank *bank, const worker_scratch *own, size_t reference,
                       size_t number, uint32_t bin) {
-    const uint32_t size = bank->size;
-    const cf32 *wanted =
-        bank->references + (reference * bank->walk.classes + bin % bank->walk.classes) * size;
-    transform_product(&bank->fft, wanted, bank->spectra + number * size,
-                      grid_walk_shift(bank->walk, bin, size), own->spare, own->powers);
-}
-
-VECTORISED static void set_scores(float *restrict scores, const float *restrict powers,
-                                  const float *restrict weights, size_t lags) {
-    for (size_t n = 0; n < lags; n++)
-        scores[n] = score_in_range(powers[n] * weights[n]);
+    transform_product(
+        &bank->fft, reference_of(bank, reference * bank->walk.classes + bin % bank->walk.classes),
+        parted_from(spectrum_of(bank, number), grid_walk_shift(bank->walk, bin, bank->size)),
+        own->spare, own->powers);
 }
 
 VECTORISED static void add_scores(float *restrict scores, const float *restrict powers,
                                   const float *restrict weights, size_t lags) {
     for (size_t n = 0; n < lags; n++)
-        scores[n] = score_in_range(scores[n] + powers[n] * weights[n]);
+        scores[n] += powers[n] * weights[n];
 }
 
-VECTORISED static void keep_higher(float *restrict scores, uint16_t *restrict bins,
-                                   const float *restrict rivals, uint16_t bin, size_t lags) {
+/* With a mask, as a condition would become a masked store, which some processors are slow at. */
+VECTORISED static void keep_higher(float *restrict kept, uint32_t *restrict bins,
+                                   const float *restrict rivals, uint32_t bin, size_t lags) {
     for (size_t n = 0; n < lags; n++) {
-        const float score = scores[n], rival = rivals[n];
-        const uint16_t held = bins[n];
-        bins[n] = rival > score ? bin : held;
-        scores[n] = rival > score ? rival : score;
+        const float held = kept[n], rival = rivals[n];
+        const uint32_t higher = -(uint32_t)(rival > held);
+        bins[n] ^= (bins[n] ^ bin) & higher;
+        kept[n] = held < rival ? rival : held;
     }
+}
+
+/* A lag's weight is the same at every frequency, so with one look it waits until now. In silence
+ * all frequencies tie. */
+VECTORISED static void finish_scores(float *restrict scores, const float *restrict highest,
+                                     const float *restrict weights, size_t lags) {
+    for (size_t n = 0; n < lags; n++)
+        scores[n] = score_in_range(weights ? highest[n] * weights[n] : highest[n]);
+}
+
+VECTORISED static void finish_bins(uint16_t *restrict bins, const uint32_t *restrict kept,
+                                   const float *restrict scores, uint32_t first, size_t lags) {
+    for (size_t n = 0; n < lags; n++)
+        bins[n] = (uint16_t)(first + (kept[n] & -(uint32_t)(scores[n] > 0)));
+}
+
+/* Returns a line's |c|^2 or, with several looks, its scores. */
+static const float *measure_line(const cpu_bank *bank, const worker_scratch *own,
+                                 segment_strip strip, uint32_t bin) {
+    const size_t looks = bank->base.plan->looks;
+    if (looks > 1)
+        memset(own->means, 0, strip.lags * sizeof(float));
+    for (size_t look = 0; look < looks; look++) {
+        correlate(bank, own, strip.reference, strip.transform + look, bin);
+        if (looks > 1)
+            add_scores(own->means, own->powers,
+                       bank->weights + (strip.transform + look) * bank->hop, strip.lags);
+    }
+    return looks > 1 ? own->means : own->powers;
 }
 
 static void search_strip(void *context, size_t task, uint32_t worker) {
@@ -224,24 +292,42 @@ static void search_strip(void *context, size_t task, uint32_t worker) {
     const search_job *job = bank->base.job;
     const worker_scratch *own = &bank->scratch[worker];
     const uint32_t plane = (uint32_t)(task % bank->planes), first = plane * bank->plane_bins;
+    const uint32_t count = (uint32_t)min_u64(bank->plane_bins, plan->grid.count - first);
     const segment_strip strip =
         segment_strip_of(plan, job, bank->hop, (uint32_t)(task / bank->planes));
+    const screened_strip screened = {strip,           spectrum_of(bank, strip.transform),
+                                     2 * bank->pitch, own->spare,
+                                     own->powers,     own->means,
+                                     own->limits};
+    if (bank->board.hop > 0)
+        cpu_screen_set_limits(&bank->screen, &screened,
+                              bank->base.weighs ? first / plan->weighing.group_bins : 0);
+
+    const float *highest = NULL;
+    for (uint32_t i = 0; i < count; i++) {
+        if (bank->board.hop > 0 && !cpu_screen_keeps(&bank->screen, &screened, first + i))
+            continue;
+        if (!highest && plan->grid.count > 1) {
+            memset(own->highest, 0, strip.lags * sizeof(float));
+            memset(own->bins, 0, strip.lags * sizeof(uint32_t));
+        }
+        highest = measure_line(bank, own, strip, first + i);
+        if (plan->grid.count > 1) {
+            keep_higher(own->highest, own->bins, highest, i, strip.lags);
+            highest = own->highest;
+        }
+    }
+    if (bank->board.hop > 0)
+        bank->board.is_kept[task] = highest != NULL;
+    if (!highest)
+        return;
     const size_t place = (size_t)plane * plan_rows(plan) * job->runs * job->lags + strip.place;
     float *scores = bank->board.scores + place;
-    uint16_t *bins = bank->board.bins + place;
-
-    for (size_t n = 0; plan->grid.count > 1 && n < strip.lags; n++)
-        bins[n] = (uint16_t)first;
-    for (uint32_t bin = first; bin < min_u64(first + bank->plane_bins, plan->grid.count); bin++) {
-        for (size_t look = 0; look < plan->looks; look++) {
-            correlate(bank, own, strip.reference, strip.transform + look, bin);
-            (look == 0 ? set_scores : add_scores)(
-                bin == first ? scores : own->means, own->powers,
-                bank->weights + (strip.transform + look) * bank->hop, strip.lags);
-        }
-        if (bin > first)
-            keep_higher(scores, bins, own->means, (uint16_t)bin, strip.lags);
-    }
+    finish_scores(scores, highest,
+                  plan->looks > 1 ? NULL : bank->weights + (size_t)strip.transform * bank->hop,
+                  strip.lags);
+    if (plan->grid.count > 1)
+        finish_bins(bank->board.bins + place, own->bins, scores, first, strip.lags);
 }
 
 static int start(void *handle, uint32_t slot, const search_job *job) {
@@ -259,6 +345,11 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
     bank->plane_bins = job_plane_bins(plan, job, planes);
     bank->planes = (uint32_t)divide_up(plan->grid.count, bank->plane_bins);
 
+    bank->board.hop = job_is_screened(plan, job, bank->screen.shape, bank->hop) ? bank->hop : 0;
+    if (bank->board.hop > 0 && bank->base.weighs) {
+        judge_begin(&bank->base.judge, true);
+        judge_measure(&bank->base.judge);
+    }
     pool_run(pool, transform_segment, bank, transforms, transforms * bank->size);
     pool_run(pool, search_strip, bank, strips * bank->planes,
              strips * plan->grid.count * plan->looks * bank->size);

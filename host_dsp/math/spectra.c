@@ -18,6 +18,20 @@ VECTORISED float spectra_dot(const float *a, const float *b, size_t count) {
     return sum;
 }
 
+VECTORISED void spectra_dots(const float *spectra, const float *shape, size_t bins,
+                             float dots[SPECTRA_AT_ONCE]) {
+    float8 sums[2][SPECTRA_AT_ONCE] = {0};
+    for (size_t k = 0; k < bins; k += 2ULL * LANES)
+        for (size_t half = 0; half < 2; half++)
+            for (size_t i = 0; i < SPECTRA_AT_ONCE; i++)
+                sums[half][i] +=
+                    READ8(shape + k + half * LANES) * READ8(spectra + i * bins + k + half * LANES);
+    for (size_t i = 0; i < SPECTRA_AT_ONCE; i++) {
+        const float8 both = sums[0][i] + sums[1][i];
+        dots[i] = sum_of_lanes(&both);
+    }
+}
+
 VECTORISED float spectra_loudness(const weighing_plan *plan, const float *powers) {
     float8 sums = {0};
     for (const float *share = plan->shares; share < plan->shares + plan->bins / plan->patch;

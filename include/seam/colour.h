@@ -44,11 +44,11 @@ SEAM_INLINE int64_t step_index(const bank_plan *plan, const search_job *job, uin
            step * step_lags(&plan->weighing);
 }
 
-/* The step of one of a tile's lags. */
-SEAM_INLINE uint32_t step_of(const bank_plan *plan, const search_job *job, job_tile tile,
-                             uint32_t lag) {
-    const int64_t into = job_look_index(plan, job, tile.run, 0) & (step_lags(&plan->weighing) - 1);
-    return (uint32_t)(into + tile.start + lag) >> (log2_of(plan->weighing.snapshot) - 1);
+/* The step of one of a run's lags. */
+SEAM_INLINE uint32_t step_of(const bank_plan *plan, const search_job *job, uint32_t run,
+                             int64_t lag) {
+    const int64_t into = job_look_index(plan, job, run, 0) & (step_lags(&plan->weighing) - 1);
+    return (uint32_t)(into + lag) >> (log2_of(plan->weighing.snapshot) - 1);
 }
 
 SEAM_INLINE step_snapshots step_snapshots_at(const bank_plan *plan, const job_extent *extent,

@@ -65,6 +65,7 @@ typedef struct {
     /* The references' names, if its scores go through the user's stages; or NULL. */
     const char *const *staged_names;
     weighing_plan weighing;
+    const struct screen_plan *screen; /* seam/screen.h; or NULL, in a bank that is never screened */
 } bank_plan;
 
 typedef struct {
@@ -90,11 +91,12 @@ typedef struct {
 
 typedef struct {
     uint32_t hits;
+    uint32_t place; /* of its hits, in units of plan_tile_hits(), if it has any */
 } tile_summary;
 
 typedef struct {
     const tile_summary *tiles; /* [row][run][tile] */
-    const search_hit *hits;    /* [row][run][tile][plan_tile_hits()], in order of lag */
+    const search_hit *hits;    /* each tile's in order of lag, from tile_first_hit() */
     uint64_t non_finite;       /* among the fresh samples */
 
     /* Of a weighed job. */
@@ -177,6 +179,10 @@ SEAM_INLINE uint32_t plan_tile_split(const bank_plan *plan) {
 
 SEAM_INLINE uint32_t plan_tile_hits(const bank_plan *plan) {
     return plan->best ? 2 : plan->frame;
+}
+
+SEAM_INLINE size_t tile_first_hit(const bank_plan *plan, tile_summary tile) {
+    return (size_t)tile.place * plan_tile_hits(plan);
 }
 
 /* The position of the first lag of one look of a run. */

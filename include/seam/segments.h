@@ -52,6 +52,7 @@ SEAM_INLINE size_t job_limit_tiles(const bank_plan *plan, job_limit limit) {
 typedef struct {
     uint64_t position;
     uint32_t channel;
+    uint32_t lags; /* that the run has in it */
 } segment_start;
 
 SEAM_INLINE segment_start segment_start_of(const bank_plan *plan, const search_job *job,
@@ -61,17 +62,18 @@ SEAM_INLINE segment_start segment_start_of(const bank_plan *plan, const search_j
     const uint32_t channel = transform / plan->looks % plan->channels;
     const uint32_t segment = transform / plan->looks / plan->channels;
     const uint64_t start = job_look_position(plan, job, segment / segments, look);
-    const segment_start from = {start + (uint64_t)(segment % segments) * hop, channel};
+    const uint32_t first = segment % segments * hop;
+    const segment_start from = {start + first, channel, (uint32_t)min_u64(hop, job->lags - first)};
     return from;
 }
 
 /* A *strip* is one row's scores for one segment, numbered [run][segment][row]. Scores are stored
  * as [row][run][lag]. */
 typedef struct {
-    uint32_t reference;
-    uint32_t transform; /* of its first look */
-    uint32_t lags;
-    size_t place; /* of its first score */
+    uint32_t row, run, reference;
+    uint32_t transform;   /* of its first look */
+    uint32_t first, lags; /* within the run */
+    size_t place;         /* of its first score */
 } segment_strip;
 
 SEAM_INLINE segment_strip segment_strip_of(const bank_plan *plan, const search_job *job,
@@ -79,10 +81,14 @@ SEAM_INLINE segment_strip segment_strip_of(const bank_plan *plan, const search_j
     const uint32_t segments = (job->lags + hop - 1) / hop;
     const uint32_t row = number % plan_rows(plan), segment = number / plan_rows(plan);
     const uint32_t first = segment % segments * hop;
-    const segment_strip strip = {row % plan->references, number / plan->references * plan->looks,
+    const uint32_t run = segment / segments;
+    const segment_strip strip = {row,
+                                 run,
+                                 row % plan->references,
+                                 number / plan->references * plan->looks,
+                                 first,
                                  (uint32_t)min_u64(hop, job->lags - first),
-                                 ((size_t)row * job->runs + segment / segments) * job->lags +
-                                     first};
+                                 ((size_t)row * job->runs + run) * job->lags + first};
     return strip;
 }
 

@@ -31,8 +31,12 @@ struct alignas(sizeof(float4)) twiddles {
         }
     }
 
+    static DEVICE int place_of(int span, int i) {
+        return span == 1 ? 0 : span / 2 + i % (span / 2);
+    }
+
     DEVICE void butterfly(int span, int i, float2 &a, float2 &b) const {
-        const float2 w = of[span == 1 ? 0 : span / 2 + i % (span / 2)];
+        const float2 w = of[place_of(span, i)];
         join(a, b, span == 1 || i < span / 2 ? w : float2{w.y, -w.x});
     }
 
@@ -57,11 +61,11 @@ struct plain_twiddles {
 };
 
 /* Runs the stages from SPAN on. Sum c of output i is at points[c + 16 / SPAN * i]. */
-template <int SPAN, class Twiddles>
-DEVICE void run_stages(float2 (&points)[POINTS], const Twiddles &twiddles) {
+template <int SPAN, class Point, class Twiddles>
+DEVICE void run_stages(Point (&points)[POINTS], const Twiddles &twiddles) {
     if constexpr (SPAN < POINTS) {
         constexpr int SUMS = POINTS / 2 / SPAN;
-        float2 next[POINTS];
+        Point next[POINTS];
 #pragma unroll
         for (int pair = 0; pair < POINTS / 2; pair++) {
             const int i = pair / SUMS, from = pair % SUMS + 2 * SUMS * i;

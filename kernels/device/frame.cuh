@@ -71,7 +71,48 @@ DEVICE unsigned record_frame(const frame_fft &transformer, const job_view &view,
     return __popc(not_finite >> (stale + FRAME_THREADS - 1 - threadIdx.x) / FRAME_THREADS);
 }
 
-/* The windows that end at this thread's samples of a frame: t, t + FRAME_THREADS ... */
+/* Leaves the keys of |c|^2 in shared memory, for one row and some frequencies of the plane that
+ * starts at `lowest`. */
+DEVICE void correlate_frame(const frame_fft &transformer, const bank_plan &plan,
+                            const frame_arrays &arrays, const float2 *spectrum, uint32_t row,
+                            uint2 bins, uint32_t lowest) {
+    uint32_t powers[POINTS] = {};
+    for (uint32_t bin = bins.x; bin < bins.y; bin++) {
+        const float2 *newest_part = arrays.parts_of(row % plan.references, bin);
+        const float2 *old =
+            arrays.old_parts + (static_cast<size_t>(row) * plan.grid.count + bin) * FRAME_FFT;
+        const uint32_t shift = grid_walk_shift(arrays.walk, bin, FRAME_FFT);
+        float2 points[POINTS];
+#pragma unroll
+        for (int i = 0; i < POINTS; i++) {
+            const uint32_t m = threadIdx.x + i * FRAME_THREADS;
+            points[i] =
+                add_product(old[m], conjugate(spectrum[(m + shift) % FRAME_FFT]), newest_part[m]);
+        }
+        transformer.run(points);
+#pragma unroll
+        for (int i = 0; i < POINTS; i++)
+            powers[i] = max(powers[i], key_of(power_of(points[i]), bin - lowest));
+    }
+    frame_fft::in_order(powers);
+}
+
+/* Calls use(i, lag, key) with those, for the job's windows that end at this thread's samples of the
+ * frame: t, t + FRAME_THREADS ... */
+template <class Use>
+DEVICE void for_windows(const job_view &view, const frame_arrays &arrays, int64_t frame, Use use) {
+    const uint32_t first_output = FRAME_FFT + 1 - (arrays.stride + 1) * view.plan.frame;
+    const auto first_lag = static_cast<uint32_t>(oldest_sample(view.plan, frame) - view.job.first);
+#pragma unroll
+    for (uint32_t i = 0; i < LARGEST_FRAME / FRAME_THREADS; i++) {
+        const uint32_t last = threadIdx.x + i * FRAME_THREADS;
+        const uint32_t lag = first_lag + last; /* which wraps round if it is before the job */
+        if (last < view.plan.frame && lag < view.job.lags)
+            use(i, lag, frame_fft::shared<uint32_t>()[spread((first_output + last) % FRAME_FFT)]);
+    }
+}
+
+/* The windows that end at this thread's samples of a frame. */
 class frame_windows {
   public:
     static constexpr int COUNT = LARGEST_FRAME / FRAME_THREADS;
@@ -113,6 +154,14 @@ class frame_windows {
         }
     }
 
+    /* Of the scores, once the frame has been correlated. */
+    DEVICE void write_keys(const job_view &view, const frame_arrays &arrays, int64_t frame,
+                           uint32_t *keys) const {
+        for_windows(view, arrays, frame, [&](int i, uint32_t lag, uint32_t power) {
+            keys[lag] = key_weighed(power, weights[i]);
+        });
+    }
+
   private:
     static DEVICE uint32_t last_sample(const bank_plan &plan, int i) {
         return min(threadIdx.x + i * FRAME_THREADS, plan.frame - 1);
@@ -120,46 +169,5 @@ class frame_windows {
 
     double earlier[COUNT], around = 0;
 };
-
-/* Writes the keys of the windows that end in a frame, for one row and plane. */
-DEVICE void score_frame(const frame_fft &transformer, const job_view &view,
-                        const frame_arrays &arrays, const float2 *spectrum,
-                        const frame_windows &windows, uint32_t row, uint32_t plane, int64_t frame) {
-    const bank_plan &plan = view.plan;
-    const uint32_t first = plane * view.planes.bins;
-    uint32_t powers[POINTS] = {};
-    for (uint32_t bin = first; bin < min(first + view.planes.bins, plan.grid.count); bin++) {
-        const float2 *newest_part = arrays.parts_of(row % plan.references, bin);
-        const float2 *old =
-            arrays.old_parts + (static_cast<size_t>(row) * plan.grid.count + bin) * FRAME_FFT;
-        const uint32_t shift = grid_walk_shift(arrays.walk, bin, FRAME_FFT);
-        float2 points[POINTS];
-#pragma unroll
-        for (int i = 0; i < POINTS; i++) {
-            const uint32_t m = threadIdx.x + i * FRAME_THREADS;
-            points[i] =
-                add_product(old[m], conjugate(spectrum[(m + shift) % FRAME_FFT]), newest_part[m]);
-        }
-        transformer.run(points);
-#pragma unroll
-        for (int i = 0; i < POINTS; i++)
-            powers[i] = max(powers[i], key_of(power_of(points[i]), bin - first));
-    }
-    frame_fft::in_order(powers); /* which leaves them in shared memory too */
-
-    const uint32_t first_output = FRAME_FFT + 1 - (arrays.stride + 1) * plan.frame;
-    const auto first_lag = static_cast<uint32_t>(oldest_sample(plan, frame) - view.job.first);
-    uint32_t *keys =
-        view.planes.keys + plane * view.planes.size + static_cast<size_t>(row) * view.job.lags;
-#pragma unroll
-    for (int i = 0; i < frame_windows::COUNT; i++) {
-        const uint32_t last = threadIdx.x + i * FRAME_THREADS;
-        const uint32_t power =
-            frame_fft::shared<uint32_t>()[spread((first_output + last) % FRAME_FFT)];
-        const uint32_t lag = first_lag + last; /* which wraps round if it is before the job */
-        if (last < plan.frame && lag < view.job.lags)
-            keys[lag] = key_weighed(power, windows.weights[i]);
-    }
-}
 
 #endif

@@ -40,7 +40,9 @@ struct key_planes {
 /* What a job sends back, all in mapped host memory. */
 struct job_status {
     unsigned long long non_finite;
-    uint32_t done; /* set only by a kernel that does a whole job */
+    uint32_t done;       /* set only by a kernel that ends a lone frame */
+    uint32_t kept;       /* by the screen */
+    uint32_t is_crowded; /* more tiles have hits than there is room for */
 };
 
 struct job_output {
@@ -48,6 +50,17 @@ struct job_output {
     search_hit *hits;
     job_status *status;
     float *bars;
+    uint32_t room;    /* in tiles, for those */
+    uint32_t *claims; /* of it, counted on the device; or null, if each tile has its own place */
+};
+
+/* The lines that a screen has kept, numbered [strip][bin]. One may be listed more than once.
+ * Between screened jobs the keys and the marks are all 0, and only what passes is written. */
+struct kept_lines {
+    uint32_t *lines, *count;
+    bool *marks;    /* [tile]: whether it has any keys. Null with no screen. */
+    uint32_t items; /* that the screen looks at */
+    uint32_t most;  /* that are to be measured; 0 asks for no screen */
 };
 
 /* Of a weighed job. */
@@ -66,6 +79,59 @@ struct job_view {
     key_planes planes;
     job_output output;
     job_bars bars;
+    kept_lines kept;
+};
+
+/* The least scores that pass, along one strip and in one group of frequencies. */
+class strip_bars {
+  public:
+    DEVICE strip_bars(const job_view &view, const segment_strip &strip, uint32_t group)
+        : gate(view.job.gate) {
+        if (!job_is_weighed(&view.job))
+            return;
+        const weighing_plan &plan = view.plan.weighing;
+        bars = view.bars.bars +
+               ((size_t{strip.row} * plan.groups + group) * view.job.runs + strip.run) *
+                   view.bars.steps;
+        step_bits = log2_of(plan.snapshot) - 1;
+        into = strip.first +
+               (job_look_index(&view.plan, &view.job, strip.run, 0) & (step_lags(&plan) - 1));
+    }
+
+    DEVICE float least(uint32_t lag) const {
+        return bars ? __ldg(&bars[(into + lag) >> step_bits].least) : gate;
+    }
+
+  private:
+    const step_bar *bars = nullptr;
+    uint32_t step_bits = 0, into = 0;
+    float gate;
+};
+
+/* Where the keys of some of a strip's lines go, all in one plane. */
+class key_writer {
+  public:
+    DEVICE key_writer(const job_view &view, const segment_strip &strip, uint32_t bin)
+        : view(view),
+          bars(view, strip, job_is_weighed(&view.job) ? bin / view.plan.weighing.group_bins : 0),
+          keys(view.planes.keys + bin / view.planes.bins * view.planes.size + strip.place),
+          first_tile((strip.row * view.job.runs + strip.run) *
+                     job_run_tiles(&view.plan, &view.job)),
+          into(view.job.skew + strip.first) {}
+
+    DEVICE void raise(uint32_t lag, uint32_t key) const {
+        if (view.kept.marks && key_score(key) < bars.least(lag))
+            return;
+        atomicMax(keys + lag, key);
+        if (view.kept.marks)
+            view.kept.marks[first_tile + (into + lag) / view.plan.frame] = true;
+    }
+
+  private:
+    const job_view &view;
+    strip_bars bars;
+    uint32_t *keys;
+    uint32_t first_tile, into;
 };
 
 /* s(n) and its bin, at lags a warp apart from `lag`, and none past `last`. */
@@ -89,6 +155,46 @@ DEVICE void read_hits(const key_planes &planes, size_t tile_place, uint32_t lag,
                    static_cast<uint16_t>(best[i] ? first_bins[i] + key_bin(best[i]) : 0)};
 }
 
+/* Where a warp puts a tile's hits. A tile without a place of its own claims one for its first. */
+class tile_writer {
+  public:
+    DEVICE tile_writer(const job_view &view, uint32_t number)
+        : view(view), summary{0, view.output.claims ? UNCLAIMED : number} {}
+
+    DEVICE uint32_t count() const { return summary.hits; }
+    DEVICE tile_summary result() const { return summary; }
+
+    /* The whole warp calls this. Returns which of its lanes had a hit to add. */
+    DEVICE uint32_t add(bool has_one, search_hit hit, float bar = 0) {
+        const uint32_t lanes = __ballot_sync(WHOLE_WARP, has_one), lane = threadIdx.x % WARP;
+        if (lanes != 0 && summary.place == UNCLAIMED)
+            claim();
+        const size_t place =
+            tile_first_hit(&view.plan, summary) + summary.hits + __popc(lanes & ((1U << lane) - 1));
+        if (has_one)
+            view.output.hits[place] = hit;
+        if (has_one && bar != 0)
+            view.output.bars[place] = bar;
+        summary.hits += __popc(lanes);
+        return lanes;
+    }
+
+  private:
+    static constexpr uint32_t UNCLAIMED = UINT32_MAX;
+
+    DEVICE void claim() {
+        summary.place = __shfl_sync(
+            WHOLE_WARP, threadIdx.x % WARP == 0 ? atomicAdd(view.output.claims, 1) : 0, 0);
+        if (summary.place >= view.output.room) {
+            view.output.status->is_crowded = 1;
+            summary.place = 0;
+        }
+    }
+
+    const job_view &view;
+    tile_summary summary;
+};
+
 /* The best of the hits that a warp is shown, which reach each thread in order of lag. */
 struct best_hit {
     search_hit kept = {-1, 0, 0};
@@ -97,48 +203,42 @@ struct best_hit {
         kept = counts && hit.score > kept.score ? hit : kept;
     }
 
-    DEVICE void add_to(search_hit *hits, uint32_t &count) const {
+    DEVICE void add_to(tile_writer &out) const {
         const int own = __float_as_int(kept.score), highest = warp_max(own);
         const int earliest = -warp_max(own == highest ? -kept.lag : INT_MIN);
-        if (highest >= 0 && own == highest && kept.lag == earliest)
-            hits[count] = kept;
-        count += highest >= 0;
+        out.add(highest >= 0 && own == highest && kept.lag == earliest, kept);
     }
 };
 
 /* One warp writes a tile's hits, and returns its summary. */
-DEVICE tile_summary report_tile(const job_view &view, uint32_t number) {
+DEVICE tile_summary report_tile(const job_view &view, const key_planes &planes,
+                                const job_tile &tile, uint32_t number) {
     constexpr int AT_ONCE = 8; /* loads in flight */
     const bank_plan &plan = view.plan;
     const search_job &job = view.job;
-    const job_tile tile = job_tile_of(&plan, &job, number);
     const uint32_t lane = threadIdx.x % WARP, to = tile.to;
     const uint32_t split = plan.best ? plan_tile_split(&plan) : to;
-    search_hit *hits = view.output.hits + static_cast<size_t>(number) * plan_tile_hits(&plan);
 
     const float gate = plan.best ? INFINITY : job.gate;
-    tile_summary summary = {0};
+    tile_writer out(view, number);
     best_hit before, after;
     for (uint32_t first = tile.from; first < to; first += AT_ONCE * WARP) {
         search_hit read[AT_ONCE];
-        read_hits(view.planes, tile.place, first + lane, to - 1, read);
+        read_hits(planes, tile.place, first + lane, to - 1, read);
 #pragma unroll
         for (int i = 0; i < AT_ONCE; i++) {
             const search_hit hit = read[i];
             const bool inside = first + i * WARP + lane < to;
             before.consider(hit, inside && hit.lag < split);
             after.consider(hit, inside && hit.lag >= split);
-            const uint32_t passing = __ballot_sync(WHOLE_WARP, inside && hit.score >= gate);
-            if (passing >> lane & 1)
-                hits[summary.hits + __popc(passing & ((1U << lane) - 1))] = hit;
-            summary.hits += __popc(passing);
+            out.add(inside && hit.score >= gate, hit);
         }
     }
-    if (plan.best || (job.nearest && summary.hits == 0)) {
-        before.add_to(hits, summary.hits);
-        after.add_to(hits, summary.hits);
+    if (plan.best || (job.nearest && out.count() == 0)) {
+        before.add_to(out);
+        after.add_to(out);
     }
-    return summary;
+    return out.result();
 }
 
 #endif

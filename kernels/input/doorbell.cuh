@@ -21,6 +21,8 @@ struct doorbell_words {
 struct ticket {
     volatile doorbell_words *words; /* null if the kernel is not to wait */
     uint64_t number;
+    bool
+        is_first; /* no other kernel waits ahead of it, so it starts long before its samples come */
 
     /* The whole block calls this. Returns whether it is to do its work. */
     DEVICE bool wait() const {
@@ -62,7 +64,7 @@ class doorbell {
     /* For the next kernel on the stream. Any that was served must have answered. */
     ticket issue() {
         issued++;
-        return {&words[issued % MOST_WAITING], issued};
+        return {&words[issued % MOST_WAITING], issued, issued == called + 1};
     }
 
     /* Sends away those ahead of a ticket. Returns whether its own kernel is sure to do its work: if

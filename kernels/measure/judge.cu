@@ -13,20 +13,21 @@ struct judge_arrays {
     uint32_t shapes_each; /* for a block */
 };
 
-DEVICE float through_shape(const float (&powers)[POINTS], const float *shape) {
+/* A thread's bins are four runs of four, which are `apart`. */
+DEVICE float through_shape(const float (&powers)[POINTS], const float *shape, uint32_t apart) {
     float sum = 0;
 #pragma unroll
     for (int i = 0; i < POINTS; i += 4) {
-        const float4 four =
-            shape ? __ldg(reinterpret_cast<const float4 *>(shape + i)) : float4{1, 1, 1, 1};
+        const float4 four = shape ? __ldg(reinterpret_cast<const float4 *>(shape + i / 4 * apart))
+                                  : float4{1, 1, 1, 1};
         sum += four.x * powers[i] + four.y * powers[i + 1] + four.z * powers[i + 2] +
                four.w * powers[i + 3];
     }
     return sum;
 }
 
-/* A thread holds 16 neighbouring bins of one snapshot. One longer than a warp's is added up in
- * memory, which starts at 0. */
+/* Up to a warp's threads share a snapshot's bins. One longer than a warp's is added up in memory,
+ * which starts at 0. */
 DEVICE void measure_snapshots(const job_view &view, const job_extent &extent,
                               const sample_ring &weighed, fft_room room, const judge_arrays &arrays,
                               number_range own_shapes) {
@@ -40,15 +41,18 @@ DEVICE void measure_snapshots(const job_view &view, const job_extent &extent,
         [&](uint32_t i) { return (extent.snapshots.first + first + i) * (size / 2); }, plan.hann,
         size, room.points, points);
     for (uint32_t n = threadIdx.x * POINTS; n < room.points; n += TILE_POINTS) {
-        const uint32_t bin = n & (size - 1), snapshot = first + (n >> log2_of(size));
+        const uint32_t start = n & -size, snapshot = first + (n >> log2_of(size));
+        const uint32_t bin = n - start - (threadIdx.x & (sharers - 1)) * (POINTS - 4);
         float powers[POINTS];
 #pragma unroll
         for (int i = 0; i < POINTS; i++)
-            powers[i] = power_of(points[spread(n - bin + bits_reversed(bin + i, size))]);
+            powers[i] = power_of(
+                points[spread(start + bits_reversed(bin + i / 4 * 4 * sharers + i % 4, size))]);
+#pragma unroll 4
         for (size_t shape = own_shapes.first; shape < static_cast<size_t>(own_shapes.end);
              shape++) {
-            float sum =
-                through_shape(powers, shape < shapes ? plan.shapes + shape * size + bin : nullptr);
+            float sum = through_shape(
+                powers, shape < shapes ? plan.shapes + shape * size + bin : nullptr, 4 * sharers);
             for (uint32_t apart = sharers / 2; apart > 0; apart /= 2)
                 sum += __shfl_xor_sync(WHOLE_WARP, sum, apart);
             if ((threadIdx.x & (sharers - 1)) != 0 || snapshot >= arrays.snapshots)

@@ -49,8 +49,8 @@ DEVICE void judge_lags(const job_view &view, const job_tile &tile, uint32_t firs
             if (first + i * WARP >= tile.to)
                 continue;
             const step_bar bar =
-                view.bars.bars[run * view.bars.steps +
-                               step_of(&view.plan, &view.job, tile, first + i * WARP)];
+                view.bars.bars[run * view.bars.steps + step_of(&view.plan, &view.job, tile.run,
+                                                               tile.start + first + i * WARP)];
             read[i].bin += group * plan.group_bins;
             if (read[i].score >= bar.least && read[i].score > passing[i].hit.score)
                 passing[i] = {read[i], bar.firm};
@@ -61,32 +61,26 @@ DEVICE void judge_lags(const job_view &view, const job_tile &tile, uint32_t firs
 }
 
 /* One warp writes a weighed tile's hits and their bars, and asks for the samples under them. */
-DEVICE tile_summary judge_tile(const job_view &view, uint32_t number) {
+DEVICE tile_summary judge_tile(const job_view &view, const job_tile &tile, uint32_t number) {
     const bank_plan &plan = view.plan;
-    const job_tile tile = job_tile_of(&plan, &view.job, number);
     const uint32_t lane = threadIdx.x % WARP;
-    const size_t out = static_cast<size_t>(number) * plan.frame;
-    uint32_t count = 0, earliest = UINT32_MAX, latest = 0;
+    tile_writer out(view, number);
+    uint32_t earliest = UINT32_MAX, latest = 0;
     judged_hit nearest;
     for (uint32_t first = tile.from; first < tile.to; first += AT_ONCE * WARP) {
         judged_hit passing[AT_ONCE];
         judge_lags(view, tile, first + lane, passing, nearest);
 #pragma unroll
         for (int i = 0; i < AT_ONCE; i++) {
-            const uint32_t lanes = __ballot_sync(WHOLE_WARP, passing[i].hit.score > 0);
+            const uint32_t lanes =
+                out.add(passing[i].hit.score > 0, passing[i].hit, passing[i].bar);
             if (lanes == 0)
                 continue;
-            if (lanes >> lane & 1) {
-                const size_t place = out + count + __popc(lanes & ((1U << lane) - 1));
-                view.output.hits[place] = passing[i].hit;
-                view.output.bars[place] = passing[i].bar;
-            }
-            count += __popc(lanes);
             earliest = min(earliest, first + i * WARP + __ffs(static_cast<int>(lanes)) - 1);
             latest = first + i * WARP + WARP - 1 - __clz(static_cast<int>(lanes));
         }
     }
-    if (count > 0) {
+    if (out.count() > 0) {
         const number_range blocks = blocks_under_lags(&plan, &view.job, tile, earliest, latest);
         for (int64_t block = blocks.first + lane; block < blocks.end; block += WARP)
             view.bars.is_wanted[(block - view.bars.first_block) * plan.channels +
@@ -94,13 +88,19 @@ DEVICE tile_summary judge_tile(const job_view &view, uint32_t number) {
     } else if (view.job.nearest) {
         const int own = __float_as_int(nearest.nearness()), highest = warp_max(own);
         const uint32_t lanes = __ballot_sync(WHOLE_WARP, own == highest && own > 0);
-        count = lanes != 0;
-        if ((lanes & -lanes) >> lane & 1) {
-            view.output.hits[out] = nearest.hit;
-            view.output.bars[out] = -nearest.bar;
-        }
+        out.add((lanes & -lanes) >> lane & 1, nearest.hit, -nearest.bar);
     }
-    return {count};
+    return out.result();
+}
+
+/* Leaves a tile as the next screened job expects it. */
+DEVICE void clear_tile(const job_view &view, const job_tile &tile, uint32_t number) {
+    __syncwarp();
+    for (uint32_t plane = 0; plane < view.planes.count; plane++)
+        for (uint32_t lag = tile.from + threadIdx.x % WARP; lag < tile.to; lag += WARP)
+            view.planes.keys[plane * view.planes.size + tile.place + lag] = 0;
+    if (threadIdx.x % WARP == 0)
+        view.kept.marks[number] = false;
 }
 
 template <bool WEIGHED>
@@ -109,15 +109,21 @@ __global__ void __launch_bounds__(REPORT_TILES *WARP)
     __shared__ tile_summary summaries[REPORT_TILES];
     const size_t first = static_cast<size_t>(blockIdx.x) * REPORT_TILES;
     const unsigned warp = threadIdx.x / WARP;
-    if (first + warp < tiles) {
-        const tile_summary summary =
-            WEIGHED ? judge_tile(view, first + warp) : report_tile(view, first + warp);
-        if (threadIdx.x % WARP == 0)
-            summaries[warp] = summary;
+    tile_summary summary = {};
+    if (first + warp < tiles && (!view.kept.marks || view.kept.marks[first + warp])) {
+        const job_tile tile = job_tile_of(&view.plan, &view.job, first + warp);
+        summary = WEIGHED ? judge_tile(view, tile, first + warp)
+                          : report_tile(view, view.planes, tile, first + warp);
+        if (view.kept.marks)
+            clear_tile(view, tile, first + warp);
     }
+    if (threadIdx.x % WARP == 0)
+        summaries[warp] = summary;
     __syncthreads();
     if (threadIdx.x < REPORT_TILES && first + threadIdx.x < tiles)
         view.output.tiles[first + threadIdx.x] = summaries[threadIdx.x];
+    if (blockIdx.x + threadIdx.x == 0 && view.kept.marks)
+        view.output.status->kept = *view.kept.count;
     count_non_finite(view, searched);
 }
 
@@ -133,6 +139,8 @@ void launch_report(const gpu &device, cudaStream_t stream, const job_view &view,
     const size_t tiles = job_tiles(&view.plan, &view.job);
     const unsigned blocks = std::max(blocks_for(tiles, REPORT_TILES),
                                      blocks_for(view.job.end - view.job.fresh, CENSUS_SAMPLES));
+    if (view.output.claims)
+        check(cudaMemsetAsync(view.output.claims, 0, sizeof *view.output.claims, stream), "report");
     device.launch("report", job_is_weighed(&view.job) ? report<true> : report<false>,
                   {blocks, REPORT_TILES * WARP}, stream, view, searched, tiles);
 }

@@ -20,11 +20,8 @@ bank_weighing::bank_weighing(gpu &device, const bank_plan &plan, bank_shape &sha
     weighing_point_at(&on_device, tables.get());
     on_device.bands = bands.get();
     const weighing_room room = weighing_room_for(&plan, shape.weighed_limit);
-    const size_t hits = job_limit_tiles(&plan, shape.weighed_limit) * plan_tile_hits(&plan);
     for (uint32_t slot = 0; slot < shape.slots; slot++)
-        slots.push_back({{device, plan, room, shape},
-                         {device, plan, room, shape},
-                         device.mapped_memory.take<float>(hits, shape.host_bytes)});
+        slots.push_back({{device, plan, room, shape}, {device, plan, room, shape}});
 }
 
 void bank_weighing::before(uint32_t slot, cudaStream_t stream, job_view &view) const {
@@ -34,7 +31,6 @@ void bank_weighing::before(uint32_t slot, cudaStream_t stream, job_view &view) c
     const weighed_arrays &weighed = own.weigher.run(stream, view, extent);
     view.bars = own.judge.run(stream, view, extent, weighed);
     view.ring = weighed.samples;
-    view.output.bars = own.hit_bars.get();
 }
 
 void bank_weighing::after(uint32_t slot, cudaStream_t stream, const job_view &view) const {
@@ -42,6 +38,5 @@ void bank_weighing::after(uint32_t slot, cudaStream_t stream, const job_view &vi
 }
 
 void bank_weighing::show(uint32_t slot, search_result &result) const {
-    result.bars = slots[slot].hit_bars.get();
     slots[slot].weigher.show_excerpts(result);
 }

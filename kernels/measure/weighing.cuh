@@ -22,7 +22,6 @@ class bank_weighing {
     struct job_slot {
         gpu_weigher weigher;
         gpu_judge judge;
-        gpu_array<float> hit_bars;
     };
 
     weighing_plan on_device;

@@ -13,7 +13,7 @@
 namespace {
 
 constexpr unsigned THREADS = 256, CHUNK = THREADS * POINTS; /* samples that a block converts */
-constexpr uint32_t SMALLEST_SIZE = 1024, LARGEST_BATCH = 32768;
+constexpr uint32_t LARGEST_BATCH = 32768;
 constexpr uint64_t SPLIT_BYTES = 512 << 20; /* many lines of a strip must meet to fill the GPU */
 
 /* Blocks are (reference and class, group of points). */
@@ -99,7 +99,7 @@ __global__ void fold(job_view view, cufft_arrays arrays, line_batch batch, uint6
     const uint64_t first = max_u64(plane_line, batch.first);
     const uint64_t end =
         min_u64(plane_line + min(view.planes.bins, bins - plane * view.planes.bins),
-                batch.first + batch.count);
+                batch.first + batch.most);
     const float weight =
         arrays.weights[static_cast<size_t>(strip.transform + batch.look) * arrays.hop + n];
     const bool last_look = batch.look == view.plan.looks - 1;
@@ -118,23 +118,10 @@ __global__ void fold(job_view view, cufft_arrays arrays, line_batch batch, uint6
         *kept = key;
 }
 
-/* The size with the fewest points for each lag. Doubling it must save a fifth of them, as it also
- * doubles the memory and the least work of a job. */
-uint32_t choose_size(const bank_plan &plan) {
-    const auto overhead = [&](uint64_t size) {
-        return segment_overhead(&plan, size, segment_hop(&plan, size));
-    };
-    uint64_t size = power_of_two_from(max_u64(plan.length + 1, SMALLEST_SIZE));
-    while (overhead(2 * size) < 0.8 * overhead(size))
-        size *= 2;
-    return size;
-}
-
 class cufft_method : public batch_method {
   public:
-    explicit cufft_method(const method_setup &setup)
-        : device(setup.device),
-          size(setup.plan.fft_size ? setup.plan.fft_size : choose_size(setup.plan)),
+    cufft_method(const method_setup &setup, screened_segments segments)
+        : device(setup.device), size(segments.size),
           batch(
               min_u64(power_of_two_from(device.properties.l2CacheSize / 4 / sizeof(float2) / size),
                       LARGEST_BATCH)),
@@ -145,24 +132,36 @@ class cufft_method : public batch_method {
         device.load(multiply);
         device.load(fold);
         const uint32_t planned = batch;
-        if (split_correlator::suits(device, setup.plan, size))
+        if (split_correlator::suits(device, setup.plan, size) &&
+            (setup.plan.grid.count > 1 || segments.stride > 0))
             splitter.emplace(device, size);
-        allocate(setup);
+        allocate(setup, segments);
         transform_references(setup, std::min(planned, batch));
         (void)snprintf(setup.shape.method, sizeof setup.shape.method, "%s %u",
                        splitter ? "split, FFT" : "cuFFT", size);
+        if (segments.stride > 0)
+            screen.emplace(setup.device, setup.plan, segments, references.get(), work.get(), 1,
+                           setup.shape);
     }
 
-    ~cufft_method() override { work.reset(); }
+    ~cufft_method() override {
+        early.clear();
+        work.reset();
+    }
 
-    /* One set of arrays fills the cache, so only a job's upload overlaps the job before. */
+    /* One set of arrays fills the cache, so only a job's upload and weighing overlap the job
+     * before. */
     cudaStream_t stream(uint32_t /*slot*/) const override { return work.get(); }
+
+    cudaStream_t early_stream(uint32_t slot) const override { return early[slot].get(); }
 
     void score(uint32_t /*slot*/, job_view &view) override {
         const bank_plan &plan = view.plan;
         const uint32_t segments = segment_count(view.job.runs, view.job.lags, arrays.hop);
         view.planes = planes_for(view, keys.get());
         transform_input(view, segments * plan.channels * plan.looks);
+        if (screen && screen->takes(0, view))
+            return score_kept(view);
         if (splitter)
             check(cudaMemsetAsync(keys.get(), 0,
                                   view.planes.count * view.planes.size * sizeof(uint32_t),
@@ -172,16 +171,29 @@ class cufft_method : public batch_method {
         for (uint64_t first = 0; first < lines; first += batch)
             for (uint32_t look = 0; look < plan.looks; look++)
                 correlate(view,
-                          {first, static_cast<uint32_t>(min_u64(batch, lines - first)), look});
+                          {first, static_cast<uint32_t>(min_u64(batch, lines - first)), look, {}});
     }
 
   private:
-    void allocate(const method_setup &setup) {
+    /* Only the device knows how many lines are kept, so this queues batches for as many as are
+     * asked. */
+    void score_kept(job_view &view) {
+        const uint32_t asked = view.kept.most;
+        screen->run(0, work.get(), view, {arrays.spectra, arrays.weights, size, arrays.hop, 0},
+                    key_room);
+        view.kept.most = blocks_for(std::min(asked, view.kept.items), batch) * batch;
+        for (uint64_t first = 0; first < view.kept.most; first += batch)
+            correlate(view, {first, batch, 0, view.kept});
+    }
+
+    void allocate(const method_setup &setup, screened_segments segments) {
         const bank_plan &plan = setup.plan;
         const uint32_t hop = segment_hop(&plan, size), chunks = blocks_for(size, CHUNK);
         const grid_walk walk = grid_walk_for(&plan.grid, size);
-        const job_limit limit = setup.set_limits(hop);
-        setup.shape.slots = std::min(2U, setup.most_slots);
+        const job_limit limit = setup.set_limits(segments, 1);
+        setup.shape.slots =
+            std::min(segments.stride > 0 ? BACKEND_MAX_SLOTS : 2U, setup.most_slots);
+        std::generate_n(std::back_inserter(early), setup.shape.slots, [] { return make_stream(); });
         const size_t transforms = static_cast<size_t>(plan.channels) * plan.looks *
                                   segment_count(limit.runs, limit.lags, hop);
         const uint64_t room = min_u64(SPLIT_BYTES, device.properties.totalGlobalMem / 64);
@@ -195,7 +207,8 @@ class cufft_method : public batch_method {
         weights = setup.take<float>(transforms * hop);
         products = setup.take<float2>(static_cast<size_t>(batch) * size);
         sums = setup.take<float>(plan.looks > 1 ? static_cast<size_t>(batch) * hop : 0);
-        keys = setup.take<uint32_t>(setup.least_keys());
+        key_room = setup.least_keys();
+        keys = setup.take<uint32_t>(key_room);
         arrays = {references.get(),
                   spectra.get(),
                   in_chunk.get(),
@@ -242,10 +255,10 @@ class cufft_method : public batch_method {
             return line / bins * view.planes.count + line % bins / view.planes.bins;
         };
         const uint64_t first_group = group_of(lines.first);
-        const unsigned groups = group_of(lines.first + lines.count - 1) - first_group + 1;
-        device.launch("multiply", multiply, {{arrays.chunks, lines.count}, THREADS}, work.get(),
+        const unsigned groups = group_of(lines.first + lines.most - 1) - first_group + 1;
+        device.launch("multiply", multiply, {{arrays.chunks, lines.most}, THREADS}, work.get(),
                       view, arrays, lines);
-        fft.run(products.get(), lines.count);
+        fft.run(products.get(), lines.most);
         device.launch("fold", fold,
                       {{blocks_for(std::min(arrays.hop, view.job.lags), THREADS), groups}, THREADS},
                       work.get(), view, arrays, lines, first_group);
@@ -253,9 +266,12 @@ class cufft_method : public batch_method {
 
     const gpu &device;
     uint32_t size, batch;
+    size_t key_room = 0;
     owned_stream work = make_stream();
+    std::vector<owned_stream> early;
     batched_fft fft;
     std::optional<split_correlator> splitter;
+    std::optional<gpu_screen> screen;
     cufft_arrays arrays{};
     gpu_array<float2> references, spectra, products;
     gpu_array<double> in_chunk, before_chunk;
@@ -265,6 +281,7 @@ class cufft_method : public batch_method {
 
 } // namespace
 
-std::unique_ptr<batch_method> make_cufft_method(const method_setup &setup) {
-    return std::make_unique<cufft_method>(setup);
+std::unique_ptr<batch_method> make_cufft_method(const method_setup &setup,
+                                                screened_segments segments) {
+    return std::make_unique<cufft_method>(setup, segments);
 }

@@ -4,6 +4,7 @@
 
 #include "kernels/methods/method.cuh"
 
-std::unique_ptr<batch_method> make_cufft_method(const method_setup &setup);
+std::unique_ptr<batch_method> make_cufft_method(const method_setup &setup,
+                                                screened_segments segments);
 
 #endif

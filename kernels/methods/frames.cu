@@ -6,8 +6,8 @@
 
 namespace {
 
-constexpr uint32_t FEW_LINES = 4;     /* rows times frequencies that one block does soonest */
-constexpr uint32_t PART_SHARERS = 16; /* threads that share the old parts of one point */
+constexpr uint32_t PART_SHARERS =
+    16; /* threads that share the old parts of one point, at the most */
 constexpr uint64_t MOST_BYTES = 1 << 30;
 
 /* Blocks are (frame, channel). */
@@ -25,7 +25,12 @@ __global__ void __launch_bounds__(FRAME_THREADS)
     const frame_record newest = kept_record(view.plan, arrays, channel, frame);
     frame_windows windows(view.plan, arrays, channel, frame);
     windows.weigh(view.plan, newest.energies);
-    score_frame(frame_fft(), view, arrays, newest.spectrum, windows, blockIdx.x, blockIdx.y, frame);
+    const uint32_t first = blockIdx.y * view.planes.bins;
+    correlate_frame(frame_fft(), view.plan, arrays, newest.spectrum, blockIdx.x,
+                    {first, min(first + view.planes.bins, view.plan.grid.count)}, first);
+    windows.write_keys(view, arrays, frame,
+                       view.planes.keys + blockIdx.y * view.planes.size +
+                           size_t{blockIdx.x} * view.job.lags);
 }
 
 /* Blocks are (row and bin, warp's worth of points). A shifted spectrum's phase counts from its own
@@ -39,7 +44,7 @@ __global__ void __launch_bounds__(WARP *PART_SHARERS)
     const float2 *parts = arrays.parts_of(row % plan.references, bin) + m;
     float2 sum = {};
 #pragma unroll 4
-    for (uint32_t part = 1 + threadIdx.y; part < arrays.parts; part += PART_SHARERS) {
+    for (uint32_t part = 1 + threadIdx.y; part < arrays.parts; part += blockDim.y) {
         const size_t place = arrays.place_of(row / plan.references, frame - part * arrays.stride);
         const uint32_t turn = part * arrays.stride * plan.frame * shift % FRAME_FFT;
         const float2 product =
@@ -51,83 +56,9 @@ __global__ void __launch_bounds__(WARP *PART_SHARERS)
     __syncthreads();
     if (threadIdx.y > 0)
         return;
-    for (uint32_t other = 1; other < PART_SHARERS; other++)
+    for (uint32_t other = 1; other < blockDim.y; other++)
         sum = {sum.x + shares[other][threadIdx.x].x, sum.y + shares[other][threadIdx.x].y};
     arrays.old_parts[static_cast<size_t>(blockIdx.x) * FRAME_FFT + m] = sum;
-}
-
-/* Reads up to a frame of new samples over the bus, in whole 16-byte words. A word's bytes beyond
- * the samples are either what the device has already, or will be read again. */
-struct frame_fetch {
-    static constexpr int WORDS = LARGEST_FRAME * sizeof(float2) / sizeof(uint4) / FRAME_THREADS + 1;
-    uint4 words[WORDS];
-    uint64_t first, end, mask;
-
-    DEVICE frame_fetch(const sample_ring &host, position_range range) {
-        const size_t bytes = ring_sample_bytes(&host);
-        first = range.begin * bytes / sizeof(uint4) + threadIdx.x;
-        end = divide_up(range.end * bytes, sizeof(uint4));
-        mask = host.capacity * bytes / sizeof(uint4) - 1;
-#pragma unroll
-        for (int i = 0; i < WORDS; i++)
-            if (first + i * FRAME_THREADS < end)
-                words[i] = __ldcv(reinterpret_cast<const uint4 *>(host.bytes) +
-                                  ((first + i * FRAME_THREADS) & mask));
-    }
-
-    DEVICE void store(const sample_ring &device) const {
-#pragma unroll
-        for (int i = 0; i < WORDS; i++)
-            if (first + i * FRAME_THREADS < end)
-                reinterpret_cast<uint4 *>(device.bytes)[(first + i * FRAME_THREADS) & mask] =
-                    words[i];
-    }
-};
-
-/* A whole job of one frame and one channel, from the host's ring to the host's flag. All that can
- * be done before the samples come, or after the flag, is. Doing it twice does no harm. */
-__global__ void __launch_bounds__(FRAME_THREADS)
-    answer(job_view view, frame_arrays arrays, int64_t frame, sample_ring host,
-           position_range fresh, ticket turn) {
-    __shared__ float2 spectrum[FRAME_FFT];
-    __shared__ double energies[LARGEST_FRAME + 1];
-    __shared__ uint32_t keys[FEW_LINES * LARGEST_FRAME], not_finite;
-    const bank_plan &plan = view.plan;
-    view.planes = {keys, 1, plan.grid.count, 0};
-    if (threadIdx.x == 0)
-        not_finite = 0;
-    const frame_fft transformer;
-    frame_windows windows(plan, arrays, 0, frame);
-    if (!turn.wait())
-        return;
-
-    frame_fetch(host, fresh).store(view.ring);
-    __syncthreads();
-    if (const unsigned count = record_frame(transformer, view, 0, frame, {spectrum, energies}))
-        atomicAdd(&not_finite, count);
-    windows.weigh(plan, energies);
-    __syncthreads();
-    for (uint32_t row = 0; row < plan.references; row++)
-        score_frame(transformer, view, arrays, spectrum, windows, row, 0, frame);
-    __syncthreads();
-    for (uint32_t row = threadIdx.x / WARP; row < plan.references; row += FRAME_THREADS / WARP) {
-        const tile_summary summary = report_tile(view, row);
-        if (threadIdx.x % WARP == 0)
-            view.output.tiles[row] = summary;
-    }
-    __syncthreads();
-    if (threadIdx.x == 0) {
-        view.output.status->non_finite = not_finite;
-        __threadfence_system();
-        *static_cast<volatile uint32_t *>(&view.output.status->done) = 1;
-    }
-
-    const frame_record kept = kept_record(plan, arrays, 0, frame);
-    for (uint32_t i = threadIdx.x; i < FRAME_FFT; i += FRAME_THREADS) {
-        kept.spectrum[i] = spectrum[i];
-        if (i <= plan.frame)
-            kept.energies[i] = energies[i];
-    }
 }
 
 bool same_job(const job_view &a, const job_view &b) {
@@ -139,9 +70,13 @@ bool same_job(const job_view &a, const job_view &b) {
     return fields(a) == fields(b);
 }
 
-bool has_few_lines(const bank_plan &plan) {
-    return plan.channels == 1 &&
-           static_cast<uint64_t>(plan.references) * plan.grid.count <= FEW_LINES;
+uint64_t lines_of(const bank_plan &plan) {
+    return uint64_t{plan_rows(&plan)} * plan.grid.count;
+}
+
+/* Whether lone_frame.cuh's kernels can do its frames. */
+bool is_answered_at_once(const bank_plan &plan) {
+    return plan.channels == 1 && plan.grid.count <= PLANE_BINS;
 }
 
 /* A longer backlog is cheaper as one batch. */
@@ -178,8 +113,13 @@ gpu::launch_shape fft_blocks(dim3 blocks) {
 
 std::unique_ptr<frames_method> frames_method::make(const method_setup &setup, bool beside_fused) {
     const bank_plan &plan = setup.plan;
-    const uint64_t budget = min_u64(MOST_BYTES, setup.device.properties.totalGlobalMem / 16);
-    if (plan.period > 0 || plan.frame > LARGEST_FRAME || (beside_fused && !has_few_lines(plan)) ||
+    const cudaDeviceProp &card = setup.device.properties;
+    /* The fused method is as quick, unless the frame is answered at once and from the cache. */
+    const bool beats_fused =
+        is_answered_at_once(plan) && (lines_of(plan) <= FEW_LINES || !plan.weighing.at_once);
+    const uint64_t budget =
+        beside_fused ? card.l2CacheSize : min_u64(MOST_BYTES, card.totalGlobalMem / 16);
+    if (plan.period > 0 || plan.frame > LARGEST_FRAME || (beside_fused && !beats_fused) ||
         frame_layout(plan).bytes() > budget)
         return nullptr;
     return std::make_unique<frames_method>(setup);
@@ -190,7 +130,7 @@ frames_method::frames_method(const method_setup &setup)
     device.load(keep);
     device.load(score);
     device.load(sum_parts);
-    device.load(answer);
+    load_lone_frame(device);
     const frame_layout layout(plan);
     references = setup.take<float2>(layout.references);
     spectra = setup.take<float2>(layout.spectra);
@@ -198,6 +138,13 @@ frames_method::frames_method(const method_setup &setup)
     old_parts = setup.take<float2>(layout.old_parts);
     key_room = layout.old_parts / FRAME_FFT * most_frames * plan.frame;
     keys = setup.take<uint32_t>(key_room);
+    if (is_answered_at_once(plan) && lines_of(plan) > FEW_LINES) {
+        meeting = setup.take<frame_meeting>(1);
+        rows = setup.take<row_meeting>(plan.references);
+        check(cudaMemsetAsync(meeting.get(), 0, sizeof meeting[0], setup.stream), "clearing keys");
+        check(cudaMemsetAsync(rows.get(), 0, plan.references * sizeof rows[0], setup.stream),
+              "clearing keys");
+    }
     arrays = layout.arrays;
     arrays.references = references.get();
     arrays.spectra = spectra.get();
@@ -220,10 +167,10 @@ bool frames_method::takes(const search_job &job) const {
 void frames_method::sum_old_parts(cudaStream_t stream, int64_t frame) {
     const bool still_zero = arrays.parts == 1 && summed != INT64_MIN;
     if (summed != frame && !still_zero)
-        device.launch(
-            "sum old parts", sum_parts,
-            {{plan_rows(&plan) * plan.grid.count, FRAME_FFT / WARP}, {WARP, PART_SHARERS}}, stream,
-            plan, arrays, frame);
+        device.launch("sum old parts", sum_parts,
+                      {{plan_rows(&plan) * plan.grid.count, FRAME_FFT / WARP},
+                       {WARP, std::clamp(arrays.parts - 1, 1U, PART_SHARERS)}},
+                      stream, plan, arrays, frame);
     summed = frame;
 }
 
@@ -234,8 +181,8 @@ frames_method::ending frames_method::answer_at_once(device_history &history, con
     const position_range fresh = history.leave_to_kernel(job_samples(plan, view.job), plan.frame);
     if (!served) {
         sum_old_parts(history.stream(), frame);
-        device.launch("answer frame", answer, fft_blocks(1), history.stream(), view, arrays, frame,
-                      history.host.mapped, fresh, ticket{});
+        launch_lone_frame(device, history.stream(), view, arrays,
+                          {frame, history.host.mapped, fresh, {}, meeting.get(), rows.get()});
     }
     expected = {view, {}};
     if (served)
@@ -271,7 +218,7 @@ frames_method::ending frames_method::run(device_history &history, job_view &view
     }
     ending how = ending::by_event;
     const bool in_place = view.ring.bytes == history.on_device.bytes;
-    if (has_few_lines(plan) && in_place && end == first + 1 && transformed == first)
+    if (is_answered_at_once(plan) && in_place && end == first + 1 && transformed == first)
         how = answer_at_once(history, view, first);
     else
         answer_in_steps(history, view, first, end);
@@ -298,7 +245,11 @@ void frames_method::work_ahead(device_history &history, const job_output &output
     view.job.fresh = view.job.end + (view.job.fresh == view.job.end ? plan.frame : 0);
     view.job.end += plan.frame;
     expected->held = history.door.issue();
-    device.launch("await frame", answer, fft_blocks(1), stream, view, arrays, transformed,
-                  history.host.mapped, position_range{view.job.fresh, view.job.end},
-                  expected->held);
+    launch_lone_frame(device, stream, view, arrays,
+                      {transformed,
+                       history.host.mapped,
+                       {view.job.fresh, view.job.end},
+                       expected->held,
+                       meeting.get(),
+                       rows.get()});
 }

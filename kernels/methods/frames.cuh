@@ -12,8 +12,7 @@
 
 #include <optional>
 
-#include "kernels/device/frame.cuh"
-#include "kernels/input/history.cuh"
+#include "kernels/methods/lone_frame.cuh"
 #include "kernels/methods/method.cuh"
 
 class frames_method {
@@ -53,6 +52,8 @@ class frames_method {
     gpu_array<float2> references, spectra, old_parts;
     gpu_array<double> energies;
     gpu_array<uint32_t> keys;
+    gpu_array<frame_meeting> meeting;
+    gpu_array<row_meeting> rows;
 
     uint64_t stretch = 0;       /* the position at which the kept frames' stretch begins */
     int64_t transformed = 0;    /* the frames before this are kept whole */

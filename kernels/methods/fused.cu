@@ -2,10 +2,13 @@
  *
  *   transform  a block for each segment: raw samples to their spectrum and their weights
  *   correlate  a block for each strip and plane: product, FFT, power and the maximum over the
- *              grid, with the reference and the maxima in registers. Only keys leave the chip. */
+ *              grid, with the reference and the maxima in registers. Only keys leave the chip.
+ *
+ * Behind a screen, a block takes one kept line at a time in place of the second. */
 #include "kernels/methods/fused.cuh"
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "kernels/device/fft.cuh"
@@ -93,7 +96,8 @@ struct strip_search {
             keys[i] = max(keys[i], key_of(sums[i], bin_in_plane));
     }
 
-    DEVICE void write_keys(const float *weights, uint32_t *out, uint32_t lags) {
+    template <class Write>
+    DEVICE void write_keys(const float *weights, uint32_t lags, Write write) {
 #pragma unroll
         for (int i = 0; i < KEPT; i++)
             keys[i] = key_weighed(keys[i], INTEGRATES ? 1 : __ldg(weights + i * fft::THREADS));
@@ -101,7 +105,7 @@ struct strip_search {
 #pragma unroll
         for (int i = 0; i < KEPT; i++)
             if (threadIdx.x + i * fft::THREADS < lags)
-                out[threadIdx.x + i * fft::THREADS] = keys[i];
+                write(threadIdx.x + i * fft::THREADS, keys[i]);
     }
 };
 
@@ -124,53 +128,90 @@ __global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
         for (uint32_t bin = start; bin < bins; bin += classes, shift += arrays.walk.shift)
             search.try_frequency(spectra + shift % N, weights, arrays.pitch, view.plan.looks, bin);
     }
-    search.write_keys(weights, view.planes.keys + blockIdx.y * view.planes.size + strip.place,
-                      strip.lags);
+    uint32_t *out = view.planes.keys + blockIdx.y * view.planes.size + strip.place;
+    search.write_keys(weights, strip.lags, [&](uint32_t lag, uint32_t key) { out[lag] = key; });
+}
+
+template <int N, int KEPT, bool INTEGRATES>
+__global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
+    correlate_kept(job_view view, fused_arrays arrays) {
+    const uint32_t count = *view.kept.count, classes = arrays.walk.classes;
+    if (blockIdx.x >= count)
+        return;
+    strip_search<N, KEPT, INTEGRATES> search;
+    for (uint32_t i = blockIdx.x; i < count; i += gridDim.x) {
+        const uint32_t line = view.kept.lines[i], bin = line % view.plan.grid.count;
+        const segment_strip strip =
+            segment_strip_of(&view.plan, &view.job, arrays.hop, line / view.plan.grid.count);
+        const size_t transform = strip.transform,
+                     number = strip.reference * classes + bin % classes;
+        const float *weights = arrays.weights + transform * N + threadIdx.x;
+        search.take_reference(arrays.references + number * N + threadIdx.x);
+#pragma unroll
+        for (uint32_t &key : search.keys)
+            key = 0;
+        search.try_frequency(arrays.spectra + transform * arrays.pitch + threadIdx.x +
+                                 grid_walk_shift(arrays.walk, bin, N),
+                             weights, arrays.pitch, view.plan.looks, bin % view.planes.bins);
+        const key_writer out(view, strip, bin);
+        search.write_keys(weights, strip.lags,
+                          [&](uint32_t lag, uint32_t key) { out.raise(lag, key); });
+    }
 }
 
 /* The kernels for one size of transform, and one way to use it. */
 struct fused_size {
     uint32_t points, most_lags;
     bool integrates;
-    double cost; /* of a point, as measured on an H100 */
     size_t shared_bytes;
     void (*transform_references)(mixed_references, uint32_t, uint32_t, float2 *);
     void (*transform)(job_view, fused_arrays);
     void (*correlate)(job_view, fused_arrays);
+    void (*correlate_kept)(job_view, fused_arrays);
 
     uint32_t hop(const bank_plan &plan) const {
         return min_u64(segment_hop(&plan, points), most_lags);
     }
 };
 
+/* No transform under 4,096 points is screened. */
 template <int N, int KEPT, bool INTEGRATES>
-constexpr fused_size size_of(double cost) noexcept {
+constexpr fused_size size_of() noexcept {
     return {N,
             N / POINTS * KEPT,
             INTEGRATES,
-            cost * (1 + 0.015 * (KEPT - POINTS)),
             block_fft<N>::SHARED_BYTES,
             transform_references<N>,
             transform<N>,
-            correlate<N, KEPT, INTEGRATES>};
+            correlate<N, KEPT, INTEGRATES>,
+            correlate_kept<std::max<int>(N, WARP_POINTS), KEPT, INTEGRATES>};
 }
 
 template <int N>
-constexpr std::array<fused_size, 3> sizes_costing(double cost) noexcept {
-    return {size_of<N, POINTS, false>(cost), size_of<N, POINTS * 3 / 4, false>(cost),
-            size_of<N, POINTS / 2, true>(cost)};
+constexpr std::array<fused_size, 3> sizes_of() noexcept {
+    return {size_of<N, POINTS, false>(), size_of<N, POINTS * 3 / 4, false>(),
+            size_of<N, POINTS / 2, true>()};
 }
 
-const std::array<fused_size, 3> SIZES[] = {sizes_costing<1024>(1.0), sizes_costing<2048>(1.0),
-                                           sizes_costing<4096>(1.0), sizes_costing<8192>(1.3),
-                                           sizes_costing<16384>(1.8)};
+const std::array<fused_size, 3> SIZES[] = {sizes_of<1024>(), sizes_of<2048>(), sizes_of<4096>(),
+                                           sizes_of<8192>(), sizes_of<16384>()};
 
-/* What a lag costs on the cuFFT method, in the same units. */
-constexpr double SPLIT_COST = 3.9, CUFFT_COST = 11;
+/* Leaving a quarter of the outputs out saves a sixteenth of the work. */
+const fused_size *size_for(const gpu &device, const bank_plan &plan, uint32_t points) {
+    for (const auto &[all, most, half] : SIZES) {
+        if (all.points != points || !device.holds_shared(all.shared_bytes))
+            continue;
+        const auto overhead = [&](const fused_size &of) {
+            return segment_overhead(&plan, points, of.hop(plan));
+        };
+        return plan.looks > 1 ? &half : overhead(most) * 15 / 16 < overhead(all) ? &most : &all;
+    }
+    return nullptr;
+}
 
 class fused_method : public batch_method {
   public:
-    fused_method(const method_setup &setup, const fused_size &size)
+    fused_method(const method_setup &setup, const fused_size &size, screened_segments segments)
         : device(setup.device), size(size) {
         const bank_plan &plan = setup.plan;
         device.load(size.transform_references, size.shared_bytes);
@@ -188,8 +229,13 @@ class fused_method : public batch_method {
         device.launch("transform references", size.transform_references, shape_of(spectra),
                       setup.stream, setup.mixed_for(size.points), 1U, plan.length,
                       references.get());
-        make_workspaces(setup);
+        make_workspaces(setup, segments);
         (void)snprintf(setup.shape.method, sizeof setup.shape.method, "fused, FFT %u", size.points);
+        if (segments.stride == 0)
+            return;
+        device.load(size.correlate_kept, size.shared_bytes);
+        screen.emplace(setup.device, plan, segments, references.get(), setup.stream,
+                       setup.shape.slots, setup.shape);
     }
 
     bool is_fused() const override { return true; }
@@ -203,9 +249,19 @@ class fused_method : public batch_method {
         arrays.weights = own.weights.get();
         const unsigned segments = segment_count(view.job.runs, view.job.lags, common.hop);
         const unsigned strips = segments * plan_rows(&plan);
-        view.planes = planes_to_fill(view, own.keys.get(), key_room, strips, resident_blocks());
         device.launch("transform", size.transform, shape_of(segments * plan.channels * plan.looks),
                       stream(slot), view, arrays);
+        if (screen && screen->takes(slot, view)) {
+            view.planes = planes_for(view, own.keys.get());
+            screen->run(
+                slot, stream(slot), view,
+                {arrays.spectra, arrays.weights, arrays.pitch, size.points, size.points / POINTS},
+                key_room);
+            device.launch("correlate", size.correlate_kept, shape_of(resident_blocks()),
+                          stream(slot), view, arrays);
+            return;
+        }
+        view.planes = planes_to_fill(view, own.keys.get(), key_room, strips, resident_blocks());
         device.launch("correlate", size.correlate, shape_of({strips, view.planes.count}),
                       stream(slot), view, arrays);
     }
@@ -226,13 +282,13 @@ class fused_method : public batch_method {
         return device.properties.multiProcessorCount * max_u64(1, 8192 / size.points);
     }
 
-    void make_workspaces(const method_setup &setup) {
+    void make_workspaces(const method_setup &setup, screened_segments segments) {
         const bank_plan &plan = setup.plan;
-        const job_limit limit = setup.set_limits(common.hop);
+        setup.shape.slots = setup.most_slots;
+        const job_limit limit = setup.set_limits(segments, setup.shape.slots);
         const size_t transforms = static_cast<size_t>(plan.channels) * plan.looks *
                                   segment_count(limit.runs, limit.lags, common.hop);
         key_room = setup.least_keys() + (plan.grid.count > 1 ? resident_blocks() * common.hop : 0);
-        setup.shape.slots = setup.most_slots;
         for (uint32_t slot = 0; slot < setup.shape.slots; slot++)
             workspaces.push_back({setup.take<float2>(transforms * common.pitch),
                                   setup.take<float>(transforms * size.points),
@@ -244,26 +300,19 @@ class fused_method : public batch_method {
     fused_arrays common{};
     size_t key_room = 0;
     gpu_array<float2> references;
+    std::optional<gpu_screen> screen;
     std::vector<workspace> workspaces;
 };
 
 } // namespace
 
-std::unique_ptr<batch_method> make_fused_method(const method_setup &setup) {
-    const bank_plan &plan = setup.plan;
-    const fused_size *best = nullptr;
-    const double otherwise = plan.looks == 1 && plan.grid.count > 1 ? SPLIT_COST : CUFFT_COST;
-    double best_cost = plan.fft_size ? INFINITY : otherwise;
-    for (const auto &of_one_size : SIZES) {
-        for (const fused_size &size : of_one_size) {
-            if (size.points <= plan.length || size.integrates != (plan.looks > 1) ||
-                !setup.device.holds_shared(size.shared_bytes) ||
-                (plan.fft_size && plan.fft_size != size.points))
-                continue;
-            const double cost = size.cost * segment_overhead(&plan, size.points, size.hop(plan));
-            best = cost < best_cost ? &size : best;
-            best_cost = fmin(cost, best_cost);
-        }
-    }
-    return best ? std::make_unique<fused_method>(setup, *best) : nullptr;
+uint32_t fused_hop(const gpu &device, const bank_plan &plan, uint32_t size) {
+    const fused_size *fitting = size_for(device, plan, size);
+    return fitting ? fitting->hop(plan) : 0;
+}
+
+std::unique_ptr<batch_method> make_fused_method(const method_setup &setup,
+                                                screened_segments segments) {
+    return std::make_unique<fused_method>(setup, *size_for(setup.device, setup.plan, segments.size),
+                                          segments);
 }

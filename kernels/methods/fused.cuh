@@ -4,7 +4,10 @@
 
 #include "kernels/methods/method.cuh"
 
-/* Returns null if no fused kernel suits the plan. */
-std::unique_ptr<batch_method> make_fused_method(const method_setup &setup);
+/* The lags that it takes from a transform of that size; or 0, if that does not fit on the chip. */
+uint32_t fused_hop(const gpu &device, const bank_plan &plan, uint32_t size);
+
+std::unique_ptr<batch_method> make_fused_method(const method_setup &setup,
+                                                screened_segments segments);
 
 #endif

@@ -18,9 +18,19 @@ struct cufft_arrays {
     grid_walk walk;
 };
 
+/* Some of a job's lines or, behind a screen, of those that it has kept. */
 struct line_batch {
     uint64_t first;
-    uint32_t count, look;
+    uint32_t most, look;
+    kept_lines kept;
+
+    DEVICE uint32_t count() const {
+        return kept.lines ? min_u64(max_u64(*kept.count, first) - first, most) : most;
+    }
+
+    DEVICE uint64_t line(uint32_t of_batch) const {
+        return kept.lines ? kept.lines[first + of_batch] : first + of_batch;
+    }
 };
 
 /* The two spectra of one of a batch's lines. */
@@ -29,7 +39,7 @@ class line_product {
     DEVICE line_product(const job_view &view, const cufft_arrays &arrays, line_batch batch,
                         uint32_t of_batch)
         : mask(arrays.size - 1) {
-        const uint64_t line = batch.first + of_batch;
+        const uint64_t line = batch.line(of_batch);
         const uint32_t bin = line % view.plan.grid.count;
         const segment_strip strip =
             segment_strip_of(&view.plan, &view.job, arrays.hop, line / view.plan.grid.count);
@@ -62,7 +72,7 @@ class split_correlator {
     const gpu &device;
     uint32_t row_size;
     size_t shared_bytes;
-    void (*finish)(job_view, cufft_arrays, line_batch, uint32_t);
+    void (*finish)(job_view, cufft_arrays, line_batch);
 };
 
 #endif

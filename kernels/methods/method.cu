@@ -3,7 +3,10 @@
 namespace {
 
 /* A job is long enough to hide its launches, and its arrays stay in the second-level cache. */
-constexpr uint64_t JOB_SAMPLES = 768 << 10, JOB_KEYS = 4 << 20;
+constexpr uint64_t JOB_SAMPLES = 768 << 10;
+/* A screened job does less for each key, and touches few. All slots together may have so many, in
+ * no more than this part of the card's memory. */
+constexpr uint64_t SCREENED_KEYS = 64 << 20, PART_OF_MEMORY = 128;
 /* Weighing takes six more launches, which a job of so few lines must be twice as long to hide. */
 constexpr uint64_t LIGHT_LINES = 4;
 /* With more banks than this, their jobs shrink, so that together they take no more memory. */
@@ -26,16 +29,19 @@ uploaded_references::uploaded_references(gpu &device, const bank_plan &plan, ban
           "uploading the references");
 }
 
-job_limit method_setup::set_limits(uint32_t hop) const {
+job_limit method_setup::set_limits(screened_segments segments, uint32_t arrays) const {
+    const uint64_t spare = min_u64(SCREENED_KEYS, device.properties.totalGlobalMem /
+                                                      PART_OF_MEMORY / sizeof(uint32_t));
+    const uint64_t keys = max_u64(
+        JOB_KEYS, min_u64(spare / arrays, 2 * JOB_KEYS * segments.stride * plan_groups(&plan)));
     const bool is_light =
         plan.period == 0 && uint64_t{plan.references} * plan.grid.count <= LIGHT_LINES;
     const uint64_t samples = JOB_SAMPLES * (is_light && plan.weighing.at_once ? 2 : 1);
     for (const bool weighed : {false, true}) {
         const uint64_t keys_per_lag = plan_rows(&plan) * least_planes(plan, weighed);
-        const uint64_t alone =
-            min_u64(samples / plan.channels, JOB_KEYS * plan.looks / keys_per_lag);
+        const uint64_t alone = min_u64(samples / plan.channels, keys * plan.looks / keys_per_lag);
         (weighed ? shape.weighed_limit : shape.limit) = segment_job_limit(
-            &plan, hop, alone * FULL_BANKS / max_u64(FULL_BANKS, device.host.banks));
+            &plan, segments.hop, alone * FULL_BANKS / max_u64(FULL_BANKS, device.host.banks));
     }
     return shape.limit;
 }

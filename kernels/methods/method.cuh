@@ -10,6 +10,10 @@
 #define KERNELS_METHODS_METHOD_CUH
 
 #include "kernels/measure/report.cuh"
+#include "kernels/screen/screen.cuh"
+
+/* The lags of all rows and planes that a job has, unless it is screened. */
+constexpr uint64_t JOB_KEYS = 4 << 20;
 
 /* What a method is made from. It adds its memory and its name to `shape`. */
 struct method_setup {
@@ -29,8 +33,8 @@ struct method_setup {
         return {waveforms, plan.grid, plan.length, grid_walk_for(&plan.grid, size).classes, size};
     }
 
-    /* Sets the shape's limits for segments of `hop` lags, and returns the larger. */
-    job_limit set_limits(uint32_t hop) const;
+    /* Sets the shape's limits, for so many arrays of keys, and returns the larger. */
+    job_limit set_limits(screened_segments segments, uint32_t arrays) const;
 
     /* The keys that the largest jobs need at the least. */
     size_t least_keys() const;
@@ -61,7 +65,9 @@ class batch_method {
     virtual bool is_fused() const { return false; }
     /* The stream that a slot's jobs run on. */
     virtual cudaStream_t stream(uint32_t slot) const = 0;
-    /* Queues the scoring of a job, and fills in view.planes. */
+    /* And the one for what comes before their scoring. */
+    virtual cudaStream_t early_stream(uint32_t slot) const { return stream(slot); }
+    /* Queues the scoring of a job, and fills in view.planes and view.kept. */
     virtual void score(uint32_t slot, job_view &view) = 0;
 };
 

@@ -11,14 +11,13 @@ namespace {
 constexpr unsigned SPLIT_THREADS = 128, LARGEST_ROW = 8192;
 constexpr uint32_t LARGEST_SIZE = 1 << 24; /* a float holds each twiddle's angle exactly */
 
-/* Blocks are (group of columns, line). The rows have `length` points until this pass. */
 template <bool FIRST>
-__global__ void __launch_bounds__(SPLIT_THREADS)
-    split(job_view view, cufft_arrays arrays, line_batch batch, uint32_t length) {
+DEVICE void split_line(const job_view &view, const cufft_arrays &arrays, const line_batch &batch,
+                       uint32_t of_batch, uint32_t length) {
     const uint32_t stride = length / POINTS, number = blockIdx.x * SPLIT_THREADS + threadIdx.x;
     const uint32_t column = number & (stride - 1), first = (number - column) * POINTS + column;
-    float2 *line = arrays.products + static_cast<size_t>(blockIdx.y) * arrays.size;
-    const line_product product(view, arrays, batch, blockIdx.y);
+    float2 *line = arrays.products + size_t{of_batch} * arrays.size;
+    const line_product product(view, arrays, batch, of_batch);
     float2 points[POINTS], turns[POINTS];
 #pragma unroll
     for (int i = 0; i < POINTS; i++)
@@ -35,10 +34,18 @@ __global__ void __launch_bounds__(SPLIT_THREADS)
     }
 }
 
+/* Blocks are (group of columns, lines). The rows have `length` points until this pass. */
+template <bool FIRST>
+__global__ void __launch_bounds__(SPLIT_THREADS)
+    split(job_view view, cufft_arrays arrays, line_batch batch, uint32_t length) {
+    for (uint32_t line = blockIdx.y, count = batch.count(); line < count; line += gridDim.y)
+        split_line<FIRST>(view, arrays, batch, line, length);
+}
+
 /* Blocks are (row, group of lines). Lines of one strip and plane meet in registers. */
 template <int N>
 __global__ void __launch_bounds__(N / POINTS, LARGEST_ROW / N)
-    finish_rows(job_view view, cufft_arrays arrays, line_batch batch, uint32_t group) {
+    finish_rows(job_view view, cufft_arrays arrays, line_batch batch) {
     using fft = block_fft<N>;
     const fft transformer;
     const uint32_t rows = gridDim.x, bins = view.plan.grid.count;
@@ -47,13 +54,15 @@ __global__ void __launch_bounds__(N / POINTS, LARGEST_ROW / N)
         first_lag = first_lag * POINTS + blockIdx.x / digit % POINTS;
     first_lag += fft::first_output() * rows;
 
-    const uint32_t end = min((blockIdx.y + 1) * group, batch.count);
+    const uint32_t count = batch.count(), group = divide_up(count, gridDim.y);
+    const uint32_t end = min((blockIdx.y + 1) * group, count);
     for (uint32_t line = blockIdx.y * group; line < end;) {
-        const uint32_t number = (batch.first + line) / bins,
-                       first_bin = (batch.first + line) % bins;
+        const uint64_t first_line = batch.line(line);
+        const uint32_t number = first_line / bins, first_bin = first_line % bins;
         const uint32_t plane = first_bin / view.planes.bins, lowest = plane * view.planes.bins;
         uint32_t keys[POINTS] = {};
-        for (uint32_t bin = first_bin; bin < min(bins, lowest + view.planes.bins) && line < end;
+        for (uint32_t bin = first_bin; bin < min(bins, lowest + view.planes.bins) && line < end &&
+                                       batch.line(line) == first_line + bin - first_bin;
              bin++, line++) {
             const float2 *row =
                 arrays.products + (static_cast<size_t>(line) * rows + blockIdx.x) * N;
@@ -68,12 +77,12 @@ __global__ void __launch_bounds__(N / POINTS, LARGEST_ROW / N)
         }
         const segment_strip strip = segment_strip_of(&view.plan, &view.job, arrays.hop, number);
         const float *weights = arrays.weights + static_cast<size_t>(strip.transform) * arrays.hop;
-        uint32_t *out = view.planes.keys + plane * view.planes.size + strip.place;
+        const key_writer out(view, strip, first_bin);
 #pragma unroll
         for (int i = 0; i < POINTS; i++) {
             const uint32_t lag = first_lag + i * fft::THREADS * rows;
             if (lag < strip.lags)
-                atomicMax(out + lag, key_weighed(keys[i], __ldg(weights + lag)));
+                out.raise(lag, key_weighed(keys[i], __ldg(weights + lag)));
         }
     }
 }
@@ -87,9 +96,8 @@ uint32_t row_size_for(uint32_t size) {
 } // namespace
 
 bool split_correlator::suits(const gpu &device, const bank_plan &plan, uint32_t size) {
-    return !device.host.force_cufft && plan.looks == 1 && plan.grid.count > 1 &&
-           size > LARGEST_ROW && size <= LARGEST_SIZE &&
-           device.holds_shared(block_fft<LARGEST_ROW>::SHARED_BYTES);
+    return !device.host.force_cufft && plan.looks == 1 && size > LARGEST_ROW &&
+           size <= LARGEST_SIZE && device.holds_shared(block_fft<LARGEST_ROW>::SHARED_BYTES);
 }
 
 split_correlator::split_correlator(const gpu &device, uint32_t size)
@@ -111,14 +119,16 @@ split_correlator::split_correlator(const gpu &device, uint32_t size)
 
 void split_correlator::run(cudaStream_t stream, const job_view &view, const cufft_arrays &arrays,
                            line_batch lines) const {
+    const uint32_t columns = arrays.size / POINTS / SPLIT_THREADS,
+                   processors = device.properties.multiProcessorCount;
+    const uint32_t at_once = lines.kept.lines ? blocks_for(8ULL * processors, columns) : lines.most;
     for (uint32_t length = arrays.size; length > row_size; length /= POINTS)
         device.launch("split", length == arrays.size ? split<true> : split<false>,
-                      {{arrays.size / POINTS / SPLIT_THREADS, lines.count}, SPLIT_THREADS}, stream,
-                      view, arrays, lines, length);
+                      {{columns, at_once}, SPLIT_THREADS}, stream, view, arrays, lines, length);
     const uint32_t rows = arrays.size / row_size;
-    const uint32_t resident = device.properties.multiProcessorCount * (LARGEST_ROW / row_size);
-    const uint32_t group = blocks_for(lines.count, std::max(resident / rows, 1U));
-    device.launch("finish rows", finish,
-                  {{rows, blocks_for(lines.count, group)}, row_size / POINTS, shared_bytes}, stream,
-                  view, arrays, lines, group);
+    const uint32_t resident = processors * (LARGEST_ROW / row_size);
+    device.launch(
+        "finish rows", finish,
+        {{rows, std::clamp(resident / rows, 1U, lines.most)}, row_size / POINTS, shared_bytes},
+        stream, view, arrays, lines);
 }

@@ -119,6 +119,12 @@ class gpu {
         });
     }
 
+    double attribute(cudaDeviceAttr which) const {
+        int value = 0;
+        check(cudaDeviceGetAttribute(&value, which, host.device), "reading the GPU's properties");
+        return std::max(value, 1);
+    }
+
     /* The shared memory that a block can have, beside the little that kernels declare. */
     size_t most_shared() const { return properties.sharedMemPerBlockOptin - 2048; }
     bool holds_shared(size_t bytes) const { return bytes <= most_shared(); }

@@ -64,7 +64,7 @@ void surface_painter::clear() {
 }
 
 void surface_painter::add(const search_job &job, const surface_columns &layout) {
-    job_view view = {plan, job, less_dc ? less_dc->fill(stream, plan, job) : ring, {}, {}, {}};
+    job_view view = {plan, job, less_dc ? less_dc->fill(stream, plan, job) : ring, {}, {}, {}, {}};
     view.ring.bytes += channel * format_bytes(view.ring.format);
     method->score(0, view);
     device.launch(

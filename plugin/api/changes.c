@@ -34,13 +34,15 @@ static int prepare_search(peaktag *self, const peaktag_reference *given, search 
     TRY(bank_make_one(own, &self->settings, given, &self->names, &self->backends.host));
     const uint64_t room = from->ring.capacity - from->kept - from->map.held_back - 1;
     const weighing_reach reach = {from->behind, room - min_u64(room, bank_delay(own, false))};
-    TRY(bank_allow_weighing(own, reach, current_settings(self).pfa > 0));
+    const settings now = current_settings(self);
+    TRY(bank_allow_weighing(own, reach, now.pfa > 0));
     if (bank_delay(own, true) > room)
         return fail(PEAKTAG_ERROR_SETTINGS,
                     "references: \"%s\" is too long for this instance's ring; open it with a "
                     "history of %zu frames",
                     given->name, divide_up(given->length, self->settings.frame));
     bank_use_stages(own, &self->backends.host);
+    TRY(bank_allow_screening(own, &now));
     return search_open(*made, self->backends.current);
 }
 

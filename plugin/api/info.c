@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "plugin/api/instance.h"
-#include "plugin/detect/chance.h"
+#include "plugin/bank/chance.h"
 #include "plugin/plain_locale.h"
 #include "plugin/settings/entry.h"
 #include "plugin/sized.h"

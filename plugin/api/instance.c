@@ -29,6 +29,7 @@ static int create_searches(peaktag *self) {
         TRY(bank_make(&made->bank, &self->settings, list, item->length, &self->names, host));
         bank_use_stages(&made->bank, host);
         TRY(bank_allow_weighing(&made->bank, ANY_REACH, self->settings.pfa > 0));
+        TRY(bank_allow_screening(&made->bank, &self->settings));
     }
     reference_list_free(&self->settings.references);
     return PEAKTAG_OK;

@@ -2,7 +2,7 @@
 #ifndef PLUGIN_BANK_BANDS_H
 #define PLUGIN_BANK_BANDS_H
 
-#include "host_dsp/math/transform.h"
+#include "host_dsp/fft/transform.h"
 
 enum { BAND_TRANSFORMS = 4 };
 

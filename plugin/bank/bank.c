@@ -2,12 +2,14 @@
 
 #include <string.h>
 
+#include "plugin/bank/chance.h"
 #include "plugin/bank/grid.h"
 #include "plugin/error.h"
 #include "plugin/limits.h"
 #include "seam/weighing.h"
 
-enum { USUAL_STEEPNESS = 20 }; /* at a pfa of 1e-9; references' cells differ little with it */
+#define USUAL_PFA 1e-9
+enum { USUAL_STEEPNESS = 20 }; /* at that pfa; references' cells differ little with it */
 
 static int plan_bank(bank *self, const settings *wanted, uint32_t length) {
     self->plan = (bank_plan){
@@ -114,6 +116,25 @@ int bank_allow_weighing(bank *self, weighing_reach reach, bool at_once) {
         bands[i].rarity =
             (float)log(likeness_cells(&self->members[i].alike, plan, USUAL_STEEPNESS) /
                        likeness_cells(&self->likest, plan, USUAL_STEEPNESS));
+    return PEAKTAG_OK;
+}
+
+int bank_allow_screening(bank *self, const settings *wanted) {
+    bank_plan *plan = &self->plan;
+    if (!wanted->screen || plan->best || wanted->scores || wanted->margins || plan->staged_names)
+        return PEAKTAG_OK;
+    cf32 *scratch = vector_allocate((size_t)NARROWNESS_TRANSFORMS * self->fft.size, sizeof(cf32));
+    if (!scratch)
+        return fail_memory("the references");
+    narrowness_of(plan, &self->fft, scratch, &self->screen);
+    free(scratch);
+    /* A threshold may come down later, so it counts for no more than the default pfa. */
+    self->screen.height =
+        height_at(plan, &self->likest, wanted->pfa > 0 ? wanted->pfa : USUAL_PFA).height;
+    if (wanted->pfa == 0)
+        self->screen.height =
+            fminf(self->screen.height, (float)(wanted->threshold * plan->length * plan->looks));
+    plan->screen = &self->screen;
     return PEAKTAG_OK;
 }
 

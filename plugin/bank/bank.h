@@ -8,6 +8,7 @@
 #include "plugin/bank/fraction.h"
 #include "plugin/bank/likeness.h"
 #include "plugin/bank/names.h"
+#include "plugin/bank/narrowness.h"
 #include "plugin/settings/settings.h"
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
 
 typedef struct {
     bank_plan plan;
+    screen_plan screen;
     bank_member *members;
     const char **names; /* theirs */
     likeness likest;    /* no member's neighbouring cells are more alike than this */
@@ -40,6 +42,9 @@ void bank_free(bank *self);
 
 /* Prepares it for weighed jobs, unless it reports `best`. */
 int bank_allow_weighing(bank *self, weighing_reach reach, bool at_once);
+
+/* Lets a back end screen its jobs, unless the settings want more of them than their peaks. */
+int bank_allow_screening(bank *self, const settings *wanted);
 
 /* Sends its scores through the user's stages, if there are any. */
 static inline void bank_use_stages(bank *self, const backend_host *host) {

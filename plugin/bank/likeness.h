@@ -3,7 +3,7 @@
 #ifndef PLUGIN_BANK_LIKENESS_H
 #define PLUGIN_BANK_LIKENESS_H
 
-#include "host_dsp/math/transform.h"
+#include "host_dsp/fft/transform.h"
 
 enum { RIDGE_STEPS = 8, LIKENESS_TRANSFORMS = 4 };
 

@@ -1,6 +1,6 @@
 #include "plugin/detect/peak.h"
 
-#include "plugin/detect/chance.h"
+#include "plugin/bank/chance.h"
 #include "plugin/detect/refine.h"
 #include "plugin/detect/residue.h"
 

@@ -82,7 +82,7 @@ static int add_find(const row_run *run, const candidate *found, uint64_t index) 
 
 static candidate candidate_of(const row_run *run, uint32_t tile, uint32_t i) {
     const bank_plan *plan = &run->bank->plan;
-    const size_t place = (size_t)tile * plan_tile_hits(plan) + i;
+    const size_t place = tile_first_hit(plan, run->tiles[tile]) + i;
     const search_hit hit = run->hits[place];
     const uint64_t lag = run->tile_lag + (uint64_t)tile * plan->frame + hit.lag;
     return (candidate){.lag = lag,
@@ -169,7 +169,6 @@ int pick_job(picker *self, const pick_target *target, const search_job *job,
         excerpts_forget(&self->excerpts, min_u64(undecided, finds_next_index(target->finds)));
         TRY(excerpts_take(&self->excerpts, plan, job, result));
     }
-    const size_t run_hits = (size_t)run.tile_count * plan_tile_hits(plan);
     for (run.row = 0; run.row < plan_rows(plan); run.row++) {
         for (uint32_t number = 0; number < job->runs; number++) {
             run.dwell = job->first + number;
@@ -181,8 +180,6 @@ int pick_job(picker *self, const pick_target *target, const search_job *job,
             else
                 TRY(bank_integrates(from) ? pick_dwell(&run) : pick_peaks(&run));
             run.tiles += run.tile_count;
-            run.hits += run_hits;
-            run.bars = run.bars ? run.bars + run_hits : NULL;
         }
     }
     return PEAKTAG_OK;

@@ -3,7 +3,7 @@
 #define PLUGIN_DETECT_PICK_H
 
 #include "plugin/bank/bank.h"
-#include "plugin/detect/chance.h"
+#include "plugin/bank/chance.h"
 #include "plugin/detect/finds.h"
 #include "plugin/detect/sliding_max.h"
 #include "plugin/detect/threshold.h"

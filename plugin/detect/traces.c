@@ -12,7 +12,7 @@ void traces_keep(const lag_traces *self, const bank *of, const threshold *thresh
         const job_tile tile = job_tile_of(plan, job, number);
         const uint64_t until = atomic_load(&bank_member_of(of, tile.row)->until);
         const uint64_t first = (uint64_t)(job_look_index(plan, job, tile.run, 0) + tile.start);
-        const size_t hits = (size_t)number * plan_tile_hits(plan);
+        const size_t hits = tile_first_hit(plan, result->tiles[number]);
         for (size_t i = hits; i < hits + result->tiles[number].hits; i++) {
             const uint64_t lag = first + result->hits[i].lag;
             const size_t place =

@@ -48,7 +48,7 @@ void surface_paint(const surface *self, const bank_plan *plan, const search_job 
         float *row = self->cells + tile.row * columns->count;
         const uint64_t first =
             (uint64_t)(job_look_index(plan, job, tile.run, 0) + tile.start) - columns->offset;
-        const search_hit *hits = result->hits + (size_t)number * plan_tile_hits(plan);
+        const search_hit *hits = result->hits + tile_first_hit(plan, result->tiles[number]);
         for (uint32_t i = 0; i < result->tiles[number].hits; i++) {
             float *cell = &row[(first + hits[i].lag) / columns->lags_each];
             *cell = hits[i].score > *cell ? hits[i].score : *cell;

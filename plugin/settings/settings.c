@@ -42,6 +42,8 @@ const setting instance_table[] = {
     {"wait", CHOICE(wait, "sleep", CHOICES("sleep", "spin")), "how threads wait"},
     {"threads", WHOLE(threads, "0", 0, MAX_THREADS), "on the CPU; 0 is as many as help"},
     {"device", WHOLE(device, "0", 0, 1023), "which GPU"},
+    {"screen", SETTING_FLAG, offsetof(settings, screen), "true", 0, 0, NULL,
+     "measure only what a cheaper look cannot rule out"},
     {"fft_size", WHOLE(fft_size, NULL, 16, 8.0 * MAX_LENGTH), "points in a transform"},
     {"cuda.input", CHOICE(cuda_input, "host", CHOICES("host", "device")),
      "where the samples come from"},

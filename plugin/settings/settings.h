@@ -39,7 +39,7 @@ typedef struct {
     double period;
     uint32_t looks;
     uint32_t channels;
-    bool scores, margins, remove_dc, swap_iq;
+    bool screen, scores, margins, remove_dc, swap_iq;
     uint32_t wait, threads, device, fft_size;
     uint32_t cuda_input, cuda_path, cuda_staging;
     double cuda_timeout;

@@ -75,7 +75,7 @@ void hits_check(const bank_plan *plan, const search_job *job, const search_resul
         const uint32_t count = result->tiles[place].hits;
         if (count > plan_tile_hits(plan))
             check_fail("tile %zu claims %u hits", place, count);
-        const search_hit *hits = result->hits + place * plan_tile_hits(plan);
+        const search_hit *hits = result->hits + tile_first_hit(plan, result->tiles[place]);
         tile self = {plan, job, exact, loudest, number, start, hits, hits + count};
         const int64_t from = clamped(start, 0, job->lags);
         const int64_t to = clamped(start + plan->frame, 0, job->lags);

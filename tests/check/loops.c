@@ -1,10 +1,10 @@
 /* The rows for host_dsp/math. Each runs at sizes that leave every vector width a remainder. */
 #include <string.h>
 
+#include "host_dsp/fft/transform.h"
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 #include "host_dsp/math/samples.h"
-#include "host_dsp/math/transform.h"
 #include "tests/check/check.h"
 #include "tests/check/plain.h"
 
@@ -88,26 +88,63 @@ static void check_mix(size_t count, sample_format unused) {
         expect(out[k], x.plain[k], 8 * ROUNDING * cabs(x.plain[k]), k, count);
 }
 
-/* Up to 64 of the bins, spread over them all. */
+static parted parted_copy(const cf32 *values, size_t count, size_t size) {
+    const parted made = {(float *)check_take(size + 1, sizeof(float)) + 1,
+                         check_take(size, sizeof(float))};
+    for (size_t k = 0; k < size; k++) {
+        made.real[k] = k < count ? crealf(values[k]) : 0;
+        made.imaginary[k] = k < count ? cimagf(values[k]) : 0;
+    }
+    return made;
+}
+
+/* Up to 64 of the bins, spread over them all: of a product, and of samples with and without a
+ * window. */
+static void check_transform_by(const transform *fft, size_t count) {
+    const size_t size = fft->size;
+    const operand x = draw(count), y = draw(count);
+    const parted a = parted_copy(x.tuned, count, size), b = parted_copy(y.tuned, count, size),
+                 apart = parted_copy(NULL, 0, size);
+    cf32 *in = check_take(size, sizeof *in), *out = check_take(size, sizeof *out),
+         *spare = check_take(2 * size, sizeof *spare);
+    float *products = check_take(size, sizeof(float)), *windowed = check_take(size, sizeof(float));
+    memcpy(memset(in, 0, size * sizeof *in), x.tuned, count * sizeof *in);
+    TIMED(TUNED, transform_product(fft, a, b, spare, products));
+    transform_windowed(fft, in, b.real, spare, windowed);
+    transform_parted(fft, in, spare, apart);
+    transform_run(fft, in, count, out);
+    const double allowed = 32 * ROUNDING * sqrt((double)count);
+    for (size_t bin = 0; bin < size; bin += size / (count > 5000 ? 4 : 64) + 1) {
+        double complex plain = 0, product = 0, under_window = 0;
+        TIMED(
+            PLAIN, for (size_t k = 0; k < count; k++) {
+                const double complex term =
+                    x.plain[k] * plain_phasor(-(double)(bin * k) / (double)size);
+                plain += term;
+                product += term * conj(y.plain[k]);
+                under_window += term * creal(y.plain[k]);
+            });
+        expect(out[bin], plain, allowed, bin, count);
+        expect(CMPLXF(apart.real[bin], apart.imaginary[bin]), plain, allowed, bin, count);
+        expect(sqrtf(products[bin]), cabs(product), allowed, bin, count);
+        expect(sqrtf(windowed[bin]), cabs(under_window), allowed, bin, count);
+    }
+}
+
+/* On each width of vector that the processor has. */
 static void check_transform(size_t count, sample_format unused) {
     (void)unused;
-    const size_t size = power_of_two_from(count + 1);
     const backend_host host = {0};
-    const operand x = draw(count);
-    cf32 *in = check_take(size, sizeof *in), *out = check_take(size, sizeof *out);
-    double complex *tone = check_take(count, sizeof *tone), exact = 0;
     transform fft;
-    if (!transform_create(&fft, &host, (uint32_t)size))
+    if (!transform_create(&fft, &host, (uint32_t)power_of_two_from(count + 1)))
         check_fail("out of memory");
-    memcpy(in, x.tuned, count * sizeof *in);
-    TIMED(TUNED, transform_run(&fft, in, count, out));
-    transform_destroy(&fft);
-    for (size_t bin = 0; bin < size; bin += size / (count > 5000 ? 4 : 64) + 1) {
-        for (size_t k = 0; k < count; k++)
-            tone[k] = plain_phasor((double)(bin * k) / (double)size);
-        TIMED(PLAIN, exact = plain_correlation(x.plain, tone, count));
-        expect(out[bin], exact, 32 * ROUNDING * sqrt((double)count), bin, count);
+    check_transform_by(&fft, count);
+    for (uint32_t lanes = fft.lanes ? fft.lanes->passes->lanes / 2 : 0; lanes >= 4; lanes /= 2) {
+        lane_fft_give_back(fft.lanes);
+        fft.lanes = lane_fft_take(fft.size, lane_fft_passes(lanes));
+        check_transform_by(&fft, count);
     }
+    transform_destroy(&fft);
 }
 
 /* Reads the last channel across the ring's end. `spoilt` is the one value that is not finite, or is
@@ -160,7 +197,7 @@ static const loop_row ROWS[] = {
 };
 
 static void run(const void *argument) {
-    static const size_t SIZES[] = {1, 2, 3, 7, 18, 31, 32, 33, 257, 1023, 1025, 4099, 70001};
+    static const size_t SIZES[] = {1, 2, 3, 7, 18, 31, 32, 33, 129, 257, 1023, 1025, 4099, 70001};
     const loop_row *row = argument;
     for (size_t i = 0; i < sizeof SIZES / sizeof *SIZES; i++)
         row->check(SIZES[i], row->format);

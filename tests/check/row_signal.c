@@ -1,6 +1,9 @@
 #include "tests/check/row_signal.h"
 
+#include <string.h>
+
 #include "plugin/bank/bands.h"
+#include "plugin/bank/narrowness.h"
 #include "tests/check/check.h"
 #include "tests/check/plain.h"
 
@@ -12,6 +15,18 @@ static void allow_weighing(bank_plan *plan, const backend_host *host) {
         check_fail("out of memory");
     transform_destroy(&fft);
     plan->weighing.at_once = plan->length % 2; /* or when the first job comes */
+}
+
+static void allow_screening(bank_plan *plan, const search_row *row, const backend_host *host) {
+    const size_t size = bands_transform_size(plan->length);
+    screen_plan *made = check_take(1, sizeof *made);
+    transform fft;
+    if (!transform_create(&fft, host, (uint32_t)size))
+        check_fail("out of memory");
+    narrowness_of(plan, &fft, check_take(NARROWNESS_TRANSFORMS * size, sizeof(cf32)), made);
+    transform_destroy(&fft);
+    made->height = row->height + row->gate * (float)(plan->length * plan->looks);
+    plan->screen = made;
 }
 
 bank_plan row_plan(const search_row *row, const backend_host *host, uint32_t length) {
@@ -39,6 +54,8 @@ bank_plan row_plan(const search_row *row, const backend_host *host, uint32_t len
                       .fft_size = row->fft_size};
     if (row->height > 0)
         allow_weighing(&plan, host);
+    if (row->screened)
+        allow_screening(&plan, row, host);
     return plan;
 }
 
@@ -60,6 +77,25 @@ static double complex draw_sample(const search_row *row, const bank_plan *plan, 
                        ((const float complex *)plan->waveforms)[in_burst];
 }
 
+/* Bursts about the threshold, at any frequency of the grid, and again in each look. */
+static void add_weak_bursts(const search_row *row, const bank_plan *plan, size_t count,
+                            double complex *x) {
+    enum { BURSTS = 24 };
+    const double height = plan->screen->height / (double)plan->looks, noise = 0.25 * sqrt(2.0 / 3);
+    const size_t reach = (size_t)(plan->period * (plan->looks - 1)) + plan->length + 1;
+    for (size_t i = 0; i < BURSTS; i++) {
+        const size_t first = (size_t)(fabs(check_random()) * (double)(count - reach));
+        const double frequency = grid_frequency(&plan->grid, (uint32_t)(i * 7 % row->bins));
+        const double amplitude = noise * sqrt(height) * (1.15 + 0.2 * check_random());
+        const float complex *waveform =
+            (const float complex *)plan->waveforms + i % row->references * plan->length;
+        for (uint32_t look = 0; look < plan->looks; look++)
+            for (size_t k = 0; k < plan->length; k++)
+                x[first + (size_t)(look * plan->period) + k] +=
+                    amplitude * waveform[k] * plain_phasor(frequency * (double)k);
+    }
+}
+
 /* A tone on the grid, which stops early so that the last blocks are not cut; and DC. */
 static double complex interference(const search_row *row, const bank_plan *plan, size_t n) {
     const double tone = row->height > 0 && n < 9ULL * plan->weighing.bins ? 0.2 : 0;
@@ -75,10 +111,13 @@ row_signal row_signal_make(const search_row *row, const bank_plan *plan, size_t 
     for (size_t channel = 0; channel < channels; channel++) {
         double complex *x = made.x + channel * count, mean = 0;
         double window = 0;
+        memset(x, 0, count * sizeof *x);
+        if (row->screened)
+            add_weak_bursts(row, plan, count, x);
         for (size_t n = 0; n < count; n++) {
             size_t bad = 0;
             plain_store(made.raw, row->format, n * channels + channel,
-                        draw_sample(row, plan, count, n) + interference(row, plan, n));
+                        x[n] + draw_sample(row, plan, count, n) + interference(row, plan, n));
             x[n] = plain_load(made.raw, row->format, n * channels + channel, &bad);
             x[n] = row->swap_iq ? I * conj(x[n]) : x[n];
             if (row->remove_dc && bad == 0) {

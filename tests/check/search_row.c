@@ -244,8 +244,10 @@ static void check_job(rig *self, const bank *of, uint32_t number) {
 
     /* So that the next job in this slot cannot pass on what this one left. */
     const size_t tiles = runs * job_run_tiles(plan, job);
+    for (const tile_summary *tile = result.tiles; tile < result.tiles + tiles; tile++)
+        memset((void *)(result.hits + tile_first_hit(plan, *tile)), 0xFF,
+               tile->hits * sizeof *result.hits);
     memset((void *)result.tiles, 0xFF, tiles * sizeof *result.tiles);
-    memset((void *)result.hits, 0xFF, tiles * plan_tile_hits(plan) * sizeof *result.hits);
 }
 
 /* A GPU has all of the banks' jobs in flight at once. A waiting kernel gives up after 3 ms, so some

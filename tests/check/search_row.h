@@ -25,7 +25,8 @@ typedef struct {
     float gate;   /* 0 makes every lag a hit */
     float height; /* if it is not 0, the jobs are weighed */
     bool nearest;
-    double band; /* the most that a reference turns in a sample; 0 for any angle */
+    bool screened; /* and then the signal has many bursts about the threshold too */
+    double band;   /* the most that a reference turns in a sample; 0 for any angle */
     bool remove_dc, swap_iq;
     sample_format format;
     ring_staging staging;

@@ -15,6 +15,10 @@
 #define SPLIT(size)                                                                                \
     {"split-" #size, CUDA, "split, FFT " #size, 61, (size) + 77, .bins = 3, .fft_size = (size)}
 
+#define SCREENED(name, on, size, length, ...)                                                      \
+    {"screen-" name, on,        "screened",         length,                                        \
+     __VA_ARGS__,    .jobs = 2, .fft_size = (size), .screened = true}
+
 #define FRAMES "a lone frame"
 
 static const search_row ROWS[] = {
@@ -58,7 +62,12 @@ static const search_row ROWS[] = {
      .format = FORMAT_CI8},
     {"frames-partial", CUDA, FRAMES, 1201, 77, .jobs = 12, .gate = 1e-3F},
     {"frames-in-place", CUDA, FRAMES, 1201, .jobs = 6, .staging = STAGING_NONE},
-    /* With more, a frame goes in steps, if the batches are too large to be fused. */
+    /* With more it takes two. With several channels it goes in steps, if the batches are too large
+     * to be fused. */
+    {"frames-bank", CUDA, FRAMES, 1101, .jobs = 8, .references = 3, .bins = 5, .frame = 512,
+     .best = true},
+    {"frames-bank-wide", CUDA, FRAMES, 301, 177, .jobs = 5, .references = 5, .bins = 251,
+     .gate = 0.02F},
     {"frames-steps", CUDA, FRAMES, 2501, .jobs = 12, .references = 2, .channels = 2, .bins = 5,
      .frame = 300, .fft_size = 32768, .denominator = 2048},
     {"frames-several", CUDA, FRAMES, 25001, 401, .jobs = 4, .channels = 2, .frame = 256},
@@ -67,6 +76,8 @@ static const search_row ROWS[] = {
     {"waiting-1", CUDA, FRAMES, 301, .jobs = 40, .frame = 256, .spin = true},
     {"waiting-2", CUDA, FRAMES, 301, .jobs = 40, .frame = 256, .spin = true, .lengths = 2},
     {"waiting-5", CUDA, FRAMES, 301, .jobs = 40, .frame = 256, .spin = true, .lengths = 5},
+    {"waiting-bank", CUDA, FRAMES, 701, .jobs = 40, .references = 2, .bins = 7, .frame = 256,
+     .spin = true, .lengths = 2},
     {"lengths", CPU | LIQUID, NULL, 31, .jobs = 3, .frame = 256, .lengths = 3},
 
     {"nearest", EVERY, NULL, 63, 1777, .references = 2, .bins = 3, .gate = 0.2F, .nearest = true},
@@ -89,6 +100,27 @@ static const search_row ROWS[] = {
     {"weighed-longest", CPU | CUDA, NULL, 140001, 201, .height = 1},
     {"weighed-split", CUDA, "split", 130, 1901, .jobs = 2, .bins = 37, .fft_size = 32768,
      .height = 6, .band = 0.1},
+
+    /* Each size of the screen's output, each number of folds, and then each method behind it. */
+    SCREENED("most", CUDA, 4096, 901, 9001, .gate = 0.025F, .references = 3, .bins = 11),
+    SCREENED("all", CUDA, 4096, 101, 9001, .gate = 0.2F, .references = 2, .channels = 2, .bins = 9,
+             .denominator = 4096),
+    SCREENED("folds-2", CUDA, 8192, 1901, 9001, .gate = 0.012F, .references = 2, .bins = 9),
+    SCREENED("folds-4", CUDA, 16384, 301, 19001, .gate = 0.07F, .references = 2, .bins = 9),
+    SCREENED("dwells", CUDA, 4096, 501, 0, .gate = 0.021F, .references = 3, .bins = 9, .looks = 3,
+             .period = 2500.5),
+    SCREENED("dwell-folds", CUDA, 8192, 501, 0, .gate = 0.021F, .references = 3, .bins = 9,
+             .looks = 3, .period = 4092),
+    SCREENED("planes", CUDA, 4096, 201, 4501, .gate = 0.11F, .bins = 301),
+    SCREENED("weighed", CUDA, 4096, 301, 9001, .height = 22, .references = 3, .bins = 9),
+    SCREENED("narrow", CPU | CUDA, 16384, 601, 19001, .gate = 0.045F, .references = 2,
+             .channels = 2, .bins = 9, .band = 0.02),
+    SCREENED("narrow-dwells", CPU | CUDA, 8192, 501, 0, .gate = 0.024F, .references = 2, .bins = 9,
+             .looks = 3, .period = 4500, .band = 0.02),
+    SCREENED("narrow-weighed", CPU | CUDA, 8192, 2101, 7001, .height = 24, .references = 3,
+             .bins = 9, .band = 0.012),
+    SCREENED("narrow-split", CPU | CUDA, 65536, 2001, 20001, .gate = 0.013F, .references = 2,
+             .bins = 5, .band = 0.004),
 
     {"dc-rows", EVERY, NULL, 77, 1503, .jobs = 7, .channels = 2, .remove_dc = true,
      .swap_iq = true},

@@ -82,8 +82,8 @@ static void check_excerpt(const tile_rig *self, const search_result *result, int
 
 static size_t check_tile(const tile_rig *self, const search_result *result, uint32_t number) {
     const bank_plan *plan = self->channel->plan;
-    const search_hit *hits = result->hits + (size_t)number * plan->frame;
-    const float *bars = result->bars + (size_t)number * plan->frame;
+    const search_hit *hits = result->hits + tile_first_hit(plan, result->tiles[number]);
+    const float *bars = result->bars + (hits - result->hits);
     const uint32_t count = result->tiles[number].hits;
     uint32_t taken = 0;
     double nearness = 0;

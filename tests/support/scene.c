@@ -51,9 +51,10 @@ scene_reference *scene_add_reference(scene *self, size_t length) {
 
 void scene_plant(scene *self, uint32_t channel, const scene_reference *planted, size_t place,
                  double complex gain, double frequency) {
-    for (size_t k = 0; k < planted->length && place + k < self->count; k++)
-        self->samples[(place + k) * self->channels + channel] += (float complex)(
-            gain * planted->samples[k] * cexp(2 * M_PI * I * frequency * (double)k));
+    const double complex step = cexp(2 * M_PI * I * frequency);
+    for (size_t k = 0; k < planted->length && place + k < self->count; k++, gain *= step)
+        self->samples[(place + k) * self->channels + channel] +=
+            (float complex)(gain * planted->samples[k]);
 }
 
 /* With a roll-off of 0.35, at a time in symbols. */

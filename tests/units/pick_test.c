@@ -44,7 +44,8 @@ static void bench_close(bench *self) {
 static void answer(bench *self, search_job job, size_t from) {
     static tile_summary tiles[LAGS / FRAME + 2];
     static search_hit hits[LAGS + 2 * FRAME];
-    memset(tiles, 0, sizeof tiles);
+    for (uint32_t i = 0; i < sizeof tiles / sizeof *tiles; i++)
+        tiles[i] = (tile_summary){0, i};
     pick_gate(&self->picker, &self->target, false, &job);
     for (size_t n = 0; n < job.lags; n++) {
         const size_t tile = (job.skew + n) / FRAME;

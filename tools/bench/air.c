@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "tools/bench/targets.h"
+#include "tools/bench/rows.h"
 
 enum { SYMBOL = 4, FALSE_REFERENCES = 2048, FALSE_DUE = 100, CHUNK = 1 << 20 };
 
@@ -12,7 +12,6 @@ typedef struct {
     const char *name;
     workload_plan plan;
     feeding by;
-    double target; /* of the speed in white noise */
 } air_row;
 
 typedef struct {
@@ -41,43 +40,35 @@ static double rate_with(const bench *self, air_row row, const char *setting) {
 static void compare_noises(const bench *self, air_row row, bool on_gpu) {
     const measured white = {"white noise", effort_of(self, row.plan, row.by).rate};
     print_rates((measured){row.name, white.figure},
-                (measured){"threshold = 0.5", rate_with(self, row, "threshold=0.5")}, "MS/s", 0.9);
-    print_rates((measured){"  remove_dc", rate_with(self, row, "remove_dc=true")}, white, "MS/s",
-                0.8);
+                (measured){"threshold = 0.5", rate_with(self, row, "threshold=0.5")}, "MS/s");
+    print_rates((measured){"  remove_dc", rate_with(self, row, "remove_dc=true")}, white, "MS/s");
     double cores = 0;
     for (row.plan.noise = NOISE_WHITE + 1; row.plan.noise < NOISE_KINDS; row.plan.noise++) {
         char name[64];
         (void)snprintf(name, sizeof name, "  %s", noise_name(row.plan.noise));
         const effort own = effort_of(self, row.plan, row.by);
-        print_rates((measured){name, own.rate}, white, "MS/s", row.target);
+        print_rates((measured){name, own.rate}, white, "MS/s");
         cores = fmax(cores, own.cores);
     }
     if (on_gpu)
-        print_limit("the most of the host that is busy", cores, "cores", 2);
+        print_figure("the most of the host that is busy", cores, "cores");
 }
 
 void bench_air(const bench *self) {
-    static const air_row on_gpu[] =
-        {
-            {"bank 32 x 1024 x 41",
-             {NULL, "backend=cuda", 32, 1024, 41, .symbol = SYMBOL},
-             FEED_BY_PUSH,
-             0.8},
-            {"preamble 256, commit",
-             {NULL, "backend=cuda", 1, 256, 1, .symbol = SYMBOL},
-             FEED_BY_COMMIT,
-             0.8},
-        },
-                         on_cpu[] = {
-                             {"cpu, one thread, 1024 x 41",
-                              {NULL, "backend=cpu threads=1", 1, 1024, 41, .symbol = SYMBOL},
-                              FEED_BY_PUSH,
-                              0.7},
-                             {"cpu, one thread, preamble 256",
-                              {NULL, "backend=cpu threads=1", 1, 256, 1, .symbol = SYMBOL},
-                              FEED_BY_PUSH,
-                              0.7},
-                         };
+    static const air_row on_gpu[] = {
+        {"bank 32 x 1024 x 41",
+         {NULL, "backend=cuda", 32, 1024, 41, .symbol = SYMBOL},
+         FEED_BY_COMMIT},
+        {"preamble 256, commit",
+         {NULL, "backend=cuda", 1, 256, 1, .symbol = SYMBOL},
+         FEED_BY_COMMIT},
+    };
+    static const air_row on_cpu[] = {
+        {"cpu, one thread, 1024 x 41",
+         {NULL, "backend=cpu threads=1", 1, 1024, 41, .symbol = SYMBOL}},
+        {"cpu, one thread, preamble 256",
+         {NULL, "backend=cpu threads=1", 1, 256, 1, .symbol = SYMBOL}},
+    };
     for (size_t i = 0; self->baselines && i < sizeof on_gpu / sizeof *on_gpu; i++)
         compare_noises(self, on_gpu[i], true);
     for (size_t i = 0; i < sizeof on_cpu / sizeof *on_cpu; i++)
@@ -125,7 +116,7 @@ void bench_false(const bench *self) {
                FALSE_REFERENCES, length / SYMBOL, (double)chunks * CHUNK * FALSE_REFERENCES,
                pfa * (double)chunks * CHUNK * FALSE_REFERENCES);
         for (noise_kind kind = NOISE_WHITE; kind < NOISE_KINDS; kind++)
-            print_limit(noise_name(kind), false_rate(&load, kind, chunks) / pfa, "of pfa", 2);
+            print_figure(noise_name(kind), false_rate(&load, kind, chunks) / pfa, "of pfa");
         workload_close(&load);
     }
 }

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tools/bench/targets.h"
+#include "tools/bench/rows.h"
 
 /* A file in the folder of libpeaktag. */
 static void beside_library(const char *name, char path[PATH_MAX]) {
@@ -19,22 +19,36 @@ static void beside_library(const char *name, char path[PATH_MAX]) {
                    slash ? library.dli_fname : "", name);
 }
 
-/* GNU Radio's baselines need its Python. PYTHON names another than the system's. */
-static void bench_flowgraph(const bench *self) {
-    char script[PATH_MAX], program[PATH_MAX] = "", seconds[32];
-    beside_library("peaktag-flowgraph-bench.py", script);
-    if (access(script, R_OK) != 0 || readlink("/proc/self/exe", program, sizeof program - 1) < 0) {
-        say("flowgraph is left out: this build has no GNU Radio blocks");
-        return;
-    }
-    (void)snprintf(seconds, sizeof seconds, "%g", self->seconds);
+/* Runs a script from beside the library, with two arguments. PYTHON names another Python than the
+ * system's. Returns false if this build lacks the script. */
+static bool run_script(const char *name, const char *argument, double seconds) {
+    char script[PATH_MAX], time[32];
+    beside_library(name, script);
+    if (access(script, R_OK) != 0)
+        return false;
+    (void)snprintf(time, sizeof time, "%g", seconds);
     char *named = getenv("PYTHON"), *python = named ? named : "/usr/bin/python3";
     pid_t child = 0;
     int status = 0;
-    if (posix_spawnp(&child, python, NULL, NULL, (char *[]){python, script, program, seconds, NULL},
-                     environ) != 0 ||
+    if (posix_spawnp(&child, python, NULL, NULL,
+                     (char *[]){python, script, (char *)argument, time, NULL}, environ) != 0 ||
         waitpid(child, &status, 0) < 0 || status != 0)
-        exit_running("flowgraph failed; set PYTHON to the Python that has GNU Radio");
+        exit_running("%s failed; set PYTHON to a Python that has what it imports", name);
+    return true;
+}
+
+static void bench_flowgraph(const bench *self) {
+    char program[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0 ||
+        !run_script("peaktag-flowgraph-bench.py", program, self->seconds))
+        say("flowgraph is left out: this build has no GNU Radio blocks");
+}
+
+static void bench_peer(const bench *self) {
+    char own[32];
+    (void)snprintf(own, sizeof own, "%g", one_thread_cells(self));
+    if (!run_script("peaktag-peer-bench.py", own, self->seconds))
+        say("peer is left out: its script is not beside the library");
 }
 
 static const struct {
@@ -43,6 +57,7 @@ static const struct {
     enum { NOTHING, A_GPU, A_GPU_OR_BACKEND } needs; /* the last: or -s backend */
 } workloads[] = {
     {"frame", bench_frame, A_GPU_OR_BACKEND},
+    {"grids", bench_grids, A_GPU_OR_BACKEND},
     {"long", bench_long, A_GPU_OR_BACKEND},
     {"scope", bench_scope, A_GPU},
     {"bank", bench_bank, A_GPU},
@@ -53,11 +68,12 @@ static const struct {
     {"threads", bench_threads, NOTHING},
     {"air", bench_air, NOTHING},
     {"flowgraph", bench_flowgraph, NOTHING},
+    {"peer", bench_peer, NOTHING},
     {"sweep", bench_sweep, NOTHING},
     {"false", bench_false, A_GPU_OR_BACKEND},
     {"soak", bench_soak, A_GPU},
 };
-enum { WORKLOAD_COUNT = sizeof workloads / sizeof *workloads, USUAL_COUNT = WORKLOAD_COUNT - 3 };
+enum { WORKLOAD_COUNT = sizeof workloads / sizeof *workloads, USUAL_COUNT = WORKLOAD_COUNT - 4 };
 
 static const baseline_table *find_gpu(const bench *self) {
     settings_options on_gpu = self->settings;
@@ -149,9 +165,11 @@ const command bench_command = {
     "measure peaktag against its baselines, or whether settings keep up",
     "[OPTION]... [WORKLOAD]...\n"
     "       peaktag bench [OPTION]... -c FILE\n\n"
-    "Workloads: frame long scope bank gps preamble dense carrier threads air flowgraph; by\n"
-    "default, all that this machine can run. `sweep` writes CSV for many sizes, `false` counts\n"
-    "false peaks in several kinds of noise, and `soak` runs 1e11 samples.\n\n" SHARED_USAGE
+    "Workloads: frame grids long scope bank gps preamble dense carrier threads air flowgraph; by\n"
+    "default, all that this machine can run. `peer` needs PyPI's matchedfilter, `sweep` writes "
+    "CSV\n"
+    "for many sizes, `false` counts false peaks in several kinds of noise, and `soak` runs 1e11\n"
+    "samples.\n\n" SHARED_USAGE
     "  --frames N           in each measure of latency; by default 5000\n"
     "  --milliseconds N     for each measure of rate; by default 1000\n",
     (const struct option[]){{"frames", required_argument, NULL, OPTION_FRAMES},

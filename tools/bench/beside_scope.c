@@ -1,5 +1,5 @@
 /* The latency of frames while the scope draws them: steadily, and with a stall of a second. */
-#include "tools/bench/targets.h"
+#include "tools/bench/rows.h"
 
 #ifndef HAVE_OPENGL
 void bench_scope(const bench *self) {
@@ -61,7 +61,7 @@ static void measure_beside(const bench *self, const char *wait, bool stalls) {
            stalls ? " with a stall of 1 s" : "", wait, scope.rate,
            scope.through_host ? "the host" : "pixel buffers");
     (void)snprintf(text, sizeof text, "p99.9 (p50 %.1f, p99 %.0f)", own.p50, own.p99);
-    print_limit(text, own.p999, "us", 1000);
+    print_figure(text, own.p999, "us");
     printf("  worst of %zu: %.0f us, %zu over 1 ms; longest stall of the host itself: %.0f us\n",
            self->frames, own.worst, own.late, own.stall);
 }

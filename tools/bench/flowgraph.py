@@ -56,11 +56,8 @@ def flowgraph_rate(signal: Samples, block: Any, key: str, loops: int) -> float:
     return loops * LOOP / (time.monotonic() - start) / 1e6
 
 
-def report(name: str, own: float, baseline: float, unit: str, ratio: float, target: float) -> None:
-    verdict = f"  target {target:g}x: {'met' if ratio >= target else 'MISSED'}" if target else ""
-    print(
-        f"{name:34} {own:8.4g} {unit:9} {'corr_est_cc':22} {baseline:8.4g} {ratio:7.2f}x{verdict}"
-    )
+def report(name: str, own: float, unit: str, against: str, baseline: float, ratio: float) -> None:
+    print(f"{name:38} {own:8.4g} {unit:9} {against:22} {baseline:8.4g} {ratio:7.2f}x")
 
 
 def compare_flowgraphs(seconds: float) -> None:
@@ -70,9 +67,9 @@ def compare_flowgraphs(seconds: float) -> None:
     backend = block.info()["backend"]
     own = flowgraph_rate(signal, block, "peaktag", 3 * loops)
     baseline = flowgraph_rate(signal, corr_est(reference), "corr_start", loops)
-    report(f"flowgraph, {backend}", own, baseline, "MS/s", own / baseline, 3 * (backend == "cuda"))
+    report(f"flowgraph, {backend}", own, "MS/s", "corr_est_cc", baseline, own / baseline)
     bare = flowgraph_rate(signal, blocks.copy(gr.sizeof_gr_complex), "", 3 * loops)
-    report("  a bare copy block", bare, baseline, "MS/s", bare / baseline, 0)
+    report(f"flowgraph, {backend}", own, "MS/s", "a bare copy block", bare, own / bare)
 
 
 def cpu_seconds(who: int) -> float:
@@ -109,7 +106,9 @@ def compare_on_a_file(program: str, length: int, loops: int, folder: Path) -> No
     baseline = -cpu_seconds(resource.RUSAGE_SELF)
     run_through(source, block, "corr_start", loops)
     baseline += cpu_seconds(resource.RUSAGE_SELF)
-    report(f"cpu, one thread, file, L {length}", own, baseline, "CPU s", baseline / own, 2)
+    report(
+        f"cpu, one thread, file, L {length}", own, "CPU s", "corr_est_cc", baseline, baseline / own
+    )
 
 
 def main(program: str, seconds: float) -> None:

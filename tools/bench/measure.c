@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <time.h>
 
-enum { EVENTS_AT_A_TIME = 1024, PUSH_BYTES = 2 << 20, WARM_FRAMES = 300 };
+enum { EVENTS_AT_A_TIME = 1024, EVENTS_IN_FRAME = 64, PUSH_BYTES = 2 << 20, WARM_FRAMES = 300 };
 
 typedef struct {
     const workload *load;
@@ -41,7 +41,9 @@ static int take_events(run *self, int64_t timeout_us) {
     const int code = peaktag_pull(self->load->instance, &out, timeout_us);
     require(code);
     for (size_t i = 0; i < out.event_count; i++)
-        self->found += self->events[i].offset % self->load->apart == FIRST_BURST;
+        self->found +=
+            (self->events[i].offset - FIRST_BURST + self->load->leeway) % self->load->apart <=
+            2 * self->load->leeway;
     return code;
 }
 
@@ -113,7 +115,8 @@ latency measure_latency(const workload *load, const frame_trial *trial) {
             trial->answer(trial->context, (const float *)load->signal + 2 * place);
         times[j] = (seconds_now() - start) * 1e6;
         const size_t burst_end = FIRST_BURST + load->length;
-        if (end >= burst_end && end - frame < burst_end && best != FIRST_BURST % trial->span)
+        if (trial->span > 0 && end >= burst_end && end - frame < burst_end &&
+            best != FIRST_BURST % trial->span)
             exit_running("the benchmark's frame %zu did not find its burst", j);
     }
     latency all = summarise(times + WARM_FRAMES, trial->frames);
@@ -128,6 +131,21 @@ typedef struct {
     uint64_t pushed, answered;
 } own_frames;
 
+/* Pulls until an index has been handed on, and returns the event with the highest score. */
+static peaktag_event best_before(const workload *load, uint64_t index) {
+    peaktag_event events[EVENTS_IN_FRAME], best = {0};
+    peaktag_output out = {.size = sizeof out,
+                          .events = events,
+                          .max_events = EVENTS_IN_FRAME,
+                          .event_size = sizeof best};
+    while (out.horizon < index) {
+        require(peaktag_pull(load->instance, &out, PEAKTAG_FOREVER));
+        for (size_t i = 0; i < out.event_count; i++)
+            best = events[i].score >= best.score ? events[i] : best;
+    }
+    return best;
+}
+
 /* Stages that delay the samples need that many past the frame's end, so the pushes run ahead. */
 static uint32_t answer_frame(void *context, const float *frame) {
     (void)frame;
@@ -141,11 +159,8 @@ static uint32_t answer_frame(void *context, const float *frame) {
         require(peaktag_push(load->instance, (const float *)load->signal + 2 * place,
                              MIN(due - self->pushed, load->loop - place), &taken));
     }
-    peaktag_event best = {0};
-    peaktag_output out = {
-        .size = sizeof out, .events = &best, .max_events = 1, .event_size = sizeof best};
-    while (self->pushed == due && out.horizon < self->answered)
-        require(peaktag_pull(load->instance, &out, PEAKTAG_FOREVER));
+    const peaktag_event best =
+        self->pushed == due ? best_before(load, self->answered) : (peaktag_event){0};
     if (self->pushed < due ||
         (self->answered >= info->shortest && (best.frame + 1) * info->frame != self->answered))
         exit_running("the benchmark lost a frame, or its answer");
@@ -155,6 +170,27 @@ static uint32_t answer_frame(void *context, const float *frame) {
 latency measure_own_latency(const workload *load, size_t frames, size_t span, bool sleeps) {
     own_frames own = {load, span, 0, 0};
     return measure_latency(load, &(frame_trial){answer_frame, &own, frames, span, sleeps});
+}
+
+/* Returns once all that the frame makes final has been handed on. */
+static uint32_t await_peaks(void *context, const float *frame) {
+    own_frames *self = context;
+    const peaktag_info *info = &self->load->info;
+    size_t taken = 0;
+    require(peaktag_push(self->load->instance, frame, info->frame, &taken));
+    self->pushed += taken;
+    if (self->pushed > info->delay)
+        self->answered +=
+            best_before(self->load, self->pushed - info->steady_delay).offset == FIRST_BURST;
+    return 0;
+}
+
+latency measure_peak_latency(const workload *load, size_t frames) {
+    own_frames own = {load, 0, 0, 0};
+    const latency all = measure_latency(load, &(frame_trial){await_peaks, &own, frames, 0, false});
+    if (own.answered == 0)
+        exit_running("the benchmark did not find its first burst");
+    return all;
 }
 
 double measure_idling(void) {

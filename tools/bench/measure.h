@@ -26,13 +26,15 @@ typedef uint32_t frame_answerer(void *context, const float *frame);
 typedef struct {
     frame_answerer *answer;
     void *context;
-    size_t frames, span;
-    bool sleeps; /* between frames */
+    size_t frames, span; /* a span of 0 leaves the answers unchecked */
+    bool sleeps;         /* between frames */
 } frame_trial;
 
 /* A frame each millisecond. */
 latency measure_latency(const workload *load, const frame_trial *trial);
 latency measure_own_latency(const workload *load, size_t frames, size_t span, bool sleeps);
+/* Of an instance that reports peaks, with a spacing of 1. */
+latency measure_peak_latency(const workload *load, size_t frames);
 
 /* The share of one core that the process uses in a second with nothing to do. */
 double measure_idling(void);

@@ -1,5 +1,5 @@
 /* The rate at ordinary sizes, along one of length, references and frequencies at a time. */
-#include "tools/bench/targets.h"
+#include "tools/bench/rows.h"
 
 static void measure_point(const bench *self, const char *axis, uint32_t references, uint32_t length,
                           uint32_t frequencies) {

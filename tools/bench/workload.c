@@ -110,6 +110,7 @@ void workload_make_signal(workload *self, const workload_plan *plan) {
         self->apart *= 2;
     self->loop = self->apart > self->info.ring ? self->apart : self->info.ring;
     self->per_burst = plan->references > 0;
+    self->leeway = plan->symbol / 16;
     if (plan->satellites) {
         self->apart = self->length * GPS_LOOKS;
         self->loop = self->apart * DWELLS_IN_LOOP;

@@ -24,6 +24,7 @@ typedef struct {
     void *signal;         /* in the instance's format */
     size_t loop;          /* samples in it */
     size_t apart, length; /* from each planted peak to the next, and their longest reference */
+    size_t leeway;        /* samples by which a peak may be off */
     size_t per_burst;     /* peaks that each gives */
 } workload;
 

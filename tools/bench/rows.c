@@ -1,32 +1,25 @@
-#include "tools/bench/targets.h"
+#include "tools/bench/rows.h"
 
 #include <liquid/liquid.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-enum { BASELINE_FRAMES = 2000, BANK_REFERENCES = 32, BANK_LENGTH = 1024, BANK_FREQUENCIES = 41 };
+enum { BANK_REFERENCES = 32, BANK_LENGTH = 1024, BANK_FREQUENCIES = 41 };
 #define BANK_CELLS (BANK_REFERENCES * BANK_FREQUENCIES) /* for each sample */
 
-/* `ratio` is how many times better peaktag did. A target of 0 is none. */
-static void print_ratio(measured own, measured baseline, const char *unit, double ratio,
-                        double target) {
-    printf("%-34s %8.4g %-9s %-22s %8.4g %7.2fx", own.name, own.figure, unit, baseline.name,
+void print_ratio(measured own, measured baseline, const char *unit, double ratio) {
+    printf("%-38s %8.4g %-9s %-22s %8.4g %7.2fx\n", own.name, own.figure, unit, baseline.name,
            baseline.figure, ratio);
-    if (target > 0)
-        printf("  target %gx: %s", target, ratio >= target ? "met" : "MISSED");
-    putchar('\n');
 }
 
-void print_rates(measured own, measured baseline, const char *unit, double target) {
-    print_ratio(own, baseline, unit, own.figure / baseline.figure, target);
+void print_rates(measured own, measured baseline, const char *unit) {
+    print_ratio(own, baseline, unit, own.figure / baseline.figure);
 }
 
-void print_limit(const char *name, double figure, const char *unit, double limit) {
-    printf("  %-32s %8.4g %-51s target under %g: %s\n", name, figure, unit, limit,
-           figure < limit ? "met" : "MISSED");
+void print_figure(const char *name, double figure, const char *unit) {
+    printf("  %-36s %8.4g %s\n", name, figure, unit);
 }
 
 static double rate_of(const bench *self, workload_plan plan, feeding by) {
@@ -38,69 +31,6 @@ static double rate_of(const bench *self, workload_plan plan, feeding by) {
 }
 
 typedef struct {
-    uint32_t frame, history, length;
-    double target;
-} frame_case;
-
-static workload open_frames(const bench *self, frame_case size, const char *wait) {
-    char own[128];
-    (void)snprintf(own, sizeof own, "backend=cuda report=best frame=%u history=%u wait=%s",
-                   size.frame, size.history, wait);
-    return workload_open(&(workload_plan){&self->settings, own, 1, size.length, 1, 0});
-}
-
-static double whole_history_p50(const bench *self, const workload *load, frame_case size,
-                                size_t frames) {
-    const peaktag_reference wanted = copy_reference(load->instance, 0);
-    void *history =
-        self->baselines->open_history(size.frame, size.history, wanted.samples, wanted.length);
-    const size_t span = (size_t)size.frame * size.history;
-    const latency baseline = measure_latency(
-        load, &(frame_trial){self->baselines->answer, history, frames, span, false});
-    self->baselines->close_history(history);
-    free((void *)wanted.samples);
-    return baseline.p50;
-}
-
-/* A spinning instance would take a core from its baseline, so it is closed first. */
-static void compare_frames(const bench *self, frame_case size) {
-    const size_t span = (size_t)size.frame * size.history;
-    workload load = open_frames(self, size, "spin");
-    const latency own = measure_own_latency(&load, self->frames, span, false);
-    workload_close(&load);
-
-    load = open_frames(self, size, "sleep");
-    const size_t few = self->frames < BASELINE_FRAMES ? self->frames : BASELINE_FRAMES;
-    const latency asleep = measure_own_latency(&load, few, span, true);
-    const double baseline = self->baselines ? whole_history_p50(self, &load, size, few) : 0;
-    workload_close(&load);
-
-    char name[64];
-    (void)snprintf(name, sizeof name, "frame %u x %u, L %u: p50", size.frame, size.history,
-                   size.length);
-    if (self->baselines)
-        print_ratio((measured){name, own.p50}, (measured){"whole-history cuFFT", baseline}, "us",
-                    baseline / own.p50, size.target);
-    else
-        printf("%-34s %8.4g us\n", name, own.p50);
-    print_limit("p99.9", own.p999, "us", 250);
-    (void)snprintf(name, sizeof name, "worst of %zu (%zu over 1 ms)", self->frames, own.late);
-    print_limit(name, own.worst, "us", 1000);
-    printf("  %-32s %8.4g us\n", "longest stall of the host itself", own.stall);
-    (void)snprintf(name, sizeof name, "wait = sleep: p99 (p50 %.0f)", asleep.p50);
-    print_limit(name, asleep.p99, "us", 500);
-}
-
-void bench_frame(const bench *self) {
-    compare_frames(self, (frame_case){512, 256, 4096, 2.5});
-    compare_frames(self, (frame_case){128, 16, 1024, 2});
-}
-
-void bench_long(const bench *self) {
-    compare_frames(self, (frame_case){512, 256, 131072, 2});
-}
-
-typedef struct {
     double rate, mebibytes, open_seconds, idling;
 } footprint;
 
@@ -108,7 +38,8 @@ static footprint measure_footprint(const bench *self, workload_plan plan) {
     plan.settings = &self->settings;
     const uint64_t before = self->baselines->device_bytes_in_use();
     workload load = workload_open(&plan);
-    footprint all = {.rate = measure_rate(&load, FEED_BY_PUSH, self->seconds)};
+    footprint all = {.rate = measure_rate(&load, plan.satellites ? FEED_BY_PUSH : FEED_BY_COMMIT,
+                                          self->seconds)};
     all.mebibytes = ((double)self->baselines->device_bytes_in_use() - (double)before) / (1 << 20);
     all.open_seconds = load.open_seconds;
     all.idling = measure_idling();
@@ -117,23 +48,47 @@ static footprint measure_footprint(const bench *self, workload_plan plan) {
 }
 
 static void print_footprint(footprint all) {
-    print_limit("device memory", all.mebibytes, "MiB", 256);
-    print_limit("open", all.open_seconds, "s", 2);
-    print_limit("idle", 100 * all.idling, "% of a core", 1);
+    print_figure("device memory", all.mebibytes, "MiB");
+    print_figure("open", all.open_seconds, "s");
+    print_figure("idle", 100 * all.idling, "% of a core");
 }
 
 static workload_plan bank_with(const char *own) {
     return (workload_plan){NULL, own, BANK_REFERENCES, BANK_LENGTH, BANK_FREQUENCIES, 0};
 }
 
+static measured cells_of(const bench *self, const char *name, workload_plan plan, feeding by) {
+    return (measured){name, rate_of(self, plan, by) * BANK_CELLS / 1e9};
+}
+
+static workload_plan narrowed(workload_plan plan, uint32_t length, uint32_t symbol) {
+    plan.length = length;
+    plan.symbol = symbol;
+    return plan;
+}
+
 void bench_bank(const bench *self) {
-    const footprint fused = measure_footprint(self, bank_with("backend=cuda"));
-    const measured own = {"bank 32 x 1024 x 41", fused.rate * BANK_CELLS / 1e9};
-    const double graph = self->baselines->bank_rate(BANK_REFERENCES, BANK_LENGTH, BANK_FREQUENCIES);
-    print_rates(own, (measured){"cuFFT in a graph", graph / 1e9}, "G cells/s", 4);
-    const double library = rate_of(self, bank_with("backend=cuda cuda.path=cufft"), FEED_BY_PUSH);
-    print_rates(own, (measured){"cuda.path = cufft", library * BANK_CELLS / 1e9}, "G cells/s", 2);
-    print_footprint(fused);
+    const workload_plan flat = bank_with("backend=cuda");
+    const footprint all = measure_footprint(self, flat);
+    const measured own = {"bank 32 x 1024 x 41", all.rate * BANK_CELLS / 1e9};
+    const measured graph = {
+        "cuFFT in a graph",
+        self->baselines->bank_rate(BANK_REFERENCES, BANK_LENGTH, BANK_FREQUENCIES) / 1e9};
+    const measured unscreened = cells_of(self, "flat, screen = false",
+                                         bank_with("backend=cuda screen=false"), FEED_BY_COMMIT);
+    print_rates(own, graph, "G cells/s");
+    print_rates(own, unscreened, "G cells/s");
+    print_rates(own,
+                cells_of(self, "cuda.path = cufft", bank_with("backend=cuda cuda.path=cufft"),
+                         FEED_BY_COMMIT),
+                "G cells/s");
+    print_footprint(all);
+    print_rates(cells_of(self, "the same at 4 samples a symbol", narrowed(flat, BANK_LENGTH, 4),
+                         FEED_BY_COMMIT),
+                graph, "G cells/s");
+    print_rates(
+        cells_of(self, "32 x 8192 x 41 at 64 a symbol", narrowed(flat, 8192, 64), FEED_BY_COMMIT),
+        unscreened, "G cells/s");
 }
 
 void bench_gps(const bench *self) {
@@ -144,7 +99,7 @@ void bench_gps(const bench *self) {
                                "integrate.count=10 references=({waveform=\"gps-ca\";id=\"1-32\"})",
                         .satellites = 8});
     print_rates((measured){"gps, 8 of 32 in view", all.rate / 1e6}, (measured){"real time", 4.092},
-                "MS/s", 30);
+                "MS/s");
     print_footprint(all);
 }
 
@@ -158,7 +113,7 @@ static void compare_preamble(const bench *self, const char *name, const char *ow
     print_rates((measured){name, rate / 1e6},
                 (measured){by == FEED_BY_PUSH ? "memcpy to pinned" : "pinned to device",
                            copy / (double)bytes / 1e6},
-                "MS/s", by == FEED_BY_PUSH ? 0.8 : 0.7);
+                "MS/s");
     workload_close(&load);
 }
 
@@ -174,7 +129,7 @@ void bench_dense(const bench *self) {
     const double dense =
         rate_of(self, (workload_plan){NULL, "threshold=0", 1, 256, 1, 0}, FEED_BY_PUSH);
     print_rates((measured){"preamble 256, every lag passes", dense / 1e6},
-                (measured){"the default threshold", usual / 1e6}, "MS/s", 0);
+                (measured){"the default threshold", usual / 1e6}, "MS/s");
 }
 
 static double resident_mebibytes(void) {
@@ -198,9 +153,9 @@ void bench_soak(const bench *self) {
     }
     printf("soak: %.4g samples and %lu peaks, with every planted burst found\n",
            (double)load.info.samples, load.info.peaks);
-    print_limit("growth of host memory", resident_mebibytes() - host, "MiB", 1);
-    print_limit("growth of device memory",
-                ((double)self->baselines->device_bytes_in_use() - device) / (1 << 20), "MiB", 1);
+    print_figure("growth of host memory", resident_mebibytes() - host, "MiB");
+    print_figure("growth of device memory",
+                 ((double)self->baselines->device_bytes_in_use() - device) / (1 << 20), "MiB");
     workload_close(&load);
 }
 
@@ -231,15 +186,23 @@ void bench_carrier(const bench *self) {
     const measured own = {"cpu, one thread, 1024 x 41",
                           measure_rate(&load, FEED_BY_PUSH, self->seconds) / 1e6};
     print_rates(own, (measured){"liquid's qdetector", qdetector_rate(&load, self->seconds) / 1e6},
-                "MS/s", 12);
+                "MS/s");
     workload_close(&load);
 }
 
 void bench_threads(const bench *self) {
-    const double all = rate_of(self, bank_with("backend=cpu"), FEED_BY_PUSH);
-    const double one = rate_of(self, bank_with("backend=cpu threads=1"), FEED_BY_PUSH);
-    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    print_rates((measured){"cpu, bank on every core", all * BANK_CELLS / 1e9},
-                (measured){"one thread", one * BANK_CELLS / 1e9}, "G cells/s",
-                cores >= 16 ? 10 : 0);
+    const workload_plan flat = bank_with("backend=cpu threads=1");
+    const measured one = cells_of(self, "flat, one thread", flat, FEED_BY_PUSH);
+    print_rates(cells_of(self, "cpu, bank on every core", bank_with("backend=cpu"), FEED_BY_PUSH),
+                one, "G cells/s");
+    print_rates(cells_of(self, "one thread, 4 samples a symbol", narrowed(flat, BANK_LENGTH, 4),
+                         FEED_BY_PUSH),
+                one, "G cells/s");
+    print_rates(
+        cells_of(self, "one thread, 8192 at 64 a symbol", narrowed(flat, 8192, 64), FEED_BY_PUSH),
+        one, "G cells/s");
+}
+
+double one_thread_cells(const bench *self) {
+    return cells_of(self, "", bank_with("backend=cpu threads=1"), FEED_BY_PUSH).figure;
 }

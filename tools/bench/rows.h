@@ -1,6 +1,6 @@
 /* The benchmark's workloads. Each prints its figures beside its baseline's, from the same run. */
-#ifndef TOOLS_BENCH_TARGETS_H
-#define TOOLS_BENCH_TARGETS_H
+#ifndef TOOLS_BENCH_ROWS_H
+#define TOOLS_BENCH_ROWS_H
 
 #include "seam/baselines.h"
 #include "tools/bench/measure.h"
@@ -14,7 +14,8 @@ typedef struct {
 
 typedef void bench_workload(const bench *self);
 
-bench_workload bench_frame, bench_long, bench_bank, bench_gps, bench_preamble, bench_dense;
+bench_workload bench_frame, bench_grids, bench_long, bench_bank, bench_gps, bench_preamble,
+    bench_dense;
 bench_workload bench_carrier, bench_threads, bench_scope, bench_sweep, bench_soak, bench_air,
     bench_false;
 
@@ -23,8 +24,12 @@ typedef struct {
     double figure;
 } measured;
 
-/* A target of 0 is none. */
-void print_rates(measured own, measured baseline, const char *unit, double target);
-void print_limit(const char *name, double figure, const char *unit, double limit);
+/* `ratio` is how many times better peaktag did. */
+void print_ratio(measured own, measured baseline, const char *unit, double ratio);
+void print_rates(measured own, measured baseline, const char *unit);
+void print_figure(const char *name, double figure, const char *unit);
+
+/* G cells/s, for the flat bank. */
+double one_thread_cells(const bench *self);
 
 #endif

@@ -1,9 +1,9 @@
 /* A forward FFT of one size, which any threads may run at once: lane_fft.h's for the usual sizes,
  * and a library's for the rest. */
-#ifndef HOST_DSP_MATH_TRANSFORM_H
-#define HOST_DSP_MATH_TRANSFORM_H
+#ifndef HOST_DSP_FFT_TRANSFORM_H
+#define HOST_DSP_FFT_TRANSFORM_H
 
-#include "host_dsp/math/lane_fft.h"
+#include "host_dsp/fft/lane_fft.h"
 #include "seam/backend.h"
 
 typedef struct {
@@ -25,13 +25,15 @@ void transform_run(const transform *self, cf32 *in, size_t count, cf32 *out);
  * `out`. `spare` has room for one. */
 void transform_between(const transform *self, const cf32 *in, cf32 *spare, cf32 *out);
 
+/* The same, with the bins' parts apart. `spare` has room for two transforms. */
+void transform_parted(const transform *self, const cf32 *in, cf32 *spare, parted out);
+
 /* These two give the bins' powers. `spare` is so aligned, and has room for two transforms. */
 
 /* Of the samples under a window. */
 void transform_windowed(const transform *self, const cf32 *samples, const float *window,
                         cf32 *spare, float *powers);
-/* Of a[k] * conj(b[(k + shift) % size]). */
-void transform_product(const transform *self, const cf32 *a, const cf32 *b, uint32_t shift,
-                       cf32 *spare, float *powers);
+/* Of a[k] * conj(b[k]). */
+void transform_product(const transform *self, parted a, parted b, cf32 *spare, float *powers);
 
 #endif

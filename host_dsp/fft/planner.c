@@ -1,4 +1,4 @@
-#include "host_dsp/math/planner.h"
+#include "host_dsp/fft/planner.h"
 
 #include <pthread.h>
 

@@ -1,9 +1,9 @@
-#include "host_dsp/math/transform.h"
+#include "host_dsp/fft/transform.h"
 
 #include <string.h>
 #include <volk/volk.h>
 
-#include "host_dsp/math/planner.h"
+#include "host_dsp/fft/planner.h"
 
 #ifdef HAVE_FFTW
 #include <fftw3.h>
@@ -15,7 +15,8 @@
 bool transform_create(transform *self, const backend_host *host, uint32_t size) {
     *self = (transform){host, size};
     if (size >= LANE_FFT_SMALLEST && size <= LANE_FFT_LARGEST)
-        return (self->lanes = lane_fft_take(size)) != NULL;
+        return (self->lanes = lane_fft_take(size, lane_fft_passes(1U << log2_of(size) / 2))) !=
+               NULL;
 #ifdef HAVE_FFTW
     _Alignas(64) cf32 in[1], out[1];
     planner_lock(host);
@@ -44,8 +45,8 @@ void transform_destroy(transform *self) {
 void transform_run(const transform *self, cf32 *in, size_t count, cf32 *out) {
     memset(in + count, 0, (self->size - count) * sizeof *in);
     if (self->lanes) {
-        lane_fft_begin(self->lanes, in, NULL, out);
-        lane_fft_end(self->lanes, out, in);
+        self->lanes->passes->begin(&self->lanes->tables, in, NULL, out);
+        self->lanes->passes->end(&self->lanes->tables, out, in);
         memcpy(out, in, self->size * sizeof *in);
         return;
     }
@@ -58,16 +59,26 @@ void transform_run(const transform *self, cf32 *in, size_t count, cf32 *out) {
 
 void transform_between(const transform *self, const cf32 *in, cf32 *spare, cf32 *out) {
     if (self->lanes) {
-        lane_fft_begin(self->lanes, in, NULL, spare);
-        lane_fft_end(self->lanes, spare, out);
+        self->lanes->passes->begin(&self->lanes->tables, in, NULL, spare);
+        self->lanes->passes->end(&self->lanes->tables, spare, out);
     } else {
         transform_run(self, memcpy(spare, in, self->size * sizeof *in), self->size, out);
     }
 }
 
+void transform_parted(const transform *self, const cf32 *in, cf32 *spare, parted out) {
+    if (self->lanes) {
+        self->lanes->passes->begin(&self->lanes->tables, in, NULL, spare);
+        self->lanes->passes->end_parted(&self->lanes->tables, spare, out);
+    } else {
+        transform_between(self, in, spare, spare + self->size);
+        volk_32fc_deinterleave_32f_x2(out.real, out.imaginary, spare + self->size, self->size);
+    }
+}
+
 static void end_in_powers(const transform *self, cf32 *spare, float *powers) {
     if (self->lanes) {
-        lane_fft_end_in_powers(self->lanes, spare, powers);
+        self->lanes->passes->end_in_powers(&self->lanes->tables, spare, powers);
     } else {
         transform_run(self, spare, self->size, spare + self->size);
         volk_32fc_magnitude_squared_32f(powers, spare + self->size, self->size);
@@ -77,20 +88,16 @@ static void end_in_powers(const transform *self, cf32 *spare, float *powers) {
 void transform_windowed(const transform *self, const cf32 *samples, const float *window,
                         cf32 *spare, float *powers) {
     if (self->lanes)
-        lane_fft_begin(self->lanes, samples, window, spare);
+        self->lanes->passes->begin(&self->lanes->tables, samples, window, spare);
     else
         volk_32fc_32f_multiply_32fc(spare, samples, window, self->size);
     end_in_powers(self, spare, powers);
 }
 
-void transform_product(const transform *self, const cf32 *a, const cf32 *b, uint32_t shift,
-                       cf32 *spare, float *powers) {
-    const uint32_t rest = self->size - shift;
-    if (self->lanes) {
-        lane_fft_begin_product(self->lanes, a, b, shift, spare);
-    } else {
-        volk_32fc_x2_multiply_conjugate_32fc(spare, a, b + shift, rest);
-        volk_32fc_x2_multiply_conjugate_32fc(spare + rest, a + rest, b, shift);
-    }
+void transform_product(const transform *self, parted a, parted b, cf32 *spare, float *powers) {
+    if (self->lanes)
+        self->lanes->passes->begin_product(&self->lanes->tables, a, b, spare);
+    for (size_t k = 0; !self->lanes && k < self->size; k++)
+        spare[k] = CMPLXF(a.real[k], a.imaginary[k]) * CMPLXF(b.real[k], -b.imaginary[k]);
     end_in_powers(self, spare, powers);
 }

@@ -1,4 +1,4 @@
-#include "plugin/detect/chance.h"
+#include "plugin/bank/chance.h"
 
 /* By Legendre's continued fraction (DLMF 8.9.2), which converges quickly above the mean. */
 double log_chance_over(double shape, double height) {

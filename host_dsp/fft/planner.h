@@ -1,6 +1,6 @@
 /* Making or destroying an FFTW plan or a liquid-dsp filter happens between these two calls. */
-#ifndef HOST_DSP_MATH_PLANNER_H
-#define HOST_DSP_MATH_PLANNER_H
+#ifndef HOST_DSP_FFT_PLANNER_H
+#define HOST_DSP_FFT_PLANNER_H
 
 #include "seam/backend.h"
 

@@ -2,8 +2,8 @@
  *
  * A cell's *height* is its power over the noise's mean, summed over the looks: in noise, a gamma
  * variable. docs/statistics.md gives the reasoning. */
-#ifndef PLUGIN_DETECT_CHANCE_H
-#define PLUGIN_DETECT_CHANCE_H
+#ifndef PLUGIN_BANK_CHANCE_H
+#define PLUGIN_BANK_CHANCE_H
 
 #include "plugin/bank/likeness.h"
 

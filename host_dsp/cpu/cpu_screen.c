@@ -1,0 +1,174 @@
+#include "host_dsp/cpu/cpu_screen.h"
+
+#include <string.h>
+
+enum { FEWEST_POINTS = 256 }; /* a shorter transform is mostly overhead */
+
+#define ROUNDING_DOUBT 1e-9F /* float32 errs by under 1e-6 of a line's amplitude */
+#define ROUNDING_SHARE 0.999F
+
+/* The work of one cell, beside measuring it. A screened job needs every bar, each about the work of
+ * a hundred cells, and every snapshot, which are two transforms for each sample. */
+static double cost_of(const bank_plan *plan, uint32_t size, uint32_t stride) {
+    const weighing_plan *weighing = &plan->weighing;
+    const double sharing = weighing->at_once ? weighing->group_bins : plan->grid.count;
+    const double bars = 100 / (sharing * (double)step_lags(weighing) * plan->looks) +
+                        2.0 / plan->references / plan->grid.count;
+    return (1 + 1 / sharing) / stride + (weighing->at_once ? bars : 0) +
+           screen_kept(plan, stride, weighing->at_once, plan->screen->height,
+                       segment_hop(plan, size));
+}
+
+screen_shape cpu_screen_choose(const bank_plan *plan, uint32_t size) {
+    screen_shape best = {0};
+    double least = 0.8;
+    for (uint32_t stride = 2;
+         plan->screen && stride < 1U << SCREEN_STRIDES && size / stride >= FEWEST_POINTS;
+         stride *= 2) {
+        const double cost = cost_of(plan, size, stride);
+        best = cost < least ? screen_shape_of(plan, size, stride) : best;
+        least = fmin(cost, least);
+    }
+    return best;
+}
+
+static parted reference_of(const cpu_screen *self, size_t number) {
+    float *real = self->references + 2 * number * self->shape.points;
+    return (parted){real, real + self->shape.points};
+}
+
+bool cpu_screen_create(cpu_screen *self, bank_shape *shape) {
+    const size_t points =
+        (size_t)self->bank->plan->references * self->walk.classes * self->shape.points;
+    shape->host_bytes += points * sizeof(cf32) + self->size * sizeof(float);
+    self->references = vector_allocate(points, sizeof(cf32));
+    self->doubts = calloc(self->size, sizeof(float));
+    return self->references && self->doubts &&
+           transform_create(&self->fft, self->bank->backend->host, self->shape.points);
+}
+
+void cpu_screen_destroy(cpu_screen *self) {
+    transform_destroy(&self->fft);
+    free(self->references);
+    free(self->doubts);
+}
+
+void cpu_screen_add_reference(cpu_screen *self, size_t number, parted spectrum) {
+    const parted own = reference_of(self, number);
+    for (size_t point = 0; point < self->size; point++) {
+        const size_t k = (self->shape.first_bin + point) & (self->size - 1);
+        const float real = spectrum.real[k], imaginary = spectrum.imaginary[k];
+        const bool inside = point < self->shape.points;
+        const float doubt =
+            (real * real + imaginary * imaginary) * (inside ? ROUNDING_DOUBT : OUTSIDE_DOUBT);
+        self->doubts[k] = doubt > self->doubts[k] ? doubt : self->doubts[k];
+        if (inside) {
+            own.real[point] = real;
+            own.imaginary[point] = imaginary;
+        }
+    }
+}
+
+/* Each round doubles the run of shifts that a bin has the highest of, as far as there are any. */
+void cpu_screen_finish_references(cpu_screen *self, cf32 *spare) {
+    const uint64_t shifts = divide_up(self->bank->plan->grid.count, self->walk.classes);
+    float *before = (float *)spare;
+    for (uint64_t run = 1, more = 0; run < shifts; run += more) {
+        more = min_u64(run, shifts - run);
+        memcpy(before, self->doubts, self->size * sizeof *before);
+        for (size_t k = 0; k < self->size; k++)
+            self->doubts[k] =
+                fmaxf(before[k], before[(k - more * self->walk.shift) & (self->size - 1)]);
+    }
+}
+
+void cpu_screen_lay_out(cpu_screen *self, size_t transforms, arena *from) {
+    self->margins = arena_take(from, transforms, sizeof(float));
+    self->weights = arena_take(from, transforms * self->shape.points, sizeof(float));
+}
+
+/* Those whose reach has any of so many lags. */
+static uint32_t points_for(const cpu_screen *self, uint32_t lags) {
+    return (uint32_t)divide_up(lags - 1, self->shape.stride) + 1;
+}
+
+VECTORISED void cpu_screen_gauge(const cpu_screen *self, size_t number, parted spectrum,
+                                 const float *weights, uint32_t lags) {
+    const float *doubts = self->doubts;
+    float margin = 0;
+#pragma omp simd reduction(+ : margin)
+    for (size_t k = 0; k < self->size; k++)
+        margin +=
+            (spectrum.real[k] * spectrum.real[k] + spectrum.imaginary[k] * spectrum.imaginary[k]) *
+            doubts[k];
+    self->margins[number] = margin;
+    for (uint32_t point = 0; point < points_for(self, lags); point++) {
+        const int64_t stride = self->shape.stride, lag = point * stride;
+        const number_range reach = {max_i64(lag - stride + 1, 0), min_i64(lag + stride, lags)};
+        float highest = 0;
+        for (int64_t n = reach.first; n < reach.end; n++)
+            highest = weights[n] > highest ? weights[n] : highest;
+        self->weights[number * self->shape.points + point] = highest;
+    }
+}
+
+/* Leaves the root of the lowest bar within each point's reach. */
+static void take_bars(const cpu_screen *self, segment_strip strip, uint32_t group, float *roots) {
+    const host_bank *bank = self->bank;
+    const uint32_t stride = self->shape.stride, count = points_for(self, strip.lags);
+    const uint32_t step = bank->weighs ? (uint32_t)step_lags(&bank->plan->weighing) : 0;
+    for (uint32_t point = 0; point < count; point++)
+        roots[point] = bank->weighs ? INFINITY : sqrtf(bank->job->gate);
+    const int64_t first = job_look_index(bank->plan, bank->job, strip.run, 0) + strip.first;
+    for (uint32_t from = 0, to = 0; bank->weighs && from < strip.lags; from = to) {
+        to = (uint32_t)min_i64(((first + from) | (step - 1)) + 1 - first, strip.lags);
+        const uint32_t number = step_of(bank->plan, bank->job, strip.run, strip.first + from);
+        const float root =
+            sqrtf(judge_bar(&bank->judge, strip.row, strip.run, group, number).least);
+        for (uint32_t point = from / stride, end = points_for(self, to); point < end; point++)
+            roots[point] = root < roots[point] ? root : roots[point];
+    }
+}
+
+/* The limits are of |c|^2 or, in a dwell, of the score. */
+VECTORISED void cpu_screen_set_limits(const cpu_screen *self, const screened_strip *own,
+                                      uint32_t group) {
+    const size_t count = points_for(self, own->strip.lags), looks = self->bank->plan->looks;
+    const float *weights = self->weights + (size_t)own->strip.transform * self->shape.points;
+    const float *margins = self->margins + own->strip.transform,
+                share =
+                    screen_share(self->shape.loss, self->bank->weighs, self->bank->job->height) *
+                    ROUNDING_SHARE;
+    float *restrict limits = own->limits, *restrict squares = own->sums;
+    take_bars(self, own->strip, group, limits);
+    memset(squares, 0, count * sizeof *squares);
+    for (size_t look = 0; look < looks; look++)
+        for (size_t point = 0; point < count; point++)
+            squares[point] += weights[look * self->shape.points + point] * margins[look];
+    for (size_t point = 0; point < count; point++) {
+        const float limit = screen_limit(share, limits[point], sqrtf(squares[point]));
+        limits[point] = limit * limit / (looks > 1 ? 1 : weights[point]);
+    }
+}
+
+VECTORISED bool cpu_screen_keeps(const cpu_screen *self, const screened_strip *own, uint32_t bin) {
+    const size_t count = points_for(self, own->strip.lags), looks = self->bank->plan->looks;
+    const parted wanted = reference_of(self, (size_t)own->strip.reference * self->walk.classes +
+                                                 bin % self->walk.classes);
+    const size_t first =
+        (self->shape.first_bin + grid_walk_shift(self->walk, bin, self->size)) & (self->size - 1);
+    const float *weights = self->weights + (size_t)own->strip.transform * self->shape.points;
+    float *restrict powers = own->powers, *restrict sums = own->sums;
+    for (size_t look = 0; look < looks; look++, weights += self->shape.points) {
+        transform_product(&self->fft, wanted, parted_from(own->spectra, look * own->pitch + first),
+                          own->spare, powers);
+        for (size_t point = 0; looks > 1 && point < count; point++)
+            sums[point] = (look > 0 ? sums[point] : 0) + powers[point] * weights[point];
+    }
+    const float *reached = looks > 1 ? sums : powers, *limits = own->limits;
+    uint32_t passing = 0;
+#pragma omp simd reduction(+ : passing)
+    for (size_t point = 0; point < count; point++)
+        passing += !(reached[point] < limits[point]);
+    return passing > 0;
+}

@@ -1,0 +1,42 @@
+/* The passes of lane_fft.h's transform, for one width of vector. */
+#ifndef HOST_DSP_FFT_LANE_PASSES_H
+#define HOST_DSP_FFT_LANE_PASSES_H
+#include "host_dsp/math/vector.h"
+
+/* Complex values with their real and imaginary parts apart, which a product needs no shuffle for.
+ */
+typedef struct {
+    float *real, *imaginary;
+} parted;
+
+static inline parted parted_from(parted values, size_t first) {
+    return (parted){values.real + first, values.imaginary + first};
+}
+
+typedef struct {
+    uint32_t rows;
+    const float *turns;     /* [row][real, imaginary][lane]: between the columns and the rows */
+    const cf32 *twiddles;   /* for each pass over the columns, three for each butterfly */
+    const uint32_t *places; /* where a column's transform leaves each of its bins */
+} lane_tables;
+
+/* A `begin` leaves the transform half done in `work`, which is 64-byte aligned, has room for its
+ * points, and is none of the other arrays. */
+typedef struct {
+    uint32_t lanes;
+    /* The window may be NULL. */
+    void (*begin)(const lane_tables *tables, const cf32 *samples, const float *window, cf32 *work);
+    /* Of a[k] * conj(b[k]). */
+    void (*begin_product)(const lane_tables *tables, parted a, parted b, cf32 *work);
+    void (*end)(const lane_tables *tables, const cf32 *work, cf32 *bins);
+    void (*end_parted)(const lane_tables *tables, const cf32 *work, parted bins);
+    void (*end_in_powers)(const lane_tables *tables, const cf32 *work, float *powers);
+} lane_passes;
+
+extern const lane_passes passes_of_4; /* NEON or SSE2 */
+#ifdef __x86_64__
+extern const lane_passes passes_of_8;  /* AVX2 */
+extern const lane_passes passes_of_16; /* AVX-512 */
+#endif
+
+#endif

@@ -1,0 +1,105 @@
+/* Costs are for each lag of a line, in the time that a point of a 4,096-point transform takes on
+ * the chip. They follow from the card's registers, shared memory, clock and bus. */
+#include "kernels/methods/choice.cuh"
+
+#include "kernels/methods/cufft.cuh"
+#include "kernels/methods/fused.cuh"
+#include "kernels/methods/lines.cuh"
+
+namespace {
+
+constexpr uint32_t SMALLEST_SIZE = 1024, LARGEST_FUSED = 16384;
+constexpr double POINT_INSTRUCTIONS = 70; /* with the slots that its stalls leave empty */
+constexpr double LONE_LINE = 1.7; /* a kept line shares neither its reference nor its keys */
+
+/* A lone block leaves its multiprocessor idle at each barrier, and one with under 128 registers for
+ * each thread spills. */
+double on_chip(const gpu &device, uint32_t size) {
+    const cudaDeviceProp &card = device.properties;
+    const size_t blocks = min_u64(card.regsPerMultiprocessor / (size / POINTS * 128),
+                                  card.sharedMemPerMultiprocessor / (size * sizeof(float2)));
+    return fmax(log2(size) / 12, 1) * (blocks < 2 ? 1.2 : 1) * (blocks < 1 ? 1.3 : 1);
+}
+
+/* A split writes each point to memory and reads it back. cuFFT's way does that three times, and
+ * reads both spectra too. */
+double off_chip(const gpu &device, bool splits) {
+    const cudaDeviceProp &card = device.properties;
+    const double lanes = card.major > 8 || (card.major == 8 && card.minor > 0) ? 128 : 64;
+    const double points = card.multiProcessorCount * lanes *
+                          device.attribute(cudaDevAttrClockRate) / POINT_INSTRUCTIONS;
+    const double bytes = card.memoryBusWidth / 4.0 * device.attribute(cudaDevAttrMemoryClockRate);
+    return 1 + sizeof(float2) * (splits ? 2 : 7) * points / bytes;
+}
+
+/* The size with the fewest points for each lag. Doubling it must save a fifth of them, as it also
+ * doubles the memory and the least work of a job. */
+uint32_t size_off_chip(const bank_plan &plan) {
+    const auto overhead = [&](uint64_t size) {
+        return segment_overhead(&plan, size, segment_hop(&plan, size));
+    };
+    uint64_t size = power_of_two_from(max_u64(plan.length + 1, SMALLEST_SIZE));
+    while (overhead(2 * size) < 0.8 * overhead(size))
+        size *= 2;
+    return plan.fft_size ? plan.fft_size : size;
+}
+
+struct option {
+    screened_segments segments;
+    bool fused;
+    double point; /* the cost of measuring one */
+    double cost;
+};
+
+option unscreened(const gpu &device, const bank_plan &plan, uint32_t size, bool may_fuse) {
+    const uint32_t fused = may_fuse ? fused_hop(device, plan, size) : 0,
+                   hop = fused ? fused : segment_hop(&plan, size);
+    const double point = fused ? on_chip(device, size)
+                               : off_chip(device, split_correlator::suits(device, plan, size) &&
+                                                      plan.grid.count > 1);
+    return {{size, hop, 0}, fused > 0, point, point * segment_overhead(&plan, size, hop)};
+}
+
+/* Each segment's forward transform, with its weights, is about three lines' work. */
+option screened(const bank_plan &plan, option plain, uint32_t stride) {
+    screened_segments &of = plain.segments;
+    of.stride = stride;
+    const double kept =
+        screen_kept(&plan, stride, plan.weighing.at_once, plan.screen->height, of.hop);
+    const double forward = 3 * plain.point / plan.references / plan.grid.count;
+    plain.cost = (gpu_screen::cost(plan, of) + kept * LONE_LINE * plain.point + forward) *
+                 segment_overhead(&plan, of.size, of.hop);
+    return plain;
+}
+
+} // namespace
+
+std::unique_ptr<batch_method> make_batch_method(const method_setup &setup) {
+    const gpu &device = setup.device;
+    const bank_plan &plan = setup.plan;
+    const bool tuned = !device.host.force_cufft,
+               screens = tuned && plan.screen && gpu_screen::runs_here(device);
+    option best = unscreened(device, plan, size_off_chip(plan), false), best_screened = best;
+    best.cost = plan.fft_size ? DBL_MAX : best.cost;
+    best_screened.cost = INFINITY;
+    const uint64_t largest =
+        plan.fft_size ? plan.fft_size : max_u64(LARGEST_FUSED, 8 * power_of_two_from(plan.length));
+    for (uint64_t size =
+             max_u64(plan.fft_size, max_u64(SMALLEST_SIZE, power_of_two_from(plan.length + 1)));
+         tuned && size <= largest; size *= 2) {
+        const option plain = unscreened(device, plan, size, true);
+        best = plain.fused && plain.cost < best.cost ? plain : best;
+        const bool takes_lists = plain.fused || split_correlator::suits(device, plan, size);
+        for (uint32_t stride = 1; screens && takes_lists && stride < 1U << SCREEN_STRIDES &&
+                                  size / stride >= WARP_POINTS;
+             stride *= 2) {
+            const option behind = screened(plan, plain, stride);
+            best_screened = behind.cost < best_screened.cost ? behind : best_screened;
+        }
+    }
+    /* Its launches and its memory must be worth having. */
+    if (best_screened.cost <
+        0.8 * best.point * segment_overhead(&plan, best.segments.size, best.segments.hop))
+        best = best_screened;
+    return (best.fused ? make_fused_method : make_cufft_method)(setup, best.segments);
+}

@@ -1,0 +1,188 @@
+#include "kernels/methods/lone_frame.cuh"
+
+namespace {
+
+/* Reads up to a frame of new samples over the bus, in whole 16-byte words. A word's bytes beyond
+ * the samples are either what the device has already, or will be read again. */
+struct frame_fetch {
+    static constexpr int WORDS = LARGEST_FRAME * sizeof(float2) / sizeof(uint4) / FRAME_THREADS + 1;
+    uint4 words[WORDS];
+    uint64_t first, end, mask;
+
+    DEVICE frame_fetch(const sample_ring &host, position_range range) {
+        const size_t bytes = ring_sample_bytes(&host);
+        first = range.begin * bytes / sizeof(uint4) + threadIdx.x;
+        end = divide_up(range.end * bytes, sizeof(uint4));
+        mask = host.capacity * bytes / sizeof(uint4) - 1;
+#pragma unroll
+        for (int i = 0; i < WORDS; i++)
+            if (first + i * FRAME_THREADS < end)
+                words[i] = __ldcv(reinterpret_cast<const uint4 *>(host.bytes) +
+                                  ((first + i * FRAME_THREADS) & mask));
+    }
+
+    DEVICE void store(const sample_ring &device) const {
+#pragma unroll
+        for (int i = 0; i < WORDS; i++)
+            if (first + i * FRAME_THREADS < end)
+                reinterpret_cast<uint4 *>(device.bytes)[(first + i * FRAME_THREADS) & mask] =
+                    words[i];
+    }
+};
+
+/* Runs `work` once the ticket is called, and returns whether it was. With time to spare it
+ * rehearses, on whatever the ring holds, as most of a lone block's time would go in fetching its
+ * own code. */
+template <class Work>
+DEVICE bool when_called(const lone_frame &frame, const job_view &view, Work work) {
+#pragma unroll 1
+    for (int real = frame.turn.is_first ? 0 : 1; real < 2; real++) {
+        if (real && !frame.turn.wait())
+            return false;
+        frame_fetch(frame.host, real ? frame.fresh : position_range{}).store(view.ring);
+        __syncthreads();
+        work(real);
+    }
+    return true;
+}
+
+/* The block calls this once its hits are written. */
+DEVICE void raise_flag(const job_view &view, uint32_t done) {
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        __threadfence_system();
+        if (done)
+            *static_cast<volatile uint32_t *>(&view.output.status->done) = 1;
+    }
+}
+
+/* Makes a frame's record, and says how many of its fresh samples are not finite. */
+DEVICE void take_in(const frame_fft &transformer, const job_view &view, int64_t frame,
+                    frame_record out, bool real) {
+    const unsigned count = warp_sum(record_frame(transformer, view, 0, frame, out));
+    __shared__ uint32_t counts[FRAME_THREADS / WARP];
+    if (threadIdx.x % WARP == 0)
+        counts[threadIdx.x / WARP] = count;
+    __syncthreads();
+    if (threadIdx.x == 0 && real && counts[0] + counts[1] > 0)
+        view.output.status->non_finite = counts[0] + counts[1];
+}
+
+DEVICE void report_row(const job_view &view, uint32_t row, uint32_t *keys) {
+    job_tile tile = job_tile_of(&view.plan, &view.job, row);
+    tile.place = static_cast<size_t>(tile.start);
+    const tile_summary summary = report_tile(view, {keys, 1, view.plan.grid.count, 0}, tile, row);
+    if (threadIdx.x % WARP == 0)
+        view.output.tiles[row] = summary;
+}
+
+/* One block does it all. What can be done before the samples come, or after the flag, is. */
+__global__ void __launch_bounds__(FRAME_THREADS)
+    answer(job_view view, frame_arrays arrays, lone_frame frame) {
+    __shared__ float2 spectrum[FRAME_FFT];
+    __shared__ double energies[LARGEST_FRAME + 1];
+    __shared__ uint32_t keys[FEW_LINES * LARGEST_FRAME];
+    const bank_plan &plan = view.plan;
+    const frame_fft transformer;
+    frame_windows windows(plan, arrays, 0, frame.number);
+    const auto work = [&](bool real) {
+        take_in(transformer, view, frame.number, {spectrum, energies}, real);
+        windows.weigh(plan, energies);
+        for (uint32_t row = 0; row < plan.references; row++) {
+            correlate_frame(transformer, plan, arrays, spectrum, row, {0, plan.grid.count}, 0);
+            windows.write_keys(view, arrays, frame.number, keys + row * LARGEST_FRAME);
+        }
+        __syncthreads();
+        for (uint32_t row = threadIdx.x / WARP; row < plan.references; row += FRAME_THREADS / WARP)
+            report_row(view, row, keys + row * LARGEST_FRAME);
+        raise_flag(view, real);
+    };
+    if (!when_called(frame, view, work))
+        return;
+    const frame_record kept = kept_record(plan, arrays, 0, frame.number);
+    for (uint32_t i = threadIdx.x; i < FRAME_FFT; i += FRAME_THREADS) {
+        kept.spectrum[i] = spectrum[i];
+        if (i <= plan.frame)
+            kept.energies[i] = energies[i];
+    }
+}
+
+/* With many lines, one block takes the frame in, */
+__global__ void __launch_bounds__(FRAME_THREADS)
+    receive(job_view view, frame_arrays arrays, lone_frame frame) {
+    const frame_fft transformer;
+    const frame_record kept = kept_record(view.plan, arrays, 0, frame.number);
+    frame_windows windows(view.plan, arrays, 0, frame.number);
+    const bool is_served = when_called(frame, view, [&](bool real) {
+        take_in(transformer, view, frame.number, kept, real);
+        windows.weigh(view.plan, kept.energies);
+#pragma unroll
+        for (int i = 0; i < frame_windows::COUNT; i++)
+            frame.meeting->weights[threadIdx.x + i * FRAME_THREADS] = windows.weights[i];
+    });
+    if (threadIdx.x == 0)
+        frame.meeting->is_served = is_served;
+}
+
+/* Whether this is the last of so many blocks to come here, and so sees what they have written. */
+DEVICE bool is_last(uint32_t *count, uint32_t blocks) {
+    __syncthreads();
+    bool last = false;
+    if (threadIdx.x == 0) {
+        __threadfence();
+        last = atomicInc(count, blocks - 1) == blocks - 1;
+        __threadfence();
+    }
+    return __syncthreads_or(last);
+}
+
+/* and blocks of (row, some frequencies) score it. The last of each row reports it. */
+__global__ void __launch_bounds__(FRAME_THREADS)
+    answer_together(job_view view, frame_arrays arrays, lone_frame frame, uint32_t bins_each) {
+    __shared__ uint32_t keys[LARGEST_FRAME];
+    if (!frame.meeting->is_served)
+        return;
+    const bank_plan &plan = view.plan;
+    const uint32_t row = blockIdx.x, first = blockIdx.y * bins_each;
+    row_meeting &ours = frame.rows[row];
+    correlate_frame(frame_fft(), plan, arrays, kept_record(plan, arrays, 0, frame.number).spectrum,
+                    row, {first, min(first + bins_each, plan.grid.count)}, 0);
+    for_windows(view, arrays, frame.number,
+                [&](int, uint32_t lag, uint32_t power) { atomicMax(ours.keys + lag, power); });
+    if (!is_last(&ours.blocks_done, gridDim.y))
+        return;
+    for_windows(view, arrays, frame.number, [&](int i, uint32_t lag, uint32_t) {
+        keys[lag] = key_weighed(atomicExch(ours.keys + lag, 0),
+                                frame.meeting->weights[threadIdx.x + i * FRAME_THREADS]);
+    });
+    __syncthreads();
+    if (threadIdx.x < WARP) {
+        report_row(view, row, keys);
+        __threadfence_system();
+    }
+    raise_flag(view, is_last(&frame.meeting->rows_done, gridDim.x));
+}
+
+} // namespace
+
+void load_lone_frame(const gpu &device) {
+    device.load(answer);
+    device.load(receive);
+    device.load(answer_together);
+}
+
+void launch_lone_frame(const gpu &device, cudaStream_t stream, const job_view &view,
+                       const frame_arrays &arrays, const lone_frame &frame) {
+    const auto blocks = [](dim3 count) {
+        return gpu::launch_shape{count, FRAME_THREADS, frame_fft::SHARED_BYTES};
+    };
+    const char *name = frame.turn.words ? "await frame" : "answer frame";
+    device.launch(name, frame.meeting ? receive : answer, blocks(1), stream, view, arrays, frame);
+    if (!frame.meeting)
+        return;
+    const uint32_t rows = view.plan.references, bins = view.plan.grid.count;
+    const uint32_t each = std::min(
+        bins, blocks_for(uint64_t{rows} * bins, 8 * device.properties.multiProcessorCount));
+    device.launch("score frame", answer_together, blocks({rows, blocks_for(bins, each)}), stream,
+                  view, arrays, frame, each);
+}

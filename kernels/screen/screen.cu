@@ -1,0 +1,243 @@
+#include "kernels/screen/screen.cuh"
+
+#include <utility>
+
+#include "kernels/screen/packing.cuh"
+
+namespace {
+
+constexpr uint32_t MOST_FOLDS = 4, MOST_LOOKS = 256; /* half precision would lose a longer sum */
+constexpr uint32_t MOST_SHEETS = 8192; /* of all of one strip's looks and folds: 8 MiB */
+constexpr uint32_t ITEMS_EACH = 21;    /* for a warp, unless the GPU is then short of work */
+
+/* A multiprocessor holds two blocks, whose warps then have all the registers that they can use. */
+constexpr uint32_t WARPS = 4, RESIDENT_BLOCKS = 2;
+
+#if __CUDA_ARCH__ >= 800 || !defined(__CUDA_ARCH__)
+
+/* One look of one item. */
+template <int FOLDS>
+DEVICE void correlate(const half_fft &fft, const screen_arrays &arrays, const quad *input,
+                      const quad *reference, half_pair (&sets)[SETS][POINTS]) {
+#pragma unroll
+    for (int c = 0; c < POINTS; c++) {
+        half_pair sheet[2][2];
+#pragma unroll
+        for (int part = 0; part < 2 * FOLDS; part++) {
+            const int fold = part / 2, j = part % 2;
+            const quad a = load_quad(input + (fold * arrays.sheets + c) * SHEET_QUADS + j * WARP);
+            const quad b = load_quad(reference + (fold * SHEETS + c) * SHEET_QUADS + j * WARP);
+#pragma unroll
+            for (int i = 0; i < 2; i++)
+                sheet[j][i] = fold == 0 ? times(a.pair(i), b.pair(i))
+                                        : add_product(sheet[j][i], a.pair(i), b.pair(i));
+        }
+        fft.take_sheet(sheet, c, sets);
+    }
+}
+
+/* Whether any of this thread's outputs reaches its limit. A sum starts at the limit negated, so
+ * that only its sign matters, and one that is not a number counts as reaching. */
+template <int KEPT, int FOLDS, bool DWELLS>
+DEVICE bool reaches(const half_fft &fft, const job_view &view, const screen_arrays &arrays,
+                    uint32_t number, uint32_t phase, uint32_t bin) {
+    const uint32_t lane = threadIdx.x % WARP, classes = arrays.walk.classes;
+    const size_t transform = size_t{number / view.plan.references} * view.plan.looks;
+    const size_t pitch = size_t{FOLDS} * arrays.sheets * SHEET_QUADS;
+    const quad *input =
+        arrays.input + transform * pitch + bin / classes * arrays.sheets_apart * SHEET_QUADS + lane;
+    const quad *reference =
+        arrays.references +
+        ((size_t{number % view.plan.references} * classes + bin % classes) * FOLDS + phase) *
+            FOLDS * SHEETS * SHEET_QUADS +
+        lane;
+    const quad *limits =
+        arrays.limits +
+        ((size_t{number} * arrays.groups + bin / arrays.group_bins) * FOLDS + phase) *
+            OUTPUT_QUADS +
+        lane;
+    const quad *weights = arrays.look_weights + (transform * FOLDS + phase) * OUTPUT_QUADS + lane;
+
+    quad sums[SETS][KEPT / 4];
+#pragma unroll
+    for (int i = 0; DWELLS && i < SETS * KEPT / 4; i++)
+        sums[i % SETS][i / SETS] = load_quad(limits + (i % SETS * 4 + i / SETS) * WARP);
+    unsigned signs = ~0U;
+    for (uint32_t look = 0; look < (DWELLS ? view.plan.looks : 1); look++) {
+        half_pair sets[SETS][POINTS];
+        correlate<FOLDS>(fft, arrays, input, reference, sets);
+#pragma unroll
+        for (int set = 0; set < SETS; set++) {
+            fft.finish_set(set, sets[set]);
+#pragma unroll
+            for (int h = 0; h < KEPT; h++) {
+                const half2 real = sets[set][h].real, imaginary = sets[set][h].imaginary;
+                const half2 other =
+                    load_quad((DWELLS ? weights : limits) + (set * 4 + h / 4) * WARP).of[h % 4];
+                half2 &sum = sums[set][h / 4].of[h % 4];
+                if (DWELLS)
+                    sum = __hfma2(__hfma2(real, real, __hmul2(imaginary, imaginary)), other, sum);
+                else
+                    signs &= bits_of(__hfma2(real, real, __hfma2(imaginary, imaginary, other)));
+            }
+        }
+        input += pitch;
+        weights += FOLDS * OUTPUT_QUADS;
+    }
+#pragma unroll
+    for (int i = 0; DWELLS && i < SETS * KEPT; i++)
+        signs &= bits_of(sums[i / KEPT][i % KEPT / 4].of[i % 4]);
+    return (~signs & 0x80008000) != 0;
+}
+
+#endif
+
+/* A block takes `each` items in a row, so that their spectra stay in its cache. */
+template <int KEPT, int FOLDS, bool DWELLS>
+__global__ void __launch_bounds__(WARPS *WARP, RESIDENT_BLOCKS)
+    screen(job_view view, screen_arrays arrays, uint32_t items, uint32_t each) {
+#if __CUDA_ARCH__ >= 800 || !defined(__CUDA_ARCH__)
+    __shared__ uint4 last[OUTPUT_QUADS];
+    for (uint32_t i = threadIdx.x; i < OUTPUT_QUADS; i += blockDim.x)
+        last[i] = __ldg(reinterpret_cast<const uint4 *>(arrays.tables->last) + i);
+    __syncthreads();
+    const half_fft fft(arrays.tables, last);
+    const uint32_t end = min((blockIdx.x + 1) * each, items), bins = view.plan.grid.count;
+    for (uint32_t item = blockIdx.x * each + threadIdx.x / WARP; item < end;
+         item += blockDim.x / WARP) {
+        const uint32_t number = item / bins / FOLDS, bin = item % bins;
+        const bool own =
+            reaches<KEPT, FOLDS, DWELLS>(fft, view, arrays, number, item / bins % FOLDS, bin);
+        if (__any_sync(WHOLE_WARP, own) && threadIdx.x % WARP == 0)
+            view.kept.lines[atomicAdd(view.kept.count, 1)] = number * bins + bin;
+    }
+#endif
+}
+
+using screen_kernel = void (*)(job_view, screen_arrays, uint32_t, uint32_t);
+
+/* Each works out only the outputs that may be whole windows, in sixteenths. */
+template <int FOLDS>
+screen_kernel kernel_for(bool dwells, uint32_t outputs) {
+    if (dwells)
+        return outputs == WARP_POINTS / 2 ? screen<8, FOLDS, true> : screen<12, FOLDS, true>;
+    return outputs < WARP_POINTS ? screen<12, FOLDS, false> : screen<16, FOLDS, false>;
+}
+
+screen_arrays layout_of(const bank_plan &plan, screened_segments of) {
+    screen_arrays arrays{};
+    arrays.shape = screen_shape_of(&plan, of.size, of.stride);
+    arrays.size = of.size;
+    arrays.hop = of.hop;
+    arrays.folds = arrays.shape.points / WARP_POINTS;
+    const uint32_t needed =
+        blocks_for(blocks_for(of.hop - 1, of.stride) + 1, std::max(arrays.folds, 1U));
+    arrays.outputs =
+        std::max(blocks_for(needed, WARP_POINTS / 4), plan.looks > 1 ? 2U : 3U) * (WARP_POINTS / 4);
+    arrays.walk = grid_walk_for(&plan.grid, of.size);
+    arrays.sheets_apart = std::min(arrays.walk.shift, SHEETS);
+    arrays.sheets = SHEETS + (plan.grid.count - 1) / arrays.walk.classes * arrays.sheets_apart;
+    return arrays;
+}
+
+} // namespace
+
+bool gpu_screen::runs_here(const gpu &device) {
+    cudaFuncAttributes attributes{};
+    return device.properties.major >= 8 &&
+           cudaFuncGetAttributes(
+               &attributes, reinterpret_cast<const void *>(screen<12, 1, false>)) == cudaSuccess &&
+           attributes.ptxVersion >= 80;
+}
+
+/* A point takes 0.4 of the instructions that it does in float32, and each further fold a third
+ * more. Limits are about a line's work for each group, and packing about three for each segment. */
+double gpu_screen::cost(const bank_plan &plan, screened_segments of) {
+    const screen_arrays arrays = layout_of(plan, of);
+    if (arrays.folds < 1 || arrays.folds > MOST_FOLDS || plan.looks > MOST_LOOKS ||
+        uint64_t{arrays.sheets} * arrays.folds * plan.looks * plan.channels > MOST_SHEETS)
+        return INFINITY;
+    const double groups = plan.weighing.at_once ? plan_groups(&plan) : 1, bins = plan.grid.count;
+    const double others = (groups / plan.looks + 3.0 * of.stride / plan.references) / bins;
+    return 0.4 * (1 + (arrays.folds - 1) / 3.0 + others) / of.stride;
+}
+
+gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
+                       const float2 *references, cudaStream_t stream, uint32_t count,
+                       bank_shape &shape)
+    : device(device), common(layout_of(plan, of)), tiles(job_limit_tiles(&plan, shape.limit)) {
+    const bool dwells = plan.looks > 1;
+    const uint32_t folds = common.folds;
+    kernel = (folds == 1   ? kernel_for<1>
+              : folds == 2 ? kernel_for<2>
+                           : kernel_for<MOST_FOLDS>)(dwells, common.outputs);
+    device.load(kernel);
+    load_packing(device);
+
+    memory_store &here = device.device_memory;
+    uint64_t &bytes = shape.device_bytes;
+    tables = here.take<half_fft_tables>(1, bytes);
+    packed = here.take<quad>(size_t{plan.references} * common.walk.classes * folds * folds *
+                                 SHEETS * SHEET_QUADS,
+                             bytes);
+    doubts = here.take<float>(2ULL * of.size, bytes);
+    common.tables = tables.get();
+    common.references = packed.get();
+    common.doubts = doubts.get();
+    pack_references(device, stream, plan, common, references, doubts.get() + of.size, tables.get());
+
+    const size_t segments = segment_count(shape.limit.runs, shape.limit.lags, of.hop);
+    const size_t weighed =
+        segment_count(shape.weighed_limit.runs, shape.weighed_limit.lags, of.hop);
+    const size_t transforms = segments * plan.channels * plan.looks, rows = plan_rows(&plan);
+    const size_t groups = rows * std::max(segments, weighed * plan_groups(&plan));
+    while (workspaces.size() < count)
+        workspaces.push_back(
+            {here.take<quad>(transforms * folds * common.sheets * SHEET_QUADS, bytes),
+             here.take<quad>(dwells ? transforms * folds * OUTPUT_QUADS : 0, bytes),
+             here.take<quad>(groups * folds * OUTPUT_QUADS, bytes),
+             here.take<segment_gauge>(transforms, bytes),
+             here.take<float>(transforms * common.shape.points, bytes),
+             here.take<uint32_t>(segments * rows * plan.grid.count * folds, bytes),
+             here.take<uint32_t>(1, bytes), here.take<bool>(tiles, bytes)});
+    screen_describe(common.shape, &shape);
+}
+
+bool gpu_screen::takes(uint32_t workspace, const job_view &view) {
+    const bool taken =
+        view.kept.most > 0 && job_is_screened(&view.plan, &view.job, common.shape, common.hop);
+    workspaces[workspace].is_clear &= taken;
+    return taken;
+}
+
+void gpu_screen::run(uint32_t workspace, cudaStream_t stream, job_view &view,
+                     const segment_arrays &segments, size_t keys) {
+    const bank_plan &plan = view.plan;
+    job_arrays &own = workspaces[workspace];
+    if (!std::exchange(own.is_clear, true)) {
+        check(cudaMemsetAsync(view.planes.keys, 0, keys * sizeof(uint32_t), stream),
+              "clearing the keys");
+        check(cudaMemsetAsync(own.marks.get(), 0, tiles * sizeof(bool), stream),
+              "clearing the keys");
+    }
+    screen_arrays arrays = common;
+    arrays.input = own.input.get();
+    arrays.gauges = own.gauges.get();
+    arrays.weights = own.weights.get();
+    arrays.look_weights = own.look_weights.get();
+    arrays.limits = own.limits.get();
+    arrays.groups = job_is_weighed(&view.job) ? plan_groups(&plan) : 1;
+    arrays.group_bins = job_is_weighed(&view.job) ? plan.weighing.group_bins : plan.grid.count;
+    const uint32_t lines = segment_count(view.job.runs, view.job.lags, common.hop) *
+                           plan_rows(&plan) * plan.grid.count;
+    const uint32_t items = lines * common.folds;
+    view.kept = {own.lines.get(), own.count.get(), own.marks.get(), items, items};
+    pack_job(device, stream, view, arrays, segments);
+
+    const uint32_t rounds =
+        blocks_for(items, WARPS * RESIDENT_BLOCKS * device.properties.multiProcessorCount);
+    const uint32_t waves = blocks_for(rounds, std::max(4U, blocks_for(ITEMS_EACH, plan.looks)));
+    const uint32_t each = WARPS * blocks_for(rounds, waves);
+    device.launch("screen", kernel, {blocks_for(items, each), WARPS * WARP}, stream, view, arrays,
+                  items, each);
+}
