@@ -4,19 +4,23 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "seam/ring.h"
 
 /* About what a thread gets through in the time that it takes to wake one. */
 enum { WORK_WORTH_A_THREAD = 32768 };
 
+/* Calls come in runs, and waking a thread costs about this much, so it stays awake as long. */
+enum { AWAKE_NS = 50000 };
+
 struct thread_pool {
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* for sleeping alone */
     pthread_cond_t wake, done;
-    uint32_t helpers; /* threads besides the caller */
-    uint32_t seats;   /* helpers still wanted for this call; a seat's number is its `worker` */
-    uint32_t busy;
-    bool stop;
+    uint32_t helpers;  /* threads besides the caller */
+    atomic_uint seats; /* helpers still wanted for this call; a seat's number is its `worker` */
+    atomic_uint busy, asleep;
+    atomic_bool stop, caller_sleeps;
 
     pool_task *run;
     void *context;
@@ -39,23 +43,42 @@ static void work_through(thread_pool *pool, uint32_t worker) {
         pool->run(pool->context, task, worker);
 }
 
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+/* It counts as busy before it takes a seat, so the caller cannot leave in between. */
+static bool take_seat(thread_pool *pool) {
+    pool->busy++;
+    unsigned seat = pool->seats;
+    while (seat > 0 && !atomic_compare_exchange_weak(&pool->seats, &seat, seat - 1))
+        continue;
+    if (seat > 0)
+        work_through(pool, seat);
+    if (--pool->busy == 0 && pool->caller_sleeps) {
+        pthread_mutex_lock(&pool->lock);
+        pthread_cond_signal(&pool->done);
+        pthread_mutex_unlock(&pool->lock);
+    }
+    return seat > 0;
+}
+
 static void *help(void *argument) {
     thread_pool *pool = argument;
-    pthread_mutex_lock(&pool->lock);
-    while (!pool->stop) {
-        if (pool->seats == 0) {
-            pthread_cond_wait(&pool->wake, &pool->lock);
-            continue;
+    for (int64_t awake_until = 0; !pool->stop;) {
+        if (pool->seats > 0) {
+            awake_until = take_seat(pool) ? nanoseconds() + AWAKE_NS : awake_until;
+        } else if (nanoseconds() >= awake_until) {
+            pthread_mutex_lock(&pool->lock);
+            pool->asleep++;
+            while (pool->seats == 0 && !pool->stop)
+                pthread_cond_wait(&pool->wake, &pool->lock);
+            pool->asleep--;
+            pthread_mutex_unlock(&pool->lock);
         }
-        const uint32_t worker = pool->seats--;
-        pool->busy++;
-        pthread_mutex_unlock(&pool->lock);
-        work_through(pool, worker);
-        pthread_mutex_lock(&pool->lock);
-        if (--pool->busy == 0)
-            pthread_cond_signal(&pool->done);
     }
-    pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
 
@@ -101,6 +124,31 @@ uint32_t pool_workers(const thread_pool *pool) {
     return pool->helpers + 1;
 }
 
+static void wake_helpers(thread_pool *pool, uint32_t wanted) {
+    const uint32_t asleep = pool->asleep, awake = pool->helpers - asleep;
+    if (wanted <= awake)
+        return;
+    pthread_mutex_lock(&pool->lock); /* one that is about to sleep has then done so */
+    pthread_mutex_unlock(&pool->lock);
+    if (2 * (wanted - awake) > asleep)
+        pthread_cond_broadcast(&pool->wake);
+    else
+        for (uint32_t i = awake; i < wanted; i++)
+            pthread_cond_signal(&pool->wake);
+}
+
+static void await_helpers(thread_pool *pool) {
+    const int64_t awake_until = nanoseconds() + AWAKE_NS;
+    while (pool->busy > 0 && nanoseconds() < awake_until)
+        continue;
+    pthread_mutex_lock(&pool->lock);
+    pool->caller_sleeps = true;
+    while (pool->busy > 0)
+        pthread_cond_wait(&pool->done, &pool->lock);
+    pool->caller_sleeps = false;
+    pthread_mutex_unlock(&pool->lock);
+}
+
 void pool_run(thread_pool *pool, pool_task *run, void *context, size_t count, uint64_t work) {
     const uint64_t workers = min_u64(min_u64(count, pool->helpers + 1), work / WORK_WORTH_A_THREAD);
     if (workers <= 1) {
@@ -108,21 +156,13 @@ void pool_run(thread_pool *pool, pool_task *run, void *context, size_t count, ui
             run(context, task, 0);
         return;
     }
-    pthread_mutex_lock(&pool->lock);
     pool->run = run;
     pool->context = context;
     pool->count = count;
-    atomic_store(&pool->next, 0);
+    pool->next = 0;
     pool->seats = (uint32_t)workers - 1;
-    pthread_mutex_unlock(&pool->lock);
-    for (uint64_t i = 1; i < workers; i++)
-        pthread_cond_signal(&pool->wake);
-
+    wake_helpers(pool, (uint32_t)workers - 1);
     work_through(pool, 0);
-
-    pthread_mutex_lock(&pool->lock);
     pool->seats = 0;
-    while (pool->busy > 0)
-        pthread_cond_wait(&pool->done, &pool->lock);
-    pthread_mutex_unlock(&pool->lock);
+    await_helpers(pool);
 }

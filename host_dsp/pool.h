@@ -1,4 +1,4 @@
-/* Threads that share out numbered tasks. They sleep between calls. */
+/* Threads that share out numbered tasks. They sleep between runs of calls. */
 #ifndef HOST_DSP_POOL_H
 #define HOST_DSP_POOL_H
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 SEAM = ["include/peaktag", "include/seam"]
-CORE = ["settings", "runtime", "input", "bank", "detect", "search", "stream", "api"]
+CORE = ["settings", "runtime", "input", "bank", "detect", "explain", "search", "stream", "api"]
 KERNELS = ["device", "runtime", "input", "measure", "screen", "methods", "view"]
 HOST = ["host_dsp", "host_dsp/math", "host_dsp/fft", "host_dsp/waveforms", "host_dsp/common"]
 

@@ -227,7 +227,8 @@ static void judge_tile(const reduction *work, uint32_t number) {
 static void choose_excerpts(const reduction *work, const weigher *from) {
     const bank_plan *plan = work->plan;
     const scoreboard *board = work->board;
-    memset(board->has_excerpt, 0, range_count(from->extent.blocks) * plan->channels * sizeof(bool));
+    for (size_t place = 0; place < range_count(from->extent.blocks) * plan->channels; place++)
+        board->has_excerpt[place] = plan->weighing.keeps_all && from->is_cut[place];
     for (uint32_t number = 0; number < job_tiles(plan, work->job); number++) {
         const size_t first = (size_t)number * plan->frame, count = board->tiles[number].hits;
         if (count == 0 || board->bars[first] < 0)

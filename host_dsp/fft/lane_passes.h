@@ -3,8 +3,7 @@
 #define HOST_DSP_FFT_LANE_PASSES_H
 #include "host_dsp/math/vector.h"
 
-/* Complex values with their real and imaginary parts apart, which a product needs no shuffle for.
- */
+/* Complex values with their real and imaginary parts apart, so a product needs no shuffle. */
 typedef struct {
     float *real, *imaginary;
 } parted;

@@ -22,3 +22,8 @@ VECTORISED void mix(const cf32 *restrict in, size_t count, double frequency, cf3
         phasor *= block_step;
     }
 }
+
+VECTORISED void vector_scale(cf32 *values, size_t count, cf32 factor) {
+    for (size_t k = 0; k < count; k++)
+        values[k] *= factor;
+}

@@ -8,4 +8,6 @@
 /* out[k] = in[k] * exp(j 2 pi frequency k), with the frequency in cycles a sample. */
 void mix(const cf32 *restrict in, size_t count, double frequency, cf32 *restrict out);
 
+void vector_scale(cf32 *values, size_t count, cf32 factor);
+
 #endif

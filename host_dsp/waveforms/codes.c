@@ -23,8 +23,7 @@ static void shift_register_run(uint32_t taps, uint8_t *bits, size_t count) {
     }
 }
 
-/* A code that takes 1 ms, sampled as a receiver's replica is: each sample is the chip it falls in.
- */
+/* A code of 1 ms, sampled as a receiver's replica is: each sample is the chip it falls in. */
 static bool sample_code(const waveform_request *request, const uint8_t *chips, size_t count,
                         waveform *made) {
     const double chip_rate = (double)count * 1e3;

@@ -165,6 +165,7 @@ typedef struct {
     uint32_t has_time;
     const char *cause;  /* fault: what happened, valid until peaktag_close() */
     double peak_snr_db; /* peak: over the noise at the filter's output */
+    uint32_t stronger;  /* peak: how many of its reference within `spacing` are stronger */
 } peaktag_event;
 
 typedef struct {

@@ -111,7 +111,8 @@ SEAM_INLINE step_bar bar_from(const bank_plan *plan, const search_job *job,
     bar.firm = colour.windows >= 1 ? fminf(alone, together) : alone;
     const float usual =
         fmaxf(white_bar(plan, job, band), band->has_lines || colour.is_new ? 0 : before);
-    bar.least = fminf(bar.firm, fmaxf(usual, NEAR_COPY * colour.own / colour.signal));
+    const float near = fmaxf(usual, NEAR_COPY * colour.own / colour.signal);
+    bar.least = fminf(bar.firm, colour.is_new ? FLOOR * near : near);
     return bar;
 }
 

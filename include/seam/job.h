@@ -45,6 +45,7 @@ typedef struct {
     uint32_t groups, group_bins; /* the second is a power of two, unless there is one group */
     uint32_t windows;            /* the most of any reference */
     bool at_once;                /* its first job will be weighed */
+    bool keeps_all;              /* every block that is cut comes back, with a hit over it or not */
     const reference_band *bands;
 
     /* One array, in this order. */
@@ -101,7 +102,7 @@ typedef struct {
 
     /* Of a weighed job. */
     const float *bars; /* each hit's firm bar, laid out as they are; negative if it is only near */
-    const bool *has_excerpt; /* [block][channel]: it has a gain under 1, and lies under a hit */
+    const bool *has_excerpt; /* [block][channel]: it has a gain under 1, and is wanted */
     const float *gains;      /* [block][channel][M], for those */
     sample_ring weighed;     /* likewise */
 } search_result;

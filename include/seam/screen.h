@@ -27,8 +27,7 @@ enum { SCREEN_STRIDES = 12 }; /* 1, 2, 4 ... */
 
 /* What a stride costs the worst of a bank's references. */
 typedef struct {
-    float
-        share; /* of a peak's amplitude, that the lags beside it keep; 0 if the band is too wide */
+    float share; /* of a peak's amplitude, that the lags beside it keep; 0 for too wide a band */
     float deviation; /* of what they have instead, over the noise's */
     float leak;      /* the share of the reference's energy that is left out */
 } stride_loss;

@@ -110,8 +110,7 @@ DEVICE size_t value_place(const sample_ring &ring, uint64_t position, uint32_t c
     return (position & (ring.capacity - 1)) * ring.channels + channel;
 }
 
-/* One channel from `start` on. What lies outside `begin` ... `end`, or is not finite, reads as 0.
- */
+/* One channel from `start` on. What is outside `begin` ... `end`, or not finite, reads as 0. */
 struct sample_span {
     uint64_t start, begin, end;
     uint32_t channel;

@@ -21,8 +21,7 @@ struct doorbell_words {
 struct ticket {
     volatile doorbell_words *words; /* null if the kernel is not to wait */
     uint64_t number;
-    bool
-        is_first; /* no other kernel waits ahead of it, so it starts long before its samples come */
+    bool is_first; /* no other kernel waits ahead of it, so it starts long before its samples */
 
     /* The whole block calls this. Returns whether it is to do its work. */
     DEVICE bool wait() const {

@@ -11,9 +11,8 @@ constexpr uint32_t TILE_THREADS = 256, TILE_POINTS = TILE_THREADS * POINTS;
 /* What weighing leaves on the device. A *place* is [block][channel]. */
 struct weighed_arrays {
     sample_ring samples;
-    float *gains; /* [place][M], where it is cut */
-    float
-        *folded; /* [place][gain, its square, noise][min(M, C)]: the means over a snapshot's bins */
+    float *gains;  /* [place][M], where it is cut */
+    float *folded; /* [place][gain, its square, noise][min(M, C)]: means over a snapshot's bins */
     bool *is_cut, *is_wanted;
 };
 

@@ -195,7 +195,7 @@ __global__ void __launch_bounds__(TILE_THREADS, 3)
     own.fold(out.folded + place * 3 * min(plan.bins, plan.snapshot));
     if (threadIdx.x == 0) {
         out.is_cut[place] = is_cut;
-        out.is_wanted[place] = false;
+        out.is_wanted[place] = plan.keeps_all;
     }
     if (!is_cut)
         return own.copy(out.samples);

@@ -4,8 +4,7 @@
  *   cufft    overlap-save on cuFFT, for any size
  *   frames   a partitioned reference against kept spectra, for a frame that arrives alone
  *
- * Only |c| matters, so each takes the forward transform of the conjugate product for the inverse.
- */
+ * Only |c| matters, so the forward transform of the conjugate product serves as the inverse. */
 #ifndef KERNELS_METHODS_METHOD_CUH
 #define KERNELS_METHODS_METHOD_CUH
 

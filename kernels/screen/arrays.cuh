@@ -23,8 +23,7 @@ struct segment_arrays {
     const float2 *spectra; /* [transform][pitch] */
     const float *weights;  /* [transform][weights_pitch] */
     uint32_t pitch, weights_pitch;
-    uint32_t
-        threads; /* of the block_fft in whose order the weights lie; or 0, for that of the lags */
+    uint32_t threads; /* of the block_fft in whose order the weights lie; 0 for the lags' order */
 
     DEVICE float weight(size_t transform, uint32_t lag) const {
         const uint32_t within = lag & (threads - 1);

@@ -8,8 +8,7 @@ __global__ void fill_tables(half_fft_tables *tables) {
     tables->fill(threadIdx.x);
 }
 
-/* Blocks are (reference and class, phase, fold). A reference's spectrum has an energy of 1 / size.
- */
+/* Blocks are (reference and class, phase, fold). Each spectrum has an energy of 1 / size. */
 __global__ void __launch_bounds__(THREADS)
     pack_reference(screen_arrays arrays, const float2 *spectra) {
     const float scale = sqrtf(REFERENCE_ENERGY * static_cast<float>(arrays.size));

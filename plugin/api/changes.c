@@ -27,20 +27,34 @@ int peaktag_set(peaktag *instance, const char *assignment, uint64_t *from) {
     return roster_set_threshold(&instance->roster, next, from ? from : &unwanted);
 }
 
+/* The delay of any of the banks, with a new one among them. */
+static uint64_t delay_with(const peaktag *self, const bank *added, bool weighed) {
+    return max_u64(self->most_delay, bank_delay(added, weighed)) +
+           reach_delay(reach_of_both(self->most_reach, bank_reach(added, true, true)));
+}
+
+/* In a ring that is short of room, a bank's peaks stay on their own lags and are judged alone. It
+ * then weighs by as many samples as there is room for. */
 static int prepare_search(peaktag *self, const peaktag_reference *given, search **made) {
     const source *from = &self->stream.source;
     TRY(search_create(made));
     bank *own = &(*made)->bank;
     TRY(bank_make_one(own, &self->settings, given, &self->names, &self->backends.host));
     const uint64_t room = from->ring.capacity - from->kept - from->map.held_back - 1;
-    const weighing_reach reach = {from->behind, room - min_u64(room, bank_delay(own, false))};
+    if (own->overlap == 1 && delay_with(self, own, false) + max_u64(given->length, 1024) > room)
+        own->reach = own->company = 0;
+    const uint64_t taken =
+        bank_delay(own, false) +
+        reach_delay(reach_of_both(self->most_reach, bank_reach(own, true, true)));
+    const weighing_reach reach = {from->behind, room - min_u64(room, taken)};
     const settings now = current_settings(self);
     TRY(bank_allow_weighing(own, reach, now.pfa > 0));
-    if (bank_delay(own, true) > room)
+    if (delay_with(self, own, true) > room)
         return fail(PEAKTAG_ERROR_SETTINGS,
                     "references: \"%s\" is too long for this instance's ring; open it with a "
                     "history of %zu frames",
                     given->name, divide_up(given->length, self->settings.frame));
+    instance_count_delay(self, own);
     bank_use_stages(own, &self->backends.host);
     TRY(bank_allow_screening(own, &now));
     return search_open(*made, self->backends.current);

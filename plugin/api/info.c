@@ -35,6 +35,7 @@ static peaktag_info gather(peaktag *self) {
     const bool weighed = self->roster.newest.pfa > 0;
     const uint64_t held_back = self->stream.source.map.held_back;
     uint64_t for_jobs = 0, for_peaks = 0;
+    find_reach reach = {0};
     for (const search *each = self->roster.searches; each; each = each->next) {
         const bank *of = &each->bank;
         const bank_shape *shape = &each->on->shape;
@@ -44,11 +45,14 @@ static peaktag_info gather(peaktag *self) {
         for_peaks = max_u64(for_peaks, events_scratch_bytes(&self->engine.maker, of));
         info.delay = max_u64(info.delay, bank_delay(of, weighed) + held_back);
         info.steady_delay = max_u64(info.steady_delay, bank_steady_delay(of, weighed) + held_back);
+        reach = reach_of_both(reach, bank_reach(of, weighed, self->roster.several));
         const uint32_t in_use = members_in_use(of);
         if (in_use > 0 && (info.references == 0 || bank_shortest(of) < info.shortest))
             info.shortest = bank_shortest(of);
         info.references += in_use;
     }
+    info.delay += reach_delay(reach);
+    info.steady_delay += reach_delay(reach);
     info.host_bytes += for_jobs + for_peaks;
     stream_inform(&self->stream, &info);
     return info;

@@ -15,6 +15,7 @@ static int create_searches(peaktag *self) {
     const reference_list *list = &self->settings.references;
     const backend_host *host = &self->backends.host;
     known_name name;
+    self->roster.several = list->count > 1;
     for (uint32_t i = 0; i < list->count; i++) /* so that they rank as they were listed */
         TRY(names_keep(&self->names, list->items[i].name, &name));
     for (const reference *item = list->items; item < list->items + list->count; item++) {
@@ -51,8 +52,10 @@ static int start_backend(peaktag *self, backend *on, uint32_t which) {
         needs.behind = max_u64(needs.behind, weighs ? weighing_behind(&of->plan) : 0);
         needs.ahead = max_u64(needs.ahead, bank_delay(of, weighs) +
                                                max_u64(jobs, (weighs ? 5 : 4) * history / 2));
+        instance_count_delay(self, of);
         needs.dc_samples = max_u64(needs.dc_samples, 16ULL * of->plan.length);
     }
+    needs.ahead += reach_delay(self->most_reach);
     needs.dc_samples *= wanted->remove_dc;
     return source_create(&self->stream.source, &self->backends, needs);
 }
@@ -121,7 +124,8 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
     self->engine.stream = &self->stream;
     self->engine.roster = &self->roster;
     self->engine.flushes = wanted->report == REPORT_PEAKS;
-    self->engine.maker = (event_maker){&self->stream.source, self->backends.host.pool};
+    self->engine.maker.source = &self->stream.source;
+    self->engine.maker.pool = self->backends.host.pool;
     return engine_start(&self->engine);
 }
 
@@ -187,7 +191,7 @@ void peaktag_close(peaktag *instance) {
     if (instance->roster.stream)
         roster_destroy(&instance->roster);
     stage_set_close(&instance->stages);
-    free(instance->engine.finds.items);
+    events_free(&instance->engine.queue);
     free(instance->engine.maker.scratch);
     pool_destroy(instance->backends.host.pool);
     names_free(&instance->names);

@@ -18,7 +18,14 @@ struct peaktag {
     /* One change of references or look-back at a time. It guards `names`, and no search is
      * destroyed without it. */
     pthread_mutex_t changing;
+    uint64_t most_delay; /* of any bank that it has had, and their reach; under that lock too */
+    find_reach most_reach;
 };
+
+static inline void instance_count_delay(peaktag *self, const bank *added) {
+    self->most_delay = max_u64(self->most_delay, bank_delay(added, bank_can_weigh(added)));
+    self->most_reach = reach_of_both(self->most_reach, bank_reach(added, true, true));
+}
 
 static inline int fail_null(const char *function) {
     return fail(PEAKTAG_ERROR_USAGE, "%s() was given a NULL pointer", function);

@@ -74,7 +74,7 @@ int peaktag_look_back(peaktag *instance, peaktag_lookback *request) {
         code = run(instance, &self);
     search_destroy(self.search);
     pthread_mutex_unlock(&instance->changing);
-    free(self.finds.items);
+    events_free(&self.queue);
     names_free(&names);
     sized_write(request, asked.size, &asked, sizeof asked);
     return code;

@@ -177,8 +177,7 @@ static void choose_sizes(bank_plan *plan, weighing_reach reach) {
     own->patch = (uint32_t)min_u64(max_u64(lines, 8), own->bins / 32);
 }
 
-/* The periodograms' window has unit energy, so that white noise leaves its own power in each bin.
- */
+/* The periodograms' window has unit energy, so white noise leaves its own power in each bin. */
 static void make_windows(const weighing_plan *plan, float *taper, float *hann) {
     for (uint32_t k = 0; k < plan->bins; k++) {
         taper[k] = 0;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "host_dsp/math/energy.h"
 #include "plugin/bank/chance.h"
 #include "plugin/bank/grid.h"
 #include "plugin/error.h"
@@ -10,6 +11,30 @@
 
 #define USUAL_PFA 1e-9
 enum { USUAL_STEEPNESS = 20 }; /* at that pfa; references' cells differ little with it */
+
+/* With a smaller spacing, the models of all the peaks in one window could fill the memory. */
+#define MOST_MODEL_SAMPLES 0x1p23
+enum { MOST_MODELS = 64 };
+
+/* With `overlap`, a find reaches all that overlaps a signal within `spacing` of it, and finds lie
+ * closer, so that a chain of signals leaves none out. A dwell's lags wrap round, so one find may
+ * reach them all. */
+static void plan_reach(bank *self) {
+    const bank_plan *plan = &self->plan;
+    const bool separates = self->overlap > 1;
+    const bool reaches_all = bank_integrates(self) && 2.0 * self->spacing >= plan->period;
+    const double models = (double)plan->length / self->spacing;
+    self->contest = separates && !reaches_all ? (self->spacing + 1) / 2 : self->spacing;
+    self->reach = separates ? self->spacing - 1 + plan->length
+                            : (uint32_t)min_u64(self->spacing - 1, plan->length / 2);
+    self->company = plan->length + (separates ? self->spacing : 0);
+    if (reaches_all)
+        self->reach = plan_dwell_lags(plan);
+    if (bank_integrates(self))
+        self->company = plan_dwell_lags(plan);
+    if (!separates && models > MOST_MODELS && models * plan->length > MOST_MODEL_SAMPLES)
+        self->company = 0;
+}
 
 static int plan_bank(bank *self, const settings *wanted, uint32_t length) {
     self->plan = (bank_plan){
@@ -22,6 +47,8 @@ static int plan_bank(bank *self, const settings *wanted, uint32_t length) {
         .fft_size = wanted->fft_size,
     };
     self->spacing = wanted->spacing ? wanted->spacing : length;
+    self->overlap = self->plan.best ? 1 : wanted->overlap;
+    plan_reach(self);
     self->history = wanted->history;
     if (self->plan.best && (wanted->history + 1ULL) * wanted->frame < length)
         return settings_fail(wanted, "history",
@@ -53,12 +80,21 @@ static int check_size(const bank_plan *plan, size_t references, const settings *
     return PEAKTAG_OK;
 }
 
+/* Half a sample costs at most 0.6 of what the neighbouring lag lacks, as it does in a full band. */
+static double share_between(double neighbour, const bank_plan *plan) {
+    const double step = plan->grid.count > 1 ? grid_step(&plan->grid) * plan->length : 0.5;
+    const double half_step = M_PI * fmin(step / 2, 0.5);
+    return (0.4 + 0.6 * neighbour) * pow(sin(half_step) / half_step, 2);
+}
+
 static int add_member(bank *self, const reference *item, name_list *names, cf32 *scratch) {
     const uint32_t number = self->plan.references++;
     memcpy((cf32 *)bank_waveform(self, number), item->samples, item->length * sizeof(cf32));
     bank_member *member = &self->members[number];
     member->energy = item->energy;
-    member->fraction = fraction_calibrate(item->samples, item->samples, item->length);
+    member->fraction = fraction_calibrate(item->samples, item->length);
+    member->next = (cf32)correlation_of(item->samples + 1, item->samples, item->length - 1);
+    member->between = share_between(cabsf(member->next), &self->plan);
     member->alike = likeness_of(item->samples, &self->plan, &self->fft, scratch);
     likeness_raise(&self->likest, &member->alike);
     atomic_init(&member->until, UINT64_MAX);
@@ -111,6 +147,7 @@ int bank_allow_weighing(bank *self, weighing_reach reach, bool at_once) {
     free(scratch);
     TRY(code);
     plan->weighing.at_once = at_once;
+    plan->weighing.keeps_all = self->overlap > 1;
     reference_band *bands = (reference_band *)plan->weighing.bands;
     for (uint32_t i = 0; i < plan->references; i++)
         bands[i].rarity =
@@ -160,12 +197,24 @@ uint64_t bank_steady_delay(const bank *self, bool weighed) {
         return bank_shortest(self) + ahead; /* later dwells round to at most one sample more */
     const uint64_t rest_of_frame = plan->frame - 1;
     return plan->best ? rest_of_frame
-                      : (plan->length - 1) + (self->spacing - 1ULL) + rest_of_frame + ahead;
+                      : (plan->length - 1) + (self->contest - 1ULL) + rest_of_frame + ahead;
 }
 
 uint64_t bank_delay(const bank *self, bool weighed) {
     return max_u64(bank_steady_delay(self, weighed),
                    weighed ? weighing_start(&self->plan.weighing) : 0);
+}
+
+bool bank_has_company(const bank *self, bool several) {
+    return self->company > 0 && (several || self->overlap > 1 || self->spacing < self->plan.length);
+}
+
+/* A dwell's finds all come at once. */
+find_reach bank_reach(const bank *self, bool weighed, bool several) {
+    if (self->plan.best || bank_integrates(self) || !(weighed || self->overlap > 1))
+        return (find_reach){0};
+    return (find_reach){self->overlap > 1 ? self->reach : 0, self->reach,
+                        bank_has_company(self, several) ? self->company : 0};
 }
 
 uint64_t bank_until(const bank *self) {

@@ -15,6 +15,8 @@ typedef struct {
     known_name name;
     double energy; /* of the reference as it was given */
     fraction_model fraction;
+    cf32 next;      /* its correlation with itself a sample earlier */
+    double between; /* the least share of a signal's score that the nearest cell shows */
     likeness alike;
     _Atomic uint64_t until; /* it is searched for at lags before this */
 } bank_member;
@@ -26,7 +28,10 @@ typedef struct {
     const char **names; /* theirs */
     likeness likest;    /* no member's neighbouring cells are more alike than this */
     uint64_t from;      /* it is searched for at lags from this on */
-    uint32_t spacing;
+    uint32_t spacing, overlap;
+    uint32_t contest; /* a find is the highest hit within so many lags */
+    uint32_t reach;   /* its signals may lie this many lags from it */
+    uint32_t company; /* a signal is judged by others that begin up to so many lags after it */
     uint32_t history; /* in frames, for `best` */
     transform fft;    /* of a whole reference, and as many zeros */
 } bank;
@@ -57,6 +62,28 @@ uint64_t bank_shortest(const bank *self);
  * way; and at any time. */
 uint64_t bank_steady_delay(const bank *self, bool weighed);
 uint64_t bank_delay(const bank *self, bool weighed);
+
+/* In lags, what explaining its finds waits for. Together they add to those delays. */
+typedef struct {
+    uint64_t after;   /* a find, to be searched before it is looked at */
+    uint64_t before;  /* it, where its signals may lie */
+    uint64_t company; /* after a signal, to be known before it is judged */
+} find_reach;
+
+/* `several` says whether other references are searched for too. */
+find_reach bank_reach(const bank *self, bool weighed, bool several);
+/* Whether its signals may overlap others that are reported. */
+bool bank_has_company(const bank *self, bool several);
+
+static inline find_reach reach_of_both(find_reach a, find_reach b) {
+    return (find_reach){max_u64(a.after, b.after), max_u64(a.before, b.before),
+                        max_u64(a.company, b.company)};
+}
+
+static inline uint64_t reach_delay(find_reach reach) {
+    return reach.after + reach.before + reach.company;
+}
+
 /* No member is searched for at this lag or after. */
 uint64_t bank_until(const bank *self);
 

@@ -28,9 +28,9 @@ static void make_sincs(void) {
     }
 }
 
-/* `around` is the correlation of the two, from lag -REACH - 1 to REACH + 1. */
-static double error_at(const cf32 *arriving, const cf32 *waveform, size_t length,
-                       const double complex *around, double complex carrier, const double *sinc) {
+/* `around` is its autocorrelation, from lag -REACH - 1 to REACH + 1. */
+static double error_at(const cf32 *waveform, size_t length, const double complex *around,
+                       double complex carrier, const double *sinc) {
     double complex early = 0, on_time = 0, late = 0;
     double complex turn = cexp(-I * carg(carrier) * REACH);
     for (int j = -REACH; j <= REACH; j++, turn *= carrier) {
@@ -42,28 +42,27 @@ static double error_at(const cf32 *arriving, const cf32 *waveform, size_t length
         early += tap * around[-1 - j];
         late += tap * around[1 - j];
         if (j < 0 && inside)
-            early -= tap * arriving[-1 - j] * conj(waveform[0]);
+            early -= tap * waveform[-1 - j] * conj(waveform[0]);
         if (j > 0 && inside)
-            late -= tap * arriving[length - (size_t)j] * conj(waveform[length - 1]);
+            late -= tap * waveform[length - (size_t)j] * conj(waveform[length - 1]);
     }
     return fraction_discriminator(early, on_time, late, carrier) / creal(on_time * conj(on_time));
 }
 
-fraction_model fraction_calibrate(const cf32 *arriving, const cf32 *waveform, size_t length) {
+fraction_model fraction_calibrate(const cf32 *waveform, size_t length) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_sincs);
     double complex lags[2 * REACH + 3] = {0};
     double complex *around = lags + REACH + 1;
     for (int lag = 0; lag <= REACH + 1 && (size_t)lag < length; lag++) {
-        around[lag] = correlation_of(arriving + lag, waveform, length - (size_t)lag);
-        around[-lag] = correlation_of(arriving, waveform + lag, length - (size_t)lag);
+        around[lag] = correlation_of(waveform + lag, waveform, length - (size_t)lag);
+        around[-lag] = correlation_of(waveform, waveform + lag, length - (size_t)lag);
     }
     fraction_model model = {.carrier = 1};
     if (cabs(around[1]) > NARROW_BAND * creal(around[0]))
         model.carrier = around[1] / cabs(around[1]);
     for (int i = 0; i <= FRACTION_STEPS; i++)
-        model.curve[i] =
-            (float)error_at(arriving, waveform, length, around, model.carrier, sincs[i]);
+        model.curve[i] = (float)error_at(waveform, length, around, model.carrier, sincs[i]);
     return model;
 }
 

@@ -16,8 +16,7 @@ typedef struct {
     float curve[FRACTION_STEPS + 1]; /* at delays of -0.5 ... 0.5 */
 } fraction_model;
 
-/* `arriving` is the waveform as it reaches the correlation, at any scale. */
-fraction_model fraction_calibrate(const cf32 *arriving, const cf32 *waveform, size_t length);
+fraction_model fraction_calibrate(const cf32 *waveform, size_t length);
 
 /* The error times |on_time|^2, which may be summed over looks. `turn` is the carrier's turn in one
  * sample, the reference's own included. */

@@ -19,8 +19,7 @@ static double centre_of(const bank_plan *plan) {
 
 /* Half a stride either side of a peak, the correlation's mean is the peak's bins each times a
  * cosine. Their mean is the share that the signal keeps, and their deviation the share of the noise
- * that is new. The bins count by amplitude, which leaves room for a spectrum that has been tilted.
- */
+ * that is new. The bins count by amplitude, which leaves room for a tilted spectrum. */
 static stride_loss loss_at(const cf32 *spectrum, size_t size, uint32_t stride) {
     const int64_t reach = (int64_t)(size / stride / 2);
     const double complex step = cexp(M_PI * I * stride / (double)size);

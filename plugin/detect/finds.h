@@ -5,6 +5,7 @@
 
 #include "plugin/bank/bank.h"
 #include "plugin/detect/excerpts.h"
+#include "plugin/detect/rivals.h"
 
 typedef struct {
     uint64_t index; /* of the sample that will carry the tag */
@@ -16,7 +17,8 @@ typedef struct {
     uint64_t order; /* among the tags of one sample */
     uint32_t row;
     float score;
-    uint16_t bin;
+    uint16_t bin, rival_count;
+    rival rivals[MOST_RIVALS - 1]; /* highest first */
 
     /* Among weighed samples. */
     const excerpt_list *excerpts; /* or NULL, among others */

@@ -24,20 +24,24 @@ typedef struct {
 int picker_make(picker *self, const bank *of) {
     if (self->bank)
         return PEAKTAG_OK;
-    *self = (picker){of, calloc(plan_rows(&of->plan), sizeof *self->rows)};
-    return self->rows ? PEAKTAG_OK : fail_memory("the references");
+    *self = (picker){of, calloc(plan_rows(&of->plan), sizeof *self->rows),
+                     calloc(plan_rows(&of->plan), sizeof *self->rivals)};
+    return self->rows && self->rivals ? PEAKTAG_OK : fail_memory("the references");
 }
 
 void picker_free(picker *self) {
     for (uint32_t row = 0; self->rows && row < plan_rows(&self->bank->plan); row++)
         free(self->rows[row].items);
     free(self->rows);
+    free(self->rivals);
     excerpts_forget(&self->excerpts, UINT64_MAX);
 }
 
 void picker_clear(picker *self) {
-    for (uint32_t row = 0; self->rows && row < plan_rows(&self->bank->plan); row++)
+    for (uint32_t row = 0; self->rivals && row < plan_rows(&self->bank->plan); row++) {
         self->rows[row].count = 0;
+        self->rivals[row] = (rival_list){0};
+    }
     excerpts_forget(&self->excerpts, UINT64_MAX);
 }
 
@@ -66,18 +70,22 @@ static int add_find(const row_run *run, const candidate *found, uint64_t index) 
     if (index >= atomic_load(&member->until))
         return PEAKTAG_OK;
     const uint64_t channel = run->row / run->bank->plan.references;
-    return finds_add(run->target->finds,
-                     (find){.index = index,
-                            .lag = found->lag,
-                            .dwell = run->dwell,
-                            .bank = run->bank,
-                            .order = (channel + 1) << 32 | member->name.rank,
-                            .row = run->row,
-                            .score = found->score,
-                            .bin = found->bin,
-                            .excerpts = found->height > 0 ? &run->picker->excerpts : NULL,
-                            .bar = found->bar,
-                            .height = found->height});
+    find made = {.index = index,
+                 .lag = found->lag,
+                 .dwell = run->dwell,
+                 .bank = run->bank,
+                 .order = (channel + 1) << 32 | member->name.rank,
+                 .row = run->row,
+                 .score = found->score,
+                 .bin = found->bin,
+                 .excerpts = found->height > 0 ? &run->picker->excerpts : NULL,
+                 .bar = found->bar,
+                 .height = found->height};
+    const rival_list *near = &run->picker->rivals[run->row];
+    for (const rival *each = near->items; each < near->items + near->count; each++)
+        if (each->lag != found->lag && made.rival_count < MOST_RIVALS - 1)
+            made.rivals[made.rival_count++] = *each;
+    return finds_add(run->target->finds, made);
 }
 
 static candidate candidate_of(const row_run *run, uint32_t tile, uint32_t i) {
@@ -105,6 +113,10 @@ static int settle_before(const row_run *run, int64_t place) {
 static int enter_hits(const row_run *run, int64_t shift, int64_t spacing) {
     const bank_member *member = bank_member_of(run->bank, run->row);
     const threshold *bar = run->target->thresholds;
+    const int64_t reach =
+        (int64_t)min_u64(run->bank->reach, bank_integrates(run->bank) ? (uint64_t)spacing - 1
+                                                                      : run->bank->plan.length / 2);
+    sliding_max *row = &run->picker->rows[run->row];
     for (uint32_t tile = 0; tile < run->tile_count; tile++) {
         for (uint32_t i = 0; i < run->tiles[tile].hits; i++) {
             candidate hit = candidate_of(run, tile, i);
@@ -113,14 +125,17 @@ static int enter_hits(const row_run *run, int64_t shift, int64_t spacing) {
                 continue;
             hit.place += shift;
             TRY(settle_before(run, hit.place - spacing + 1));
-            TRY(sliding_max_add(&run->picker->rows[run->row], hit));
+            TRY(sliding_max_add(row, hit));
+            if (run->bars || run->bank->overlap > 1)
+                rivals_add(&run->picker->rivals[run->row], &hit, sliding_max_first(row)->place,
+                           reach);
         }
     }
     return PEAKTAG_OK;
 }
 
 static int pick_peaks(const row_run *run) {
-    const int64_t spacing = run->bank->spacing;
+    const int64_t spacing = run->bank->contest;
     TRY(enter_hits(run, 0, spacing));
     return settle_before(run, (int64_t)run->end - spacing + 1);
 }
@@ -129,7 +144,8 @@ static int pick_peaks(const row_run *run) {
  * whole lags, a fractional period rules out just what its whole part does. */
 static int pick_dwell(const row_run *run) {
     const int64_t period = (int64_t)run->bank->plan.period;
-    const int64_t spacing = (int64_t)min_u64(run->bank->spacing, (uint64_t)period / 2 + 1);
+    const int64_t spacing = (int64_t)min_u64(run->bank->contest, (uint64_t)period / 2 + 1);
+    run->picker->rivals[run->row] = (rival_list){0};
     for (int64_t image = -1; image <= 1; image++)
         TRY(enter_hits(run, image * period, spacing));
     return settle_before(run, INT64_MAX);
@@ -166,7 +182,8 @@ int pick_job(picker *self, const pick_target *target, const search_job *job,
                    .height = job->height};
     if (job_is_weighed(job)) {
         const uint64_t undecided = pick_frontier(self, from, job->first);
-        excerpts_forget(&self->excerpts, min_u64(undecided, finds_next_index(target->finds)));
+        const uint64_t first = min_u64(undecided, finds_next_index(target->finds));
+        excerpts_forget(&self->excerpts, first - min_u64(first, from->reach));
         TRY(excerpts_take(&self->excerpts, plan, job, result));
     }
     for (run.row = 0; run.row < plan_rows(plan); run.row++) {

@@ -12,6 +12,7 @@
 typedef struct {
     const bank *bank;
     sliding_max *rows;
+    rival_list *rivals;   /* likewise, for each row */
     needed_height needed; /* for the last `pfa`, as finding it takes a search */
     excerpt_list excerpts;
 } picker;

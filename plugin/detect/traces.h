@@ -1,5 +1,4 @@
-/* What is handed on beside each sample, if it is asked for. Each is the highest of any reference.
- */
+/* What is handed on beside each sample, on request. Each is the highest of any reference. */
 #ifndef PLUGIN_DETECT_TRACES_H
 #define PLUGIN_DETECT_TRACES_H
 

@@ -67,6 +67,7 @@ void search_block::open_core() {
     check(peaktag_open(&given, &opened));
     core.reset(opened);
     facts = info_of(opened);
+    most_delay = std::max<uint64_t>(most_delay, facts.delay);
 }
 
 search_block::search_block(const std::string &name, setup wanted_setup, uint64_t kept)
@@ -101,6 +102,7 @@ uint64_t search_block::apply(const change &made) {
     const std::lock_guard<std::mutex> held(changing);
     uint64_t from = 0;
     check(made(core.get(), &from));
+    most_delay = std::max<uint64_t>(most_delay, info_of(core.get()).delay);
     if (!started)
         early_changes.push_back(made);
     return from;
@@ -185,7 +187,7 @@ bool search_block::input_has_ended() {
 }
 
 int64_t search_block::patience_us() const {
-    if (drained || pushed - horizon > facts.delay)
+    if (drained || pushed - horizon > most_delay)
         return SURE_WAIT_US;
     const bool caught_up =
         pushed - horizon < pushed % facts.frame + (facts.report[0] == 'b' ? 1 : facts.shortest);
@@ -243,7 +245,7 @@ void search_block::keep_tags(size_t count) {
 }
 
 size_t search_block::feed(size_t count, const gr_vector_const_void_star &inputs) {
-    const uint64_t most_held = facts.delay + std::max(BACKLOG, 4 * facts.shortest);
+    const uint64_t most_held = most_delay + std::max(BACKLOG, 4 * facts.shortest);
     count = mark_time(count);
     void *space = nullptr;
     size_t room = 0;
@@ -277,7 +279,8 @@ void search_block::publish(const peaktag_event &event, const peaktag_output &out
     for (uint32_t channel = 0; channel < facts.channels; channel++)
         if (gap || channel == event.channel)
             tags.add(channel, index, gap ? "peaktag_gap" : "peaktag", fields);
-    if (const int64_t delay = mark_delay; delay >= 0 && event.kind == PEAKTAG_EVENT_PEAK)
+    if (const int64_t delay = mark_delay;
+        delay >= 0 && event.kind == PEAKTAG_EVENT_PEAK && event.stronger == 0)
         tags.add_estimates(event, delay, facts.sample_rate);
 }
 

@@ -81,6 +81,7 @@ class search_block : public block {
     std::vector<change> early_changes;
     std::string failure;
     peaktag_info facts{};
+    std::atomic<uint64_t> most_delay{0}; /* of the tags, which a change may raise */
     std::atomic<int64_t> mark_delay{-1};
 
     const uint64_t kept_back;

@@ -30,6 +30,8 @@ const setting instance_table[] = {
     {"threshold", REAL(threshold, NULL, 0, 1), "least score of a peak, in place of pfa"},
     {"pfa", REAL(pfa, "1e-9", 1e-30, 0.1), "false peaks for each sample and reference"},
     {"spacing", WHOLE(spacing, NULL, 1, MAX_SPACING), "least samples between peaks"},
+    {"overlap", WHOLE(overlap, "1", 1, MAX_OVERLAP),
+     "most signals of one reference within spacing"},
     {"integrate.period", REAL(period, NULL, MIN_PERIOD, MAX_DWELL), "samples between repeats"},
     {"integrate.count", WHOLE(looks, NULL, 1, MAX_LOOKS), "periods in a dwell"},
     {"remove_dc", FLAG(remove_dc), "search the samples less their running mean"},

@@ -35,7 +35,7 @@ typedef struct {
     uint32_t format, backend, frame, history, report;
     double frequency_min, frequency_max, frequency_step;
     double threshold, pfa; /* pfa is 0 while threshold holds */
-    uint32_t spacing;
+    uint32_t spacing, overlap;
     double period;
     uint32_t looks;
     uint32_t channels;

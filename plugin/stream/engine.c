@@ -8,13 +8,13 @@ static search_goal goal_of(engine *self) {
     stream *shared = self->stream;
     return (search_goal){.source = &shared->source,
                          .live = true,
-                         .picks = {&self->finds, self->roster->thresholds, shared->traces}};
+                         .picks = {&self->queue.finds, self->roster->thresholds, shared->traces}};
 }
 
 /* A gap or a fault, on the first sample that has not been let go. */
 static int add_notice(engine *self, uint64_t lost, const char *fault) {
     return finds_add(
-        &self->finds,
+        &self->queue.finds,
         (find){.index = self->final, .lag = self->final, .lost = lost, .fault = fault});
 }
 
@@ -31,6 +31,7 @@ static int look_around(engine *self) {
     roster_take_thresholds(self->roster);
     roster_retire(self->roster, self->final);
     self->searches = self->roster->searches;
+    self->several = self->roster->several;
     if (!any)
         return IDLE;
 
@@ -42,6 +43,7 @@ static int look_around(engine *self) {
     if (is_new) {
         self->stretch = number + 1;
         self->final = in.begin;
+        sightings_forget(&self->queue.sightings, UINT64_MAX);
         source_begin(&shared->source, number);
         if (timeline_stretch(map, number)->after_gap)
             TRY(add_notice(self, timeline_stretch(map, number)->lost, NULL));
@@ -65,12 +67,26 @@ static int line_up(engine *self) {
     return PEAKTAG_OK;
 }
 
+/* It takes in every job that has come back, so that the threads get all their finds at once. */
+static int catch_up(search *one, const span *in, const search_goal *goal) {
+    int worked = IDLE;
+    for (uint32_t slot = 0; slot < one->on->shape.slots; slot++) {
+        const uint64_t searched = one->searched;
+        const int did = search_step(one, in, goal);
+        TRY(did);
+        worked |= did;
+        if (one->searched == searched || one->in_flight == 0)
+            break;
+    }
+    return worked;
+}
+
 static int step_searches(engine *self) {
     const search_goal goal = goal_of(self);
     int worked = IDLE;
     for (search *each = self->searches; each; each = each->next) {
         const uint64_t searched = each->searched;
-        const int did = search_step(each, &self->in, &goal);
+        const int did = catch_up(each, &self->in, &goal);
         TRY(did);
         worked |= did;
         if (each->searched != searched)
@@ -82,12 +98,18 @@ static int step_searches(engine *self) {
     return worked;
 }
 
-/* The index before which all finds have been made. */
-static uint64_t horizon_of(const engine *self) {
-    uint64_t horizon = UINT64_MAX;
-    for (const search *each = self->searches; each; each = each->next)
-        horizon = min_u64(horizon, each->frontier);
-    return horizon;
+/* A tag may come earlier than its find for as long as any lag that is not yet let go is weighed. */
+static search_progress progress_of(const engine *self) {
+    search_progress now = {&self->in, self->roster->thresholds, UINT64_MAX,
+                           .several = self->several};
+    bool weighed = false;
+    for (const threshold *each = now.thresholds; each; each = each->next)
+        weighed |= each->pfa > 0;
+    for (const search *each = self->searches; each; each = each->next) {
+        now.horizon = min_u64(now.horizon, each->frontier);
+        now.reach = reach_of_both(now.reach, bank_reach(&each->bank, weighed, now.several));
+    }
+    return now;
 }
 
 static void publish(engine *self, size_t count, bool stretch_done) {
@@ -116,35 +138,33 @@ static void publish(engine *self, size_t count, bool stretch_done) {
     from->non_finite = 0;
 }
 
-/* Publishes the finds that are in order, as far as there is room, and lets their samples go. */
+/* Publishes the tags that are in order, as far as there is room, and lets their samples go. All
+ * that can fail comes before the first is judged, so the spare back end can go on from there. */
 static int release(engine *self) {
-    const uint64_t horizon = horizon_of(self), reach = min_u64(horizon, self->in.end);
-    size_t count = 0;
-    while (count < min_u64(self->tag_room, EVENT_BATCH) && finds_next_index(&self->finds) < reach)
-        self->batch[count++] = finds_take(&self->finds);
-    const uint64_t final = min_u64(reach, finds_next_index(&self->finds));
-    const bool stretch_done = self->in.closed && horizon == UINT64_MAX && self->finds.count == 0;
-    if (count == 0 && final == self->final && !stretch_done)
-        return IDLE;
-
+    const search_progress now = progress_of(self);
     source *from = &self->stream->source;
+    const int sighted = events_sight(&self->maker, &self->queue, &now);
+    TRY(sighted);
+    const size_t count = events_ready(&self->queue, &now, min_u64(self->tag_room, EVENT_BATCH));
+    const uint64_t final = max_u64(self->final, events_final(&self->queue, &now, count));
+    const bool stretch_done =
+        self->in.closed && now.horizon == UINT64_MAX && events_waiting(&self->queue) == count;
+    if (count == 0 && final == self->final && !stretch_done)
+        return sighted > 0 ? WORKED : IDLE;
+
     const uint64_t position = self->in.origin + final;
-    int made = source_let_go(from, position, position - (stretch_done ? 0 : from->behind));
-    if (made == PEAKTAG_OK)
-        made = events_make(&self->maker, &self->in, self->roster->thresholds, self->batch, count,
-                           self->tags);
-    for (size_t i = 0; made < 0 && i < count; i++) /* for the spare to make */
-        TRY(finds_add(&self->finds, self->batch[i]));
-    TRY(made);
+    TRY(source_let_go(from, position, position - (stretch_done ? 0 : from->behind)));
+    const size_t made = events_judge(&self->maker, &self->queue, &now, self->tags, count);
     self->final = final;
     threshold_forget(&self->roster->thresholds, final);
-    publish(self, (size_t)made, stretch_done);
+    publish(self, made, stretch_done);
     return WORKED;
 }
 
 /* While finds wait for a pull to make room, no more are made. */
 static bool is_held_back(const engine *self) {
-    return finds_next_index(&self->finds) < min_u64(horizon_of(self), self->in.end);
+    const search_progress now = progress_of(self);
+    return events_are_ready(&self->queue, &now);
 }
 
 /* Since when the first job to come back may have been running, or NEVER if there is none. */
@@ -266,7 +286,8 @@ int engine_start(engine *self) {
     self->stop = false;
     self->rested = true;
     self->searches = NULL;
-    self->finds.count = self->final = 0;
+    self->final = 0;
+    events_free(&self->queue);
     self->stream->source.non_finite = 0;
     self->latency_ns = self->worst_latency_ns = 0;
     self->running = thread_start(&self->thread, run, self);

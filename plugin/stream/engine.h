@@ -6,8 +6,6 @@
 #include "plugin/stream/look_back.h"
 #include "plugin/stream/roster.h"
 
-enum { EVENT_BATCH = 512 };
-
 typedef struct {
     /* Fixed before it starts. */
     stream *stream;
@@ -22,17 +20,17 @@ typedef struct {
     pthread_t thread;
     bool running;
     event_maker maker;
-    find_heap finds;
+    event_queue queue;
     uint64_t stretch; /* the number, from 1, of the one in hand */
     span in;
     search *searches; /* as they were when `in` was read */
+    bool several;     /* references have been searched for at once, likewise */
     size_t tag_room;  /* in the stream's queue, likewise */
     uint64_t final;   /* the index up to which samples have been let go */
     int64_t arrived_ns;
     int64_t latency_ns, worst_latency_ns;
     bool rested;
     bool fault_waits; /* for a sample to carry its event */
-    find batch[EVENT_BATCH];
     tag tags[EVENT_BATCH];
 } engine;
 

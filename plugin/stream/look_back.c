@@ -4,12 +4,13 @@
 
 static int hand_over_peaks(look_back *self, event_maker *maker) {
     peaktag_lookback *asked = self->asked;
-    while (finds_next_index(&self->finds) < self->search->frontier) {
+    const search_progress now = {&self->in, &self->threshold, self->search->frontier,
+                                 bank_reach(&self->search->bank, self->threshold.pfa > 0, false)};
+    while (events_are_ready(&self->queue, &now)) {
         tag made;
-        const int count =
-            events_make(maker, &self->in, &self->threshold, finds_next(&self->finds), 1, &made);
-        TRY(count);
-        finds_take(&self->finds);
+        TRY(events_sight(maker, &self->queue, &now));
+        const size_t count =
+            events_judge(maker, &self->queue, &now, &made, events_ready(&self->queue, &now, 1));
         made.event.reference = asked->reference->name;
         if (count > 0 && asked->peaks++ < asked->max_events)
             sized_write((char *)asked->events + asked->event_count++ * asked->event_size,
@@ -20,7 +21,7 @@ static int hand_over_peaks(look_back *self, event_maker *maker) {
 
 int look_back_step(look_back *self, event_maker *maker) {
     const search_goal goal = {.source = maker->source,
-                              .picks = {&self->finds, &self->threshold},
+                              .picks = {&self->queue.finds, &self->threshold},
                               .surface = self->surface.cells ? &self->surface : NULL};
     TRY(search_follow(self->search, &goal));
     TRY(search_step(self->search, &self->in, &goal));

@@ -3,7 +3,7 @@
 #ifndef PLUGIN_STREAM_LOOK_BACK_H
 #define PLUGIN_STREAM_LOOK_BACK_H
 
-#include "plugin/detect/events.h"
+#include "plugin/explain/events.h"
 #include "plugin/search/search.h"
 
 typedef struct {
@@ -11,7 +11,7 @@ typedef struct {
     search *search;
     span in;
     threshold threshold;
-    find_heap finds;
+    event_queue queue;
     surface surface;
     lasting_error failure;
 } look_back;

@@ -88,6 +88,7 @@ static int replace(roster *self, const char *name, search *added, uint64_t *from
     if (old)
         old->until = *from;
     if (added) {
+        self->several = self->several || count > (old ? 1 : 0);
         added->bank.from = *from;
         added->next = self->searches;
         self->searches = added;

@@ -12,6 +12,7 @@ typedef struct {
     stream *stream;
     search *_Atomic searches;
     threshold *_Atomic arrived; /* newest first, for the engine to take */
+    atomic_bool several;        /* references have been searched for at once */
     threshold *thresholds;      /* the engine's */
 
     /* Others hold this to walk the list, and the sink never takes it. */

@@ -12,8 +12,8 @@
 
 #include <pthread.h>
 
-#include "plugin/detect/events.h"
 #include "plugin/detect/traces.h"
+#include "plugin/explain/events.h"
 
 enum { TAG_CAPACITY = 4096 };
 

@@ -29,7 +29,8 @@ WRAP(void *, mmap, (void *at, size_t size, int access, int flags, int file, off_
 int __lsan_do_recoverable_leak_check(void) __attribute__((weak));
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
-/* Opens, searches, changes, looks back and views. Returns the first error, or the count of peaks.
+/* Opens, searches, changes, looks back and views. Returns the first error, or the count of peaks:
+ * the burst, and the echo that a stage adds.
  */
 static int use(const scene *signal, const char *backend) {
     const char *settings[] = {backend,
@@ -37,6 +38,7 @@ static int use(const scene *signal, const char *backend) {
                               "remove_dc=true",
                               "scores=true",
                               "threads=2",
+                              "overlap=2",
                               "frequency.max=1e4",
                               "references=({waveform=\"m-sequence\"; taps=[5,3];})"};
     const peaktag_reference sync = {sizeof sync, "sync", (const float *)signal->references->samples,
@@ -81,7 +83,7 @@ static void fail_each(const char *backend) {
         atomic_store(&successes_left, allowed);
         const int result = use(&signal, backend);
         left = atomic_exchange(&successes_left, -1);
-        cr_assert(left < 0 ? result < 0 && strstr(peaktag_last_error(), "memory") : result == 1,
+        cr_assert(left < 0 ? result < 0 && strstr(peaktag_last_error(), "memory") : result == 2,
                   "allocation %ld gave %d: %s", allowed, result, peaktag_last_error());
     }
     cr_assert_gt(allowed, 50);

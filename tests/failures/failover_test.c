@@ -128,6 +128,7 @@ Test(failover, a_stage_without_a_twin_makes_the_error_last) {
         &signal);
     size_t taken = 0;
     peaktag_push(instance, signal.samples, 3000, &taken);
+    peaktag_drain(instance);
     peaktag_event event;
     peaktag_output out = {sizeof out, &event, 1, sizeof event};
     expect_error(peaktag_pull(instance, &out, PEAKTAG_FOREVER), PEAKTAG_ERROR_BACKEND,

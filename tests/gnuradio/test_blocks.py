@@ -150,6 +150,15 @@ def test_the_synchronisers_tags_and_the_score(bench):
     assert list(np.flatnonzero(np.array(scores.data()) > 0.5)) == BURSTS
 
 
+def test_the_synchronisers_tags_go_with_the_strongest_of_those_that_overlap(bench):
+    air = bench.air.copy()
+    air[4970 : 4970 + 128] += 0.2 * bench.sync
+    chain = Chain(air, correlator(bench, mark_delay=0, overlap=4)).run()
+    peaks = [(offset, fields["stronger"]) for offset, fields in values(chain.out)]
+    assert peaks == [(BURSTS[0], 0), (4970, 1), (5000, 0), (BURSTS[2], 0)]
+    assert offsets(chain.out, "phase_est") == BURSTS
+
+
 @pytest.mark.parametrize(
     ("format", "dtype"), [("cf32", np.float32), ("ci16", np.int16), ("ci8", np.int8)]
 )

@@ -34,10 +34,7 @@ static errors measure(const char *backend, size_t each, size_t bursts, double no
         const double time = late + peak->fraction,
                      frequency = peak->frequency / lobe - 2 * sin((double)i);
         cr_assert_leq(fabs(peak->fraction), 0.5);
-        /* The score picks the lag, and near half a sample it may pick the further one. The fraction
-         * then stops at a half, short of the truth. */
-        const bool out_of_reach = fabs(late) > 0.5 && peak->fraction == copysign(0.5, -late);
-        all.worst_time = fmax(all.worst_time, out_of_reach ? 0 : fabs(time));
+        all.worst_time = fmax(all.worst_time, fabs(time));
         all.furthest_lag = fmax(all.furthest_lag, fabs(late));
         all.worst_frequency = fmax(all.worst_frequency, fabs(frequency));
         all.worst_phase =
@@ -58,11 +55,11 @@ ON_EVERY_BACKEND(estimates, are_unbiased_at_2_to_8_samples_a_symbol) {
         const errors all = measure(backend, each, 41, 1e-3);
         cr_log_info("%zu: time %.4f, frequency %.4f, phase %.3f", each, all.worst_time,
                     all.worst_frequency, all.worst_phase);
-        cr_expect_lt(all.worst_time, 0.02);
-        cr_expect_lt(all.furthest_lag, 0.53);
-        cr_expect_lt(all.worst_frequency, 0.02);
+        cr_expect_lt(all.worst_time, 0.01);
+        cr_expect_lt(all.furthest_lag, 0.51);
+        cr_expect_lt(all.worst_frequency, 0.01);
         cr_expect_lt(all.worst_phase, 0.1);
-        cr_expect_float_eq(all.gain, 2, 0.1);
+        cr_expect_float_eq(all.gain, 2, 0.02);
     }
 }
 

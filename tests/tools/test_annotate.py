@@ -39,6 +39,20 @@ def test_what_was_there_is_kept_and_nothing_is_repeated(bench):
     }.items() <= written["annotations"][0].items()
 
 
+def test_an_echo_does_not_take_the_place_of_its_signals_edited_mark(bench):
+    bench.air[4970 : 4970 + 128] += 0.2 * bench.sync
+    bench.air.tofile(bench.folder / "air.cf32")
+    bench.detect("--annotate")
+    path = bench.folder / "air.sigmf-meta"
+    meta = json.loads(path.read_text())
+    meta["annotations"][1]["x:note"] = "mine"
+    path.write_text(json.dumps(meta))
+    for _ in range(2):
+        bench.detect("--annotate", "-s", "overlap=4")
+        assert starts(bench) == sorted([*BURSTS, 4970])
+        assert annotations(bench)[2]["x:note"] == "mine"
+
+
 ODD = (
     r'"x:a": [18446744073709551615, -123456789012345678901234567890, 1e999, -0, 0.10, 1E+2],'
     r'"x:\u0000": "b200\u0000 \ud800 \ud83d\udce1 \\u0000 \" 1e999 ]}", "annotations": 2e308'

@@ -27,7 +27,8 @@ static void bench_open(bench *self, long seed, uint32_t spacing) {
                                  .grid = {.count = 1},
                                  .looks = 1},
                         .members = &self->member,
-                        .spacing = spacing};
+                        .spacing = spacing,
+                        .contest = spacing};
     self->target = (pick_target){.finds = &self->finds, .thresholds = &self->first};
     cr_assert_eq(picker_make(&self->picker, &self->bank), PEAKTAG_OK);
     srand48(seed);

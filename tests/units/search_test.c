@@ -1,5 +1,4 @@
-/* A search, stepped by hand on the liquid back end, in silence with three copies of its reference.
- */
+/* A search on the liquid back end, step by step, in silence with three copies of its reference. */
 #include <criterion/criterion.h>
 
 #include "host_dsp/pool.h"

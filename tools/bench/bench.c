@@ -64,6 +64,7 @@ static const struct {
     {"gps", bench_gps, A_GPU},
     {"preamble", bench_preamble, A_GPU},
     {"dense", bench_dense, NOTHING},
+    {"crowd", bench_crowd, NOTHING},
     {"carrier", bench_carrier, NOTHING},
     {"threads", bench_threads, NOTHING},
     {"air", bench_air, NOTHING},
@@ -165,8 +166,9 @@ const command bench_command = {
     "measure peaktag against its baselines, or whether settings keep up",
     "[OPTION]... [WORKLOAD]...\n"
     "       peaktag bench [OPTION]... -c FILE\n\n"
-    "Workloads: frame grids long scope bank gps preamble dense carrier threads air flowgraph; by\n"
-    "default, all that this machine can run. `peer` needs PyPI's matchedfilter, `sweep` writes "
+    "Workloads: frame grids long scope bank gps preamble dense crowd carrier threads air "
+    "flowgraph;\n"
+    "by default, all that this machine can run. `peer` needs PyPI's matchedfilter, `sweep` writes "
     "CSV\n"
     "for many sizes, `false` counts false peaks in several kinds of noise, and `soak` runs 1e11\n"
     "samples.\n\n" SHARED_USAGE

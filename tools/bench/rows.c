@@ -91,16 +91,34 @@ void bench_bank(const bench *self) {
         unscreened, "G cells/s");
 }
 
+#define GPS_SEARCH                                                                                 \
+    "sample_rate=4.092e6 frequency.min=-10e3 frequency.max=10e3 frequency.step=500 "               \
+    "integrate.period=4092 integrate.count=10 references=({waveform=\"gps-ca\";id=\"1-32\"})"
+
+static workload_plan sky_of(uint32_t satellites) {
+    return (workload_plan){.own = GPS_SEARCH, .satellites = satellites};
+}
+
 void bench_gps(const bench *self) {
     const footprint all = measure_footprint(
-        self,
-        (workload_plan){.own = "backend=cuda sample_rate=4.092e6 frequency.min=-10e3 "
-                               "frequency.max=10e3 frequency.step=500 integrate.period=4092 "
-                               "integrate.count=10 references=({waveform=\"gps-ca\";id=\"1-32\"})",
-                        .satellites = 8});
+        self, (workload_plan){.own = "backend=cuda " GPS_SEARCH, .satellites = 8});
     print_rates((measured){"gps, 8 of 32 in view", all.rate / 1e6}, (measured){"real time", 4.092},
                 "MS/s");
     print_footprint(all);
+}
+
+static void compare_crowd(const bench *self, const char *name, workload_plan plan, feeding by) {
+    const measured few = {"one in 262144", rate_of(self, plan, by) / 1e6};
+    plan.apart = 2048;
+    print_rates((measured){name, rate_of(self, plan, by) / 1e6}, few, "MS/s");
+}
+
+void bench_crowd(const bench *self) {
+    compare_crowd(self, "bank, a burst every 2048", bank_with(""), FEED_BY_COMMIT);
+    compare_crowd(self, "preamble 256, a burst every 2048", (workload_plan){NULL, "", 1, 256, 1, 0},
+                  FEED_BY_PUSH);
+    print_rates((measured){"gps, 12 of 32 in view", rate_of(self, sky_of(12), FEED_BY_PUSH) / 1e6},
+                (measured){"8 in view", rate_of(self, sky_of(8), FEED_BY_PUSH) / 1e6}, "MS/s");
 }
 
 static void compare_preamble(const bench *self, const char *name, const char *own, feeding by) {

@@ -108,6 +108,7 @@ void workload_make_signal(workload *self, const workload_plan *plan) {
     require(peaktag_get_reference(self->instance, 0, &name, NULL, &self->length));
     for (self->apart = LEAST_APART; self->apart < 8 * self->length;)
         self->apart *= 2;
+    self->apart = plan->apart ? plan->apart : self->apart;
     self->loop = self->apart > self->info.ring ? self->apart : self->info.ring;
     self->per_burst = plan->references > 0;
     self->leeway = plan->symbol / 16;
@@ -120,7 +121,7 @@ void workload_make_signal(workload *self, const workload_plan *plan) {
     noise_fill(signal, self->loop, plan->noise, 2);
     for (uint32_t i = 0; i < plan->satellites; i++)
         plant(self, signal, i, self->length, FIRST_BURST, SATELLITE_OVER_NOISE,
-              (i - 3.3) * 1.9 / (double)self->length);
+              (i - 0.41 * plan->satellites) * 15.2 / plan->satellites / (double)self->length);
     for (uint32_t i = 0; plan->references && i < self->loop / self->apart; i++)
         plant(self, signal, i % plan->references, self->loop, i * self->apart + FIRST_BURST,
               BURST_OVER_NOISE, sin(i + 1) * (plan->frequencies - 1) / 4 / plan->length);

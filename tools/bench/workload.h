@@ -14,6 +14,7 @@ typedef struct {
     uint32_t satellites;
     noise_kind noise;
     uint32_t symbol; /* samples in each of the references' symbols; 0 for references of noise */
+    uint32_t apart;  /* samples from each burst to the next, a power of two; 0 for few bursts */
 } workload_plan;
 
 typedef struct {

@@ -162,7 +162,7 @@ annotator *annotate_begin(const input *from, peaktag *instance, const peaktag_in
 }
 
 /* inspectrum draws an annotation only between two frequency edges. These are the whole band's.
- * Other settings may move a peak a little, but two peaks are never within `spacing`. */
+ * Other settings may move a peak a little. */
 void annotate_add(annotator *self, const peaktag_event *peak) {
     if ((self->count & (self->count + 1)) == 0)
         self->marks = reallocarray(self->marks, 2 * (self->count + 1), sizeof(mark));
@@ -210,8 +210,7 @@ static json_t *next_value(const metadata *old, size_t after, span *found) {
     return value;
 }
 
-/* Where the list lies, with its brackets. If there is none, it is the empty span where one can go.
- */
+/* Where the list lies, with its brackets. If there is none, the empty span where one can go. */
 static span find_list(const metadata *old) {
     span list = {0}, at = {0, strcspn(old->tamed, "{") + 1};
     while (old->tamed[at.to + strspn(old->tamed + at.to, SPACE)] != '}') {
@@ -254,18 +253,17 @@ static uint64_t distance(const entry *a, const entry *b) {
     return max_u64(a->start, b->start) - min_u64(a->start, b->start);
 }
 
-/* A new mark takes the place of the nearest old one of its peak, unless a person has added to it.
- */
-static void replace_nearest(entry *first, const entry *end, entry *added) {
+/* A new mark replaces the nearest old one of its peak, unless a person has added to that. */
+static void replace_nearest(entry *first, const entry *end, entry *added, uint64_t reach) {
     entry *each = added, *nearest = NULL;
-    while (each > first && distance(each - 1, added) <= added->fresh->reach)
+    while (each > first && distance(each - 1, added) <= reach)
         each--;
-    for (; each < end && distance(each, added) <= added->fresh->reach; each++)
+    for (; each < end && distance(each, added) <= reach; each++)
         if (each->old && !each->matched && could_mark(each->old, &added->fresh->peak) &&
             (!nearest || distance(each, added) < distance(nearest, added)))
             nearest = each;
     if (nearest) {
-        nearest->matched = true;
+        nearest->matched = added->matched = true;
         (is_edited(nearest->old) ? added : nearest)->dropped = true;
     }
 }
@@ -324,9 +322,11 @@ static void write_metadata(const metadata *old, const mark *marks, size_t count,
     for (size_t i = 0; i < count; i++)
         entries[had + i] = (entry){.start = marks[i].start, .order = had + i, .fresh = &marks[i]};
     qsort(entries, all, sizeof *entries, by_start);
-    for (size_t i = 0; had > 0 && i < all; i++)
-        if (entries[i].fresh)
-            replace_nearest(entries, entries + all, &entries[i]);
+    /* Peaks may overlap, so those that have not moved go first. */
+    for (int pass = 0; had > 0 && pass < 2; pass++)
+        for (entry *each = entries; each < entries + all; each++)
+            if (each->fresh && !each->matched)
+                replace_nearest(entries, entries + all, each, pass > 0 ? each->fresh->reach : 0);
 
     copy_text(old, (span){0, list.from}, out);
     (void)fputs(annotations ? "" : ",\n  \"annotations\": ", out);

@@ -34,9 +34,9 @@ static void print_json(const peaktag_event *event) {
     printf(",\"offset\":%" PRIu64, event->offset);
     if (event->kind == PEAKTAG_EVENT_PEAK)
         printf(",\"fraction\":%.4f,\"frequency\":%.10g,\"score\":%.6g,\"phase\":%.4f,"
-               "\"gain\":%.6g,\"snr_db\":%.2f,\"peak_snr_db\":%.2f",
+               "\"gain\":%.6g,\"snr_db\":%.2f,\"peak_snr_db\":%.2f,\"stronger\":%u",
                event->fraction, event->frequency, event->score, event->phase, event->gain,
-               event->snr_db, event->peak_snr_db);
+               event->snr_db, event->peak_snr_db, event->stronger);
     if (event->kind == PEAKTAG_EVENT_BEST)
         printf(",\"frequency\":%.10g,\"score\":%.6g", event->frequency, event->score);
     if (event->kind == PEAKTAG_EVENT_GAP)
@@ -78,7 +78,9 @@ static void print_csv(const peaktag_event *event) {
         printf("%" PRId64, event->time_ns);
     putchar(',');
     if (event->kind == PEAKTAG_EVENT_PEAK)
-        printf("%.2f", event->peak_snr_db);
+        printf("%.2f,%u", event->peak_snr_db, event->stronger);
+    else
+        putchar(',');
     putchar('\n');
 }
 
@@ -113,7 +115,7 @@ void print_begin(printer *self, const peaktag_info *info) {
     self->best = strcmp(info->report, "best") == 0;
     if (self->style == PRINT_CSV)
         puts("event,channel,reference,offset,fraction,frequency,score,phase,gain,snr_db,frame,lost,"
-             "time_ns,peak_snr_db");
+             "time_ns,peak_snr_db,stronger");
 }
 
 bool print_events(printer *self, const peaktag_event *events, size_t count) {

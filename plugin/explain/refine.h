@@ -1,9 +1,9 @@
 /* Works a peak out again from its windows, exactly, and between the grid's frequencies. Every back
  * end's peaks pass through here, so they all report the same figures. */
-#ifndef PLUGIN_DETECT_REFINE_H
-#define PLUGIN_DETECT_REFINE_H
+#ifndef PLUGIN_EXPLAIN_REFINE_H
+#define PLUGIN_EXPLAIN_REFINE_H
 
-#include "plugin/detect/site.h"
+#include "plugin/explain/site.h"
 
 typedef struct {
     double grid_score; /* s(n) */
@@ -13,8 +13,13 @@ typedef struct {
     double power; /* |c|^2, for a reference of unit energy */
 } peak_estimate;
 
-/* Both use only the first transform of the site's scratch. */
-peak_estimate refine_peak(const peak_site *site, const fraction_model *model);
+/* How far from the grid a frequency may move, in cycles a sample. */
+double refine_reach(const bank_plan *plan);
+
+/* These use only the first transform of the site's scratch. */
+peak_estimate refine_peak(const peak_site *site);
+/* By one pass, on the grid. Only the frequency moves on from there. */
+peak_estimate refine_roughly(const peak_site *site);
 double score_at(const peak_site *site, double frequency);
 
 #endif

@@ -1,14 +1,12 @@
-#include "plugin/detect/residue.h"
+#include "plugin/explain/residue.h"
 
 #include <string.h>
 
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 
-enum { MOST_LOOKS = 2 }; /* of a dwell's, which are enough to know its noise by */
-
-/* With less than this kept, the peak's shape is no longer the reference's own. */
-#define MOSTLY_KEPT 0.9
+/* A dwell's noise is taken from one look, or from two of a reference that is short. */
+enum { ENOUGH_SAMPLES = 4000 };
 
 /* By chance, the square of a proper residue's improper share is exponential, with a mean of 2 over
  * its degrees of freedom. It passes this many means once in 400. */
@@ -38,36 +36,20 @@ static void mean_gains(const peak_site *site, float *gains) {
     for (const excerpt *each = NULL;
          (each = excerpts_next(site->excerpts, each, site_channel(site), left));) {
         const number_range both = range_overlap(each->indices, left);
-        add_gains(each->gains, plan->weighing.bins, grid_frequency(&plan->grid, site->bin),
+        add_gains(each->gains, plan->weighing.bins, site_frequency(site),
                   (float)range_count(both) / (float)range_count(all), site->bank->fft.size, gains);
         left.first = both.end;
     }
 }
 
-/* Cuts the weighed reference to the window, and calibrates on that. The inverse transform is the
- * forward one, between conjugates. */
-static fraction_model reshape(const peak_site *site, cf32 *weighed) {
-    const bank *of = site->bank;
-    cf32 *in = site->scratch, *arriving = in + of->fft.size;
-    for (size_t k = 0; k < of->fft.size; k++)
-        in[k] = conjf(weighed[k]);
-    transform_run(&of->fft, in, of->fft.size, arriving);
-    for (size_t k = 0; k < of->plan.length; k++)
-        arriving[k] = conjf(arriving[k]) / (float)of->fft.size;
-    const fraction_model model =
-        fraction_calibrate(arriving, bank_waveform(of, site->row), of->plan.length);
-    transform_run(&of->fft, arriving, of->plan.length, weighed);
-    return model;
-}
-
 weighed_reference residue_prepare(const peak_site *site) {
     const bank *of = site->bank;
     const size_t size = of->fft.size;
-    cf32 *plain = site->scratch + 2 * size, *weighed = plain + size;
+    cf32 *plain = site_scratch(site, PLAIN), *weighed = site_scratch(site, WEIGHED);
     memcpy(site->scratch, bank_waveform(of, site->row), of->plan.length * sizeof(cf32));
     transform_run(&of->fft, site->scratch, of->plan.length, plain);
-    weighed_reference made = {plain, plain, 1, bank_member_of(of, site->row)->fraction};
-    if (!site->excerpts)
+    weighed_reference made = {plain, plain, 1};
+    if (!site_is_cut(site, site_windows(site, 0, of->plan.looks - 1)))
         return made;
     float *gains = (float *)site->scratch;
     mean_gains(site, gains);
@@ -75,8 +57,6 @@ weighed_reference residue_prepare(const peak_site *site) {
         weighed[k] = plain[k] * gains[k];
     made.weighed = weighed;
     made.kept = fmax(creal(correlation_of(weighed, plain, size)) / (double)size, 1e-12);
-    if (made.kept < MOSTLY_KEPT)
-        made.fraction = reshape(site, weighed);
     return made;
 }
 
@@ -89,45 +69,47 @@ typedef struct {
 VECTORISED static filter_sums pass_residue(cf32 *restrict spectrum, const cf32 *signal,
                                            cf32 amplitude, const cf32 *filter, size_t size) {
     float yy = 0, yyyy = 0, ss = 0, real = 0, imaginary = 0;
-    for (size_t k = 0; k < size; k++)
-        spectrum[k] = (spectrum[k] - amplitude * signal[k]) * conjf(filter[k]);
+    float *y = (float *)spectrum;
+    const float *s = (const float *)signal, *h = (const float *)filter;
+    const float along = crealf(amplitude), across = cimagf(amplitude);
 #pragma omp simd reduction(+ : yy, yyyy, ss)
     for (size_t k = 0; k < size; k++) {
-        yy += power_of(spectrum[k]);
-        yyyy += power_of(spectrum[k]) * power_of(spectrum[k]);
-        ss += power_of(signal[k]) * power_of(filter[k]);
+        const size_t re = 2 * k, im = re + 1;
+        const float a = y[re] - along * s[re] + across * s[im];
+        const float b = y[im] - along * s[im] - across * s[re];
+        const float gain = h[re] * h[re] + h[im] * h[im], power = (a * a + b * b) * gain;
+        y[re] = a * h[re] + b * h[im];
+        y[im] = b * h[re] - a * h[im];
+        yy += power;
+        yyyy += power * power;
+        ss += (s[re] * s[re] + s[im] * s[im]) * gain;
     }
-#pragma omp simd reduction(+ : real, imaginary)
-    for (size_t k = 1; k < size; k++) {
+    for (size_t k = 1; k < size / 2; k++) {
         real += crealf(spectrum[k] * spectrum[size - k]);
         imaginary += cimagf(spectrum[k] * spectrum[size - k]);
     }
-    return (filter_sums){yy, yyyy, ss, cabsf(real + I * imaginary + spectrum[0] * spectrum[0])};
+    const cf32 unpaired = spectrum[0] * spectrum[0] + spectrum[size / 2] * spectrum[size / 2];
+    return (filter_sums){yy, yyyy, ss, cabsf(2 * CMPLXF(real, imaginary) + unpaired)};
 }
 
-VECTORISED static void scale(cf32 *values, size_t count, cf32 factor) {
-    for (size_t k = 0; k < count; k++)
-        values[k] *= factor;
-}
-
-/* Leaves a look's spectrum, from a frequency, in the second transform of the scratch. It has unit
+/* Leaves a look's spectrum, from a frequency, in the scratch. It has unit
  * energy, so that fourth powers fit a float. Returns the energy that it had, or 0. */
 static double take_spectrum(const peak_site *site, uint32_t look, double frequency) {
     const size_t length = site->bank->plan.length;
-    cf32 *spare = site->scratch, *spectrum = spare + site->bank->fft.size;
-    site_read(site, look, spectrum);
-    const double energy = energy_of(spectrum, length);
+    cf32 *spare = site->scratch, *spectrum = site_scratch(site, SPECTRUM);
+    const cf32 *samples = site_read(site, look, spectrum);
+    const double energy = energy_of(samples, length);
     if (!(energy > 1e-60))
         return 0;
-    mix(spectrum, length, -frequency, spare);
-    scale(spare, length, (float)(1 / sqrt(energy)));
+    mix(samples, length, -frequency, spare);
+    vector_scale(spare, length, (float)(1 / sqrt(energy)));
     transform_run(&site->bank->fft, spare, length, spectrum);
     return energy;
 }
 
 double residue_agreement(const peak_site *site, const weighed_reference *wanted, double frequency) {
     const size_t size = site->bank->fft.size;
-    cf32 *spectrum = site->scratch + size;
+    cf32 *spectrum = site_scratch(site, SPECTRUM);
     double height = 0;
     for (uint32_t look = 0; look < site->bank->plan.looks; look++) {
         if (take_spectrum(site, look, frequency) == 0)
@@ -148,15 +130,16 @@ double residue_agreement(const peak_site *site, const weighed_reference *wanted,
 residue residue_of(const peak_site *site, const weighed_reference *wanted, double frequency,
                    double fraction) {
     const size_t size = site->bank->fft.size, length = site->bank->plan.length;
-    const uint32_t looks = (uint32_t)min_u64(site->bank->plan.looks, MOST_LOOKS);
-    cf32 *spare = site->scratch, *spectrum = spare + size;
+    const uint32_t looks =
+        (uint32_t)min_u64(site->bank->plan.looks, length < ENOUGH_SAMPLES ? 2 : 1);
+    cf32 *spare = site->scratch, *spectrum = site_scratch(site, SPECTRUM);
     double power = 0, paired = 0, freedom = 0;
     for (uint32_t look = 0; look < looks; look++) {
         const double energy = take_spectrum(site, look, frequency);
         if (energy == 0)
             continue;
         mix(wanted->weighed, size, -fraction / (double)size, spare);
-        scale(spare + size / 2, size / 2, (cf32)cexp(2 * M_PI * I * fraction));
+        vector_scale(spare + size / 2, size / 2, (cf32)cexp(2 * M_PI * I * fraction));
         const double signal = energy_of(spare, size);
         const filter_sums sums =
             pass_residue(spectrum, spare, (cf32)(correlation_of(spectrum, spare, size) / signal),
@@ -165,12 +148,11 @@ residue residue_of(const peak_site *site, const weighed_reference *wanted, doubl
         const double lags = fmax((double)length - sums.ss / signal, (double)length / 2);
         power += energy * sums.yy / (double)size / lags / looks;
         paired += energy * sums.paired / (double)size / lags / looks;
-        /* A bin's power is exponential, so its square is twice its variance. Padding repeats bins.
-         */
+        /* A bin's power is exponential: its square is twice its variance. Padding repeats bins. */
         freedom += 2.0 * sums.yy * sums.yy / (sums.yyyy + 1e-30) * (double)length / (double)size;
     }
     const double improper = power > 0 ? fmin(paired / power, 1) : 0;
     const double by_chance = sqrt(2 * SURELY_IMPROPER / (freedom + 1e-9));
     const bool real = format_is_real(site->rings->input.format);
-    return (residue){power, improper > fmin(by_chance, real ? 0.8 : 1) ? improper : 0};
+    return (residue){power, improper > fmin(by_chance, real ? 0.8 : 1) ? improper : 0, freedom};
 }

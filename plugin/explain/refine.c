@@ -1,7 +1,7 @@
 /* One pass correlates at a trial frequency, in a few dozen blocks. A small change of frequency
  * only turns each block's sum, so the score around the trial is a short trigonometric polynomial,
  * whose maximum is the next trial. What is reported was measured at the frequency reported. */
-#include "plugin/detect/refine.h"
+#include "plugin/explain/refine.h"
 
 #include <string.h>
 
@@ -16,7 +16,6 @@ enum {
 };
 
 typedef struct {
-    const fraction_model *model;
     peak_estimate estimate;
     uint32_t block, blocks;
     double complex terms[MAX_BLOCKS]; /* the score at +d is Re sum terms[m] exp(-j2pi d block m) */
@@ -38,14 +37,15 @@ static double complex add_terms(pass *self, const cf32 *samples, const cf32 *mix
 static void measure(pass *self, const peak_site *site, double frequency) {
     const bank_plan *plan = &site->bank->plan;
     const size_t length = plan->length;
-    cf32 *samples = site->scratch, *mixed = samples + length;
-    const double complex turn = self->model->carrier * cexp(2 * M_PI * I * frequency);
+    const fraction_model *model = &bank_member_of(site->bank, site->row)->fraction;
+    cf32 *mixed = site->scratch + length;
+    const double complex turn = model->carrier * cexp(2 * M_PI * I * frequency);
     mix(bank_waveform(site->bank, site->row), length, frequency, mixed);
     memset(self->terms, 0, self->blocks * sizeof *self->terms);
 
     double score = 0, power = 0, error = 0, phase = 0;
     for (uint32_t look = 0; look < plan->looks; look++) {
-        site_read(site, look, samples);
+        const cf32 *samples = site_read(site, look, site->scratch);
         const double energy = energy_of(samples, length);
         const double weight = energy > 0 ? 1 / (energy * plan->looks) : 0;
         const double complex c = add_terms(self, samples, mixed, length, weight);
@@ -60,7 +60,7 @@ static void measure(pass *self, const peak_site *site, double frequency) {
     self->estimate = (peak_estimate){
         .score = isfinite(score) ? fmin(score, 1) : 0,
         .frequency = frequency,
-        .fraction = score > 0 ? fraction_from_error(self->model, error / score) : 0,
+        .fraction = score > 0 ? fraction_from_error(model, error / score) : 0,
         .phase = phase,
         .power = power,
     };
@@ -112,11 +112,11 @@ static double climb(const pass *self, double offset, double low, double high) {
 
 double score_at(const peak_site *site, double frequency) {
     const bank_plan *plan = &site->bank->plan;
-    cf32 *samples = site->scratch, *mixed = samples + plan->length;
+    cf32 *mixed = site->scratch + plan->length;
     mix(bank_waveform(site->bank, site->row), plan->length, frequency, mixed);
     double score = 0;
     for (uint32_t look = 0; look < plan->looks; look++) {
-        site_read(site, look, samples);
+        const cf32 *samples = site_read(site, look, site->scratch);
         const double energy = energy_of(samples, plan->length);
         const double complex c = correlation_of(samples, mixed, plan->length);
         score += energy > 0 ? creal(c * conj(c)) / (energy * plan->looks) : 0;
@@ -124,18 +124,33 @@ double score_at(const peak_site *site, double frequency) {
     return isfinite(score) ? fmin(score, 1) : 0;
 }
 
-peak_estimate refine_peak(const peak_site *site, const fraction_model *model) {
-    const bank_plan *plan = &site->bank->plan;
-    const double lobe = 1.0 / plan->length, stride = lobe / 4;
-    const double reach = fmin(fmax(grid_step(&plan->grid), lobe), MAX_LOBES * lobe);
-    const double on_grid = grid_frequency(&plan->grid, site->bin);
-    pass trial;
-    trial.model = model;
-    trial.block =
-        (uint32_t)max_u64(1, power_of_two_from((uint64_t)(1 / (reach * BLOCKS_PER_LOBE)) + 1) / 2);
-    trial.blocks = (uint32_t)divide_up(plan->length, trial.block);
+double refine_reach(const bank_plan *plan) {
+    return fmin(fmax(grid_step(&plan->grid), 1.0 / plan->length), (double)MAX_LOBES / plan->length);
+}
 
-    measure(&trial, site, on_grid);
+static void measure_on_grid(pass *self, const peak_site *site) {
+    const bank_plan *plan = &site->bank->plan;
+    const uint64_t longest = (uint64_t)(1 / (refine_reach(plan) * BLOCKS_PER_LOBE));
+    self->block = (uint32_t)max_u64(1, power_of_two_from(longest + 1) / 2);
+    self->blocks = (uint32_t)divide_up(plan->length, self->block);
+    measure(self, site, site_frequency(site));
+}
+
+peak_estimate refine_roughly(const peak_site *site) {
+    const double reach = refine_reach(&site->bank->plan), stride = 0.25 / site->bank->plan.length;
+    pass trial;
+    measure_on_grid(&trial, site);
+    const double start = scan(&trial, reach, stride);
+    trial.estimate.frequency +=
+        climb(&trial, start, fmax(start - stride, -reach), fmin(start + stride, reach));
+    return trial.estimate;
+}
+
+peak_estimate refine_peak(const peak_site *site) {
+    const double reach = refine_reach(&site->bank->plan), stride = 0.25 / site->bank->plan.length;
+    const double on_grid = site_frequency(site);
+    pass trial;
+    measure_on_grid(&trial, site);
     peak_estimate best = trial.estimate;
     const double grid_score = best.score;
     for (int passes = 1; passes < MAX_PASSES; passes++) {

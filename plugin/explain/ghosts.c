@@ -1,0 +1,122 @@
+#include "plugin/explain/ghosts.h"
+
+#include <string.h>
+
+#include "host_dsp/math/energy.h"
+
+enum { MOST_STRONGER = 16 };
+
+#define MISFIT 0.1 /* the share of a signal that its model may miss, on real air */
+
+/* One waveform under two names is no ghost of itself, whatever the rounding. */
+#define STRONGER 1.002
+#define CLEANER 1.25
+
+/* Of its power over the noise. Less is cross-talk that the bar has counted as noise. */
+#define LEAST_TAKEN 0.25
+
+typedef struct {
+    const sighting *items[MOST_STRONGER]; /* strongest first */
+    size_t count;
+} company;
+
+static double odds_of(const sighting *one) {
+    return one->power / (one->energy - one->power * 0.999);
+}
+
+/* One reference may be a part of another, and is then truly there. So unless the two share a row or
+ * a window, the stronger must be the cleaner match too. */
+static bool is_better(const sighting *strong, const sighting *weak) {
+    const bool same_window = strong->model->length == weak->model->length &&
+                             llabs(strong->model->lag - weak->model->lag) <= 1;
+    return strong->power > weak->power * STRONGER && (strong->order == weak->order || same_window ||
+                                                      odds_of(strong) > CLEANER * odds_of(weak));
+}
+
+static bool may_account_for(const sighting *strong, const sighting *weak) {
+    if (!strong->model || strong->event.channel != weak->event.channel ||
+        !is_better(strong, weak) || strong->model->first_look != weak->model->first_look)
+        return false;
+    const bool is_out = strong->order == weak->order &&
+                        (int64_t)strong->index >= weak->separated.first &&
+                        (int64_t)strong->index < weak->separated.end;
+    return !is_out &&
+           (weak->model->period > 0 || strong->index + strong->model->length > weak->index);
+}
+
+static company stronger_than(const sighting *one, const sighting *all, size_t count) {
+    company found = {0};
+    for (const sighting *each = all; each < all + count && each->index < one->company; each++) {
+        if (!may_account_for(each, one))
+            continue;
+        size_t hole = found.count;
+        found.count += found.count < MOST_STRONGER;
+        for (; hole > 0 && found.items[hole - 1]->power < each->power; hole--)
+            if (hole < MOST_STRONGER)
+                found.items[hole] = found.items[hole - 1];
+        if (hole < MOST_STRONGER)
+            found.items[hole] = each;
+    }
+    return found;
+}
+
+/* Whether it falls under a share of its power. Each stronger one was fitted with the others still
+ * in, so one is taken out only if that lowers what is left. */
+static bool falls_under(const sighting *one, double share, const company *others, cf32 *scratch) {
+    const size_t looks = one->model->looks;
+    cf32 *left = scratch, *less = scratch + looks;
+    memcpy(left, one->model->correlations, looks * sizeof *left);
+    const double whole = energy_of(left, looks);
+    const double excess = whole * (1 - pow(10, -one->event.peak_snr_db / 10));
+    double power = whole;
+    for (size_t i = 0; i < others->count; i++) {
+        if (!may_account_for(others->items[i], one))
+            continue;
+        model_leak(others->items[i]->model, one->model, less);
+        for (size_t look = 0; look < looks; look++)
+            less[look] = left[look] - less[look];
+        if (energy_of(less, looks) >= power)
+            continue;
+        power = energy_of(memcpy(left, less, looks * sizeof *left), looks);
+        if (power < share * whole + MISFIT * (whole - power) &&
+            whole - power > LEAST_TAKEN * excess)
+            return true;
+    }
+    return false;
+}
+
+/* Most signals stand even with the bar where it was. For the rest, only those count that are no
+ * ghosts themselves, and the bar comes down with the energy that they take from the window. */
+bool is_ghost(const sighting *one, const sighting *all, size_t count, cf32 *scratch) {
+    const company stronger = stronger_than(one, all, count);
+    if (!falls_under(one, one->least.as_it_is, &stronger, scratch))
+        return false;
+    company real = {0};
+    double left = 1;
+    for (size_t i = 0; i < stronger.count; i++) {
+        const sighting *each = stronger.items[i];
+        if (falls_under(each, each->least.as_it_is, &real, scratch))
+            continue;
+        real.items[real.count++] = each;
+        left -= (1 - MISFIT) * each->power * model_overlap(each->model, one->model) / one->energy;
+    }
+    const double share = fmin(one->least.as_it_is, one->least.in_white * fmax(left, MISFIT));
+    return falls_under(one, share, &real, scratch);
+}
+
+/* In a dwell, the lags wrap round the period. */
+static bool is_near(const sighting *one, const sighting *other) {
+    const double apart = fabs((double)(int64_t)(other->index - one->index));
+    const double period = one->model->period;
+    return other->model->first_look == one->model->first_look &&
+           (period > 0 ? fmin(apart, period - apart) : apart) < one->spacing;
+}
+
+uint32_t signals_over(const sighting *one, const sighting *all, size_t count, cf32 *scratch) {
+    uint32_t found = 0;
+    for (const sighting *each = all; one->spacing > 0 && each < all + count; each++)
+        found += each->order == one->order && !each->is_hidden && is_near(one, each) &&
+                 (each->power > one->power || (each->power == one->power && each < one)) &&
+                 !is_ghost(each, all, count, scratch);
+    return found;
+}

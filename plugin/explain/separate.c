@@ -1,0 +1,164 @@
+#include "plugin/explain/separate.h"
+
+#include "host_dsp/math/energy.h"
+#include "plugin/explain/rescan.h"
+
+/* Of the strongest signal's power. What a model misses of it could pass for anything fainter. */
+#define FAINTEST 1e-5
+
+enum { FITS_EACH = 48 }; /* for each signal that there is room for, beyond one round after each */
+
+typedef struct {
+    suspect seen;
+    double needed;  /* the power with which it passed */
+    bool is_hidden; /* it is taken out, but is no signal of its own */
+} component;
+
+typedef struct {
+    leftover left;
+    component *all;
+    uint32_t count;
+    int64_t fits_left;
+    cf32 *room;
+    const find *found;
+    double threshold;
+} separation;
+
+/* Fits it again, on the lag that it has moved to, with all the others out. */
+static void refit(separation *self, suspect *one) {
+    model_put_back(one->model, &self->left);
+    const uint64_t lag = fit_nearest_lag(&one->site, &one->fit);
+    const fit_point from = {one->fit.at.delay - (double)(int64_t)(lag - one->site.lag),
+                            one->fit.at.frequency};
+    one->site.lag = lag;
+    peak_fit_from(one, from);
+}
+
+/* Each in turn, until a round gains less than the noise of one sample. That is the joint fit. */
+static void settle(separation *self) {
+    const size_t samples = range_count(self->left.indices);
+    double energy = energy_of(self->left.samples, samples), before = 0;
+    do {
+        for (component *each = self->all; each < self->all + self->count; each++) {
+            refit(self, &each->seen);
+            model_take_out(each->seen.model, &self->left);
+        }
+        self->fits_left -= self->count;
+        before = energy;
+        energy = energy_of(self->left.samples, samples);
+    } while (fabs(before - energy) > energy / (double)samples / 4 && self->fits_left > 0);
+}
+
+static double faintest_of(const separation *self) {
+    double faintest = 0;
+    for (const component *each = self->all; each < self->all + self->count; each++)
+        faintest = fmax(faintest, each->seen.fit.power * FAINTEST);
+    return faintest;
+}
+
+/* Sets the share of its power that it needs. Against noise that is measured with F degrees of
+ * freedom, the height is that of a beta variable, as in seam/bar.h. */
+static bool passes(const separation *self, suspect *next, residue noise) {
+    const peak_site *site = &next->site;
+    const bank_plan *plan = &site->bank->plan;
+    next->least = (least_shares){self->threshold / next->fit.score, INFINITY};
+    if (self->found->height == 0)
+        return next->fit.score >= self->threshold;
+    const double needed =
+        self->found->height + plan->weighing.bands[site->row % plan->references].rarity;
+    const double freedom = fmax(noise.freedom - 1, 1), scale = freedom + (plan->looks - 1) / 2.0;
+    const double odds = plan->looks * next->fit.power / (freedom * noise.power + 1e-300);
+    next->least.as_it_is = expm1(needed / scale) / odds;
+    return peak_clears(next, scale * log1p(odds), needed, noise.improper);
+}
+
+/* Returns whether there was one, which it has taken out. */
+static bool find_next(separation *self, component *next) {
+    suspect *seen = &next->seen;
+    rescan(&seen->site, self->room);
+    peak_fit(seen);
+    if (!(seen->fit.power > faintest_of(self)))
+        return false;
+    const residue noise = peak_residue(seen);
+    if (!passes(self, seen, noise))
+        return false;
+    next->needed = seen->fit.power * seen->least.as_it_is;
+    next->is_hidden = self->found->height > 0 && peak_is_partial(seen, noise.power);
+    model_take_out(seen->model, &self->left);
+    return true;
+}
+
+static bool find_all(separation *self) {
+    const peak_site *first = &self->all->seen.site;
+    site_copy(first, self->left.indices, self->left.samples);
+    model_take_out(self->all->seen.model, &self->left);
+    for (settle(self); self->count < separate_most(first->bank); settle(self)) {
+        component *next = &self->all[self->count];
+        *next = (component){.seen = {*first, .model = model_allocate(first->bank)}};
+        if (!next->seen.model)
+            return false;
+        if (!find_next(self, next)) {
+            free(next->seen.model);
+            break;
+        }
+        self->count++;
+    }
+    return true;
+}
+
+/* A period that is not whole moves each look by a fraction of a sample, which one model cannot
+ * follow. That leaves up to this share of a signal, on the flanks of its peak. */
+static bool is_part_of(const suspect *weak, const suspect *strong) {
+    const double period = weak->model->period, left_on_flanks = 0.1, flank = 0.02;
+    const bool wanders =
+        period != floor(period) && weak->fit.power < left_on_flanks * strong->fit.power;
+    return weak->fit.power < strong->fit.power &&
+           model_likeness(strong->model, weak->model) > (wanders ? flank : SAME_SIGNAL);
+}
+
+/* The joint fit may have shown it to be a side lobe, or a part of a stronger one's peak. */
+static bool stands(const separation *self, const component *one) {
+    const double power = one->seen.fit.power;
+    for (const component *each = self->all; each < self->all + self->count; each++)
+        if (is_part_of(&one->seen, &each->seen))
+            return false;
+    return !one->is_hidden && power >= one->needed && power > faintest_of(self);
+}
+
+static void describe_all(separation *self, sighting *seen) {
+    for (uint32_t i = 0; i < self->count; i++) {
+        suspect *one = &self->all[i].seen;
+        refit(self, one);
+        one->least.as_it_is = fmin(self->all[i].needed / one->fit.power, 1);
+        peak_describe(one, peak_residue(one).power, &seen[i]);
+        seen[i].separated = one->site.lags;
+        seen[i].is_hidden = !stands(self, &self->all[i]);
+        model_take_out(one->model, &self->left);
+    }
+}
+
+bool separate_signals(const suspect *first, const find *found, double threshold, sighting *seen) {
+    const bank *of = first->site.bank;
+    const number_range extent = site_extent(&first->site);
+    separation self = {{extent, vector_allocate(range_count(extent), sizeof(cf32))},
+                       vector_allocate(separate_most(of), sizeof(component)),
+                       .fits_left = (int64_t)FITS_EACH * separate_most(of),
+                       vector_allocate(rescan_room(of), sizeof(cf32)),
+                       found,
+                       threshold};
+    bool whole = self.left.samples && self.all && self.room;
+    seen->model = first->model;
+    if (whole) {
+        self.all[self.count++] = (component){*first, first->fit.power * first->least.as_it_is};
+        self.all->seen.site.left = &self.left;
+        whole = find_all(&self);
+    }
+    if (whole)
+        describe_all(&self, seen);
+    for (uint32_t i = 0; i < self.count; i++)
+        seen[i].model = self.all[i].seen.model;
+    free(self.room);
+    free(self.all);
+    free(self.left.samples);
+    return whole;
+}

@@ -1,0 +1,28 @@
+/* An event that waits to be published, and what is needed to tell whether it stands. */
+#ifndef PLUGIN_EXPLAIN_SIGHTING_H
+#define PLUGIN_EXPLAIN_SIGHTING_H
+
+#include "peaktag/peaktag.h"
+#include "plugin/explain/model.h"
+
+/* The shares of its power with which a signal would still pass. */
+typedef struct {
+    double as_it_is;
+    double in_white; /* in white noise of its window's energy, so it falls with that */
+} least_shares;
+
+typedef struct {
+    uint64_t index, order; /* as in a find */
+    peaktag_event event;
+
+    /* Of a signal that others may account for. */
+    signal_model *model;  /* which it owns; or NULL */
+    double power, energy; /* |c|^2 and its windows', for each look */
+    least_shares least;
+    bool is_hidden;   /* it accounts for others, but is no signal of its own */
+    uint32_t spacing; /* within which `overlap` holds, if picking has not seen to that; or 0 */
+    uint64_t company; /* others count if they come before this index */
+    number_range separated; /* its row's signals at these lags are out of its samples already */
+} sighting;
+
+#endif
