@@ -57,7 +57,8 @@ LEFT_OUT += "the scope (no libglfw3-dev and libegl-dev, or OPENGL=0)"
 endif
 HOSTS := $(patsubst flowgraphs/%.c,$(BUILD)/%,$(wildcard flowgraphs/*.c))
 $(BUILD)/obj/tools/%: PART_FLAGS += $(TOOL_FLAGS)
-PRODUCTS := $(BUILD)/libpeaktag.so $(BUILD)/peaktag $(BUILD)/peaktag-peer-bench.py $(HOSTS)
+PRODUCTS := $(BUILD)/libpeaktag.so $(BUILD)/peaktag $(BUILD)/peaktag-peer-bench.py \
+    $(BUILD)/peaktag-april-bench.py $(HOSTS)
 
 .PHONY: all help deps demo bench clean FORCE
 .DEFAULT_GOAL := all

@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "kernels/bank.cuh"
+#include "kernels/cross/cross_map.cuh"
 #include "kernels/input/device_input.cuh"
 #include "kernels/input/sample_stages.cuh"
 #include "kernels/runtime/calls.cuh"
@@ -121,6 +122,32 @@ int feed(void *backend, const stage_feed *next) {
     });
 }
 
+int open_map(void *backend, const cross_plan *plan, void **map, cross_shape *shape) {
+    cuda_backend &own = backend_of(backend);
+    return aside(own.device.host,
+                 [&] { *map = new handle<cross_map>{own, {own.device, *plan, *shape}}; });
+}
+
+int scan_map(void *map, const cross_job *job) {
+    auto &own = *static_cast<handle<cross_map> *>(map);
+    return on_engine(own.backend.device.host, [&] { own.part.scan(*own.backend.searched, *job); });
+}
+
+int peek_at_map(void *map, const map_area *areas, uint32_t count) {
+    auto &own = *static_cast<handle<cross_map> *>(map);
+    return on_engine(own.backend.device.host, [&] { own.part.peek(areas, count); });
+}
+
+int collect_map(void *map, cross_result *result) {
+    auto &own = *static_cast<handle<cross_map> *>(map);
+    return poll_on_engine(own.backend.device.host, [&] { return own.part.collect(*result); });
+}
+
+void close_map(void *map) {
+    auto *own = static_cast<handle<cross_map> *>(map);
+    aside(own->backend.device.host, [&] { delete own; });
+}
+
 int push(void *backend, uint64_t position, const peaktag_cuda_input *input) {
     cuda_backend &own = backend_of(backend);
     return on_caller(own.device.host, [&] { own.input->push(position, *input); });
@@ -190,12 +217,13 @@ void close_painter(void *painter) {
     on_caller(own->backend.device.host, [&] { delete own; });
 }
 
+const cross_table cross = {open_map, scan_map, peek_at_map, collect_map, close_map};
 const resident_table resident = {push, copy_out, fetch, fetched, name_busy_stages};
 const painter_table painter = {open_painter, add_to_surface, show_surface, close_painter};
 
 } // namespace
 
 extern "C" PEAKTAG_API const backend_table peaktag_cuda_backend = {
-    BACKEND_VERSION, "cuda", true,    open_backend, attach, close_backend, open_bank,
-    close_bank,      start,  collect, rest,         feed,   &resident,     &painter,
+    BACKEND_VERSION, "cuda",  true, open_backend, attach, close_backend, open_bank, close_bank,
+    start,           collect, rest, feed,         &cross, &resident,     &painter,
 };

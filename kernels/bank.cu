@@ -87,7 +87,7 @@ void cuda_bank::run_batch(searched_input &input, uint32_t slot, job_view &view) 
         view.output.claims = own.claims.get();
     view.kept.most = unscreened > 0 ? 0 : most_kept;
     unscreened -= unscreened > 0;
-    if (weighed)
+    if (weighed && weighing)
         weighing->before(slot, early, view);
     if (early != stream)
         order_behind(stream, early, own.finished.get());
@@ -95,7 +95,7 @@ void cuda_bank::run_batch(searched_input &input, uint32_t slot, job_view &view) 
     if (stages)
         stages->run(slot, stream, view);
     launch_report(device, stream, view, input.history.on_device);
-    if (weighed)
+    if (weighed && weighing)
         weighing->after(slot, stream, view);
     own.kept = view.kept;
     record(own.finished.get(), stream);
@@ -143,7 +143,7 @@ bool cuda_bank::is_whole(job_slot &slot) {
     const job_status status = slot.status[0];
     if (status.is_crowded)
         make_room(slot, std::min(job_limit_tiles(&plan, shape.limit), size_t{4} * slot.room));
-    if (slot.kept.marks) {
+    if (slot.kept.marks != nullptr) {
         most_kept = std::max(2 * status.kept + 1, most_kept - most_kept / 16);
         unscreened = status.kept > slot.kept.items / 2 ? JOBS_ASIDE : unscreened;
     }

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 SEAM = ["include/peaktag", "include/seam"]
-CORE = ["settings", "runtime", "input", "bank", "detect", "explain", "search", "stream", "api"]
-KERNELS = ["device", "runtime", "input", "measure", "screen", "methods", "view"]
+CORE = "settings runtime input bank detect explain search cross stream api".split()
+KERNELS = ["device", "runtime", "input", "measure", "screen", "methods", "view", "cross"]
 HOST = ["host_dsp", "host_dsp/math", "host_dsp/fft", "host_dsp/waveforms", "host_dsp/common"]
 
 # In each stack, a folder may include from itself and from those before it.

@@ -15,7 +15,8 @@ install: install-core install-cuda install-gnuradio ## install under PREFIX (/us
 
 install-core: all
 	install -D -t "$(ROOT)/bin" $(BUILD)/peaktag
-	install -D -m 644 -t "$(ROOT)/lib" $(BUILD)/$(SONAME) $(BUILD)/peaktag-peer-bench.py
+	install -D -m 644 -t "$(ROOT)/lib" $(BUILD)/$(SONAME) $(BUILD)/peaktag-peer-bench.py \
+	    $(BUILD)/peaktag-april-bench.py
 	ln -sf $(SONAME) "$(ROOT)/lib/libpeaktag.so"
 	install -D -m 644 -t "$(ROOT)/include/peaktag" include/peaktag/*.h
 	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' packaging/peaktag.pc.in | \

@@ -18,6 +18,11 @@ enum {
     MAX_DWELL = 1 << 27,
     MIN_PERIOD = 4,
     MAX_LOOKS = 65536,
+    MIN_BLOCK = 64, /* of a live reference */
+    MAX_BLOCKS_AT_ONCE = 64,
+    MAX_LAG = 1 << 20,
+    MAX_CLUTTER_WEIGHTS = 4096,
+    MAX_PORTRAIT_CELLS = 1 << 24,
     MAX_THREADS = 1024,
     MAX_STAGE_HISTORY = 1 << 20,  /* in samples; its delay too */
     MAX_SETTINGS_BYTES = 4 << 20, /* with all that they include */
@@ -26,6 +31,9 @@ enum {
 
 /* Of the ring, and of a bank. */
 #define MAX_BYTES 0x1p35
+
+/* Of a live reference's map, and the transforms that make it. */
+#define MAX_MAP_BYTES 0x1p33
 
 /* Dwells are placed in doubles, which count exactly up to here. */
 #define MAX_INDEX (1ULL << 53)

@@ -39,7 +39,7 @@ bool is_format(sample_type type, sample_format format) {
 }
 
 sample_format recording_format(const recording *self) {
-    for (sample_format format = FORMAT_CF32; format <= FORMAT_RI8; format++)
+    for (sample_format format = FORMAT_CF32; !self->as_floats && format <= FORMAT_RI8; format++)
         if (is_format(self->type, format))
             return format;
     return self->type.is_complex ? FORMAT_CF32 : FORMAT_RF32;

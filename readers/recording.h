@@ -46,6 +46,7 @@ typedef struct {
     double stamp_rate;    /* samples a second by the pieces' times, if not sample_rate; or 0 */
     bool rate_is_rounded; /* to a whole number, so the settings may have it more exactly */
     bool type_is_hint, rate_is_hint; /* they come from a name that may mean something else */
+    bool as_floats;                  /* it is to be read so, even if the library has its format */
     bool may_be_real;                /* what is taken for I and Q may be two real channels */
     uint32_t planes;  /* if not 0, each of a sample's this many parts has its own run of the file */
     double frequency; /* for a file of one piece */

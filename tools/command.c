@@ -80,6 +80,10 @@ int print_description(peaktag *instance) {
     return finish_output(EXIT_SUCCESS);
 }
 
+uint64_t event_block(const peaktag_event *event) {
+    return event->offset - (uint64_t)llround(event->delay - event->fraction);
+}
+
 peaktag_reference copy_reference(peaktag *instance, uint32_t number) {
     peaktag_reference copy = {.size = sizeof copy};
     require(peaktag_get_reference(instance, number, &copy.name, NULL, &copy.length));

@@ -85,6 +85,9 @@ void write_in_quotes(FILE *out, const char *lead, const char *text, char escape)
 /* Prints peaktag_describe()'s text, and returns the exit status. */
 int print_description(peaktag *instance);
 
+/* The index at which the block began, of an event that has a delay. */
+uint64_t event_block(const peaktag_event *event);
+
 /* Its samples are to be freed. */
 peaktag_reference copy_reference(peaktag *instance, uint32_t number);
 /* The count of references, if none has that name. */

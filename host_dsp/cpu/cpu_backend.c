@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "host_dsp/common/host_backend.h"
+#include "host_dsp/common/host_cross.h"
 #include "host_dsp/common/scoreboard.h"
 #include "host_dsp/cpu/cpu_screen.h"
 #include "host_dsp/math/energy.h"
@@ -367,4 +368,5 @@ const backend_table cpu_backend = {
     .start = start,
     .collect = host_backend_collect,
     .feed = host_backend_feed,
+    .cross = &host_cross,
 };

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "host_dsp/common/host_backend.h"
+#include "host_dsp/common/host_cross.h"
 #include "host_dsp/common/scoreboard.h"
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
@@ -159,4 +160,5 @@ const backend_table liquid_backend = {
     .start = start,
     .collect = host_backend_collect,
     .feed = host_backend_feed,
+    .cross = &host_cross,
 };

@@ -8,6 +8,12 @@
 
 typedef float complex cf32;
 
+/* glibc defines these for GCC alone. */
+#ifndef CMPLXF
+#define CMPLXF(real, imaginary) __builtin_complex((float)(real), (float)(imaginary))
+#define CMPLX(real, imaginary) __builtin_complex((double)(real), (double)(imaginary))
+#endif
+
 /* Compiles a loop for each x86 vector width, and picks one when the library loads. The thread
  * sanitizer cannot run that early. */
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)

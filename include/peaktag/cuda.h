@@ -127,7 +127,10 @@ typedef struct peaktag_stage_entry {
  *
  * A view paints one reference's lag x frequency surface over the newest history, or the newest
  * dwell. It works on its caller's thread and a stream of its own, and the search never waits for
- * it. Each view's calls come from one thread, and it is closed before its instance. */
+ * it. Each view's calls come from one thread, and it is closed before its instance.
+ *
+ * Given a live reference's name, it shows the newest block's map, with the clutter out, in host
+ * memory. Those are kept from the time that it opens. The reference's own channel has none. */
 
 typedef struct peaktag_view peaktag_view;
 
@@ -139,7 +142,8 @@ typedef struct {
 
     /* What peaktag_view_open() says of the rows. */
     uint32_t frequencies;
-    double lowest, step; /* in Hz */
+    double lowest, step;            /* in Hz */
+    uint32_t is_live, live_channel; /* whether it is a live reference, and of which channel */
 } peaktag_view_setup;
 
 typedef struct {
@@ -154,6 +158,7 @@ typedef struct {
     uint64_t offset, lags;
     uint64_t column_lags; /* columns past the last lag are 0 */
     uint32_t dropped;     /* 1 if there are none because the stream has overtaken the samples */
+    uint64_t block;       /* of a live reference: the index from which its delays count */
 } peaktag_picture;
 
 /* [any] Blocks while the back end prepares the reference. The caller owns *view. */

@@ -166,6 +166,8 @@ typedef struct {
     const char *cause;  /* fault: what happened, valid until peaktag_close() */
     double peak_snr_db; /* peak: over the noise at the filter's output */
     uint32_t stronger;  /* peak: how many of its reference within `spacing` are stronger */
+    uint32_t has_delay; /* its reference is a live one */
+    double delay;       /* the arrival less the start of that reference's block, in samples */
 } peaktag_event;
 
 typedef struct {
@@ -245,7 +247,8 @@ PEAKTAG_API int peaktag_look_back(peaktag *instance, peaktag_lookback *request);
 
 /* [any] Gives the name of the reference of that number, from 0 in the order that they were first
  * given, and copies up to *length of its samples. *length becomes the number that it has, so
- * `samples` may be NULL at first. Blocks while a reference is being changed. */
+ * `samples` may be NULL at first. A live reference has a block of zeros. Blocks while a reference
+ * is being changed. */
 PEAKTAG_API int peaktag_get_reference(peaktag *instance, uint32_t number, const char **name,
                                       float *samples, size_t *length);
 
@@ -275,6 +278,8 @@ typedef struct {
     double latency_us, worst_latency_us; /* from handing samples to the back end, to its answer */
 
     uint64_t steady_delay; /* `delay`, but for the first samples after the start or a gap */
+    uint32_t
+        live_references; /* among `references`, numbered after the others that it opened with */
 } peaktag_info;
 
 /* [any] Fills in the facts and the counters. Does not block. */

@@ -7,6 +7,7 @@
 #define SEAM_BACKEND_H
 
 #include "peaktag/peaktag.h"
+#include "seam/cross.h"
 #include "seam/segments.h"
 #include "seam/stages.h"
 
@@ -15,7 +16,7 @@ extern "C" {
 #endif
 
 /* Raise this with any change under seam/: a library built for another version is refused. */
-#define BACKEND_VERSION 5
+#define BACKEND_VERSION 6
 #define BACKEND_SYMBOL "peaktag_cuda_backend"
 #define BACKEND_MAX_SLOTS 4
 #define BACKEND_BUSY 1
@@ -100,6 +101,8 @@ typedef struct {
     /* [engine] Notes the samples' means for remove_dc, and puts them through the stages, ahead of
      * the jobs that are started later. */
     int (*feed)(void *backend, const stage_feed *feed);
+
+    const cross_table *cross;
 
     /* NULL on the CPU. */
     const resident_table *resident;

@@ -16,8 +16,7 @@ struct fft_room {
     __host__ DEVICE size_t places() const { return spread(points); }
 
     DEVICE float2 *of_block(size_t block) const {
-        extern __shared__ float4 block_memory[];
-        return spill ? spill + block * places() : reinterpret_cast<float2 *>(block_memory);
+        return spill ? spill + block * places() : block_memory<float2>();
     }
 };
 

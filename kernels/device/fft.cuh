@@ -100,8 +100,7 @@ class block_fft {
 
     template <class T>
     static DEVICE T *shared() {
-        extern __shared__ float4 block_memory[];
-        return reinterpret_cast<T *>(block_memory);
+        return block_memory<T>();
     }
 
     /* Starts with a barrier, after which it overwrites shared(). With a SPAN of 2, the caller has

@@ -35,10 +35,13 @@ struct alignas(sizeof(uint4)) quad {
     }
 };
 
+/* Halves have constructors, but are plain bits in a register. */
+// NOLINTBEGIN(performance-unnecessary-value-param)
+
 template <class To, class From>
 DEVICE To same_bits(From from) {
     To to;
-    memcpy(&to, &from, sizeof to);
+    memcpy(static_cast<void *>(&to), static_cast<const void *>(&from), sizeof to);
     return to;
 }
 
@@ -93,7 +96,8 @@ struct half_fft_tables {
 
     DEVICE void fill(uint32_t lane) {
         const auto turn = [&](uint32_t row, uint32_t column, float points) {
-            return phasor(static_cast<float>((8 * row + lane / 4) * column) / points);
+            const uint32_t steps = (8 * row + lane / 4) * column;
+            return phasor(static_cast<float>(steps) / points);
         };
         for (uint32_t i = 0; i < 4; i++) {
             const uint32_t column = i / 2 * 8 + lane % 4 * 2;
@@ -208,5 +212,7 @@ class half_fft {
 };
 
 #endif
+
+// NOLINTEND(performance-unnecessary-value-param)
 
 #endif

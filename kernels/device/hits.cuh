@@ -120,7 +120,7 @@ class key_writer {
           into(view.job.skew + strip.first) {}
 
     DEVICE void raise(uint32_t lag, uint32_t key) const {
-        if (view.kept.marks && key_score(key) < bars.least(lag))
+        if (view.kept.marks != nullptr && key_score(key) < bars.least(lag))
             return;
         atomicMax(keys + lag, key);
         if (view.kept.marks)

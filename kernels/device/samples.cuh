@@ -39,6 +39,13 @@ DEVICE float2 sixteenth_turns(int count) {
     return {cosines[count], -cosines[abs(count - 4)]};
 }
 
+/* The shared memory that the kernel was launched with. */
+template <class T>
+DEVICE T *block_memory() {
+    extern __shared__ float4 launched_with[];
+    return reinterpret_cast<T *>(launched_with);
+}
+
 template <class T>
 DEVICE T warp_sum(T value) {
     for (unsigned apart = WARP / 2; apart > 0; apart /= 2)

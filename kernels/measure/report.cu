@@ -114,7 +114,7 @@ __global__ void __launch_bounds__(REPORT_TILES *WARP)
         const job_tile tile = job_tile_of(&view.plan, &view.job, first + warp);
         summary = WEIGHED ? judge_tile(view, tile, first + warp)
                           : report_tile(view, view.planes, tile, first + warp);
-        if (view.kept.marks)
+        if (view.kept.marks != nullptr)
             clear_tile(view, tile, first + warp);
     }
     if (threadIdx.x % WARP == 0)
@@ -122,7 +122,7 @@ __global__ void __launch_bounds__(REPORT_TILES *WARP)
     __syncthreads();
     if (threadIdx.x < REPORT_TILES && first + threadIdx.x < tiles)
         view.output.tiles[first + threadIdx.x] = summaries[threadIdx.x];
-    if (blockIdx.x + threadIdx.x == 0 && view.kept.marks)
+    if (blockIdx.x + threadIdx.x == 0 && view.kept.marks != nullptr)
         view.output.status->kept = *view.kept.count;
     count_non_finite(view, searched);
 }

@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "kernels/device/energy.cuh"
-#include "kernels/methods/batched_fft.cuh"
 #include "kernels/methods/lines.cuh"
+#include "kernels/runtime/batched_fft.cuh"
 
 namespace {
 
@@ -125,7 +125,8 @@ class cufft_method : public batch_method {
           batch(
               min_u64(power_of_two_from(device.properties.l2CacheSize / 4 / sizeof(float2) / size),
                       LARGEST_BATCH)),
-          fft(setup, size, batch, work.get()) {
+          fft(setup.device, size, batched_fft::halving(batch), work.get(),
+              setup.shape.device_bytes) {
         device.load(convert);
         device.load(join_chunks);
         device.load(weigh);
@@ -161,7 +162,7 @@ class cufft_method : public batch_method {
         view.planes = planes_for(view, keys.get());
         transform_input(view, segments * plan.channels * plan.looks);
         if (screen && screen->takes(0, view))
-            return score_kept(view);
+            return score_kept(*screen, view);
         if (splitter)
             check(cudaMemsetAsync(keys.get(), 0,
                                   view.planes.count * view.planes.size * sizeof(uint32_t),
@@ -177,10 +178,10 @@ class cufft_method : public batch_method {
   private:
     /* Only the device knows how many lines are kept, so this queues batches for as many as are
      * asked. */
-    void score_kept(job_view &view) {
+    void score_kept(gpu_screen &by, job_view &view) {
         const uint32_t asked = view.kept.most;
-        screen->run(0, work.get(), view, {arrays.spectra, arrays.weights, size, arrays.hop, 0},
-                    key_room);
+        by.run(0, work.get(), view, {arrays.spectra, arrays.weights, size, arrays.hop, 0},
+               key_room);
         view.kept.most = blocks_for(std::min(asked, view.kept.items), batch) * batch;
         for (uint64_t first = 0; first < view.kept.most; first += batch)
             correlate(view, {first, batch, 0, view.kept});

@@ -20,10 +20,10 @@ class gpu_screen {
     static double cost(const bank_plan &plan, screened_segments of);
 
     /* The bank's limits and slots are set. The references are the method's,
-     * [reference][class][size], once `stream` has made them. Each workspace serves one job at a
-     * time. */
+     * [reference][class][size], once `stream` has made them. Each of `count` workspaces serves one
+     * job at a time. */
     gpu_screen(gpu &device, const bank_plan &plan, screened_segments of, const float2 *references,
-               cudaStream_t stream, uint32_t workspaces, bank_shape &shape);
+               cudaStream_t stream, uint32_t count, bank_shape &shape);
 
     /* To be asked of every job, as one that it does not take leaves its keys behind. */
     bool takes(uint32_t workspace, const job_view &view);

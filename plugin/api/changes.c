@@ -65,6 +65,10 @@ int peaktag_set_reference(peaktag *instance, const peaktag_reference *changed, u
     TRY(SIZED_READ(peaktag_reference, length, &known, changed));
     if (!instance || !known.name)
         return fail_null("peaktag_set_reference");
+    if (roster_find_cross(&instance->roster, known.name))
+        return fail(PEAKTAG_ERROR_SETTINGS,
+                    "references: \"%s\" is a live reference, which cannot change; use another name",
+                    known.name);
     search *added = NULL;
     uint64_t unwanted = 0;
     pthread_mutex_lock(&instance->changing);

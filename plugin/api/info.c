@@ -51,6 +51,15 @@ static peaktag_info gather(peaktag *self) {
             info.shortest = bank_shortest(of);
         info.references += in_use;
     }
+    for (const cross_search *each = self->roster.crosses; each; each = each->next) {
+        info.host_bytes += each->host_bytes;
+        info.device_bytes += each->device_bytes;
+        info.delay = max_u64(info.delay, cross_delay(each) + held_back);
+        info.steady_delay = max_u64(info.steady_delay, cross_delay(each) + held_back);
+        if (info.references++ == 0 || each->layout.plan.length < info.shortest)
+            info.shortest = each->layout.plan.length;
+        info.live_references++;
+    }
     info.delay += reach_delay(reach);
     info.steady_delay += reach_delay(reach);
     info.host_bytes += for_jobs + for_peaks;
@@ -68,58 +77,6 @@ int peaktag_get_info(peaktag *instance, peaktag_info *info) {
     pthread_mutex_unlock(&instance->roster.lock);
     sized_write(info, info->size, &known, sizeof known);
     return PEAKTAG_OK;
-}
-
-/* With the roster's lock held: how many references in use have a rank under that. If one has that
- * very rank, it is given too. */
-static uint32_t count_under(const peaktag *self, uint32_t rank, const bank **of, uint32_t *member) {
-    uint32_t count = 0;
-    for (const search *each = self->roster.searches; each; each = each->next) {
-        for (uint32_t i = 0; i < each->bank.plan.references; i++) {
-            const bank_member *one = &each->bank.members[i];
-            count += member_is_in_use(one) && one->name.rank < rank;
-            if (member_is_in_use(one) && one->name.rank == rank) {
-                *of = &each->bank;
-                *member = i;
-            }
-        }
-    }
-    return count;
-}
-
-/* The bank of the reference of that number, or NULL. Its rank is the last with no more under it. */
-static const bank *find_numbered(peaktag *self, uint32_t number, uint32_t *member) {
-    const bank *found = NULL;
-    pthread_mutex_lock(&self->roster.lock);
-    uint32_t low = 0;
-    for (uint32_t high = self->names.count; low + 1 < high;) {
-        const uint32_t middle = (low + high) / 2;
-        *(count_under(self, middle, &found, member) <= number ? &low : &high) = middle;
-    }
-    found = NULL;
-    const bool exists = count_under(self, low, &found, member) == number;
-    pthread_mutex_unlock(&self->roster.lock);
-    return exists ? found : NULL;
-}
-
-int peaktag_get_reference(peaktag *instance, uint32_t number, const char **name, float *samples,
-                          size_t *length) {
-    if (!instance || !name || !length)
-        return fail_null("peaktag_get_reference");
-    pthread_mutex_lock(&instance->changing);
-    uint32_t member = 0;
-    const bank *found = find_numbered(instance, number, &member);
-    if (found) {
-        const float *unit = (const float *)bank_waveform(found, member);
-        const double scale = sqrt(found->members[member].energy);
-        for (size_t i = 0; samples && i < 2 * min_u64(*length, found->plan.length); i++)
-            samples[i] = (float)(unit[i] * scale);
-        *name = found->members[member].name.text;
-        *length = found->plan.length;
-    }
-    pthread_mutex_unlock(&instance->changing);
-    return found ? PEAKTAG_OK
-                 : fail(PEAKTAG_ERROR_USAGE, "there is no reference %u; count them from 0", number);
 }
 
 static void print_summary(peaktag *self, FILE *out) {
@@ -181,6 +138,27 @@ static void print_bank(const search *one, const settings *wanted, FILE *out) {
                   one->on->shape.method, search_batch(one), one->on->shape.slots);
 }
 
+static void print_cross(const cross_search *one, double rate, FILE *out) {
+    const cross_layout *layout = &one->layout;
+    const cross_plan *plan = &layout->plan;
+    const double first = plan->first_bin, last = first + plan->rows - 1;
+    (void)fprintf(out, "\nreference   %s: channel %u, in blocks of %u samples every %u\n",
+                  one->name.text, plan->channel, plan->length, layout->step);
+    (void)fprintf(out, "  lags      %d to %d\n", layout->least, layout->most);
+    (void)fprintf(out, "  grid      %u frequencies, %.6g to %.6g Hz by %.6g\n", plan->rows,
+                  (layout->centre + layout_frequency(layout, first)) * rate,
+                  (layout->centre + layout_frequency(layout, last)) * rate,
+                  layout_frequency(layout, 1) * rate);
+    if (layout->clutter_taps > 0)
+        (void)fprintf(out, "  clutter   lags 0 to %u, at %u frequencies within %.4g Hz of 0\n",
+                      layout->clutter_taps - 1 - CLUTTER_LEAD, layout_clutter_rows(layout),
+                      layout_frequency(layout, layout->clutter_sides * layout->clutter_bins) *
+                          rate);
+    (void)fprintf(out, "  method    %u batches of %u samples, which lose at most %.2f dB\n",
+                  plan->batches, plan->batch,
+                  fabs(20 * log10(layout_loss(layout, fmax(-first, last)))));
+}
+
 static void print_settings(const settings *wanted, FILE *out) {
     (void)fputc('\n', out);
     for (const setting *row = instance_table; row->key; row++) {
@@ -207,6 +185,8 @@ static void print_instance(peaktag *self, FILE *out) {
     for (const search *each = self->roster.searches; each; each = each->next)
         if (members_in_use(&each->bank) > 0)
             print_bank(each, &wanted, out);
+    for (const cross_search *each = self->roster.crosses; each; each = each->next)
+        print_cross(each, wanted.sample_rate, out);
     pthread_mutex_unlock(&self->roster.lock);
     print_settings(&wanted, out);
 }

@@ -2,6 +2,7 @@
 #include "plugin/api/instance.h"
 
 #include "plugin/plain_locale.h"
+#include "plugin/settings/entry.h"
 #include "plugin/sized.h"
 #include "seam/weighing.h"
 
@@ -36,6 +37,17 @@ static int create_searches(peaktag *self) {
     return PEAKTAG_OK;
 }
 
+static int create_crosses(peaktag *self) {
+    cross_search **link = &self->roster.crosses;
+    for (const list_entry *entry = self->settings.entries; entry; entry = entry->next) {
+        if (!entry_is_live(entry))
+            continue;
+        TRY(cross_create(link, &self->settings, entry, &self->names, &self->backends.host));
+        link = &(*link)->next;
+    }
+    return PEAKTAG_OK;
+}
+
 /* Beyond the history, the ring holds the samples that wait for their tags, a job in every slot and
  * one more being filled. It always has room for a later reference as long as the history. */
 static int start_backend(peaktag *self, backend *on, uint32_t which) {
@@ -55,6 +67,13 @@ static int start_backend(peaktag *self, backend *on, uint32_t which) {
         instance_count_delay(self, of);
         needs.dc_samples = max_u64(needs.dc_samples, 16ULL * of->plan.length);
     }
+    for (cross_search *each = self->roster.crosses; each; each = each->next) {
+        TRY(cross_open(each, on));
+        needs.behind = max_u64(needs.behind, each->layout.behind);
+        needs.ahead =
+            max_u64(needs.ahead, cross_delay(each) + max_u64(each->layout.step, 5 * history / 2));
+        self->most_delay = max_u64(self->most_delay, cross_delay(each));
+    }
     needs.ahead += reach_delay(self->most_reach);
     needs.dc_samples *= wanted->remove_dc;
     return source_create(&self->stream.source, &self->backends, needs);
@@ -65,6 +84,8 @@ static void stop_backends(peaktag *self) {
         search_close(each);
     for (search *each = self->roster.retired; each; each = each->next)
         search_close(each);
+    for (cross_search *each = self->roster.crosses; each; each = each->next)
+        cross_close(each);
     backend_close(&self->backends.chosen);
     backend_close(&self->backends.spare);
     source_destroy(&self->stream.source);
@@ -118,6 +139,7 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
     TRY(prepare_host(self, setup));
     TRY(roster_create(&self->roster, &self->stream, threshold_of(wanted)));
     TRY(create_searches(self));
+    TRY(create_crosses(self));
     TRY(choose_backend(self));
     self->has_stream = true;
     TRY(stream_create(&self->stream, wanted));

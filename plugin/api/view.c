@@ -3,7 +3,7 @@
  *
  * On a GPU the back end's painter does the work. Otherwise the view has a CPU back end of its own,
  * which runs on the caller's thread alone. That can be slower than the stream, so it works on a
- * copy of the samples. */
+ * copy of the samples. A live reference's view only reads what its search has kept. */
 #include "host_dsp/math/dc.h"
 #include "plugin/api/instance.h"
 #include "plugin/search/jobs.h"
@@ -15,6 +15,7 @@ enum { MAX_COLUMNS = 65536 };
 struct peaktag_view {
     peaktag *instance;
     uint32_t channel, columns;
+    portrait *kept; /* of a live reference, which needs none of the rest */
     name_list names;
     search *search;
     backend_host host; /* with no stages, and no threads to share */
@@ -62,6 +63,18 @@ static int follow_backend(peaktag_view *self) {
     return PEAKTAG_OK;
 }
 
+static int open_live_view(peaktag_view *self, cross_search *of, peaktag_view_setup *setup) {
+    const cross_layout *layout = &of->layout;
+    const double rate = self->instance->settings.sample_rate;
+    self->kept = &of->portrait;
+    setup->frequencies = layout->plan.rows;
+    setup->lowest = (layout->centre + layout_frequency(layout, layout->plan.first_bin)) * rate;
+    setup->step = layout_frequency(layout, 1) * rate;
+    setup->is_live = true;
+    setup->live_channel = layout->plan.channel;
+    return portrait_ask(self->kept);
+}
+
 static int open_view(peaktag_view *self, peaktag_view_setup *setup) {
     static const stage_chain none;
     settings wanted = current_settings(self->instance);
@@ -71,6 +84,12 @@ static int open_view(peaktag_view *self, peaktag_view_setup *setup) {
                     wanted.channels - 1, MAX_COLUMNS);
     self->channel = setup->channel;
     self->columns = setup->columns;
+    peaktag_reference given;
+    TRY(SIZED_READ(peaktag_reference, length, &given, setup->reference));
+    cross_search *live = roster_find_cross(&self->instance->roster, given.name);
+    setup->is_live = false;
+    if (live)
+        return open_live_view(self, live, setup);
     self->host = self->instance->backends.host;
     self->host.sample_stages = self->host.score_stages = &none;
     self->host.pool = pool_create(1);
@@ -164,6 +183,28 @@ static void copy_samples(const peaktag_view *self, const span *in) {
     }
 }
 
+static void fill_trace(const peaktag_view *self, size_t rows, const peaktag_picture *picture) {
+    for (size_t column = 0; picture->trace && column < self->columns; column++) {
+        float highest = 0;
+        for (size_t row = 0; row < rows; row++)
+            highest = fmaxf(highest, picture->surface[row * self->columns + column]);
+        picture->trace[column] = highest;
+    }
+}
+
+static int paint_live(const peaktag_view *self, peaktag_picture *picture) {
+    if (!picture->surface)
+        return fail(PEAKTAG_ERROR_USAGE, "a live reference has no pixel buffers; give a `surface`");
+    surface painted = {picture->surface, {.count = self->columns}};
+    const portrait_lags shown = portrait_paint(self->kept, self->channel, &painted);
+    picture->offset = painted.columns.offset;
+    picture->lags = shown.count;
+    picture->column_lags = painted.columns.lags_each;
+    picture->block = shown.block;
+    fill_trace(self, self->kept->layout->plan.rows, picture);
+    return PEAKTAG_OK;
+}
+
 static int paint_on_cpu(peaktag_view *self, const span *in, peaktag_picture *picture) {
     stream *shared = &self->instance->stream;
     if (onlookers_is_intact(shared, in))
@@ -174,12 +215,21 @@ static int paint_on_cpu(peaktag_view *self, const span *in, peaktag_picture *pic
     const size_t rows = self->search->bank.plan.references;
     memset(picture->surface, 0, sizeof(float) * rows * self->columns);
     TRY(search_all(self, in, picture));
-    for (size_t column = 0; picture->trace && column < self->columns; column++) {
-        float highest = 0;
-        for (size_t row = 0; row < rows; row++)
-            highest = fmaxf(highest, picture->surface[row * self->columns + column]);
-        picture->trace[column] = highest;
-    }
+    fill_trace(self, rows, picture);
+    return PEAKTAG_OK;
+}
+
+static int paint_history(peaktag_view *self, peaktag_picture *picture) {
+    TRY(follow_backend(self));
+    const bool on_gpu = self->search->on->paints;
+    if (!picture->surface && !on_gpu)
+        return fail(PEAKTAG_ERROR_USAGE, "the %s back end has no pixel buffers; give a `surface`",
+                    self->beside->table->name);
+    const span in = choose_samples(self, picture);
+    if (picture->lags > 0)
+        TRY(on_gpu ? paint_on_gpu(self, &in, picture) : paint_on_cpu(self, &in, picture));
+    if (picture->dropped)
+        picture->lags = 0;
     return PEAKTAG_OK;
 }
 
@@ -191,17 +241,9 @@ int peaktag_view_paint(peaktag_view *view, peaktag_picture *picture) {
     if (!known.pixel_buffer == !known.surface)
         return fail(PEAKTAG_ERROR_USAGE,
                     "a picture needs either `pixel_buffer` or `surface`, and not both");
-    TRY(follow_backend(view));
-    const bool on_gpu = view->search->on->paints;
-    if (!known.surface && !on_gpu)
-        return fail(PEAKTAG_ERROR_USAGE, "the %s back end has no pixel buffers; give a `surface`",
-                    view->beside->table->name);
-    const span in = choose_samples(view, &known);
     known.dropped = 0;
-    if (known.lags > 0)
-        TRY(on_gpu ? paint_on_gpu(view, &in, &known) : paint_on_cpu(view, &in, &known));
-    if (known.dropped)
-        known.lags = 0;
+    known.block = 0;
+    TRY(view->kept ? paint_live(view, &known) : paint_history(view, &known));
     sized_write(picture, known.size, &known, sizeof known);
     return PEAKTAG_OK;
 }

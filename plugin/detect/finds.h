@@ -30,6 +30,11 @@ typedef struct {
     size_t count, capacity;
 } find_heap;
 
+/* A gap's or a fault's is 0. */
+static inline uint64_t tag_order(uint64_t channel, known_name name) {
+    return (channel + 1) << 32 | name.rank;
+}
+
 int finds_add(find_heap *self, find added);
 
 /* The index of the first, or UINT64_MAX. */

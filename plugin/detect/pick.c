@@ -74,7 +74,7 @@ static int add_find(const row_run *run, const candidate *found, uint64_t index) 
                  .lag = found->lag,
                  .dwell = run->dwell,
                  .bank = run->bank,
-                 .order = (channel + 1) << 32 | member->name.rank,
+                 .order = tag_order(channel, member->name),
                  .row = run->row,
                  .score = found->score,
                  .bin = found->bin,

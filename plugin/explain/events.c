@@ -101,9 +101,11 @@ static bool sight_signals(const batch *work, const find *found, peak_site site, 
         return true;
     }
     suspect first = {site};
-    if (bank_has_company(found->bank, work->now->several) &&
-        !(seen->model = first.model = model_allocate(found->bank)))
-        return false;
+    if (bank_has_company(found->bank, work->now->several)) {
+        seen->model = first.model = model_allocate(found->bank);
+        if (!first.model)
+            return false;
+    }
     if (!peak_choose(&first, found, least))
         return true;
     const double noise = peak_residue(&first).power;
@@ -157,15 +159,12 @@ static void sight_other(const find *found, peaktag_event *event) {
 
 static void label(const batch *work, const find *found, sighting *seen) {
     const double rate = work->maker->source->map.sample_rate;
-    const sample_clock *clock = &work->now->in->clock;
     const bank *of = found->bank;
     peaktag_event *event = &seen->event;
     seen->index = is_peak(found) ? event->offset : found->index;
     seen->order = found->order;
     event->frequency *= rate;
-    event->has_time = clock->set && event->offset >= clock->index;
-    if (event->has_time)
-        event->time_ns = clock_time(clock, event->offset, rate);
+    event_set_time(event, &work->now->in->clock, rate);
     if (!of)
         return;
     event->channel = found->row / of->plan.references;

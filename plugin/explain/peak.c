@@ -11,8 +11,7 @@
 /* With less than this kept, the gains have changed which parts of the reference count. */
 #define MOSTLY_KEPT 0.9
 
-/* Finite at scores of 0 and 1 too. */
-static double snr_db_of(double score) {
+double snr_db_of(double score) {
     return 10 * log10(fmax(score, 1e-15) / fmax(1 - score, SCORE_ROUNDING / 10));
 }
 

@@ -36,4 +36,7 @@ bool peak_is_partial(const suspect *self, double noise);
 /* Fills in the sighting and its peak's own fields, as above, unless its window is silent. */
 void peak_describe(const suspect *self, double noise, sighting *seen);
 
+/* Finite at scores of 0 and 1 too. */
+double snr_db_of(double score);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "peaktag/peaktag.h"
 #include "plugin/explain/model.h"
+#include "plugin/input/timeline.h"
 
 /* The shares of its power with which a signal would still pass. */
 typedef struct {
@@ -24,5 +25,11 @@ typedef struct {
     uint64_t company; /* others count if they come before this index */
     number_range separated; /* its row's signals at these lags are out of its samples already */
 } sighting;
+
+static inline void event_set_time(peaktag_event *event, const sample_clock *clock, double rate) {
+    event->has_time = clock->set && event->offset >= clock->index;
+    if (event->has_time)
+        event->time_ns = clock_time(clock, event->offset, rate);
+}
 
 #endif

@@ -7,7 +7,8 @@
 #include "plugin/detect/excerpts.h"
 
 /* The transforms of a site's scratch. The first two hold nothing from one call to the next. */
-enum { SPARE, SPECTRUM, PLAIN, WEIGHED, EXTENDED, RAMP, FILTERS, SITE_TRANSFORMS = FILTERS + 2 };
+enum { SPARE, SPECTRUM, PLAIN, WEIGHED, EXTENDED, RAMP, FILTERS };
+enum { SITE_TRANSFORMS = FILTERS + 2 };
 
 /* What is left of a channel's samples once some signals are taken out. */
 typedef struct {

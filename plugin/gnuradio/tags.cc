@@ -39,6 +39,8 @@ pmt::pmt_t event_dictionary(const peaktag_event &event) {
         add("peak_snr_db", pmt::from_double(event.peak_snr_db));
         add("stronger", pmt::from_long(event.stronger));
     }
+    if (event.has_delay)
+        add("delay", pmt::from_double(event.delay));
     if (event.has_time)
         add("time_ns", pmt::from_long(event.time_ns));
     return fields;

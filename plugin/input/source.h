@@ -51,7 +51,7 @@ int source_take_from_device(const source *self, const peaktag_cuda_input *input)
 /* [source] Copies samples as they were pushed. */
 int source_copy_out(const source *self, uint64_t position, size_t count, void *to);
 
-/* [search] The live search moves on to a stretch. */
+/* [search] The stream's search moves on to a stretch. */
 void source_begin(source *self, uint64_t number);
 /* [search] Has a job's samples made. Sets its `fresh`, if it is to count those that are new. */
 int source_supply(source *self, search_job *job, bool counts);

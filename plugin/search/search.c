@@ -139,7 +139,7 @@ static int start_job(search *self, const span *in, const search_goal *goal) {
     if (self->in_flight == at->shape.slots || !next_job(self, in, goal, slot))
         return IDLE;
     if (goal->source)
-        TRY(source_supply(goal->source, job, goal->live));
+        TRY(source_supply(goal->source, job, goal->counts));
     if (!self->for_scores[slot])
         self->started = bank_count_after(&self->bank, job);
     if (at->paints) {
@@ -169,7 +169,7 @@ static int collect_job(search *self, const search_goal *goal) {
     self->latency_ns = self->waiting_ns - self->started_ns[self->oldest];
     const bool for_scores = self->for_scores[self->oldest];
     const search_job *job = take_oldest(self);
-    if (goal->live)
+    if (goal->counts)
         source_account(goal->source, job, &result);
     traces_keep(&goal->picks.traces, &self->bank, goal->picks.thresholds, job, &result);
     if (for_scores)

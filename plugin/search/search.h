@@ -1,5 +1,5 @@
 /* One bank's search of one span: it cuts jobs, gives them to a back end, and turns what comes back
- * into finds or a surface. The live stream, a look-back and a view each drive one.
+ * into finds or a surface. The stream, a look-back and a view each drive one.
  *
  * It has no thread and no lock, and never waits:
  *
@@ -27,7 +27,7 @@ typedef struct {
 /* Where a search's samples come from, and where its results go. */
 typedef struct {
     source *source; /* NULL for samples that a finished job has read already */
-    bool live;      /* it counts the samples that it is the first to read */
+    bool counts;    /* the samples that it is the first to read */
     pick_target picks;
     surface *surface; /* if set, it takes the place of the picks */
 } search_goal;

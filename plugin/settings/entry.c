@@ -7,13 +7,12 @@
 #include "plugin/limits.h"
 #include "readers/containers.h"
 
-static bool entry_gives(const list_entry *entry, const char *key) {
+bool entry_gives(const list_entry *entry, const char *key) {
     return entry->given >> (table_find(entry_table, key) - entry_table) & 1;
 }
 
-/* A key that would be ignored is more likely a mistake than a comment. */
-static int check_keys(const list_entry *entry, const char *what, const char *common,
-                      const char *own) {
+int entry_check_keys(const list_entry *entry, const char *what, const char *common,
+                     const char *own) {
     char allowed[256], word[64]; /* each key lies between spaces */
     const int length = snprintf(allowed, sizeof allowed, " %s%s", own, common);
     for (const setting *row = entry_table; row->key; row++) {
@@ -76,7 +75,7 @@ static int add_samples(settings *self, const list_entry *entry, const char *name
 }
 
 static int add_file(settings *self, const list_entry *entry) {
-    TRY(check_keys(entry, "a file", "name file ", "format start count "));
+    TRY(entry_check_keys(entry, "a file", "name file ", "format start count "));
     /* An entry with no name takes its file's, without the ending. */
     char stem[MAX_NAME + 1];
     const char *base = basename(entry->file), *dot = strrchr(base, '.');
@@ -125,7 +124,7 @@ static bool read_range(const char **text, long *first, long *last) {
 }
 
 static int add_family(settings *self, const list_entry *entry, const waveform_kind *kind) {
-    TRY(check_keys(entry, kind->name, "name waveform shift ", kind->keys));
+    TRY(entry_check_keys(entry, kind->name, "name waveform shift ", kind->keys));
     if (!entry->ids && !kind->needs_id)
         return add_waveform(self, entry, kind, 0, false);
     const char *text = entry->ids ? entry->ids : "";
@@ -148,9 +147,12 @@ static int add_family(settings *self, const list_entry *entry, const waveform_ki
 }
 
 int entry_add(settings *self, const list_entry *entry) {
+    if (entry_gives(entry, "clutter.lags") || entry_gives(entry, "clutter.frequency"))
+        return fail_at(entry->origin, "references: clutter needs a live reference; remove it, or "
+                                      "give the entry a `channel` as its only source");
     if (!entry->file == !entry->waveform)
-        return fail_at(entry->origin,
-                       "references: an entry needs either a `file` or a `waveform`; give it one");
+        return fail_at(entry->origin, "references: an entry needs either a `file` or a `waveform`, "
+                                      "or else a `channel`; give it one");
     if (entry->file)
         return add_file(self, entry);
     for (const waveform_kind *kind = waveform_kinds; kind->name; kind++)

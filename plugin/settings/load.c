@@ -4,6 +4,7 @@
 
 #include "plugin/limits.h"
 #include "plugin/settings/entry.h"
+#include "plugin/settings/live_entry.h"
 
 static int check_frequencies(const settings *self) {
     if (self->frequency_min > self->frequency_max)
@@ -52,7 +53,7 @@ static int settle_history(settings *self) {
 }
 
 static int check_together(settings *self) {
-    if (self->references.count == 0)
+    if (self->references.count == 0 && !self->entries)
         return settings_fail(self, "references",
                              "there are no references; add "
                              "references = ( { name = \"sync\"; file = \"sync.cf32\"; } );");
@@ -76,12 +77,14 @@ int settings_load(settings *self, const peaktag_setup *setup) {
         return settings_fail(self, "sample_rate",
                              "sample_rate is missing; set it, as in sample_rate = 4e6;");
     for (const list_entry *entry = self->entries; entry; entry = entry->next)
-        TRY(entry_add(self, entry));
+        TRY(entry_is_live(entry) ? PEAKTAG_OK : entry_add(self, entry));
     /* The array's stride is the size that the caller's compiler gave the struct. */
     const char *next = (const char *)setup->references;
     for (size_t i = 0; i < setup->reference_count; i++) {
         TRY(reference_add_given(&self->references, (const peaktag_reference *)next));
         next += ((const peaktag_reference *)next)->size;
     }
+    for (list_entry *entry = self->entries; entry; entry = entry->next)
+        TRY(entry_is_live(entry) ? live_entry_check(self, entry) : PEAKTAG_OK);
     return check_together(self);
 }

@@ -52,20 +52,45 @@ static setting_value numbers_of(const config_setting_t *array, char *text) {
     return (setting_value){VALUE_NUMBERS, 0, text};
 }
 
+typedef struct {
+    char text[KEY_CAPACITY];
+} dotted_key;
+
+static dotted_key key_of(const char *group, const config_setting_t *node) {
+    dotted_key key;
+    (void)snprintf(key.text, sizeof key.text, "%s%s%s", group, *group ? "." : "",
+                   config_setting_name(node));
+    for (char *dot; (dot = strchr(key.text, TEXT_DOT));)
+        *dot = '.';
+    return key;
+}
+
+static int read_field(const parser *self, const char *group, const config_setting_t *node,
+                      const setting *table, list_entry *entry) {
+    const place_name where = origin_of(self, node);
+    const setting *row = NULL;
+    char list[LIST_CAPACITY];
+    TRY(table_require(table, key_of(group, node).text, NULL, where.text, &row));
+    entry->given |= 1ULL << (row - table);
+    return table_store(row, entry,
+                       config_setting_is_array(node) ? numbers_of(node, list) : value_of(node),
+                       where.text);
+}
+
 static int read_entry(const parser *self, const config_setting_t *group, const setting *table,
                       list_entry *entry) {
     TRY(table_keep_text(&entry->origin, strdup(origin_of(self, group).text)));
     TRY(table_store_defaults(table, entry));
     const config_setting_t *node = NULL;
     for (unsigned i = 0; (node = config_setting_get_elem(group, i)); i++) {
-        const place_name where = origin_of(self, node);
-        const setting *row = NULL;
-        char list[LIST_CAPACITY];
-        TRY(table_require(table, config_setting_name(node), NULL, where.text, &row));
-        TRY(table_store(row, entry,
-                        config_setting_is_array(node) ? numbers_of(node, list) : value_of(node),
-                        where.text));
-        entry->given |= 1ULL << (row - table);
+        const char *key = config_setting_name(node);
+        const int parts = config_setting_is_group(node) && !table_find(table, key)
+                              ? config_setting_length(node)
+                              : 0;
+        if (parts == 0)
+            TRY(read_field(self, "", node, table, entry));
+        for (int part = 0; part < parts; part++)
+            TRY(read_field(self, key, config_setting_get_elem(node, (unsigned)part), table, entry));
     }
     if (entry->file)
         return anchor_path(self, config_setting_get_member(group, "file"), &entry->file);
@@ -99,6 +124,12 @@ static int read_list(const parser *self, const config_setting_t *list, const set
 
 static int assign(settings *self, const char *key, setting_value value, const char *where) {
     const setting *row = NULL;
+    if (strncmp(key, "clutter", strlen("clutter")) == 0 ||
+        strncmp(key, "lags", strlen("lags")) == 0)
+        return fail_at(where,
+                       "%s belongs to a live reference; move it into the entry of "
+                       "`references` that has a `channel`",
+                       key);
     TRY(table_require(instance_table, key, (const char *[]){"references", "stages", NULL}, where,
                       &row));
     TRY(table_store(row, self, value, where));
@@ -108,10 +139,8 @@ static int assign(settings *self, const char *key, setting_value value, const ch
 }
 
 static int read_value(const parser *self, const char *group, const config_setting_t *node) {
-    char key[KEY_CAPACITY];
-    (void)snprintf(key, sizeof key, "%s%s%s", group, *group ? "." : "", config_setting_name(node));
-    for (char *dot; (dot = strchr(key, TEXT_DOT));)
-        *dot = '.';
+    const dotted_key dotted = key_of(group, node);
+    const char *key = dotted.text;
     TRY(assign(self->settings, key, value_of(node), origin_of(self, node).text));
     return strcmp(key, "cuda.library") == 0 ? anchor_path(self, node, &self->settings->cuda_library)
                                             : PEAKTAG_OK;

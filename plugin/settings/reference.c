@@ -26,7 +26,7 @@ static bool is_plain_text(const char *name) {
     return bytes != SIZE_MAX;
 }
 
-static int check_name(const reference_list *list, const char *name, const char *origin) {
+int reference_check_name(const reference_list *list, const char *name, const char *origin) {
     if (!name || !*name || strlen(name) > MAX_NAME || !is_plain_text(name))
         return fail_at(origin,
                        "references: give each a name of 1 to %d bytes of UTF-8, on one line",
@@ -50,7 +50,7 @@ int reference_check_room(const reference_list *list, uint64_t count, uint64_t le
 
 int reference_add(reference_list *list, const char *name, const cf32 *samples, size_t length,
                   const char *origin, const char *holder) {
-    TRY(check_name(list, name, origin));
+    TRY(reference_check_name(list, name, origin));
     TRY(reference_check_length(length, origin, name, holder));
     TRY(reference_check_room(list, 1, length, origin));
     const double energy = energy_of(samples, length);

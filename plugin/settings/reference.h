@@ -27,6 +27,9 @@ int reference_add(reference_list *list, const char *name, const cf32 *samples, s
 #define reference_refuse(origin, name, holder, format, ...)                                        \
     fail_at(origin, "references: \"%s\": %s " format, name, holder, ##__VA_ARGS__)
 
+/* Fails unless a new reference may have that name. */
+int reference_check_name(const reference_list *list, const char *name, const char *origin);
+
 /* Fails unless a reference may be that long. */
 int reference_check_length(size_t length, const char *origin, const char *name, const char *holder);
 

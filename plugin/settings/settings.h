@@ -25,6 +25,10 @@ typedef struct list_entry {
     double start, count;
     waveform_request request;
 
+    uint32_t channel, step, clutter_lags; /* of a live reference */
+    double least_lag, most_lag, clutter_frequency;
+    bool has_clutter;
+
     char *library, *arguments; /* of a stage */
     bool is_bare;              /* `library` was written with no folder */
 } list_entry;

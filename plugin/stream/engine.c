@@ -7,7 +7,7 @@ enum { FLUSH_NS = 2000000 }; /* a partial frame is searched when the input has p
 static search_goal goal_of(engine *self) {
     stream *shared = self->stream;
     return (search_goal){.source = &shared->source,
-                         .live = true,
+                         .counts = true,
                          .picks = {&self->queue.finds, self->roster->thresholds, shared->traces}};
 }
 
@@ -27,6 +27,7 @@ static int look_around(engine *self) {
     const bool any = number < map->opened, is_new = number + 1 != self->stretch;
     const span in = timeline_span(map, number);
     self->tag_room = TAG_CAPACITY - (shared->out.tags_in - shared->out.tags_out);
+    self->is_watched = shared->others.views > 0;
     stream_unlock(shared);
     roster_take_thresholds(self->roster);
     roster_retire(self->roster, self->final);
@@ -64,6 +65,12 @@ static int line_up(engine *self) {
             search_begin(each, &self->in);
         each->stretch = self->stretch;
     }
+    for (cross_search *each = self->roster->crosses; each; each = each->next) {
+        TRY(cross_open(each, goal.source->backends->current));
+        if (each->stretch != self->stretch)
+            cross_begin(each, &self->in);
+        each->stretch = self->stretch;
+    }
     return PEAKTAG_OK;
 }
 
@@ -81,18 +88,39 @@ static int catch_up(search *one, const span *in, const search_goal *goal) {
     return worked;
 }
 
+static void note_latency(engine *self, int64_t latency_ns) {
+    self->latency_ns = latency_ns;
+    if (latency_ns > self->worst_latency_ns)
+        self->worst_latency_ns = latency_ns;
+}
+
+static int step_crosses(engine *self) {
+    stream *shared = self->stream;
+    const cross_goal goal = {&shared->source,          &self->in,
+                             self->roster->thresholds, shared->traces,
+                             &self->queue.sightings,   self->is_watched};
+    int worked = IDLE;
+    for (cross_search *each = self->roster->crosses; each; each = each->next) {
+        const int did = cross_step(each, &goal);
+        TRY(did);
+        worked |= did;
+        if (did)
+            note_latency(self, each->latency_ns);
+    }
+    return worked;
+}
+
 static int step_searches(engine *self) {
     const search_goal goal = goal_of(self);
-    int worked = IDLE;
+    int worked = step_crosses(self);
+    TRY(worked);
     for (search *each = self->searches; each; each = each->next) {
         const uint64_t searched = each->searched;
         const int did = catch_up(each, &self->in, &goal);
         TRY(did);
         worked |= did;
         if (each->searched != searched)
-            self->latency_ns = each->latency_ns;
-        if (self->latency_ns > self->worst_latency_ns)
-            self->worst_latency_ns = self->latency_ns;
+            note_latency(self, each->latency_ns);
     }
     self->rested &= !worked;
     return worked;
@@ -109,6 +137,8 @@ static search_progress progress_of(const engine *self) {
         now.horizon = min_u64(now.horizon, each->frontier);
         now.reach = reach_of_both(now.reach, bank_reach(&each->bank, weighed, now.several));
     }
+    for (const cross_search *each = self->roster->crosses; each; each = each->next)
+        now.horizon = min_u64(now.horizon, each->frontier);
     return now;
 }
 

@@ -1,5 +1,5 @@
-/* The instance's thread. It steps the live searches as samples arrive, and publishes tags once none
- * of them can add an earlier one. It works on one stretch at a time. */
+/* The instance's thread. It steps the stream's searches as samples arrive, and publishes tags once
+ * none of them can add an earlier one. It works on one stretch at a time. */
 #ifndef PLUGIN_STREAM_ENGINE_H
 #define PLUGIN_STREAM_ENGINE_H
 
@@ -26,6 +26,7 @@ typedef struct {
     search *searches; /* as they were when `in` was read */
     bool several;     /* references have been searched for at once, likewise */
     size_t tag_room;  /* in the stream's queue, likewise */
+    bool is_watched;  /* by a view, likewise */
     uint64_t final;   /* the index up to which samples have been let go */
     int64_t arrived_ns;
     int64_t latency_ns, worst_latency_ns;

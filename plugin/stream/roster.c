@@ -16,9 +16,17 @@ int roster_create(roster *self, stream *shared, threshold first) {
 void roster_destroy(roster *self) {
     search_destroy(self->retired);
     search_destroy(self->searches);
+    cross_destroy(self->crosses);
     threshold_free(self->thresholds);
     threshold_free(self->arrived);
     pthread_mutex_destroy(&self->lock);
+}
+
+cross_search *roster_find_cross(const roster *self, const char *name) {
+    cross_search *each = self->crosses;
+    while (each && (!name || strcmp(each->name.text, name) != 0))
+        each = each->next;
+    return each;
 }
 
 /* A dwell is weighed whole or not at all, so such a change waits for the next, and so do those that

@@ -1,16 +1,18 @@
-/* The live searches and their thresholds, which other threads change while the engine works.
+/* The stream's searches and their thresholds, which other threads change while the engine works.
  *
  * A change takes effect at the next sample to be pushed, which no job has seen, so the events do
  * not depend on the timing. Others add searches at the head, and only the engine takes any out. */
 #ifndef PLUGIN_STREAM_ROSTER_H
 #define PLUGIN_STREAM_ROSTER_H
 
+#include "plugin/cross/cross_search.h"
 #include "plugin/search/search.h"
 #include "plugin/stream/stream.h"
 
 typedef struct {
     stream *stream;
     search *_Atomic searches;
+    cross_search *crosses;      /* one for each live reference, which never change */
     threshold *_Atomic arrived; /* newest first, for the engine to take */
     atomic_bool several;        /* references have been searched for at once */
     threshold *thresholds;      /* the engine's */
@@ -24,6 +26,9 @@ typedef struct {
 /* Starts from zeroed memory. roster_destroy() follows whether or not this succeeds. */
 int roster_create(roster *self, stream *shared, threshold first);
 void roster_destroy(roster *self);
+
+/* The live reference of that name, or NULL. */
+cross_search *roster_find_cross(const roster *self, const char *name);
 
 /* These two give the index from which the change holds. */
 int roster_set_threshold(roster *self, threshold next, uint64_t *from);

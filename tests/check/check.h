@@ -1,7 +1,7 @@
 /* Checks each tuned kernel against a plain version in float64, and times both on request.
  *
- * A *row* is one named check. loops.c has those of the CPU's inner loops, and search_rows.c those
- * of the back ends. Each is a line in a table there. */
+ * A *row* is one named check. loops.c has those of the CPU's inner loops, and search_rows.c and
+ * cross_rows.c those of the back ends. Each is a line in a table there. */
 #ifndef TESTS_CHECK_CHECK_H
 #define TESTS_CHECK_CHECK_H
 
@@ -12,6 +12,7 @@
 /* Each offers all of its rows to check_row(), always in the same order. */
 void check_loops(void);
 void check_searches(void);
+void check_crosses(void);
 
 /* Runs the row "group/name", if it is wanted. */
 void check_row(const char *group, const char *name, void (*run)(const void *), const void *row);

@@ -2,10 +2,6 @@
  * compared. The ring is loud wherever no job may read, and wraps round within the signal. */
 #include "tests/check/search_row.h"
 
-#include <dlfcn.h>
-#include <libgen.h>
-#include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -20,7 +16,7 @@
 #include "tests/check/weighed_hits.h"
 #include "tests/support/tolerance.h"
 
-enum { MOST_LENGTHS = 5, LONGER_EACH = 411, DWELLS_A_JOB = 2, WORKERS = 3, LOUD = 0x5E };
+enum { MOST_LENGTHS = 5, LONGER_EACH = 411, DWELLS_A_JOB = 2 };
 
 typedef struct {
     bank_plan plan;
@@ -49,62 +45,15 @@ typedef struct {
     double *cells; /* the painter's, as they should be */
 } rig;
 
-static char last_error[500];
-
-__attribute__((format(printf, 2, 3))) static int keep_error(int code, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(last_error, sizeof last_error, format, arguments);
-    va_end(arguments);
-    return code;
-}
-
-static int must(int code) {
-    if (code < 0)
-        check_fail("%s", last_error);
-    return code;
-}
-
-static const backend_table *find_table(unsigned on) {
-    if (on == LIQUID)
-        return &liquid_backend;
-    if (on == CPU)
-        return &cpu_backend;
-    char program[PATH_MAX] = "", path[2 * PATH_MAX];
-    if (!realpath("/proc/self/exe", program))
-        check_fail("cannot find this program's folder");
-    (void)snprintf(path, sizeof path, "%s/libpeaktag-cuda.so", dirname(program));
-    void *library = dlopen(path, RTLD_NOW);
-    const backend_table *table = library ? dlsym(library, BACKEND_SYMBOL) : NULL;
-    if (!table)
-        keep_error(0, "%s", dlerror());
-    else if (table->version != BACKEND_VERSION)
-        check_fail("libpeaktag-cuda.so is of another version");
-    return table;
-}
-
 /* No kernel waits under `debug`, and no time is worth having. */
 static bool open_backend(rig *self) {
-    static const stage_chain none;
     const search_row *row = &self->row;
-    self->host = (backend_host){.fail = keep_error,
-                                .pool = pool_create(WORKERS),
-                                .banks = row->lengths,
+    self->host = (backend_host){.banks = row->lengths,
                                 .spin = row->spin,
                                 .staging = row->staging,
-                                .force_cufft = row->on == CUFFT,
-                                .debug = !row->spin && !check_is_timing(),
-                                .sample_stages = &none,
-                                .score_stages = &none};
-    char device[256];
-    self->table = find_table(row->on);
-    if (self->table && self->table->open(&self->host, &self->backend, device, sizeof device) == 0)
-        return true;
-    const char *required = getenv("REQUIRE_GPU");
-    if (row->on & (CUDA | CUFFT) ? required && strcmp(required, "1") == 0 : self->table != NULL)
-        check_fail("%s", last_error);
-    check_skip(last_error);
-    return false;
+                                .debug = !row->spin && !check_is_timing()};
+    self->table = lend_backend(row->on, &self->host, &self->backend);
+    return self->table != NULL;
 }
 
 static void make_signal(rig *self) {
@@ -123,14 +72,6 @@ static void weigh_plainly(rig *self) {
     for (size_t channel = 0; channel < self->row.channels; channel++)
         TIMED(PLAIN, self->weighed[channel] =
                          plain_weigh(&self->banks->plan, all, self->signal.x + channel * count));
-}
-
-static void map_ring(sample_ring *ring) {
-    ring->bytes =
-        mmap(NULL, ring_bytes(ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (ring->bytes == MAP_FAILED)
-        check_fail("out of memory");
-    memset(ring->bytes, LOUD, ring_bytes(ring));
 }
 
 /* Indices and positions both need more than 32 bits. */

@@ -2,10 +2,7 @@
 #ifndef TESTS_CHECK_SEARCH_ROW_H
 #define TESTS_CHECK_SEARCH_ROW_H
 
-#include "seam/backend.h"
-
-/* CUFFT is the CUDA back end, forced on to that method. */
-enum { CPU = 1, LIQUID = 2, CUDA = 4, CUFFT = 8, EVERY = 15 };
+#include "tests/check/lent_backend.h"
 
 /* Counts that are left zero are 1, unless it says otherwise. */
 typedef struct {

@@ -30,17 +30,13 @@ int __lsan_do_recoverable_leak_check(void) __attribute__((weak));
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 /* Opens, searches, changes, looks back and views. Returns the first error, or the count of peaks:
- * the burst, and the echo that a stage adds.
- */
+ * the burst, and the echo that a stage adds. */
 static int use(const scene *signal, const char *backend) {
-    const char *settings[] = {backend,
-                              "sample_rate=1e6",
-                              "remove_dc=true",
-                              "scores=true",
-                              "threads=2",
-                              "overlap=2",
-                              "frequency.max=1e4",
-                              "references=({waveform=\"m-sequence\"; taps=[5,3];})"};
+    const char *references = "references=({waveform=\"m-sequence\"; taps=[5,3];},"
+                             "{channel=1; length=900; lags={min=0;max=9;};})";
+    const char *settings[] = {backend,       "sample_rate=1e6",   "remove_dc=true",
+                              "scores=true", "threads=2",         "overlap=2",
+                              "channels=2",  "frequency.max=1e4", references};
     const peaktag_reference sync = {sizeof sync, "sync", (const float *)signal->references->samples,
                                     64};
     probe echo = {.back = 1}, unchanged = {0};
@@ -76,7 +72,7 @@ static int use(const scene *signal, const char *backend) {
 
 static void fail_each(const char *backend) {
     require_backend(backend);
-    scene signal = scene_create(150, 2000, 1, 0.1);
+    scene signal = scene_create(150, 2000, 2, 0.1);
     scene_plant(&signal, 0, scene_add_reference(&signal, 64), 1000, 1, 0);
     long allowed = 0;
     for (long left = -1; left < 0; allowed++) {

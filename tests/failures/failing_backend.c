@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "host_dsp/common/host_backend.h"
+#include "host_dsp/common/host_cross.h"
 
 enum { SLOTS = 2, MOST_FETCHES = 1024 };
 
@@ -147,6 +148,28 @@ static int feed(void *backend, const stage_feed *next) {
     return liquid_backend.feed(backend, next);
 }
 
+static int open_map(void *backend, const cross_plan *plan, void **map, cross_shape *shape) {
+    return is_dead() ? die() : host_cross.open(backend, plan, map, shape);
+}
+
+static int scan_map(void *map, const cross_job *job) {
+    return !is_dead() ? host_cross.scan(map, job) : getenv("HANG") ? PEAKTAG_OK : die();
+}
+
+static int peek_at_map(void *map, const map_area *areas, uint32_t count) {
+    return !is_dead() ? host_cross.peek(map, areas, count) : getenv("HANG") ? PEAKTAG_OK : die();
+}
+
+static int collect_map(void *map, cross_result *result) {
+    return !is_dead() ? host_cross.collect(map, result) : getenv("HANG") ? BACKEND_BUSY : die();
+}
+
+static void close_map(void *map) {
+    host_cross.close(map);
+}
+
+static const cross_table cross = {open_map, scan_map, peek_at_map, collect_map, close_map};
+
 static int push(void *backend, uint64_t position, const peaktag_cuda_input *input) {
     (void)backend;
     const size_t bytes = ring_sample_bytes(&own.input);
@@ -211,5 +234,5 @@ void recover(void) {
 }
 
 PEAKTAG_API const backend_table peaktag_cuda_backend = {
-    BACKEND_VERSION, "cuda", true,    open_backend, attach, close_backend, open_bank,
-    close_bank,      start,  collect, rest,         feed,   &resident,     NULL};
+    BACKEND_VERSION, "cuda",  true, open_backend, attach, close_backend, open_bank, close_bank,
+    start,           collect, rest, feed,         &cross, &resident,     NULL};

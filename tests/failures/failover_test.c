@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "tests/support/broadcast.h"
 #include "tests/support/staged.h"
 
 TestSuite(failover, .timeout = PATIENCE);
@@ -65,6 +66,32 @@ Test(failover, nor_are_best_lags) {
 Test(failover, a_back_end_that_stops_answering_has_failed) {
     setenv("HANG", "1", 1);
     fail_at_each_step((trial){.threshold = 0.4, .frame = 256}, CALLS_TO_OPEN);
+}
+
+static void fail_in_each_block(void) {
+    scene signal = scene_create(143, 1700, 3, 0.01);
+    for (uint32_t channel = 0; channel < 3; channel++)
+        broadcast_add(&signal, channel, 0.75, (path){15.2 * channel});
+    trial settings = {"backend=liquid", .more = broadcast_settings(512, 0, 40, "", "")};
+    outcome due = trial_run(&settings, &signal);
+    cr_assert_eq(due.count, 6);
+    int call = CALLS_TO_OPEN - 1;
+    for (size_t faults = 1; faults > 0; call++) {
+        settings.backend = failing("backend=auto", call);
+        outcome found = trial_run(&settings, &signal);
+        expect_same_echoes(&due, &found);
+        faults = outcome_count(&found, PEAKTAG_EVENT_FAULT);
+        outcome_free(&found);
+    }
+    cr_assert_gt(call, 50);
+    outcome_free(&due);
+    scene_free(&signal);
+}
+
+Test(failover, a_live_reference_searches_its_block_again) {
+    fail_in_each_block();
+    setenv("HANG", "1", 1);
+    fail_in_each_block();
 }
 
 /* The history is short and the stream goes round the ring, so the twins start in its middle. */

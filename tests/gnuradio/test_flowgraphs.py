@@ -127,6 +127,21 @@ def test_gps_sky_lists_the_satellites(run, tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "due", "blocks"),
+    [("time_difference", {(1, 17, 30), (2, -25, -12)}, 8), ("passive_radar", {(1, 90, 120)}, 2)],
+)
+def test_live_references_give_their_delays(run, name, due, blocks):
+    found = [
+        tuple(round(float(re.search(rf"\({key} \. ([^)]+)", line)[1])) for key in keys)
+        for line in run(name, "made().run()").splitlines()
+        for keys in [("channel", "delay", "frequency")]
+        if "delay" in line
+    ]
+    assert set(found) == due
+    assert len(found) >= blocks * len(due)
+
+
 def test_remote_keeps_its_tags_over_loopback(results):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

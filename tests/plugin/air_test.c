@@ -106,7 +106,7 @@ ON_FAST_BACKENDS(air, each_part_of_a_wide_grid_has_its_own_noise) {
 /* A downlink that never stops is part of the steady spectrum, and its words are still found. */
 ON_FAST_BACKENDS(air, a_word_is_found_in_its_own_strong_stream_on_a_wide_grid) {
     enum { WORD = 64, SAMPLES_EACH = 16, DATA = 248 };
-    for (double gain = 1; gain < 200; gain *= 5) {
+    for (int gain = 1; gain < 200; gain *= 5) {
         scene signal = scene_create(306, BURSTS * APART, 1, 1);
         scene_add_shaped(&signal, WORD, SAMPLES_EACH);
         for (size_t i = 0; i < BURSTS; i++) {
@@ -192,7 +192,9 @@ ON_FAST_BACKENDS(air, the_peaks_do_not_depend_on_the_back_end_or_the_pushes) {
     scene signal = bursts(1, 15, 0);
     for (size_t n = 0; n < signal.count; n++)
         signal.samples[n] +=
-            n / 40000 % 2 ? 0 : (float complex)(10 * cexp(I * (double)(n * (n / 40000 + 1)) / 10));
+            n / 40000 % 2
+                ? 0
+                : (float complex)(10 * cexp(I * (double)n * floor((double)n / 40000 + 1) / 10));
     trial settings = {"backend=liquid", .pfa = 1e-4, .lowest = -2e3, .highest = 2e3};
     outcome plain = trial_run(&settings, &signal);
     cr_assert_gt(plain.count, BURSTS / 2);
@@ -305,7 +307,7 @@ ON_EVERY_BACKEND(air, margins_pass_1_at_the_peaks_alone) {
 ON_FAST_BACKENDS(air, a_blurred_on_off_message_is_found_at_any_strength) {
     enum { PULSES = 240 };
     size_t others = 0;
-    for (double gain = 2; gain < 200; gain *= 3) {
+    for (int gain = 2; gain < 200; gain *= 3) {
         scene signal = scene_create(305, BURSTS * APART, 1, 1);
         const scene_reference *code = scene_add_reference(&signal, PULSES);
         for (size_t k = 0; k < PULSES; k++)

@@ -48,8 +48,8 @@ static void expect_paths(const outcome *found, const path *all, size_t count, si
     for (size_t i = 0; i < found->count; i++) {
         const peaktag_event *peak = &found->events[i];
         const path *one = &all[i % count];
-        cr_expect_float_eq((double)(peak->offset - FIRST - i / count * APART) + peak->fraction,
-                           one->delay, 0.1);
+        const uint64_t start = FIRST + i / count * APART;
+        cr_expect_float_eq((double)(peak->offset - start) + peak->fraction, one->delay, 0.1);
         cr_expect_float_eq(peak->frequency / RATE * LENGTH, one->turns, 0.1);
         cr_expect_float_eq(20 * log10(peak->gain), one->level_db, 0.7);
     }

@@ -2,6 +2,7 @@
  * says on stderr what it is told. Its arguments, of which only `file` is needed:
  *
  *   key            what it calls itself
+ *   channels       that lie interleaved in the file
  *   buffer         samples in each of its buffers; no read spans two
  *   clock          its stamps: samples, bytes (from buffer to buffer), stuck, or host (jittery)
  *   drift          how much its stamps gain on its samples, as a fraction
@@ -41,9 +42,11 @@ class playback : public SoapySDR::Device {
   public:
     explicit playback(const SoapySDR::Kwargs &given)
         : arguments(given), file(given.at("file"), std::ios::binary),
-          length(static_cast<long>(std::filesystem::file_size(given.at("file")) / 4)),
+          channels(std::lround(number("channels", 1))),
+          length(static_cast<long>(std::filesystem::file_size(given.at("file")) / 4) / channels),
           buffer(std::lround(number("buffer", 500))), drop_at(std::lround(number("drop", -1))) {}
 
+    size_t getNumChannels(int /*direction*/) const override { return channels; }
     std::string getDriverKey() const override { return word("key", "playback"); }
     std::string getNativeStreamFormat(int /*direction*/, size_t /*channel*/,
                                       double &scale) const override {
@@ -123,7 +126,9 @@ class playback : public SoapySDR::Device {
         }
         const long count =
             std::min({static_cast<long>(room), buffer - place % buffer, length - place});
-        file.seekg(4 * place).read(static_cast<char *>(buffers[0]), 4 * count);
+        file.seekg(4 * place * channels);
+        for (long i = 0; i < count * channels; i++)
+            file.read(static_cast<char *>(buffers[i % channels]) + 4 * (i / channels), 4);
         std::this_thread::sleep_for(
             std::chrono::duration<double>(static_cast<double>(count) / number("pace", INFINITY)));
         time_ns = stamp();
@@ -178,7 +183,7 @@ class playback : public SoapySDR::Device {
 
     SoapySDR::Kwargs arguments;
     std::ifstream file;
-    long length, buffer, drop_at, place = 0, reads = 0, idle_reads = 0;
+    long channels, length, buffer, drop_at, place = 0, reads = 0, idle_reads = 0;
     double rate = 1, frequency = 0;
 };
 

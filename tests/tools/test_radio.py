@@ -1,4 +1,4 @@
-"""Live radios, through SoapySDR itself and a driver that plays a file. And every file in conf/."""
+"""Live radios, through SoapySDR itself and a driver that plays a file. And the radios' files in conf/."""
 
 import json
 import os
@@ -235,7 +235,12 @@ def test_a_radio_that_fails_or_is_absent(tuned):
     assert "cannot open the radio" in absent.err
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "conf").glob("*.cfg")), ids=lambda path: path.stem)
+WITH_WAVEFORMS = [
+    path for path in (ROOT / "conf").glob("*.cfg") if "waveform =" in path.read_text()
+]
+
+
+@pytest.mark.parametrize("path", sorted(WITH_WAVEFORMS), ids=lambda path: path.stem)
 def test_each_ready_set_up_finds_its_signal(path, tmp_path):
     entry = re.search(r"\{ name.*?\}", path.read_text(), re.DOTALL)[0]
     one = re.sub(r'id = "\d+-\d+"', "id = 2", entry)

@@ -44,11 +44,19 @@ static void bench_flowgraph(const bench *self) {
         say("flowgraph is left out: this build has no GNU Radio blocks");
 }
 
-static void bench_peer(const bench *self) {
+static void compare_with_script(const bench *self, const char *script, double figure) {
     char own[32];
-    (void)snprintf(own, sizeof own, "%g", one_thread_cells(self));
-    if (!run_script("peaktag-peer-bench.py", own, self->seconds))
-        say("peer is left out: its script is not beside the library");
+    (void)snprintf(own, sizeof own, "%g", figure);
+    if (!run_script(script, own, self->seconds))
+        say("%s is left out: it is not beside the library", script);
+}
+
+static void bench_peer(const bench *self) {
+    compare_with_script(self, "peaktag-peer-bench.py", one_thread_cells(self));
+}
+
+static void bench_pyapril(const bench *self) {
+    compare_with_script(self, "peaktag-april-bench.py", one_thread_radar(self));
 }
 
 static const struct {
@@ -68,13 +76,15 @@ static const struct {
     {"carrier", bench_carrier, NOTHING},
     {"threads", bench_threads, NOTHING},
     {"air", bench_air, NOTHING},
+    {"radar", bench_radar, NOTHING},
     {"flowgraph", bench_flowgraph, NOTHING},
+    {"pyapril", bench_pyapril, NOTHING},
     {"peer", bench_peer, NOTHING},
     {"sweep", bench_sweep, NOTHING},
     {"false", bench_false, A_GPU_OR_BACKEND},
     {"soak", bench_soak, A_GPU},
 };
-enum { WORKLOAD_COUNT = sizeof workloads / sizeof *workloads, USUAL_COUNT = WORKLOAD_COUNT - 4 };
+enum { WORKLOAD_COUNT = sizeof workloads / sizeof *workloads, USUAL_COUNT = WORKLOAD_COUNT - 5 };
 
 static const baseline_table *find_gpu(const bench *self) {
     settings_options on_gpu = self->settings;
@@ -166,12 +176,10 @@ const command bench_command = {
     "measure peaktag against its baselines, or whether settings keep up",
     "[OPTION]... [WORKLOAD]...\n"
     "       peaktag bench [OPTION]... -c FILE\n\n"
-    "Workloads: frame grids long scope bank gps preamble dense crowd carrier threads air "
-    "flowgraph;\n"
-    "by default, all that this machine can run. `peer` needs PyPI's matchedfilter, `sweep` writes "
-    "CSV\n"
-    "for many sizes, `false` counts false peaks in several kinds of noise, and `soak` runs 1e11\n"
-    "samples.\n\n" SHARED_USAGE
+    "Workloads: frame grids long scope bank gps preamble dense crowd carrier threads air radar\n"
+    "flowgraph; by default, all that this machine can run. `peer` needs PyPI's matchedfilter, and\n"
+    "`pyapril` its pyAPRiL. `sweep` writes CSV for many sizes, `false` counts false peaks in\n"
+    "several kinds of noise, and `soak` runs 1e11 samples.\n\n" SHARED_USAGE
     "  --frames N           in each measure of latency; by default 5000\n"
     "  --milliseconds N     for each measure of rate; by default 1000\n",
     (const struct option[]){{"frames", required_argument, NULL, OPTION_FRAMES},

@@ -33,6 +33,10 @@ static size_t feed(run *self) {
     return count;
 }
 
+static bool is_planted(const workload *load, const peaktag_event *event) {
+    return (event->offset - FIRST_BURST + load->leeway) % load->apart <= 2 * load->leeway;
+}
+
 static int take_events(run *self, int64_t timeout_us) {
     peaktag_output out = {.size = sizeof out,
                           .events = self->events,
@@ -41,9 +45,7 @@ static int take_events(run *self, int64_t timeout_us) {
     const int code = peaktag_pull(self->load->instance, &out, timeout_us);
     require(code);
     for (size_t i = 0; i < out.event_count; i++)
-        self->found +=
-            (self->events[i].offset - FIRST_BURST + self->load->leeway) % self->load->apart <=
-            2 * self->load->leeway;
+        self->found += is_planted(self->load, &self->events[i]);
     return code;
 }
 

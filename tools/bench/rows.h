@@ -17,7 +17,7 @@ typedef void bench_workload(const bench *self);
 bench_workload bench_frame, bench_grids, bench_long, bench_bank, bench_gps, bench_preamble,
     bench_dense, bench_crowd;
 bench_workload bench_carrier, bench_threads, bench_scope, bench_sweep, bench_soak, bench_air,
-    bench_false;
+    bench_false, bench_radar;
 
 typedef struct {
     const char *name;
@@ -28,6 +28,9 @@ typedef struct {
 void print_ratio(measured own, measured baseline, const char *unit, double ratio);
 void print_rates(measured own, measured baseline, const char *unit);
 void print_figure(const char *name, double figure, const char *unit);
+
+/* Times real time, for passive radar on one thread. */
+double one_thread_radar(const bench *self);
 
 /* G cells/s, for the flat bank. */
 double one_thread_cells(const bench *self);

@@ -133,7 +133,7 @@ static void draw_surface(cairo_t *pen, cairo_rectangle_t box, const peaktag_even
     picture_ring(pen, &area, peak->fraction, peak->frequency, RING_RADIUS);
     picture_stroke_on_heat(pen);
     picture_axes(pen, &area);
-    picture_key(pen, &area, highest);
+    picture_key(pen, &area, highest, false);
     if (highest > CLEARLY_HIGHER * peak->score)
         picture_write(pen, box.x + box.width, box.y + box.height + 35, 1,
                       "Another signal outscores the ringed peak.");

@@ -178,8 +178,10 @@ static int conclude(detection *self) {
     return status;
 }
 
-static int detect(detection *self, const char *name) {
-    self->input = input_open(name, &self->settings);
+static int detect(detection *self, char *const *names, size_t count) {
+    self->input = input_open(names, count, &self->settings);
+    if (self->annotates && self->input.others)
+        exit_usage("--annotate describes one recording, and several are given; leave it out");
     if (self->plot_path)
         self->plot =
             plot_begin(self->plot_path, &self->input, self->start, self->count, &self->settings);
@@ -220,16 +222,16 @@ static int run(int argc, char **argv) {
         default: self.plot_path = optarg;
         }
     }
-    if (argc - optind != 1)
-        exit_usage("detect takes one recording, - for stdin, or soapy: for a radio; see peaktag "
-                   "detect --help");
-    return detect(&self, argv[optind]);
+    if (optind == argc)
+        exit_usage("detect takes one recording or several, - for stdin, or soapy: for a radio; see "
+                   "peaktag detect --help");
+    return detect(&self, argv + optind, (size_t)(argc - optind));
 }
 
 const command detect_command = {
     "detect",
     "search a recording, stdin or a radio, and print the peaks",
-    "[-c FILE] [-s KEY=VALUE]... [OPTION]... RECORDING|-|soapy:[ARGUMENTS]\n\n" SHARED_USAGE
+    "[-c FILE] [-s KEY=VALUE]... [OPTION]... RECORDING...|-|soapy:[ARGUMENTS]\n\n" SHARED_USAGE
     "  --print STYLE        table (on a terminal), jsonl (elsewhere) or csv\n"
     "  --start SAMPLE       search a slice of the file, from this sample\n"
     "  --count SAMPLES      and this long\n"

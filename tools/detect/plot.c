@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "tools/detect/close_up.h"
+#include "tools/detect/delay_map.h"
 #include "tools/detect/margins.h"
 #include "tools/picture/margin_trace.h"
 
@@ -222,7 +223,9 @@ int plot_finish(plot *self, input *from, peaktag *instance, const settings_optio
                                 : cairo_image_surface_create(CAIRO_FORMAT_RGB24, WIDTH, height);
     cairo_t *pen = picture_begin(page);
     draw_margins(self, pen, box_in(0, TRACE_HEIGHT), from->name, &info);
-    if (surface)
+    if (surface && self->strongest.has_delay)
+        delay_map_draw(pen, box_in(TRACE_HEIGHT, SURFACE_HEIGHT), &self->strongest, from, settings);
+    else if (surface)
         close_up_draw(pen, box_in(TRACE_HEIGHT, SURFACE_HEIGHT), &self->strongest, from, instance,
                       settings);
     cairo_destroy(pen);

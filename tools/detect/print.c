@@ -39,6 +39,8 @@ static void print_json(const peaktag_event *event) {
                event->snr_db, event->peak_snr_db, event->stronger);
     if (event->kind == PEAKTAG_EVENT_BEST)
         printf(",\"frequency\":%.10g,\"score\":%.6g", event->frequency, event->score);
+    if (event->has_delay)
+        printf(",\"delay\":%.4f", event->delay);
     if (event->kind == PEAKTAG_EVENT_GAP)
         printf(",\"lost\":%" PRIu64, event->lost);
     if (event->cause) {
@@ -81,14 +83,17 @@ static void print_csv(const peaktag_event *event) {
         printf("%.2f,%u", event->peak_snr_db, event->stronger);
     else
         putchar(',');
+    putchar(',');
+    if (event->has_delay)
+        printf("%.4f", event->delay);
     putchar('\n');
 }
 
 static void print_row(printer *self, const peaktag_event *event) {
     if (!self->has_heading)
-        printf("%12s %12s %2s %12s %9s %s  reference\n", "offset", "seconds", "ch", "frequency",
-               "score",
-               self->best ? "     frame" : "fraction  phase       gain snr_db peak_snr_db");
+        printf("%12s %12s %2s %12s %9s %s%s  reference\n", "offset", "seconds", "ch", "frequency",
+               "score", self->best ? "     frame" : "fraction  phase       gain snr_db peak_snr_db",
+               self->has_delays ? "        delay" : "");
     self->has_heading = true;
     printf("%12" PRIu64 " %12.6f ", event->offset, (double)event->offset / self->sample_rate);
     if (event->cause) {
@@ -105,6 +110,10 @@ static void print_row(printer *self, const peaktag_event *event) {
     else
         printf("%+8.2f %+6.2f %10.4g %6.1f %11.1f", event->fraction, event->phase, event->gain,
                event->snr_db, event->peak_snr_db);
+    if (event->has_delay)
+        printf(" %12.3f", event->delay);
+    else if (self->has_delays)
+        printf(" %12s", "");
     printf("  %s\n", event->reference);
 }
 
@@ -113,9 +122,10 @@ void print_begin(printer *self, const peaktag_info *info) {
         self->style = isatty(STDOUT_FILENO) ? PRINT_TABLE : PRINT_JSONL;
     self->sample_rate = info->sample_rate;
     self->best = strcmp(info->report, "best") == 0;
+    self->has_delays = info->live_references > 0;
     if (self->style == PRINT_CSV)
         puts("event,channel,reference,offset,fraction,frequency,score,phase,gain,snr_db,frame,lost,"
-             "time_ns,peak_snr_db,stronger");
+             "time_ns,peak_snr_db,stronger,delay");
 }
 
 bool print_events(printer *self, const peaktag_event *events, size_t count) {

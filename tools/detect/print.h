@@ -11,7 +11,8 @@ typedef enum { PRINT_USUAL, PRINT_TABLE, PRINT_JSONL, PRINT_CSV } print_style;
 typedef struct {
     print_style style;
     double sample_rate;
-    bool best; /* the events are frames' best lags */
+    bool best;       /* the events are frames' best lags */
+    bool has_delays; /* some have a live reference */
     bool has_heading;
     int error; /* why stdout takes no more, or 0 */
 } printer;

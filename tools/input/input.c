@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tools/input/collection.h"
+
 static atomic_bool interrupted;
 
 void input_interrupt(void) {
@@ -23,19 +25,34 @@ static void interrupt(int number) {
     input_interrupt();
 }
 
-input input_open(const char *name, settings_options *settings) {
+static bool is_pipe(const char *name) {
+    struct stat status;
+    return stat(name, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+static bool is_radio(const char *name) {
+    return strncmp(name, "soapy:", strlen("soapy:")) == 0;
+}
+
+input input_open(char *const *names, size_t count, settings_options *settings) {
+    if (count == 1 && has_ending(*names, ".sigmf-collection"))
+        names = collection_paths(*names, &count);
+    for (size_t i = 0; count > 1 && i < count; i++)
+        if (strcmp(names[i], "-") == 0 || is_radio(names[i]) || is_pipe(names[i]) ||
+            has_ending(names[i], ".sigmf-collection"))
+            exit_usage("%s cannot be one of several recordings; give it alone", names[i]);
+    const char *name = *names;
     /* A second signal ends the process at once. */
     const struct sigaction drain = {.sa_handler = interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
-    struct stat status;
     input self;
     if (strcmp(name, "-") == 0)
         self = input_open_pipe("stdin", STDIN_FILENO, settings);
-    else if (strncmp(name, "soapy:", strlen("soapy:")) == 0)
+    else if (is_radio(name))
         self = input_open_radio(name, settings);
-    else if (stat(name, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+    else if (is_pipe(name))
         self = input_open_pipe(name, open(name, O_RDONLY | O_CLOEXEC), settings);
     else
-        self = input_open_file(name, settings);
+        self = input_open_files(names, count, settings);
     sigaction(SIGINT, &drain, NULL);
     sigaction(SIGTERM, &drain, NULL);
     return self;
@@ -48,16 +65,6 @@ void input_close(input *self) {
         recording_close(self->file);
     free(self->file);
     free(self->timeline);
-}
-
-sample_format input_require_format(const char *name, const settings_options *settings) {
-    const setting_text format = setting_of(settings, "format");
-    for (sample_format each = FORMAT_CF32; each <= FORMAT_RI8; each++)
-        if (strcmp(format.text, format_names[each]) == 0)
-            return each;
-    exit_usage("%s does not say its format; give it with -s format=cf32, or ci16, ci8, cu8, rf32, "
-               "ri16 or ri8",
-               name);
 }
 
 /* Returns false if events come first. */

@@ -18,21 +18,23 @@ typedef struct input {
     size_t waiting;                    /* samples that are in the ring and not yet committed */
     int descriptor;                    /* to poll for more, or -1 if reading itself waits */
 
-    recording *file;     /* or NULL */
-    timeline *timeline;  /* of the file */
-    uint64_t place, end; /* in the file */
-    bool placed;         /* the instance has been told the first place's index and time */
+    recording *file;        /* or NULL */
+    struct several *others; /* the recordings that give more channels beside it, or NULL */
+    timeline *timeline;     /* of the file */
+    uint64_t place, end;    /* in the file */
+    bool placed;            /* the instance has been told the first place's index and time */
     /* A pipe's first bytes are copied as they pass, so that nothing waits for their check. */
     unsigned char head[SIGNATURE_BYTES];
     size_t head_length;
     void *radio;
 } input;
 
-/* Opens "-", "soapy:ARGUMENTS" or a path, and adds to the settings what it says of its samples. */
-input input_open(const char *name, settings_options *settings);
+/* Opens "-", "soapy:ARGUMENTS" a path or several, and adds to the settings what they say of their
+ * samples. */
+input input_open(char *const *names, size_t count, settings_options *settings);
 void input_close(input *self);
 
-input input_open_file(const char *path, settings_options *settings);
+input input_open_files(char *const *paths, size_t count, settings_options *settings);
 input input_open_pipe(const char *name, int descriptor, settings_options *settings);
 input input_open_radio(const char *name, settings_options *settings);
 
@@ -43,8 +45,5 @@ int64_t input_feed(input *self, peaktag *instance, size_t most);
 /* Does what Ctrl-C does. Any thread may call these two. */
 void input_interrupt(void);
 bool input_is_interrupted(void);
-
-/* Exits, naming the setting to give, unless the settings have a format. */
-sample_format input_require_format(const char *name, const settings_options *settings);
 
 #endif

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "tools/input/input.h"
+#include "tools/input/settle.h"
 
 static void check_head(input *self, const void *fresh, size_t count) {
     if (self->head_length == sizeof self->head)
@@ -38,6 +39,6 @@ static size_t read_pipe(input *self, peaktag *instance, void *space, size_t room
 input input_open_pipe(const char *name, int descriptor, settings_options *settings) {
     if (descriptor < 0)
         exit_usage("%s cannot be read (%m); check the path", name);
-    input_require_format(name, settings);
+    settle_format(name, settings);
     return (input){.name = name, .read = read_pipe, .descriptor = descriptor};
 }

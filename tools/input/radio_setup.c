@@ -9,7 +9,15 @@
 #include <math.h>
 #include <string.h>
 
+#include "tools/input/settle.h"
+
 #define ROUNDING 1e-6 /* of a rate or a frequency: less than a radio's crystal is off */
+
+/* One of the radio's receiving channels. */
+typedef struct {
+    SoapySDRDevice *device;
+    size_t number;
+} receiver;
 
 typedef struct {
     SoapySDRArgInfo *items;
@@ -33,9 +41,10 @@ static const char *flag_of(const char *key, const char *value) {
                key, key);
 }
 
-static void write_setting(SoapySDRDevice *device, setting_list of_device, setting_list of_channel,
+static void write_setting(receiver own, setting_list of_device, setting_list of_channel,
                           const char *key, const char *value) {
-    const SoapySDRArgInfo *own = find(of_device, key), *known = own ? own : find(of_channel, key);
+    const SoapySDRArgInfo *whole = find(of_device, key),
+                          *known = whole ? whole : find(of_channel, key);
     if (!known && !*value)
         exit_usage("radio.settings: \"%s\" has no value; write \"key=value, key=value\"", key);
     if (!known) /* it is written all the same, as some drivers list only a part */
@@ -44,21 +53,20 @@ static void write_setting(SoapySDRDevice *device, setting_list of_device, settin
             key);
     else if (known->type == SOAPY_SDR_ARG_INFO_BOOL)
         value = flag_of(key, value);
-    const int code = known && !own
-                         ? SoapySDRDevice_writeChannelSetting(device, SOAPY_SDR_RX, 0, key, value)
-                         : SoapySDRDevice_writeSetting(device, key, value);
+    const int code = known && !whole ? SoapySDRDevice_writeChannelSetting(own.device, SOAPY_SDR_RX,
+                                                                          own.number, key, value)
+                                     : SoapySDRDevice_writeSetting(own.device, key, value);
     if (code != 0)
         exit_usage("the radio refuses %s=%s (%s); SoapySDRUtil --probe lists what it takes", key,
                    value, SoapySDRDevice_lastError());
 }
 
 /* Writes `radio.settings`, and those of the arguments after "soapy:" that are settings. */
-static void write_settings(SoapySDRDevice *device, const settings_options *settings,
-                           const char *arguments) {
+static void write_settings(receiver own, const settings_options *settings, const char *arguments) {
     setting_list of_device = {0}, of_channel = {0};
-    of_device.items = SoapySDRDevice_getSettingInfo(device, &of_device.count);
-    of_channel.items =
-        SoapySDRDevice_getChannelSettingInfo(device, SOAPY_SDR_RX, 0, &of_channel.count);
+    of_device.items = SoapySDRDevice_getSettingInfo(own.device, &of_device.count);
+    of_channel.items = SoapySDRDevice_getChannelSettingInfo(own.device, SOAPY_SDR_RX, own.number,
+                                                            &of_channel.count);
     SoapySDRKwargs wanted = SoapySDRKwargs_fromString(setting_of(settings, "radio.settings").text);
     SoapySDRKwargs given = SoapySDRKwargs_fromString(arguments);
     /* Merged first, so that power which an argument turns off is never on for a moment. */
@@ -70,7 +78,7 @@ static void write_settings(SoapySDRDevice *device, const settings_options *setti
             exit_running("out of memory");
     }
     for (size_t i = 0; i < wanted.size; i++)
-        write_setting(device, of_device, of_channel, wanted.keys[i], wanted.vals[i]);
+        write_setting(own, of_device, of_channel, wanted.keys[i], wanted.vals[i]);
     SoapySDRKwargs_clear(&given);
     SoapySDRKwargs_clear(&wanted);
     SoapySDRArgInfoList_clear(of_channel.items, of_channel.count);
@@ -108,17 +116,19 @@ static listing look_up(double value, SoapySDRRange *ranges, size_t count) {
     return list;
 }
 
-static double set_rate(SoapySDRDevice *device, const char *text) {
+static double set_rate(receiver own, const char *text) {
     const double asked = strtod(text, NULL);
-    require_set(SoapySDRDevice_setSampleRate(device, SOAPY_SDR_RX, 0, asked), "sample_rate", text);
-    const double actual = SoapySDRDevice_getSampleRate(device, SOAPY_SDR_RX, 0);
+    require_set(SoapySDRDevice_setSampleRate(own.device, SOAPY_SDR_RX, own.number, asked),
+                "sample_rate", text);
+    const double actual = SoapySDRDevice_getSampleRate(own.device, SOAPY_SDR_RX, own.number);
     if (!(fabs(actual / asked - 1) <= ROUNDING))
         exit_usage("the radio runs at %.10g samples a second, but sample_rate is %s; set a rate "
                    "that it has",
                    actual, text);
     /* The driver may only have echoed it. */
     size_t count = 0;
-    SoapySDRRange *rates = SoapySDRDevice_getSampleRateRange(device, SOAPY_SDR_RX, 0, &count);
+    SoapySDRRange *rates =
+        SoapySDRDevice_getSampleRateRange(own.device, SOAPY_SDR_RX, own.number, &count);
     const listing listed = look_up(actual, rates, count);
     if (listed.leaves_out && listed.is_fixed)
         exit_usage("the radio has no sample_rate of %.10g; set one of %s", actual, listed.text);
@@ -138,9 +148,10 @@ static void keep_error(const SoapySDRLogLevel level, const char *message) {
 }
 
 /* A HackRF only logs a tune that fails, and then echoes the frequency that was asked for. */
-static void set_frequency(SoapySDRDevice *device, const char *text) {
+static void set_frequency(receiver own, const char *text) {
     SoapySDR_registerLogHandler(keep_error);
-    const int code = SoapySDRDevice_setFrequency(device, SOAPY_SDR_RX, 0, strtod(text, NULL), NULL);
+    const int code =
+        SoapySDRDevice_setFrequency(own.device, SOAPY_SDR_RX, own.number, strtod(text, NULL), NULL);
     SoapySDR_registerLogHandler(NULL);
     require_set(code, "radio.frequency", text);
     if (*logged_error.text)
@@ -149,11 +160,12 @@ static void set_frequency(SoapySDRDevice *device, const char *text) {
                    text, logged_error.text);
 }
 
-static void check_frequency(SoapySDRDevice *device, double asked, double rate) {
+static void check_frequency(receiver own, double asked, double rate) {
     size_t count = 0;
-    SoapySDRRange *ranges = SoapySDRDevice_getFrequencyRange(device, SOAPY_SDR_RX, 0, &count);
+    SoapySDRRange *ranges =
+        SoapySDRDevice_getFrequencyRange(own.device, SOAPY_SDR_RX, own.number, &count);
     const listing listed = look_up(asked, ranges, count);
-    const double actual = SoapySDRDevice_getFrequency(device, SOAPY_SDR_RX, 0);
+    const double actual = SoapySDRDevice_getFrequency(own.device, SOAPY_SDR_RX, own.number);
     const double error = actual == 0 ? 0 : fabs(actual - asked); /* 0 is from one that cannot say */
     if (error > rate / 2)
         exit_usage("the radio is tuned to %.10g Hz, and cannot hear radio.frequency = %.10g; set "
@@ -168,13 +180,13 @@ static void check_frequency(SoapySDRDevice *device, double asked, double rate) {
             listed.text);
 }
 
-static void set_gain(SoapySDRDevice *device, const char *text) {
-    const bool has_automatic = SoapySDRDevice_hasGainMode(device, SOAPY_SDR_RX, 0);
-    const SoapySDRRange range = SoapySDRDevice_getGainRange(device, SOAPY_SDR_RX, 0);
+static void set_gain(receiver own, const char *text) {
+    const bool has_automatic = SoapySDRDevice_hasGainMode(own.device, SOAPY_SDR_RX, own.number);
+    const SoapySDRRange range = SoapySDRDevice_getGainRange(own.device, SOAPY_SDR_RX, own.number);
     const bool has_range = range.maximum > range.minimum;
     if (has_automatic)
-        require_set(SoapySDRDevice_setGainMode(device, SOAPY_SDR_RX, 0, !*text), "radio.gain",
-                    text);
+        require_set(SoapySDRDevice_setGainMode(own.device, SOAPY_SDR_RX, own.number, !*text),
+                    "radio.gain", text);
     if (!*text && !has_automatic && has_range)
         say("warning: the radio has no automatic gain; set radio.gain, from %g to %g dB",
             range.minimum, range.maximum);
@@ -184,23 +196,24 @@ static void set_gain(SoapySDRDevice *device, const char *text) {
     if (has_range && (gain < range.minimum || gain > range.maximum))
         say("warning: radio.gain = %s is outside the radio's %g to %g dB", text, range.minimum,
             range.maximum);
-    require_set(SoapySDRDevice_setGain(device, SOAPY_SDR_RX, 0, gain), "radio.gain", text);
+    require_set(SoapySDRDevice_setGain(own.device, SOAPY_SDR_RX, own.number, gain), "radio.gain",
+                text);
 }
 
 /* Sets the rate, the frequency, the gain and the antenna. Returns the rate that the radio has. */
-static double tune(SoapySDRDevice *device, const settings_options *settings) {
+static double tune(receiver own, const settings_options *settings) {
     const setting_text rate = setting_of(settings, "sample_rate"),
                        frequency = setting_of(settings, "radio.frequency"),
                        gain = setting_of(settings, "radio.gain"),
                        antenna = setting_of(settings, "radio.antenna");
     if (!*rate.text || !*frequency.text)
         exit_usage("a radio needs sample_rate and radio.frequency; set both");
-    const double actual_rate = set_rate(device, rate.text);
-    set_frequency(device, frequency.text);
-    check_frequency(device, strtod(frequency.text, NULL), actual_rate);
-    set_gain(device, gain.text);
+    const double actual_rate = set_rate(own, rate.text);
+    set_frequency(own, frequency.text);
+    check_frequency(own, strtod(frequency.text, NULL), actual_rate);
+    set_gain(own, gain.text);
     if (*antenna.text)
-        require_set(SoapySDRDevice_setAntenna(device, SOAPY_SDR_RX, 0, antenna.text),
+        require_set(SoapySDRDevice_setAntenna(own.device, SOAPY_SDR_RX, own.number, antenna.text),
                     "radio.antenna", antenna.text);
     return actual_rate;
 }
@@ -228,7 +241,7 @@ static void open_stream(radio_setup *self, settings_options *settings) {
     double declared = 0;
     char *native = SoapySDRDevice_getNativeStreamFormat(self->device, SOAPY_SDR_RX, 0, &declared);
     const sample_format given = *setting_of(settings, "format").text
-                                    ? input_require_format("the radio", settings)
+                                    ? settle_format("the radio", settings)
                                     : format_called(native);
     const bool is_native = native && strcmp(native, formats[given].name) == 0;
     free(native);
@@ -237,8 +250,11 @@ static void open_stream(radio_setup *self, settings_options *settings) {
     const bool differs = usual > 0 && declared > 0 && fabs(declared / usual - 1) > 0.01;
     self->given = given;
     self->scale = is_native && differs ? (float)(1 / declared) : 0;
-    self->stream =
-        SoapySDRDevice_setupStream(self->device, SOAPY_SDR_RX, formats[given].name, NULL, 0, NULL);
+    size_t numbers[RADIO_CHANNELS];
+    for (size_t i = 0; i < self->channels; i++)
+        numbers[i] = i;
+    self->stream = SoapySDRDevice_setupStream(self->device, SOAPY_SDR_RX, formats[given].name,
+                                              numbers, self->channels, NULL);
     if (!self->stream)
         exit_usage("the radio cannot give %s (%s); remove `format`", format_names[given],
                    SoapySDRDevice_lastError());
@@ -264,15 +280,19 @@ radio_setup radio_open(const char *name, settings_options *settings) {
     const setting_text driver = setting_of(settings, "radio.driver"),
                        channels = setting_of(settings, "channels");
     const char *arguments = strchr(name, ':') + 1;
-    if (strtod(channels.text, NULL) > 1)
-        exit_usage("%s reads one channel, and channels is %s; use GNU Radio or the C API for more",
-                   name, channels.text);
     if (!*driver.text && !*arguments)
         exit_usage("%s needs a radio; set radio.driver, or write soapy:driver=NAME", name);
-    radio_setup self = {.device = make_device(driver.text, arguments)};
-    /* Before tuning, as a setting such as direct sampling changes what can be tuned to. */
-    write_settings(self.device, settings, arguments);
-    self.rate = tune(self.device, settings);
+    radio_setup self = {.device = make_device(driver.text, arguments),
+                        .channels = max_u64(strtoul(channels.text, NULL, 10), 1)};
+    const size_t has = max_u64(SoapySDRDevice_getNumChannels(self.device, SOAPY_SDR_RX), 1);
+    if (self.channels > has)
+        exit_usage("the radio has %zu channel%s, and channels is %s; lower it", has,
+                   has == 1 ? "" : "s", channels.text);
+    for (receiver each = {self.device}; each.number < self.channels; each.number++) {
+        /* Before tuning, as a setting such as direct sampling changes what can be tuned to. */
+        write_settings(each, settings, arguments);
+        self.rate = tune(each, settings);
+    }
     /* SoapyRTLSDR 0.3.1 to 0.3.3 count bytes, and a driver does not tell its version. */
     char *key = SoapySDRDevice_getDriverKey(self.device);
     self.may_count_bytes = key && strcmp(key, "RTLSDR") == 0;
@@ -294,7 +314,7 @@ void radio_rescale(const radio_setup *self, void *samples, size_t count) {
     const size_t parts = format_is_real(self->given) ? 1 : 2;
     const size_t value_bytes = format_bytes(self->given) / parts;
     /* From the end, so that no float lands on a value that is still to be read. */
-    for (size_t i = count * parts; i-- > 0;) {
+    for (size_t i = count * self->channels * parts; i-- > 0;) {
         const float value = value_at(samples, value_bytes, i) * self->scale;
         memcpy((float *)samples + i, &value, sizeof value);
     }

@@ -6,9 +6,12 @@
 
 #include "tools/input/input.h"
 
+enum { RADIO_CHANNELS = 64 }; /* the most that the settings allow */
+
 typedef struct {
     SoapySDRDevice *device;
     SoapySDRStream *stream;
+    size_t channels;
     double rate;          /* that the radio has */
     bool may_count_bytes; /* in its time stamps */
     sample_format given;  /* by the driver */

@@ -163,16 +163,24 @@ void picture_heat(cairo_t *pen, const panel *area, score_grid grid, double highe
     cairo_surface_destroy(cells);
 }
 
-void picture_key(cairo_t *pen, const panel *area, double highest) {
+void picture_to_decibels(float *scores, size_t count, double highest) {
+    for (size_t i = 0; i < count; i++) {
+        const float level = fmaxf(1 + 10 * log10f(scores[i] / (float)highest) / HEAT_DECIBELS, 0);
+        scores[i] = (float)highest * level * level;
+    }
+}
+
+void picture_key(cairo_t *pen, const panel *area, double highest, bool in_decibels) {
     enum { STEPS = 128 };
     float ramp[STEPS];
     for (int i = 0; i < STEPS; i++)
-        ramp[i] = ((float)i + 0.5F) / STEPS;
+        ramp[i] = powf(((float)i + 0.5F) / STEPS, in_decibels ? 2 : 1);
     const panel key = {
         .box = {area->box.x + area->box.width + 12, area->box.y, 14, area->box.height}};
+    const double top = 10 * log10(highest);
     picture_heat(pen, &key, (score_grid){ramp, 1, STEPS, 1}, 1);
     cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
-    draw_ticks(pen, (axis){"", 0, highest}, key.box.x + key.box.width, key.box.y + key.box.height,
-               0, key.box.height, 4);
-    picture_write(pen, key.box.x, key.box.y - 15, 0, "score");
+    draw_ticks(pen, in_decibels ? (axis){"", top - HEAT_DECIBELS, top} : (axis){"", 0, highest},
+               key.box.x + key.box.width, key.box.y + key.box.height, 0, key.box.height, 4);
+    picture_write(pen, key.box.x, key.box.y - 15, 0, in_decibels ? "score, dB" : "score");
 }

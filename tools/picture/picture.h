@@ -3,6 +3,7 @@
 #define TOOLS_PICTURE_PICTURE_H
 
 #include <cairo.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -43,7 +44,11 @@ void picture_trace(cairo_t *pen, const panel *area, const float *scores, const f
                    size_t count);
 void picture_heat(cairo_t *pen, const panel *area, score_grid grid, double highest);
 /* The heat map's colours and their scores, in the 80 points to its right. */
-void picture_key(cairo_t *pen, const panel *area, double highest);
+void picture_key(cairo_t *pen, const panel *area, double highest, bool in_decibels);
+
+/* Changes scores so that their colours follow their decibels, down to so many under the highest. */
+enum { HEAT_DECIBELS = 50 };
+void picture_to_decibels(float *scores, size_t count, double highest);
 
 /* 0xRRGGBB, for a share of the highest score. */
 uint32_t picture_heat_colour(double share);

@@ -39,6 +39,11 @@ canvas *canvas_open(peaktag *instance) {
     self->instance = instance;
     self->renderer = renderer_open();
     self->counted_at = seconds_now();
+    /* A live reference's maps are kept only once a view has asked for them. */
+    peaktag_info info = {.size = sizeof info};
+    peaktag_get_info(instance, &info);
+    for (uint32_t i = info.references - info.live_references; i < info.references; i++)
+        open_view(self, i, 0);
     require(open_view(self, 0, 0));
     return self;
 }
@@ -61,6 +66,8 @@ static void choose_view(canvas *self, const canvas_controls *controls, const pea
         number = stays ? self->reference : reference_number(self->instance, ranked->reference);
         channel = stays ? self->rows.channel : ranked->channel;
     }
+    if (number == self->reference && self->rows.is_live && channel == self->rows.live_channel)
+        channel = channel == 0 ? 1 : channel - 1;
     const bool is_new = number != self->reference || channel != self->rows.channel;
     if (is_new || self->open_code == PEAKTAG_ERROR_BACKEND) /* the CPU may have taken over since */
         self->open_code = open_view(self, number, channel);
@@ -86,7 +93,8 @@ static void paint(canvas *self, const peaktag_info *info) {
     float trace[SURFACE_COLUMNS];
     peaktag_picture next = {.size = sizeof next, .trace = trace};
     self->through_host |= strcmp(info->backend, "cuda") != 0;
-    if (self->through_host)
+    const bool is_live = self->rows.is_live;
+    if (self->through_host || is_live)
         next.surface = self->surface;
     else
         next.pixel_buffer = renderer_next_buffer(&self->renderer);
@@ -99,13 +107,18 @@ static void paint(canvas *self, const peaktag_info *info) {
     }
     if (next.lags == 0)
         return;
-    renderer_load(&self->renderer, next.pixel_buffer, next.surface);
     if (self->readings.trail)
         take_margins(self, &next, info->frame);
     memcpy(self->trace, trace, sizeof trace);
     const double lingering = self->picture.lags > 0 ? self->highest * SCALE_DECAY : 0;
-    self->highest = fmax(fmax(picture_highest(trace, SURFACE_COLUMNS), lingering), 1e-6);
+    self->highest =
+        fmax(fmax(picture_highest(trace, SURFACE_COLUMNS), lingering), is_live ? 1e-12 : 1e-6);
+    if (is_live)
+        picture_to_decibels(self->surface, (size_t)self->rows.frequencies * SURFACE_COLUMNS,
+                            self->highest);
+    renderer_load(&self->renderer, next.pixel_buffer, next.surface);
     self->picture = next;
+    self->picture.block += self->readings.shift;
     self->picture.offset += self->readings.shift;
     self->picture.trace = self->trace;
     self->painted++;
@@ -119,7 +132,8 @@ static void write_status(canvas *self, const canvas_controls *controls, char *te
         self->counted = self->painted;
         self->counted_at = now;
     }
-    const char *way = self->through_host ? "through host memory" : "straight from the GPU";
+    const char *way =
+        self->through_host || self->rows.is_live ? "through host memory" : "straight from the GPU";
     if (controls->hint)
         (void)snprintf(text, capacity, "%.0f pictures a second, %s.     %s", self->rate, way,
                        controls->hint);

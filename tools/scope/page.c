@@ -57,15 +57,20 @@ static void write_name(const page_content *content, const peaktag_event *peak, c
 
 static void list_peaks(cairo_t *pen, const page_content *content, double x, double bottom) {
     cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
-    write_row(pen, x, TOP - 15, (const char *[]){"latest of each", "score", "Hz", "sample"});
+    write_row(pen, x, TOP - 15,
+              (const char *[]){"latest of each", "score", "Hz",
+                               content->rows->is_live ? "delay" : "sample"});
     for (size_t i = 0; i < content->ranked_count && TOP + (double)(i + 1) * LINE < bottom; i++) {
         const peaktag_event *peak = &content->ranked[i];
         char name[64], score[16], frequency[24], offset[24];
         write_name(content, peak, name, sizeof name);
-        (void)snprintf(score, sizeof score, "%.4f", peak->score);
+        (void)snprintf(score, sizeof score, peak->score < 1e-3 ? "%.1e" : "%.4f", peak->score);
         (void)snprintf(frequency, sizeof frequency, "%.*f", content->row_hertz < 10 ? 2 : 0,
                        content->row_hertz < 10 ? peak->frequency : round(peak->frequency) + 0.0);
-        (void)snprintf(offset, sizeof offset, "%" PRIu64, peak->offset);
+        if (peak->has_delay)
+            (void)snprintf(offset, sizeof offset, "%.2f", peak->delay);
+        else
+            (void)snprintf(offset, sizeof offset, "%" PRIu64, peak->offset);
         if (is_shown(content, peak))
             picture_use_peak_colour(pen);
         else
@@ -87,7 +92,7 @@ static void mark_peaks(cairo_t *pen, const page_content *content, const panel *h
         if (!is_shown(content, peak) || lag >= picture->lags)
             continue;
         scores[lag / picture->column_lags] = (float)peak->score;
-        picture_ring(pen, heat, (double)lag + 0.5, peak->frequency, 14);
+        picture_ring(pen, heat, heat->across.from + (double)lag + 0.5, peak->frequency, 14);
     }
     picture_stroke_on_heat(pen);
 }
@@ -121,16 +126,21 @@ cairo_rectangle_t page_draw(cairo_surface_t *page, const page_content *content) 
     cairo_t *pen = picture_begin(page);
     cairo_scale(pen, scale, scale);
 
-    char title[300], lags[64];
+    char title[300], lags[80];
     (void)snprintf(title, sizeof title, "%.60s, channel %u%s", content->reference, rows->channel,
                    content->mode);
-    (void)snprintf(lags, sizeof lags, "lag (samples after %" PRIu64 ")", picture->offset);
+    (void)snprintf(lags, sizeof lags,
+                   rows->is_live ? "delay (samples, in the block from %" PRIu64 ")"
+                                 : "lag (samples after %" PRIu64 ")",
+                   rows->is_live ? picture->block : picture->offset);
+    const double first =
+        rows->is_live ? (double)(int64_t)(picture->offset - picture->block) - 0.5 : 0;
     const double lowest = rows->lowest - content->row_hertz / 2, heat_height = round(0.5 * height);
-    const panel heat = {
-        {LEFT, TOP, round(width) - LEFT - LIST_WIDTH, heat_height},
-        {"", 0, (double)(content->columns * picture->column_lags)},
-        {"carrier offset (Hz)", lowest, lowest + rows->frequencies * content->row_hertz},
-        title};
+    const panel heat = {{LEFT, TOP, round(width) - LEFT - LIST_WIDTH, heat_height},
+                        {"", first, first + (double)(content->columns * picture->column_lags)},
+                        {rows->is_live ? "Doppler (Hz)" : "carrier offset (Hz)", lowest,
+                         lowest + rows->frequencies * content->row_hertz},
+                        title};
     const panel trace = {
         {LEFT, TOP + heat_height + 55, heat.box.width, height - TOP - heat_height - 125},
         {lags, heat.across.from, heat.across.to}};
@@ -142,7 +152,7 @@ cairo_rectangle_t page_draw(cairo_surface_t *page, const page_content *content) 
     float peaks[SURFACE_COLUMNS] = {0};
     mark_peaks(pen, content, &heat, peaks);
     picture_axes(pen, &heat);
-    picture_key(pen, &heat, content->highest);
+    picture_key(pen, &heat, content->highest, rows->is_live);
     if (content->trail)
         draw_margins(pen, content, trace);
     else

@@ -20,8 +20,8 @@ static uint64_t margins_apart(const player *self, dwell_shape dwell) {
                MIN(samples / LEAST_FRAMES, USUAL_FRAME) / dwell.count);
 }
 
-void player_open(player *self, const char *name, settings_options *settings) {
-    self->input = input_open(name, settings);
+void player_open(player *self, char *const *names, size_t count, settings_options *settings) {
+    self->input = input_open(names, count, settings);
     self->readings.input = self->input.name;
     const dwell_shape dwell = dwell_shape_of(settings);
     const bool has_margins = margins_exist(settings);

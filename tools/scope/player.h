@@ -20,7 +20,7 @@ typedef struct {
 } player;
 
 /* Opens the input and its instance, which gives margins if it has a threshold; or exits. */
-void player_open(player *self, const char *name, settings_options *settings);
+void player_open(player *self, char *const *names, size_t count, settings_options *settings);
 void player_close(player *self);
 
 /* Plays to the end, or until the input is interrupted. Returns the exit status. */

@@ -24,7 +24,9 @@ size_t readings_rank(const readings *self, const peaktag_info *info,
         while (same < count &&
                (ranked[same].reference != peak->reference || ranked[same].channel != peak->channel))
             same++;
-        if (same == count && peak->offset + lately >= self->horizon)
+        const bool is_new =
+            same == count || (peak->has_delay && event_block(peak) == event_block(&ranked[same]));
+        if (is_new && peak->offset + lately >= self->horizon)
             ranked[count++] = *peak;
     }
     qsort(ranked, count, sizeof *ranked, by_score);

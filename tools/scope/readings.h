@@ -19,7 +19,8 @@ typedef struct {
 
 void readings_add(readings *self, const peaktag_output *out);
 
-/* The newest peak of each reference and channel that has had one lately, strongest first. Returns
+/* The newest peak of each reference and channel that has had one lately, or all of a live
+ * reference's newest block, strongest first. Returns
  * how many there are. */
 size_t readings_rank(const readings *self, const peaktag_info *info,
                      peaktag_event ranked[KEPT_PEAKS]);

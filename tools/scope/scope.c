@@ -207,9 +207,9 @@ static void choose_reference(scope *self) {
                    self->controls.channel, info->channels);
 }
 
-static int show(scope *self, const char *name) {
+static int show(scope *self, char *const *names, size_t count) {
     player *stream = &self->stream;
-    player_open(stream, name, &self->settings);
+    player_open(stream, names, count, &self->settings);
     choose_reference(self);
     if (self->speed > 0 && !stream->input.file)
         exit_usage("--speed needs a file, and %s is not one", stream->input.name);
@@ -245,21 +245,22 @@ static int run(int argc, char **argv) {
         default: self.stream.printer.style = print_style_named(optarg);
         }
     }
-    if (argc - optind != 1)
-        exit_usage("scope takes one recording, - for stdin, or soapy: for a radio; see peaktag "
-                   "scope --help");
+    if (optind == argc)
+        exit_usage(
+            "scope takes one recording or several, - for stdin, or soapy: for a radio; see peaktag "
+            "scope --help");
     if (self.snapshot && !has_ending(self.snapshot, ".png"))
         exit_usage("--snapshot cannot write \"%s\"; end the name in .png", self.snapshot);
     if (self.snapshot)
         require_writable("--snapshot", self.snapshot);
-    return show(&self, argv[optind]);
+    return show(&self, argv + optind, (size_t)(argc - optind));
 }
 #endif
 
 const command scope_command = {
     "scope",
     "search as detect does, and show the scores in a live window",
-    "[-c FILE] [-s KEY=VALUE]... [OPTION]... RECORDING|-|soapy:[ARGUMENTS]\n\n" SHARED_USAGE
+    "[-c FILE] [-s KEY=VALUE]... [OPTION]... RECORDING...|-|soapy:[ARGUMENTS]\n\n" SHARED_USAGE
     "  --snapshot FILE.png  open no window, and write the picture at the input's end\n"
     "  --reference NAME     show this one; by default, the one with the strongest peak\n"
     "  --channel NUMBER     and this channel, from 0\n"

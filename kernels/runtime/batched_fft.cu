@@ -1,4 +1,4 @@
-#include "kernels/methods/batched_fft.cuh"
+#include "kernels/runtime/batched_fft.cuh"
 
 #include <stdexcept>
 
@@ -21,27 +21,34 @@ batched_fft::owned_plan::~owned_plan() {
     (void)cufftDestroy(handle);
 }
 
-batched_fft::batched_fft(const method_setup &setup, uint32_t size, uint32_t largest,
-                         cudaStream_t stream)
-    : device(setup.device), size(size), stream(stream), plans(32 - __builtin_clz(largest)) {
+std::vector<uint32_t> batched_fft::halving(uint32_t largest) {
+    std::vector<uint32_t> counts;
+    for (uint32_t count = power_of_two_from(largest + 1ULL) / 2; count > 0; count /= 2)
+        counts.push_back(count);
+    return counts;
+}
+
+batched_fft::batched_fft(gpu &device, uint32_t size, std::vector<uint32_t> planned,
+                         cudaStream_t stream, uint64_t &device_bytes)
+    : device(device), size(size), stream(stream), counts(std::move(planned)), plans(counts.size()) {
     size_t work_bytes = 0;
     for (size_t i = 0; i < plans.size(); i++) {
         size_t bytes = 0;
         check_fft(cufftSetAutoAllocation(plans[i].handle, 0), "planning an FFT");
         check_fft(cufftSetStream(plans[i].handle, stream), "planning an FFT");
-        check_fft(
-            cufftMakePlan1d(plans[i].handle, static_cast<int>(size), CUFFT_C2C, 1 << i, &bytes),
-            "planning an FFT");
+        check_fft(cufftMakePlan1d(plans[i].handle, static_cast<int>(size), CUFFT_C2C,
+                                  static_cast<int>(counts[i]), &bytes),
+                  "planning an FFT");
         work_bytes = max_u64(work_bytes, bytes);
     }
-    work_area = setup.take<char>(work_bytes);
+    work_area = device.device_memory.take<char>(work_bytes, device_bytes);
     for (const owned_plan &plan : plans)
         check_fft(cufftSetWorkArea(plan.handle, work_area.get()), "planning an FFT");
 }
 
 void batched_fft::run(float2 *data, size_t count) const {
-    for (size_t i = plans.size(); i-- > 0;) {
-        const size_t batch = size_t{1} << i;
+    for (size_t i = 0; i < plans.size(); i++) {
+        const size_t batch = counts[i];
         for (; count >= batch; count -= batch, data += batch * size)
             device.step("cuFFT", stream, [&] {
                 check_fft(cufftExecC2C(plans[i].handle, data, data, CUFFT_FORWARD), "cuFFT");

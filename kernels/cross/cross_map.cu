@@ -1,0 +1,316 @@
+#include "kernels/cross/cross_map.cuh"
+
+/* `work` holds two sets of transforms at a time:
+ *
+ *     for the residue   [segment][filter_size] of the reference channel, and the same filtered
+ *     for the map       [batch][size] of the block, and the same of the residue
+ *
+ * Every transform is forward. That of a conjugate is the conjugate of the inverse. */
+
+namespace {
+
+constexpr unsigned THREADS = 256, TILE = 32, LAGS_EACH = 32;
+
+DEVICE size_t thread_number() {
+    return size_t{blockIdx.x} * THREADS + threadIdx.x;
+}
+
+/* 0 outside `begin` ... `end`, or if it is not finite. */
+DEVICE float2 sample_at(const sample_ring &ring, uint32_t channel, uint64_t position,
+                        uint64_t begin, uint64_t end) {
+    float2 sample = {};
+    if (position >= begin && position < end)
+        with_values(ring, [&](const auto *values) {
+            sample = scaled(values[value_place(ring, position, channel)]);
+        });
+    return is_finite(sample) ? oriented(ring, sample) : float2{};
+}
+
+/* exp(j 2 pi frequency count) */
+DEVICE float2 turned(double frequency, int64_t count) {
+    const double turns = frequency * static_cast<double>(count);
+    return phasor(static_cast<float>(rint(turns) - turns));
+}
+
+/* The whole block calls this, and its first thread gets the sum. */
+DEVICE float block_sum(float value) {
+    __shared__ float of_warps[THREADS / WARP];
+    value = warp_sum(value);
+    __syncthreads();
+    if (threadIdx.x % WARP == 0)
+        of_warps[threadIdx.x / WARP] = value;
+    __syncthreads();
+    return warp_sum(threadIdx.x < THREADS / WARP ? of_warps[threadIdx.x] : 0);
+}
+
+__global__ void count_non_finite(cross_job job, sample_ring ring, unsigned long long *count) {
+    const uint64_t position = job.fresh + thread_number();
+    unsigned own = 0;
+    with_values(ring, [&](const auto *values) {
+        for (uint32_t channel = 0; position < job.end && channel < ring.channels; channel++)
+            own += !is_finite(scaled(values[value_place(ring, position, channel)]));
+    });
+    if (own > 0)
+        atomicAdd(count, own);
+}
+
+__global__ void read_other(cross_plan plan, cross_job job, sample_ring ring, float2 *residue) {
+    const size_t i = thread_number();
+    if (i < cross_span(&plan))
+        residue[i] = sample_at(ring, job.channel, cross_first(&job) + i, job.from, job.to);
+}
+
+__global__ void read_segments(cross_plan plan, cross_job job, sample_ring ring, float2 *segments) {
+    const size_t i = thread_number();
+    const uint64_t start = cross_segment_start(&plan, &job, i >> log2_of(plan.filter_size));
+    segments[i] =
+        sample_at(ring, plan.channel, start + (i & (plan.filter_size - 1)), job.begin, job.end);
+}
+
+__global__ void apply_response(cross_plan plan, const float2 *spectra, const float2 *response,
+                               float2 *out) {
+    const size_t i = thread_number();
+    out[i] = conjugate(times(spectra[i], response[i & (plan.filter_size - 1)]));
+}
+
+__global__ void take_filtered(cross_plan plan, cross_job job, const float2 *filtered,
+                              double frequency, float2 *residue) {
+    const auto i = static_cast<uint32_t>(thread_number());
+    const uint64_t position = cross_first(&job) + i;
+    if (i >= cross_span(&plan) || position < job.from || position >= job.to)
+        return;
+    const uint32_t hop = cross_hop(&plan);
+    const float2 output = filtered[size_t{i / hop} * plan.filter_size + plan.taps - 1 + i % hop];
+    const float2 taken = times(conjugate(output), turned(frequency, job.first_lag + int64_t{i}));
+    residue[i] = {residue[i].x - taken.x, residue[i].y - taken.y};
+}
+
+/* A block for each batch. */
+__global__ void read_batches(cross_plan plan, cross_job job, sample_ring ring,
+                             const float2 *residue, float2 *work, batch_energy *energies) {
+    const uint32_t start = blockIdx.x * plan.batch, count = cross_batch_length(&plan, blockIdx.x);
+    const uint64_t position = job.block + start;
+    float2 *of_block = work + size_t{blockIdx.x} * plan.size;
+    float2 *of_residue = of_block + size_t{plan.batches} * plan.size;
+    batch_energy own = {};
+    for (uint32_t k = threadIdx.x; k < plan.size; k += THREADS) {
+        const float2 sample = sample_at(ring, plan.channel, position + k, 0, position + count);
+        const float2 left = k < count + plan.lags - 1 ? residue[start + k] : float2{};
+        of_block[k] = job.centre == 0 ? sample : times(sample, turned(job.centre, start + k));
+        of_residue[k] = left;
+        own.block += power_of(sample);
+        own.residue += k < count ? power_of(left) : 0;
+    }
+    own = {block_sum(own.block), block_sum(own.residue)};
+    if (threadIdx.x == 0)
+        energies[blockIdx.x] = own;
+}
+
+__global__ void multiply_batches(cross_plan plan, float scale, float2 *work) {
+    const size_t i = thread_number(), count = size_t{plan.batches} * plan.size;
+    if (i >= count)
+        return;
+    const float2 product = times(conjugate(work[count + i]), work[i]);
+    work[i] = {product.x * scale, product.y * scale};
+}
+
+/* From [batch][lag] to [lag][bin], with zeros after the batches. Blocks are tiles of both. */
+__global__ void transpose(cross_plan plan, const float2 *work, float2 *map) {
+    __shared__ float2 tile[TILE][TILE + 1];
+    const uint32_t across = plan.bins / TILE;
+    const uint32_t lag = blockIdx.x / across * TILE, batch = blockIdx.x % across * TILE;
+    const uint32_t column = threadIdx.x % TILE;
+    for (uint32_t row = threadIdx.x / TILE; row < TILE; row += THREADS / TILE)
+        tile[row][column] = batch + row < plan.batches && lag + column < plan.lags
+                                ? conjugate(work[size_t{batch + row} * plan.size + lag + column])
+                                : float2{};
+    __syncthreads();
+    for (uint32_t row = threadIdx.x / TILE; row < TILE; row += THREADS / TILE)
+        if (lag + row < plan.lags)
+            map[size_t{lag + row} * plan.bins + batch + column] = tile[column][row];
+}
+
+/* A block for each lag. Powers rank as their bits do, and the first row wins a tie. */
+__global__ void summarise_lags(cross_plan plan, const float2 *map, const float2 *residue,
+                               lag_summary *out) {
+    __shared__ unsigned long long best;
+    if (threadIdx.x == 0)
+        best = 0;
+    float sum = 0;
+    unsigned long long own = 0;
+    for (uint32_t bin = threadIdx.x; bin < plan.bins; bin += THREADS) {
+        const float power = power_of(map[size_t{blockIdx.x} * plan.bins + bin]);
+        const uint32_t row = (bin - plan.first_bin) & (plan.bins - 1);
+        sum += power;
+        if (row < plan.rows && power >= 0)
+            own = max(own, static_cast<unsigned long long>(__float_as_uint(power)) << 32 | ~row);
+    }
+    sum = block_sum(sum);
+    for (unsigned apart = WARP / 2; apart > 0; apart /= 2)
+        own = max(own, __shfl_xor_sync(WHOLE_WARP, own, apart));
+    if (threadIdx.x % WARP == 0)
+        atomicMax(&best, own);
+    __syncthreads();
+    if (threadIdx.x == 0)
+        out[blockIdx.x] = {
+            __uint_as_float(best >> 32), best ? ~static_cast<uint32_t>(best) : 0, sum,
+            power_of(residue[blockIdx.x + plan.length]) - power_of(residue[blockIdx.x])};
+}
+
+/* A thread for each bin of a few lags. */
+__global__ void sum_bins(cross_plan plan, const float2 *map, float *sums) {
+    const size_t i = thread_number(), first = (i >> log2_of(plan.bins)) * LAGS_EACH;
+    const uint32_t bin = i & (plan.bins - 1);
+    float sum = 0;
+    for (size_t lag = first; lag < min_u64(first + LAGS_EACH, plan.lags); lag++)
+        sum += power_of(map[lag * plan.bins + bin]);
+    atomicAdd(sums + bin, sum);
+}
+
+/* Blocks are (cells, area). */
+__global__ void copy_areas(cross_plan plan, const float2 *map, const map_area *areas, float2 *out) {
+    const map_area area = areas[blockIdx.y];
+    const size_t i = thread_number(), count = size_t{area.lags} * area.bins;
+    if (i < count)
+        out[blockIdx.y * count + i] = map[(area.lag + i / area.bins) * plan.bins +
+                                          ((area.bin + i % area.bins) & (plan.bins - 1))];
+}
+
+gpu::launch_shape threads_for(size_t count) {
+    return {blocks_for(count, THREADS), THREADS};
+}
+
+} // namespace
+
+cross_map::cross_map(gpu &device, const cross_plan &plan, cross_shape &shape)
+    : device(device), plan(plan), of_segments(device, plan.filter_size, {cross_segments(&plan)},
+                                              stream.get(), taken.device_bytes),
+      of_batches(device, plan.size, {plan.batches}, stream.get(), taken.device_bytes),
+      across(device, plan.bins, {plan.lags}, stream.get(), taken.device_bytes) {
+    memory_store &here = device.device_memory, &on_host = device.mapped_memory;
+    const size_t taps = size_t{plan.most_filters} * plan.filter_size;
+    residue = here.take<float2>(cross_span(&plan), taken.device_bytes);
+    work = here.take<float2>(2 * max_u64(size_t{cross_segments(&plan)} * plan.filter_size,
+                                         size_t{plan.batches} * plan.size),
+                             taken.device_bytes);
+    responses = here.take<float2>(taps, taken.device_bytes);
+    map = here.take<float2>(size_t{plan.lags} * plan.bins, taken.device_bytes);
+    sums = here.take<float>(plan.bins, taken.device_bytes);
+    counted = here.take<unsigned long long>(1, taken.device_bytes);
+    given_responses = on_host.take<float2>(taps, taken.host_bytes);
+    lags = on_host.take<lag_summary>(plan.lags, taken.host_bytes);
+    bin_sums = on_host.take<float>(plan.bins, taken.host_bytes);
+    energies = on_host.take<batch_energy>(plan.batches, taken.host_bytes);
+    non_finite = on_host.take<unsigned long long>(1, taken.host_bytes);
+    areas = on_host.take<map_area>(MOST_AREAS, taken.host_bytes);
+    shape = taken;
+}
+
+/* What it gives back may go to another bank at once. */
+cross_map::~cross_map() {
+    (void)cudaStreamSynchronize(stream.get());
+}
+
+/* Queues all that comes before a scan's own kernels, and says where they are to read. */
+sample_ring cross_map::prepare(searched_input &input, const cross_job &job) {
+    input.history.bring({min_u64(job.begin, job.fresh), job.end});
+    if (input.dc)
+        input.history.bring({dc_checkpoint(job.stretch, job.begin), job.end});
+    input.order_before(stream.get());
+    const sample_ring &ring = input.history.on_device;
+    non_finite[0] = 0;
+    if (job.fresh < job.end && format_is_float(ring.format)) {
+        check(cudaMemsetAsync(counted.get(), 0, sizeof counted[0], stream.get()), "counting");
+        device.launch("count NaN", count_non_finite, threads_for(job.end - job.fresh), stream.get(),
+                      job, ring, counted.get());
+        check(cudaMemcpyAsync(non_finite.get(), counted.get(), sizeof counted[0], cudaMemcpyDefault,
+                              stream.get()),
+              "counting");
+    }
+    if (!input.dc)
+        return ring;
+    const uint64_t capacity = power_of_two_from(plan.most_read);
+    if (!less_dc)
+        less_dc = device.device_memory.take<float2>(capacity * ring.channels, taken.device_bytes);
+    const sample_ring centred = ring_of(less_dc.get(), capacity, ring.channels);
+    if (less_dc_range.begin != job.begin || less_dc_range.end != job.end)
+        input.dc->subtract(stream.get(), job.stretch, {job.begin, job.end}, centred);
+    less_dc_range = {job.begin, job.end};
+    return centred;
+}
+
+void cross_map::make_residue(const sample_ring &ring, const cross_job &job) {
+    cudaStream_t on = stream.get();
+    const gpu::launch_shape each_sample = threads_for(cross_span(&plan));
+    device.launch("read channel", read_other, each_sample, on, plan, job, ring, residue.get());
+    if (job.filters == 0)
+        return;
+    const size_t bytes = sizeof(float2) * job.filters * plan.filter_size;
+    memcpy(given_responses.get(), job.responses, bytes);
+    check(cudaMemcpyAsync(responses.get(), given_responses.get(), bytes, cudaMemcpyDefault, on),
+          "uploading the filters");
+    const size_t segments = cross_segments(&plan), points = segments * plan.filter_size;
+    float2 *spectra = work.get(), *filtered = spectra + points;
+    device.launch("read segments", read_segments, threads_for(points), on, plan, job, ring,
+                  spectra);
+    of_segments.run(spectra, segments);
+    for (size_t i = 0; i < job.filters; i++) {
+        device.launch("filter", apply_response, threads_for(points), on, plan, spectra,
+                      responses.get() + i * plan.filter_size, filtered);
+        of_segments.run(filtered, segments);
+        device.launch("take out", take_filtered, each_sample, on, plan, job, filtered,
+                      job.frequencies[i], residue.get());
+    }
+}
+
+void cross_map::make_map(const sample_ring &ring, const cross_job &job) {
+    cudaStream_t on = stream.get();
+    device.launch("read batches", read_batches, {plan.batches, THREADS}, on, plan, job, ring,
+                  residue.get(), work.get(), energies.get());
+    of_batches.run(work.get(), size_t{2} * plan.batches);
+    device.launch("multiply", multiply_batches, threads_for(size_t{plan.batches} * plan.size), on,
+                  plan, job.scale / static_cast<float>(plan.size), work.get());
+    of_batches.run(work.get(), plan.batches);
+    device.launch("transpose", transpose,
+                  {blocks_for(plan.lags, TILE) * (plan.bins / TILE), THREADS}, on, plan, work.get(),
+                  map.get());
+    across.run(map.get(), plan.lags);
+}
+
+void cross_map::scan(searched_input &input, const cross_job &job) {
+    cudaStream_t on = stream.get();
+    const sample_ring ring = prepare(input, job);
+    make_residue(ring, job);
+    make_map(ring, job);
+    device.launch("summarise", summarise_lags, {plan.lags, THREADS}, on, plan, map.get(),
+                  residue.get(), lags.get());
+    const size_t bytes = plan.bins * sizeof(float);
+    check(cudaMemsetAsync(sums.get(), 0, bytes, on), "summing the bins");
+    device.launch("sum bins", sum_bins, threads_for(divide_up(plan.lags, LAGS_EACH) * plan.bins),
+                  on, plan, map.get(), sums.get());
+    check(cudaMemcpyAsync(bin_sums.get(), sums.get(), bytes, cudaMemcpyDefault, on),
+          "summing the bins");
+    record(finished.get(), on);
+}
+
+void cross_map::peek(const map_area *wanted, uint32_t count) {
+    const size_t each = size_t{wanted->lags} * wanted->bins;
+    if (each * count > cell_room) {
+        cell_room = power_of_two_from(each * count);
+        cells = device.mapped_memory.take<float2>(cell_room, taken.host_bytes);
+    }
+    std::copy_n(wanted, count, areas.get());
+    device.launch("peek", copy_areas, {{blocks_for(each, THREADS), count}, THREADS}, stream.get(),
+                  plan, map.get(), areas.get(), cells.get());
+    record(finished.get(), stream.get());
+}
+
+bool cross_map::collect(cross_result &result) const {
+    const cudaError_t status = cudaEventQuery(finished.get());
+    if (status == cudaErrorNotReady)
+        return false;
+    check(status, "a live reference's block");
+    result = {lags.get(), bin_sums.get(), energies.get(), non_finite[0],
+              reinterpret_cast<const float *>(cells.get())};
+    return true;
+}

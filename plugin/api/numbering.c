@@ -1,0 +1,66 @@
+/* The references by their numbers, which follow the order that their names were first given in. */
+#include <math.h>
+
+#include "plugin/api/instance.h"
+
+typedef struct {
+    const char *name;
+    size_t length;
+    const float *unit; /* its samples, at unit energy; NULL for a live one */
+    double energy;
+} numbered;
+
+/* With the roster's lock held: how many references in use have a rank under that. If one has that
+ * very rank, it is given too. */
+static uint32_t count_under(const peaktag *self, uint32_t rank, numbered *found) {
+    uint32_t count = 0;
+    for (const search *each = self->roster.searches; each; each = each->next) {
+        for (uint32_t i = 0; i < each->bank.plan.references; i++) {
+            const bank_member *one = &each->bank.members[i];
+            count += member_is_in_use(one) && one->name.rank < rank;
+            if (member_is_in_use(one) && one->name.rank == rank)
+                *found = (numbered){one->name.text, each->bank.plan.length,
+                                    (const float *)bank_waveform(&each->bank, i), one->energy};
+        }
+    }
+    for (const cross_search *each = self->roster.crosses; each; each = each->next) {
+        count += each->name.rank < rank;
+        if (each->name.rank == rank)
+            *found = (numbered){each->name.text, each->layout.plan.length};
+    }
+    return count;
+}
+
+/* It has no name if there is none of that number. Its rank is the last with no more under it. */
+static numbered find_numbered(peaktag *self, uint32_t number) {
+    numbered found;
+    pthread_mutex_lock(&self->roster.lock);
+    uint32_t low = 0;
+    for (uint32_t high = self->names.count; low + 1 < high;) {
+        const uint32_t middle = (low + high) / 2;
+        *(count_under(self, middle, &found) <= number ? &low : &high) = middle;
+    }
+    found = (numbered){0};
+    const bool exists = count_under(self, low, &found) == number;
+    pthread_mutex_unlock(&self->roster.lock);
+    return exists ? found : (numbered){0};
+}
+
+int peaktag_get_reference(peaktag *instance, uint32_t number, const char **name, float *samples,
+                          size_t *length) {
+    if (!instance || !name || !length)
+        return fail_null("peaktag_get_reference");
+    pthread_mutex_lock(&instance->changing);
+    const numbered found = find_numbered(instance, number);
+    if (found.name) {
+        const double scale = sqrt(found.energy);
+        for (size_t i = 0; samples && i < 2 * min_u64(*length, found.length); i++)
+            samples[i] = found.unit ? (float)(found.unit[i] * scale) : 0;
+        *name = found.name;
+        *length = found.length;
+    }
+    pthread_mutex_unlock(&instance->changing);
+    return found.name
+               ? PEAKTAG_OK
+               : fail(PEAKTAG_ERROR_USAGE, "there is no reference %u; count them from 0", number);
+}

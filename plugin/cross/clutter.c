@@ -1,0 +1,199 @@
+#include "plugin/cross/clutter.h"
+
+#include <dlfcn.h>
+#include <math.h>
+#include <string.h>
+
+#include "host_dsp/math/dc.h"
+
+#define LAPACK "liblapack.so.3" /* packaging/make-deb names its packages */
+
+/* Of the block's energy, which is added to the diagonal to cover the sums' rounding. A narrow
+ * signal at several frequencies may need more. */
+#define LEAST_LOADING 1e-6
+enum { LOADINGS = 6 };
+
+/* zpotrf and ztrsv, as Fortran is called. */
+typedef void factorise_call(const char *half, const int *order, double complex *matrix,
+                            const int *pitch, int *fault, size_t half_length);
+typedef void solve_call(const char *half, const char *turned, const char *diagonal,
+                        const int *order, const double complex *matrix, const int *pitch,
+                        double complex *side, const int *step, size_t half_length,
+                        size_t turned_length, size_t diagonal_length);
+
+/* It is large, and may start threads, so it is loaded only now. It stays loaded for them. */
+static int load_lapack(clutter *self) {
+    void *library = dlopen(LAPACK, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    self->factorise = library ? dlsym(library, "zpotrf_") : NULL;
+    self->solve = self->factorise ? dlsym(library, "ztrsv_") : NULL;
+    if (self->solve)
+        return PEAKTAG_OK;
+    return fail(PEAKTAG_ERROR_SETTINGS, "clutter needs LAPACK (%s); install libopenblas0",
+                dlerror()); // NOLINT(concurrency-mt-unsafe): glibc keeps it for each thread
+}
+
+int clutter_make(clutter *self, const cross_layout *layout) {
+    const size_t taps = layout->clutter_taps, rows = layout_clutter_rows(layout);
+    self->layout = layout;
+    self->count = taps * rows;
+    if (self->count == 0)
+        return PEAKTAG_OK;
+    TRY(load_lapack(self));
+    self->matrix = calloc(self->count * self->count, sizeof(double complex));
+    self->own = calloc(2 * self->count, sizeof(double complex));
+    self->weights = calloc(self->count, sizeof(double complex));
+    self->step = calloc(self->count, sizeof(double complex));
+    self->ends = calloc(2 * taps, sizeof(cf32));
+    self->turned = calloc(2 * self->count, sizeof(double complex));
+    return self->matrix && self->own && self->weights && self->step && self->ends && self->turned
+               ? PEAKTAG_OK
+               : fail_memory("the clutter");
+}
+
+void clutter_free(clutter *self) {
+    free(self->matrix);
+    free(self->own);
+    free(self->weights);
+    free(self->step);
+    free(self->ends);
+    free(self->turned);
+}
+
+uint64_t clutter_bytes(const clutter *self) {
+    return self->count * self->count * sizeof(double complex);
+}
+
+/* The frequencies are numbered 0, 1, -1, 2, -2 ... steps from 0 Hz. */
+static int32_t steps_of(size_t row) {
+    return row % 2 ? (int32_t)(row + 1) / 2 : -(int32_t)row / 2;
+}
+
+static size_t row_of(int32_t steps) {
+    return (size_t)(steps > 0 ? 2 * steps - 1 : -2 * steps);
+}
+
+static double frequency_of(const cross_layout *layout, size_t row) {
+    return layout_frequency(layout, (double)steps_of(row) * layout->clutter_bins);
+}
+
+/* Gives c as [frequency][lag], in so many steps to each side. */
+static int read_cells(scanner *map, int32_t first_lag, int32_t sides, double complex *out) {
+    const cross_layout *layout = map->layout;
+    const int32_t apart = (int32_t)layout->clutter_bins;
+    const map_area area = {(uint32_t)(first_lag - map->job.first_lag), layout->clutter_taps,
+                           -sides * apart, (uint32_t)(2 * sides * apart + 1)};
+    TRY(scanner_peek(map, &area, 1));
+    for (size_t row = 0; row <= 2 * (size_t)sides; row++) {
+        const int32_t bin = steps_of(row) * apart;
+        const double complex turn = layout_to_start(layout, bin);
+        const cf32 *cells = scanner_cells(map) + (bin - area.bin);
+        for (size_t lag = 0; lag < area.lags; lag++)
+            *out++ = cells[lag * area.bins] * turn;
+    }
+    return PEAKTAG_OK;
+}
+
+static int read_ends(clutter *self, const cross_job *job, source *from) {
+    const cross_layout *layout = self->layout;
+    const size_t taps = layout->clutter_taps, starts[] = {0, layout->plan.length - taps};
+    for (size_t end = 0; end < 2; end++)
+        TRY(source_ask(from, job->stretch, job->block + starts[end],
+                       job->block + starts[end] + taps));
+    TRY(source_await(from));
+    for (size_t end = 0; end < 2; end++) {
+        searched_read(&from->rings, job->stretch, layout->plan.channel, job->block + starts[end],
+                      taps, self->ends + end * taps);
+        for (size_t row = 0; row < layout_clutter_rows(layout); row++)
+            for (size_t k = 0; k < taps; k++)
+                self->turned[(2 * row + end) * taps + k] =
+                    self->ends[end * taps + k] *
+                    cexp(2 * M_PI * I * frequency_of(layout, row) * (double)(starts[end] + k));
+    }
+    return PEAKTAG_OK;
+}
+
+/* The sum, at lag 0 of one frequency, against a lag of another. */
+static double complex first_sum(const clutter *self, size_t lag, size_t row, size_t other) {
+    return self->own[row_of(steps_of(row) - steps_of(other)) * self->layout->clutter_taps + lag] *
+           cexp(2 * M_PI * I * frequency_of(self->layout, other) * (double)lag);
+}
+
+/* The part of the matrix for two frequencies. One step down a diagonal, each sum gains a product
+ * at the block's start and loses one at its end. */
+static void fill_part(clutter *self, size_t row, size_t other) {
+    const size_t taps = self->layout->clutter_taps, pitch = self->count;
+    const double complex *start = self->turned + 2 * row * taps, *end = start + taps;
+    const double complex *other_start = self->turned + 2 * other * taps,
+                         *other_end = other_start + taps;
+    double complex *column = self->matrix + other * taps * pitch + row * taps;
+    for (size_t lag = 0; lag < taps; lag++)
+        column[lag] = first_sum(self, lag, row, other);
+    for (size_t across = 1; across < taps; across++) {
+        const double complex *last = column;
+        column += pitch;
+        column[0] = conj(first_sum(self, across, other, row));
+        for (size_t lag = row == other ? across : 1; lag < taps; lag++)
+            column[lag] = last[lag - 1] +
+                          other_start[taps - 1 - across] * conj(start[taps - 1 - lag]) -
+                          other_end[taps - across] * conj(end[taps - lag]);
+    }
+}
+
+static bool factorise(clutter *self, double loading) {
+    for (size_t row = 0; row < layout_clutter_rows(self->layout); row++)
+        for (size_t other = 0; other <= row; other++)
+            fill_part(self, row, other);
+    for (size_t i = 0; i < self->count; i++)
+        self->matrix[i * (self->count + 1)] += loading;
+    const int order = (int)self->count;
+    int fault = 0;
+    ((factorise_call *)self->factorise)("L", &order, self->matrix, &order, &fault, 1);
+    return fault == 0;
+}
+
+int clutter_prepare(clutter *self, scanner *map, source *from, double energy) {
+    if (self->count == 0)
+        return 1;
+    TRY(read_cells(map, 0, 2 * (int32_t)self->layout->clutter_sides, self->own));
+    TRY(read_ends(self, &map->job, from));
+    for (int attempt = 0; attempt < LOADINGS; attempt++)
+        if (factorise(self, LEAST_LOADING * pow(10, attempt) * energy))
+            return 1;
+    return 0;
+}
+
+void clutter_clear(clutter *self) {
+    if (self->count > 0)
+        memset(self->weights, 0, self->count * sizeof *self->weights);
+}
+
+int clutter_follow(clutter *self, scanner *map, bool is_first, double *left) {
+    const cross_layout *layout = self->layout;
+    *left = 0;
+    if (self->count == 0)
+        return PEAKTAG_OK;
+    TRY(read_cells(map, -CLUTTER_LEAD, (int32_t)layout->clutter_sides, self->step));
+    for (size_t i = 0; i < self->count; i++)
+        *left = fmax(*left, creal(self->step[i] * conj(self->step[i])));
+    const int pitch = (int)self->count, order = is_first ? (int)layout->clutter_taps : pitch,
+              one = 1;
+    solve_call *solve = self->solve;
+    solve("L", "N", "N", &order, self->matrix, &pitch, self->step, &one, 1, 1, 1);
+    solve("L", "C", "N", &order, self->matrix, &pitch, self->step, &one, 1, 1, 1);
+    for (int i = 0; i < order; i++)
+        self->weights[i] += self->step[i] / map->job.scale;
+    return PEAKTAG_OK;
+}
+
+/* A weight's copy of the block is mixed and then delayed, where a filter's is mixed last. */
+void clutter_add_filters(const clutter *self, scanner *map) {
+    const cross_layout *layout = self->layout;
+    for (size_t row = 0; row < layout_clutter_rows(layout); row++) {
+        const double frequency = frequency_of(layout, row);
+        cf32 *taps = scanner_begin_filter(map) + (-CLUTTER_LEAD - layout->plan.first_tap);
+        for (size_t lag = 0; lag < layout->clutter_taps; lag++)
+            taps[lag] = (cf32)(self->weights[row * layout->clutter_taps + lag] *
+                               cexp(-2 * M_PI * I * frequency * ((double)lag - CLUTTER_LEAD)));
+        scanner_add_filter(map, frequency);
+    }
+}

@@ -1,0 +1,43 @@
+/* Takes the block's own echoes out of another channel, by least squares. Each *weight* is for the
+ * block at one lag and one of a few frequencies about 0.
+ *
+ * The residue is cut to where all of those are whole. The map's cells at the same lags and
+ * frequencies are then the right-hand side of the normal equations, so each scan gives a step
+ * that takes out what the last one left. */
+#ifndef PLUGIN_CROSS_CLUTTER_H
+#define PLUGIN_CROSS_CLUTTER_H
+
+#include "plugin/cross/ambiguity.h"
+#include "plugin/input/source.h"
+
+typedef struct {
+    const cross_layout *layout;
+    size_t count;            /* of the weights, as [frequency][lag], from 0 Hz outwards */
+    double complex *matrix;  /* the normal equations', by columns, and then its Cholesky factor */
+    double complex *own;     /* likewise, twice as far out: the block against itself */
+    double complex *weights; /* for the channel in hand */
+    double complex *step;
+    cf32 *ends;              /* the block's first and last samples */
+    double complex *turned;  /* [frequency][those] */
+    void *factorise, *solve; /* LAPACK's */
+} clutter;
+
+/* Starts from zeroed memory. clutter_free() follows whether or not this succeeds. */
+int clutter_make(clutter *self, const cross_layout *layout);
+void clutter_free(clutter *self);
+
+uint64_t clutter_bytes(const clutter *self);
+
+/* From a scan of the block against itself. Returns 0 if the equations cannot be solved. */
+int clutter_prepare(clutter *self, scanner *map, source *from, double energy);
+
+/* For the next channel. */
+void clutter_clear(clutter *self);
+
+/* Steps the weights by a scan, and gives the highest power that it had in their cells. The first
+ * step is for those at 0 Hz alone, as the others are too alike to share the direct signal well. */
+int clutter_follow(clutter *self, scanner *map, bool is_first, double *left);
+
+void clutter_add_filters(const clutter *self, scanner *map);
+
+#endif

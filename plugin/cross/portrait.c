@@ -1,0 +1,74 @@
+#include "plugin/cross/portrait.h"
+
+#include <string.h>
+
+#include "host_dsp/math/energy.h"
+#include "plugin/limits.h"
+
+void portrait_make(portrait *self, const cross_layout *layout, uint32_t channels) {
+    *self = (portrait){layout, channels};
+    pthread_mutex_init(&self->lock, NULL);
+}
+
+void portrait_free(portrait *self) {
+    pthread_mutex_destroy(&self->lock);
+    free(self->cells);
+    free(self->lags);
+}
+
+static size_t cells_each(const cross_layout *layout) {
+    return (size_t)(layout->most - layout->least + 1) * layout->plan.rows;
+}
+
+int portrait_ask(portrait *self) {
+    if (self->layout->plan.rows > MAX_REFERENCES || cells_each(self->layout) > MAX_PORTRAIT_CELLS)
+        return fail(PEAKTAG_ERROR_USAGE,
+                    "a map has at most %d frequencies and %d cells to be shown; narrow its lags or "
+                    "frequency.min ... max",
+                    MAX_REFERENCES, MAX_PORTRAIT_CELLS);
+    pthread_mutex_lock(&self->lock);
+    if (!self->lags)
+        self->lags = calloc(self->channels, sizeof *self->lags);
+    if (self->lags && !self->cells)
+        self->cells = calloc(self->channels * cells_each(self->layout), sizeof(float));
+    pthread_mutex_unlock(&self->lock);
+    return self->cells ? PEAKTAG_OK : fail_memory("the view");
+}
+
+int portrait_keep(portrait *self, scanner *map, portrait_lags lags, const double *energies) {
+    const cross_layout *layout = self->layout;
+    const uint32_t rows = layout->plan.rows, channel = map->job.channel;
+    if (!self->cells || lags.count == 0)
+        return PEAKTAG_OK;
+    TRY(scanner_peek(map,
+                     &(map_area){(uint32_t)(lags.first - layout->first_lag), lags.count,
+                                 layout->plan.first_bin, rows},
+                     1));
+    pthread_mutex_lock(&self->lock);
+    float *cells = self->cells + channel * cells_each(layout);
+    for (size_t lag = 0; lag < lags.count; lag++) {
+        const float weight = energies[lag] > 0 ? (float)(1 / energies[lag]) : 0;
+        for (size_t i = lag * rows; i < (lag + 1) * rows; i++)
+            cells[i] = score_in_range(power_of(scanner_cells(map)[i]) * weight);
+    }
+    self->lags[channel] = lags;
+    pthread_mutex_unlock(&self->lock);
+    return PEAKTAG_OK;
+}
+
+portrait_lags portrait_paint(portrait *self, uint32_t channel, surface *onto) {
+    const size_t rows = self->layout->plan.rows, columns = onto->columns.count;
+    memset(onto->cells, 0, rows * columns * sizeof(float));
+    pthread_mutex_lock(&self->lock);
+    const portrait_lags lags = self->lags[channel];
+    const float *cells = self->cells + channel * cells_each(self->layout);
+    onto->columns.offset = lags.block + (uint64_t)(int64_t)lags.first;
+    onto->columns.lags_each = max_u64(divide_up(lags.count, columns), 1);
+    for (size_t lag = 0; lag < lags.count; lag++) {
+        float *column = onto->cells + lag / onto->columns.lags_each;
+        for (size_t row = 0; row < rows; row++)
+            column[row * columns] = fmaxf(column[row * columns], cells[lag * rows + row]);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return lags;
+}

@@ -1,0 +1,129 @@
+#include "plugin/cross/report.h"
+
+#include "host_dsp/math/energy.h"
+#include "plugin/detect/finds.h"
+#include "plugin/explain/peak.h"
+
+static uint64_t index_of(const block_report *self, int64_t lag) {
+    return self->lags.block + (uint64_t)lag;
+}
+
+static bool has_lag(const block_report *self, int64_t lag) {
+    return lag >= self->lags.first && lag - self->lags.first < self->lags.count;
+}
+
+static float score_of(const block_report *self, int64_t lag, double power) {
+    const double energy = self->energies[lag - self->lags.first];
+    return energy > self->work->faintest ? score_in_range((float)(power / energy)) : 0;
+}
+
+static void raise_trace(const block_report *self, float *trace, int64_t lag, double value) {
+    if (!trace)
+        return;
+    const uint64_t position = self->in->origin + index_of(self, lag);
+    float *kept = trace + (position & self->traces.mask) * self->wanted->channels +
+                  self->work->map.job.channel;
+    *kept = fmaxf(*kept, (float)value);
+}
+
+/* With its score in place of its power. */
+static map_cell best_cell(const block_report *self) {
+    map_cell best = {0};
+    for (int32_t lag = self->lags.first; has_lag(self, lag); lag++) {
+        map_cell cell = pursuit_cell(self->work, lag);
+        cell.power = score_of(self, lag, cell.power);
+        best = cell.power > best.power ? cell : best;
+    }
+    return best;
+}
+
+void report_windows(const block_report *self) {
+    const scanner *map = &self->work->map;
+    double energy = self->work->floor.energy;
+    for (int32_t lag = map->layout->first_lag; lag <= map->layout->most; lag++) {
+        if (has_lag(self, lag)) {
+            self->energies[lag - self->lags.first] = energy;
+            raise_trace(self, self->traces.scores, lag,
+                        score_of(self, lag, pursuit_cell(self->work, lag).power));
+        }
+        energy += map->result.lags[lag - map->layout->first_lag].change;
+    }
+}
+
+static sighting sighting_at(const block_report *self, uint32_t kind, double lag, double bin) {
+    const cross_layout *layout = self->work->map.layout;
+    const uint32_t channel = self->work->map.job.channel;
+    const double rate = self->wanted->sample_rate;
+    sighting seen = {index_of(self, llround(lag)), tag_order(channel, self->name)};
+    seen.event =
+        (peaktag_event){.kind = kind,
+                        .channel = channel,
+                        .reference = self->name.text,
+                        .offset = seen.index,
+                        .frequency = (layout->centre + layout_frequency(layout, bin)) * rate,
+                        .has_delay = true,
+                        .delay = lag};
+    event_set_time(&seen.event, &self->in->clock, rate);
+    return seen;
+}
+
+int report_best(const block_report *self, sighting *seen) {
+    const map_cell best = best_cell(self);
+    if (best.power == 0)
+        return 0;
+    *seen = sighting_at(self, PEAKTAG_EVENT_BEST, best.lag, best.bin);
+    seen->index = index_of(self, self->work->map.layout->plan.length - 1);
+    seen->event.frame = seen->index / self->wanted->frame;
+    seen->event.score = best.power;
+    return 1;
+}
+
+static sighting describe(const block_report *self, const echo *one) {
+    const echo_list *all = &self->work->echoes;
+    const double lag = round(one->now.lag);
+    const double complex gain = echo_gain(all, one);
+    sighting seen = sighting_at(self, PEAKTAG_EVENT_PEAK, one->now.lag, one->now.bin);
+    peaktag_event *event = &seen.event;
+    seen.power = echo_power(one);
+    event->fraction = one->now.lag - lag;
+    event->score = score_of(self, (int64_t)lag, pow(cabs(echo_alone_at(all, one, lag)), 2));
+    event->gain = cabs(gain);
+    event->phase = remainder(carg(gain) - 2 * M_PI * event->frequency / self->wanted->sample_rate *
+                                              event->fraction,
+                             2 * M_PI);
+    event->snr_db = snr_db_of(event->score);
+    event->peak_snr_db = 10 * log10(fmin(seen.power / (one->noise + 1e-300), 1e15));
+    return seen;
+}
+
+/* The last scan's highest cell shows how near another came. */
+static void mark_nearest(const block_report *self) {
+    const map_cell best = best_cell(self);
+    if (best.power > 0)
+        raise_trace(self, self->traces.margins, best.lag,
+                    fmin(pursuit_cell(self->work, best.lag).power /
+                             floor_needed(&self->work->floor, best.lag, best.bin),
+                         1));
+}
+
+int report_echoes(const block_report *self, sighting *seen) {
+    const cross_layout *layout = self->work->map.layout;
+    const echo_list *all = &self->work->echoes;
+    int count = 0;
+    for (const echo *one = all->items; one < all->items + all->count; one++) {
+        const int64_t lag = llround(one->now.lag);
+        uint32_t stronger = 0;
+        for (const echo *each = all->items; each < one; each++)
+            stronger += has_lag(self, llround(each->now.lag)) &&
+                        llabs(llround(each->now.lag) - lag) < layout->spacing;
+        if (!has_lag(self, lag) || stronger >= layout->overlap)
+            continue;
+        seen[count] = describe(self, one);
+        seen[count++].event.stronger = stronger;
+        raise_trace(self, self->traces.margins, lag,
+                    fmin(echo_power(one) / (one->needed + 1e-300), 1e15));
+    }
+    if (self->traces.margins)
+        mark_nearest(self);
+    return count;
+}

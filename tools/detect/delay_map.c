@@ -1,0 +1,102 @@
+#include "tools/detect/delay_map.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "peaktag/cuda.h"
+
+enum { COLUMNS = 800, MOST_ROWS = 512, MOST_RINGED = 128, RING_RADIUS = 12, DC_SETTLING = 5 };
+
+typedef struct {
+    peaktag_view_setup rows;
+    peaktag_picture picture;
+    peaktag_event peaks[MOST_RINGED];
+    size_t count;
+} block_map;
+
+/* The input ends with the block, so that it is the newest. Its latest lags lack their last samples,
+ * which does not show. Returns false if the map is too large for a view. */
+static bool search_again(block_map *self, const peaktag_event *peak, input *from,
+                         const settings_options *settings) {
+    peaktag_info info;
+    peaktag *instance = open_instance(settings, &info);
+    peaktag_reference named = {sizeof named};
+    require(peaktag_get_reference(instance, reference_number(instance, peak->reference),
+                                  &named.name, NULL, &named.length));
+    peaktag_view *view = NULL;
+    self->rows = (peaktag_view_setup){sizeof self->rows, &named, peak->channel, COLUMNS};
+    if (peaktag_view_open(instance, &self->rows, &view) < 0) {
+        say("warning: the plot has no map: %s", peaktag_last_error());
+        peaktag_close(instance);
+        return false;
+    }
+    self->rows.reference = NULL;
+    const uint64_t place = recording_place_of(from->file, event_block(peak));
+    const uint64_t before = info.delay - named.length + 1 + DC_SETTLING * info.dc_samples;
+    from->place = place - min_u64(place, before);
+    from->end = place + named.length;
+    from->ended = from->placed = false;
+    peaktag_event event;
+    peaktag_output out = {
+        .size = sizeof out, .events = &event, .max_events = 1, .event_size = sizeof event};
+    while (peaktag_pull(instance, &out, input_feed(from, instance, SIZE_MAX)) == PEAKTAG_OK) {
+        timeline_restate(from->timeline, &out);
+        if (out.event_count > 0 && event.reference == named.name && self->count < MOST_RINGED &&
+            event.channel == peak->channel && event_block(&event) == event_block(peak))
+            self->peaks[self->count++] = event;
+    }
+    self->picture = (peaktag_picture){
+        sizeof self->picture, .surface = allocate(self->rows.frequencies, COLUMNS * sizeof(float))};
+    require(peaktag_view_paint(view, &self->picture));
+    peaktag_view_close(view);
+    peaktag_close(instance);
+    return true;
+}
+
+/* Leaves the highest of every so many rows, as a page would lose those between its pixels. */
+static void join_rows(float *cells, size_t rows, size_t each) {
+    for (size_t row = 1; each > 1 && row < rows; row++) {
+        float *joined = cells + row / each * COLUMNS;
+        for (size_t i = 0; i < COLUMNS; i++)
+            joined[i] = fmaxf(row % each ? joined[i] : 0, cells[row * COLUMNS + i]);
+    }
+}
+
+static void draw_map(cairo_t *pen, cairo_rectangle_t box, const peaktag_event *peak,
+                     const block_map *self) {
+    const peaktag_picture *picture = &self->picture;
+    const size_t each = divide_up(self->rows.frequencies, MOST_ROWS);
+    join_rows(picture->surface, self->rows.frequencies, each);
+    const score_grid grid = {picture->surface, divide_up(picture->lags, picture->column_lags),
+                             divide_up(self->rows.frequencies, each), COLUMNS};
+    const double highest =
+        fmax(picture_highest(picture->surface, (size_t)COLUMNS * grid.rows), 1e-15);
+    const double left = (double)(int64_t)(picture->offset - picture->block) - 0.5,
+                 bottom = self->rows.lowest - self->rows.step / 2;
+    char title[300];
+    (void)snprintf(title, sizeof title,
+                   "channel %u against %.40s, in the block from sample %" PRIu64, peak->channel,
+                   peak->reference, event_block(peak));
+    const panel area = {
+        box,
+        {"delay (samples)", left, left + (double)(grid.columns * picture->column_lags)},
+        {"Doppler (Hz)", bottom, bottom + (double)(grid.rows * each) * self->rows.step},
+        title};
+    picture_to_decibels(picture->surface, (size_t)COLUMNS * grid.rows, highest);
+    picture_heat(pen, &area, grid, highest);
+    for (const peaktag_event *one = self->peaks; one < self->peaks + self->count; one++)
+        picture_ring(pen, &area, one->delay, one->frequency, RING_RADIUS);
+    picture_stroke_on_heat(pen);
+    picture_axes(pen, &area);
+    picture_key(pen, &area, highest, true);
+}
+
+void delay_map_draw(cairo_t *pen, cairo_rectangle_t box, const peaktag_event *peak, input *from,
+                    const settings_options *settings) {
+    block_map *self = allocate(1, sizeof *self);
+    if (search_again(self, peak, from, settings) && self->picture.lags > 0)
+        draw_map(pen, box, peak, self);
+    free(self->picture.surface);
+    free(self);
+}
