@@ -6,7 +6,18 @@ import sys
 from pathlib import Path
 
 SEAM = ["include/peaktag", "include/seam"]
-CORE = "settings runtime input bank detect explain search cross stream api".split()
+CORE = [
+    "settings",
+    "runtime",
+    "input",
+    "bank",
+    "detect",
+    "explain",
+    "search",
+    "cross",
+    "stream",
+    "api",
+]
 KERNELS = ["device", "runtime", "input", "measure", "screen", "methods", "view", "cross"]
 HOST = ["host_dsp", "host_dsp/math", "host_dsp/fft", "host_dsp/waveforms", "host_dsp/common"]
 

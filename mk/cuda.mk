@@ -26,7 +26,7 @@ CUDA_HOME := $(abspath $(dir $(realpath $(NVCC)))..)
 ifndef CUDA_ARCH
 PASCAL_TO_BLACKWELL := 60 61 62 70 72 75 80 86 87 88 89 90 100 101 103 110 120 121
 KNOWN_CARDS := $(filter $(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code)),$(PASCAL_TO_BLACKWELL))
-CARDS_HERE := $(if $(filter deb,$(MAKECMDGOALS)),,$(shell \
+CARDS_HERE := $(if $(filter deb wheel,$(MAKECMDGOALS)),,$(shell \
     nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -x '[0-9.]*' | tr -d .))
 UNKNOWN_CARDS := $(filter-out $(KNOWN_CARDS),$(CARDS_HERE))
 CUDA_ARCH := $(or $(if $(UNKNOWN_CARDS),,$(filter $(CARDS_HERE),$(KNOWN_CARDS))),$(KNOWN_CARDS))

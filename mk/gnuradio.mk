@@ -7,7 +7,8 @@ MODULE_DIR := $(BUILD)/python/gnuradio/peaktag
 MODULE := $(MODULE_DIR)/_blocks$(call python_says,get_config_var("EXT_SUFFIX"))
 CXX_DIALECT := -std=c++17 -I. -Iinclude $(WARNINGS) -isystem $(call python_says,get_path("include")) \
     $(shell pkg-config --cflags gnuradio-runtime spdlog)
-PRODUCTS += $(MODULE) $(MODULE_DIR)/__init__.py $(BUILD)/peaktag-flowgraph-bench.py
+PRODUCTS += $(MODULE) $(MODULE_DIR)/__init__.py $(MODULE_DIR)/_settings.py \
+    $(BUILD)/peaktag-flowgraph-bench.py
 
 $(BUILD)/obj/%.cc.o: %.cc $(BUILD)/flags
 	@mkdir -p $(@D)
@@ -21,6 +22,8 @@ $(MODULE): $(call objects,$(wildcard plugin/gnuradio/*.cc)) $(BUILD)/libpeaktag.
 	    -Wl,-rpath,'$$ORIGIN/../../..:$$ORIGIN/../../../..' $(shell pkg-config --libs gnuradio-fft spdlog) -o $@
 
 $(MODULE_DIR)/__init__.py: plugin/gnuradio/python/__init__.py
+$(MODULE_DIR)/_settings.py: bindings/python/peaktag/_settings.py
+$(MODULE_DIR)/__init__.py $(MODULE_DIR)/_settings.py:
 	$(call say,COPY)
 	install -D -m 644 $< $@
 else

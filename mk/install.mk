@@ -16,12 +16,18 @@ install: install-core install-cuda install-gnuradio ## install under PREFIX (/us
 install-core: all
 	install -D -t "$(ROOT)/bin" $(BUILD)/peaktag
 	install -D -m 644 -t "$(ROOT)/lib" $(BUILD)/$(SONAME) $(BUILD)/peaktag-peer-bench.py \
-	    $(BUILD)/peaktag-april-bench.py
+	    $(BUILD)/peaktag-april-bench.py $(BUILD)/peaktag-arrays-bench.py
 	ln -sf $(SONAME) "$(ROOT)/lib/libpeaktag.so"
 	install -D -m 644 -t "$(ROOT)/include/peaktag" include/peaktag/*.h
 	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' packaging/peaktag.pc.in | \
 	    sed 's|@RPATH@|$(if $(SYSTEM_PREFIX),,-Xlinker -rpath=$${libdir} )|' | \
 	    install -D -m 644 /dev/stdin "$(ROOT)/lib/pkgconfig/peaktag.pc"
+	install -D -m 644 -t "$(ROOT)/lib/cmake/peaktag" packaging/peaktag-config.cmake
+	sed 's|@VERSION@|$(VERSION)|' packaging/peaktag-config-version.cmake.in | \
+	    install -m 644 /dev/stdin "$(ROOT)/lib/cmake/peaktag/peaktag-config-version.cmake"
+	install -D -m 644 -t "$(ROOT)/$(PYTHON_DIR)/peaktag" $(PACKAGE_SOURCES)
+	mkdir -p "$(ROOT)/$(PYTHON_DIR)/peaktag/native"
+	ln -sfr -t "$(ROOT)/$(PYTHON_DIR)/peaktag/native" "$(ROOT)/lib/$(SONAME)" "$(ROOT)/bin/peaktag"
 	install -D -m 644 -t "$(ROOT)/share/man/man1" packaging/peaktag.1
 	install -D -m 644 packaging/peaktag.bash "$(ROOT)/share/bash-completion/completions/peaktag"
 	install -D -m 644 -t "$(ROOT)/share/peaktag/conf" conf/*.cfg
@@ -29,7 +35,7 @@ install-core: all
 	install -D -m 644 -t "$(ROOT)/share/peaktag/flowgraphs/stages" flowgraphs/stages/*
 	install -D -m 644 -t "$(ROOT)/share/doc/peaktag" README.md LICENSE
 	install -D -m 644 -t "$(ROOT)/share/doc/peaktag/docs" docs/*.md
-	install -D -m 644 -t "$(ROOT)/share/doc/peaktag/docs/figures" docs/figures/*.png
+	install -D -m 644 -t "$(ROOT)/share/doc/peaktag/docs/figures" docs/figures/*.png docs/figures/packets.py
 
 install-cuda: all
 ifeq ($(CUDA),1)
@@ -39,7 +45,7 @@ endif
 
 install-gnuradio: all
 ifeq ($(GNURADIO),1)
-	install -D -m 644 -t "$(ROOT)/$(PYTHON_DIR)/gnuradio/peaktag" $(MODULE) $(MODULE_DIR)/__init__.py
+	install -D -m 644 -t "$(ROOT)/$(PYTHON_DIR)/gnuradio/peaktag" $(MODULE) $(MODULE_DIR)/*.py
 	install -D -m 644 -t "$(ROOT)/share/gnuradio/grc/blocks" plugin/gnuradio/grc/*.yml
 	install -D -m 644 -t "$(ROOT)/lib" $(BUILD)/peaktag-flowgraph-bench.py
 endif
@@ -48,7 +54,7 @@ uninstall: ## remove what install put there
 	cd "$(ROOT)" && rm -rf bin/peaktag lib/libpeaktag.so* lib/libpeaktag-*.so lib/peaktag-*-bench.py \
 	    lib/peaktag-stages include/peaktag lib/pkgconfig/peaktag.pc share/man/man1/peaktag.1 share/peaktag share/doc/peaktag \
 	    share/bash-completion/completions/peaktag share/gnuradio/grc/blocks/peaktag_*.block.yml \
-	    $(PYTHON_DIR)/gnuradio/peaktag
+	    $(PYTHON_DIR)/gnuradio/peaktag $(PYTHON_DIR)/peaktag lib/cmake/peaktag
 	$(REFRESH_LOADER)
 
 STAGE = $(abspath $(BUILD))/deb

@@ -6,7 +6,7 @@ FROZEN := tests/abi/%
 found = $(filter-out $(FROZEN),$(shell find $(SOURCE_DIRS) $(foreach ending,$(1),-name '*.$(ending)' -o) -false))
 FORMATTED = $(call found,c cc cu cuh h)
 TIDIED = $(call found,c $(if $(filter 1,$(GNURADIO)),cc) $(if $(filter 1,$(CUDA)),cu))
-TYPED = $(filter-out tests/%,$(call found,py)) $(wildcard docs/*/*.py mk/*.py)
+TYPED = $(filter-out tests/%,$(call found,py)) $(wildcard bindings/*/*.py bindings/*/*/*.py docs/*/*.py mk/*.py)
 
 $(LINTERS)/installed: mk/linters.txt
 	$(call say,PIP)

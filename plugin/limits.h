@@ -10,6 +10,7 @@ enum {
     MAX_NAME = 200,          /* bytes */
     MAX_FREQUENCIES = 65535, /* a hit's bin is 16 bits */
     MAX_CHANNELS = 64,
+    MAX_VARIANTS = 256, /* of one reference */
     MAX_OVERLAP = 64,
     MIN_FRAME = 16,
     MAX_FRAME = 65536,     /* a hit's lag is 16 bits */

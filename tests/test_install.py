@@ -32,7 +32,7 @@ def test_an_installed_copy_runs_and_uninstalls(bench):
         return done.stdout
 
     make = f"make -s -C {ROOT} -o all BUILD={BUILD} PREFIX={prefix}"
-    cuda, gnuradio = ((BUILD / name).exists() for name in ["libpeaktag-cuda.so", "python"])
+    cuda, gnuradio = ((BUILD / name).exists() for name in ["libpeaktag-cuda.so", "python/gnuradio"])
     parts = f"CUDA={int(cuda)} GNURADIO={int(gnuradio)}"
     shell(f"{make} {parts} install DESTDIR={bench.folder}/stage && mv stage/{prefix} {prefix}")
     assert len(shell("prefix/bin/peaktag detect -c radio.cfg air.cf32").splitlines()) == 3
@@ -40,6 +40,12 @@ def test_an_installed_copy_runs_and_uninstalls(bench):
         "cc prefix/share/peaktag/flowgraphs/find_bursts.c $(pkg-config --cflags --libs peaktag) -lm"
     )
     assert "found 5 of 5" in shell(f"{build} && ./a.out", PKG_CONFIG_PATH=f"{prefix}/lib/pkgconfig")
+    (bench.folder / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.10)\nproject(a C)\nfind_package(peaktag 0.1 REQUIRED)\n"
+        "add_executable(a prefix/share/peaktag/flowgraphs/find_bursts.c)\n"
+        "target_link_libraries(a peaktag::peaktag m)\n"
+    )
+    assert "found 5 of 5" in shell(f"cmake -B b -DCMAKE_PREFIX_PATH={prefix} && make -C b && b/a")
     if cuda:
         stage = '{ library = "lowpass.so"; arguments = "cutoff=1e5 taps=3"; }'
         assert "lowpass" in shell(f"prefix/bin/peaktag info -c radio.cfg -s 'stages=({stage})'")
@@ -47,7 +53,9 @@ def test_an_installed_copy_runs_and_uninstalls(bench):
     complete += "; COMP_WORDS=(peaktag detect -s spa); COMP_CWORD=3"
     assert shell(f"{complete}; _peaktag prefix/bin/peaktag; echo $COMPREPLY") == "spacing=\n"
     for packages in prefix.glob("lib/python*/dist-packages"):
-        program = "from gnuradio import peaktag; peaktag.sink('radio.cfg'); print(peaktag.__file__)"
+        program = "import peaktag; peaktag.detect('air.cf32', conf='radio.cfg');"
+        program += "from gnuradio import peaktag; peaktag.sink('radio.cfg');" * gnuradio
+        program += "print(peaktag.__file__)"
         assert str(prefix) in shell(f'{sys.executable} -c "{program}"', PYTHONPATH=str(packages))
     shell(f"{make} uninstall")
     assert [path for path in prefix.rglob("*") if not path.is_dir()] == []

@@ -3,6 +3,7 @@
 python3 docs/figures/air.py build/peaktag [-s KEY=VALUE]...
 """
 
+from collections.abc import Callable
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -37,7 +38,7 @@ def curve(air: Air) -> list[float]:
     return [share_found(air[0], REFERENCE, np.sqrt(10 ** (s / 10) / ideal), APART) for s in SNRS_DB]
 
 
-KINDS = {
+KINDS: dict[str, Callable[[], Air]] = {
     "white noise": lambda: (noise(COUNT), FLAT),
     "a carrier outside the band, 40 dB": lambda: tone(0.3712, 40),
     "a tone in the band, 30 dB": lambda: tone(0.0437, 30),

@@ -12,7 +12,7 @@ AIRCRAFT = [(90.4, 120, -45), (90.4, -63, -58), (201, 31, -70), (310.7, -150, -6
 HERE = Path(__file__).parent
 
 random = np.random.default_rng(1)
-bins, seconds = np.fft.fftfreq(COUNT), np.arange(COUNT) / RATE
+bins, seconds = np.fft.fftfreq(COUNT, 1.0), np.arange(COUNT) / RATE
 noise = random.standard_normal((3, 2 * COUNT)).view(complex) / 2**0.5
 spectrum = np.fft.fft(noise[0]) * (abs(bins) < 0.38)
 seen = 10 ** (-50 / 20) * noise[1]

@@ -14,7 +14,7 @@ random = np.random.default_rng(1)
 
 
 def noise(count: int) -> Samples:
-    return random.standard_normal(2 * count).view(complex) / np.sqrt(2)
+    return random.normal(0, 0.5**0.5, 2 * count).view(complex)
 
 
 def unit(samples: Samples) -> Samples:
@@ -25,7 +25,7 @@ def unit(samples: Samples) -> Samples:
 def qpsk(symbols: int, each: int = 4) -> Samples:
     """Root-raised-cosine, with a roll-off of 0.35 and unit energy."""
     pulses = np.kron(1j ** random.integers(0, 4, symbols), np.eye(each)[0])
-    edge = np.clip((abs(np.fft.fftfreq(len(pulses))) * each - 0.325) / 0.35, 0, 1)
+    edge = np.clip((abs(np.fft.fftfreq(len(pulses), 1.0)) * each - 0.325) / 0.35, 0, 1)
     return unit(np.fft.ifft(np.fft.fft(pulses) * np.cos(np.pi / 2 * edge)))
 
 

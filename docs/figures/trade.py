@@ -43,9 +43,8 @@ KINDS: dict[str, Callable[[], Samples]] = {
 }
 AIRS = [packets(0), packets(0.3)]
 
-print(
-    "| reference | lost in white noise | false peaks in packets | in packets beside its band |\n|---|---|---|---|"
-)
+print("| reference | lost in white noise | false peaks in packets | in packets beside its band |")
+print("|---|---|---|---|")
 for name, make in KINDS.items():
     references = [make() for _ in range(REFERENCES)]
     rates = [

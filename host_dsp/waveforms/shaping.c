@@ -111,10 +111,10 @@ static bool shift_frequency(const waveform_request *request, const uint8_t *bits
     return true;
 }
 
-/* A 0 is +1. In QPSK the first bit of a pair is I and the second Q. */
+/* A 0 is +1, or with OOK is off. In QPSK the first bit of a pair is I and the second Q. */
 bool modulate_bits(const waveform_request *request, const uint8_t *bits, size_t count,
                    waveform *made) {
-    static const cf32 bpsk[] = {1, -1}, qpsk[] = {1 + I, -1 + I, 1 - I, -1 - I};
+    static const cf32 bpsk[] = {1, -1}, ook[] = {0, 1}, qpsk[] = {1 + I, -1 + I, 1 - I, -1 - I};
     if (request->modulation == MODULATION_FSK || request->modulation == MODULATION_GMSK)
         return shift_frequency(request, bits, count, made);
     const bool pairs = request->modulation == MODULATION_QPSK;
@@ -124,8 +124,8 @@ bool modulate_bits(const waveform_request *request, const uint8_t *bits, size_t 
     if (!symbols)
         return waveform_refuse(made, "does not fit in memory; shorten it");
     for (size_t i = 0; i < count >> pairs; i++)
-        symbols[i] =
-            pairs ? qpsk[bits[2 * i] + 2 * bits[2 * i + 1]] * (float)M_SQRT1_2 : bpsk[bits[i]];
+        symbols[i] = pairs ? qpsk[bits[2 * i] + 2 * bits[2 * i + 1]] * (float)M_SQRT1_2
+                           : (request->modulation == MODULATION_OOK ? ook : bpsk)[bits[i]];
     const bool done = shape_symbols(request, symbols, count >> pairs, made);
     free(symbols);
     return done;

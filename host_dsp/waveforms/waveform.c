@@ -1,7 +1,7 @@
 #include "host_dsp/waveforms/waveform.h"
 
 #define SHAPED "symbol_rate pulse rolloff repeat "
-#define MODULATED SHAPED "modulation deviation bt "
+#define MODULATED SHAPED "modulation deviation deviation.min deviation.max bt "
 
 const waveform_kind waveform_kinds[] = {
     {"gps-ca", "GPS L1 C/A code, 1 ms; id is the PRN", "id repeat ", true, 1, 37, make_gps_ca},
@@ -20,7 +20,7 @@ const waveform_kind waveform_kinds[] = {
      make_m_sequence},
     {"chirp", "linear sweep, LoRa's too", "bandwidth duration spreading_factor down repeat ", false,
      0, 0, make_chirp},
-    {"sync-word", "bits as BPSK, QPSK, FSK or GMSK", "hex bits " MODULATED, false, 0, 0,
+    {"sync-word", "bits as BPSK, QPSK, FSK, GMSK or OOK", "hex bits " MODULATED, false, 0, 0,
      make_sync_word},
     {0},
 };

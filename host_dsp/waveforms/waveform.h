@@ -7,7 +7,7 @@
 
 #include "host_dsp/math/vector.h"
 
-enum { MODULATION_BPSK, MODULATION_QPSK, MODULATION_FSK, MODULATION_GMSK };
+enum { MODULATION_BPSK, MODULATION_QPSK, MODULATION_FSK, MODULATION_GMSK, MODULATION_OOK };
 enum { PULSE_RECT, PULSE_RRC, PULSE_RC, PULSE_GAUSSIAN };
 
 /* What a `references` entry says. Numbers that it leaves out are 0, unless they have a default. */

@@ -168,6 +168,11 @@ typedef struct {
     uint32_t stronger;  /* peak: how many of its reference within `spacing` are stronger */
     uint32_t has_delay; /* its reference is a live one */
     double delay;       /* the arrival less the start of that reference's block, in samples */
+
+    /* peak, with `burst` set: the index of the first sample of its burst, and how many it has. */
+    uint64_t burst_offset;
+    uint32_t burst_length;
+    uint32_t burst_is_short; /* it met a gap, the start or the end */
 } peaktag_event;
 
 typedef struct {
@@ -191,6 +196,10 @@ typedef struct {
      * what the decision is made on, as a ratio of powers to the threshold. It is given for the lags
      * that pass and, in each frame, for each reference's highest; it is 0 for the rest. */
     float *margins;
+
+    /* Another, or NULL. With `burst` set, it has room for `max_events` of info.burst_length samples
+     * each, as I, Q, and gets the burst of each event that has one. */
+    float *bursts;
 } peaktag_output;
 
 #define PEAKTAG_FOREVER (-1)
@@ -279,7 +288,8 @@ typedef struct {
 
     uint64_t steady_delay; /* `delay`, but for the first samples after the start or a gap */
     uint32_t
-        live_references; /* among `references`, numbered after the others that it opened with */
+        live_references;   /* among `references`, numbered after the others that it opened with */
+    uint32_t burst_length; /* the most samples in a peak's burst, or 0 if none are cut */
 } peaktag_info;
 
 /* [any] Fills in the facts and the counters. Does not block. */

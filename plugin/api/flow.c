@@ -73,6 +73,8 @@ static int check_output(const peaktag *instance, const peaktag_output *out) {
         return fail(PEAKTAG_ERROR_USAGE, "scores are not being kept; open with scores = true");
     if (out->margins && !instance->settings.margins)
         return fail(PEAKTAG_ERROR_USAGE, "margins are not being kept; open with margins = true");
+    if (out->bursts && instance->settings.burst_length == 0)
+        return fail(PEAKTAG_ERROR_USAGE, "bursts are not being cut; open with burst.length");
     return PEAKTAG_OK;
 }
 

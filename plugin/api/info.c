@@ -60,8 +60,9 @@ static peaktag_info gather(peaktag *self) {
             info.shortest = each->layout.plan.length;
         info.live_references++;
     }
-    info.delay += reach_delay(reach);
-    info.steady_delay += reach_delay(reach);
+    const uint64_t for_bursts = bursts_ahead(&self->engine.cutter) + held_back;
+    info.delay = max_u64(info.delay + reach_delay(reach), for_bursts);
+    info.steady_delay = max_u64(info.steady_delay + reach_delay(reach), for_bursts);
     info.host_bytes += for_jobs + for_peaks;
     stream_inform(&self->stream, &info);
     return info;

@@ -16,9 +16,9 @@ static int create_searches(peaktag *self) {
     const reference_list *list = &self->settings.references;
     const backend_host *host = &self->backends.host;
     known_name name;
-    self->roster.several = list->count > 1;
     for (uint32_t i = 0; i < list->count; i++) /* so that they rank as they were listed */
         TRY(names_keep(&self->names, list->items[i].name, &name));
+    self->roster.several = self->names.count > 1;
     for (const reference *item = list->items; item < list->items + list->count; item++) {
         search *_Atomic *link = &self->roster.searches, *made = NULL;
         while (*link && (*link)->bank.plan.length != item->length)
@@ -74,7 +74,9 @@ static int start_backend(peaktag *self, backend *on, uint32_t which) {
             max_u64(needs.ahead, cross_delay(each) + max_u64(each->layout.step, 5 * history / 2));
         self->most_delay = max_u64(self->most_delay, cross_delay(each));
     }
-    needs.ahead += reach_delay(self->most_reach);
+    const burst_cutter *cutter = &self->engine.cutter;
+    needs.behind = max_u64(needs.behind, bursts_behind(cutter));
+    needs.ahead += bursts_ahead(cutter) + reach_delay(self->most_reach);
     needs.dc_samples *= wanted->remove_dc;
     return source_create(&self->stream.source, &self->backends, needs);
 }
@@ -140,6 +142,7 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
     TRY(roster_create(&self->roster, &self->stream, threshold_of(wanted)));
     TRY(create_searches(self));
     TRY(create_crosses(self));
+    TRY(bursts_make(&self->engine.cutter, wanted));
     TRY(choose_backend(self));
     self->has_stream = true;
     TRY(stream_create(&self->stream, wanted));
@@ -215,6 +218,7 @@ void peaktag_close(peaktag *instance) {
     stage_set_close(&instance->stages);
     events_free(&instance->engine.queue);
     free(instance->engine.maker.scratch);
+    bursts_free(&instance->engine.cutter);
     pool_destroy(instance->backends.host.pool);
     names_free(&instance->names);
     settings_free(&instance->settings);

@@ -91,6 +91,10 @@ static int add_member(bank *self, const reference *item, name_list *names, cf32 
     const uint32_t number = self->plan.references++;
     memcpy((cf32 *)bank_waveform(self, number), item->samples, item->length * sizeof(cf32));
     bank_member *member = &self->members[number];
+    bank_member *first = member;
+    for (member->variants = !item->is_variant; first->variants == 0;)
+        first--;
+    first->variants += item->is_variant;
     member->energy = item->energy;
     member->fraction = fraction_calibrate(item->samples, item->length);
     member->next = (cf32)correlation_of(item->samples + 1, item->samples, item->length - 1);
@@ -149,10 +153,12 @@ int bank_allow_weighing(bank *self, weighing_reach reach, bool at_once) {
     plan->weighing.at_once = at_once;
     plan->weighing.keeps_all = self->overlap > 1;
     reference_band *bands = (reference_band *)plan->weighing.bands;
-    for (uint32_t i = 0; i < plan->references; i++)
+    for (uint32_t i = 0, variants = 1; i < plan->references; i++) {
+        variants = self->members[i].variants ? self->members[i].variants : variants;
         bands[i].rarity =
-            (float)log(likeness_cells(&self->members[i].alike, plan, USUAL_STEEPNESS) /
+            (float)log(variants * likeness_cells(&self->members[i].alike, plan, USUAL_STEEPNESS) /
                        likeness_cells(&self->likest, plan, USUAL_STEEPNESS));
+    }
     return PEAKTAG_OK;
 }
 

@@ -13,6 +13,8 @@
 
 typedef struct {
     known_name name;
+    /* The forms of its reference, which follow it and have its name; or 0, in one that follows. */
+    uint32_t variants;
     double energy; /* of the reference as it was given */
     fraction_model fraction;
     cf32 next;      /* its correlation with itself a sample earlier */
@@ -105,8 +107,9 @@ static inline uint64_t bank_count_after(const bank *self, const search_job *job)
     return job->first + (bank_integrates(self) ? job->runs : job->lags);
 }
 
+/* A reference's variants count as one. */
 static inline bool member_is_in_use(const bank_member *member) {
-    return member->until == UINT64_MAX;
+    return member->until == UINT64_MAX && member->variants > 0;
 }
 
 static inline const cf32 *bank_waveform(const bank *self, uint32_t row) {

@@ -1,11 +1,14 @@
 #include "plugin/detect/pick.h"
 
+#include <string.h>
+
 #include "plugin/error.h"
+#include "plugin/limits.h"
 
 /* Several times the error of a back end's score. */
 #define GATE_MARGIN 5e-4
 
-/* One row's part of one run of a result. */
+/* One row's part of one run of a result, with the rows of its reference's variants. */
 typedef struct {
     picker *picker;
     const pick_target *target;
@@ -14,7 +17,8 @@ typedef struct {
     uint64_t dwell;
     uint64_t first, end; /* the run's lags */
     uint64_t tile_lag;   /* lag 0 of its first tile, modulo 2^64 */
-    uint32_t tile_count;
+    uint32_t tile_count, variants;
+    size_t row_tiles; /* from each row's to the next */
     const tile_summary *tiles;
     const search_hit *hits;
     const float *bars; /* NULL unless the job was weighed */
@@ -75,7 +79,7 @@ static int add_find(const row_run *run, const candidate *found, uint64_t index) 
                  .dwell = run->dwell,
                  .bank = run->bank,
                  .order = tag_order(channel, member->name),
-                 .row = run->row,
+                 .row = run->row + found->variant,
                  .score = found->score,
                  .bin = found->bin,
                  .excerpts = found->height > 0 ? &run->picker->excerpts : NULL,
@@ -88,9 +92,9 @@ static int add_find(const row_run *run, const candidate *found, uint64_t index) 
     return finds_add(run->target->finds, made);
 }
 
-static candidate candidate_of(const row_run *run, uint32_t tile, uint32_t i) {
+static candidate candidate_of(const row_run *run, uint32_t tile, uint32_t variant, uint32_t i) {
     const bank_plan *plan = &run->bank->plan;
-    const size_t place = tile_first_hit(plan, run->tiles[tile]) + i;
+    const size_t place = tile_first_hit(plan, run->tiles[variant * run->row_tiles + tile]) + i;
     const search_hit hit = run->hits[place];
     const uint64_t lag = run->tile_lag + (uint64_t)tile * plan->frame + hit.lag;
     return (candidate){.lag = lag,
@@ -98,7 +102,35 @@ static candidate candidate_of(const row_run *run, uint32_t tile, uint32_t i) {
                        .score = hit.score,
                        .bar = run->bars ? run->bars[place] : 0,
                        .height = run->height,
-                       .bin = hit.bin};
+                       .bin = hit.bin,
+                       .variant = (uint8_t)variant};
+}
+
+/* How far it has come through each variant's hits in a tile. */
+typedef struct {
+    uint32_t tile;
+    uint32_t taken[MAX_VARIANTS];
+} tile_reader;
+
+static void start_tile(const row_run *run, uint32_t tile, tile_reader *reader) {
+    reader->tile = tile;
+    memset(reader->taken, 0, run->variants * sizeof *reader->taken);
+}
+
+/* Gives the hits of all the variants in order of lag. Returns false after the last. */
+static bool next_hit(const row_run *run, tile_reader *reader, candidate *hit) {
+    bool any = false;
+    for (uint32_t variant = 0; variant < run->variants; variant++) {
+        if (reader->taken[variant] == run->tiles[variant * run->row_tiles + reader->tile].hits)
+            continue;
+        const candidate own = candidate_of(run, reader->tile, variant, reader->taken[variant]);
+        if (!any || own.lag < hit->lag || (own.lag == hit->lag && own.score > hit->score))
+            *hit = own;
+        any = true;
+    }
+    if (any)
+        reader->taken[hit->variant]++;
+    return any;
 }
 
 /* A candidate that leaves the window unbeaten is a peak. A dwell's images are only rivals. */
@@ -113,16 +145,20 @@ static int settle_before(const row_run *run, int64_t place) {
 static int enter_hits(const row_run *run, int64_t shift, int64_t spacing) {
     const bank_member *member = bank_member_of(run->bank, run->row);
     const threshold *bar = run->target->thresholds;
+    uint64_t last = UINT64_MAX; /* of the hits that went in: at each lag, the highest variant's */
     const int64_t reach =
         (int64_t)min_u64(run->bank->reach, bank_integrates(run->bank) ? (uint64_t)spacing - 1
                                                                       : run->bank->plan.length / 2);
     sliding_max *row = &run->picker->rows[run->row];
+    tile_reader reader;
     for (uint32_t tile = 0; tile < run->tile_count; tile++) {
-        for (uint32_t i = 0; i < run->tiles[tile].hits; i++) {
-            candidate hit = candidate_of(run, tile, i);
+        start_tile(run, tile, &reader);
+        for (candidate hit; next_hit(run, &reader, &hit);) {
             bar = threshold_at(bar, hit.lag);
-            if (hit.lag >= member->until || (run->bars ? hit.bar < 0 : hit.score < gate_of(bar)))
+            if (hit.lag >= member->until || hit.lag == last ||
+                (run->bars ? hit.bar < 0 : hit.score < gate_of(bar)))
                 continue;
+            last = hit.lag;
             hit.place += shift;
             TRY(settle_before(run, hit.place - spacing + 1));
             TRY(sliding_max_add(row, hit));
@@ -154,9 +190,11 @@ static int pick_dwell(const row_run *run) {
 static int pick_best(const row_run *run) {
     const bank_plan *plan = &run->bank->plan;
     sliding_max *row = &run->picker->rows[run->row];
+    tile_reader reader;
     for (uint32_t tile = 0; tile < run->tile_count; tile++) {
-        for (uint32_t i = 0; i < run->tiles[tile].hits; i++)
-            TRY(sliding_max_add(row, candidate_of(run, tile, i)));
+        start_tile(run, tile, &reader);
+        for (candidate hit; next_hit(run, &reader, &hit);)
+            TRY(sliding_max_add(row, hit));
         const uint64_t end = min_u64(run->tile_lag + (tile + 1ULL) * plan->frame, run->end);
         const uint64_t last_sample = end - 1 + plan->length - 1;
         const int64_t oldest_frame = (int64_t)(last_sample / plan->frame) - run->bank->history;
@@ -176,7 +214,7 @@ int pick_job(picker *self, const pick_target *target, const search_job *job,
                    target,
                    from,
                    .tile_count = job_run_tiles(plan, job),
-                   .tiles = result->tiles,
+                   .row_tiles = (size_t)job->runs * job_run_tiles(plan, job),
                    .hits = result->hits,
                    .bars = job_is_weighed(job) ? result->bars : NULL,
                    .height = job->height};
@@ -186,7 +224,9 @@ int pick_job(picker *self, const pick_target *target, const search_job *job,
         excerpts_forget(&self->excerpts, first - min_u64(first, from->reach));
         TRY(excerpts_take(&self->excerpts, plan, job, result));
     }
-    for (run.row = 0; run.row < plan_rows(plan); run.row++) {
+    for (run.row = 0; run.row < plan_rows(plan); run.row += run.variants) {
+        run.variants = bank_member_of(from, run.row)->variants;
+        run.tiles = result->tiles + run.row * run.row_tiles;
         for (uint32_t number = 0; number < job->runs; number++) {
             run.dwell = job->first + number;
             run.first = bank_lag_of(from, run.dwell);

@@ -14,7 +14,8 @@ typedef struct {
     float score;
     float bar, height; /* as in a find, or 0 */
     uint16_t bin;
-    bool beaten; /* by one that was there when it came */
+    uint8_t variant; /* of the row's reference */
+    bool beaten;     /* by one that was there when it came */
 } candidate;
 
 typedef struct {

@@ -35,7 +35,8 @@ static uint64_t sighted_before(const search_progress *now) {
 }
 
 static uint64_t judged_before(const event_queue *queue, const search_progress *now) {
-    return min_u64(less(known_before(queue, now), now->reach.company), now->in->end);
+    return min_u64(less(known_before(queue, now), now->reach.company),
+                   less(now->in->end, now->in->closed ? 0 : now->after_tag));
 }
 
 size_t events_ready(const event_queue *queue, const search_progress *now, size_t room) {
@@ -169,6 +170,7 @@ static void label(const batch *work, const find *found, sighting *seen) {
         return;
     event->channel = found->row / of->plan.references;
     event->reference = bank_member_of(of, found->row)->name.text;
+    seen->own_turn = carg(bank_member_of(of, found->row)->fraction.carrier);
     seen->company = seen->index + (bank_integrates(of) ? of->company : of->plan.length);
     seen->spacing = of->overlap > 1 || keeps_rivals(work->now, found) ? of->spacing : 0;
 }
@@ -262,7 +264,7 @@ static void judge(void *context, size_t i, uint32_t worker) {
     const event_maker *self = work->maker;
     const sighting *one = &work->all->items[work->all->judged + i];
     peaktag_event *event = &work->tags[i].event;
-    work->tags[i] = (tag){work->origin + one->index, one->event};
+    work->tags[i] = (tag){work->origin + one->index, one->event, one->own_turn};
     if (!one->model)
         return;
     const sighting_list *all = work->all;

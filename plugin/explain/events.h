@@ -16,6 +16,7 @@ enum { EVENT_BATCH = 512 };
 typedef struct {
     uint64_t position; /* of the sample that carries it */
     peaktag_event event;
+    double own_turn; /* as in its sighting */
 } tag;
 
 /* Starts with its first two fields set. Its scratch serves every bank, and goes to free(). */
@@ -37,9 +38,10 @@ typedef struct {
 typedef struct {
     const span *in;
     const threshold *thresholds;
-    uint64_t horizon; /* every find before this index has been made */
-    find_reach reach; /* the most of any of their banks */
-    bool several;     /* references are searched for */
+    uint64_t horizon;   /* every find before this index has been made */
+    find_reach reach;   /* the most of any of their banks */
+    bool several;       /* references are searched for */
+    uint64_t after_tag; /* samples from a tag's on that must have come, if more will */
 } search_progress;
 
 /* What the scratch grows to for a bank's peaks. */

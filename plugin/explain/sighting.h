@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     uint64_t index, order; /* as in a find */
     peaktag_event event;
+    double own_turn; /* its reference's, in radians a sample, which `phase` has a fraction of */
 
     /* Of a signal that others may account for. */
     signal_model *model;  /* which it owns; or NULL */

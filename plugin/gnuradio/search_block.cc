@@ -16,7 +16,7 @@ constexpr unsigned IDLE_TIMER_MS = 10;
 constexpr int64_t SURE_WAIT_US = 20000; /* for what must come, in spells so that stop() is heard */
 constexpr int64_t LIKELY_WAIT_US = 300; /* for the answer to a frame that has just gone in */
 constexpr uint64_t BACKLOG = 1 << 18;   /* samples taken ahead of the output, beyond the delay */
-constexpr size_t EVENTS_AT_A_TIME = 256;
+constexpr size_t EVENTS_AT_A_TIME = 256, BURST_SAMPLES_AT_A_TIME = 1 << 20;
 
 /* Throws std::invalid_argument for what the caller can correct, or else std::runtime_error. */
 int check(int code) {
@@ -43,6 +43,11 @@ peaktag_info info_of(::peaktag *core) {
 
 } // namespace
 
+size_t search_block::events_at_a_time() const {
+    return std::clamp<size_t>(BURST_SAMPLES_AT_A_TIME / std::max(facts.burst_length, 1U), 1,
+                              EVENTS_AT_A_TIME);
+}
+
 /* FFTW's planner is shared with GNU Radio, so the core takes GNU Radio's lock for it. */
 void search_block::open_core() {
     std::vector<const char *> settings;
@@ -68,6 +73,7 @@ void search_block::open_core() {
     core.reset(opened);
     facts = info_of(opened);
     most_delay = std::max<uint64_t>(most_delay, facts.delay);
+    bursts.resize(facts.burst_length * events_at_a_time());
 }
 
 search_block::search_block(const std::string &name, setup wanted_setup, uint64_t kept)
@@ -84,6 +90,7 @@ search_block::search_block(const std::string &name, setup wanted_setup, uint64_t
     set_blkd_input_timer_value(IDLE_TIMER_MS);
     message_port_register_out(pmt::intern("peaks"));
     message_port_register_out(pmt::intern("gaps"));
+    message_port_register_out(pmt::intern("bursts"));
     message_port_register_in(pmt::intern("command"));
     set_msg_handler(pmt::intern("command"), [this](const pmt::pmt_t &command) {
         try {
@@ -158,8 +165,7 @@ void search_block::obey(const pmt::pmt_t &command) {
 }
 
 /* GNU Radio makes new buffers when it starts again, after unlock() too, and what was in the old
- * ones is gone. What is in the core's ring is not, so only a stream that has ended starts afresh.
- */
+ * ones is gone. What is in the core's ring is not, so only an ended stream starts afresh. */
 bool search_block::start() {
     const std::lock_guard<std::mutex> held(changing);
     if (drained && horizon == pushed) {
@@ -264,7 +270,8 @@ size_t search_block::feed(size_t count, const gr_vector_const_void_star &inputs)
     return count;
 }
 
-void search_block::publish(const peaktag_event &event, const peaktag_output &out) {
+void search_block::publish(const peaktag_event &event, const gr_complex *burst,
+                           const peaktag_output &out) {
     const bool gap = event.kind == PEAKTAG_EVENT_GAP;
     if (event.kind == PEAKTAG_EVENT_FAULT)
         d_logger->warn("going on with the CPU, as {}", event.cause);
@@ -272,6 +279,9 @@ void search_block::publish(const peaktag_event &event, const peaktag_output &out
         return;
     const pmt::pmt_t fields = event_dictionary(event);
     message_port_pub(pmt::intern(gap ? "gaps" : "peaks"), fields);
+    if (event.burst_length > 0)
+        message_port_pub(pmt::intern("bursts"),
+                         pmt::cons(fields, pmt::init_c32vector(event.burst_length, burst)));
     const uint64_t last_out = std::max(out.horizon, out.offset + 1) - 1;
     const uint64_t index = event.kind == PEAKTAG_EVENT_BEST
                                ? std::min((event.frame + 1) * facts.frame - 1, last_out)
@@ -289,14 +299,15 @@ std::optional<std::vector<channel_tag>> search_block::pull(peaktag_output &out,
     std::array<peaktag_event, EVENTS_AT_A_TIME> events; // NOLINT(*-member-init): the core fills it
     out.size = sizeof out;
     out.events = events.data();
-    out.max_events = events.size();
+    out.max_events = events_at_a_time();
+    out.bursts = bursts.empty() ? nullptr : reinterpret_cast<float *>(bursts.data());
     out.event_size = sizeof(peaktag_event);
     const bool ended = check(peaktag_pull(core.get(), &out, timeout_us)) == PEAKTAG_END;
     out.events = nullptr;
     if (ended && drained)
         return std::nullopt;
     for (size_t i = 0; i < out.event_count; i++)
-        publish(events[i], out);
+        publish(events[i], bursts.data() + i * facts.burst_length, out);
     if (timeout_us > 0 && out.sample_count == 0)
         answer_due = false;
     horizon = out.horizon;

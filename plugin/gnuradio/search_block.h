@@ -65,13 +65,14 @@ class search_block : public block {
     virtual int hand_on(size_t room, gr_vector_void_star &outputs, int64_t timeout_us) = 0;
 
     void open_core();
+    size_t events_at_a_time() const;
     uint64_t apply(const change &made);
     void obey(const pmt::pmt_t &command);
     size_t feed(size_t count, const gr_vector_const_void_star &inputs);
     size_t mark_time(size_t count);
     void keep_tags(size_t count);
     void check_rate(const tag_t &tag);
-    void publish(const peaktag_event &event, const peaktag_output &out);
+    void publish(const peaktag_event &event, const gr_complex *burst, const peaktag_output &out);
     bool input_has_ended();
     int64_t patience_us() const;
 
@@ -86,6 +87,7 @@ class search_block : public block {
 
     const uint64_t kept_back;
     waiting_tags tags;
+    std::vector<gr_complex> bursts;   /* of one pull */
     uint64_t pushed = 0, horizon = 0; /* indices */
     uint64_t unconsumed = 0;          /* items that are pushed and still in the input */
     bool started = false, drained = false, answer_due = false, has_warned = false;

@@ -41,6 +41,11 @@ pmt::pmt_t event_dictionary(const peaktag_event &event) {
     }
     if (event.has_delay)
         add("delay", pmt::from_double(event.delay));
+    if (event.burst_length > 0) {
+        add("burst_offset", pmt::from_uint64(event.burst_offset));
+        add("burst_length", pmt::from_long(event.burst_length));
+        add("burst_is_short", pmt::from_bool(event.burst_is_short));
+    }
     if (event.has_time)
         add("time_ns", pmt::from_long(event.time_ns));
     return fields;

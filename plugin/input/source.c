@@ -174,6 +174,14 @@ int source_ask(source *self, uint64_t began, uint64_t begin, uint64_t end) {
     return source_must_ask(self) ? fetch_searched(&self->fetcher, begin, end) : PEAKTAG_OK;
 }
 
+int source_ask_any(source *self, uint64_t began, uint64_t begin, uint64_t end) {
+    if (end > self->settled)
+        TRY(source_make(self, end));
+    if (end > self->settled && works_apart(self))
+        TRY(fetch_unsearched(self->backends->current, 0, 0));
+    return source_ask(self, began, begin, end);
+}
+
 int source_await(source *self) {
     return fetch_wait(&self->fetcher);
 }

@@ -66,6 +66,8 @@ void source_finish(source *self);
 /* [search] The host may read searched samples, of the stretch that began at a position, once they
  * have been asked for and awaited. */
 int source_ask(source *self, uint64_t began, uint64_t begin, uint64_t end);
+/* Likewise, of samples that no job need have read. */
+int source_ask_any(source *self, uint64_t began, uint64_t begin, uint64_t end);
 int source_await(source *self);
 
 static inline bool source_must_ask(const source *self) {

@@ -3,90 +3,62 @@
 #include <math.h>
 #include <string.h>
 
-#include "host_dsp/math/samples.h"
 #include "plugin/limits.h"
-#include "readers/containers.h"
+#include "plugin/settings/file_entry.h"
 
-bool entry_gives(const list_entry *entry, const char *key) {
-    return entry->given >> (table_find(entry_table, key) - entry_table) & 1;
+static int add_made(settings *self, const list_entry *entry, const waveform_kind *kind,
+                    const char *name, const waveform_request *request, bool is_variant) {
+    waveform made;
+    int code = PEAKTAG_OK;
+    if (!waveform_make(kind, request, &made))
+        code = reference_refuse(entry->origin, name, kind->name, "%s", made.fault);
+    else if (is_variant)
+        code = reference_add_variant(&self->references, made.samples, entry->origin);
+    else
+        code = reference_add(&self->references, name, made.samples, made.length, entry->origin,
+                             kind->name);
+    free(made.samples);
+    return code;
 }
 
-int entry_check_keys(const list_entry *entry, const char *what, const char *common,
-                     const char *own) {
-    char allowed[256], word[64]; /* each key lies between spaces */
-    const int length = snprintf(allowed, sizeof allowed, " %s%s", own, common);
-    for (const setting *row = entry_table; row->key; row++) {
-        (void)snprintf(word, sizeof word, " %s ", row->key);
-        if (entry_gives(entry, row->key) && !strstr(allowed, word))
-            return fail_at(entry->origin,
-                           "references: %s takes no `%s`; remove it, and use only:%.*s", what,
-                           row->key, length - 1, allowed);
+/* The deviation of its phase, in radians for each Hz of a deviation that is wrong. */
+static double phase_spread(const reference *made, const waveform_request *request) {
+    const double shift = 2 * M_PI * request->shift / request->sample_rate;
+    double phase = 0, sum = 0, squares = 0;
+    for (size_t k = 1; k < made->length; k++) {
+        phase += remainder(cargf(made->samples[k] * conjf(made->samples[k - 1])) - shift, 2 * M_PI);
+        sum += phase;
+        squares += phase * phase;
+    }
+    return sqrt(fmax(squares - sum * sum / made->length, 0) / made->length) / request->deviation;
+}
+
+/* The middle of the range comes first. The variants lie so close that a signal between two of them
+ * is 0.3 radians off, and loses 0.4 dB. */
+static int add_deviations(settings *self, const list_entry *entry, const waveform_kind *kind,
+                          const char *name, waveform_request request) {
+    const double least = entry->least_deviation, most = entry->most_deviation, furthest = 0.3;
+    if (request.modulation != MODULATION_FSK || request.deviation > 0 || least == 0 ||
+        least > most || most >= self->sample_rate / 2)
+        return reference_refuse(
+            entry->origin, name, kind->name,
+            "has a range of deviations, which needs modulation = \"fsk\" and "
+            "deviation = { min = LOWER; max = HIGHER; }; under half of sample_rate");
+    const double middle = request.deviation = (least + most) / 2;
+    TRY(add_made(self, entry, kind, name, &request, false));
+    const double spread =
+        phase_spread(&self->references.items[self->references.count - 1], &request);
+    const double sides = ceil(((most - middle) * spread / furthest - 1) / 2);
+    if (2 * sides + 1 > MAX_VARIANTS)
+        return reference_refuse(entry->origin, name, kind->name,
+                                "would need %.0f deviations, over the limit of %d; narrow their "
+                                "range, or take fewer bits",
+                                2 * sides + 1, MAX_VARIANTS);
+    for (int step = -(int)sides; step <= (int)sides; step++) {
+        request.deviation = middle + step * (most - least) / (2 * sides + 1);
+        TRY(step == 0 ? PEAKTAG_OK : add_made(self, entry, kind, name, &request, true));
     }
     return PEAKTAG_OK;
-}
-
-/* Returns false, with the file's fault set, unless it and the entry agree on what it holds. */
-static bool settle(recording *file, const list_entry *entry, double sample_rate) {
-    const bool format_given = entry_gives(entry, "format");
-    if (file->type.bytes == 0 && !format_given)
-        return recording_refuse(
-            file, "does not say its format; add format = \"cf32\" or another to its entry");
-    if (file->type.bytes > 0 && !file->type_is_hint && format_given &&
-        recording_format(file) != entry->format)
-        return recording_refuse(file, "is %s, but its entry says %s; remove `format`",
-                                format_names[recording_format(file)], format_names[entry->format]);
-    if (file->sample_rate > 0 && !file->rate_is_hint &&
-        fabs(file->sample_rate - sample_rate) >= fmax(file->rate_is_rounded, sample_rate * 1e-9))
-        return recording_refuse(file,
-                                "has %.10g samples a second, but sample_rate is %.10g; resample it",
-                                file->sample_rate, sample_rate);
-    if (file->channels > 1)
-        return recording_refuse(file, "has %u channels; give a file of one", file->channels);
-    if (!recording_settle(file, format_given ? entry->format : recording_format(file), 1))
-        return false;
-    if (entry->start + entry->count > (double)file->count)
-        return recording_refuse(file, "ends before that part does; lower `start` or `count`");
-    if (entry->count == 0 && (file->spare_bytes > 0 || file->cut_short))
-        return recording_refuse(file,
-                                "ends in part of a %s sample; check its format, or copy it again",
-                                format_names[recording_format(file)]);
-    return true;
-}
-
-static int add_samples(settings *self, const list_entry *entry, const char *name, recording *file) {
-    const uint64_t start = (uint64_t)entry->start;
-    const size_t length = entry->count > 0 ? (size_t)entry->count : file->count - start;
-    TRY(reference_check_length(length, entry->origin, name, entry->file));
-    const sample_format format = recording_format(file);
-    void *raw = malloc(length * format_bytes(format));
-    cf32 *samples = malloc(length * sizeof *samples);
-    int code = PEAKTAG_OK;
-    if (!raw || !samples)
-        code = fail_memory("the references");
-    else if (!recording_read(file, start, length, raw))
-        code = reference_refuse(entry->origin, name, entry->file, "%s", file->fault);
-    else if (samples_convert(raw, format, 1, length, samples) > 0)
-        code = reference_refuse(entry->origin, name, entry->file, NOT_FINITE);
-    else
-        code = reference_add(&self->references, name, samples, length, entry->origin, entry->file);
-    free(raw);
-    free(samples);
-    return code;
-}
-
-static int add_file(settings *self, const list_entry *entry) {
-    TRY(entry_check_keys(entry, "a file", "name file ", "format start count "));
-    /* An entry with no name takes its file's, without the ending. */
-    char stem[MAX_NAME + 1];
-    const char *base = basename(entry->file), *dot = strrchr(base, '.');
-    (void)snprintf(stem, sizeof stem, "%.*s", (int)(dot > base ? dot - base : MAX_NAME), base);
-    const char *name = entry->name ? entry->name : stem;
-    recording file;
-    const int code = recording_open(&file, entry->file) && settle(&file, entry, self->sample_rate)
-                         ? add_samples(self, entry, name, &file)
-                         : reference_refuse(entry->origin, name, entry->file, "%s", file.fault);
-    recording_close(&file);
-    return code;
 }
 
 /* With several ids, each name ends in its own, padded so that the names sort. */
@@ -103,13 +75,9 @@ static int add_waveform(settings *self, const list_entry *entry, const waveform_
     request.sample_rate = self->sample_rate;
     request.longest = MAX_LENGTH;
     request.id = id;
-    waveform made;
-    const int code = waveform_make(kind, &request, &made)
-                         ? reference_add(&self->references, name, made.samples, made.length,
-                                         entry->origin, kind->name)
-                         : reference_refuse(entry->origin, name, kind->name, "%s", made.fault);
-    free(made.samples);
-    return code;
+    if (entry_gives(entry, "deviation.min") || entry_gives(entry, "deviation.max"))
+        return add_deviations(self, entry, kind, name, request);
+    return add_made(self, entry, kind, name, &request, false);
 }
 
 /* Reads "7" or "1-32", and moves *text past it and any comma. */
@@ -154,7 +122,7 @@ int entry_add(settings *self, const list_entry *entry) {
         return fail_at(entry->origin, "references: an entry needs either a `file` or a `waveform`, "
                                       "or else a `channel`; give it one");
     if (entry->file)
-        return add_file(self, entry);
+        return file_entry_add(self, entry);
     for (const waveform_kind *kind = waveform_kinds; kind->name; kind++)
         if (strcasecmp(kind->name, entry->waveform) == 0)
             return add_family(self, entry, kind);

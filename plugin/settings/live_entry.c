@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "plugin/limits.h"
-#include "plugin/settings/entry.h"
+#include "plugin/settings/entry_keys.h"
 
 #define refuse(entry, format, ...)                                                                 \
     fail_at((entry)->origin, "references: \"%s\": " format, (entry)->name, ##__VA_ARGS__)

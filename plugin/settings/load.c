@@ -40,6 +40,23 @@ static int check_dwell(const settings *self) {
     return PEAKTAG_OK;
 }
 
+static int check_bursts(const settings *self) {
+    const char *key = self->burst_before    ? "burst.before"
+                      : self->burst_correct ? "burst.correct"
+                                            : NULL;
+    if (key && self->burst_length == 0)
+        return settings_fail(self, key, "%s needs a length for the bursts; add burst.length", key);
+    if (self->burst_length > 0 && self->burst_before >= self->burst_length)
+        return settings_fail(self, "burst.before",
+                             "burst.before = %u leaves the peak outside a burst of %u samples; "
+                             "raise burst.length, which counts them too",
+                             self->burst_before, self->burst_length);
+    if (self->burst_length > 0 && self->report == REPORT_BEST)
+        return settings_fail(self, "burst.length",
+                             "bursts need report = \"peaks\"; change one of them");
+    return PEAKTAG_OK;
+}
+
 static int settle_history(settings *self) {
     for (uint32_t i = 0; !settings_given(self, "history") && i < self->references.count; i++)
         self->history = (uint32_t)max_u64(self->history,
@@ -68,6 +85,7 @@ static int check_together(settings *self) {
                              self->fft_size);
     TRY(check_frequencies(self));
     TRY(check_dwell(self));
+    TRY(check_bursts(self));
     return settle_history(self);
 }
 

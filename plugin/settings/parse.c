@@ -84,9 +84,7 @@ static int read_entry(const parser *self, const config_setting_t *group, const s
     const config_setting_t *node = NULL;
     for (unsigned i = 0; (node = config_setting_get_elem(group, i)); i++) {
         const char *key = config_setting_name(node);
-        const int parts = config_setting_is_group(node) && !table_find(table, key)
-                              ? config_setting_length(node)
-                              : 0;
+        const int parts = config_setting_is_group(node) ? config_setting_length(node) : 0;
         if (parts == 0)
             TRY(read_field(self, "", node, table, entry));
         for (int part = 0; part < parts; part++)

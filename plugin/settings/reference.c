@@ -48,9 +48,8 @@ int reference_check_room(const reference_list *list, uint64_t count, uint64_t le
                    MAX_REFERENCES, MAX_TOTAL_LENGTH);
 }
 
-int reference_add(reference_list *list, const char *name, const cf32 *samples, size_t length,
+static int append(reference_list *list, const char *name, const cf32 *samples, size_t length,
                   const char *origin, const char *holder) {
-    TRY(reference_check_name(list, name, origin));
     TRY(reference_check_length(length, origin, name, holder));
     TRY(reference_check_room(list, 1, length, origin));
     const double energy = energy_of(samples, length);
@@ -72,6 +71,19 @@ int reference_add(reference_list *list, const char *name, const cf32 *samples, s
     const double scale = 1 / sqrt(energy);
     for (size_t k = 0; k < length; k++)
         added->samples[k] = (cf32)(samples[k] * scale);
+    return PEAKTAG_OK;
+}
+
+int reference_add(reference_list *list, const char *name, const cf32 *samples, size_t length,
+                  const char *origin, const char *holder) {
+    TRY(reference_check_name(list, name, origin));
+    return append(list, name, samples, length, origin, holder);
+}
+
+int reference_add_variant(reference_list *list, const cf32 *samples, const char *origin) {
+    const reference last = list->items[list->count - 1];
+    TRY(append(list, last.name, samples, last.length, origin, "a variant"));
+    list->items[list->count - 1].is_variant = true;
     return PEAKTAG_OK;
 }
 

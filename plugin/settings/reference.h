@@ -9,7 +9,8 @@ typedef struct {
     char *name;
     cf32 *samples; /* scaled to unit energy */
     uint32_t length;
-    double energy; /* as it was given */
+    double energy;   /* as it was given */
+    bool is_variant; /* of the one before it, whose name it shares */
 } reference;
 
 typedef struct {
@@ -22,6 +23,9 @@ typedef struct {
  * was asked for and what held its samples. */
 int reference_add(reference_list *list, const char *name, const cf32 *samples, size_t length,
                   const char *origin, const char *holder);
+
+/* Adds another form of the last one, of the same length. */
+int reference_add_variant(reference_list *list, const cf32 *samples, const char *origin);
 
 /* Fails with what is wrong with one reference. */
 #define reference_refuse(origin, name, holder, format, ...)                                        \

@@ -24,6 +24,7 @@ typedef struct list_entry {
     uint32_t format;
     double start, count;
     waveform_request request;
+    double least_deviation, most_deviation;
 
     uint32_t channel, step, clutter_lags; /* of a live reference */
     double least_lag, most_lag, clutter_frequency;
@@ -43,7 +44,8 @@ typedef struct {
     double period;
     uint32_t looks;
     uint32_t channels;
-    bool screen, scores, margins, remove_dc, swap_iq;
+    uint32_t burst_before, burst_length;
+    bool screen, scores, margins, remove_dc, swap_iq, burst_correct;
     uint32_t wait, threads, device, fft_size;
     uint32_t cuda_input, cuda_path, cuda_staging;
     double cuda_timeout;

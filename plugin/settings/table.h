@@ -31,7 +31,7 @@ typedef struct {
     const char *meaning;
 } setting;
 
-enum { MAX_SETTINGS = 48 }; /* rows in a table, with the last, whose key is NULL */
+enum { MAX_SETTINGS = 64 }; /* rows in a table, with the last, whose key is NULL */
 
 #define HOW_TO_WRITE_NUMBERS "write it as 2e6, 2000000 or 0.5, with a point and no unit"
 

@@ -26,7 +26,7 @@ static int look_around(engine *self) {
     const uint64_t number = shared->out.searching;
     const bool any = number < map->opened, is_new = number + 1 != self->stretch;
     const span in = timeline_span(map, number);
-    self->tag_room = TAG_CAPACITY - (shared->out.tags_in - shared->out.tags_out);
+    self->tag_room = shared->most_tags - (shared->out.tags_in - shared->out.tags_out);
     self->is_watched = shared->others.views > 0;
     stream_unlock(shared);
     roster_take_thresholds(self->roster);
@@ -129,7 +129,7 @@ static int step_searches(engine *self) {
 /* A tag may come earlier than its find for as long as any lag that is not yet let go is weighed. */
 static search_progress progress_of(const engine *self) {
     search_progress now = {&self->in, self->roster->thresholds, UINT64_MAX,
-                           .several = self->several};
+                           .several = self->several, .after_tag = bursts_ahead(&self->cutter)};
     bool weighed = false;
     for (const threshold *each = now.thresholds; each; each = each->next)
         weighed |= each->pfa > 0;
@@ -168,6 +168,23 @@ static void publish(engine *self, size_t count, bool stretch_done) {
     from->non_finite = 0;
 }
 
+static int ask_for_bursts(engine *self, size_t count) {
+    const sighting_list *all = &self->queue.sightings;
+    for (const sighting *each = all->items + all->judged; count-- > 0; each++)
+        if (each->event.kind == PEAKTAG_EVENT_PEAK)
+            TRY(bursts_ask(&self->cutter, &self->stream->source, &self->in, &each->event));
+    return source_await(&self->stream->source);
+}
+
+/* Only the engine adds tags, so the places of these are free. */
+static void cut_bursts(engine *self, size_t count) {
+    const stream *shared = self->stream;
+    for (size_t i = 0; i < count; i++)
+        if (self->tags[i].event.kind == PEAKTAG_EVENT_PEAK)
+            bursts_cut(&self->cutter, &shared->source, &self->in, self->tags[i].own_turn,
+                       &self->tags[i].event, stream_burst(shared, shared->out.tags_in + i));
+}
+
 /* Publishes the tags that are in order, as far as there is room, and lets their samples go. All
  * that can fail comes before the first is judged, so the spare back end can go on from there. */
 static int release(engine *self) {
@@ -184,7 +201,12 @@ static int release(engine *self) {
 
     const uint64_t position = self->in.origin + final;
     TRY(source_let_go(from, position, position - (stretch_done ? 0 : from->behind)));
+    const bool has_bursts = self->cutter.length > 0 && count > 0;
+    if (has_bursts)
+        TRY(ask_for_bursts(self, count));
     const size_t made = events_judge(&self->maker, &self->queue, &now, self->tags, count);
+    if (has_bursts)
+        cut_bursts(self, made);
     self->final = final;
     threshold_forget(&self->roster->thresholds, final);
     publish(self, made, stretch_done);

@@ -3,6 +3,7 @@
 #ifndef PLUGIN_STREAM_ENGINE_H
 #define PLUGIN_STREAM_ENGINE_H
 
+#include "plugin/explain/bursts.h"
 #include "plugin/stream/look_back.h"
 #include "plugin/stream/roster.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     /* Fixed before it starts. */
     stream *stream;
     roster *roster;
+    burst_cutter cutter;
     bool flushes; /* it searches a partial frame when the input pauses */
 
     /* Set by other threads. */

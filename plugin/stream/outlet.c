@@ -62,6 +62,10 @@ static int copy_out(const stream *self, const peaktag_output *output) {
     for (size_t i = 0; i < output->event_count; i++)
         sized_write((char *)output->events + i * output->event_size, output->event_size,
                     &waiting_tag(self, i)->event, sizeof(peaktag_event));
+    for (size_t i = 0; output->bursts && i < output->event_count; i++)
+        memcpy(output->bursts + 2 * i * self->burst_length,
+               stream_burst(self, self->out.tags_out + i),
+               waiting_tag(self, i)->event.burst_length * sizeof(cf32));
     take_trace(self, self->traces.scores, output->sample_count, output->scores);
     take_trace(self, self->traces.margins, output->sample_count, output->margins);
     return PEAKTAG_OK;
@@ -70,7 +74,7 @@ static int copy_out(const stream *self, const peaktag_output *output) {
 static void give_back(stream *self, const peaktag_output *output) {
     outlet *at = &self->out;
     stream_lock(self);
-    const bool engine_waits = at->tags_in - at->tags_out == TAG_CAPACITY;
+    const bool engine_waits = at->tags_in - at->tags_out == self->most_tags;
     at->tags_out += output->event_count;
     at->read += output->sample_count;
     at->read_index = output->horizon;

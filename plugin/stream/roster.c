@@ -93,8 +93,8 @@ static int replace(roster *self, const char *name, search *added, uint64_t *from
                     MAX_REFERENCES);
     stream_lock(self->stream);
     *from = self->stream->source.map.next.index;
-    if (old)
-        old->until = *from;
+    for (uint32_t i = 0; old && i < old->variants; i++)
+        old[i].until = *from;
     if (added) {
         self->several = self->several || count > (old ? 1 : 0);
         added->bank.from = *from;
@@ -149,7 +149,7 @@ void roster_reset(roster *self) {
     for (search *each = self->searches; each; each = each->next) {
         each->bank.from = 0;
         for (uint32_t i = 0; i < each->bank.plan.references; i++)
-            if (!member_is_in_use(&each->bank.members[i]))
+            if (each->bank.members[i].until != UINT64_MAX)
                 each->bank.members[i].until = 0;
     }
 }

@@ -8,6 +8,10 @@ static size_t trace_bytes(const stream *self) {
     return self->source.ring.capacity * self->source.ring.channels * sizeof(float);
 }
 
+static size_t burst_bytes(const stream *self) {
+    return self->most_tags * self->burst_length * sizeof *self->bursts;
+}
+
 int stream_create(stream *self, const settings *wanted) {
     /* The lock is held for nanoseconds, so spinning for it beats a trip through the kernel. */
     pthread_mutexattr_t adaptive;
@@ -22,12 +26,16 @@ int stream_create(stream *self, const settings *wanted) {
     if (self->descriptor < 0)
         return fail(PEAKTAG_ERROR_MEMORY, "cannot make a descriptor (%m); raise `ulimit -n`");
     self->tags = malloc(TAG_CAPACITY * sizeof *self->tags);
+    self->burst_length = wanted->burst_length;
+    self->most_tags =
+        min_u64(divide_up(BURST_SAMPLES, max_u64(self->burst_length, 1)), TAG_CAPACITY);
+    self->bursts = self->burst_length ? malloc(burst_bytes(self)) : NULL;
     lag_traces *traces = &self->traces;
     *traces = (lag_traces){wanted->scores ? calloc(trace_bytes(self), 1) : NULL,
                            wanted->margins ? calloc(trace_bytes(self), 1) : NULL,
                            self->source.ring.capacity - 1};
-    const bool whole =
-        self->tags && (traces->scores || !wanted->scores) && (traces->margins || !wanted->margins);
+    const bool whole = self->tags && (self->bursts || !self->burst_length) &&
+                       (traces->scores || !wanted->scores) && (traces->margins || !wanted->margins);
     return whole ? PEAKTAG_OK : fail_memory("the stream");
 }
 
@@ -35,6 +43,7 @@ void stream_destroy(stream *self) {
     if (self->descriptor >= 0)
         close(self->descriptor);
     free(self->tags);
+    free(self->bursts);
     free(self->traces.scores);
     free(self->traces.margins);
     pthread_mutex_destroy(&self->lock);
@@ -65,10 +74,11 @@ int stream_reset(stream *self) {
 void stream_inform(stream *self, peaktag_info *info) {
     const source *from = &self->source;
     info->sample_bytes = ring_sample_bytes(&from->ring);
+    info->burst_length = self->burst_length;
     info->history = from->kept;
     info->dc_samples = from->rings.dc_samples;
     info->ring = from->ring.capacity;
-    info->host_bytes += from->bytes + TAG_CAPACITY * sizeof(tag) +
+    info->host_bytes += from->bytes + TAG_CAPACITY * sizeof(tag) + burst_bytes(self) +
                         (!!self->traces.scores + !!self->traces.margins) * trace_bytes(self);
     stream_lock(self);
     info->samples = from->map.samples;

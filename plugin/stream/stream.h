@@ -15,7 +15,7 @@
 #include "plugin/detect/traces.h"
 #include "plugin/explain/events.h"
 
-enum { TAG_CAPACITY = 4096 };
+enum { TAG_CAPACITY = 4096, BURST_SAMPLES = 1 << 22 };
 
 /* The way in. */
 typedef struct {
@@ -48,7 +48,10 @@ typedef struct {
 
 typedef struct {
     source source;
-    tag *tags; /* a queue of TAG_CAPACITY */
+    tag *tags;        /* a queue of TAG_CAPACITY */
+    size_t most_tags; /* in it at once */
+    uint32_t burst_length;
+    cf32 *bursts; /* room for that many samples with each of those, or NULL */
     lag_traces traces;
     bool spin;
     eventcount for_engine, for_caller;
@@ -79,6 +82,11 @@ static inline void stream_lock(stream *self) {
 
 /* Brings the descriptor up to date first. */
 void stream_unlock(stream *self);
+
+/* Of the tag of that number. */
+static inline cf32 *stream_burst(const stream *self, uint64_t number) {
+    return self->bursts + number % self->most_tags * self->burst_length;
+}
 
 /* With the lock held. */
 bool stream_has_ended(const stream *self);

@@ -104,6 +104,27 @@ print(packets.num_messages(), len(tags.tags()), file=results)
     assert found == [["True"]] * 50 + [["50", "0"]]
 
 
+def test_decode_gives_each_packets_bytes_from_its_burst(results):
+    found = results(
+        "decode",
+        """
+graph, packets, bursts = made(), blocks.message_debug(), blocks.message_debug()
+graph.msg_connect(graph.to_packets, "pdus", packets, "store")
+graph.msg_connect(graph.search, "bursts", bursts, "store")
+graph.start()
+while min(packets.num_messages(), bursts.num_messages()) < 10:
+    time.sleep(0.01)
+graph.stop()
+graph.wait()
+for i in range(10):
+    event, samples = pmt.to_python(bursts.get_message(i))
+    text = bytes(pmt.u8vector_elements(pmt.cdr(packets.get_message(i)))).decode()
+    print(text, len(samples), event["burst_is_short"], round(event["frequency"], -2), file=results)
+""",
+    )
+    assert found == [["packet", str(i), "768", "False", "3100.0"] for i in range(10)]
+
+
 def test_gps_sky_lists_the_satellites(run, tmp_path):
     air = np.random.default_rng(1).standard_normal(32000).view(complex)
     for prn, delay, doppler in [(7, 1234, 4300), (29, 50, -11000)]:

@@ -155,7 +155,7 @@ static estimates estimate(const char *backend, air kind) {
     outcome found = trial_run(&(trial){backend, .scores = true}, &signal);
     cr_assert_eq(count_bursts(&signal, &found, 1), BURSTS);
     definition_check(&(trial){backend}, &signal,
-                     &(outcome){found.events, found.count, NULL, found.info});
+                     &(outcome){found.events, found.count, .info = found.info});
     for (size_t n = 0; n + LENGTH <= signal.count; n += 97)
         cr_assert(definition_agrees(&signal, 0, n, found.scores[n],
                                     definition_score(&signal, 0, signal.references, n, 0)));

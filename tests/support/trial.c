@@ -172,16 +172,21 @@ static void keep_event(run *self, peaktag_event event, const peaktag_output *out
 }
 
 static int pull(run *self, int64_t timeout_us) {
-    const outcome *kept = self->outcome;
+    outcome *kept = self->outcome;
+    const size_t length = kept->info.burst_length;
+    if (length > 0)
+        kept->bursts =
+            realloc(kept->bursts, (kept->count + EVENTS_A_PULL) * length * sizeof *kept->bursts);
     peaktag_event events[EVENTS_A_PULL];
-    peaktag_output out = {.size = sizeof out,
-                          .events = events,
-                          .max_events = EVENTS_A_PULL,
-                          .event_size = sizeof *events,
-                          .samples = self->handed_on + self->pulled * kept->info.sample_bytes,
-                          .scores = kept->scores ? kept->scores + self->pulled * kept->info.channels
-                                                 : NULL,
-                          .max_samples = SAMPLES_A_PULL};
+    peaktag_output out = {
+        .size = sizeof out,
+        .events = events,
+        .max_events = EVENTS_A_PULL,
+        .event_size = sizeof *events,
+        .samples = self->handed_on + self->pulled * kept->info.sample_bytes,
+        .scores = kept->scores ? kept->scores + self->pulled * kept->info.channels : NULL,
+        .max_samples = SAMPLES_A_PULL,
+        .bursts = length > 0 ? (float *)(kept->bursts + kept->count * length) : NULL};
     const int code = peaktag_pull(self->instance, &out, timeout_us);
     if (code < 0)
         cr_assert_fail("%s", peaktag_last_error());
@@ -228,6 +233,7 @@ outcome trial_run(const trial *self, scene *signal) {
 void outcome_free(outcome *self) {
     free(self->events);
     free(self->scores);
+    free(self->bursts);
 }
 
 size_t outcome_count(const outcome *self, uint32_t kind) {

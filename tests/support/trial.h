@@ -59,7 +59,8 @@ typedef struct {
 typedef struct {
     peaktag_event *events; /* their names point into the scene */
     size_t count;
-    float *scores; /* [place][channel], if the trial asked */
+    float *scores;         /* [place][channel], if the trial asked */
+    float complex *bursts; /* [event][info.burst_length] */
     peaktag_info info;
 } outcome;
 

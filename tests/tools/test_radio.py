@@ -1,4 +1,4 @@
-"""Live radios, through SoapySDR itself and a driver that plays a file. And the radios' files in conf/."""
+"""Live radios, through SoapySDR itself and a driver that plays a file; and their set-ups."""
 
 import json
 import os

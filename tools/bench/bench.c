@@ -55,6 +55,10 @@ static void bench_peer(const bench *self) {
     compare_with_script(self, "peaktag-peer-bench.py", one_thread_cells(self));
 }
 
+static void bench_python(const bench *self) {
+    compare_with_script(self, "peaktag-arrays-bench.py", pushed_preamble_rate(self));
+}
+
 static void bench_pyapril(const bench *self) {
     compare_with_script(self, "peaktag-april-bench.py", one_thread_radar(self));
 }
@@ -78,6 +82,7 @@ static const struct {
     {"air", bench_air, NOTHING},
     {"radar", bench_radar, NOTHING},
     {"flowgraph", bench_flowgraph, NOTHING},
+    {"python", bench_python, NOTHING},
     {"pyapril", bench_pyapril, NOTHING},
     {"peer", bench_peer, NOTHING},
     {"sweep", bench_sweep, NOTHING},
@@ -177,7 +182,7 @@ const command bench_command = {
     "[OPTION]... [WORKLOAD]...\n"
     "       peaktag bench [OPTION]... -c FILE\n\n"
     "Workloads: frame grids long scope bank gps preamble dense crowd carrier threads air radar\n"
-    "flowgraph; by default, all that this machine can run. `peer` needs PyPI's matchedfilter, and\n"
+    "flowgraph python; by default, all that can run here. `peer` needs PyPI's matchedfilter, and\n"
     "`pyapril` its pyAPRiL. `sweep` writes CSV for many sizes, `false` counts false peaks in\n"
     "several kinds of noise, and `soak` runs 1e11 samples.\n\n" SHARED_USAGE
     "  --frames N           in each measure of latency; by default 5000\n"

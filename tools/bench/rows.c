@@ -107,6 +107,11 @@ void bench_gps(const bench *self) {
     print_footprint(all);
 }
 
+double pushed_preamble_rate(const bench *self) {
+    return rate_of(self, (workload_plan){NULL, "", 1, 256, 1, .apart = 1 << 25}, FEED_BY_PUSH) /
+           1e6;
+}
+
 static void compare_crowd(const bench *self, const char *name, workload_plan plan, feeding by) {
     const measured few = {"one in 262144", rate_of(self, plan, by) / 1e6};
     plan.apart = 2048;

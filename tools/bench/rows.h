@@ -29,6 +29,9 @@ void print_ratio(measured own, measured baseline, const char *unit, double ratio
 void print_rates(measured own, measured baseline, const char *unit);
 void print_figure(const char *name, double figure, const char *unit);
 
+/* MS/s, for one short reference, in a signal too long for the cache. */
+double pushed_preamble_rate(const bench *self);
+
 /* Times real time, for passive radar on one thread. */
 double one_thread_radar(const bench *self);
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "tools/detect/annotate.h"
+#include "tools/detect/burst_file.h"
 #include "tools/detect/margins.h"
 #include "tools/detect/plot.h"
 #include "tools/detect/print.h"
@@ -22,7 +23,7 @@ typedef struct {
     size_t chunk;
     uint64_t start, count; /* of the slice, as places in the file */
     bool sliced, annotates;
-    const char *plot_path;
+    const char *plot_path, *bursts_path;
 
     input input;
     peaktag *instance;
@@ -31,6 +32,7 @@ typedef struct {
     progress progress;
     annotator *annotator;
     plot *plot;
+    burst_file *bursts;
     uint64_t passed, peaks, gaps;
 } detection;
 
@@ -102,6 +104,8 @@ static bool give_out(detection *self, peaktag_output *out) {
         self->peaks += event->reference != NULL;
         if (self->annotates && event->kind == PEAKTAG_EVENT_PEAK)
             annotate_add(self->annotator, event);
+        if (self->bursts)
+            burst_file_add(self->bursts, out, (size_t)(event - out->events));
         out->events[count++] = *event;
     }
     out->event_count = count;
@@ -110,13 +114,13 @@ static bool give_out(detection *self, peaktag_output *out) {
     if (count > 0)
         progress_clear(&self->progress);
     const bool printed = print_events(&self->printer, out->events, count);
-    /* A file is searched to its end for the annotations and the plot. A stream may have no end. */
+    /* A file is searched to its end for the other outputs. A stream may have no end. */
     if (!printed && self->plot && !self->input.file && !input_is_interrupted()) {
         say("warning: the results can no longer be written, so the search and its plot end here");
         input_interrupt();
     }
     progress_show(&self->progress, self->passed += out->sample_count);
-    return printed || self->annotates || self->plot;
+    return printed || self->annotates || self->plot || self->bursts;
 }
 
 static int search(detection *self) {
@@ -127,6 +131,8 @@ static int search(detection *self) {
                           .event_size = sizeof *events};
     if (self->plot)
         margins_make_room(&out, self->info.channels);
+    if (self->bursts)
+        burst_file_make_room(self->bursts, &out);
     const uint64_t total = isatty(STDERR_FILENO) ? self->input.end - self->input.place : 0;
     self->progress =
         (progress){total, .started = seconds_now(), .next_drawing = seconds_now() + 0.5};
@@ -137,6 +143,7 @@ static int search(detection *self) {
     while (code == PEAKTAG_OK && give_out(self, &out));
     progress_clear(&self->progress);
     free(out.margins);
+    free(out.bursts);
     return code;
 }
 
@@ -192,6 +199,9 @@ static int detect(detection *self, char *const *names, size_t count) {
     if (self->annotates)
         self->annotator =
             annotate_begin(&self->input, self->instance, &self->info, &self->settings);
+    if (self->bursts_path)
+        self->bursts =
+            burst_file_begin(self->bursts_path, &self->input, &self->info, &self->settings);
     say_fallback(&self->info);
     print_begin(&self->printer, &self->info);
     const int code = search(self);
@@ -200,6 +210,8 @@ static int detect(detection *self, char *const *names, size_t count) {
                                        : EXIT_SUCCESS;
     if (code < 0 && (self->annotates || self->plot))
         say("the search did not finish, so no annotations or plot are written");
+    if (self->bursts && burst_file_finish(self->bursts) != EXIT_SUCCESS)
+        status = EXIT_RUNNING;
     errno = self->printer.error;
     status = finish_output(status);
     input_close(&self->input);
@@ -207,7 +219,15 @@ static int detect(detection *self, char *const *names, size_t count) {
     return status;
 }
 
-enum { OPTION_PRINT = 1, OPTION_CHUNK, OPTION_START, OPTION_COUNT, OPTION_ANNOTATE, OPTION_PLOT };
+enum {
+    OPTION_PRINT = 1,
+    OPTION_CHUNK,
+    OPTION_START,
+    OPTION_COUNT,
+    OPTION_ANNOTATE,
+    OPTION_PLOT,
+    OPTION_BURSTS
+};
 
 static int run(int argc, char **argv) {
     detection self = {.chunk = DEFAULT_CHUNK, .count = 1ULL << 62};
@@ -219,6 +239,7 @@ static int run(int argc, char **argv) {
         case OPTION_START: self.start = option_count("--start", optarg, 0, 9e15); break;
         case OPTION_COUNT: self.count = option_count("--count", optarg, 0, 9e15); break;
         case OPTION_ANNOTATE: self.annotates = true; break;
+        case OPTION_BURSTS: self.bursts_path = optarg; break;
         default: self.plot_path = optarg;
         }
     }
@@ -237,6 +258,7 @@ const command detect_command = {
     "  --count SAMPLES      and this long\n"
     "  --annotate           add the peaks to the recording's SigMF metadata\n"
     "  --plot FILE          draw the margins and the strongest peak, as .png or .svg\n"
+    "  --bursts FILE        write the bursts that `burst` cuts, as one .sigmf-meta recording\n"
     "  --chunk SAMPLES      the most samples in each push\n",
     (const struct option[]){{"print", required_argument, NULL, OPTION_PRINT},
                             {"chunk", required_argument, NULL, OPTION_CHUNK},
@@ -244,6 +266,7 @@ const command detect_command = {
                             {"count", required_argument, NULL, OPTION_COUNT},
                             {"annotate", no_argument, NULL, OPTION_ANNOTATE},
                             {"plot", required_argument, NULL, OPTION_PLOT},
+                            {"bursts", required_argument, NULL, OPTION_BURSTS},
                             SHARED_OPTIONS},
     run,
 };

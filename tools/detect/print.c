@@ -41,6 +41,9 @@ static void print_json(const peaktag_event *event) {
         printf(",\"frequency\":%.10g,\"score\":%.6g", event->frequency, event->score);
     if (event->has_delay)
         printf(",\"delay\":%.4f", event->delay);
+    if (event->burst_length > 0)
+        printf(",\"burst_offset\":%" PRIu64 ",\"burst_length\":%u,\"burst_is_short\":%s",
+               event->burst_offset, event->burst_length, event->burst_is_short ? "true" : "false");
     if (event->kind == PEAKTAG_EVENT_GAP)
         printf(",\"lost\":%" PRIu64, event->lost);
     if (event->cause) {
@@ -86,6 +89,11 @@ static void print_csv(const peaktag_event *event) {
     putchar(',');
     if (event->has_delay)
         printf("%.4f", event->delay);
+    if (event->burst_length > 0)
+        printf(",%" PRIu64 ",%u,%u", event->burst_offset, event->burst_length,
+               event->burst_is_short);
+    else
+        printf(",,,");
     putchar('\n');
 }
 
@@ -125,7 +133,7 @@ void print_begin(printer *self, const peaktag_info *info) {
     self->has_delays = info->live_references > 0;
     if (self->style == PRINT_CSV)
         puts("event,channel,reference,offset,fraction,frequency,score,phase,gain,snr_db,frame,lost,"
-             "time_ns,peak_snr_db,stronger,delay");
+             "time_ns,peak_snr_db,stronger,delay,burst_offset,burst_length,burst_is_short");
 }
 
 bool print_events(printer *self, const peaktag_event *events, size_t count) {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "tools/input/collection.h"
+#include "tools/input/several.h"
 
 static atomic_bool interrupted;
 
@@ -65,6 +66,20 @@ void input_close(input *self) {
         recording_close(self->file);
     free(self->file);
     free(self->timeline);
+}
+
+static bool is_same(const struct stat *one, const struct stat *other) {
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+bool input_reads(const input *self, const char *path) {
+    struct stat named, own;
+    const recording *file = stat(path, &named) == 0 ? self->file : NULL;
+    for (size_t i = 1; file; file = self->others ? several_file(self->others, i++) : NULL)
+        if ((fstat(file->descriptor, &own) == 0 && is_same(&named, &own)) ||
+            (file->metadata_path && stat(file->metadata_path, &own) == 0 && is_same(&named, &own)))
+            return true;
+    return false;
 }
 
 /* Returns false if events come first. */

@@ -38,6 +38,9 @@ input input_open_files(char *const *paths, size_t count, settings_options *setti
 input input_open_pipe(const char *name, int descriptor, settings_options *settings);
 input input_open_radio(const char *name, settings_options *settings);
 
+/* Whether that file is one of its recordings. */
+bool input_reads(const input *self, const char *path);
+
 /* Feeds up to `most` samples, and drains at the end or after Ctrl-C. Returns the timeout for the
  * pull that is to follow. */
 int64_t input_feed(input *self, peaktag *instance, size_t most);

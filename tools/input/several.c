@@ -169,6 +169,10 @@ several *several_open(char *const *paths, size_t count, settings_options *settin
     return self;
 }
 
+const recording *several_file(const several *self, size_t number) {
+    return number < self->count ? self->members[number].file : NULL;
+}
+
 void several_close(several *self) {
     for (member *each = self->members; each < self->members + self->count; each++) {
         if (each > self->members) {

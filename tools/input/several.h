@@ -13,6 +13,9 @@ several *several_open(char *const *paths, size_t count, settings_options *settin
 /* Leaves the first to the input. */
 void several_close(several *self);
 
+/* NULL past the last. */
+const recording *several_file(const several *self, size_t number);
+
 /* Within one of the first's pieces. Says so if it fails. */
 bool several_read(several *self, uint64_t place, size_t count, void *samples);
 

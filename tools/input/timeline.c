@@ -130,6 +130,7 @@ static void restate_event(const timeline *self, peaktag_event *event) {
     if (event->kind == PEAKTAG_EVENT_BEST && shift > 0)
         event->frame += shift / self->frame;
     event->offset += shift;
+    event->burst_offset += event->burst_length > 0 ? shift : 0;
     if (file->stamp_rate > 0) {
         const recording_piece *piece =
             recording_piece_at(file, recording_place_of(file, event->offset));

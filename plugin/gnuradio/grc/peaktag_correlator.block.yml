@@ -81,6 +81,9 @@ outputs:
 -   domain: message
     id: gaps
     optional: true
+-   domain: message
+    id: bursts
+    optional: true
 
 asserts:
 - ${ 1 <= channels <= 64 }

@@ -1,41 +1,16 @@
 """peaktag's GNU Radio blocks: find known waveforms in a stream, and tag where they start."""
 
-import numbers
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from . import _blocks  # type: ignore[attr-defined]  # it is compiled
+from ._settings import assignments
 
 __all__ = ["correlator", "sink", "source"]
 
 Samples = Iterable[complex]
 _ITEM_BYTES = {"cf32": 8, "ci16": 4, "ci8": 2, "cu8": 2, "rf32": 4, "ri16": 2, "ri8": 1}
-
-
-def _written(value: Any) -> str:
-    """A value as a settings file has it."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, numbers.Real):
-        return f"{float(value):.17e}"
-    if isinstance(value, (str, os.PathLike)):
-        return '"' + os.fspath(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
-    if isinstance(value, Mapping):
-        return "{" + " ".join(f"{key} = {_written(item)};" for key, item in value.items()) + "}"
-    items = [_written(item) for item in value]
-    brackets = "({})" if not items or any(item.startswith("{") for item in items) else "[{}]"
-    return brackets.format(", ".join(items))
-
-
-def _assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from _assignments(value, f"{prefix}{key}.")
-        elif isinstance(value, (str, os.PathLike, numbers.Real)):
-            yield f"{prefix}{key}={value}"
-        elif value is not None:
-            yield f"{prefix}{key}={_written(value)}"
 
 
 def _vector(samples: Samples) -> list[complex]:
@@ -51,10 +26,10 @@ def _setup(
     named = reference if isinstance(reference, Mapping) else {"reference": reference}
     vectors = [(name, _vector(samples)) for name, samples in named.items() if samples is not None]
     if isinstance(overrides, Mapping):
-        overrides = _assignments(overrides)
+        overrides = assignments(overrides)
     elif isinstance(overrides, str):
         overrides = [overrides]
-    return _blocks.setup(os.fspath(conf or ""), [*_assignments(settings), *overrides], vectors)
+    return _blocks.setup(os.fspath(conf or ""), [*assignments(settings), *overrides], vectors)
 
 
 class _Changes:

@@ -1,0 +1,23 @@
+"""Finds known waveforms in IQ samples, on an NVIDIA GPU or on the CPU.
+
+    peaks = peaktag.detect(x, reference, sample_rate=1e6, frequency={"min": -5e3, "max": 5e3})
+    peaks["offset"], peaks["frequency"]
+
+Keywords are the library's settings, with a dictionary for each group.
+"""
+
+from ._abi import BackendError, Error, SettingsError, version
+from ._calls import Surface, detect, surface, waveform
+from ._stream import Stream
+
+__all__ = [
+    "BackendError",
+    "Error",
+    "SettingsError",
+    "Stream",
+    "Surface",
+    "detect",
+    "surface",
+    "waveform",
+]
+__version__ = version()

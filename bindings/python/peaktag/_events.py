@@ -1,0 +1,82 @@
+"""Events as a structured array, from the library's structs or from the command's JSON."""
+
+import ctypes
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _abi
+
+Events = NDArray[np.void]
+
+KINDS = np.array(["", "peak", "best", "gap", "fault"])
+NO_TIME = np.iinfo(np.int64).min
+
+# Each field, and what it is in an event that has none.
+FIELDS: dict[str, tuple[Any, Any]] = {
+    "event": ("U5", ""),
+    "channel": (np.int32, 0),
+    "reference": (object, ""),
+    "offset": (np.int64, 0),
+    **dict.fromkeys(("fraction", "frequency", "score", "phase", "gain"), (np.float64, 0)),
+    **dict.fromkeys(("snr_db", "peak_snr_db"), (np.float64, 0)),
+    **dict.fromkeys(("stronger", "frame", "lost"), (np.int64, 0)),
+    "time_ns": (np.int64, NO_TIME),
+    "delay": (np.float64, np.nan),
+}
+BURST_FIELDS: dict[str, tuple[Any, Any]] = {
+    "burst_offset": (np.int64, 0),
+    "burst_is_short": (np.bool_, False),
+    "burst": (object, None),
+}
+_TYPES = [
+    np.dtype([(name, kind) for name, (kind, _) in fields.items()])
+    for fields in (FIELDS, FIELDS | BURST_FIELDS)
+]
+
+
+def warn_of_fault(cause: str) -> None:
+    warnings.warn(f"going on with the CPU, as {cause}", RuntimeWarning, stacklevel=2)
+
+
+def _text(address: int) -> str:
+    return ctypes.string_at(address).decode() if address else ""
+
+
+def empty(has_bursts: bool, count: int = 0) -> Events:
+    return np.zeros(count, _TYPES[has_bursts])
+
+
+def from_structs(raw: Any, bursts: Any) -> Events:
+    """`bursts` has a row for each, or is None."""
+    events = empty(bursts is not None, len(raw))
+    for name in set(events.dtype.names or ()) & set(raw.dtype.names) - {"reference"}:
+        events[name] = raw[name]
+    events["event"] = KINDS[raw["kind"]]
+    addresses, which = np.unique(raw["reference"], return_inverse=True)
+    events["reference"] = np.array([_text(int(each)) for each in addresses], object)[which]
+    events["time_ns"][raw["has_time"] == 0] = NO_TIME
+    events["delay"][raw["has_delay"] == 0] = np.nan
+    for i in range(0 if bursts is None else len(raw)):
+        events["burst"][i] = bursts[i, : raw["burst_length"][i]].copy()
+    for address in raw["cause"][raw["cause"] != 0]:
+        warn_of_fault(_text(int(address)))
+    return events
+
+
+def from_json(rows: Sequence[Mapping[str, Any]], has_bursts: bool) -> Events:
+    fields = FIELDS | BURST_FIELDS if has_bursts else FIELDS
+    values: Iterable[Any] = (
+        tuple(row.get(name, none) for name, (_, none) in fields.items()) for row in rows
+    )
+    return np.array(list(values), _TYPES[has_bursts])
+
+
+def peaks_of(events: Events) -> Events:
+    return events.compress(np.isin(events["event"], ["peak", "best"]))
+
+
+RAW = np.dtype(_abi.Event)

@@ -1,0 +1,32 @@
+"""Python's values as settings. The GNU Radio blocks use this too."""
+
+import numbers
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+
+def written(value: Any) -> str:
+    """A value as a settings file has it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, numbers.Real):
+        return f"{float(value):.17e}"
+    if isinstance(value, (str, os.PathLike)):
+        return '"' + str(os.fspath(value)).replace("\\", "\\\\").replace('"', '\\"') + '"'
+    if isinstance(value, Mapping):
+        return "{" + " ".join(f"{key} = {written(item)};" for key, item in value.items()) + "}"
+    items = [written(item) for item in value]
+    brackets = "({})" if not items or any(item.startswith("{") for item in items) else "[{}]"
+    return brackets.format(", ".join(items))
+
+
+def assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """Each as "key=value". One that is None is left out."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from assignments(value, f"{prefix}{key}.")
+        elif isinstance(value, (str, os.PathLike, numbers.Real)):
+            yield f"{prefix}{key}={value}"
+        elif value is not None:
+            yield f"{prefix}{key}={written(value)}"

@@ -1,0 +1,116 @@
+"""A search of samples that come a piece at a time."""
+
+from ctypes import byref, c_uint64
+from typing import Any
+
+from . import _abi
+from ._events import Events
+from ._instance import Instance
+from ._request import Path, Request
+from ._samples import Samples, take
+from ._settings import assignments
+
+
+def with_rate(request: Request) -> Request:
+    """Arrays need no rate. Frequencies are then in cycles a sample."""
+    is_plain = request.arrays and not request.setting("sample_rate")
+    return request.having({"sample_rate": 1}) if is_plain else request
+
+
+def samples_for(request: Request, x: Any) -> Samples:
+    channels = request.setting("channels")
+    return take(x, request.setting("format") or None, int(channels) if channels else None)
+
+
+class Stream:
+    """Searches what is pushed to it as one unbroken signal. Its arguments are detect()'s.
+
+        with peaktag.Stream(reference, sample_rate=1e6) as stream:
+            for piece in pieces:
+                stream.push(piece)
+                print(stream.events())
+        print(stream.events())  # those of the last samples
+
+    The first piece says whether the samples are real or complex, how many channels they have, and
+    whether they lie on a GPU. One thread may use it at a time.
+    """
+
+    def __init__(self, reference: Any = None, conf: Path | None = None, **settings: Any) -> None:
+        self._request = with_rate(Request.of(reference, conf, settings))
+        self._instance = Instance(self._request)
+        self._first: dict[str, Any] | None = None  # the settings that the first piece gave
+        self._marks: list[_abi.Mark] = []
+        self._is_closed = False
+
+    def __enter__(self) -> "Stream":
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        try:
+            if kind is None and not self._is_closed:
+                self.drain()
+        finally:
+            self.close()
+
+    def _open(self) -> Instance:
+        if self._is_closed:
+            raise _abi.SettingsError("the stream is closed")
+        return self._instance
+
+    def _suit(self, x: Any) -> Samples:
+        if self._first is None:
+            samples, info = samples_for(self._request, x), self._open().info
+            self._first = samples.settings
+            if self._first != {"format": info.format.decode(), "channels": info.channels}:
+                self._instance = Instance(self._request.having(self._first))
+            return samples
+        samples = take(x, self._first["format"], self._first["channels"])
+        if samples.settings != self._first:
+            raise _abi.SettingsError(f"these samples are {samples.settings}, after {self._first}")
+        return samples
+
+    def push(self, x: Any) -> None:
+        """Takes all of the samples, and waits if the search is behind."""
+        samples = self._suit(x)
+        while self._marks:
+            _abi.call("mark_next", self._open().handle, byref(self._marks.pop(0)))
+        self._open().push(samples)
+
+    def events(self, wait: float = 0) -> Events:
+        """The peaks and gaps since the last call. Waits up to `wait` seconds for any progress."""
+        instance = self._instance
+        while not self._is_closed and not instance.pull(round(wait * 1e6)):
+            if instance.output.event_count + instance.output.sample_count == 0:
+                break
+            wait = 0
+        return instance.take_events()
+
+    def gap(self, lost: int = 0) -> None:
+        """Says that samples were lost before the next, and how many if that is known."""
+        self._marks.append(_abi.Mark(flags=_abi.MARK_GAP, lost=lost))
+
+    def time(self, time_ns: int) -> None:
+        """Gives the time of the next sample, from which each event gets its own."""
+        self._marks.append(_abi.Mark(flags=_abi.MARK_TIME, time_ns=time_ns))
+
+    def set(self, *, threshold: float | None = None, pfa: float | None = None) -> None:
+        """Changes either, from the next sample on."""
+        changes = {"threshold": threshold, "pfa": pfa}
+        for change in assignments(changes):
+            _abi.call("set", self._open().handle, change.encode(), byref(c_uint64()))
+        self._request = self._request.having(changes)
+
+    def drain(self) -> None:
+        """Searches the last samples, for events(). No peak spans this point."""
+        self._open().drain()
+
+    def info(self) -> dict[str, Any]:
+        """Facts and counters, such as `backend`, `delay` and `samples`."""
+        info = self._open().read_info()
+        values = {field[0]: getattr(info, field[0]) for field in info._fields_[1:]}
+        return {k: v.decode() if isinstance(v, bytes) else v for k, v in values.items()}
+
+    def close(self) -> None:
+        """Frees the search, without draining it. events() still gives those that are in."""
+        self._is_closed = True
+        self._instance.close()

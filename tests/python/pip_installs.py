@@ -1,0 +1,34 @@
+"""Each way to install with pip, in a fresh venv. `make test-wheel` runs this."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from conftest import BUILD, ROOT
+from examples import python_example
+
+SYSTEM = ("libliquid", "libvolk", "libfftw3f", "libconfig", "libjansson", "libcairo")
+
+
+@pytest.mark.parametrize("source", ["checkout", "git", "wheel"])
+def test_it_runs_the_readmes_example_and_the_command(source, tmp_path):
+    def run(*command):
+        unwanted = ("PYTHONPATH", "MAKEFLAGS", "MAKELEVEL", "BUILD", "CUDA_ARCH")
+        environment = {key: value for key, value in os.environ.items() if key not in unwanted}
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+
+    wheel = next((BUILD / "wheel").glob("*.whl"))
+    run(sys.executable, "-m", "venv", "venv")
+    run(
+        "venv/bin/pip",
+        "install",
+        {"checkout": ROOT, "git": f"git+file://{ROOT}"}.get(source, wheel),
+    )
+    program, output = python_example(ROOT / "README.md")
+    assert run("venv/bin/python", "-c", program) == output
+    assert "gps-ca" in run("venv/bin/peaktag", "waveform")
+    command = next(tmp_path.glob("venv/lib/*/site-packages/peaktag/native/peaktag"))
+    needed = [line for line in run("ldd", command).splitlines() if line.strip().startswith(SYSTEM)]
+    assert len(needed) == len(SYSTEM)
+    assert all((str(tmp_path) in line) == (source == "wheel") for line in needed), needed

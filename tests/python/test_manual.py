@@ -1,0 +1,49 @@
+"""The README's example and the tutorial, run as they are written."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from conftest import BUILD, ROOT
+from examples import blocks, python_example
+
+ENVIRONMENT = {
+    **os.environ,
+    "PYTHONPATH": str(BUILD / "python"),
+    "PATH": f"{BUILD}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}",
+}
+
+
+def output_of(command, folder):
+    return subprocess.check_output(command, cwd=folder, env=ENVIRONMENT, text=True)
+
+
+def assert_alike(printed, shown):
+    """Other processors may round the last digit differently."""
+    assert len(printed.split()) == len(shown.split()), printed
+    for got, due in zip(printed.split(), shown.split(), strict=True):
+        if re.fullmatch(r"[-+]?\d*\.\d+", due):
+            assert float(got) == pytest.approx(float(due), abs=1.1 * 0.1 ** len(due.split(".")[1]))
+        else:
+            assert got == due, printed
+
+
+def test_the_readmes_example(tmp_path):
+    program, shown = python_example(ROOT / "README.md")
+    assert_alike(output_of([sys.executable, "-c", program], tmp_path), shown)
+
+
+def test_the_tutorial(tmp_path):
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
+    steps = blocks(ROOT / "docs/tutorial.md")
+    for step in steps:
+        if step.startswith("# packet.cfg"):
+            (tmp_path / "packet.cfg").write_text(step)
+        elif step.startswith("$ "):
+            command, _, shown = step.removeprefix("$ ").partition("\n")
+            assert_alike(output_of(["sh", "-c", command], tmp_path), shown)
+    program, shown = python_example(ROOT / "docs/tutorial.md")
+    assert output_of([sys.executable, "-c", program], tmp_path) == shown
+    assert (tmp_path / "packet.png").exists() and (tmp_path / "cut.sigmf-data").exists()
