@@ -4,7 +4,7 @@ _peaktag() {
     if ((COMP_CWORD == 1)); then
         words=$("$1" --help | sed -n 's/^  \([a-z]*\) .*/\1/p')
     elif [[ $before == --print ]]; then
-        words="table jsonl csv"
+        words="table jsonl csv summary"
     elif [[ $before == -s || $before == --set ]]; then
         words=$("$1" info -s backend=liquid 2>/dev/null | sed -n 's/^\([a-z_.]*\) .* # .*/\1=/p')
         compopt -o nospace 2>/dev/null

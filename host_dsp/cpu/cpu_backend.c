@@ -96,7 +96,7 @@ static void lay_out(host_bank *base, arena *from) {
     const bank_plan *plan = base->plan;
     const job_limit limit = host_bank_limit(base);
     const size_t segments = segment_count(limit.runs, limit.lags, bank->hop);
-    const size_t transforms = segments * plan->channels * plan->looks;
+    const size_t transforms = segments * plan->channels * segment_transforms(plan);
     const uint32_t planes =
         (uint32_t)max_u64(planes_wanted(bank, segments * plan_rows(plan)),
                           divide_up(plan->grid.count, host_bank_plane_bins(base)));
@@ -276,6 +276,7 @@ VECTORISED static void finish_bins(uint16_t *restrict bins, const uint32_t *rest
 static const float *measure_line(const cpu_bank *bank, const worker_scratch *own,
                                  segment_strip strip, uint32_t bin) {
     const size_t looks = bank->base.plan->looks;
+    strip.transform += segment_pace_offset(bank->base.plan, bin);
     if (looks > 1)
         memset(own->means, 0, strip.lags * sizeof(float));
     for (size_t look = 0; look < looks; look++) {
@@ -287,6 +288,20 @@ static const float *measure_line(const cpu_bank *bank, const worker_scratch *own
     return looks > 1 ? own->means : own->powers;
 }
 
+/* For the frequencies from `bin` on that share its pace and its group. */
+static screened_strip begin_screening(const cpu_bank *bank, const worker_scratch *own,
+                                      segment_strip strip, uint32_t bin) {
+    const bank_plan *plan = bank->base.plan;
+    strip.transform += segment_pace_offset(plan, bin);
+    const screened_strip made = {strip,           spectrum_of(bank, strip.transform),
+                                 2 * bank->pitch, own->spare,
+                                 own->powers,     own->means,
+                                 own->limits};
+    cpu_screen_set_limits(&bank->screen, &made,
+                          bank->base.weighs ? bin / plan->weighing.group_bins : 0);
+    return made;
+}
+
 static void search_strip(void *context, size_t task, uint32_t worker) {
     const cpu_bank *bank = context;
     const bank_plan *plan = bank->base.plan;
@@ -296,16 +311,13 @@ static void search_strip(void *context, size_t task, uint32_t worker) {
     const uint32_t count = (uint32_t)min_u64(bank->plane_bins, plan->grid.count - first);
     const segment_strip strip =
         segment_strip_of(plan, job, bank->hop, (uint32_t)(task / bank->planes));
-    const screened_strip screened = {strip,           spectrum_of(bank, strip.transform),
-                                     2 * bank->pitch, own->spare,
-                                     own->powers,     own->means,
-                                     own->limits};
-    if (bank->board.hop > 0)
-        cpu_screen_set_limits(&bank->screen, &screened,
-                              bank->base.weighs ? first / plan->weighing.group_bins : 0);
+    screened_strip screened = {0};
 
     const float *highest = NULL;
     for (uint32_t i = 0; i < count; i++) {
+        if (bank->board.hop > 0 &&
+            (i == 0 || plan_pace_of(plan, first + i) != plan_pace_of(plan, first + i - 1)))
+            screened = begin_screening(bank, own, strip, first + i);
         if (bank->board.hop > 0 && !cpu_screen_keeps(&bank->screen, &screened, first + i))
             continue;
         if (!highest && plan->grid.count > 1) {
@@ -339,7 +351,7 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
     const bank_plan *plan = bank->base.plan;
     thread_pool *pool = bank->base.backend->host->pool;
     const size_t segments = segment_count(job->runs, job->lags, bank->hop);
-    const size_t transforms = segments * plan->channels * plan->looks;
+    const size_t transforms = segments * plan->channels * segment_transforms(plan);
     const size_t strips = segments * plan_rows(plan);
     const size_t planes =
         min_u64(planes_wanted(bank, strips), bank->board_size / job->runs / job->lags);

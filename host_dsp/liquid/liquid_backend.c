@@ -120,7 +120,8 @@ static void search_run(liquid_bank *bank, const search_job *job, uint32_t channe
     for (uint32_t bin = 0; bin < plan->grid.count; bin++) {
         memset(bank->means, 0, (size_t)plan->references * job->lags * sizeof(float));
         for (uint32_t look = 0; look < plan->looks; look++)
-            add_look(bank, channel, job_look_position(plan, job, run, look), job->lags,
+            add_look(bank, channel,
+                     job_paced_position(plan, job, run, look, plan_pace_of(plan, bin)), job->lags,
                      grid_frequency(&plan->grid, bin));
 
         for (size_t i = 0; i < plan->references; i++) {

@@ -15,6 +15,7 @@ typedef struct {
     double sample_rate;
     size_t longest; /* the most samples that may be made */
     int id;
+    uint32_t milliseconds; /* its kind's */
     double symbol_rate, subcarrier_spacing, bandwidth, duration, deviation, rolloff, bt, shift;
     uint32_t length, degree, spreading_factor, repeat, modulation, pulse;
     bool down;
@@ -25,6 +26,7 @@ typedef struct {
 typedef struct {
     cf32 *samples;
     size_t length;
+    double aliased; /* the share of its power that has folded in from outside the band */
     char fault[200];
 } waveform;
 
@@ -36,12 +38,18 @@ typedef struct {
     bool needs_id;
     int first_id, last_id;
     waveform_generator *make;
+    uint32_t milliseconds; /* after which a satellite's code repeats; otherwise 0 */
 } waveform_kind;
 
 /* Ends with a NULL name. */
 extern const waveform_kind waveform_kinds[];
 
-waveform_generator make_gps_ca, make_glonass_ca, make_barker, make_m_sequence, make_zadoff_chu;
+/* Or NULL. */
+const waveform_kind *waveform_named(const char *name);
+
+waveform_generator make_gps_ca, make_gps_l2c, make_gps_l5, make_glonass_ca;
+waveform_generator make_galileo_e1, make_galileo_e5a, make_beidou_b1i, make_beidou_b1c;
+waveform_generator make_barker, make_m_sequence, make_zadoff_chu;
 waveform_generator make_lte_pss, make_nr_pss, make_wifi_ltf, make_chirp, make_adsb, make_sync_word;
 
 bool waveform_make(const waveform_kind *kind, const waveform_request *request, waveform *made);

@@ -92,7 +92,8 @@ typedef struct {
 PEAKTAG_API int peaktag_open(const peaktag_setup *setup, peaktag **instance);
 
 /* [any] Reads the settings without opening anything, and writes the value that they give a key, or
- * "" if they leave it out. This is how a host finds the `radio` group. Blocks to read the file. */
+ * "" if they leave it out. This is how a host finds the `radio` group. The keys of `integrate`
+ * also have the values that follow from others. Blocks to read the file. */
 PEAKTAG_API int peaktag_read_setting(const peaktag_setup *setup, const char *key, char *text,
                                      size_t capacity);
 
@@ -173,6 +174,8 @@ typedef struct {
     uint64_t burst_offset;
     uint32_t burst_length;
     uint32_t burst_is_short; /* it met a gap, the start or the end */
+
+    double cn0_dbhz; /* peak: the signal's power over the density of the noise in its band */
 } peaktag_event;
 
 typedef struct {

@@ -4,6 +4,7 @@
  *   row   one channel against one of a bank's references: channel * references + reference
  *   run   consecutive lags: all of a job's lags or, when integrating, one dwell's
  *   look  one of the periods whose scores a dwell averages; one, when not integrating
+ *   pace  neighbours on the grid whose looks are the same time apart
  *   tile  the lags of a run whose windows end in one frame; in a dwell, `frame` lags at a time
  *   group neighbours on the grid, which meet the same noise
  *   hit   a lag worth the core's attention
@@ -27,6 +28,12 @@ typedef struct {
     uint64_t numerator, denominator;
     uint32_t count;
 } frequency_grid;
+
+/* What moves a signal's carrier by some share also makes it repeat that much faster. */
+typedef struct {
+    uint32_t bins;        /* in each pace; or 0, if every frequency has the plan's period */
+    double slowest, step; /* that share, of the first pace and from each to the next */
+} pace_plan;
 
 /* What the bar (seam/bar.h) needs to know of a reference. */
 typedef struct {
@@ -60,7 +67,8 @@ typedef struct {
     const float *waveforms; /* [reference][length] as I, Q; each of unit energy */
     frequency_grid grid;
     uint32_t looks;
-    double period;     /* of the looks, in samples; 0 when not integrating */
+    double period; /* of the looks, in samples; 0 when not integrating */
+    pace_plan paces;
     bool best;         /* hits are each tile's best lags, not those that pass the gate */
     uint32_t fft_size; /* 0 leaves it to the back end */
     /* The references' names, if its scores go through the user's stages; or NULL. */
@@ -167,9 +175,33 @@ SEAM_INLINE void weighing_point_at(weighing_plan *own, const float *tables) {
     own->shapes = own->shares + own->bins / own->patch;
 }
 
-/* The index of the first lag of one look of a dwell. */
+SEAM_INLINE uint32_t plan_pace_of(const bank_plan *plan, uint32_t bin) {
+    return plan->paces.bins > 0 ? bin / plan->paces.bins : 0;
+}
+
+SEAM_INLINE uint32_t plan_paces(const bank_plan *plan) {
+    return plan_pace_of(plan, plan->grid.count - 1) + 1;
+}
+
+/* How much longer a pace's period is than the plan's. */
+SEAM_INLINE double plan_slip(const bank_plan *plan, uint32_t pace) {
+    const double share = fma((double)pace, plan->paces.step, plan->paces.slowest);
+    return -plan->period * share / (1 + share);
+}
+
+/* The index of the first lag of one look of a dwell. Dwells start on time at every pace. With fma()
+ * written out, every compiler rounds it alike. */
+SEAM_INLINE uint64_t plan_paced_index(const bank_plan *plan, uint64_t dwell, uint32_t look,
+                                      uint32_t pace) {
+    const double on_time = (double)(dwell * plan->looks + look) * plan->period;
+    return (uint64_t)round(look > 0 && plan->paces.bins > 0
+                               ? fma((double)look, plan_slip(plan, pace), on_time)
+                               : on_time);
+}
+
+/* At the slowest pace, which reads furthest. */
 SEAM_INLINE uint64_t plan_look_index(const bank_plan *plan, uint64_t dwell, uint32_t look) {
-    return (uint64_t)round((double)(dwell * plan->looks + look) * plan->period);
+    return plan_paced_index(plan, dwell, look, 0);
 }
 
 /* Lags leave the history a frame at a time by where they start, which cuts each tile in two at
@@ -187,10 +219,15 @@ SEAM_INLINE size_t tile_first_hit(const bank_plan *plan, tile_summary tile) {
 }
 
 /* The position of the first lag of one look of a run. */
+SEAM_INLINE uint64_t job_paced_position(const bank_plan *plan, const search_job *job, uint32_t run,
+                                        uint32_t look, uint32_t pace) {
+    return job->origin +
+           (plan->period > 0 ? plan_paced_index(plan, job->first + run, look, pace) : job->first);
+}
+
 SEAM_INLINE uint64_t job_look_position(const bank_plan *plan, const search_job *job, uint32_t run,
                                        uint32_t look) {
-    return job->origin +
-           (plan->period > 0 ? plan_look_index(plan, job->first + run, look) : job->first);
+    return job_paced_position(plan, job, run, look, 0);
 }
 
 SEAM_INLINE int64_t job_look_index(const bank_plan *plan, const search_job *job, uint32_t run,

@@ -40,7 +40,8 @@ SEAM_INLINE job_limit segment_job_limit(const bank_plan *plan, uint32_t hop, uin
 
 /* The most samples under one job's windows. */
 SEAM_INLINE size_t job_limit_samples(const bank_plan *plan, job_limit limit) {
-    return (size_t)limit.runs * plan->looks * limit.lags + plan->length;
+    const double late = ceil(fmax(plan->looks * plan_slip(plan, 0), 0.0));
+    return (size_t)limit.runs * plan->looks * limit.lags + plan->length + (size_t)late;
 }
 
 /* The most tiles in one job's result. A job's skew counts against its limit. */
@@ -48,7 +49,12 @@ SEAM_INLINE size_t job_limit_tiles(const bank_plan *plan, job_limit limit) {
     return (size_t)plan_rows(plan) * limit.runs * divide_up(limit.lags, plan->frame);
 }
 
-/* Forward transforms are numbered [run][segment][channel][look]. */
+/* Of one segment of one channel. */
+SEAM_INLINE uint32_t segment_transforms(const bank_plan *plan) {
+    return plan_paces(plan) * plan->looks;
+}
+
+/* Forward transforms are numbered [run][segment][channel][pace][look]. */
 typedef struct {
     uint64_t position;
     uint32_t channel;
@@ -58,10 +64,11 @@ typedef struct {
 SEAM_INLINE segment_start segment_start_of(const bank_plan *plan, const search_job *job,
                                            uint32_t hop, uint32_t transform) {
     const uint32_t segments = (job->lags + hop - 1) / hop;
-    const uint32_t look = transform % plan->looks;
-    const uint32_t channel = transform / plan->looks % plan->channels;
-    const uint32_t segment = transform / plan->looks / plan->channels;
-    const uint64_t start = job_look_position(plan, job, segment / segments, look);
+    const uint32_t each = segment_transforms(plan), look = transform % plan->looks;
+    const uint32_t channel = transform / each % plan->channels;
+    const uint32_t segment = transform / each / plan->channels;
+    const uint64_t start =
+        job_paced_position(plan, job, segment / segments, look, transform % each / plan->looks);
     const uint32_t first = segment % segments * hop;
     const segment_start from = {start + first, channel, (uint32_t)min_u64(hop, job->lags - first)};
     return from;
@@ -71,7 +78,7 @@ SEAM_INLINE segment_start segment_start_of(const bank_plan *plan, const search_j
  * as [row][run][lag]. */
 typedef struct {
     uint32_t row, run, reference;
-    uint32_t transform;   /* of its first look */
+    uint32_t transform;   /* of its first look, at the first pace */
     uint32_t first, lags; /* within the run */
     size_t place;         /* of its first score */
 } segment_strip;
@@ -85,11 +92,16 @@ SEAM_INLINE segment_strip segment_strip_of(const bank_plan *plan, const search_j
     const segment_strip strip = {row,
                                  run,
                                  row % plan->references,
-                                 number / plan->references * plan->looks,
+                                 number / plan->references * segment_transforms(plan),
                                  first,
                                  (uint32_t)min_u64(hop, job->lags - first),
                                  ((size_t)row * job->runs + run) * job->lags + first};
     return strip;
+}
+
+/* From a strip's first transform to the first of those of one frequency. */
+SEAM_INLINE uint32_t segment_pace_offset(const bank_plan *plan, uint32_t bin) {
+    return plan_pace_of(plan, bin) * plan->looks;
 }
 
 SEAM_INLINE uint32_t segment_count(uint32_t runs, uint32_t lags, uint32_t hop) {

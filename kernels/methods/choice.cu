@@ -54,9 +54,9 @@ struct option {
 option unscreened(const gpu &device, const bank_plan &plan, uint32_t size, bool may_fuse) {
     const uint32_t fused = may_fuse ? fused_hop(device, plan, size) : 0,
                    hop = fused ? fused : segment_hop(&plan, size);
-    const double point = fused ? on_chip(device, size)
-                               : off_chip(device, split_correlator::suits(device, plan, size) &&
-                                                      plan.grid.count > 1);
+    const double point =
+        fused ? on_chip(device, size)
+              : off_chip(device, split_correlator::suits(device, size) && plan.grid.count > 1);
     return {{size, hop, 0}, fused > 0, point, point * segment_overhead(&plan, size, hop)};
 }
 
@@ -66,7 +66,7 @@ option screened(const bank_plan &plan, option plain, uint32_t stride) {
     of.stride = stride;
     const double kept =
         screen_kept(&plan, stride, plan.weighing.at_once, plan.screen->height, of.hop);
-    const double forward = 3 * plain.point / plan.references / plan.grid.count;
+    const double forward = 3 * plain.point * plan_paces(&plan) / plan.references / plan.grid.count;
     plain.cost = (gpu_screen::cost(plan, of) + kept * LONE_LINE * plain.point + forward) *
                  segment_overhead(&plan, of.size, of.hop);
     return plain;
@@ -89,7 +89,8 @@ std::unique_ptr<batch_method> make_batch_method(const method_setup &setup) {
          tuned && size <= largest; size *= 2) {
         const option plain = unscreened(device, plan, size, true);
         best = plain.fused && plain.cost < best.cost ? plain : best;
-        const bool takes_lists = plain.fused || split_correlator::suits(device, plan, size);
+        const bool takes_lists =
+            plain.fused || (plan.looks == 1 && split_correlator::suits(device, size));
         for (uint32_t stride = 1; screens && takes_lists && stride < 1U << SCREEN_STRIDES &&
                                   size / stride >= WARP_POINTS;
              stride *= 2) {

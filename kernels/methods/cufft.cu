@@ -100,13 +100,16 @@ __global__ void fold(job_view view, cufft_arrays arrays, line_batch batch, uint6
     const uint64_t end =
         min_u64(plane_line + min(view.planes.bins, bins - plane * view.planes.bins),
                 batch.first + batch.most);
-    const float weight =
-        arrays.weights[static_cast<size_t>(strip.transform + batch.look) * arrays.hop + n];
+    const float *weights =
+        arrays.weights + static_cast<size_t>(strip.transform + batch.look) * arrays.hop + n;
     const bool last_look = batch.look == view.plan.looks - 1;
     uint32_t *kept = view.planes.keys + plane * view.planes.size + strip.place + n;
     uint32_t key = last_look && first > plane_line ? *kept : 0;
 #pragma unroll 4
     for (size_t line = first - batch.first; line < end - batch.first; line++) {
+        const uint32_t bin = line + batch.first - static_cast<uint64_t>(number) * bins;
+        const float weight =
+            __ldg(weights + size_t{segment_pace_offset(&view.plan, bin)} * arrays.hop);
         float *sum = arrays.sums + line * arrays.hop + n;
         const float score = power_of(__ldg(arrays.products + line * arrays.size + n)) * weight +
                             (batch.look > 0 ? *sum : 0);
@@ -133,9 +136,9 @@ class cufft_method : public batch_method {
         device.load(multiply);
         device.load(fold);
         const uint32_t planned = batch;
-        if (split_correlator::suits(device, setup.plan, size) &&
+        if (split_correlator::suits(device, size) &&
             (setup.plan.grid.count > 1 || segments.stride > 0))
-            splitter.emplace(device, size);
+            splitter.emplace(device, setup.plan, size);
         allocate(setup, segments);
         transform_references(setup, std::min(planned, batch));
         (void)snprintf(setup.shape.method, sizeof setup.shape.method, "%s %u",
@@ -160,7 +163,7 @@ class cufft_method : public batch_method {
         const bank_plan &plan = view.plan;
         const uint32_t segments = segment_count(view.job.runs, view.job.lags, arrays.hop);
         view.planes = planes_for(view, keys.get());
-        transform_input(view, segments * plan.channels * plan.looks);
+        transform_input(view, segments * plan.channels * segment_transforms(&plan));
         if (screen && screen->takes(0, view))
             return score_kept(*screen, view);
         if (splitter)
@@ -170,7 +173,7 @@ class cufft_method : public batch_method {
                   "clearing the keys");
         const uint64_t lines = static_cast<uint64_t>(segments) * plan_rows(&plan) * plan.grid.count;
         for (uint64_t first = 0; first < lines; first += batch)
-            for (uint32_t look = 0; look < plan.looks; look++)
+            for (uint32_t look = 0; look < (splitter ? 1 : plan.looks); look++)
                 correlate(view,
                           {first, static_cast<uint32_t>(min_u64(batch, lines - first)), look, {}});
     }
@@ -195,19 +198,21 @@ class cufft_method : public batch_method {
         setup.shape.slots =
             std::min(segments.stride > 0 ? BACKEND_MAX_SLOTS : 2U, setup.most_slots);
         std::generate_n(std::back_inserter(early), setup.shape.slots, [] { return make_stream(); });
-        const size_t transforms = static_cast<size_t>(plan.channels) * plan.looks *
+        const size_t transforms = static_cast<size_t>(plan.channels) * segment_transforms(&plan) *
                                   segment_count(limit.runs, limit.lags, hop);
         const uint64_t room = min_u64(SPLIT_BYTES, device.properties.totalGlobalMem / 64);
+        const size_t at_once = splitter ? plan.looks : 1;
         if (splitter)
-            batch = std::clamp<uint64_t>(room / sizeof(float2) / size, 1,
-                                         transforms * plan.references * plan.grid.count);
+            batch = std::clamp<uint64_t>(room / sizeof(float2) / size / at_once, 1,
+                                         transforms / segment_transforms(&plan) * plan.references *
+                                             plan.grid.count);
         references = setup.take<float2>(static_cast<size_t>(plan.references) * walk.classes * size);
         spectra = setup.take<float2>(transforms * size);
         in_chunk = setup.take<double>(transforms * size);
         before_chunk = setup.take<double>(transforms * (chunks + 1));
         weights = setup.take<float>(transforms * hop);
-        products = setup.take<float2>(static_cast<size_t>(batch) * size);
-        sums = setup.take<float>(plan.looks > 1 ? static_cast<size_t>(batch) * hop : 0);
+        products = setup.take<float2>(at_once * batch * size);
+        sums = setup.take<float>(plan.looks > at_once ? static_cast<size_t>(batch) * hop : 0);
         key_room = setup.least_keys();
         keys = setup.take<uint32_t>(key_room);
         arrays = {references.get(),

@@ -125,8 +125,11 @@ __global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
         const size_t number = strip.reference * classes + (first + start) % classes;
         search.take_reference(arrays.references + number * N + threadIdx.x);
         uint32_t shift = grid_walk_shift(arrays.walk, first + start, N);
-        for (uint32_t bin = start; bin < bins; bin += classes, shift += arrays.walk.shift)
-            search.try_frequency(spectra + shift % N, weights, arrays.pitch, view.plan.looks, bin);
+        for (uint32_t bin = start; bin < bins; bin += classes, shift += arrays.walk.shift) {
+            const size_t paced = INTEGRATES ? segment_pace_offset(&view.plan, first + bin) : 0;
+            search.try_frequency(spectra + paced * arrays.pitch + shift % N, weights + paced * N,
+                                 arrays.pitch, view.plan.looks, bin);
+        }
     }
     uint32_t *out = view.planes.keys + blockIdx.y * view.planes.size + strip.place;
     search.write_keys(weights, strip.lags, [&](uint32_t lag, uint32_t key) { out[lag] = key; });
@@ -143,7 +146,7 @@ __global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
         const uint32_t line = view.kept.lines[i], bin = line % view.plan.grid.count;
         const segment_strip strip =
             segment_strip_of(&view.plan, &view.job, arrays.hop, line / view.plan.grid.count);
-        const size_t transform = strip.transform,
+        const size_t transform = strip.transform + segment_pace_offset(&view.plan, bin),
                      number = strip.reference * classes + bin % classes;
         const float *weights = arrays.weights + transform * N + threadIdx.x;
         search.take_reference(arrays.references + number * N + threadIdx.x);
@@ -249,8 +252,9 @@ class fused_method : public batch_method {
         arrays.weights = own.weights.get();
         const unsigned segments = segment_count(view.job.runs, view.job.lags, common.hop);
         const unsigned strips = segments * plan_rows(&plan);
-        device.launch("transform", size.transform, shape_of(segments * plan.channels * plan.looks),
-                      stream(slot), view, arrays);
+        device.launch("transform", size.transform,
+                      shape_of(segments * plan.channels * segment_transforms(&plan)), stream(slot),
+                      view, arrays);
         if (screen && screen->takes(slot, view)) {
             view.planes = planes_for(view, own.keys.get());
             screen->run(
@@ -286,7 +290,7 @@ class fused_method : public batch_method {
         const bank_plan &plan = setup.plan;
         setup.shape.slots = setup.most_slots;
         const job_limit limit = setup.set_limits(segments, setup.shape.slots);
-        const size_t transforms = static_cast<size_t>(plan.channels) * plan.looks *
+        const size_t transforms = static_cast<size_t>(plan.channels) * segment_transforms(&plan) *
                                   segment_count(limit.runs, limit.lags, common.hop);
         key_room = setup.least_keys() + (plan.grid.count > 1 ? resident_blocks() * common.hop : 0);
         for (uint32_t slot = 0; slot < setup.shape.slots; slot++)

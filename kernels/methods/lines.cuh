@@ -12,7 +12,7 @@ struct cufft_arrays {
     double *in_chunk;     /* [transform][size]: the energy of the chunk up to and with a sample */
     double *before_chunk; /* [transform][chunks + 1] */
     float *weights;       /* [transform][hop] */
-    float2 *products;     /* [line of the batch][size] */
+    float2 *products;     /* [line of the batch][size]; in a split, with each of its looks */
     float *sums;          /* [line of the batch][hop]: the scores of the looks so far */
     uint32_t size, hop, chunks;
     grid_walk walk;
@@ -45,7 +45,9 @@ class line_product {
             segment_strip_of(&view.plan, &view.job, arrays.hop, line / view.plan.grid.count);
         const size_t number = strip.reference * arrays.walk.classes + bin % arrays.walk.classes;
         reference = arrays.references + number * arrays.size;
-        spectrum = arrays.spectra + static_cast<size_t>(strip.transform + batch.look) * arrays.size;
+        const size_t transform =
+            strip.transform + segment_pace_offset(&view.plan, bin) + batch.look;
+        spectrum = arrays.spectra + transform * arrays.size;
         shift = grid_walk_shift(arrays.walk, bin, arrays.size);
     }
 
@@ -58,11 +60,11 @@ class line_product {
     uint32_t shift, mask;
 };
 
-/* Correlates lines of one look without cuFFT, in fewer trips through memory. */
+/* Correlates lines without cuFFT, in fewer trips through memory. */
 class split_correlator {
   public:
-    static bool suits(const gpu &device, const bank_plan &plan, uint32_t size);
-    split_correlator(const gpu &device, uint32_t size);
+    static bool suits(const gpu &device, uint32_t size);
+    split_correlator(const gpu &device, const bank_plan &plan, uint32_t size);
 
     /* Raises the keys, which start each job at 0, to the lines' scores. */
     void run(cudaStream_t stream, const job_view &view, const cufft_arrays &arrays,

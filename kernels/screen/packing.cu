@@ -151,12 +151,17 @@ __global__ void __launch_bounds__(GAUGE_THREADS)
                    }));
 }
 
-/* The root of the sum of a dwell's margins, as scores. A warp calls this. */
-DEVICE float dwell_margin(const segment_gauge *gauges, uint32_t looks) {
-    float sum = 0;
-    for (uint32_t look = threadIdx.x % WARP; look < looks; look += WARP)
-        sum += gauges[look].margin * gauges[look].highest_weight * gauges[look].margin;
-    return sqrtf(warp_sum(sum));
+/* The root of the sum of a dwell's margins, as scores, at its worst pace. A warp calls this. */
+DEVICE float dwell_margin(const segment_gauge *gauges, const bank_plan &plan) {
+    float worst = 0;
+    for (uint32_t pace = 0; pace < plan_paces(&plan); pace++, gauges += plan.looks) {
+        float sum = 0;
+        for (uint32_t look = threadIdx.x % WARP; look < plan.looks; look += WARP)
+            sum += gauges[look].margin * gauges[look].highest_weight * gauges[look].margin;
+        sum = warp_sum(sum);
+        worst = sum <= worst || isnan(worst) ? worst : sum;
+    }
+    return sqrtf(worst);
 }
 
 /* Blocks are (strip, group, phase). Adding up the looks rounds once for each. */
@@ -168,7 +173,7 @@ __global__ void __launch_bounds__(THREADS) set_limits(job_view view, screen_arra
     const float share = screen_share(arrays.shape.loss, weighed, view.job.height) *
                         (1 - ROUNDING_SHARE - static_cast<float>(plan.looks) * 0x1p-12F);
     const float margin =
-        dwells ? dwell_margin(arrays.gauges + strip.transform, plan.looks) : gauge.margin;
+        dwells ? dwell_margin(arrays.gauges + strip.transform, plan) : gauge.margin;
     const float scale = dwells ? sqrtf(dwell_unit(plan)) : gauge.scale;
     const float *weights = arrays.weights + size_t{strip.transform} * arrays.shape.points;
     const strip_bars bars(view, strip, blockIdx.y);
@@ -219,8 +224,8 @@ void pack_job(const gpu &device, cudaStream_t stream, const job_view &view,
     const bank_plan &plan = view.plan;
     const uint32_t count = segment_count(view.job.runs, view.job.lags, arrays.hop);
     device.launch("pack segments", pack_segment,
-                  {count * plan.channels * plan.looks, GAUGE_THREADS}, stream, view, arrays,
-                  segments);
+                  {count * plan.channels * segment_transforms(&plan), GAUGE_THREADS}, stream, view,
+                  arrays, segments);
     device.launch("set limits", set_limits,
                   {{count * plan_rows(&plan), arrays.groups, arrays.folds}, THREADS}, stream, view,
                   arrays);

@@ -42,7 +42,10 @@ template <int KEPT, int FOLDS, bool DWELLS>
 DEVICE bool reaches(const half_fft &fft, const job_view &view, const screen_arrays &arrays,
                     uint32_t number, uint32_t phase, uint32_t bin) {
     const uint32_t lane = threadIdx.x % WARP, classes = arrays.walk.classes;
-    const size_t transform = size_t{number / view.plan.references} * view.plan.looks;
+    const size_t transform =
+        DWELLS ? size_t{number / view.plan.references} * segment_transforms(&view.plan) +
+                     segment_pace_offset(&view.plan, bin)
+               : number / view.plan.references;
     const size_t pitch = size_t{FOLDS} * arrays.sheets * SHEET_QUADS;
     const quad *input =
         arrays.input + transform * pitch + bin / classes * arrays.sheets_apart * SHEET_QUADS + lane;
@@ -158,7 +161,8 @@ double gpu_screen::cost(const bank_plan &plan, screened_segments of) {
         uint64_t{arrays.sheets} * arrays.folds * plan.looks * plan.channels > MOST_SHEETS)
         return INFINITY;
     const double groups = plan.weighing.at_once ? plan_groups(&plan) : 1, bins = plan.grid.count;
-    const double others = (groups / plan.looks + 3.0 * of.stride / plan.references) / bins;
+    const double others =
+        (groups / plan.looks + 3.0 * of.stride * plan_paces(&plan) / plan.references) / bins;
     return 0.4 * (1 + (arrays.folds - 1) / 3.0 + others) / of.stride;
 }
 
@@ -189,7 +193,8 @@ gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
     const size_t segments = segment_count(shape.limit.runs, shape.limit.lags, of.hop);
     const size_t weighed =
         segment_count(shape.weighed_limit.runs, shape.weighed_limit.lags, of.hop);
-    const size_t transforms = segments * plan.channels * plan.looks, rows = plan_rows(&plan);
+    const size_t transforms = segments * plan.channels * segment_transforms(&plan),
+                 rows = plan_rows(&plan);
     const size_t groups = rows * std::max(segments, weighed * plan_groups(&plan));
     while (workspaces.size() < count)
         workspaces.push_back(

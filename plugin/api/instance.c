@@ -2,6 +2,7 @@
 #include "plugin/api/instance.h"
 
 #include "plugin/plain_locale.h"
+#include "plugin/settings/dwell.h"
 #include "plugin/settings/entry.h"
 #include "plugin/sized.h"
 #include "seam/weighing.h"
@@ -185,7 +186,8 @@ int peaktag_read_setting(const peaktag_setup *setup, const char *key, char *text
     settings wanted;
     int code = settings_read(&wanted, &known);
     *text = '\0';
-    if (code == PEAKTAG_OK && settings_given(&wanted, key)) {
+    dwell_derive(&wanted);
+    if (code == PEAKTAG_OK && (settings_given(&wanted, key) || dwell_has_derived(&wanted, key))) {
         FILE *out = fmemopen(text, capacity, "w");
         if (out)
             table_print(row, &wanted, "", out);

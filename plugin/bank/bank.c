@@ -7,6 +7,7 @@
 #include "plugin/bank/grid.h"
 #include "plugin/error.h"
 #include "plugin/limits.h"
+#include "plugin/settings/dwell.h"
 #include "seam/weighing.h"
 
 #define USUAL_PFA 1e-9
@@ -37,12 +38,14 @@ static void plan_reach(bank *self) {
 }
 
 static int plan_bank(bank *self, const settings *wanted, uint32_t length) {
+    dwell_looks dwell;
+    TRY(dwell_looks_for(wanted, length, &dwell));
     self->plan = (bank_plan){
         .length = length,
         .channels = wanted->channels,
         .frame = wanted->frame,
-        .looks = wanted->looks ? wanted->looks : 1,
-        .period = wanted->period,
+        .looks = dwell.looks,
+        .period = dwell.period,
         .best = wanted->report == REPORT_BEST,
         .fft_size = wanted->fft_size,
     };
@@ -60,7 +63,9 @@ static int plan_bank(bank *self, const settings *wanted, uint32_t length) {
                              "fft_size = %u cannot hold a reference of %u samples; raise it or "
                              "leave it out",
                              wanted->fft_size, length);
-    return grid_plan(wanted, length, &self->plan.grid);
+    TRY(grid_plan(wanted, length, &self->plan.grid));
+    self->plan.paces = grid_paces(wanted, &self->plan);
+    return PEAKTAG_OK;
 }
 
 /* Roughly what a back end needs for the references' spectra, and for the scores of one job. */
@@ -71,6 +76,13 @@ static int check_size(const bank_plan *plan, size_t references, const settings *
         (double)references * grid_walk_for(&plan->grid, (uint64_t)size).classes * size;
     const double bytes =
         sizeof(cf32) * (spectra + 2 * rows * fmax(plan->period, fmax(size, plan->frame)));
+    const double paced = 4.0 * sizeof(cf32) * (plan_paces(plan) - 1) * plan->channels *
+                         plan->looks * fmax(plan->period, size / 2);
+    if (paced > MAX_BYTES)
+        return settings_fail(wanted, "integrate.carrier",
+                             "integrate.carrier would need %.0f GiB for %u periods, over the limit "
+                             "of %.0f; shorten the dwell, or narrow frequency.min ... max",
+                             paced / (1 << 30), plan_paces(plan), MAX_BYTES / (1 << 30));
     if (bytes > MAX_BYTES)
         return settings_fail(
             wanted, "references",
@@ -96,6 +108,7 @@ static int add_member(bank *self, const reference *item, name_list *names, cf32 
         first--;
     first->variants += item->is_variant;
     member->energy = item->energy;
+    member->aliased = item->aliased;
     member->fraction = fraction_calibrate(item->samples, item->length);
     member->next = (cf32)correlation_of(item->samples + 1, item->samples, item->length - 1);
     member->between = share_between(cabsf(member->next), &self->plan);

@@ -15,7 +15,7 @@ typedef struct {
     known_name name;
     /* The forms of its reference, which follow it and have its name; or 0, in one that follows. */
     uint32_t variants;
-    double energy; /* of the reference as it was given */
+    double energy, aliased; /* of the reference as it was given */
     fraction_model fraction;
     cf32 next;      /* its correlation with itself a sample earlier */
     double between; /* the least share of a signal's score that the nearest cell shows */

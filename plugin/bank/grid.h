@@ -7,4 +7,7 @@
 
 int grid_plan(const settings *wanted, uint32_t length, frequency_grid *grid);
 
+/* For a plan that has its grid and its looks. */
+pace_plan grid_paces(const settings *wanted, const bank_plan *plan);
+
 #endif

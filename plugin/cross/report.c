@@ -93,6 +93,8 @@ static sighting describe(const block_report *self, const echo *one) {
                              2 * M_PI);
     event->snr_db = snr_db_of(event->score);
     event->peak_snr_db = 10 * log10(fmin(seen.power / (one->noise + 1e-300), 1e15));
+    event->cn0_dbhz = cn0_dbhz_of(event->peak_snr_db,
+                                  self->work->map.layout->plan.length / self->wanted->sample_rate);
     return seen;
 }
 

@@ -170,6 +170,9 @@ static void label(const batch *work, const find *found, sighting *seen) {
         return;
     event->channel = found->row / of->plan.references;
     event->reference = bank_member_of(of, found->row)->name.text;
+    if (is_peak(found))
+        event->cn0_dbhz = cn0_dbhz_of(event->peak_snr_db, of->plan.length / rate) -
+                          10 * log10(1 - bank_member_of(of, found->row)->aliased);
     seen->own_turn = carg(bank_member_of(of, found->row)->fraction.carrier);
     seen->company = seen->index + (bank_integrates(of) ? of->company : of->plan.length);
     seen->spacing = of->overlap > 1 || keeps_rivals(work->now, found) ? of->spacing : 0;

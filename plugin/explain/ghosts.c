@@ -33,9 +33,11 @@ static bool is_better(const sighting *strong, const sighting *weak) {
                                                       odds_of(strong) > CLEANER * odds_of(weak));
 }
 
+/* To a code of another period, a signal is noise. */
 static bool may_account_for(const sighting *strong, const sighting *weak) {
     if (!strong->model || strong->event.channel != weak->event.channel ||
-        !is_better(strong, weak) || strong->model->first_look != weak->model->first_look)
+        !is_better(strong, weak) || strong->model->period != weak->model->period ||
+        strong->model->first_look != weak->model->first_look)
         return false;
     const bool is_out = strong->order == weak->order &&
                         (int64_t)strong->index >= weak->separated.first &&

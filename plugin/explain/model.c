@@ -29,6 +29,7 @@ void model_fill(signal_model *self, const peak_site *site, const weighed_referen
                 const signal_fit *fit) {
     self->lag = (int64_t)site->lag;
     self->first_look = self->period > 0 ? (int64_t)(site->dwell * self->looks) : 0;
+    self->slip = plan_slip(&site->bank->plan, plan_pace_of(&site->bank->plan, site->bin));
     self->frequency = fit->at.frequency;
     self->pad = pad_within(site->bank, wanted->weighed == wanted->plain ? PLAIN_PAD : WEIGHED_PAD);
     const size_t count = self->length + 2 * (size_t)self->pad;
@@ -40,7 +41,8 @@ void model_fill(signal_model *self, const peak_site *site, const weighed_referen
 }
 
 static int64_t window_of(const signal_model *self, int64_t look) {
-    return self->lag + llround((double)(self->first_look + look) * self->period) -
+    const double on_time = (double)(self->first_look + look) * self->period;
+    return self->lag + llround(fma((double)look, self->slip, on_time)) -
            llround((double)self->first_look * self->period);
 }
 
@@ -72,8 +74,8 @@ static number_range looks_over(const signal_model *self, number_range indices) {
         return (number_range){0, 1};
     const double before = (double)(indices.first - self->lag - self->length - self->pad);
     const double after = (double)(indices.end - self->lag + self->pad);
-    return (number_range){(int64_t)floor(before / self->period),
-                          (int64_t)ceil(after / self->period) + 1};
+    const double period = self->period + self->slip;
+    return (number_range){(int64_t)floor(before / period), (int64_t)ceil(after / period) + 1};
 }
 
 static const cf32 *arrival_at(const signal_model *self, const piece *one, int64_t index) {

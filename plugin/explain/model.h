@@ -7,9 +7,10 @@
 #include "plugin/explain/fit.h"
 
 typedef struct {
-    int64_t lag;        /* of its first window */
-    int64_t first_look; /* counted from index 0 */
-    double period, frequency;
+    int64_t lag;         /* of its first window */
+    int64_t first_look;  /* counted from index 0 */
+    double period, slip; /* its own period is their sum */
+    double frequency;
     uint32_t looks, length, pad;
     cf32 *filter;        /* [length], of unit energy */
     cf32 *arrival;       /* [pad + length + pad], which gives a correlation of 1 */

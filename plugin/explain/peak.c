@@ -15,6 +15,12 @@ double snr_db_of(double score) {
     return 10 * log10(fmax(score, 1e-15) / fmax(1 - score, SCORE_ROUNDING / 10));
 }
 
+/* The filter's output has the noise of a band of 1 / seconds, and the peak has that noise in it. */
+double cn0_dbhz_of(double peak_snr_db, double seconds) {
+    const double ratio = pow(10, peak_snr_db / 10);
+    return 10 * log10(fmax(ratio - 1, ratio / 100) / seconds);
+}
+
 static void describe(const peak_site *site, const peak_estimate *peak, peaktag_event *event) {
     event->kind = PEAKTAG_EVENT_PEAK;
     event->offset = site->lag;

@@ -38,5 +38,7 @@ void peak_describe(const suspect *self, double noise, sighting *seen);
 
 /* Finite at scores of 0 and 1 too. */
 double snr_db_of(double score);
+/* For a reference that lasts so long. */
+double cn0_dbhz_of(double peak_snr_db, double seconds);
 
 #endif

@@ -85,10 +85,22 @@ static void search_bin(segment *self, grid_walk walk, uint32_t bin, peak_site *b
     }
 }
 
+/* The frequencies from the segment's own up to `end`. */
+static void search_pace(segment *self, grid_walk walk, uint32_t end, peak_site *best) {
+    take_segment(self);
+    for (uint32_t first = self->at.bin; first < min_u64(self->at.bin + walk.classes, end);
+         first++) {
+        take_reference(self, first % walk.classes);
+        for (uint32_t bin = first; bin < end; bin += walk.classes)
+            search_bin(self, walk, bin, best);
+    }
+}
+
 void rescan(peak_site *site, cf32 *room) {
     const bank_plan *plan = &site->bank->plan;
     const size_t size = site->bank->fft.size, hop = size - plan->length + 1;
     const grid_walk walk = grid_walk_for(&plan->grid, size);
+    const uint32_t pace_bins = plan->paces.bins > 0 ? plan->paces.bins : plan->grid.count;
     float *floats = (float *)site_scratch(site, SPECTRUM + 1);
     segment one = {*site,
                    size,
@@ -100,11 +112,8 @@ void rescan(peak_site *site, cf32 *room) {
     for (int64_t first = site->lags.first; first < site->lags.end; first += (int64_t)hop) {
         one.at.lag = (uint64_t)first;
         one.lags = min_u64(hop, (uint64_t)(site->lags.end - first));
-        take_segment(&one);
-        for (uint32_t lowest = 0; lowest < walk.classes; lowest++) {
-            take_reference(&one, lowest);
-            for (uint32_t bin = lowest; bin < plan->grid.count; bin += walk.classes)
-                search_bin(&one, walk, bin, site);
-        }
+        for (one.at.bin = 0; one.at.bin < plan->grid.count; one.at.bin += pace_bins)
+            search_pace(&one, walk, (uint32_t)min_u64(one.at.bin + pace_bins, plan->grid.count),
+                        site);
     }
 }

@@ -109,7 +109,8 @@ static bool find_all(separation *self) {
 /* A period that is not whole moves each look by a fraction of a sample, which one model cannot
  * follow. That leaves up to this share of a signal, on the flanks of its peak. */
 static bool is_part_of(const suspect *weak, const suspect *strong) {
-    const double period = weak->model->period, left_on_flanks = 0.1, flank = 0.02;
+    const double period = weak->model->period + weak->model->slip, left_on_flanks = 0.1,
+                 flank = 0.02;
     const bool wanders =
         period != floor(period) && weak->fit.power < left_on_flanks * strong->fit.power;
     return weak->fit.power < strong->fit.power &&

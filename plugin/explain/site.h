@@ -46,13 +46,17 @@ static inline double site_frequency(const peak_site *site) {
 static inline number_range site_windows(const peak_site *site, uint32_t first, uint32_t last) {
     const bank_plan *plan = &site->bank->plan;
     const uint64_t lag = site->lag - plan_look_index(plan, site->dwell, 0);
-    return (number_range){(int64_t)(lag + plan_look_index(plan, site->dwell, first)),
-                          (int64_t)(lag + plan_look_index(plan, site->dwell, last)) + plan->length};
+    const uint32_t pace = plan_pace_of(plan, site->bin);
+    return (number_range){(int64_t)(lag + plan_paced_index(plan, site->dwell, first, pace)),
+                          (int64_t)(lag + plan_paced_index(plan, site->dwell, last, pace)) +
+                              plan->length};
 }
 
-/* Likewise, of every look at every lag that it may move to. */
+/* Likewise, of every look at every lag and pace that it may move to. */
 static inline number_range site_extent(const peak_site *site) {
-    const number_range own = site_windows(site, 0, site->bank->plan.looks - 1);
+    peak_site slowest = *site;
+    slowest.bin = 0;
+    const number_range own = site_windows(&slowest, 0, site->bank->plan.looks - 1);
     return (number_range){site->lags.first, own.end + (site->lags.end - 1 - own.first)};
 }
 

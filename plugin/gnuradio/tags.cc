@@ -37,6 +37,7 @@ pmt::pmt_t event_dictionary(const peaktag_event &event) {
         add("gain", pmt::from_double(event.gain));
         add("snr_db", pmt::from_double(event.snr_db));
         add("peak_snr_db", pmt::from_double(event.peak_snr_db));
+        add("cn0_dbhz", pmt::from_double(event.cn0_dbhz));
         add("stronger", pmt::from_long(event.stronger));
     }
     if (event.has_delay)

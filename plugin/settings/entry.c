@@ -17,6 +17,8 @@ static int add_made(settings *self, const list_entry *entry, const waveform_kind
     else
         code = reference_add(&self->references, name, made.samples, made.length, entry->origin,
                              kind->name);
+    if (code == PEAKTAG_OK)
+        self->references.items[self->references.count - 1].aliased = made.aliased;
     free(made.samples);
     return code;
 }
@@ -65,7 +67,7 @@ static int add_deviations(settings *self, const list_entry *entry, const wavefor
 static int add_waveform(settings *self, const list_entry *entry, const waveform_kind *kind, int id,
                         bool one_of_several) {
     char name[MAX_NAME + 32];
-    const int width = kind->last_id > 9 && kind->last_id < 100 ? 2 : 1;
+    const int width = kind->last_id > 9 && kind->milliseconds > 0 ? 2 : 1;
     if (one_of_several || (entry->ids && !entry->name))
         (void)snprintf(name, sizeof name, "%s%s%0*d", entry->name ? entry->name : kind->name,
                        entry->name ? "" : "_", width, id);
@@ -75,6 +77,7 @@ static int add_waveform(settings *self, const list_entry *entry, const waveform_
     request.sample_rate = self->sample_rate;
     request.longest = MAX_LENGTH;
     request.id = id;
+    request.milliseconds = kind->milliseconds;
     if (entry_gives(entry, "deviation.min") || entry_gives(entry, "deviation.max"))
         return add_deviations(self, entry, kind, name, request);
     return add_made(self, entry, kind, name, &request, false);
@@ -123,9 +126,9 @@ int entry_add(settings *self, const list_entry *entry) {
                                       "or else a `channel`; give it one");
     if (entry->file)
         return file_entry_add(self, entry);
-    for (const waveform_kind *kind = waveform_kinds; kind->name; kind++)
-        if (strcasecmp(kind->name, entry->waveform) == 0)
-            return add_family(self, entry, kind);
+    const waveform_kind *kind = waveform_named(entry->waveform);
+    if (kind)
+        return add_family(self, entry, kind);
     return fail_at(entry->origin,
                    "references: there is no waveform \"%s\"; `peaktag waveform` lists them",
                    entry->waveform);

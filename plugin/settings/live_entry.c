@@ -55,7 +55,7 @@ int live_entry_check(const settings *self, list_entry *entry) {
     if (entry->channel >= self->channels)
         return refuse(entry, "there is no channel %u; count from 0, below channels = %u",
                       entry->channel, self->channels);
-    if (self->looks > 0)
+    if (self->looks > 0 || self->dwell_seconds > 0)
         return refuse(entry, "a live reference cannot integrate; remove `integrate`, and raise its "
                              "length");
     entry->has_clutter = entry_gives(entry, "clutter.lags");

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "plugin/limits.h"
+#include "plugin/settings/dwell.h"
 #include "plugin/settings/entry.h"
 #include "plugin/settings/live_entry.h"
 
@@ -20,23 +21,6 @@ static int check_frequencies(const settings *self) {
                              "%s = %g lies outside the sampled band; give an offset from the tuned "
                              "frequency, within +-%g Hz",
                              key, furthest, self->sample_rate / 2);
-    return PEAKTAG_OK;
-}
-
-static int check_dwell(const settings *self) {
-    if ((self->period > 0) != (self->looks > 0))
-        return settings_fail(self, self->looks ? "integrate.count" : "integrate.period",
-                             "integrate needs both `period` and `count`; add integrate.%s",
-                             self->looks ? "period" : "count");
-    if (self->period * self->looks > MAX_DWELL)
-        return settings_fail(self, "integrate.count",
-                             "a dwell of %.0f samples is over the limit of %d; lower "
-                             "integrate.count",
-                             self->period * self->looks, MAX_DWELL);
-    if (self->looks > 0 && self->report == REPORT_BEST)
-        return settings_fail(self, "report",
-                             "report = \"best\" works on frames and cannot integrate; use "
-                             "\"peaks\", or remove integrate");
     return PEAKTAG_OK;
 }
 
@@ -84,7 +68,7 @@ static int check_together(settings *self) {
         return settings_fail(self, "fft_size", "fft_size cannot be %u; make it a power of two",
                              self->fft_size);
     TRY(check_frequencies(self));
-    TRY(check_dwell(self));
+    TRY(dwell_settle(self));
     TRY(check_bursts(self));
     return settle_history(self);
 }

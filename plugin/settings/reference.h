@@ -10,6 +10,7 @@ typedef struct {
     cf32 *samples; /* scaled to unit energy */
     uint32_t length;
     double energy;   /* as it was given */
+    double aliased;  /* the share of it that no signal matches behind a filter */
     bool is_variant; /* of the one before it, whose name it shares */
 } reference;
 

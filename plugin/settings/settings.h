@@ -41,7 +41,7 @@ typedef struct {
     double frequency_min, frequency_max, frequency_step;
     double threshold, pfa; /* pfa is 0 while threshold holds */
     uint32_t spacing, overlap;
-    double period;
+    double period, dwell_seconds, carrier, intermediate; /* dwell.h derives what is not given */
     uint32_t looks;
     uint32_t channels;
     uint32_t burst_before, burst_length;

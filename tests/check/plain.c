@@ -69,13 +69,17 @@ plain_run plain_score(const bank_plan *plan, const search_job *job, uint32_t run
             mixed[bin * length + k] =
                 given[k] * plain_phasor(grid_frequency(&plan->grid, bin) * (double)k);
 
-    for (uint32_t look = 0; look < plan->looks; look++) {
-        const double complex *first = x + (job_look_position(plan, job, run, look) - job->begin);
+    for (uint32_t each = 0; each < plan_paces(plan) * plan->looks; each++) {
+        const uint32_t look = each % plan->looks, pace = each / plan->looks;
+        const double complex *first =
+            x + (job_paced_position(plan, job, run, look, pace) - job->begin);
         for (size_t n = 0; n < lags; n++) {
             const double energy = plain_energy(first + n, length);
             if (energy > 0 && (out.quietest[n] == 0 || energy < out.quietest[n]))
                 out.quietest[n] = energy;
             for (size_t bin = 0; energy > 0 && bin < bins; bin++) {
+                if (plan_pace_of(plan, (uint32_t)bin) != pace)
+                    continue;
                 const double complex c = plain_correlation(first + n, mixed + bin * length, length);
                 out.cells[n * bins + bin] += creal(c * conj(c)) / energy / plan->looks;
                 out.highest[n] = fmax(out.highest[n], out.cells[n * bins + bin]);

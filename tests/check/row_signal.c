@@ -50,6 +50,7 @@ bank_plan row_plan(const search_row *row, const backend_host *host, uint32_t len
                       .grid = grid,
                       .looks = row->looks,
                       .period = row->period,
+                      .paces = row->paces,
                       .best = row->best,
                       .fft_size = row->fft_size};
     if (row->height > 0)

@@ -18,6 +18,7 @@ typedef struct {
     uint32_t denominator; /* of the grid; 0 for twice the FFT's size, which gives two classes */
     uint32_t looks;
     double period;
+    pace_plan paces;
     bool best;
     float gate;   /* 0 makes every lag a hit */
     float height; /* if it is not 0, the jobs are weighed */

@@ -34,6 +34,8 @@ static const search_row ROWS[] = {
     {"dwells", EVERY, NULL, 53, .jobs = 2, .references = 2, .channels = 2, .bins = 3, .looks = 3,
      .period = 333.4},
     {"dwell-planes", EVERY, NULL, 33, .bins = 259, .looks = 2, .period = 101, .format = FORMAT_RI8},
+    {"paces", EVERY, NULL, 53, .jobs = 2, .references = 2, .channels = 2, .bins = 7, .looks = 4,
+     .period = 333.4, .paces = {3, -4e-3, 5e-3}},
     {"one-look", EVERY, NULL, 99, .jobs = 2, .period = 1500.5, .format = FORMAT_RI16},
     {"in-place", CUDA | CUFFT, NULL, 77, 1203, .jobs = 2, .channels = 3, .staging = STAGING_NONE},
     {"chunks", CUFFT, "cuFFT 16384", 5003, 13001, .bins = 3, .fft_size = 16384},
@@ -53,6 +55,8 @@ static const search_row ROWS[] = {
     SPLIT(65536),
     SPLIT(131072),
     SPLIT(262144),
+    {"split-dwell", CUDA, "split", 61, .jobs = 2, .references = 2, .bins = 5, .fft_size = 32768,
+     .looks = 3, .period = 33000.5, .paces = {2, -4e-5, 5e-5}},
     {"split-planes", CUDA, "split", 33, 1001, .references = 2, .bins = 259, .fft_size = 32768},
 
     /* With up to four lines, every frame after the first takes one kernel. */
@@ -111,6 +115,8 @@ static const search_row ROWS[] = {
              .period = 2500.5),
     SCREENED("dwell-folds", CUDA, 8192, 501, 0, .gate = 0.021F, .references = 3, .bins = 9,
              .looks = 3, .period = 4092),
+    SCREENED("paces", CPU | CUDA, 8192, 501, 0, .gate = 0.024F, .references = 2, .bins = 9,
+             .looks = 3, .period = 4500, .paces = {4, -3e-4, 3e-4}, .band = 0.02),
     SCREENED("planes", CUDA, 4096, 201, 4501, .gate = 0.11F, .bins = 301),
     SCREENED("weighed", CUDA, 4096, 301, 9001, .height = 22, .references = 3, .bins = 9),
     SCREENED("narrow", CPU | CUDA, 16384, 601, 19001, .gate = 0.045F, .references = 2,

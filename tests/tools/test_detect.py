@@ -48,7 +48,7 @@ def test_best_reports_each_frame(bench):
 def test_csv_and_table(bench):
     rows = list(csv.DictReader(io.StringIO(bench.detect("--print", "csv").out)))
     assert [int(row["offset"]) for row in rows] == BURSTS
-    assert list(rows[1])[-3:] == ["time_ns", "peak_snr_db", "stronger"]
+    assert list(rows[1])[12:15] == ["time_ns", "peak_snr_db", "stronger"]
     assert rows[1]["stronger"] == "0"
     assert float(rows[1]["peak_snr_db"]) == pytest.approx(PEAK_SNR_DB, abs=1)
     heading, *lines = map(str.split, bench.detect("--print", "table").out.splitlines())

@@ -165,8 +165,8 @@ def test_one_entry_names_several_ids(bench, ids, names):
     ("entry", "words"),
     [
         ('waveform = "gps";', "peaktag waveform"),
-        ('waveform = "gps-ca";', "id from 1 to 37"),
-        ('waveform = "gps-ca"; id = "5-99";', "id from 1 to 37"),
+        ('waveform = "gps-ca";', "id from 1 to 210"),
+        ('waveform = "gps-ca"; id = "5-299";', "id from 1 to 210"),
         ('waveform = "gps-ca"; id = 1;', "raise sample_rate"),
         ('waveform = "barker"; id = 1;', "takes no `id`"),
         ('waveform = "barker"; length = 6;', "no code of 6"),

@@ -19,7 +19,7 @@ typedef struct {
 } bench;
 
 static void bench_open(bench *self, long seed, uint32_t spacing) {
-    *self = (bench){.member = {.until = UINT64_MAX}, .first = {.score = 0.3}};
+    *self = (bench){.member = {.variants = 1, .until = UINT64_MAX}, .first = {.score = 0.3}};
     self->bank = (bank){.plan = {.length = LENGTH,
                                  .references = 1,
                                  .channels = 1,

@@ -74,6 +74,7 @@ static const struct {
     {"scope", bench_scope, A_GPU},
     {"bank", bench_bank, A_GPU},
     {"gps", bench_gps, A_GPU},
+    {"sky", bench_sky, A_GPU},
     {"preamble", bench_preamble, A_GPU},
     {"dense", bench_dense, NOTHING},
     {"crowd", bench_crowd, NOTHING},
@@ -181,7 +182,8 @@ const command bench_command = {
     "measure peaktag against its baselines, or whether settings keep up",
     "[OPTION]... [WORKLOAD]...\n"
     "       peaktag bench [OPTION]... -c FILE\n\n"
-    "Workloads: frame grids long scope bank gps preamble dense crowd carrier threads air radar\n"
+    "Workloads: frame grids long scope bank gps sky preamble dense crowd carrier threads air "
+    "radar\n"
     "flowgraph python; by default, all that can run here. `peer` needs PyPI's matchedfilter, and\n"
     "`pyapril` its pyAPRiL. `sweep` writes CSV for many sizes, `false` counts false peaks in\n"
     "several kinds of noise, and `soak` runs 1e11 samples.\n\n" SHARED_USAGE

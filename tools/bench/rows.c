@@ -95,16 +95,33 @@ void bench_bank(const bench *self) {
     "sample_rate=4.092e6 frequency.min=-10e3 frequency.max=10e3 frequency.step=500 "               \
     "integrate.period=4092 integrate.count=10 references=({waveform=\"gps-ca\";id=\"1-32\"})"
 
-static workload_plan sky_of(uint32_t satellites) {
-    return (workload_plan){.own = GPS_SEARCH, .satellites = satellites};
+static workload_plan sky_of(const char *own, uint32_t satellites) {
+    return (workload_plan){.own = own, .satellites = satellites, .looks = 10, .doppler = 15.2e3};
 }
 
 void bench_gps(const bench *self) {
-    const footprint all = measure_footprint(
-        self, (workload_plan){.own = "backend=cuda " GPS_SEARCH, .satellites = 8});
+    const footprint all = measure_footprint(self, sky_of("backend=cuda " GPS_SEARCH, 8));
     print_rates((measured){"gps, 8 of 32 in view", all.rate / 1e6}, (measured){"real time", 4.092},
                 "MS/s");
     print_footprint(all);
+}
+
+void bench_sky(const bench *self) {
+    const workload_plan whole = {
+        .own = "backend=cuda sample_rate=4.092e6 frequency.min=-5e3 frequency.max=5e3 "
+               "integrate.time=0.02 references=({waveform=\"gps-ca\";id=\"1-32\"},"
+               "{waveform=\"galileo-e1\";id=\"1-36\"},{waveform=\"beidou-b1c\";id=\"1-45\"})",
+        .satellites = 8,
+        .looks = 20,
+        .doppler = 8e3};
+    const footprint all = measure_footprint(self, whole);
+    print_rates((measured){"sky, 113 codes", all.rate / 1e6}, (measured){"real time", 4.092},
+                "MS/s");
+    print_footprint(all);
+    const workload_plan paced = sky_of(GPS_SEARCH " integrate.carrier=1575.42e6", 8);
+    print_rates((measured){"gps with integrate.carrier", rate_of(self, paced, FEED_BY_PUSH) / 1e6},
+                (measured){"without", rate_of(self, sky_of(GPS_SEARCH, 8), FEED_BY_PUSH) / 1e6},
+                "MS/s");
 }
 
 double pushed_preamble_rate(const bench *self) {
@@ -122,8 +139,10 @@ void bench_crowd(const bench *self) {
     compare_crowd(self, "bank, a burst every 2048", bank_with(""), FEED_BY_COMMIT);
     compare_crowd(self, "preamble 256, a burst every 2048", (workload_plan){NULL, "", 1, 256, 1, 0},
                   FEED_BY_PUSH);
-    print_rates((measured){"gps, 12 of 32 in view", rate_of(self, sky_of(12), FEED_BY_PUSH) / 1e6},
-                (measured){"8 in view", rate_of(self, sky_of(8), FEED_BY_PUSH) / 1e6}, "MS/s");
+    print_rates((measured){"gps, 12 of 32 in view",
+                           rate_of(self, sky_of(GPS_SEARCH, 12), FEED_BY_PUSH) / 1e6},
+                (measured){"8 in view", rate_of(self, sky_of(GPS_SEARCH, 8), FEED_BY_PUSH) / 1e6},
+                "MS/s");
 }
 
 static void compare_preamble(const bench *self, const char *name, const char *own, feeding by) {

@@ -10,7 +10,7 @@
 #define BURST_OVER_NOISE 10.0
 #define SATELLITE_OVER_NOISE 0.1
 
-enum { LEAST_APART = 1 << 18, DWELLS_IN_LOOP = 16, GPS_LOOKS = 10 };
+enum { LEAST_APART = 1 << 18, DWELLS_IN_LOOP = 16 };
 
 static void read_method(workload *self) {
     char plan[4096];
@@ -113,7 +113,7 @@ void workload_make_signal(workload *self, const workload_plan *plan) {
     self->per_burst = plan->references > 0;
     self->leeway = plan->symbol / 16;
     if (plan->satellites) {
-        self->apart = self->length * GPS_LOOKS;
+        self->apart = self->length * plan->looks;
         self->loop = self->apart * DWELLS_IN_LOOP;
         self->per_burst = plan->satellites;
     }
@@ -121,7 +121,8 @@ void workload_make_signal(workload *self, const workload_plan *plan) {
     noise_fill(signal, self->loop, plan->noise, 2);
     for (uint32_t i = 0; i < plan->satellites; i++)
         plant(self, signal, i, self->length, FIRST_BURST, SATELLITE_OVER_NOISE,
-              (i - 0.41 * plan->satellites) * 15.2 / plan->satellites / (double)self->length);
+              (i - 0.41 * plan->satellites) * plan->doppler / plan->satellites /
+                  self->info.sample_rate);
     for (uint32_t i = 0; plan->references && i < self->loop / self->apart; i++)
         plant(self, signal, i % plan->references, self->loop, i * self->apart + FIRST_BURST,
               BURST_OVER_NOISE, sin(i + 1) * (plan->frequencies - 1) / 4 / plan->length);

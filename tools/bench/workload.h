@@ -11,7 +11,8 @@ typedef struct {
     /* Random references to add, and a grid of that many default steps. */
     uint32_t references, length, frequencies;
     /* Plants these many references without a break, rather than bursts of each. */
-    uint32_t satellites;
+    uint32_t satellites, looks;
+    double doppler; /* the range of theirs, in Hz */
     noise_kind noise;
     uint32_t symbol; /* samples in each of the references' symbols; 0 for references of noise */
     uint32_t apart;  /* samples from each burst to the next, a power of two; 0 for few bursts */

@@ -47,11 +47,28 @@ static uint64_t unbroken_end(const recording *file, uint64_t place, uint64_t wan
     return min_u64(wanted, file->count);
 }
 
+/* Drops the references, and writes out what `integrate` took from them and from the grid. Returns
+ * the period of one of that length. */
+static double keep_dwell(settings_options *settings, size_t length, double rate) {
+    const dwell_shape whole = dwell_shape_of(settings);
+    const setting_text intermediate = setting_of(settings, "integrate.intermediate");
+    if (*intermediate.text)
+        add_number(settings, "integrate.intermediate", strtod(intermediate.text, NULL));
+    add_override(settings, "references=()");
+    if (dwell_shape_of(settings).period == whole.period)
+        return whole.period;
+    const double period = round((double)length * 1e3 / rate) * rate / 1e3;
+    add_number(settings, "integrate.period", period);
+    if (!*setting_of(settings, "integrate.time").text)
+        add_number(settings, "integrate.count", round(whole.period * whole.count / period));
+    return period;
+}
+
 /* A second instance, with a fine grid about the peak, takes the samples and looks back. */
 static void look_around(const peaktag_event *peak, uint64_t reach, input *from,
                         settings_options settings, const peaktag_info *info,
                         peaktag_lookback *asked) {
-    const double period = dwell_shape_of(&settings).period;
+    const double period = keep_dwell(&settings, asked->reference->length, info->sample_rate);
     const uint64_t place = recording_place_of(from->file, peak->offset),
                    length = asked->reference->length;
     const uint64_t before = min_u64(place, (uint64_t)period + reach);
@@ -63,7 +80,6 @@ static void look_around(const peaktag_event *peak, uint64_t reach, input *from,
                fmin(fmax(peak->frequency + LOBES * lobe, lobe - edge), edge));
     add_number(&settings, "frequency.step", lobe / 4);
     add_number(&settings, "history", (double)divide_up(span, info->frame));
-    add_override(&settings, "references=()");
     add_override(&settings, "threshold=1"); /* its own peaks are not wanted */
     peaktag_setup setup = setup_from(&settings);
     setup.references = asked->reference;

@@ -29,6 +29,7 @@ typedef struct {
     peaktag *instance;
     peaktag_info info;
     printer printer;
+    tally found;
     progress progress;
     annotator *annotator;
     plot *plot;
@@ -104,6 +105,7 @@ static bool give_out(detection *self, peaktag_output *out) {
         self->peaks += event->reference != NULL;
         if (self->annotates && event->kind == PEAKTAG_EVENT_PEAK)
             annotate_add(self->annotator, event);
+        tally_add(&self->found, event);
         if (self->bursts)
             burst_file_add(self->bursts, out, (size_t)(event - out->events));
         out->events[count++] = *event;
@@ -179,8 +181,8 @@ static int conclude(detection *self) {
     int status = self->input.failed ? EXIT_RUNNING : EXIT_SUCCESS;
     if (self->annotates && annotate_finish(self->annotator) != EXIT_SUCCESS)
         status = EXIT_RUNNING;
-    if (self->plot &&
-        plot_finish(self->plot, &self->input, self->instance, &self->settings) != EXIT_SUCCESS)
+    if (self->plot && plot_finish(self->plot, &self->input, self->instance, &self->settings,
+                                  &self->found) != EXIT_SUCCESS)
         status = EXIT_RUNNING;
     return status;
 }
@@ -205,6 +207,7 @@ static int detect(detection *self, char *const *names, size_t count) {
     say_fallback(&self->info);
     print_begin(&self->printer, &self->info);
     const int code = search(self);
+    print_end(&self->printer, &self->found);
     int status = code < 0              ? report_failure(code)
                  : code == PEAKTAG_END ? conclude(self)
                                        : EXIT_SUCCESS;
@@ -214,6 +217,7 @@ static int detect(detection *self, char *const *names, size_t count) {
         status = EXIT_RUNNING;
     errno = self->printer.error;
     status = finish_output(status);
+    free(self->found.rows);
     input_close(&self->input);
     peaktag_close(self->instance);
     return status;
@@ -253,7 +257,7 @@ const command detect_command = {
     "detect",
     "search a recording, stdin or a radio, and print the peaks",
     "[-c FILE] [-s KEY=VALUE]... [OPTION]... RECORDING...|-|soapy:[ARGUMENTS]\n\n" SHARED_USAGE
-    "  --print STYLE        table (on a terminal), jsonl (elsewhere) or csv\n"
+    "  --print STYLE        table (on a terminal), jsonl (elsewhere), csv or summary\n"
     "  --start SAMPLE       search a slice of the file, from this sample\n"
     "  --count SAMPLES      and this long\n"
     "  --annotate           add the peaks to the recording's SigMF metadata\n"

@@ -6,12 +6,18 @@
 #include <math.h>
 #include <string.h>
 
+#include "tools/detect/bars.h"
 #include "tools/detect/close_up.h"
 #include "tools/detect/delay_map.h"
 #include "tools/detect/margins.h"
 #include "tools/picture/margin_trace.h"
 
-enum { WIDTH = 1000, TRACE_HEIGHT = 330, SURFACE_HEIGHT = 620 }; /* with their labels */
+enum {
+    WIDTH = 1000,
+    TRACE_HEIGHT = 330,
+    SURFACE_HEIGHT = 620,
+    BARS_HEIGHT = 280
+}; /* with their labels */
 enum { COLUMNS = 1024, LEAST_FRAMES = 512, MOST_DIVIDED_DWELLS = 32 };
 
 /* What each column keeps the highest of. The last two are 0 or 1. */
@@ -214,11 +220,13 @@ static cairo_rectangle_t box_in(double top, double height) {
     return (cairo_rectangle_t){90, top + 40, WIDTH - 190, height - 95};
 }
 
-int plot_finish(plot *self, input *from, peaktag *instance, const settings_options *settings) {
+int plot_finish(plot *self, input *from, peaktag *instance, const settings_options *settings,
+                const tally *found) {
     peaktag_info info = {.size = sizeof info};
     peaktag_get_info(instance, &info);
     const bool svg = has_ending(self->path, ".svg"), surface = from->file && self->peaks > 0;
-    const int height = TRACE_HEIGHT + (surface ? SURFACE_HEIGHT : 0);
+    const int above_bars = TRACE_HEIGHT + (surface ? SURFACE_HEIGHT : 0);
+    const int height = above_bars + (info.references > 1 ? BARS_HEIGHT : 0);
     cairo_surface_t *page = svg ? cairo_svg_surface_create(self->path, WIDTH, height)
                                 : cairo_image_surface_create(CAIRO_FORMAT_RGB24, WIDTH, height);
     cairo_t *pen = picture_begin(page);
@@ -228,6 +236,8 @@ int plot_finish(plot *self, input *from, peaktag *instance, const settings_optio
     else if (surface)
         close_up_draw(pen, box_in(TRACE_HEIGHT, SURFACE_HEIGHT), &self->strongest, from, instance,
                       settings);
+    if (info.references > 1)
+        bars_draw(pen, box_in(above_bars, BARS_HEIGHT - 15), found, instance, info.references);
     cairo_destroy(pen);
     const bool drawn = svg || cairo_surface_write_to_png(page, self->path) == CAIRO_STATUS_SUCCESS;
     cairo_surface_finish(page);

@@ -2,6 +2,7 @@
 #ifndef TOOLS_DETECT_PLOT_H
 #define TOOLS_DETECT_PLOT_H
 
+#include "tools/detect/tally.h"
 #include "tools/input/input.h"
 
 typedef struct plot plot;
@@ -16,6 +17,7 @@ plot *plot_begin(const char *path, const input *from, uint64_t start, uint64_t c
 void plot_add(plot *self, const peaktag_info *info, const peaktag_output *out, uint64_t shift);
 
 /* Reads the strongest peak's samples again, if they are in a file. Returns the exit status. */
-int plot_finish(plot *self, input *from, peaktag *instance, const settings_options *settings);
+int plot_finish(plot *self, input *from, peaktag *instance, const settings_options *settings,
+                const tally *found);
 
 #endif

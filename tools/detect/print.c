@@ -10,11 +10,11 @@
 #include "tools/command.h"
 
 print_style print_style_named(const char *name) {
-    const char *const names[] = {NULL, "table", "jsonl", "csv"};
-    for (print_style style = PRINT_TABLE; style <= PRINT_CSV; style++)
+    const char *const names[] = {NULL, "table", "jsonl", "csv", "summary"};
+    for (print_style style = PRINT_TABLE; style <= PRINT_SUMMARY; style++)
         if (strcasecmp(name, names[style]) == 0)
             return style;
-    exit_usage("--print cannot be \"%s\"; give table, jsonl or csv", name);
+    exit_usage("--print cannot be \"%s\"; give table, jsonl, csv or summary", name);
 }
 
 static const char *kind_name(const peaktag_event *event) {
@@ -33,10 +33,11 @@ static void print_json(const peaktag_event *event) {
         printf(",\"frame\":%" PRIu64, event->frame);
     printf(",\"offset\":%" PRIu64, event->offset);
     if (event->kind == PEAKTAG_EVENT_PEAK)
-        printf(",\"fraction\":%.4f,\"frequency\":%.10g,\"score\":%.6g,\"phase\":%.4f,"
-               "\"gain\":%.6g,\"snr_db\":%.2f,\"peak_snr_db\":%.2f,\"stronger\":%u",
-               event->fraction, event->frequency, event->score, event->phase, event->gain,
-               event->snr_db, event->peak_snr_db, event->stronger);
+        printf(
+            ",\"fraction\":%.4f,\"frequency\":%.10g,\"score\":%.6g,\"phase\":%.4f,"
+            "\"gain\":%.6g,\"snr_db\":%.2f,\"peak_snr_db\":%.2f,\"stronger\":%u,\"cn0_dbhz\":%.2f",
+            event->fraction, event->frequency, event->score, event->phase, event->gain,
+            event->snr_db, event->peak_snr_db, event->stronger, event->cn0_dbhz);
     if (event->kind == PEAKTAG_EVENT_BEST)
         printf(",\"frequency\":%.10g,\"score\":%.6g", event->frequency, event->score);
     if (event->has_delay)
@@ -94,7 +95,18 @@ static void print_csv(const peaktag_event *event) {
                event->burst_is_short);
     else
         printf(",,,");
+    putchar(',');
+    if (event->kind == PEAKTAG_EVENT_PEAK)
+        printf("%.2f", event->cn0_dbhz);
     putchar('\n');
+}
+
+static void end_row(const printer *self, const peaktag_event *event) {
+    if (event->has_delay)
+        printf(" %12.3f", event->delay);
+    else if (self->has_delays)
+        printf(" %12s", "");
+    printf("  %s\n", event->reference);
 }
 
 static void print_row(printer *self, const peaktag_event *event) {
@@ -118,11 +130,7 @@ static void print_row(printer *self, const peaktag_event *event) {
     else
         printf("%+8.2f %+6.2f %10.4g %6.1f %11.1f", event->fraction, event->phase, event->gain,
                event->snr_db, event->peak_snr_db);
-    if (event->has_delay)
-        printf(" %12.3f", event->delay);
-    else if (self->has_delays)
-        printf(" %12s", "");
-    printf("  %s\n", event->reference);
+    end_row(self, event);
 }
 
 void print_begin(printer *self, const peaktag_info *info) {
@@ -132,8 +140,9 @@ void print_begin(printer *self, const peaktag_info *info) {
     self->best = strcmp(info->report, "best") == 0;
     self->has_delays = info->live_references > 0;
     if (self->style == PRINT_CSV)
-        puts("event,channel,reference,offset,fraction,frequency,score,phase,gain,snr_db,frame,lost,"
-             "time_ns,peak_snr_db,stronger,delay,burst_offset,burst_length,burst_is_short");
+        puts(
+            "event,channel,reference,offset,fraction,frequency,score,phase,gain,snr_db,frame,lost,"
+            "time_ns,peak_snr_db,stronger,delay,burst_offset,burst_length,burst_is_short,cn0_dbhz");
 }
 
 bool print_events(printer *self, const peaktag_event *events, size_t count) {
@@ -143,10 +152,26 @@ bool print_events(printer *self, const peaktag_event *events, size_t count) {
         switch (self->style) {
         case PRINT_TABLE: print_row(self, event); break;
         case PRINT_CSV: print_csv(event); break;
+        case PRINT_SUMMARY: break;
         default: print_json(event);
         }
     }
     if (!self->error && count > 0 && (fflush(stdout) != 0 || ferror(stdout)))
         self->error = errno;
     return !self->error;
+}
+
+void print_end(const printer *self, const tally *found) {
+    if (self->style != PRINT_SUMMARY || found->count == 0)
+        return;
+    printf("%10s %2s %12s %12s %9s%s%s  reference\n", "count", "ch", "offset", "frequency", "score",
+           self->best ? "" : " peak_snr_db cn0_dbhz", self->has_delays ? "        delay" : "");
+    for (const tally_row *row = found->rows; row < found->rows + found->count; row++) {
+        const peaktag_event *best = &row->best;
+        printf("%10" PRIu64 " %2u %12" PRIu64 " %12.1f %9.4g", row->count, best->channel,
+               best->offset, best->frequency, best->score);
+        if (!self->best)
+            printf(" %11.1f %8.1f", best->peak_snr_db, best->cn0_dbhz);
+        end_row(self, best);
+    }
 }

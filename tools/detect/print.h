@@ -4,9 +4,9 @@
 
 #include <stdbool.h>
 
-#include "peaktag/peaktag.h"
+#include "tools/detect/tally.h"
 
-typedef enum { PRINT_USUAL, PRINT_TABLE, PRINT_JSONL, PRINT_CSV } print_style;
+typedef enum { PRINT_USUAL, PRINT_TABLE, PRINT_JSONL, PRINT_CSV, PRINT_SUMMARY } print_style;
 
 typedef struct {
     print_style style;
@@ -25,5 +25,8 @@ void print_begin(printer *self, const peaktag_info *info);
 
 /* Writes and flushes. Returns false if stdout takes no more. */
 bool print_events(printer *self, const peaktag_event *events, size_t count);
+
+/* Writes the summary, in that style. */
+void print_end(const printer *self, const tally *found);
 
 #endif

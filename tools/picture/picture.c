@@ -76,9 +76,11 @@ void picture_axes(cairo_t *pen, const panel *area) {
     cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
     cairo_rectangle(pen, box.x - 0.5, box.y - 0.5, box.width + 1, box.height + 1);
     cairo_stroke(pen);
-    draw_ticks(pen, area->across, box.x, bottom, box.width, 0, 5);
+    if (area->across.label) {
+        draw_ticks(pen, area->across, box.x, bottom, box.width, 0, 5);
+        picture_write(pen, box.x + box.width / 2, bottom + 35, 0.5, area->across.label);
+    }
     draw_ticks(pen, area->up, box.x - 1, bottom, 0, box.height, -5);
-    picture_write(pen, box.x + box.width / 2, bottom + 35, 0.5, area->across.label);
     picture_write(pen, box.x, box.y - 15, 0, area->title);
     cairo_save(pen);
     cairo_translate(pen, box.x - 80, box.y + box.height / 2);

@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     cairo_rectangle_t box; /* inside the axes, whose labels need 70 points left and 45 below */
-    axis across, up;
+    axis across, up;       /* the first is left bare if it has no label */
     const char *title;
 } panel;
 

@@ -75,6 +75,7 @@ class Event(Sized):
         ("delay", c_double),
         ("burst_offset", c_uint64),
         ("burst_length burst_is_short", c_uint32),
+        ("cn0_dbhz", c_double),
     )
 
 

@@ -22,7 +22,7 @@ FIELDS: dict[str, tuple[Any, Any]] = {
     "reference": (object, ""),
     "offset": (np.int64, 0),
     **dict.fromkeys(("fraction", "frequency", "score", "phase", "gain"), (np.float64, 0)),
-    **dict.fromkeys(("snr_db", "peak_snr_db"), (np.float64, 0)),
+    **dict.fromkeys(("snr_db", "peak_snr_db", "cn0_dbhz"), (np.float64, 0)),
     **dict.fromkeys(("stronger", "frame", "lost"), (np.int64, 0)),
     "time_ns": (np.int64, NO_TIME),
     "delay": (np.float64, np.nan),

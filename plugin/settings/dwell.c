@@ -1,0 +1,107 @@
+#include "plugin/settings/dwell.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "plugin/limits.h"
+
+/* Of the carrier. No radio's clock is as far off as the first. Past the second, the reference
+ * itself is stretched too far to match. */
+#define FURTHEST_CLOCK 300e-6
+#define FURTHEST_SPEED 0.01
+
+/* Of the longest reference; or 0, unless they are all built-in codes. */
+static double longest_milliseconds(const settings *self) {
+    double longest = 0;
+    for (const list_entry *entry = self->entries; entry; entry = entry->next) {
+        const waveform_kind *kind = entry->waveform ? waveform_named(entry->waveform) : NULL;
+        if (!kind || kind->milliseconds == 0)
+            return 0;
+        longest = fmax(longest, (double)kind->milliseconds * entry->request.repeat);
+    }
+    return longest;
+}
+
+void dwell_derive(settings *self) {
+    if (!settings_given(self, "integrate.period") && (self->looks > 0 || self->dwell_seconds > 0))
+        self->period = longest_milliseconds(self) * self->sample_rate / 1e3;
+    if (self->looks == 0 && self->dwell_seconds > 0 && self->period > 0 && self->sample_rate > 0)
+        self->looks = (uint32_t)fmin(
+            fmax(round(self->dwell_seconds * self->sample_rate / self->period), 1), UINT32_MAX);
+    if (!settings_given(self, "integrate.intermediate") && format_is_real(self->format))
+        self->intermediate = (self->frequency_min + self->frequency_max) / 2;
+}
+
+bool dwell_has_derived(const settings *self, const char *key) {
+    return (strcmp(key, "integrate.period") == 0 && self->period > 0) ||
+           (strcmp(key, "integrate.count") == 0 && self->looks > 0) ||
+           (strcmp(key, "integrate.intermediate") == 0 && self->carrier > 0);
+}
+
+static int check_carrier(const settings *self) {
+    const bool has_intermediate = settings_given(self, "integrate.intermediate");
+    if (self->carrier == 0)
+        return !has_intermediate
+                   ? PEAKTAG_OK
+                   : settings_fail(self, "integrate.intermediate",
+                                   "integrate.intermediate needs the frequency on the air too; add "
+                                   "integrate.carrier");
+    const double low = self->frequency_min - self->intermediate,
+                 high = self->frequency_max - self->intermediate;
+    if (fmax(-low, high) > FURTHEST_SPEED * self->carrier)
+        return settings_fail(self, "integrate.carrier",
+                             "the frequencies reach %g Hz from integrate.carrier = %g, over the "
+                             "limit of 1%% of it; give it in Hz, as in 1575.42e6",
+                             fmax(-low, high), self->carrier);
+    if (!has_intermediate && fmax(low, -high) > FURTHEST_CLOCK * self->carrier)
+        return settings_fail(self, "integrate.carrier",
+                             "the frequencies are too far from 0 for a clock's error; set "
+                             "integrate.intermediate to where the carrier lies in the samples");
+    return PEAKTAG_OK;
+}
+
+int dwell_settle(settings *self) {
+    dwell_derive(self);
+    const char *length = self->dwell_seconds > 0 ? "integrate.time" : "integrate.count";
+    if (self->dwell_seconds > 0 && settings_given(self, "integrate.count"))
+        return settings_fail(self, length, "integrate has both `count` and `time`; keep one");
+    if (!settings_given(self, length) && (self->period > 0 || self->carrier > 0))
+        return settings_fail(self, self->period > 0 ? "integrate.period" : "integrate.carrier",
+                             "integrate needs the length of a dwell; add integrate.count");
+    if (settings_given(self, length) && self->period == 0)
+        return settings_fail(self, length,
+                             "integrate needs a period, unless every reference is a built-in "
+                             "satellite code; add integrate.period");
+    if (self->period * self->looks > MAX_DWELL || self->looks > MAX_LOOKS)
+        return settings_fail(self, length,
+                             "a dwell of %.0f samples in %u periods is over the limit of %d in %d; "
+                             "lower %s",
+                             self->period * self->looks, self->looks, MAX_DWELL, MAX_LOOKS, length);
+    if (self->looks > 0 && self->report == REPORT_BEST)
+        return settings_fail(self, "report",
+                             "report = \"best\" works on frames and cannot integrate; use "
+                             "\"peaks\", or remove integrate");
+    return check_carrier(self);
+}
+
+/* Every code lasts whole milliseconds, so its length says which. */
+int dwell_looks_for(const settings *self, uint32_t length, dwell_looks *own) {
+    *own = (dwell_looks){self->period, self->looks ? self->looks : 1};
+    if (self->period == 0 || settings_given(self, "integrate.period"))
+        return PEAKTAG_OK;
+    const double each = round(length * 1e3 / self->sample_rate),
+                 all = round(self->period * 1e3 / self->sample_rate) * self->looks;
+    own->period = each * self->sample_rate / 1e3;
+    if (fabs(own->period - length) >= 1)
+        return settings_fail(self, "references",
+                             "references: one of %u samples is not whole milliseconds long, as the "
+                             "codes are; add integrate.period",
+                             length);
+    if (fmod(all, each) != 0 || all / each > MAX_LOOKS)
+        return settings_fail(self, self->dwell_seconds > 0 ? "integrate.time" : "integrate.count",
+                             "a dwell of %g ms must hold a whole number of a code of %g ms, and at "
+                             "most %d; make it a multiple of every code's length",
+                             all, each, MAX_LOOKS);
+    own->looks = (uint32_t)(all / each);
+    return PEAKTAG_OK;
+}

@@ -1,0 +1,25 @@
+/* `integrate`: the period and the count of a dwell's looks, given or taken from built-in codes. */
+#ifndef PLUGIN_SETTINGS_DWELL_H
+#define PLUGIN_SETTINGS_DWELL_H
+
+#include "plugin/settings/settings.h"
+
+/* Fills in the keys of `integrate` that follow from other settings, as far as those allow. A period
+ * that is not given is the longest code's. */
+void dwell_derive(settings *self);
+
+/* Whether that has given the key a value. */
+bool dwell_has_derived(const settings *self, const char *key);
+
+/* Derives them, once the references are loaded, and fails unless they can run. */
+int dwell_settle(settings *self);
+
+typedef struct {
+    double period; /* 0 when not integrating */
+    uint32_t looks;
+} dwell_looks;
+
+/* Those of references of that length. */
+int dwell_looks_for(const settings *self, uint32_t length, dwell_looks *own);
+
+#endif

@@ -1,0 +1,53 @@
+#include "tools/detect/bars.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "tools/command.h"
+
+enum { LINE_HEIGHT = 12, WIDEST_BAR = 60, LONGEST_LABEL = 7 };
+
+static const char *name_of(peaktag *instance, uint32_t number) {
+    const char *name = NULL;
+    size_t length = 0;
+    require(peaktag_get_reference(instance, number, &name, NULL, &length));
+    return name;
+}
+
+/* Names in a bank differ at their ends, so a long one loses its start. */
+static void write_name(cairo_t *pen, double x, double y, const char *name) {
+    const char *end = name + strlen(name);
+    for (int left = LONGEST_LABEL; end > name && left > 0;)
+        left -= (*--end & 0xC0) != 0x80; /* not the middle of a character */
+    cairo_save(pen);
+    cairo_translate(pen, x, y);
+    cairo_rotate(pen, -M_PI / 2);
+    cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
+    picture_write(pen, 0, 0, 1, end);
+    cairo_restore(pen);
+}
+
+void bars_draw(cairo_t *pen, cairo_rectangle_t box, const tally *found, peaktag *instance,
+               uint32_t references) {
+    double highest = 20, labelled = -INFINITY;
+    for (size_t i = 0; i < found->count; i++)
+        highest = fmax(highest, 1.1 * found->rows[i].best.peak_snr_db);
+    const double pitch = box.width / references, width = fmax(fmin(0.8 * pitch, WIDEST_BAR), 1);
+    const double bottom = box.y + box.height;
+    uint32_t seen = 0;
+    for (uint32_t i = 0; i < references; i++) {
+        const char *name = name_of(instance, i);
+        const double height = tally_highest(found, name) / highest * box.height;
+        const double middle = box.x + (i + 0.5) * pitch;
+        picture_use_trace_colour(pen);
+        cairo_rectangle(pen, middle - width / 2, bottom - height, width, height);
+        cairo_fill(pen);
+        seen += height > 0;
+        if ((height > 0 || pitch >= LINE_HEIGHT) && middle - labelled >= LINE_HEIGHT - 2)
+            write_name(pen, labelled = middle, bottom + 6, name);
+    }
+    char title[80];
+    (void)snprintf(title, sizeof title, "the best peak of each reference: %u of %u found", seen,
+                   references);
+    picture_axes(pen, &(panel){box, {NULL}, {"peak_snr_db", 0, highest}, title});
+}

@@ -1,0 +1,23 @@
+/* How often each reference was found on each channel, and its best event. */
+#ifndef TOOLS_DETECT_TALLY_H
+#define TOOLS_DETECT_TALLY_H
+
+#include "peaktag/peaktag.h"
+
+typedef struct {
+    uint64_t count;
+    peaktag_event best;
+} tally_row;
+
+/* The rows are in order of name, and then of channel. They are to be freed. */
+typedef struct {
+    tally_row *rows;
+    size_t count;
+} tally;
+
+void tally_add(tally *self, const peaktag_event *event);
+
+/* The highest peak_snr_db of a reference on any channel, or 0. */
+double tally_highest(const tally *self, const char *name);
+
+#endif
