@@ -13,19 +13,19 @@
 #define LEAST_LOADING 1e-6
 enum { LOADINGS = 6 };
 
-/* zpotrf and ztrsv, as Fortran is called. */
-typedef void factorise_call(const char *half, const int *order, double complex *matrix,
-                            const int *pitch, int *fault, size_t half_length);
+/* cpotrf and ctrsv, as Fortran is called. The sums come in float32, so more would add nothing. */
+typedef void factorise_call(const char *half, const int *order, cf32 *matrix, const int *pitch,
+                            int *fault, size_t half_length);
 typedef void solve_call(const char *half, const char *turned, const char *diagonal,
-                        const int *order, const double complex *matrix, const int *pitch,
-                        double complex *side, const int *step, size_t half_length,
-                        size_t turned_length, size_t diagonal_length);
+                        const int *order, const cf32 *matrix, const int *pitch, cf32 *side,
+                        const int *step, size_t half_length, size_t turned_length,
+                        size_t diagonal_length);
 
 /* It is large, and may start threads, so it is loaded only now. It stays loaded for them. */
 static int load_lapack(clutter *self) {
     void *library = dlopen(LAPACK, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    self->factorise = library ? dlsym(library, "zpotrf_") : NULL;
-    self->solve = self->factorise ? dlsym(library, "ztrsv_") : NULL;
+    self->factorise = library ? dlsym(library, "cpotrf_") : NULL;
+    self->solve = self->factorise ? dlsym(library, "ctrsv_") : NULL;
     if (self->solve)
         return PEAKTAG_OK;
     return fail(PEAKTAG_ERROR_SETTINGS, "clutter needs LAPACK (%s); install libopenblas0",
@@ -39,13 +39,16 @@ int clutter_make(clutter *self, const cross_layout *layout) {
     if (self->count == 0)
         return PEAKTAG_OK;
     TRY(load_lapack(self));
-    self->matrix = calloc(self->count * self->count, sizeof(double complex));
+    self->matrix = calloc(self->count * self->count, sizeof(cf32));
     self->own = calloc(2 * self->count, sizeof(double complex));
     self->weights = calloc(self->count, sizeof(double complex));
     self->step = calloc(self->count, sizeof(double complex));
+    self->diagonals = calloc(2 * taps, sizeof(double complex));
+    self->side = calloc(self->count, sizeof(cf32));
     self->ends = calloc(2 * taps, sizeof(cf32));
     self->turned = calloc(2 * self->count, sizeof(double complex));
-    return self->matrix && self->own && self->weights && self->step && self->ends && self->turned
+    return self->matrix && self->own && self->weights && self->step && self->side &&
+                   self->diagonals && self->ends && self->turned
                ? PEAKTAG_OK
                : fail_memory("the clutter");
 }
@@ -55,12 +58,14 @@ void clutter_free(clutter *self) {
     free(self->own);
     free(self->weights);
     free(self->step);
+    free(self->side);
+    free(self->diagonals);
     free(self->ends);
     free(self->turned);
 }
 
 uint64_t clutter_bytes(const clutter *self) {
-    return self->count * self->count * sizeof(double complex);
+    return self->count * self->count * sizeof(cf32);
 }
 
 /* The frequencies are numbered 0, 1, -1, 2, -2 ... steps from 0 Hz. */
@@ -125,17 +130,19 @@ static void fill_part(clutter *self, size_t row, size_t other) {
     const double complex *start = self->turned + 2 * row * taps, *end = start + taps;
     const double complex *other_start = self->turned + 2 * other * taps,
                          *other_end = other_start + taps;
-    double complex *column = self->matrix + other * taps * pitch + row * taps;
-    for (size_t lag = 0; lag < taps; lag++)
-        column[lag] = first_sum(self, lag, row, other);
-    for (size_t across = 1; across < taps; across++) {
-        const double complex *last = column;
-        column += pitch;
-        column[0] = conj(first_sum(self, across, other, row));
-        for (size_t lag = row == other ? across : 1; lag < taps; lag++)
-            column[lag] = last[lag - 1] +
-                          other_start[taps - 1 - across] * conj(start[taps - 1 - lag]) -
-                          other_end[taps - across] * conj(end[taps - lag]);
+    cf32 *column = self->matrix + other * taps * pitch + row * taps;
+    double complex *sums = self->diagonals + taps;
+    for (size_t across = 0; across < taps; across++, column += pitch, sums--) {
+        const size_t first = row == other ? across : 0;
+        for (size_t lag = 0; across == 0 && lag < taps; lag++)
+            sums[lag] = first_sum(self, lag, row, other);
+        if (across > 0)
+            sums[0] = conj(first_sum(self, across, other, row));
+        for (size_t lag = max_u64(first, 1); across > 0 && lag < taps; lag++)
+            sums[lag] += other_start[taps - 1 - across] * conj(start[taps - 1 - lag]) -
+                         other_end[taps - across] * conj(end[taps - lag]);
+        for (size_t lag = first; lag < taps; lag++)
+            column[lag] = (cf32)(sums[lag] * self->unit);
     }
 }
 
@@ -144,7 +151,7 @@ static bool factorise(clutter *self, double loading) {
         for (size_t other = 0; other <= row; other++)
             fill_part(self, row, other);
     for (size_t i = 0; i < self->count; i++)
-        self->matrix[i * (self->count + 1)] += loading;
+        self->matrix[i * (self->count + 1)] += (float)loading;
     const int order = (int)self->count;
     int fault = 0;
     ((factorise_call *)self->factorise)("L", &order, self->matrix, &order, &fault, 1);
@@ -156,8 +163,9 @@ int clutter_prepare(clutter *self, scanner *map, source *from, double energy) {
         return 1;
     TRY(read_cells(map, 0, 2 * (int32_t)self->layout->clutter_sides, self->own));
     TRY(read_ends(self, &map->job, from));
+    self->unit = 1 / energy;
     for (int attempt = 0; attempt < LOADINGS; attempt++)
-        if (factorise(self, LEAST_LOADING * pow(10, attempt) * energy))
+        if (factorise(self, LEAST_LOADING * pow(10, attempt)))
             return 1;
     return 0;
 }
@@ -173,15 +181,17 @@ int clutter_follow(clutter *self, scanner *map, bool is_first, double *left) {
     if (self->count == 0)
         return PEAKTAG_OK;
     TRY(read_cells(map, -CLUTTER_LEAD, (int32_t)layout->clutter_sides, self->step));
-    for (size_t i = 0; i < self->count; i++)
+    for (size_t i = 0; i < self->count; i++) {
         *left = fmax(*left, creal(self->step[i] * conj(self->step[i])));
+        self->side[i] = (cf32)self->step[i];
+    }
     const int pitch = (int)self->count, order = is_first ? (int)layout->clutter_taps : pitch,
               one = 1;
     solve_call *solve = self->solve;
-    solve("L", "N", "N", &order, self->matrix, &pitch, self->step, &one, 1, 1, 1);
-    solve("L", "C", "N", &order, self->matrix, &pitch, self->step, &one, 1, 1, 1);
+    solve("L", "N", "N", &order, self->matrix, &pitch, self->side, &one, 1, 1, 1);
+    solve("L", "C", "N", &order, self->matrix, &pitch, self->side, &one, 1, 1, 1);
     for (int i = 0; i < order; i++)
-        self->weights[i] += self->step[i] / map->job.scale;
+        self->weights[i] += self->side[i] * self->unit / map->job.scale;
     return PEAKTAG_OK;
 }
 

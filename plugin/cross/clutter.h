@@ -13,13 +13,16 @@
 typedef struct {
     const cross_layout *layout;
     size_t count;            /* of the weights, as [frequency][lag], from 0 Hz outwards */
-    double complex *matrix;  /* the normal equations', by columns, and then its Cholesky factor */
+    double unit;             /* 1 over the block's energy, by which the matrix is scaled */
+    cf32 *matrix;            /* the normal equations', by columns, and then its Cholesky factor */
     double complex *own;     /* likewise, twice as far out: the block against itself */
     double complex *weights; /* for the channel in hand */
     double complex *step;
-    cf32 *ends;              /* the block's first and last samples */
-    double complex *turned;  /* [frequency][those] */
-    void *factorise, *solve; /* LAPACK's */
+    cf32 *side;                /* that, for the solver */
+    double complex *diagonals; /* [2 * lag]: the running sums down the matrix */
+    cf32 *ends;                /* the block's first and last samples */
+    double complex *turned;    /* [frequency][those] */
+    void *factorise, *solve;   /* LAPACK's */
 } clutter;
 
 /* Starts from zeroed memory. clutter_free() follows whether or not this succeeds. */

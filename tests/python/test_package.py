@@ -52,7 +52,8 @@ def test_the_events_are_the_commands(bench):
 def test_any_array_will_do(bench):
     air, sync = bench.air, bench.sync
     for x in [air.astype(">c16"), list(air), np.repeat(air, 3)[::3], air[:, None], air[None]]:
-        assert offsets(package.detect(x, list(sync))) == BURSTS
+        peaks = package.detect(x, list(sync))
+        assert offsets(peaks) == BURSTS and min(peaks["score"]) > 0.95
     for x in [air.real, (1000 * air.real).astype(int), air.real.astype(np.float16)]:
         assert offsets(package.detect(x, sync.real)) == BURSTS
     both = np.stack([0 * air, air])

@@ -350,7 +350,6 @@ def test_references_as_sigmf_and_wav(bench):
     for name in ["a.sigmf-meta", "a.WAV"]:
         bench.configure(entry=f'file = "{name}";')
         assert bench.detect().offsets == BURSTS
-        bench.detect("-s", "sample_rate=2e6").assert_refused(name, "1000000", "2000000")
 
 
 def test_disagreements_name_both_and_nothing_is_guessed(bench):

@@ -141,7 +141,7 @@ def test_recordings_without_stamps_start_together_whatever_their_formats(tmp_pat
     table = detect(tmp_path, "--print", "table", *paths, more="sample_rate = 1e6;").out.split()
     assert table[table.index("reference") - 1] == "delay" and table[-2:] == ["7.000", "channel0"]
     rows = detect(tmp_path, "--print", "csv", *paths, more="sample_rate = 1e6;").out.splitlines()
-    assert rows[0].endswith(",delay") and float(rows[1].split(",")[-1]) == pytest.approx(7, 0.01)
+    assert float(rows[1].split(",")[rows[0].split(",").index("delay")]) == pytest.approx(7, 0.01)
 
 
 def test_real_recordings_stay_real(tmp_path, first):

@@ -9,6 +9,10 @@ from conftest import BUILD, RECORDINGS, needs_recordings, peaktag, require_backe
 
 SHORT = ["glonass_nt1065", "lte_srs_cell150", "wifi_mcs2", "adsb_rs_a"]
 
+# This packet has two paths. On whole lags they score 0.282 and 0.276, and at their own delays, which
+# is how `pfa` compares them, 0.292 and 0.343.
+STRONGER_PATH = {("wifi_mcs2", 17636): 17640}
+
 pytestmark = needs_recordings
 
 
@@ -30,7 +34,7 @@ def test_with_no_threshold_the_strong_peaks_are_found_and_few_others(backend):
         found = peaktag("detect", *settings, RECORDINGS / known["recording"]).events
         for peak in known["peaks"]:
             distances = [
-                abs(e["offset"] - peak["offset"])
+                abs(e["offset"] - STRONGER_PATH.get((path.stem, peak["offset"]), peak["offset"]))
                 for e in found
                 if e["reference"] == peak["reference"]
             ]

@@ -64,12 +64,23 @@ class Instance:
         return np.concatenate(found) if found else _events.empty(self.bursts is not None)
 
     def push(self, samples: Samples) -> None:
-        if samples.device is None:
-            self._push_from_host(samples)
-        else:
+        if samples.device is not None:
             self._push_from_device(samples)
+        elif samples.values.dtype == FORMATS[samples.format][0] and samples.values.flags.c_contiguous:
+            self._push_as_it_is(samples)
+        else:
+            self._push_converted(samples)
 
-    def _push_from_host(self, samples: Samples) -> None:
+    def _push_as_it_is(self, samples: Samples) -> None:
+        size, address = self.info.sample_bytes, samples.values.ctypes.data
+        taken, done = c_size_t(), 0
+        while done < len(samples):
+            first, count = address + done * size, min(len(samples) - done, PUSH_BYTES // size)
+            call("push", self.handle, c_void_p(first), c_size_t(count), byref(taken))
+            done += taken.value
+            self.pull(0 if taken.value else WAIT_US)
+
+    def _push_converted(self, samples: Samples) -> None:
         """Straight into the ring, so that no other copy is made in another type or order."""
         kind, size = FORMATS[samples.format][0], self.info.sample_bytes
         space, room, done = c_void_p(), c_size_t(), 0

@@ -81,7 +81,7 @@ def _place(x: Any) -> tuple[Any, int | None]:
 def take(x: Any, format: str | None, channels: int | None) -> Samples:
     """Whole numbers are raw values if `format` is of their type, and otherwise keep their size."""
     values, device = _place(x)
-    kind = str(values.dtype).removeprefix("torch.")
+    kind = str(values.dtype).removeprefix("torch.") if is_tensor(values) else values.dtype.name
     own, parts = FORMATS.get((format or "").lower().removesuffix("_le"), ("", 1))
     if format and kind == own and "int" in kind:
         format = format.lower().removesuffix("_le")
