@@ -55,12 +55,24 @@ struct job_output {
 };
 
 /* The lines that a screen has kept, numbered [strip][bin]. One may be listed more than once.
- * Between screened jobs the keys and the marks are all 0, and only what passes is written. */
+ * Between screened jobs the keys, the marks and the masks are all 0, and only what passes is
+ * written. */
 struct kept_lines {
-    uint32_t *lines, *count;
-    bool *marks;    /* [tile]: whether it has any keys. Null with no screen. */
-    uint32_t items; /* that the screen looks at */
-    uint32_t most;  /* that are to be measured; 0 asks for no screen */
+    uint32_t *lines, *count; /* the second is [2]: those listed, and the items that were kept */
+    bool *marks;             /* [tile]: whether it has any keys. Null with no screen. */
+    uint32_t items;          /* that the screen looks at */
+    uint32_t most;           /* that are to be measured; 0 asks for no screen */
+    /* With masks, neighbours in one plane are measured together, as a *sheaf*. Only its first line
+     * is listed, and that line's mask has a bit for each that is kept. */
+    uint32_t *masks;
+    uint32_t sheaf; /* a power of two */
+
+    DEVICE void keep(uint32_t first_of_strip, uint32_t bin) const {
+        const uint32_t within = masks ? bin & (sheaf - 1) : 0, line = first_of_strip + bin - within;
+        atomicAdd(count + 1, 1);
+        if (!masks || atomicOr(masks + line, 1U << within) == 0)
+            lines[atomicAdd(count, 1)] = line;
+    }
 };
 
 /* Of a weighed job. */

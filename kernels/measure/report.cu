@@ -123,7 +123,7 @@ __global__ void __launch_bounds__(REPORT_TILES *WARP)
     if (threadIdx.x < REPORT_TILES && first + threadIdx.x < tiles)
         view.output.tiles[first + threadIdx.x] = summaries[threadIdx.x];
     if (blockIdx.x + threadIdx.x == 0 && view.kept.marks != nullptr)
-        view.output.status->kept = *view.kept.count;
+        view.output.status->kept = view.kept.count[1];
     count_non_finite(view, searched);
 }
 

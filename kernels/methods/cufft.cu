@@ -145,7 +145,7 @@ class cufft_method : public batch_method {
                        splitter ? "split, FFT" : "cuFFT", size);
         if (segments.stride > 0)
             screen.emplace(setup.device, setup.plan, segments, references.get(), work.get(), 1,
-                           setup.shape);
+                           false, setup.shape);
     }
 
     ~cufft_method() override {

@@ -4,7 +4,7 @@
  *   correlate  a block for each strip and plane: product, FFT, power and the maximum over the
  *              grid, with the reference and the maxima in registers. Only keys leave the chip.
  *
- * Behind a screen, a block takes one kept line at a time in place of the second. */
+ * Behind a screen, a block takes one sheaf of kept lines at a time in place of the second. */
 #include "kernels/methods/fused.cuh"
 
 #include <array>
@@ -143,20 +143,30 @@ __global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
         return;
     strip_search<N, KEPT, INTEGRATES> search;
     for (uint32_t i = blockIdx.x; i < count; i += gridDim.x) {
-        const uint32_t line = view.kept.lines[i], bin = line % view.plan.grid.count;
+        const uint32_t line = view.kept.lines[i], first = line % view.plan.grid.count;
         const segment_strip strip =
             segment_strip_of(&view.plan, &view.job, arrays.hop, line / view.plan.grid.count);
-        const size_t transform = strip.transform + segment_pace_offset(&view.plan, bin),
-                     number = strip.reference * classes + bin % classes;
-        const float *weights = arrays.weights + transform * N + threadIdx.x;
-        search.take_reference(arrays.references + number * N + threadIdx.x);
+        const float2 *spectra =
+            arrays.spectra + size_t{strip.transform} * arrays.pitch + threadIdx.x;
+        const float *weights = arrays.weights + size_t{strip.transform} * N + threadIdx.x;
 #pragma unroll
         for (uint32_t &key : search.keys)
             key = 0;
-        search.try_frequency(arrays.spectra + transform * arrays.pitch + threadIdx.x +
-                                 grid_walk_shift(arrays.walk, bin, N),
-                             weights, arrays.pitch, view.plan.looks, bin % view.planes.bins);
-        const key_writer out(view, strip, bin);
+        for (uint32_t left = view.kept.masks[line], held = classes; left != 0; left &= left - 1) {
+            const uint32_t bin = first + __ffs(static_cast<int>(left)) - 1;
+            const size_t paced = INTEGRATES ? segment_pace_offset(&view.plan, bin) : 0;
+            if (bin % classes != held) {
+                held = bin % classes;
+                search.take_reference(arrays.references +
+                                      (size_t{strip.reference} * classes + held) * N + threadIdx.x);
+            }
+            search.try_frequency(
+                spectra + paced * arrays.pitch + grid_walk_shift(arrays.walk, bin, N),
+                weights + paced * N, arrays.pitch, view.plan.looks, bin % view.planes.bins);
+        }
+        if (threadIdx.x == 0) /* the transform's barriers have seen every thread read it */
+            view.kept.masks[line] = 0;
+        const key_writer out(view, strip, first);
         search.write_keys(weights, strip.lags,
                           [&](uint32_t lag, uint32_t key) { out.raise(lag, key); });
     }
@@ -238,7 +248,7 @@ class fused_method : public batch_method {
             return;
         device.load(size.correlate_kept, size.shared_bytes);
         screen.emplace(setup.device, plan, segments, references.get(), setup.stream,
-                       setup.shape.slots, setup.shape);
+                       setup.shape.slots, true, setup.shape);
     }
 
     bool is_fused() const override { return true; }

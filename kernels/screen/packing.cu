@@ -195,7 +195,7 @@ __global__ void __launch_bounds__(THREADS) set_limits(job_view view, screen_arra
         if (i / WARP % 4 * (WARP_POINTS / 4) < arrays.outputs)
             store_quad(out + i, output_quad(i, limit_at));
     if (blockIdx.x + blockIdx.y + blockIdx.z + threadIdx.x == 0)
-        *view.kept.count = 0;
+        view.kept.count[0] = view.kept.count[1] = 0;
 }
 
 } // namespace

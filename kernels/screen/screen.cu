@@ -8,7 +8,8 @@ namespace {
 
 constexpr uint32_t MOST_FOLDS = 4, MOST_LOOKS = 256; /* half precision would lose a longer sum */
 constexpr uint32_t MOST_SHEETS = 8192; /* of all of one strip's looks and folds: 8 MiB */
-constexpr uint32_t ITEMS_EACH = 21;    /* for a warp, unless the GPU is then short of work */
+constexpr uint32_t SHEAF = 8; /* longer ones would leave most of the GPU waiting for the last */
+constexpr uint32_t ITEMS_EACH = 21; /* for a warp, unless the GPU is then short of work */
 
 /* A multiprocessor holds two blocks, whose warps then have all the registers that they can use. */
 constexpr uint32_t WARPS = 4, RESIDENT_BLOCKS = 2;
@@ -112,7 +113,7 @@ __global__ void __launch_bounds__(WARPS *WARP, RESIDENT_BLOCKS)
         const bool own =
             reaches<KEPT, FOLDS, DWELLS>(fft, view, arrays, number, item / bins % FOLDS, bin);
         if (__any_sync(WHOLE_WARP, own) && threadIdx.x % WARP == 0)
-            view.kept.lines[atomicAdd(view.kept.count, 1)] = number * bins + bin;
+            view.kept.keep(number * bins, bin);
     }
 #endif
 }
@@ -168,7 +169,7 @@ double gpu_screen::cost(const bank_plan &plan, screened_segments of) {
 
 gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
                        const float2 *references, cudaStream_t stream, uint32_t count,
-                       bank_shape &shape)
+                       bool in_sheaves, bank_shape &shape)
     : device(device), common(layout_of(plan, of)), tiles(job_limit_tiles(&plan, shape.limit)) {
     const bool dwells = plan.looks > 1;
     const uint32_t folds = common.folds;
@@ -196,6 +197,7 @@ gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
     const size_t transforms = segments * plan.channels * segment_transforms(&plan),
                  rows = plan_rows(&plan);
     const size_t groups = rows * std::max(segments, weighed * plan_groups(&plan));
+    masks = in_sheaves ? segments * rows * plan.grid.count : 0;
     while (workspaces.size() < count)
         workspaces.push_back(
             {here.take<quad>(transforms * folds * common.sheets * SHEET_QUADS, bytes),
@@ -204,7 +206,8 @@ gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
              here.take<segment_gauge>(transforms, bytes),
              here.take<float>(transforms * common.shape.points, bytes),
              here.take<uint32_t>(segments * rows * plan.grid.count * folds, bytes),
-             here.take<uint32_t>(1, bytes), here.take<bool>(tiles, bytes)});
+             here.take<uint32_t>(2, bytes), here.take<uint32_t>(masks, bytes),
+             here.take<bool>(tiles, bytes)});
     screen_describe(common.shape, &shape);
 }
 
@@ -224,6 +227,9 @@ void gpu_screen::run(uint32_t workspace, cudaStream_t stream, job_view &view,
               "clearing the keys");
         check(cudaMemsetAsync(own.marks.get(), 0, tiles * sizeof(bool), stream),
               "clearing the keys");
+        if (masks > 0)
+            check(cudaMemsetAsync(own.masks.get(), 0, masks * sizeof(uint32_t), stream),
+                  "clearing the keys");
     }
     screen_arrays arrays = common;
     arrays.input = own.input.get();
@@ -236,7 +242,14 @@ void gpu_screen::run(uint32_t workspace, cudaStream_t stream, job_view &view,
     const uint32_t lines = segment_count(view.job.runs, view.job.lags, common.hop) *
                            plan_rows(&plan) * plan.grid.count;
     const uint32_t items = lines * common.folds;
-    view.kept = {own.lines.get(), own.count.get(), own.marks.get(), items, items};
+    view.kept = {own.lines.get(),
+                 own.count.get(),
+                 own.marks.get(),
+                 items,
+                 items,
+                 masks > 0 ? own.masks.get() : nullptr,
+                 view.planes.count > 1 ? std::min(SHEAF, view.planes.bins & -view.planes.bins)
+                                       : SHEAF};
     pack_job(device, stream, view, arrays, segments);
 
     const uint32_t rounds =

@@ -23,7 +23,7 @@ class gpu_screen {
      * [reference][class][size], once `stream` has made them. Each of `count` workspaces serves one
      * job at a time. */
     gpu_screen(gpu &device, const bank_plan &plan, screened_segments of, const float2 *references,
-               cudaStream_t stream, uint32_t count, bank_shape &shape);
+               cudaStream_t stream, uint32_t count, bool in_sheaves, bank_shape &shape);
 
     /* To be asked of every job, as one that it does not take leaves its keys behind. */
     bool takes(uint32_t workspace, const job_view &view);
@@ -37,14 +37,14 @@ class gpu_screen {
         gpu_array<quad> input, look_weights, limits;
         gpu_array<segment_gauge> gauges;
         gpu_array<float> weights;
-        gpu_array<uint32_t> lines, count;
+        gpu_array<uint32_t> lines, count, masks;
         gpu_array<bool> marks;
         bool is_clear = false;
     };
 
     const gpu &device;
     screen_arrays common{};
-    size_t tiles;
+    size_t tiles, masks = 0;
     void (*kernel)(job_view, screen_arrays, uint32_t, uint32_t);
     gpu_array<half_fft_tables> tables;
     gpu_array<quad> packed;

@@ -125,7 +125,7 @@ static double complex first_sum(const clutter *self, size_t lag, size_t row, siz
 
 /* The part of the matrix for two frequencies. One step down a diagonal, each sum gains a product
  * at the block's start and loses one at its end. */
-static void fill_part(clutter *self, size_t row, size_t other) {
+VECTORISED static void fill_part(clutter *self, size_t row, size_t other) {
     const size_t taps = self->layout->clutter_taps, pitch = self->count;
     const double complex *start = self->turned + 2 * row * taps, *end = start + taps;
     const double complex *other_start = self->turned + 2 * other * taps,
@@ -159,15 +159,19 @@ static bool factorise(clutter *self, double loading) {
 }
 
 int clutter_prepare(clutter *self, scanner *map, source *from, double energy) {
-    if (self->count == 0)
-        return 1;
-    TRY(read_cells(map, 0, 2 * (int32_t)self->layout->clutter_sides, self->own));
-    TRY(read_ends(self, &map->job, from));
+    self->is_solved = self->count == 0;
+    if (self->is_solved)
+        return PEAKTAG_OK;
     self->unit = 1 / energy;
-    for (int attempt = 0; attempt < LOADINGS; attempt++)
-        if (factorise(self, LEAST_LOADING * pow(10, attempt)))
-            return 1;
-    return 0;
+    self->attempts = 0;
+    TRY(read_cells(map, 0, 2 * (int32_t)self->layout->clutter_sides, self->own));
+    return read_ends(self, &map->job, from);
+}
+
+bool clutter_solve(clutter *self) {
+    while (!self->is_solved && self->attempts < LOADINGS)
+        self->is_solved = factorise(self, LEAST_LOADING * pow(10, self->attempts++));
+    return self->is_solved;
 }
 
 void clutter_clear(clutter *self) {
@@ -178,7 +182,7 @@ void clutter_clear(clutter *self) {
 int clutter_follow(clutter *self, scanner *map, bool is_first, double *left) {
     const cross_layout *layout = self->layout;
     *left = 0;
-    if (self->count == 0)
+    if (self->count == 0 || !self->is_solved)
         return PEAKTAG_OK;
     TRY(read_cells(map, -CLUTTER_LEAD, (int32_t)layout->clutter_sides, self->step));
     for (size_t i = 0; i < self->count; i++) {

@@ -22,7 +22,9 @@ typedef struct {
     double complex *diagonals; /* [2 * lag]: the running sums down the matrix */
     cf32 *ends;                /* the block's first and last samples */
     double complex *turned;    /* [frequency][those] */
-    void *factorise, *solve;   /* LAPACK's */
+    int attempts;
+    bool is_solved;
+    void *factorise, *solve; /* LAPACK's */
 } clutter;
 
 /* Starts from zeroed memory. clutter_free() follows whether or not this succeeds. */
@@ -31,8 +33,11 @@ void clutter_free(clutter *self);
 
 uint64_t clutter_bytes(const clutter *self);
 
-/* From a scan of the block against itself. Returns 0 if the equations cannot be solved. */
+/* From a scan of the block against itself. */
 int clutter_prepare(clutter *self, scanner *map, source *from, double energy);
+
+/* Factorises the equations once, best while the back end is busy. Returns whether it could. */
+bool clutter_solve(clutter *self);
 
 /* For the next channel. */
 void clutter_clear(clutter *self);

@@ -86,7 +86,9 @@ static int study_block(cross_search *self, const cross_goal *goal) {
     search_job samples = {.horizon = job->end, .end = job->end};
     TRY(source_supply(goal->source, &samples, true));
     job->fresh = samples.fresh;
-    const int code = scanner_scan(&work->map);
+    int code = scanner_start(&work->map);
+    if (code >= 0)
+        code = scanner_await(&work->map);
     const search_result counted = {.non_finite = work->map.result.non_finite};
     source_account(goal->source, &samples, code < 0 ? NULL : &counted);
     TRY(code);
@@ -95,7 +97,8 @@ static int study_block(cross_search *self, const cross_goal *goal) {
         return 0;
     floor_begin(&work->floor, threshold_at(goal->thresholds, self->block),
                 format_is_real(goal->source->ring.format));
-    return clutter_prepare(&work->clutter, &work->map, goal->source, work->shape.energy);
+    TRY(clutter_prepare(&work->clutter, &work->map, goal->source, work->shape.energy));
+    return 1;
 }
 
 static void aim_at(cross_search *self, uint32_t channel) {
@@ -131,6 +134,8 @@ static int search_channel(cross_search *self, const cross_goal *goal, sighting *
                                 self->energies, goal->traces, goal->source->backends->wanted,
                                 self->name};
     TRY(pursuit_begin(work));
+    if (!clutter_solve(&work->clutter))
+        return 0;
     report_windows(&about);
     if (goal->is_watched)
         TRY(portrait_keep(&self->portrait, &work->map, about.lags, self->energies));

@@ -42,7 +42,9 @@ static int scan(pursuit *self) {
     if (self->round++ > 0)
         clutter_add_filters(&self->clutter, &self->map);
     echoes_add_filters(&self->echoes, &self->map);
-    TRY(scanner_scan(&self->map));
+    TRY(scanner_start(&self->map));
+    clutter_solve(&self->clutter);
+    TRY(scanner_await(&self->map));
     floor_measure(&self->floor);
     double of_clutter = 0, of_echoes = 0;
     TRY(clutter_follow(&self->clutter, &self->map, self->round == 1, &of_clutter));

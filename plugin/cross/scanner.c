@@ -48,8 +48,10 @@ void scanner_add_filter(scanner *self, double frequency) {
     self->frequencies[self->job.filters++] = frequency;
 }
 
-static int await(scanner *self) {
-    for (const int64_t since = now_ns();; eventcount_nap(NULL, 0, since)) {
+/* Each of a block's steps waits for the last, so a sleep's lateness would add up. */
+int scanner_await(scanner *self) {
+    enum { AWAKE_NS = 2000000 };
+    for (const int64_t since = now_ns();; eventcount_nap(NULL, 0, since + AWAKE_NS)) {
         const bool late = backend_is_late(self->on, since);
         const int code = backend_answer(
             self->on, self->on->table->cross->collect(self->map, &self->result), late);
@@ -58,18 +60,18 @@ static int await(scanner *self) {
     }
 }
 
-int scanner_scan(scanner *self) {
+int scanner_start(scanner *self) {
     self->job.frequencies = self->frequencies;
     self->job.responses = (const float *)self->responses;
     TRY(self->on->table->cross->scan(self->map, &self->job));
     self->job.filters = 0;
     self->job.fresh = self->job.end;
-    return await(self);
+    return PEAKTAG_OK;
 }
 
 int scanner_peek(scanner *self, const map_area *areas, uint32_t count) {
     TRY(self->on->table->cross->peek(self->map, areas, count));
-    return await(self);
+    return scanner_await(self);
 }
 
 double scanner_energy(const scanner *self) {

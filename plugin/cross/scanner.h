@@ -33,8 +33,9 @@ void scanner_close(scanner *self);
 cf32 *scanner_begin_filter(const scanner *self);
 void scanner_add_filter(scanner *self, double frequency);
 
-/* Sets the result, and leaves the job with no filters and nothing fresh. */
-int scanner_scan(scanner *self);
+/* The first leaves the job with no filters and nothing fresh, and the second sets the result. */
+int scanner_start(scanner *self);
+int scanner_await(scanner *self);
 
 /* Sets the result's cells. */
 int scanner_peek(scanner *self, const map_area *areas, uint32_t count);

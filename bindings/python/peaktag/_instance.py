@@ -37,6 +37,7 @@ class Instance:
             event_size=self.raw.itemsize,
             bursts=None if self.bursts is None else self.bursts.ctypes.data,
         )
+        self.unread: list[bytes] = []  # structs, which are far quicker to convert many at a time
         self.found: list[_events.Events] = []
 
     def close(self) -> None:
@@ -55,11 +56,20 @@ class Instance:
         """Returns whether the stream has ended."""
         code = call("pull", self.handle, byref(self.output), c_int64(timeout_us))
         if self.output.event_count:
-            raw = self.raw[: self.output.event_count]
-            self.found.append(_events.from_structs(raw, self.bursts))
+            self.unread.append(self.raw[: self.output.event_count].tobytes())
+            if self.bursts is not None:  # the next pull overwrites them
+                self.convert()
         return code == _abi.END
 
+    def convert(self) -> None:
+        """Must come before close(), which frees the events' names."""
+        unread, self.unread = self.unread, []
+        if unread:
+            raw = np.frombuffer(b"".join(unread), _events.RAW)
+            self.found.append(_events.from_structs(raw, self.bursts))
+
     def take_events(self) -> _events.Events:
+        self.convert()
         found, self.found = self.found, []
         return np.concatenate(found) if found else _events.empty(self.bursts is not None)
 

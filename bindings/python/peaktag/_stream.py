@@ -113,4 +113,5 @@ class Stream:
     def close(self) -> None:
         """Frees the search, without draining it. events() still gives those that are in."""
         self._is_closed = True
+        self._instance.convert()
         self._instance.close()
