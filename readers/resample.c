@@ -21,7 +21,7 @@ resampler resampler_make(double step) {
     const double stretch = fmax(step, 1);
     const size_t half = (size_t)lround(LOBES * stretch), taps = 2 * half;
     resampler self = {half, malloc((PHASES + 1) * taps * sizeof(float))};
-    double *weights = malloc(taps * sizeof *weights);
+    double *weights = calloc(taps, sizeof *weights);
     for (size_t phase = 0; weights && self.table && phase <= PHASES; phase++) {
         sinc_weights((double)phase / PHASES, 1 / stretch, (int)half, weights);
         for (size_t i = 0; i < taps; i++)
