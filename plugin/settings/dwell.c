@@ -63,8 +63,6 @@ static int check_carrier(const settings *self) {
 int dwell_settle(settings *self) {
     dwell_derive(self);
     const char *length = self->dwell_seconds > 0 ? "integrate.time" : "integrate.count";
-    if (self->dwell_seconds > 0 && settings_given(self, "integrate.count"))
-        return settings_fail(self, length, "integrate has both `count` and `time`; keep one");
     if (!settings_given(self, length) && (self->period > 0 || self->carrier > 0))
         return settings_fail(self, self->period > 0 ? "integrate.period" : "integrate.carrier",
                              "integrate needs the length of a dwell; add integrate.count");
@@ -97,11 +95,16 @@ int dwell_looks_for(const settings *self, uint32_t length, dwell_looks *own) {
                              "references: one of %u samples is not whole milliseconds long, as the "
                              "codes are; add integrate.period",
                              length);
-    if (fmod(all, each) != 0 || all / each > MAX_LOOKS)
-        return settings_fail(self, self->dwell_seconds > 0 ? "integrate.time" : "integrate.count",
-                             "a dwell of %g ms must hold a whole number of a code of %g ms, and at "
-                             "most %d; make it a multiple of every code's length",
-                             all, each, MAX_LOOKS);
+    const char *key = self->dwell_seconds > 0 ? "integrate.time" : "integrate.count";
+    if (fmod(all, each) != 0)
+        return settings_fail(
+            self, key,
+            "a dwell of %g ms does not hold whole periods of a code of %g ms; make it "
+            "a multiple of every code's period, as 20 ms is",
+            all, each);
+    if (all / each > MAX_LOOKS)
+        return settings_fail(self, key, "a dwell of %.0f periods is over the limit of %d; lower %s",
+                             all / each, MAX_LOOKS, key);
     own->looks = (uint32_t)(all / each);
     return PEAKTAG_OK;
 }

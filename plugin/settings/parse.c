@@ -133,6 +133,10 @@ static int assign(settings *self, const char *key, setting_value value, const ch
     TRY(table_store(row, self, value, where));
     if (strcmp(key, "threshold") == 0)
         self->pfa = 0;
+    if (strcmp(key, "integrate.time") == 0)
+        self->looks = 0;
+    if (strcmp(key, "integrate.count") == 0)
+        self->dwell_seconds = 0;
     return table_keep_text(&self->origins[row - instance_table], strdup(where));
 }
 
@@ -232,6 +236,8 @@ int settings_read(settings *self, const peaktag_setup *setup) {
     }
     if (settings_given(self, "threshold") && settings_given(self, "pfa"))
         return settings_fail(self, "pfa", "threshold and pfa are both set; keep one");
+    if (settings_given(self, "integrate.count") && settings_given(self, "integrate.time"))
+        return settings_fail(self, "integrate.time", "integrate has both count and time; keep one");
     for (size_t i = 0; i < setup->setting_count; i++)
         TRY(settings_override(self, setup->settings ? setup->settings[i] : NULL));
     return PEAKTAG_OK;

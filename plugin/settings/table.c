@@ -44,6 +44,9 @@ int table_require(const setting *table, const char *key, const char *const *also
     *row = table_find(table, key);
     if (*row)
         return PEAKTAG_OK;
+    for (const setting *known = table; known->key; known++)
+        if (strncmp(known->key, key, strlen(key)) == 0 && known->key[strlen(key)] == '.')
+            return fail_at(origin, "%s is a group of keys; set those, such as %s", key, known->key);
     const char *nearest = table->key;
     for (; also && *also; also++)
         if (distance_between(key, *also) < distance_between(key, nearest))

@@ -65,6 +65,17 @@ def test_any_array_will_do(bench):
     assert len(package.detect(air[:0], sync)) == len(package.detect([], sync)) == 0
 
 
+@pytest.mark.parametrize(("kind", "format"), [("f4", "cf32"), ("i4", "ci16"), ("i1", "cu8")])
+def test_real_values_that_are_not_their_formats_are_refused(bench, kind, format):
+    with pytest.raises(package.SettingsError, match=f"{format} does not describe real values"):
+        package.detect((100 * bench.air.view("f4")).astype(kind), bench.sync, format=format)
+
+
+def test_numpys_truth_values_are_settings_and_bursts_have_their_lengths(bench):
+    peaks = package.detect(bench.air, bench.sync, remove_dc=np.True_, burst={"length": 200})
+    assert peaks["burst_length"].tolist() == [200, 200, 128]
+
+
 def test_each_kind_of_reference(bench):
     names = ["file", 'a "b" \\ é']
     for x in [bench.air, str(bench.folder / "air.cf32")]:

@@ -153,8 +153,8 @@ def test_the_plot_looks_closely_at_a_code_that_is_not_the_longest(tmp_path):
         ),
         ({"waveform": "gps-l5", "id": 1}, {}, "raise sample_rate"),
         ({"waveform": "gps-l2c", "id": 64}, {}, "no id 64"),
-        (L1_CODES, {"integrate": {"count": 1}}, "10 ms must hold a whole number of a code of 4"),
-        (L1_CODES, {"integrate": {"count": 2, "time": 0.02}}, "keep one"),
+        (L1_CODES, {"integrate": {"count": 1}}, "10 ms does not hold whole periods of a code of 4"),
+        (L1_CODES, {"integrate": True}, "group of keys"),
         (L1_CODES, {"integrate": {"carrier": L1}}, "add integrate.count"),
         (L1_CODES, {"integrate": {"count": 2, "intermediate": 1e6}}, "add integrate.carrier"),
         (L1_CODES, {"integrate": {"count": 2, "carrier": 1575.42}}, "give it in Hz"),
@@ -163,6 +163,7 @@ def test_the_plot_looks_closely_at_a_code_that_is_not_the_longest(tmp_path):
             {"integrate": {"count": 2, "carrier": L1}, "frequency": about(1e6, 1e3)},
             "set integrate.intermediate",
         ),
+        ([L1_CODES[0], np.ones(4000)], {}, "cannot mix"),
         (np.ones(4000), {"integrate": {"count": 2}}, "add integrate.period"),
     ],
 )
@@ -171,3 +172,19 @@ def test_bad_settings_name_their_cause(reference, keys, words):
         package.detect(
             noise(100), reference, **{"sample_rate": 4e6, "frequency": about(0, 1e3)} | keys
         )
+
+
+def test_time_and_count_replace_each_other_but_not_in_one_file(tmp_path):
+    def shortest(text, **dwell):
+        (tmp_path / "a.cfg").write_text(f"sample_rate = 2e6; integrate = {{ {text} }};")
+        with package.Stream(L1_CODES[0], tmp_path / "a.cfg", integrate=dwell) as stream:
+            return stream.info()["shortest"]
+
+    assert shortest("count = 10;", time=0.02) == shortest("time = 1;", count=20) == 41999
+    with pytest.raises(package.SettingsError, match="keep one"):
+        shortest("count = 10; time = 1;", carrier=L1)
+
+
+def test_samples_too_few_for_a_dwell_get_a_warning():
+    with pytest.warns(RuntimeWarning, match="needs 41999"):
+        package.detect(noise(40000), L1_CODES[0], sample_rate=2e6, integrate={"time": 0.02})

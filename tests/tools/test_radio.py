@@ -247,7 +247,8 @@ def test_each_ready_set_up_finds_its_signal(path, tmp_path):
     words = [word.replace('"', "").replace(" ", "") for word in re.findall(r"\w+ = [^;]+", one)]
     peaktag("waveform", "-c", path, words[1].split("=")[1], *words[2:], "-o", tmp_path / "w.cf32")
     wanted = np.tile(
-        np.fromfile(tmp_path / "w.cf32", np.complex64), {"gps": 12, "l1": 30}.get(path.stem.split("-")[1], 1)
+        np.fromfile(tmp_path / "w.cf32", np.complex64),
+        {"gps": 12, "l1": 30}.get(path.stem.split("-")[1], 1),
     )
     air = 0.1 * np.random.default_rng(1).standard_normal(2 * len(wanted) + 4000).view(complex)
     air[1000 : 1000 + len(wanted)] += 0.2 * wanted

@@ -9,8 +9,8 @@ from conftest import BUILD, RECORDINGS, needs_recordings, peaktag, require_backe
 
 SHORT = ["glonass_nt1065", "lte_srs_cell150", "wifi_mcs2", "adsb_rs_a"]
 
-# This packet has two paths. On whole lags they score 0.282 and 0.276, and at their own delays, which
-# is how `pfa` compares them, 0.292 and 0.343.
+# This packet has two paths. On whole lags they score 0.282 and 0.276, and at their own delays,
+# which is how `pfa` compares them, 0.292 and 0.343.
 STRONGER_PATH = {("wifi_mcs2", 17636): 17640}
 
 pytestmark = needs_recordings

@@ -6,6 +6,6 @@
 #include "tools/picture/picture.h"
 
 void bars_draw(cairo_t *pen, cairo_rectangle_t box, const tally *found, peaktag *instance,
-               uint32_t references);
+               uint32_t references, bool integrates);
 
 #endif

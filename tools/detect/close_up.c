@@ -59,8 +59,7 @@ static double keep_dwell(settings_options *settings, size_t length, double rate)
         return whole.period;
     const double period = round((double)length * 1e3 / rate) * rate / 1e3;
     add_number(settings, "integrate.period", period);
-    if (!*setting_of(settings, "integrate.time").text)
-        add_number(settings, "integrate.count", round(whole.period * whole.count / period));
+    add_number(settings, "integrate.count", round(whole.period * whole.count / period));
     return period;
 }
 

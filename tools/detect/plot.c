@@ -237,7 +237,8 @@ int plot_finish(plot *self, input *from, peaktag *instance, const settings_optio
         close_up_draw(pen, box_in(TRACE_HEIGHT, SURFACE_HEIGHT), &self->strongest, from, instance,
                       settings);
     if (info.references > 1)
-        bars_draw(pen, box_in(above_bars, BARS_HEIGHT - 15), found, instance, info.references);
+        bars_draw(pen, box_in(above_bars, BARS_HEIGHT - 15), found, instance, info.references,
+                  self->dwell.period > 0);
     cairo_destroy(pen);
     const bool drawn = svg || cairo_surface_write_to_png(page, self->path) == CAIRO_STATUS_SUCCESS;
     cairo_surface_finish(page);

@@ -46,9 +46,10 @@ void tally_add(tally *self, const peaktag_event *event) {
         row->best = *event;
 }
 
-double tally_highest(const tally *self, const char *name) {
+double tally_highest(const tally *self, const char *name,
+                     double (*measure)(const peaktag_event *)) {
     double highest = 0;
     for (size_t place = place_of(self, name, 0); has_name(self, place, name); place++)
-        highest = fmax(highest, self->rows[place].best.peak_snr_db);
+        highest = fmax(highest, measure(&self->rows[place].best));
     return highest;
 }

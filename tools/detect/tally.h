@@ -17,7 +17,7 @@ typedef struct {
 
 void tally_add(tally *self, const peaktag_event *event);
 
-/* The highest peak_snr_db of a reference on any channel, or 0. */
-double tally_highest(const tally *self, const char *name);
+/* The highest measure of a reference's best events, on any channel; or 0. */
+double tally_highest(const tally *self, const char *name, double (*measure)(const peaktag_event *));
 
 #endif

@@ -1,6 +1,7 @@
 """The calls that work on a whole signal at once."""
 
 import os
+import warnings
 from ctypes import byref, pointer
 from typing import Any, NamedTuple
 
@@ -41,6 +42,13 @@ def detect(x: Any, reference: Any = None, conf: Path | None = None, **settings: 
         return peaks_of(_recordings.search(paths, request))
     samples = samples_for(request, x)
     with borrow(with_rate(request).having(samples.settings)) as instance:
+        if 0 < len(samples) < instance.info.shortest:
+            warnings.warn(
+                f"no peaks, as there are {len(samples)} samples and the shortest reference or "
+                f"dwell needs {instance.info.shortest}",
+                RuntimeWarning,
+                stacklevel=2,
+            )
         instance.push(samples)
         instance.drain()
         return peaks_of(instance.take_events())

@@ -28,7 +28,7 @@ FIELDS: dict[str, tuple[Any, Any]] = {
     "delay": (np.float64, np.nan),
 }
 BURST_FIELDS: dict[str, tuple[Any, Any]] = {
-    "burst_offset": (np.int64, 0),
+    **dict.fromkeys(("burst_offset", "burst_length"), (np.int64, 0)),
     "burst_is_short": (np.bool_, False),
     "burst": (object, None),
 }

@@ -76,7 +76,9 @@ class Instance:
     def push(self, samples: Samples) -> None:
         if samples.device is not None:
             self._push_from_device(samples)
-        elif samples.values.dtype == FORMATS[samples.format][0] and samples.values.flags.c_contiguous:
+        elif (
+            samples.values.dtype == FORMATS[samples.format][0] and samples.values.flags.c_contiguous
+        ):
             self._push_as_it_is(samples)
         else:
             self._push_converted(samples)

@@ -55,6 +55,11 @@ class Request:
         entries = [_entry(each) for each in (reference if several else [reference])]
         if entries and all(entries):
             return replace(made, entries=tuple(each for each in entries if each))
+        if any(entries):
+            raise _abi.SettingsError(
+                "a list of references cannot mix arrays with waveforms or files; give a dictionary "
+                "of arrays, with peaktag.waveform() for the built-in ones"
+            )
         named = reference if isinstance(reference, Mapping) else {"reference": reference}
         arrays = {str(name): _vector(name, samples) for name, samples in named.items()}
         return replace(made, arrays=arrays, entries=())

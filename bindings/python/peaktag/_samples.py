@@ -27,13 +27,18 @@ def is_tensor(x: Any) -> bool:
     return torch is not None and isinstance(x, torch.Tensor)
 
 
+def kind_of(x: Any) -> str:
+    return str(x.dtype if is_tensor(x) else x.dtype.name).removeprefix("torch.")
+
+
 def on_host(x: Any, what: str) -> Any:
     """A NumPy array of numbers, which is a view of `x` if it can be."""
     if is_tensor(x):
         x = x.detach().cpu().resolve_conj().resolve_neg()
     array = np.asarray(x.get() if hasattr(x, "__cuda_array_interface__") else x)
     if array.dtype.kind not in "biufc" or array.ndim == 0:
-        raise SettingsError(f"{what} must be an array of numbers, not {type(x).__name__}")
+        found = f"one of {array.dtype}" if array.ndim else type(x).__name__
+        raise SettingsError(f"{what} must be an array of numbers, not {found}")
     return array
 
 
@@ -81,7 +86,7 @@ def _place(x: Any) -> tuple[Any, int | None]:
 def take(x: Any, format: str | None, channels: int | None) -> Samples:
     """Whole numbers are raw values if `format` is of their type, and otherwise keep their size."""
     values, device = _place(x)
-    kind = str(values.dtype).removeprefix("torch.") if is_tensor(values) else values.dtype.name
+    kind = kind_of(values)
     own, parts = FORMATS.get((format or "").lower().removesuffix("_le"), ("", 1))
     if format and kind == own and "int" in kind:
         format = format.lower().removesuffix("_le")

@@ -5,10 +5,12 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 
 def written(value: Any) -> str:
     """A value as a settings file has it."""
-    if isinstance(value, bool):
+    if isinstance(value, (bool, np.bool_)):
         return str(value).lower()
     if isinstance(value, numbers.Real):
         return f"{float(value):.17e}"

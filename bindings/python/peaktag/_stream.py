@@ -7,7 +7,7 @@ from . import _abi
 from ._events import Events
 from ._instance import Instance
 from ._request import Path, Request
-from ._samples import Samples, take
+from ._samples import Samples, kind_of, take
 from ._settings import assignments
 
 
@@ -18,8 +18,16 @@ def with_rate(request: Request) -> Request:
 
 
 def samples_for(request: Request, x: Any) -> Samples:
-    channels = request.setting("channels")
-    return take(x, request.setting("format") or None, int(channels) if channels else None)
+    channels, format = request.setting("channels"), request.setting("format")
+    samples = take(x, format or None, int(channels) if channels else None)
+    kind = kind_of(samples.values)
+    is_whole = "complex" in kind or (samples.format == format != "cf32")
+    if format.startswith("c") and len(samples) and not is_whole:
+        raise _abi.SettingsError(
+            f"format = {format} does not describe real values of {kind}; give complex ones, as "
+            "x[0::2] + 1j * x[1::2] does for I and Q in turn, or set format = rf32"
+        )
+    return samples
 
 
 class Stream:
@@ -58,6 +66,7 @@ class Stream:
         return self._instance
 
     def _suit(self, x: Any) -> Samples:
+        self._open()
         if self._first is None:
             samples, info = samples_for(self._request, x), self._open().info
             self._first = samples.settings
@@ -66,7 +75,8 @@ class Stream:
             return samples
         samples = take(x, self._first["format"], self._first["channels"])
         if samples.settings != self._first:
-            raise _abi.SettingsError(f"these samples are {samples.settings}, after {self._first}")
+            now, first = (" ".join(assignments(each)) for each in (samples.settings, self._first))
+            raise _abi.SettingsError(f"these samples have {now}, but the first had {first}")
         return samples
 
     def push(self, x: Any) -> None:
