@@ -1,4 +1,5 @@
 /* A recording, or a slice of one, with the indices, gaps and times that the whole would have. */
+#include "tools/input/input.h"
 #include "tools/input/settle.h"
 #include "tools/input/several.h"
 

@@ -3,7 +3,8 @@
 #ifndef TOOLS_INPUT_SEVERAL_H
 #define TOOLS_INPUT_SEVERAL_H
 
-#include "tools/input/input.h"
+#include "readers/containers.h"
+#include "tools/command.h"
 
 typedef struct several several;
 
