@@ -147,8 +147,7 @@ static void print_cross(const cross_search *one, double rate, FILE *out) {
                   one->name.text, plan->channel, plan->length, layout->step);
     (void)fprintf(out, "  lags      %d to %d\n", layout->least, layout->most);
     (void)fprintf(out, "  grid      %u frequencies, %.6g to %.6g Hz by %.6g\n", plan->rows,
-                  (layout->centre + layout_frequency(layout, first)) * rate,
-                  (layout->centre + layout_frequency(layout, last)) * rate,
+                  layout_carrier(layout, first) * rate, layout_carrier(layout, last) * rate,
                   layout_frequency(layout, 1) * rate);
     if (layout->clutter_taps > 0)
         (void)fprintf(out, "  clutter   lags 0 to %u, at %u frequencies within %.4g Hz of 0\n",

@@ -68,7 +68,7 @@ static int open_live_view(peaktag_view *self, cross_search *of, peaktag_view_set
     const double rate = self->instance->settings.sample_rate;
     self->kept = &of->portrait;
     setup->frequencies = layout->plan.rows;
-    setup->lowest = (layout->centre + layout_frequency(layout, layout->plan.first_bin)) * rate;
+    setup->lowest = layout_carrier(layout, layout->plan.first_bin) * rate;
     setup->step = layout_frequency(layout, 1) * rate;
     setup->is_live = true;
     setup->live_channel = layout->plan.channel;

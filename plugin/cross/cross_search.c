@@ -4,6 +4,7 @@
 
 #include "plugin/cross/report.h"
 #include "plugin/search/search.h"
+#include "seam/weighing.h"
 
 int cross_create(cross_search **made, const settings *wanted, const list_entry *entry,
                  name_list *names, const backend_host *host) {
@@ -119,11 +120,8 @@ static void aim_at(cross_search *self, uint32_t channel) {
 /* Those whose first samples lie in the stretch. */
 static portrait_lags lags_within(const cross_search *self, const span *in) {
     const int64_t block = (int64_t)self->block;
-    const int64_t first = (int64_t)in->begin - block > self->layout.least
-                              ? (int64_t)in->begin - block
-                              : self->layout.least;
-    const int64_t end = (int64_t)in->end - block <= self->layout.most ? (int64_t)in->end - block
-                                                                      : self->layout.most + 1;
+    const int64_t first = max_i64((int64_t)in->begin - block, self->layout.least);
+    const int64_t end = min_i64((int64_t)in->end - block, self->layout.most + 1);
     return (portrait_lags){self->block, (int32_t)first, end > first ? (uint32_t)(end - first) : 0};
 }
 

@@ -26,16 +26,12 @@ typedef struct {
     uint32_t count;
 } neighbours;
 
-static double frequency_of(const cross_layout *layout, double bin) {
-    return layout->centre + layout_frequency(layout, bin);
-}
-
 static double complex shape_at(const ambiguity *shape, echo_peak peak, double lag, double bin,
                                double band) {
     if (peak.value == 0)
         return 0;
     return peak.value * ambiguity_at(shape, lag - peak.lag, bin - peak.bin, band) *
-           cexp(2 * M_PI * I * frequency_of(shape->layout, peak.bin) * (lag - peak.lag));
+           cexp(2 * M_PI * I * layout_carrier(shape->layout, peak.bin) * (lag - peak.lag));
 }
 
 double echo_share_at(const echo_list *all, const echo *self, double lag, double bin) {
@@ -49,7 +45,7 @@ static void take_patch(const cross_layout *layout, const cf32 *cells, echo *self
         to_middle[j] = (cf32)layout_to_middle(layout, self->bin - BIN_MARGIN + j);
     for (int i = 0; i < PATCH_LAGS; i++) {
         const cf32 turn =
-            (cf32)cexp(2 * M_PI * I * frequency_of(layout, self->bin) * (LAG_MARGIN - i));
+            (cf32)cexp(2 * M_PI * I * layout_carrier(layout, self->bin) * (LAG_MARGIN - i));
         for (int j = 0; j < PATCH_BINS; j++)
             self->patch[i][j] = *cells++ * turn * to_middle[j];
     }
@@ -69,7 +65,7 @@ static double complex patch_at(const cross_layout *layout, const echo *self, dou
             row += up[j] * self->patch[first_lag + i][first_bin + j];
         sum += across[i] * row;
     }
-    return sum * cexp(2 * M_PI * I * frequency_of(layout, self->bin) * (lag - self->lag));
+    return sum * cexp(2 * M_PI * I * layout_carrier(layout, self->bin) * (lag - self->lag));
 }
 
 /* What the map would have with this one put back, and its neighbours out as they now are. */
@@ -224,7 +220,7 @@ void echoes_sort(echo_list *self) {
 void echoes_add_filters(echo_list *self, scanner *map) {
     const cross_layout *layout = map->layout;
     for (echo *each = self->items; each < self->items + self->count; each++) {
-        const double lag = each->now.lag, frequency = frequency_of(layout, each->now.bin);
+        const double lag = each->now.lag, frequency = layout_carrier(layout, each->now.bin);
         const double complex gain = echo_gain(self, each) * cexp(-2 * M_PI * I * frequency * lag);
         double weights[2 * ECHO_LOBES];
         sinc_weights(lag - floor(lag), 1, ECHO_LOBES, weights);

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "plugin/limits.h"
+#include "plugin/settings/live_entry.h"
+#include "seam/weighing.h"
 
 /* The noise is measured across the batches, and a signal may turn this far within one. */
 enum { FEWEST_BATCHES = 64 };
@@ -10,9 +12,6 @@ enum { FEWEST_BATCHES = 64 };
 
 /* An echo is fitted up to this many lags beyond those that are searched. */
 enum { ECHO_REACH = ECHO_LOBES + 3, SMALLEST_SIZE = 64, SMALLEST_FILTER = 2048 };
-
-#define refuse(entry, format, ...)                                                                 \
-    fail_at((entry)->origin, "references: \"%s\": " format, (entry)->name, __VA_ARGS__)
 
 static void choose_batches(cross_layout *self, double furthest) {
     cross_plan *plan = &self->plan;
@@ -50,7 +49,7 @@ static int plan_grid(cross_layout *self, const settings *wanted, const list_entr
              wanted->frequency_step > 0 ? rate / wanted->frequency_step / plan->batch : 0);
     const double bytes = sizeof(cf32) * (2 * bins * plan->lags + 2.0 * plan->batches * plan->size);
     if (bytes > MAX_MAP_BYTES)
-        return refuse(
+        return live_refuse(
             entry,
             "its map would need up to %.0f GiB, over the limit of %.0f; narrow its lags or "
             "frequency.min ... max, or lower its length",
@@ -72,21 +71,13 @@ static int plan_clutter(cross_layout *self, const settings *wanted, const list_e
     const double weights = self->clutter_taps * (2 * sides + 1);
     const double most = fmin(MAX_CLUTTER_WEIGHTS, floor(self->plan.length / 4.0));
     if (weights > most)
-        return refuse(
+        return live_refuse(
             entry,
             "its clutter would have %u lags at %.0f frequencies, and the limit is %.0f in "
             "all; lower clutter.lags or clutter.frequency",
             self->clutter_taps, 2 * sides + 1, most);
     self->clutter_sides = (uint32_t)sides;
     return PEAKTAG_OK;
-}
-
-static int32_t lower(int32_t a, int32_t b) {
-    return a < b ? a : b;
-}
-
-static int32_t higher(int32_t a, int32_t b) {
-    return a > b ? a : b;
 }
 
 static void plan_filters(cross_layout *self, int32_t first, int32_t last) {
@@ -98,8 +89,8 @@ static void plan_filters(cross_layout *self, int32_t first, int32_t last) {
     plan->most_filters = self->most_echoes + layout_clutter_rows(self);
 
     const int32_t last_lag = last + LAG_MARGIN, last_tap = last + ECHO_REACH;
-    self->behind = (uint64_t)higher(-self->first_lag, last_tap - self->first_lag);
-    self->ahead = (uint64_t)higher(last_lag, last_lag - plan->first_tap);
+    self->behind = (uint64_t)max_i64(-self->first_lag, last_tap - self->first_lag);
+    self->ahead = (uint64_t)max_i64(last_lag, last_lag - plan->first_tap);
     plan->most_read = (uint32_t)(self->behind + plan->length + self->ahead);
 }
 
@@ -118,14 +109,16 @@ int layout_make(cross_layout *self, const settings *wanted, const list_entry *en
     self->most_echoes = self->spacing <= (uint32_t)(self->most - self->least) ? MOST_ECHOES
                         : self->overlap > 1                                   ? self->overlap + 2
                                                                               : 1;
-    const int32_t first = self->clutter_taps > 0 ? lower(self->least, -CLUTTER_LEAD) : self->least;
+    const int32_t first =
+        self->clutter_taps > 0 ? (int32_t)min_i64(self->least, -CLUTTER_LEAD) : self->least;
     const int32_t last =
-        self->clutter_taps > 0 ? higher(self->most, (int32_t)entry->clutter_lags) : self->most;
-    if (self->clutter_taps > 0 && (uint32_t)higher(-first, last) > length / 4)
-        return refuse(entry,
-                      "with clutter, every lag must be within a quarter of its length, which is "
-                      "%u; raise its length",
-                      length / 4);
+        self->clutter_taps > 0 ? (int32_t)max_i64(self->most, entry->clutter_lags) : self->most;
+    if (self->clutter_taps > 0 && (uint32_t)max_i64(-first, last) > length / 4)
+        return live_refuse(
+            entry,
+            "with clutter, every lag must be within a quarter of its length, which is "
+            "%u; raise its length",
+            length / 4);
     self->first_lag = first - LAG_MARGIN;
     self->plan.lags = (uint32_t)(last - first + 1 + 2 * LAG_MARGIN);
     TRY(plan_grid(self, wanted, entry));

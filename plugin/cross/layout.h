@@ -36,6 +36,11 @@ static inline double layout_frequency(const cross_layout *self, double bin) {
     return bin / self->plan.bins / self->plan.batch;
 }
 
+/* Likewise, from 0 Hz. */
+static inline double layout_carrier(const cross_layout *self, double bin) {
+    return self->centre + layout_frequency(self, bin);
+}
+
 /* The bins in sample_rate / L. */
 static inline double layout_lobe(const cross_layout *self) {
     return (double)self->plan.bins * self->plan.batch / self->plan.length;

@@ -55,14 +55,13 @@ static sighting sighting_at(const block_report *self, uint32_t kind, double lag,
     const uint32_t channel = self->work->map.job.channel;
     const double rate = self->wanted->sample_rate;
     sighting seen = {index_of(self, llround(lag)), tag_order(channel, self->name)};
-    seen.event =
-        (peaktag_event){.kind = kind,
-                        .channel = channel,
-                        .reference = self->name.text,
-                        .offset = seen.index,
-                        .frequency = (layout->centre + layout_frequency(layout, bin)) * rate,
-                        .has_delay = true,
-                        .delay = lag};
+    seen.event = (peaktag_event){.kind = kind,
+                                 .channel = channel,
+                                 .reference = self->name.text,
+                                 .offset = seen.index,
+                                 .frequency = layout_carrier(layout, bin) * rate,
+                                 .has_delay = true,
+                                 .delay = lag};
     event_set_time(&seen.event, &self->in->clock, rate);
     return seen;
 }

@@ -16,8 +16,6 @@ typedef struct {
     double phase;   /* of the first look */
     double carrier; /* the reference's own, in cycles a sample */
 
-    /* A small step from `at`, where the filter and the correlations were taken. */
-    fit_point measured;
 } signal_fit;
 
 /* Climbs from a point near the peak. If there are `correlations`, it writes one for each look. It

@@ -5,9 +5,6 @@
 #include "plugin/limits.h"
 #include "plugin/settings/entry_keys.h"
 
-#define refuse(entry, format, ...)                                                                 \
-    fail_at((entry)->origin, "references: \"%s\": " format, (entry)->name, ##__VA_ARGS__)
-
 static int check_name(const settings *self, list_entry *entry) {
     char usual[32];
     (void)snprintf(usual, sizeof usual, "channel%u", entry->channel);
@@ -18,30 +15,33 @@ static int check_name(const settings *self, list_entry *entry) {
     for (const list_entry *each = self->entries; each != entry; each = each->next) {
         before += entry_is_live(each);
         if (entry_is_live(each) && strcmp(each->name, entry->name) == 0)
-            return refuse(entry, "the name is used twice; give each its own");
+            return live_refuse(entry, "the name is used twice; give each its own");
     }
     if (before == MAX_CHANNELS)
-        return refuse(entry, "there are more than %d live references; share them between instances",
-                      MAX_CHANNELS);
+        return live_refuse(entry,
+                           "there are more than %d live references; share them between instances",
+                           MAX_CHANNELS);
     return PEAKTAG_OK;
 }
 
 static int check_blocks(const list_entry *entry) {
     const uint32_t length = entry->request.length;
     if (!entry_gives(entry, "length") || length < MIN_BLOCK)
-        return refuse(entry,
-                      "a live reference needs a `length` of at least %d, for its blocks; "
-                      "write length = 65536;",
-                      MIN_BLOCK);
+        return live_refuse(entry,
+                           "a live reference needs a `length` of at least %d, for its blocks; "
+                           "write length = 65536;",
+                           MIN_BLOCK);
     if (entry->step > length || (entry->step > 0 && entry->step < length / MAX_BLOCKS_AT_ONCE))
-        return refuse(entry, "step = %u does not suit its length; give %u to %u", entry->step,
-                      length / MAX_BLOCKS_AT_ONCE, length);
+        return live_refuse(entry, "step = %u does not suit its length; give %u to %u", entry->step,
+                           length / MAX_BLOCKS_AT_ONCE, length);
     if (!entry_gives(entry, "lags.min") || !entry_gives(entry, "lags.max"))
-        return refuse(entry, "a live reference needs both ends of its lags; write lags = { min = "
-                             "-10; max = 400; };");
+        return live_refuse(entry,
+                           "a live reference needs both ends of its lags; write lags = { min = "
+                           "-10; max = 400; };");
     if (entry->least_lag > entry->most_lag)
-        return refuse(entry, "lags.min = %.0f lies above lags.max = %.0f; put the lower one first",
-                      entry->least_lag, entry->most_lag);
+        return live_refuse(entry,
+                           "lags.min = %.0f lies above lags.max = %.0f; put the lower one first",
+                           entry->least_lag, entry->most_lag);
     return PEAKTAG_OK;
 }
 
@@ -50,19 +50,22 @@ int live_entry_check(const settings *self, list_entry *entry) {
                          "length step lags.min lags.max clutter.lags clutter.frequency "));
     TRY(check_name(self, entry));
     if (self->channels < 2)
-        return refuse(entry, "there is no other channel to correlate it with; set channels = 2, or "
-                             "give several recordings");
+        return live_refuse(entry,
+                           "there is no other channel to correlate it with; set channels = 2, or "
+                           "give several recordings");
     if (entry->channel >= self->channels)
-        return refuse(entry, "there is no channel %u; count from 0, below channels = %u",
-                      entry->channel, self->channels);
+        return live_refuse(entry, "there is no channel %u; count from 0, below channels = %u",
+                           entry->channel, self->channels);
     if (self->looks > 0 || self->dwell_seconds > 0)
-        return refuse(entry, "a live reference cannot integrate; remove `integrate`, and raise its "
-                             "length");
+        return live_refuse(entry,
+                           "a live reference cannot integrate; remove `integrate`, and raise its "
+                           "length");
     entry->has_clutter = entry_gives(entry, "clutter.lags");
     if (!entry->has_clutter && entry_gives(entry, "clutter.frequency"))
-        return refuse(entry, "clutter needs its lags; add clutter.lags");
+        return live_refuse(entry, "clutter needs its lags; add clutter.lags");
     if (entry->clutter_frequency > self->sample_rate / 2)
-        return refuse(entry, "clutter.frequency = %g lies outside the sampled band; give a few Hz",
-                      entry->clutter_frequency);
+        return live_refuse(entry,
+                           "clutter.frequency = %g lies outside the sampled band; give a few Hz",
+                           entry->clutter_frequency);
     return check_blocks(entry);
 }

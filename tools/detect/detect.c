@@ -105,7 +105,8 @@ static bool give_out(detection *self, peaktag_output *out) {
         self->peaks += event->reference != NULL;
         if (self->annotates && event->kind == PEAKTAG_EVENT_PEAK)
             annotate_add(self->annotator, event);
-        tally_add(&self->found, event);
+        if (self->plot || self->printer.style == PRINT_SUMMARY)
+            tally_add(&self->found, event);
         if (self->bursts)
             burst_file_add(self->bursts, out, (size_t)(event - out->events));
         out->events[count++] = *event;

@@ -66,9 +66,9 @@ class Stream:
         return self._instance
 
     def _suit(self, x: Any) -> Samples:
-        self._open()
+        info = self._open().info
         if self._first is None:
-            samples, info = samples_for(self._request, x), self._open().info
+            samples = samples_for(self._request, x)
             self._first = samples.settings
             if self._first != {"format": info.format.decode(), "channels": info.channels}:
                 self._instance = Instance(self._request.having(self._first))
