@@ -56,9 +56,8 @@ static size_t lay_out(host_bank *self, bool weighs, arena from) {
     self->weighs = weighs;
     self->lay_out(self, &from);
     if (weighs) {
-        const weighing_room room = weighing_room_for(self->plan, self->weighed_limit);
-        weigher_lay_out(&self->weigher, room, &from);
-        judge_lay_out(&self->judge, room, &from);
+        weigher_lay_out(&self->weigher, self->weighed_limit, &from);
+        judge_lay_out(&self->judge, self->weighed_limit, &from);
     }
     return from.used;
 }

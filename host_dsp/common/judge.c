@@ -6,34 +6,46 @@
 #include "host_dsp/math/spectra.h"
 #include "host_dsp/pool.h"
 
-enum { CHUNK_SAMPLES = 2048 };
+enum { CHUNK_SAMPLES = 2048, BATCHES_PER_TASK = 64 };
 
 bool judge_create(judge *self, const weigher *of) {
+    const lane_passes *passes = lane_fft_passes(STEPS_AT_ONCE);
     self->weigher = of;
-    return transform_create(&self->fft, of->host, of->plan->weighing.snapshot);
+    self->fft = lane_fft_take(of->plan->weighing.snapshot * passes->lanes, passes);
+    return self->fft != NULL;
 }
 
 void judge_destroy(judge *self) {
-    transform_destroy(&self->fft);
+    if (self->fft)
+        lane_fft_give_back(self->fft);
+}
+
+static size_t snapshot_size(const judge *self) {
+    return self->fft->tables.rows;
 }
 
 static size_t chunk_snapshots(const judge *self) {
-    return max_u64(2ULL * CHUNK_SAMPLES / self->fft.size, SPECTRA_AT_ONCE);
+    return max_u64(2ULL * CHUNK_SAMPLES / snapshot_size(self), self->fft->passes->lanes);
 }
 
-/* A chunk's samples, and then room to work on them. */
+/* Room to work, and then a chunk's samples. */
 static size_t scratch_each(const judge *self) {
-    return (chunk_snapshots(self) + 3 + SPECTRA_AT_ONCE) * self->fft.size;
+    return (self->fft->passes->lanes + chunk_snapshots(self) / 2 + 1) * snapshot_size(self);
 }
 
-void judge_lay_out(judge *self, weighing_room room, arena *from) {
+void judge_lay_out(judge *self, job_limit limit, arena *from) {
     const bank_plan *plan = self->weigher->plan;
+    const weighing_room room = weighing_room_for(plan, limit);
     self->chunks = divide_up(room.snapshots, chunk_snapshots(self));
     self->snapshots = self->chunks * chunk_snapshots(self);
-    self->totals = arena_take(from, plan->channels * self->snapshots, sizeof(float));
-    self->through =
-        arena_take(from, self->snapshots * plan->channels * plan_shapes(plan), sizeof(float));
+    self->batches = divide_up(room.steps / limit.runs, STEPS_AT_ONCE);
+    const size_t snapshots = self->snapshots * plan->channels,
+                 batches = self->batches * limit.runs * plan_rows(plan);
+    self->totals = arena_take(from, snapshots + STEPS_AT_ONCE, sizeof(float));
+    self->through = arena_take(from, snapshots * plan_shapes(plan) + STEPS_AT_ONCE, sizeof(float));
     self->wanted = arena_take(from, plan->channels * self->chunks, sizeof *self->wanted);
+    self->bars = arena_take(from, batches * plan->weighing.groups, sizeof *self->bars);
+    self->wanted_bars = arena_take(from, batches, sizeof *self->wanted_bars);
     self->scratch = arena_take(from, scratch_each(self) * pool_workers(self->weigher->host->pool),
                                sizeof(cf32));
 }
@@ -49,15 +61,18 @@ static chunk read_chunk(const judge *self, size_t task, uint32_t worker) {
     const weigher *from = self->weigher;
     const size_t first = task / from->plan->channels * chunk_snapshots(self);
     const uint32_t channel = (uint32_t)(task % from->plan->channels);
+    const size_t lanes = self->fft->passes->lanes;
     const size_t count =
-        min_u64(chunk_snapshots(self), range_count(from->extent.snapshots) - first);
-    const int64_t step = self->fft.size / 2,
+        min_u64(chunk_snapshots(self),
+                divide_up(range_count(from->extent.snapshots) - first, lanes) * lanes);
+    const int64_t step = step_lags(&from->plan->weighing),
                   start = (from->extent.snapshots.first + (int64_t)first) * step;
     const number_range all = {start, start + ((int64_t)count + 1) * step};
     const number_range there = range_overlap(all, from->extent.weighed);
     const uint64_t position = from->job->origin + (uint64_t)there.first;
-    cf32 *samples = self->scratch + worker * scratch_each(self);
-    chunk own = {channel, first, count, samples, samples + (count + 1) * self->fft.size / 2};
+    cf32 *spare = self->scratch + worker * scratch_each(self),
+         *samples = spare + lanes * snapshot_size(self);
+    chunk own = {channel, first, count, samples, spare};
     const cf32 *in_place = weigher_in_place(from, position, range_count(all));
     if (in_place && range_count(there) == range_count(all)) {
         own.samples = in_place;
@@ -73,7 +88,7 @@ static chunk read_chunk(const judge *self, size_t task, uint32_t worker) {
 static void add_up_chunk(void *context, size_t task, uint32_t worker) {
     judge *self = context;
     const chunk own = read_chunk(self, task, worker);
-    spectra_totals(own.samples, self->weigher->plan->weighing.hann, self->fft.size, own.count,
+    spectra_totals(own.samples, self->weigher->plan->weighing.hann, snapshot_size(self), own.count,
                    (float *)own.spare, self->totals + own.channel * self->snapshots + own.first);
     atomic_store_explicit(&self->wanted[task], self->measures_all, memory_order_relaxed);
 }
@@ -84,18 +99,52 @@ static void measure_chunk(void *context, size_t task, uint32_t worker) {
         return;
     const bank_plan *plan = self->weigher->plan;
     const chunk own = read_chunk(self, task, worker);
-    const size_t size = self->fft.size, shapes = plan_shapes(plan);
-    float *powers = (float *)(own.spare + 2 * size);
+    const size_t shapes = plan_shapes(plan);
     float *through = self->through + own.channel * shapes * self->snapshots + own.first;
-    for (size_t first = 0; first < own.count; first += SPECTRA_AT_ONCE) {
-        for (size_t i = 0; i < SPECTRA_AT_ONCE; i++)
-            transform_windowed(&self->fft,
-                               own.samples + min_u64(first + i, own.count - 1) * size / 2,
-                               plan->weighing.hann, own.spare, powers + i * size);
-        for (size_t shape = 0; shape < shapes; shape++)
-            spectra_dots(powers, plan->weighing.shapes + shape * size, size,
-                         through + shape * self->snapshots + first);
+    for (size_t first = 0; first < own.count; first += self->fft->passes->lanes) {
+        const snapshot_task some = {own.samples + first * snapshot_size(self) / 2,
+                                    plan->weighing.hann,
+                                    plan->weighing.shapes,
+                                    shapes,
+                                    through + first,
+                                    self->snapshots};
+        self->fft->passes->snapshots(&self->fft->tables, &some, own.spare);
     }
+}
+
+static size_t job_batches(const judge *self) {
+    return self->batches * self->weigher->job->runs * plan_rows(self->weigher->plan);
+}
+
+static void set_batch(const judge *self, size_t batch) {
+    const weigher *from = self->weigher;
+    const bank_plan *plan = from->plan;
+    const uint32_t groups = plan->weighing.groups;
+    const uint32_t step = (uint32_t)(batch % self->batches) * STEPS_AT_ONCE;
+    const uint32_t run = (uint32_t)(batch / self->batches % from->job->runs);
+    const size_t row = batch / self->batches / from->job->runs;
+    if (step > step_of(plan, from->job, run, from->job->lags - 1))
+        return;
+    for (size_t group = 0; group < groups; group++) {
+        const row_noise noise = {plan,
+                                 from->job,
+                                 &from->extent,
+                                 &plan->weighing.bands[row % plan->references],
+                                 from->bands + row * groups + group,
+                                 (size_t)plan_rows(plan) * groups,
+                                 {self->through + (row * groups + group) * self->snapshots,
+                                  self->totals + row / plan->references * self->snapshots}};
+        bars_from(&noise, run, step, &self->bars[batch * groups + group]);
+    }
+}
+
+static void set_bars(void *context, size_t task, uint32_t worker) {
+    (void)worker;
+    const judge *self = context;
+    const size_t end = min_u64((task + 1) * BATCHES_PER_TASK, job_batches(self));
+    for (size_t batch = task * BATCHES_PER_TASK; batch < end; batch++)
+        if (atomic_load_explicit(&self->wanted_bars[batch], memory_order_relaxed))
+            set_batch(self, batch);
 }
 
 static void run_on_chunks(judge *self, pool_task *task) {
@@ -107,11 +156,17 @@ static void run_on_chunks(judge *self, pool_task *task) {
 
 void judge_begin(judge *self, bool all) {
     self->measures_all = all || self->weigher->plan->looks > 1;
+    for (size_t batch = 0, end = job_batches(self); batch < end; batch++)
+        atomic_store_explicit(&self->wanted_bars[batch], all, memory_order_relaxed);
     run_on_chunks(self, add_up_chunk);
 }
 
+/* A bar is about the work of transforming four samples. */
 void judge_measure(judge *self) {
+    const weigher *from = self->weigher;
     run_on_chunks(self, measure_chunk);
+    pool_run(from->host->pool, set_bars, self, divide_up(job_batches(self), BATCHES_PER_TASK),
+             job_batches(self) * from->plan->weighing.groups * STEPS_AT_ONCE * 4);
 }
 
 /* The indices of a tile's first and last steps. */
@@ -136,22 +191,6 @@ static block_band band_in(const judge *self, size_t block, uint32_t row, uint32_
     return self->weigher->bands[(block * plan_rows(plan) + row) * plan->weighing.groups + group];
 }
 
-/* The highest of the steps' powers is wanted, and a running sum would lose a quiet one's digits. */
-VECTORISED static float highest_sum(const float *values, size_t count, size_t each) {
-    enum { AT_ONCE = 16 };
-    float highest = 0;
-    for (size_t first = 0; first + each <= count; first += AT_ONCE) {
-        const size_t sums = min_u64(AT_ONCE, count + 1 - each - first);
-        float sum[AT_ONCE] = {0};
-        for (size_t k = 0; k < each; k++)
-            for (size_t i = 0; i < sums; i++)
-                sum[i] += values[first + i + k];
-        for (size_t i = 0; i < AT_ONCE; i++)
-            highest = sum[i] > highest ? sum[i] : highest;
-    }
-    return highest;
-}
-
 float judge_floor(const judge *self, job_tile tile, number_range groups) {
     const weigher *from = self->weigher;
     const bank_plan *plan = from->plan;
@@ -160,13 +199,13 @@ float judge_floor(const judge *self, job_tile tile, number_range groups) {
     const number_range steps = steps_under(self, tile), under = snapshots_under(self, steps, 0);
     const size_t each = range_count(step_snapshots_at(plan, &from->extent, steps.end, 0).outer);
     const float *totals = self->totals + tile.row / plan->references * self->snapshots;
-    const float power = sample_power(
-        &plan->weighing, highest_sum(totals + under.first, range_count(under), each), each);
+    const float power = highest_sum(totals + under.first, range_count(under), each) *
+                        sample_power(&plan->weighing, each);
     float steady = INFINITY;
     for (size_t block = step_block(plan, &from->extent, steps.first);
          block <= step_block(plan, &from->extent, steps.end); block++)
         for (int64_t group = groups.first; group < groups.end; group++)
-            steady = fminf(steady, band_in(self, block, tile.row, (uint32_t)group).steady);
+            steady = smaller(band_in(self, block, tile.row, (uint32_t)group).steady, steady);
     return 0.9999F * floor_share(steady, power) *
            white_bar(plan, from->job, &plan->weighing.bands[tile.row % plan->references]);
 }
@@ -179,16 +218,10 @@ void judge_want(judge *self, job_tile tile) {
          i <= (size_t)(under.end - 1) / chunk_snapshots(self); i++)
         atomic_store_explicit(&self->wanted[i * plan->channels + tile.row / plan->references], true,
                               memory_order_relaxed);
-}
-
-VECTORISED step_bar judge_bar(const judge *self, uint32_t row, uint32_t run, uint32_t group,
-                              uint32_t step) {
-    const weigher *from = self->weigher;
-    const bank_plan *plan = from->plan;
-    const size_t block = step_block(plan, &from->extent, step_index(plan, from->job, run, step));
-    const snapshot_powers powers = {self->through + ((size_t)row * plan->weighing.groups + group) *
-                                                        self->snapshots,
-                                    self->totals + row / plan->references * self->snapshots};
-    return bar_of(plan, from->job, &from->extent, &plan->weighing.bands[row % plan->references],
-                  band_in(self, block, row, group), powers, run, step);
+    const search_job *job = self->weigher->job;
+    atomic_bool *batches =
+        self->wanted_bars + ((size_t)tile.row * job->runs + tile.run) * self->batches;
+    for (uint32_t i = step_of(plan, job, tile.run, tile.start + tile.from) / STEPS_AT_ONCE;
+         i <= step_of(plan, job, tile.run, tile.start + tile.to - 1) / STEPS_AT_ONCE; i++)
+        atomic_store_explicit(&batches[i], true, memory_order_relaxed);
 }

@@ -1,5 +1,6 @@
 #include "host_dsp/common/scoreboard.h"
 
+#include <float.h>
 #include <string.h>
 
 #include "host_dsp/pool.h"
@@ -129,13 +130,17 @@ static void gate_tile(const reduction *work, uint32_t number) {
     work->board->tiles[number].hits = count;
 }
 
-/* No lag of a plane that scores under this is a hit. */
-static float floor_of(const reduction *work, job_tile tile, uint32_t plane) {
+/* A plane has one group, but for the one that the user's stages leave. */
+static number_range groups_in(const reduction *work, uint32_t plane) {
     const uint32_t group_bins = work->plan->weighing.group_bins;
     const uint64_t end = min_u64((plane + 1ULL) * work->plane_bins, work->plan->grid.count);
-    const number_range groups = {plane * work->plane_bins / group_bins,
-                                 (int64_t)divide_up(end, group_bins)};
-    return work->job->nearest ? 0 : judge_floor(work->judge, tile, groups);
+    return (number_range){plane * work->plane_bins / group_bins,
+                          (int64_t)divide_up(end, group_bins)};
+}
+
+/* No lag of a plane that scores under this is a hit. */
+static float floor_of(const reduction *work, job_tile tile, uint32_t plane) {
+    return work->job->nearest ? 0 : judge_floor(work->judge, tile, groups_in(work, plane));
 }
 
 /* Leaves the tile's count of hits at 0 if it can have none. */
@@ -172,30 +177,49 @@ static void consider(tile_verdicts *so_far, search_hit hit, step_bar bar) {
     }
 }
 
-/* The user's stages leave one plane, whose lags may be of any group. */
+/* No lag of a step that scores under this is of any interest. */
+static float gate_of(const reduction *work, job_tile tile, number_range groups, uint32_t step) {
+    float gate = work->job->nearest ? 0 : INFINITY;
+    for (int64_t group = groups.first; group < groups.end; group++)
+        gate =
+            smaller(judge_bar(work->judge, tile.row, tile.run, (uint32_t)group, step).least, gate);
+    return larger(gate, FLT_MIN);
+}
+
+static bool reaches_a_gate(const reduction *work, job_tile tile) {
+    const uint32_t first = step_of(work->plan, work->job, tile.run, tile.start + tile.from),
+                   last = step_of(work->plan, work->job, tile.run, tile.start + tile.to - 1);
+    for (uint32_t plane = 0; plane < work->planes; plane++) {
+        const number_range groups = groups_in(work, plane);
+        float lowest = INFINITY;
+        for (uint32_t step = first; step <= last; step++)
+            lowest = smaller(gate_of(work, tile, groups, step), lowest);
+        if (count_passing(work->board->scores + (plane * work->plane_size + tile.place + tile.from),
+                          tile.to - tile.from, lowest) > 0)
+            return true;
+    }
+    return false;
+}
+
 static void judge_plane(const reduction *work, job_tile tile, uint32_t plane,
                         tile_verdicts *so_far) {
     const bank_plan *plan = work->plan;
     const size_t place = plane * work->plane_size + tile.place;
-    const float floor = floor_of(work, tile, plane), *scores = work->board->scores;
+    const float *scores = work->board->scores;
+    const number_range groups = groups_in(work, plane);
     const int64_t first = job_look_index(plan, work->job, tile.run, 0) + tile.start;
-    for (uint32_t from = tile.from, to; from < tile.to; from = to) {
+    uint32_t step = step_of(plan, work->job, tile.run, tile.start + tile.from);
+    for (uint32_t from = tile.from, to; from < tile.to; step++, from = to) {
         to = (uint32_t)min_i64(((first + from) | (step_lags(&plan->weighing) - 1)) + 1 - first,
                                tile.to);
-        uint32_t group = UINT32_MAX;
-        step_bar bar = {0};
-        float gate = floor;
+        const float gate = gate_of(work, tile, groups, step);
         for (uint32_t lag = from; lag < to; lag++) {
-            if (scores[place + lag] < gate || scores[place + lag] == 0)
+            if (scores[place + lag] < gate)
                 continue;
             const search_hit hit = hit_at(work, place, lag);
-            if (hit.bin / plan->weighing.group_bins != group) {
-                group = hit.bin / plan->weighing.group_bins;
-                bar = judge_bar(work->judge, tile.row, tile.run, group,
-                                step_of(plan, work->job, tile.run, tile.start + lag));
-                gate = plan->staged_names || work->job->nearest ? floor : bar.least;
-            }
-            consider(so_far, hit, bar);
+            consider(so_far, hit,
+                     judge_bar(work->judge, tile.row, tile.run, hit.bin / plan->weighing.group_bins,
+                               step));
         }
     }
 }
@@ -205,6 +229,9 @@ static void judge_tile(const reduction *work, uint32_t number) {
     if (work->board->tiles[number].hits == 0)
         return;
     const job_tile tile = job_tile_of(plan, work->job, number);
+    work->board->tiles[number].hits = 0;
+    if (!reaches_a_gate(work, tile))
+        return;
     tile_verdicts all = {work->board->hits + (size_t)number * plan->frame,
                          work->board->bars + (size_t)number * plan->frame, .nearest_bar = {1, 1}};
     memset(all.bars, 0, tile.to * sizeof *all.bars);

@@ -7,11 +7,12 @@
 #include "host_dsp/math/spectra.h"
 #include "host_dsp/pool.h"
 
-enum { FILTER_BINS = 4, SCRATCH_BINS = 3 * FILTER_BINS }; /* in units of M */
+enum { FILTER_BINS = 4, SCRATCH_BINS = FILTER_WORK + FILTER_BINS }; /* in units of M */
 enum { PADDING = 16 }; /* floats, which keep the periodograms of a median in different cache sets */
 
-void weigher_lay_out(weigher *self, weighing_room room, arena *from) {
+void weigher_lay_out(weigher *self, job_limit limit, arena *from) {
     const bank_plan *plan = self->plan;
+    const weighing_room room = weighing_room_for(plan, limit);
     const size_t bins = plan->weighing.bins, blocks = room.blocks * plan->channels;
     self->weighed =
         (sample_ring){NULL, power_of_two_from(room.samples), plan->channels, FORMAT_CF32};
@@ -24,10 +25,15 @@ void weigher_lay_out(weigher *self, weighing_room room, arena *from) {
         arena_take(from, bins * SCRATCH_BINS * pool_workers(self->host->pool), sizeof(cf32));
 }
 
-static bool plan_once(transform *fft, const backend_host *host, uint32_t size) {
-    if (fft->size == 0 && !transform_create(fft, host, size))
-        transform_destroy(fft);
-    return fft->size > 0;
+static bool plan_once(periodogram_store *store, const backend_host *host, uint32_t bins) {
+    if (store->turns)
+        return true;
+    transform_destroy(&store->fft);
+    if (transform_create(&store->fft, host, bins))
+        store->turns = vector_allocate(bins, sizeof(cf32));
+    for (uint32_t n = 0; store->turns && n < bins; n++)
+        store->turns[n] = (cf32)cexp(-2 * M_PI * I * n / (FILTER_BINS * bins));
+    return store->turns != NULL;
 }
 
 static bool make_room(periodogram_store *store, const bank_plan *plan, size_t count) {
@@ -47,8 +53,8 @@ void periodogram_stores_free(periodogram_store stores[STORE_SIZES]) {
     for (size_t i = 0; i < STORE_SIZES; i++) {
         free(stores[i].powers);
         free(stores[i].positions);
-        transform_destroy(&stores[i].bins_fft);
-        transform_destroy(&stores[i].filter_fft);
+        free(stores[i].turns);
+        transform_destroy(&stores[i].fft);
     }
 }
 
@@ -72,6 +78,37 @@ static void read_input(weigher *self, uint32_t channel, number_range wanted, cf3
     memset(out + before + count, 0, (range_count(wanted) - before - count) * sizeof *out);
 }
 
+static bool lies_within(number_range inner, number_range outer) {
+    return inner.first >= outer.first && inner.end <= outer.end;
+}
+
+/* Puts a block's samples where its weighed ones go, which they are unless it is cut. */
+static void copy_block(void *context, size_t task, uint32_t worker) {
+    weigher *self = context;
+    const uint32_t channel = (uint32_t)(task % self->plan->channels);
+    const number_range part =
+        block_part(&self->plan->weighing, &self->extent,
+                   self->extent.blocks.first + (int64_t)(task / self->plan->channels));
+    const uint64_t position = self->job->origin + (uint64_t)part.first;
+    cf32 *in_place = (cf32 *)weigher_in_place(self, position, range_count(part));
+    read_input(self, channel, part, in_place ? in_place : scratch_of(self, worker));
+    if (!in_place)
+        samples_write(&self->weighed, channel, position, range_count(part),
+                      scratch_of(self, worker));
+}
+
+/* From that copy, where it has them. */
+static const cf32 *unweighed(weigher *self, uint32_t channel, number_range wanted, cf32 *spare) {
+    const uint64_t position = self->job->origin + (uint64_t)wanted.first;
+    if (!lies_within(wanted, self->extent.weighed))
+        read_input(self, channel, wanted, spare);
+    else if (weigher_in_place(self, position, range_count(wanted)))
+        return weigher_in_place(self, position, range_count(wanted));
+    else
+        samples_read(&self->weighed, channel, position, range_count(wanted), spare);
+    return spare;
+}
+
 static void take_periodogram(void *context, size_t task, uint32_t worker) {
     weigher *self = context;
     const weighing_plan *plan = &self->plan->weighing;
@@ -83,13 +120,11 @@ static void take_periodogram(void *context, size_t task, uint32_t worker) {
     cf32 *samples = scratch_of(self, worker), *spare = samples + plan->bins;
     for (uint32_t channel = 0; channel < self->plan->channels; channel++) {
         float *powers = periodogram_of(self, number, channel);
-        if (is_new) {
-            const cf32 *in_place = searched_in_place(self->rings, *kept, plan->bins);
-            if (!in_place)
-                read_input(self, channel, (number_range){start, start + plan->bins}, samples);
-            transform_windowed(&self->store->bins_fft, in_place ? in_place : samples, plan->taper,
-                               spare, powers);
-        }
+        if (is_new)
+            transform_windowed(
+                &self->store->fft,
+                unweighed(self, channel, (number_range){start, start + plan->bins}, samples),
+                plan->taper, spare, powers);
         self->scales[task * self->plan->channels + channel] =
             loudness_scale(spectra_loudness(plan, powers));
     }
@@ -145,50 +180,30 @@ VECTORISED static void measure_bands(const weigher *self, const float *gains, co
     }
 }
 
-/* Leaves the response, on 4M bins, of the filter of M taps that has those gains. It is real, and
- * scaled for the two transforms that use it. */
-VECTORISED static void design_filter(const weigher *self, const float *gains, cf32 *taps,
-                                     cf32 *response) {
-    const size_t bins = self->store->bins_fft.size, size = self->store->filter_fft.size;
-    for (size_t k = 0; k < bins; k++)
-        response[k] = gains[k] / (float)(bins * size);
-    transform_run(&self->store->bins_fft, response, bins, taps);
-    for (size_t k = 0; k < bins / 2; k++) {
-        taps[size - 1 - k] = conjf(taps[bins - 1 - k]);
-        taps[k] = conjf(taps[k]);
+/* Other threads are filtering the blocks beside it, so it reads the input again. That is known to
+ * be finite if the copy was. */
+static void filter_block(weigher *self, uint32_t channel, number_range part, const float *gains,
+                         cf32 *scratch) {
+    const size_t bins = self->plan->weighing.bins, count = range_count(part);
+    const number_range wider = {part.first - (int64_t)bins / 2, part.end + (int64_t)bins / 2};
+    const uint64_t position = self->job->origin + (uint64_t)part.first;
+    const bool is_whole = range_count(wider) == FILTER_BINS * bins;
+    cf32 *spare = scratch + FILTER_WORK * bins;
+    const cf32 *samples =
+        is_whole && lies_within(wider, self->extent.weighed) && !self->met_non_finite
+            ? searched_as_they_lie(self->rings, position - bins / 2, FILTER_BINS * bins)
+            : NULL;
+    if (!samples) {
+        read_input(self, channel, wider, spare);
+        memset(spare + range_count(wider), 0,
+               (FILTER_BINS * bins - range_count(wider)) * sizeof *spare);
     }
-    memset(taps + bins / 2, 0, (size - bins + 1) * sizeof *taps);
-    transform_between(&self->store->filter_fft, taps, taps + size, response);
-}
-
-/* Conjugates them, times the real parts of a response if there is one. */
-VECTORISED static void conjugate(cf32 *values, const cf32 *response, size_t count) {
-    const float8 signs = {1, -1, 1, -1, 1, -1, 1, -1};
-    for (size_t k = 0; k < count; k += 4) {
-        float8 factors = signs * signs;
-        if (response)
-            factors = READ8(response + k);
-        const float8 made =
-            READ8(values + k) * signs * SHUFFLE(places8, factors, factors, 0, 0, 2, 2, 4, 4, 6, 6);
-        memcpy(values + k, &made, sizeof made);
-    }
-}
-
-/* Returns the weighed samples. The inverse transform is the forward one, between conjugates. */
-static const cf32 *filter(weigher *self, uint32_t channel, number_range part, const float *gains,
-                          cf32 *scratch) {
-    const size_t size = self->store->filter_fft.size;
-    const int64_t reach = self->plan->weighing.bins / 2;
-    cf32 *samples = scratch, *spare = samples + size, *response = spare + size;
-    design_filter(self, gains, samples, response);
-    const number_range wider = {part.first - reach, part.end + reach};
-    read_input(self, channel, wider, samples);
-    memset(samples + range_count(wider), 0, (size - range_count(wider)) * sizeof *samples);
-    transform_between(&self->store->filter_fft, samples, spare, samples);
-    conjugate(samples, response, size);
-    transform_between(&self->store->filter_fft, samples, spare, samples);
-    conjugate(samples + reach, NULL, range_count(part));
-    return samples + reach;
+    cf32 *out = is_whole ? (cf32 *)weigher_in_place(self, position, count) : NULL;
+    const filter_task task = {gains, self->store->turns, samples ? samples : spare,
+                              out ? out : spare};
+    self->store->fft.lanes->passes->filter(&self->store->fft.lanes->tables, &task, scratch);
+    if (!out)
+        samples_write(&self->weighed, channel, position, count, spare);
 }
 
 static void weigh_block(void *context, size_t task, uint32_t worker) {
@@ -201,20 +216,10 @@ static void weigh_block(void *context, size_t task, uint32_t worker) {
     const bool is_cut = self->is_cut[task] =
         choose_gains(self, block, channel, noise, gains, spare);
     measure_bands(self, gains, noise, is_cut, spare, self->bands + task * plan_shapes(self->plan));
-
-    const number_range part = block_part(plan, &self->extent, block);
-    const uint64_t position = self->job->origin + (uint64_t)part.first;
-    const size_t count = range_count(part);
     if (is_cut) {
         float *smoothed = self->gains + task * bins;
         spectra_smooth(gains, bins, smoothed);
-        samples_write(&self->weighed, channel, position, count,
-                      filter(self, channel, part, smoothed, scratch));
-    } else if (weigher_in_place(self, position, count)) {
-        read_input(self, channel, part, (cf32 *)ring_at(&self->weighed, position));
-    } else {
-        read_input(self, channel, part, scratch);
-        samples_write(&self->weighed, channel, position, count, scratch);
+        filter_block(self, channel, block_part(plan, &self->extent, block), smoothed, scratch);
     }
 }
 
@@ -226,14 +231,14 @@ bool weigher_run(weigher *self, const ring_pair *rings, periodogram_store stores
     self->extent = job_extent_of(plan, job);
     self->store = &stores[log2_of(plan->weighing.bins) % STORE_SIZES];
     const size_t periodograms = range_count(self->extent.periodograms);
-    if (!plan_once(&self->store->bins_fft, self->host, plan->weighing.bins) ||
-        !plan_once(&self->store->filter_fft, self->host, FILTER_BINS * plan->weighing.bins) ||
+    if (!plan_once(self->store, self->host, plan->weighing.bins) ||
         !make_room(self->store, plan, periodograms))
         return false;
     atomic_store(&self->met_non_finite, false);
     const uint64_t work = range_count(self->extent.weighed) * plan->channels;
+    const size_t blocks = range_count(self->extent.blocks) * plan->channels;
+    pool_run(self->host->pool, copy_block, self, blocks, work / 4);
     pool_run(self->host->pool, take_periodogram, self, periodograms, work / 2);
-    pool_run(self->host->pool, weigh_block, self, range_count(self->extent.blocks) * plan->channels,
-             work);
+    pool_run(self->host->pool, weigh_block, self, blocks, work);
     return true;
 }

@@ -9,12 +9,13 @@
 #include "seam/bar.h"
 
 /* The newest periodograms of one size, which later jobs and other banks would make again; and
- * the transforms that go with that size. */
+ * what else goes with that size. */
 typedef struct {
     float *powers;       /* [number % slots][channel][M] */
     uint64_t *positions; /* [number % slots]: of its first sample */
     size_t slots;
-    transform bins_fft, filter_fft;
+    transform fft;
+    cf32 *turns; /* as the filter wants them */
 } periodogram_store;
 
 enum { STORE_SIZES = 4 }; /* M is one of four powers of two in a row */
@@ -40,7 +41,7 @@ typedef struct {
     block_band *bands; /* [block][channel][shape] */
 } weigher;
 
-void weigher_lay_out(weigher *self, weighing_room room, arena *from);
+void weigher_lay_out(weigher *self, job_limit limit, arena *from);
 
 /* Returns false if memory runs out. */
 bool weigher_run(weigher *self, const ring_pair *rings, periodogram_store stores[STORE_SIZES],

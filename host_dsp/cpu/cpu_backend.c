@@ -164,11 +164,12 @@ static bool prepare_references(cpu_bank *bank, bank_shape *shape) {
     return planned;
 }
 
-/* With few lines to a segment, only many segments give every worker something to do. */
+/* Each weighed job does the blocks at its ends again, so those are longer. With few lines to a
+ * segment, only many segments give every worker something to do. */
 static job_limit limit_for(const cpu_bank *bank, uint32_t planes) {
     const bank_plan *plan = bank->base.plan;
     const uint64_t cached =
-        min_u64(SAMPLES_PER_WORKER / plan->channels,
+        min_u64((plan->weighing.at_once ? 2 : 1) * SAMPLES_PER_WORKER / plan->channels,
                 (uint64_t)SCORES_PER_WORKER * plan->looks / plan_rows(plan) / planes);
     const uint64_t lines = (uint64_t)plan_rows(plan) * plan->grid.count;
     const uint64_t segments =

@@ -8,12 +8,13 @@ enum { FEWEST_POINTS = 256 }; /* a shorter transform is mostly overhead */
 #define ROUNDING_SHARE 0.999F
 
 /* The work of one cell, beside measuring it. A screened job needs every bar, each about the work of
- * a hundred cells, and every snapshot, which are two transforms for each sample. */
+ * twenty cells, or a hundred in a dwell, and every snapshot, which come to about one line. */
 static double cost_of(const bank_plan *plan, uint32_t size, uint32_t stride) {
     const weighing_plan *weighing = &plan->weighing;
     const double sharing = weighing->at_once ? weighing->group_bins : plan->grid.count;
-    const double bars = 100 / (sharing * (double)step_lags(weighing) * plan->looks) +
-                        2.0 / plan->references / plan->grid.count;
+    const double bars =
+        (plan->looks > 1 ? 100 : 20) / (sharing * (double)step_lags(weighing) * plan->looks) +
+        1.0 / plan->references / plan->grid.count;
     return (1 + 1 / sharing) / stride + (weighing->at_once ? bars : 0) +
            screen_kept(plan, stride, weighing->at_once, plan->screen->height,
                        segment_hop(plan, size));

@@ -19,6 +19,26 @@ typedef struct {
     const uint32_t *places; /* where a column's transform leaves each of its bins */
 } lane_tables;
 
+enum { FILTER_WORK = 6 }; /* transforms that a filter's `work` has room for */
+
+/* For tables of M points. */
+typedef struct {
+    const float *gains;  /* [M] */
+    const cf32 *turns;   /* [M]: exp(-j 2 pi n / 4M) */
+    const cf32 *samples; /* [4M] */
+    cf32 *out;           /* [3M]: the middle of them, filtered; it may be where they lie */
+} filter_task;
+
+/* For tables of C rows. It takes a snapshot in each lane, C / 2 samples apart. */
+typedef struct {
+    const cf32 *samples;
+    const float *window; /* [C] */
+    const float *shapes; /* [shape][C] */
+    size_t shape_count;
+    float *through; /* [shape][pitch]: gets each snapshot's power through each */
+    size_t pitch;
+} snapshot_task;
+
 /* A `begin` leaves the transform half done in `work`, which is 64-byte aligned, has room for its
  * points, and is none of the other arrays. */
 typedef struct {
@@ -30,6 +50,9 @@ typedef struct {
     void (*end)(const lane_tables *tables, const cf32 *work, cf32 *bins);
     void (*end_parted)(const lane_tables *tables, const cf32 *work, parted bins);
     void (*end_in_powers)(const lane_tables *tables, const cf32 *work, float *powers);
+    /* lane_filter.h and lane_snapshots.h describe these. */
+    void (*filter)(const lane_tables *tables, const filter_task *task, cf32 *work);
+    void (*snapshots)(const lane_tables *tables, const snapshot_task *task, cf32 *work);
 } lane_passes;
 
 extern const lane_passes passes_of_4; /* NEON or SSE2 */

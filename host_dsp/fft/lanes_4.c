@@ -2,4 +2,4 @@
 #define LANES 4
 #define FOR_LANES
 #define PASSES passes_of_4
-#include "host_dsp/fft/lanes.h"
+#include "host_dsp/fft/lane_table.h"

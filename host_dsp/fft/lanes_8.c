@@ -3,5 +3,5 @@
 #define LANES 8
 #define FOR_LANES __attribute__((target("avx2,fma")))
 #define PASSES passes_of_8
-#include "host_dsp/fft/lanes.h"
+#include "host_dsp/fft/lane_table.h"
 #endif

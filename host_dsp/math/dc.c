@@ -38,46 +38,79 @@ VECTORISED static cf32 follow_quickly(cf32 mean, uint64_t memory, cf32 *samples,
     return mean + moved[0] + I * moved[1];
 }
 
+/* Only that last mean, after a whole block; which is not finite if any sample is not. */
+VECTORISED static cf32 mean_after(cf32 mean, uint64_t memory, const cf32 *samples) {
+    enum { SUMS = 4, AT_ONCE = 4 * SUMS };
+    const float share = 1 / (float)memory, i = crealf(mean), q = cimagf(mean);
+    const float8 start = {i, q, i, q, i, q, i, q};
+    const float decay = 1 - share * AT_ONCE * (1 - share * (AT_ONCE - 1) / 2);
+    float8 sums[SUMS] = {0}, all = {0};
+    for (size_t k = 0; k < DC_BLOCK; k += AT_ONCE)
+        for (size_t sum = 0; sum < SUMS; sum++)
+            sums[sum] = sums[sum] * decay + (READ8(samples + k + 4 * sum) - start);
+    for (size_t sum = 0; sum < SUMS; sum++)
+        all += sums[sum] *
+               (1 - share * ((float8){3, 3, 2, 2, 1, 1, 0, 0} + 4 * (float)(SUMS - 1 - sum)));
+    return mean +
+           share * CMPLXF(all[0] + all[2] + all[4] + all[6], all[1] + all[3] + all[5] + all[7]);
+}
+
 static cf32 *mean_at(const ring_pair *rings, uint32_t channel, uint64_t position) {
     return (cf32 *)ring_at(&rings->means, position / DC_BLOCK) + channel;
 }
 
 /* Leaves the samples from the checkpoint before `end`, less their mean, and gives the last mean.
- * Returns how many were not finite. */
+ * Returns how many were not finite. It has room for them in fours. */
 static size_t follow(const ring_pair *rings, uint64_t began, uint32_t channel, uint64_t end,
-                     cf32 samples[DC_BLOCK + 3], cf32 *last) {
+                     cf32 *samples, cf32 *last) {
     const uint64_t first = dc_checkpoint(began, end - 1), count = end - first;
     const cf32 mean = first > began ? *mean_at(rings, channel, first) : 0;
     const size_t bad = samples_read(&rings->input, channel, first, count, samples);
     if (bad > 0)
         samples_read_as_they_are(&rings->input, channel, first, count, samples);
-    memset(samples + count, 0, 3 * sizeof *samples);
+    memset(samples + count, 0, -count % 4 * sizeof *samples);
     *last = bad > 0 || first - began < rings->dc_samples
                 ? follow_slowly(mean, first - began, rings->dc_samples, samples, count)
                 : follow_quickly(mean, rings->dc_samples, samples, count);
-    if (power_of(*last) < 1e-37F) /* in silence it would decay into the slow, subnormal numbers */
-        *last = 0;
     return bad;
 }
 
+static cf32 mean_before(const ring_pair *rings, uint64_t began, uint32_t channel, uint64_t end) {
+    cf32 spare[DC_BLOCK], mean = NAN;
+    const uint64_t first = end - DC_BLOCK;
+    if (first >= began + rings->dc_samples) {
+        const cf32 *samples = samples_as_they_lie(&rings->input, first, DC_BLOCK);
+        if (!samples)
+            samples_read_as_they_are(&rings->input, channel, first, DC_BLOCK, spare);
+        mean = mean_after(*mean_at(rings, channel, first), rings->dc_samples,
+                          samples ? samples : spare);
+    }
+    if (!sample_is_finite(mean))
+        follow(rings, began, channel, end, spare, &mean);
+    /* In silence it would decay into the slow, subnormal numbers. */
+    return power_of(mean) < 1e-37F ? 0 : mean;
+}
+
 void dc_note_means(const ring_pair *rings, uint64_t began, uint64_t begin, uint64_t end) {
-    cf32 samples[DC_BLOCK + 3];
     for (uint64_t at = (begin / DC_BLOCK + 1) * DC_BLOCK; at <= end; at += DC_BLOCK)
         for (uint32_t channel = 0; channel < rings->input.channels; channel++)
-            follow(rings, began, channel, at, samples, mean_at(rings, channel, at));
+            *mean_at(rings, channel, at) = mean_before(rings, began, channel, at);
 }
 
 size_t input_read(const ring_pair *rings, uint64_t began, uint32_t channel, uint64_t position,
                   size_t count, cf32 *out) {
     if (rings->dc_samples == 0)
         return samples_read(&rings->input, channel, position, count, out);
-    cf32 samples[DC_BLOCK + 3], unwanted = 0;
+    cf32 spare[DC_BLOCK], unwanted = 0;
     size_t bad = 0;
     for (uint64_t at = position, end; at < position + count; at = end) {
         end = min_u64((at / DC_BLOCK + 1) * DC_BLOCK, position + count);
-        bad += follow(rings, began, channel, end, samples, &unwanted);
-        memcpy(out + (at - position), samples + (at - dc_checkpoint(began, at)),
-               (end - at) * sizeof *out);
+        const bool is_whole = end - at == DC_BLOCK;
+        bad +=
+            follow(rings, began, channel, end, is_whole ? out + (at - position) : spare, &unwanted);
+        if (!is_whole)
+            memcpy(out + (at - position), spare + (at - dc_checkpoint(began, at)),
+                   (end - at) * sizeof *out);
     }
     return bad;
 }

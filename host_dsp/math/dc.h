@@ -20,12 +20,19 @@ static inline size_t searched_read(const ring_pair *rings, uint64_t began, uint3
                       out);
 }
 
-/* Like samples_in_place(), of what is searched. */
-static inline const cf32 *searched_in_place(const ring_pair *rings, uint64_t position,
-                                            size_t count) {
+/* Like samples_as_they_lie(), of what is searched. */
+static inline const cf32 *searched_as_they_lie(const ring_pair *rings, uint64_t position,
+                                               size_t count) {
     return rings->dc_samples > 0 && !rings_have_stages(rings)
                ? NULL
-               : samples_in_place(&rings->searched, position, count);
+               : samples_as_they_lie(&rings->searched, position, count);
+}
+
+/* The same, if reading them would only copy them. */
+static inline const cf32 *searched_in_place(const ring_pair *rings, uint64_t position,
+                                            size_t count) {
+    const cf32 *samples = searched_as_they_lie(rings, position, count);
+    return samples && samples_are_finite(samples, count) ? samples : NULL;
 }
 
 #endif

@@ -101,13 +101,15 @@ size_t samples_read(const sample_ring *ring, uint32_t channel, uint64_t position
     return bad;
 }
 
-const cf32 *samples_in_place(const sample_ring *ring, uint64_t position, size_t count) {
-    const cf32 *samples = (const cf32 *)ring_at(ring, position);
+const cf32 *samples_as_they_lie(const sample_ring *ring, uint64_t position, size_t count) {
     const bool plain = ring->format == FORMAT_CF32 && ring->channels == 1 && !ring->swapped;
-    return plain && ring_straight(ring, position, count) == count &&
-                   all_finite((const float *)samples, 2 * count)
-               ? samples
+    return plain && ring_straight(ring, position, count) == count
+               ? (const cf32 *)ring_at(ring, position)
                : NULL;
+}
+
+bool samples_are_finite(const cf32 *samples, size_t count) {
+    return all_finite((const float *)samples, 2 * count);
 }
 
 void samples_read_as_they_are(const sample_ring *ring, uint32_t channel, uint64_t position,

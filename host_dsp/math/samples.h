@@ -18,8 +18,10 @@ size_t samples_convert(const void *raw, sample_format format, size_t stride, siz
 size_t samples_read(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
                     cf32 *out);
 
-/* The samples where they lie, if reading them would only copy them; or NULL. */
-const cf32 *samples_in_place(const sample_ring *ring, uint64_t position, size_t count);
+/* The samples where they lie, if they need no converting; or NULL. They may not be finite. */
+const cf32 *samples_as_they_lie(const sample_ring *ring, uint64_t position, size_t count);
+
+bool samples_are_finite(const cf32 *samples, size_t count);
 
 /* Like samples_read(), but leaves NaN and infinity as they are. */
 void samples_read_as_they_are(const sample_ring *ring, uint32_t channel, uint64_t position,

@@ -4,6 +4,10 @@
 
 enum { LANES = 8 }; /* a patch and a snapshot are each a whole number of these */
 
+/* A comparison gives a mask, by which these choose. */
+#define WHERE(mask, values) ((float8)((mask) & (places8)(values)))
+#define HIGHER(a, b) ((float8)((((a) > (b)) & (places8)(a)) | (~((a) > (b)) & (places8)(b))))
+
 ALWAYS_INLINE float sum_of_lanes(const float8 *sums) {
     const float8 halves = *sums + SHUFFLE(places8, *sums, *sums, 4, 5, 6, 7, 0, 1, 2, 3);
     const float8 pairs = halves + SHUFFLE(places8, halves, halves, 2, 3, 0, 1, 6, 7, 4, 5);
@@ -16,20 +20,6 @@ VECTORISED float spectra_dot(const float *a, const float *b, size_t count) {
     for (size_t k = 0; k < count; k++)
         sum += a[k] * b[k];
     return sum;
-}
-
-VECTORISED void spectra_dots(const float *spectra, const float *shape, size_t bins,
-                             float dots[SPECTRA_AT_ONCE]) {
-    float8 sums[2][SPECTRA_AT_ONCE] = {0};
-    for (size_t k = 0; k < bins; k += 2ULL * LANES)
-        for (size_t half = 0; half < 2; half++)
-            for (size_t i = 0; i < SPECTRA_AT_ONCE; i++)
-                sums[half][i] +=
-                    READ8(shape + k + half * LANES) * READ8(spectra + i * bins + k + half * LANES);
-    for (size_t i = 0; i < SPECTRA_AT_ONCE; i++) {
-        const float8 both = sums[0][i] + sums[1][i];
-        dots[i] = sum_of_lanes(&both);
-    }
 }
 
 VECTORISED float spectra_loudness(const weighing_plan *plan, const float *powers) {
@@ -57,17 +47,18 @@ VECTORISED void spectra_median(const float *const rows[PERIODOGRAMS],
 }
 
 /* Whether the quiet level is at least this. */
-VECTORISED static bool is_quiet(const float *levels, const float *shares, size_t count,
-                                float level) {
-    float under = 0;
-#pragma omp simd reduction(+ : under)
-    for (size_t i = 0; i < count; i++)
-        under += levels[i] >= level ? 0 : shares[i];
-    return under < QUIET_SHARE;
+ALWAYS_INLINE bool is_quiet(const float *levels, const float *shares, size_t count, float level) {
+    float8 under[2] = {0};
+    for (size_t i = 0; i < count; i += 2ULL * LANES)
+        for (size_t half = 0; half < 2; half++)
+            under[half] += WHERE(~(READ8(levels + i + half * LANES) >= level),
+                                 READ8(shares + i + half * LANES));
+    under[0] += under[1];
+    return sum_of_lanes(under) < QUIET_SHARE;
 }
 
 /* Powers rank as their bits do, so this finds the level a bit at a time. */
-static float lower_quartile(const float *levels, const float *shares, size_t count) {
+ALWAYS_INLINE float lower_quartile(const float *levels, const float *shares, size_t count) {
     uint32_t bits = 0;
     float level = 0;
     for (uint32_t bit = 1U << 30; bit >= LEVEL_LAST_BIT; bit /= 2) {
@@ -79,18 +70,21 @@ static float lower_quartile(const float *levels, const float *shares, size_t cou
     return level;
 }
 
+ALWAYS_INLINE float highest_of(const float *powers, size_t count) {
+    float8 highest = READ8(powers);
+    for (size_t k = LANES; k < count; k += LANES)
+        highest = HIGHER(READ8(powers + k), highest);
+    highest = HIGHER(highest, SHUFFLE(places8, highest, highest, 4, 5, 6, 7, 0, 1, 2, 3));
+    highest = HIGHER(highest, SHUFFLE(places8, highest, highest, 2, 3, 0, 1, 6, 7, 4, 5));
+    return highest[0] > highest[1] ? highest[0] : highest[1];
+}
+
 VECTORISED bool spectra_gains(const weighing_plan *plan, median_law law, float *restrict medians,
                               float *restrict spare, float *restrict gains) {
     const size_t bins = plan->bins, patch = plan->patch;
-    float highest = 0;
-    for (size_t i = 0; i < bins / patch; i++) {
-        float level = 0;
-#pragma omp simd reduction(max : level)
-        for (size_t k = i * patch; k < (i + 1) * patch; k++)
-            level = medians[k] > level ? medians[k] : level;
-        spare[i] = level;
-        highest = level > highest ? level : highest;
-    }
+    for (size_t i = 0; i < bins / patch; i++)
+        spare[i] = highest_of(medians + i * patch, patch);
+    const float highest = highest_of(spare, bins / patch);
     if (is_quiet(spare, plan->shares, bins / patch, 1.001F * highest / law.onset)) {
         for (size_t k = 0; k < bins; k++)
             medians[k] *= law.to_power;

@@ -7,12 +7,6 @@
 
 float spectra_dot(const float *a, const float *b, size_t count);
 
-enum { SPECTRA_AT_ONCE = 4 };
-
-/* Of so many spectra that lie end to end, each with one shape. */
-void spectra_dots(const float *spectra, const float *shape, size_t bins,
-                  float dots[SPECTRA_AT_ONCE]);
-
 float spectra_loudness(const weighing_plan *plan, const float *powers);
 
 void spectra_median(const float *const rows[PERIODOGRAMS], const float scales[PERIODOGRAMS],

@@ -22,6 +22,26 @@
 #define FLOOR 0.7F
 #define STEADY_FLOOR 0.85F
 
+/* These three stand for fmaxf(), fminf() and expm1f(), whose calls would keep a loop from being
+ * vectorised. Where either value is not a number, the first two give the second. */
+SEAM_INLINE float larger(float a, float b) {
+    return a > b ? a : b;
+}
+
+SEAM_INLINE float smaller(float a, float b) {
+    return a < b ? a : b;
+}
+
+/* A series for x / 256, which is then doubled eight times. It goes no further than 40. */
+SEAM_INLINE float exp_less_one(float x) {
+    const float y = larger(smaller(x, 40), -40) / 256;
+    float sum = y * (1 + y * (1 / 2.0F + y * (1 / 6.0F + y * (1 / 24.0F + y * (1 / 120.0F)))));
+    SEAM_UNROLL
+    for (int i = 0; i < 8; i++)
+        sum *= sum + 2;
+    return sum;
+}
+
 /* -ln(1 - x) for the x that a beta variable passes as often as a gamma one passes `height`. */
 SEAM_INLINE float beta_depth(float height, float looks, float freedom) {
     return height / (freedom + (looks - 1) / 2);
@@ -35,7 +55,8 @@ SEAM_INLINE float height_for(const search_job *job, const reference_band *band, 
 SEAM_INLINE float white_bar(const bank_plan *plan, const search_job *job,
                             const reference_band *band) {
     const float looks = (float)plan->looks;
-    return -expm1f(-beta_depth(height_for(job, band, 1), looks, looks * ((float)plan->length - 1)));
+    return -exp_less_one(
+        -beta_depth(height_for(job, band, 1), looks, looks * ((float)plan->length - 1)));
 }
 
 /* No bar is under this share of the white one, so the CPU need not look at the snapshots of a lag
@@ -44,119 +65,140 @@ SEAM_INLINE float floor_share(float steady, float power) {
     return STEADY_FLOOR * steady < FLOOR * power ? STEADY_FLOOR * steady / power : FLOOR;
 }
 
-/* The bar in noise whose colour is known, but for a relative variance. */
-SEAM_INLINE float bar_for_colour(const bank_plan *plan, float height, float colour,
-                                 float variance) {
-    const float looks = (float)plan->looks, length = (float)plan->length;
-    const float mean_odds = colour / fmaxf(length - colour, 1);
-    const float freedom = 1 / (mean_odds / looks + variance);
-    const float odds =
-        mean_odds * freedom / looks * expm1f(fminf(beta_depth(height, looks, freedom), 40));
-    return odds / (1 + odds);
+/* A sample's mean power, for each unit of the total of so many snapshots. A Hann window keeps 3/8
+ * of it. */
+SEAM_INLINE float sample_power(const weighing_plan *plan, size_t snapshots) {
+    const float size = (float)plan->snapshot;
+    return 1 / ((float)snapshots * size * size * 0.375F);
 }
+
+/* What one reference's neighbouring steps have in common. Each `has` is 1 or 0, as a vectorised
+ * loop can multiply by what it cannot choose by. */
+typedef struct {
+    float looks, length;
+    float colour, sharpening, has_lines; /* the reference's */
+    float height_alone, height_together, white;
+    float windows; /* that there are before a step's own */
+    float too_few; /* infinite with under one of those, and otherwise 0 */
+    float has_inner, has_floor;
+    float outer_power, before_power; /* sample_power() of those snapshots */
+} bar_terms;
+
+SEAM_INLINE bar_terms bar_terms_of(const bank_plan *plan, const search_job *job,
+                                   const reference_band *band, step_snapshots around) {
+    const float windows = (float)range_count(around.before) / (float)window_steps(plan);
+    const bar_terms terms = {(float)plan->looks,
+                             (float)plan->length,
+                             band->colour,
+                             band->sharpening,
+                             band->has_lines ? 1.0F : 0,
+                             height_for(job, band, band->windows > 0 ? OWN_SHARE : 1),
+                             height_for(job, band, 1 - OWN_SHARE),
+                             white_bar(plan, job, band),
+                             windows,
+                             windows >= 1 ? 0 : INFINITY,
+                             range_count(around.inner) > 0 ? 1.0F : 0,
+                             plan->looks > 1 ? 0 : 1.0F,
+                             sample_power(&plan->weighing, range_count(around.outer)),
+                             sample_power(&plan->weighing, range_count(around.before))};
+    return terms;
+}
+
+/* What the snapshots say of a step. */
+typedef struct {
+    float own;    /* the colour of its windows, with any signal in them */
+    float before; /* and of those before */
+    float outer_total, before_total;
+} step_noise;
 
 typedef struct {
     float least; /* for a hit */
     float firm;  /* for a peak that needs no second look */
 } step_bar;
 
-/* What is known of a step's noise. */
-typedef struct {
-    float own;     /* the colour of its windows, with any signal in them */
-    float before;  /* and of those before */
-    float windows; /* how many there are of those */
-    float signal;  /* the colour of the weighed reference itself */
-    bool is_new; /* it is so much louder than before that what lies there may be its own ringing */
-} step_colours;
-
-/* The reference must explain a share of the window's power in the band. The first bar holds if what
- * it leaves is coloured enough to be sharpened, and the second if it is not. */
-SEAM_INLINE float bar_alone(const bank_plan *plan, const search_job *job,
-                            const reference_band *band, step_colours colour) {
-    const float looks = (float)plan->looks, signal = sharpened(band, colour.signal);
-    const float height = height_for(job, band, band->windows > 0 ? OWN_SHARE : 1);
-    const float freedom = looks * fmaxf((float)plan->length / signal - 1, 1);
-    const float share = -expm1f(-beta_depth(height, looks, freedom));
-    return share * fmaxf(sharpened(band, colour.own) / signal,
-                         colour.own / (signal - share * (signal - colour.signal)));
+/* Snapshots blur a narrow spectrum, and so read a high colour low. */
+SEAM_INLINE float sharpened(bar_terms terms, float colour) {
+    return colour + terms.sharpening * larger(colour - 1, 0);
 }
 
-/* The windows before count too, if what the signal leaves of this one is no more coloured. */
-SEAM_INLINE step_bar bar_from(const bank_plan *plan, const search_job *job,
-                              const reference_band *band, step_colours colour) {
-    const float looks = (float)plan->looks, length = (float)plan->length;
-    const float height = height_for(job, band, 1 - OWN_SHARE), all = colour.windows + looks;
-    const float variance = fmaxf(sharpened(band, colour.signal) - 1, 0) / (length * all);
-    const float before = bar_for_colour(plan, height, sharpened(band, colour.before), variance);
+/* The bar in noise whose colour is known, but for a relative variance. */
+SEAM_INLINE float bar_for_colour(bar_terms terms, float colour, float variance) {
+    const float mean_odds = colour / larger(terms.length - colour, 1);
+    const float freedom = 1 / (mean_odds / terms.looks + variance);
+    const float odds = mean_odds * freedom / terms.looks *
+                       exp_less_one(beta_depth(terms.height_together, terms.looks, freedom));
+    return odds / (1 + odds);
+}
 
-    const float deviation = sqrtf(colour.signal / (looks * length));
-    const float most = colour.before * (1 + DOUBT * deviation);
-    const float left = (colour.own - before * colour.signal) / fmaxf(1 - before, 1e-6F);
-    const float counted = fminf(fmaxf(left, colour.before / (1 + DOUBT * deviation)), most);
-    const float mean = (colour.windows * colour.before + looks * counted) / all;
-    const float pooled = bar_for_colour(plan, height, sharpened(band, mean), variance);
+/* The reference, whose colour is `signal` once it is weighed, must explain a share of the window's
+ * power in the band. The first bar holds if what it leaves is coloured enough to be sharpened, and
+ * the second if it is not. */
+SEAM_INLINE float bar_alone(bar_terms terms, float own, float signal) {
+    const float sharp = sharpened(terms, signal);
+    const float freedom = terms.looks * larger(terms.length / sharp - 1, 1);
+    const float share = -exp_less_one(-beta_depth(terms.height_alone, terms.looks, freedom));
+    return share * larger(sharpened(terms, own) / sharp, own / (sharp - share * (sharp - signal)));
+}
+
+/* The windows before count too, if what the signal leaves of this one is no more coloured. `usual`
+ * is the bar in their noise alone. */
+SEAM_INLINE float bar_together(bar_terms terms, step_noise noise, float signal, float variance,
+                               float usual) {
+    const float deviation = sqrtf(signal / (terms.looks * terms.length));
+    const float most = noise.before * (1 + DOUBT * deviation), rest = larger(1 - usual, 1e-6F);
+    const float left = (noise.own - usual * signal) / rest;
+    const float counted = smaller(larger(left, noise.before / (1 + DOUBT * deviation)), most);
+    const float mean =
+        (terms.windows * noise.before + terms.looks * counted) / (terms.windows + terms.looks);
+    const float pooled = bar_for_colour(terms, sharpened(terms, mean), variance);
 
     /* The scores at which what is left, (own - s * signal) / (1 - s), is low enough. */
-    const float explaining =
-        colour.signal > most ? (colour.own - most) / (colour.signal - most) : 0;
-    const float odds_each =
-        before / fmaxf(1 - before, 1e-6F) / (colour.before * (1 + TRUST * deviation));
-    const bool is_certain = looks * length >= FEW_DEGREES * colour.signal;
-    const float over_left =
-        !is_certain ? 0 : odds_each * colour.own / (1 + odds_each * colour.signal);
-    const float together = fmaxf(pooled, fmaxf(explaining, over_left));
-
-    const float alone = bar_alone(plan, job, band, colour);
-    step_bar bar;
-    bar.firm = colour.windows >= 1 ? fminf(alone, together) : alone;
-    const float usual =
-        fmaxf(white_bar(plan, job, band), band->has_lines || colour.is_new ? 0 : before);
-    const float near = fmaxf(usual, NEAR_COPY * colour.own / colour.signal);
-    bar.least = fminf(bar.firm, colour.is_new ? FLOOR * near : near);
-    return bar;
-}
-
-/* A sample's mean power, from the total of so many snapshots. A Hann window keeps 3/8 of it. */
-SEAM_INLINE float sample_power(const weighing_plan *plan, float total, size_t snapshots) {
-    const float size = (float)plan->snapshot;
-    return total / ((float)snapshots * size * size * 0.375F);
+    const float explaining = signal > most ? (noise.own - most) / (signal - most) : 0;
+    const float odds_each = usual / rest / (noise.before * (1 + TRUST * deviation));
+    const bool is_certain = terms.looks * terms.length >= FEW_DEGREES * signal;
+    const float over_left = is_certain ? odds_each * noise.own / (1 + odds_each * signal) : 0;
+    return larger(pooled, larger(over_left, explaining));
 }
 
 /* With no snapshot inside it, too little is known of a window to go under the white bar. A burst
  * outside the band comes in by the reference's two ends, which no snapshot shows, so the window's
  * own power there does not bound it. */
-SEAM_INLINE float lowest_share(const bank_plan *plan, step_snapshots around, float steady,
-                               float power, float colour) {
-    if (range_count(around.inner) == 0)
-        return 1;
-    if (plan->looks > 1)
-        return 0;
-    return fmaxf(floor_share(steady, power),
-                 power > MUCH_LOUDER * steady ? fminf(colour, FLOOR) : 0);
+SEAM_INLINE float lowest_share(bar_terms terms, float steady, float power, float colour) {
+    const float by_burst = power > MUCH_LOUDER * steady ? smaller(colour, FLOOR) : 0;
+    const float share = terms.has_floor * larger(floor_share(steady, power), by_burst);
+    return larger(share, 1 - terms.has_inner);
+}
+
+/* In a window that is far louder than those before it, what lies there may be its own ringing. */
+SEAM_INLINE step_bar bar_in(bar_terms terms, block_band in_block, step_noise noise) {
+    const float signal = smaller(terms.colour * in_block.narrowing, terms.length / 2);
+    const float variance =
+        larger(sharpened(terms, signal) - 1, 0) / (terms.length * (terms.windows + terms.looks));
+    const float usual = bar_for_colour(terms, sharpened(terms, noise.before), variance);
+    const float together = bar_together(terms, noise, signal, variance, usual);
+    const float firm = smaller(together + terms.too_few, bar_alone(terms, noise.own, signal));
+
+    const float power = noise.outer_total * terms.outer_power;
+    const bool is_new = power > MUCH_LOUDER * noise.before_total * terms.before_power;
+    const float cleared = larger(is_new ? 0 : usual * (1 - terms.has_lines), terms.white);
+    const float near = larger(NEAR_COPY * noise.own / signal, cleared) * (is_new ? FLOOR : 1);
+
+    const float floor = terms.white * lowest_share(terms, in_block.steady, power, noise.own);
+    const step_bar bar = {larger(smaller(firm, near), floor), larger(firm, floor)};
+    return bar;
 }
 
 SEAM_INLINE step_bar bar_of(const bank_plan *plan, const search_job *job, const job_extent *extent,
                             const reference_band *band, block_band in_block, snapshot_powers powers,
                             uint32_t run, uint32_t step) {
     const int64_t index = step_index(plan, job, run, step);
-    const step_snapshots first = step_snapshots_at(plan, extent, index, band->windows);
-    const float own = plan->looks > 1 ? dwell_colour(plan, job, extent, powers, run, index)
-                                      : window_colour(powers, first);
-    const weighing_plan *sizes = &plan->weighing;
-    const size_t earlier = range_count(first.before);
-    const float power =
-        sample_power(sizes, sum_over(powers.total, first.outer), range_count(first.outer));
-    const step_colours colour = {
-        own, colour_over(powers, first.before),
-        (float)earlier / (float)(plan->length >> (log2_of(sizes->snapshot) - 1)),
-        fminf(band->colour * in_block.narrowing, (float)plan->length / 2),
-        power > MUCH_LOUDER * sample_power(sizes, sum_over(powers.total, first.before), earlier)};
-
-    const float floor =
-        white_bar(plan, job, band) * lowest_share(plan, first, in_block.steady, power, own);
-    const step_bar bar = bar_from(plan, job, band, colour);
-    const step_bar floored = {fmaxf(bar.least, floor), fmaxf(bar.firm, floor)};
-    return floored;
+    const step_snapshots around = step_snapshots_at(plan, extent, index, band->windows);
+    const step_noise noise = {plan->looks > 1 ? dwell_colour(plan, job, extent, powers, run, index)
+                                              : window_colour(powers, around),
+                              colour_over(powers, around.before),
+                              sum_over(powers.total, around.outer),
+                              sum_over(powers.total, around.before)};
+    return bar_in(bar_terms_of(plan, job, band, around), in_block, noise);
 }
 
 #endif

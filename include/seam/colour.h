@@ -51,11 +51,16 @@ SEAM_INLINE uint32_t step_of(const bank_plan *plan, const search_job *job, uint3
     return (uint32_t)(into + lag) >> (log2_of(plan->weighing.snapshot) - 1);
 }
 
+/* The whole steps in a window. */
+SEAM_INLINE int64_t window_steps(const bank_plan *plan) {
+    return plan->length >> (log2_of(plan->weighing.snapshot) - 1);
+}
+
 SEAM_INLINE step_snapshots step_snapshots_at(const bank_plan *plan, const job_extent *extent,
                                              int64_t index, uint32_t windows) {
     const int shift = log2_of(plan->weighing.snapshot) - 1;
     const int64_t lags = step_lags(&plan->weighing), first = extent->snapshots.first;
-    const int64_t own = ((index + lags / 2) >> shift) - first, whole = plan->length >> shift;
+    const int64_t own = ((index + lags / 2) >> shift) - first, whole = window_steps(plan);
     const int64_t earliest = ((extent->readable.first + lags - 1) >> shift) - first;
     const step_snapshots all = {{own + 1, own + whole - 1},
                                 {own - 1, own + ((plan->length + lags - 1) >> shift) + 1},
@@ -86,14 +91,12 @@ typedef struct {
 } snapshot_powers;
 
 /* Silence counts as white. */
-SEAM_INLINE float colour_over(snapshot_powers powers, number_range places) {
-    const float total = sum_over(powers.total, places);
-    return total > 0 ? sum_over(powers.through, places) / total : 1;
+SEAM_INLINE float colour_of(float through, float total) {
+    return total > 0 ? through / total : 1;
 }
 
-/* Snapshots blur a narrow spectrum, and so read a high colour low. */
-SEAM_INLINE float sharpened(const reference_band *band, float colour) {
-    return colour > 1 ? colour + band->sharpening * (colour - 1) : colour;
+SEAM_INLINE float colour_over(snapshot_powers powers, number_range places) {
+    return colour_of(sum_over(powers.through, places), sum_over(powers.total, places));
 }
 
 /* A burst at a window's very edge escapes the inner snapshots, and one just outside it dilutes the

@@ -147,6 +147,72 @@ static void check_transform(size_t count, sample_format unused) {
     transform_destroy(&fft);
 }
 
+/* Outputs from the first to the last, against taps worked out from the gains. */
+static void check_filter_by(const lane_fft *fft, size_t bins) {
+    const operand x = draw(4 * bins);
+    float *gains = check_take(bins, sizeof *gains);
+    cf32 *turns = check_take(bins, sizeof *turns), *out = check_take(3 * bins, sizeof *out),
+         *work = check_take(FILTER_WORK * bins, sizeof *work);
+    double complex *taps = check_take(bins, sizeof *taps);
+    for (size_t k = 0; k < bins; k++) {
+        gains[k] = (float)fabs(check_random());
+        turns[k] = (cf32)plain_phasor(-(double)k / 4 / (double)bins);
+        taps[k] = 0;
+    }
+    TIMED(TUNED,
+          fft->passes->filter(&fft->tables, &(filter_task){gains, turns, x.tuned, out}, work));
+    for (size_t n = 1; n < bins; n++) { /* n - M / 2 samples late */
+        const double complex step = plain_phasor((double)n / (double)bins - 0.5);
+        for (size_t k = bins; k-- > 0;)
+            taps[n] = taps[n] * step + gains[k] / (double)bins;
+    }
+    for (size_t i = 0; i < 3 * bins; i += (3 * bins - 1) / 37) {
+        double complex exact = 0;
+        TIMED(PLAIN, for (size_t n = 1; n < bins; n++) exact += taps[n] * x.plain[i + bins - n]);
+        expect(out[i], exact, 32 * ROUNDING, i, bins);
+    }
+}
+
+static void check_snapshots_by(const lane_fft *fft, size_t size) {
+    enum { SHAPES = 2, PITCH = 17 };
+    const operand x = draw((fft->passes->lanes + 1) * size / 2);
+    float *tables = check_take((SHAPES + 1) * size, sizeof *tables), through[SHAPES * PITCH];
+    for (size_t k = 0; k < (SHAPES + 1) * size; k++)
+        tables[k] = (float)fabs(check_random());
+    const snapshot_task task = {x.tuned, tables, tables + size, SHAPES, through, PITCH};
+    cf32 *work = check_take(fft->passes->lanes * size, sizeof *work);
+    TIMED(TUNED, fft->passes->snapshots(&fft->tables, &task, work));
+    for (size_t lane = 0; lane < fft->passes->lanes; lane++) {
+        double exact[SHAPES] = {0};
+        for (size_t k = 0; k < size; k++) {
+            const double complex step = plain_phasor(-(double)k / (double)size);
+            double complex bin = 0;
+            TIMED(PLAIN, for (size_t n = size; n-- > 0;) bin =
+                             bin * step + tables[n] * x.plain[lane * size / 2 + n]);
+            for (size_t shape = 0; shape < SHAPES; shape++)
+                exact[shape] += task.shapes[shape * size + k] * creal(bin * conj(bin));
+        }
+        for (size_t shape = 0; shape < SHAPES; shape++)
+            expect(through[shape * PITCH + lane], exact[shape], 32 * ROUNDING * exact[shape], lane,
+                   size);
+    }
+}
+
+/* At each size that weighing has, and on each width of vector. */
+static void check_weighing(size_t count, sample_format unused) {
+    (void)unused;
+    const uint32_t size = (uint32_t)power_of_two_from(count);
+    for (uint32_t lanes = lane_fft_passes(16)->lanes; lanes >= 4 && size >= 16 && size <= 8192;
+         lanes /= 2) {
+        const bool filters = size >= 1024;
+        const lane_fft *fft = lane_fft_take(filters ? size : size * lanes, lane_fft_passes(lanes));
+        if (!fft)
+            check_fail("out of memory");
+        (filters ? check_filter_by : check_snapshots_by)(fft, size);
+        lane_fft_give_back(fft);
+    }
+}
+
 /* Reads the last channel across the ring's end. `spoilt` is the one value that is not finite, or is
  * past them all. */
 static void check_read(size_t count, sample_format format, uint32_t channels, size_t spoilt) {
@@ -187,6 +253,7 @@ static const loop_row ROWS[] = {
     {"weights", check_weights},
     {"mix", check_mix},
     {"transform", check_transform},
+    {"weighing", check_weighing},
     {"samples-cf32", check_samples, FORMAT_CF32},
     {"samples-ci16", check_samples, FORMAT_CI16},
     {"samples-ci8", check_samples, FORMAT_CI8},

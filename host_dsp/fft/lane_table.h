@@ -1,0 +1,11 @@
+/* All the passes for one width of vector, in a table whose name is PASSES. */
+#ifndef HOST_DSP_FFT_LANE_TABLE_H
+#define HOST_DSP_FFT_LANE_TABLE_H
+
+#include "host_dsp/fft/lane_filter.h"
+#include "host_dsp/fft/lane_snapshots.h"
+
+const lane_passes PASSES = {LANES,      begin,         begin_product, end,
+                            end_parted, end_in_powers, filter,        snapshots};
+
+#endif
