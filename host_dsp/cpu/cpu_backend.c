@@ -50,6 +50,7 @@ typedef struct {
     size_t board_size;
 
     uint32_t plane_bins, planes; /* how this job's grid is split between tasks */
+    bool shares_nothing; /* so each task makes its own transform, which then stays in the cache */
     worker_scratch scratch[];
 } cpu_bank;
 
@@ -207,11 +208,11 @@ static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_s
     return PEAKTAG_OK;
 }
 
-static void transform_segment(void *context, size_t number, uint32_t worker) {
-    cpu_bank *bank = context;
+/* Leaves a transform in the place of the one with that number. */
+static void transform_into(cpu_bank *bank, const worker_scratch *own, size_t wanted,
+                           size_t number) {
     const bank_plan *plan = bank->base.plan;
-    const worker_scratch *own = &bank->scratch[worker];
-    const segment_start from = segment_start_of(plan, bank->base.job, bank->hop, (uint32_t)number);
+    const segment_start from = segment_start_of(plan, bank->base.job, bank->hop, (uint32_t)wanted);
     const size_t count = min_u64(bank->hop + plan->length - 1, bank->base.job->end - from.position);
     const cf32 *samples =
         count == bank->size ? host_bank_in_place(&bank->base, from.position, count) : NULL;
@@ -231,6 +232,11 @@ static void transform_segment(void *context, size_t number, uint32_t worker) {
     if (bank->board.hop > 0)
         cpu_screen_gauge(&bank->screen, number, spectrum, bank->weights + number * bank->hop,
                          from.lags);
+}
+
+static void transform_segment(void *context, size_t number, uint32_t worker) {
+    cpu_bank *bank = context;
+    transform_into(bank, &bank->scratch[worker], number, number);
 }
 
 /* Leaves |c(n, f)|^2 in own->powers. */
@@ -304,14 +310,17 @@ static screened_strip begin_screening(const cpu_bank *bank, const worker_scratch
 }
 
 static void search_strip(void *context, size_t task, uint32_t worker) {
-    const cpu_bank *bank = context;
+    cpu_bank *bank = context;
     const bank_plan *plan = bank->base.plan;
     const search_job *job = bank->base.job;
     const worker_scratch *own = &bank->scratch[worker];
     const uint32_t plane = (uint32_t)(task % bank->planes), first = plane * bank->plane_bins;
     const uint32_t count = (uint32_t)min_u64(bank->plane_bins, plan->grid.count - first);
-    const segment_strip strip =
-        segment_strip_of(plan, job, bank->hop, (uint32_t)(task / bank->planes));
+    segment_strip strip = segment_strip_of(plan, job, bank->hop, (uint32_t)(task / bank->planes));
+    if (bank->shares_nothing) {
+        transform_into(bank, own, strip.transform, worker);
+        strip.transform = worker;
+    }
     screened_strip screened = {0};
 
     const float *highest = NULL;
@@ -364,7 +373,10 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
         judge_begin(&bank->base.judge, true);
         judge_measure(&bank->base.judge);
     }
-    pool_run(pool, transform_segment, bank, transforms, transforms * bank->size);
+    bank->shares_nothing = plan->references * segment_transforms(plan) * bank->planes == 1 &&
+                           transforms >= bank->workers;
+    if (!bank->shares_nothing)
+        pool_run(pool, transform_segment, bank, transforms, transforms * bank->size);
     pool_run(pool, search_strip, bank, strips * bank->planes,
              strips * plan->grid.count * plan->looks * bank->size);
     return scoreboard_report(&bank->board, &bank->base, bank->plane_bins);

@@ -121,12 +121,20 @@ ALWAYS_INLINE float sum_of(const float *values, size_t count) {
     return sum_of_lanes(&sums);
 }
 
+/* Naming each short length lets the compiler make a loop for it. */
 VECTORISED void spectra_fold(const float *points, size_t count, uint32_t bins,
                              float *restrict out) {
     const size_t each = count / bins, half = each / 2;
     out[0] = (sum_of(points + count - half, half) + sum_of(points, each - half)) / (float)each;
-    for (size_t bin = 1; bin < bins; bin++)
-        out[bin] = sum_of(points + bin * each - half, each) / (float)each;
+    const float share = 1 / (float)each;
+    for (size_t bin = 1; each == 1 && bin < bins; bin++)
+        out[bin] = points[bin];
+    for (size_t bin = 1; each == 2 && bin < bins; bin++)
+        out[bin] = sum_of(points + bin * 2 - 1, 2) * share;
+    for (size_t bin = 1; each == 4 && bin < bins; bin++)
+        out[bin] = sum_of(points + bin * 4 - 2, 4) * share;
+    for (size_t bin = 1; each >= LANES && bin < bins; bin++)
+        out[bin] = sum_of(points + bin * each - half, each) * share;
 }
 
 /* Each half of a snapshot is read once, for both of the snapshots that it is in. */

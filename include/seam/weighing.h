@@ -203,6 +203,17 @@ SEAM_INLINE float loudness_scale(float loudness) {
 #define SEAM_UNROLL _Pragma("GCC unroll 16")
 #endif
 
+/* Powers rank as their bits do, and integers are compared by other parts of a processor than
+ * floats, so this can run beside the lower of the two. */
+SEAM_INLINE float higher_power(float a, float b) {
+    int32_t first = 0, second = 0;
+    memcpy(&first, &a, sizeof first);
+    memcpy(&second, &b, sizeof second);
+    first = first > second ? first : second;
+    memcpy(&a, &first, sizeof a);
+    return a;
+}
+
 /* The middle one, by Batcher's odd-even merges, which have no branches. It overwrites them. */
 SEAM_INLINE float middle_of(float values[PERIODOGRAMS]) {
     SEAM_UNROLL
@@ -217,7 +228,7 @@ SEAM_INLINE float middle_of(float values[PERIODOGRAMS]) {
                     continue;
                 const float a = values[low], b = values[high];
                 values[low] = a < b ? a : b;
-                values[high] = a > b ? a : b;
+                values[high] = higher_power(a, b);
             }
         }
     }
