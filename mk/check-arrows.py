@@ -18,7 +18,7 @@ CORE = [
     "stream",
     "api",
 ]
-KERNELS = ["device", "runtime", "input", "measure", "screen", "methods", "view", "cross"]
+KERNELS = ["device", "runtime", "input", "measure", "screen", "parts", "methods", "view", "cross"]
 HOST = ["host_dsp", "host_dsp/math", "host_dsp/fft", "host_dsp/waveforms", "host_dsp/common"]
 
 # In each stack, a folder may include from itself and from those before it.

@@ -16,8 +16,8 @@ static double cost_of(const bank_plan *plan, uint32_t size, uint32_t stride) {
         (plan->looks > 1 ? 100 : 20) / (sharing * (double)step_lags(weighing) * plan->looks) +
         1.0 / plan->references / plan->grid.count;
     return (1 + 1 / sharing) / stride + (weighing->at_once ? bars : 0) +
-           screen_kept(plan, stride, weighing->at_once, plan->screen->height,
-                       segment_hop(plan, size));
+           screen_kept(plan, screen_shape_of(plan, size, stride), weighing->at_once,
+                       plan->screen->height, segment_hop(plan, size));
 }
 
 screen_shape cpu_screen_choose(const bank_plan *plan, uint32_t size) {

@@ -72,9 +72,9 @@ SEAM_INLINE float screen_share(stride_loss loss, bool weighed, float height) {
 
 /* Roughly the share of lines that it keeps in white noise, if each has so many lags. The margin
  * takes the highest of all references and frequencies in each bin, or about four times the mean. */
-SEAM_INLINE double screen_kept(const bank_plan *plan, uint32_t stride, bool weighed, double height,
-                               double lags) {
-    const stride_loss loss = plan->screen->losses[log2_of(stride)];
+SEAM_INLINE double screen_kept(const bank_plan *plan, screen_shape shape, bool weighed,
+                               double height, double lags) {
+    const stride_loss loss = shape.loss;
     const double looks = plan->looks;
     const double limit = screen_share(loss, weighed, (float)height) * sqrt(height) -
                          sqrt(4 * OUTSIDE_DOUBT * loss.leak * looks);
@@ -83,7 +83,7 @@ SEAM_INLINE double screen_kept(const bank_plan *plan, uint32_t stride, bool weig
         return 1;
     const double chance =
         exp(-looks * (over - 1 - log(over))) / sqrt(2 * M_PI * looks) / (over - 1);
-    return fmin(lags / stride * chance, 1.0);
+    return fmin(lags / shape.stride * chance, 1.0);
 }
 
 /* A job that wants lags under the bar, or whose bar is low, is better off without. */
@@ -92,7 +92,7 @@ SEAM_INLINE bool job_is_screened(const bank_plan *plan, const search_job *job, s
     const double height =
         job_is_weighed(job) ? job->height : (double)job->gate * plan->length * plan->looks;
     return shape.stride > 0 && !job->nearest &&
-           screen_kept(plan, shape.stride, job_is_weighed(job), height, hop) < 0.25;
+           screen_kept(plan, shape, job_is_weighed(job), height, hop) < 0.25;
 }
 
 /* The amplitude that a line must stay under, where `bar` is the least that passes. */

@@ -127,6 +127,15 @@ DEVICE half_pair times(half_pair a, half_pair b) {
             __hfma2(a.real, b.imaginary, __hmul2(a.imaginary, b.real))};
 }
 
+/* sums += matrix (16 x 16) times values (16 x 8), each in pairs of halves */
+DEVICE void add_matrix_product(const unsigned (&matrix)[4], unsigned upper, unsigned lower,
+                               unsigned (&sums)[2]) {
+    asm("mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 "
+        "{%0, %1}, {%2, %3, %4, %5}, {%6, %7}, {%0, %1};"
+        : "+r"(sums[0]), "+r"(sums[1])
+        : "r"(matrix[0]), "r"(matrix[1]), "r"(matrix[2]), "r"(matrix[3]), "r"(upper), "r"(lower));
+}
+
 /* As `twiddles` is, for the two outputs of a set. */
 struct half_twiddles {
     quad of[4];
@@ -145,9 +154,13 @@ struct half_twiddles {
 
 class half_fft {
   public:
-    /* `last` is a copy of the tables' own, in shared memory. */
-    DEVICE half_fft(const half_fft_tables *tables, const uint4 *last)
-        : last(last + threadIdx.x % WARP) {
+    /* The whole block makes one at once, as that holds a barrier. */
+    DEVICE explicit half_fft(const half_fft_tables *tables) {
+        __shared__ uint4 copy[OUTPUT_QUADS];
+        for (uint32_t i = threadIdx.x; i < OUTPUT_QUADS; i += blockDim.x)
+            copy[i] = __ldg(reinterpret_cast<const uint4 *>(tables->last) + i);
+        __syncthreads();
+        last = copy + threadIdx.x % WARP;
         const uint32_t lane = threadIdx.x % WARP;
         const quad cosines = load_quad(&tables->matrix[0][lane]),
                    sines = load_quad(&tables->matrix[1][lane]);
@@ -184,24 +197,14 @@ class half_fft {
     }
 
   private:
-    /* sums += matrix (16 x 16) times values (16 x 8) */
-    static DEVICE void multiply(const unsigned (&matrix)[4], half2 upper, half2 lower,
-                                unsigned (&sums)[2]) {
-        asm("mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 "
-            "{%0, %1}, {%2, %3, %4, %5}, {%6, %7}, {%0, %1};"
-            : "+r"(sums[0]), "+r"(sums[1])
-            : "r"(matrix[0]), "r"(matrix[1]), "r"(matrix[2]), "r"(matrix[3]), "r"(bits_of(upper)),
-              "r"(bits_of(lower)));
-    }
-
     /* Eight transforms of 16 points, each given and made as its two halves. */
     DEVICE void transform(half_pair upper, half_pair lower, half_pair &first,
                           half_pair &second) const {
         unsigned reals[2] = {}, imaginaries[2] = {};
-        multiply(real, upper.real, lower.real, reals);
-        multiply(imaginary, upper.real, lower.real, imaginaries);
-        multiply(negated, upper.imaginary, lower.imaginary, reals);
-        multiply(real, upper.imaginary, lower.imaginary, imaginaries);
+        add_matrix_product(real, bits_of(upper.real), bits_of(lower.real), reals);
+        add_matrix_product(imaginary, bits_of(upper.real), bits_of(lower.real), imaginaries);
+        add_matrix_product(negated, bits_of(upper.imaginary), bits_of(lower.imaginary), reals);
+        add_matrix_product(real, bits_of(upper.imaginary), bits_of(lower.imaginary), imaginaries);
         first = {same_bits<half2>(reals[0]), same_bits<half2>(imaginaries[0])};
         second = {same_bits<half2>(reals[1]), same_bits<half2>(imaginaries[1])};
     }

@@ -5,6 +5,7 @@
 #include "kernels/methods/cufft.cuh"
 #include "kernels/methods/fused.cuh"
 #include "kernels/methods/lines.cuh"
+#include "kernels/parts/parts_screen.cuh"
 
 namespace {
 
@@ -21,15 +22,20 @@ double on_chip(const gpu &device, uint32_t size) {
     return fmax(log2(size) / 12, 1) * (blocks < 2 ? 1.2 : 1) * (blocks < 1 ? 1.3 : 1);
 }
 
-/* A split writes each point to memory and reads it back. cuFFT's way does that three times, and
- * reads both spectra too. */
-double off_chip(const gpu &device, bool splits) {
+/* Of moving one to or from memory. */
+double byte_cost(const gpu &device) {
     const cudaDeviceProp &card = device.properties;
     const double lanes = card.major > 8 || (card.major == 8 && card.minor > 0) ? 128 : 64;
     const double points = card.multiProcessorCount * lanes *
                           device.attribute(cudaDevAttrClockRate) / POINT_INSTRUCTIONS;
     const double bytes = card.memoryBusWidth / 4.0 * device.attribute(cudaDevAttrMemoryClockRate);
-    return 1 + sizeof(float2) * (splits ? 2 : 7) * points / bytes;
+    return points / bytes;
+}
+
+/* A split writes each point to memory and reads it back. cuFFT's way does that three times, and
+ * reads both spectra too. */
+double off_chip(const gpu &device, bool splits) {
+    return 1 + sizeof(float2) * (splits ? 2 : 7) * byte_cost(device);
 }
 
 /* The size with the fewest points for each lag. Doubling it must save a fifth of them, as it also
@@ -57,19 +63,30 @@ option unscreened(const gpu &device, const bank_plan &plan, uint32_t size, bool 
     const double point =
         fused ? on_chip(device, size)
               : off_chip(device, split_correlator::suits(device, size) && plan.grid.count > 1);
-    return {{size, hop, 0}, fused > 0, point, point * segment_overhead(&plan, size, hop)};
+    return {{size, hop, 0, false}, fused > 0, point, point * segment_overhead(&plan, size, hop)};
 }
 
 /* Each segment's forward transform, with its weights, is about three lines' work. */
 option screened(const bank_plan &plan, option plain, uint32_t stride) {
     screened_segments &of = plain.segments;
     of.stride = stride;
-    const double kept =
-        screen_kept(&plan, stride, plan.weighing.at_once, plan.screen->height, of.hop);
+    const double kept = screen_kept(&plan, screen_shape_of(&plan, of.size, stride),
+                                    plan.weighing.at_once, plan.screen->height, of.hop);
     const double forward = 3 * plain.point * plan_paces(&plan) / plan.references / plan.grid.count;
     plain.cost = (gpu_screen::cost(plan, of) + kept * LONE_LINE * plain.point + forward) *
                  segment_overhead(&plan, of.size, of.hop);
     return plain;
+}
+
+option screened_in_parts(const gpu &device, const bank_plan &plan, uint32_t size) {
+    const screened_segments of = {size, segment_hop(&plan, size), 1, true};
+    const double point = off_chip(device, true);
+    const double kept = screen_kept(&plan, parts_screen::shape(plan), plan.weighing.at_once,
+                                    plan.screen->height, of.hop);
+    const double forward = 3.0 * plan_paces(&plan) / plan.references / plan.grid.count;
+    return {of, false, point,
+            parts_screen::cost(device, plan, of.hop, byte_cost(device)) +
+                (kept + forward) * point * segment_overhead(&plan, size, of.hop)};
 }
 
 } // namespace
@@ -78,10 +95,12 @@ std::unique_ptr<batch_method> make_batch_method(const method_setup &setup) {
     const gpu &device = setup.device;
     const bank_plan &plan = setup.plan;
     const bool tuned = !device.host.force_cufft,
-               screens = tuned && plan.screen && gpu_screen::runs_here(device);
+               screens = tuned && plan.screen && line_screen::runs_here(device);
     option best = unscreened(device, plan, size_off_chip(plan), false), best_screened = best;
     best.cost = plan.fft_size ? DBL_MAX : best.cost;
     best_screened.cost = INFINITY;
+    if (screens && plan.length > WARP_POINTS && split_correlator::suits(device, best.segments.size))
+        best_screened = screened_in_parts(device, plan, best.segments.size);
     const uint64_t largest =
         plan.fft_size ? plan.fft_size : max_u64(LARGEST_FUSED, 8 * power_of_two_from(plan.length));
     for (uint64_t size =

@@ -8,6 +8,7 @@
 
 #include "kernels/device/energy.cuh"
 #include "kernels/methods/lines.cuh"
+#include "kernels/parts/parts_screen.cuh"
 #include "kernels/runtime/batched_fft.cuh"
 
 namespace {
@@ -143,9 +144,15 @@ class cufft_method : public batch_method {
         transform_references(setup, std::min(planned, batch));
         (void)snprintf(setup.shape.method, sizeof setup.shape.method, "%s %u",
                        splitter ? "split, FFT" : "cuFFT", size);
-        if (segments.stride > 0)
-            screen.emplace(setup.device, setup.plan, segments, references.get(), work.get(), 1,
-                           false, setup.shape);
+        if (segments.in_parts)
+            screen = std::make_unique<parts_screen>(
+                setup.device, setup.plan, segments, setup.waveforms,
+                spare_memory{products.get(), product_room * sizeof(float2)}, work.get(),
+                setup.shape);
+        else if (segments.stride > 0)
+            screen =
+                std::make_unique<gpu_screen>(setup.device, setup.plan, segments, references.get(),
+                                             work.get(), 1, false, setup.shape);
     }
 
     ~cufft_method() override {
@@ -181,7 +188,7 @@ class cufft_method : public batch_method {
   private:
     /* Only the device knows how many lines are kept, so this queues batches for as many as are
      * asked. */
-    void score_kept(gpu_screen &by, job_view &view) {
+    void score_kept(line_screen &by, job_view &view) {
         const uint32_t asked = view.kept.most;
         by.run(0, work.get(), view, {arrays.spectra, arrays.weights, size, arrays.hop, 0},
                key_room);
@@ -211,7 +218,10 @@ class cufft_method : public batch_method {
         in_chunk = setup.take<double>(transforms * size);
         before_chunk = setup.take<double>(transforms * (chunks + 1));
         weights = setup.take<float>(transforms * hop);
-        products = setup.take<float2>(at_once * batch * size);
+        product_room =
+            max_u64(at_once * batch * size,
+                    segments.in_parts ? parts_screen::least_spare(plan, hop) / sizeof(float2) : 0);
+        products = setup.take<float2>(product_room);
         sums = setup.take<float>(plan.looks > at_once ? static_cast<size_t>(batch) * hop : 0);
         key_room = setup.least_keys();
         keys = setup.take<uint32_t>(key_room);
@@ -272,12 +282,12 @@ class cufft_method : public batch_method {
 
     const gpu &device;
     uint32_t size, batch;
-    size_t key_room = 0;
+    size_t key_room = 0, product_room = 0;
     owned_stream work = make_stream();
     std::vector<owned_stream> early;
     batched_fft fft;
     std::optional<split_correlator> splitter;
-    std::optional<gpu_screen> screen;
+    std::unique_ptr<line_screen> screen;
     cufft_arrays arrays{};
     gpu_array<float2> references, spectra, products;
     gpu_array<double> in_chunk, before_chunk;

@@ -4,10 +4,6 @@ namespace {
 
 constexpr unsigned THREADS = 256, GAUGE_THREADS = 1024;
 
-__global__ void fill_tables(half_fft_tables *tables) {
-    tables->fill(threadIdx.x);
-}
-
 /* Blocks are (reference and class, phase, fold). Each spectrum has an energy of 1 / size. */
 __global__ void __launch_bounds__(THREADS)
     pack_reference(screen_arrays arrays, const float2 *spectra) {
@@ -206,12 +202,10 @@ void load_packing(const gpu &device) {
 }
 
 void pack_references(const gpu &device, cudaStream_t stream, const bank_plan &plan,
-                     const screen_arrays &arrays, const float2 *spectra, float *spare,
-                     half_fft_tables *tables) {
+                     const screen_arrays &arrays, const float2 *spectra, float *spare) {
     const char *name = "pack references";
     const uint32_t count = plan.references * arrays.walk.classes;
     const gpu::launch_shape every_bin = {arrays.size / THREADS, THREADS};
-    device.launch(name, fill_tables, {1, WARP}, stream, tables);
     device.launch(name, pack_reference, {{count, arrays.folds, arrays.folds}, THREADS}, stream,
                   arrays, spectra);
     device.launch(name, doubt_references, every_bin, stream, arrays, spectra, count, spare);

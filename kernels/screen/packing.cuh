@@ -8,8 +8,7 @@ void load_packing(const gpu &device);
 
 /* From the spectra of the mixed references. `spare` has room for a spectrum's powers. */
 void pack_references(const gpu &device, cudaStream_t stream, const bank_plan &plan,
-                     const screen_arrays &arrays, const float2 *spectra, float *spare,
-                     half_fft_tables *tables);
+                     const screen_arrays &arrays, const float2 *spectra, float *spare);
 
 /* Also empties view.kept. */
 void pack_job(const gpu &device, cudaStream_t stream, const job_view &view,

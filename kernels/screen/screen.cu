@@ -1,15 +1,12 @@
 #include "kernels/screen/screen.cuh"
 
-#include <utility>
-
 #include "kernels/screen/packing.cuh"
 
 namespace {
 
 constexpr uint32_t MOST_FOLDS = 4, MOST_LOOKS = 256; /* half precision would lose a longer sum */
 constexpr uint32_t MOST_SHEETS = 8192; /* of all of one strip's looks and folds: 8 MiB */
-constexpr uint32_t SHEAF = 8; /* longer ones would leave most of the GPU waiting for the last */
-constexpr uint32_t ITEMS_EACH = 21; /* for a warp, unless the GPU is then short of work */
+constexpr uint32_t ITEMS_EACH = 21;    /* for a warp, unless the GPU is then short of work */
 
 /* A multiprocessor holds two blocks, whose warps then have all the registers that they can use. */
 constexpr uint32_t WARPS = 4, RESIDENT_BLOCKS = 2;
@@ -101,11 +98,7 @@ template <int KEPT, int FOLDS, bool DWELLS>
 __global__ void __launch_bounds__(WARPS *WARP, RESIDENT_BLOCKS)
     screen(job_view view, screen_arrays arrays, uint32_t items, uint32_t each) {
 #if __CUDA_ARCH__ >= 800 || !defined(__CUDA_ARCH__)
-    __shared__ uint4 last[OUTPUT_QUADS];
-    for (uint32_t i = threadIdx.x; i < OUTPUT_QUADS; i += blockDim.x)
-        last[i] = __ldg(reinterpret_cast<const uint4 *>(arrays.tables->last) + i);
-    __syncthreads();
-    const half_fft fft(arrays.tables, last);
+    const half_fft fft(arrays.tables);
     const uint32_t end = min((blockIdx.x + 1) * each, items), bins = view.plan.grid.count;
     for (uint32_t item = blockIdx.x * each + threadIdx.x / WARP; item < end;
          item += blockDim.x / WARP) {
@@ -146,14 +139,6 @@ screen_arrays layout_of(const bank_plan &plan, screened_segments of) {
 
 } // namespace
 
-bool gpu_screen::runs_here(const gpu &device) {
-    cudaFuncAttributes attributes{};
-    return device.properties.major >= 8 &&
-           cudaFuncGetAttributes(
-               &attributes, reinterpret_cast<const void *>(screen<12, 1, false>)) == cudaSuccess &&
-           attributes.ptxVersion >= 80;
-}
-
 /* A point takes 0.4 of the instructions that it does in float32, and each further fold a third
  * more. Limits are about a line's work for each group, and packing about three for each segment. */
 double gpu_screen::cost(const bank_plan &plan, screened_segments of) {
@@ -170,7 +155,11 @@ double gpu_screen::cost(const bank_plan &plan, screened_segments of) {
 gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
                        const float2 *references, cudaStream_t stream, uint32_t count,
                        bool in_sheaves, bank_shape &shape)
-    : device(device), common(layout_of(plan, of)), tiles(job_limit_tiles(&plan, shape.limit)) {
+    : line_screen(device, plan,
+                  {screen_shape_of(&plan, of.size, of.stride), of.hop,
+                   of.size / of.stride / WARP_POINTS, count, in_sheaves},
+                  stream, shape),
+      common(layout_of(plan, of)) {
     const bool dwells = plan.looks > 1;
     const uint32_t folds = common.folds;
     kernel = (folds == 1   ? kernel_for<1>
@@ -181,7 +170,6 @@ gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
 
     memory_store &here = device.device_memory;
     uint64_t &bytes = shape.device_bytes;
-    tables = here.take<half_fft_tables>(1, bytes);
     packed = here.take<quad>(size_t{plan.references} * common.walk.classes * folds * folds *
                                  SHEETS * SHEET_QUADS,
                              bytes);
@@ -189,7 +177,7 @@ gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
     common.tables = tables.get();
     common.references = packed.get();
     common.doubts = doubts.get();
-    pack_references(device, stream, plan, common, references, doubts.get() + of.size, tables.get());
+    pack_references(device, stream, plan, common, references, doubts.get() + of.size);
 
     const size_t segments = segment_count(shape.limit.runs, shape.limit.lags, of.hop);
     const size_t weighed =
@@ -197,40 +185,20 @@ gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
     const size_t transforms = segments * plan.channels * segment_transforms(&plan),
                  rows = plan_rows(&plan);
     const size_t groups = rows * std::max(segments, weighed * plan_groups(&plan));
-    masks = in_sheaves ? segments * rows * plan.grid.count : 0;
     while (workspaces.size() < count)
         workspaces.push_back(
             {here.take<quad>(transforms * folds * common.sheets * SHEET_QUADS, bytes),
              here.take<quad>(dwells ? transforms * folds * OUTPUT_QUADS : 0, bytes),
              here.take<quad>(groups * folds * OUTPUT_QUADS, bytes),
              here.take<segment_gauge>(transforms, bytes),
-             here.take<float>(transforms * common.shape.points, bytes),
-             here.take<uint32_t>(segments * rows * plan.grid.count * folds, bytes),
-             here.take<uint32_t>(2, bytes), here.take<uint32_t>(masks, bytes),
-             here.take<bool>(tiles, bytes)});
+             here.take<float>(transforms * common.shape.points, bytes)});
     screen_describe(common.shape, &shape);
 }
 
-bool gpu_screen::takes(uint32_t workspace, const job_view &view) {
-    const bool taken =
-        view.kept.most > 0 && job_is_screened(&view.plan, &view.job, common.shape, common.hop);
-    workspaces[workspace].is_clear &= taken;
-    return taken;
-}
-
-void gpu_screen::run(uint32_t workspace, cudaStream_t stream, job_view &view,
-                     const segment_arrays &segments, size_t keys) {
+void gpu_screen::look(uint32_t workspace, cudaStream_t stream, const job_view &view,
+                      const segment_arrays &segments) const {
     const bank_plan &plan = view.plan;
-    job_arrays &own = workspaces[workspace];
-    if (!std::exchange(own.is_clear, true)) {
-        check(cudaMemsetAsync(view.planes.keys, 0, keys * sizeof(uint32_t), stream),
-              "clearing the keys");
-        check(cudaMemsetAsync(own.marks.get(), 0, tiles * sizeof(bool), stream),
-              "clearing the keys");
-        if (masks > 0)
-            check(cudaMemsetAsync(own.masks.get(), 0, masks * sizeof(uint32_t), stream),
-                  "clearing the keys");
-    }
+    const job_arrays &own = workspaces[workspace];
     screen_arrays arrays = common;
     arrays.input = own.input.get();
     arrays.gauges = own.gauges.get();
@@ -239,19 +207,9 @@ void gpu_screen::run(uint32_t workspace, cudaStream_t stream, job_view &view,
     arrays.limits = own.limits.get();
     arrays.groups = job_is_weighed(&view.job) ? plan_groups(&plan) : 1;
     arrays.group_bins = job_is_weighed(&view.job) ? plan.weighing.group_bins : plan.grid.count;
-    const uint32_t lines = segment_count(view.job.runs, view.job.lags, common.hop) *
-                           plan_rows(&plan) * plan.grid.count;
-    const uint32_t items = lines * common.folds;
-    view.kept = {own.lines.get(),
-                 own.count.get(),
-                 own.marks.get(),
-                 items,
-                 items,
-                 masks > 0 ? own.masks.get() : nullptr,
-                 view.planes.count > 1 ? std::min(SHEAF, view.planes.bins & -view.planes.bins)
-                                       : SHEAF};
     pack_job(device, stream, view, arrays, segments);
 
+    const uint32_t items = view.kept.items;
     const uint32_t rounds =
         blocks_for(items, WARPS * RESIDENT_BLOCKS * device.properties.multiProcessorCount);
     const uint32_t waves = blocks_for(rounds, std::max(4U, blocks_for(ITEMS_EACH, plan.looks)));

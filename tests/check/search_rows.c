@@ -19,6 +19,9 @@
     {"screen-" name, on,        "screened",         length,                                        \
      __VA_ARGS__,    .jobs = 2, .fft_size = (size), .screened = true}
 
+#define IN_PARTS(name, length, ...)                                                                \
+    {"parts-" name, CUDA, "screened in", length, __VA_ARGS__, .jobs = 2, .screened = true}
+
 #define FRAMES "a lone frame"
 
 static const search_row ROWS[] = {
@@ -127,6 +130,14 @@ static const search_row ROWS[] = {
              .bins = 9, .band = 0.012),
     SCREENED("narrow-split", CPU | CUDA, 65536, 2001, 20001, .gate = 0.013F, .references = 2,
              .bins = 5, .band = 0.004),
+    /* Each number of steps, both lengths of part, and more than one round and batch. */
+    IN_PARTS("1", 4501, 27001, .gate = 5e-3F, .references = 4, .bins = 8, .fft_size = 32768),
+    IN_PARTS("2", 8301, 0, .gate = 1.6e-3F, .references = 3, .bins = 15, .looks = 2,
+             .period = 3000.5, .paces = {8, -4e-4, 5e-4}),
+    IN_PARTS("3", 17001, 1001, .height = 21, .references = 14, .bins = 7),
+    IN_PARTS("4", 32768, 901, .gate = 6e-4F, .references = 2, .channels = 2, .bins = 8),
+    IN_PARTS("5", 40960, 3301, .gate = 5e-4F, .references = 2, .bins = 7),
+    IN_PARTS("long", 41001, 2301, .gate = 5e-4F, .references = 2, .bins = 8),
 
     {"dc-rows", EVERY, NULL, 77, 1503, .jobs = 7, .channels = 2, .remove_dc = true,
      .swap_iq = true},

@@ -1,0 +1,88 @@
+/* What the kernels of the screen for long references share.
+ *
+ * The reference is cut into *parts*, and the input into *blocks* of 4,096 samples that start a part
+ * apart. A *piece* of a line is the lags that one block's transform gives. Its spectrum is a sum:
+ *
+ *     piece s  =  sum over p of  conj(block [advance * s + p]) * part [p]
+ *
+ * For each bin that is a product of matrices, which the tensor cores work out for an *octet* of
+ * neighbouring frequencies at once. The input is mixed to the octet's first frequency, and the
+ * references to each of the eight steps from there. A *strand* is one segment of one channel at one
+ * octet, and they are numbered [run][segment][channel][octet].
+ *
+ * The sums pass through memory as each half's upper byte. A *chunk* is the bins 256 a + 16 b + c
+ * for all a, and has the number 16 c + b. */
+#ifndef KERNELS_PARTS_LAYOUT_CUH
+#define KERNELS_PARTS_LAYOUT_CUH
+
+#include "kernels/device/half_fft.cuh"
+#include "kernels/device/hits.cuh"
+#include "kernels/runtime/gpu.cuh"
+
+constexpr uint32_t OCTET = 8, CHUNK_BINS = 16, CHUNKS = WARP_POINTS / CHUNK_BINS;
+constexpr uint32_t STEP_PARTS = 8, MOST_STEPS = 5; /* of a product on the tensor cores */
+constexpr uint32_t SET_REFERENCES = 4;             /* whose parts a warp holds */
+
+/* A *bundle* is one look of one piece, at half an octet. Its chunk has 128 bytes, as
+ * [slot / 2][t][slot % 2][i][e][real, imaginary] for a = 8 i + 2 t + e. A frequency's slot differs
+ * from chunk to chunk, which keeps their readers in different banks. */
+constexpr uint32_t BUNDLE_LINES = OCTET / 2, CHUNK_VECTORS = 8,
+                   BUNDLE_VECTORS = CHUNKS * CHUNK_VECTORS;
+
+DEVICE uint32_t slot_of(uint32_t frequency, uint32_t chunk) {
+    return frequency ^ chunk % BUNDLE_LINES;
+}
+
+/* Noise as weak as a look's quietest window has bins of 1, and lags of this amplitude. */
+constexpr float NOISE_AMPLITUDE = 2;
+
+struct parts_arrays {
+    uint32_t hop;
+    uint32_t part, advance; /* in samples, and in parts */
+    uint32_t steps;         /* that the parts take */
+    uint32_t pace_bins, pace_octets, octets;
+    half2 *references; /* [reference][chunk][part / 4][a][frequency][part % 4] */
+
+    /* For one job. */
+    uint32_t pieces, blocks; /* of each look of a strand */
+    uint32_t strands;
+    float *scales; /* [transform] */
+    half2 *input;  /* [chunk][strand of the batch][look][block][a] */
+    uint4 *sums;   /* [reference and strand of the batch][piece][half][look][bundle] */
+    int *reaches;  /* [reference][strand][frequency]: the bits of an amplitude that no lag passes */
+
+    __host__ DEVICE uint32_t parts() const { return steps * STEP_PARTS; }
+
+    DEVICE uint32_t first_bin(uint32_t strand) const {
+        const uint32_t octet = strand % octets;
+        return octet / pace_octets * pace_bins + octet % pace_octets * OCTET;
+    }
+
+    /* Its first look's. */
+    DEVICE uint32_t transform(const bank_plan &plan, uint32_t strand) const {
+        return strand / octets * segment_transforms(&plan) +
+               strand % octets / pace_octets * plan.looks;
+    }
+};
+
+/* Those whose sums are in memory together. */
+struct parts_batch {
+    uint32_t first_reference, references, first_strand, strands, looks;
+};
+
+/* Each step has a call that loads its kernels, and one that queues them. */
+void load_spectra(const gpu &device);
+void transform_parts(const gpu &device, cudaStream_t stream, const parts_arrays &arrays,
+                     const mixed_references &references, uint32_t count);
+void transform_blocks(const gpu &device, cudaStream_t stream, const job_view &view,
+                      const parts_arrays &arrays, parts_batch batch);
+
+void load_sums(const gpu &device, const parts_arrays &arrays);
+void sum_parts(const gpu &device, cudaStream_t stream, const parts_arrays &arrays,
+               parts_batch batch);
+
+void load_pieces(const gpu &device, const parts_arrays &arrays);
+void search_pieces(const gpu &device, cudaStream_t stream, const parts_arrays &arrays,
+                   parts_batch batch, const half_fft_tables *tables);
+
+#endif

@@ -1,0 +1,187 @@
+#include "kernels/parts/parts_screen.cuh"
+
+namespace {
+
+constexpr uint32_t THREADS = 256, GAUGE_THREADS = 1024;
+constexpr uint32_t MOST_LOOKS = 64; /* half precision would lose a longer sum */
+constexpr uint32_t SHORT_PART = WARP_POINTS / 4, MOST_PARTS = MOST_STEPS * STEP_PARTS;
+/* With more, a batch would have few strands, and each must read all of its references' parts. */
+constexpr uint32_t BATCH_REFERENCES = 3 * SET_REFERENCES;
+constexpr uint32_t MOST_STRANDS = 1024; /* in a batch */
+constexpr uint64_t PART_OF_MEMORY = 32; /* for the parts, and again for the smallest batch */
+
+/* Blocks are transforms. Each look is scaled by its highest weight, which lets a sum of powers
+ * stand for the scores of all of a line's lags. */
+__global__ void __launch_bounds__(GAUGE_THREADS)
+    gauge(job_view view, parts_arrays arrays, segment_arrays segments) {
+    __shared__ int of_warps[GAUGE_THREADS / WARP];
+    const uint32_t lags = segment_start_of(&view.plan, &view.job, arrays.hop, blockIdx.x).lags;
+    int highest = 0;
+#pragma unroll 8
+    for (uint32_t lag = threadIdx.x; lag < lags; lag += GAUGE_THREADS)
+        highest = max(highest, __float_as_int(segments.weight(blockIdx.x, lag)));
+    highest = warp_max(highest);
+    if (threadIdx.x % WARP == 0)
+        of_warps[threadIdx.x / WARP] = highest;
+    __syncthreads();
+    highest = warp_max(of_warps[threadIdx.x % WARP]);
+    if (threadIdx.x == 0)
+        arrays.scales[blockIdx.x] =
+            sqrtf(__int_as_float(highest)) * sqrtf(dwell_unit(view.plan) / WARP_POINTS);
+    if (blockIdx.x + threadIdx.x == 0)
+        view.kept.count[0] = view.kept.count[1] = 0;
+}
+
+/* A thread for each reach. */
+__global__ void __launch_bounds__(THREADS)
+    keep_lines(job_view view, parts_arrays arrays, float share) {
+    const bank_plan &plan = view.plan;
+    const uint32_t place = blockIdx.x * THREADS + threadIdx.x;
+    const uint32_t strand = place / OCTET % arrays.strands,
+                   reference = place / OCTET / arrays.strands;
+    const uint32_t first = arrays.first_bin(strand), bin = first + place % OCTET;
+    if (reference >= plan.references || bin >= plan.grid.count ||
+        plan_pace_of(&plan, bin) != plan_pace_of(&plan, first))
+        return;
+    const uint32_t number = strand / arrays.octets * plan.references + reference;
+    const segment_strip strip = segment_strip_of(&plan, &view.job, arrays.hop, number);
+    const bool weighed = job_is_weighed(&view.job);
+    const strip_bars bars(view, strip, weighed ? bin / plan.weighing.group_bins : 0);
+    float bar = bars.least(strip.lags - 1);
+    for (uint32_t lag = 0; weighed && lag < strip.lags; lag += step_lags(&plan.weighing))
+        bar = fminf(bar, bars.least(lag));
+    if (!(__int_as_float(arrays.reaches[place]) <
+          share * NOISE_AMPLITUDE * sqrtf(dwell_unit(plan) * bar)))
+        view.kept.keep(number * plan.grid.count, bin);
+}
+
+void fit_to(parts_arrays &arrays, uint32_t lags) {
+    arrays.pieces = blocks_for(lags, arrays.advance * arrays.part);
+    arrays.blocks = arrays.advance * (arrays.pieces - 1) + arrays.parts();
+}
+
+/* Short parts leave three quarters of each transform as whole lags, and longer ones half. */
+parts_arrays layout_of(const bank_plan &plan, uint32_t hop) {
+    parts_arrays arrays{};
+    arrays.hop = hop;
+    arrays.part = plan.length <= SHORT_PART * MOST_PARTS ? SHORT_PART : 2 * SHORT_PART;
+    arrays.advance = WARP_POINTS / arrays.part - 1;
+    arrays.steps = blocks_for(plan.length, arrays.part * STEP_PARTS);
+    arrays.pace_bins = plan.paces.bins > 0 ? plan.paces.bins : plan.grid.count;
+    arrays.pace_octets = blocks_for(arrays.pace_bins, OCTET);
+    const uint32_t before_last = plan_paces(&plan) - 1;
+    arrays.octets = before_last * arrays.pace_octets +
+                    blocks_for(plan.grid.count - before_last * arrays.pace_bins, OCTET);
+    fit_to(arrays, hop);
+    return arrays;
+}
+
+size_t reference_values(const bank_plan &plan, const parts_arrays &arrays) {
+    return size_t{plan.references} * OCTET * arrays.parts() * WARP_POINTS;
+}
+
+/* Of the sums of one reference on one strand. */
+size_t strand_bytes(const bank_plan &plan, const parts_arrays &arrays) {
+    return size_t{arrays.pieces} * plan.looks * 2 * BUNDLE_VECTORS * sizeof(uint4);
+}
+
+} // namespace
+
+/* Bytes keep a peak to within 2%, and the sum over the looks rounds twice for each. */
+screen_shape parts_screen::shape(const bank_plan &plan) {
+    return {1, WARP_POINTS, 0, {0.98F - static_cast<float>(plan.looks) * 0x1p-11F, 0, 0}};
+}
+
+size_t parts_screen::least_spare(const bank_plan &plan, uint32_t hop) {
+    return strand_bytes(plan, layout_of(plan, hop)) * std::min(plan.references, SET_REFERENCES);
+}
+
+/* A piece's transform takes 0.4 of the instructions that it does in float32, and each point is two
+ * bytes written. A set with references missing takes as long as a whole one. Each block is
+ * transformed in float32, and is four bytes written. */
+double parts_screen::cost(const gpu &device, const bank_plan &plan, uint32_t hop, double byte) {
+    const parts_arrays arrays = layout_of(plan, hop);
+    const size_t room = device.properties.totalGlobalMem / PART_OF_MEMORY;
+    if (arrays.steps > MOST_STEPS || plan.looks > MOST_LOOKS ||
+        std::max(reference_values(plan, arrays) * sizeof(half2), least_spare(plan, hop)) > room)
+        return INFINITY;
+    const double references = plan.references, sets = blocks_for(plan.references, SET_REFERENCES);
+    const double sums = 3 * byte * sets * SET_REFERENCES / references;
+    const double points =
+        arrays.pieces * (0.4 + sums) + arrays.blocks * (1 + 4 * byte) / OCTET / references;
+    const double lags = plan.period > 0 ? plan_dwell_lags(&plan) : hop;
+    return points * WARP_POINTS * ceil(lags / hop) / lags * arrays.octets * OCTET / plan.grid.count;
+}
+
+parts_screen::parts_screen(gpu &device, const bank_plan &plan, screened_segments of,
+                           const float2 *waveforms, spare_memory spare, cudaStream_t stream,
+                           bank_shape &made)
+    : line_screen(device, plan, {shape(plan), of.hop, 1, 1, false}, stream, made),
+      common(layout_of(plan, of.hop)) {
+    load_spectra(device);
+    load_sums(device, common);
+    load_pieces(device, common);
+    device.load(gauge);
+    device.load(keep_lines);
+
+    const size_t segments =
+        size_t{segment_count(made.limit.runs, made.limit.lags, of.hop)} * plan.channels;
+    const size_t room = spare.bytes / strand_bytes(plan, common),
+                 strands = segments * common.octets;
+    largest.looks = plan.looks;
+    largest.references =
+        min_u64(plan.references,
+                min_u64(BATCH_REFERENCES, max_u64(room / SET_REFERENCES, 1) * SET_REFERENCES));
+    /* The blocks are to take no more memory than the sums. */
+    const size_t values = size_t{plan.looks} * common.blocks * WARP_POINTS;
+    largest.strands =
+        std::clamp<size_t>(min_u64(room / largest.references, spare.bytes / values / sizeof(half2)),
+                           1, min_u64(strands, MOST_STRANDS));
+
+    memory_store &here = device.device_memory;
+    references = here.take<half2>(reference_values(plan, common), made.device_bytes);
+    input = here.take<half2>(largest.strands * values, made.device_bytes);
+    scales = here.take<float>(segments * segment_transforms(&plan), made.device_bytes);
+    reaches = here.take<int>(strands * plan.references * OCTET, made.device_bytes);
+    common.references = references.get();
+    common.input = input.get();
+    common.scales = scales.get();
+    common.reaches = reaches.get();
+    common.sums = static_cast<uint4 *>(spare.memory);
+
+    const frequency_grid steps = {0, plan.grid.numerator, plan.grid.denominator, OCTET};
+    transform_parts(device, stream, common, {waveforms, steps, plan.length, OCTET, 1},
+                    plan.references);
+    check(cudaStreamSynchronize(stream), "transforming the references");
+    const size_t used = strlen(made.method);
+    (void)snprintf(made.method + used, sizeof made.method - used, ", screened in %u parts",
+                   blocks_for(plan.length, common.part));
+}
+
+void parts_screen::look(uint32_t /*workspace*/, cudaStream_t stream, const job_view &view,
+                        const segment_arrays &segments) const {
+    const bank_plan &plan = view.plan;
+    const uint32_t count = segment_count(view.job.runs, view.job.lags, common.hop) * plan.channels;
+    parts_arrays arrays = common;
+    fit_to(arrays, std::min(view.job.lags, common.hop));
+    arrays.strands = count * arrays.octets;
+    const size_t places = size_t{arrays.strands} * plan.references * OCTET;
+    check(cudaMemsetAsync(arrays.reaches, 0, places * sizeof(int), stream), "clearing the screen");
+    device.launch("gauge looks", gauge, {count * segment_transforms(&plan), GAUGE_THREADS}, stream,
+                  view, arrays, segments);
+    const uint32_t each = blocks_for(arrays.strands, blocks_for(arrays.strands, largest.strands));
+    for (parts_batch batch = largest; batch.first_strand < arrays.strands;
+         batch.first_strand += each) {
+        batch.strands = std::min(each, arrays.strands - batch.first_strand);
+        transform_blocks(device, stream, view, arrays, batch);
+        for (batch.first_reference = 0; batch.first_reference < plan.references;
+             batch.first_reference += largest.references) {
+            batch.references =
+                std::min(largest.references, plan.references - batch.first_reference);
+            sum_parts(device, stream, arrays, batch);
+            search_pieces(device, stream, arrays, batch, tables.get());
+        }
+    }
+    device.launch("keep lines", keep_lines, {blocks_for(places, THREADS), THREADS}, stream, view,
+                  arrays, shape(plan).loss.share);
+}

@@ -1,0 +1,37 @@
+/* The screen for long references, which layout.cuh describes. It serves one job at a time. */
+#ifndef KERNELS_PARTS_PARTS_SCREEN_CUH
+#define KERNELS_PARTS_PARTS_SCREEN_CUH
+
+#include "kernels/parts/layout.cuh"
+#include "kernels/screen/line_screen.cuh"
+
+/* Memory that a method needs only once the screen has finished. */
+struct spare_memory {
+    void *memory;
+    size_t bytes;
+};
+
+class parts_screen : public line_screen {
+  public:
+    /* The work for each lag of a line, beside measuring a point on the chip; or infinity. `byte` is
+     * the work of moving one to or from memory. */
+    static double cost(const gpu &device, const bank_plan &plan, uint32_t hop, double byte);
+    static screen_shape shape(const bank_plan &plan);
+    static size_t least_spare(const bank_plan &plan, uint32_t hop);
+
+    /* The references are on the device until `stream` has finished. */
+    parts_screen(gpu &device, const bank_plan &plan, screened_segments of, const float2 *waveforms,
+                 spare_memory spare, cudaStream_t stream, bank_shape &made);
+
+  private:
+    void look(uint32_t workspace, cudaStream_t stream, const job_view &view,
+              const segment_arrays &segments) const override;
+
+    parts_arrays common{};
+    parts_batch largest{};
+    gpu_array<half2> references, input;
+    gpu_array<float> scales;
+    gpu_array<int> reaches;
+};
+
+#endif
