@@ -8,7 +8,8 @@ using ending = frames_method::ending;
 
 /* Asking CUDA takes a microsecond, so a flagged job is asked about only to learn of a fault. */
 constexpr uint32_t POLLS_PER_QUERY = 256;
-/* Where the screen keeps most lines, as beside far stronger bursts, it only adds to the work. */
+/* Where the screen keeps a third of the lines, as beside far stronger bursts, it only adds to the
+ * work. */
 constexpr uint32_t JOBS_ASIDE = 15;
 
 } // namespace
@@ -145,7 +146,7 @@ bool cuda_bank::is_whole(job_slot &slot) {
         make_room(slot, std::min(job_limit_tiles(&plan, shape.limit), size_t{4} * slot.room));
     if (slot.kept.marks != nullptr) {
         most_kept = std::max(2 * status.kept + 1, most_kept - most_kept / 16);
-        unscreened = status.kept > slot.kept.items / 2 ? JOBS_ASIDE : unscreened;
+        unscreened = status.kept > slot.kept.items / 3 ? JOBS_ASIDE : unscreened;
     }
     return !status.is_crowded && (!slot.kept.marks || status.kept <= slot.kept.most);
 }

@@ -99,8 +99,12 @@ std::unique_ptr<batch_method> make_batch_method(const method_setup &setup) {
     option best = unscreened(device, plan, size_off_chip(plan), false), best_screened = best;
     best.cost = plan.fft_size ? DBL_MAX : best.cost;
     best_screened.cost = INFINITY;
-    if (screens && plan.length > WARP_POINTS && split_correlator::suits(device, best.segments.size))
-        best_screened = screened_in_parts(device, plan, best.segments.size);
+    const auto consider = [&](const option &behind) {
+        best_screened = behind.cost < best_screened.cost ? behind : best_screened;
+    };
+    for (const uint32_t size : {best.segments.size, plan.fft_size ? 0 : 2 * best.segments.size})
+        if (screens && plan.length > WARP_POINTS && split_correlator::suits(device, size))
+            consider(screened_in_parts(device, plan, size));
     const uint64_t largest =
         plan.fft_size ? plan.fft_size : max_u64(LARGEST_FUSED, 8 * power_of_two_from(plan.length));
     for (uint64_t size =
@@ -112,10 +116,8 @@ std::unique_ptr<batch_method> make_batch_method(const method_setup &setup) {
             plain.fused || (plan.looks == 1 && split_correlator::suits(device, size));
         for (uint32_t stride = 1; screens && takes_lists && stride < 1U << SCREEN_STRIDES &&
                                   size / stride >= WARP_POINTS;
-             stride *= 2) {
-            const option behind = screened(plan, plain, stride);
-            best_screened = behind.cost < best_screened.cost ? behind : best_screened;
-        }
+             stride *= 2)
+            consider(screened(plan, plain, stride));
     }
     /* Its launches and its memory must be worth having. */
     if (best_screened.cost <

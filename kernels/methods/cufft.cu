@@ -16,6 +16,7 @@ namespace {
 constexpr unsigned THREADS = 256, CHUNK = THREADS * POINTS; /* samples that a block converts */
 constexpr uint32_t LARGEST_BATCH = 32768;
 constexpr uint64_t SPLIT_BYTES = 512 << 20; /* many lines of a strip must meet to fill the GPU */
+constexpr uint64_t PARTS_BYTES = 1 << 30;   /* and many strands, to be worth reading the parts */
 
 /* Blocks are (reference and class, group of points). */
 __global__ void mix_references(mixed_references references, float2 *out) {
@@ -207,7 +208,8 @@ class cufft_method : public batch_method {
         std::generate_n(std::back_inserter(early), setup.shape.slots, [] { return make_stream(); });
         const size_t transforms = static_cast<size_t>(plan.channels) * segment_transforms(&plan) *
                                   segment_count(limit.runs, limit.lags, hop);
-        const uint64_t room = min_u64(SPLIT_BYTES, device.properties.totalGlobalMem / 64);
+        const uint64_t room = min_u64(segments.in_parts ? PARTS_BYTES : SPLIT_BYTES,
+                                      device.properties.totalGlobalMem / 64);
         const size_t at_once = splitter ? plan.looks : 1;
         if (splitter)
             batch = std::clamp<uint64_t>(room / sizeof(float2) / size / at_once, 1,

@@ -20,14 +20,19 @@
 #include "kernels/runtime/gpu.cuh"
 
 constexpr uint32_t OCTET = 8, CHUNK_BINS = 16, CHUNKS = WARP_POINTS / CHUNK_BINS;
-constexpr uint32_t STEP_PARTS = 8, MOST_STEPS = 5; /* of a product on the tensor cores */
-constexpr uint32_t SET_REFERENCES = 4;             /* whose parts a warp holds */
+/* A product on the tensor cores takes a *step* of parts for a *round* of pieces. */
+constexpr uint32_t STEP_PARTS = 8, MOST_STEPS = 5, ROUND_PIECES = 8;
+constexpr uint32_t SET_REFERENCES = 4; /* whose parts a warp holds */
 
 /* A *bundle* is one look of one piece, at half an octet. Its chunk has 128 bytes, as
  * [slot / 2][t][slot % 2][i][e][real, imaginary] for a = 8 i + 2 t + e. A frequency's slot differs
  * from chunk to chunk, which keeps their readers in different banks. */
 constexpr uint32_t BUNDLE_LINES = OCTET / 2, CHUNK_VECTORS = 8,
                    BUNDLE_VECTORS = CHUNKS * CHUNK_VECTORS;
+
+constexpr uint32_t ROUND_BUNDLES = 2 * ROUND_PIECES;
+constexpr uint32_t ROUND_FOURS = 16; /* the most blocks that a round reads, in fours */
+constexpr uint32_t FOURS_AHEAD = 96; /* of those, that are on their way to the cache */
 
 DEVICE uint32_t slot_of(uint32_t frequency, uint32_t chunk) {
     return frequency ^ chunk % BUNDLE_LINES;
@@ -44,14 +49,20 @@ struct parts_arrays {
     half2 *references; /* [reference][chunk][part / 4][a][frequency][part % 4] */
 
     /* For one job. */
-    uint32_t pieces, blocks; /* of each look of a strand */
+    uint32_t pieces, fours; /* of each look of a strand; the second are of blocks */
     uint32_t strands;
     float *scales; /* [transform] */
-    half2 *input;  /* [chunk][strand of the batch][look][block][a] */
-    uint4 *sums;   /* [reference and strand of the batch][piece][half][look][bundle] */
+    quad *input;   /* [chunk][strand of the batch][look][block / 4][a], of four blocks */
+    uint4 *sums;   /* [reference and strand of the batch][look][piece, in whole rounds][half] */
     int *reaches;  /* [reference][strand][frequency]: the bits of an amplitude that no lag passes */
 
     __host__ DEVICE uint32_t parts() const { return steps * STEP_PARTS; }
+
+    __host__ DEVICE uint32_t rounds() const { return (pieces + ROUND_PIECES - 1) / ROUND_PIECES; }
+
+    __host__ DEVICE uint32_t round_fours() const {
+        return ((ROUND_PIECES - 1) * advance + parts() + 3) / 4;
+    }
 
     DEVICE uint32_t first_bin(uint32_t strand) const {
         const uint32_t octet = strand % octets;

@@ -4,7 +4,6 @@ namespace {
 
 constexpr uint32_t THREADS = 256, GAUGE_THREADS = 1024;
 constexpr uint32_t MOST_LOOKS = 64; /* half precision would lose a longer sum */
-constexpr uint32_t SHORT_PART = WARP_POINTS / 4, MOST_PARTS = MOST_STEPS * STEP_PARTS;
 /* With more, a batch would have few strands, and each must read all of its references' parts. */
 constexpr uint32_t BATCH_REFERENCES = 3 * SET_REFERENCES;
 constexpr uint32_t MOST_STRANDS = 1024; /* in a batch */
@@ -57,22 +56,35 @@ __global__ void __launch_bounds__(THREADS)
 
 void fit_to(parts_arrays &arrays, uint32_t lags) {
     arrays.pieces = blocks_for(lags, arrays.advance * arrays.part);
-    arrays.blocks = arrays.advance * (arrays.pieces - 1) + arrays.parts();
+    arrays.fours = blocks_for(arrays.advance * (arrays.pieces - 1) + arrays.parts(), 4);
 }
 
-/* Short parts leave three quarters of each transform as whole lags, and longer ones half. */
-parts_arrays layout_of(const bank_plan &plan, uint32_t hop) {
+parts_arrays cut_for(const bank_plan &plan, uint32_t hop, uint32_t advance) {
     parts_arrays arrays{};
     arrays.hop = hop;
-    arrays.part = plan.length <= SHORT_PART * MOST_PARTS ? SHORT_PART : 2 * SHORT_PART;
-    arrays.advance = WARP_POINTS / arrays.part - 1;
+    arrays.advance = advance;
+    arrays.part = WARP_POINTS / (advance + 1);
     arrays.steps = blocks_for(plan.length, arrays.part * STEP_PARTS);
+    fit_to(arrays, hop);
+    return arrays;
+}
+
+bool fits(const parts_arrays &arrays) {
+    return arrays.steps <= MOST_STEPS && arrays.round_fours() <= ROUND_FOURS;
+}
+
+/* Shorter parts leave more of each transform as whole lags. */
+parts_arrays layout_of(const bank_plan &plan, uint32_t hop) {
+    parts_arrays arrays = cut_for(plan, hop, 1);
+    for (const uint32_t advance : {3, 4})
+        if (const parts_arrays shorter = cut_for(plan, hop, advance);
+            fits(shorter) && shorter.pieces < arrays.pieces)
+            arrays = shorter;
     arrays.pace_bins = plan.paces.bins > 0 ? plan.paces.bins : plan.grid.count;
     arrays.pace_octets = blocks_for(arrays.pace_bins, OCTET);
     const uint32_t before_last = plan_paces(&plan) - 1;
     arrays.octets = before_last * arrays.pace_octets +
                     blocks_for(plan.grid.count - before_last * arrays.pace_bins, OCTET);
-    fit_to(arrays, hop);
     return arrays;
 }
 
@@ -82,7 +94,7 @@ size_t reference_values(const bank_plan &plan, const parts_arrays &arrays) {
 
 /* Of the sums of one reference on one strand. */
 size_t strand_bytes(const bank_plan &plan, const parts_arrays &arrays) {
-    return size_t{arrays.pieces} * plan.looks * 2 * BUNDLE_VECTORS * sizeof(uint4);
+    return size_t{plan.looks} * arrays.rounds() * ROUND_BUNDLES * BUNDLE_VECTORS * sizeof(uint4);
 }
 
 } // namespace
@@ -97,18 +109,18 @@ size_t parts_screen::least_spare(const bank_plan &plan, uint32_t hop) {
 }
 
 /* A piece's transform takes 0.4 of the instructions that it does in float32, and each point is two
- * bytes written. A set with references missing takes as long as a whole one. Each block is
+ * bytes written. A set or a round with some missing takes as long as a whole one. Each block is
  * transformed in float32, and is four bytes written. */
 double parts_screen::cost(const gpu &device, const bank_plan &plan, uint32_t hop, double byte) {
     const parts_arrays arrays = layout_of(plan, hop);
     const size_t room = device.properties.totalGlobalMem / PART_OF_MEMORY;
-    if (arrays.steps > MOST_STEPS || plan.looks > MOST_LOOKS ||
+    if (!fits(arrays) || plan.looks > MOST_LOOKS ||
         std::max(reference_values(plan, arrays) * sizeof(half2), least_spare(plan, hop)) > room)
         return INFINITY;
     const double references = plan.references, sets = blocks_for(plan.references, SET_REFERENCES);
-    const double sums = 3 * byte * sets * SET_REFERENCES / references;
-    const double points =
-        arrays.pieces * (0.4 + sums) + arrays.blocks * (1 + 4 * byte) / OCTET / references;
+    const double sums = 2 * byte * sets * SET_REFERENCES / references;
+    const double points = arrays.pieces * 0.4 + arrays.rounds() * ROUND_PIECES * sums +
+                          4 * arrays.fours * (1 + 4 * byte) / OCTET / references;
     const double lags = plan.period > 0 ? plan_dwell_lags(&plan) : hop;
     return points * WARP_POINTS * ceil(lags / hop) / lags * arrays.octets * OCTET / plan.grid.count;
 }
@@ -133,14 +145,16 @@ parts_screen::parts_screen(gpu &device, const bank_plan &plan, screened_segments
         min_u64(plan.references,
                 min_u64(BATCH_REFERENCES, max_u64(room / SET_REFERENCES, 1) * SET_REFERENCES));
     /* The blocks are to take no more memory than the sums. */
-    const size_t values = size_t{plan.looks} * common.blocks * WARP_POINTS;
+    const size_t values = size_t{plan.looks} * common.fours * WARP_POINTS;
     largest.strands =
-        std::clamp<size_t>(min_u64(room / largest.references, spare.bytes / values / sizeof(half2)),
+        std::clamp<size_t>(min_u64(room / largest.references, spare.bytes / values / sizeof(quad)),
                            1, min_u64(strands, MOST_STRANDS));
 
     memory_store &here = device.device_memory;
     references = here.take<half2>(reference_values(plan, common), made.device_bytes);
-    input = here.take<half2>(largest.strands * values, made.device_bytes);
+    input =
+        here.take<quad>(largest.strands * values + size_t{ROUND_FOURS + FOURS_AHEAD} * CHUNK_BINS,
+                        made.device_bytes);
     scales = here.take<float>(segments * segment_transforms(&plan), made.device_bytes);
     reaches = here.take<int>(strands * plan.references * OCTET, made.device_bytes);
     common.references = references.get();

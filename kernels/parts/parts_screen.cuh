@@ -29,7 +29,8 @@ class parts_screen : public line_screen {
 
     parts_arrays common{};
     parts_batch largest{};
-    gpu_array<half2> references, input;
+    gpu_array<half2> references;
+    gpu_array<quad> input;
     gpu_array<float> scales;
     gpu_array<int> reaches;
 };

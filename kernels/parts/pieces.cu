@@ -7,6 +7,8 @@
 namespace {
 
 constexpr uint32_t THREADS = BUNDLE_LINES * WARP, RESIDENT_BLOCKS = 2;
+/* Two that share a multiprocessor run at different speeds, so a block must not have many. */
+constexpr uint32_t BLOCK_BUNDLES = 8;
 
 #if __CUDA_ARCH__ >= 800 || !defined(__CUDA_ARCH__)
 
@@ -71,7 +73,14 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
     search(parts_arrays arrays, parts_batch batch, const half_fft_tables *tables, uint32_t tasks) {
 #if __CUDA_ARCH__ >= 800 || !defined(__CUDA_ARCH__)
     __shared__ uint4 bundle[BUNDLE_VECTORS];
-    fetch(bundle, arrays.sums + size_t{blockIdx.x} * batch.looks * BUNDLE_VECTORS);
+    const size_t look_pitch = size_t{arrays.rounds()} * ROUND_BUNDLES * BUNDLE_VECTORS;
+    const auto first_of = [&](uint32_t task) {
+        const uint32_t each = 2 * arrays.pieces;
+        return arrays.sums +
+               (task / each * batch.looks * look_pitch + task % each * BUNDLE_VECTORS);
+    };
+    const uint4 *coming = first_of(blockIdx.x);
+    fetch(bundle, coming);
     const half_fft fft(tables);
     for (uint32_t task = blockIdx.x; task < tasks; task += gridDim.x) {
         half2 sums[SETS][KEPT] = {};
@@ -82,10 +91,9 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
             __syncthreads();
             loudest = max(loudest, __float_as_int(take_sheets(fft, bundle, sets)));
             __syncthreads();
-            const uint32_t next =
-                look < batch.looks ? task * batch.looks + look : (task + gridDim.x) * batch.looks;
-            if (next < tasks * batch.looks)
-                fetch(bundle, arrays.sums + size_t{next} * BUNDLE_VECTORS);
+            coming = look < batch.looks ? coming + look_pitch : first_of(task + gridDim.x);
+            if (look < batch.looks || task + gridDim.x < tasks)
+                fetch(bundle, coming);
 #pragma unroll
             for (int set = 0; set < SETS; set++) {
                 fft.finish_set(set, sets[set]);
@@ -114,7 +122,7 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
 }
 
 auto kernel_for(const parts_arrays &arrays) {
-    return arrays.advance > 1 ? search<12> : search<8>;
+    return arrays.advance == 4 ? search<13> : arrays.advance == 3 ? search<12> : search<8>;
 }
 
 } // namespace
@@ -126,8 +134,7 @@ void load_pieces(const gpu &device, const parts_arrays &arrays) {
 void search_pieces(const gpu &device, cudaStream_t stream, const parts_arrays &arrays,
                    parts_batch batch, const half_fft_tables *tables) {
     const uint32_t tasks = batch.references * batch.strands * arrays.pieces * 2;
-    device.launch(
-        "search pieces", kernel_for(arrays),
-        {std::min(tasks, RESIDENT_BLOCKS * device.properties.multiProcessorCount), THREADS}, stream,
-        arrays, batch, tables, tasks);
+    device.launch("search pieces", kernel_for(arrays),
+                  {blocks_for(tasks, blocks_for(BLOCK_BUNDLES, batch.looks)), THREADS}, stream,
+                  arrays, batch, tables, tasks);
 }

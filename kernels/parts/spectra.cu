@@ -27,40 +27,66 @@ __global__ void __launch_bounds__(fft::THREADS)
             __floats2half2_rn(NOISE_AMPLITUDE * points[a].x, NOISE_AMPLITUDE * points[a].y);
 }
 
-/* Blocks are (block, look, strand). A phase is a share of 2^32, so that it wraps round exactly. */
-__global__ void __launch_bounds__(fft::THREADS, 3)
-    block_spectrum(job_view view, parts_arrays arrays, parts_batch batch) {
-    const uint32_t strand = batch.first_strand + blockIdx.z, first = blockIdx.x * arrays.part;
-    const uint32_t transform = arrays.transform(view.plan, strand) + blockIdx.y;
-    sample_span span = segment_span(view.plan, view.job, arrays.hop, transform);
-    span.start += first;
-    float2 points[POINTS];
-    read_span(view.ring, span, points);
-    const auto step = static_cast<uint32_t>(
-        llrint(grid_frequency(&view.plan.grid, arrays.first_bin(strand)) * 0x1p32));
+/* Half of each thread's quads pass through shared memory, so that they leave in whole lines. */
+DEVICE void store_half(const quad *own, quad *out, size_t chunk_pitch) {
+    constexpr uint32_t COUNT = CHUNK_BINS / 2, PITCH = COUNT + 1;
+    static_assert(fft::THREADS * PITCH * sizeof(quad) <= fft::SHARED_BYTES);
+    quad *shared = block_memory<quad>();
+    __syncthreads();
+#pragma unroll
+    for (uint32_t a = 0; a < COUNT; a++)
+        store_quad(shared + (threadIdx.x * PITCH + a), own[a]);
+    __syncthreads();
+#pragma unroll
+    for (uint32_t i = 0; i < COUNT; i++) {
+        const uint32_t chunk = (i * fft::THREADS + threadIdx.x) / COUNT, a = threadIdx.x % COUNT;
+        *reinterpret_cast<uint4 *>(out + chunk * chunk_pitch + a) =
+            *reinterpret_cast<const uint4 *>(shared + (chunk * PITCH + a));
+    }
+}
+
+/* A phase is a share of 2^32, so that it wraps round exactly. */
+DEVICE void mix_down(float2 (&points)[POINTS], uint32_t step, uint32_t first, float scale) {
     const auto turn_at = [&](uint32_t n) {
         return phasor(static_cast<float>(static_cast<int32_t>(step * n)) * 0x1p-32F);
     };
     const float2 onward = turn_at(fft::THREADS);
-    float2 turn = times(turn_at(first + threadIdx.x), {arrays.scales[transform], 0});
+    float2 turn = times(turn_at(first + threadIdx.x), {scale, 0});
 #pragma unroll
     for (float2 &point : points) {
         point = times(point, turn);
         turn = times(turn, onward);
     }
-    fft().run(points);
-    const size_t place =
-        ((size_t{threadIdx.x} * gridDim.z + blockIdx.z) * gridDim.y + blockIdx.y) * gridDim.x +
-        blockIdx.x;
-    quad *out = reinterpret_cast<quad *>(arrays.input + place * CHUNK_BINS);
+}
+
+/* Thread blocks are (four blocks, look, strand). */
+__global__ void __launch_bounds__(fft::THREADS, 2)
+    block_spectrum(job_view view, parts_arrays arrays, parts_batch batch) {
+    const uint32_t strand = batch.first_strand + blockIdx.z;
+    const uint32_t transform = arrays.transform(view.plan, strand) + blockIdx.y;
+    sample_span span = segment_span(view.plan, view.job, arrays.hop, transform);
+    const auto step = static_cast<uint32_t>(
+        llrint(grid_frequency(&view.plan.grid, arrays.first_bin(strand)) * 0x1p32));
+    const fft transformer;
+    quad made[CHUNK_BINS] = {};
+#pragma unroll 1
+    for (uint32_t block = 4 * blockIdx.x; block < 4 * blockIdx.x + 4; block++) {
+        float2 points[POINTS];
+        span.start = span.begin + block * arrays.part;
+        read_span(view.ring, span, points);
+        mix_down(points, step, block * arrays.part, arrays.scales[transform]);
+        transformer.run(points);
 #pragma unroll
-    for (int a = 0; a < POINTS; a += 4) {
-        quad four;
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-            four.of[i] = __floats2half2_rn(points[a + i].x, -points[a + i].y);
-        store_quad(out + a / 4, four);
+        for (int a = 0; a < POINTS; a++)
+            made[a] = {made[a].of[1], made[a].of[2], made[a].of[3],
+                       __floats2half2_rn(points[a].x, -points[a].y)};
     }
+    const size_t pitch = size_t{gridDim.z} * gridDim.y * gridDim.x * CHUNK_BINS;
+    quad *out =
+        arrays.input +
+        ((size_t{blockIdx.z} * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x) * CHUNK_BINS;
+    store_half(made, out, pitch);
+    store_half(made + CHUNK_BINS / 2, out + CHUNK_BINS / 2, pitch);
 }
 
 } // namespace
@@ -80,6 +106,6 @@ void transform_parts(const gpu &device, cudaStream_t stream, const parts_arrays 
 void transform_blocks(const gpu &device, cudaStream_t stream, const job_view &view,
                       const parts_arrays &arrays, parts_batch batch) {
     device.launch("transform blocks", block_spectrum,
-                  {{arrays.blocks, batch.looks, batch.strands}, fft::THREADS, fft::SHARED_BYTES},
+                  {{arrays.fours, batch.looks, batch.strands}, fft::THREADS, fft::SHARED_BYTES},
                   stream, view, arrays, batch);
 }

@@ -13,12 +13,17 @@
 namespace {
 
 constexpr uint32_t THREADS = CHUNK_BINS * WARP;
+constexpr uint32_t PASS_ROUNDS = 4;             /* between two barriers */
+constexpr uint32_t FOUR_PITCH = CHUNK_BINS + 1; /* for the banks' sake */
+
+/* There are two, which just fit any card that has the instructions. One is worked on, while the
+ * other's results leave and its next blocks arrive. */
+struct pass_memory {
+    uint4 blocks[PASS_ROUNDS][ROUND_FOURS * FOUR_PITCH];
+    uint4 results[PASS_ROUNDS][THREADS];
+};
 
 #if __CUDA_ARCH__ >= 800 || !defined(__CUDA_ARCH__)
-
-constexpr uint32_t ROUND_PIECES = 8, ROUND_BLOCKS = 64; /* the most that they take */
-constexpr uint32_t STAGES = 4; /* rounds of input in shared memory, all but one on their way */
-constexpr uint32_t BLOCK_PITCH = CHUNK_BINS + 1, BIN_PITCH = WARP + 1; /* for the banks' sake */
 
 template <int STEPS>
 struct held_parts {
@@ -47,8 +52,8 @@ struct held_parts {
     DEVICE uint4 sum(const unsigned *blocks) const {
         unsigned sums[SET_REFERENCES][2] = {};
 #pragma unroll
-        for (int step = 0; step < STEPS; step++, blocks += size_t{STEP_PARTS} * BLOCK_PITCH) {
-            const unsigned upper = blocks[0], lower = blocks[size_t{4} * BLOCK_PITCH];
+        for (int step = 0; step < STEPS; step++, blocks += size_t{STEP_PARTS} * FOUR_PITCH) {
+            const unsigned upper = blocks[0], lower = blocks[size_t{4} * FOUR_PITCH];
 #pragma unroll
             for (uint32_t i = 0; i < SET_REFERENCES; i++)
                 add_matrix_product(of[i][step], upper, lower, sums[i]);
@@ -58,35 +63,55 @@ struct held_parts {
     }
 };
 
-/* Brings the rounds' blocks into shared memory, ahead of their use. */
+DEVICE uint32_t result_place(uint32_t bin, uint32_t lane) {
+    return bin * WARP + (lane ^ bin % 8);
+}
+
+/* Reads wait long behind the writes that fill the bus, so they are asked for well ahead. */
+DEVICE void warm(const quad *place) {
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(place));
+}
+
+/* Brings the rounds' blocks into shared memory. Half of the threads take every other round. What
+ * they read past a look's end serves only pieces that are not there. */
 class block_feed {
   public:
     DEVICE block_feed(const parts_arrays &arrays, uint32_t looks)
-        : from(arrays.input + size_t{blockIdx.y} * looks * arrays.blocks * CHUNK_BINS +
-               threadIdx.x),
-          looks_left(looks) {}
+        : to(half() * ROUND_FOURS * FOUR_PITCH + own() / CHUNK_BINS * FOUR_PITCH +
+             own() % CHUNK_BINS),
+          from(blockIdx.y * looks * arrays.fours * CHUNK_BINS + own()),
+          end(own() / CHUNK_BINS < arrays.round_fours() ? looks * arrays.rounds() : 0),
+          inverse(UINT32_MAX / 2 / arrays.rounds() + 1) {
+        for (uint32_t i = threadIdx.x * 2; i < FOURS_AHEAD * CHUNK_BINS; i += THREADS * 2)
+            warm(arrays.input + (from - own() + i));
+    }
 
-    DEVICE void fetch(const parts_arrays &arrays, unsigned *stage) {
-        const uint32_t row = threadIdx.x / CHUNK_BINS, first = piece * arrays.advance;
+    DEVICE void fetch(const parts_arrays &arrays, uint32_t first, pass_memory &into) const {
 #pragma unroll
-        for (uint32_t more = 0; more < ROUND_BLOCKS; more += THREADS / CHUNK_BINS)
-            if (looks_left > 0 && first + row + more < arrays.blocks)
-                __pipeline_memcpy_async(stage +
-                                            ((row + more) * BLOCK_PITCH + threadIdx.x % CHUNK_BINS),
-                                        from + size_t{first + more} * CHUNK_BINS, sizeof *stage);
-        __pipeline_commit();
-        piece += ROUND_PIECES;
-        if (piece >= arrays.pieces) {
-            piece = 0;
-            from += size_t{arrays.blocks} * CHUNK_BINS;
-            looks_left--;
+        for (uint32_t i = 0; i < PASS_ROUNDS; i += 2) {
+            const uint32_t round = first + i + half(), look = __umulhi(2 * round, inverse);
+            const uint32_t four = look * arrays.fours + (round - look * arrays.rounds()) *
+                                                            (ROUND_PIECES / 4 * arrays.advance);
+            if (round >= end)
+                continue;
+            const quad *first_quad = arrays.input + (from + four * CHUNK_BINS);
+            __pipeline_memcpy_async(into.blocks[i] + to, first_quad, sizeof(quad));
+
+            warm(first_quad + size_t{FOURS_AHEAD} * CHUNK_BINS);
         }
+        __pipeline_commit();
     }
 
   private:
-    const half2 *from;
-    int64_t looks_left;
-    uint32_t piece = 0;
+    static DEVICE uint32_t half() {
+        return threadIdx.x / (THREADS / 2);
+    }
+    static DEVICE uint32_t own() {
+        return threadIdx.x % (THREADS / 2);
+    }
+
+    uint32_t to, from, end;
+    uint32_t inverse; /* of the rounds in a look, in units of 2^-31 */
 };
 
 /* Four matrices of 8 x 8 pairs of bytes, transposed. Each lane gives the place of one row. */
@@ -102,33 +127,29 @@ DEVICE uint4 load_transposed(const uint4 *row) {
 /* Sends each round to its bundles. A thread has one reference and piece, and two slots. */
 class bundle_writer {
   public:
-    DEVICE bundle_writer(const parts_arrays &arrays, parts_batch batch) {
+    DEVICE bundle_writer(const parts_arrays &arrays, parts_batch batch, uint32_t rounds) {
         const uint32_t lane = threadIdx.x % WARP, warp = threadIdx.x / WARP, pair = warp / 4;
         const uint32_t reference = blockIdx.x * SET_REFERENCES + lane / 8;
-        row = lane % CHUNK_BINS * BIN_PITCH +
-              slot_of(2 * pair + lane / CHUNK_BINS, blockIdx.y) * 4 + warp % 4;
-        own_piece = reference < batch.references ? warp % 4 * 2 + lane / 4 % 2 : arrays.pieces;
-        place = ((reference * batch.strands * arrays.pieces + own_piece) * 2 + pair / 2) *
-                    batch.looks * BUNDLE_VECTORS +
-                blockIdx.y * CHUNK_VECTORS + pair % 2 * 4 + lane % 4;
+        row = result_place(lane % CHUNK_BINS,
+                           slot_of(2 * pair + lane / CHUNK_BINS, blockIdx.y) * 4 + warp % 4);
+        piece = warp % 4 * 2 + lane / 4 % 2;
+        pieces = reference < batch.references ? arrays.pieces : 0;
+        const size_t bundle = reference * rounds * ROUND_BUNDLES + 2 * piece + pair / 2;
+        to = arrays.sums +
+             (bundle * BUNDLE_VECTORS + blockIdx.y * CHUNK_VECTORS + pair % 2 * 4 + lane % 4);
     }
 
-    DEVICE void send(const parts_arrays &arrays, uint32_t looks, const uint4 *results) {
+    DEVICE void send(const parts_arrays &arrays, const uint4 *results) {
         const uint4 vector = load_transposed(results + row);
-        if (piece + own_piece < arrays.pieces)
-            __stcs(arrays.sums + (place + (2 * piece * looks + look) * BUNDLE_VECTORS), vector);
-        piece += ROUND_PIECES;
-        if (piece < arrays.pieces)
-            return;
-        piece = 0;
-        if (++look < looks)
-            return;
-        look = 0;
-        place += 2 * arrays.pieces * looks * BUNDLE_VECTORS;
+        if (piece < pieces)
+            __stcs(to, vector);
+        to += size_t{ROUND_BUNDLES} * BUNDLE_VECTORS;
+        piece = min(piece + ROUND_PIECES, piece - (arrays.rounds() - 1) * ROUND_PIECES);
     }
 
   private:
-    uint32_t row, own_piece, place, piece = 0, look = 0;
+    uint4 *to;
+    uint32_t row, piece, pieces;
 };
 
 #endif
@@ -137,27 +158,36 @@ class bundle_writer {
 template <int STEPS>
 __global__ void __launch_bounds__(THREADS, 1) sum(parts_arrays arrays, parts_batch batch) {
 #if __CUDA_ARCH__ >= 800 || !defined(__CUDA_ARCH__)
-    __shared__ unsigned stages[STAGES][ROUND_BLOCKS * BLOCK_PITCH];
-    __shared__ uint4 results[2][CHUNK_BINS * BIN_PITCH];
+    pass_memory *now = block_memory<pass_memory>(), *other = now + 1;
     const uint32_t lane = threadIdx.x % WARP, bin = threadIdx.x / WARP;
-    const uint32_t looks = batch.strands * batch.looks,
-                   rounds = looks * static_cast<uint32_t>(divide_up(arrays.pieces, ROUND_PIECES));
-    block_feed feed(arrays, looks);
-    for (uint32_t round = 0; round < STAGES - 1; round++)
-        feed.fetch(arrays, stages[round]);
+    const uint32_t looks = batch.strands * batch.looks, rounds = looks * arrays.rounds();
+    const block_feed feed(arrays, looks);
+    feed.fetch(arrays, 0, *now);
     const held_parts<STEPS> parts(arrays, batch);
-    bundle_writer out(arrays, batch);
-    const uint32_t first = (lane / 4 * arrays.advance + lane % 4) * BLOCK_PITCH + bin;
-    for (uint32_t round = 0; round < rounds; round++) {
-        __pipeline_wait_prior(STAGES - 2);
+    bundle_writer out(arrays, batch, rounds);
+    const uint32_t block = lane / 4 * arrays.advance + lane % 4,
+                   first = (block / 4 * FOUR_PITCH + bin) * 4 + block % 4;
+    const auto run_pass = [&](uint32_t round, bool sends) {
+        __pipeline_wait_prior(0);
         __syncthreads();
-        if (round > 0)
-            out.send(arrays, batch.looks, results[(round - 1) % 2]);
-        feed.fetch(arrays, stages[(round - 1) % STAGES]);
-        results[round % 2][bin * BIN_PITCH + lane] = parts.sum(stages[round % STAGES] + first);
-    }
+#pragma unroll
+        for (uint32_t i = 0; i < PASS_ROUNDS; i++) {
+            now->results[i][result_place(bin, lane)] = parts.sum(&now->blocks[i]->x + first);
+            if (i == 0)
+                feed.fetch(arrays, round + PASS_ROUNDS, *other);
+            if (sends)
+                out.send(arrays, other->results[i]);
+        }
+        pass_memory *const done = now;
+        now = other;
+        other = done;
+    };
+    run_pass(0, false);
+    for (uint32_t round = PASS_ROUNDS; round < rounds; round += PASS_ROUNDS)
+        run_pass(round, true);
     __syncthreads();
-    out.send(arrays, batch.looks, results[(rounds - 1) % 2]);
+    for (uint32_t i = 0; i <= (rounds - 1) % PASS_ROUNDS; i++)
+        out.send(arrays, other->results[i]);
 #endif
 }
 
@@ -170,12 +200,13 @@ auto kernel_for(const parts_arrays &arrays) {
 } // namespace
 
 void load_sums(const gpu &device, const parts_arrays &arrays) {
-    device.load(kernel_for(arrays));
+    device.load(kernel_for(arrays), 2 * sizeof(pass_memory));
 }
 
 void sum_parts(const gpu &device, cudaStream_t stream, const parts_arrays &arrays,
                parts_batch batch) {
-    device.launch("sum parts", kernel_for(arrays),
-                  {{blocks_for(batch.references, SET_REFERENCES), CHUNKS}, THREADS}, stream, arrays,
-                  batch);
+    device.launch(
+        "sum parts", kernel_for(arrays),
+        {{blocks_for(batch.references, SET_REFERENCES), CHUNKS}, THREADS, 2 * sizeof(pass_memory)},
+        stream, arrays, batch);
 }

@@ -4,23 +4,27 @@
 
 /* The fused method keeps all of its outputs for a short reference, three quarters for one of over a
  * fifth of the FFT, and half when it integrates. Each job has a whole segment and part of one. */
-#define FUSED(size)                                                                                  \
-    {"fused-" #size "-all", CUDA,      "fused, FFT " #size, 101,                                     \
-     (size) + 77,           .bins = 3, .fft_size = (size)},                                          \
-        {"fused-" #size "-most", CUDA, "fused, FFT " #size, (size) / 4 - 27, (size) - 77, .bins = 3, \
-         .fft_size = (size)},                                                                        \
-        {"fused-" #size "-dwell", CUDA,       "fused, FFT " #size,   101, .bins = 3,                 \
-         .fft_size = (size),      .looks = 3, .period = (size) * 0.7}
+#define FUSED(size)                                                                                \
+    {"fused-" #size "-all", CUDA,      "fused, FFT " #size, 101,                                   \
+     (size) + 77,           .bins = 3, .fft_size = (size)},                                        \
+        {"fused-" #size "-most", CUDA, "fused, FFT " #size, (size) / 4 - 27, (size)-77, .bins = 3, \
+         .fft_size = (size)},                                                                      \
+    {                                                                                              \
+        "fused-" #size "-dwell", CUDA, "fused, FFT " #size, 101, .bins = 3, .fft_size = (size),    \
+                                                                 .looks = 3, .period = (size)*0.7  \
+    }
 
 #define SPLIT(size)                                                                                \
-    {"split-" #size, CUDA, "split, FFT " #size, 61, (size) + 77, .bins = 3, .fft_size = (size)}
+    { "split-" #size, CUDA, "split, FFT " #size, 61, (size) + 77, .bins = 3, .fft_size = (size) }
 
 #define SCREENED(name, on, size, length, ...)                                                      \
-    {"screen-" name, on,        "screened",         length,                                        \
-     __VA_ARGS__,    .jobs = 2, .fft_size = (size), .screened = true}
+    {                                                                                              \
+        "screen-" name, on, "screened", length, __VA_ARGS__, .jobs = 2, .fft_size = (size),        \
+                                                             .screened = true                      \
+    }
 
 #define IN_PARTS(name, length, ...)                                                                \
-    {"parts-" name, CUDA, "screened in", length, __VA_ARGS__, .jobs = 2, .screened = true}
+    { "parts-" name, CUDA, "screened in", length, __VA_ARGS__, .jobs = 2, .screened = true }
 
 #define FRAMES "a lone frame"
 
@@ -133,7 +137,7 @@ static const search_row ROWS[] = {
     /* Each number of steps, both lengths of part, and more than one round and batch. */
     IN_PARTS("1", 4501, 27001, .gate = 5e-3F, .references = 4, .bins = 8, .fft_size = 32768),
     IN_PARTS("2", 8301, 0, .gate = 1.6e-3F, .references = 3, .bins = 15, .looks = 2,
-             .period = 3000.5, .paces = {8, -4e-4, 5e-4}),
+             .period = 3000.5, .paces = {8, -4e-4, 5e-4}, .fft_size = 32768),
     IN_PARTS("3", 17001, 1001, .height = 21, .references = 14, .bins = 7),
     IN_PARTS("4", 32768, 901, .gate = 6e-4F, .references = 2, .channels = 2, .bins = 8),
     IN_PARTS("5", 40960, 3301, .gate = 5e-4F, .references = 2, .bins = 7),

@@ -83,7 +83,8 @@ static outcome run_screened(const trial *settings, scene *signal) {
     peaktag_describe(instance, plan, sizeof plan);
     if (!strstr(plan, "screened") && strstr(settings->backend, "cuda") && !getenv("REQUIRE_GPU"))
         cr_skip_test("this card has no screen");
-    cr_assert(strstr(plan, "screened"), "%s", plan);
+    const bool is_long = signal->references->length > 10000;
+    cr_assert(strstr(plan, is_long ? "screened in" : "screened on"), "%s", plan);
     const outcome found = trial_run_on(settings, signal, instance);
     peaktag_close(instance);
     return found;
