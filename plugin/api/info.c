@@ -163,7 +163,7 @@ static void print_settings(const settings *wanted, FILE *out) {
     (void)fputc('\n', out);
     for (const setting *row = instance_table; row->key; row++) {
         const long start = ftell(out);
-        (void)fprintf(out, "%-17s", row->key);
+        (void)fprintf(out, "%-16s ", row->key);
         const bool replaced = strcmp(row->key, wanted->pfa > 0 ? "threshold" : "pfa") == 0;
         if (!replaced && (row->initial || strcmp(row->key, "threshold") == 0 ||
                           settings_given(wanted, row->key)))
