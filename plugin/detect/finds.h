@@ -18,6 +18,7 @@ typedef struct {
     uint32_t row;
     float score;
     uint16_t bin, rival_count;
+    uint8_t wave;                  /* those of a dwell's earlier waves are looked at before it */
     rival rivals[MOST_RIVALS - 1]; /* highest first */
 
     /* Among weighed samples. */

@@ -117,6 +117,15 @@ static void start_tile(const row_run *run, uint32_t tile, tile_reader *reader) {
     memset(reader->taken, 0, run->variants * sizeof *reader->taken);
 }
 
+/* The first from that one on in which any variant has a hit, or tile_count. */
+static uint32_t next_tile(const row_run *run, uint32_t from) {
+    for (uint32_t tile = from; tile < run->tile_count; tile++)
+        for (uint32_t variant = 0; variant < run->variants; variant++)
+            if (run->tiles[variant * run->row_tiles + tile].hits > 0)
+                return tile;
+    return run->tile_count;
+}
+
 /* Gives the hits of all the variants in order of lag. Returns false after the last. */
 static bool next_hit(const row_run *run, tile_reader *reader, candidate *hit) {
     bool any = false;
@@ -151,7 +160,7 @@ static int enter_hits(const row_run *run, int64_t shift, int64_t spacing) {
                                                                       : run->bank->plan.length / 2);
     sliding_max *row = &run->picker->rows[run->row];
     tile_reader reader;
-    for (uint32_t tile = 0; tile < run->tile_count; tile++) {
+    for (uint32_t tile = 0; (tile = next_tile(run, tile)) < run->tile_count; tile++) {
         start_tile(run, tile, &reader);
         for (candidate hit; next_hit(run, &reader, &hit);) {
             bar = threshold_at(bar, hit.lag);

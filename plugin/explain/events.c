@@ -1,21 +1,11 @@
 #include "plugin/explain/events.h"
 
 #include "plugin/explain/ghosts.h"
-#include "plugin/explain/separate.h"
 
-/* Of one signal's fit, and of taking it out of another's, in samples that a thread goes through. */
-enum { FIT_TRANSFORMS = 12, FIT_PASSES = 3, GHOST_PASSES = 4 };
-
-/* Of its score. Ghosts are never so far over the bar that a lower hit could be hidden by one. */
-#define LEAST_RIVAL 0.25
-
-typedef struct {
-    event_maker *maker;
-    const search_progress *now;
-    sighting *seen; /* `each` for each find */
-    size_t each;
-    atomic_bool failed;
-} batch;
+enum { GHOST_PASSES = 4 }; /* over a reference, to take one signal out of another */
+enum { WAVES = 5 };
+/* A batch spans no more than one, so that the others can be filled and searched meanwhile. */
+enum { PARTS_OF_RING = 4 };
 
 static uint64_t less(uint64_t index, uint64_t by) {
     return index - min_u64(index, by);
@@ -55,145 +45,6 @@ uint64_t events_final(const event_queue *queue, const search_progress *now, size
     return min_u64(sightings_index_after(&queue->sightings, count), judged_before(queue, now));
 }
 
-static bool is_peak(const find *found) {
-    return found->bank && !found->bank->plan.best;
-}
-
-static bool is_explained(const find *found) {
-    return found->height > 0 || found->bank->overlap > 1;
-}
-
-/* Those within its reach that were searched for the same reference, under the same threshold. */
-static number_range lags_about(const search_progress *now, const find *found) {
-    const bank *of = found->bank;
-    const threshold *bar = threshold_at(now->thresholds, found->lag);
-    const uint64_t reach = is_explained(found) ? of->reach : 0;
-    uint64_t first =
-        max_u64(less(found->lag, reach), max_u64(of->from, min_u64(bar->from, found->lag)));
-    uint64_t end = min_u64(found->lag + reach + 1, bar->next ? bar->next->from : UINT64_MAX);
-    if (bank_integrates(of)) {
-        first = max_u64(first, bank_lag_of(of, found->dwell));
-        end = min_u64(end, bank_lag_of(of, found->dwell) + plan_dwell_lags(&of->plan));
-    }
-    first = max_u64(first, now->in->begin);
-    end = min_u64(end, now->in->end - of->plan.length + 1);
-    end = min_u64(end, bank_member_of(of, found->row)->until);
-    return (number_range){(int64_t)first, (int64_t)end};
-}
-
-static peak_site site_of(const batch *work, const find *found) {
-    return (peak_site){.bank = found->bank,
-                       .rings = &work->maker->source->rings,
-                       .excerpts = found->excerpts,
-                       .origin = work->now->in->origin,
-                       .stretch = work->now->in->stretch,
-                       .lag = found->lag,
-                       .dwell = found->dwell,
-                       .lags = lags_about(work->now, found),
-                       .row = found->row,
-                       .bin = found->bin};
-}
-
-/* Returns false if memory runs out. */
-static bool sight_signals(const batch *work, const find *found, peak_site site, sighting *seen) {
-    const double least = threshold_at(work->now->thresholds, found->lag)->score;
-    if (!is_explained(found)) {
-        peak_over_threshold(&site, least, &seen->event);
-        return true;
-    }
-    suspect first = {site};
-    if (bank_has_company(found->bank, work->now->several)) {
-        seen->model = first.model = model_allocate(found->bank);
-        if (!first.model)
-            return false;
-    }
-    if (!peak_choose(&first, found, least))
-        return true;
-    const double noise = peak_residue(&first).power;
-    if (found->height > 0 && peak_is_partial(&first, noise))
-        return true;
-    if (found->bank->overlap > 1)
-        return separate_signals(&first, found, least, seen);
-    peak_describe(&first, noise, seen);
-    return true;
-}
-
-/* One find stands for all of a dwell's period, and may prove a ghost. So its rivals are sighted
- * too, and the highest that stands is reported. */
-static bool keeps_rivals(const search_progress *now, const find *found) {
-    const bank *of = found->bank;
-    return found->height > 0 && of->overlap == 1 && bank_integrates(of) &&
-           of->reach >= plan_dwell_lags(&of->plan) && bank_has_company(of, now->several);
-}
-
-static bool sight_peak(const batch *work, const find *found, cf32 *scratch, sighting *seen) {
-    const uint32_t rivals = keeps_rivals(work->now, found) ? found->rival_count : 0;
-    find each = *found;
-    for (uint32_t i = 0; each.score >= found->score * LEAST_RIVAL; i++) {
-        peak_site site = site_of(work, &each);
-        site.scratch = scratch;
-        if (!sight_signals(work, &each, site, &seen[i]))
-            return false;
-        if (i == rivals)
-            break;
-        each.lag = found->rivals[i].lag;
-        each.bin = found->rivals[i].bin;
-        each.score = found->rivals[i].score;
-        each.rival_count = 0;
-    }
-    return true;
-}
-
-static void sight_other(const find *found, peaktag_event *event) {
-    event->offset = found->lag;
-    if (!found->bank) {
-        event->kind = found->fault ? PEAKTAG_EVENT_FAULT : PEAKTAG_EVENT_GAP;
-        event->lost = found->lost;
-        event->cause = found->fault;
-        return;
-    }
-    event->kind = PEAKTAG_EVENT_BEST;
-    event->frame = found->index / found->bank->plan.frame;
-    event->score = found->score;
-    event->frequency = grid_frequency(&found->bank->plan.grid, found->bin);
-}
-
-static void label(const batch *work, const find *found, sighting *seen) {
-    const double rate = work->maker->source->map.sample_rate;
-    const bank *of = found->bank;
-    peaktag_event *event = &seen->event;
-    seen->index = is_peak(found) ? event->offset : found->index;
-    seen->order = found->order;
-    event->frequency *= rate;
-    event_set_time(event, &work->now->in->clock, rate);
-    if (!of)
-        return;
-    event->channel = found->row / of->plan.references;
-    event->reference = bank_member_of(of, found->row)->name.text;
-    if (is_peak(found))
-        event->cn0_dbhz = cn0_dbhz_of(event->peak_snr_db, of->plan.length / rate) -
-                          10 * log10(1 - bank_member_of(of, found->row)->aliased);
-    seen->own_turn = carg(bank_member_of(of, found->row)->fraction.carrier);
-    seen->company = seen->index + (bank_integrates(of) ? of->company : of->plan.length);
-    seen->spacing = of->overlap > 1 || keeps_rivals(work->now, found) ? of->spacing : 0;
-}
-
-static void sight(void *context, size_t i, uint32_t worker) {
-    batch *work = context;
-    const event_maker *self = work->maker;
-    const find *found = &self->batch[i];
-    sighting *seen = work->seen + i * work->each;
-    if (is_peak(found)) {
-        if (!sight_peak(work, found, self->scratch + worker * self->scratch_each, seen))
-            work->failed = true;
-    } else {
-        sight_other(found, &seen->event);
-    }
-    for (size_t k = 0; k < work->each; k++)
-        if (seen[k].event.kind != 0)
-            label(work, found, &seen[k]);
-}
-
 static size_t scratch_for(const bank *of) {
     return max_u64(SITE_TRANSFORMS * (size_t)of->fft.size,
                    power_of_two_from(GHOST_SCRATCH * (size_t)of->plan.looks));
@@ -212,47 +63,95 @@ static int grow_scratch(event_maker *self, const bank *of) {
     return self->scratch ? PEAKTAG_OK : fail_memory("the peaks found");
 }
 
-static uint64_t work_for(const find *found) {
-    const bank *of = found->bank;
-    const uint64_t passes = (uint64_t)FIT_PASSES * of->plan.length * of->plan.looks + 1024;
-    const uint64_t rescans = of->overlap > 1 ? of->plan.grid.count + FIT_TRANSFORMS : 0;
-    return passes + (is_explained(found) ? (FIT_TRANSFORMS + 4 * rescans) * of->fft.size : 0);
+typedef struct {
+    const event_maker *maker;
+    outlook from;
+    const find *finds[EVENT_BATCH];
+    size_t count;
+    sighting *seen; /* `each` for each find */
+    size_t each;
+    atomic_bool failed;
+} wave;
+
+static void sight(void *context, size_t i, uint32_t worker) {
+    wave *work = context;
+    const event_maker *self = work->maker;
+    if (!sight_find(&work->from, work->finds[i], self->scratch + worker * self->scratch_each,
+                    work->seen + i * work->each))
+        work->failed = true;
 }
 
-static int sight_batch(event_maker *self, sighting_list *into, const search_progress *now,
-                       size_t count) {
-    batch all = {self, now, .each = 1};
+static int sight_wave(event_maker *self, sighting_list *into, wave *all) {
+    const span *in = all->from.now->in;
     uint64_t work = 0;
-    for (const find *found = self->batch; found < self->batch + count; found++) {
-        if (!is_peak(found))
+    for (size_t i = 0; i < all->count; i++) {
+        const find *found = all->finds[i];
+        if (!find_is_peak(found))
             continue;
-        const peak_site site = site_of(&all, found);
-        const number_range extent = site_extent(&site);
+        const number_range extent = sight_extent(&all->from, found);
         TRY(grow_scratch(self, found->bank));
-        TRY(source_ask(self->source, now->in->stretch, now->in->origin + (uint64_t)extent.first,
-                       now->in->origin + (uint64_t)extent.end));
-        work += work_for(found);
-        all.each = max_u64(all.each, keeps_rivals(now, found) ? 1U + found->rival_count
-                                                              : separate_most(found->bank));
+        TRY(source_ask(self->source, in->stretch, in->origin + (uint64_t)extent.first,
+                       in->origin + (uint64_t)extent.end));
+        work += sight_work(found);
+        all->each = max_u64(all->each, sight_most(all->from.now, found));
     }
     TRY(source_await(self->source));
-    TRY(sightings_reserve(into, count * all.each));
-    all.seen = into->items + into->count;
-    pool_run(self->pool, sight, &all, count, work);
-    (all.failed ? sightings_discard : sightings_merge)(into, count * all.each);
-    return all.failed ? fail_memory("the peaks found") : (int)count;
+    TRY(sightings_reserve(into, all->count * all->each));
+    all->seen = into->items + into->count;
+    pool_run(self->pool, sight, all, all->count, work);
+    (all->failed ? sightings_discard : sightings_merge)(into, all->count * all->each);
+    return all->failed ? fail_memory("the peaks found") : PEAKTAG_OK;
+}
+
+static bool share_a_dwell(const find *a, const find *b) {
+    return find_is_peak(a) && find_is_peak(b) && bank_integrates(a->bank) && a->dwell == b->dwell;
+}
+
+/* It ends between dwells, so that how a find is sifted does not depend on the timing. */
+static int take_batch(find_heap *finds, uint64_t before, uint64_t samples, find *batch) {
+    int count = 0;
+    while (count < EVENT_BATCH && finds_next_index(finds) < before &&
+           (count == 0 || finds_next_index(finds) - batch->index < samples ||
+            share_a_dwell(&batch[count - 1], finds_next(finds))))
+        batch[count++] = finds_take(finds);
+    while (count > 0 && finds->count > 0 && share_a_dwell(&batch[count - 1], finds_next(finds)) &&
+           !share_a_dwell(batch, finds_next(finds)))
+        TRY(finds_add(finds, batch[--count]));
+    return count;
+}
+
+/* Each wave is 6 dB under the one before. A score stage leaves no score to go by. */
+static void choose_waves(const search_progress *now, find *batch, size_t count) {
+    for (find *first = batch, *end = batch; first < batch + count; first = end) {
+        float highest = first->score;
+        for (end = first + 1; end < batch + count && share_a_dwell(first, end); end++)
+            highest = fmaxf(highest, end->score);
+        for (find *each = first; each < end; each++)
+            if (find_is_sifted(now, each) && !each->bank->plan.staged_names)
+                each->wave = (uint8_t)fminf(log2f(highest / each->score) / 2, WAVES - 1);
+    }
 }
 
 int events_sight(event_maker *self, event_queue *queue, const search_progress *now) {
-    size_t count = 0;
     if (events_ready(queue, now, 1) > 0)
         return 0;
-    while (count < EVENT_BATCH && finds_next_index(&queue->finds) < sighted_before(now))
-        self->batch[count++] = finds_take(&queue->finds);
-    const int code = count > 0 ? sight_batch(self, &queue->sightings, now, count) : 0;
-    for (size_t i = 0; code < 0 && i < count; i++)
-        TRY(finds_add(&queue->finds, self->batch[i]));
-    return code;
+    const int count = take_batch(&queue->finds, sighted_before(now),
+                                 self->source->ring.capacity / PARTS_OF_RING, self->batch);
+    if (count <= 0)
+        return count;
+    choose_waves(now, self->batch, (size_t)count);
+    int code = PEAKTAG_OK;
+    for (uint8_t number = 0; number < WAVES; number++) {
+        wave all = {self, {self->source, now, &queue->sightings}, .each = 1};
+        for (const find *each = self->batch; each < self->batch + count; each++)
+            if (each->wave == number)
+                all.finds[all.count++] = each;
+        if (code == PEAKTAG_OK && all.count > 0)
+            code = sight_wave(self, &queue->sightings, &all);
+        for (size_t i = 0; code < 0 && i < all.count; i++)
+            TRY(finds_add(&queue->finds, *all.finds[i]));
+    }
+    return code < 0 ? code : count;
 }
 
 typedef struct {

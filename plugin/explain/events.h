@@ -6,10 +6,7 @@
 #define PLUGIN_EXPLAIN_EVENTS_H
 
 #include "host_dsp/pool.h"
-#include "plugin/detect/finds.h"
-#include "plugin/detect/threshold.h"
-#include "plugin/explain/sightings.h"
-#include "plugin/input/source.h"
+#include "plugin/explain/sight.h"
 
 enum { EVENT_BATCH = 512 };
 
@@ -33,16 +30,6 @@ typedef struct {
     find_heap finds;
     sighting_list sightings;
 } event_queue;
-
-/* How far those searches have come. */
-typedef struct {
-    const span *in;
-    const threshold *thresholds;
-    uint64_t horizon;   /* every find before this index has been made */
-    find_reach reach;   /* the most of any of their banks */
-    bool several;       /* references are searched for */
-    uint64_t after_tag; /* samples from a tag's on that must have come, if more will */
-} search_progress;
 
 /* What the scratch grows to for a bank's peaks. */
 uint64_t events_scratch_bytes(const event_maker *self, const bank *of);

@@ -33,17 +33,13 @@ static bool is_better(const sighting *strong, const sighting *weak) {
                                                       odds_of(strong) > CLEANER * odds_of(weak));
 }
 
-/* To a code of another period, a signal is noise. */
 static bool may_account_for(const sighting *strong, const sighting *weak) {
-    if (!strong->model || strong->event.channel != weak->event.channel ||
-        !is_better(strong, weak) || strong->model->period != weak->model->period ||
-        strong->model->first_look != weak->model->first_look)
+    if (strong->company <= weak->index || !strong->model ||
+        strong->event.channel != weak->event.channel ||
+        strong->model->dwell != weak->model->dwell || !is_better(strong, weak))
         return false;
-    const bool is_out = strong->order == weak->order &&
-                        (int64_t)strong->index >= weak->separated.first &&
-                        (int64_t)strong->index < weak->separated.end;
-    return !is_out &&
-           (weak->model->period > 0 || strong->index + strong->model->length > weak->index);
+    return strong->order != weak->order || (int64_t)strong->index < weak->separated.first ||
+           (int64_t)strong->index >= weak->separated.end;
 }
 
 static company stronger_than(const sighting *one, const sighting *all, size_t count) {
@@ -87,30 +83,40 @@ static bool falls_under(const sighting *one, double share, const company *others
     return false;
 }
 
+/* The bar comes down with the energy that the others take from the window. */
+static bool falls_without(const sighting *one, const company *others, cf32 *scratch) {
+    double left = 1;
+    for (size_t i = 0; i < others->count; i++) {
+        const sighting *each = others->items[i];
+        left -= (1 - MISFIT) * each->power * model_overlap(each->model, one->model) / one->energy;
+    }
+    const double share = fmin(one->least.as_it_is, one->least.in_white * fmax(left, MISFIT));
+    return falls_under(one, share, others, scratch);
+}
+
+bool is_plain_ghost(const sighting *one, const sighting *all, size_t count, cf32 *scratch) {
+    const company stronger = stronger_than(one, all, count);
+    return falls_without(one, &stronger, scratch);
+}
+
 /* Most signals stand even with the bar where it was. For the rest, only those count that are no
- * ghosts themselves, and the bar comes down with the energy that they take from the window. */
+ * ghosts themselves. */
 bool is_ghost(const sighting *one, const sighting *all, size_t count, cf32 *scratch) {
     const company stronger = stronger_than(one, all, count);
     if (!falls_under(one, one->least.as_it_is, &stronger, scratch))
         return false;
     company real = {0};
-    double left = 1;
-    for (size_t i = 0; i < stronger.count; i++) {
-        const sighting *each = stronger.items[i];
-        if (falls_under(each, each->least.as_it_is, &real, scratch))
-            continue;
-        real.items[real.count++] = each;
-        left -= (1 - MISFIT) * each->power * model_overlap(each->model, one->model) / one->energy;
-    }
-    const double share = fmin(one->least.as_it_is, one->least.in_white * fmax(left, MISFIT));
-    return falls_under(one, share, &real, scratch);
+    for (size_t i = 0; i < stronger.count; i++)
+        if (!falls_under(stronger.items[i], stronger.items[i]->least.as_it_is, &real, scratch))
+            real.items[real.count++] = stronger.items[i];
+    return falls_without(one, &real, scratch);
 }
 
 /* In a dwell, the lags wrap round the period. */
 static bool is_near(const sighting *one, const sighting *other) {
     const double apart = fabs((double)(int64_t)(other->index - one->index));
     const double period = one->model->period;
-    return other->model->first_look == one->model->first_look &&
+    return other->model->dwell == one->model->dwell &&
            (period > 0 ? fmin(apart, period - apart) : apart) < one->spacing;
 }
 

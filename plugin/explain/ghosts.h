@@ -11,6 +11,9 @@ enum { GHOST_SCRATCH = 2 };
 /* `all` is in order of index, and holds every sighting that may overlap `one`. */
 bool is_ghost(const sighting *one, const sighting *all, size_t count, cf32 *scratch);
 
+/* The same, where `all` are taken to be no ghosts themselves. */
+bool is_plain_ghost(const sighting *one, const sighting *all, size_t count, cf32 *scratch);
+
 /* How many of its row are stronger, within `spacing` of it, and no ghosts. */
 uint32_t signals_over(const sighting *one, const sighting *all, size_t count, cf32 *scratch);
 

@@ -25,12 +25,24 @@ signal_model *model_allocate(const bank *of) {
     return self;
 }
 
+static void place_at(signal_model *self, const peak_site *site, double frequency) {
+    self->lag = (int64_t)site->lag;
+    self->dwell = self->period > 0 ? (int64_t)site->dwell : 0;
+    self->slip = plan_slip(&site->bank->plan, plan_pace_of(&site->bank->plan, site->bin));
+    self->frequency = frequency;
+}
+
+void model_glance(signal_model *self, const peak_site *site) {
+    place_at(self, site, site_frequency(site));
+    mix(bank_waveform(site->bank, site->row), self->length, self->frequency, self->filter);
+    for (uint32_t look = 0; look < self->looks; look++)
+        self->correlations[look] =
+            (cf32)correlation_of(site_read(site, look, site->scratch), self->filter, self->length);
+}
+
 void model_fill(signal_model *self, const peak_site *site, const weighed_reference *wanted,
                 const signal_fit *fit) {
-    self->lag = (int64_t)site->lag;
-    self->first_look = self->period > 0 ? (int64_t)(site->dwell * self->looks) : 0;
-    self->slip = plan_slip(&site->bank->plan, plan_pace_of(&site->bank->plan, site->bin));
-    self->frequency = fit->at.frequency;
+    place_at(self, site, fit->at.frequency);
     self->pad = pad_within(site->bank, wanted->weighed == wanted->plain ? PLAIN_PAD : WEIGHED_PAD);
     const size_t count = self->length + 2 * (size_t)self->pad;
     memcpy(self->filter, fit_filter(site), self->length * sizeof(cf32));
@@ -41,9 +53,10 @@ void model_fill(signal_model *self, const peak_site *site, const weighed_referen
 }
 
 static int64_t window_of(const signal_model *self, int64_t look) {
-    const double on_time = (double)(self->first_look + look) * self->period;
+    const int64_t first = self->dwell * self->looks;
+    const double on_time = (double)(first + look) * self->period;
     return self->lag + llround(fma((double)look, self->slip, on_time)) -
-           llround((double)self->first_look * self->period);
+           llround((double)first * self->period);
 }
 
 /* One look's share of the signal. */

@@ -8,7 +8,7 @@
 
 typedef struct {
     int64_t lag;         /* of its first window */
-    int64_t first_look;  /* counted from index 0 */
+    int64_t dwell;       /* counted from index 0 */
     double period, slip; /* its own period is their sum */
     double frequency;
     uint32_t looks, length, pad;
@@ -19,6 +19,9 @@ typedef struct {
 
 /* Makes room for one of a bank's, which goes to free(); or returns NULL. */
 signal_model *model_allocate(const bank *of);
+
+/* Fills in what the site's own cell shows, which is all but the arrival. */
+void model_glance(signal_model *self, const peak_site *site);
 
 /* Fills it from the site's last fit, which wrote its correlations. */
 void model_fill(signal_model *self, const peak_site *site, const weighed_reference *wanted,

@@ -1,5 +1,6 @@
 #include "plugin/explain/peak.h"
 
+#include "host_dsp/math/energy.h"
 #include "plugin/bank/chance.h"
 #include "plugin/explain/parts.h"
 #include "plugin/explain/refine.h"
@@ -131,6 +132,22 @@ static bool passes_second_look(const suspect *self, const find *found) {
            residue_agreement(&self->site, &self->wanted, self->fit.at.frequency) >= found->height;
 }
 
+static least_shares least_for(const bank_plan *plan, const find *found, double bar, double score,
+                              bool firm) {
+    const double white = -expm1(-found->height / ((double)plan->length * plan->looks));
+    return (least_shares){firm ? bar / score : 0.5, fmax(bar, white) / score};
+}
+
+void peak_glance(const peak_site *site, const find *found, sighting *seen) {
+    const bank_plan *plan = &site->bank->plan;
+    const double over_bar = found->score / found->bar;
+    model_glance(seen->model, site);
+    seen->power = energy_of(seen->model->correlations, plan->looks) / plan->looks;
+    seen->energy = seen->power / found->score;
+    seen->least = least_for(plan, found, found->bar, found->score, over_bar >= 1);
+    seen->event.peak_snr_db = 10 * log10(over_bar * found->height / plan->looks);
+}
+
 bool peak_choose(suspect *self, const find *found, double threshold) {
     const peak_site *site = &self->site;
     const bank_plan *plan = &site->bank->plan;
@@ -142,9 +159,7 @@ bool peak_choose(suspect *self, const find *found, double threshold) {
     if (!firm && !(weighed && deserves_second_look(site, found, score)))
         return false;
     fit_best(self, found);
-    const double bar = weighed ? found->bar : threshold;
-    const double white = -expm1(-found->height / ((double)plan->length * plan->looks));
-    self->least = (least_shares){firm ? bar / score : 0.5, fmax(bar, white) / score};
+    self->least = least_for(plan, found, weighed ? found->bar : threshold, score, firm);
     return firm || passes_second_look(self, found);
 }
 

@@ -15,21 +15,35 @@ enum {
     MAX_PASSES = 4,
 };
 
+/* A signal this far over the noise, in all its looks so far, has shown a fit where to start. */
+#define ROUGH_HEIGHT 150
+
 typedef struct {
     peak_estimate estimate;
+    double enough; /* a height at which the other looks are left out */
     uint32_t block, blocks;
-    double complex terms[MAX_BLOCKS]; /* the score at +d is Re sum terms[m] exp(-j2pi d block m) */
+    /* The terms. The score at +d is the sum of term[m] exp(-j2pi d block m), over m and -m. */
+    double reals[MAX_BLOCKS], imaginaries[MAX_BLOCKS];
 } pass;
 
 /* Adds one look to the terms, and returns its correlation. */
-static double complex add_terms(pass *self, const cf32 *samples, const cf32 *mixed, size_t length,
-                                double weight) {
-    double complex sums[MAX_BLOCKS], whole = 0;
-    for (size_t m = 0, k = 0; m < self->blocks; m++, k += self->block) {
-        sums[m] = correlation_of(samples + k, mixed + k, min_u64(self->block, length - k));
-        whole += sums[m];
-        for (size_t apart = 0; apart <= m; apart++)
-            self->terms[apart] += (apart ? 2 : 1) * weight * sums[m] * conj(sums[m - apart]);
+VECTORISED static double complex add_terms(pass *self, const cf32 *samples, const cf32 *mixed,
+                                           size_t length, double weight) {
+    double reals[MAX_BLOCKS], imaginaries[MAX_BLOCKS]; /* of the blocks' sums, the last first */
+    double complex whole = 0;
+    for (size_t m = self->blocks, k = 0; m-- > 0; k += self->block) {
+        const double complex sum =
+            correlation_of(samples + k, mixed + k, min_u64(self->block, length - k));
+        whole += sum;
+        reals[m] = creal(sum);
+        imaginaries[m] = cimag(sum);
+    }
+    for (size_t m = 0; m < self->blocks; m++) {
+        const double a = weight * reals[m], b = weight * imaginaries[m];
+        for (size_t apart = 0; m + apart < self->blocks; apart++) {
+            self->reals[apart] += a * reals[m + apart] + b * imaginaries[m + apart];
+            self->imaginaries[apart] += b * reals[m + apart] - a * imaginaries[m + apart];
+        }
     }
     return whole;
 }
@@ -41,10 +55,13 @@ static void measure(pass *self, const peak_site *site, double frequency) {
     cf32 *mixed = site->scratch + length;
     const double complex turn = model->carrier * cexp(2 * M_PI * I * frequency);
     mix(bank_waveform(site->bank, site->row), length, frequency, mixed);
-    memset(self->terms, 0, self->blocks * sizeof *self->terms);
+    memset(self->reals, 0, self->blocks * sizeof *self->reals);
+    memset(self->imaginaries, 0, self->blocks * sizeof *self->imaginaries);
 
     double score = 0, power = 0, error = 0, phase = 0;
-    for (uint32_t look = 0; look < plan->looks; look++) {
+    for (uint32_t look = 0;
+         look < plan->looks && !(score * plan->looks * plan->length - look > self->enough);
+         look++) {
         const cf32 *samples = site_read(site, look, site->scratch);
         const double energy = energy_of(samples, length);
         const double weight = energy > 0 ? 1 / (energy * plan->looks) : 0;
@@ -76,7 +93,8 @@ static polynomial_point score_near(const pass *self, double offset) {
     double complex turn = 1;
     polynomial_point point = {0};
     for (uint32_t m = 0; m < self->blocks; m++, turn *= step) {
-        const double complex term = self->terms[m] * turn;
+        const double complex term =
+            (m > 0 ? 2 : 1) * CMPLX(self->reals[m], self->imaginaries[m]) * turn;
         point.value += creal(term);
         point.slope += cimag(term) * rate * m;
         point.curvature -= creal(term) * rate * m * rate * m;
@@ -128,8 +146,9 @@ double refine_reach(const bank_plan *plan) {
     return fmin(fmax(grid_step(&plan->grid), 1.0 / plan->length), (double)MAX_LOBES / plan->length);
 }
 
-static void measure_on_grid(pass *self, const peak_site *site) {
+static void measure_on_grid(pass *self, const peak_site *site, double enough) {
     const bank_plan *plan = &site->bank->plan;
+    self->enough = enough;
     const uint64_t longest = (uint64_t)(1 / (refine_reach(plan) * BLOCKS_PER_LOBE));
     self->block = (uint32_t)max_u64(1, power_of_two_from(longest + 1) / 2);
     self->blocks = (uint32_t)divide_up(plan->length, self->block);
@@ -139,7 +158,7 @@ static void measure_on_grid(pass *self, const peak_site *site) {
 peak_estimate refine_roughly(const peak_site *site) {
     const double reach = refine_reach(&site->bank->plan), stride = 0.25 / site->bank->plan.length;
     pass trial;
-    measure_on_grid(&trial, site);
+    measure_on_grid(&trial, site, ROUGH_HEIGHT);
     const double start = scan(&trial, reach, stride);
     trial.estimate.frequency +=
         climb(&trial, start, fmax(start - stride, -reach), fmin(start + stride, reach));
@@ -150,7 +169,7 @@ peak_estimate refine_peak(const peak_site *site) {
     const double reach = refine_reach(&site->bank->plan), stride = 0.25 / site->bank->plan.length;
     const double on_grid = site_frequency(site);
     pass trial;
-    measure_on_grid(&trial, site);
+    measure_on_grid(&trial, site, INFINITY);
     peak_estimate best = trial.estimate;
     const double grid_score = best.score;
     for (int passes = 1; passes < MAX_PASSES; passes++) {

@@ -18,7 +18,7 @@ double refine_reach(const bank_plan *plan);
 
 /* These use only the first transform of the site's scratch. */
 peak_estimate refine_peak(const peak_site *site);
-/* By one pass, on the grid. Only the frequency moves on from there. */
+/* By one pass, on the grid. Only its frequency and its fraction are of use. */
 peak_estimate refine_roughly(const peak_site *site);
 double score_at(const peak_site *site, double frequency);
 

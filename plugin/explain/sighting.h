@@ -23,7 +23,7 @@ typedef struct {
     least_shares least;
     bool is_hidden;   /* it accounts for others, but is no signal of its own */
     uint32_t spacing; /* within which `overlap` holds, if picking has not seen to that; or 0 */
-    uint64_t company; /* others count if they come before this index */
+    uint64_t company; /* it meets those that come before this index */
     number_range separated; /* its row's signals at these lags are out of its samples already */
 } sighting;
 

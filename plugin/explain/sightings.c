@@ -32,7 +32,7 @@ static int64_t depth_of(const sighting *one) {
 
 static bool is_same_signal(const sighting *a, const sighting *b) {
     return a->order == b->order && a->spacing > 0 && b->spacing > 0 && !a->is_hidden &&
-           !b->is_hidden && a->model->first_look == b->model->first_look &&
+           !b->is_hidden && a->model->dwell == b->model->dwell &&
            model_likeness(a->model, b->model) > SAME_SIGNAL;
 }
 
@@ -78,7 +78,7 @@ void sightings_discard(sighting_list *self, size_t more) {
 static bool may_bear_on(const sighting *one, uint64_t index) {
     const signal_model *model = one->model;
     return model && one->index + max_u64((uint64_t)model->length + one->spacing,
-                                         (uint64_t)model->period + 1) >
+                                         (uint64_t)(model->period * model->looks) + 1) >
                         index;
 }
 

@@ -24,8 +24,9 @@ typedef struct {
     uint64_t origin;              /* position - index */
     uint64_t stretch;             /* the position at which its stretch began */
     uint64_t lag;
-    uint64_t dwell;    /* when integrating */
-    number_range lags; /* that it may move among */
+    uint64_t dwell;      /* when integrating */
+    number_range lags;   /* that it may move among */
+    number_range finite; /* indices whose samples are known to be so */
     uint32_t row, bin;
     cf32 *scratch;
 } peak_site;
@@ -71,16 +72,25 @@ static inline void site_copy(const peak_site *site, number_range indices, cf32 *
         excerpts_overlay(site->excerpts, site_channel(site), indices, samples);
 }
 
+/* Its extent, if that is all finite, which saves looking again at each read. */
+static inline number_range site_finite(const peak_site *site) {
+    const number_range all = site_extent(site);
+    return searched_in_place(site->rings, site->origin + (uint64_t)all.first, range_count(all))
+               ? all
+               : (number_range){0};
+}
+
 /* A look's window, where it lies or in `spare`. */
 static inline const cf32 *site_read(const peak_site *site, uint32_t look, cf32 *spare) {
     const number_range window = site_windows(site, look, look);
     if (site->left)
         return site->left->samples + (window.first - site->left->indices.first);
-    const cf32 *in_place =
-        site_is_cut(site, window)
-            ? NULL
-            : searched_in_place(site->rings, site->origin + (uint64_t)window.first,
-                                range_count(window));
+    const size_t count = range_count(window);
+    const bool is_finite = range_count(range_overlap(window, site->finite)) == count;
+    const cf32 *in_place = site_is_cut(site, window)
+                               ? NULL
+                               : (is_finite ? searched_as_they_lie : searched_in_place)(
+                                     site->rings, site->origin + (uint64_t)window.first, count);
     if (!in_place)
         site_copy(site, window, spare);
     return in_place ? in_place : spare;

@@ -132,7 +132,7 @@ static bool next_job(search *self, const span *in, const search_goal *goal, uint
 }
 
 /* A job counts as in flight even if it fails to start. A painter's never does. */
-static int start_job(search *self, const span *in, const search_goal *goal) {
+int search_start(search *self, const span *in, const search_goal *goal) {
     const placement *at = self->on;
     const uint32_t slot = (self->oldest + self->in_flight) % at->shape.slots;
     search_job *job = &self->jobs[slot];
@@ -196,7 +196,7 @@ static int finish(search *self, const span *in, const search_goal *goal) {
 }
 
 int search_step(search *self, const span *in, const search_goal *goal) {
-    const int started = start_job(self, in, goal);
+    const int started = search_start(self, in, goal);
     TRY(started);
     const int collected = collect_job(self, goal);
     TRY(collected);

@@ -65,6 +65,8 @@ void search_close(search *self);
 int search_follow(search *self, const search_goal *goal);
 
 void search_begin(search *self, const span *in);
+/* Starts a job, if there are the samples and a slot for one. */
+int search_start(search *self, const span *in, const search_goal *goal);
 /* Starts a job and collects one, as far as it can. The span may have grown since the last step. */
 int search_step(search *self, const span *in, const search_goal *goal);
 /* Nothing is waiting, so the back end may work ahead. */

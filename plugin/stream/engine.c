@@ -126,6 +126,20 @@ static int step_searches(engine *self) {
     return worked;
 }
 
+/* A GPU works on while the finds that it has given are looked at. */
+static int keep_busy(engine *self) {
+    const search_goal goal = goal_of(self);
+    int worked = IDLE;
+    for (search *each = self->searches; each && each->on->backend->table->on_gpu;
+         each = each->next) {
+        const int did = search_start(each, &self->in, &goal);
+        TRY(did);
+        worked |= did;
+    }
+    self->rested &= !worked;
+    return worked;
+}
+
 /* A tag may come earlier than its find for as long as any lag that is not yet let go is weighed. */
 static search_progress progress_of(const engine *self) {
     search_progress now = {&self->in, self->roster->thresholds, UINT64_MAX,
@@ -213,7 +227,7 @@ static int release(engine *self) {
     return WORKED;
 }
 
-/* While finds wait for a pull to make room, no more are made. */
+/* While finds wait, as for a pull to make room, no more are taken in. */
 static bool is_held_back(const engine *self) {
     const search_progress now = progress_of(self);
     return events_are_ready(&self->queue, &now);
@@ -273,7 +287,7 @@ static int step(engine *self) {
     if (found == IDLE)
         return IDLE;
     TRY(line_up(self));
-    const int searched = is_held_back(self) ? IDLE : step_searches(self);
+    const int searched = is_held_back(self) ? keep_busy(self) : step_searches(self);
     TRY(searched);
     const int released = release(self);
     TRY(released);

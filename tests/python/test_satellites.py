@@ -131,6 +131,20 @@ def test_codes_of_three_lengths_share_a_dwell(backend, dwell):
     assert peaks["offset"] == pytest.approx([1000, 9000, 30000, 81000, 89000, 110000], abs=1)
 
 
+@pytest.mark.parametrize("backend", ["cpu", "cuda"])
+def test_a_strong_satellite_shows_none_of_another_system_and_hides_none(backend):
+    require_backend(backend)
+    count = 4000 * 125
+    x = noise(count) + satellite("gps-ca", 7, count, 4e6, 1000, 300, 57)
+    x += satellite("galileo-e1", 2, count, 4e6, 9000, -700, 37)
+    keys = {"sample_rate": 4e6, "frequency": about(0, 1e3), "backend": backend}
+    keys["integrate"] = {"time": 0.06}
+    galileo = L1_CODES[1] | {"id": "1-6"}
+    assert len(set(package.detect(x, galileo, **keys)["reference"])) > 3, "GPS should show through"
+    peaks = package.detect(x, [L1_CODES[0], galileo], **keys)
+    assert list(peaks["reference"]) == ["G07", "E02"] * 2
+
+
 def test_the_plot_looks_closely_at_a_code_that_is_not_the_longest(tmp_path):
     x = noise(4000 * 30) + satellite("gps-ca", 7, 4000 * 30, 4e6, 1000, 300, 43)
     x.astype(np.complex64).tofile(tmp_path / "sky.cf32")
