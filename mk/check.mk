@@ -31,7 +31,8 @@ sanitize-kernels-and-units:
 # kernels by their parameters' types, which leaves out cuFFT's own.
 GPU_ROWS := 'cuda/fused-*-all' 'cuda/fused-1024-*' cuda/split-32768 cuda/split-262144 cuda/best \
     cuda/gate cuda/frames-parts cuda/frames-steps cuda/painter cufft/dwells \
-    'cuda/weighed-*' 'cuda/dc-*' 'cuda/screen-*' cuda/frames-bank 'cuda/cross-*'
+    'cuda/weighed-*' 'cuda/dc-*' 'cuda/screen-*' cuda/frames-bank 'cuda/cross-*' \
+    'cuda/parts-*' cuda/split-dwell 'cuda/*paces*'
 OWN_KERNELS := $(addprefix --kernel-name kns=,job_view _arrays mixed_references dc_input cross_plan cross_job)
 gpu_sanitized = REQUIRE_GPU=1 $(COMPUTE_SANITIZER) --tool $(1) --error-exitcode 1 $(OWN_KERNELS) \
     $(BUILD)/check --in-process --verbose $(GPU_ROWS)

@@ -141,7 +141,7 @@ int events_sight(event_maker *self, event_queue *queue, const search_progress *n
         return count;
     choose_waves(now, self->batch, (size_t)count);
     int code = PEAKTAG_OK;
-    for (uint8_t number = 0; number < WAVES; number++) {
+    for (int number = 0; number < WAVES; number++) {
         wave all = {self, {self->source, now, &queue->sightings}, .each = 1};
         for (const find *each = self->batch; each < self->batch + count; each++)
             if (each->wave == number)
