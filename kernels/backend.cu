@@ -102,8 +102,11 @@ int start(void *bank, uint32_t slot, const search_job *job) {
 
 int collect(void *bank, uint32_t slot, search_result *result) {
     auto &own = *static_cast<handle<cuda_bank> *>(bank);
-    return poll_on_engine(own.backend.device.host,
-                          [&] { return own.part.collect(*own.backend.searched, slot, *result); });
+    int answer = BACKEND_BUSY;
+    const int code = on_engine(own.backend.device.host, [&] {
+        answer = own.part.collect(*own.backend.searched, slot, *result);
+    });
+    return code < 0 ? code : answer;
 }
 
 int rest(void *bank) {
@@ -124,8 +127,9 @@ int feed(void *backend, const stage_feed *next) {
 
 int open_map(void *backend, const cross_plan *plan, void **map, cross_shape *shape) {
     cuda_backend &own = backend_of(backend);
-    return aside(own.device.host,
-                 [&] { *map = new handle<cross_map>{own, {own.device, *plan, *shape}}; });
+    return aside(own.device.host, [&] {
+        *map = new handle<cross_map>{own, {own.device, *plan, *shape}};
+    });
 }
 
 int scan_map(void *map, const cross_job *job) {

@@ -151,21 +151,21 @@ bool cuda_bank::is_whole(job_slot &slot) {
     return !status.is_crowded && (!slot.kept.marks || status.kept <= slot.kept.most);
 }
 
-bool cuda_bank::collect(searched_input &input, uint32_t slot, search_result &result) {
+int cuda_bank::collect(searched_input &input, uint32_t slot, search_result &result) {
     job_slot &own = slots[slot];
     if (!has_finished(own))
-        return false;
+        return BACKEND_BUSY;
     if (!is_whole(own)) {
         const uint32_t next = next_slot;
         start(input, slot, own.job);
         next_slot = next;
-        return false;
+        return BACKEND_AGAIN;
     }
     result = {
         own.tiles.get(), own.hits.get(), own.status[0].non_finite, own.bars.get(), {}, {}, {}};
     if (weighing)
         weighing->show(slot, result);
-    return true;
+    return PEAKTAG_OK;
 }
 
 void cuda_bank::rest(device_history &history) {

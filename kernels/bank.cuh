@@ -17,8 +17,8 @@ class cuda_bank {
     ~cuda_bank();
 
     void start(searched_input &input, uint32_t slot, const search_job &job);
-    /* Returns false while the job is running. */
-    bool collect(searched_input &input, uint32_t slot, search_result &result);
+    /* Returns what the back end's table says. */
+    int collect(searched_input &input, uint32_t slot, search_result &result);
     void rest(device_history &history);
 
   private:

@@ -20,6 +20,7 @@ extern "C" {
 #define BACKEND_SYMBOL "peaktag_cuda_backend"
 #define BACKEND_MAX_SLOTS 4
 #define BACKEND_BUSY 1
+#define BACKEND_AGAIN 2 /* a job had too little room, and has just been started again */
 
 /* Whether a GPU keeps a copy of the ring, or reads the host's where it lies. */
 typedef enum { STAGING_AUTO, STAGING_COPY, STAGING_NONE } ring_staging;
@@ -93,8 +94,8 @@ typedef struct {
 
     /* [engine] Starts a job in a free slot. A back end on the CPU finishes it too. */
     int (*start)(void *bank, uint32_t slot, const search_job *job);
-    /* [engine] BACKEND_BUSY, or the result. That is valid until the slot starts again or, on
-     * the CPU, until any job does. */
+    /* [engine] BACKEND_BUSY, BACKEND_AGAIN, or the result. That is valid until the slot starts
+     * again or, on the CPU, until any job does. */
     int (*collect)(void *bank, uint32_t slot, search_result *result);
     /* [engine] Optional. Nothing is waiting, so work may be done ahead for the next frame. */
     int (*rest)(void *bank);

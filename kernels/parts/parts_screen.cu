@@ -9,6 +9,10 @@ constexpr uint32_t BATCH_REFERENCES = 3 * SET_REFERENCES;
 constexpr uint32_t MOST_STRANDS = 1024; /* in a batch */
 constexpr uint64_t PART_OF_MEMORY = 32; /* for the parts, and again for the smallest batch */
 
+/* With no noise to spread them, a chirp's sums may all round down alike. Only a threshold can be so
+ * near a clean signal's score. */
+constexpr float CLEAN_LOSS = 0.09F;
+
 /* Blocks are transforms. Each look is scaled by its highest weight, which lets a sum of powers
  * stand for the scores of all of a line's lags. */
 __global__ void __launch_bounds__(GAUGE_THREADS)
@@ -197,5 +201,5 @@ void parts_screen::look(uint32_t /*workspace*/, cudaStream_t stream, const job_v
         }
     }
     device.launch("keep lines", keep_lines, {blocks_for(places, THREADS), THREADS}, stream, view,
-                  arrays, shape(plan).loss.share);
+                  arrays, shape(plan).loss.share - (job_is_weighed(&view.job) ? 0 : CLEAN_LOSS));
 }

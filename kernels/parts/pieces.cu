@@ -30,7 +30,7 @@ DEVICE half_pair from_bytes(unsigned bytes) {
             same_bits<half2>(__byte_perm(bytes, 0x80, 0x3414))};
 }
 
-DEVICE half2 add_power(half2 sum, const half_pair &values) {
+DEVICE half2 add_power(const half2 &sum, const half_pair &values) {
     return __hfma2(values.real, values.real, __hfma2(values.imaginary, values.imaginary, sum));
 }
 

@@ -42,14 +42,14 @@ class line_screen {
     line_screen(gpu &device, const bank_plan &plan, listing how, cudaStream_t stream,
                 bank_shape &shape);
 
-    /* Queues what empties view.kept, and then fills it. */
-    virtual void look(uint32_t workspace, cudaStream_t stream, const job_view &view,
-                      const segment_arrays &segments) const = 0;
-
     const gpu &device;
     gpu_array<half_fft_tables> tables;
 
   private:
+    /* Queues what empties view.kept, and then fills it. */
+    virtual void look(uint32_t workspace, cudaStream_t stream, const job_view &view,
+                      const segment_arrays &segments) const = 0;
+
     struct job_list {
         gpu_array<uint32_t> lines, count, masks;
         gpu_array<bool> marks;

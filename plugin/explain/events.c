@@ -4,7 +4,8 @@
 
 enum { GHOST_PASSES = 4 }; /* over a reference, to take one signal out of another */
 enum { WAVES = 5 };
-/* A batch spans no more than one, so that the others can be filled and searched meanwhile. */
+/* A batch spans no more than one of these, so that the others can be filled and searched meanwhile.
+ */
 enum { PARTS_OF_RING = 4 };
 
 static uint64_t less(uint64_t index, uint64_t by) {
@@ -120,14 +121,15 @@ static int take_batch(find_heap *finds, uint64_t before, uint64_t samples, find 
     return count;
 }
 
-/* Each wave is 6 dB under the one before. A score stage leaves no score to go by. */
+/* Each wave is 6 dB under the one before. A score stage leaves no score to go by, and a find that
+ * was put back keeps its wave. */
 static void choose_waves(const search_progress *now, find *batch, size_t count) {
     for (find *first = batch, *end = batch; first < batch + count; first = end) {
         float highest = first->score;
         for (end = first + 1; end < batch + count && share_a_dwell(first, end); end++)
             highest = fmaxf(highest, end->score);
         for (find *each = first; each < end; each++)
-            if (find_is_sifted(now, each) && !each->bank->plan.staged_names)
+            if (each->wave == 0 && find_is_sifted(now, each) && !each->bank->plan.staged_names)
                 each->wave = (uint8_t)fminf(log2f(highest / each->score) / 2, WAVES - 1);
     }
 }

@@ -38,7 +38,7 @@ uint64_t events_scratch_bytes(const event_maker *self, const bank *of);
 bool events_are_ready(const event_queue *queue, const search_progress *now);
 
 /* Takes a batch of finds, unless sightings are ready to be judged. Returns how many, or an error
- * that leaves them in the queue. */
+ * that leaves those it has not sighted in the queue. */
 int events_sight(event_maker *self, event_queue *queue, const search_progress *now);
 
 /* How many sightings can be judged, up to `room`. */

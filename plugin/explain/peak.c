@@ -142,8 +142,9 @@ void peak_glance(const peak_site *site, const find *found, sighting *seen) {
     const bank_plan *plan = &site->bank->plan;
     const double over_bar = found->score / found->bar;
     model_glance(seen->model, site);
-    seen->power = energy_of(seen->model->correlations, plan->looks) / plan->looks;
-    seen->energy = seen->power / found->score;
+    seen->energy = energy_of(seen->model->correlations, plan->looks) / plan->looks / found->score;
+    seen->power =
+        seen->energy * fmin(found->score / bank_member_of(site->bank, site->row)->between, 1);
     seen->least = least_for(plan, found, found->bar, found->score, over_bar >= 1);
     seen->event.peak_snr_db = 10 * log10(over_bar * found->height / plan->looks);
 }

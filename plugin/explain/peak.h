@@ -9,8 +9,8 @@
  * in a peak's own fields, with its frequency in cycles a sample, or returns false. */
 bool peak_over_threshold(const peak_site *site, double threshold, peaktag_event *event);
 
-/* Fills in enough of a weighed find's sighting, and of its model, to tell a ghost by, with no fit.
- */
+/* Fills in enough of a weighed find's sighting, and of its model, to tell a ghost by. Its power is
+ * the most that a fit could show. */
 void peak_glance(const peak_site *site, const find *found, sighting *seen);
 
 /* A signal that is being looked at. `wanted` lasts until its site's scratch is used for another. */

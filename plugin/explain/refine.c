@@ -20,7 +20,7 @@ enum {
 
 typedef struct {
     peak_estimate estimate;
-    double enough; /* a height at which the other looks are left out */
+    double enough; /* a sum of scores, over the noise's, at which the other looks are left out */
     uint32_t block, blocks;
     /* The terms. The score at +d is the sum of term[m] exp(-j2pi d block m), over m and -m. */
     double reals[MAX_BLOCKS], imaginaries[MAX_BLOCKS];
@@ -60,8 +60,7 @@ static void measure(pass *self, const peak_site *site, double frequency) {
 
     double score = 0, power = 0, error = 0, phase = 0;
     for (uint32_t look = 0;
-         look < plan->looks && !(score * plan->looks * plan->length - look > self->enough);
-         look++) {
+         look < plan->looks && !(score * plan->looks - look * site->noise > self->enough); look++) {
         const cf32 *samples = site_read(site, look, site->scratch);
         const double energy = energy_of(samples, length);
         const double weight = energy > 0 ? 1 / (energy * plan->looks) : 0;
@@ -158,7 +157,7 @@ static void measure_on_grid(pass *self, const peak_site *site, double enough) {
 peak_estimate refine_roughly(const peak_site *site) {
     const double reach = refine_reach(&site->bank->plan), stride = 0.25 / site->bank->plan.length;
     pass trial;
-    measure_on_grid(&trial, site, ROUGH_HEIGHT);
+    measure_on_grid(&trial, site, site->noise > 0 ? ROUGH_HEIGHT * site->noise : INFINITY);
     const double start = scan(&trial, reach, stride);
     trial.estimate.frequency +=
         climb(&trial, start, fmax(start - stride, -reach), fmin(start + stride, reach));

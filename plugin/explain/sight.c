@@ -31,16 +31,19 @@ static number_range lags_about(const search_progress *now, const find *found) {
 }
 
 static peak_site site_of(const outlook *from, const find *found) {
-    return (peak_site){.bank = found->bank,
-                       .rings = &from->source->rings,
-                       .excerpts = found->excerpts,
-                       .origin = from->now->in->origin,
-                       .stretch = from->now->in->stretch,
-                       .lag = found->lag,
-                       .dwell = found->dwell,
-                       .lags = lags_about(from->now, found),
-                       .row = found->row,
-                       .bin = found->bin};
+    const bool knows_noise = found->height > 0 && found->bank->overlap == 1;
+    return (peak_site){
+        .bank = found->bank,
+        .rings = &from->source->rings,
+        .excerpts = found->excerpts,
+        .origin = from->now->in->origin,
+        .stretch = from->now->in->stretch,
+        .lag = found->lag,
+        .dwell = found->dwell,
+        .lags = lags_about(from->now, found),
+        .noise = knows_noise ? found->bar * (double)found->bank->plan.looks / found->height : 0,
+        .row = found->row,
+        .bin = found->bin};
 }
 
 number_range sight_extent(const outlook *from, const find *found) {

@@ -27,6 +27,7 @@ typedef struct {
     uint64_t dwell;      /* when integrating */
     number_range lags;   /* that it may move among */
     number_range finite; /* indices whose samples are known to be so */
+    double noise;        /* its mean score there; or 0, if that is not known */
     uint32_t row, bin;
     cf32 *scratch;
 } peak_site;
@@ -72,10 +73,14 @@ static inline void site_copy(const peak_site *site, number_range indices, cf32 *
         excerpts_overlay(site->excerpts, site_channel(site), indices, samples);
 }
 
-/* Its extent, if that is all finite, which saves looking again at each read. */
+/* Its extent, if that is all finite and mostly to be read, which saves looking again at each read.
+ */
 static inline number_range site_finite(const peak_site *site) {
     const number_range all = site_extent(site);
-    return searched_in_place(site->rings, site->origin + (uint64_t)all.first, range_count(all))
+    const bank_plan *plan = &site->bank->plan;
+    return range_count(all) <= 4ULL * plan->looks * plan->length &&
+                   searched_in_place(site->rings, site->origin + (uint64_t)all.first,
+                                     range_count(all))
                ? all
                : (number_range){0};
 }

@@ -154,10 +154,15 @@ int search_start(search *self, const span *in, const search_goal *goal) {
 }
 
 /* BACKEND_BUSY, or the oldest job's result. */
-static int poll_oldest(const search *self, search_result *result) {
+static int poll_oldest(search *self, search_result *result) {
     backend *on = self->on->backend;
     const bool late = backend_is_late(on, self->waiting_ns);
-    return backend_answer(on, on->table->collect(self->on->handle, self->oldest, result), late);
+    const int code =
+        backend_answer(on, on->table->collect(self->on->handle, self->oldest, result), late);
+    if (code != BACKEND_AGAIN)
+        return code;
+    self->waiting_ns = now_ns();
+    return BACKEND_BUSY;
 }
 
 static int collect_job(search *self, const search_goal *goal) {

@@ -1,11 +1,13 @@
 /* A stand-in for the CUDA back end, with two jobs in flight. Its call number FAIL_AT fails, and so
- * do all after it. With HANG set they never finish instead.
+ * do all after it. With HANG set they never finish instead. With RERUN set, the first job
+ * lies uncollected for that many microseconds, and is then said to run again.
  *
  * As on a GPU, what is pushed to it or made by its stages is in rings of its own until fetched. */
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "host_dsp/common/host_backend.h"
 #include "host_dsp/common/host_cross.h"
@@ -18,6 +20,7 @@ typedef struct {
     size_t tiles; /* in a result, at the most */
     search_result results[SLOTS];
     unsigned polls;
+    bool has_rerun;
 } failing_bank;
 
 static atomic_long calls_left;
@@ -106,6 +109,9 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
     if (is_dead())
         return getenv("HANG") ? PEAKTAG_OK : die();
     failing_bank *bank = handle;
+    const char *pause = getenv("RERUN");
+    if (pause && !bank->has_rerun)
+        usleep((useconds_t)strtol(pause, NULL, 10));
     search_result made, *kept = &bank->results[slot];
     const int code = liquid_backend.start(bank->inner, 0, job);
     if (code < 0)
@@ -129,6 +135,10 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
 
 static int collect(void *handle, uint32_t slot, search_result *result) {
     failing_bank *bank = handle;
+    if (getenv("RERUN") && !bank->has_rerun) {
+        bank->has_rerun = true;
+        return BACKEND_AGAIN;
+    }
     if (dawdles(&bank->polls))
         return BACKEND_BUSY;
     if (is_dead())

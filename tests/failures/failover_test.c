@@ -68,6 +68,18 @@ Test(failover, a_back_end_that_stops_answering_has_failed) {
     fail_at_each_step((trial){.threshold = 0.4, .frame = 256}, CALLS_TO_OPEN);
 }
 
+Test(failover, a_job_that_runs_again_after_a_pause_has_not_hung) {
+    scene signal = scene_create(144, 3000, 1, 0.3);
+    scene_plant(&signal, 0, scene_add_reference(&signal, 40), 900, 1, 0);
+    setenv("RERUN", "1100000", 1);
+    const trial settings = {failing("backend=cuda", 1000000), .threshold = 0.5,
+                            .more = "cuda.timeout=1"};
+    outcome found = trial_run(&settings, &signal);
+    cr_assert(found.count == 1 && found.events->offset == 900);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
 static void fail_in_each_block(void) {
     scene signal = scene_create(143, 1700, 3, 0.01);
     for (uint32_t channel = 0; channel < 3; channel++)

@@ -147,6 +147,27 @@ NARROW_KIND(loses_no_narrow_burst, 128, 32, 65536)
 NARROW_KIND(loses_no_narrow_burst_in_a_crowd, 128, 32, 65536, .crowded = true)
 NARROW_KIND(loses_no_narrow_dwell, 256, 8, 8192, .looks = 3)
 
+/* At this lag, all of its bins have one size and few phases. */
+Test(screen, keeps_a_clean_chirp_just_over_a_threshold) {
+    enum { LENGTH = 24576, LAG = 1024 };
+    require_backend("backend=cuda");
+    scene signal = scene_create(8, 2 * LENGTH - 1, 1, 0);
+    for (size_t i = 0; i < REFERENCES; i++)
+        scene_add_reference(&signal, LENGTH);
+    for (size_t k = 0; k < LENGTH; k++)
+        signal.references->samples[k] = (float complex)cexp(I * M_PI * (double)(k * k) / LENGTH);
+    for (size_t n = 0; n < signal.count; n++)
+        signal.samples[n] = signal.references->samples[(n + LENGTH - LAG) % LENGTH];
+    const trial settings = {"backend=cuda", .highest = 0.25 * RATE / LENGTH,
+                            .lowest = -0.25 * RATE / LENGTH, .step = 0.1 * RATE / LENGTH,
+                            .threshold = 0.99};
+    outcome found = run_screened(&settings, &signal);
+    cr_assert_eq(found.count, 1);
+    cr_assert_float_eq(found.events->score, 1, 1e-3);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
 /* A GPU starts with room for a few tiles' hits, and runs a job again if it has more. */
 ON_FAST_BACKENDS(screen, a_job_full_of_peaks_loses_none) {
     scene signal = scene_create(7, 400000, 1, 1);

@@ -145,6 +145,30 @@ def test_a_strong_satellite_shows_none_of_another_system_and_hides_none(backend)
     assert list(peaks["reference"]) == ["G07", "E02"] * 2
 
 
+@pytest.mark.parametrize("cn0", [50, 51, 51.5, 52])
+def test_a_code_that_is_part_of_another_stays_beside_any_satellite(cn0):
+    count = 4000 * 46
+    x = noise(count) + satellite("gps-ca", 7, count, 4e6, 1000.5, 250, 47)
+    x += satellite("gps-ca", 9, count, 4e6, 3000, 0, cn0)
+    own = {"once": {"id": 7}, "twice": {"id": 7, "repeat": 2}, "other": {"id": 9}}
+    codes = [{"name": name, "waveform": "gps-ca"} | keys for name, keys in own.items()]
+    keys = {"sample_rate": 4e6, "frequency": about(0, 1e3), "integrate": {"time": 0.04}}
+    assert set(package.detect(x, codes, **keys)["reference"]) == set(own)
+
+
+def test_a_long_dwell_in_narrow_noise_gives_a_weak_signals_frequency():
+    def narrowed(x, share):
+        kept = np.fft.ifft(np.fft.fft(x) * (abs(np.fft.fftfreq(len(x))) <= share / 2))
+        return kept / kept.std()
+
+    word, n = narrowed(noise(2048, 5), 1 / 128), np.arange(2048 * 1002)
+    x = narrowed(noise(len(n), 2), 1 / 64) + 0.01 * noise(len(n), 3)
+    x += 0.19 * word[(n - 700) % 2048] * np.exp(2j * np.pi * 100 / 2.048e6 * n)
+    keys = {"frequency": about(0, 1e3), "integrate": {"period": 2048, "count": 100}}
+    peaks = package.detect(x, word, sample_rate=2.048e6, **keys)
+    assert len(peaks) >= 5 and peaks["frequency"] == pytest.approx(100, abs=200)
+
+
 def test_the_plot_looks_closely_at_a_code_that_is_not_the_longest(tmp_path):
     x = noise(4000 * 30) + satellite("gps-ca", 7, 4000 * 30, 4e6, 1000, 300, 43)
     x.astype(np.complex64).tofile(tmp_path / "sky.cf32")
