@@ -158,9 +158,8 @@ Test(screen, keeps_a_clean_chirp_just_over_a_threshold) {
         signal.references->samples[k] = (float complex)cexp(I * M_PI * (double)(k * k) / LENGTH);
     for (size_t n = 0; n < signal.count; n++)
         signal.samples[n] = signal.references->samples[(n + LENGTH - LAG) % LENGTH];
-    const trial settings = {"backend=cuda", .highest = 0.25 * RATE / LENGTH,
-                            .lowest = -0.25 * RATE / LENGTH, .step = 0.1 * RATE / LENGTH,
-                            .threshold = 0.99};
+    const double step = 0x1p-18 * RATE; /* so that the grid starts at exactly 0 */
+    const trial settings = {"backend=cuda", .highest = 6 * step, .step = step, .threshold = 0.99};
     outcome found = run_screened(&settings, &signal);
     cr_assert_eq(found.count, 1);
     cr_assert_float_eq(found.events->score, 1, 1e-3);

@@ -15,7 +15,8 @@ static scene bursts(size_t count) {
 
 /* The stream goes round the ring, with the default threshold and bursts at both of its ends. */
 ON_FAST_BACKENDS(stages, tags_stay_on_their_samples_behind_a_delay) {
-    scene signal = bursts(5000128);
+    const size_t last = 9000000;
+    scene signal = bursts(last + 128);
     probe probes[] = {{.back = 700, .ahead = 1500}, {.back = 1, .ahead = 33}};
     const peaktag_stage_entry stages[] = {probe_on_samples("a", probes),
                                           probe_on_samples("b", probes + 1)};
@@ -25,7 +26,7 @@ ON_FAST_BACKENDS(stages, tags_stay_on_their_samples_behind_a_delay) {
     staged.samples = staged_samples(&signal, probes, 2);
     outcome wanted = trial_run(&(trial){"backend=auto"}, &staged);
     expect_same_events(&found, &wanted, 1e-4);
-    cr_assert_gt(outcome_peak_at(&found, 0)->score * outcome_peak_at(&found, 5000000)->score, 0.5);
+    cr_assert_gt(outcome_peak_at(&found, 0)->score * outcome_peak_at(&found, last)->score, 0.5);
     cr_assert(probes->closes == 1 && probes->stops == probes->starts);
     free(staged.samples);
     outcome_free(&found);
