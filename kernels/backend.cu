@@ -127,9 +127,8 @@ int feed(void *backend, const stage_feed *next) {
 
 int open_map(void *backend, const cross_plan *plan, void **map, cross_shape *shape) {
     cuda_backend &own = backend_of(backend);
-    return aside(own.device.host, [&] {
-        *map = new handle<cross_map>{own, {own.device, *plan, *shape}};
-    });
+    return aside(own.device.host,
+                 [&] { *map = new handle<cross_map>{own, {own.device, *plan, *shape}}; });
 }
 
 int scan_map(void *map, const cross_job *job) {

@@ -103,12 +103,8 @@ class block_feed {
     }
 
   private:
-    static DEVICE uint32_t half() {
-        return threadIdx.x / (THREADS / 2);
-    }
-    static DEVICE uint32_t own() {
-        return threadIdx.x % (THREADS / 2);
-    }
+    static DEVICE uint32_t half() { return threadIdx.x / (THREADS / 2); }
+    static DEVICE uint32_t own() { return threadIdx.x % (THREADS / 2); }
 
     uint32_t to, from, end;
     uint32_t inverse; /* of the rounds in a look, in units of 2^-31 */

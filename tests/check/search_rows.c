@@ -4,27 +4,23 @@
 
 /* The fused method keeps all of its outputs for a short reference, three quarters for one of over a
  * fifth of the FFT, and half when it integrates. Each job has a whole segment and part of one. */
-#define FUSED(size)                                                                                \
-    {"fused-" #size "-all", CUDA,      "fused, FFT " #size, 101,                                   \
-     (size) + 77,           .bins = 3, .fft_size = (size)},                                        \
-        {"fused-" #size "-most", CUDA, "fused, FFT " #size, (size) / 4 - 27, (size)-77, .bins = 3, \
-         .fft_size = (size)},                                                                      \
-    {                                                                                              \
-        "fused-" #size "-dwell", CUDA, "fused, FFT " #size, 101, .bins = 3, .fft_size = (size),    \
-                                                                 .looks = 3, .period = (size)*0.7  \
-    }
+#define FUSED(size)                                                                                  \
+    {"fused-" #size "-all", CUDA,      "fused, FFT " #size, 101,                                     \
+     (size) + 77,           .bins = 3, .fft_size = (size)},                                          \
+        {"fused-" #size "-most", CUDA, "fused, FFT " #size, (size) / 4 - 27, (size) - 77, .bins = 3, \
+         .fft_size = (size)},                                                                        \
+        {"fused-" #size "-dwell", CUDA,       "fused, FFT " #size,   101, .bins = 3,                 \
+         .fft_size = (size),      .looks = 3, .period = (size) * 0.7}
 
 #define SPLIT(size)                                                                                \
-    { "split-" #size, CUDA, "split, FFT " #size, 61, (size) + 77, .bins = 3, .fft_size = (size) }
+    {"split-" #size, CUDA, "split, FFT " #size, 61, (size) + 77, .bins = 3, .fft_size = (size)}
 
 #define SCREENED(name, on, size, length, ...)                                                      \
-    {                                                                                              \
-        "screen-" name, on, "screened", length, __VA_ARGS__, .jobs = 2, .fft_size = (size),        \
-                                                             .screened = true                      \
-    }
+    {"screen-" name, on,        "screened",         length,                                        \
+     __VA_ARGS__,    .jobs = 2, .fft_size = (size), .screened = true}
 
 #define IN_PARTS(name, length, ...)                                                                \
-    { "parts-" name, CUDA, "screened in", length, __VA_ARGS__, .jobs = 2, .screened = true }
+    {"parts-" name, CUDA, "screened in", length, __VA_ARGS__, .jobs = 2, .screened = true}
 
 #define FRAMES "a lone frame"
 
