@@ -96,7 +96,6 @@ class block_feed {
                 continue;
             const quad *first_quad = arrays.input + (from + four * CHUNK_BINS);
             __pipeline_memcpy_async(into.blocks[i] + to, first_quad, sizeof(quad));
-
             warm(first_quad + size_t{FOURS_AHEAD} * CHUNK_BINS);
         }
         __pipeline_commit();

@@ -73,16 +73,13 @@ static inline void site_copy(const peak_site *site, number_range indices, cf32 *
         excerpts_overlay(site->excerpts, site_channel(site), indices, samples);
 }
 
-/* Its extent, if that is all finite and mostly to be read, which saves looking again at each read.
- */
+/* Its extent, if that is all finite. Looking once is cheaper, unless the looks lie far apart. */
 static inline number_range site_finite(const peak_site *site) {
-    const number_range all = site_extent(site);
-    const bank_plan *plan = &site->bank->plan;
-    return range_count(all) <= 4ULL * plan->looks * plan->length &&
-                   searched_in_place(site->rings, site->origin + (uint64_t)all.first,
-                                     range_count(all))
-               ? all
-               : (number_range){0};
+    const number_range all = site_extent(site), none = {0};
+    const uint64_t position = site->origin + (uint64_t)all.first, count = range_count(all);
+    if (count > 4ULL * site->bank->plan.looks * site->bank->plan.length)
+        return none;
+    return searched_in_place(site->rings, position, count) ? all : none;
 }
 
 /* A look's window, where it lies or in `spare`. */

@@ -147,11 +147,12 @@ NARROW_KIND(loses_no_narrow_burst, 128, 32, 65536)
 NARROW_KIND(loses_no_narrow_burst_in_a_crowd, 128, 32, 65536, .crowded = true)
 NARROW_KIND(loses_no_narrow_dwell, 256, 8, 8192, .looks = 3)
 
-/* At this lag, all of its bins have one size and few phases. */
+/* At this lag, all of its bins have one size and few phases. Shorter frames would be taken by the
+ * method for lone ones, which has no screen. */
 Test(screen, keeps_a_clean_chirp_just_over_a_threshold) {
     enum { LENGTH = 24576, LAG = 1024 };
     require_backend("backend=cuda");
-    scene signal = scene_create(8, 2 * LENGTH - 1, 1, 0);
+    scene signal = scene_create(8, LENGTH + 2 * LAG, 1, 0);
     for (size_t i = 0; i < REFERENCES; i++)
         scene_add_reference(&signal, LENGTH);
     for (size_t k = 0; k < LENGTH; k++)
@@ -159,7 +160,8 @@ Test(screen, keeps_a_clean_chirp_just_over_a_threshold) {
     for (size_t n = 0; n < signal.count; n++)
         signal.samples[n] = signal.references->samples[(n + LENGTH - LAG) % LENGTH];
     const double step = 0x1p-18 * RATE; /* so that the grid starts at exactly 0 */
-    const trial settings = {"backend=cuda", .highest = 6 * step, .step = step, .threshold = 0.99};
+    const trial settings = {"backend=cuda", .highest = 6 * step, .step = step, .threshold = 0.99,
+                            .frame = 1024};
     outcome found = run_screened(&settings, &signal);
     cr_assert_eq(found.count, 1);
     cr_assert_float_eq(found.events->score, 1, 1e-3);
