@@ -83,7 +83,7 @@ static outcome run_screened(const trial *settings, scene *signal) {
     peaktag_describe(instance, plan, sizeof plan);
     if (!strstr(plan, "screened") && strstr(settings->backend, "cuda") && !getenv("REQUIRE_GPU"))
         cr_skip_test("this card has no screen");
-    const bool is_long = signal->references->length > 10000;
+    const bool is_long = signal->references->length > 4096;
     cr_assert(strstr(plan, is_long ? "screened in" : "screened on"), "%s", plan);
     const outcome found = trial_run_on(settings, signal, instance);
     peaktag_close(instance);
@@ -147,10 +147,10 @@ NARROW_KIND(loses_no_narrow_burst, 128, 32, 65536)
 NARROW_KIND(loses_no_narrow_burst_in_a_crowd, 128, 32, 65536, .crowded = true)
 NARROW_KIND(loses_no_narrow_dwell, 256, 8, 8192, .looks = 3)
 
-/* At this lag, all of its bins have one size and few phases. Shorter frames would be taken by the
- * method for lone ones, which has no screen. */
+/* At this lag, all of its bins have one size and few phases. A much longer one's power would
+ * overflow, which keeps its line anyway. */
 Test(screen, keeps_a_clean_chirp_just_over_a_threshold) {
-    enum { LENGTH = 24576, LAG = 1024 };
+    enum { LENGTH = 6144, LAG = 1024 };
     require_backend("backend=cuda");
     scene signal = scene_create(8, LENGTH + 2 * LAG, 1, 0);
     for (size_t i = 0; i < REFERENCES; i++)
@@ -159,9 +159,9 @@ Test(screen, keeps_a_clean_chirp_just_over_a_threshold) {
         signal.references->samples[k] = (float complex)cexp(I * M_PI * (double)(k * k) / LENGTH);
     for (size_t n = 0; n < signal.count; n++)
         signal.samples[n] = signal.references->samples[(n + LENGTH - LAG) % LENGTH];
-    const double step = 0x1p-18 * RATE; /* so that the grid starts at exactly 0 */
+    const double step = 0x1p-16 * RATE; /* so that the grid starts at exactly 0 */
     const trial settings = {"backend=cuda", .highest = 6 * step, .step = step, .threshold = 0.99,
-                            .frame = 1024};
+                            .more = "fft_size=32768"};
     outcome found = run_screened(&settings, &signal);
     cr_assert_eq(found.count, 1);
     cr_assert_float_eq(found.events->score, 1, 1e-3);
