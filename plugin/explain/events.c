@@ -4,8 +4,7 @@
 
 enum { GHOST_PASSES = 4 }; /* over a reference, to take one signal out of another */
 enum { WAVES = 5 };
-/* A batch spans no more than one of these, so that the others can be filled and searched meanwhile.
- */
+/* A batch spans at most one of these, so that the others are filled and searched meanwhile. */
 enum { PARTS_OF_RING = 4 };
 
 static uint64_t less(uint64_t index, uint64_t by) {
@@ -67,7 +66,7 @@ static int grow_scratch(event_maker *self, const bank *of) {
 typedef struct {
     const event_maker *maker;
     outlook from;
-    const find *finds[EVENT_BATCH];
+    const find **finds;
     size_t count;
     sighting *seen; /* `each` for each find */
     size_t each;
@@ -142,9 +141,10 @@ int events_sight(event_maker *self, event_queue *queue, const search_progress *n
     if (count <= 0)
         return count;
     choose_waves(now, self->batch, (size_t)count);
+    const find *chosen[EVENT_BATCH];
     int code = PEAKTAG_OK;
     for (int number = 0; number < WAVES; number++) {
-        wave all = {self, {self->source, now, &queue->sightings}, .each = 1};
+        wave all = {self, {self->source, now, &queue->sightings}, chosen, .each = 1};
         for (const find *each = self->batch; each < self->batch + count; each++)
             if (each->wave == number)
                 all.finds[all.count++] = each;

@@ -15,7 +15,6 @@ typedef struct {
     double power;   /* |c|^2, for a reference of unit energy */
     double phase;   /* of the first look */
     double carrier; /* the reference's own, in cycles a sample */
-
 } signal_fit;
 
 /* Climbs from a point near the peak. If there are `correlations`, it writes one for each look. It
