@@ -104,7 +104,7 @@ int host_bank_begin(host_bank *self, const search_job *job) {
 
 void host_bank_read(host_bank *self, uint32_t channel, uint64_t position, size_t count, cf32 *out) {
     if (self->weighs)
-        samples_read(&self->weigher.weighed, channel, position, count, out);
+        weigher_read(&self->weigher, channel, position, count, out);
     else if (searched_read(&self->backend->rings, self->job->stretch, channel, position, count,
                            out) > 0)
         self->may_have_non_finite = true;

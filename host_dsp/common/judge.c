@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "host_dsp/math/samples.h"
 #include "host_dsp/math/spectra.h"
 #include "host_dsp/pool.h"
 
@@ -73,15 +72,16 @@ static chunk read_chunk(const judge *self, size_t task, uint32_t worker) {
     cf32 *spare = self->scratch + worker * scratch_each(self),
          *samples = spare + lanes * snapshot_size(self);
     chunk own = {channel, first, count, samples, spare};
-    const cf32 *in_place = weigher_in_place(from, position, range_count(all));
-    if (in_place && range_count(there) == range_count(all)) {
+    const cf32 *in_place = range_count(there) == range_count(all)
+                               ? weigher_in_place(from, position, range_count(all))
+                               : NULL;
+    if (in_place) {
         own.samples = in_place;
         return own;
     }
     memset(samples, 0, range_count(all) * sizeof *samples);
     if (range_count(there) > 0)
-        samples_read(&from->weighed, channel, position, range_count(there),
-                     samples + (there.first - start));
+        weigher_read(from, channel, position, range_count(there), samples + (there.first - start));
     return own;
 }
 

@@ -7,8 +7,7 @@
 #include "host_dsp/math/spectra.h"
 #include "host_dsp/pool.h"
 
-enum { FILTER_BINS = 4, SCRATCH_BINS = FILTER_WORK + FILTER_BINS }; /* in units of M */
-enum { PADDING = 16 }; /* floats, which keep the periodograms of a median in different cache sets */
+enum { SCRATCH_BINS = 2 * FILTER_POINTS + RESPONSE_POINTS }; /* in units of M */
 
 void weigher_lay_out(weigher *self, job_limit limit, arena *from) {
     const bank_plan *plan = self->plan;
@@ -25,88 +24,70 @@ void weigher_lay_out(weigher *self, job_limit limit, arena *from) {
         arena_take(from, bins * SCRATCH_BINS * pool_workers(self->host->pool), sizeof(cf32));
 }
 
-static bool plan_once(periodogram_store *store, const backend_host *host, uint32_t bins) {
-    if (store->turns)
-        return true;
-    transform_destroy(&store->fft);
-    if (transform_create(&store->fft, host, bins))
-        store->turns = vector_allocate(bins, sizeof(cf32));
-    for (uint32_t n = 0; store->turns && n < bins; n++)
-        store->turns[n] = (cf32)cexp(-2 * M_PI * I * n / (FILTER_BINS * bins));
-    return store->turns != NULL;
-}
-
-static bool make_room(periodogram_store *store, const bank_plan *plan, size_t count) {
-    if (store->slots >= count)
-        return true;
-    free(store->powers);
-    free(store->positions);
-    const size_t slots = power_of_two_from(count);
-    store->powers =
-        vector_allocate(slots * plan->channels * (plan->weighing.bins + PADDING), sizeof(float));
-    store->positions = calloc(slots, sizeof *store->positions);
-    store->slots = store->powers && store->positions ? slots : 0;
-    return store->slots > 0;
-}
-
-void periodogram_stores_free(periodogram_store stores[STORE_SIZES]) {
-    for (size_t i = 0; i < STORE_SIZES; i++) {
-        free(stores[i].powers);
-        free(stores[i].positions);
-        free(stores[i].turns);
-        transform_destroy(&stores[i].fft);
-    }
-}
-
-static float *periodogram_of(const weigher *self, int64_t number, uint32_t channel) {
-    const size_t slot = (size_t)number & (self->store->slots - 1);
-    return self->store->powers +
-           (slot * self->plan->channels + channel) * (self->plan->weighing.bins + PADDING);
-}
-
 static cf32 *scratch_of(const weigher *self, uint32_t worker) {
     return self->scratch + (size_t)worker * SCRATCH_BINS * self->plan->weighing.bins;
+}
+
+static uint64_t position_of(const weigher *self, int64_t index) {
+    return self->job->origin + (uint64_t)index;
+}
+
+/* Of one of the job's blocks, which are counted from 0. */
+static number_range part_of(const weigher *self, size_t block) {
+    return block_part(&self->plan->weighing, &self->extent,
+                      self->extent.blocks.first + (int64_t)block);
 }
 
 static void read_input(weigher *self, uint32_t channel, number_range wanted, cf32 *out) {
     const number_range there = range_overlap(wanted, self->extent.readable);
     const size_t before = (size_t)(there.first - wanted.first), count = range_count(there);
     memset(out, 0, before * sizeof *out);
-    if (searched_read(self->rings, self->job->stretch, channel,
-                      self->job->origin + (uint64_t)there.first, count, out + before) > 0)
+    if (searched_read(self->rings, self->job->stretch, channel, position_of(self, there.first),
+                      count, out + before) > 0)
         atomic_store(&self->met_non_finite, true);
     memset(out + before + count, 0, (range_count(wanted) - before - count) * sizeof *out);
 }
 
-static bool lies_within(number_range inner, number_range outer) {
-    return inner.first >= outer.first && inner.end <= outer.end;
+static cf32 *place_in(const weigher *self, const sample_ring *ring, number_range samples) {
+    return (cf32 *)samples_as_they_lie(ring, position_of(self, samples.first),
+                                       range_count(samples));
+}
+
+static void check_block(void *context, size_t block, uint32_t worker) {
+    (void)worker;
+    weigher *self = context;
+    const number_range part = part_of(self, block);
+    if (samples_count_non_finite(&self->rings->searched, position_of(self, part.first),
+                                 position_of(self, part.end)) > 0)
+        atomic_store(&self->met_non_finite, true);
 }
 
 /* Puts a block's samples where its weighed ones go, which they are unless it is cut. */
 static void copy_block(void *context, size_t task, uint32_t worker) {
     weigher *self = context;
     const uint32_t channel = (uint32_t)(task % self->plan->channels);
-    const number_range part =
-        block_part(&self->plan->weighing, &self->extent,
-                   self->extent.blocks.first + (int64_t)(task / self->plan->channels));
-    const uint64_t position = self->job->origin + (uint64_t)part.first;
-    cf32 *in_place = (cf32 *)weigher_in_place(self, position, range_count(part));
+    const number_range part = part_of(self, task / self->plan->channels);
+    cf32 *in_place = place_in(self, &self->weighed, part);
     read_input(self, channel, part, in_place ? in_place : scratch_of(self, worker));
     if (!in_place)
-        samples_write(&self->weighed, channel, position, range_count(part),
+        samples_write(&self->weighed, channel, position_of(self, part.first), range_count(part),
                       scratch_of(self, worker));
 }
 
-/* From that copy, where it has them. */
-static const cf32 *unweighed(weigher *self, uint32_t channel, number_range wanted, cf32 *spare) {
-    const uint64_t position = self->job->origin + (uint64_t)wanted.first;
-    if (!lies_within(wanted, self->extent.weighed))
+/* From the ring that was checked or copied to, if one is given and has them. */
+static const cf32 *unweighed(weigher *self, const sample_ring *ring, uint32_t channel,
+                             number_range wanted, cf32 *spare) {
+    if (!ring || wanted.first < self->extent.weighed.first || wanted.end > self->extent.weighed.end)
         read_input(self, channel, wanted, spare);
-    else if (weigher_in_place(self, position, range_count(wanted)))
-        return weigher_in_place(self, position, range_count(wanted));
+    else if (place_in(self, ring, wanted))
+        return place_in(self, ring, wanted);
     else
-        samples_read(&self->weighed, channel, position, range_count(wanted), spare);
+        samples_read(ring, channel, position_of(self, wanted.first), range_count(wanted), spare);
     return spare;
+}
+
+static const sample_ring *uncut_ring(const weigher *self) {
+    return self->copies ? &self->weighed : &self->rings->searched;
 }
 
 static void take_periodogram(void *context, size_t task, uint32_t worker) {
@@ -114,17 +95,15 @@ static void take_periodogram(void *context, size_t task, uint32_t worker) {
     const weighing_plan *plan = &self->plan->weighing;
     const int64_t number = self->extent.periodograms.first + (int64_t)task;
     const int64_t start = periodogram_start(plan, number);
-    uint64_t *kept = &self->store->positions[(size_t)number & (self->store->slots - 1)];
-    const bool is_new = *kept != self->job->origin + (uint64_t)start;
-    *kept = self->job->origin + (uint64_t)start;
+    const bool is_new = periodogram_claim(self->store, number, position_of(self, start));
     cf32 *samples = scratch_of(self, worker), *spare = samples + plan->bins;
     for (uint32_t channel = 0; channel < self->plan->channels; channel++) {
-        float *powers = periodogram_of(self, number, channel);
+        float *powers = periodogram_powers(self->store, number, channel);
         if (is_new)
-            transform_windowed(
-                &self->store->fft,
-                unweighed(self, channel, (number_range){start, start + plan->bins}, samples),
-                plan->taper, spare, powers);
+            transform_windowed(&self->store->fft,
+                               unweighed(self, uncut_ring(self), channel,
+                                         (number_range){start, start + plan->bins}, samples),
+                               plan->taper, spare, powers);
         self->scales[task * self->plan->channels + channel] =
             loudness_scale(spectra_loudness(plan, powers));
     }
@@ -143,7 +122,7 @@ static bool choose_gains(const weigher *self, int64_t block, uint32_t channel, f
     float scales[PERIODOGRAMS];
     for (int i = 0; i < PERIODOGRAMS; i++) {
         const size_t place = (size_t)(used.first + i - self->extent.periodograms.first);
-        rows[i] = i < count ? periodogram_of(self, used.first + i, channel)
+        rows[i] = i < count ? periodogram_powers(self->store, used.first + i, channel)
                             : spare + (size_t)((i - count) % 2) * plan->bins;
         scales[i] = i < count ? self->scales[place * self->plan->channels + channel] : 1;
     }
@@ -180,46 +159,38 @@ VECTORISED static void measure_bands(const weigher *self, const float *gains, co
     }
 }
 
-/* Other threads are filtering the blocks beside it, so it reads the input again. That is known to
- * be finite if the copy was. */
+/* Other threads are filtering the blocks beside it, so a copy of theirs is of no use. */
 static void filter_block(weigher *self, uint32_t channel, number_range part, const float *gains,
-                         cf32 *scratch) {
-    const size_t bins = self->plan->weighing.bins, count = range_count(part);
+                         cf32 *work) {
+    const size_t bins = self->plan->weighing.bins, size = FILTER_POINTS * bins;
     const number_range wider = {part.first - (int64_t)bins / 2, part.end + (int64_t)bins / 2};
-    const uint64_t position = self->job->origin + (uint64_t)part.first;
-    const bool is_whole = range_count(wider) == FILTER_BINS * bins;
-    cf32 *spare = scratch + FILTER_WORK * bins;
+    const bool is_whole = range_count(wider) == size;
+    cf32 *spare = work + size, *response = spare + size,
+         *out = is_whole ? place_in(self, &self->weighed, part) : NULL;
+    filter_design(&self->store->filter, gains, work, response);
     const cf32 *samples =
-        is_whole && lies_within(wider, self->extent.weighed) && !self->met_non_finite
-            ? searched_as_they_lie(self->rings, position - bins / 2, FILTER_BINS * bins)
-            : NULL;
-    if (!samples) {
-        read_input(self, channel, wider, spare);
-        memset(spare + range_count(wider), 0,
-               (FILTER_BINS * bins - range_count(wider)) * sizeof *spare);
-    }
-    cf32 *out = is_whole ? (cf32 *)weigher_in_place(self, position, count) : NULL;
-    const filter_task task = {gains, self->store->turns, samples ? samples : spare,
-                              out ? out : spare};
-    self->store->fft.lanes->passes->filter(&self->store->fft.lanes->tables, &task, scratch);
+        unweighed(self, is_whole && !self->copies ? uncut_ring(self) : NULL, channel, wider, spare);
+    memset(spare + range_count(wider), 0, (size - range_count(wider)) * sizeof *spare);
+    filter_run(&self->store->filter, response, samples, work, out ? out : spare);
     if (!out)
-        samples_write(&self->weighed, channel, position, count, spare);
+        samples_write(&self->weighed, channel, position_of(self, part.first), range_count(part),
+                      spare);
 }
 
 static void weigh_block(void *context, size_t task, uint32_t worker) {
     weigher *self = context;
-    const weighing_plan *plan = &self->plan->weighing;
-    const uint32_t channel = (uint32_t)(task % self->plan->channels), bins = plan->bins;
-    const int64_t block = self->extent.blocks.first + (int64_t)(task / self->plan->channels);
+    const uint32_t channel = (uint32_t)(task % self->plan->channels),
+                   bins = self->plan->weighing.bins;
+    const size_t block = task / self->plan->channels;
     cf32 *scratch = scratch_of(self, worker);
     float *noise = (float *)scratch, *gains = noise + bins, *spare = gains + bins;
-    const bool is_cut = self->is_cut[task] =
-        choose_gains(self, block, channel, noise, gains, spare);
+    const bool is_cut = self->is_cut[task] = choose_gains(
+        self, self->extent.blocks.first + (int64_t)block, channel, noise, gains, spare);
     measure_bands(self, gains, noise, is_cut, spare, self->bands + task * plan_shapes(self->plan));
     if (is_cut) {
         float *smoothed = self->gains + task * bins;
         spectra_smooth(gains, bins, smoothed);
-        filter_block(self, channel, block_part(plan, &self->extent, block), smoothed, scratch);
+        filter_block(self, channel, part_of(self, block), smoothed, scratch);
     }
 }
 
@@ -229,16 +200,53 @@ bool weigher_run(weigher *self, const ring_pair *rings, periodogram_store stores
     self->job = job;
     self->rings = rings;
     self->extent = job_extent_of(plan, job);
-    self->store = &stores[log2_of(plan->weighing.bins) % STORE_SIZES];
     const size_t periodograms = range_count(self->extent.periodograms);
-    if (!plan_once(self->store, self->host, plan->weighing.bins) ||
-        !make_room(self->store, plan, periodograms))
+    self->store = periodogram_store_for(stores, self->host, plan, periodograms);
+    if (!self->store)
         return false;
-    atomic_store(&self->met_non_finite, false);
+    thread_pool *pool = self->host->pool;
     const uint64_t work = range_count(self->extent.weighed) * plan->channels;
     const size_t blocks = range_count(self->extent.blocks) * plan->channels;
-    pool_run(self->host->pool, copy_block, self, blocks, work / 4);
-    pool_run(self->host->pool, take_periodogram, self, periodograms, work / 2);
-    pool_run(self->host->pool, weigh_block, self, blocks, work);
+    const bool is_plain = searched_as_they_lie(rings, job->end, 0) != NULL;
+    atomic_store(&self->met_non_finite, false);
+    if (is_plain)
+        pool_run(pool, check_block, self, blocks, work / 4);
+    self->copies = !is_plain || self->met_non_finite;
+    if (self->copies)
+        pool_run(pool, copy_block, self, blocks, work / 4);
+    pool_run(pool, take_periodogram, self, periodograms, work / 2);
+    pool_run(pool, weigh_block, self, blocks, work);
     return true;
+}
+
+/* The ring that has the weighed sample at a position, and how many of `count` from there it has. */
+static size_t find_weighed(const weigher *self, uint64_t position, size_t count,
+                           const sample_ring **ring) {
+    *ring = &self->weighed;
+    if (self->copies)
+        return count;
+    const size_t length = (size_t)block_samples(&self->plan->weighing);
+    const size_t into = position - position_of(self, self->extent.blocks.first * (int64_t)length);
+    const bool *is_cut = self->is_cut + into / length;
+    size_t alike = length - into % length;
+    for (; alike < count && is_cut[1] == is_cut[0]; is_cut++)
+        alike += length;
+    *ring = *is_cut ? &self->weighed : &self->rings->searched;
+    return min_u64(alike, count);
+}
+
+void weigher_read(const weigher *self, uint32_t channel, uint64_t position, size_t count,
+                  cf32 *out) {
+    const sample_ring *ring = NULL;
+    for (size_t done = 0, part; done < count; done += part) {
+        part = find_weighed(self, position + done, count - done, &ring);
+        samples_read(ring, channel, position + done, part, out + done);
+    }
+}
+
+const cf32 *weigher_in_place(const weigher *self, uint64_t position, size_t count) {
+    const sample_ring *ring = NULL;
+    return find_weighed(self, position, count, &ring) == count
+               ? samples_as_they_lie(ring, position, count)
+               : NULL;
 }

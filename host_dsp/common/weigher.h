@@ -5,20 +5,8 @@
 #include <stdatomic.h>
 
 #include "host_dsp/common/arena.h"
-#include "host_dsp/fft/transform.h"
+#include "host_dsp/common/periodograms.h"
 #include "seam/bar.h"
-
-/* The newest periodograms of one size, which later jobs and other banks would make again; and
- * what else goes with that size. */
-typedef struct {
-    float *powers;       /* [number % slots][channel][M] */
-    uint64_t *positions; /* [number % slots]: of its first sample */
-    size_t slots;
-    transform fft;
-    cf32 *turns; /* as the filter wants them */
-} periodogram_store;
-
-enum { STORE_SIZES = 4 }; /* M is one of four powers of two in a row */
 
 /* Starts with its first two fields set. */
 typedef struct {
@@ -33,6 +21,7 @@ typedef struct {
     cf32 *scratch; /* [worker] */
     float *scales; /* [periodogram][channel] */
     atomic_bool met_non_finite;
+    bool copies; /* the input to `weighed`; or else a block that is not cut is read where it lies */
 
     /* What it makes. */
     sample_ring weighed;
@@ -47,13 +36,10 @@ void weigher_lay_out(weigher *self, job_limit limit, arena *from);
 bool weigher_run(weigher *self, const ring_pair *rings, periodogram_store stores[STORE_SIZES],
                  const search_job *job);
 
-/* Its weighed samples where they lie, if they are of one channel and do not wrap round; or NULL. */
-static inline const cf32 *weigher_in_place(const weigher *self, uint64_t position, size_t count) {
-    const bool straight =
-        self->plan->channels == 1 && ring_straight(&self->weighed, position, count) == count;
-    return straight ? (const cf32 *)ring_at(&self->weighed, position) : NULL;
-}
-
-void periodogram_stores_free(periodogram_store stores[STORE_SIZES]);
+/* Reads weighed samples of the job's extent. */
+void weigher_read(const weigher *self, uint32_t channel, uint64_t position, size_t count,
+                  cf32 *out);
+/* The same where they lie, if they are of one channel and lie together; or NULL. */
+const cf32 *weigher_in_place(const weigher *self, uint64_t position, size_t count);
 
 #endif

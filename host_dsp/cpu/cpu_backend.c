@@ -21,6 +21,7 @@ enum {
     SMALLEST_FFT = 256,
     LARGEST_CACHED_FFT = 4096,  /* larger transforms fall out of the first-level cache */
     SAMPLES_PER_WORKER = 32768, /* a job's arrays stay in the second-level cache */
+    WEIGHED_PER_WORKER = 60000, /* with its margins, just under a power of two */
     SCORES_PER_WORKER = 262144,
     TASKS_PER_WORKER = 4,
     PADDING = 16, /* floats, which keep a spectrum's two parts in different cache sets */
@@ -170,7 +171,7 @@ static bool prepare_references(cpu_bank *bank, bank_shape *shape) {
 static job_limit limit_for(const cpu_bank *bank, uint32_t planes) {
     const bank_plan *plan = bank->base.plan;
     const uint64_t cached =
-        min_u64((plan->weighing.at_once ? 2 : 1) * SAMPLES_PER_WORKER / plan->channels,
+        min_u64((plan->weighing.at_once ? WEIGHED_PER_WORKER : SAMPLES_PER_WORKER) / plan->channels,
                 (uint64_t)SCORES_PER_WORKER * plan->looks / plan_rows(plan) / planes);
     const uint64_t lines = (uint64_t)plan_rows(plan) * plan->grid.count;
     const uint64_t segments =

@@ -1,9 +1,8 @@
-/* A filter of M taps, from real gains on M bins, over 4M samples.
+/* The passes of filter.h's filter.
  *
- * One pass cuts the samples into four *quarters* of M points, for the bins 4k, 4k + 2, 4k + 1 and
- * 4k + 3. Each is then transformed, weighted and transformed back while it is in the first-level
- * cache, and its bins are never put in order. The response is real, so one transform of the taps
- * gives two quarters of it, as its real and imaginary parts.
+ * One pass cuts the 4M samples into *quarters*, for the bins 4k, 4k + 2, 4k + 1 and 4k + 3. Their
+ * columns are cut down to *squares* of LANES rows. A square is transformed, weighted and
+ * transformed back in registers, and the columns are joined again. The bins are never put in order.
  *
  * The inverse transform is the forward one, between values whose two parts are exchanged. */
 #ifndef HOST_DSP_FFT_LANE_FILTER_H
@@ -11,145 +10,135 @@
 
 #include "host_dsp/fft/lanes.h"
 
-INLINED row exchanged(row own) {
-    return (row){own.imaginary, own.real};
+/* From the order of the bits reversed into their own. */
+INLINED void join_few(row *x, const size_t count, turning by) {
+    reorder(x, count);
+    transform_few(x, count, by);
+    reorder(x, count);
 }
 
-INLINED void untangle_columns(row *rows, size_t count, const int length) {
-    for (row *column = rows; column < rows + count; column += length) {
+/* The turns that make row j of each part of a column of that length. */
+INLINED turning joining(const filter_tables *tables, size_t length, size_t parts, size_t j) {
+    return (turning){BY_LANE, .turns = (const row *)tables->joins + (length + parts * j) / 2};
+}
+
+INLINED void join_column(const filter_tables *tables, row *rows, size_t length,
+                         const size_t parts) {
+    for (size_t j = 0; j < length / parts; j++) {
         row x[8];
-        UNROLLED
-        for (int i = 0; i < length; i++)
-            x[i] = column[i];
-        untangle_few(x, length);
-        UNROLLED
-        for (int i = 0; i < length; i++)
-            column[i] = x[i];
+        read_rows(rows + j, length / parts, parts, x);
+        join_few(x, parts, joining(tables, length, parts, j));
+        write_rows(x, parts, length / parts, rows + j);
     }
 }
 
-/* The passes of transform_columns(), last first. */
-// NOLINTNEXTLINE(misc-no-recursion): a few levels
-FOR_LANES static void join_columns(row *rows, size_t count, size_t length, const cf32 *twiddles) {
-    if (length <= 8) {
-        if (length == 8)
-            untangle_columns(rows, count, 8);
-        else
-            untangle_columns(rows, count, 4);
-        return;
-    }
-    const size_t quarter = length / 4;
-    join_columns(rows, count, quarter, twiddles + 3 * quarter);
-    for (row *column = rows; column < rows + count; column += length) {
-        for (size_t j = 0; j < quarter; j++) {
-            row x[4] = {column[j], scaled(column[j + quarter], twiddles[3 * j + 1]),
-                        scaled(column[j + 2 * quarter], twiddles[3 * j]),
-                        scaled(column[j + 3 * quarter], twiddles[3 * j + 2])};
-            untangle_few(x, 4);
-            UNROLLED
-            for (size_t i = 0; i < 4; i++)
-                column[j + i * quarter] = x[i];
-        }
-    }
+INLINED void transform_square(const lane_tables *tables, const row *rows, size_t block, row *x) {
+    read_rows(rows, 1, LANES, x);
+    transform_few(x, LANES, (turning){BY_BLOCK, tables->twiddles, block});
+    transpose_rows(x);
+    transform_few(x, LANES,
+                  (turning){BY_LANE, .turns = (const row *)tables->turns + block * LANES / 2});
 }
 
-/* Turns the rows from place `first` on, as the step between the columns and the rows. */
-INLINED void turn_rows(const lane_tables *tables, size_t first, const row *from, row *to) {
-    const row *turns = (const row *)tables->turns + tables->places[first];
+/* `response` has a gain for each row, in every other vector. */
+INLINED void filter_square(const filter_tables *tables, const lanes *response, row *rows,
+                           size_t block) {
+    row x[LANES];
+    transform_square(&tables->whole, rows, block, x);
     UNROLLED
     for (size_t i = 0; i < LANES; i++)
-        to[i] = times(from[i], turns[reversed(i) * (tables->rows / LANES)]);
+        x[i] = (row){x[i].imaginary * response[2 * i], x[i].real * response[2 * i]};
+    join_few(x, LANES, (turning){UNTURNED});
+    transpose_rows(x);
+    join_few(x, LANES, joining(tables, LANES, LANES, 0));
+    write_rows(x, LANES, 1, rows);
 }
 
-/* With no response, it leaves the bins. With one, it weights them and transforms them back. That
- * is every other vector of `response`. */
-INLINED void transform_in_place(const lane_tables *tables, row *rows, const float *response) {
-    const size_t count = tables->rows;
-    transform_columns(rows, count, count, tables->twiddles);
-    for (size_t first = 0; first < count; first += LANES) {
-        row x[LANES];
-        turn_rows(tables, first, rows + first, x);
-        transpose_rows(x);
-        transform_few(x, LANES);
-        if (!response) {
-            UNROLLED
-            for (size_t i = 0; i < LANES; i++)
-                rows[first + i] = x[i];
-            continue;
-        }
-        UNROLLED
-        for (size_t i = 0; i < LANES; i++) {
-            const lanes gains = AT(response + (first + i) * 2 * LANES);
-            x[i] = exchanged((row){x[i].real * gains, x[i].imaginary * gains});
-        }
-        untangle_few(x, LANES);
-        transpose_rows(x);
-        turn_rows(tables, first, x, rows + first);
+/* Returns how many parts it has made. */
+INLINED size_t cut_column(const lane_tables *tables, row *rows, size_t length, size_t block) {
+    const size_t parts = first_parts(length / LANES);
+    if (parts == 8)
+        cut_columns(tables->twiddles, rows, length, length, block, 8);
+    else
+        cut_columns(tables->twiddles, rows, length, length, block, 4);
+    return parts;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): a few levels
+FOR_LANES static void filter_column(const filter_tables *tables, const lanes *response, row *rows,
+                                    size_t length, size_t block) {
+    if (length == LANES) {
+        filter_square(tables, response, rows, block);
+        return;
     }
-    if (response)
-        join_columns(rows, count, count, tables->twiddles);
+    const size_t parts = cut_column(&tables->whole, rows, length, block), each = length / parts;
+    for (size_t i = 0; i < parts; i++)
+        filter_column(tables, response + 2 * i * each, rows + i * each, each, block * parts + i);
+    if (parts == 8)
+        join_column(tables, rows, length, 8);
+    else
+        join_column(tables, rows, length, 4);
 }
 
-/* Leaves 2M points of response, scaled for the transforms. The taps' later half are those before
- * tap 0, and the one in the middle belongs to neither side. */
-INLINED void design(const lane_tables *tables, const filter_task *task, row *spare, row *response) {
-    const size_t count = tables->rows, size = count * LANES;
-    const parted taps = {(float *)(spare + count), (float *)(spare + count) + size};
-    begin_with(tables, (input){WINDOW, .window = task->gains}, spare);
-    end_parted(tables, (const cf32 *)spare, taps);
+/* Leaves the bins in the order in which filter_column() weights them. */
+// NOLINTNEXTLINE(misc-no-recursion): a few levels
+FOR_LANES static void transform_column(const lane_tables *tables, row *rows, size_t length,
+                                       size_t block) {
+    if (length == LANES) {
+        row x[LANES];
+        transform_square(tables, rows, block, x);
+        write_rows(x, LANES, 1, rows);
+        return;
+    }
+    const size_t parts = cut_column(tables, rows, length, block), each = length / parts;
+    for (size_t i = 0; i < parts; i++)
+        transform_column(tables, rows + i * each, each, block * parts + i);
+}
+
+/* The response is real, so the taps times 1 + j exp(-j 2 pi n / 4M) have it at an even bin in their
+ * transform's real part, and at the next in its imaginary part: two quarters give all four.
+ * The taps' later half are those before tap 0, and the one in the middle belongs to neither side.
+ */
+FOR_LANES static void design(const filter_tables *tables, const float *gains, cf32 *work,
+                             cf32 *response) {
+    const size_t count = tables->taps->rows, size = count * LANES;
+    const parted taps = {(float *)(work + size), (float *)(work + size) + size};
+    begin_with(tables->taps, (input){WINDOW, .window = gains}, (row *)work);
+    end_parted(tables->taps, work, taps);
     taps.real[size / 2] = taps.imaginary[size / 2] = 0;
     const float scale = 0.25F / (float)size / (float)size;
+    row *quarters = (row *)response;
     for (size_t j = 0; j < count; j++) {
-        const row ahead = row_read(task->turns + j * LANES);
-        const row turn = j < count / 2 ? ahead : (row){-ahead.imaginary, ahead.real};
-        const row twice = times(turn, turn);
-        response[j] =
+        const bool is_early = j >= count / 2;
+        const row turn = joining(tables, 4 * count, 4, j).turns[1];
+        const row own =
             times((row){AT(taps.real + j * LANES) * scale, AT(taps.imaginary + j * LANES) * -scale},
-                  (row){1 - twice.imaginary, twice.real});
-        response[count + j] = times(response[j], turn);
+                  is_early ? (row){1 - turn.real, -turn.imaginary}
+                           : (row){1 - turn.imaginary, turn.real});
+        quarters[j] = own;
+        quarters[count + j] = is_early ? (row){-own.real, -own.imaginary} : own;
     }
-    for (size_t half = 0; half < 2; half++)
-        transform_in_place(tables, response + half * count, NULL);
+    for (size_t i = 0; i < 2; i++)
+        transform_column(&tables->whole, quarters + i * count, count, i);
 }
 
-INLINED void turn_quarters(row x[4], const cf32 *turns) {
-    const row once = row_read(turns), twice = times(once, once);
-    x[1] = times(x[1], twice);
-    x[2] = times(x[2], once);
-    x[3] = times(x[3], times(once, twice));
-}
-
-FOR_LANES static void filter(const lane_tables *tables, const filter_task *task, cf32 *work) {
-    const size_t count = tables->rows, size = count * LANES;
-    const cf32 *samples = task->samples, *turns = task->turns;
-    cf32 *out = task->out;
-    row *quarters = (row *)work, *response = quarters + 4 * count;
-    design(tables, task, quarters, response);
-    for (size_t j = 0; j < count; j++) {
-        row x[4];
-        UNROLLED
-        for (size_t i = 0; i < 4; i++)
-            x[i] = row_read(samples + i * size + j * LANES);
-        transform_few(x, 4);
-        turn_quarters(x, turns + j * LANES);
-        UNROLLED
-        for (size_t i = 0; i < 4; i++)
-            quarters[i * count + j] = x[i];
-    }
+FOR_LANES static void filter(const filter_tables *tables, const cf32 *response, const cf32 *samples,
+                             cf32 *work, cf32 *out) {
+    const size_t count = tables->taps->rows;
+    row *rows = (row *)work;
+    cut_input((input){SAMPLES, samples}, 4 * count, 4, rows);
     for (size_t i = 0; i < 4; i++)
-        transform_in_place(tables, quarters + i * count,
-                           (const float *)(response + i / 2 * count) + i % 2 * LANES);
+        filter_column(tables, (const lanes *)response + i % 2 * 2 * count + i / 2, rows + i * count,
+                      count, i);
     for (size_t j = 0; j < count; j++) {
         row x[4];
-        UNROLLED
-        for (size_t i = 0; i < 4; i++)
-            x[i] = quarters[i * count + j];
-        turn_quarters(x, turns + j * LANES);
-        untangle_few(x, 4);
+        read_rows(rows + j, count, 4, x);
+        join_few(x, 4, joining(tables, 4 * count, 4, j));
         UNROLLED
         for (size_t i = 0; i < 4; i++)
             if (i != (j < count / 2 ? 0 : 3))
-                row_write(out + (i * size + j * LANES - size / 2), exchanged(x[i]));
+                row_write(out + (i * count + j - count / 2) * LANES,
+                          (row){x[i].imaginary, x[i].real});
     }
 }
 

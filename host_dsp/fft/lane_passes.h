@@ -12,22 +12,26 @@ static inline parted parted_from(parted values, size_t first) {
     return (parted){values.real + first, values.imaginary + first};
 }
 
+/* The parts that a column is cut into first, so that passes of four finish it. */
+static inline size_t first_parts(size_t length) {
+    return __builtin_ctzll(length) % 2 ? 8 : 4;
+}
+
+/* lane_butterflies.h says what twiddles and turns are. Turns lie as [row][real, imaginary][lane].
+ */
 typedef struct {
     uint32_t rows;
-    const float *turns;     /* [row][real, imaginary][lane]: between the columns and the rows */
-    const cf32 *twiddles;   /* for each pass over the columns, three for each butterfly */
+    const float *turns;     /* LANES / 2 rows for each LANES of the columns' bins */
+    const cf32 *twiddles;   /* [rows / 2] */
     const uint32_t *places; /* where a column's transform leaves each of its bins */
 } lane_tables;
 
-enum { FILTER_WORK = 6 }; /* transforms that a filter's `work` has room for */
-
-/* For tables of M points. */
+/* For a filter of M taps. */
 typedef struct {
-    const float *gains;  /* [M] */
-    const cf32 *turns;   /* [M]: exp(-j 2 pi n / 4M) */
-    const cf32 *samples; /* [4M] */
-    cf32 *out;           /* [3M]: the middle of them, filtered; it may be where they lie */
-} filter_task;
+    const lane_tables *taps; /* of M points */
+    lane_tables whole;       /* of 4M, whose turns take the columns' bins by their places */
+    const float *joins;      /* turns: the n / 2 rows from row n / 2 on make columns of n */
+} filter_tables;
 
 /* For tables of C rows. It takes a snapshot in each lane, C / 2 samples apart. */
 typedef struct {
@@ -50,8 +54,10 @@ typedef struct {
     void (*end)(const lane_tables *tables, const cf32 *work, cf32 *bins);
     void (*end_parted)(const lane_tables *tables, const cf32 *work, parted bins);
     void (*end_in_powers)(const lane_tables *tables, const cf32 *work, float *powers);
-    /* lane_filter.h and lane_snapshots.h describe these. */
-    void (*filter)(const lane_tables *tables, const filter_task *task, cf32 *work);
+    /* filter.h and lane_snapshots.h describe these. */
+    void (*design)(const filter_tables *tables, const float *gains, cf32 *work, cf32 *response);
+    void (*filter)(const filter_tables *tables, const cf32 *response, const cf32 *samples,
+                   cf32 *work, cf32 *out);
     void (*snapshots)(const lane_tables *tables, const snapshot_task *task, cf32 *work);
 } lane_passes;
 

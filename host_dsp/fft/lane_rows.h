@@ -54,65 +54,9 @@ INLINED lanes row_powers(row own) {
     return own.real * own.real + own.imaginary * own.imaginary;
 }
 
-INLINED row plus(row a, row b) {
-    return (row){a.real + b.real, a.imaginary + b.imaginary};
-}
-
-INLINED row minus(row a, row b) {
-    return (row){a.real - b.real, a.imaginary - b.imaginary};
-}
-
 INLINED row times(row a, row b) {
     return (row){a.real * b.real - a.imaginary * b.imaginary,
                  a.real * b.imaginary + a.imaginary * b.real};
-}
-
-INLINED row scaled(row a, cf32 b) {
-    return (row){a.real * crealf(b) - a.imaginary * cimagf(b),
-                 a.real * cimagf(b) + a.imaginary * crealf(b)};
-}
-
-/* Times exp(-j 2 pi sixteenths / 16), for less than half a turn. */
-INLINED row turned_back(row a, int sixteenths) {
-    if (sixteenths % 4 == 2)
-        a = (row){(a.real + a.imaginary) * (float)M_SQRT1_2,
-                  (a.imaginary - a.real) * (float)M_SQRT1_2};
-    else if (sixteenths % 2)
-        a = scaled(a, sixteenths % 4 == 1 ? 0.92387953F - 0.38268343F * I
-                                          : 0.38268343F - 0.92387953F * I);
-    return sixteenths < 4 ? a : (row){a.imaginary, -a.real};
-}
-
-/* Of up to 16 rows, in registers. It leaves the bins in the order of their bits reversed. */
-INLINED void transform_few(row *x, const int count) {
-    UNROLLED
-    for (int stage = 3; stage >= 0; stage--) {
-        const int apart = 1 << stage;
-        UNROLLED
-        for (int i = 0; i < count; i++) {
-            if (apart >= count || i & apart)
-                continue;
-            const row rest = minus(x[i], x[i + apart]);
-            x[i] = plus(x[i], x[i + apart]);
-            x[i + apart] = turned_back(rest, i % apart * 8 / apart);
-        }
-    }
-}
-
-/* The same, from that order back into their own. */
-INLINED void untangle_few(row *x, const int count) {
-    UNROLLED
-    for (int stage = 0; stage < 4; stage++) {
-        const int apart = 1 << stage;
-        UNROLLED
-        for (int i = 0; i < count; i++) {
-            if (apart >= count || i & apart)
-                continue;
-            const row other = turned_back(x[i + apart], i % apart * 8 / apart);
-            x[i + apart] = minus(x[i], other);
-            x[i] = plus(x[i], other);
-        }
-    }
 }
 
 #define SWAP_BLOCKS(v, width)                                                                      \

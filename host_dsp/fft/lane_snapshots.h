@@ -24,7 +24,7 @@ FOR_LANES static void snapshots(const lane_tables *tables, const snapshot_task *
     const size_t size = tables->rows;
     row *rows = (row *)work;
     read_snapshots(task, size, rows);
-    transform_columns(rows, size, size, tables->twiddles);
+    begin_with(tables, (input){ROWS, work}, rows);
     for (size_t shape = 0; shape < task->shape_count; shape++) {
         const float *weights = task->shapes + shape * size;
         lanes sums[AT_ONCE] = {0};

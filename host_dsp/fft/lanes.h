@@ -1,18 +1,22 @@
 /* The transform's passes.
  *
  * Point LANES m + l lies in lane l of row m, with its real and imaginary parts apart. Each lane's
- * column is transformed with no shuffling at all. Then LANES rows at a time are turned and
+ * column is transformed with no shuffling at all. Then LANES rows at a time are
  * transposed, and transforms of that many points give the bins in order. */
 #ifndef HOST_DSP_FFT_LANES_H
 #define HOST_DSP_FFT_LANES_H
+#include "host_dsp/fft/lane_butterflies.h"
 #include "host_dsp/fft/lane_passes.h"
-#include "host_dsp/fft/lane_rows.h"
 
-enum { CACHED_ROWS = 16384 / sizeof(row) }; /* which stay in the first-level cache */
+enum {
+    CACHED_ROWS = 16384 / sizeof(row), /* which stay in the first-level cache */
+    LAST_PARTS = LANES == 16 ? 16 : 4, /* rows that about fill the registers */
+};
 
-/* What a transform is of: samples, perhaps under a window; that window alone; or a product. */
+/* What a transform is of: samples, perhaps under a window; that window alone; a product; or
+ * samples that are in rows already. */
 typedef struct {
-    enum { SAMPLES, WINDOWED, WINDOW, PRODUCT } kind;
+    enum { SAMPLES, WINDOWED, WINDOW, PRODUCT, ROWS } kind;
     const cf32 *samples;
     const float *window;
     parted a, b;
@@ -23,6 +27,8 @@ INLINED row input_row(input from, size_t number) {
     if (from.kind == PRODUCT)
         return times((row){AT(from.a.real + k), AT(from.a.imaginary + k)},
                      (row){AT(from.b.real + k), -AT(from.b.imaginary + k)});
+    if (from.kind == ROWS)
+        return ((const row *)from.samples)[number];
     if (from.kind == WINDOW)
         return (row){AT(from.window + k)};
     const row own = row_read(from.samples + k);
@@ -31,64 +37,57 @@ INLINED row input_row(input from, size_t number) {
     return (row){own.real * AT(from.window + k), own.imaginary * AT(from.window + k)};
 }
 
-/* Cuts columns of `length` rows into four each. The first pass reads the input in place of them. */
-INLINED void quarter_columns(row *rows, size_t length, const cf32 *twiddles, const input *first) {
-    const size_t quarter = length / 4;
-    for (size_t j = 0; j < quarter; j++, twiddles += 3) {
-        row x[4];
-        UNROLLED
-        for (size_t i = 0; i < 4; i++)
-            x[i] = first ? input_row(*first, j + i * quarter) : rows[j + i * quarter];
-        transform_few(x, 4);
-        rows[j] = x[0];
-        rows[j + quarter] = scaled(x[1], twiddles[1]);
-        rows[j + 2 * quarter] = scaled(x[2], twiddles[0]);
-        rows[j + 3 * quarter] = scaled(x[3], twiddles[2]);
+/* Cuts `count` rows, as columns of `length`, into shorter ones. The first is that block of theirs.
+ */
+INLINED void cut_columns(const cf32 *twiddles, row *rows, size_t count, size_t length, size_t block,
+                         const size_t parts) {
+    for (row *column = rows; column < rows + count; column += length, block++) {
+        for (size_t j = 0; j < length / parts; j++) {
+            row x[16];
+            read_rows(column + j, length / parts, parts, x);
+            transform_few(x, parts, (turning){BY_BLOCK, twiddles, block});
+            write_rows(x, parts, length / parts, column + j);
+        }
     }
 }
 
-INLINED void finish_columns(row *rows, size_t count, const int length) {
-    for (row *column = rows; column < rows + count; column += length) {
-        row x[8];
-        UNROLLED
-        for (int i = 0; i < length; i++)
-            x[i] = column[i];
-        transform_few(x, length);
-        UNROLLED
-        for (int i = 0; i < length; i++)
-            column[i] = x[i];
-    }
-}
-
-/* Transforms `count` rows, as columns of `length`. It goes depth first, to stay in the cache. */
+/* Finishes such columns, whose length is a power of four. It goes depth first, to stay in the
+ * cache. */
 // NOLINTNEXTLINE(misc-no-recursion): a few levels
-FOR_LANES static void transform_columns(row *rows, size_t count, size_t length,
-                                        const cf32 *twiddles) {
-    for (; length > 8; twiddles += 3 * length / 4, length /= 4) {
+FOR_LANES static void finish_columns(const cf32 *twiddles, row *rows, size_t count, size_t length,
+                                     size_t block) {
+    for (; length > LAST_PARTS; length /= 4, block *= 4) {
         if (count > CACHED_ROWS && length < count) {
             for (size_t first = 0; first < count; first += length)
-                transform_columns(rows + first, length, length, twiddles);
+                finish_columns(twiddles, rows + first, length, length, block++);
             return;
         }
-        for (size_t first = 0; first < count; first += length)
-            quarter_columns(rows + first, length, twiddles, NULL);
+        cut_columns(twiddles, rows, count, length, block, 4);
     }
-    if (length == 8)
-        finish_columns(rows, count, 8);
-    else
-        finish_columns(rows, count, 4);
+    if (length == LAST_PARTS)
+        cut_columns(twiddles, rows, count, LAST_PARTS, block, LAST_PARTS);
+    else if (length == 4)
+        cut_columns(twiddles, rows, count, 4, block, 4);
+}
+
+INLINED void cut_input(input from, size_t count, const size_t parts, row *rows) {
+    for (size_t j = 0; j < count / parts; j++) {
+        row x[16];
+        UNROLLED
+        for (size_t i = 0; i < parts; i++)
+            x[i] = input_row(from, j + i * (count / parts));
+        transform_few(x, parts, (turning){UNTURNED});
+        write_rows(x, parts, count / parts, rows + j);
+    }
 }
 
 INLINED void begin_with(const lane_tables *tables, input from, row *rows) {
-    const size_t count = tables->rows;
-    if (count > 8) {
-        quarter_columns(rows, count, tables->twiddles, &from);
-        transform_columns(rows, count, count / 4, tables->twiddles + 3 * count / 4);
-        return;
-    }
-    for (size_t number = 0; number < count; number++)
-        rows[number] = input_row(from, number);
-    transform_columns(rows, count, count, NULL);
+    const size_t count = tables->rows, parts = first_parts(count);
+    if (parts == 8)
+        cut_input(from, count, 8, rows);
+    else
+        cut_input(from, count, 4, rows);
+    finish_columns(tables->twiddles, rows, count, count / parts, 0);
 }
 
 FOR_LANES static void begin(const lane_tables *tables, const cf32 *samples, const float *window,
@@ -119,24 +118,17 @@ INLINED void output_row(output to, size_t k, row bins) {
     }
 }
 
-INLINED size_t reversed(size_t lane) {
-    return ((lane & 1) * 8 + (lane & 2) * 2 + (lane & 4) / 2 + (lane & 8) / 8) * LANES / 16;
-}
-
 INLINED void end_with(const lane_tables *tables, const row *rows, output to) {
     const size_t count = tables->rows;
-    const row *turns = (const row *)tables->turns;
     for (size_t k = 0; k < count; k += LANES) {
         row x[LANES];
-        const row *first = rows + tables->places[k];
-        UNROLLED
-        for (size_t i = 0; i < LANES; i++)
-            x[i] = times(first[reversed(i) * (count / LANES)], turns[k + i]);
+        read_rows(rows + tables->places[k], count / LANES, LANES, x);
+        reorder(x, LANES);
         transpose_rows(x);
-        transform_few(x, LANES);
+        transform_few(x, LANES, (turning){BY_LANE, .turns = (const row *)tables->turns + k / 2});
         UNROLLED
         for (size_t i = 0; i < LANES; i++)
-            output_row(to, k + reversed(i) * count, x[i]);
+            output_row(to, k + reversed(i, LANES) * count, x[i]);
     }
 }
 

@@ -4,6 +4,8 @@
 
 enum { LANES = 8 }; /* a patch and a snapshot are each a whole number of these */
 
+#define PAST_ROUNDING 1.001F
+
 /* A comparison gives a mask, by which these choose. */
 #define WHERE(mask, values) ((float8)((mask) & (places8)(values)))
 #define HIGHER(a, b) ((float8)((((a) > (b)) & (places8)(a)) | (~((a) > (b)) & (places8)(b))))
@@ -79,22 +81,36 @@ ALWAYS_INLINE float highest_of(const float *powers, size_t count) {
     return highest[0] > highest[1] ? highest[0] : highest[1];
 }
 
+/* A gain takes a root and two divisions, so only runs of patches that may stand out get them. */
+ALWAYS_INLINE void cut_patches(const weighing_plan *plan, const float *levels,
+                               const float *restrict medians, float quiet, float onset,
+                               float *restrict gains) {
+    const size_t patch = plan->patch, count = plan->bins / patch;
+    for (size_t k = 0; k < plan->bins; k++)
+        gains[k] = 1;
+    for (size_t first = 0, end; first < count; first = end + 1) {
+        for (end = first; end < count && PAST_ROUNDING * levels[end] >= quiet * onset;)
+            end++;
+        for (size_t k = first * patch; k < end * patch; k++)
+            gains[k] = gain_of(medians[k], quiet, onset);
+    }
+}
+
 VECTORISED bool spectra_gains(const weighing_plan *plan, median_law law, float *restrict medians,
                               float *restrict spare, float *restrict gains) {
     const size_t bins = plan->bins, patch = plan->patch;
     for (size_t i = 0; i < bins / patch; i++)
         spare[i] = highest_of(medians + i * patch, patch);
     const float highest = highest_of(spare, bins / patch);
-    if (is_quiet(spare, plan->shares, bins / patch, 1.001F * highest / law.onset)) {
+    if (is_quiet(spare, plan->shares, bins / patch, PAST_ROUNDING * highest / law.onset)) {
         for (size_t k = 0; k < bins; k++)
             medians[k] *= law.to_power;
         return false;
     }
     const float quiet = quiet_level(lower_quartile(spare, plan->shares, bins / patch), highest);
-    for (size_t k = 0; k < bins; k++) {
-        gains[k] = gain_of(medians[k], quiet, law.onset);
+    cut_patches(plan, spare, medians, quiet, law.onset, gains);
+    for (size_t k = 0; k < bins; k++)
         medians[k] *= gains[k] * gains[k] * law.to_power;
-    }
     return gain_of(highest, quiet, law.onset) < 1;
 }
 

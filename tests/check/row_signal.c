@@ -68,7 +68,7 @@ static double complex draw_sample(const search_row *row, const bank_plan *plan, 
     const size_t in_burst = n - lags / 5, in_silence = n - lags * 3 / 5;
     if (row->height == 0 && in_silence < min_u64(length + 2ULL * plan->frame, lags / 4))
         return 0;
-    if (format_is_float(row->format) && check_random() > 0.996)
+    if (format_is_float(row->format) && !row->finite && check_random() > 0.996)
         return n % 2 ? NAN : INFINITY;
     const double complex noise = 0.25 * check_random_complex();
     if (in_burst >= length)

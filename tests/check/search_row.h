@@ -26,6 +26,7 @@ typedef struct {
     bool screened; /* and then the signal has many bursts about the threshold too */
     double band;   /* the most that a reference turns in a sample; 0 for any angle */
     bool remove_dc, swap_iq;
+    bool finite; /* and then cf32 samples can be read where they lie */
     sample_format format;
     ring_staging staging;
     bool spin;
