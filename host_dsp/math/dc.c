@@ -17,25 +17,25 @@ static cf32 follow_slowly(double complex mean, uint64_t age, uint64_t memory, cf
     return (cf32)mean;
 }
 
-/* The same for finite samples, once the mean has settled, four at a time. It follows how far the
- * mean has moved, which is small enough to keep its digits. The count is rounded up. */
-VECTORISED static cf32 follow_quickly(cf32 mean, uint64_t memory, cf32 *samples, size_t count) {
+/* The same once the mean has settled, four at a time, so the count is rounded up. It follows how
+ * far the mean has moved, which is small enough to keep its digits. That is not finite if any
+ * sample is not. */
+VECTORISED static cf32 follow_quickly(cf32 mean, uint64_t memory, const cf32 *samples, size_t count,
+                                      cf32 *out) {
     const float share = 1 / (float)memory, i = crealf(mean), q = cimagf(mean);
     const float8 zero = {0}, start = {i, q, i, q, i, q, i, q};
     const float8 decay = 1 - share * (float8){1, 1, 2, 2, 3, 3, 4, 4};
     float8 moved = zero;
     for (size_t k = 0; k < count; k += 4) {
-        float8 values;
-        memcpy(&values, samples + k, sizeof values);
-        values -= start;
+        float8 values = READ8(samples + k) - start;
         float8 sums = values + SHUFFLE(places8, values, zero, 8, 9, 0, 1, 12, 13, 4, 5);
         sums += SHUFFLE(places8, sums, zero, 8, 9, 10, 11, 2, 3, 2, 3);
         sums *= share;
         values -= moved * decay + sums;
         moved = moved * decay[7] + SHUFFLE(places8, sums, sums, 6, 7, 6, 7, 6, 7, 6, 7);
-        memcpy(samples + k, &values, sizeof values);
+        memcpy(out + k, &values, sizeof values);
     }
-    return mean + moved[0] + I * moved[1];
+    return mean + CMPLXF(moved[0], moved[1]);
 }
 
 /* Only that last mean, after a whole block; which is not finite if any sample is not. */
@@ -65,13 +65,20 @@ static size_t follow(const ring_pair *rings, uint64_t began, uint32_t channel, u
                      cf32 *samples, cf32 *last) {
     const uint64_t first = dc_checkpoint(began, end - 1), count = end - first;
     const cf32 mean = first > began ? *mean_at(rings, channel, first) : 0;
+    const bool has_settled = first - began >= rings->dc_samples;
+    const cf32 *in_place = samples_as_they_lie(&rings->input, first, count);
+    if (in_place && has_settled && count % 4 == 0) {
+        *last = follow_quickly(mean, rings->dc_samples, in_place, count, samples);
+        if (sample_is_finite(*last))
+            return 0;
+    }
     const size_t bad = samples_read(&rings->input, channel, first, count, samples);
     if (bad > 0)
         samples_read_as_they_are(&rings->input, channel, first, count, samples);
     memset(samples + count, 0, -count % 4 * sizeof *samples);
-    *last = bad > 0 || first - began < rings->dc_samples
+    *last = bad > 0 || !has_settled
                 ? follow_slowly(mean, first - began, rings->dc_samples, samples, count)
-                : follow_quickly(mean, rings->dc_samples, samples, count);
+                : follow_quickly(mean, rings->dc_samples, samples, count, samples);
     return bad;
 }
 
