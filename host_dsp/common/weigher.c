@@ -7,7 +7,8 @@
 #include "host_dsp/math/spectra.h"
 #include "host_dsp/pool.h"
 
-enum { SCRATCH_BINS = 2 * FILTER_POINTS + RESPONSE_POINTS }; /* in units of M */
+/* In units of M: two blocks' medians, and a filter's work, samples and response. */
+enum { SCRATCH_BINS = 1 + 2 * FILTER_POINTS + RESPONSE_POINTS };
 
 void weigher_lay_out(weigher *self, job_limit limit, arena *from) {
     const bank_plan *plan = self->plan;
@@ -109,25 +110,23 @@ static void take_periodogram(void *context, size_t task, uint32_t worker) {
     }
 }
 
-/* Leaves the gains as they fall on each bin, and the weighed noise's power in `medians`. Returns
- * whether any gain is under 1. */
-static bool choose_gains(const weigher *self, int64_t block, uint32_t channel, float *medians,
-                         float *gains, float *spare) {
-    const weighing_plan *plan = &self->plan->weighing;
-    const number_range used = block_periodograms(plan, self->extent.readable, block);
+/* The last two are of use only if the block has all of its own, and the job has them too. */
+static periodogram_run gather(const weigher *self, number_range used, uint32_t channel,
+                              float *spare) {
+    const size_t bins = self->plan->weighing.bins;
     const int count = (int)range_count(used);
-    for (size_t k = 0; count < PERIODOGRAMS && k < 2ULL * plan->bins; k++)
-        spare[k] = median_filler((int)(k / plan->bins));
-    const float *rows[PERIODOGRAMS];
-    float scales[PERIODOGRAMS];
-    for (int i = 0; i < PERIODOGRAMS; i++) {
-        const size_t place = (size_t)(used.first + i - self->extent.periodograms.first);
-        rows[i] = i < count ? periodogram_powers(self->store, used.first + i, channel)
-                            : spare + (size_t)((i - count) % 2) * plan->bins;
-        scales[i] = i < count ? self->scales[place * self->plan->channels + channel] : 1;
+    for (size_t k = 0; count < PERIODOGRAMS && k < 2 * bins; k++)
+        spare[k] = median_filler((int)(k / bins));
+    periodogram_run run;
+    for (int i = 0; i < PERIODOGRAMS + 2; i++) {
+        const bool fills = count < PERIODOGRAMS && i >= count;
+        const int64_t number = min_i64(used.first + i, self->extent.periodograms.end - 1);
+        const size_t place = (size_t)(number - self->extent.periodograms.first);
+        run.powers[i] = fills ? spare + (size_t)((i - count) % 2) * bins
+                              : periodogram_powers(self->store, number, channel);
+        run.scales[i] = fills ? 1 : self->scales[place * self->plan->channels + channel];
     }
-    spectra_median(rows, scales, plan->bins, medians);
-    return spectra_gains(plan, median_law_of(count, scales), medians, spare, gains);
+    return run;
 }
 
 VECTORISED static void measure_bands(const weigher *self, const float *gains, const float *noise,
@@ -177,20 +176,42 @@ static void filter_block(weigher *self, uint32_t channel, number_range part, con
                       spare);
 }
 
-static void weigh_block(void *context, size_t task, uint32_t worker) {
-    weigher *self = context;
-    const uint32_t channel = (uint32_t)(task % self->plan->channels),
-                   bins = self->plan->weighing.bins;
-    const size_t block = task / self->plan->channels;
-    cf32 *scratch = scratch_of(self, worker);
-    float *noise = (float *)scratch, *gains = noise + bins, *spare = gains + bins;
-    const bool is_cut = self->is_cut[task] = choose_gains(
-        self, self->extent.blocks.first + (int64_t)block, channel, noise, gains, spare);
-    measure_bands(self, gains, noise, is_cut, spare, self->bands + task * plan_shapes(self->plan));
+/* It turns the medians into the weighed noise's power. */
+static void weigh_block(weigher *self, size_t block, uint32_t channel, median_law law,
+                        float *medians, cf32 *scratch) {
+    const weighing_plan *plan = &self->plan->weighing;
+    const size_t place = block * self->plan->channels + channel;
+    float *gains = (float *)scratch, *spare = gains + plan->bins;
+    const bool is_cut = self->is_cut[place] = spectra_gains(plan, law, medians, spare, gains);
+    measure_bands(self, gains, medians, is_cut, spare,
+                  self->bands + place * plan_shapes(self->plan));
     if (is_cut) {
-        float *smoothed = self->gains + task * bins;
-        spectra_smooth(gains, bins, smoothed);
+        float *smoothed = self->gains + place * plan->bins;
+        spectra_smooth(gains, plan->bins, smoothed);
         filter_block(self, channel, part_of(self, block), smoothed, scratch);
+    }
+}
+
+/* But at a stretch's ends they share 13 periodograms, which are then sorted once. */
+static void weigh_two_blocks(void *context, size_t task, uint32_t worker) {
+    weigher *self = context;
+    const weighing_plan *plan = &self->plan->weighing;
+    const uint32_t channel = (uint32_t)(task % self->plan->channels);
+    const size_t first = task / self->plan->channels * 2;
+    float *own = (float *)scratch_of(self, worker), *next = own + plan->bins;
+    cf32 *scratch = scratch_of(self, worker) + plan->bins;
+    bool had_all = false;
+    for (size_t block = first; block < min_u64(first + 2, range_count(self->extent.blocks));
+         block++) {
+        const number_range used = block_periodograms(plan, self->extent.readable,
+                                                     self->extent.blocks.first + (int64_t)block);
+        periodogram_run run = gather(self, used, channel, (float *)scratch);
+        const bool has_all = range_count(used) == PERIODOGRAMS, is_known = had_all && has_all;
+        if (!is_known)
+            spectra_medians(&run, plan->bins, own, next);
+        weigh_block(self, block, channel, median_law_of((int)range_count(used), run.scales),
+                    is_known ? next : own, scratch);
+        had_all = has_all;
     }
 }
 
@@ -215,7 +236,8 @@ bool weigher_run(weigher *self, const ring_pair *rings, periodogram_store stores
     if (self->copies)
         pool_run(pool, copy_block, self, blocks, work / 4);
     pool_run(pool, take_periodogram, self, periodograms, work / 2);
-    pool_run(pool, weigh_block, self, blocks, work);
+    pool_run(pool, weigh_two_blocks, self,
+             divide_up(range_count(self->extent.blocks), 2) * plan->channels, work);
     return true;
 }
 

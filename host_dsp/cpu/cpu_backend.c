@@ -13,6 +13,7 @@
 #include "host_dsp/common/host_cross.h"
 #include "host_dsp/common/scoreboard.h"
 #include "host_dsp/cpu/cpu_screen.h"
+#include "host_dsp/fft/weights.h"
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 #include "host_dsp/pool.h"
@@ -29,9 +30,8 @@ enum {
 };
 
 typedef struct {
-    cf32 *spare; /* for two transforms */
+    cf32 *spare; /* for two transforms, or for running energies and then one */
     float *powers;
-    double *energies;
     float *means, *highest, *limits;
     uint32_t *bins; /* as wide as the scores, so that one mask serves both */
 } worker_scratch;
@@ -112,9 +112,8 @@ static void lay_out(host_bank *base, arena *from) {
         sizeof(bool));
     for (uint32_t i = 0; i < bank->workers; i++) {
         worker_scratch *own = &bank->scratch[i];
-        own->spare = arena_take(from, 2ULL * bank->size, sizeof(cf32));
+        own->spare = arena_take(from, 2ULL * bank->size + ENERGY_SCRATCH_EXTRA, sizeof(cf32));
         own->powers = arena_take(from, bank->size, sizeof(float));
-        own->energies = arena_take(from, bank->size + ENERGY_SCRATCH_EXTRA, sizeof(double));
         own->means = arena_take(from, bank->hop, sizeof(float));
         own->highest = arena_take(from, bank->hop, sizeof(float));
         own->limits = arena_take(from, bank->screen.shape.points, sizeof(float));
@@ -218,13 +217,14 @@ static void transform_into(cpu_bank *bank, const worker_scratch *own, size_t wan
     const cf32 *samples =
         count == bank->size ? host_bank_in_place(&bank->base, from.position, count) : NULL;
     if (!samples) {
-        cf32 *read = own->spare + bank->size;
+        cf32 *read = own->spare + bank->size + ENERGY_SCRATCH_EXTRA;
         host_bank_read(&bank->base, from.channel, from.position, count, read);
         memset(read + count, 0, (bank->size - count) * sizeof(cf32));
         samples = read;
     }
     energy_weights(samples, count, plan->length, count - plan->length + 1,
-                   1.0F / (float)plan->looks, own->energies, bank->weights + number * bank->hop);
+                   1.0F / (float)plan->looks, (double *)own->spare,
+                   bank->weights + number * bank->hop);
     const parted spectrum = spectrum_of(bank, number);
     transform_parted(&bank->fft, samples, own->spare, spectrum);
     const size_t wrapped = min_u64(bank->pitch - bank->size, bank->size);

@@ -59,6 +59,8 @@ typedef struct {
     void (*filter)(const filter_tables *tables, const cf32 *response, const cf32 *samples,
                    cf32 *work, cf32 *out);
     void (*snapshots)(const lane_tables *tables, const snapshot_task *task, cf32 *work);
+    /* energies[n] is that of the samples up to and with n. */
+    void (*running_energy)(const cf32 *samples, size_t count, double *energies);
 } lane_passes;
 
 extern const lane_passes passes_of_4; /* NEON or SSE2 */

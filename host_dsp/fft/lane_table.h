@@ -2,10 +2,11 @@
 #ifndef HOST_DSP_FFT_LANE_TABLE_H
 #define HOST_DSP_FFT_LANE_TABLE_H
 
+#include "host_dsp/fft/lane_energy.h"
 #include "host_dsp/fft/lane_filter.h"
 #include "host_dsp/fft/lane_snapshots.h"
 
-const lane_passes PASSES = {LANES,         begin,  begin_product, end,      end_parted,
-                            end_in_powers, design, filter,        snapshots};
+const lane_passes PASSES = {LANES,         begin,  begin_product, end,       end_parted,
+                            end_in_powers, design, filter,        snapshots, running_energy};
 
 #endif

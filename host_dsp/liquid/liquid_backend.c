@@ -8,6 +8,7 @@
 #include "host_dsp/common/host_backend.h"
 #include "host_dsp/common/host_cross.h"
 #include "host_dsp/common/scoreboard.h"
+#include "host_dsp/fft/weights.h"
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 

@@ -1,11 +1,8 @@
-/* Sums over samples: energy, correlation, and the energy of a sliding window. */
+/* Sums over samples: their energy, and their correlation. */
 #ifndef HOST_DSP_MATH_ENERGY_H
 #define HOST_DSP_MATH_ENERGY_H
 
 #include "host_dsp/math/vector.h"
-
-/* Doubles of scratch that energy_weights() needs beyond one for each sample. */
-enum { ENERGY_SCRATCH_EXTRA = 8 };
 
 double energy_of(const cf32 *samples, size_t count);
 
@@ -17,10 +14,5 @@ static inline float score_in_range(float score) {
     const float positive = score > 0 ? score : 0;
     return positive < 1 ? positive : 1;
 }
-
-/* weights[n] = scale / (energy of the `length` samples from n), or 0 where they are silent, for
- * each of the first `lags` lags. */
-void energy_weights(const cf32 *samples, size_t count, size_t length, size_t lags, float scale,
-                    double *scratch, float *weights);
 
 #endif

@@ -36,15 +36,25 @@ VECTORISED float spectra_loudness(const weighing_plan *plan, const float *powers
     return sum_of_lanes(&sums) * OCTAVES_IN_BIT / (float)plan->patch;
 }
 
-VECTORISED void spectra_median(const float *const rows[PERIODOGRAMS],
-                               const float scales[PERIODOGRAMS], size_t bins,
-                               float *restrict medians) {
+/* Of two powers and 13 others, from the middle three of those. */
+ALWAYS_INLINE float middle_with(const float middle[3], float two[2]) {
+    sort_powers(two, 2);
+    const float low = middle[1] < two[1] ? middle[1] : two[1];
+    const float high = middle[2] < two[0] ? middle[2] : two[0];
+    return higher_power(middle[0], higher_power(low, high));
+}
+
+VECTORISED void spectra_medians(const periodogram_run *run, size_t bins, float *restrict own,
+                                float *restrict next) {
+    const periodogram_run all = *run;
     for (size_t k = 0; k < bins; k++) {
-        float values[PERIODOGRAMS];
-        SEAM_UNROLL
-        for (int i = 0; i < PERIODOGRAMS; i++)
-            values[i] = rows[i][k] * scales[i];
-        medians[k] = middle_of(values);
+        float values[PERIODOGRAMS + 2];
+#pragma GCC unroll 17
+        for (int i = 0; i < PERIODOGRAMS + 2; i++)
+            values[i] = all.powers[i][k] * all.scales[i];
+        sort_powers(values + 2, PERIODOGRAMS - 2);
+        own[k] = middle_with(values + PERIODOGRAMS / 2, values);
+        next[k] = middle_with(values + PERIODOGRAMS / 2, values + PERIODOGRAMS);
     }
 }
 

@@ -9,8 +9,14 @@ float spectra_dot(const float *a, const float *b, size_t count);
 
 float spectra_loudness(const weighing_plan *plan, const float *powers);
 
-void spectra_median(const float *const rows[PERIODOGRAMS], const float scales[PERIODOGRAMS],
-                    size_t bins, float *medians);
+/* A block's periodograms, and the two that the next one has in place of the oldest. */
+typedef struct {
+    const float *powers[PERIODOGRAMS + 2];
+    float scales[PERIODOGRAMS + 2];
+} periodogram_run;
+
+/* For both blocks, bin by bin. */
+void spectra_medians(const periodogram_run *run, size_t bins, float *own, float *next);
 
 /* Turns each bin's median into the weighed noise's power. Returns whether any gain is under 1, and
  * if so gives them all. `spare` has room for the patches. */

@@ -214,16 +214,17 @@ SEAM_INLINE float higher_power(float a, float b) {
     return a;
 }
 
-/* The middle one, by Batcher's odd-even merges, which have no branches. It overwrites them. */
-SEAM_INLINE float middle_of(float values[PERIODOGRAMS]) {
+/* Up to 16, by Batcher's odd-even merges, which have no branches. The compiler drops those whose
+ * results are not read. */
+SEAM_INLINE void sort_powers(float *values, const int count) {
     SEAM_UNROLL
     for (int round = 0; round < 4; round++) {
         SEAM_UNROLL
         for (int stage = round; stage >= 0; stage--) {
             SEAM_UNROLL
-            for (int low = 0; low < PERIODOGRAMS; low++) {
+            for (int low = 0; low < count; low++) {
                 const int high = low + (1 << stage);
-                if (high >= PERIODOGRAMS || (low ^ high) >> round > 1 ||
+                if (high >= count || (low ^ high) >> round > 1 ||
                     (low >> stage & 1) == (stage == round))
                     continue;
                 const float a = values[low], b = values[high];
@@ -232,6 +233,11 @@ SEAM_INLINE float middle_of(float values[PERIODOGRAMS]) {
             }
         }
     }
+}
+
+/* It overwrites them. */
+SEAM_INLINE float middle_of(float values[PERIODOGRAMS]) {
+    sort_powers(values, PERIODOGRAMS);
     return values[PERIODOGRAMS / 2];
 }
 

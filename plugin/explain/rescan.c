@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "host_dsp/fft/weights.h"
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 

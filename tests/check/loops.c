@@ -3,6 +3,7 @@
 
 #include "host_dsp/fft/filter.h"
 #include "host_dsp/fft/transform.h"
+#include "host_dsp/fft/weights.h"
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 #include "host_dsp/math/samples.h"
@@ -75,6 +76,22 @@ static void check_weights(size_t count, sample_format unused) {
     for (size_t n = 0; n < lags; n++) {
         const double exact = energies[n] > 0 ? 0.25 / energies[n] : 0;
         expect(weights[n], exact, exact * (4 * ROUNDING + 4 * sum_rounding * exact), n, count);
+    }
+}
+
+/* On each width of vector. A sample's power is rounded to a float. */
+static void check_running_energy(size_t count, sample_format unused) {
+    (void)unused;
+    const operand x = draw(count);
+    double *energies = check_take(count, sizeof *energies);
+    for (uint32_t lanes = lane_fft_passes(16)->lanes; lanes >= 4; lanes /= 2) {
+        memset(energies, 0, count * sizeof *energies);
+        TIMED(TUNED, lane_fft_passes(lanes)->running_energy(x.tuned, count, energies));
+        double exact = 0;
+        for (size_t n = 0; n < count; n++) {
+            exact += plain_energy(x.plain + n, 1);
+            expect(energies[n], exact, 2 * ROUNDING * exact, n, count);
+        }
     }
 }
 
@@ -255,6 +272,7 @@ static void check_samples(size_t count, sample_format format) {
 static const loop_row ROWS[] = {
     {"energy", check_energy},
     {"correlation", check_correlation},
+    {"running-energy", check_running_energy},
     {"weights", check_weights},
     {"mix", check_mix},
     {"transform", check_transform},
