@@ -8,11 +8,21 @@
 
 #include "seam/ring.h"
 
-/* About what a thread gets through in the time that it takes to wake one. */
-enum { WORK_WORTH_A_THREAD = 32768 };
+/* About what a thread gets through in the time that it takes to wake one, and to bring in one that
+ * is awake. */
+enum { WORK_WORTH_WAKING = 32768, WORK_WORTH_SHARING = 4096 };
 
 /* Calls come in runs, and waking a thread costs about this much, so it stays awake as long. */
 enum { AWAKE_NS = 50000 };
+
+/* Each thread starts on the same part of every call's tasks, as its cache has what the last call
+ * left there. It then helps with the other parts. */
+typedef struct {
+    _Alignas(64) atomic_size_t next; /* in a cache line of its own */
+    size_t end;
+    thread_pool *pool;
+    pthread_t thread; /* but for the first, which is the caller's */
+} thread_part;
 
 struct thread_pool {
     pthread_mutex_t lock; /* for sleeping alone */
@@ -24,9 +34,8 @@ struct thread_pool {
 
     pool_task *run;
     void *context;
-    size_t count;
-    atomic_size_t next;
-    pthread_t threads[];
+    uint32_t part_count; /* in this call */
+    thread_part parts[];
 };
 
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
@@ -38,9 +47,13 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
     return started;
 }
 
-static void work_through(thread_pool *pool, uint32_t worker) {
-    for (size_t task; (task = atomic_fetch_add(&pool->next, 1)) < pool->count;)
-        pool->run(pool->context, task, worker);
+static void work_through(const thread_part *home, uint32_t worker) {
+    thread_pool *pool = home->pool;
+    for (uint32_t i = 0; i < pool->part_count; i++) {
+        thread_part *part = &pool->parts[(size_t)(home - pool->parts + i) % pool->part_count];
+        for (size_t task; part->next < part->end && (task = part->next++) < part->end;)
+            pool->run(pool->context, task, worker);
+    }
 }
 
 static int64_t nanoseconds(void) {
@@ -50,13 +63,14 @@ static int64_t nanoseconds(void) {
 }
 
 /* It counts as busy before it takes a seat, so the caller cannot leave in between. */
-static bool take_seat(thread_pool *pool) {
+static bool take_seat(const thread_part *home) {
+    thread_pool *pool = home->pool;
     pool->busy++;
     unsigned seat = pool->seats;
     while (seat > 0 && !atomic_compare_exchange_weak(&pool->seats, &seat, seat - 1))
         continue;
     if (seat > 0)
-        work_through(pool, seat);
+        work_through(home, seat);
     if (--pool->busy == 0 && pool->caller_sleeps) {
         pthread_mutex_lock(&pool->lock);
         pthread_cond_signal(&pool->done);
@@ -66,10 +80,11 @@ static bool take_seat(thread_pool *pool) {
 }
 
 static void *help(void *argument) {
-    thread_pool *pool = argument;
+    const thread_part *home = argument;
+    thread_pool *pool = home->pool;
     for (int64_t awake_until = 0; !pool->stop;) {
         if (pool->seats > 0) {
-            awake_until = take_seat(pool) ? nanoseconds() + AWAKE_NS : awake_until;
+            awake_until = take_seat(home) ? nanoseconds() + AWAKE_NS : awake_until;
         } else if (nanoseconds() >= awake_until) {
             pthread_mutex_lock(&pool->lock);
             pool->asleep++;
@@ -90,14 +105,19 @@ static uint32_t usable_cores(void) {
 thread_pool *pool_create(uint32_t workers) {
     if (workers == 0)
         workers = usable_cores();
-    thread_pool *pool = calloc(1, sizeof *pool + workers * sizeof(pthread_t));
+    thread_pool *pool =
+        aligned_alloc(_Alignof(thread_pool), sizeof *pool + workers * sizeof *pool->parts);
     if (!pool)
         return NULL;
+    *pool = (thread_pool){0};
+    for (uint32_t i = 0; i < workers; i++)
+        pool->parts[i] = (thread_part){.pool = pool};
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->wake, NULL);
     pthread_cond_init(&pool->done, NULL);
     for (; pool->helpers + 1 < workers; pool->helpers++) {
-        if (!thread_start(&pool->threads[pool->helpers], help, pool)) {
+        thread_part *home = &pool->parts[pool->helpers + 1];
+        if (!thread_start(&home->thread, help, home)) {
             pool_destroy(pool);
             return NULL;
         }
@@ -112,8 +132,8 @@ void pool_destroy(thread_pool *pool) {
     pool->stop = true;
     pthread_cond_broadcast(&pool->wake);
     pthread_mutex_unlock(&pool->lock);
-    for (uint32_t i = 0; i < pool->helpers; i++)
-        pthread_join(pool->threads[i], NULL);
+    for (uint32_t i = 1; i <= pool->helpers; i++)
+        pthread_join(pool->parts[i].thread, NULL);
     pthread_cond_destroy(&pool->done);
     pthread_cond_destroy(&pool->wake);
     pthread_mutex_destroy(&pool->lock);
@@ -150,7 +170,9 @@ static void await_helpers(thread_pool *pool) {
 }
 
 void pool_run(thread_pool *pool, pool_task *run, void *context, size_t count, uint64_t work) {
-    const uint64_t workers = min_u64(min_u64(count, pool->helpers + 1), work / WORK_WORTH_A_THREAD);
+    const uint64_t awake = min_u64(pool->helpers + 1 - pool->asleep, work / WORK_WORTH_SHARING);
+    const uint64_t most = min_u64(count, pool->helpers + 1);
+    const uint64_t workers = min_u64(most, max_u64(awake, work / WORK_WORTH_WAKING));
     if (workers <= 1) {
         for (size_t task = 0; task < count; task++)
             run(context, task, 0);
@@ -158,11 +180,14 @@ void pool_run(thread_pool *pool, pool_task *run, void *context, size_t count, ui
     }
     pool->run = run;
     pool->context = context;
-    pool->count = count;
-    pool->next = 0;
+    pool->part_count = (uint32_t)most;
+    for (size_t i = 0; i < most; i++) {
+        atomic_store_explicit(&pool->parts[i].next, count * i / most, memory_order_relaxed);
+        pool->parts[i].end = count * (i + 1) / most;
+    }
     pool->seats = (uint32_t)workers - 1;
     wake_helpers(pool, (uint32_t)workers - 1);
-    work_through(pool, 0);
+    work_through(pool->parts, 0);
     pool->seats = 0;
     await_helpers(pool);
 }

@@ -33,7 +33,8 @@ void host_backend_close(void *backend) {
 int host_backend_feed(void *backend, const stage_feed *feed) {
     const host_backend *self = backend;
     if (self->rings.dc_samples > 0 && !feed->silent)
-        dc_note_means(&self->rings, feed->stretch, feed->position, feed->position + feed->count);
+        dc_note_means(&self->rings, self->host->pool, feed->stretch, feed->position,
+                      feed->position + feed->count);
     return rings_have_stages(&self->rings)
                ? host_stages_feed(&self->stages, self->host, &self->rings, feed)
                : PEAKTAG_OK;

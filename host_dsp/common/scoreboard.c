@@ -279,12 +279,13 @@ static void visit_tiles(void *context, size_t task, uint32_t worker) {
         work->on_tile(work, (uint32_t)number);
 }
 
-/* Looking at a score is about a sixteenth of the work of transforming a sample. */
+/* Looking at a score is about a sixteenth of the work of transforming a sample, or with its bars a
+ * quarter. */
 static void run_on_tiles(thread_pool *pool, reduction work,
                          void (*on_tile)(const reduction *work, uint32_t number)) {
     work.on_tile = on_tile;
     pool_run(pool, visit_tiles, &work, divide_up(job_tiles(work.plan, work.job), TILES_PER_TASK),
-             work.plane_size * work.planes / 16);
+             work.plane_size * work.planes / (work.judge ? 4 : 16));
 }
 
 int scoreboard_report(scoreboard *board, host_bank *bank, uint32_t plane_bins) {

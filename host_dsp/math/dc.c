@@ -38,10 +38,12 @@ VECTORISED static cf32 follow_quickly(cf32 mean, uint64_t memory, const cf32 *sa
     return mean + CMPLXF(moved[0], moved[1]);
 }
 
-/* Only that last mean, after a whole block; which is not finite if any sample is not. */
-VECTORISED static cf32 mean_after(cf32 mean, uint64_t memory, const cf32 *samples) {
+/* What a whole block adds to a settled mean, which loses `forgotten` of itself meanwhile. It is not
+ * finite if any sample is not. The sums are of the distance from the first, to keep their digits.
+ */
+VECTORISED static cf32 added_by(const cf32 *samples, uint64_t memory, float forgotten) {
     enum { SUMS = 4, AT_ONCE = 4 * SUMS };
-    const float share = 1 / (float)memory, i = crealf(mean), q = cimagf(mean);
+    const float share = 1 / (float)memory, i = crealf(*samples), q = cimagf(*samples);
     const float8 start = {i, q, i, q, i, q, i, q};
     const float decay = 1 - share * AT_ONCE * (1 - share * (AT_ONCE - 1) / 2);
     float8 sums[SUMS] = {0}, all = {0};
@@ -51,7 +53,7 @@ VECTORISED static cf32 mean_after(cf32 mean, uint64_t memory, const cf32 *sample
     for (size_t sum = 0; sum < SUMS; sum++)
         all += sums[sum] *
                (1 - share * ((float8){3, 3, 2, 2, 1, 1, 0, 0} + 4 * (float)(SUMS - 1 - sum)));
-    return mean +
+    return forgotten * *samples +
            share * CMPLXF(all[0] + all[2] + all[4] + all[6], all[1] + all[3] + all[5] + all[7]);
 }
 
@@ -82,26 +84,50 @@ static size_t follow(const ring_pair *rings, uint64_t began, uint32_t channel, u
     return bad;
 }
 
-static cf32 mean_before(const ring_pair *rings, uint64_t began, uint32_t channel, uint64_t end) {
-    cf32 spare[DC_BLOCK], mean = NAN;
-    const uint64_t first = end - DC_BLOCK;
-    if (first >= began + rings->dc_samples) {
-        const cf32 *samples = samples_as_they_lie(&rings->input, first, DC_BLOCK);
-        if (!samples)
-            samples_read_as_they_are(&rings->input, channel, first, DC_BLOCK, spare);
-        mean = mean_after(*mean_at(rings, channel, first), rings->dc_samples,
-                          samples ? samples : spare);
+typedef struct {
+    const ring_pair *rings;
+    uint64_t began, first; /* positions: of the stretch, and of the first checkpoint to note */
+    float forgotten;
+} noting;
+
+/* Leaves at each checkpoint what the block before it adds, or NaN if that must be followed. */
+static void note_added(void *context, size_t task, uint32_t worker) {
+    (void)worker;
+    const noting *self = context;
+    const sample_ring *input = &self->rings->input;
+    const uint64_t memory = self->rings->dc_samples, end = self->first + task * DC_BLOCK;
+    const cf32 *in_place = samples_as_they_lie(input, end - DC_BLOCK, DC_BLOCK);
+    const bool has_settled = end - DC_BLOCK >= self->began + memory;
+    cf32 spare[DC_BLOCK];
+    for (uint32_t channel = 0; channel < input->channels; channel++) {
+        if (has_settled && !in_place)
+            samples_read_as_they_are(input, channel, end - DC_BLOCK, DC_BLOCK, spare);
+        *mean_at(self->rings, channel, end) =
+            has_settled ? added_by(in_place ? in_place : spare, memory, self->forgotten) : NAN;
     }
-    if (!sample_is_finite(mean))
-        follow(rings, began, channel, end, spare, &mean);
-    /* In silence it would decay into the slow, subnormal numbers. */
-    return power_of(mean) < 1e-37F ? 0 : mean;
 }
 
-void dc_note_means(const ring_pair *rings, uint64_t began, uint64_t begin, uint64_t end) {
-    for (uint64_t at = (begin / DC_BLOCK + 1) * DC_BLOCK; at <= end; at += DC_BLOCK)
+static void note_mean(const noting *self, uint32_t channel, uint64_t checkpoint) {
+    cf32 spare[DC_BLOCK], *noted = mean_at(self->rings, channel, checkpoint), mean = *noted;
+    if (sample_is_finite(mean)) {
+        const cf32 before = *mean_at(self->rings, channel, checkpoint - DC_BLOCK);
+        mean = before + (mean - self->forgotten * before);
+    } else {
+        follow(self->rings, self->began, channel, checkpoint, spare, &mean);
+    }
+    /* In silence it would decay into the slow, subnormal numbers. */
+    *noted = power_of(mean) < 1e-37F ? 0 : mean;
+}
+
+void dc_note_means(const ring_pair *rings, thread_pool *pool, uint64_t began, uint64_t begin,
+                   uint64_t end) {
+    const size_t count = end / DC_BLOCK - begin / DC_BLOCK;
+    noting self = {rings, began, (begin / DC_BLOCK + 1) * DC_BLOCK,
+                   (float)-expm1(DC_BLOCK * log1p(-1 / (double)rings->dc_samples))};
+    pool_run(pool, note_added, &self, count, (end - begin) * rings->input.channels / 4);
+    for (size_t i = 0; i < count; i++)
         for (uint32_t channel = 0; channel < rings->input.channels; channel++)
-            *mean_at(rings, channel, at) = mean_before(rings, began, channel, at);
+            note_mean(&self, channel, self.first + i * DC_BLOCK);
 }
 
 size_t input_read(const ring_pair *rings, uint64_t began, uint32_t channel, uint64_t position,

@@ -4,9 +4,11 @@
 #define HOST_DSP_MATH_DC_H
 
 #include "host_dsp/math/samples.h"
+#include "host_dsp/pool.h"
 
 /* Notes the mean at each checkpoint after `begin`, up to and with `end`. */
-void dc_note_means(const ring_pair *rings, uint64_t began, uint64_t begin, uint64_t end);
+void dc_note_means(const ring_pair *rings, thread_pool *pool, uint64_t began, uint64_t begin,
+                   uint64_t end);
 
 /* Like samples_read(), of the input less its mean, if that is to be removed. */
 size_t input_read(const ring_pair *rings, uint64_t began, uint32_t channel, uint64_t position,

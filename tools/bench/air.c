@@ -64,8 +64,10 @@ void bench_air(const bench *self) {
          FEED_BY_COMMIT},
     };
     static const air_row on_cpu[] = {
+        {"cpu, bank 32 x 1024 x 41", {NULL, "backend=cpu", 32, 1024, 41, .symbol = SYMBOL}},
         {"cpu, one thread, 1024 x 41",
          {NULL, "backend=cpu threads=1", 1, 1024, 41, .symbol = SYMBOL}},
+        {"cpu, preamble 256", {NULL, "backend=cpu", 1, 256, 1, .symbol = SYMBOL}},
         {"cpu, one thread, preamble 256",
          {NULL, "backend=cpu threads=1", 1, 256, 1, .symbol = SYMBOL}},
     };
