@@ -162,7 +162,7 @@ int cuda_bank::collect(searched_input &input, uint32_t slot, search_result &resu
         return BACKEND_AGAIN;
     }
     result = {
-        own.tiles.get(), own.hits.get(), own.status[0].non_finite, own.bars.get(), {}, {}, {}};
+        own.tiles.get(), own.hits.get(), own.status[0].non_finite, own.bars.get(), {}, {}, {}, 0};
     if (weighing)
         weighing->show(slot, result);
     return PEAKTAG_OK;

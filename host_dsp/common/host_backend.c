@@ -99,20 +99,20 @@ int host_bank_begin(host_bank *self, const search_job *job) {
     if (self->weighs && !weigher_run(&self->weigher, &backend->rings, backend->periodograms, job))
         return host_backend_out_of_memory(backend, self->plan);
     self->may_have_non_finite = job->fresh < job_look_position(self->plan, job, 0, 0) ||
-                                (self->weighs && self->weigher.met_non_finite);
+                                (self->weighs && self->weigher.samples.met_non_finite);
     return PEAKTAG_OK;
 }
 
 void host_bank_read(host_bank *self, uint32_t channel, uint64_t position, size_t count, cf32 *out) {
     if (self->weighs)
-        weigher_read(&self->weigher, channel, position, count, out);
+        weighed_read(&self->weigher.samples, channel, position, count, out);
     else if (searched_read(&self->backend->rings, self->job->stretch, channel, position, count,
                            out) > 0)
         self->may_have_non_finite = true;
 }
 
 const cf32 *host_bank_in_place(const host_bank *self, uint64_t position, size_t count) {
-    return self->weighs ? weigher_in_place(&self->weigher, position, count)
+    return self->weighs ? weighed_in_place(&self->weigher.samples, position, count)
                         : searched_in_place(&self->backend->rings, position, count);
 }
 

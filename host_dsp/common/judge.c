@@ -73,7 +73,7 @@ static chunk read_chunk(const judge *self, size_t task, uint32_t worker) {
          *samples = spare + lanes * snapshot_size(self);
     chunk own = {channel, first, count, samples, spare};
     const cf32 *in_place = range_count(there) == range_count(all)
-                               ? weigher_in_place(from, position, range_count(all))
+                               ? weighed_in_place(&from->samples, position, range_count(all))
                                : NULL;
     if (in_place) {
         own.samples = in_place;
@@ -81,7 +81,8 @@ static chunk read_chunk(const judge *self, size_t task, uint32_t worker) {
     }
     memset(samples, 0, range_count(all) * sizeof *samples);
     if (range_count(there) > 0)
-        weigher_read(from, channel, position, range_count(there), samples + (there.first - start));
+        weighed_read(&from->samples, channel, position, range_count(there),
+                     samples + (there.first - start));
     return own;
 }
 

@@ -255,7 +255,7 @@ static void choose_excerpts(const reduction *work, const weigher *from) {
     const bank_plan *plan = work->plan;
     const scoreboard *board = work->board;
     for (size_t place = 0; place < range_count(from->extent.blocks) * plan->channels; place++)
-        board->has_excerpt[place] = plan->weighing.keeps_all && from->is_cut[place];
+        board->has_excerpt[place] = plan->weighing.keeps_all && from->samples.is_cut[place];
     for (uint32_t number = 0; number < job_tiles(plan, work->job); number++) {
         const size_t first = (size_t)number * plan->frame, count = board->tiles[number].hits;
         if (count == 0 || board->bars[first] < 0)
@@ -266,7 +266,7 @@ static void choose_excerpts(const reduction *work, const weigher *from) {
         for (int64_t block = blocks.first; block < blocks.end; block++) {
             const size_t place = (size_t)(block - from->extent.blocks.first) * plan->channels +
                                  tile.row / plan->references;
-            board->has_excerpt[place] = from->is_cut[place];
+            board->has_excerpt[place] = from->samples.is_cut[place];
         }
     }
 }
@@ -323,6 +323,7 @@ int scoreboard_report(scoreboard *board, host_bank *bank, uint32_t plane_bins) {
                                    .bars = board->bars,
                                    .has_excerpt = board->has_excerpt,
                                    .gains = bank->weigher.gains,
-                                   .weighed = bank->weigher.weighed};
+                                   .weighed = bank->weigher.samples.own,
+                                   .weighed_shift = bank->weigher.samples.shift};
     return PEAKTAG_OK;
 }

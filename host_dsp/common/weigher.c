@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "host_dsp/math/dc.h"
-#include "host_dsp/math/samples.h"
 #include "host_dsp/math/spectra.h"
 #include "host_dsp/pool.h"
 
@@ -14,12 +12,9 @@ void weigher_lay_out(weigher *self, job_limit limit, arena *from) {
     const bank_plan *plan = self->plan;
     const weighing_room room = weighing_room_for(plan, limit);
     const size_t bins = plan->weighing.bins, blocks = room.blocks * plan->channels;
-    self->weighed =
-        (sample_ring){NULL, power_of_two_from(room.samples), plan->channels, FORMAT_CF32};
-    self->weighed.bytes = arena_take(from, ring_bytes(&self->weighed), 1);
+    weighed_lay_out(&self->samples, plan, room, from);
     self->gains = arena_take(from, blocks * bins, sizeof(float));
     self->scales = arena_take(from, room.periodograms * plan->channels, sizeof(float));
-    self->is_cut = arena_take(from, blocks, sizeof(bool));
     self->bands = arena_take(from, blocks * plan_shapes(plan), sizeof(block_band));
     self->scratch =
         arena_take(from, bins * SCRATCH_BINS * pool_workers(self->host->pool), sizeof(cf32));
@@ -29,81 +24,20 @@ static cf32 *scratch_of(const weigher *self, uint32_t worker) {
     return self->scratch + (size_t)worker * SCRATCH_BINS * self->plan->weighing.bins;
 }
 
-static uint64_t position_of(const weigher *self, int64_t index) {
-    return self->job->origin + (uint64_t)index;
-}
-
-/* Of one of the job's blocks, which are counted from 0. */
-static number_range part_of(const weigher *self, size_t block) {
-    return block_part(&self->plan->weighing, &self->extent,
-                      self->extent.blocks.first + (int64_t)block);
-}
-
-static void read_input(weigher *self, uint32_t channel, number_range wanted, cf32 *out) {
-    const number_range there = range_overlap(wanted, self->extent.readable);
-    const size_t before = (size_t)(there.first - wanted.first), count = range_count(there);
-    memset(out, 0, before * sizeof *out);
-    if (searched_read(self->rings, self->job->stretch, channel, position_of(self, there.first),
-                      count, out + before) > 0)
-        atomic_store(&self->met_non_finite, true);
-    memset(out + before + count, 0, (range_count(wanted) - before - count) * sizeof *out);
-}
-
-static cf32 *place_in(const weigher *self, const sample_ring *ring, number_range samples) {
-    return (cf32 *)samples_as_they_lie(ring, position_of(self, samples.first),
-                                       range_count(samples));
-}
-
-static void check_block(void *context, size_t block, uint32_t worker) {
-    (void)worker;
-    weigher *self = context;
-    const number_range part = part_of(self, block);
-    if (samples_count_non_finite(&self->rings->searched, position_of(self, part.first),
-                                 position_of(self, part.end)) > 0)
-        atomic_store(&self->met_non_finite, true);
-}
-
-/* Puts a block's samples where its weighed ones go, which they are unless it is cut. */
-static void copy_block(void *context, size_t task, uint32_t worker) {
-    weigher *self = context;
-    const uint32_t channel = (uint32_t)(task % self->plan->channels);
-    const number_range part = part_of(self, task / self->plan->channels);
-    cf32 *in_place = place_in(self, &self->weighed, part);
-    read_input(self, channel, part, in_place ? in_place : scratch_of(self, worker));
-    if (!in_place)
-        samples_write(&self->weighed, channel, position_of(self, part.first), range_count(part),
-                      scratch_of(self, worker));
-}
-
-/* From the ring that was checked or copied to, if one is given and has them. */
-static const cf32 *unweighed(weigher *self, const sample_ring *ring, uint32_t channel,
-                             number_range wanted, cf32 *spare) {
-    if (!ring || wanted.first < self->extent.weighed.first || wanted.end > self->extent.weighed.end)
-        read_input(self, channel, wanted, spare);
-    else if (place_in(self, ring, wanted))
-        return place_in(self, ring, wanted);
-    else
-        samples_read(ring, channel, position_of(self, wanted.first), range_count(wanted), spare);
-    return spare;
-}
-
-static const sample_ring *uncut_ring(const weigher *self) {
-    return self->copies ? &self->weighed : &self->rings->searched;
-}
-
 static void take_periodogram(void *context, size_t task, uint32_t worker) {
     weigher *self = context;
     const weighing_plan *plan = &self->plan->weighing;
     const int64_t number = self->extent.periodograms.first + (int64_t)task;
     const int64_t start = periodogram_start(plan, number);
-    const bool is_new = periodogram_claim(self->store, number, position_of(self, start));
+    const bool is_new = periodogram_claim(self->store, number, self->job->origin + (uint64_t)start);
     cf32 *samples = scratch_of(self, worker), *spare = samples + plan->bins;
     for (uint32_t channel = 0; channel < self->plan->channels; channel++) {
         float *powers = periodogram_powers(self->store, number, channel);
         if (is_new)
             transform_windowed(&self->store->fft,
-                               unweighed(self, uncut_ring(self), channel,
-                                         (number_range){start, start + plan->bins}, samples),
+                               weighed_input(&self->samples, channel,
+                                             (number_range){start, start + plan->bins}, false,
+                                             samples),
                                plan->taper, spare, powers);
         self->scales[task * self->plan->channels + channel] =
             loudness_scale(spectra_loudness(plan, powers));
@@ -134,13 +68,13 @@ VECTORISED static void measure_bands(const weigher *self, const float *gains, co
     const weighing_plan *plan = &self->plan->weighing;
     const uint32_t bins = (uint32_t)min_u64(plan->bins, plan->snapshot);
     float *mean_noise = spare, *mean_gains = spare + bins, *mean_squares = mean_gains + bins;
-    spectra_fold(noise, plan->bins, bins, mean_noise);
+    float *squares = mean_squares + bins, *halves = squares + plan->bins;
+    spectra_fold(noise, plan->bins, bins, halves, mean_noise);
     if (is_cut) {
-        float *squares = mean_squares + bins;
         for (size_t k = 0; k < plan->bins; k++)
             squares[k] = gains[k] * gains[k];
-        spectra_fold(gains, plan->bins, bins, mean_gains);
-        spectra_fold(squares, plan->bins, bins, mean_squares);
+        spectra_fold(gains, plan->bins, bins, halves, mean_gains);
+        spectra_fold(squares, plan->bins, bins, halves, mean_squares);
     }
     for (size_t i = 0; i < plan_shapes(self->plan); i++) {
         const float *shape = plan->shapes + i * plan->snapshot;
@@ -158,22 +92,22 @@ VECTORISED static void measure_bands(const weigher *self, const float *gains, co
     }
 }
 
-/* Other threads are filtering the blocks beside it, so a copy of theirs is of no use. */
 static void filter_block(weigher *self, uint32_t channel, number_range part, const float *gains,
                          cf32 *work) {
     const size_t bins = self->plan->weighing.bins, size = FILTER_POINTS * bins;
     const number_range wider = {part.first - (int64_t)bins / 2, part.end + (int64_t)bins / 2};
-    const bool is_whole = range_count(wider) == size;
-    cf32 *spare = work + size, *response = spare + size,
-         *out = is_whole ? place_in(self, &self->weighed, part) : NULL;
+    const size_t count = range_count(wider);
+    cf32 *spare = work + size, *response = spare + size;
     filter_design(&self->store->filter, gains, work, response);
-    const cf32 *samples =
-        unweighed(self, is_whole && !self->copies ? uncut_ring(self) : NULL, channel, wider, spare);
-    memset(spare + range_count(wider), 0, (size - range_count(wider)) * sizeof *spare);
+    const cf32 *samples = weighed_input(&self->samples, channel, wider, true, spare);
+    if (count < size) {
+        samples = memmove(spare, samples, count * sizeof *spare);
+        memset(spare + count, 0, (size - count) * sizeof *spare);
+    }
+    cf32 *out = count == size ? weighed_place(&self->samples, part) : NULL;
     filter_run(&self->store->filter, response, samples, work, out ? out : spare);
     if (!out)
-        samples_write(&self->weighed, channel, position_of(self, part.first), range_count(part),
-                      spare);
+        weighed_write(&self->samples, channel, part, spare);
 }
 
 /* It turns the medians into the weighed noise's power. */
@@ -182,17 +116,20 @@ static void weigh_block(weigher *self, size_t block, uint32_t channel, median_la
     const weighing_plan *plan = &self->plan->weighing;
     const size_t place = block * self->plan->channels + channel;
     float *gains = (float *)scratch, *spare = gains + plan->bins;
-    const bool is_cut = self->is_cut[place] = spectra_gains(plan, law, medians, spare, gains);
+    const bool is_cut = self->samples.is_cut[place] =
+        spectra_gains(plan, law, medians, spare, gains);
     measure_bands(self, gains, medians, is_cut, spare,
                   self->bands + place * plan_shapes(self->plan));
     if (is_cut) {
         float *smoothed = self->gains + place * plan->bins;
         spectra_smooth(gains, plan->bins, smoothed);
-        filter_block(self, channel, part_of(self, block), smoothed, scratch);
+        filter_block(self, channel,
+                     block_part(plan, &self->extent, self->extent.blocks.first + (int64_t)block),
+                     smoothed, scratch);
     }
 }
 
-/* But at a stretch's ends they share 13 periodograms, which are then sorted once. */
+/* Away from a stretch's ends they share 13 periodograms, which are then sorted once. */
 static void weigh_two_blocks(void *context, size_t task, uint32_t worker) {
     weigher *self = context;
     const weighing_plan *plan = &self->plan->weighing;
@@ -219,7 +156,6 @@ bool weigher_run(weigher *self, const ring_pair *rings, periodogram_store stores
                  const search_job *job) {
     const bank_plan *plan = self->plan;
     self->job = job;
-    self->rings = rings;
     self->extent = job_extent_of(plan, job);
     const size_t periodograms = range_count(self->extent.periodograms);
     self->store = periodogram_store_for(stores, self->host, plan, periodograms);
@@ -227,48 +163,9 @@ bool weigher_run(weigher *self, const ring_pair *rings, periodogram_store stores
         return false;
     thread_pool *pool = self->host->pool;
     const uint64_t work = range_count(self->extent.weighed) * plan->channels;
-    const size_t blocks = range_count(self->extent.blocks) * plan->channels;
-    const bool is_plain = searched_as_they_lie(rings, job->end, 0) != NULL;
-    atomic_store(&self->met_non_finite, false);
-    if (is_plain)
-        pool_run(pool, check_block, self, blocks, work / 4);
-    self->copies = !is_plain || self->met_non_finite;
-    if (self->copies)
-        pool_run(pool, copy_block, self, blocks, work / 4);
+    weighed_begin(&self->samples, rings, job, &self->extent, pool);
     pool_run(pool, take_periodogram, self, periodograms, work / 2);
     pool_run(pool, weigh_two_blocks, self,
              divide_up(range_count(self->extent.blocks), 2) * plan->channels, work);
     return true;
-}
-
-/* The ring that has the weighed sample at a position, and how many of `count` from there it has. */
-static size_t find_weighed(const weigher *self, uint64_t position, size_t count,
-                           const sample_ring **ring) {
-    *ring = &self->weighed;
-    if (self->copies)
-        return count;
-    const size_t length = (size_t)block_samples(&self->plan->weighing);
-    const size_t into = position - position_of(self, self->extent.blocks.first * (int64_t)length);
-    const bool *is_cut = self->is_cut + into / length;
-    size_t alike = length - into % length;
-    for (; alike < count && is_cut[1] == is_cut[0]; is_cut++)
-        alike += length;
-    *ring = *is_cut ? &self->weighed : &self->rings->searched;
-    return min_u64(alike, count);
-}
-
-void weigher_read(const weigher *self, uint32_t channel, uint64_t position, size_t count,
-                  cf32 *out) {
-    const sample_ring *ring = NULL;
-    for (size_t done = 0, part; done < count; done += part) {
-        part = find_weighed(self, position + done, count - done, &ring);
-        samples_read(ring, channel, position + done, part, out + done);
-    }
-}
-
-const cf32 *weigher_in_place(const weigher *self, uint64_t position, size_t count) {
-    const sample_ring *ring = NULL;
-    return find_weighed(self, position, count, &ring) == count
-               ? samples_as_they_lie(ring, position, count)
-               : NULL;
 }

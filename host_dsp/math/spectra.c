@@ -136,31 +136,22 @@ VECTORISED void spectra_smooth(const float *restrict gains, uint32_t bins,
     }
 }
 
-/* The count is 0 or a power of two. */
-ALWAYS_INLINE float sum_of(const float *values, size_t count) {
-    float8 sums = {0};
-    if (count < LANES)
-        return (count > 0 ? values[0] : 0) + (count > 1 ? values[1] : 0) +
-               (count > 2 ? values[2] + values[3] : 0);
-    for (size_t k = 0; k < count; k += LANES)
-        sums += READ8(values + k);
-    return sum_of_lanes(&sums);
+ALWAYS_INLINE void halve(const float *restrict values, size_t count, float *restrict means) {
+    for (size_t k = 0; k < count; k++)
+        means[k] = (values[2 * k] + values[2 * k + 1]) / 2;
 }
 
-/* Naming each short length lets the compiler make a loop for it. */
-VECTORISED void spectra_fold(const float *points, size_t count, uint32_t bins,
-                             float *restrict out) {
-    const size_t each = count / bins, half = each / 2;
-    out[0] = (sum_of(points + count - half, half) + sum_of(points, each - half)) / (float)each;
-    const float share = 1 / (float)each;
-    for (size_t bin = 1; each == 1 && bin < bins; bin++)
-        out[bin] = points[bin];
-    for (size_t bin = 1; each == 2 && bin < bins; bin++)
-        out[bin] = sum_of(points + bin * 2 - 1, 2) * share;
-    for (size_t bin = 1; each == 4 && bin < bins; bin++)
-        out[bin] = sum_of(points + bin * 4 - 2, 4) * share;
-    for (size_t bin = 1; each >= LANES && bin < bins; bin++)
-        out[bin] = sum_of(points + bin * each - half, each) * share;
+/* A bin is the half before its middle, and the half from there on. */
+VECTORISED void spectra_fold(const float *points, size_t count, uint32_t bins, float *spare,
+                             float *out) {
+    if (count == bins) {
+        memcpy(out, points, bins * sizeof *out);
+        return;
+    }
+    for (; count > 2ULL * bins; count /= 2, points = spare, spare += count)
+        halve(points, count / 2, spare);
+    out[0] = (points[count - 1] + points[0]) / 2;
+    halve(points + 1, bins - 1, out + 1);
 }
 
 /* Each half of a snapshot is read once, for both of the snapshots that it is in. */

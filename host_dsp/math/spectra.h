@@ -25,8 +25,8 @@ bool spectra_gains(const weighing_plan *plan, median_law law, float *medians, fl
 
 void spectra_smooth(const float *gains, uint32_t bins, float *smoothed);
 
-/* The mean of the points nearest to each of fewer bins. */
-void spectra_fold(const float *points, size_t count, uint32_t bins, float *out);
+/* The mean of the points nearest to each of fewer bins. `spare` has room for the points. */
+void spectra_fold(const float *points, size_t count, uint32_t bins, float *spare, float *out);
 
 /* The total of each snapshot of `size` samples, half of that apart, as Parseval gives it.
  * `squares` has room for twice that many floats. */

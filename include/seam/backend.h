@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /* Raise this with any change under seam/: a library built for another version is refused. */
-#define BACKEND_VERSION 7
+#define BACKEND_VERSION 8
 #define BACKEND_SYMBOL "peaktag_cuda_backend"
 #define BACKEND_MAX_SLOTS 4
 #define BACKEND_BUSY 1

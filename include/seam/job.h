@@ -113,6 +113,7 @@ typedef struct {
     const bool *has_excerpt; /* [block][channel]: it has a gain under 1, and is wanted */
     const float *gains;      /* [block][channel][M], for those */
     sample_ring weighed;     /* likewise */
+    uint64_t weighed_shift;  /* a sample lies there at its position less this */
 } search_result;
 
 /* How a surface's lags fall into its columns. */

@@ -19,7 +19,8 @@ int excerpts_take(excerpt_list *self, const bank_plan *plan, const search_job *j
         if (!made)
             return fail_memory("the peaks found");
         *made = (excerpt){NULL, i % plan->channels, part, (float *)(made->samples + count)};
-        samples_read(&result->weighed, made->channel, job->origin + (uint64_t)part.first, count,
+        samples_read(&result->weighed, made->channel,
+                     job->origin + (uint64_t)part.first - result->weighed_shift, count,
                      made->samples);
         memcpy(made->gains, result->gains + i * weighing->bins, gain_bytes);
         *(self->first ? &self->last->next : &self->first) = made;

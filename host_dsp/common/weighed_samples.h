@@ -1,0 +1,51 @@
+/* Where a job's samples lie, before and after they are weighed.
+ *
+ * Those of a block that is cut go in a ring of the job's own. Finite cf32 samples of one channel
+ * are otherwise read in the input's ring. Any others are all copied to the job's ring first. */
+#ifndef HOST_DSP_COMMON_WEIGHED_SAMPLES_H
+#define HOST_DSP_COMMON_WEIGHED_SAMPLES_H
+
+#include <stdatomic.h>
+
+#include "host_dsp/common/arena.h"
+#include "host_dsp/math/vector.h"
+#include "host_dsp/pool.h"
+#include "seam/weighing.h"
+
+typedef struct {
+    const bank_plan *plan;
+    sample_ring own;
+    bool *is_cut; /* [block][channel] */
+
+    /* For one job. */
+    const ring_pair *rings;
+    const search_job *job;
+    const job_extent *extent;
+    uint64_t shift; /* starts each job at the same place in `own`, which the caches then have */
+    bool copies;
+    atomic_bool met_non_finite;
+} weighed_samples;
+
+void weighed_lay_out(weighed_samples *self, const bank_plan *plan, weighing_room room, arena *from);
+
+void weighed_begin(weighed_samples *self, const ring_pair *rings, const search_job *job,
+                   const job_extent *extent, thread_pool *pool);
+
+/* Any threads may make the calls below at once. First, while the job is weighed, by index: */
+
+/* The input, where it lies or else in `spare`. Once blocks are being cut, the copy is of no use. */
+const cf32 *weighed_input(weighed_samples *self, uint32_t channel, number_range wanted,
+                          bool has_cuts, cf32 *spare);
+/* Where a cut block's samples go; or NULL, if they must be written there. */
+cf32 *weighed_place(const weighed_samples *self, number_range part);
+void weighed_write(const weighed_samples *self, uint32_t channel, number_range part,
+                   const cf32 *samples);
+
+/* And then by position, within the job's extent: */
+
+void weighed_read(const weighed_samples *self, uint32_t channel, uint64_t position, size_t count,
+                  cf32 *out);
+/* The same where they lie, if they are of one channel and lie together; or NULL. */
+const cf32 *weighed_in_place(const weighed_samples *self, uint64_t position, size_t count);
+
+#endif
