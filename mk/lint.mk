@@ -20,12 +20,17 @@ TIDY_FLAGS.cc = $(CXX_DIALECT)
 TIDY_FLAGS.cu = -x cuda --cuda-path=$(CUDA_HOME) --cuda-host-only -nocudalib \
     -Wno-unknown-cuda-version -std=c++17 -I. -Iinclude
 
+# The steps that the analyser may take along one function's paths. Its time goes on the few
+# functions that use them all.
+ANALYSIS_STEPS ?= 50000
+
 $(BUILD)/tidy/%: % .clang-tidy $(call found,h cuh) $(LINTERS)/installed
 	$(call say,TIDY)
-	$(LINTERS)/bin/clang-tidy --quiet $< -- $(TIDY_FLAGS$(suffix $<))
+	$(LINTERS)/bin/clang-tidy --quiet $< -- $(TIDY_FLAGS$(suffix $<)) \
+	    -Xclang -analyzer-config -Xclang max-nodes=$(ANALYSIS_STEPS)
 	@mkdir -p $(@D) && touch $@
 
-.PHONY: linters lint format
+.PHONY: linters lint lint-deep format
 linters: $(LINTERS)/installed
 
 lint: $(LINTERS)/installed $(addprefix $(BUILD)/tidy/,$(TIDIED)) ## check the layout, the C, C++ and CUDA, and the Python
@@ -34,6 +39,9 @@ lint: $(LINTERS)/installed $(addprefix $(BUILD)/tidy/,$(TIDIED)) ## check the la
 	$(LINTERS)/bin/ruff format --check .
 	$(LINTERS)/bin/ruff check .
 	$(LINTERS)/bin/mypy $(TYPED)
+
+lint-deep: ## the same, with the analyser's full allowance (ten minutes on two cores)
+	+$(MAKE) --no-print-directory BUILD=$(BUILD)-deep ANALYSIS_STEPS=225000 lint
 
 format: $(LINTERS)/installed ## lay the code out as lint wants it
 	$(LINTERS)/bin/clang-format -i $(FORMATTED)
