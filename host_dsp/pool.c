@@ -51,7 +51,9 @@ static void work_through(const thread_part *home, uint32_t worker) {
     thread_pool *pool = home->pool;
     for (uint32_t i = 0; i < pool->part_count; i++) {
         thread_part *part = &pool->parts[(size_t)(home - pool->parts + i) % pool->part_count];
-        for (size_t task; part->next < part->end && (task = part->next++) < part->end;)
+        if (part->next >= part->end) /* looking costs its owner less than taking */
+            continue;
+        for (size_t task; (task = atomic_fetch_add(&part->next, 1)) < part->end;)
             pool->run(pool->context, task, worker);
     }
 }
