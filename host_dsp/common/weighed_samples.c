@@ -122,7 +122,7 @@ static ring_part first_part(const weighed_samples *self, uint64_t position, size
         return part_in(self, true, position, count);
     const size_t length = (size_t)block_samples(&self->plan->weighing);
     const size_t into = position - position_of(self, self->extent->blocks.first * (int64_t)length);
-    const bool *is_cut = self->is_cut + into / length;
+    const bool *is_cut = self->is_cut + into / length; /* of the only channel */
     size_t alike = length - into % length;
     for (; alike < count && is_cut[1] == is_cut[0]; is_cut++)
         alike += length;

@@ -33,10 +33,11 @@ void weighed_begin(weighed_samples *self, const ring_pair *rings, const search_j
 
 /* Any threads may make the calls below at once. First, while the job is weighed, by index: */
 
-/* The input, where it lies or else in `spare`. Once blocks are being cut, the copy is of no use. */
+/* The input, where it lies or else in `spare`. Once the job `has_cuts`, they may have been written
+ * over its copy, so that is not used. */
 const cf32 *weighed_input(weighed_samples *self, uint32_t channel, number_range wanted,
                           bool has_cuts, cf32 *spare);
-/* Where a cut block's samples go; or NULL, if they must be written there. */
+/* Where a cut block's samples go; or NULL, and then weighed_write() must put them there. */
 cf32 *weighed_place(const weighed_samples *self, number_range part);
 void weighed_write(const weighed_samples *self, uint32_t channel, number_range part,
                    const cf32 *samples);

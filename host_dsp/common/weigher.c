@@ -44,7 +44,8 @@ static void take_periodogram(void *context, size_t task, uint32_t worker) {
     }
 }
 
-/* The last two are of use only if the block has all of its own, and the job has them too. */
+/* A block's periodograms, filled up from `spare` if they are too few. The two after them are the
+ * next block's if it is in the job, and both blocks have all 15. */
 static periodogram_run gather(const weigher *self, number_range used, uint32_t channel,
                               float *spare) {
     const size_t bins = self->plan->weighing.bins;
@@ -129,7 +130,8 @@ static void weigh_block(weigher *self, size_t block, uint32_t channel, median_la
     }
 }
 
-/* Away from a stretch's ends they share 13 periodograms, which are then sorted once. */
+/* Away from a stretch's ends, neighbouring blocks share 13 periodograms, which are sorted once. The
+ * medians come first, as what follows writes over the run's scales and its fillers. */
 static void weigh_two_blocks(void *context, size_t task, uint32_t worker) {
     weigher *self = context;
     const weighing_plan *plan = &self->plan->weighing;

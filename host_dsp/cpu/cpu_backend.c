@@ -29,8 +29,10 @@ enum {
     MOST_JOB_SAMPLES = 1 << 23,
 };
 
+_Static_assert(sizeof(cf32) == sizeof(double), "a worker's spare values serve as either");
+
 typedef struct {
-    cf32 *spare; /* for two transforms, or for running energies and then one */
+    cf32 *spare; /* for two transforms; or for energy_weights(), and its samples after that */
     float *powers;
     float *means, *highest, *limits;
     uint32_t *bins; /* as wide as the scores, so that one mask serves both */

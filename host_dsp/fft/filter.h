@@ -24,7 +24,7 @@ static inline void filter_design(const fir_filter *self, const float *gains, cf3
     self->passes->design(&self->tables, gains, work, response);
 }
 
-/* Gives the middle 3M of 4M samples, which may be where they lie. */
+/* Gives the middle 3M of 4M samples. `out` may be `samples`. */
 static inline void filter_run(const fir_filter *self, const cf32 *response, const cf32 *samples,
                               cf32 *work, cf32 *out) {
     self->passes->filter(&self->tables, response, samples, work, out);

@@ -2,7 +2,6 @@
  * includes this says how many LANES they have, and what they are compiled FOR_LANES. */
 #ifndef HOST_DSP_FFT_LANE_ROWS_H
 #define HOST_DSP_FFT_LANE_ROWS_H
-#include <math.h>
 #include <stdbool.h>
 #include <string.h>
 

@@ -9,8 +9,8 @@
  * a loud one keeps its digits. */
 VECTORISED void energy_weights(const cf32 *samples, size_t count, size_t length, size_t lags,
                                float scale, double *scratch, float *weights) {
-    double *before =
-        scratch + ENERGY_SCRATCH_EXTRA - 1; /* before[n] is the energy before sample n */
+    /* before[n] is the energy before sample n, and before + 1 is aligned as the scratch is. */
+    double *before = scratch + ENERGY_SCRATCH_EXTRA - 1;
     before[0] = 0;
     lane_fft_passes(UINT32_MAX)->running_energy(samples, count, before + 1);
     const float silent = (float)(before[count] * SILENT_ENERGY_RATIO) + FLT_MIN;

@@ -18,7 +18,7 @@ static cf32 follow_slowly(double complex mean, uint64_t age, uint64_t memory, cf
 }
 
 /* The same once the mean has settled, four at a time, so the count is rounded up. It follows how
- * far the mean has moved, which is small enough to keep its digits. That is not finite if any
+ * far the mean has moved, which is small enough to keep its digits. The result is not finite if any
  * sample is not. */
 VECTORISED static cf32 follow_quickly(cf32 mean, uint64_t memory, const cf32 *samples, size_t count,
                                       cf32 *out) {
@@ -38,12 +38,19 @@ VECTORISED static cf32 follow_quickly(cf32 mean, uint64_t memory, const cf32 *sa
     return mean + CMPLXF(moved[0], moved[1]);
 }
 
+/* Of the first, middle and last of a block's real or imaginary parts, so never a lone impulse. */
+static float usual_part(const float *parts) {
+    const float a = parts[0], b = parts[DC_BLOCK], c = parts[2 * DC_BLOCK - 2];
+    return (a < b) == (b < c) ? b : (a < b) == (a < c) ? c : a;
+}
+
 /* What a whole block adds to a settled mean, which loses `forgotten` of itself meanwhile. It is not
- * finite if any sample is not. The sums are of the distance from the first, to keep their digits.
- */
+ * finite if any sample is not. The sums are of the distance from a usual sample, to keep their
+ * digits. */
 VECTORISED static cf32 added_by(const cf32 *samples, uint64_t memory, float forgotten) {
     enum { SUMS = 4, AT_ONCE = 4 * SUMS };
-    const float share = 1 / (float)memory, i = crealf(*samples), q = cimagf(*samples);
+    const float share = 1 / (float)memory, i = usual_part((const float *)samples),
+                q = usual_part((const float *)samples + 1);
     const float8 start = {i, q, i, q, i, q, i, q};
     const float decay = 1 - share * AT_ONCE * (1 - share * (AT_ONCE - 1) / 2);
     float8 sums[SUMS] = {0}, all = {0};
@@ -53,7 +60,7 @@ VECTORISED static cf32 added_by(const cf32 *samples, uint64_t memory, float forg
     for (size_t sum = 0; sum < SUMS; sum++)
         all += sums[sum] *
                (1 - share * ((float8){3, 3, 2, 2, 1, 1, 0, 0} + 4 * (float)(SUMS - 1 - sum)));
-    return forgotten * *samples +
+    return forgotten * CMPLXF(i, q) +
            share * CMPLXF(all[0] + all[2] + all[4] + all[6], all[1] + all[3] + all[5] + all[7]);
 }
 
@@ -84,50 +91,58 @@ static size_t follow(const ring_pair *rings, uint64_t began, uint32_t channel, u
     return bad;
 }
 
+enum { NOTED_AT_ONCE = 2048 };
+
 typedef struct {
     const ring_pair *rings;
     uint64_t began, first; /* positions: of the stretch, and of the first checkpoint to note */
     float forgotten;
+    cf32 added[NOTED_AT_ONCE]; /* [checkpoint][channel]; not finite if the block must be followed */
 } noting;
 
-/* Leaves at each checkpoint what the block before it adds, or NaN if that must be followed. */
-static void note_added(void *context, size_t task, uint32_t worker) {
+static void add_up_block(void *context, size_t task, uint32_t worker) {
     (void)worker;
-    const noting *self = context;
+    noting *self = context;
     const sample_ring *input = &self->rings->input;
-    const uint64_t memory = self->rings->dc_samples, end = self->first + task * DC_BLOCK;
-    const cf32 *in_place = samples_as_they_lie(input, end - DC_BLOCK, DC_BLOCK);
-    const bool has_settled = end - DC_BLOCK >= self->began + memory;
+    const uint64_t memory = self->rings->dc_samples,
+                   start = self->first - DC_BLOCK + task * DC_BLOCK;
+    const cf32 *in_place = samples_as_they_lie(input, start, DC_BLOCK);
+    const bool has_settled = start >= self->began + memory;
     cf32 spare[DC_BLOCK];
     for (uint32_t channel = 0; channel < input->channels; channel++) {
         if (has_settled && !in_place)
-            samples_read_as_they_are(input, channel, end - DC_BLOCK, DC_BLOCK, spare);
-        *mean_at(self->rings, channel, end) =
+            samples_read_as_they_are(input, channel, start, DC_BLOCK, spare);
+        self->added[task * input->channels + channel] =
             has_settled ? added_by(in_place ? in_place : spare, memory, self->forgotten) : NAN;
     }
 }
 
-static void note_mean(const noting *self, uint32_t channel, uint64_t checkpoint) {
-    cf32 spare[DC_BLOCK], *noted = mean_at(self->rings, channel, checkpoint), mean = *noted;
-    if (sample_is_finite(mean)) {
+static void note_mean(const noting *self, uint32_t channel, uint64_t checkpoint, cf32 added) {
+    cf32 spare[DC_BLOCK], mean = 0;
+    if (sample_is_finite(added)) {
         const cf32 before = *mean_at(self->rings, channel, checkpoint - DC_BLOCK);
-        mean = before + (mean - self->forgotten * before);
+        mean = before + (added - self->forgotten * before);
     } else {
         follow(self->rings, self->began, channel, checkpoint, spare, &mean);
     }
     /* In silence it would decay into the slow, subnormal numbers. */
-    *noted = power_of(mean) < 1e-37F ? 0 : mean;
+    *mean_at(self->rings, channel, checkpoint) = power_of(mean) < 1e-37F ? 0 : mean;
 }
 
 void dc_note_means(const ring_pair *rings, thread_pool *pool, uint64_t began, uint64_t begin,
                    uint64_t end) {
-    const size_t count = end / DC_BLOCK - begin / DC_BLOCK;
-    noting self = {rings, began, (begin / DC_BLOCK + 1) * DC_BLOCK,
-                   (float)-expm1(DC_BLOCK * log1p(-1 / (double)rings->dc_samples))};
-    pool_run(pool, note_added, &self, count, (end - begin) * rings->input.channels / 4);
-    for (size_t i = 0; i < count; i++)
-        for (uint32_t channel = 0; channel < rings->input.channels; channel++)
-            note_mean(&self, channel, self.first + i * DC_BLOCK);
+    const uint32_t channels = rings->input.channels;
+    noting self;
+    self.rings = rings;
+    self.began = began;
+    self.forgotten = (float)-expm1(DC_BLOCK * log1p(-1 / (double)rings->dc_samples));
+    for (self.first = (begin / DC_BLOCK + 1) * DC_BLOCK; self.first <= end;) {
+        const size_t count = min_u64((end - self.first) / DC_BLOCK + 1, NOTED_AT_ONCE / channels);
+        pool_run(pool, add_up_block, &self, count, count * DC_BLOCK * channels / 4);
+        for (size_t i = 0; i < count; i++, self.first += DC_BLOCK)
+            for (uint32_t channel = 0; channel < channels; channel++)
+                note_mean(&self, channel, self.first, self.added[i * channels + channel]);
+    }
 }
 
 size_t input_read(const ring_pair *rings, uint64_t began, uint32_t channel, uint64_t position,

@@ -214,8 +214,8 @@ SEAM_INLINE float higher_power(float a, float b) {
     return a;
 }
 
-/* Up to 16, by Batcher's odd-even merges, which have no branches. The compiler drops those whose
- * results are not read. */
+/* Sorts up to 16, by Batcher's odd-even merges, which have no branches. The compiler drops those
+ * whose results are not read. */
 SEAM_INLINE void sort_powers(float *values, const int count) {
     SEAM_UNROLL
     for (int round = 0; round < 4; round++) {

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "host_dsp/fft/weights.h"
-#include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 
 /* One segment of lags. Its arrays of floats lie in the site's scratch, past the two spare
