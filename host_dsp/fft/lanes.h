@@ -1,8 +1,8 @@
 /* The transform's passes.
  *
  * Point LANES m + l lies in lane l of row m, with its real and imaginary parts apart. Each lane's
- * column is transformed with no shuffling at all. Then LANES rows at a time are
- * transposed, and transforms of that many points give the bins in order. */
+ * column is transformed with no shuffling at all. Then LANES rows at a time are transposed, and
+ * transforms of that many points give the bins in order. */
 #ifndef HOST_DSP_FFT_LANES_H
 #define HOST_DSP_FFT_LANES_H
 #include "host_dsp/fft/lane_butterflies.h"
@@ -37,8 +37,8 @@ INLINED row input_row(input from, size_t number) {
     return (row){own.real * AT(from.window + k), own.imaginary * AT(from.window + k)};
 }
 
-/* Cuts `count` rows, as columns of `length`, into shorter ones. The first is that block of theirs.
- */
+/* Cuts `count` rows, as columns of `length`, into shorter ones. `block` is the first column's
+ * number among all those of its length. */
 INLINED void cut_columns(const cf32 *twiddles, row *rows, size_t count, size_t length, size_t block,
                          const size_t parts) {
     for (row *column = rows; column < rows + count; column += length, block++) {
