@@ -5,8 +5,8 @@
 #include "host_dsp/math/spectra.h"
 #include "host_dsp/pool.h"
 
-/* In units of M: two blocks' medians, and a filter's work, samples and response. */
-enum { SCRATCH_BINS = 1 + 2 * FILTER_POINTS + RESPONSE_POINTS };
+/* In units of M: two blocks' medians, and a filter's work and samples. */
+enum { SCRATCH_BINS = 1 + FILTER_WORK + FILTER_POINTS };
 
 void weigher_lay_out(weigher *self, job_limit limit, arena *from) {
     const bank_plan *plan = self->plan;
@@ -98,15 +98,14 @@ static void filter_block(weigher *self, uint32_t channel, number_range part, con
     const size_t bins = self->plan->weighing.bins, size = FILTER_POINTS * bins;
     const number_range wider = {part.first - (int64_t)bins / 2, part.end + (int64_t)bins / 2};
     const size_t count = range_count(wider);
-    cf32 *spare = work + size, *response = spare + size;
-    filter_design(&self->store->filter, gains, work, response);
+    cf32 *spare = work + FILTER_WORK * bins;
     const cf32 *samples = weighed_input(&self->samples, channel, wider, true, spare);
     if (count < size) {
         samples = memmove(spare, samples, count * sizeof *spare);
         memset(spare + count, 0, (size - count) * sizeof *spare);
     }
     cf32 *out = count == size ? weighed_place(&self->samples, part) : NULL;
-    filter_run(&self->store->filter, response, samples, work, out ? out : spare);
+    filter_run(&self->store->filter, gains, samples, work, out ? out : spare);
     if (!out)
         weighed_write(&self->samples, channel, part, spare);
 }

@@ -1,5 +1,5 @@
 /* A filter of M taps, from real gains on M bins, by transforms of 4M points. Any threads may use
- * one at once. `work` has room for 4M values, and it and the response are 64-byte aligned. */
+ * one at once. */
 #ifndef HOST_DSP_FFT_FILTER_H
 #define HOST_DSP_FFT_FILTER_H
 
@@ -7,7 +7,7 @@
 
 #include "host_dsp/fft/lane_fft.h"
 
-enum { FILTER_POINTS = 4, RESPONSE_POINTS = 2 }; /* in units of M */
+enum { FILTER_POINTS = 4, FILTER_WORK = 6 }; /* in units of M */
 
 typedef struct {
     const lane_passes *passes;
@@ -19,15 +19,10 @@ typedef struct {
 bool filter_create(fir_filter *self, const lane_fft *of_taps);
 void filter_destroy(fir_filter *self);
 
-static inline void filter_design(const fir_filter *self, const float *gains, cf32 *work,
-                                 cf32 *response) {
-    self->passes->design(&self->tables, gains, work, response);
-}
-
-/* Gives the middle 3M of 4M samples. `out` may be `samples`. */
-static inline void filter_run(const fir_filter *self, const cf32 *response, const cf32 *samples,
+/* Gives the middle 3M of 4M samples. `out` may be `samples`. `work` is 64-byte aligned. */
+static inline void filter_run(const fir_filter *self, const float *gains, const cf32 *samples,
                               cf32 *work, cf32 *out) {
-    self->passes->filter(&self->tables, response, samples, work, out);
+    self->passes->filter(&self->tables, gains, samples, work, out);
 }
 
 #endif

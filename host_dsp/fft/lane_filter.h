@@ -100,14 +100,13 @@ FOR_LANES static void transform_column(const lane_tables *tables, row *rows, siz
  * The taps' later half are those before tap 0, and the one in the middle belongs to neither side.
  */
 FOR_LANES static void design(const filter_tables *tables, const float *gains, cf32 *work,
-                             cf32 *response) {
+                             row *quarters) {
     const size_t count = tables->taps->rows, size = count * LANES;
     const parted taps = {(float *)(work + size), (float *)(work + size) + size};
     begin_with(tables->taps, (input){WINDOW, .window = gains}, (row *)work);
     end_parted(tables->taps, work, taps);
     taps.real[size / 2] = taps.imaginary[size / 2] = 0;
     const float scale = 0.25F / (float)size / (float)size;
-    row *quarters = (row *)response;
     for (size_t j = 0; j < count; j++) {
         const bool is_early = j >= count / 2;
         const row turn = joining(tables, 4 * count, 4, j).turns[1];
@@ -122,10 +121,11 @@ FOR_LANES static void design(const filter_tables *tables, const float *gains, cf
         transform_column(&tables->whole, quarters + i * count, count, i);
 }
 
-FOR_LANES static void filter(const filter_tables *tables, const cf32 *response, const cf32 *samples,
+FOR_LANES static void filter(const filter_tables *tables, const float *gains, const cf32 *samples,
                              cf32 *work, cf32 *out) {
     const size_t count = tables->taps->rows;
-    row *rows = (row *)work;
+    row *rows = (row *)work, *response = rows + 4 * count;
+    design(tables, gains, work, response);
     cut_input((input){SAMPLES, samples}, 4 * count, 4, rows);
     for (size_t i = 0; i < 4; i++)
         filter_column(tables, (const lanes *)response + i % 2 * 2 * count + i / 2, rows + i * count,

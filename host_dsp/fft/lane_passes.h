@@ -55,9 +55,8 @@ typedef struct {
     void (*end_parted)(const lane_tables *tables, const cf32 *work, parted bins);
     void (*end_in_powers)(const lane_tables *tables, const cf32 *work, float *powers);
     /* filter.h and lane_snapshots.h describe these. */
-    void (*design)(const filter_tables *tables, const float *gains, cf32 *work, cf32 *response);
-    void (*filter)(const filter_tables *tables, const cf32 *response, const cf32 *samples,
-                   cf32 *work, cf32 *out);
+    void (*filter)(const filter_tables *tables, const float *gains, const cf32 *samples, cf32 *work,
+                   cf32 *out);
     void (*snapshots)(const lane_tables *tables, const snapshot_task *task, cf32 *work);
     /* energies[n] is that of the samples up to and with n. */
     void (*running_energy)(const cf32 *samples, size_t count, double *energies);

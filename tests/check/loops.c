@@ -169,9 +169,8 @@ static void check_transform(size_t count, sample_format unused) {
 static void check_filter_by(const lane_fft *fft, size_t bins) {
     const operand x = draw(4 * bins);
     float *gains = check_take(bins, sizeof *gains);
-    cf32 *response = check_take(RESPONSE_POINTS * bins, sizeof *response),
-         *out = check_take(3 * bins, sizeof *out),
-         *work = check_take(FILTER_POINTS * bins, sizeof *work);
+    cf32 *out = check_take(3 * bins, sizeof *out),
+         *work = check_take(FILTER_WORK * bins, sizeof *work);
     double complex *taps = check_take(bins, sizeof *taps);
     for (size_t k = 0; k < bins; k++) {
         gains[k] = (float)fabs(check_random());
@@ -180,8 +179,7 @@ static void check_filter_by(const lane_fft *fft, size_t bins) {
     fir_filter filter;
     if (!filter_create(&filter, fft))
         check_fail("out of memory");
-    TIMED(TUNED, filter_design(&filter, gains, work, response);
-          filter_run(&filter, response, x.tuned, work, out));
+    TIMED(TUNED, filter_run(&filter, gains, x.tuned, work, out));
     filter_destroy(&filter);
     for (size_t n = 1; n < bins; n++) { /* n - M / 2 samples late */
         const double complex step = plain_phasor((double)n / (double)bins - 0.5);
