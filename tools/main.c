@@ -1,6 +1,8 @@
 /* The peaktag command: chooses the subcommand. */
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tools/command.h"
 
@@ -14,8 +16,19 @@ static void print_usage(FILE *out) {
         (void)fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
 }
 
+/* Otherwise a file that is opened later would take a closed stream's number, and get its text. The
+ * stand-in is opened the wrong way round, so that using it still fails. */
+static void hold_closed_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            (void)open("/dev/null", (stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
 int main(int argc, char **argv) {
+    hold_closed_streams();
+    /* A closed pipe and `ulimit -f` are then errors of a write, which ends the run in order. */
     (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_USAGE;

@@ -21,9 +21,28 @@ bool input_is_interrupted(void) {
     return atomic_load(&interrupted);
 }
 
+/* A second signal ends the process at once, unless it is an echo of the first: `timeout` sends each
+ * twice, and a hang-up comes from both the shell and the terminal. */
 static void interrupt(int number) {
-    (void)number;
+    static _Atomic double first;
+    const double echo_seconds = 0.5;
+    if (first == 0)
+        first = seconds_now();
     input_interrupt();
+    if (number != SIGHUP && seconds_now() - first > echo_seconds) {
+        (void)signal(number, SIG_DFL);
+        (void)raise(number);
+    }
+}
+
+static void catch_signals(void) {
+    const struct sigaction drain = {.sa_handler = interrupt, .sa_flags = SA_RESTART};
+    struct sigaction hang_up;
+    sigaction(SIGINT, &drain, NULL);
+    sigaction(SIGTERM, &drain, NULL);
+    sigaction(SIGQUIT, &drain, NULL);
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* nohup */
+        sigaction(SIGHUP, &drain, NULL);
 }
 
 static bool is_pipe(const char *name) {
@@ -43,8 +62,10 @@ input input_open(char *const *names, size_t count, settings_options *settings) {
             has_ending(names[i], ".sigmf-collection"))
             exit_usage("%s cannot be one of several recordings; give it alone", names[i]);
     const char *name = *names;
-    /* A second signal ends the process at once. */
-    const struct sigaction drain = {.sa_handler = interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
+    /* A radio has to be closed even if it is still opening. A FIFO or an archive may take long to
+     * open, and has nothing to put back. */
+    if (is_radio(name))
+        catch_signals();
     input self;
     if (strcmp(name, "-") == 0)
         self = input_open_pipe("stdin", STDIN_FILENO, settings);
@@ -54,8 +75,7 @@ input input_open(char *const *names, size_t count, settings_options *settings) {
         self = input_open_pipe(name, open(name, O_RDONLY | O_CLOEXEC), settings);
     else
         self = input_open_files(names, count, settings);
-    sigaction(SIGINT, &drain, NULL);
-    sigaction(SIGTERM, &drain, NULL);
+    catch_signals();
     return self;
 }
 

@@ -139,12 +139,14 @@ static GLFWwindow *open_glfw(const char *title, int width, int height) {
 }
 
 /* A hidden window's swap may never return, and must not keep the process from ending. */
-static void await_drawing(pthread_t drawing, int status) {
+static void await_drawing(scope *self, pthread_t drawing) {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec += 3;
-    if (pthread_timedjoin_np(drawing, NULL, &deadline) != 0)
-        _exit(status);
+    if (pthread_timedjoin_np(drawing, NULL, &deadline) == 0)
+        return;
+    input_close(&self->stream.input);
+    _exit(self->status);
 }
 
 /* Runs until the window is closed or the input is interrupted. Its three threads wait for nothing
@@ -168,7 +170,7 @@ static int run_window(scope *self) {
         glfwWaitEventsTimeout(0.1);
     input_interrupt();
     pthread_join(playing, NULL);
-    await_drawing(drawing, self->status);
+    await_drawing(self, drawing);
     glfwTerminate();
     return self->status;
 }
