@@ -1,36 +1,15 @@
 #include "plugin/cross/clutter.h"
 
-#include <dlfcn.h>
 #include <math.h>
 #include <string.h>
 
 #include "host_dsp/math/dc.h"
-
-#define LAPACK "liblapack.so.3" /* packaging/make-deb names its packages */
+#include "plugin/cross/lapack.h"
 
 /* Of the block's energy, which is added to the diagonal to cover the sums' rounding. A narrow
  * signal at several frequencies may need more. */
 #define LEAST_LOADING 1e-6
 enum { LOADINGS = 6 };
-
-/* cpotrf and ctrsv, as Fortran is called. The sums come in float32, so more would add nothing. */
-typedef void factorise_call(const char *half, const int *order, cf32 *matrix, const int *pitch,
-                            int *fault, size_t half_length);
-typedef void solve_call(const char *half, const char *turned, const char *diagonal,
-                        const int *order, const cf32 *matrix, const int *pitch, cf32 *side,
-                        const int *step, size_t half_length, size_t turned_length,
-                        size_t diagonal_length);
-
-/* It is large, and may start threads, so it is loaded only now. It stays loaded for them. */
-static int load_lapack(clutter *self) {
-    void *library = dlopen(LAPACK, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    self->factorise = library ? dlsym(library, "cpotrf_") : NULL;
-    self->solve = self->factorise ? dlsym(library, "ctrsv_") : NULL;
-    if (self->solve)
-        return PEAKTAG_OK;
-    return fail(PEAKTAG_ERROR_SETTINGS, "clutter needs LAPACK (%s); install libopenblas0",
-                dlerror()); // NOLINT(concurrency-mt-unsafe): glibc keeps it for each thread
-}
 
 int clutter_make(clutter *self, const cross_layout *layout) {
     const size_t taps = layout->clutter_taps, rows = layout_clutter_rows(layout);
@@ -38,7 +17,7 @@ int clutter_make(clutter *self, const cross_layout *layout) {
     self->count = taps * rows;
     if (self->count == 0)
         return PEAKTAG_OK;
-    TRY(load_lapack(self));
+    TRY(lapack_load());
     self->matrix = calloc(self->count * self->count, sizeof(cf32));
     self->own = calloc(2 * self->count, sizeof(double complex));
     self->weights = calloc(self->count, sizeof(double complex));
@@ -152,10 +131,7 @@ static bool factorise(clutter *self, double loading) {
             fill_part(self, row, other);
     for (size_t i = 0; i < self->count; i++)
         self->matrix[i * (self->count + 1)] += (float)loading;
-    const int order = (int)self->count;
-    int fault = 0;
-    ((factorise_call *)self->factorise)("L", &order, self->matrix, &order, &fault, 1);
-    return fault == 0;
+    return lapack_factorise(self->matrix, (int)self->count);
 }
 
 int clutter_prepare(clutter *self, scanner *map, source *from, double energy) {
@@ -189,11 +165,8 @@ int clutter_follow(clutter *self, scanner *map, bool is_first, double *left) {
         *left = fmax(*left, creal(self->step[i] * conj(self->step[i])));
         self->side[i] = (cf32)self->step[i];
     }
-    const int pitch = (int)self->count, order = is_first ? (int)layout->clutter_taps : pitch,
-              one = 1;
-    solve_call *solve = self->solve;
-    solve("L", "N", "N", &order, self->matrix, &pitch, self->side, &one, 1, 1, 1);
-    solve("L", "C", "N", &order, self->matrix, &pitch, self->side, &one, 1, 1, 1);
+    const int pitch = (int)self->count, order = is_first ? (int)layout->clutter_taps : pitch;
+    lapack_solve(self->matrix, pitch, order, self->side);
     for (int i = 0; i < order; i++)
         self->weights[i] += self->side[i] * self->unit / map->job.scale;
     return PEAKTAG_OK;

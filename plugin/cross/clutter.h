@@ -24,7 +24,6 @@ typedef struct {
     double complex *turned;    /* [frequency][those] */
     int attempts;
     bool is_solved;
-    void *factorise, *solve; /* LAPACK's */
 } clutter;
 
 /* Starts from zeroed memory. clutter_free() follows whether or not this succeeds. */
