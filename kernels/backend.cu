@@ -89,8 +89,9 @@ int open_bank(void *backend, const bank_plan *plan, void **bank, bank_shape *sha
     });
 }
 
-void close_bank(void *bank) {
-    auto *own = static_cast<handle<cuda_bank> *>(bank);
+template <class Part>
+void close_part(void *part) {
+    auto *own = static_cast<handle<Part> *>(part);
     aside(own->backend.device.host, [&] { delete own; });
 }
 
@@ -102,11 +103,8 @@ int start(void *bank, uint32_t slot, const search_job *job) {
 
 int collect(void *bank, uint32_t slot, search_result *result) {
     auto &own = *static_cast<handle<cuda_bank> *>(bank);
-    int answer = BACKEND_BUSY;
-    const int code = on_engine(own.backend.device.host, [&] {
-        answer = own.part.collect(*own.backend.searched, slot, *result);
-    });
-    return code < 0 ? code : answer;
+    return on_engine(own.backend.device.host,
+                     [&] { return own.part.collect(*own.backend.searched, slot, *result); });
 }
 
 int rest(void *bank) {
@@ -143,12 +141,8 @@ int peek_at_map(void *map, const map_area *areas, uint32_t count) {
 
 int collect_map(void *map, cross_result *result) {
     auto &own = *static_cast<handle<cross_map> *>(map);
-    return poll_on_engine(own.backend.device.host, [&] { return own.part.collect(*result); });
-}
-
-void close_map(void *map) {
-    auto *own = static_cast<handle<cross_map> *>(map);
-    aside(own->backend.device.host, [&] { delete own; });
+    return on_engine(own.backend.device.host,
+                     [&] { return own.part.collect(*result) ? PEAKTAG_OK : BACKEND_BUSY; });
 }
 
 int push(void *backend, uint64_t position, const peaktag_cuda_input *input) {
@@ -173,7 +167,9 @@ int fetch(void *backend, uint64_t begin, uint64_t end, bool behind_input) {
 
 int fetched(void *backend) {
     cuda_backend &own = backend_of(backend);
-    return poll_on_engine(own.device.host, [&] { return own.searched->history.has_fetched(); });
+    return on_engine(own.device.host, [&] {
+        return own.searched->history.has_fetched() ? PEAKTAG_OK : BACKEND_BUSY;
+    });
 }
 
 /* A stage that has given its own reason is the one to blame, whatever else is running. */
@@ -220,13 +216,15 @@ void close_painter(void *painter) {
     on_caller(own->backend.device.host, [&] { delete own; });
 }
 
-const cross_table cross = {open_map, scan_map, peek_at_map, collect_map, close_map};
+const cross_table cross = {open_map, scan_map, peek_at_map, collect_map, close_part<cross_map>};
 const resident_table resident = {push, copy_out, fetch, fetched, name_busy_stages};
 const painter_table painter = {open_painter, add_to_surface, show_surface, close_painter};
 
 } // namespace
 
 extern "C" PEAKTAG_API const backend_table peaktag_cuda_backend = {
-    BACKEND_VERSION, "cuda",  true, open_backend, attach, close_backend, open_bank, close_bank,
-    start,           collect, rest, feed,         &cross, &resident,     &painter,
+    BACKEND_VERSION, "cuda",        true,      open_backend,
+    attach,          close_backend, open_bank, close_part<cuda_bank>,
+    start,           collect,       rest,      feed,
+    &cross,          &resident,     &painter,
 };

@@ -32,7 +32,7 @@ sanitize-kernels-and-units:
 GPU_ROWS := 'cuda/fused-*-all' 'cuda/fused-1024-*' cuda/split-32768 cuda/split-262144 cuda/best \
     cuda/gate cuda/frames-parts cuda/frames-steps cuda/painter cufft/dwells \
     'cuda/weighed-*' 'cuda/dc-*' 'cuda/screen-*' cuda/frames-bank 'cuda/cross-*' \
-    'cuda/parts-*' cuda/split-dwell 'cuda/*paces*'
+    'cuda/parts-*' cuda/split-dwell 'cuda/*paces*' cuda-48k/split-8192
 OWN_KERNELS := $(addprefix --kernel-name kns=,job_view _arrays mixed_references dc_input cross_plan cross_job)
 gpu_sanitized = REQUIRE_GPU=1 $(COMPUTE_SANITIZER) --tool $(1) --error-exitcode 1 $(OWN_KERNELS) \
     $(BUILD)/check --in-process --verbose $(GPU_ROWS)

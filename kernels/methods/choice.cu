@@ -2,9 +2,8 @@
  * the chip. They follow from the card's registers, shared memory, clock and bus. */
 #include "kernels/methods/choice.cuh"
 
-#include "kernels/methods/cufft.cuh"
 #include "kernels/methods/fused.cuh"
-#include "kernels/methods/lines.cuh"
+#include "kernels/methods/off_chip.cuh"
 #include "kernels/parts/parts_screen.cuh"
 
 namespace {
@@ -52,7 +51,7 @@ uint32_t size_off_chip(const bank_plan &plan) {
 
 struct option {
     screened_segments segments;
-    bool fused;
+    decltype(&make_cufft_method) make;
     double point; /* the cost of measuring one */
     double cost;
 };
@@ -60,16 +59,18 @@ struct option {
 option unscreened(const gpu &device, const bank_plan &plan, uint32_t size, bool may_fuse) {
     const uint32_t fused = may_fuse ? fused_hop(device, plan, size) : 0,
                    hop = fused ? fused : segment_hop(&plan, size);
-    const double point =
-        fused ? on_chip(device, size)
-              : off_chip(device, split_correlator::suits(device, size) && plan.grid.count > 1);
-    return {{size, hop, 0, false}, fused > 0, point, point * segment_overhead(&plan, size, hop)};
+    const bool split = can_split(device, size) && plan.grid.count > 1;
+    const double point = fused ? on_chip(device, size) : off_chip(device, split);
+    const auto make = fused ? make_fused_method : split ? make_split_method : make_cufft_method;
+    return {{size, hop, 0, false}, make, point, point * segment_overhead(&plan, size, hop)};
 }
 
 /* Each segment's forward transform, with its weights, is about three lines' work. */
 option screened(const bank_plan &plan, option plain, uint32_t stride) {
     screened_segments &of = plain.segments;
     of.stride = stride;
+    if (plain.make == make_cufft_method) /* which cannot take a list of lines */
+        plain.make = make_split_method;
     const double kept = screen_kept(&plan, screen_shape_of(&plan, of.size, stride),
                                     plan.weighing.at_once, plan.screen->height, of.hop);
     const double forward = 3 * plain.point * plan_paces(&plan) / plan.references / plan.grid.count;
@@ -84,7 +85,7 @@ option screened_in_parts(const gpu &device, const bank_plan &plan, uint32_t size
     const double kept = screen_kept(&plan, parts_screen::shape(plan), plan.weighing.at_once,
                                     plan.screen->height, of.hop);
     const double forward = 3.0 * plan_paces(&plan) / plan.references / plan.grid.count;
-    return {of, false, point,
+    return {of, make_split_method, point,
             parts_screen::cost(device, plan, of.hop, byte_cost(device)) +
                 (kept + forward) * point * segment_overhead(&plan, size, of.hop)};
 }
@@ -103,7 +104,7 @@ std::unique_ptr<batch_method> make_batch_method(const method_setup &setup) {
         best_screened = behind.cost < best_screened.cost ? behind : best_screened;
     };
     for (const uint32_t size : {best.segments.size, plan.fft_size ? 0 : 2 * best.segments.size})
-        if (screens && plan.length > WARP_POINTS && split_correlator::suits(device, size))
+        if (screens && plan.length > WARP_POINTS && can_split(device, size))
             consider(screened_in_parts(device, plan, size));
     const uint64_t largest =
         plan.fft_size ? plan.fft_size : max_u64(LARGEST_FUSED, 8 * power_of_two_from(plan.length));
@@ -111,9 +112,9 @@ std::unique_ptr<batch_method> make_batch_method(const method_setup &setup) {
              max_u64(plan.fft_size, max_u64(SMALLEST_SIZE, power_of_two_from(plan.length + 1)));
          tuned && size <= largest; size *= 2) {
         const option plain = unscreened(device, plan, size, true);
-        best = plain.fused && plain.cost < best.cost ? plain : best;
-        const bool takes_lists =
-            plain.fused || (plan.looks == 1 && split_correlator::suits(device, size));
+        const bool fused = plain.make == make_fused_method;
+        best = fused && plain.cost < best.cost ? plain : best;
+        const bool takes_lists = fused || (plan.looks == 1 && can_split(device, size));
         for (uint32_t stride = 1; screens && takes_lists && stride < 1U << SCREEN_STRIDES &&
                                   size / stride >= WARP_POINTS;
              stride *= 2)
@@ -123,5 +124,5 @@ std::unique_ptr<batch_method> make_batch_method(const method_setup &setup) {
     if (best_screened.cost <
         0.8 * best.point * segment_overhead(&plan, best.segments.size, best.segments.hop))
         best = best_screened;
-    return (best.fused ? make_fused_method : make_cufft_method)(setup, best.segments);
+    return best.make(setup, best.segments);
 }

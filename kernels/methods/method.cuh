@@ -1,6 +1,7 @@
-/* What the three ways to score a job have in common.
+/* What the four ways to score a job have in common.
  *
  *   fused    overlap-save with the whole correlation on chip, for transforms that fit there
+ *   split    overlap-save for larger transforms, split into rows that fit on chip
  *   cufft    overlap-save on cuFFT, for any size
  *   frames   a partitioned reference against kept spectra, for a frame that arrives alone
  *

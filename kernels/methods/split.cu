@@ -1,24 +1,41 @@
-/* A transform too large for the chip is split into rows that are not.
+/* The split method: an FFT too large for shared memory is split into rows that fit there.
  *
  * Each split is a pass of 16-point transforms that turns one row into 16, each a sixteenth as long.
  * The first also takes the product. Then a block transforms each row, as the fused method does. A
  * row holds the lags whose lowest hexadecimal digits are those of its own number, reversed. */
 #include "kernels/device/fft.cuh"
-#include "kernels/methods/lines.cuh"
+#include "kernels/methods/off_chip.cuh"
+#include "kernels/parts/parts_screen.cuh"
 
 namespace {
 
-constexpr unsigned SPLIT_THREADS = 128, LARGEST_ROW = 8192;
+constexpr unsigned SPLIT_THREADS = 128, SMALLEST_ROW = 512, LARGEST_ROW = 8192;
 constexpr uint32_t LARGEST_SIZE = 1 << 24; /* a float holds each twiddle's angle exactly */
+constexpr size_t BATCH_BYTES = 512 << 20;  /* it takes many lines at once to fill the GPU */
+
+/* Some of a job's lines or, behind a screen, of those that it has kept. */
+struct line_batch {
+    uint64_t first;
+    uint32_t most;
+    kept_lines kept;
+
+    DEVICE uint32_t count() const {
+        return kept.lines ? min_u64(max_u64(*kept.count, first) - first, most) : most;
+    }
+
+    DEVICE uint64_t line(uint32_t of_batch) const {
+        return kept.lines ? kept.lines[first + of_batch] : first + of_batch;
+    }
+};
 
 template <bool FIRST>
-DEVICE void split_line(const job_view &view, const cufft_arrays &arrays, line_batch batch,
+DEVICE void split_line(const job_view &view, const off_chip_arrays &arrays, line_batch batch,
                        uint32_t of_batch, uint32_t length) {
     const uint32_t stride = length / POINTS, number = blockIdx.x * SPLIT_THREADS + threadIdx.x;
     const uint32_t column = number & (stride - 1), first = (number - column) * POINTS + column;
     float2 *line = arrays.products + size_t{of_batch} * arrays.size;
-    batch.look = of_batch % view.plan.looks;
-    const line_product product(view, arrays, batch, of_batch / view.plan.looks);
+    const line_product product(view, arrays, batch.line(of_batch / view.plan.looks),
+                               of_batch % view.plan.looks);
     float2 points[POINTS], turns[POINTS];
 #pragma unroll
     for (int i = 0; i < POINTS; i++)
@@ -38,7 +55,7 @@ DEVICE void split_line(const job_view &view, const cufft_arrays &arrays, line_ba
 /* Blocks are (group of columns, lines' looks). The rows have `length` points until this pass. */
 template <bool FIRST>
 __global__ void __launch_bounds__(SPLIT_THREADS)
-    split(job_view view, cufft_arrays arrays, line_batch batch, uint32_t length) {
+    split(job_view view, off_chip_arrays arrays, line_batch batch, uint32_t length) {
     for (uint32_t line = blockIdx.y, count = batch.count() * view.plan.looks; line < count;
          line += gridDim.y)
         split_line<FIRST>(view, arrays, batch, line, length);
@@ -57,7 +74,7 @@ struct row_search {
     }
 
     /* A lag's weight is the same at every frequency, so with one look it waits until the end. */
-    DEVICE void measure(const cufft_arrays &arrays, const float2 *row, const float *weights,
+    DEVICE void measure(const off_chip_arrays &arrays, const float2 *row, const float *weights,
                         uint32_t looks, uint32_t lags, float (&sums)[POINTS]) const {
         for (uint32_t look = 0; look < (INTEGRATES ? looks : 1); look++) {
             float2 points[POINTS];
@@ -79,7 +96,7 @@ struct row_search {
 /* Blocks are (row, group of lines). Lines of one strip and plane meet in registers. */
 template <int N, bool INTEGRATES>
 __global__ void __launch_bounds__(N / POINTS, LARGEST_ROW / N)
-    finish_rows(job_view view, cufft_arrays arrays, line_batch batch) {
+    finish_rows(job_view view, off_chip_arrays arrays, line_batch batch) {
     using fft = block_fft<N>;
     const uint32_t rows = gridDim.x, bins = view.plan.grid.count;
     const uint32_t looks = INTEGRATES ? view.plan.looks : 1;
@@ -119,49 +136,112 @@ __global__ void __launch_bounds__(N / POINTS, LARGEST_ROW / N)
     }
 }
 
-uint32_t row_size_for(uint32_t size) {
-    while (size > LARGEST_ROW)
-        size /= POINTS;
-    return size;
+/* Rows of 8,192 points need 68 KB of shared memory. Pascal has 48 KB and Turing 64. */
+uint32_t largest_row(const gpu &device) {
+    return LARGEST_ROW / (device.holds_shared(block_fft<LARGEST_ROW>::SHARED_BYTES) ? 1 : 2);
 }
+
+class split_method : public off_chip_method {
+  public:
+    split_method(const method_setup &setup, screened_segments segments)
+        : off_chip_method(setup, segments, segments.stride > 0 ? BACKEND_MAX_SLOTS : 2),
+          key_room(setup.least_keys()), row_size(segments.size) {
+        const bank_plan &plan = setup.plan;
+        bank_shape &shape = setup.shape;
+        device.load(split<true>);
+        device.load(split<false>);
+        while (row_size > largest_row(device))
+            row_size /= POINTS;
+        load_finish<LARGEST_ROW>(plan.looks > 1);
+        (void)snprintf(shape.method, sizeof shape.method, "split, FFT %u", arrays.size);
+
+        /* The screen in parts borrows the products' memory, and says how much it needs. */
+        const size_t line_bytes = sizeof(float2) * arrays.size * plan.looks;
+        const size_t room = min_u64(segments.in_parts ? parts_screen::WANTED_SPARE : BATCH_BYTES,
+                                    device.properties.totalGlobalMem / 64);
+        batch = std::clamp<uint64_t>(room / line_bytes, 1,
+                                     line_count(plan, shape.limit.runs, shape.limit.lags));
+        const size_t bytes =
+            max_u64(batch * line_bytes,
+                    segments.in_parts ? parts_screen::least_spare(plan, arrays.hop) : 0);
+        take_products(setup, bytes / sizeof(float2));
+        if (segments.in_parts)
+            screen = std::make_unique<parts_screen>(setup.device, plan, segments, setup.waveforms,
+                                                    spare_memory{arrays.products, bytes},
+                                                    work.get(), shape);
+        else if (segments.stride > 0)
+            screen = std::make_unique<gpu_screen>(setup.device, plan, segments, arrays.references,
+                                                  work.get(), 1, false, shape);
+    }
+
+    ~split_method() override { work.reset(); } /* which waits, before the screen is freed */
+
+    void score(uint32_t /*slot*/, job_view &view) override {
+        transform_input(view);
+        if (screen && screen->takes(0, view))
+            return score_kept(view);
+        check(cudaMemsetAsync(view.planes.keys, 0,
+                              view.planes.count * view.planes.size * sizeof(uint32_t), work.get()),
+              "clearing the keys");
+        const uint64_t lines = line_count(view.plan, view.job.runs, view.job.lags);
+        for (uint64_t first = 0; first < lines; first += batch)
+            correlate(view, {first, static_cast<uint32_t>(min_u64(batch, lines - first)), {}});
+    }
+
+  private:
+    template <uint32_t N>
+    void load_finish(bool integrates) {
+        if constexpr (N > SMALLEST_ROW)
+            if (row_size < N)
+                return load_finish<N / 2>(integrates);
+        finish = integrates ? finish_rows<N, true> : finish_rows<N, false>;
+        shared_bytes = block_fft<N>::SHARED_BYTES;
+        device.load(finish, shared_bytes);
+    }
+
+    /* Only the GPU knows how many lines the screen keeps, so this queues enough batches for the
+     * caller's estimate. */
+    void score_kept(job_view &view) {
+        const uint32_t asked = view.kept.most;
+        screen->run(0, work.get(), view,
+                    {arrays.spectra, arrays.weights, arrays.size, arrays.hop, 0}, key_room);
+        view.kept.most = blocks_for(std::min(asked, view.kept.items), batch) * batch;
+        for (uint64_t first = 0; first < view.kept.most; first += batch)
+            correlate(view, {first, batch, view.kept});
+    }
+
+    /* Raises the keys, which start each job at 0, to the lines' scores. */
+    void correlate(const job_view &view, line_batch lines) const {
+        const uint32_t columns = arrays.size / POINTS / SPLIT_THREADS,
+                       processors = device.properties.multiProcessorCount;
+        const uint32_t at_once = lines.kept.lines
+                                     ? blocks_for(8ULL * processors, columns)
+                                     : min_u64(lines.most * view.plan.looks, UINT16_MAX);
+        for (uint32_t length = arrays.size; length > row_size; length /= POINTS)
+            device.launch("split", length == arrays.size ? split<true> : split<false>,
+                          {{columns, at_once}, SPLIT_THREADS}, work.get(), view, arrays, lines,
+                          length);
+        const uint32_t rows = arrays.size / row_size;
+        const uint32_t resident = processors * (LARGEST_ROW / row_size);
+        device.launch(
+            "finish rows", finish,
+            {{rows, std::clamp(resident / rows, 1U, lines.most)}, row_size / POINTS, shared_bytes},
+            work.get(), view, arrays, lines);
+    }
+
+    void (*finish)(job_view, off_chip_arrays, line_batch);
+    size_t key_room, shared_bytes;
+    uint32_t row_size, batch; /* in points, and in lines */
+    std::unique_ptr<line_screen> screen;
+};
 
 } // namespace
 
-bool split_correlator::suits(const gpu &device, uint32_t size) {
-    return !device.host.force_cufft && size > LARGEST_ROW && size <= LARGEST_SIZE &&
-           device.holds_shared(block_fft<LARGEST_ROW>::SHARED_BYTES);
+bool can_split(const gpu &device, uint32_t size) {
+    return !device.host.force_cufft && size > largest_row(device) && size <= LARGEST_SIZE;
 }
 
-split_correlator::split_correlator(const gpu &device, const bank_plan &plan, uint32_t size)
-    : device(device), row_size(row_size_for(size)) {
-    const auto choose = [&](auto points) {
-        if (row_size == points) {
-            shared_bytes = block_fft<points>::SHARED_BYTES;
-            finish = plan.looks > 1 ? finish_rows<points, true> : finish_rows<points, false>;
-        }
-    };
-    choose(std::integral_constant<uint32_t, 1024>());
-    choose(std::integral_constant<uint32_t, 2048>());
-    choose(std::integral_constant<uint32_t, 4096>());
-    choose(std::integral_constant<uint32_t, LARGEST_ROW>());
-    device.load(split<true>);
-    device.load(split<false>);
-    device.load(finish, shared_bytes);
-}
-
-void split_correlator::run(cudaStream_t stream, const job_view &view, const cufft_arrays &arrays,
-                           line_batch lines) const {
-    const uint32_t columns = arrays.size / POINTS / SPLIT_THREADS,
-                   processors = device.properties.multiProcessorCount;
-    const uint32_t at_once = lines.kept.lines ? blocks_for(8ULL * processors, columns)
-                                              : min_u64(lines.most * view.plan.looks, UINT16_MAX);
-    for (uint32_t length = arrays.size; length > row_size; length /= POINTS)
-        device.launch("split", length == arrays.size ? split<true> : split<false>,
-                      {{columns, at_once}, SPLIT_THREADS}, stream, view, arrays, lines, length);
-    const uint32_t rows = arrays.size / row_size;
-    const uint32_t resident = processors * (LARGEST_ROW / row_size);
-    device.launch(
-        "finish rows", finish,
-        {{rows, std::clamp(resident / rows, 1U, lines.most)}, row_size / POINTS, shared_bytes},
-        stream, view, arrays, lines);
+std::unique_ptr<batch_method> make_split_method(const method_setup &setup,
+                                                screened_segments segments) {
+    return std::make_unique<split_method>(setup, segments);
 }

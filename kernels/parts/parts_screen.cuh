@@ -17,7 +17,11 @@ class parts_screen : public line_screen {
      * the work of moving one to or from memory. */
     static double cost(const gpu &device, const bank_plan &plan, uint32_t hop, double byte);
     static screen_shape shape(const bank_plan &plan);
+
+    /* Spare bytes: what it needs, and enough to share each read of the references' partitions among
+     * many strands. */
     static size_t least_spare(const bank_plan &plan, uint32_t hop);
+    static constexpr size_t WANTED_SPARE = 1 << 30;
 
     /* The references are on the device until `stream` has finished. */
     parts_screen(gpu &device, const bank_plan &plan, screened_segments of, const float2 *waveforms,

@@ -11,12 +11,15 @@
 
 #include "kernels/runtime/gpu.cuh"
 
-/* `wrong_argument` is the code for a call that CUDA, or we, refuse for what it was given. */
+/* The work may return a code of its own, such as BACKEND_BUSY. `wrong_argument` is the code for a
+ * call that CUDA, or we, refuse for what it was given. */
 template <class Work>
 int as_code(const backend_host &host, int wrong_argument, Work work) {
     try {
-        work();
-        return PEAKTAG_OK;
+        if constexpr (std::is_void_v<decltype(work())>)
+            return work(), PEAKTAG_OK;
+        else
+            return work();
     } catch (const std::bad_alloc &) {
         return host.fail(PEAKTAG_ERROR_MEMORY, "out of memory for the cuda back end");
     } catch (const std::invalid_argument &error) {
@@ -45,15 +48,8 @@ int on_engine(const backend_host &host, Work work) {
         if (current_device != host.device)
             check(cudaSetDevice(host.device), "choosing the GPU");
         current_device = host.device;
-        work();
+        return work();
     });
-}
-
-template <class IsDone>
-int poll_on_engine(const backend_host &host, IsDone is_done) {
-    bool done = false;
-    const int code = on_engine(host, [&] { done = is_done(); });
-    return code < 0 || done ? code : BACKEND_BUSY;
 }
 
 /* Puts the thread's context back, or its lack of one. The runtime could only choose a device again,

@@ -1,5 +1,6 @@
 #include "kernels/runtime/gpu.cuh"
 
+#include <cstdlib>
 #include <stdexcept>
 
 void check(cudaError_t status, const char *doing) {
@@ -84,6 +85,8 @@ gpu::gpu(const backend_host &host) : host(host) {
         throw std::runtime_error("there is no GPU " + std::to_string(host.device) +
                                  "; set device from 0 to " + std::to_string(count - 1));
     check(cudaGetDeviceProperties(&properties, host.device), "reading the GPU's properties");
+    if (getenv("PEAKTAG_TEST_SHARED_48K")) /* so that any card can test what Pascal would run */
+        properties.sharedMemPerBlockOptin = 48 << 10;
     check(cudaSetDevice(host.device), "starting the GPU");
 }
 

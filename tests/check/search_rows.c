@@ -12,8 +12,8 @@
         {"fused-" #size "-dwell", CUDA,       "fused, FFT " #size,   101, .bins = 3,                 \
          .fft_size = (size),      .looks = 3, .period = (size) * 0.7}
 
-#define SPLIT(size)                                                                                \
-    {"split-" #size, CUDA, "split, FFT " #size, 61, (size) + 77, .bins = 3, .fft_size = (size)}
+#define SPLIT(size, on)                                                                            \
+    {"split-" #size, on, "split, FFT " #size, 61, (size) + 77, .bins = 3, .fft_size = (size)}
 
 #define SCREENED(name, on, size, length, ...)                                                      \
     {"screen-" name, on,        "screened",         length,                                        \
@@ -53,11 +53,15 @@ static const search_row ROWS[] = {
     {"fused-16384-dwell", CUDA, "16384", 101, .bins = 3, .fft_size = 16384, .looks = 3,
      .period = 11468.8},
 
-    /* These end in rows of 2,048, 4,096 and 8,192 points, and of 1,024 after two splits. */
-    SPLIT(32768),
-    SPLIT(65536),
-    SPLIT(131072),
-    SPLIT(262144),
+    /* These end in rows of 2,048, 4,096 and 8,192 points, and of 1,024 after two splits. With 48 KB
+     * of shared memory, 8,192 points do not fit, and are split into rows of 512. */
+    SPLIT(32768, CUDA | CUDA_48K),
+    SPLIT(65536, CUDA | CUDA_48K),
+    SPLIT(131072, CUDA | CUDA_48K),
+    SPLIT(262144, CUDA),
+    SPLIT(8192, CUDA_48K),
+    {"split-dwell", CUDA_48K, "split", 61, .bins = 3, .fft_size = 8192, .looks = 3,
+     .period = 5734.4},
     {"split-dwell", CUDA, "split", 61, .jobs = 2, .references = 2, .bins = 5, .fft_size = 32768,
      .looks = 3, .period = 33000.5, .paces = {2, -4e-5, 5e-5}},
     {"split-planes", CUDA, "split", 33, 1001, .references = 2, .bins = 259, .fft_size = 32768},
@@ -157,7 +161,7 @@ static const search_row ROWS[] = {
 };
 
 void check_searches(void) {
-    static const char *const NAMES[] = {"cpu", "liquid", "cuda", "cufft"};
+    static const char *const NAMES[] = {"cpu", "liquid", "cuda", "cufft", "cuda-48k"};
     for (unsigned backend = 0; backend < sizeof NAMES / sizeof *NAMES; backend++) {
         for (size_t i = 0; i < sizeof ROWS / sizeof *ROWS; i++) {
             search_row row = ROWS[i];
