@@ -74,7 +74,7 @@ $(BUILD)/fuzzer: tests/fuzz/fuzzer.c $(CORE_SOURCES)
 	clang $(C_DIALECT) -Wno-pass-failed -O1 -g -fsanitize=fuzzer,address,undefined \
 	    -fno-sanitize-recover=all $^ $(CORE_LIBS) -o $@
 
-fuzz: $(addprefix fuzz-,cfg wav sigmf-meta npy sdriq) ## fuzz the readers of settings and recordings (needs clang)
+fuzz: $(addprefix fuzz-,cfg wav sigmf-meta npy sdriq wv) ## fuzz the readers of settings and recordings (needs clang)
 fuzz-%: $(BUILD)/fuzzer
 	mkdir -p $(BUILD)/corpus/$* && cp tests/fuzz/seed.$* $(BUILD)/corpus/$*
 	cd $(BUILD)/corpus && ENDING=$* ../fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=2048 $*

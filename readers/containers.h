@@ -23,10 +23,11 @@ bool recording_open(recording *self, const char *path);
 /* The readers build on recording.h, and none calls back to the one above. */
 void names_read(recording *self, const char *path);
 bool wav_open(recording *self);
-recording_piece kiwi_read_stamp(const unsigned char *bytes);
+recording_piece kiwi_read_stamp(recording *self, const unsigned char *bytes);
 /* Turns the pieces' stamps into their times, indices and gaps. */
 void kiwi_set_times(recording *self);
 bool npy_open(recording *self);
+bool wv_open(recording *self);
 enum { SDRIQ_HEADER = 32 };
 bool sdriq_is_intact(const unsigned char *header);
 bool sdriq_open(recording *self);

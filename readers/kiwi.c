@@ -5,14 +5,18 @@
 #include "readers/containers.h"
 
 enum {
-    NO_FIX = 255, /* in place of the seconds since the last one */
-    STALE = 2,    /* so many first stamps may be left from an earlier connection */
+    OLD_FIX = 252, /* seconds since the last one, where the receiver stops counting */
+    NO_FIX = 255,  /* in place of those */
+    STALE = 2,     /* so many first stamps may be left from an earlier connection */
 };
 #define SECOND 1000000000LL
 #define WEEK (604800 * SECOND)
 
 /* The age of the fix, a spare byte, the second and the nanosecond. */
-recording_piece kiwi_read_stamp(const unsigned char *bytes) {
+recording_piece kiwi_read_stamp(recording *self, const unsigned char *bytes) {
+    if (bytes[0] >= OLD_FIX && self->piece_count >= STALE)
+        self->doubt = "has a stale GPS fix, 252 s old or more, so its times may have drifted; "
+                      "record it again when the receiver has a fix";
     const int64_t time_ns = (int64_t)(number_at(bytes + 2, 4) * SECOND + number_at(bytes + 6, 4));
     return (recording_piece){.has_time = bytes[0] != NO_FIX && time_ns > 0, .time_ns = time_ns};
 }

@@ -23,6 +23,10 @@ static const struct {
     {"rf32", ".rf32", ""},
     {"ri16", ".ri16", ""},
     {"ri8", ".ri8", ""},
+    {"ci1", ".ci1", ""},
+    {"ci2", ".ci2", ""},
+    {"ri1", ".ri1", ""},
+    {"ri2", ".ri2", ""},
 };
 
 static void read_ending(recording *self, const char *name) {
@@ -71,18 +75,21 @@ static void restore_points(char *name) {
     }
 }
 
-/* rtl_433's g001_433.92M_250k, or any words in Hz and sps. A bare 250k may be a count of samples,
+/* rtl_433's NAME_433.92M_250k, or any words in Hz and sps. A bare 250k may be a count of samples,
  * so it is a rate only beside a frequency. */
 static void read_quantities(recording *self, char *stem) {
     double frequency = 0, rate = 0, bare_rate = 0;
     bool may_be_fraction = false; /* as the 4 of 2_4Msps */
     for (const char *word; (word = strsep(&stem, "_- "));) {
-        if (!may_be_fraction) {
-            frequency = frequency > 0 ? frequency : quantity(word, "Hz") + quantity(word, "M");
+        /* rtl_433 writes its points, and may have any number in front. */
+        frequency = frequency > 0 ? frequency : quantity(word, "M");
+        if (!may_be_fraction || strchr(word, '.')) {
+            frequency = frequency > 0 ? frequency : quantity(word, "Hz");
             rate = rate > 0 ? rate : quantity(word, "sps");
             bare_rate = bare_rate > 0 ? bare_rate : quantity(word, "k");
         }
-        may_be_fraction = *word && strlen(word) <= 2 && !word[strspn(word, DIGITS)];
+        may_be_fraction =
+            *word && strlen(word) <= (*word == '0' ? 1U : 2U) && !word[strspn(word, DIGITS)];
     }
     self->sample_rate = rate > 0 ? rate : frequency > 0 ? bare_rate : 0;
     self->frequency = self->sample_rate > 0 ? frequency : 0;

@@ -8,6 +8,11 @@ static signature signature_at(const recording *self, uint64_t from) {
 
 /* The metadata's word is not taken for it, as numpy.save() or gzip may have written the data. */
 static bool check_dataset(recording *self) {
+    if (self->type.packed_bits)
+        return recording_refuse(
+            self,
+            "has a core:datatype that SigMF lacks; end the samples' name in .%s, and give that",
+            recording_format_name(self));
     const signature found = signature_at(self, self->pieces->byte);
     return !found.what ||
            recording_refuse(self, "has %s where its raw samples should be; %s", found.what,
@@ -28,6 +33,7 @@ static bool open_by_content(recording *self, const char *path) {
     switch (self->container) {
     case CONTAINER_NPY: return npy_open(self);
     case CONTAINER_SDRIQ: return sdriq_open(self);
+    case CONTAINER_WV: return wv_open(self);
     case CONTAINER_WAV: return wav_open(self);
     default: names_read(self, path); return true;
     }

@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-const char *const format_names[] = {"cf32", "ci16", "ci8", "cu8", "rf32", "ri16", "ri8", NULL};
+const char *const format_names[] = {"cf32", "ci16", "ci8", "cu8", "rf32", "ri16",
+                                    "ri8",  "ci1",  "ci2", "ri1", "ri2",  NULL};
 
 bool has_ending(const char *path, const char *endings) {
     for (size_t length; *endings; endings += length + strspn(endings + length, " ")) {
@@ -25,6 +26,8 @@ sample_type sample_type_named(const char *name) {
         return unknown;
     char *order = NULL;
     const unsigned long bits = strtoul(name + 2, &order, 10);
+    if (name[1] == 'i' && (bits == 1 || bits == 2) && !*order)
+        return (sample_type){name[0] == 'c', 'i', 1, .packed_bits = (uint32_t)bits};
     const bool exists = bits == 32 || (name[1] == 'f' ? bits == 64 : bits == 8 || bits == 16);
     if (!exists || (*order && strcmp(order, "_le") != 0 && strcmp(order, "_be") != 0))
         return unknown;
@@ -38,11 +41,21 @@ bool is_format(sample_type type, sample_format format) {
            type.bytes == other.bytes;
 }
 
-sample_format recording_format(const recording *self) {
-    for (sample_format format = FORMAT_CF32; !self->as_floats && format <= FORMAT_RI8; format++)
-        if (is_format(self->type, format))
+sample_format format_of(sample_type type) {
+    for (sample_format format = FORMAT_CF32; format <= FORMAT_RI8; format++)
+        if (is_format(type, format))
             return format;
-    return self->type.is_complex ? FORMAT_CF32 : FORMAT_RF32;
+    return type.is_complex ? FORMAT_CF32 : FORMAT_RF32;
+}
+
+sample_format recording_format(const recording *self) {
+    return format_of(self->as_floats ? (sample_type){self->type.is_complex} : self->type);
+}
+
+const char *recording_format_name(const recording *self) {
+    const uint32_t bits = self->type.packed_bits;
+    return format_names[bits ? FORMAT_RI8 + bits + (self->type.is_complex ? 0 : 2)
+                             : recording_format(self)];
 }
 
 size_t recording_sample_bytes(const recording *self) {
@@ -83,16 +96,17 @@ bool recording_add(recording *self, recording_piece piece, uint64_t bytes) {
                 self, "has jumps in its index that add up to nearly 2^64; correct them");
     }
     piece.place = self->count;
-    piece.count = bytes / recording_sample_bytes(self);
-    self->spare_bytes = bytes % recording_sample_bytes(self);
+    const uint64_t growth = self->type.packed_bits ? 8 / self->type.packed_bits : 1;
+    piece.count = bytes * growth / recording_sample_bytes(self);
+    self->spare_bytes = bytes * growth % recording_sample_bytes(self) / growth;
     self->count += piece.count;
     self->pieces[self->piece_count++] = piece;
     return true;
 }
 
-bool recording_settle(recording *self, sample_format format, uint32_t channels) {
-    if (self->type.bytes == 0 || recording_format(self) != format)
-        self->type = sample_type_named(format_names[format]);
+bool recording_settle(recording *self, const char *format, uint32_t channels) {
+    if (self->type.bytes == 0 || strcmp(recording_format_name(self), format) != 0)
+        self->type = sample_type_named(format);
     if (self->channels == 0)
         self->channels = channels;
     return self->piece_count > 0 ||
@@ -146,7 +160,7 @@ static float value_of(const unsigned char *bytes, sample_type type) {
     return (float)(centred / (double)(half >> type.headroom));
 }
 
-static bool read_bytes(recording *self, uint64_t from, size_t count, void *bytes) {
+static bool read_stored(recording *self, uint64_t from, size_t count, void *bytes) {
     for (size_t done = 0; done < count;) {
         const ssize_t got =
             pread(self->descriptor, (char *)bytes + done, count - done, (off_t)(from + done));
@@ -155,6 +169,29 @@ static bool read_bytes(recording *self, uint64_t from, size_t count, void *bytes
                                     "cannot be read to its end (%s); check the file and its disk",
                                     got == 0 ? "it has shrunk" : strerror(errno));
         done += got > 0 ? (size_t)got : 0;
+    }
+    return true;
+}
+
+void unpack_bits(const unsigned char *bytes, uint32_t bits, size_t first, size_t count,
+                 int8_t *out) {
+    static const int8_t levels[2][4] = {{1, 1, -1, -1}, {1, 3, -3, -1}}; /* by the top two bits */
+    for (size_t i = 0, bit = first * bits; i < count; i++, bit += bits)
+        out[i] = levels[bits - 1][(bytes[bit / 8] << bit % 8 >> 6) & 3];
+}
+
+/* A packed file is read as if it had a byte for each value. It has no header. */
+static bool read_bytes(recording *self, uint64_t from, size_t count, void *out) {
+    const uint32_t bits = self->type.packed_bits;
+    if (bits == 0)
+        return read_stored(self, from, count, out);
+    unsigned char bytes[1 << 14];
+    for (size_t done = 0, part; done < count; done += part) {
+        const uint64_t bit = (from + done) * bits;
+        part = min_u64(count - done, (sizeof bytes - 1) * 8 / bits);
+        if (!read_stored(self, bit / 8, divide_up(bit % 8 + part * bits, 8), bytes))
+            return false;
+        unpack_bits(bytes, bits, bit % 8 / bits, part, (int8_t *)out + done);
     }
     return true;
 }

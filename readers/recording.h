@@ -14,6 +14,8 @@ typedef struct {
     uint32_t bytes;
     bool big_endian;
     uint32_t headroom; /* bits of a whole number that lie above its full scale */
+    uint32_t
+        packed_bits; /* 1 or 2 if the file has so many for each value, which is read as a byte */
 } sample_type;
 
 /* Samples that lie together in the file. A sample's *place* counts the file's samples before it. */
@@ -32,6 +34,7 @@ typedef enum {
     CONTAINER_WAV,
     CONTAINER_NPY,
     CONTAINER_SDRIQ,
+    CONTAINER_WV,
     CONTAINER_SIGMF,
     CONTAINER_ARCHIVE
 } container;
@@ -47,7 +50,7 @@ typedef struct {
     bool rate_is_rounded; /* to a whole number, so the settings may have it more exactly */
     bool type_is_hint, rate_is_hint; /* they come from a name that may mean something else */
     bool as_floats;                  /* it is to be read so, even if the library has its format */
-    bool may_be_real;                /* what is taken for I and Q may be two real channels */
+    bool may_be_real;                /* what is taken for I and Q may be real channels */
     uint32_t planes;  /* if not 0, each of a sample's this many parts has its own run of the file */
     double frequency; /* for a file of one piece */
     uint64_t first_number; /* what SigMF's annotations call place 0 */
@@ -63,22 +66,29 @@ typedef struct {
 } recording;
 
 /* These return false once there is a fault. The first says what the file has left unsaid, before
- * it is read. A format other than recording_format() replaces the file's own. */
-bool recording_settle(recording *self, sample_format format, uint32_t channels);
+ * it is read. A format other than recording_format_name() replaces the file's own. */
+bool recording_settle(recording *self, const char *format, uint32_t channels);
 /* Reads samples as recording_format() has them. */
 bool recording_read(recording *self, uint64_t place, size_t count, void *samples);
 void recording_close(recording *self);
 
 /* The file's own format if the library has it, and otherwise a float one. */
 sample_format recording_format(const recording *self);
+/* What the settings call the file's format: that, or a packed one. */
+const char *recording_format_name(const recording *self);
 
 /* The piece that holds a place, or an index. There is at least one piece. */
 const recording_piece *recording_piece_at(const recording *self, uint64_t place);
 uint64_t recording_place_of(const recording *self, uint64_t index);
 
+/* Those of sample_format, and then the packed ones. */
 extern const char *const format_names[];
 sample_type sample_type_named(const char *name);
 bool is_format(sample_type type, sample_format format); /* in either byte order */
+sample_format format_of(sample_type type);              /* that it is read as */
+/* Gives `count` values from number `first` on, as odd numbers: 2 × the two's complement + 1. */
+void unpack_bits(const unsigned char *bytes, uint32_t bits, size_t first, size_t count,
+                 int8_t *out);
 
 /* For the readers of each container. */
 #define recording_refuse(self, ...)                                                                \

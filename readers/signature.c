@@ -74,6 +74,8 @@ static const struct {
     {0, MARK("\x89PNG\r\n"), "a PNG picture", NO_SAMPLES},
     {6, MARK("JFIF\0"), "a JPEG picture", NO_SAMPLES},
     {0, MARK("%PDF-"), "a PDF document", NO_SAMPLES},
+    {ANYWHERE, MARK("{TYPE:"), "a Rohde & Schwarz .wv file", NAME_IT, CONTAINER_WV},
+    {ANYWHERE, MARK("{WAVEFORM-"), "a Rohde & Schwarz .wv file", NAME_IT, CONTAINER_WV},
 };
 
 static bool has_mark(const unsigned char *head, size_t length, int at, const char *bytes,

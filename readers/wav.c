@@ -92,7 +92,7 @@ static uint64_t data_length(recording *self, const chunk *data, uint64_t long_le
 static bool read_chunks(recording *self) {
     uint64_t long_length = 0;
     recording_piece piece = {0}; /* with the stamp for the next data, if there is one */
-    bool is_kiwi = false;
+    bool is_kiwi = false, is_radio = false;
     chunk next;
     for (uint64_t at = 12; read_chunk(self, at, &next);
          at = next.start + next.length + next.length % 2) {
@@ -103,8 +103,9 @@ static bool read_chunks(recording *self) {
         if (is(&next, "auxi"))
             self->frequency = centre_frequency(&next);
         if (is(&next, "kiwi"))
-            piece = kiwi_read_stamp(next.bytes);
+            piece = kiwi_read_stamp(self, next.bytes);
         is_kiwi |= is(&next, "kiwi");
+        is_radio |= is_kiwi || is(&next, "auxi");
         if (!is(&next, "data") || self->type.bytes == 0)
             continue;
         piece.byte = next.start;
@@ -113,6 +114,7 @@ static bool read_chunks(recording *self) {
             return false;
         piece.has_time = false;
     }
+    self->may_be_real = self->type.is_complex && !is_radio;
     if (is_kiwi && self->piece_count > 0)
         kiwi_set_times(self);
     return true;

@@ -146,6 +146,12 @@ setting_text setting_of(const settings_options *settings, const char *key) {
     return value;
 }
 
+void unpack_format(settings_options *settings) {
+    const setting_text format = setting_of(settings, "format");
+    if (strlen(format.text) == 3 && format.text[2] != '8')
+        add_setting(settings, "format", *format.text == 'c' ? "ci8" : "ri8");
+}
+
 peaktag *open_instance(const settings_options *settings, peaktag_info *info) {
     const peaktag_setup setup = setup_from(settings);
     peaktag *instance = NULL;

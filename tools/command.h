@@ -46,6 +46,8 @@ void add_override(settings_options *settings, const char *assignment);
 /* Adds key=value, in memory that lasts as long as the process. */
 void add_setting(settings_options *settings, const char *key, const char *value);
 void add_number(settings_options *settings, const char *key, double value);
+/* Overrides a packed `format` with the one that the library gets: ri8 for ri2. */
+void unpack_format(settings_options *settings);
 bool overrides_key(const settings_options *settings, const char *key);
 peaktag_setup setup_from(const settings_options *settings);
 

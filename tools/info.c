@@ -13,6 +13,7 @@ static int run(int argc, char **argv) {
         if (!overrides_key(&settings, "sample_rate"))
             add_override(&settings, "sample_rate=1e6");
     }
+    unpack_format(&settings);
     peaktag_setup setup = setup_from(&settings);
     setup.references = &example;
     setup.reference_count = bare;

@@ -52,6 +52,7 @@ static void write_npy_header(FILE *file, size_t length) {
 
 static int write_reference(settings_options *settings, const char *path) {
     add_override(settings, "backend=liquid");
+    unpack_format(settings);
     peaktag_info info;
     peaktag *instance = open_instance(settings, &info);
     if (info.references > 1)

@@ -19,19 +19,20 @@ static bool settle(recording *file, const list_entry *entry) {
         return recording_refuse(
             file, "does not say its format; add format = \"cf32\" or another to its entry");
     if (file->type.bytes > 0 && !file->type_is_hint && format_given &&
-        recording_format(file) != entry->format)
+        strcmp(recording_format_name(file), format_names[entry->format]) != 0)
         return recording_refuse(file, "is %s, but its entry says %s; remove `format`",
-                                format_names[recording_format(file)], format_names[entry->format]);
+                                recording_format_name(file), format_names[entry->format]);
     if (file->channels > 1)
         return recording_refuse(file, "has %u channels; give a file of one", file->channels);
-    if (!recording_settle(file, format_given ? entry->format : recording_format(file), 1))
+    if (!recording_settle(
+            file, format_given ? format_names[entry->format] : recording_format_name(file), 1))
         return false;
     if (entry->start + entry->count > (double)file->count)
         return recording_refuse(file, "ends before that part does; lower `start` or `count`");
     if (entry->count == 0 && (file->spare_bytes > 0 || file->cut_short))
         return recording_refuse(file,
                                 "ends in part of a %s sample; check its format, or copy it again",
-                                format_names[recording_format(file)]);
+                                recording_format_name(file));
     return true;
 }
 

@@ -58,6 +58,11 @@ static int check_together(settings *self) {
         return settings_fail(self, "references",
                              "there are no references; add "
                              "references = ( { name = \"sync\"; file = \"sync.cf32\"; } );");
+    if (self->format > FORMAT_RI8)
+        return settings_fail(self, "format",
+                             "format = %s is packed, which only a recording can be; unpack the "
+                             "samples, and set %ci8",
+                             format_names[self->format], *format_names[self->format]);
     if (self->swap_iq && format_is_real(self->format))
         return settings_fail(self, "swap_iq", "swap_iq needs complex samples, not %s; remove it",
                              format_names[self->format]);

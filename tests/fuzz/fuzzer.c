@@ -17,7 +17,7 @@ static void write_file(const char *path, const uint8_t *data, size_t size) {
 static void read_recording(const char *path) {
     static float samples[1 << 14];
     recording file;
-    if (recording_open(&file, path) && recording_settle(&file, recording_format(&file), 1) &&
+    if (recording_open(&file, path) && recording_settle(&file, recording_format_name(&file), 1) &&
         file.channels <= 4 && !recording_read(&file, 0, min_u64(file.count, 2048), samples))
         abort(); /* it has promised samples that the file lacks */
     recording_close(&file);

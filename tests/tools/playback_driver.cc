@@ -15,7 +15,12 @@
  *   rates          those that it lists, with spaces between
  *   scale          its full scale
  *   lowest, step   of its tuner, in Hz
- *   log_tune       to log an error when it is tuned */
+ *   log_tune       to log an error when it is tuned
+ *   power          its bias tee's state as it opens, which the argument `biastee` overrides
+ *   mute           if it cannot read its settings back
+ *   streams        that it has, for one channel each. `drop` is then the last one's alone, and
+ *                  streams that are set up again all start after the furthest.
+ *   late           samples that the last of those starts after the others */
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Errors.h>
 #include <SoapySDR/Logger.hpp>
@@ -31,10 +36,12 @@
 
 namespace {
 
-SoapySDR::ArgInfoList one_setting(const char *key, SoapySDR::ArgInfo::Type type) {
+SoapySDR::ArgInfoList one_setting(const char *key, SoapySDR::ArgInfo::Type type,
+                                  const char *usual) {
     SoapySDR::ArgInfo info;
     info.key = key;
     info.type = type;
+    info.value = usual;
     return {info};
 }
 
@@ -44,7 +51,12 @@ class playback : public SoapySDR::Device {
         : arguments(given), file(given.at("file"), std::ios::binary),
           channels(std::lround(number("channels", 1))),
           length(static_cast<long>(std::filesystem::file_size(given.at("file")) / 4) / channels),
-          buffer(std::lround(number("buffer", 500))), drop_at(std::lround(number("drop", -1))) {}
+          buffer(std::lround(number("buffer", 500))), drop_at(std::lround(number("drop", -1))),
+          places(channels) {
+        values["biastee"] =
+            word("biastee", word("power", "false").c_str()) == "false" ? "false" : "true";
+        places.back() = std::lround(number("late", 0));
+    }
 
     size_t getNumChannels(int /*direction*/) const override { return channels; }
     std::string getDriverKey() const override { return word("key", "playback"); }
@@ -87,53 +99,67 @@ class playback : public SoapySDR::Device {
     }
 
     SoapySDR::ArgInfoList getSettingInfo() const override {
-        return one_setting("biastee", SoapySDR::ArgInfo::BOOL);
+        return one_setting("biastee", SoapySDR::ArgInfo::BOOL, "true");
     }
     SoapySDR::ArgInfoList getSettingInfo(int /*direction*/, size_t /*channel*/) const override {
-        return one_setting("filter", SoapySDR::ArgInfo::STRING);
+        return one_setting("filter", SoapySDR::ArgInfo::STRING, "auto");
     }
     void writeSetting(const std::string &key, const std::string &value) override {
-        std::cerr << "set " << key << '=' << value << '\n';
+        values[key] = value;
+        std::cerr << "set " + key + '=' + value + '\n';
+    }
+    std::string readSetting(const std::string &key) const override {
+        return values.count(key) && !arguments.count("mute") ? values.at(key) : "";
     }
     void writeSetting(int /*direction*/, size_t /*channel*/, const std::string &key,
                       const std::string &value) override {
-        if (value != "wide")
+        if (value != "wide" && value != "auto")
             throw std::runtime_error("no such filter");
-        std::cerr << "set the channel's " << key << '=' << value << '\n';
+        std::cerr << "set the channel's " + key + '=' + value + '\n';
     }
 
     SoapySDR::Stream *setupStream(int /*direction*/, const std::string &format,
-                                  const std::vector<size_t> & /*channels*/,
+                                  const std::vector<size_t> &wanted,
                                   const SoapySDR::Kwargs & /*more*/) override {
         if (format != "CS16")
             throw std::runtime_error("only CS16");
-        return reinterpret_cast<SoapySDR::Stream *>(this);
+        if (is_apart() && (wanted.size() > 1 || wanted.at(0) >= std::stoul(word("streams", ""))))
+            throw std::runtime_error("invalid channel selection");
+        return reinterpret_cast<SoapySDR::Stream *>(&places.at(wanted.at(0)));
     }
     void closeStream(SoapySDR::Stream * /*stream*/) override {
-        std::cerr << "closed after " << idle_reads << " idle reads\n";
+        std::fill(places.begin(), places.end(), *std::max_element(places.begin(), places.end()));
+        std::cerr << "closed after " + std::to_string(idle_reads) + " idle reads\n";
     }
 
-    int readStream(SoapySDR::Stream * /*stream*/, void *const *buffers, size_t room, int &flags,
+    int readStream(SoapySDR::Stream *stream, void *const *buffers, size_t room, int &flags,
                    long long &time_ns, long timeout_us) override {
+        long &place = *reinterpret_cast<long *>(stream);
+        const long own = &place - places.data();
+        const long drop = !is_apart() || own == channels - 1 ? drop_at : -1;
         if (place >= length)
             return idle(timeout_us);
         if (++reads % 3 == 0)
             return SOAPY_SDR_TIMEOUT;
-        if (place == drop_at) {
+        if (place == drop) {
             place += std::lround(number("lost", 1000));
             if (report() == "overflow" || report() == "burst")
                 return SOAPY_SDR_OVERFLOW;
         }
-        const long count =
-            std::min({static_cast<long>(room), buffer - place % buffer, length - place});
+        const long size = buffer >> own; /* so that the streams' reads differ */
+        const long count = std::min({static_cast<long>(room), size - place % size, length - place});
         file.seekg(4 * place * channels);
-        for (long i = 0; i < count * channels; i++)
-            file.read(static_cast<char *>(buffers[i % channels]) + 4 * (i / channels), 4);
+        for (long i = 0; i < count * channels; i++) {
+            if (is_apart() && i % channels != own)
+                file.ignore(4);
+            else
+                file.read(static_cast<char *>(buffers[i % channels - own]) + 4 * (i / channels), 4);
+        }
         std::this_thread::sleep_for(
             std::chrono::duration<double>(static_cast<double>(count) / number("pace", INFINITY)));
-        time_ns = stamp();
+        time_ns = stamp(place);
         place += count;
-        flags = flags_up_to_here();
+        flags = flags_up_to(place, drop);
         return static_cast<int>(count);
     }
 
@@ -145,9 +171,10 @@ class playback : public SoapySDR::Device {
     double number(const char *key, double usual) const {
         return arguments.count(key) ? std::stod(arguments.at(key)) : usual;
     }
+    bool is_apart() const { return arguments.count("streams") > 0; }
     std::string report() const { return word("report", "overflow"); }
 
-    long long stamp() const {
+    long long stamp(long place) const {
         const std::string clock = word("clock", "");
         long ticks = clock == "stuck" ? 0 : place;
         if (clock == "bytes")
@@ -159,12 +186,12 @@ class playback : public SoapySDR::Device {
                             (start + static_cast<double>(ticks) / rate * (1 + number("drift", 0))));
     }
 
-    int flags_up_to_here() const {
+    int flags_up_to(long place, long drop) const {
         int flags = arguments.count("clock") ? SOAPY_SDR_HAS_TIME : 0;
-        if ((place == drop_at && report() == "burst") ||
+        if ((place == drop && report() == "burst") ||
             (place == length && word("end", "") == "burst"))
             flags |= SOAPY_SDR_END_BURST;
-        if (place == drop_at && report() == "abrupt")
+        if (place == drop && report() == "abrupt")
             flags |= SOAPY_SDR_END_ABRUPT;
         return flags;
     }
@@ -181,9 +208,10 @@ class playback : public SoapySDR::Device {
         return SOAPY_SDR_TIMEOUT;
     }
 
-    SoapySDR::Kwargs arguments;
+    SoapySDR::Kwargs arguments, values;
     std::ifstream file;
-    long channels, length, buffer, drop_at, place = 0, reads = 0, idle_reads = 0;
+    long channels, length, buffer, drop_at, reads = 0, idle_reads = 0;
+    std::vector<long> places; /* of the streams */
     double rate = 1, frequency = 0;
 };
 

@@ -185,6 +185,78 @@ def test_every_wav_coding(unsaid, kind, extensible):
     assert_found(unsaid, "a.WAV")
 
 
+@pytest.mark.parametrize("count", [2, 4, 6])
+@pytest.mark.parametrize("setting", ["channels={}", "format=ri16"])
+def test_a_wav_of_real_channels(unsaid, count, setting):
+    sound = np.stack([np.roll(unsaid.air, -n) for n in range(count)], 1)[:19000]
+    wav(unsaid, chunk(b"data", encode(sound.ravel(), "ri16")), channels=count)
+    result = unsaid.detect("-sthreshold=0.3", "-s", setting.format(count), recording="a.WAV")
+    found = sorted((event["channel"], event["offset"]) for event in result.events)
+    assert found == [(0, 0)] + [(n, 5000 - n) for n in range(count)]
+    assert "warning" not in result.err
+
+
+def test_a_wav_of_two_complex_channels(unsaid):
+    both = np.stack([0 * unsaid.air, unsaid.air], 1).ravel()
+    wav(unsaid, chunk(b"data", encode(both, "ci16")), channels=4)
+    events = unsaid.detect("-schannels=2", recording="a.WAV").events
+    assert [(event["channel"], event["offset"]) for event in events] == [(1, n) for n in BURSTS]
+
+
+def wv(samples, head="{TYPE: SMU-WV,0}{CLOCK: 1e6}", tag="WAVEFORM", tail=""):
+    data = encode(samples, "ci16")
+    return f"{head}{{{tag}-{len(data) + 1}:#".encode() + data + b"}" + tail.encode()
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {},
+        {"head": "{TYPE:SMU-WV}", "tail": "{CLOCK:1000000.0}"},
+        {"head": "{COMMENT: a-1: #2}\r\n{CLOCK:1e6}\r\n{TYPE:SMU-WV}\r\n"},
+        {"head": "{TYPE:SMU-WV}{CLOCK:1e6}{CONTROL LIST WIDTH4-11:#}{CLOCK:5}}"},
+        {"head": f"{{TYPE:SMU-WV}}{{MARKER LIST 1: {'0:1;' * 2000}}}{{CLOCK:1e6}}"},
+        {"head": f"{{TYPE:SMU-WV}}{{CLOCK:1e6}}{{EMPTYTAG-16001: #{' ' * 16000}}}"},
+    ],
+    ids=range(6),
+)
+def test_a_signal_generators_waveform(unsaid, tags):
+    (unsaid.folder / "a.wv").write_bytes(wv(unsaid.air, **tags))
+    assert_found(unsaid, "a.wv")
+    assert "20000 samples (0.02 s)" in unsaid.detect("--annotate", recording="a.wv").err
+    assert_found(unsaid, "a.sigmf-meta")
+
+
+def test_a_signal_generators_waveform_is_resampled_as_a_reference(bench):
+    doubled = np.fft.ifft(np.insert(np.fft.fft(bench.sync), 64, np.zeros(128))) / 2
+    (bench.folder / "r.wv").write_bytes(wv(doubled.astype("c8"), "{TYPE:SMU-WV}{CLOCK:2e6}"))
+    bench.configure(entry='file = "r.wv";')
+    assert bench.detect().offsets == BURSTS
+
+
+@pytest.mark.parametrize(
+    ("tags", "words"),
+    [
+        ({"tag": "WWAVEFORM"}, "encrypted"),
+        ({"head": "{TYPE: SMU-MWV,0}"}, "multi-segment"),
+        ({"head": "{TYPE: SMU-DL,0}"}, "TYPE SMU-DL"),
+        ({"head": "{TYPE: SMU-WV}{CLOCK: fast}"}, "CLOCK"),
+        ({"tag": "DATA"}, "no WAVEFORM"),
+    ],
+)
+def test_a_waveform_that_cannot_be_read(bench, tags, words):
+    (bench.folder / "a.wv").write_bytes(wv(bench.air, **tags))
+    bench.detect("-sformat=ci16", recording="a.wv").assert_refused("a.wv", words)
+
+
+def test_a_waveform_that_is_cut_short_or_piped(bench):
+    (bench.folder / "a.wv").write_bytes(wv(bench.air)[:40000])
+    result = bench.detect(recording="a.wv")
+    assert (result.offsets, "sooner than its header" in result.err) == (BURSTS[:2], True)
+    piped = bench.detect("-sformat=ci16", "-sbackend=cpu", recording="-", input=wv(bench.air))
+    piped.assert_refused(".wv")
+
+
 @pytest.mark.parametrize("form", ["extras", "rf64", "kiwi", "zero", "unknown", "too long"])
 def test_wav_layouts(unsaid, form):
     data, tail = encode(unsaid.air, "ci16"), chunk(b"LIST", b"\x7f" * 801)
@@ -273,6 +345,10 @@ def test_a_gqrx_name_gives_the_rate(unsaid):
     ("name", "rate", "frequency"),
     [
         ("g001_433.92M_250k.cu8", 250e3, 433.92e6),
+        ("433.92M_250k.cu8", 250e3, 433.92e6),
+        ("01_433.92M_250k.cu8", 250e3, 433.92e6),
+        ("button_2_868M_1000k.cu8", 1e6, 868e6),
+        ("door_12_868.3MHz_1.024Msps.cu8", 1.024e6, 868.3e6),
         ("door_868.3MHz_1.024Msps.cu8", 1.024e6, 868.3e6),
         ("RTL-SDR-20240131_120000-433_92MHz-2_5MSps-1MHz.complex16u", 2.5e6, 433.92e6),
         ("20240131-120000_48ksps.cu8", 48e3, None),

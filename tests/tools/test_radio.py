@@ -1,5 +1,6 @@
 """Live radios, through SoapySDR itself and a driver that plays a file; and their set-ups."""
 
+import fcntl
 import json
 import os
 import re
@@ -173,16 +174,101 @@ def test_the_gain_of_a_peak_is_relative_to_the_full_scale(tuned, scale, options)
     ("arguments", "settings", "written"),
     [
         ("serial=7", "", []),
-        ("biastee=1", "", ["biastee=true"]),
-        ("", "biastee=True, filter=wide", ["biastee=true", "the channel's filter=wide"]),
+        ("biastee=1", "", ["biastee=true", "biastee=false"]),
+        ("mute=1", "biastee=true", ["biastee=true", "biastee=false"]),
+        ("mute=1", "biastee=false", ["biastee=false"]),
+        ("power=true", "biastee=true", ["biastee=true"]),
+        ("power=true", "biastee=false", ["biastee=false", "biastee=true"]),
+        (
+            "",
+            "biastee=True, filter=wide",
+            [
+                "biastee=true",
+                "the channel's filter=wide",
+                "the channel's filter=auto",
+                "biastee=false",
+            ],
+        ),
         ("biastee=false", "biastee=true", ["biastee=false"]),
         ("", "unlisted=3", ["unlisted=3"]),
+        ("", "unlisted=true", ["unlisted=true", "unlisted=false"]),
     ],
 )
-def test_the_drivers_own_settings_are_written(tuned, arguments, settings, written):
+def test_the_drivers_own_settings_are_written_and_put_back(tuned, arguments, settings, written):
     _, log = hear(tuned, arguments, "-s", f"radio.settings={settings}")
     assert re.findall(r"^set (.*)", log, re.MULTILINE) == written
     assert ("lists no setting" in log) == ("unlisted" in settings)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "option", "status"),
+    [
+        ("end=burst", "--print=csv", 0),
+        ("", "--print=csv", 1),
+        ("", "--set=radio.settings=biastee=true,filter=narrow", 2),
+        ("", "--set=sample_rate=1000.4", 2),
+        ("", "--set=format=cu8", 2),
+        ("", "--set=fft_size=100", 2),
+        ("", "--start=5", 2),
+    ],
+)
+def test_a_bias_tee_is_turned_off_however_the_run_ends(tuned, arguments, option, status):
+    result = run_out(tuned, f"biastee=true,{arguments}", option)
+    assert result.status == status
+    assert re.findall(r"^set biastee=(.*)", result.err, re.MULTILINE) == ["true", "false"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
+def test_a_signal_turns_a_bias_tee_off_though_the_output_is_stuck(tuned, number):
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    radio = on_air(tuned.folder, tuned.air, "biastee=true")
+    command = ["timeout", "-sKILL", "60", BUILD / "peaktag", "detect", "-c", tuned.settings, radio]
+    with subprocess.Popen(
+        command, env=DRIVER, stdout=writer, stderr=subprocess.PIPE, text=True
+    ) as child:
+        assert "set biastee=true\n" in child.stderr
+        child.send_signal(number)
+        turned_off = "set biastee=false\n" in child.stderr
+        os.close(reader)
+    os.close(writer)
+    assert turned_off
+
+
+def two_tuners(bench, arguments):
+    both = np.stack([bench.air, np.roll(bench.air, -7)], 1).ravel()
+    return on_air(bench.folder, both, f"channels=2,{arguments}")
+
+
+@pytest.mark.parametrize("chunk", [130, 65536])
+@pytest.mark.parametrize(
+    ("habit", "first", "lost"),
+    [
+        ("", BURSTS, []),
+        ("streams=2", BURSTS, []),
+        ("streams=2,clock=samples,late=333", [5000 - 333, 19872 - 333], []),
+        ("streams=2,clock=samples,drop=3000,lost=777", BURSTS, [(3777, 777)]),
+        ("streams=2,clock=samples,drop=3000,report=none", BURSTS, [(4000, 1000)]),
+        ("streams=2,clock=samples,drop=3000,report=abrupt", BURSTS, [(4000, 1000)]),
+        ("streams=2,drop=3000,lost=777", [0, 5000 - 777, 19872 - 777], [(3000, 0)]),
+    ],
+)
+def test_two_tuners_stay_aligned(tuned, habit, first, lost, chunk):
+    events, log = listen(
+        tuned.settings, two_tuners(tuned, habit), "-schannels=2", f"--chunk={chunk}"
+    )
+    found = [peaks([e for e in events if e.get("channel") == channel]) for channel in (0, 1)]
+    assert found == [first, [offset - 7 for offset in first if offset > 0]]
+    assert gaps(events) == lost
+    assert log.count("aligned by their first") == ("streams" in habit and "clock" not in habit)
+
+
+def test_a_radio_that_refuses_its_second_channel_is_not_blamed_on_the_format(tuned):
+    radio = two_tuners(tuned, "streams=1")
+    result = peaktag("detect", "-c", tuned.settings, "-schannels=2", radio, env=DRIVER)
+    assert result.status == 2
+    assert "2 channels in one stream (invalid channel selection)" in result.err
+    assert "format" not in result.err
 
 
 @pytest.mark.parametrize(
@@ -193,6 +279,7 @@ def test_the_drivers_own_settings_are_written(tuned, arguments, settings, writte
         ("lowest=325e6", "radio.frequency=100e6", "tuned to 325000000 Hz"),
         ("log_tune=1", "radio.frequency=100e6", "100000000 (the synthesiser is unlocked)"),
         ("", "format=cu8", "cannot give cu8"),
+        ("", "format=ci2", "for files and pipes"),
         ("", "radio.settings=biastee=yes", "biastee=true or"),
         ("", "radio.settings=bias", "has no value"),
         ("", "radio.settings=filter=narrow", "no such filter"),

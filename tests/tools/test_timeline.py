@@ -135,3 +135,16 @@ def test_a_kiwi_with_no_fix_gives_no_times(bench):
     assert result.offsets == BURSTS
     assert "time_ns" not in result.out
     assert "no usable GPS stamps" in result.err
+
+
+@pytest.mark.parametrize(("age", "is_stale"), [(0, False), (251, False), (252, True), (254, True)])
+def test_a_kiwi_with_a_stale_fix_is_warned_of(bench, age, is_stale):
+    kiwi(bench, START, fix=age)
+    result = bench.detect(recording="a.WAV")
+    assert result.events[0]["time_ns"] == pytest.approx(START, abs=10)
+    assert ("stale GPS fix" in result.err) == is_stale
+
+
+def test_a_kiwi_is_never_two_real_channels(bench):
+    kiwi(bench, START)
+    bench.detect("-s", "channels=2", recording="a.WAV").assert_refused("has channels = 1")

@@ -169,6 +169,7 @@ static int run(int argc, char **argv) {
             self.seconds = (double)option_count("--milliseconds", optarg, 1, 1e9) / 1e3;
     }
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    unpack_format(&self.settings);
     const bool own = self.settings.file || overrides_key(&self.settings, "references");
     if (own && optind < argc)
         exit_usage("give either your own settings or \"%s\"; see peaktag bench --help",

@@ -41,7 +41,8 @@ static json_t *new_metadata(const annotator *self) {
                    file->type.bytes == 1   ? ""
                    : file->type.big_endian ? "_be"
                                            : "_le");
-    if (file->piece_count > 1 || file->planes || sample_type_named(type).bytes == 0)
+    if (file->piece_count > 1 || file->planes || file->type.packed_bits ||
+        sample_type_named(type).bytes == 0)
         exit_usage("SigMF cannot describe %s as it is; convert it to a raw file to annotate it",
                    self->from->name);
     const uint64_t trailing =

@@ -26,6 +26,8 @@ typedef struct input {
     /* A pipe's first bytes are copied as they pass, so that nothing waits for their check. */
     unsigned char head[SIGNATURE_BYTES];
     size_t head_length;
+    uint32_t packed_bits;                 /* of a pipe's values, or 0 */
+    unsigned char last_byte, last_values; /* read from it, and those still to be given */
     void *radio;
 } input;
 

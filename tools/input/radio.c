@@ -9,12 +9,11 @@ input input_open_radio(const char *name, settings_options *settings) {
         name);
 }
 #else
-#include <string.h>
-
+#include "tools/input/radio_settings.h"
 #include "tools/input/radio_setup.h"
 #include "tools/input/radio_stamps.h"
 
-enum { READ_TIMEOUT_US = 10000, QUIET_SECONDS = 3, QUIET_READS = 3, SAMPLES_APART = 16384 };
+enum { QUIET_SECONDS = 3, QUIET_READS = 3 };
 
 /* The count of samples beside the wall clock. Times are in seconds. */
 typedef struct {
@@ -35,8 +34,7 @@ typedef struct {
     radio_stamps stamps;
     pace pace;
     silence silence;
-    char *apart; /* [channel][SAMPLES_APART], as the driver gives several */
-    bool active, has_given;
+    bool has_given;
     bool overflowed, burst_ended; /* since the last samples */
 } radio;
 
@@ -121,41 +119,12 @@ static void note_nothing(input *self, int code, double asked_at) {
     }
 }
 
-/* Returns the samples read, or SoapySDR's code. */
-static int read_channels(const radio *own, char *space, size_t room, int *flags,
-                         long long *time_ns) {
-    const size_t channels = own->setup.channels, bytes = format_bytes(own->setup.given);
-    void *buffers[RADIO_CHANNELS] = {space};
-    for (size_t i = 0; own->apart && i < channels; i++)
-        buffers[i] = own->apart + i * SAMPLES_APART * bytes;
-    const int got = SoapySDRDevice_readStream(own->setup.device, own->setup.stream, buffers,
-                                              own->apart ? min_u64(room, SAMPLES_APART) : room,
-                                              flags, time_ns, READ_TIMEOUT_US);
-    for (int n = 0; own->apart && n < got; n++)
-        for (size_t i = 0; i < channels; i++, space += bytes)
-            memcpy(space, (const char *)buffers[i] + (size_t)n * bytes, bytes);
-    return got;
-}
-
-/* UHD starts several channels together only at a set time. */
-static int activate(const radio_setup *setup) {
-    const long long soon_ns = 200000000;
-    const bool timed = setup->channels > 1 && SoapySDRDevice_hasHardwareTime(setup->device, "");
-    return SoapySDRDevice_activateStream(
-        setup->device, setup->stream, timed ? SOAPY_SDR_HAS_TIME : 0,
-        timed ? SoapySDRDevice_getHardwareTime(setup->device, "") + soon_ns : 0, 0);
-}
-
 static size_t read_radio(input *self, peaktag *instance, void *space, size_t room) {
     radio *own = self->radio;
-    /* It starts only now, so that it does not overflow while the instance opens. */
-    int got = own->active ? 0 : activate(&own->setup);
-    own->active = true;
     int flags = 0;
     long long time_ns = 0;
     const double asked_at = seconds_now();
-    if (got == 0)
-        got = read_channels(own, space, room, &flags, &time_ns);
+    const int got = streams_read(own->setup.streams, space, room, &flags, &time_ns);
     if (got > 0) {
         radio_rescale(&own->setup, space, (size_t)got);
         mark_read(own, instance, flags, time_ns);
@@ -169,19 +138,15 @@ static size_t read_radio(input *self, peaktag *instance, void *space, size_t roo
 
 static void close_radio(input *self) {
     radio *own = self->radio;
-    if (own->active)
-        SoapySDRDevice_deactivateStream(own->setup.device, own->setup.stream, 0, 0);
-    SoapySDRDevice_closeStream(own->setup.device, own->setup.stream);
+    radio_restore_settings(); /* first, as an SDRplay takes them only while it streams */
+    streams_close(own->setup.streams);
     SoapySDRDevice_unmake(own->setup.device);
-    free(own->apart);
     free(own);
 }
 
 input input_open_radio(const char *name, settings_options *settings) {
     radio *own = allocate(1, sizeof *own);
     own->setup = radio_open(name, settings);
-    if (own->setup.channels > 1)
-        own->apart = allocate(own->setup.channels * SAMPLES_APART, format_bytes(own->setup.given));
     own->stamps = (radio_stamps){own->setup.rate, own->setup.may_count_bytes};
     return (input){.name = "the radio",
                    .read = read_radio,

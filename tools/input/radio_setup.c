@@ -1,6 +1,5 @@
 /* Drivers clip, round or ignore what they cannot do, often without an error. So a rate, a frequency
- * or a gain is read back or held against what the driver lists, and so are the keys and values of
- * its own settings, such as a bias tee. */
+ * or a gain is read back or held against what the driver lists. */
 #ifdef HAVE_SOAPY
 #include "tools/input/radio_setup.h"
 
@@ -9,81 +8,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "tools/input/radio_settings.h"
 #include "tools/input/settle.h"
 
 #define ROUNDING 1e-6 /* of a rate or a frequency: less than a radio's crystal is off */
-
-/* One of the radio's receiving channels. */
-typedef struct {
-    SoapySDRDevice *device;
-    size_t number;
-} receiver;
-
-typedef struct {
-    SoapySDRArgInfo *items;
-    size_t count;
-} setting_list;
-
-static const SoapySDRArgInfo *find(setting_list list, const char *key) {
-    for (size_t i = 0; i < list.count; i++)
-        if (strcmp(list.items[i].key, key) == 0)
-            return &list.items[i];
-    return NULL;
-}
-
-/* Drivers take anything but "true", spelt just so, for false. */
-static const char *flag_of(const char *key, const char *value) {
-    if (strcasecmp(value, "true") == 0 || strcmp(value, "1") == 0)
-        return "true";
-    if (strcasecmp(value, "false") == 0 || strcmp(value, "0") == 0)
-        return "false";
-    exit_usage("the radio's setting %s cannot be \"%s\"; write %s=true or %s=false", key, value,
-               key, key);
-}
-
-static void write_setting(receiver own, setting_list of_device, setting_list of_channel,
-                          const char *key, const char *value) {
-    const SoapySDRArgInfo *whole = find(of_device, key),
-                          *known = whole ? whole : find(of_channel, key);
-    if (!known && !*value)
-        exit_usage("radio.settings: \"%s\" has no value; write \"key=value, key=value\"", key);
-    if (!known) /* it is written all the same, as some drivers list only a part */
-        say("warning: the radio lists no setting \"%s\", and may ignore it; SoapySDRUtil --probe "
-            "lists those that it has",
-            key);
-    else if (known->type == SOAPY_SDR_ARG_INFO_BOOL)
-        value = flag_of(key, value);
-    const int code = known && !whole ? SoapySDRDevice_writeChannelSetting(own.device, SOAPY_SDR_RX,
-                                                                          own.number, key, value)
-                                     : SoapySDRDevice_writeSetting(own.device, key, value);
-    if (code != 0)
-        exit_usage("the radio refuses %s=%s (%s); SoapySDRUtil --probe lists what it takes", key,
-                   value, SoapySDRDevice_lastError());
-}
-
-/* Writes `radio.settings`, and those of the arguments after "soapy:" that are settings. */
-static void write_settings(receiver own, const settings_options *settings, const char *arguments) {
-    setting_list of_device = {0}, of_channel = {0};
-    of_device.items = SoapySDRDevice_getSettingInfo(own.device, &of_device.count);
-    of_channel.items = SoapySDRDevice_getChannelSettingInfo(own.device, SOAPY_SDR_RX, own.number,
-                                                            &of_channel.count);
-    SoapySDRKwargs wanted = SoapySDRKwargs_fromString(setting_of(settings, "radio.settings").text);
-    SoapySDRKwargs given = SoapySDRKwargs_fromString(arguments);
-    /* Merged first, so that power which an argument turns off is never on for a moment. */
-    for (size_t i = 0; i < given.size; i++) {
-        const char *key = given.keys[i];
-        const bool is_setting =
-            find(of_device, key) || find(of_channel, key) || SoapySDRKwargs_get(&wanted, key);
-        if (is_setting && SoapySDRKwargs_set(&wanted, key, given.vals[i]) != 0)
-            exit_running("out of memory");
-    }
-    for (size_t i = 0; i < wanted.size; i++)
-        write_setting(own, of_device, of_channel, wanted.keys[i], wanted.vals[i]);
-    SoapySDRKwargs_clear(&given);
-    SoapySDRKwargs_clear(&wanted);
-    SoapySDRArgInfoList_clear(of_channel.items, of_channel.count);
-    SoapySDRArgInfoList_clear(of_device.items, of_device.count);
-}
 
 static void require_set(int code, const char *key, const char *value) {
     if (code != 0)
@@ -240,9 +168,12 @@ static sample_format format_called(const char *name) {
 static void open_stream(radio_setup *self, settings_options *settings) {
     double declared = 0;
     char *native = SoapySDRDevice_getNativeStreamFormat(self->device, SOAPY_SDR_RX, 0, &declared);
-    const sample_format given = *setting_of(settings, "format").text
-                                    ? settle_format("the radio", settings)
-                                    : format_called(native);
+    const setting_text format = setting_of(settings, "format");
+    if (sample_type_named(format.text).packed_bits)
+        exit_usage("a radio cannot give %s, which is for files and pipes; remove `format`",
+                   format.text);
+    const sample_format given =
+        *format.text ? format_of(sample_type_named(format.text)) : format_called(native);
     const bool is_native = native && strcmp(native, formats[given].name) == 0;
     free(native);
     const double usual = formats[given].full_scale;
@@ -250,14 +181,12 @@ static void open_stream(radio_setup *self, settings_options *settings) {
     const bool differs = usual > 0 && declared > 0 && fabs(declared / usual - 1) > 0.01;
     self->given = given;
     self->scale = is_native && differs ? (float)(1 / declared) : 0;
-    size_t numbers[RADIO_CHANNELS];
-    for (size_t i = 0; i < self->channels; i++)
-        numbers[i] = i;
-    self->stream = SoapySDRDevice_setupStream(self->device, SOAPY_SDR_RX, formats[given].name,
-                                              numbers, self->channels, NULL);
-    if (!self->stream)
-        exit_usage("the radio cannot give %s (%s); remove `format`", format_names[given],
-                   SoapySDRDevice_lastError());
+    self->streams = streams_open(self->device, formats[given].name, self->channels, self->rate);
+    if (!self->streams)
+        exit_usage("the radio cannot give %s (%s); %s", format_names[given],
+                   SoapySDRDevice_lastError(),
+                   is_native || !*format.text ? "close any other program that uses it"
+                                              : "remove `format`");
     /* Floats, as whole numbers would clip if the driver went past the scale that it declares. */
     const sample_format floats = format_is_real(given) ? FORMAT_RF32 : FORMAT_CF32;
     add_setting(settings, "format", format_names[self->scale > 0 ? floats : given]);
@@ -290,7 +219,7 @@ radio_setup radio_open(const char *name, settings_options *settings) {
                    has == 1 ? "" : "s", channels.text);
     for (receiver each = {self.device}; each.number < self.channels; each.number++) {
         /* Before tuning, as a setting such as direct sampling changes what can be tuned to. */
-        write_settings(each, settings, arguments);
+        radio_write_settings(each, settings, arguments);
         self.rate = tune(each, settings);
     }
     /* SoapyRTLSDR 0.3.1 to 0.3.3 count bytes, and a driver does not tell its version. */

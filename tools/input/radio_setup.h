@@ -2,15 +2,12 @@
 #ifndef TOOLS_INPUT_RADIO_SETUP_H
 #define TOOLS_INPUT_RADIO_SETUP_H
 
-#include <SoapySDR/Device.h>
-
 #include "tools/input/input.h"
-
-enum { RADIO_CHANNELS = 64 }; /* the most that the settings allow */
+#include "tools/input/radio_streams.h"
 
 typedef struct {
     SoapySDRDevice *device;
-    SoapySDRStream *stream;
+    radio_streams *streams;
     size_t channels;
     double rate;          /* that the radio has */
     bool may_count_bytes; /* in its time stamps */

@@ -3,14 +3,13 @@
 #include <math.h>
 #include <string.h>
 
-sample_format settle_format(const char *name, const settings_options *settings) {
+setting_text settle_format(const char *name, const settings_options *settings) {
     const setting_text format = setting_of(settings, "format");
-    for (sample_format each = FORMAT_CF32; each <= FORMAT_RI8; each++)
-        if (strcmp(format.text, format_names[each]) == 0)
-            return each;
-    exit_usage("%s does not say its format; give it with -s format=cf32, or ci16, ci8, cu8, rf32, "
-               "ri16 or ri8",
-               name);
+    if (!*format.text)
+        exit_usage("%s does not say its format; give it with -s format=cf32, or ci16, ci8, cu8, "
+                   "rf32, ri16, ri8, or the packed ci1, ci2, ri1 or ri2",
+                   name);
+    return format;
 }
 
 static void overrule(const char *path, const char *key, const char *file_says,
@@ -34,14 +33,15 @@ static void settle_key(const char *path, const char *key, const char *own, bool 
             path, key, own, set.text, key, own);
 }
 
-/* Two real columns are I and Q, as in a WAV file, unless the settings ask for real channels. */
+/* Pairs of real columns are I and Q, as is usual in a WAV file, unless the settings ask for real
+ * channels. */
 static void settle_pair(const char *path, recording *file, const settings_options *settings) {
     const setting_text format = setting_of(settings, "format"),
                        channels = setting_of(settings, "channels");
-    if (*format.text == 'r' || strcmp(channels.text, "2") == 0) {
+    if (*format.text == 'r' || strtoul(channels.text, NULL, 10) == 2UL * file->channels) {
         file->type.is_complex = false;
-        file->channels = 2;
-    } else if (!*format.text && !*channels.text) {
+        file->channels *= 2;
+    } else if (!*format.text && !*channels.text && file->container == CONTAINER_NPY) {
         say("warning: the two columns of %s are read as I and Q; give -s channels=1 if they are, "
             "or -s channels=2 if they are real channels",
             path);
@@ -71,9 +71,8 @@ void settle_file(const char *path, recording *file, settings_options *settings) 
     if (file->may_be_real)
         settle_pair(path, file, settings);
     if (file->type.bytes > 0)
-        settle_key(path, "format", format_names[recording_format(file)], file->type_is_hint,
-                   settings);
-    const sample_format format = settle_format(path, settings);
+        settle_key(path, "format", recording_format_name(file), file->type_is_hint, settings);
+    const setting_text format = settle_format(path, settings);
     if (file->sample_rate > 0)
         settle_rate(path, file, settings);
     char own[16];
@@ -81,8 +80,9 @@ void settle_file(const char *path, recording *file, settings_options *settings) 
     if (file->channels > 0)
         settle_key(path, "channels", own, false, settings);
     const uint64_t channels = strtoul(setting_of(settings, "channels").text, NULL, 10);
-    if (!recording_settle(file, format, (uint32_t)max_u64(channels, 1)))
+    if (!recording_settle(file, format.text, (uint32_t)max_u64(channels, 1)))
         exit_usage("%s %s", path, file->fault);
+    unpack_format(settings);
     if (file->doubt)
         say("warning: %s %s", path, file->doubt);
     if (file->cut_short)

@@ -10,6 +10,6 @@
 void settle_file(const char *path, recording *file, settings_options *settings);
 
 /* Exits, naming the setting to give, unless the settings have a format. */
-sample_format settle_format(const char *name, const settings_options *settings);
+setting_text settle_format(const char *name, const settings_options *settings);
 
 #endif

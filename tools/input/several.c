@@ -129,7 +129,7 @@ static void open_member(member *self, const char *path, const member *first,
     settings_options own = *settings;
     add_number(&own, "channels", (double)max_u64(file->channels, 1));
     if (file->type.bytes > 0 && !file->type_is_hint)
-        add_setting(&own, "format", format_names[recording_format(file)]);
+        add_setting(&own, "format", recording_format_name(file));
     if (self != first && file->sample_rate > 0 && !overrides_key(settings, "sample_rate"))
         add_number(&own, "sample_rate", file->sample_rate);
     settle_file(path, file, &own);
