@@ -150,6 +150,9 @@ void search_block::obey(const pmt::pmt_t &command) {
     const bool one_pair = pmt::is_pair(command) && pmt::is_symbol(pmt::car(command));
     const pmt::pmt_t items = one_pair ? pmt::list1(command) : pmt::dict_items(command);
     const pmt::pmt_t name = pmt::dict_ref(items, pmt::intern("name"), pmt::intern("reference"));
+    if (pmt::dict_has_key(items, pmt::intern("threshold")) &&
+        pmt::dict_has_key(items, pmt::intern("pfa")))
+        throw std::invalid_argument("threshold and pfa are both set; keep one");
     for (size_t i = 0; i < pmt::length(items); i++) {
         const std::string key = pmt::symbol_to_string(pmt::car(pmt::nth(i, items)));
         const pmt::pmt_t value = pmt::cdr(pmt::nth(i, items));
@@ -217,6 +220,14 @@ void search_block::check_rate(const tag_t &tag) {
             "an rx_rate tag says {} samples a second, but sample_rate is {}; correct the setting",
             pmt::to_double(tag.value), facts.sample_rate);
     }
+}
+
+void search_block::check_finite() {
+    last_finite_check = last_call;
+    const uint64_t count = has_warned_of_nan ? 0 : info_of(core.get()).non_finite;
+    has_warned_of_nan |= count > 0;
+    if (count > 0)
+        d_logger->warn("the input has {} NaN or infinite samples, searched as 0", count);
 }
 
 /* A time stamp must reach the core just before its sample, so this stops short of a later one, and
@@ -330,6 +341,8 @@ int search_block::general_work(int noutput_items, gr_vector_int &ninput_items,
         const int64_t timeout_us = offered > 0 ? SURE_WAIT_US : patience_us();
         const int result = hand_on(noutput_items, output_items, fed > 0 ? 0 : timeout_us);
         last_call = clock::now();
+        if (result == WORK_DONE || last_call - last_finite_check > std::chrono::seconds(1))
+            check_finite();
         return result;
     } catch (const std::exception &error) {
         d_logger->error("{}", error.what());

@@ -72,6 +72,7 @@ class search_block : public block {
     size_t mark_time(size_t count);
     void keep_tags(size_t count);
     void check_rate(const tag_t &tag);
+    void check_finite();
     void publish(const peaktag_event &event, const gr_complex *burst, const peaktag_output &out);
     bool input_has_ended();
     int64_t patience_us() const;
@@ -91,7 +92,8 @@ class search_block : public block {
     uint64_t pushed = 0, horizon = 0; /* indices */
     uint64_t unconsumed = 0;          /* items that are pushed and still in the input */
     bool started = false, drained = false, answer_due = false, has_warned = false;
-    clock::time_point last_call;
+    bool has_warned_of_nan = false;
+    clock::time_point last_call, last_finite_check;
 };
 
 } // namespace gr::peaktag

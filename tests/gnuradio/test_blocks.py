@@ -434,3 +434,16 @@ def test_eight_instances_start_beside_fft_blocks_100_times(tmp_path):
         check=False,
     )
     assert done.returncode == 0, done.stderr.decode()[-2000:]
+
+
+def test_nan_gets_a_warning_and_threshold_with_pfa_is_refused(bench, capfd):
+    with pytest.raises(ValueError, match="threshold and pfa are both set"):
+        correlator(bench, threshold=0.5, pfa=1e-6)
+    bench.air[900:903] = np.nan
+    top, block, sink = gr.top_block(), correlator(bench), blocks.vector_sink_c()
+    block._post(pmt.intern("command"), pmt.to_pmt({"threshold": 0.9999, "pfa": 1e-6}))
+    top.connect(blocks.vector_source_c(bench.air), block, sink)
+    top.run()
+    log = "".join(capfd.readouterr())
+    assert offsets(sink) == BURSTS
+    assert log.count("has 3 NaN or infinite") == log.count("threshold and pfa are both set") == 1

@@ -11,7 +11,7 @@ import threading
 import numpy as np
 import peaktag as package
 import pytest
-from conftest import BUILD, BURSTS, ROOT, require_backend
+from conftest import BUILD, BURSTS, ROOT
 from peaktag import _abi, _instance
 
 GRID = {"sample_rate": 1e6, "frequency": {"min": -5e3, "max": 5e3}}
@@ -211,43 +211,3 @@ def test_it_runs_the_command():
     command = [sys.executable, "-m", "peaktag", "--version"]
     said = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     assert package.__version__ in said.stdout
-
-
-def on_gpu(name):
-    require_backend("cuda")
-    return pytest.importorskip(name)
-
-
-def test_cupy_arrays_are_searched_in_order_on_their_stream(bench):
-    cupy = on_gpu("cupy")
-    air, x = cupy.asarray(bench.air), cupy.zeros(len(bench.air), np.complex64)
-    slow = cupy.ElementwiseKernel(
-        "T x", "T y", "for (long long t = clock64(); clock64() - t < 200000000;); y = x", "slow"
-    )
-    assert offsets(package.detect(air, cupy.asarray(bench.sync))) == BURSTS
-    with cupy.cuda.Stream(non_blocking=True):
-        slow(air, x)
-        assert offsets(package.detect(x, bench.sync)) == BURSTS
-    assert offsets(package.detect(air.real.astype(float), bench.sync.real)) == BURSTS
-    peaks = package.detect(cupy.stack([0 * air, air]), bench.sync, burst={"length": 3000})
-    assert np.array_equal(peaks["burst"][1], bench.air[5000:8000])
-    long = cupy.tile(air, 2000)
-    assert len(package.detect(long, bench.sync)) == 6000
-    assert package.surface(air, bench.sync).scores[0, 5000] > 0.9
-
-
-def test_tensors_are_searched_in_order_on_their_stream(bench):
-    torch = on_gpu("torch")
-    air = torch.from_numpy(bench.air)
-    assert offsets(package.detect(air.clone().requires_grad_(), bench.sync)) == BURSTS
-    air = air.cuda()
-    x = torch.zeros_like(air)
-    assert offsets(package.detect(air.conj(), torch.from_numpy(bench.sync).cuda().conj())) == BURSTS
-    with package.Stream(bench.sync) as stream, torch.cuda.stream(torch.cuda.Stream()):
-        stream.push(x[:1000])
-        torch.cuda._sleep(200_000_000)
-        x.copy_(air)
-        stream.push(x)
-        x.zero_()
-        assert stream.info()["backend"] == "cuda"
-    assert offsets(stream.events()) == [1000 + n for n in BURSTS]

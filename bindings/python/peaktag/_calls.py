@@ -1,7 +1,6 @@
 """The calls that work on a whole signal at once."""
 
 import os
-import warnings
 from ctypes import byref, pointer
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _abi, _recordings
-from ._events import Events, peaks_of
+from ._events import Events, peaks_of, warn
 from ._instance import Instance, borrow
 from ._request import Path, Request
 from ._stream import samples_for, with_rate
@@ -26,9 +25,9 @@ def _paths(x: Any) -> list[str]:
 def detect(x: Any, reference: Any = None, conf: Path | None = None, **settings: Any) -> Events:
     """Finds the references in `x`, and returns a structured array with a row for each peak.
 
-    x           Real or complex samples, with any channels along a second axis. A CuPy or PyTorch
-                array on a GPU is searched there, in order on its current stream. Or a recording's
-                path, or a list of paths to be searched as channels.
+    x           Real or complex samples, with any channels along a second axis. An array on a GPU
+                (CuPy, PyTorch, JAX, Numba) is searched there, behind the work that makes it. Or a
+                recording's path, or a list of paths to be searched as channels.
     reference   An array; a dictionary of arrays by name; a built-in waveform, as "wifi-ltf" or
                 {"waveform": "gps-ca", "id": "1-32"}; a file's path; or a list of the last two.
                 It takes the place of the settings file's references.
@@ -43,14 +42,13 @@ def detect(x: Any, reference: Any = None, conf: Path | None = None, **settings: 
     samples = samples_for(request, x)
     with borrow(with_rate(request).having(samples.settings)) as instance:
         if 0 < len(samples) < instance.info.shortest:
-            warnings.warn(
+            warn(
                 f"no peaks, as there are {len(samples)} samples and the shortest reference or "
-                f"dwell needs {instance.info.shortest}",
-                RuntimeWarning,
-                stacklevel=2,
+                f"dwell needs {instance.info.shortest}"
             )
         instance.push(samples)
         instance.drain()
+        instance.warn_of_non_finite()
         return peaks_of(instance.take_events())
 
 
@@ -107,7 +105,11 @@ def surface(
         instance.push(samples)
         given = _abi.Reference(name=name, samples=wanted.ctypes.data, length=len(wanted))
         whole = bool(request.setting("integrate.count"))
-        return _look_back(instance, given, lags, -(-lags // (columns or lags)), whole)
+        made = _look_back(instance, given, lags, -(-lags // (columns or lags)), whole)
+        instance.drain()
+        instance.warn_of_non_finite()
+        instance.take_events()  # or the instance's next user would get them
+        return made
 
 
 def _look_back(

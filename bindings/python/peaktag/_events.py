@@ -1,6 +1,7 @@
 """Events as a structured array, from the library's structs or from the command's JSON."""
 
 import ctypes
+import sys
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -38,8 +39,12 @@ _TYPES = [
 ]
 
 
-def warn_of_fault(cause: str) -> None:
-    warnings.warn(f"going on with the CPU, as {cause}", RuntimeWarning, stacklevel=2)
+def warn(message: str) -> None:
+    """Names the caller's line, as Python shows a warning once for each line."""
+    frame, level, inside = sys._getframe(), 1, (f"{__package__}.", "contextlib")
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(inside):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, RuntimeWarning, stacklevel=level)
 
 
 def _text(address: int) -> str:
@@ -63,7 +68,7 @@ def from_structs(raw: Any, bursts: Any) -> Events:
     for i in range(0 if bursts is None else len(raw)):
         events["burst"][i] = bursts[i, : raw["burst_length"][i]].copy()
     for address in raw["cause"][raw["cause"] != 0]:
-        warn_of_fault(_text(int(address)))
+        warn(f"going on with the CPU, as {_text(int(address))}")
     return events
 
 

@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import ctypes
+import hashlib
 import os
 import threading
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _abi, _events
+from . import _abi, _cuda, _events
 from ._abi import call
 from ._request import Request
 from ._samples import FORMATS, Samples
@@ -22,11 +23,28 @@ MOST_EVENTS, BURST_SAMPLES = 1024, 1 << 20
 MOST_IDLE, IDLE_BYTES = 4, 1 << 30
 
 
+_cuda_users: set[int] = set()  # the processes that have opened a GPU: this one, or its ancestors
+
+
+def _is_from_fork(cause: str) -> bool:
+    """Whether a fork is why CUDA failed. Another library may have used it in the parent."""
+    return bool(_cuda_users - {os.getpid()}) or "initialization error" in cause
+
+
 class Instance:
     def __init__(self, request: Request) -> None:
         self.handle, self.process = c_void_p(), os.getpid()
-        call("open", byref(request.setup()), byref(self.handle))
+        try:
+            call("open", byref(request.setup()), byref(self.handle))
+        except _abi.BackendError as error:
+            if _is_from_fork(str(error)):
+                raise _abi.BackendError(f"{error}. {_cuda.AFTER_FORK}") from None
+            raise
         self.info = self.read_info()
+        if self.info.backend == b"cuda":
+            _cuda_users.add(self.process)
+        elif self.info.fallback and _is_from_fork(self.info.fallback.decode(errors="replace")):
+            _events.warn(f"searching on the CPU, as {_cuda.AFTER_FORK}")
         length = self.info.burst_length
         room = min(MOST_EVENTS, -(-BURST_SAMPLES // max(length, 1)))
         self.raw = np.zeros(room, _events.RAW)
@@ -51,6 +69,12 @@ class Instance:
         info = _abi.Info()
         call("get_info", self.handle, byref(info))
         return info
+
+    def warn_of_non_finite(self) -> bool:
+        """Returns whether there were any among the samples searched so far."""
+        if count := self.read_info().non_finite:
+            _events.warn(f"the input has {count} NaN or infinite samples, searched as 0")
+        return bool(count)
 
     def pull(self, timeout_us: int) -> bool:
         """Returns whether the stream has ended."""
@@ -107,14 +131,15 @@ class Instance:
             self.pull(0 if count else WAIT_US)
 
     def _push_from_device(self, samples: Samples) -> None:
-        whole, address, stream = samples.on_device()
-        taken, done = c_size_t(), 0
-        while done < len(whole):
-            first = address + done * self.info.sample_bytes
-            given = _abi.CudaInput(samples=first, count=len(whole) - done, stream=stream)
-            call("cuda_push", self.handle, byref(given), byref(taken))
-            done += taken.value
-            self.pull(0 if taken.value else WAIT_US)
+        array, taken = samples.values, c_size_t()
+        with array.pieces(FORMATS[samples.format][0]) as pieces:
+            for address, count in pieces:
+                while count:
+                    given = _abi.CudaInput(samples=address, count=count, stream=array.stream)
+                    call("cuda_push", self.handle, byref(given), byref(taken))
+                    address += taken.value * self.info.sample_bytes
+                    count -= taken.value
+                    self.pull(0 if taken.value else WAIT_US)
 
     def drain(self) -> None:
         call("drain", self.handle)
@@ -128,6 +153,13 @@ class Instance:
         address = c_void_p(samples.ctypes.data)
         call("get_reference", self.handle, number, byref(name), address, byref(length))
         return name.value or b"", samples
+
+    def digest(self) -> bytes:
+        """Of the references' names and samples."""
+        digest = hashlib.sha256()
+        for name, samples in map(self.reference, range(self.info.references)):
+            digest.update(name + samples.tobytes())
+        return digest.digest()
 
 
 _idle: list[tuple[Any, Instance]] = []  # the newest is last

@@ -2,14 +2,15 @@
 
 import ctypes
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from . import _abi
-from ._samples import on_host
+from ._gpu_array import GpuArray
+from ._protocols import read_array
 from ._settings import assignments, written
 
 Path = str | os.PathLike[str]
@@ -23,18 +24,39 @@ def _is_entry(reference: Any) -> bool:
     )
 
 
+def _copied(value: Any) -> Any:
+    """A setting's value, which shares nothing with the caller's."""
+    if isinstance(value, Mapping):
+        return {key: _copied(item) for key, item in value.items()}
+    is_list = isinstance(value, Iterable) and not isinstance(value, str)
+    return [_copied(item) for item in value] if is_list else value
+
+
+def _anchored(path: Path) -> str:
+    """A Stream reads its files again at its first samples, perhaps from another folder."""
+    return os.fspath(path) if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+
+
 def _entry(reference: Any) -> Mapping[str, Any] | None:
     if isinstance(reference, (str, os.PathLike)):
         is_file = not isinstance(reference, str) or "." in reference or os.sep in reference
-        return {"file" if is_file else "waveform": reference}
-    return reference if _is_entry(reference) else None
+        reference = {"file" if is_file else "waveform": reference}
+    if not _is_entry(reference):
+        return None
+    entry: dict[str, Any] = _copied(reference)
+    if isinstance(entry.get("file"), (str, os.PathLike)):
+        entry["file"] = _anchored(entry["file"])
+    return entry
 
 
-def _vector(name: str, samples: Any) -> Any:
-    array = on_host(samples, f'the reference "{name}"').squeeze()
+def _vector(name: str, samples: Any) -> tuple[Any, int | None]:
+    """A copy on the host, where the library prepares references, and the GPU that it came from."""
+    array = read_array(samples, f'the reference "{name}"').squeeze()
     if array.ndim > 1:
         raise _abi.SettingsError(f'the reference "{name}" has several axes; give a dictionary')
-    return np.ascontiguousarray(array, np.complex64)
+    if isinstance(array, GpuArray):
+        return array.to_host(), array.device
+    return np.array(array, np.complex64, ndmin=1), None
 
 
 @dataclass(frozen=True)
@@ -43,10 +65,11 @@ class Request:
     settings: tuple[str, ...]
     arrays: Mapping[str, Any] = field(default_factory=dict)
     entries: tuple[Mapping[str, Any], ...] | None = None  # if they replace the file's
+    default_device: int | None = None  # where the references lay, if no setting names a GPU
 
     @staticmethod
     def of(reference: Any, conf: Path | None, settings: Mapping[str, Any]) -> "Request":
-        made = Request(os.fspath(conf) if conf else None, tuple(assignments(settings)))
+        made = Request(_anchored(conf) if conf else None, ()).having(settings)
         if reference is None:
             return made
         if "references" in settings:
@@ -61,16 +84,31 @@ class Request:
                 "of arrays, with peaktag.waveform() for the built-in ones"
             )
         named = reference if isinstance(reference, Mapping) else {"reference": reference}
-        arrays = {str(name): _vector(name, samples) for name, samples in named.items()}
-        return replace(made, arrays=arrays, entries=())
+        vectors = {str(name): _vector(name, samples) for name, samples in named.items()}
+        made = replace(made, arrays={name: each[0] for name, each in vectors.items()}, entries=())
+        devices = [device for _, device in vectors.values() if device is not None]
+        if devices and not made.setting("device"):
+            return replace(made, default_device=devices[0])
+        return made
 
     def having(self, settings: Mapping[str, Any]) -> "Request":
-        return replace(self, settings=(*self.settings, *assignments(settings)))
+        return replace(self, settings=(*self.settings, *assignments(settings, _abi.SettingsError)))
+
+    def check_device(self, device: int) -> None:
+        """Refuses settings that contradict samples on that GPU."""
+        given = replace(self, default_device=None)
+        agreeing = {"device": [str(device)], "backend": ["auto", "cuda"], "cuda.input": ["device"]}
+        for key, values in agreeing.items():
+            if (value := given.setting(key)) and value not in values:
+                raise _abi.SettingsError(
+                    f"the samples are on GPU {device}, but the settings have {key} = {value}; "
+                    "remove that setting, or move the samples"
+                )
 
     @property
     def overrides(self) -> list[str]:
         own = [] if self.entries is None else [f"references={written(self.entries)}"]
-        return [*self.settings, *own]
+        return [*assignments({"device": self.default_device}), *self.settings, *own]
 
     @property
     def key(self) -> Any:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+ALTERNATIVES = (("threshold", "pfa"), ("integrate.count", "integrate.time"))
+
 
 def written(value: Any) -> str:
     """A value as a settings file has it."""
@@ -23,12 +25,21 @@ def written(value: Any) -> str:
     return brackets.format(", ".join(items))
 
 
-def assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    """Each as "key=value". One that is None is left out."""
+def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
     for key, value in settings.items():
         if isinstance(value, Mapping):
-            yield from assignments(value, f"{prefix}{key}.")
+            yield from _flattened(value, f"{prefix}{key}.")
         elif isinstance(value, (str, os.PathLike, numbers.Real)):
             yield f"{prefix}{key}={value}"
         elif value is not None:
             yield f"{prefix}{key}={written(value)}"
+
+
+def assignments(settings: Mapping[str, Any], error: type[Exception] = ValueError) -> list[str]:
+    """Each as "key=value". One that is None is left out."""
+    made = list(_flattened(settings))
+    keys = {each.partition("=")[0] for each in made}
+    for one, other in ALTERNATIVES:  # the library would let the later replace the earlier
+        if one in keys and other in keys:
+            raise error(f"{one} and {other} are both set; keep one")
+    return made

@@ -1,5 +1,7 @@
 """A search of samples that come a piece at a time."""
 
+import os
+import pathlib
 from ctypes import byref, c_uint64
 from typing import Any
 
@@ -20,6 +22,8 @@ def with_rate(request: Request) -> Request:
 def samples_for(request: Request, x: Any) -> Samples:
     channels, format = request.setting("channels"), request.setting("format")
     samples = take(x, format or None, int(channels) if channels else None)
+    if samples.device is not None:
+        request.check_device(samples.device)
     kind = kind_of(samples.values)
     is_whole = "complex" in kind or (samples.format == format != "cf32")
     if format.startswith("c") and len(samples) and not is_whole:
@@ -40,17 +44,19 @@ class Stream:
         print(stream.events())  # those of the last samples
 
     The first piece says whether the samples are real or complex, how many channels they have, and
-    whether they lie on a GPU. One thread may use it at a time.
+    whether they lie on a GPU. One thread may use it at a time, in the process that made it.
     """
 
     def __init__(self, reference: Any = None, conf: Path | None = None, **settings: Any) -> None:
         self._request = with_rate(Request.of(reference, conf, settings))
         self._instance = Instance(self._request)
+        self._conf = self._read_conf()
         self._first: dict[str, Any] | None = None  # the settings that the first piece gave
         self._marks: list[_abi.Mark] = []
-        self._is_closed = False
+        self._is_closed = self._has_warned = False
 
     def __enter__(self) -> "Stream":
+        self._own()
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:
@@ -60,21 +66,49 @@ class Stream:
         finally:
             self.close()
 
+    def _own(self) -> Instance:
+        if self._instance.process != os.getpid():
+            raise _abi.BackendError(
+                "a Stream cannot be used after a fork, as its threads stay in the parent; "
+                "make one in this process"
+            )
+        return self._instance
+
     def _open(self) -> Instance:
+        instance = self._own()
         if self._is_closed:
             raise _abi.SettingsError("the stream is closed")
-        return self._instance
+        return instance
+
+    def _check_finite(self) -> None:
+        if not (self._has_warned or self._is_closed):
+            self._has_warned = self._instance.warn_of_non_finite()
+
+    def _read_conf(self) -> bytes:
+        return pathlib.Path(self._request.conf).read_bytes() if self._request.conf else b""
+
+    def _reopen(self, settings: dict[str, Any]) -> None:
+        """This reads the files again, and they must still say the same."""
+        old, new = self._instance, Instance(self._request.having(settings))
+        has_files = self._request.key is None
+        if has_files and (self._conf != self._read_conf() or old.digest() != new.digest()):
+            raise _abi.SettingsError(
+                "the settings file or a reference's file changed between making the stream and "
+                "its first samples; keep it until then"
+            )
+        self._instance = new
 
     def _suit(self, x: Any) -> Samples:
         info = self._open().info
         if self._first is None:
             samples = samples_for(self._request, x)
-            self._first = samples.settings
-            if self._first != {"format": info.format.decode(), "channels": info.channels}:
-                self._instance = Instance(self._request.having(self._first))
+            if len(samples):
+                if samples.settings != {"format": info.format.decode(), "channels": info.channels}:
+                    self._reopen(samples.settings)
+                self._first = samples.settings
             return samples
         samples = take(x, self._first["format"], self._first["channels"])
-        if samples.settings != self._first:
+        if len(samples) and samples.settings != self._first:
             now, first = (" ".join(assignments(each)) for each in (samples.settings, self._first))
             raise _abi.SettingsError(f"these samples have {now}, but the first had {first}")
         return samples
@@ -82,37 +116,44 @@ class Stream:
     def push(self, x: Any) -> None:
         """Takes all of the samples, and waits if the search is behind."""
         samples = self._suit(x)
+        if not len(samples):
+            return
         while self._marks:
             _abi.call("mark_next", self._open().handle, byref(self._marks.pop(0)))
         self._open().push(samples)
+        self._check_finite()
 
     def events(self, wait: float = 0) -> Events:
         """The peaks and gaps since the last call. Waits up to `wait` seconds for any progress."""
-        instance = self._instance
+        instance = self._own()
         while not self._is_closed and not instance.pull(round(wait * 1e6)):
             if instance.output.event_count + instance.output.sample_count == 0:
                 break
             wait = 0
+        self._check_finite()
         return instance.take_events()
 
     def gap(self, lost: int = 0) -> None:
         """Says that samples were lost before the next, and how many if that is known."""
+        self._own()
         self._marks.append(_abi.Mark(flags=_abi.MARK_GAP, lost=lost))
 
     def time(self, time_ns: int) -> None:
         """Gives the time of the next sample, from which each event gets its own."""
+        self._own()
         self._marks.append(_abi.Mark(flags=_abi.MARK_TIME, time_ns=time_ns))
 
     def set(self, *, threshold: float | None = None, pfa: float | None = None) -> None:
         """Changes either, from the next sample on."""
-        changes = {"threshold": threshold, "pfa": pfa}
-        for change in assignments(changes):
-            _abi.call("set", self._open().handle, change.encode(), byref(c_uint64()))
+        instance, changes = self._open(), {"threshold": threshold, "pfa": pfa}
+        for change in assignments(changes, _abi.SettingsError):
+            _abi.call("set", instance.handle, change.encode(), byref(c_uint64()))
         self._request = self._request.having(changes)
 
     def drain(self) -> None:
         """Searches the last samples, for events(). No peak spans this point."""
         self._open().drain()
+        self._check_finite()
 
     def info(self) -> dict[str, Any]:
         """Facts and counters, such as `backend`, `delay` and `samples`."""
