@@ -37,7 +37,10 @@ $(BUILD)/soapy/libplayback.so: tests/tools/playback_driver.cc
 	$(CXX) -std=c++17 $(WARNINGS) -O1 -shared -fPIC $< -lSoapySDR -o $@
 endif
 
-.PHONY: test test-programs test-screen sanitize fuzz
+.PHONY: sigmf test test-programs test-screen sanitize fuzz
+sigmf: ## install SigMF's own library, with which the tests also open recordings of bursts
+	$(PYTHON) -m pip install --quiet --no-deps --upgrade --target build/sigmf sigmf==1.14.0
+
 test-programs: all $(TEST_PRODUCTS)
 
 test: test-programs ## run every test

@@ -44,8 +44,6 @@ static size_t tame_number(char *at) {
 }
 
 static void tame(char *text) {
-    if (strncmp(text, "\xef\xbb\xbf", 3) == 0) /* a byte order mark */
-        memset(text, ' ', 3);
     bool in_string = false;
     for (char *at = text; *at;) {
         in_string ^= *at == '"';
@@ -56,43 +54,191 @@ static void tame(char *text) {
     }
 }
 
+/* The next character that is not a space, which is left to be read. */
+static int peek(metadata *self) {
+    int next = 0;
+    while ((next = getc_unlocked(self->source)) == ' ' || next == '\n' || next == '\r' ||
+           next == '\t')
+        self->line += next == '\n';
+    return ungetc(next, self->source);
+}
+
+static bool take(metadata *self, int mark) {
+    return peek(self) == mark && getc_unlocked(self->source) == mark;
+}
+
+static bool refuse_text(const metadata *self, recording *file, int64_t line, const char *reason) {
+    if (ferror(self->source))
+        return recording_refuse(file, "has metadata that cannot be read (%m); check its disk");
+    return recording_refuse(file,
+                            "has metadata that is not JSON in UTF-8 (line %lld: %s); correct it",
+                            (long long)line, reason);
+}
+
+static bool refuse_size(recording *file) {
+    return recording_refuse(
+        file, "has over %d MiB of metadata outside its lists, or in one item; shorten it",
+        METADATA_MOST_BYTES >> 20);
+}
+
+static bool make_room(metadata *self, recording *file) {
+    if (self->item_length + 1 < self->item_capacity)
+        return true;
+    if (self->item_capacity >= METADATA_MOST_BYTES)
+        return refuse_size(file);
+    const size_t capacity = max_u64(2 * self->item_capacity, 1024);
+    char *larger = realloc(self->item, capacity);
+    if (!larger)
+        return recording_refuse(file, "does not fit in memory");
+    self->item = larger;
+    self->item_capacity = capacity;
+    return true;
+}
+
+/* Copies the next value to `item`. Only its end is found here, and jansson judges the rest. */
+static bool copy_value(metadata *self, recording *file) {
+    bool quoted = false, escaped = false;
+    self->item_length = 0;
+    for (int depth = 0; make_room(self, file);) {
+        const int next = getc_unlocked(self->source);
+        if (next == EOF || next == '\0' || (!quoted && depth == 0 && strchr(",:]} \t\r\n", next))) {
+            (void)ungetc(next, self->source);
+            self->item[self->item_length] = '\0';
+            return true;
+        }
+        self->item[self->item_length++] = (char)next;
+        self->line += next == '\n';
+        depth += quoted ? 0 : (next == '{' || next == '[') - (next == '}' || next == ']');
+        quoted ^= next == '"' && !escaped;
+        escaped = quoted && next == '\\' && !escaped;
+    }
+    return false;
+}
+
+static bool read_value(metadata *self, recording *file, json_t **value) {
+    (void)peek(self);
+    const int64_t first_line = self->line;
+    if (!copy_value(self, file))
+        return false;
+    char *tamed = strdup(self->item);
+    if (!tamed)
+        return recording_refuse(file, "does not fit in memory");
+    tame(tamed);
+    json_error_t error;
+    *value = json_loads(tamed, JSON_DECODE_ANY, &error);
+    free(tamed);
+    return *value || refuse_text(self, file, first_line + error.line - 1, error.text);
+}
+
+void metadata_rewind(metadata *self, metadata_list list) {
+    self->in_list = self->at_start = list.to > 0;
+    (void)fseeko(self->source, list.from, SEEK_SET);
+}
+
+bool metadata_next(metadata *self, recording *file, json_t **item) {
+    *item = NULL;
+    if (!self->in_list)
+        return true;
+    const bool is_first = self->at_start && take(self, '[');
+    self->at_start = false;
+    self->in_list = !take(self, ']');
+    return !self->in_list || (is_first || take(self, ',')
+                                  ? read_value(self, file, item)
+                                  : refuse_text(self, file, self->line, "',' or ']' expected"));
+}
+
+/* Checks each item, and keeps only where the list lies. */
+static bool pass_list(metadata *self, recording *file, metadata_list *list) {
+    list->from = ftello(self->source);
+    self->in_list = self->at_start = true;
+    for (json_t *item = NULL; self->in_list; json_decref(item))
+        if (!metadata_next(self, file, &item))
+            return false;
+    list->to = ftello(self->source);
+    return true;
+}
+
+/* `held` counts the bytes of what the root has taken. */
+static bool read_member(metadata *self, recording *file, const char *key, size_t *held) {
+    if (!key || !take(self, ':'))
+        return refuse_text(self, file, self->line, "\"key\": expected");
+    metadata_list *list = strcmp(key, "captures") == 0      ? &self->captures
+                          : strcmp(key, "annotations") == 0 ? &self->annotations
+                                                            : NULL;
+    const bool is_list = list && peek(self) == '[';
+    json_t *value = NULL;
+    if (list)
+        *list = (metadata_list){0};
+    if (!(is_list ? pass_list(self, file, list) : read_value(self, file, &value)))
+        return false;
+    self->members_end = ftello(self->source);
+    *held += strlen(key) + (is_list ? 0 : self->item_length);
+    if (json_object_set_new(self->root, key, is_list ? json_array() : value) != 0)
+        return recording_refuse(file, "does not fit in memory");
+    return *held <= METADATA_MOST_BYTES || refuse_size(file);
+}
+
+static bool read_root(metadata *self, recording *file) {
+    self->root = json_object();
+    self->line = 1;
+    if (!self->source || !self->root)
+        return recording_refuse(file, "does not fit in memory");
+    if (!(take(self, 0xef) && take(self, 0xbb) && take(self, 0xbf))) { /* a byte order mark */
+        self->line = 1;
+        (void)fseeko(self->source, 0, SEEK_SET);
+    }
+    if (!take(self, '{'))
+        return refuse_text(self, file, self->line, "'{' expected");
+    size_t held = 0;
+    for (bool more = peek(self) != '}'; more; more = take(self, ',')) {
+        json_t *key = NULL;
+        const bool read =
+            read_value(self, file, &key) && read_member(self, file, json_string_value(key), &held);
+        json_decref(key);
+        if (!read)
+            return false;
+    }
+    if (!take(self, '}'))
+        return refuse_text(self, file, self->line, "',' or '}' expected");
+    return peek(self) == EOF || refuse_text(self, file, self->line, "end of file expected");
+}
+
 bool metadata_reserve(metadata *self, recording *file, uint64_t length) {
     metadata_free(self);
     if (length > METADATA_MOST_BYTES)
-        return recording_refuse(file,
-                                "has over %d MiB of metadata; remove annotations, or split it",
+        return recording_refuse(file, "has over %d MiB of metadata; unpack it, and name that",
                                 METADATA_MOST_BYTES >> 20);
-    *self = (metadata){calloc(length + 1, 1), malloc(length + 1), length, NULL};
-    return (self->text && self->tamed) || recording_refuse(file, "does not fit in memory");
+    *self = (metadata){.text = calloc(length + 1, 1), .length = length};
+    return self->text || recording_refuse(file, "does not fit in memory");
 }
 
 bool metadata_parse(metadata *self, recording *file) {
-    tame(memcpy(self->tamed, self->text, self->length + 1));
-    json_error_t error;
-    self->root = json_loadb(self->tamed, self->length, 0, &error);
-    return self->root ||
-           recording_refuse(file,
-                            "has metadata that is not JSON in UTF-8 (line %d: %s); correct it",
-                            error.line, error.text);
+    self->source = fmemopen(self->text, self->length, "r");
+    return read_root(self, file);
 }
 
 bool metadata_load(metadata *self, recording *file, const char *path) {
-    recording source = {.descriptor = -1};
-    const bool loaded =
-        (recording_open_data(&source, path) ||
-         recording_refuse(file, "has metadata, %s, that %.200s", path, source.fault)) &&
-        metadata_reserve(self, file, source.file_bytes) &&
-        (recording_peek(&source, 0, self->text, self->length) == self->length ||
-         recording_refuse(file, "has metadata that cannot be read (%m); check %s", path));
-    recording_close(&source);
-    return loaded && metadata_parse(self, file);
+    metadata_free(self);
+    recording text = {.descriptor = -1};
+    const bool opened = recording_open_data(&text, path) ||
+                        recording_refuse(file, "has metadata, %s, that %.200s", path, text.fault);
+    self->source = opened ? fdopen(text.descriptor, "r") : NULL;
+    if (!self->source)
+        recording_close(&text);
+    return opened && read_root(self, file);
 }
 
 void metadata_free(metadata *self) {
+    if (self->source)
+        (void)fclose(self->source);
     free(self->text);
-    free(self->tamed);
+    free(self->item);
     json_decref(self->root);
     *self = (metadata){0};
+}
+
+const json_t *metadata_global(const metadata *self, const char *key) {
+    return json_object_get(json_object_get(self->root, "global"), key);
 }
 
 bool metadata_whole(const json_t *number, uint64_t *value) {

@@ -1,4 +1,4 @@
-/* SigMF's metadata, as JSON to look things up in and as the text that it was read from. */
+/* SigMF's metadata. Its two lists may be of any length, so they are read an item at a time. */
 #ifndef READERS_METADATA_H
 #define READERS_METADATA_H
 
@@ -6,15 +6,28 @@
 
 #include "readers/recording.h"
 
+/* The most that is held in memory: one item, all but the lists, or the whole of an archive's. */
 enum { METADATA_MOST_BYTES = 64 << 20 };
 
-/* JSON allows more than jansson holds: numbers of any size, NULs and lone surrogates. `tamed` is
- * the text with a stand-in of the same length for each, so that places in the two agree. `root` is
- * read from that, and so whatever is written back must come from `text`. */
+/* Where a list lies in the text, with its brackets. Both are 0 if there is no such list. */
 typedef struct {
-    char *text, *tamed; /* each ends in a NUL */
+    off_t from, to;
+} metadata_list;
+
+/* JSON allows more than jansson holds: numbers of any size, NULs and lone surrogates. Values are
+ * read with a stand-in for each, so whatever is written back must come from the text. */
+typedef struct {
+    json_t *root; /* in which the two lists are empty */
+    metadata_list captures, annotations;
+    off_t members_end; /* where another member of the root could go */
+    FILE *source;
+    char *text; /* all of it, if it is not in a file */
     size_t length;
-    json_t *root;
+
+    char *item; /* the text of the value that was read last, with a NUL */
+    size_t item_length, item_capacity;
+    int64_t line;
+    bool in_list, at_start;
 } metadata;
 
 /* These return false with the recording's fault set. It goes to metadata_free() either way. */
@@ -23,6 +36,13 @@ bool metadata_load(metadata *self, recording *file, const char *path);
 bool metadata_reserve(metadata *self, recording *file, uint64_t length);
 bool metadata_parse(metadata *self, recording *file);
 void metadata_free(metadata *self);
+
+/* Goes to the start of a list. Each step then gives an item to release, or NULL after the last. */
+void metadata_rewind(metadata *self, metadata_list list);
+bool metadata_next(metadata *self, recording *file, json_t **item);
+
+/* A field of the global object, or NULL. */
+const json_t *metadata_global(const metadata *self, const char *key);
 
 /* Whether it is a whole number from 0 to 2^63 - 1. If so, *value is set. */
 bool metadata_whole(const json_t *number, uint64_t *value);

@@ -85,12 +85,13 @@ bool recording_add(recording *self, recording_piece piece, uint64_t bytes) {
                                     "has more parts than fit in memory; convert it to a raw file");
         self->pieces = pieces;
     }
-    piece.own_index = piece.index;
     if (self->piece_count > 0) {
         const recording_piece *last = &self->pieces[self->piece_count - 1];
-        const uint64_t counted = last->own_index + last->count;
-        piece.index = last->index + last->count +
-                      (piece.after_gap ? piece.index - min_u64(piece.index, counted) : 0);
+        const uint64_t end = last->index + last->count,
+                       own = piece.after_gap ? piece.index : end - last->ahead;
+        /* After a step back, it is the file's own again as soon as that has caught up. */
+        piece.index = own >= end ? own : max_u64(end, own + last->ahead);
+        piece.ahead = piece.index - own;
         if (piece.index < last->index || piece.index > UINT64_MAX - (1ULL << 62))
             return recording_refuse(
                 self, "has jumps in its index that add up to nearly 2^64; correct them");

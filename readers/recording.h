@@ -21,9 +21,9 @@ typedef struct {
 /* Samples that lie together in the file. A sample's *place* counts the file's samples before it. */
 typedef struct {
     uint64_t place, count;
-    uint64_t byte;      /* where they start */
-    uint64_t index;     /* of the first, in the stream that was recorded */
-    uint64_t own_index; /* as the file has it, which may step back where `index` cannot */
+    uint64_t byte;  /* where they start */
+    uint64_t index; /* of the first, in the stream that was recorded */
+    uint64_t ahead; /* of the file's own index, which may step back where `index` cannot */
     bool after_gap, has_time;
     int64_t time_ns;
     double frequency; /* that the radio was tuned to; 0 if not known */

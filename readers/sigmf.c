@@ -59,7 +59,7 @@ static bool read_global(recording *self, const json_t *global) {
 static bool read_capture(recording *self, const json_t *capture, recording_piece *piece) {
     const recording_piece *last =
         self->piece_count > 0 ? &self->pieces[self->piece_count - 1] : NULL;
-    const uint64_t counted = last ? last->own_index + last->count : self->first_number;
+    const uint64_t counted = last ? last->index - last->ahead + last->count : self->first_number;
     uint64_t header = 0;
     piece->index = counted;
     if (!read_whole(self, capture, "core:header_bytes", &header) ||
@@ -78,36 +78,52 @@ static bool read_capture(recording *self, const json_t *capture, recording_piece
     return true;
 }
 
-/* The samples are the file's bytes from `start`, up to self->file_bytes. */
-static bool read_metadata(recording *self, const json_t *root, uint64_t start) {
-    const json_t *global = json_object_get(root, "global"),
-                 *captures = json_object_get(root, "captures");
-    uint64_t trailing = 0, first = 0;
-    if (!read_global(self, global) || !read_whole(self, global, "core:trailing_bytes", &trailing) ||
-        !read_whole(self, json_array_get(captures, 0), "core:sample_start", &first))
+/* What is left of the dataset, in bytes of the file, and what the captures call its place 0. */
+typedef struct {
+    uint64_t start, end, base;
+} dataset;
+
+/* Adds a capture's samples, which run up to the following capture or else to the end. */
+static bool add_capture(recording *self, const json_t *capture, const json_t *following,
+                        dataset *left) {
+    recording_piece piece = {.byte = left->start};
+    uint64_t next = UINT64_MAX;
+    if (!read_capture(self, capture, &piece) ||
+        !read_whole(self, following, "core:sample_start", &next))
         return false;
-    /* Some writers count captures from the file's start, although core:offset says otherwise. */
-    const uint64_t base = first >= self->first_number ? self->first_number : 0;
-    const uint64_t end = self->file_bytes - min_u64(trailing, self->file_bytes - start);
+    if (next < left->base + self->count || (next == UINT64_MAX && following))
+        return recording_refuse(self, "has captures out of order; sort them by core:sample_start");
+    piece.byte = min_u64(piece.byte, left->end);
     const size_t bytes = recording_sample_bytes(self);
+    const uint64_t said = next - left->base - self->count, rest = left->end - piece.byte;
+    self->cut_short |= following && said > rest / bytes;
+    left->start = piece.byte + (said > rest / bytes ? rest : said * bytes);
+    return recording_add(self, piece, left->start - piece.byte);
+}
+
+/* The samples are the file's bytes from `start`, up to self->file_bytes. */
+static bool read_metadata(recording *self, metadata *about, uint64_t start) {
+    const json_t *global = json_object_get(about->root, "global");
+    json_t *capture = NULL;
+    uint64_t trailing = 0, first = 0;
+    metadata_rewind(about, about->captures);
+    bool read = read_global(self, global) &&
+                read_whole(self, global, "core:trailing_bytes", &trailing) &&
+                metadata_next(about, self, &capture) &&
+                read_whole(self, capture, "core:sample_start", &first);
+    /* Some writers count captures from the file's start, although core:offset says otherwise. */
+    dataset left = {start, self->file_bytes - min_u64(trailing, self->file_bytes - start),
+                    first >= self->first_number ? self->first_number : 0};
     /* Samples before the first capture are a capture that says nothing. */
-    for (size_t i = first > base ? 0 : 1; i <= max_u64(json_array_size(captures), 1); i++) {
-        recording_piece piece = {.byte = start};
-        uint64_t next = UINT64_MAX;
-        if (!read_capture(self, json_array_get(captures, i - 1), &piece) ||
-            !read_whole(self, json_array_get(captures, i), "core:sample_start", &next))
-            return false;
-        if (next < base + self->count || (next == UINT64_MAX && i < json_array_size(captures)))
-            return recording_refuse(self,
-                                    "has captures out of order; sort them by core:sample_start");
-        piece.byte = min_u64(piece.byte, end);
-        const uint64_t said = next - base - self->count, rest = end - piece.byte;
-        self->cut_short |= next != UINT64_MAX && said > rest / bytes;
-        start = piece.byte + (said > rest / bytes ? rest : said * bytes);
-        if (!recording_add(self, piece, start - piece.byte))
-            return false;
+    if (read && (!capture || first > left.base))
+        read = add_capture(self, NULL, capture, &left);
+    for (json_t *following = NULL; read && capture; capture = following) {
+        read =
+            metadata_next(about, self, &following) && add_capture(self, capture, following, &left);
+        json_decref(capture);
     }
-    return true;
+    json_decref(capture);
+    return read;
 }
 
 /* The other file's name, in the letter case of this one's. */
@@ -122,8 +138,11 @@ static bool open_pair(recording *self, const char *path, metadata *about) {
     self->metadata_path = with_ending(path, "meta");
     if (!metadata_load(about, self, self->metadata_path ? self->metadata_path : path))
         return false;
-    const char *named =
-        json_string_value(json_object_get(json_object_get(about->root, "global"), "core:dataset"));
+    /* What --bursts leaves when there are no peaks has no samples. */
+    if (json_is_true(metadata_global(about, "core:metadata_only")) &&
+        metadata_global(about, "peaktag:corrected"))
+        return true;
+    const char *named = json_string_value(metadata_global(about, "core:dataset"));
     if (named && strchr(named, '/'))
         return recording_refuse(self,
                                 "has a core:dataset in another folder; put it beside the metadata");
@@ -148,7 +167,7 @@ bool sigmf_open(recording *self, const char *path) {
     const bool found = self->container == CONTAINER_SIGMF
                            ? open_pair(self, path, &about)
                            : recording_open_data(self, path) && unpack_sigmf(self, &about, &start);
-    const bool opened = found && read_metadata(self, about.root, start);
+    const bool opened = found && read_metadata(self, &about, start);
     metadata_free(&about);
     return opened;
 }

@@ -172,17 +172,6 @@ void sleep_until(double seconds) {
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &then, NULL);
 }
 
-void require_writable(const char *option, const char *path) {
-    char folder[PATH_MAX];
-    (void)snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
-    struct stat status;
-    const bool exists = stat(path, &status) == 0;
-    if (exists && S_ISDIR(status.st_mode))
-        exit_usage("%s cannot write %s, which is a folder; name a file", option, path);
-    if (access(exists ? path : folder, W_OK) != 0)
-        exit_usage("%s cannot write %s (%m); check the path", option, path);
-}
-
 /* The settings are read more than once, so those from a pipe are kept in a file in memory. */
 static const char *rereadable(const char *path) {
     static char kept[32];

@@ -62,9 +62,6 @@ peaktag *open_instance(const settings_options *settings, peaktag_info *info);
 double seconds_now(void);
 void sleep_until(double seconds);
 
-/* Exits, naming the option, if the file plainly cannot be written. */
-void require_writable(const char *option, const char *path);
-
 /* Writes "peaktag: " and one line to stderr. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 #define exit_usage(...) (say(__VA_ARGS__), exit(EXIT_USAGE))

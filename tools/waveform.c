@@ -1,9 +1,15 @@
 /* peaktag waveform: lists the built-in waveforms, or writes one reference to a file. */
+#include <errno.h>
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include "readers/containers.h"
-#include "tools/command.h"
+#include "tools/outputs.h"
+
+#define OWN_MARK "user.peaktag.waveform" /* an extended attribute */
+enum { NPY_HEADER = 128 };
 
 static void write_quoted(FILE *entry, const char *key, size_t key_length, const char *text) {
     (void)fprintf(entry, "%.*s=", (int)key_length, key);
@@ -50,6 +56,50 @@ static void write_npy_header(FILE *file, size_t length) {
     (void)fprintf(file, "{'descr': '<c8', 'fortran_order': False, 'shape': (%-63zu,)}\n", length);
 }
 
+/* Raw samples cannot say who wrote them, so a file gets a mark that any other write outdates. */
+typedef struct {
+    char text[64];
+} own_mark;
+
+static own_mark mark_for(FILE *file) {
+    struct stat status;
+    own_mark mark = {""};
+    if (fstat(fileno(file), &status) == 0)
+        (void)snprintf(mark.text, sizeof mark.text, "%lld bytes at %lld.%09ld",
+                       (long long)status.st_size, (long long)status.st_mtim.tv_sec,
+                       status.st_mtim.tv_nsec);
+    return mark;
+}
+
+/* Whether the rest of the file is those samples, to within rounding. */
+static bool holds_samples(FILE *file, const peaktag_reference *made) {
+    float largest = 0, value = 0;
+    for (size_t i = 0; i < 2 * made->length; i++)
+        largest = fmaxf(largest, fabsf(made->samples[i]));
+    for (size_t i = 0; i < 2 * made->length; i++)
+        if (fread(&value, sizeof value, 1, file) != 1 ||
+            !(fabsf(value - made->samples[i]) <= 1e-5F * largest))
+            return false;
+    return fgetc(file) == EOF;
+}
+
+static void require_own(const char *path, const peaktag_reference *made) {
+    FILE *file = fopen(path, "rbe");
+    own_mark found = {""};
+    const bool is_own =
+        file && ((getxattr(path, OWN_MARK, found.text, sizeof found.text - 1) > 0 &&
+                  strcmp(found.text, mark_for(file).text) == 0) ||
+                 (fseek(file, has_ending(path, ".npy") ? NPY_HEADER : 0, SEEK_SET) == 0 &&
+                  holds_samples(file, made)));
+    if (file)
+        (void)fclose(file);
+    if (!is_own)
+        exit_usage(
+            "%s exists, and may be a recording, as nothing shows that this command wrote it; "
+            "give -o another name, or remove it",
+            path);
+}
+
 static int write_reference(settings_options *settings, const char *path) {
     add_override(settings, "backend=liquid");
     unpack_format(settings);
@@ -58,11 +108,24 @@ static int write_reference(settings_options *settings, const char *path) {
     if (info.references > 1)
         exit_usage("that is %u references, and a file holds one; name one id", info.references);
     const peaktag_reference made = copy_reference(instance, 0);
-    FILE *file = strcmp(path, "-") == 0 ? stdout : fopen(path, "wbe");
+    const bool to_stdout = strcmp(path, "-") == 0;
+    outputs_protect_settings(settings);
+    if (to_stdout)
+        output_claim_stdout();
+    else if (output_claim("-o", path))
+        require_own(path, &made);
+    FILE *file = to_stdout ? stdout : fopen(path, "wbe");
     if (file && has_ending(path, ".npy"))
         write_npy_header(file, made.length);
     bool written =
         file && fwrite(made.samples, 2 * sizeof(float), made.length, file) == made.length;
+    written = file && fflush(file) == 0 && written;
+    if (file && !to_stdout) {
+        const int reason = errno;
+        const own_mark mark = mark_for(file);
+        (void)fsetxattr(fileno(file), OWN_MARK, mark.text, strlen(mark.text), 0);
+        errno = reason;
+    }
     written = file && fclose(file) == 0 && written;
     if (written)
         say("wrote %zu samples of cf32 to %s", made.length, path);
@@ -82,11 +145,7 @@ static void take_rate(settings_options *settings, const char *path) {
         add_number(settings, "sample_rate", rate);
 }
 
-static void check_output(const char *path, const char *cut) {
-    struct stat to, from;
-    if (cut && stat(path, &to) == 0 && stat(cut, &from) == 0 && to.st_dev == from.st_dev &&
-        to.st_ino == from.st_ino)
-        exit_usage("%s is the recording itself; give -o another name", path);
+static void check_ending(const char *path) {
     recording named = {0};
     names_read(&named, path);
     const bool is_other =
@@ -112,7 +171,7 @@ static int run(int argc, char **argv) {
         exit_usage("name a waveform or a recording, and -o FILE; see peaktag waveform --help");
     if (cut)
         take_rate(&settings, cut);
-    check_output(output, cut);
+    check_ending(output);
     const char *source = cut ? cut : argv[optind++];
     char *entry = entry_of(cut ? "file" : "waveform", source, argv + optind, argc - optind);
     add_override(&settings, entry);

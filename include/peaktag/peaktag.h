@@ -93,7 +93,9 @@ PEAKTAG_API int peaktag_open(const peaktag_setup *setup, peaktag **instance);
 
 /* [any] Reads the settings without opening anything, and writes the value that they give a key, or
  * "" if they leave it out. This is how a host finds the `radio` group. The keys of `integrate`
- * also have the values that follow from others. Blocks to read the file. */
+ * also have the values that follow from others. The key "files" gives the paths of the settings
+ * file, its includes, and the references and libraries that they name: each ends in a NUL, and an
+ * empty one ends the list. Blocks to read the file. */
 PEAKTAG_API int peaktag_read_setting(const peaktag_setup *setup, const char *key, char *text,
                                      size_t capacity);
 

@@ -182,16 +182,21 @@ int peaktag_read_setting(const peaktag_setup *setup, const char *key, char *text
     peaktag_setup known;
     TRY(SIZED_READ(peaktag_setup, planner_context, &known, setup));
     const setting *row = NULL;
-    TRY(table_require(instance_table, key, NULL, "peaktag_read_setting()", &row));
+    if (strcmp(key, "files") != 0)
+        TRY(table_require(instance_table, key, NULL, "peaktag_read_setting()", &row));
     settings wanted;
     int code = settings_read(&wanted, &known);
     *text = '\0';
     dwell_derive(&wanted);
-    if (code == PEAKTAG_OK && (settings_given(&wanted, key) || dwell_has_derived(&wanted, key))) {
+    if (code == PEAKTAG_OK &&
+        (!row || settings_given(&wanted, key) || dwell_has_derived(&wanted, key))) {
         FILE *out = fmemopen(text, capacity, "w");
-        if (out)
+        if (out && row)
             table_print(row, &wanted, "", out);
-        if (!out || fclose(out) != 0)
+        else if (out)
+            settings_print_files(&wanted, out);
+        const bool fits = out && fputc('\0', out) != EOF && !ferror(out);
+        if (!out || fclose(out) != 0 || !fits)
             code = fail(PEAKTAG_ERROR_USAGE, "%s does not fit in %zu bytes; shorten it", key,
                         capacity);
     }

@@ -1,4 +1,5 @@
 /* The file and the overrides, read through libconfig into the settings. */
+#include <argz.h>
 #include <ctype.h>
 #include <libconfig.h>
 #include <locale.h>
@@ -165,6 +166,10 @@ static int read_key(const parser *self, const config_setting_t *node) {
 
 static int read_tree(parser *self, const char *path, config_t *tree) {
     TRY(text_read(&self->text, path));
+    for (size_t i = 0; i < self->text.file_count; i++)
+        if (argz_add(&self->settings->files_read, &self->settings->files_read_bytes,
+                     self->text.files[i]) != 0)
+            return fail_memory("the settings");
     const locale_t ours = uselocale((locale_t)0); /* libconfig does not put it back */
     const bool parsed = config_read_string(tree, self->text.plain);
     uselocale(ours);
@@ -241,4 +246,19 @@ int settings_read(settings *self, const peaktag_setup *setup) {
     for (size_t i = 0; i < setup->setting_count; i++)
         TRY(settings_override(self, setup->settings ? setup->settings[i] : NULL));
     return PEAKTAG_OK;
+}
+
+static void print_path(const char *path, FILE *out) {
+    if (path && *path)
+        (void)fwrite(path, 1, strlen(path) + 1, out);
+}
+
+void settings_print_files(const settings *self, FILE *out) {
+    for (char *path = NULL; (path = argz_next(self->files_read, self->files_read_bytes, path));)
+        print_path(path, out);
+    for (const list_entry *entry = self->entries; entry; entry = entry->next)
+        print_path(entry->file, out);
+    for (const list_entry *entry = self->stages; entry; entry = entry->next)
+        print_path(entry->library, out);
+    print_path(self->cuda_library, out);
 }

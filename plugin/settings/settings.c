@@ -151,4 +151,5 @@ void settings_free(settings *self) {
     for (size_t i = 0; i < MAX_SETTINGS; i++)
         free(self->origins[i]);
     free(self->file);
+    free(self->files_read);
 }

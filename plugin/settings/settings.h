@@ -57,7 +57,9 @@ typedef struct {
     list_entry *entries; /* as they were written */
     reference_list references;
     list_entry *stages;
-    char *file;                  /* or NULL */
+    char *file;       /* or NULL */
+    char *files_read; /* that and every @include, as argz.h keeps a list */
+    size_t files_read_bytes;
     char *origins[MAX_SETTINGS]; /* "radio.cfg:3", for each row of the table that was given */
 } settings;
 
@@ -71,6 +73,9 @@ void settings_free(settings *self);
 
 /* Applies "key=value". */
 int settings_override(settings *self, const char *assignment);
+
+/* Writes the path of each file that they come from or name, with a NUL after it. */
+void settings_print_files(const settings *self, FILE *out);
 
 /* Frees a list whose keys are that table's, and leaves it empty. */
 void settings_clear_list(list_entry **list, const setting *table);

@@ -144,15 +144,17 @@ def test_with_no_room_the_search_does_not_start_or_the_old_file_is_left(bench):
     assert not list(bench.folder.glob("*.part"))
 
 
-def test_the_limit_on_metadata_is_named(bench):
+def test_metadata_has_a_limit_only_on_one_item(bench):
     path = bench.folder / "a.sigmf-meta"
-    text = json.dumps({"global": {"core:datatype": "cf32_le"}}).ljust(2**26 - 100)
-    path.write_text(text)
+    notes = [json.dumps({"core:sample_start": 100 * n}).ljust(2**20) for n in range(65)]
+    path.write_text(
+        '{"global": {"core:datatype": "cf32_le"}, "annotations": [' + ",".join(notes) + "]}"
+    )
     bench.air.tofile(bench.folder / "a.sigmf-data")
-    result = bench.detect("--annotate", recording=path.name)
-    assert (result.status, path.stat().st_size) == (1, len(text))
-    assert "3 peaks" in result.err
-    assert "limit of 64 MiB" in result.err
+    assert bench.detect("--annotate", recording=path.name).offsets == BURSTS
+    assert starts(bench, "a") == sorted([*range(0, 6500, 100), *BURSTS])
+    path.write_text(json.dumps({"global": {"core:comment": "x" * 2**26}}))
+    bench.detect(recording=path.name).assert_refused("over 64 MiB")
     path.unlink()
 
 

@@ -151,7 +151,30 @@ def test_a_global_index_that_starts_again_is_one_gap(unsaid):
         {"sample_start": n, "global_index": index} for n, index in [(0, 0), (3000, 0), (5050, 2050)]
     ]
     sigmf(unsaid, unsaid.air.tobytes(), captures=captures)
-    assert unsaid.detect(recording="a.sigmf-meta").offsets == [0, 3000, 5000, 19872]
+    assert unsaid.detect(recording="a.sigmf-meta").offsets == [0, 0, 2000, 16872]
+
+
+@pytest.mark.parametrize("index", [4000, 5000, 6000])
+def test_offsets_losses_and_times_are_right_after_a_step_back(unsaid, index):
+    captures = [
+        {"sample_start": 0},
+        {"sample_start": 3000, "global_index": 1000, "datetime": "1970-01-01T00:00:01Z"},
+        {"sample_start": 5500, "global_index": index},
+    ]
+    for shift in [0, 1500]:  # with which the file's index may catch up exactly
+        captures[2]["global_index"] = later = index + shift
+        sigmf(unsaid, unsaid.air.tobytes(), captures=captures)
+        events = unsaid.detect(recording="a.sigmf-meta").events
+        assert [(e["offset"], e.get("lost")) for e in events] == [
+            (0, None),
+            (1000, 0),
+            (3000, None),
+            (later, later - 3500),
+            (later + 14372, None),
+        ]
+        assert all(e["time_ns"] == 10**9 + 1000 * (e["offset"] - 1000) for e in events[1:])
+        halves = [unsaid.detect(h, 5200, recording="a.sigmf-meta") for h in ["--count", "--start"]]
+        assert halves[0].events + halves[1].events == events
 
 
 @pytest.mark.parametrize(

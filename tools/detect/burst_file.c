@@ -1,20 +1,27 @@
 #include "tools/detect/burst_file.h"
 
 #include <errno.h>
-#include <jansson.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include "tools/detect/growing_metadata.h"
+#include "tools/outputs.h"
+
+#define EXTENSION_VERSION "0.2.0" /* of docs/peaktag.sigmf-ext.md */
 enum { SAMPLES_AT_A_TIME = 1 << 20, SAMPLE_BYTES = 2 * sizeof(float) };
 
 struct burst_file {
-    char *meta_path, *data_path;
-    FILE *meta, *data;
-    int error;             /* the first errno */
-    const recording *file; /* or NULL */
+    growing_metadata meta;
+    draft data_name;
+    mode_t data_mode;
+    int data; /* -1 until there is a burst */
+    bool failed;
+    const input *from;
     double sample_rate, tuned;
     uint32_t length;
     bool is_corrected;
-    json_t *captures, *annotations;
     uint64_t written;
 };
 
@@ -26,11 +33,39 @@ static char *with_ending(const char *path, const char *ending) {
     return made;
 }
 
-static FILE *create(const char *path) {
-    FILE *file = fopen(path, "wbe");
-    if (!file)
-        exit_usage("--bursts cannot write %s (%m); use a folder that you may write", path);
-    return file;
+/* Samples are an earlier run's only if the metadata beside them says so. */
+static void claim_pair(const char *meta_path, const char *data_path) {
+    const bool has_meta = output_claim("--bursts", meta_path),
+               has_data = output_claim("--bursts", data_path);
+    recording unused = {0};
+    metadata old = {0};
+    const char *recorder = has_meta && metadata_load(&old, &unused, meta_path)
+                               ? json_string_value(metadata_global(&old, "core:recorder"))
+                               : NULL;
+    const bool is_own = recorder && strcmp(recorder, "peaktag") == 0 &&
+                        metadata_global(&old, "peaktag:corrected") &&
+                        !metadata_global(&old, "core:dataset");
+    metadata_free(&old);
+    if ((has_meta || has_data) && !is_own)
+        exit_usage("%s belongs to a recording that %s; give --bursts another name, or remove it",
+                   has_meta ? meta_path : data_path,
+                   has_meta ? "--bursts did not write" : "has no metadata to say who wrote it");
+}
+
+static void check_indices(const recording *file) {
+    for (size_t i = 0; file && i < file->piece_count; i++)
+        if (file->pieces[i].index - file->pieces[i].ahead + file->pieces[i].count > 1ULL << 63)
+            exit_usage(
+                "--bursts cannot number samples past SigMF's last index, 2^63 - 1; lower the "
+                "recording's core:offset or core:global_index");
+}
+
+/* SigMF's own library cannot open an empty dataset, so there is none until there is a burst. */
+static bool remove_samples(burst_file *self) {
+    struct stat old;
+    const bool has_old = lstat(self->data_name.path, &old) == 0 && S_ISREG(old.st_mode);
+    self->data_mode = has_old ? old.st_mode & ACCESSPERMS : DEFFILEMODE;
+    return !has_old || unlink(self->data_name.path) == 0;
 }
 
 burst_file *burst_file_begin(const char *path, const input *from, const peaktag_info *info,
@@ -39,22 +74,30 @@ burst_file *burst_file_begin(const char *path, const input *from, const peaktag_
         exit_usage("--bursts needs to know how many samples to cut; add -s burst.length=COUNT");
     if (!has_ending(path, ".sigmf-meta .sigmf-data"))
         exit_usage("--bursts cannot write \"%s\"; end the name in .sigmf-meta", path);
+    check_indices(from->file);
     burst_file *self = allocate(1, sizeof *self);
-    *self = (burst_file){with_ending(path, ".sigmf-meta"),
-                         with_ending(path, ".sigmf-data"),
-                         .file = from->file,
+    *self = (burst_file){.data = -1,
+                         .from = from,
                          .sample_rate = info->sample_rate,
                          .tuned = strtod(setting_of(settings, "radio.frequency").text, NULL),
                          .length = info->burst_length,
                          .is_corrected =
-                             strcmp(setting_of(settings, "burst.correct").text, "true") == 0,
-                         .captures = json_array(),
-                         .annotations = json_array()};
-    if (input_reads(from, self->meta_path) || input_reads(from, self->data_path))
-        exit_usage("%s is the recording itself; give --bursts another name", path);
-    require_writable("--bursts", self->meta_path);
-    self->data = create(self->data_path);
-    self->meta = create(self->meta_path);
+                             strcmp(setting_of(settings, "burst.correct").text, "true") == 0};
+    char *meta_path = with_ending(path, ".sigmf-meta"),
+         *data_path = with_ending(path, ".sigmf-data");
+    claim_pair(meta_path, data_path);
+    draft_name(&self->meta.name, meta_path);
+    draft_name(&self->data_name, data_path);
+    free(meta_path);
+    free(data_path);
+    self->meta.global =
+        json_pack("{ss ss sf ss s[{ss ss sb}] sb sb}", "core:datatype", "cf32_le", "core:version",
+                  "1.2.0", "core:sample_rate", self->sample_rate, "core:recorder", "peaktag",
+                  "core:extensions", "name", "peaktag", "version", EXTENSION_VERSION, "optional",
+                  true, "peaktag:corrected", (int)self->is_corrected, "core:metadata_only", true);
+    if (!growing_rewrite(&self->meta, false) || !remove_samples(self))
+        exit_usage("--bursts cannot write %s (%m); make room, or use a folder that you may write",
+                   path);
     return self;
 }
 
@@ -63,18 +106,19 @@ void burst_file_make_room(const burst_file *self, peaktag_output *out) {
     out->bursts = allocate(out->max_events * self->length, SAMPLE_BYTES);
 }
 
-/* A corrected burst has its carrier in the middle of the band. */
-static json_t *capture_of(const burst_file *self, const peaktag_event *peak, double *centre) {
+/* 0 if the tuning is not known. A corrected burst has its carrier in the middle of the band. */
+static double centre_of(const burst_file *self, const peaktag_event *peak) {
+    const recording *file = self->from->file;
     const double tuned =
-        self->file ? recording_piece_at(self->file, recording_place_of(self->file, peak->offset))
-                         ->frequency
-                   : self->tuned;
-    json_t *capture = json_pack("{sIsI}", "core:sample_start", (json_int_t)self->written,
-                                "core:global_index", (json_int_t)peak->burst_offset);
-    *centre = tuned == 0 ? 0 : tuned + (self->is_corrected ? peak->frequency : 0);
-    if (tuned != 0)
-        json_object_set_new(capture, "core:frequency", json_real(*centre));
-    return capture;
+        file ? recording_piece_at(file, recording_place_of(file, peak->offset))->frequency
+             : self->tuned;
+    return tuned == 0 ? 0 : tuned + (self->is_corrected ? peak->frequency : 0);
+}
+
+static json_t *capture_of(const burst_file *self, const peaktag_event *peak, double centre) {
+    return json_pack("{sI sI so*}", "core:sample_start", (json_int_t)self->written,
+                     "core:global_index", (json_int_t)peak->burst_offset, "core:frequency",
+                     centre != 0 ? json_real(centre) : NULL);
 }
 
 static json_t *annotation_of(const burst_file *self, const peaktag_event *peak, double centre) {
@@ -95,40 +139,65 @@ static json_t *annotation_of(const burst_file *self, const peaktag_event *peak, 
     return made;
 }
 
-void burst_file_add(burst_file *self, const peaktag_output *out, size_t number) {
-    const peaktag_event *peak = &out->events[number];
-    if (peak->burst_length == 0 || self->error)
-        return;
-    if (fwrite(out->bursts + 2 * number * self->length, SAMPLE_BYTES, peak->burst_length,
-               self->data) != peak->burst_length) {
-        self->error = errno;
-        return;
+static bool write_samples(burst_file *self, const void *samples, size_t count) {
+    if (self->data < 0)
+        self->data = open(self->data_name.path, O_WRONLY | O_CREAT | O_CLOEXEC, self->data_mode);
+    for (size_t done = 0; self->data >= 0 && done < count * SAMPLE_BYTES;) {
+        const ssize_t put =
+            write(self->data, (const char *)samples + done, count * SAMPLE_BYTES - done);
+        if (put < 0)
+            return false;
+        done += (size_t)put;
     }
-    double centre = 0;
-    json_t *capture = capture_of(self, peak, &centre);
-    if (json_array_append_new(self->captures, capture) != 0 ||
-        json_array_append_new(self->annotations, annotation_of(self, peak, centre)) != 0)
-        exit_running("out of memory for the bursts' metadata");
-    self->written += peak->burst_length;
+    return self->data >= 0;
 }
 
+/* Until the first burst is there, the metadata says that there are no samples. */
+static bool announce_samples(burst_file *self) {
+    return json_object_del(self->meta.global, "core:metadata_only") != 0 ||
+           growing_rewrite(&self->meta, true);
+}
+
+static void say_failure(burst_file *self) {
+    if (!self->failed)
+        say("%s: cannot write any more bursts (%m), and keeps those so far; check the disk",
+            self->meta.name.path);
+    self->failed = true;
+}
+
+/* In this order, a kill leaves no samples under the wrong capture, and no annotation without its
+ * samples. A burst that cannot be written whole is taken back. */
+bool burst_file_add(burst_file *self, const peaktag_output *out, size_t number) {
+    const peaktag_event peak = timeline_as_recorded(self->from->timeline, out->events[number]);
+    if (peak.burst_length == 0 || self->failed)
+        return !self->failed;
+    const double centre = centre_of(self, &out->events[number]);
+    const bool begun = growing_append(&self->meta, LIST_CAPTURES, capture_of(self, &peak, centre));
+    if (begun && write_samples(self, out->bursts + 2 * number * self->length, peak.burst_length) &&
+        announce_samples(self) &&
+        growing_append(&self->meta, LIST_ANNOTATIONS, annotation_of(self, &peak, centre))) {
+        self->written += peak.burst_length;
+        return true;
+    }
+    say_failure(self);
+    if (begun &&
+        (ftruncate(self->data, (off_t)self->written * SAMPLE_BYTES) == 0 || !self->written))
+        (void)growing_retract(&self->meta, LIST_CAPTURES);
+    return false;
+}
+
+/* If there is no room for the copy without its blanks, the file is as good with them. */
 int burst_file_finish(burst_file *self) {
-    json_t *root =
-        json_pack("{s{ss ss sf ss s[{ss ss sb}] sb} so so}", "global", "core:datatype", "cf32_le",
-                  "core:version", "1.2.0", "core:sample_rate", self->sample_rate, "core:recorder",
-                  "peaktag", "core:extensions", "name", "peaktag", "version", PEAKTAG_VERSION,
-                  "optional", true, "peaktag:corrected", (int)self->is_corrected, "captures",
-                  self->captures, "annotations", self->annotations);
-    bool written = root && json_dumpf(root, self->meta, JSON_INDENT(2)) == 0;
-    written &= fclose(self->meta) == 0;
-    written &= fclose(self->data) == 0;
-    if (!written || self->error)
-        say("%s: cannot write the bursts (%s); check the disk", self->meta_path,
-            strerror(self->error ? self->error : errno));
-    const int status = written && !self->error ? EXIT_SUCCESS : EXIT_RUNNING;
-    json_decref(root);
-    free(self->meta_path);
-    free(self->data_path);
+    if (self->data >= 0 && close(self->data) != 0)
+        say_failure(self);
+    if (self->written > 0)
+        (void)growing_rewrite(&self->meta, false);
+    else if (self->failed)
+        (void)remove_samples(self);
+    if (fclose(self->meta.file) != 0)
+        say_failure(self);
+    const int status = self->failed ? EXIT_RUNNING : EXIT_SUCCESS;
+    json_decref(self->meta.global);
     free(self);
     return status;
 }

@@ -1,5 +1,5 @@
 /* --bursts: writes the peaks' bursts as one SigMF recording, with a capture and an annotation for
- * each. The samples are written as they come, and the metadata at the end. */
+ * each. Both files are written as the bursts come, and can be opened at any moment. */
 #ifndef TOOLS_DETECT_BURST_FILE_H
 #define TOOLS_DETECT_BURST_FILE_H
 
@@ -7,15 +7,17 @@
 
 typedef struct burst_file burst_file;
 
-/* Exits if the settings cut no bursts, or the files cannot be written. */
+/* Exits if the settings cut no bursts, or the files cannot be written, or are not an earlier
+ * run's. It replaces those at once, so it comes after every other check. */
 burst_file *burst_file_begin(const char *path, const input *from, const peaktag_info *info,
                              const settings_options *settings);
 
 /* Gives the output a buffer for them, which is to be freed, and may lower its `max_events`. */
 void burst_file_make_room(const burst_file *self, peaktag_output *out);
 
-/* Takes the pull's event of that number, if it has a burst. */
-void burst_file_add(burst_file *self, const peaktag_output *out, size_t number);
+/* Takes the pull's event of that number, if it has a burst. Returns false, having said why, once no
+ * more can be written. */
+bool burst_file_add(burst_file *self, const peaktag_output *out, size_t number);
 
 /* Returns the exit status. */
 int burst_file_finish(burst_file *self);

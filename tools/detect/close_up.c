@@ -163,7 +163,9 @@ void close_up_draw(cairo_t *pen, cairo_rectangle_t box, const peaktag_event *pea
     const uint64_t reach = reach_of(&shown);
     peaktag_lookback found = {.size = sizeof found, .reference = &shown};
     look_around(peak, reach, from, *settings, &info, &found);
-    draw_surface(pen, box, peak, &found, reach);
+    const peaktag_event told = timeline_as_recorded(from->timeline, *peak);
+    found.offset -= peak->offset - told.offset;
+    draw_surface(pen, box, &told, &found, reach);
     free(found.surface);
     free((void *)shown.samples);
 }

@@ -94,21 +94,24 @@ static bool is_wanted(const detection *self, const peaktag_event *event,
 /* Returns false once nothing is left to give them to. */
 static bool give_out(detection *self, peaktag_output *out) {
     const uint64_t shift = timeline_restate(self->input.timeline, out);
+    peaktag_event shown[EVENTS_AT_A_TIME];
     size_t count = 0;
+    bool cutting = true;
     for (const peaktag_event *event = out->events; event < out->events + out->event_count;
          event++) {
         if (event->cause)
             say("warning: going on with the CPU, as %s", event->cause);
         if (!is_wanted(self, event, out))
             continue;
+        shown[count] = timeline_as_recorded(self->input.timeline, *event);
         self->gaps += event->kind == PEAKTAG_EVENT_GAP;
         self->peaks += event->reference != NULL;
         if (self->annotates && event->kind == PEAKTAG_EVENT_PEAK)
             annotate_add(self->annotator, event);
         if (self->plot || self->printer.style == PRINT_SUMMARY)
-            tally_add(&self->found, event);
+            tally_add(&self->found, &shown[count]);
         if (self->bursts)
-            burst_file_add(self->bursts, out, (size_t)(event - out->events));
+            cutting &= burst_file_add(self->bursts, out, (size_t)(event - out->events));
         out->events[count++] = *event;
     }
     out->event_count = count;
@@ -116,10 +119,12 @@ static bool give_out(detection *self, peaktag_output *out) {
         plot_add(self->plot, &self->info, out, shift);
     if (count > 0)
         progress_clear(&self->progress);
-    const bool printed = print_events(&self->printer, out->events, count);
+    const bool printed = print_events(&self->printer, shown, count);
     /* A file is searched to its end for the other outputs. A stream may have no end. */
-    if (!printed && self->plot && !self->input.file && !input_is_interrupted()) {
-        say("warning: the results can no longer be written, so the search and its plot end here");
+    if (!(printed && cutting) && (self->plot || self->bursts) && !self->input.file &&
+        !input_is_interrupted()) {
+        say("warning: the results can no longer be written, so the search and its %s end here",
+            self->bursts ? "bursts" : "plot");
         input_interrupt();
     }
     progress_show(&self->progress, self->passed += out->sample_count);

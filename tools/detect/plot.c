@@ -10,6 +10,7 @@
 #include "tools/detect/close_up.h"
 #include "tools/detect/delay_map.h"
 #include "tools/detect/margins.h"
+#include "tools/outputs.h"
 #include "tools/picture/margin_trace.h"
 
 enum {
@@ -50,7 +51,7 @@ plot *plot_begin(const char *path, const input *from, uint64_t start, uint64_t c
                  settings_options *settings) {
     if (!has_ending(path, ".png") && !has_ending(path, ".svg"))
         exit_usage("--plot cannot write \"%s\"; end the name in .png or .svg", path);
-    require_writable("--plot", path);
+    output_claim_picture("--plot", path);
     if (!margins_exist(settings))
         exit_usage("--plot needs report = \"peaks\", as \"best\" has no threshold to draw; change "
                    "it, or use peaktag scope --snapshot");

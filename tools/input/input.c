@@ -10,6 +10,7 @@
 
 #include "tools/input/collection.h"
 #include "tools/input/several.h"
+#include "tools/outputs.h"
 
 static atomic_bool interrupted;
 
@@ -55,6 +56,7 @@ static bool is_radio(const char *name) {
 }
 
 input input_open(char *const *names, size_t count, settings_options *settings) {
+    outputs_protect(*names);
     if (count == 1 && has_ending(*names, ".sigmf-collection"))
         names = collection_paths(*names, &count);
     for (size_t i = 0; count > 1 && i < count; i++)
@@ -76,6 +78,12 @@ input input_open(char *const *names, size_t count, settings_options *settings) {
     else
         self = input_open_files(names, count, settings);
     catch_signals();
+    for (size_t i = 0; self.file && i < count; i++) {
+        outputs_protect(names[i]);
+        outputs_protect_recording(self.others ? several_file(self.others, i) : self.file);
+    }
+    outputs_protect_settings(settings);
+    output_claim_stdout();
     return self;
 }
 
@@ -86,20 +94,6 @@ void input_close(input *self) {
         recording_close(self->file);
     free(self->file);
     free(self->timeline);
-}
-
-static bool is_same(const struct stat *one, const struct stat *other) {
-    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
-}
-
-bool input_reads(const input *self, const char *path) {
-    struct stat named, own;
-    const recording *file = stat(path, &named) == 0 ? self->file : NULL;
-    for (size_t i = 1; file; file = self->others ? several_file(self->others, i++) : NULL)
-        if ((fstat(file->descriptor, &own) == 0 && is_same(&named, &own)) ||
-            (file->metadata_path && stat(file->metadata_path, &own) == 0 && is_same(&named, &own)))
-            return true;
-    return false;
 }
 
 /* Returns false if events come first. */

@@ -32,16 +32,13 @@ typedef struct input {
 } input;
 
 /* Opens "-", "soapy:ARGUMENTS" a path or several, and adds to the settings what they say of their
- * samples. */
+ * samples. What it reads, and what the settings name, is protected from the outputs. */
 input input_open(char *const *names, size_t count, settings_options *settings);
 void input_close(input *self);
 
 input input_open_files(char *const *paths, size_t count, settings_options *settings);
 input input_open_pipe(const char *name, int descriptor, settings_options *settings);
 input input_open_radio(const char *name, settings_options *settings);
-
-/* Whether that file is one of its recordings. */
-bool input_reads(const input *self, const char *path);
 
 /* Feeds up to `most` samples, and drains at the end or after Ctrl-C. Returns the timeout for the
  * pull that is to follow. */

@@ -29,6 +29,12 @@ static uint64_t lost_before(const recording *file, const recording_piece *piece)
     return piece->index - (piece > file->pieces ? piece[-1].index + piece[-1].count : 0);
 }
 
+/* Whether the file's own index says how far a piece is from the one before it. */
+static bool follows_in_time(const recording_piece *piece) {
+    return !piece->after_gap ||
+           piece->index - piece->ahead > piece[-1].index - piece[-1].ahead + piece[-1].count;
+}
+
 /* A recording that the library can count to its end is left as it is. */
 static bool is_long_jump(const recording *file, const recording_piece *piece) {
     const recording_piece *last = &file->pieces[file->piece_count - 1];
@@ -87,32 +93,26 @@ static int64_t time_at(const recording_piece *stamped, uint64_t index, double ra
     return (int64_t)fminl(elapsed + stamped->time_ns, INT64_MAX);
 }
 
-/* The library's clock has missed the shift, so it is set from the last stamp that still holds. */
-static void mark_long_jump(timeline *self, const recording_piece *piece, peaktag *instance) {
+void timeline_mark(timeline *self, const recording_piece *piece, peaktag *instance) {
+    const recording *file = self->file;
+    const bool is_long = is_long_jump(file, piece);
+    const bool is_shortened = is_long || (piece > file->pieces && piece->ahead < piece[-1].ahead);
     peaktag_info info = {.size = sizeof info};
     require(peaktag_get_info(instance, &info));
     self->frame = info.frame;
-    input_mark(instance, PEAKTAG_MARK_GAP, shorten_jump(self, piece), 0);
-    const recording_piece *stamped = piece;
-    while (!stamped->has_time && stamped > self->file->pieces &&
-           (!stamped->after_gap || lost_before(self->file, stamped) > 0))
-        stamped--;
-    if (stamped->has_time)
-        input_mark(instance, PEAKTAG_MARK_TIME, 0,
-                   time_at(stamped, piece->index, info.sample_rate));
-}
-
-void timeline_mark(timeline *self, const recording_piece *piece, peaktag *instance) {
-    if (is_long_jump(self->file, piece)) {
-        mark_long_jump(self, piece, instance);
-        return;
-    }
-    const uint64_t lost = lost_before(self->file, piece);
+    const uint64_t lost = is_long ? shorten_jump(self, piece) : lost_before(file, piece);
     if (piece->after_gap || lost > 0)
         input_mark(instance, PEAKTAG_MARK_GAP, lost, 0);
+    /* The library's clock misses part of a shortened jump, so it is set from the last stamp that
+     * still holds. */
+    const recording_piece *stamped = piece;
+    while (is_shortened && !stamped->has_time && stamped > file->pieces && follows_in_time(stamped))
+        stamped--;
     /* The library would take stamps that run at a rate of their own for gaps. */
-    if (piece->has_time && self->file->stamp_rate == 0)
-        input_mark(instance, PEAKTAG_MARK_TIME, 0, piece->time_ns);
+    if (stamped->has_time && file->stamp_rate == 0)
+        input_mark(
+            instance, PEAKTAG_MARK_TIME, 0,
+            time_at(stamped, piece->index - piece->ahead + stamped->ahead, info.sample_rate));
 }
 
 uint64_t timeline_shift(const timeline *self, uint64_t library_index) {
@@ -146,4 +146,23 @@ uint64_t timeline_restate(const timeline *self, peaktag_output *out) {
     out->offset += shift;
     out->horizon += shift;
     return shift;
+}
+
+static uint64_t ahead_at(const recording *file, uint64_t index) {
+    return recording_piece_at(file, recording_place_of(file, index))->ahead;
+}
+
+peaktag_event timeline_as_recorded(const timeline *self, peaktag_event event) {
+    if (!self)
+        return event;
+    const uint64_t ahead = ahead_at(self->file, event.offset);
+    if (event.kind == PEAKTAG_EVENT_GAP && event.offset > event.lost) {
+        const uint64_t before = ahead_at(self->file, event.offset - event.lost - 1);
+        event.lost = max_u64(event.lost + before, ahead) - ahead;
+    }
+    event.offset -= ahead;
+    event.burst_offset -= event.burst_length > 0 ? ahead : 0;
+    if (event.kind == PEAKTAG_EVENT_BEST && ahead > 0)
+        event.frame = event.offset / self->frame;
+    return event;
 }

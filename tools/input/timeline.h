@@ -23,8 +23,12 @@ void timeline_mark(timeline *self, const recording_piece *piece, peaktag *instan
 /* What the recording's index is ahead of this one of the library's. `self` may be NULL. */
 uint64_t timeline_shift(const timeline *self, uint64_t library_index);
 
-/* Puts what a pull gave in the recording's own indices and times, and returns the shift of its
+/* Puts what a pull gave in the recording's indices and times, and returns the shift of its
  * samples. `self` may be NULL. */
 uint64_t timeline_restate(const timeline *self, peaktag_output *out);
+
+/* Restated indices only rise, so that each names one place in the file. This gives a restated event
+ * the file's own, which may step back, as the user is to see it. `self` may be NULL. */
+peaktag_event timeline_as_recorded(const timeline *self, peaktag_event event);
 
 #endif

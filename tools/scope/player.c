@@ -77,7 +77,10 @@ int player_run(player *self) {
         const uint64_t shift = timeline_restate(self->input.timeline, &out);
         if (margins && code == PEAKTAG_OK)
             trail_add(margins, &out, shift);
-        print_events(&self->printer, events, out.event_count);
+        peaktag_event shown[EVENTS_AT_A_TIME];
+        for (size_t i = 0; i < out.event_count; i++)
+            shown[i] = timeline_as_recorded(self->input.timeline, events[i]);
+        print_events(&self->printer, shown, out.event_count);
         const double now = seconds_now();
         samples += out.sample_count;
         pthread_mutex_lock(&self->lock);

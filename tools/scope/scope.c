@@ -24,6 +24,7 @@ static int run(int argc, char **argv) {
 #include <time.h>
 #include <unistd.h>
 
+#include "tools/outputs.h"
 #include "tools/scope/canvas.h"
 #include "tools/scope/player.h"
 
@@ -213,6 +214,8 @@ static int show(scope *self, char *const *names, size_t count) {
     player *stream = &self->stream;
     player_open(stream, names, count, &self->settings);
     choose_reference(self);
+    if (self->snapshot)
+        output_claim_picture("--snapshot", self->snapshot);
     if (self->speed > 0 && !stream->input.file)
         exit_usage("--speed needs a file, and %s is not one", stream->input.name);
     stream->speed = self->speed == 0 && stream->input.file && !self->snapshot ? 1 : self->speed;
@@ -253,8 +256,6 @@ static int run(int argc, char **argv) {
             "scope --help");
     if (self.snapshot && !has_ending(self.snapshot, ".png"))
         exit_usage("--snapshot cannot write \"%s\"; end the name in .png", self.snapshot);
-    if (self.snapshot)
-        require_writable("--snapshot", self.snapshot);
     return show(&self, argv + optind, (size_t)(argc - optind));
 }
 #endif

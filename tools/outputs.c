@@ -1,0 +1,147 @@
+#include "tools/outputs.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "readers/containers.h"
+
+/* A file that does not exist yet is known by its folder's numbers and its name. */
+typedef struct use {
+    struct use *next;
+    dev_t device;
+    ino_t inode;
+    char name[NAME_MAX + 1];
+    const char *role; /* what it is to the run, or the option that writes it */
+} use;
+
+static use *reads, *writes;
+
+static void note(use **list, use found) {
+    found.next = *list;
+    *list = memcpy(allocate(1, sizeof found), &found, sizeof found);
+}
+
+static const char *role_in(const use *list, const use *wanted) {
+    for (; list; list = list->next)
+        if (list->device == wanted->device && list->inode == wanted->inode &&
+            strcmp(list->name, wanted->name) == 0)
+            return list->role;
+    return NULL;
+}
+
+/* Takes the descriptor if there is no path. A terminal, a pipe or /dev/null has nothing to lose. */
+static void protect(const char *path, int descriptor, const char *role) {
+    struct stat status;
+    if ((path ? stat(path, &status) : fstat(descriptor, &status)) == 0 &&
+        (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode)))
+        note(&reads, (use){.device = status.st_dev, .inode = status.st_ino, .role = role});
+}
+
+static void protect_recording(const recording *file, const char *role) {
+    protect(NULL, file->descriptor, role);
+    protect(file->metadata_path, -1, role);
+}
+
+void outputs_protect(const char *path) {
+    protect(strcmp(path, "-") == 0 ? NULL : path, STDIN_FILENO, "the recording itself");
+}
+
+void outputs_protect_recording(const recording *file) {
+    protect_recording(file, "the recording itself");
+}
+
+void outputs_protect_settings(const settings_options *settings) {
+    enum { CAPACITY = 64 << 20 }; /* of which only the pages that are written take memory */
+    const char *role = "read by this run itself, for its settings, a reference or a stage";
+    const peaktag_setup setup = setup_from(settings);
+    char *paths = allocate(CAPACITY, 1);
+    require(peaktag_read_setting(&setup, "files", paths, CAPACITY));
+    for (const char *path = paths; *path; path += strlen(path) + 1) {
+        protect(path, -1, role);
+        if (!has_ending(path, ".sigmf-meta .sigmf-data"))
+            continue;
+        recording pair;
+        (void)recording_open(&pair, path);
+        protect_recording(&pair, role);
+        recording_close(&pair);
+    }
+    free(paths);
+}
+
+static void claim(const char *name, use wanted, const use *others) {
+    const char *read = role_in(others, &wanted), *written = role_in(writes, &wanted);
+    if (read)
+        exit_usage("%s is %s; give %s another name", name, read, wanted.role);
+    if (written)
+        exit_usage("%s and %s would both write %s; give one another name", written, wanted.role,
+                   name);
+    note(&writes, wanted);
+}
+
+/* Writing through a link to nothing makes the file that it names. */
+static void follow_links(const char *path, char *last) {
+    enum { MOST_LINKS = 40 };
+    (void)snprintf(last, PATH_MAX, "%s", path);
+    for (int i = 0; i < MOST_LINKS; i++) {
+        char target[PATH_MAX] = "";
+        if (readlink(last, target, sizeof target - 1) < 0)
+            return;
+        char *from = *target == '/' ? last : basename(last);
+        (void)snprintf(from, (size_t)(last + PATH_MAX - from), "%s", target);
+    }
+}
+
+static bool claim_path(const char *option, const char *path, bool edits) {
+    use wanted = {.role = option};
+    struct stat status;
+    char folder[PATH_MAX];
+    const bool exists = stat(path, &status) == 0;
+    if (exists && S_ISDIR(status.st_mode))
+        exit_usage("%s cannot write %s, which is a folder; name a file", option, path);
+    if (!exists) {
+        follow_links(path, folder);
+        char *name = basename(folder);
+        (void)snprintf(wanted.name, sizeof wanted.name, "%s", name);
+        (void)snprintf(name, (size_t)(folder + sizeof folder - name), ".");
+        if (stat(folder, &status) != 0)
+            exit_usage("%s cannot write %s (%m); check the path", option, path);
+    }
+    wanted.device = status.st_dev;
+    wanted.inode = status.st_ino;
+    if (!S_ISCHR(status.st_mode))
+        claim(path, wanted, edits ? NULL : reads);
+    if (!edits && access(exists ? path : folder, W_OK) != 0)
+        exit_usage("%s cannot write %s (%m); check the path", option, path);
+    return S_ISREG(status.st_mode) && status.st_size > 0;
+}
+
+bool output_claim(const char *option, const char *path) {
+    return claim_path(option, path, false);
+}
+
+void output_claim_to_edit(const char *option, const char *path) {
+    (void)claim_path(option, path, true);
+}
+
+void output_claim_stdout(void) {
+    struct stat status;
+    if (fstat(STDOUT_FILENO, &status) == 0)
+        claim("stdout", (use){.device = status.st_dev, .inode = status.st_ino, .role = "stdout"},
+              reads);
+}
+
+void output_claim_picture(const char *option, const char *path) {
+    if (!output_claim(option, path))
+        return;
+    char head[1024] = "";
+    FILE *file = fopen(path, "rbe");
+    const bool is_picture = file && fread(head, 1, sizeof head - 1, file) > 0 &&
+                            (strncmp(head, "\x89PNG", 4) == 0 || strstr(head, "<svg"));
+    if (file)
+        (void)fclose(file);
+    if (!is_picture)
+        exit_usage("%s exists and is not a picture; give %s another name, or remove it", path,
+                   option);
+}
