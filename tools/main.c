@@ -26,6 +26,11 @@ static void hold_closed_streams(void) {
 
 int main(int argc, char **argv) {
     hold_closed_streams();
+    /* A radio's driver that logs to std::cerr first flushes the stream that was stdout at the
+     * start. With the results in another, it can still be shut down while they are stuck in a full
+     * pipe. */
+    FILE *results = fdopen(STDOUT_FILENO, "w");
+    stdout = results ? results : stdout;
     /* A closed pipe and `ulimit -f` are then errors of a write, which ends the run in order. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);

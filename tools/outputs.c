@@ -7,6 +7,8 @@
 
 #include "readers/containers.h"
 
+#define INPUT_ROLE "the recording itself"
+
 /* A file that does not exist yet is known by its folder's numbers and its name. */
 typedef struct use {
     struct use *next;
@@ -31,25 +33,38 @@ static const char *role_in(const use *list, const use *wanted) {
     return NULL;
 }
 
-/* Takes the descriptor if there is no path. A terminal, a pipe or /dev/null has nothing to lose. */
-static void protect(const char *path, int descriptor, const char *role) {
+/* A terminal, a pipe or /dev/null has nothing to lose. */
+static void protect_status(const struct stat *status, const char *role) {
+    if (S_ISREG(status->st_mode) || S_ISBLK(status->st_mode))
+        note(&reads, (use){.device = status->st_dev, .inode = status->st_ino, .role = role});
+}
+
+static void protect_path(const char *path, const char *role) {
     struct stat status;
-    if ((path ? stat(path, &status) : fstat(descriptor, &status)) == 0 &&
-        (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode)))
-        note(&reads, (use){.device = status.st_dev, .inode = status.st_ino, .role = role});
+    if (path && stat(path, &status) == 0)
+        protect_status(&status, role);
+}
+
+static void protect_descriptor(int descriptor, const char *role) {
+    struct stat status;
+    if (descriptor >= 0 && fstat(descriptor, &status) == 0)
+        protect_status(&status, role);
 }
 
 static void protect_recording(const recording *file, const char *role) {
-    protect(NULL, file->descriptor, role);
-    protect(file->metadata_path, -1, role);
+    protect_descriptor(file->descriptor, role);
+    protect_path(file->metadata_path, role);
 }
 
 void outputs_protect(const char *path) {
-    protect(strcmp(path, "-") == 0 ? NULL : path, STDIN_FILENO, "the recording itself");
+    if (strcmp(path, "-") == 0)
+        protect_descriptor(STDIN_FILENO, INPUT_ROLE);
+    else
+        protect_path(path, INPUT_ROLE);
 }
 
 void outputs_protect_recording(const recording *file) {
-    protect_recording(file, "the recording itself");
+    protect_recording(file, INPUT_ROLE);
 }
 
 void outputs_protect_settings(const settings_options *settings) {
@@ -59,7 +74,7 @@ void outputs_protect_settings(const settings_options *settings) {
     char *paths = allocate(CAPACITY, 1);
     require(peaktag_read_setting(&setup, "files", paths, CAPACITY));
     for (const char *path = paths; *path; path += strlen(path) + 1) {
-        protect(path, -1, role);
+        protect_path(path, role);
         if (!has_ending(path, ".sigmf-meta .sigmf-data"))
             continue;
         recording pair;
