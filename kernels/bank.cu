@@ -81,7 +81,7 @@ sample_ring cuda_bank::prepare(searched_input &input, uint32_t slot, cudaStream_
 
 void cuda_bank::run_batch(searched_input &input, uint32_t slot, job_view &view) {
     job_slot &own = slots[slot];
-    const bool weighed = job_is_weighed(&view.job);
+    const bool weighed = view.job.is_cfar;
     cudaStream_t stream = batches->stream(slot), early = batches->early_stream(slot);
     view.ring = prepare(input, slot, early, view.job);
     if (job_tiles(&plan, &view.job) > own.room)
@@ -104,7 +104,7 @@ void cuda_bank::run_batch(searched_input &input, uint32_t slot, job_view &view) 
 
 void cuda_bank::start(searched_input &input, uint32_t slot, const search_job &job) {
     device_history &history = input.history;
-    if (job_is_weighed(&job) && !weighing)
+    if (job.is_cfar && !weighing)
         allow_weighing();
     job_slot &own = slots[slot];
     own.status[0] = {};
@@ -114,7 +114,7 @@ void cuda_bank::start(searched_input &input, uint32_t slot, const search_job &jo
     own.ending = ending::by_event;
     next_slot = (slot + 1) % slots.size();
     job_view view = {plan, job, history.on_device, {}, own.output(), {}, {}};
-    if (!frames || job_is_weighed(&job) || !frames->takes(job) || job_tiles(&plan, &job) > own.room)
+    if (!frames || job.is_cfar || !frames->takes(job) || job_tiles(&plan, &job) > own.room)
         return run_batch(input, slot, view);
     if (input.dc)
         view.ring = prepare(input, slot, history.stream(), job);

@@ -86,7 +86,7 @@ void host_bank_close(host_bank *self) {
 int host_bank_begin(host_bank *self, const search_job *job) {
     host_backend *backend = self->backend;
     arena *scratch = &backend->scratch;
-    const size_t bytes = lay_out(self, job_is_weighed(job), (arena){0});
+    const size_t bytes = lay_out(self, job->is_cfar, (arena){0});
     if (scratch->capacity < bytes) {
         free(scratch->memory);
         scratch->memory = vector_allocate(bytes, 1);
@@ -94,7 +94,7 @@ int host_bank_begin(host_bank *self, const search_job *job) {
         if (!scratch->memory)
             return host_backend_out_of_memory(backend, self->plan);
     }
-    lay_out(self, job_is_weighed(job), *scratch);
+    lay_out(self, job->is_cfar, *scratch);
     self->job = job;
     if (self->weighs && !weigher_run(&self->weigher, &backend->rings, backend->periodograms, job))
         return host_backend_out_of_memory(backend, self->plan);

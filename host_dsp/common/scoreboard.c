@@ -124,8 +124,10 @@ static void gate_tile(const reduction *work, uint32_t number) {
         for (uint32_t lag = from; count < passing; lag++)
             if (scores[tile.place + lag] >= gate)
                 hits[count++] = hit_at(work, tile.place, lag);
-        if (count == 0 && work->job->nearest)
+        if (count == 0 && work->job->wants_near_misses) {
             hits[count++] = best_hit(work, tile.place, from, to);
+            work->board->tiles[number].is_near_miss = true;
+        }
     }
     work->board->tiles[number].hits = count;
 }
@@ -140,7 +142,7 @@ static number_range groups_in(const reduction *work, uint32_t plane) {
 
 /* No lag of a plane that scores under this is a hit. */
 static float floor_of(const reduction *work, job_tile tile, uint32_t plane) {
-    return work->job->nearest ? 0 : judge_floor(work->judge, tile, groups_in(work, plane));
+    return work->job->wants_near_misses ? 0 : judge_floor(work->judge, tile, groups_in(work, plane));
 }
 
 /* Leaves the tile's count of hits at 0 if it can have none. */
@@ -179,7 +181,7 @@ static void consider(tile_verdicts *so_far, search_hit hit, step_bar bar) {
 
 /* No lag of a step that scores under this is of any interest. */
 static float gate_of(const reduction *work, job_tile tile, number_range groups, uint32_t step) {
-    float gate = work->job->nearest ? 0 : INFINITY;
+    float gate = work->job->wants_near_misses ? 0 : INFINITY;
     for (int64_t group = groups.first; group < groups.end; group++)
         gate =
             smaller(judge_bar(work->judge, tile.row, tile.run, (uint32_t)group, step).least, gate);
@@ -244,9 +246,10 @@ static void judge_tile(const reduction *work, uint32_t number) {
             all.bars[count++] = all.bars[lag];
         }
     }
-    if (count == 0 && work->job->nearest && all.nearest.score > 0) {
+    if (count == 0 && work->job->wants_near_misses && all.nearest.score > 0) {
         all.hits[count] = all.nearest;
-        all.bars[count++] = -all.nearest_bar.firm;
+        all.bars[count++] = all.nearest_bar.firm;
+        work->board->tiles[number].is_near_miss = true;
     }
     work->board->tiles[number].hits = count;
 }
@@ -258,7 +261,7 @@ static void choose_excerpts(const reduction *work, const weigher *from) {
         board->has_excerpt[place] = plan->weighing.keeps_all && from->samples.is_cut[place];
     for (uint32_t number = 0; number < job_tiles(plan, work->job); number++) {
         const size_t first = (size_t)number * plan->frame, count = board->tiles[number].hits;
-        if (count == 0 || board->bars[first] < 0)
+        if (count == 0 || board->tiles[number].is_near_miss)
             continue;
         const job_tile tile = job_tile_of(plan, work->job, number);
         const number_range blocks = blocks_under_lags(plan, work->job, tile, board->hits[first].lag,

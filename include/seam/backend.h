@@ -37,6 +37,7 @@ typedef struct {
     bool spin;      /* the lowest latency is worth a busy core, or a waiting kernel */
     ring_staging staging;
     bool force_cufft;
+    uint32_t shared_limit; /* for tests of a smaller card: bytes of shared memory; or 0 */
     bool debug;
     bool device_input;
     const stage_chain *sample_stages, *score_stages;

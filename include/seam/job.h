@@ -87,9 +87,10 @@ typedef struct {
     uint64_t begin, horizon; /* samples outside these positions are not to be read */
     uint64_t end;            /* the position after its last window */
     uint64_t fresh;          /* samples from here to `end` are in no earlier job of any bank */
-    float gate;              /* the least score of a hit, unless it is weighed */
-    float height, slope;     /* if the first is not 0, it is weighed, and these set its bars */
-    bool nearest;            /* in a tile with no hit, the lag that comes nearest is given as one */
+    bool is_cfar;            /* it is whitened, and its hits must pass a CFAR threshold */
+    bool wants_near_misses;  /* a tile with no hit is to give the lag nearest to its threshold */
+    float gate;              /* without CFAR: the least score of a hit */
+    float height, slope;     /* with CFAR: the test statistic that a hit needs, as in cfar_level */
 } search_job;
 
 typedef struct {
@@ -100,7 +101,8 @@ typedef struct {
 
 typedef struct {
     uint32_t hits;
-    uint32_t place; /* of its hits, in units of plan_tile_hits(), if it has any */
+    uint32_t place : 31;       /* of its hits, in units of plan_tile_hits(), if it has any */
+    uint32_t is_near_miss : 1; /* its one entry is under the threshold */
 } tile_summary;
 
 typedef struct {
@@ -109,7 +111,7 @@ typedef struct {
     uint64_t non_finite;       /* among the fresh samples */
 
     /* Of a weighed job. */
-    const float *bars; /* each hit's firm bar, laid out as they are; negative if it is only near */
+    const float *bars; /* each hit's firm bar, laid out as the hits are */
     const bool *has_excerpt; /* [block][channel]: it has a gain under 1, and is wanted */
     const float *gains;      /* [block][channel][M], for those */
     sample_ring weighed;     /* likewise */
@@ -236,15 +238,11 @@ SEAM_INLINE int64_t job_look_index(const bank_plan *plan, const search_job *job,
     return (int64_t)(job_look_position(plan, job, run, look) - job->origin);
 }
 
-SEAM_INLINE bool job_is_weighed(const search_job *job) {
-    return job->height > 0;
-}
-
 /* The frequencies in each plane of scores, for at most so many planes, or one for each group. No
  * plane has those of two groups. */
 SEAM_INLINE uint32_t job_plane_bins(const bank_plan *plan, const search_job *job, uint64_t planes) {
     const uint64_t bins = divide_up(plan->grid.count, planes);
-    return (uint32_t)(job_is_weighed(job) && plan->weighing.groups > 1
+    return (uint32_t)(job->is_cfar && plan->weighing.groups > 1
                           ? min_u64(power_of_two_from(bins), plan->weighing.group_bins)
                           : bins);
 }

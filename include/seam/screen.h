@@ -90,9 +90,9 @@ SEAM_INLINE double screen_kept(const bank_plan *plan, screen_shape shape, bool w
 SEAM_INLINE bool job_is_screened(const bank_plan *plan, const search_job *job, screen_shape shape,
                                  uint32_t hop) {
     const double height =
-        job_is_weighed(job) ? job->height : (double)job->gate * plan->length * plan->looks;
-    return shape.stride > 0 && !job->nearest &&
-           screen_kept(plan, shape, job_is_weighed(job), height, hop) < 0.25;
+        job->is_cfar ? job->height : (double)job->gate * plan->length * plan->looks;
+    return shape.stride > 0 && !job->wants_near_misses &&
+           screen_kept(plan, shape, job->is_cfar, height, hop) < 0.25;
 }
 
 /* The amplitude that a line must stay under, where `bar` is the least that passes. */

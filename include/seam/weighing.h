@@ -141,7 +141,7 @@ SEAM_INLINE uint64_t weighing_start(const weighing_plan *plan) {
 /* The position of the first sample that a job's result depends on, but for remove_dc. */
 SEAM_INLINE uint64_t job_first_read(const bank_plan *plan, const search_job *job) {
     const uint64_t first = job_look_position(plan, job, 0, 0);
-    return job_is_weighed(job) ? first - min_u64(first - job->begin, weighing_behind(plan)) : first;
+    return job->is_cfar ? first - min_u64(first - job->begin, weighing_behind(plan)) : first;
 }
 
 SEAM_INLINE job_extent job_extent_of(const bank_plan *plan, const search_job *job) {

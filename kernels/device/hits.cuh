@@ -99,7 +99,7 @@ class strip_bars {
   public:
     DEVICE strip_bars(const job_view &view, const segment_strip &strip, uint32_t group)
         : gate(view.job.gate) {
-        if (!job_is_weighed(&view.job))
+        if (!view.job.is_cfar)
             return;
         const weighing_plan &plan = view.plan.weighing;
         bars = view.bars.bars +
@@ -125,7 +125,7 @@ class key_writer {
   public:
     DEVICE key_writer(const job_view &view, const segment_strip &strip, uint32_t bin)
         : view(view),
-          bars(view, strip, job_is_weighed(&view.job) ? bin / view.plan.weighing.group_bins : 0),
+          bars(view, strip, view.job.is_cfar ? bin / view.plan.weighing.group_bins : 0),
           keys(view.planes.keys + bin / view.planes.bins * view.planes.size + strip.place),
           first_tile((strip.row * view.job.runs + strip.run) *
                      job_run_tiles(&view.plan, &view.job)),
@@ -171,10 +171,11 @@ DEVICE void read_hits(const key_planes &planes, size_t tile_place, uint32_t lag,
 class tile_writer {
   public:
     DEVICE tile_writer(const job_view &view, uint32_t number)
-        : view(view), summary{0, view.output.claims ? UNCLAIMED : number} {}
+        : view(view), summary{0, view.output.claims ? UNCLAIMED : number, 0} {}
 
     DEVICE uint32_t count() const { return summary.hits; }
     DEVICE tile_summary result() const { return summary; }
+    DEVICE void mark_near_miss() { summary.is_near_miss = 1; }
 
     /* The whole warp calls this. Returns which of its lanes had a hit to add. */
     DEVICE uint32_t add(bool has_one, search_hit hit, float bar = 0) {
@@ -192,7 +193,7 @@ class tile_writer {
     }
 
   private:
-    static constexpr uint32_t UNCLAIMED = UINT32_MAX;
+    static constexpr uint32_t UNCLAIMED = INT32_MAX;
 
     DEVICE void claim() {
         summary.place = __shfl_sync(
@@ -246,9 +247,11 @@ DEVICE tile_summary report_tile(const job_view &view, const key_planes &planes,
             out.add(inside && hit.score >= gate, hit);
         }
     }
-    if (plan.best || (job.nearest && out.count() == 0)) {
+    if (plan.best || (job.wants_near_misses && out.count() == 0)) {
         before.add_to(out);
         after.add_to(out);
+        if (!plan.best)
+            out.mark_near_miss();
     }
     return out.result();
 }

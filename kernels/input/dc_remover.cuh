@@ -46,7 +46,7 @@ class dc_scratch {
     /* Queues them, and says where they will be. */
     sample_ring fill(cudaStream_t on, const bank_plan &plan, const search_job &job) const {
         const sample_ring ring = ring_of(samples.get(), capacity, remover.channels());
-        const uint64_t end = job_is_weighed(&job) ? job.horizon : job.end;
+        const uint64_t end = job.is_cfar ? job.horizon : job.end;
         remover.subtract(on, job.stretch, {job_first_read(&plan, &job), end}, ring);
         return ring;
     }

@@ -68,7 +68,7 @@ class device_history {
 /* The samples that a job reads. */
 inline position_range job_samples(const bank_plan &plan, const search_job &job) {
     return {min_u64(job_first_read(&plan, &job), job.fresh),
-            job_is_weighed(&job) ? job.horizon : job.end};
+            job.is_cfar ? job.horizon : job.end};
 }
 
 #endif

@@ -85,10 +85,11 @@ DEVICE tile_summary judge_tile(const job_view &view, const job_tile &tile, uint3
         for (int64_t block = blocks.first + lane; block < blocks.end; block += WARP)
             view.bars.is_wanted[(block - view.bars.first_block) * plan.channels +
                                 tile.row / plan.references] = true;
-    } else if (view.job.nearest) {
+    } else if (view.job.wants_near_misses) {
         const int own = __float_as_int(nearest.nearness()), highest = warp_max(own);
         const uint32_t lanes = __ballot_sync(WHOLE_WARP, own == highest && own > 0);
-        out.add((lanes & -lanes) >> lane & 1, nearest.hit, -nearest.bar);
+        out.add((lanes & -lanes) >> lane & 1, nearest.hit, nearest.bar);
+        out.mark_near_miss();
     }
     return out.result();
 }
@@ -141,6 +142,6 @@ void launch_report(const gpu &device, cudaStream_t stream, const job_view &view,
                                      blocks_for(view.job.end - view.job.fresh, CENSUS_SAMPLES));
     if (view.output.claims)
         check(cudaMemsetAsync(view.output.claims, 0, sizeof *view.output.claims, stream), "report");
-    device.launch("report", job_is_weighed(&view.job) ? report<true> : report<false>,
+    device.launch("report", view.job.is_cfar ? report<true> : report<false>,
                   {blocks, REPORT_TILES * WARP}, stream, view, searched, tiles);
 }

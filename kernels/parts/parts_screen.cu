@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(THREADS)
         return;
     const uint32_t number = strand / arrays.octets * plan.references + reference;
     const segment_strip strip = segment_strip_of(&plan, &view.job, arrays.hop, number);
-    const bool weighed = job_is_weighed(&view.job);
+    const bool weighed = view.job.is_cfar;
     const strip_bars bars(view, strip, weighed ? bin / plan.weighing.group_bins : 0);
     float bar = bars.least(strip.lags - 1);
     for (uint32_t lag = 0; weighed && lag < strip.lags; lag += step_lags(&plan.weighing))
@@ -201,5 +201,5 @@ void parts_screen::look(uint32_t /*workspace*/, cudaStream_t stream, const job_v
         }
     }
     device.launch("keep lines", keep_lines, {blocks_for(places, THREADS), THREADS}, stream, view,
-                  arrays, shape(plan).loss.share - (job_is_weighed(&view.job) ? 0 : CLEAN_LOSS));
+                  arrays, shape(plan).loss.share - (view.job.is_cfar ? 0 : CLEAN_LOSS));
 }

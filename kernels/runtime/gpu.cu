@@ -85,8 +85,8 @@ gpu::gpu(const backend_host &host) : host(host) {
         throw std::runtime_error("there is no GPU " + std::to_string(host.device) +
                                  "; set device from 0 to " + std::to_string(count - 1));
     check(cudaGetDeviceProperties(&properties, host.device), "reading the GPU's properties");
-    if (getenv("PEAKTAG_TEST_SHARED_48K")) /* so that any card can test what Pascal would run */
-        properties.sharedMemPerBlockOptin = 48 << 10;
+    if (host.shared_limit > 0)
+        properties.sharedMemPerBlockOptin = host.shared_limit;
     check(cudaSetDevice(host.device), "starting the GPU");
 }
 

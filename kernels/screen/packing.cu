@@ -165,7 +165,7 @@ __global__ void __launch_bounds__(THREADS) set_limits(job_view view, screen_arra
     const bank_plan &plan = view.plan;
     const segment_strip strip = segment_strip_of(&plan, &view.job, arrays.hop, blockIdx.x);
     const segment_gauge gauge = arrays.gauges[strip.transform];
-    const bool dwells = plan.looks > 1, weighed = job_is_weighed(&view.job);
+    const bool dwells = plan.looks > 1, weighed = view.job.is_cfar;
     const float share = screen_share(arrays.shape.loss, weighed, view.job.height) *
                         (1 - ROUNDING_SHARE - static_cast<float>(plan.looks) * 0x1p-12F);
     const float margin =

@@ -205,8 +205,8 @@ void gpu_screen::look(uint32_t workspace, cudaStream_t stream, const job_view &v
     arrays.weights = own.weights.get();
     arrays.look_weights = own.look_weights.get();
     arrays.limits = own.limits.get();
-    arrays.groups = job_is_weighed(&view.job) ? plan_groups(&plan) : 1;
-    arrays.group_bins = job_is_weighed(&view.job) ? plan.weighing.group_bins : plan.grid.count;
+    arrays.groups = view.job.is_cfar ? plan_groups(&plan) : 1;
+    arrays.group_bins = view.job.is_cfar ? plan.weighing.group_bins : plan.grid.count;
     pack_job(device, stream, view, arrays, segments);
 
     const uint32_t items = view.kept.items;

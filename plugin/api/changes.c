@@ -37,7 +37,7 @@ static uint64_t delay_with(const peaktag *self, const bank *added, bool weighed)
  * then weighs by as many samples as there is room for. */
 static int prepare_search(peaktag *self, const peaktag_reference *given, search **made) {
     const source *from = &self->stream.source;
-    TRY(search_create(made));
+    TRY(stored_search_create(made));
     bank *own = &(*made)->bank;
     TRY(bank_make_one(own, &self->settings, given, &self->names, &self->backends.host));
     const uint64_t room = from->ring.capacity - from->kept - from->map.held_back - 1;
@@ -48,13 +48,13 @@ static int prepare_search(peaktag *self, const peaktag_reference *given, search 
         reach_delay(reach_of_both(self->most_reach, bank_reach(own, true, true)));
     const weighing_reach reach = {from->behind, room - min_u64(room, taken)};
     const settings now = current_settings(self);
-    TRY(bank_allow_weighing(own, reach, now.pfa > 0));
+    TRY(bank_allow_weighing(own, reach, !now.is_fixed));
     if (delay_with(self, own, true) > room)
         return fail(PEAKTAG_ERROR_SETTINGS,
                     "references: \"%s\" is too long for this instance's ring; open it with a "
                     "history of %zu frames",
                     given->name, divide_up(given->length, self->settings.frame));
-    instance_count_delay(self, own);
+    instance_count_delay(self, *made);
     bank_use_stages(own, &self->backends.host);
     TRY(bank_allow_screening(own, &now));
     return search_open(*made, self->backends.current);
@@ -65,7 +65,7 @@ int peaktag_set_reference(peaktag *instance, const peaktag_reference *changed, u
     TRY(SIZED_READ(peaktag_reference, length, &known, changed));
     if (!instance || !known.name)
         return fail_null("peaktag_set_reference");
-    if (roster_find_cross(&instance->roster, known.name))
+    if (roster_find_live(&instance->roster, known.name))
         return fail(PEAKTAG_ERROR_SETTINGS,
                     "references: \"%s\" is a live reference, which cannot change; use another name",
                     known.name);

@@ -1,22 +1,10 @@
 /* What an instance says about itself: facts and counters for programs, the plan for people. */
 #include <inttypes.h>
-#include <math.h>
 
 #include "plugin/api/instance.h"
-#include "plugin/bank/chance.h"
 #include "plugin/plain_locale.h"
 #include "plugin/settings/entry.h"
 #include "plugin/sized.h"
-#include "seam/bar.h"
-
-enum { NAMES_SHOWN = 4 };
-
-static uint32_t members_in_use(const bank *each) {
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < each->plan.references; i++)
-        count += member_is_in_use(&each->members[i]);
-    return count;
-}
 
 /* With the roster's lock held. */
 static peaktag_info gather(peaktag *self) {
@@ -32,7 +20,7 @@ static peaktag_info gather(peaktag *self) {
         .frame = self->settings.frame,
         .device_bytes = current->ring_bytes,
     };
-    const bool weighed = self->roster.newest.pfa > 0;
+    const bool weighed = self->roster.newest.is_cfar;
     const uint64_t held_back = self->stream.source.map.held_back;
     uint64_t for_jobs = 0, for_peaks = 0;
     find_reach reach = {0};
@@ -43,22 +31,15 @@ static peaktag_info gather(peaktag *self) {
         info.device_bytes += shape->device_bytes;
         for_jobs = max_u64(for_jobs, shape->shared_bytes);
         for_peaks = max_u64(for_peaks, events_scratch_bytes(&self->engine.maker, of));
-        info.delay = max_u64(info.delay, bank_delay(of, weighed) + held_back);
-        info.steady_delay = max_u64(info.steady_delay, bank_steady_delay(of, weighed) + held_back);
+        const search_needs needs = each->kind->needs(each, weighed);
+        info.delay = max_u64(info.delay, needs.delay + held_back);
+        info.steady_delay = max_u64(info.steady_delay, needs.steady_delay + held_back);
         reach = reach_of_both(reach, bank_reach(of, weighed, self->roster.several));
-        const uint32_t in_use = members_in_use(of);
+        const uint32_t in_use = bank_members_in_use(of);
         if (in_use > 0 && (info.references == 0 || bank_shortest(of) < info.shortest))
             info.shortest = bank_shortest(of);
         info.references += in_use;
-    }
-    for (const cross_search *each = self->roster.crosses; each; each = each->next) {
-        info.host_bytes += each->host_bytes;
-        info.device_bytes += each->device_bytes;
-        info.delay = max_u64(info.delay, cross_delay(each) + held_back);
-        info.steady_delay = max_u64(info.steady_delay, cross_delay(each) + held_back);
-        if (info.references++ == 0 || each->layout.plan.length < info.shortest)
-            info.shortest = each->layout.plan.length;
-        info.live_references++;
+        info.live_references += of->is_live;
     }
     const uint64_t for_bursts = bursts_ahead(&self->engine.cutter) + held_back;
     info.delay = max_u64(info.delay + reach_delay(reach), for_bursts);
@@ -107,64 +88,12 @@ static void print_stages(const stage_chain *chain, const char *input, FILE *out)
                       input, each->calls.history, each->calls.delay, each->calls.twin ? "a" : "no");
 }
 
-static void print_rule(const bank *each, const settings *wanted, FILE *out) {
-    const bank_plan *plan = &each->plan;
-    const needed_height needed = height_at(plan, &each->likest, wanted->pfa);
-    const search_job job = {.height = needed.height, .slope = needed.slope};
-    (void)fprintf(out, "  threshold %.4g in white noise, or %.1f dB over any noise at the output\n",
-                  white_bar(plan, &job, plan->weighing.bands),
-                  10 * log10((double)height_for(&job, plan->weighing.bands, 1) / plan->looks));
-    (void)fprintf(out, "  weighing  in bins of %.4g Hz\n",
-                  wanted->sample_rate / plan->weighing.bins);
-}
-
-static void print_bank(const search *one, const settings *wanted, FILE *out) {
-    const bank *each = &one->bank;
-    const double rate = wanted->sample_rate;
-    const bank_plan *plan = &each->plan;
-    const frequency_grid *grid = &plan->grid;
-    (void)fprintf(out, "\nreferences  %u of %u samples:", members_in_use(each), plan->length);
-    for (uint32_t i = 0, shown = 0; i < plan->references && shown <= NAMES_SHOWN; i++)
-        if (member_is_in_use(&each->members[i]))
-            (void)fprintf(out, " %s", shown++ < NAMES_SHOWN ? each->members[i].name.text : "...");
-    if (grid->count == 1)
-        (void)fprintf(out, "\n  grid      %.10g Hz only\n", grid->lowest * rate);
-    else
-        (void)fprintf(out, "\n  grid      %u frequencies, %.10g to %.10g Hz by %.10g\n",
-                      grid->count, grid->lowest * rate,
-                      grid_frequency(grid, grid->count - 1) * rate, grid_step(grid) * rate);
-    if (!plan->best && wanted->pfa > 0)
-        print_rule(each, wanted, out);
-    (void)fprintf(out, "  method    %s\n  batch     up to %" PRIu64 " samples, %u in flight\n",
-                  one->on->shape.method, search_batch(one), one->on->shape.slots);
-}
-
-static void print_cross(const cross_search *one, double rate, FILE *out) {
-    const cross_layout *layout = &one->layout;
-    const cross_plan *plan = &layout->plan;
-    const double first = plan->first_bin, last = first + plan->rows - 1;
-    (void)fprintf(out, "\nreference   %s: channel %u, in blocks of %u samples every %u\n",
-                  one->name.text, plan->channel, plan->length, layout->step);
-    (void)fprintf(out, "  lags      %d to %d\n", layout->least, layout->most);
-    (void)fprintf(out, "  grid      %u frequencies, %.6g to %.6g Hz by %.6g\n", plan->rows,
-                  layout_carrier(layout, first) * rate, layout_carrier(layout, last) * rate,
-                  layout_frequency(layout, 1) * rate);
-    if (layout->clutter_taps > 0)
-        (void)fprintf(out, "  clutter   lags 0 to %u, at %u frequencies within %.4g Hz of 0\n",
-                      layout->clutter_taps - 1 - CLUTTER_LEAD, layout_clutter_rows(layout),
-                      layout_frequency(layout, layout->clutter_sides * layout->clutter_bins) *
-                          rate);
-    (void)fprintf(out, "  method    %u batches of %u samples, which lose at most %.2f dB\n",
-                  plan->batches, plan->batch,
-                  fabs(20 * log10(layout_loss(layout, fmax(-first, last)))));
-}
-
 static void print_settings(const settings *wanted, FILE *out) {
     (void)fputc('\n', out);
     for (const setting *row = instance_table; row->key; row++) {
         const long start = ftell(out);
         (void)fprintf(out, "%-16s ", row->key);
-        const bool replaced = strcmp(row->key, wanted->pfa > 0 ? "threshold" : "pfa") == 0;
+        const bool replaced = strcmp(row->key, wanted->is_fixed ? "pfa" : "threshold") == 0;
         if (!replaced && (row->initial || strcmp(row->key, "threshold") == 0 ||
                           settings_given(wanted, row->key)))
             table_print(row, wanted, "\"", out);
@@ -183,10 +112,8 @@ static void print_instance(peaktag *self, FILE *out) {
     print_stages(&self->stages.on_samples, "samples", out);
     print_stages(&self->stages.on_scores, "scores", out);
     for (const search *each = self->roster.searches; each; each = each->next)
-        if (members_in_use(&each->bank) > 0)
-            print_bank(each, &wanted, out);
-    for (const cross_search *each = self->roster.crosses; each; each = each->next)
-        print_cross(each, wanted.sample_rate, out);
+        if (bank_members_in_use(&each->bank) > 0)
+            each->kind->describe(each, &wanted, out);
     pthread_mutex_unlock(&self->roster.lock);
     print_settings(&wanted, out);
 }

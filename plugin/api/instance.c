@@ -1,11 +1,11 @@
 /* An instance's life: open, reset and close. */
 #include "plugin/api/instance.h"
 
+#include "plugin/cross/live_search.h"
 #include "plugin/plain_locale.h"
 #include "plugin/settings/dwell.h"
 #include "plugin/settings/entry.h"
 #include "plugin/sized.h"
-#include "seam/weighing.h"
 
 enum { LEAST_DC_SAMPLES = 32768 };
 
@@ -13,7 +13,7 @@ const char *peaktag_version(void) {
     return PEAKTAG_VERSION;
 }
 
-static int create_searches(peaktag *self) {
+static int create_stored_searches(peaktag *self) {
     const reference_list *list = &self->settings.references;
     const backend_host *host = &self->backends.host;
     known_name name;
@@ -26,25 +26,30 @@ static int create_searches(peaktag *self) {
             link = &(*link)->next;
         if (*link)
             continue;
-        TRY(search_create(&made));
+        TRY(stored_search_create(&made));
         *link = made;
         self->backends.host.banks++;
         TRY(bank_make(&made->bank, &self->settings, list, item->length, &self->names, host));
         bank_use_stages(&made->bank, host);
-        TRY(bank_allow_weighing(&made->bank, ANY_REACH, self->settings.pfa > 0));
+        TRY(bank_allow_weighing(&made->bank, ANY_REACH, !self->settings.is_fixed));
         TRY(bank_allow_screening(&made->bank, &self->settings));
     }
     reference_list_free(&self->settings.references);
     return PEAKTAG_OK;
 }
 
-static int create_crosses(peaktag *self) {
-    cross_search **link = &self->roster.crosses;
+static int create_live_searches(peaktag *self) {
+    search *_Atomic *link = &self->roster.searches;
     for (const list_entry *entry = self->settings.entries; entry; entry = entry->next) {
+        while (*link)
+            link = &(*link)->next;
         if (!entry_is_live(entry))
             continue;
-        TRY(cross_create(link, &self->settings, entry, &self->names, &self->backends.host));
-        link = &(*link)->next;
+        search *made = NULL;
+        const int code =
+            live_search_create(&made, &self->settings, entry, &self->names, &self->backends.host);
+        *link = made;
+        TRY(code);
     }
     return PEAKTAG_OK;
 }
@@ -54,26 +59,17 @@ static int create_crosses(peaktag *self) {
 static int start_backend(peaktag *self, backend *on, uint32_t which) {
     const settings *wanted = &self->settings;
     const uint64_t history = (wanted->history + 1ULL) * wanted->frame;
+    const uint64_t for_later = (wanted->report == REPORT_PEAKS ? 5 : 4) * history / 2;
     source_needs needs = {wanted->report == REPORT_PEAKS ? LEAST_BEHIND : 0, 0, LEAST_DC_SAMPLES};
     self->backends.current = on;
     TRY(backend_open(on, which, wanted, &self->backends.host));
     for (search *each = self->roster.searches; each; each = each->next) {
         TRY(search_open(each, on));
-        const uint64_t jobs = (each->on->shape.slots + 1) * search_batch(each);
-        const bank *of = &each->bank;
-        const bool weighs = bank_can_weigh(of);
-        needs.behind = max_u64(needs.behind, weighs ? weighing_behind(&of->plan) : 0);
-        needs.ahead = max_u64(needs.ahead, bank_delay(of, weighs) +
-                                               max_u64(jobs, (weighs ? 5 : 4) * history / 2));
-        instance_count_delay(self, of);
-        needs.dc_samples = max_u64(needs.dc_samples, 16ULL * of->plan.length);
-    }
-    for (cross_search *each = self->roster.crosses; each; each = each->next) {
-        TRY(cross_open(each, on));
-        needs.behind = max_u64(needs.behind, each->layout.behind);
-        needs.ahead =
-            max_u64(needs.ahead, cross_delay(each) + max_u64(each->layout.step, 5 * history / 2));
-        self->most_delay = max_u64(self->most_delay, cross_delay(each));
+        const search_needs own = each->kind->needs(each, true);
+        needs.behind = max_u64(needs.behind, own.behind);
+        needs.ahead = max_u64(needs.ahead, own.delay + max_u64(own.in_jobs, for_later));
+        needs.dc_samples = max_u64(needs.dc_samples, own.dc_samples);
+        instance_count_delay(self, each);
     }
     const burst_cutter *cutter = &self->engine.cutter;
     needs.behind = max_u64(needs.behind, bursts_behind(cutter));
@@ -87,8 +83,6 @@ static void stop_backends(peaktag *self) {
         search_close(each);
     for (search *each = self->roster.retired; each; each = each->next)
         search_close(each);
-    for (cross_search *each = self->roster.crosses; each; each = each->next)
-        cross_close(each);
     backend_close(&self->backends.chosen);
     backend_close(&self->backends.spare);
     source_destroy(&self->stream.source);
@@ -141,8 +135,8 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
     TRY(stage_set_make(&self->stages, wanted, setup));
     TRY(prepare_host(self, setup));
     TRY(roster_create(&self->roster, &self->stream, threshold_of(wanted)));
-    TRY(create_searches(self));
-    TRY(create_crosses(self));
+    TRY(create_stored_searches(self));
+    TRY(create_live_searches(self));
     TRY(bursts_make(&self->engine.cutter, wanted));
     TRY(choose_backend(self));
     self->has_stream = true;

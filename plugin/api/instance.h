@@ -3,6 +3,7 @@
 #define PLUGIN_API_INSTANCE_H
 
 #include "plugin/runtime/stage_set.h"
+#include "plugin/search/stored_search.h"
 #include "plugin/stream/engine.h"
 
 struct peaktag {
@@ -22,9 +23,9 @@ struct peaktag {
     find_reach most_reach;
 };
 
-static inline void instance_count_delay(peaktag *self, const bank *added) {
-    self->most_delay = max_u64(self->most_delay, bank_delay(added, bank_can_weigh(added)));
-    self->most_reach = reach_of_both(self->most_reach, bank_reach(added, true, true));
+static inline void instance_count_delay(peaktag *self, const search *added) {
+    self->most_delay = max_u64(self->most_delay, added->kind->needs(added, true).delay);
+    self->most_reach = reach_of_both(self->most_reach, bank_reach(&added->bank, true, true));
 }
 
 static inline int fail_null(const char *function) {
@@ -37,6 +38,7 @@ static inline settings current_settings(peaktag *self) {
     pthread_mutex_lock(&self->roster.lock);
     current.threshold = self->roster.newest.score;
     current.pfa = self->roster.newest.pfa;
+    current.is_fixed = !self->roster.newest.is_cfar;
     pthread_mutex_unlock(&self->roster.lock);
     return current;
 }

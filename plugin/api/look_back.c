@@ -27,11 +27,11 @@ static int prepare(peaktag *instance, look_back *self, name_list *names) {
     const backend_host *host = &instance->backends.host;
     wanted.report = REPORT_PEAKS;
     self->threshold = threshold_of(&wanted);
-    TRY(search_create(&self->search));
+    TRY(stored_search_create(&self->search));
     TRY(self->asked->surface
             ? prepare_surface(self, &wanted, names, host)
             : bank_make_one(&self->search->bank, &wanted, self->asked->reference, names, host));
-    if (!self->asked->surface && wanted.pfa > 0)
+    if (!self->asked->surface && !wanted.is_fixed)
         TRY(bank_allow_weighing(&self->search->bank, ANY_REACH, true));
     return search_open(self->search, instance->backends.current);
 }

@@ -6,7 +6,7 @@
 typedef struct {
     const char *name;
     size_t length;
-    const float *unit; /* its samples, at unit energy; NULL for a live one */
+    const float *unit; /* its samples, at unit energy */
     double energy;
 } numbered;
 
@@ -22,11 +22,6 @@ static uint32_t count_under(const peaktag *self, uint32_t rank, numbered *found)
                 *found = (numbered){one->name.text, each->bank.plan.length,
                                     (const float *)bank_waveform(&each->bank, i), one->energy};
         }
-    }
-    for (const cross_search *each = self->roster.crosses; each; each = each->next) {
-        count += each->name.rank < rank;
-        if (each->name.rank == rank)
-            *found = (numbered){each->name.text, each->layout.plan.length};
     }
     return count;
 }
@@ -55,7 +50,7 @@ int peaktag_get_reference(peaktag *instance, uint32_t number, const char **name,
     if (found.name) {
         const double scale = sqrt(found.energy);
         for (size_t i = 0; samples && i < 2 * min_u64(*length, found.length); i++)
-            samples[i] = found.unit ? (float)(found.unit[i] * scale) : 0;
+            samples[i] = (float)(found.unit[i] * scale);
         *name = found.name;
         *length = found.length;
     }

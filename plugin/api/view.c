@@ -15,7 +15,7 @@ enum { MAX_COLUMNS = 65536 };
 struct peaktag_view {
     peaktag *instance;
     uint32_t channel, columns;
-    portrait *kept; /* of a live reference, which needs none of the rest */
+    search *live; /* the instance's, which keeps its own surface; or NULL, and it has the rest */
     name_list names;
     search *search;
     backend_host host; /* with no stages, and no threads to share */
@@ -41,7 +41,7 @@ static uint64_t history_of(const peaktag_view *self) {
 
 static int open_on(peaktag_view *self, backend *current) {
     if (current->table->painter)
-        return search_open_painter(self->search, current, self->channel, self->columns);
+        return stored_search_open_painter(self->search, current, self->channel, self->columns);
     const uint64_t most = max_u64(history_of(self), bank_shortest(&self->search->bank) + 1);
     self->copy = (sample_ring){NULL, power_of_two_from(most), 1, FORMAT_CF32};
     self->copy.bytes = malloc(ring_bytes(&self->copy));
@@ -63,18 +63,6 @@ static int follow_backend(peaktag_view *self) {
     return PEAKTAG_OK;
 }
 
-static int open_live_view(peaktag_view *self, cross_search *of, peaktag_view_setup *setup) {
-    const cross_layout *layout = &of->layout;
-    const double rate = self->instance->settings.sample_rate;
-    self->kept = &of->portrait;
-    setup->frequencies = layout->plan.rows;
-    setup->lowest = layout_carrier(layout, layout->plan.first_bin) * rate;
-    setup->step = layout_frequency(layout, 1) * rate;
-    setup->is_live = true;
-    setup->live_channel = layout->plan.channel;
-    return portrait_ask(self->kept);
-}
-
 static int open_view(peaktag_view *self, peaktag_view_setup *setup) {
     static const stage_chain none;
     settings wanted = current_settings(self->instance);
@@ -86,10 +74,10 @@ static int open_view(peaktag_view *self, peaktag_view_setup *setup) {
     self->columns = setup->columns;
     peaktag_reference given;
     TRY(SIZED_READ(peaktag_reference, length, &given, setup->reference));
-    cross_search *live = roster_find_cross(&self->instance->roster, given.name);
-    setup->is_live = false;
-    if (live)
-        return open_live_view(self, live, setup);
+    self->live = roster_find_live(&self->instance->roster, given.name);
+    setup->is_live = self->live != NULL;
+    if (self->live)
+        return self->live->kind->open_view(self->live, setup);
     self->host = self->instance->backends.host;
     self->host.sample_stages = self->host.score_stages = &none;
     self->host.pool = pool_create(1);
@@ -97,7 +85,7 @@ static int open_view(peaktag_view *self, peaktag_view_setup *setup) {
         return fail_memory("the view");
     frequency_grid grid = {0};
     wanted.channels = 1;
-    TRY(search_create(&self->search));
+    TRY(stored_search_create(&self->search));
     TRY(surface_bank(&self->search->bank, wanted, setup->reference, &self->names, &self->host,
                      &grid));
     setup->frequencies = grid.count;
@@ -183,28 +171,6 @@ static void copy_samples(const peaktag_view *self, const span *in) {
     }
 }
 
-static void fill_trace(const peaktag_view *self, size_t rows, const peaktag_picture *picture) {
-    for (size_t column = 0; picture->trace && column < self->columns; column++) {
-        float highest = 0;
-        for (size_t row = 0; row < rows; row++)
-            highest = fmaxf(highest, picture->surface[row * self->columns + column]);
-        picture->trace[column] = highest;
-    }
-}
-
-static int paint_live(const peaktag_view *self, peaktag_picture *picture) {
-    if (!picture->surface)
-        return fail(PEAKTAG_ERROR_USAGE, "a live reference has no pixel buffers; give a `surface`");
-    surface painted = {picture->surface, {.count = self->columns}};
-    const portrait_lags shown = portrait_paint(self->kept, self->channel, &painted);
-    picture->offset = painted.columns.offset;
-    picture->lags = shown.count;
-    picture->column_lags = painted.columns.lags_each;
-    picture->block = shown.block;
-    fill_trace(self, self->kept->layout->plan.rows, picture);
-    return PEAKTAG_OK;
-}
-
 static int paint_on_cpu(peaktag_view *self, const span *in, peaktag_picture *picture) {
     stream *shared = &self->instance->stream;
     if (onlookers_is_intact(shared, in))
@@ -215,13 +181,13 @@ static int paint_on_cpu(peaktag_view *self, const span *in, peaktag_picture *pic
     const size_t rows = self->search->bank.plan.references;
     memset(picture->surface, 0, sizeof(float) * rows * self->columns);
     TRY(search_all(self, in, picture));
-    fill_trace(self, rows, picture);
+    surface_trace(picture, rows, self->columns);
     return PEAKTAG_OK;
 }
 
 static int paint_history(peaktag_view *self, peaktag_picture *picture) {
     TRY(follow_backend(self));
-    const bool on_gpu = self->search->on->paints;
+    const bool on_gpu = self->beside->table->painter != NULL;
     if (!picture->surface && !on_gpu)
         return fail(PEAKTAG_ERROR_USAGE, "the %s back end has no pixel buffers; give a `surface`",
                     self->beside->table->name);
@@ -243,7 +209,7 @@ int peaktag_view_paint(peaktag_view *view, peaktag_picture *picture) {
                     "a picture needs either `pixel_buffer` or `surface`, and not both");
     known.dropped = 0;
     known.block = 0;
-    TRY(view->kept ? paint_live(view, &known) : paint_history(view, &known));
+    TRY(view->live ? view->live->kind->paint(view->live, view->channel, view->columns, &known) : paint_history(view, &known));
     sized_write(picture, known.size, &known, sizeof known);
     return PEAKTAG_OK;
 }

@@ -3,12 +3,11 @@
 #include <string.h>
 
 #include "host_dsp/math/energy.h"
-#include "plugin/bank/chance.h"
 #include "plugin/bank/grid.h"
 #include "plugin/error.h"
 #include "plugin/limits.h"
 #include "plugin/settings/dwell.h"
-#include "seam/weighing.h"
+#include "seam/bar.h"
 
 #define USUAL_PFA 1e-9
 enum { USUAL_STEEPNESS = 20 }; /* at that pfa; references' cells differ little with it */
@@ -16,6 +15,8 @@ enum { USUAL_STEEPNESS = 20 }; /* at that pfa; references' cells differ little w
 /* With a smaller spacing, the models of all the peaks in one window could fill the memory. */
 #define MOST_MODEL_SAMPLES 0x1p23
 enum { MOST_MODELS = 64 };
+
+enum { NAMES_SHOWN = 4 };
 
 /* With `overlap`, a find reaches all that overlaps a signal within `spacing` of it, and finds lie
  * closer, so that a chain of signals leaves none out. A dwell's lags wrap round, so one find may
@@ -49,6 +50,7 @@ static int plan_bank(bank *self, const settings *wanted, uint32_t length) {
         .best = wanted->report == REPORT_BEST,
         .fft_size = wanted->fft_size,
     };
+    self->sample_rate = wanted->sample_rate;
     self->spacing = wanted->spacing ? wanted->spacing : length;
     self->overlap = self->plan.best ? 1 : wanted->overlap;
     plan_reach(self);
@@ -154,6 +156,20 @@ int bank_make_one(bank *self, const settings *wanted, const peaktag_reference *g
     return code;
 }
 
+int bank_make_live(bank *self, const settings *wanted, const list_entry *entry, name_list *names) {
+    *self = (bank){.plan = {entry->request.length, 1, wanted->channels, wanted->frame,
+                            calloc(entry->request.length, sizeof(cf32)), .looks = 1,
+                            .best = wanted->report == REPORT_BEST},
+                   .members = calloc(1, sizeof *self->members),
+                   .sample_rate = wanted->sample_rate,
+                   .is_live = true};
+    if (!self->plan.waveforms || !self->members)
+        return fail_memory("a live reference");
+    self->members->variants = 1;
+    self->members->until = UINT64_MAX;
+    return names_keep(names, entry->name, &self->members->name);
+}
+
 int bank_allow_weighing(bank *self, weighing_reach reach, bool at_once) {
     bank_plan *plan = &self->plan;
     if (plan->best)
@@ -175,6 +191,15 @@ int bank_allow_weighing(bank *self, weighing_reach reach, bool at_once) {
     return PEAKTAG_OK;
 }
 
+static double peaks_of(const void *surface, double steepness) {
+    const bank *self = surface;
+    return likeness_cells(&self->likest, &self->plan, steepness);
+}
+
+needed_height bank_height(const bank *self, double pfa) {
+    return chance_height(peaks_of, self, self->plan.looks, pfa);
+}
+
 int bank_allow_screening(bank *self, const settings *wanted) {
     bank_plan *plan = &self->plan;
     if (!wanted->screen || plan->best || wanted->scores || wanted->margins || plan->staged_names)
@@ -186,8 +211,8 @@ int bank_allow_screening(bank *self, const settings *wanted) {
     free(scratch);
     /* A threshold may come down later, so it counts for no more than the default pfa. */
     self->screen.height =
-        height_at(plan, &self->likest, wanted->pfa > 0 ? wanted->pfa : USUAL_PFA).height;
-    if (wanted->pfa == 0)
+        bank_height(self, wanted->is_fixed ? USUAL_PFA : wanted->pfa).height;
+    if (wanted->is_fixed)
         self->screen.height =
             fminf(self->screen.height, (float)(wanted->threshold * plan->length * plan->looks));
     plan->screen = &self->screen;
@@ -224,16 +249,26 @@ uint64_t bank_delay(const bank *self, bool weighed) {
                    weighed ? weighing_start(&self->plan.weighing) : 0);
 }
 
-bool bank_has_company(const bank *self, bool several) {
-    return self->company > 0 && (several || self->overlap > 1 || self->spacing < self->plan.length);
+bool bank_has_company(const bank *self, bool is_cfar, bool several) {
+    return self->company > 0 &&
+           (self->overlap > 1 || (is_cfar && (several || self->spacing < self->plan.length)));
+}
+
+/* A fixed threshold has no rivals to fit. Its peaks move less than half of `spacing`, so no two
+ * meet. */
+uint32_t bank_lags_about(const bank *self, bool is_cfar) {
+    if (is_cfar || self->overlap > 1)
+        return self->reach;
+    return (uint32_t)min_u64(min_u64(self->reach, (self->spacing - 1) / 2),
+                             (uint64_t)lround(bank_fit_range(self)));
 }
 
 /* A dwell's finds all come at once. */
 find_reach bank_reach(const bank *self, bool weighed, bool several) {
-    if (self->plan.best || bank_integrates(self) || !(weighed || self->overlap > 1))
+    if (self->plan.best || bank_integrates(self))
         return (find_reach){0};
-    return (find_reach){self->overlap > 1 ? self->reach : 0, self->reach,
-                        bank_has_company(self, several) ? self->company : 0};
+    return (find_reach){self->overlap > 1 ? self->reach : 0, bank_lags_about(self, weighed),
+                        bank_has_company(self, weighed, several) ? self->company : 0};
 }
 
 uint64_t bank_until(const bank *self) {
@@ -241,4 +276,35 @@ uint64_t bank_until(const bank *self) {
     for (uint32_t i = 0; i < self->plan.references && until != UINT64_MAX; i++)
         until = max_u64(until, atomic_load(&self->members[i].until));
     return until;
+}
+
+uint32_t bank_members_in_use(const bank *self) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < self->plan.references; i++)
+        count += member_is_in_use(&self->members[i]);
+    return count;
+}
+
+void bank_describe(const bank *self, const settings *wanted, FILE *out) {
+    const double rate = self->sample_rate;
+    const bank_plan *plan = &self->plan;
+    const frequency_grid *grid = &plan->grid;
+    (void)fprintf(out, "\nreferences  %u of %u samples:", bank_members_in_use(self), plan->length);
+    for (uint32_t i = 0, shown = 0; i < plan->references && shown <= NAMES_SHOWN; i++)
+        if (member_is_in_use(&self->members[i]))
+            (void)fprintf(out, " %s", shown++ < NAMES_SHOWN ? self->members[i].name.text : "...");
+    if (grid->count == 1)
+        (void)fprintf(out, "\n  grid      %.10g Hz only\n", grid->lowest * rate);
+    else
+        (void)fprintf(out, "\n  grid      %u frequencies, %.10g to %.10g Hz by %.10g\n",
+                      grid->count, grid->lowest * rate,
+                      grid_frequency(grid, grid->count - 1) * rate, grid_step(grid) * rate);
+    if (plan->best || wanted->is_fixed)
+        return;
+    const needed_height needed = bank_height(self, wanted->pfa);
+    const search_job job = {.height = needed.height, .slope = needed.slope};
+    (void)fprintf(out, "  threshold %.4g in white noise, or %.1f dB over any noise at the output\n",
+                  white_bar(plan, &job, plan->weighing.bands),
+                  10 * log10((double)height_for(&job, plan->weighing.bands, 1) / plan->looks));
+    (void)fprintf(out, "  weighing  in bins of %.4g Hz\n", rate / plan->weighing.bins);
 }

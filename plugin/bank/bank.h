@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "plugin/bank/bands.h"
+#include "plugin/bank/chance.h"
 #include "plugin/bank/fraction.h"
 #include "plugin/bank/likeness.h"
 #include "plugin/bank/names.h"
@@ -30,6 +31,8 @@ typedef struct {
     const char **names; /* theirs */
     likeness likest;    /* no member's neighbouring cells are more alike than this */
     uint64_t from;      /* it is searched for at lags from this on */
+    double sample_rate;
+    bool is_live; /* its one reference is each block of a channel, and its waveform is zeros */
     uint32_t spacing, overlap;
     uint32_t contest; /* a find is the highest hit within so many lags */
     uint32_t reach;   /* its signals may lie this many lags from it */
@@ -45,10 +48,19 @@ int bank_make(bank *self, const settings *wanted, const reference_list *list, ui
 /* Likewise, of one reference that a caller has given. */
 int bank_make_one(bank *self, const settings *wanted, const peaktag_reference *given,
                   name_list *names, const backend_host *host);
+/* Likewise, of a live reference. */
+int bank_make_live(bank *self, const settings *wanted, const list_entry *entry, name_list *names);
 void bank_free(bank *self);
+
+uint32_t bank_members_in_use(const bank *self);
+/* Writes its references, grid and threshold for people to read. */
+void bank_describe(const bank *self, const settings *wanted, FILE *out);
 
 /* Prepares it for weighed jobs, unless it reports `best`. */
 int bank_allow_weighing(bank *self, weighing_reach reach, bool at_once);
+
+/* The CFAR level of the reference with the fewest independent cells. */
+needed_height bank_height(const bank *self, double pfa);
 
 /* Lets a back end screen its jobs, unless the settings want more of them than their peaks. */
 int bank_allow_screening(bank *self, const settings *wanted);
@@ -72,10 +84,18 @@ typedef struct {
     uint64_t company; /* after a signal, to be known before it is judged */
 } find_reach;
 
+/* How far a fit may move a peak from its lag, in samples. */
+static inline double bank_fit_range(const bank *self) {
+    return 1.5 + self->plan.length / 64.0;
+}
+
+/* How many lags from a find its signals may lie. */
+uint32_t bank_lags_about(const bank *self, bool is_cfar);
+
 /* `several` says whether other references are searched for too. */
 find_reach bank_reach(const bank *self, bool weighed, bool several);
 /* Whether its signals may overlap others that are reported. */
-bool bank_has_company(const bank *self, bool several);
+bool bank_has_company(const bank *self, bool is_cfar, bool several);
 
 static inline find_reach reach_of_both(find_reach a, find_reach b) {
     return (find_reach){max_u64(a.after, b.after), max_u64(a.before, b.before),

@@ -1,5 +1,7 @@
 #include "plugin/bank/chance.h"
 
+#include <math.h>
+
 /* By Legendre's continued fraction (DLMF 8.9.2), which converges quickly above the mean. */
 double log_chance_over(double shape, double height) {
     double term = height + 1 - shape, upper = 1e300, lower = 1 / term, fraction = lower, change = 0;
@@ -14,19 +16,19 @@ double log_chance_over(double shape, double height) {
     return shape * log(height) - height - lgamma_r(shape, &sign) + log(fraction);
 }
 
-/* Of the false peaks for each sample. A dwell has each of its lags once in all of its looks. */
-static double log_rate(const bank_plan *plan, const likeness *alike, double height) {
-    const double steepness = fmax(pow(height - plan->looks + 1, 2) / height, 1);
-    return log(likeness_cells(alike, plan, steepness) / plan->looks) +
-           log_chance_over(plan->looks, height);
+double chance_alone(double steepness, double correlation) {
+    return erf(sqrt(steepness * fmax(1 - correlation, 0) / (1 + correlation)));
 }
 
-needed_height height_at(const bank_plan *plan, const likeness *alike, double pfa) {
-    double low = plan->looks, high = 2 * low + 200;
+needed_height chance_height(peak_counter *peaks, const void *surface, uint32_t looks, double pfa) {
+    double low = looks, high = 2 * low + 200;
     while (high > low * (1 + 1e-7)) {
         const double middle = (low + high) / 2;
-        *(log_rate(plan, alike, middle) > log(pfa) ? &low : &high) = middle;
+        const double steepness = fmax(pow(middle - looks + 1, 2) / middle, 1);
+        const double log_rate =
+            log(peaks(surface, steepness) / looks) + log_chance_over(looks, middle);
+        *(log_rate > log(pfa) ? &low : &high) = middle;
     }
-    const double fall = log_chance_over(plan->looks, low) - log_chance_over(plan->looks, low + 1);
+    const double fall = log_chance_over(looks, low) - log_chance_over(looks, low + 1);
     return (needed_height){pfa, (float)low, (float)(1 / fall)};
 }

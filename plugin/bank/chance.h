@@ -1,21 +1,37 @@
-/* How high a cell must stand for noise to make peaks no more often than `pfa`.
+/* The CFAR level: the test statistic at which noise makes peaks no more often than `pfa`.
  *
- * A cell's *height* is its power over the noise's mean, summed over the looks: in noise, a gamma
- * variable. docs/statistics.md gives the reasoning. */
+ * A cell's test statistic h is its power over the mean power of noise, summed over the k periods of
+ * a dwell. In noise it is a gamma variable of shape k, so the level solves
+ *
+ *     pfa = peaks(h) * P(gamma(k) > h) / k
+ *
+ * where peaks(h) counts the independent cells for each sample. docs/statistics.md derives it. */
 #ifndef PLUGIN_BANK_CHANCE_H
 #define PLUGIN_BANK_CHANCE_H
 
-#include "plugin/bank/likeness.h"
+#include <stdint.h>
 
 typedef struct {
     double pfa;
     float height;
-    float slope; /* what the height grows by when its chance is to fall by a factor e */
+    float slope; /* what h must grow by to make its probability fall by a factor e */
 } needed_height;
 
-/* The logarithm of the chance that a gamma variable of that shape exceeds a height. */
-double log_chance_over(double shape, double height);
+/* Gives peaks(h) for some surface. `steepness` is h for one period, and (h - k + 1)^2 / h for k. */
+typedef double peak_counter(const void *surface, double steepness);
 
-needed_height height_at(const bank_plan *plan, const likeness *alike, double pfa);
+needed_height chance_height(peak_counter *peaks, const void *surface, uint32_t looks, double pfa);
+
+/* The probability that a cell over the level has its neighbour under it, if the two have that
+ * correlation. As the correlation nears 1, this is Rice's rate of level crossings. */
+double chance_alone(double steepness, double correlation);
+
+/* The independent cells in a row of them, each of which has that correlation with the next. */
+static inline double chance_cells_along(double cells, double steepness, double correlation) {
+    return 1 + (cells - 1) * chance_alone(steepness, correlation);
+}
+
+/* ln P(gamma(shape) > height) */
+double log_chance_over(double shape, double height);
 
 #endif

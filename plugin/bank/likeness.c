@@ -4,6 +4,7 @@
 
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
+#include "plugin/bank/chance.h"
 
 enum { LONGEST_STUDIED = 65536 }; /* a longer reference's ridges are not looked for */
 enum { LONGEST_RIDGE = 256 };     /* in steps of the grid; the rest of one adds little */
@@ -51,12 +52,6 @@ likeness likeness_of(const cf32 *waveform, const bank_plan *plan, const transfor
     return alike;
 }
 
-/* The chance that a cell over the threshold has a neighbour under it. For neighbours almost the
- * same, this gives Rice's rate of crossings. */
-static double chance_alone(double steepness, double alike) {
-    return erf(sqrt(steepness * fmax(1 - alike, 0) / (1 + alike)));
-}
-
 /* Along a chirp's ridge the likeness falls in a straight line, so the cells wander as a random walk
  * does, and cross a threshold many times for each peak. Spitzer's formula gives the chance that a
  * cell is the top of its own. Past the steps that were studied, the fall keeps to its power law. */
@@ -78,7 +73,7 @@ double likeness_cells(const likeness *self, const bank_plan *plan, double steepn
     double apart = 1 + (bins - 1) * chance_on_ridge(self, plan->grid.count, steepness);
     for (uint32_t steps = 1; steps <= RIDGE_STEPS && steps < plan->grid.count; steps++)
         apart = fmin(apart,
-                     steps + (bins - steps) * chance_alone(steepness, self->other_bin[steps - 1]));
+                     steps * chance_cells_along(bins / steps, steepness, self->other_bin[steps - 1]));
     return apart * fmax(chance_alone(steepness, self->next_lag), 1.0 / plan->length);
 }
 

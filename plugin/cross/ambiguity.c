@@ -34,7 +34,7 @@ static void describe(ambiguity *self) {
     self->at_edge = fabs(edge);
 }
 
-int ambiguity_measure(ambiguity *self, scanner *map) {
+int ambiguity_ask_lags(ambiguity *self, scanner *map) {
     const cross_plan *plan = &self->layout->plan;
     double squares = 0;
     self->energy = 0;
@@ -44,23 +44,25 @@ int ambiguity_measure(ambiguity *self, scanner *map) {
         squares += (double)each->block * each->block;
     }
     self->batches = self->energy * self->energy / squares;
+    return scanner_peek(map, &(map_area){0, plan->lags, 0, 1}, 1);
+}
 
-    TRY(scanner_peek(map, &(map_area){0, plan->lags, 0, 1}, 1));
-    const float peak = crealf(*scanner_cells(map));
-    if (!isnormal(peak) || !isnormal((float)self->energy)) {
-        self->energy = 0;
+int ambiguity_ask_bins(ambiguity *self, scanner *map) {
+    const cross_plan *plan = &self->layout->plan;
+    self->peak = crealf(*scanner_cells(map));
+    if (!isnormal(self->peak) || !isnormal((float)self->energy))
         return PEAKTAG_OK;
-    }
     for (uint32_t lag = 0; lag < plan->lags; lag++)
-        self->by_lag[lag] = scanner_cells(map)[lag] / peak;
+        self->by_lag[lag] = scanner_cells(map)[lag] / self->peak;
+    return scanner_peek(map, &(map_area){0, 1, 0, plan->bins}, 1);
+}
 
-    TRY(scanner_peek(map, &(map_area){0, 1, 0, plan->bins}, 1));
+void ambiguity_finish(ambiguity *self, const scanner *map) {
     const double complex step = layout_to_middle(self->layout, 1);
-    double complex turn = 1 / peak;
-    for (uint32_t bin = 0; bin < plan->bins; bin++, turn *= step)
+    double complex turn = 1 / self->peak;
+    for (uint32_t bin = 0; bin < self->layout->plan.bins; bin++, turn *= step)
         self->by_bin[bin] = (cf32)(scanner_cells(map)[bin] * turn);
     describe(self);
-    return PEAKTAG_OK;
 }
 
 /* Past the table's end it is 0. */

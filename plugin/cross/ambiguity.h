@@ -10,7 +10,8 @@ typedef struct {
     const cross_layout *layout;
     cf32 *by_lag, *by_bin; /* from 0 on, where each is 1. They run backwards as conjugates. */
 
-    double energy;               /* of the block; 0 if it is silent */
+    double energy;               /* of the block */
+    float peak;                  /* the map's value at lag 0 and bin 0 */
     double lag_width, bin_width; /* in which the peak's power falls by a factor e */
     double lags_alike;           /* over which noise on the map stays alike */
     double batches;              /* that share the energy, counted as if they shared it evenly */
@@ -21,8 +22,11 @@ typedef struct {
 int ambiguity_make(ambiguity *self, const cross_layout *layout);
 void ambiguity_free(ambiguity *self);
 
-/* From a scan of the block against itself, whose first lag is 0. */
-int ambiguity_measure(ambiguity *self, scanner *map);
+/* It is measured on a scan of the block against itself, whose first lag is 0, in three steps. Each
+ * reads the answer to the request before it. The second returns PEAKTAG_OK if the block is silent. */
+int ambiguity_ask_lags(ambiguity *self, scanner *map);
+int ambiguity_ask_bins(ambiguity *self, scanner *map);
+void ambiguity_finish(ambiguity *self, const scanner *map);
 
 /* So far from the peak, with time counted from the middle of the block, in that share of the band.
  */

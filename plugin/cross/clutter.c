@@ -60,30 +60,28 @@ static double frequency_of(const cross_layout *layout, size_t row) {
     return layout_frequency(layout, (double)steps_of(row) * layout->clutter_bins);
 }
 
-/* Gives c as [frequency][lag], in so many steps to each side. */
-static int read_cells(scanner *map, int32_t first_lag, int32_t sides, double complex *out) {
-    const cross_layout *layout = map->layout;
-    const int32_t apart = (int32_t)layout->clutter_bins;
-    const map_area area = {(uint32_t)(first_lag - map->job.first_lag), layout->clutter_taps,
-                           -sides * apart, (uint32_t)(2 * sides * apart + 1)};
-    TRY(scanner_peek(map, &area, 1));
+/* The cells of the clutter's taps from a lag on, at so many of its frequencies to each side. */
+static map_area area_of(const scanner *map, int32_t first_lag, uint32_t sides) {
+    const uint32_t reach = sides * map->layout->clutter_bins;
+    return (map_area){(uint32_t)(first_lag - map->job.first_lag), map->layout->clutter_taps,
+                      -(int32_t)reach, 2 * reach + 1};
+}
+
+/* Gives c as [frequency][lag], from a peek at such an area. */
+static void read_cells(const scanner *map, uint32_t sides, double complex *out) {
+    const map_area area = area_of(map, map->job.first_lag, sides);
     for (size_t row = 0; row <= 2 * (size_t)sides; row++) {
-        const int32_t bin = steps_of(row) * apart;
-        const double complex turn = layout_to_start(layout, bin);
+        const int32_t bin = steps_of(row) * (int32_t)map->layout->clutter_bins;
+        const double complex turn = layout_to_start(map->layout, bin);
         const cf32 *cells = scanner_cells(map) + (bin - area.bin);
         for (size_t lag = 0; lag < area.lags; lag++)
             *out++ = cells[lag * area.bins] * turn;
     }
-    return PEAKTAG_OK;
 }
 
-static int read_ends(clutter *self, const cross_job *job, source *from) {
+static void read_ends(clutter *self, const cross_job *job, const source *from) {
     const cross_layout *layout = self->layout;
     const size_t taps = layout->clutter_taps, starts[] = {0, layout->plan.length - taps};
-    for (size_t end = 0; end < 2; end++)
-        TRY(source_ask(from, job->stretch, job->block + starts[end],
-                       job->block + starts[end] + taps));
-    TRY(source_await(from));
     for (size_t end = 0; end < 2; end++) {
         searched_read(&from->rings, job->stretch, layout->plan.channel, job->block + starts[end],
                       taps, self->ends + end * taps);
@@ -93,7 +91,6 @@ static int read_ends(clutter *self, const cross_job *job, source *from) {
                     self->ends[end * taps + k] *
                     cexp(2 * M_PI * I * frequency_of(layout, row) * (double)(starts[end] + k));
     }
-    return PEAKTAG_OK;
 }
 
 /* The sum, at lag 0 of one frequency, against a lag of another. */
@@ -134,14 +131,25 @@ static bool factorise(clutter *self, double loading) {
     return lapack_factorise(self->matrix, (int)self->count);
 }
 
-int clutter_prepare(clutter *self, scanner *map, source *from, double energy) {
+int clutter_ask_block(const clutter *self, scanner *map, source *from) {
+    if (self->count == 0)
+        return BACKEND_BUSY;
+    const cross_job *job = &map->job;
+    const uint64_t taps = self->layout->clutter_taps, end = job->block + self->layout->plan.length;
+    TRY(source_ask(from, job->stretch, job->block, job->block + taps));
+    TRY(source_ask(from, job->stretch, end - taps, end));
+    const map_area area = area_of(map, 0, 2 * self->layout->clutter_sides);
+    return scanner_peek(map, &area, 1);
+}
+
+void clutter_prepare(clutter *self, const scanner *map, const source *from, double energy) {
     self->is_solved = self->count == 0;
     if (self->is_solved)
-        return PEAKTAG_OK;
+        return;
     self->unit = 1 / energy;
     self->attempts = 0;
-    TRY(read_cells(map, 0, 2 * (int32_t)self->layout->clutter_sides, self->own));
-    return read_ends(self, &map->job, from);
+    read_cells(map, 2 * self->layout->clutter_sides, self->own);
+    read_ends(self, &map->job, from);
 }
 
 bool clutter_solve(clutter *self) {
@@ -155,21 +163,26 @@ void clutter_clear(clutter *self) {
         memset(self->weights, 0, self->count * sizeof *self->weights);
 }
 
-int clutter_follow(clutter *self, scanner *map, bool is_first, double *left) {
+int clutter_ask_step(const clutter *self, scanner *map) {
+    const map_area area = area_of(map, -CLUTTER_LEAD, self->layout->clutter_sides);
+    return self->count > 0 ? scanner_peek(map, &area, 1) : BACKEND_BUSY;
+}
+
+double clutter_step(clutter *self, const scanner *map, bool is_first) {
     const cross_layout *layout = self->layout;
-    *left = 0;
+    double highest = 0;
     if (self->count == 0 || !self->is_solved)
-        return PEAKTAG_OK;
-    TRY(read_cells(map, -CLUTTER_LEAD, (int32_t)layout->clutter_sides, self->step));
+        return highest;
+    read_cells(map, layout->clutter_sides, self->step);
     for (size_t i = 0; i < self->count; i++) {
-        *left = fmax(*left, creal(self->step[i] * conj(self->step[i])));
+        highest = fmax(highest, creal(self->step[i] * conj(self->step[i])));
         self->side[i] = (cf32)self->step[i];
     }
     const int pitch = (int)self->count, order = is_first ? (int)layout->clutter_taps : pitch;
     lapack_solve(self->matrix, pitch, order, self->side);
     for (int i = 0; i < order; i++)
         self->weights[i] += self->side[i] * self->unit / map->job.scale;
-    return PEAKTAG_OK;
+    return highest;
 }
 
 /* A weight's copy of the block is mixed and then delayed, where a filter's is mixed last. */

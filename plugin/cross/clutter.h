@@ -32,8 +32,10 @@ void clutter_free(clutter *self);
 
 uint64_t clutter_bytes(const clutter *self);
 
-/* From a scan of the block against itself. */
-int clutter_prepare(clutter *self, scanner *map, source *from, double energy);
+/* On a scan of the block against itself. The first asks the map and the source for what the second
+ * reads, and returns BACKEND_BUSY or an error. */
+int clutter_ask_block(const clutter *self, scanner *map, source *from);
+void clutter_prepare(clutter *self, const scanner *map, const source *from, double energy);
 
 /* Factorises the equations once, best while the back end is busy. Returns whether it could. */
 bool clutter_solve(clutter *self);
@@ -41,9 +43,11 @@ bool clutter_solve(clutter *self);
 /* For the next channel. */
 void clutter_clear(clutter *self);
 
-/* Steps the weights by a scan, and gives the highest power that it had in their cells. The first
- * step is for those at 0 Hz alone, as the others are too alike to share the direct signal well. */
-int clutter_follow(clutter *self, scanner *map, bool is_first, double *left);
+/* After a scan, the first asks for the weights' cells, and returns BACKEND_BUSY or an error. The
+ * second steps the weights by them, and returns their highest power. The first step is for the
+ * weights at 0 Hz alone, as the others are too alike to share the direct signal well. */
+int clutter_ask_step(const clutter *self, scanner *map);
+double clutter_step(clutter *self, const scanner *map, bool is_first);
 
 void clutter_add_filters(const clutter *self, scanner *map);
 

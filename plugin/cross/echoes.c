@@ -178,30 +178,35 @@ static void fit_together(echo_list *self) {
     }
 }
 
-int echoes_refit(echo_list *self, scanner *map, double *change) {
+int echoes_ask_all(echo_list *self, scanner *map) {
     map_area areas[MOST_ECHOES];
-    *change = 0;
-    if (self->count == 0)
-        return PEAKTAG_OK;
     for (uint32_t i = 0; i < self->count; i++)
         areas[i] = place_patch(map->layout, &self->items[i]);
-    TRY(scanner_peek(map, areas, self->count));
+    return self->count > 0 ? scanner_peek(map, areas, self->count) : BACKEND_BUSY;
+}
+
+double echoes_refit(echo_list *self, const scanner *map) {
     for (size_t i = 0; i < self->count; i++)
         take_patch(map->layout, scanner_cells(map) + i * PATCH_LAGS * PATCH_BINS, &self->items[i]);
     fit_together(self);
+    double change = 0;
     for (const echo *each = self->items; each < self->items + self->count; each++)
-        *change = fmax(*change, change_between(self->shape, each->out, each->now));
-    return PEAKTAG_OK;
+        change = fmax(change, change_between(self->shape, each->out, each->now));
+    return change;
 }
 
-int echoes_try(echo_list *self, scanner *map, int32_t lag, int32_t bin) {
+int echoes_ask_new(echo_list *self, scanner *map, int32_t lag, int32_t bin) {
     echo *one = &self->items[self->count];
     one->now = one->out = (echo_peak){lag, bin};
     const map_area area = place_patch(map->layout, one);
-    TRY(scanner_peek(map, &area, 1));
+    return scanner_peek(map, &area, 1);
+}
+
+const echo *echoes_fit_new(echo_list *self, const scanner *map) {
+    echo *one = &self->items[self->count];
     take_patch(map->layout, scanner_cells(map), one);
     climb(self->shape, one, &(neighbours){0});
-    return PEAKTAG_OK;
+    return one;
 }
 
 void echoes_remove(echo_list *self, const echo *one) {

@@ -45,11 +45,15 @@ double complex echo_alone_at(const echo_list *all, const echo *self, double lag)
 /* The share of its peak that its shape has at a place, as an amplitude. */
 double echo_share_at(const echo_list *all, const echo *self, double lag, double bin);
 
-/* Fits them all again, after a scan. Gives the power of the largest change. */
-int echoes_refit(echo_list *self, scanner *map, double *change);
+/* Each fit has two steps. The first asks for the patches, and returns BACKEND_BUSY or an error. */
 
-/* Fits one more, from a cell, and leaves it after the last. */
-int echoes_try(echo_list *self, scanner *map, int32_t lag, int32_t bin);
+/* Fits them all again, after a scan. Returns the power of the largest change. */
+int echoes_ask_all(echo_list *self, scanner *map);
+double echoes_refit(echo_list *self, const scanner *map);
+
+/* Fits one more, from a cell. It lies after the last, and is not counted. */
+int echoes_ask_new(echo_list *self, scanner *map, int32_t lag, int32_t bin);
+const echo *echoes_fit_new(echo_list *self, const scanner *map);
 
 void echoes_remove(echo_list *self, const echo *one);
 /* Strongest first. */

@@ -2,20 +2,22 @@
 
 #include <math.h>
 
+#include "plugin/bank/chance.h"
+
 enum { MOST_LOBES = 64 }; /* of sample_rate / L, or a quarter of the band, for the noise */
 
-/* The peaks over a height are those of each axis multiplied, and Rice gives the rate along one. */
-static double height_for(const ambiguity *shape, double chance) {
+/* Echoes are fitted between the cells, so each axis counts as a much finer row of them. A peak of
+ * width w has a correlation of cos(d / w) at a small distance d. */
+static double peaks_along(double cells, double width, double steepness) {
+    const double finer = 1024;
+    return chance_cells_along(cells * finer + 1, steepness, cos(1 / (finer * width)));
+}
+
+static double peaks_of(const void *surface, double steepness) {
+    const ambiguity *shape = surface;
     const cross_layout *layout = shape->layout;
-    const double lags = layout->most - layout->least + 1, bins = layout->plan.rows + 1;
-    double height = 20;
-    for (int i = 0; i < 6; i++) {
-        const double rate = sqrt(height / M_PI);
-        const double peaks =
-            (1 + lags * rate / shape->lag_width) * (1 + bins * rate / shape->bin_width);
-        height = fmax(log(peaks / chance), 1);
-    }
-    return height;
+    return peaks_along(layout->most - layout->least + 1, shape->lag_width, steepness) *
+           peaks_along(layout->plan.rows + 1, shape->bin_width, steepness) / layout->step;
 }
 
 /* Noise that is measured with F degrees of freedom makes the height that of a beta variable. Real
@@ -30,7 +32,7 @@ void floor_begin(noise_floor *self, const threshold *wanted, bool is_real) {
     self->wanted = wanted;
     self->reach = (uint32_t)fmin(lobes * layout_lobe(layout), plan->bins - 1) / 2;
     self->own_share = 1 / across;
-    const double height = wanted->pfa > 0 ? height_for(shape, wanted->pfa * layout->step) : 0;
+    const double height = wanted->is_cfar ? chance_height(peaks_of, shape, 1, wanted->pfa).height : 0;
     self->over = freedom * expm1((is_real ? 2 : 1) * height / freedom);
 }
 
@@ -57,13 +59,13 @@ static double needed_for_score(const noise_floor *self, double bin) {
 }
 
 double floor_needed(const noise_floor *self, double lag, double bin) {
-    if (self->wanted->pfa > 0)
+    if (self->wanted->is_cfar)
         return self->over * floor_noise(self, lag, bin);
     return needed_for_score(self, bin) / fmax(1 - self->wanted->score, 1e-6);
 }
 
 double floor_needed_while_in(const noise_floor *self, double lag, double bin) {
-    if (self->wanted->pfa > 0)
+    if (self->wanted->is_cfar)
         return floor_needed(self, lag, bin) / (1 + self->over * self->own_share);
     return needed_for_score(self, bin) / 2; /* stronger echoes may be in too */
 }

@@ -102,9 +102,8 @@ int layout_make(cross_layout *self, const settings *wanted, const list_entry *en
                            (int32_t)entry->most_lag,
                            .clutter_taps =
                                entry->has_clutter ? CLUTTER_LEAD + entry->clutter_lags + 1 : 0,
-                           .spacing = wanted->spacing ? wanted->spacing : UINT32_MAX,
-                           .best = wanted->report == REPORT_BEST};
-    self->overlap = self->best ? 1 : wanted->overlap;
+                           .spacing = wanted->spacing ? wanted->spacing : UINT32_MAX};
+    self->overlap = wanted->report == REPORT_BEST ? 1 : wanted->overlap;
     /* Two more than are reported may lie just outside the lags, or raise the noise. */
     self->most_echoes = self->spacing <= (uint32_t)(self->most - self->least) ? MOST_ECHOES
                         : self->overlap > 1                                   ? self->overlap + 2
@@ -125,6 +124,24 @@ int layout_make(cross_layout *self, const settings *wanted, const list_entry *en
     TRY(plan_clutter(self, wanted, entry));
     plan_filters(self, first, last);
     return PEAKTAG_OK;
+}
+
+void layout_describe(const cross_layout *self, const char *name, double rate, FILE *out) {
+    const cross_plan *plan = &self->plan;
+    const double first = plan->first_bin, last = first + plan->rows - 1;
+    (void)fprintf(out, "\nreference   %s: channel %u, in blocks of %u samples every %u\n", name,
+                  plan->channel, plan->length, self->step);
+    (void)fprintf(out, "  lags      %d to %d\n", self->least, self->most);
+    (void)fprintf(out, "  grid      %u frequencies, %.6g to %.6g Hz by %.6g\n", plan->rows,
+                  layout_carrier(self, first) * rate, layout_carrier(self, last) * rate,
+                  layout_frequency(self, 1) * rate);
+    if (self->clutter_taps > 0)
+        (void)fprintf(out, "  clutter   lags 0 to %u, at %u frequencies within %.4g Hz of 0\n",
+                      self->clutter_taps - 1 - CLUTTER_LEAD, layout_clutter_rows(self),
+                      layout_frequency(self, self->clutter_sides * self->clutter_bins) * rate);
+    (void)fprintf(out, "  method    %u batches of %u samples, which lose at most %.2f dB\n",
+                  plan->batches, plan->batch,
+                  fabs(20 * log10(layout_loss(self, fmax(-first, last)))));
 }
 
 bool layout_is_among_clutter(const cross_layout *self, double lag, double lags_alike) {

@@ -26,10 +26,11 @@ typedef struct {
     uint32_t overlap, spacing;
     uint32_t most_echoes;   /* that are taken out of one channel */
     uint64_t behind, ahead; /* the samples that are read before a block and after it */
-    bool best;
 } cross_layout;
 
 int layout_make(cross_layout *self, const settings *wanted, const list_entry *entry);
+
+void layout_describe(const cross_layout *self, const char *name, double rate, FILE *out);
 
 /* In cycles a sample, from the centre. */
 static inline double layout_frequency(const cross_layout *self, double bin) {

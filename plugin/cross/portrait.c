@@ -20,7 +20,12 @@ static size_t cells_each(const cross_layout *layout) {
     return (size_t)(layout->most - layout->least + 1) * layout->plan.rows;
 }
 
-int portrait_ask(portrait *self) {
+int portrait_open_view(portrait *self, double sample_rate, peaktag_view_setup *setup) {
+    const cross_layout *layout = self->layout;
+    setup->frequencies = layout->plan.rows;
+    setup->lowest = layout_carrier(layout, layout->plan.first_bin) * sample_rate;
+    setup->step = layout_frequency(layout, 1) * sample_rate;
+    setup->live_channel = layout->plan.channel;
     if (self->layout->plan.rows > MAX_REFERENCES || cells_each(self->layout) > MAX_PORTRAIT_CELLS)
         return fail(PEAKTAG_ERROR_USAGE,
                     "a map has at most %d frequencies and %d cells to be shown; narrow its lags or "
@@ -35,15 +40,16 @@ int portrait_ask(portrait *self) {
     return self->cells ? PEAKTAG_OK : fail_memory("the view");
 }
 
-int portrait_keep(portrait *self, scanner *map, portrait_lags lags, const double *energies) {
+int portrait_ask(const portrait *self, scanner *map, portrait_lags lags) {
+    const cross_layout *layout = self->layout;
+    const map_area area = {(uint32_t)(lags.first - layout->first_lag), lags.count,
+                           layout->plan.first_bin, layout->plan.rows};
+    return scanner_peek(map, &area, 1);
+}
+
+void portrait_keep(portrait *self, const scanner *map, portrait_lags lags, const double *energies) {
     const cross_layout *layout = self->layout;
     const uint32_t rows = layout->plan.rows, channel = map->job.channel;
-    if (!self->cells || lags.count == 0)
-        return PEAKTAG_OK;
-    TRY(scanner_peek(map,
-                     &(map_area){(uint32_t)(lags.first - layout->first_lag), lags.count,
-                                 layout->plan.first_bin, rows},
-                     1));
     pthread_mutex_lock(&self->lock);
     float *cells = self->cells + channel * cells_each(layout);
     for (size_t lag = 0; lag < lags.count; lag++) {
@@ -53,22 +59,26 @@ int portrait_keep(portrait *self, scanner *map, portrait_lags lags, const double
     }
     self->lags[channel] = lags;
     pthread_mutex_unlock(&self->lock);
-    return PEAKTAG_OK;
 }
 
-portrait_lags portrait_paint(portrait *self, uint32_t channel, surface *onto) {
-    const size_t rows = self->layout->plan.rows, columns = onto->columns.count;
-    memset(onto->cells, 0, rows * columns * sizeof(float));
+int portrait_paint(portrait *self, uint32_t channel, uint32_t columns, peaktag_picture *picture) {
+    if (!picture->surface)
+        return fail(PEAKTAG_ERROR_USAGE, "a live reference has no pixel buffers; give a `surface`");
+    const size_t rows = self->layout->plan.rows;
+    memset(picture->surface, 0, rows * columns * sizeof(float));
     pthread_mutex_lock(&self->lock);
     const portrait_lags lags = self->lags[channel];
     const float *cells = self->cells + channel * cells_each(self->layout);
-    onto->columns.offset = lags.block + (uint64_t)(int64_t)lags.first;
-    onto->columns.lags_each = max_u64(divide_up(lags.count, columns), 1);
+    picture->block = lags.block;
+    picture->offset = lags.block + (uint64_t)(int64_t)lags.first;
+    picture->lags = lags.count;
+    picture->column_lags = max_u64(divide_up(lags.count, columns), 1);
     for (size_t lag = 0; lag < lags.count; lag++) {
-        float *column = onto->cells + lag / onto->columns.lags_each;
+        float *column = picture->surface + lag / picture->column_lags;
         for (size_t row = 0; row < rows; row++)
             column[row * columns] = fmaxf(column[row * columns], cells[lag * rows + row]);
     }
     pthread_mutex_unlock(&self->lock);
-    return lags;
+    surface_trace(picture, rows, columns);
+    return PEAKTAG_OK;
 }

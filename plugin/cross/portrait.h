@@ -24,14 +24,14 @@ typedef struct {
 void portrait_make(portrait *self, const cross_layout *layout, uint32_t channels);
 void portrait_free(portrait *self);
 
-/* Has them kept from now on. */
-int portrait_ask(portrait *self);
+/* Has them kept from now on, and gives a view their grid. */
+int portrait_open_view(portrait *self, double sample_rate, peaktag_view_setup *setup);
 
-/* Keeps the last scan, if they have been asked for. `energies` are its windows', from the first of
- * those lags on. */
-int portrait_keep(portrait *self, scanner *map, portrait_lags lags, const double *energies);
+/* The first asks for the last scan's cells at those lags, and returns BACKEND_BUSY or an error. The
+ * second keeps their scores, given the energies of their windows. */
+int portrait_ask(const portrait *self, scanner *map, portrait_lags lags);
+void portrait_keep(portrait *self, const scanner *map, portrait_lags lags, const double *energies);
 
-/* Fills in a surface of one row for each of the grid's, with so many columns. */
-portrait_lags portrait_paint(portrait *self, uint32_t channel, surface *onto);
+int portrait_paint(portrait *self, uint32_t channel, uint32_t columns, peaktag_picture *picture);
 
 #endif

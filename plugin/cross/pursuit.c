@@ -38,19 +38,27 @@ map_cell pursuit_cell(const pursuit *self, int32_t lag) {
     return (map_cell){own.highest, lag, layout->plan.first_bin + (int32_t)own.row};
 }
 
+/* A scan takes three requests. Each call reads the answer to one, and makes the next. */
 static int scan(pursuit *self) {
-    if (self->round++ > 0)
-        clutter_add_filters(&self->clutter, &self->map);
-    echoes_add_filters(&self->echoes, &self->map);
-    TRY(scanner_start(&self->map));
-    clutter_solve(&self->clutter);
-    TRY(scanner_await(&self->map));
-    floor_measure(&self->floor);
-    double of_clutter = 0, of_echoes = 0;
-    TRY(clutter_follow(&self->clutter, &self->map, self->round == 1, &of_clutter));
-    TRY(echoes_refit(&self->echoes, &self->map, &of_echoes));
-    self->unsettled = fmax(of_clutter, of_echoes);
-    return PEAKTAG_OK;
+    switch (self->scan_stage++) {
+    case 0:
+        if (self->round++ > 0)
+            clutter_add_filters(&self->clutter, &self->map);
+        echoes_add_filters(&self->echoes, &self->map);
+        TRY(scanner_start(&self->map));
+        clutter_solve(&self->clutter);
+        return BACKEND_BUSY;
+    case 1:
+        floor_measure(&self->floor);
+        return clutter_ask_step(&self->clutter, &self->map);
+    case 2:
+        self->unsettled = clutter_step(&self->clutter, &self->map, self->round == 1);
+        return echoes_ask_all(&self->echoes, &self->map);
+    default:
+        self->unsettled = fmax(self->unsettled, echoes_refit(&self->echoes, &self->map));
+        self->scan_stage = 0;
+        return PEAKTAG_OK;
+    }
 }
 
 /* Whether the next scan would have less in it, by enough to show. */
@@ -60,19 +68,21 @@ static bool is_unsettled(const pursuit *self) {
     return self->unsettled > fmax(CLEARLY * usual, self->faintest);
 }
 
-int pursuit_begin(pursuit *self) {
-    self->round = self->echoes.count = 0;
-    self->failed = 0;
-    clutter_clear(&self->clutter);
-    TRY(scan(self));
-    self->energy = self->floor.energy;
-    self->faintest = ROUNDING * self->energy;
-    if (self->unsettled > 0)
-        TRY(scan(self));
-    self->swaying = self->unsettled;
-    while (self->round < MOST_CLUTTER_ROUNDS && is_unsettled(self))
-        TRY(scan(self));
-    return PEAKTAG_OK;
+int pursuit_cancel_clutter(pursuit *self) {
+    for (;;) {
+        const int code = scan(self);
+        if (code != PEAKTAG_OK)
+            return code;
+        if (self->round == 1) {
+            self->energy = self->floor.energy;
+            self->faintest = ROUNDING * self->energy;
+        }
+        if (self->round <= 2)
+            self->swaying = self->unsettled;
+        if (self->round == 1 ? self->unsettled == 0
+                             : self->round == MOST_CLUTTER_ROUNDS || !is_unsettled(self))
+            return PEAKTAG_OK;
+    }
 }
 
 /* The power that a stronger echo may leave at a place, once it is taken out. Its filter cannot
@@ -166,38 +176,56 @@ static bool is_promising(const pursuit *self, const echo *one) {
            is_apart(self, self->echoes.count, power, lag, bin);
 }
 
-/* Returns how many it added. In a list that is full, each takes the place of a weaker one. */
-static int add_echoes(pursuit *self) {
+/* In a list that is full, a new echo takes the place of a weaker one. */
+static void take_tried(pursuit *self) {
     echo_list *all = &self->echoes;
-    const uint32_t most = self->map.layout->most_echoes;
-    const size_t count = list_summits(self);
-    int added = 0, misses = 0;
-    for (const map_cell *cell = self->summits; cell < self->summits + count && misses < MOST_MISSES;
-         cell++) {
-        if (all->count == most && most > 0 && cell->power < echo_power(&all->items[most - 1]))
-            break;
-        if (is_accounted_for(self, *cell))
-            continue;
-        TRY(echoes_try(all, &self->map, cell->lag, cell->bin));
-        if (!is_promising(self, &all->items[all->count])) {
-            misses++;
-            continue;
-        }
-        added++;
-        all->count++;
-        echoes_sort(all);
-        all->count -= all->count > most;
+    if (!is_promising(self, echoes_fit_new(all, &self->map))) {
+        self->misses++;
+        return;
     }
-    return added;
+    self->loop.has_added = true;
+    all->count++;
+    echoes_sort(all);
+    all->count -= all->count > self->map.layout->most_echoes;
 }
 
-int pursuit_finish(pursuit *self) {
-    for (bool dropped = false;; dropped = drop_failures(self)) {
-        const int added = self->round < MOST_ROUNDS ? add_echoes(self) : 0;
-        TRY(added);
-        const bool may_improve = self->echoes.count > 0 && (dropped || is_unsettled(self));
-        if (added == 0 && (!may_improve || self->round >= MOST_ROUNDS))
-            return PEAKTAG_OK;
-        TRY(scan(self));
+static int add_echoes(cancellation *loop) {
+    pursuit *self = loop->signals;
+    echo_list *all = &self->echoes;
+    const uint32_t most = self->map.layout->most_echoes;
+    if (self->is_trying) {
+        take_tried(self);
+    } else {
+        self->summit_count = self->round < MOST_ROUNDS ? list_summits(self) : 0;
+        self->next_summit = self->misses = 0;
     }
+    while (self->next_summit < self->summit_count && self->misses < MOST_MISSES) {
+        const map_cell cell = self->summits[self->next_summit++];
+        if (all->count == most && most > 0 && cell.power < echo_power(&all->items[most - 1]))
+            break;
+        self->is_trying = !is_accounted_for(self, cell);
+        if (self->is_trying)
+            return echoes_ask_new(all, &self->map, cell.lag, cell.bin);
+    }
+    self->is_trying = false;
+    return PEAKTAG_OK;
+}
+
+static int refit_echoes(cancellation *loop) {
+    pursuit *self = loop->signals;
+    const int code = scan(self);
+    if (code != PEAKTAG_OK)
+        return code;
+    const bool dropped = drop_failures(self);
+    loop->has_converged = self->echoes.count == 0 || self->round >= MOST_ROUNDS ||
+                          !(dropped || is_unsettled(self));
+    return PEAKTAG_OK;
+}
+
+void pursuit_begin(pursuit *self) {
+    self->loop = (cancellation){add_echoes, refit_echoes, self, .has_converged = true};
+    self->round = self->scan_stage = self->echoes.count = 0;
+    self->is_trying = false;
+    self->failed = 0;
+    clutter_clear(&self->clutter);
 }

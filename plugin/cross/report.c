@@ -1,8 +1,6 @@
 #include "plugin/cross/report.h"
 
 #include "host_dsp/math/energy.h"
-#include "plugin/detect/finds.h"
-#include "plugin/explain/peak.h"
 
 static uint64_t index_of(const block_report *self, int64_t lag) {
     return self->lags.block + (uint64_t)lag;
@@ -20,8 +18,8 @@ static float score_of(const block_report *self, int64_t lag, double power) {
 static void raise_trace(const block_report *self, float *trace, int64_t lag, double value) {
     if (!trace)
         return;
-    const uint64_t position = self->in->origin + index_of(self, lag);
-    float *kept = trace + (position & self->traces.mask) * self->wanted->channels +
+    const uint64_t position = self->origin + index_of(self, lag);
+    float *kept = trace + (position & self->traces.mask) * self->bank->plan.channels +
                   self->work->map.job.channel;
     *kept = fmaxf(*kept, (float)value);
 }
@@ -50,51 +48,35 @@ void report_windows(const block_report *self) {
     }
 }
 
-static sighting sighting_at(const block_report *self, uint32_t kind, double lag, double bin) {
-    const cross_layout *layout = self->work->map.layout;
-    const uint32_t channel = self->work->map.job.channel;
-    const double rate = self->wanted->sample_rate;
-    sighting seen = {index_of(self, llround(lag)), tag_order(channel, self->name)};
-    seen.event = (peaktag_event){.kind = kind,
-                                 .channel = channel,
-                                 .reference = self->name.text,
-                                 .offset = seen.index,
-                                 .frequency = layout_carrier(layout, bin) * rate,
-                                 .has_delay = true,
-                                 .delay = lag};
-    event_set_time(&seen.event, &self->in->clock, rate);
-    return seen;
+static signal_estimate estimate_at(const block_report *self, double lag, double bin) {
+    return (signal_estimate){.row = self->work->map.job.channel,
+                             .offset = index_of(self, llround(lag)),
+                             .frequency = layout_carrier(self->work->map.layout, bin),
+                             .delay = lag};
 }
 
 int report_best(const block_report *self, sighting *seen) {
-    const map_cell best = best_cell(self);
-    if (best.power == 0)
+    const map_cell cell = best_cell(self);
+    if (cell.power == 0)
         return 0;
-    *seen = sighting_at(self, PEAKTAG_EVENT_BEST, best.lag, best.bin);
-    seen->index = index_of(self, self->work->map.layout->plan.length - 1);
-    seen->event.frame = seen->index / self->wanted->frame;
-    seen->event.score = best.power;
+    signal_estimate best = estimate_at(self, cell.lag, cell.bin);
+    best.score = cell.power;
+    sighting_of_best(seen, self->bank, &best, index_of(self, self->bank->plan.length - 1));
     return 1;
 }
 
-static sighting describe(const block_report *self, const echo *one) {
+static void describe(const block_report *self, const echo *one, sighting *seen) {
     const echo_list *all = &self->work->echoes;
     const double lag = round(one->now.lag);
     const double complex gain = echo_gain(all, one);
-    sighting seen = sighting_at(self, PEAKTAG_EVENT_PEAK, one->now.lag, one->now.bin);
-    peaktag_event *event = &seen.event;
-    seen.power = echo_power(one);
-    event->fraction = one->now.lag - lag;
-    event->score = score_of(self, (int64_t)lag, pow(cabs(echo_alone_at(all, one, lag)), 2));
-    event->gain = cabs(gain);
-    event->phase = remainder(carg(gain) - 2 * M_PI * event->frequency / self->wanted->sample_rate *
-                                              event->fraction,
-                             2 * M_PI);
-    event->snr_db = snr_db_of(event->score);
-    event->peak_snr_db = 10 * log10(fmin(seen.power / (one->noise + 1e-300), 1e15));
-    event->cn0_dbhz = cn0_dbhz_of(event->peak_snr_db,
-                                  self->work->map.layout->plan.length / self->wanted->sample_rate);
-    return seen;
+    signal_estimate peak = estimate_at(self, one->now.lag, one->now.bin);
+    peak.score = score_of(self, (int64_t)lag, pow(cabs(echo_alone_at(all, one, lag)), 2));
+    peak.fraction = one->now.lag - lag;
+    peak.phase = carg(gain) - 2 * M_PI * peak.frequency * peak.fraction;
+    peak.gain = cabs(gain);
+    peak.power = echo_power(one);
+    peak.noise = one->noise;
+    sighting_of_peak(seen, self->bank, &peak);
 }
 
 /* The last scan's highest cell shows how near another came. */
@@ -119,7 +101,7 @@ int report_echoes(const block_report *self, sighting *seen) {
                         llabs(llround(each->now.lag) - lag) < layout->spacing;
         if (!has_lag(self, lag) || stronger >= layout->overlap)
             continue;
-        seen[count] = describe(self, one);
+        describe(self, one, &seen[count]);
         seen[count++].event.stronger = stronger;
         raise_trace(self, self->traces.margins, lag,
                     fmin(echo_power(one) / (one->needed + 1e-300), 1e15));

@@ -9,12 +9,11 @@
 
 typedef struct {
     const pursuit *work;
-    const span *in;
+    const bank *bank;
+    uint64_t origin; /* position - index */
     portrait_lags lags;
     double *energies; /* of the windows at those, with only the clutter out */
     lag_traces traces;
-    const settings *wanted;
-    known_name name;
 } block_report;
 
 /* Sets the energies and the scores' trace, from the scan that has only the clutter out. */

@@ -17,23 +17,10 @@ int scanner_make(scanner *self, const cross_layout *layout, const backend_host *
 }
 
 void scanner_free(scanner *self) {
-    scanner_close(self);
     transform_destroy(&self->fft);
     free(self->taps);
     free(self->responses);
     free(self->frequencies);
-}
-
-int scanner_open(scanner *self, backend *on) {
-    TRY(on->table->cross->open(on->handle, &self->layout->plan, &self->map, &self->shape));
-    self->on = on;
-    return PEAKTAG_OK;
-}
-
-void scanner_close(scanner *self) {
-    if (self->on && !self->on->hung)
-        self->on->table->cross->close(self->map);
-    self->on = NULL;
 }
 
 cf32 *scanner_begin_filter(const scanner *self) {
@@ -48,30 +35,26 @@ void scanner_add_filter(scanner *self, double frequency) {
     self->frequencies[self->job.filters++] = frequency;
 }
 
-/* Each of a block's steps waits for the last, so a sleep's lateness would add up. */
-int scanner_await(scanner *self) {
-    enum { AWAKE_NS = 2000000 };
-    for (const int64_t since = now_ns();; eventcount_nap(NULL, 0, since + AWAKE_NS)) {
-        const bool late = backend_is_late(self->on, since);
-        const int code = backend_answer(
-            self->on, self->on->table->cross->collect(self->map, &self->result), late);
-        if (code != BACKEND_BUSY)
-            return code;
-    }
-}
-
 int scanner_start(scanner *self) {
     self->job.frequencies = self->frequencies;
     self->job.responses = (const float *)self->responses;
-    TRY(self->on->table->cross->scan(self->map, &self->job));
+    TRY(self->calls->scan(self->map, &self->job));
     self->job.filters = 0;
     self->job.fresh = self->job.end;
-    return PEAKTAG_OK;
+    self->is_busy = true;
+    return BACKEND_BUSY;
 }
 
 int scanner_peek(scanner *self, const map_area *areas, uint32_t count) {
-    TRY(self->on->table->cross->peek(self->map, areas, count));
-    return scanner_await(self);
+    TRY(self->calls->peek(self->map, areas, count));
+    self->is_busy = true;
+    return BACKEND_BUSY;
+}
+
+int scanner_poll(scanner *self) {
+    const int code = self->is_busy ? self->calls->collect(self->map, &self->result) : PEAKTAG_OK;
+    self->is_busy = code == BACKEND_BUSY;
+    return code;
 }
 
 double scanner_energy(const scanner *self) {

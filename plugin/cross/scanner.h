@@ -1,17 +1,17 @@
-/* A live reference's map as a back end has it. Unlike a bank's jobs, each step here depends on the
- * last, so these calls wait for their answers. */
+/* A live reference's map on a back end. One request is in flight at a time: a scan, which makes the
+ * map, or a peek at some of its cells. Its answer is in `result` once scanner_poll() says so. */
 #ifndef PLUGIN_CROSS_SCANNER_H
 #define PLUGIN_CROSS_SCANNER_H
 
 #include "host_dsp/fft/transform.h"
 #include "plugin/cross/layout.h"
-#include "plugin/runtime/backends.h"
+#include "plugin/error.h"
 
 typedef struct {
     const cross_layout *layout;
-    backend *on; /* or NULL */
+    const cross_table *calls;
     void *map;
-    cross_shape shape;
+    bool is_busy;
 
     /* The next scan's. */
     cross_job job;
@@ -26,19 +26,17 @@ typedef struct {
 int scanner_make(scanner *self, const cross_layout *layout, const backend_host *host);
 void scanner_free(scanner *self);
 
-int scanner_open(scanner *self, backend *on);
-void scanner_close(scanner *self);
-
 /* A filter is added in two steps. The first gives its taps, all 0, from the plan's first. */
 cf32 *scanner_begin_filter(const scanner *self);
 void scanner_add_filter(scanner *self, double frequency);
 
-/* The first leaves the job with no filters and nothing fresh, and the second sets the result. */
+/* These two return BACKEND_BUSY or an error. A scan leaves the job with no filters, and no samples
+ * to count. */
 int scanner_start(scanner *self);
-int scanner_await(scanner *self);
-
-/* Sets the result's cells. */
 int scanner_peek(scanner *self, const map_area *areas, uint32_t count);
+
+/* BACKEND_BUSY while a request is in flight. */
+int scanner_poll(scanner *self);
 
 static inline const cf32 *scanner_cells(const scanner *self) {
     return (const cf32 *)self->result.cells;

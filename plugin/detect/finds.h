@@ -21,8 +21,8 @@ typedef struct {
     uint8_t wave;                  /* those of a dwell's earlier waves are looked at before it */
     rival rivals[MOST_RIVALS - 1]; /* highest first */
 
-    /* Among weighed samples. */
-    const excerpt_list *excerpts; /* or NULL, among others */
+    bool is_cfar; /* if so, it has the rest */
+    const excerpt_list *excerpts;
     float bar, height; /* the firm score that it had to reach, and what that stands for */
 } find;
 

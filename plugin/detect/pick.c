@@ -54,18 +54,18 @@ static float gate_of(const threshold *bar) {
     return (float)(bar->score * (1 - GATE_MARGIN));
 }
 
-void pick_gate(picker *self, const pick_target *target, bool weighed, search_job *job) {
+void pick_gate(picker *self, const pick_target *target, search_job *job) {
     const bank *of = self->bank;
     const threshold *bar = threshold_at(target->thresholds, bank_lag_of(of, job->first));
-    job->nearest = target->traces.margins != NULL;
+    job->wants_near_misses = target->traces.margins != NULL;
     job->gate = target->traces.scores ? 0 : 1;
-    if (weighed) {
+    if (job->is_cfar) {
         if (self->needed.pfa != bar->pfa)
-            self->needed = height_at(&of->plan, &of->likest, bar->pfa);
+            self->needed = bank_height(of, bar->pfa);
         job->height = self->needed.height;
         job->slope = self->needed.slope;
     }
-    for (; bar && bar->pfa == 0; bar = bar->next)
+    for (; bar && !bar->is_cfar; bar = bar->next)
         job->gate = fminf(job->gate, gate_of(bar));
 }
 
@@ -82,7 +82,8 @@ static int add_find(const row_run *run, const candidate *found, uint64_t index) 
                  .row = run->row + found->variant,
                  .score = found->score,
                  .bin = found->bin,
-                 .excerpts = found->height > 0 ? &run->picker->excerpts : NULL,
+                 .is_cfar = found->is_cfar,
+.excerpts = found->is_cfar ? &run->picker->excerpts : NULL,
                  .bar = found->bar,
                  .height = found->height};
     const rival_list *near = &run->picker->rivals[run->row];
@@ -103,7 +104,8 @@ static candidate candidate_of(const row_run *run, uint32_t tile, uint32_t varian
                        .bar = run->bars ? run->bars[place] : 0,
                        .height = run->height,
                        .bin = hit.bin,
-                       .variant = (uint8_t)variant};
+                       .variant = (uint8_t)variant,
+.is_cfar = run->bars != NULL};
 }
 
 /* How far it has come through each variant's hits in a tile. */
@@ -117,11 +119,16 @@ static void start_tile(const row_run *run, uint32_t tile, tile_reader *reader) {
     memset(reader->taken, 0, run->variants * sizeof *reader->taken);
 }
 
+static uint32_t hits_in(const row_run *run, uint32_t tile, uint32_t variant) {
+    const tile_summary summary = run->tiles[variant * run->row_tiles + tile];
+    return summary.is_near_miss ? 0 : summary.hits;
+}
+
 /* The first from that one on in which any variant has a hit, or tile_count. */
 static uint32_t next_tile(const row_run *run, uint32_t from) {
     for (uint32_t tile = from; tile < run->tile_count; tile++)
         for (uint32_t variant = 0; variant < run->variants; variant++)
-            if (run->tiles[variant * run->row_tiles + tile].hits > 0)
+            if (hits_in(run, tile, variant) > 0)
                 return tile;
     return run->tile_count;
 }
@@ -130,7 +137,7 @@ static uint32_t next_tile(const row_run *run, uint32_t from) {
 static bool next_hit(const row_run *run, tile_reader *reader, candidate *hit) {
     bool any = false;
     for (uint32_t variant = 0; variant < run->variants; variant++) {
-        if (reader->taken[variant] == run->tiles[variant * run->row_tiles + reader->tile].hits)
+        if (reader->taken[variant] == hits_in(run, reader->tile, variant))
             continue;
         const candidate own = candidate_of(run, reader->tile, variant, reader->taken[variant]);
         if (!any || own.lag < hit->lag || (own.lag == hit->lag && own.score > hit->score))
@@ -165,7 +172,7 @@ static int enter_hits(const row_run *run, int64_t shift, int64_t spacing) {
         for (candidate hit; next_hit(run, &reader, &hit);) {
             bar = threshold_at(bar, hit.lag);
             if (hit.lag >= member->until || hit.lag == last ||
-                (run->bars ? hit.bar < 0 : hit.score < gate_of(bar)))
+                (!hit.is_cfar && hit.score < gate_of(bar)))
                 continue;
             last = hit.lag;
             hit.place += shift;
@@ -225,9 +232,9 @@ int pick_job(picker *self, const pick_target *target, const search_job *job,
                    .tile_count = job_run_tiles(plan, job),
                    .row_tiles = (size_t)job->runs * job_run_tiles(plan, job),
                    .hits = result->hits,
-                   .bars = job_is_weighed(job) ? result->bars : NULL,
+                   .bars = job->is_cfar ? result->bars : NULL,
                    .height = job->height};
-    if (job_is_weighed(job)) {
+    if (job->is_cfar) {
         const uint64_t undecided = pick_frontier(self, from, job->first);
         const uint64_t first = min_u64(undecided, finds_next_index(target->finds));
         excerpts_forget(&self->excerpts, first - min_u64(first, from->reach));

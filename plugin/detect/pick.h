@@ -3,7 +3,6 @@
 #define PLUGIN_DETECT_PICK_H
 
 #include "plugin/bank/bank.h"
-#include "plugin/bank/chance.h"
 #include "plugin/detect/finds.h"
 #include "plugin/detect/sliding_max.h"
 #include "plugin/detect/threshold.h"
@@ -29,7 +28,7 @@ void picker_free(picker *self);
 void picker_clear(picker *self);
 
 /* Sets a job's gate, or its height, to let through all that the target needs of it. */
-void pick_gate(picker *self, const pick_target *target, bool weighed, search_job *job);
+void pick_gate(picker *self, const pick_target *target, search_job *job);
 
 /* Takes in the result of the next job in order. */
 int pick_job(picker *self, const pick_target *target, const search_job *job,

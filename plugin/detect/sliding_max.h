@@ -12,10 +12,11 @@ typedef struct {
     uint64_t lag;
     int64_t place; /* what distances are measured in: the lag, or its image round a dwell */
     float score;
-    float bar, height; /* as in a find, or 0 */
+    float bar, height; /* with CFAR, as in a find */
     uint16_t bin;
     uint8_t variant; /* of the row's reference */
-    bool beaten;     /* by one that was there when it came */
+    bool is_cfar : 1;
+    bool beaten : 1; /* by one that was there when it came */
 } candidate;
 
 typedef struct {

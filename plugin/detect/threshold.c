@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 threshold threshold_of(const settings *wanted) {
-    return (threshold){.score = wanted->threshold, .pfa = wanted->pfa};
+    return (threshold){.is_cfar = !wanted->is_fixed, .pfa = wanted->pfa, .score = wanted->threshold};
 }
 
 threshold *threshold_copy(threshold entry) {
@@ -49,7 +49,7 @@ const threshold *threshold_at(const threshold *list, uint64_t lag) {
 }
 
 uint64_t threshold_job_end(const threshold *entry) {
-    while (entry->next && entry->pfa == 0 && entry->next->pfa == 0)
+    while (entry->next && !entry->is_cfar && !entry->next->is_cfar)
         entry = entry->next;
     return entry->next ? entry->next->from : UINT64_MAX;
 }

@@ -8,7 +8,9 @@
 typedef struct threshold {
     struct threshold *next;
     uint64_t from;
-    double score, pfa; /* the score holds if pfa is 0 */
+    bool is_cfar;
+    double pfa;   /* with CFAR */
+    double score; /* without */
 } threshold;
 
 threshold threshold_of(const settings *wanted);

@@ -7,8 +7,8 @@ static float odds_of(float score) {
 void traces_keep(const lag_traces *self, const bank *of, const threshold *thresholds,
                  const search_job *job, const search_result *result) {
     const bank_plan *plan = &of->plan;
-    const bool weighed = job_is_weighed(job), scores = self->scores && !weighed;
-    for (uint32_t number = 0; (scores || job->nearest) && number < job_tiles(plan, job); number++) {
+    const bool weighed = job->is_cfar, scores = self->scores && !weighed;
+    for (uint32_t number = 0; (scores || job->wants_near_misses) && number < job_tiles(plan, job); number++) {
         const job_tile tile = job_tile_of(plan, job, number);
         const uint64_t until = atomic_load(&bank_member_of(of, tile.row)->until);
         const uint64_t first = (uint64_t)(job_look_index(plan, job, tile.run, 0) + tile.start);
@@ -20,10 +20,10 @@ void traces_keep(const lag_traces *self, const bank *of, const threshold *thresh
             const float score = lag < until ? result->hits[i].score : 0;
             if (scores && score > self->scores[place])
                 self->scores[place] = score;
-            if (!job->nearest || score == 0)
+            if (!job->wants_near_misses || score == 0)
                 continue;
             const float bar =
-                weighed ? fabsf(result->bars[i]) : (float)threshold_at(thresholds, lag)->score;
+                weighed ? result->bars[i] : (float)threshold_at(thresholds, lag)->score;
             self->margins[place] = fmaxf(self->margins[place], odds_of(score) / odds_of(bar));
         }
     }

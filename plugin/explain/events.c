@@ -159,7 +159,7 @@ int events_sight(event_maker *self, event_queue *queue, const search_progress *n
 typedef struct {
     const event_maker *maker;
     const sighting_list *all;
-    uint64_t origin;
+    const span *in;
     tag *tags;
 } hearing;
 
@@ -168,7 +168,10 @@ static void judge(void *context, size_t i, uint32_t worker) {
     const event_maker *self = work->maker;
     const sighting *one = &work->all->items[work->all->judged + i];
     peaktag_event *event = &work->tags[i].event;
-    work->tags[i] = (tag){work->origin + one->index, one->event, one->own_turn};
+    work->tags[i] = (tag){work->in->origin + one->index, one->event, one->own_turn};
+    event->has_time = work->in->clock.set && event->offset >= work->in->clock.index;
+    if (event->has_time)
+        event->time_ns = clock_time(&work->in->clock, event->offset, self->source->map.sample_rate);
     if (!one->model)
         return;
     const sighting_list *all = work->all;
@@ -188,7 +191,7 @@ size_t events_judge(event_maker *self, event_queue *queue, const search_progress
         const signal_model *model = all->items[all->judged + i].model;
         work += model && model->period > 0 ? GHOST_PASSES * model->length : 0;
     }
-    pool_run(self->pool, judge, &(hearing){self, all, now->in->origin, tags}, count, work);
+    pool_run(self->pool, judge, &(hearing){self, all, now->in, tags}, count, work);
     all->judged += count;
     if (count > 0)
         sightings_forget(all, events_final(queue, now, 0));

@@ -7,7 +7,6 @@
 
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
-#include "plugin/explain/refine.h"
 
 enum { MOST_PASSES = 5, EXTENSION = 16 };
 enum { FLOAT_SUM = 4096 }; /* floats keep their digits over so many samples */
@@ -195,12 +194,12 @@ static fit_point newton_step(const peak_site *site, const trial *from) {
     const double coupling = creal(merit->ff) < 0 ? creal(merit->df) / creal(merit->ff) : 0;
     const double wanted = step_up(creal(merit->d - coupling * merit->f),
                                   creal(merit->dd - coupling * merit->df), LONGEST_STEP);
-    const double furthest = 1.5 + plan->length / 64.0, lag = (double)site->lag;
+    const double furthest = bank_fit_range(site->bank), lag = (double)site->lag;
     const double delay =
         within(from->fit.at.delay + wanted, fmax(-furthest, (double)site->lags.first - lag - 0.5),
                fmin(furthest, (double)site->lags.end - lag - 0.5)) -
         from->fit.at.delay;
-    const double reach = refine_reach(plan) * plan->length;
+    const double reach = coarse_reach(plan) * plan->length;
     const double moved = (from->fit.at.frequency - site_frequency(site)) * plan->length;
     const double turns =
         step_up(creal(merit->f + delay * merit->df), creal(merit->ff), LONGEST_STEP / 2);

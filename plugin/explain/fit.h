@@ -2,12 +2,8 @@
 #ifndef PLUGIN_EXPLAIN_FIT_H
 #define PLUGIN_EXPLAIN_FIT_H
 
+#include "plugin/explain/coarse.h"
 #include "plugin/explain/residue.h"
-
-typedef struct {
-    double delay;     /* in samples, after the site's lag */
-    double frequency; /* in cycles a sample */
-} fit_point;
 
 typedef struct {
     fit_point at;

@@ -1,9 +1,7 @@
 #include "plugin/explain/peak.h"
 
 #include "host_dsp/math/energy.h"
-#include "plugin/bank/chance.h"
 #include "plugin/explain/parts.h"
-#include "plugin/explain/refine.h"
 
 /* The exact score has float32 samples' rounding in it, so a perfect match may fall short of 1. */
 #define SCORE_ROUNDING 1e-6
@@ -11,36 +9,6 @@
 
 /* With less than this kept, the gains have changed which parts of the reference count. */
 #define MOSTLY_KEPT 0.9
-
-double snr_db_of(double score) {
-    return 10 * log10(fmax(score, 1e-15) / fmax(1 - score, SCORE_ROUNDING / 10));
-}
-
-/* The filter's output has the noise of a band of 1 / seconds, and the peak has that noise in it. */
-double cn0_dbhz_of(double peak_snr_db, double seconds) {
-    const double ratio = pow(10, peak_snr_db / 10);
-    return 10 * log10(fmax(ratio - 1, ratio / 100) / seconds);
-}
-
-static void describe(const peak_site *site, const peak_estimate *peak, peaktag_event *event) {
-    event->kind = PEAKTAG_EVENT_PEAK;
-    event->offset = site->lag;
-    event->score = peak->score;
-    event->frequency = peak->frequency;
-    event->fraction = peak->fraction;
-    event->phase = peak->phase;
-    event->gain = sqrt(peak->power / bank_member_of(site->bank, site->row)->energy);
-    event->snr_db = snr_db_of(peak->score);
-    event->peak_snr_db = event->snr_db + 10 * log10(site->bank->plan.length - 1);
-}
-
-bool peak_over_threshold(const peak_site *site, double threshold, peaktag_event *event) {
-    const peak_estimate peak = refine_peak(site);
-    if (peak.grid_score < threshold * (1 - SCORE_ROUNDING))
-        return false;
-    describe(site, &peak, event);
-    return true;
-}
 
 static void fit_alone(suspect *self, fit_point from) {
     self->wanted = residue_prepare(&self->site);
@@ -54,13 +22,8 @@ void peak_fit_from(suspect *self, fit_point from) {
         model_fill(self->model, &self->site, &self->wanted, &self->fit);
 }
 
-static fit_point first_guess(const peak_site *site) {
-    const peak_estimate rough = refine_roughly(site);
-    return (fit_point){rough.fraction, rough.frequency};
-}
-
 void peak_fit(suspect *self) {
-    peak_fit_from(self, first_guess(&self->site));
+    peak_fit_from(self, coarse_estimate(&self->site));
 }
 
 /* A rival is passed over if no place between the cells could lift it over the best so far. */
@@ -75,7 +38,7 @@ static void fit_best(suspect *self, const find *found) {
         suspect other = *self;
         other.site.lag = each->lag;
         other.site.bin = each->bin;
-        fit_alone(&other, first_guess(&other.site));
+        fit_alone(&other, coarse_estimate(&other.site));
         overwritten = true;
         if (other.fit.score > self->fit.score * (1 + 10 * SCORE_ROUNDING))
             *self = other;
@@ -152,7 +115,7 @@ void peak_glance(const peak_site *site, const find *found, sighting *seen) {
 bool peak_choose(suspect *self, const find *found, double threshold) {
     const peak_site *site = &self->site;
     const bank_plan *plan = &site->bank->plan;
-    const bool weighed = found->height > 0;
+    const bool weighed = found->is_cfar;
     const double score =
         !weighed || plan->staged_names ? score_at(site, site_frequency(site)) : found->score;
     const bool firm =
@@ -181,16 +144,20 @@ void peak_describe(const suspect *self, double noise, sighting *seen) {
     const double moved = (double)(int64_t)(as_it_came.lag - self->site.lag);
     const double fraction = fmin(fmax(fit->at.delay - moved, -0.5), 0.5);
     const double turns = fit->at.frequency * moved - fit->carrier * fraction;
-    const peak_estimate peak = {.score = score_at(&as_it_came, fit->at.frequency),
-                                .frequency = fit->at.frequency,
-                                .fraction = fraction,
-                                .phase = remainder(fit->phase + 2 * M_PI * turns, 2 * M_PI),
-                                .power = fit->power / (self->wanted.kept * self->wanted.kept)};
+    const double energy = bank_member_of(self->site.bank, self->site.row)->energy;
+    const signal_estimate peak = {
+        .row = self->site.row,
+        .offset = as_it_came.lag,
+        .score = score_at(&as_it_came, fit->at.frequency),
+        .frequency = fit->at.frequency,
+        .fraction = fraction,
+        .phase = fit->phase + 2 * M_PI * turns,
+        .gain = sqrt(fit->power / energy) / self->wanted.kept,
+        .power = fit->power,
+        .noise = noise};
     if (peak.score == 0 || fit->score == 0) /* silence, but for the filter's rounding */
         return;
-    describe(&as_it_came, &peak, &seen->event);
-    seen->event.peak_snr_db = 10 * log10(fmin(fmax(fit->power / (noise + 1e-300), 1e-15), 1e15));
-    seen->power = fit->power;
+    sighting_of_peak(seen, self->site.bank, &peak);
     seen->energy = fit->power / fit->score;
     seen->least = self->least;
 }

@@ -5,10 +5,6 @@
 #include "plugin/detect/finds.h"
 #include "plugin/explain/sighting.h"
 
-/* For a find whose exact score must reach a threshold, and which is reported on its own lag. Fills
- * in a peak's own fields, with its frequency in cycles a sample, or returns false. */
-bool peak_over_threshold(const peak_site *site, double threshold, peaktag_event *event);
-
 /* Fills in enough of a weighed find's sighting, and of its model, to tell a ghost by. Its power is
  * the most that a fit could show. */
 void peak_glance(const peak_site *site, const find *found, sighting *seen);
@@ -37,12 +33,7 @@ bool peak_clears(const suspect *self, double height, double needed, double impro
 /* Whether the last fit's match comes from a small part of the reference. */
 bool peak_is_partial(const suspect *self, double noise);
 
-/* Fills in the sighting and its peak's own fields, as above, unless its window is silent. */
+/* Fills in the sighting, unless its window is silent. */
 void peak_describe(const suspect *self, double noise, sighting *seen);
-
-/* Finite at scores of 0 and 1 too. */
-double snr_db_of(double score);
-/* For a reference that lasts so long. */
-double cn0_dbhz_of(double peak_snr_db, double seconds);
 
 #endif

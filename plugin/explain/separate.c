@@ -1,6 +1,7 @@
 #include "plugin/explain/separate.h"
 
 #include "host_dsp/math/energy.h"
+#include "plugin/explain/cancellation.h"
 #include "plugin/explain/rescan.h"
 
 /* Of the strongest signal's power. What a model misses of it could pass for anything fainter. */
@@ -34,19 +35,21 @@ static void refit(separation *self, suspect *one) {
     peak_fit_from(one, from);
 }
 
-/* Each in turn, until a round gains less than the noise of one sample. That is the joint fit. */
-static void settle(separation *self) {
+/* Fitting each in turn converges on the joint fit. It is there when a pass changes the residual by
+ * less than a quarter of one sample's energy. */
+static int refit_all(cancellation *loop) {
+    separation *self = loop->signals;
     const size_t samples = range_count(self->left.indices);
-    double energy = energy_of(self->left.samples, samples), before = 0;
-    do {
-        for (component *each = self->all; each < self->all + self->count; each++) {
-            refit(self, &each->seen);
-            model_take_out(each->seen.model, &self->left);
-        }
-        self->fits_left -= self->count;
-        before = energy;
-        energy = energy_of(self->left.samples, samples);
-    } while (fabs(before - energy) > energy / (double)samples / 4 && self->fits_left > 0);
+    const double before = energy_of(self->left.samples, samples);
+    for (component *each = self->all; each < self->all + self->count; each++) {
+        refit(self, &each->seen);
+        model_take_out(each->seen.model, &self->left);
+    }
+    self->fits_left -= self->count;
+    const double energy = energy_of(self->left.samples, samples);
+    loop->has_converged =
+        !(fabs(before - energy) > energy / (double)samples / 4) || self->fits_left <= 0;
+    return PEAKTAG_OK;
 }
 
 static double faintest_of(const separation *self) {
@@ -62,7 +65,7 @@ static bool passes(const separation *self, suspect *next, residue noise) {
     const peak_site *site = &next->site;
     const bank_plan *plan = &site->bank->plan;
     next->least = (least_shares){self->threshold / next->fit.score, INFINITY};
-    if (self->found->height == 0)
+    if (!self->found->is_cfar)
         return next->fit.score >= self->threshold;
     const double needed =
         self->found->height + plan->weighing.bands[site->row % plan->references].rarity;
@@ -83,27 +86,27 @@ static bool find_next(separation *self, component *next) {
     if (!passes(self, seen, noise))
         return false;
     next->needed = seen->fit.power * seen->least.as_it_is;
-    next->is_hidden = self->found->height > 0 && peak_is_partial(seen, noise.power);
+    next->is_hidden = self->found->is_cfar && peak_is_partial(seen, noise.power);
     model_take_out(seen->model, &self->left);
     return true;
 }
 
-static bool find_all(separation *self) {
+/* What a poor fit leaves would pass for a signal, so this waits for the fits to converge. */
+static int add_one(cancellation *loop) {
+    separation *self = loop->signals;
     const peak_site *first = &self->all->seen.site;
-    site_copy(first, self->left.indices, self->left.samples);
-    model_take_out(self->all->seen.model, &self->left);
-    for (settle(self); self->count < separate_most(first->bank); settle(self)) {
-        component *next = &self->all[self->count];
-        *next = (component){.seen = {*first, .model = model_allocate(first->bank)}};
-        if (!next->seen.model)
-            return false;
-        if (!find_next(self, next)) {
-            free(next->seen.model);
-            break;
-        }
+    if (!loop->has_converged || self->count == separate_most(first->bank))
+        return PEAKTAG_OK;
+    component *next = &self->all[self->count];
+    *next = (component){.seen = {*first, .model = model_allocate(first->bank)}};
+    if (!next->seen.model)
+        return PEAKTAG_ERROR_MEMORY;
+    loop->has_added = find_next(self, next);
+    if (loop->has_added)
         self->count++;
-    }
-    return true;
+    else
+        free(next->seen.model);
+    return PEAKTAG_OK;
 }
 
 /* A period that is not whole moves each look by a fraction of a sample, which one model cannot
@@ -152,7 +155,9 @@ bool separate_signals(const suspect *first, const find *found, double threshold,
     if (whole) {
         self.all[self.count++] = (component){*first, first->fit.power * first->least.as_it_is};
         self.all->seen.site.left = &self.left;
-        whole = find_all(&self);
+        site_copy(&first->site, extent, self.left.samples);
+        model_take_out(first->model, &self.left);
+        whole = cancellation_run(&(cancellation){add_one, refit_all, &self}) == PEAKTAG_OK;
     }
     if (whole)
         describe_all(&self, seen);

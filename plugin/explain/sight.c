@@ -8,15 +8,11 @@ enum { FIT_TRANSFORMS = 12, FIT_PASSES = 3 };
 /* Of its score. Ghosts are never so far over the bar that a lower hit could be hidden by one. */
 #define LEAST_RIVAL 0.25
 
-static bool is_explained(const find *found) {
-    return found->height > 0 || found->bank->overlap > 1;
-}
-
 /* Those within its reach that were searched for the same reference, under the same threshold. */
 static number_range lags_about(const search_progress *now, const find *found) {
     const bank *of = found->bank;
     const threshold *bar = threshold_at(now->thresholds, found->lag);
-    const uint64_t reach = is_explained(found) ? of->reach : 0;
+    const uint64_t reach = bank_lags_about(of, found->is_cfar);
     uint64_t first = max_u64(found->lag - min_u64(found->lag, reach),
                              max_u64(of->from, min_u64(bar->from, found->lag)));
     uint64_t end = min_u64(found->lag + reach + 1, bar->next ? bar->next->from : UINT64_MAX);
@@ -31,7 +27,7 @@ static number_range lags_about(const search_progress *now, const find *found) {
 }
 
 static peak_site site_of(const outlook *from, const find *found) {
-    const bool knows_noise = found->height > 0 && found->bank->overlap == 1;
+    const bool knows_noise = found->is_cfar && found->bank->overlap == 1;
     return (peak_site){
         .bank = found->bank,
         .rings = &from->source->rings,
@@ -53,8 +49,8 @@ number_range sight_extent(const outlook *from, const find *found) {
 
 bool find_is_sifted(const search_progress *now, const find *found) {
     const bank *of = found->bank;
-    return found->height > 0 && of->overlap == 1 && bank_integrates(of) &&
-           bank_has_company(of, now->several);
+    return found->is_cfar && of->overlap == 1 && bank_integrates(of) &&
+           bank_has_company(of, true, now->several);
 }
 
 static uint64_t company_of(const bank *of, uint64_t index) {
@@ -73,12 +69,8 @@ static bool is_sifted_out(const outlook *from, const find *found, const suspect 
 
 static bool sight_signals(const outlook *from, const find *found, peak_site site, sighting *seen) {
     const double least = threshold_at(from->now->thresholds, found->lag)->score;
-    if (!is_explained(found)) {
-        peak_over_threshold(&site, least, &seen->event);
-        return true;
-    }
     suspect first = {site};
-    if (bank_has_company(found->bank, from->now->several)) {
+    if (bank_has_company(found->bank, found->is_cfar, from->now->several)) {
         seen->model = first.model = model_allocate(found->bank);
         if (!first.model)
             return false;
@@ -86,7 +78,7 @@ static bool sight_signals(const outlook *from, const find *found, peak_site site
     if (is_sifted_out(from, found, &first) || !peak_choose(&first, found, least))
         return true;
     const double noise = peak_residue(&first).power;
-    if (found->height > 0 && peak_is_partial(&first, noise))
+    if (found->is_cfar && peak_is_partial(&first, noise))
         return true;
     if (found->bank->overlap > 1)
         return separate_signals(&first, found, least, seen);
@@ -125,48 +117,28 @@ static bool sight_peak(const outlook *from, const find *found, cf32 *scratch, si
     return true;
 }
 
-static void sight_other(const find *found, peaktag_event *event) {
-    event->offset = found->lag;
-    if (!found->bank) {
-        event->kind = found->fault ? PEAKTAG_EVENT_FAULT : PEAKTAG_EVENT_GAP;
-        event->lost = found->lost;
-        event->cause = found->fault;
-        return;
-    }
-    event->kind = PEAKTAG_EVENT_BEST;
-    event->frame = found->index / found->bank->plan.frame;
-    event->score = found->score;
-    event->frequency = grid_frequency(&found->bank->plan.grid, found->bin);
-}
-
-static void label(const outlook *from, const find *found, sighting *seen) {
-    const double rate = from->source->map.sample_rate;
-    const bank *of = found->bank;
-    peaktag_event *event = &seen->event;
-    seen->index = find_is_peak(found) ? event->offset : found->index;
-    seen->order = found->order;
-    event->frequency *= rate;
-    event_set_time(event, &from->now->in->clock, rate);
-    if (!of)
-        return;
-    event->channel = found->row / of->plan.references;
-    event->reference = bank_member_of(of, found->row)->name.text;
-    if (find_is_peak(found))
-        event->cn0_dbhz = cn0_dbhz_of(event->peak_snr_db, of->plan.length / rate) -
-                          10 * log10(1 - bank_member_of(of, found->row)->aliased);
-    seen->own_turn = carg(bank_member_of(of, found->row)->fraction.carrier);
-    seen->company = company_of(of, seen->index);
-    seen->spacing = of->overlap > 1 || keeps_rivals(from->now, found) ? of->spacing : 0;
-}
-
 bool sight_find(const outlook *from, const find *found, cf32 *scratch, sighting *seen) {
-    if (!find_is_peak(found))
-        sight_other(found, &seen->event);
-    else if (!sight_peak(from, found, scratch, seen))
+    const bank *of = found->bank;
+    if (!of) {
+        *seen = (sighting){found->index,
+                           .event = {.kind = found->fault ? PEAKTAG_EVENT_FAULT : PEAKTAG_EVENT_GAP,
+                                     .offset = found->lag,
+                                     .lost = found->lost,
+                                     .cause = found->fault}};
+        return true;
+    }
+    if (of->plan.best) {
+        const signal_estimate best = {found->row, found->lag, found->score,
+                                      grid_frequency(&of->plan.grid, found->bin)};
+        sighting_of_best(seen, of, &best, found->index);
+        return true;
+    }
+    if (!sight_peak(from, found, scratch, seen))
         return false;
-    for (size_t i = find_is_peak(found) ? sight_most(from->now, found) : 1; i-- > 0;)
-        if (seen[i].event.kind != 0)
-            label(from, found, &seen[i]);
+    for (sighting *each = seen; each < seen + sight_most(from->now, found); each++) {
+        each->company = company_of(of, each->index);
+        each->spacing = of->overlap > 1 || keeps_rivals(from->now, found) ? of->spacing : 0;
+    }
     return true;
 }
 
@@ -174,5 +146,5 @@ uint64_t sight_work(const find *found) {
     const bank *of = found->bank;
     const uint64_t passes = (uint64_t)FIT_PASSES * of->plan.length * of->plan.looks + 1024;
     const uint64_t rescans = of->overlap > 1 ? of->plan.grid.count + FIT_TRANSFORMS : 0;
-    return passes + (is_explained(found) ? (FIT_TRANSFORMS + 4 * rescans) * of->fft.size : 0);
+    return passes + (FIT_TRANSFORMS + 4 * rescans) * of->fft.size;
 }

@@ -4,7 +4,6 @@
 
 #include "peaktag/peaktag.h"
 #include "plugin/explain/model.h"
-#include "plugin/input/timeline.h"
 
 /* The shares of its power with which a signal would still pass. */
 typedef struct {
@@ -27,10 +26,20 @@ typedef struct {
     number_range separated; /* its row's signals at these lags are out of its samples already */
 } sighting;
 
-static inline void event_set_time(peaktag_event *event, const sample_clock *clock, double rate) {
-    event->has_time = clock->set && event->offset >= clock->index;
-    if (event->has_time)
-        event->time_ns = clock_time(clock, event->offset, rate);
-}
+/* What a search has measured. A best lag has only the first five. */
+typedef struct {
+    uint32_t row;
+    uint64_t offset;
+    double score;
+    double frequency; /* in cycles a sample */
+    double delay;     /* of a live reference's signal, in samples */
+    double fraction, phase, gain;
+    double power, noise; /* at the filter's output */
+} signal_estimate;
+
+/* These fill in the event, but for its time, and the tag's place. A best lag's tag is on the last
+ * sample that was searched, which is given. */
+void sighting_of_peak(sighting *self, const bank *of, const signal_estimate *peak);
+void sighting_of_best(sighting *self, const bank *of, const signal_estimate *best, uint64_t last);
 
 #endif

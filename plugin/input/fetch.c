@@ -2,6 +2,7 @@
 
 static int ask(fetcher *self, bool behind_input) {
     self->asked = true;
+    self->asked_ns = now_ns();
     const int code = self->from->table->resident->fetch(self->from->handle, self->begin, self->end,
                                                         behind_input);
     self->begin = self->end = 0;
@@ -16,18 +17,23 @@ int fetch_searched(fetcher *self, uint64_t begin, uint64_t end) {
     return PEAKTAG_OK;
 }
 
-int fetch_wait(fetcher *self) {
+int fetch_poll(fetcher *self) {
     if (self->begin < self->end)
         TRY(ask(self, false));
-    for (const int64_t since = now_ns(); self->asked;) {
-        const bool late = backend_is_late(self->from, since);
-        const int code = self->from->table->resident->fetched(self->from->handle);
-        TRY(backend_answer(self->from, code, late));
-        self->asked = code == BACKEND_BUSY;
-        if (self->asked)
-            eventcount_nap(NULL, 0, since);
-    }
-    return PEAKTAG_OK;
+    if (!self->asked)
+        return PEAKTAG_OK;
+    const bool late = backend_is_late(self->from, self->asked_ns);
+    const int code =
+        backend_answer(self->from, self->from->table->resident->fetched(self->from->handle), late);
+    self->asked = code != PEAKTAG_OK;
+    return code;
+}
+
+int fetch_wait(fetcher *self) {
+    int code = PEAKTAG_OK;
+    while ((code = fetch_poll(self)) == BACKEND_BUSY)
+        eventcount_nap(NULL, 0, self->asked_ns);
+    return code;
 }
 
 int fetch_unsearched(backend *from, uint64_t begin, uint64_t end) {

@@ -10,11 +10,14 @@ typedef struct {
     backend *from;
     uint64_t begin, end; /* positions wanted and not yet asked for */
     bool asked;
+    int64_t asked_ns;
 } fetcher;
 
 /* Samples that a finished job has read. */
 int fetch_searched(fetcher *self, uint64_t begin, uint64_t end);
-/* Waits for those. */
+/* BACKEND_BUSY until those have arrived. */
+int fetch_poll(fetcher *self);
+/* Waits for them. */
 int fetch_wait(fetcher *self);
 
 /* Waits for all that has been pushed or fed, and then for these. */

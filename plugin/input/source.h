@@ -68,6 +68,8 @@ void source_finish(source *self);
 int source_ask(source *self, uint64_t began, uint64_t begin, uint64_t end);
 /* Likewise, of samples that no job need have read. */
 int source_ask_any(source *self, uint64_t began, uint64_t begin, uint64_t end);
+/* The first returns BACKEND_BUSY where the second waits. */
+int source_poll(source *self);
 int source_await(source *self);
 
 static inline bool source_must_ask(const source *self) {

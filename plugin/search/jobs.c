@@ -64,7 +64,7 @@ bool jobs_cut(const bank *of, job_bounds bounds, const span *in, uint64_t first,
     span windows = *in;
     windows.end -= in->closed ? 0 : min_u64(ahead, in->end);
     *job = (search_job){
-        .origin = in->origin, .first = first, .stretch = in->stretch, .begin = in->origin + begin};
+        .origin = in->origin, .first = first, .stretch = in->stretch, .begin = in->origin + begin, .is_cfar = bounds.weighed};
     if (!(bank_integrates(of) ? next_dwells : next_lags)(&of->plan, bounds, &windows, job))
         return false;
     job->fresh = job->end;

@@ -1,7 +1,8 @@
-/* One bank's search of one span: it cuts jobs, gives them to a back end, and turns what comes back
- * into finds or a surface. The stream, a look-back and a view each drive one.
+/* A search of one span for the references of one bank. It gives work to a back end, and queues the
+ * candidates or detections that come of it. Stored and live references have a kind of search each.
+ * The stream, a look-back and a view all drive them through these calls.
  *
- * It has no thread and no lock, and never waits:
+ * A search has no thread and no lock, and never waits:
  *
  *     search_begin(one, &in);
  *     while (!search_is_done(one) && search_step(one, &in, &goal) >= 0)
@@ -10,78 +11,110 @@
 #define PLUGIN_SEARCH_SEARCH_H
 
 #include "plugin/detect/pick.h"
+#include "plugin/explain/sightings.h"
 #include "plugin/input/source.h"
 #include "plugin/search/surface.h"
 
 /* What a step did. Negative values are error codes. */
 enum { IDLE = 0, WORKED = 1 };
 
-/* A bank as a back end has it. */
+/* A search's state on one back end. */
 typedef struct {
     backend *backend; /* or NULL */
     void *handle;
-    bool paints; /* the handle is a painter's */
+    void (*close)(void *handle);
     bank_shape shape;
 } placement;
 
 /* Where a search's samples come from, and where its results go. */
 typedef struct {
     source *source; /* NULL for samples that a finished job has read already */
-    bool counts;    /* the samples that it is the first to read */
+    bool counts;    /* it counts the non-finite samples that it is the first to read */
     pick_target picks;
-    surface *surface; /* if set, it takes the place of the picks */
+    sighting_list *sightings; /* for a search that fits its own peaks */
+    surface *surface;         /* if set, the scores go here, and no peaks are picked */
+    bool has_views;
 } search_goal;
 
-typedef struct search {
-    struct search *_Atomic next; /* for its owner's list */
-    uint64_t stretch;            /* likewise: the number, from 1, of the one that it is in */
+/* What a search needs of the ring, in samples. */
+typedef struct {
+    uint64_t behind;       /* that it reads before its first lag */
+    uint64_t delay;        /* the most that must follow a sample before its tags are final */
+    uint64_t steady_delay; /* the same, after the start of a stretch */
+    uint64_t in_jobs;      /* in the jobs that it may have in flight, and in one more */
+    uint64_t dc_samples;   /* the least time constant of remove_dc */
+} search_needs;
+
+typedef struct search search;
+
+/* The calls below say what most of these do. */
+typedef struct {
+    /* Fills in the rest of a placement that has its back end. */
+    int (*open)(search *self, placement *at);
+    /* Forgets the work in flight, which a back end that has failed will not finish. */
+    void (*rewind)(search *self, const search_goal *goal);
+    void (*free)(search *self);
+    void (*begin)(search *self, const span *in);
+    int (*step)(search *self, const span *in, const search_goal *goal);
+    bool (*discard)(search *self);
+    search_needs (*needs)(const search *self, bool is_cfar);
+    /* Writes its plan for people to read. */
+    void (*describe)(const search *self, const settings *wanted, FILE *out);
+
+    /* The rest are optional. Starts a job if it can, and collects none. */
+    int (*start)(search *self, const span *in, const search_goal *goal);
+    /* No samples are waiting, so the back end may work ahead. */
+    int (*rest)(const search *self);
+    /* For a search that keeps its own surface, as no view could make it again from the ring. Any
+     * thread may call these two. */
+    int (*open_view)(search *self, peaktag_view_setup *setup);
+    int (*paint)(search *self, uint32_t channel, uint32_t columns, peaktag_picture *picture);
+    /* How long its driver should spin for an answer before it sleeps. */
+    int64_t spin_ns;
+} search_kind;
+
+/* Each kind's own struct starts with this. */
+struct search {
+    const search_kind *kind;
+    search *_Atomic next; /* for its owner's list */
+    uint64_t stretch;     /* likewise: the number, from 1, of the stretch that it is in */
     bank bank;
-    placement placements[2]; /* the second is taken when the first's back end fails */
+    placement placements[2]; /* the second is used when the first's back end fails */
     placement *_Atomic on;
-    picker picker;
 
-    uint64_t started, searched; /* counts that are in jobs, and that have come back */
-    uint64_t frontier;          /* every find on a sample before this index has been made */
-    search_job jobs[BACKEND_MAX_SLOTS];
-    bool for_scores[BACKEND_MAX_SLOTS]; /* the job gives s(n), and the next weighs the same lags */
-    search_job to_weigh;                /* that next one, until it starts; or one of no lags */
-    int64_t started_ns[BACKEND_MAX_SLOTS];
-    uint32_t oldest, in_flight;
-    int64_t waiting_ns; /* since when the oldest job has had the back end to itself */
-    int64_t latency_ns; /* of the last job to come back */
-} search;
+    uint64_t frontier;  /* it has queued all that it will find before this index */
+    uint32_t in_flight; /* jobs on the back end */
+    int64_t waiting_ns; /* since when the oldest of them has had the back end to itself */
+    int64_t latency_ns; /* of the last to finish, until its owner takes that; or 0 */
+};
 
-/* The caller then makes its bank. *made goes to search_destroy() whether or not this succeeds. */
-int search_create(search **made);
+/* Allocates a kind's struct of `size` bytes, zeroed. The caller then makes its bank. */
+int search_create(search **made, const search_kind *kind, size_t size);
 /* Destroys those that follow it in its list too. */
 void search_destroy(search *list);
 
 int search_open(search *self, backend *on);
-/* Likewise, on the back end's painter, which keeps the surface until it is shown. */
-int search_open_painter(search *self, backend *on, uint32_t channel, uint32_t columns);
 void search_close(search *self);
 
 /* Leaves a back end that has failed, and goes on from its last finished job on the current one. */
 int search_follow(search *self, const search_goal *goal);
 
-void search_begin(search *self, const span *in);
-/* Starts a job, if there are the samples and a slot for one. */
-int search_start(search *self, const span *in, const search_goal *goal);
-/* Starts a job and collects one, as far as it can. The span may have grown since the last step. */
-int search_step(search *self, const span *in, const search_goal *goal);
-/* Nothing is waiting, so the back end may work ahead. */
-int search_rest(const search *self);
-/* Collects a job in flight and discards it. Returns whether any is left. */
-bool search_discard(search *self);
+static inline void search_begin(search *self, const span *in) {
+    self->kind->begin(self, in);
+}
+
+/* Does all that it can without waiting. The span may have grown since the last step. */
+static inline int search_step(search *self, const span *in, const search_goal *goal) {
+    return self->kind->step(self, in, goal);
+}
+
+/* Polls for a job in flight, and discards its result. Returns whether to call again. */
+static inline bool search_discard(search *self) {
+    return self->in_flight > 0 && self->kind->discard(self);
+}
 
 static inline bool search_is_done(const search *self) {
     return self->frontier == UINT64_MAX;
-}
-
-/* The samples that the largest job moves on by. */
-static inline uint64_t search_batch(const search *self) {
-    const job_limit limit = self->on->shape.limit;
-    return (uint64_t)limit.runs * limit.lags * self->bank.plan.looks;
 }
 
 #endif

@@ -55,3 +55,12 @@ void surface_paint(const surface *self, const bank_plan *plan, const search_job 
         }
     }
 }
+
+void surface_trace(const peaktag_picture *picture, size_t rows, size_t columns) {
+    for (size_t column = 0; picture->trace && column < columns; column++) {
+        float highest = 0;
+        for (size_t row = 0; row < rows; row++)
+            highest = fmaxf(highest, picture->surface[row * columns + column]);
+        picture->trace[column] = highest;
+    }
+}

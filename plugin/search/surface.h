@@ -18,4 +18,7 @@ int surface_bank(bank *made, settings wanted, const peaktag_reference *given, na
 void surface_paint(const surface *self, const bank_plan *plan, const search_job *job,
                    const search_result *result);
 
+/* Fills in a picture's trace, if it has one: the highest cell of each column of its surface. */
+void surface_trace(const peaktag_picture *picture, size_t rows, size_t columns);
+
 #endif

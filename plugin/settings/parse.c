@@ -132,8 +132,8 @@ static int assign(settings *self, const char *key, setting_value value, const ch
     TRY(table_require(instance_table, key, (const char *[]){"references", "stages", NULL}, where,
                       &row));
     TRY(table_store(row, self, value, where));
-    if (strcmp(key, "threshold") == 0)
-        self->pfa = 0;
+    if (strcmp(key, "threshold") == 0 || strcmp(key, "pfa") == 0)
+        self->is_fixed = strcmp(key, "threshold") == 0;
     if (strcmp(key, "integrate.time") == 0)
         self->looks = 0;
     if (strcmp(key, "integrate.count") == 0)

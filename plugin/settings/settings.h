@@ -39,7 +39,8 @@ typedef struct {
     double sample_rate;
     uint32_t format, backend, frame, history, report;
     double frequency_min, frequency_max, frequency_step;
-    double threshold, pfa; /* pfa is 0 while threshold holds */
+    double threshold, pfa;
+    bool is_fixed; /* `threshold` holds, in place of `pfa` */
     uint32_t spacing, overlap;
     double period, dwell_seconds, carrier, intermediate; /* dwell.h derives what is not given */
     uint32_t looks;

@@ -8,7 +8,9 @@ static search_goal goal_of(engine *self) {
     stream *shared = self->stream;
     return (search_goal){.source = &shared->source,
                          .counts = true,
-                         .picks = {&self->queue.finds, self->roster->thresholds, shared->traces}};
+                         .picks = {&self->queue.finds, self->roster->thresholds, shared->traces},
+.sightings = &self->queue.sightings,
+.has_views = self->is_watched};
 }
 
 /* A gap or a fault, on the first sample that has not been let go. */
@@ -65,76 +67,24 @@ static int line_up(engine *self) {
             search_begin(each, &self->in);
         each->stretch = self->stretch;
     }
-    for (cross_search *each = self->roster->crosses; each; each = each->next) {
-        TRY(cross_open(each, goal.source->backends->current));
-        if (each->stretch != self->stretch)
-            cross_begin(each, &self->in);
-        each->stretch = self->stretch;
-    }
     return PEAKTAG_OK;
 }
 
-/* It takes in every job that has come back, so that the threads get all their finds at once. */
-static int catch_up(search *one, const span *in, const search_goal *goal) {
-    int worked = IDLE;
-    for (uint32_t slot = 0; slot < one->on->shape.slots; slot++) {
-        const uint64_t searched = one->searched;
-        const int did = search_step(one, in, goal);
-        TRY(did);
-        worked |= did;
-        if (one->searched == searched || one->in_flight == 0)
-            break;
-    }
-    return worked;
-}
-
-static void note_latency(engine *self, int64_t latency_ns) {
-    self->latency_ns = latency_ns;
-    if (latency_ns > self->worst_latency_ns)
-        self->worst_latency_ns = latency_ns;
-}
-
-static int step_crosses(engine *self) {
-    stream *shared = self->stream;
-    const cross_goal goal = {&shared->source,          &self->in,
-                             self->roster->thresholds, shared->traces,
-                             &self->queue.sightings,   self->is_watched};
-    int worked = IDLE;
-    for (cross_search *each = self->roster->crosses; each; each = each->next) {
-        const int did = cross_step(each, &goal);
-        TRY(did);
-        worked |= did;
-        if (did)
-            note_latency(self, each->latency_ns);
-    }
-    return worked;
-}
-
-static int step_searches(engine *self) {
+/* While earlier finds wait their turn, no results are collected, but a GPU is kept at work. */
+static int step_searches(engine *self, bool collects) {
     const search_goal goal = goal_of(self);
-    int worked = step_crosses(self);
-    TRY(worked);
+    int worked = IDLE;
     for (search *each = self->searches; each; each = each->next) {
-        const uint64_t searched = each->searched;
-        const int did = catch_up(each, &self->in, &goal);
+        const bool starts = each->kind->start && each->on->backend->table->on_gpu;
+        const int did = collects ? search_step(each, &self->in, &goal)
+                        : starts ? each->kind->start(each, &self->in, &goal)
+                                 : IDLE;
         TRY(did);
         worked |= did;
-        if (each->searched != searched)
-            note_latency(self, each->latency_ns);
-    }
-    self->rested &= !worked;
-    return worked;
-}
-
-/* A GPU works on while the finds that it has given are looked at. */
-static int keep_busy(engine *self) {
-    const search_goal goal = goal_of(self);
-    int worked = IDLE;
-    for (search *each = self->searches; each && each->on->backend->table->on_gpu;
-         each = each->next) {
-        const int did = search_start(each, &self->in, &goal);
-        TRY(did);
-        worked |= did;
+        if (each->latency_ns > 0)
+            self->latency_ns = each->latency_ns;
+        each->latency_ns = 0;
+        self->worst_latency_ns = max_i64(self->worst_latency_ns, self->latency_ns);
     }
     self->rested &= !worked;
     return worked;
@@ -146,13 +96,11 @@ static search_progress progress_of(const engine *self) {
                            .several = self->several, .after_tag = bursts_ahead(&self->cutter)};
     bool weighed = false;
     for (const threshold *each = now.thresholds; each; each = each->next)
-        weighed |= each->pfa > 0;
+        weighed |= each->is_cfar;
     for (const search *each = self->searches; each; each = each->next) {
         now.horizon = min_u64(now.horizon, each->frontier);
         now.reach = reach_of_both(now.reach, bank_reach(&each->bank, weighed, now.several));
     }
-    for (const cross_search *each = self->roster->crosses; each; each = each->next)
-        now.horizon = min_u64(now.horizon, each->frontier);
     return now;
 }
 
@@ -233,12 +181,12 @@ static bool is_held_back(const engine *self) {
     return events_are_ready(&self->queue, &now);
 }
 
-/* Since when the first job to come back may have been running, or NEVER if there is none. */
+/* The time from which a wait for the back end counts as long, or NEVER if no job is in flight. */
 static int64_t waiting_since(const engine *self) {
     int64_t latest = 0;
     for (const search *each = self->searches; each; each = each->next)
-        if (each->in_flight > 0 && each->waiting_ns > latest)
-            latest = each->waiting_ns;
+        if (each->in_flight > 0)
+            latest = max_i64(latest, each->waiting_ns + each->kind->spin_ns);
     return latest > 0 ? latest : NEVER;
 }
 
@@ -253,7 +201,8 @@ static int wait_for_work(engine *self, unsigned seen) {
     } else if (!self->rested) {
         self->rested = true;
         for (const search *each = self->searches; each; each = each->next)
-            TRY(search_rest(each));
+            if (each->kind->rest)
+                TRY(each->kind->rest(each));
     } else {
         const bool partial = self->flushes && !self->in.flush;
         eventcount_wait(news, seen, partial ? self->arrived_ns + FLUSH_NS : NEVER, spin);
@@ -287,7 +236,7 @@ static int step(engine *self) {
     if (found == IDLE)
         return IDLE;
     TRY(line_up(self));
-    const int searched = is_held_back(self) ? keep_busy(self) : step_searches(self);
+    const int searched = step_searches(self, !is_held_back(self));
     TRY(searched);
     const int released = release(self);
     TRY(released);

@@ -5,7 +5,7 @@
 static int hand_over_peaks(look_back *self, event_maker *maker) {
     peaktag_lookback *asked = self->asked;
     const search_progress now = {&self->in, &self->threshold, self->search->frontier,
-                                 bank_reach(&self->search->bank, self->threshold.pfa > 0, false)};
+                                 bank_reach(&self->search->bank, self->threshold.is_cfar, false)};
     while (events_are_ready(&self->queue, &now)) {
         tag made;
         TRY(events_sight(maker, &self->queue, &now));

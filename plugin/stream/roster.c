@@ -16,16 +16,17 @@ int roster_create(roster *self, stream *shared, threshold first) {
 void roster_destroy(roster *self) {
     search_destroy(self->retired);
     search_destroy(self->searches);
-    cross_destroy(self->crosses);
     threshold_free(self->thresholds);
     threshold_free(self->arrived);
     pthread_mutex_destroy(&self->lock);
 }
 
-cross_search *roster_find_cross(const roster *self, const char *name) {
-    cross_search *each = self->crosses;
-    while (each && (!name || strcmp(each->name.text, name) != 0))
+search *roster_find_live(roster *self, const char *name) {
+    pthread_mutex_lock(&self->lock);
+    search *each = name ? self->searches : NULL;
+    while (each && !(each->bank.is_live && strcmp(each->bank.members->name.text, name) == 0))
         each = each->next;
+    pthread_mutex_unlock(&self->lock);
     return each;
 }
 
@@ -36,7 +37,7 @@ static uint64_t first_lag_for(const roster *self, const threshold *next) {
     const bank_plan dwells = {.looks = from->backends->wanted->looks,
                               .period = from->backends->wanted->period};
     const uint64_t index = max_u64(from->map.next.index, self->newest.from);
-    return dwells.looks > 0 && (next->pfa > 0 || self->newest.pfa > 0)
+    return dwells.looks > 0 && (next->is_cfar || self->newest.is_cfar)
                ? jobs_next_dwell(&dwells, index)
                : index;
 }
@@ -69,11 +70,11 @@ void roster_take_thresholds(roster *self) {
     threshold_append(self->thresholds, oldest_first);
 }
 
-/* The reference of that name that is being searched for, and the number of them all. */
+/* The stored reference of that name that is in use, and the number of them all. */
 static bank_member *find_member(const roster *self, const char *name, uint32_t *count) {
     bank_member *found = NULL;
     for (const search *each = self->searches; each; each = each->next) {
-        for (uint32_t i = 0; i < each->bank.plan.references; i++) {
+        for (uint32_t i = 0; !each->bank.is_live && i < each->bank.plan.references; i++) {
             bank_member *member = &each->bank.members[i];
             *count += member_is_in_use(member);
             if (member_is_in_use(member) && strcmp(member->name.text, name) == 0)

@@ -5,14 +5,12 @@
 #ifndef PLUGIN_STREAM_ROSTER_H
 #define PLUGIN_STREAM_ROSTER_H
 
-#include "plugin/cross/cross_search.h"
 #include "plugin/search/search.h"
 #include "plugin/stream/stream.h"
 
 typedef struct {
     stream *stream;
     search *_Atomic searches;
-    cross_search *crosses;      /* one for each live reference, which never change */
     threshold *_Atomic arrived; /* newest first, for the engine to take */
     atomic_bool several;        /* references have been searched for at once */
     threshold *thresholds;      /* the engine's */
@@ -27,8 +25,8 @@ typedef struct {
 int roster_create(roster *self, stream *shared, threshold first);
 void roster_destroy(roster *self);
 
-/* The live reference of that name, or NULL. */
-cross_search *roster_find_cross(const roster *self, const char *name);
+/* The search for the live reference of that name, which lasts as long as the list; or NULL. */
+search *roster_find_live(roster *self, const char *name);
 
 /* These two give the index from which the change holds. */
 int roster_set_threshold(roster *self, threshold next, uint64_t *from);

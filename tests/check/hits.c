@@ -83,9 +83,10 @@ void hits_check(const bank_plan *plan, const search_job *job, const search_resul
         if (plan->best) {
             check_best(&self, from, split);
             check_best(&self, split, to);
-        } else if (job->nearest && count == 1 && hits->score < job->gate) {
+        } else if (job->wants_near_misses && count == 1 && result->tiles[number].is_near_miss &&
+ hits->score < job->gate) {
             check_best(&self, from, to);
-        } else if (job->nearest && count == 0) {
+        } else if (job->wants_near_misses && count == 0) {
             refuse(&self, from, "no nearest lag");
         } else {
             check_gate(&self, from, to);

@@ -14,7 +14,6 @@
 
 enum { WORKERS = 3, LOUD = 0x5E };
 
-static const char SMALL_SHARED[] = "PEAKTAG_TEST_SHARED_48K";
 static char last_error[500];
 
 __attribute__((format(printf, 2, 3))) static int keep_error(int code, const char *format, ...) {
@@ -54,8 +53,7 @@ const backend_table *lend_backend(unsigned on, backend_host *host, void **backen
     host->fail = keep_error;
     host->pool = pool_create(WORKERS);
     host->force_cufft = on == CUFFT;
-    if (on == CUDA_48K ? setenv(SMALL_SHARED, "1", 1) : unsetenv(SMALL_SHARED))
-        check_fail("cannot set %s", SMALL_SHARED);
+    host->shared_limit = on == CUDA_48K ? 48 << 10 : 0;
     host->sample_stages = host->score_stages = &none;
     char device[256];
     const backend_table *table = find_table(on);

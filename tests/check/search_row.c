@@ -105,10 +105,11 @@ static search_job cut_job(const rig *self, const bank *of) {
                       .runs = 1,
                       .stretch = self->origin + self->begin,
                       .begin = self->origin + self->begin,
+                      .is_cfar = self->row.height > 0,
                       .gate = self->row.gate,
                       .height = self->row.height,
                       .slope = 1,
-                      .nearest = self->row.nearest};
+                      .wants_near_misses = self->row.nearest};
     const job_limit limit = self->weighed ? longest->shape.weighed_limit : longest->shape.limit;
     if (plan->period > 0) {
         job.runs = (uint32_t)min_u64(DWELLS_A_JOB, limit.runs);

@@ -39,12 +39,12 @@ static double surely_passing(const tile_rig *self, uint32_t lag, double *nearnes
     return highest;
 }
 
-static void check_hit(const tile_rig *self, search_hit hit, float firm, double least) {
+static void check_hit(const tile_rig *self, search_hit hit, float firm, bool is_near_miss, double least) {
     const double score = score_at(self, hit.lag, hit.bin);
     const step_bar bar = bar_at(self, hit.lag, hit.bin);
     if (!check_within(hit.score - score, CLOSE * score) || score < least * (1 - CLOSE) ||
-        !check_within(fabsf(firm) - bar.firm, CLOSE * bar.firm) ||
-        (firm > 0 ? score < bar.least * (1 - CLOSE) : !self->job->nearest))
+        !check_within(firm - bar.firm, CLOSE * bar.firm) ||
+        (is_near_miss ? !self->job->wants_near_misses : score < bar.least * (1 - CLOSE)))
         check_fail(
             "row %u, lag %ld, bin %u: a hit of %g over %g, where %g is over %g and the best is %g",
             self->tile.row, self->tile.start + hit.lag, hit.bin, hit.score, firm, score, bar.firm,
@@ -86,25 +86,26 @@ static size_t check_tile(const tile_rig *self, const search_result *result, uint
     const search_hit *hits = result->hits + tile_first_hit(plan, result->tiles[number]);
     const float *bars = result->bars + (hits - result->hits);
     const uint32_t count = result->tiles[number].hits;
+    const bool is_near_miss = result->tiles[number].is_near_miss;
     uint32_t taken = 0;
     double nearness = 0;
     for (uint32_t lag = self->tile.from; lag < self->tile.to; lag++) {
         const double least = surely_passing(self, lag, &nearness);
         if (taken < count && hits[taken].lag == lag) {
-            check_hit(self, hits[taken], bars[taken], least);
+            check_hit(self, hits[taken], bars[taken], is_near_miss, least);
             taken++;
         } else if (least > 0) {
             check_fail("row %u, lag %ld scores %g, and is no hit", self->tile.row,
                        self->tile.start + lag, least);
         }
     }
-    if (taken < count || (count == 0 && self->job->nearest && nearness > 0))
+    if (taken < count || (count == 0 && self->job->wants_near_misses && nearness > 0))
         check_fail("tile %u has %u hits, of which %u are in order", number, count, taken);
-    if (count > 0 && bars[0] < 0 &&
-        !check_within(hits->score / -bars[0] - nearness, 2 * CLOSE * nearness))
-        check_fail("tile %u gives a nearness of %g, not %g", number, hits->score / -bars[0],
+    if (count > 0 && is_near_miss &&
+        !check_within(hits->score / bars[0] - nearness, 2 * CLOSE * nearness))
+        check_fail("tile %u gives a nearness of %g, not %g", number, hits->score / bars[0],
                    nearness);
-    if (count == 0 || bars[0] < 0)
+    if (count == 0 || is_near_miss)
         return 0;
     const number_range blocks =
         blocks_under_lags(plan, self->job, self->tile, hits->lag, hits[count - 1].lag);

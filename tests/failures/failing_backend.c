@@ -120,7 +120,7 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
     made.tiles = copy_over(kept->tiles, made.tiles, bank->tiles * sizeof *made.tiles);
     made.hits = copy_over(kept->hits, made.hits,
                           bank->tiles * plan_tile_hits(bank->plan) * sizeof *made.hits);
-    const size_t hits = job_is_weighed(job) ? bank->tiles * bank->plan->frame : 0;
+    const size_t hits = job->is_cfar ? bank->tiles * bank->plan->frame : 0;
     const size_t blocks =
         hits ? range_count(job_extent_of(bank->plan, job).blocks) * bank->plan->channels : 0;
     made.bars = copy_over(kept->bars, made.bars, hits * sizeof *made.bars);

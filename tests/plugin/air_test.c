@@ -224,9 +224,10 @@ Test(air, weighing_delays_tags_by_under_a_reference_or_1024_samples_and_only_wit
         scene_add_reference(&signal, lengths[i]);
         const peaktag_info fixed = info_with(&signal, (trial){"backend=liquid", .threshold = 0.5});
         const peaktag_info weighed = info_with(&signal, (trial){"backend=liquid"});
-        cr_expect(fixed.delay == 2 * (lengths[i] - 1) + 511 && fixed.steady_delay == fixed.delay);
+        const uint64_t for_fit = 2 + lengths[i] / 64, unfitted = 2 * (lengths[i] - 1) + 511;
+        cr_expect(fixed.delay == unfitted + for_fit && fixed.steady_delay == fixed.delay);
         const uint64_t for_rivals = lengths[i] / 2;
-        cr_expect_lt(weighed.steady_delay - fixed.delay - for_rivals, max_u64(lengths[i], 1024));
+        cr_expect_lt(weighed.steady_delay - unfitted - for_rivals, max_u64(lengths[i], 1024));
         scene_free(&signal);
     }
 }

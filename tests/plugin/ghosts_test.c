@@ -1,6 +1,7 @@
 /* Each signal is tagged once, where it is, and what only resembles it is not. */
 #include <math.h>
 
+#include "tests/support/definition.h"
 #include "tests/support/trial.h"
 
 TestSuite(ghosts, .timeout = PATIENCE);
@@ -42,11 +43,11 @@ ON_EVERY_BACKEND(ghosts, a_symbol_between_samples_is_not_tagged_at_its_ghost) {
         cr_expect_float_eq(peak->frequency / RATE, frequency, 0.05 / 128);
     }
     settings.threshold = 0.3;
-    outcome on_grid = trial_run(&settings, &signal);
-    cr_assert(on_grid.count == BURSTS && fabs(on_grid.events->frequency / RATE - frequency) > 0.01,
+    outcome fixed = trial_run(&settings, &signal);
+    cr_assert(fixed.count == BURSTS && fabs(on_grid.events->frequency / RATE - frequency) > 0.01,
               "on the grid alone, the ghost should win");
     outcome_free(&found);
-    outcome_free(&on_grid);
+    outcome_free(&fixed);
     scene_free(&signal);
 }
 
@@ -195,7 +196,13 @@ ON_FAST_BACKENDS(ghosts, the_offset_is_the_sample_nearest_the_arrival) {
         cr_expect_leq(fabs(peak->fraction), 0.5);
         cr_expect_float_eq((double)(peak->offset - FIRST - i * APART) + peak->fraction,
                            0.35 + 0.01 * (double)i, 0.02);
-        moved += peak->offset != on_grid.events[i].offset;
+        cr_expect_eq(fixed.events[i].offset, peak->offset);
+        cr_expect_float_eq(fixed.events[i].fraction, peak->fraction, 1e-3);
+        double on_grid[2] = {0};
+        for (int late = 0; late < 2; late++)
+            for (int bin = -2; bin <= 2; bin++)
+                on_grid[late] = fmax(on_grid[late], definition_score(&signal, 0, swept, FIRST + i * APART + (size_t)late, bin * 0.5 / LENGTH));
+        moved += peak->offset != FIRST + i * APART + (on_grid[1] > on_grid[0]);
     }
     cr_expect_gt(moved, 3);
     outcome_free(&found);

@@ -100,7 +100,7 @@ Test(stream, the_descriptor_is_readable_only_with_something_to_pull) {
     struct pollfd ready = {peaktag_fd(instance), POLLIN, 0};
     cr_assert_eq(poll(&ready, 1, 0), 0);
     push(4096);
-    while (out.horizon < 4096 - 63) {
+    while (out.horizon < 4096 - 63 - 3) { /* a fit may move a tag 3 samples back */
         cr_assert_eq(poll(&ready, 1, 60000), 1);
         peaktag_pull(instance, &out, 0);
         cr_assert_gt(out.sample_count, 0);

@@ -170,7 +170,7 @@ static void check_peak(const search *self, const peaktag_event *peak, uint64_t d
     double exact = 0;
     score_run(self, dwell, peak->offset, 1, peak->frequency / RATE, &exact);
     if (on_grid < fmax(self->trial->threshold, rival) * (1 - TOLERANCE) ||
-        fabs(peak->score - exact) > TOLERANCE * exact || peak->score < on_grid * (1 - TOLERANCE))
+        fabs(peak->score - exact) > TOLERANCE * exact)
         cr_assert_fail("%s at %lu scores %g, against %g exactly, %g on the grid and a rival's %g",
                        peak->reference, peak->offset, peak->score, exact, on_grid, rival);
 }
@@ -195,6 +195,16 @@ static void check_reported_peaks(const search *self, uint64_t dwell, uint64_t fi
     }
 }
 
+/* The lag that an event's fit started from: the highest within the fit's reach of its offset. */
+static size_t peak_about(const search *self, const double *s, size_t lags, size_t offset) {
+    const size_t reach =
+        (size_t)fmin(round(1.5 + (double)self->reference->length / 64), floor(((double)spacing_of(self) - 1) / 2));
+    size_t best = offset;
+    for (size_t n = offset < reach ? 0 : offset - reach; n < lags && n <= offset + reach; n++)
+        best = s[n] > s[best] * (1 + TOLERANCE) ? n : best;
+    return best;
+}
+
 static void check_peaks(const search *self, uint64_t dwell, uint64_t first, size_t lags) {
     if (self->trial->threshold == 0) {
         check_reported_peaks(self, dwell, first, lags);
@@ -204,9 +214,11 @@ static void check_peaks(const search *self, uint64_t dwell, uint64_t first, size
     bool *reported = calloc(lags, sizeof *reported);
     for (size_t i = 0; i < self->found->count; i++) {
         const peaktag_event *peak = &self->found->events[i];
-        const uint64_t n = peak->offset - first;
+        if (!is_own(self, peak) || peak->offset - first >= lags || self->explained[i])
+            continue;
+        const size_t n = peak_about(self, s, lags, peak->offset - first);
         /* A fractional period's last lag may be the next dwell's first too. */
-        if (!is_own(self, peak) || n >= lags || self->explained[i] || reported[n])
+        if (reported[n])
             continue;
         const double rival = strongest_rival(self, s, lags, n);
         if (self->trial->looks == 1 && n == lags - 1 && s[n] < rival * (1 - TOLERANCE))

@@ -47,7 +47,7 @@ static void answer(bench *self, search_job job, size_t from) {
     static search_hit hits[LAGS + 2 * FRAME];
     for (uint32_t i = 0; i < sizeof tiles / sizeof *tiles; i++)
         tiles[i] = (tile_summary){0, i};
-    pick_gate(&self->picker, &self->target, false, &job);
+    pick_gate(&self->picker, &self->target, &job);
     for (size_t n = 0; n < job.lags; n++) {
         const size_t tile = (job.skew + n) / FRAME;
         if (self->scores[from + n] >= job.gate)
@@ -159,11 +159,11 @@ Test(pick, the_gate_leaves_room_for_rounding_and_no_more) {
     bench own;
     bench_open(&own, 0, 1);
     search_job job = {.first = FIRST, .runs = 1, .lags = 1};
-    pick_gate(&own.picker, &own.target, false, &job);
+    pick_gate(&own.picker, &own.target, &job);
     const float gate = job.gate;
     cr_assert(gate < 0.3 * (1 - 1e-4) && gate > 0.3 * (1 - 1e-2), "the gate is %g", gate);
     own.target.traces.scores = own.scores;
-    pick_gate(&own.picker, &own.target, false, &job);
+    pick_gate(&own.picker, &own.target, &job);
     cr_assert_eq(job.gate, 0);
     bench_close(&own);
 }

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "host_dsp/pool.h"
-#include "plugin/search/search.h"
+#include "plugin/search/stored_search.h"
 
 TestSuite(search, .timeout = 60);
 
@@ -34,7 +34,7 @@ static void open_search(uint32_t report) {
     const peaktag_reference given = {sizeof given, "sync", (const float *)wanted_samples, LENGTH};
     cr_assert(backend_open(&liquid, BACKEND_LIQUID, &wanted, &host) == PEAKTAG_OK &&
                   backend_attach(&liquid, &host, (ring_pair){ring, ring}) == PEAKTAG_OK &&
-                  search_create(&one) == PEAKTAG_OK &&
+                  stored_search_create(&one) == PEAKTAG_OK &&
                   bank_make_one(&one->bank, &wanted, &given, &names, &host) == PEAKTAG_OK &&
                   search_open(one, &liquid) == PEAKTAG_OK,
               "%s", peaktag_last_error());

@@ -1,9 +1,7 @@
-/* One pass correlates at a trial frequency, in a few dozen blocks. A small change of frequency
- * only turns each block's sum, so the score around the trial is a short trigonometric polynomial,
- * whose maximum is the next trial. What is reported was measured at the frequency reported. */
-#include "plugin/explain/refine.h"
-
-#include <string.h>
+/* The window is correlated at the grid's frequency in a few dozen blocks. A small change of
+ * frequency only rotates each block's sum, so the score near that frequency is a short trigonometric
+ * polynomial, whose maximum is easy to find. */
+#include "plugin/explain/coarse.h"
 
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
@@ -12,15 +10,12 @@ enum {
     BLOCKS_PER_LOBE = 16, /* at the least, for each 1 / L of reach */
     MAX_LOBES = 8,
     MAX_BLOCKS = 2 * BLOCKS_PER_LOBE * MAX_LOBES + 1,
-    MAX_PASSES = 4,
 };
 
-/* A signal this far over the noise, in all its looks so far, has shown a fit where to start. */
+/* Once a dwell's periods add up to this far over the noise, the rest are left out. */
 #define ROUGH_HEIGHT 150
 
 typedef struct {
-    peak_estimate estimate;
-    double enough; /* a sum of scores, over the noise's, at which the other looks are left out */
     uint32_t block, blocks;
     /* The terms. The score at +d is the sum of term[m] exp(-j2pi d block m), over m and -m. */
     double reals[MAX_BLOCKS], imaginaries[MAX_BLOCKS];
@@ -48,19 +43,19 @@ VECTORISED static double complex add_terms(pass *self, const cf32 *samples, cons
     return whole;
 }
 
-static void measure(pass *self, const peak_site *site, double frequency) {
+/* Fills in the terms, and returns the delay. */
+static double measure(pass *self, const peak_site *site) {
     const bank_plan *plan = &site->bank->plan;
     const size_t length = plan->length;
     const fraction_model *model = &bank_member_of(site->bank, site->row)->fraction;
     cf32 *mixed = site->scratch + length;
-    const double complex turn = model->carrier * cexp(2 * M_PI * I * frequency);
-    mix(bank_waveform(site->bank, site->row), length, frequency, mixed);
-    memset(self->reals, 0, self->blocks * sizeof *self->reals);
-    memset(self->imaginaries, 0, self->blocks * sizeof *self->imaginaries);
+    const double complex turn = model->carrier * cexp(2 * M_PI * I * site_frequency(site));
+    mix(bank_waveform(site->bank, site->row), length, site_frequency(site), mixed);
 
-    double score = 0, power = 0, error = 0, phase = 0;
+    const double enough = site->noise > 0 ? ROUGH_HEIGHT * site->noise : INFINITY;
+    double score = 0, error = 0;
     for (uint32_t look = 0;
-         look < plan->looks && !(score * plan->looks - look * site->noise > self->enough); look++) {
+         look < plan->looks && !(score * plan->looks - look * site->noise > enough); look++) {
         const cf32 *samples = site_read(site, look, site->scratch);
         const double energy = energy_of(samples, length);
         const double weight = energy > 0 ? 1 / (energy * plan->looks) : 0;
@@ -69,17 +64,8 @@ static void measure(pass *self, const peak_site *site, double frequency) {
             weight * fraction_discriminator(correlation_of(samples, mixed + 1, length - 1), c,
                                             correlation_of(samples + 1, mixed, length - 1), turn);
         score += weight * creal(c * conj(c));
-        power += creal(c * conj(c)) / plan->looks;
-        if (look == 0)
-            phase = carg(c);
     }
-    self->estimate = (peak_estimate){
-        .score = isfinite(score) ? fmin(score, 1) : 0,
-        .frequency = frequency,
-        .fraction = score > 0 ? fraction_from_error(model, error / score) : 0,
-        .phase = phase,
-        .power = power,
-    };
+    return score > 0 ? fraction_from_error(model, error / score) : 0;
 }
 
 typedef struct {
@@ -141,50 +127,17 @@ double score_at(const peak_site *site, double frequency) {
     return isfinite(score) ? fmin(score, 1) : 0;
 }
 
-double refine_reach(const bank_plan *plan) {
+double coarse_reach(const bank_plan *plan) {
     return fmin(fmax(grid_step(&plan->grid), 1.0 / plan->length), (double)MAX_LOBES / plan->length);
 }
 
-static void measure_on_grid(pass *self, const peak_site *site, double enough) {
+fit_point coarse_estimate(const peak_site *site) {
     const bank_plan *plan = &site->bank->plan;
-    self->enough = enough;
-    const uint64_t longest = (uint64_t)(1 / (refine_reach(plan) * BLOCKS_PER_LOBE));
-    self->block = (uint32_t)max_u64(1, power_of_two_from(longest + 1) / 2);
-    self->blocks = (uint32_t)divide_up(plan->length, self->block);
-    measure(self, site, site_frequency(site));
-}
-
-peak_estimate refine_roughly(const peak_site *site) {
-    const double reach = refine_reach(&site->bank->plan), stride = 0.25 / site->bank->plan.length;
-    pass trial;
-    measure_on_grid(&trial, site, site->noise > 0 ? ROUGH_HEIGHT * site->noise : INFINITY);
-    const double start = scan(&trial, reach, stride);
-    trial.estimate.frequency +=
-        climb(&trial, start, fmax(start - stride, -reach), fmin(start + stride, reach));
-    return trial.estimate;
-}
-
-peak_estimate refine_peak(const peak_site *site) {
-    const double reach = refine_reach(&site->bank->plan), stride = 0.25 / site->bank->plan.length;
-    const double on_grid = site_frequency(site);
-    pass trial;
-    measure_on_grid(&trial, site, INFINITY);
-    peak_estimate best = trial.estimate;
-    const double grid_score = best.score;
-    for (int passes = 1; passes < MAX_PASSES; passes++) {
-        const double start = passes == 1 ? scan(&trial, reach, stride) : 0;
-        const double moved = best.frequency - on_grid;
-        const double offset = climb(&trial, start, fmax(start - stride, -reach - moved),
-                                    fmin(start + stride, reach - moved));
-        /* Stop when the gain is lost in the noise that the score leaves. */
-        const double gain = score_near(&trial, offset).value - score_near(&trial, 0).value;
-        if (!(gain > best.score * (2e-5 * (1 - best.score) + 1e-8)))
-            break;
-        measure(&trial, site, best.frequency + offset);
-        if (trial.estimate.score < best.score)
-            break;
-        best = trial.estimate;
-    }
-    best.grid_score = grid_score;
-    return best;
+    const double reach = coarse_reach(plan), stride = 0.25 / plan->length;
+    const uint64_t longest = (uint64_t)(1 / (reach * BLOCKS_PER_LOBE));
+    pass terms = {(uint32_t)max_u64(1, power_of_two_from(longest + 1) / 2)};
+    terms.blocks = (uint32_t)divide_up(plan->length, terms.block);
+    const double delay = measure(&terms, site), start = scan(&terms, reach, stride);
+    return (fit_point){delay, site_frequency(site) + climb(&terms, start, fmax(start - stride, -reach),
+                                                           fmin(start + stride, reach))};
 }

@@ -1,0 +1,20 @@
+/* Where the fit starts: the frequency between the grid's, and the delay by an early-late
+ * discriminator. Newton's method needs to start on the main lobe, and saves steps when it is near. */
+#ifndef PLUGIN_EXPLAIN_COARSE_H
+#define PLUGIN_EXPLAIN_COARSE_H
+
+#include "plugin/explain/site.h"
+
+typedef struct {
+    double delay;     /* in samples, after the site's lag */
+    double frequency; /* in cycles a sample */
+} fit_point;
+
+/* How far from the grid a frequency may move, in cycles a sample. */
+double coarse_reach(const bank_plan *plan);
+
+/* These two use only the first transform of the site's scratch. */
+fit_point coarse_estimate(const peak_site *site);
+double score_at(const peak_site *site, double frequency);
+
+#endif

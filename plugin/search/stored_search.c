@@ -1,0 +1,245 @@
+#include "plugin/search/stored_search.h"
+
+#include <inttypes.h>
+
+#include "plugin/search/jobs.h"
+#include "seam/weighing.h"
+
+typedef struct {
+    search base;
+    picker picker;
+    bool paints; /* its placement is on a painter */
+
+    uint64_t started, searched; /* counts that are in jobs, and that have come back */
+    uint32_t oldest;            /* the slot of the first job in flight */
+    search_job jobs[BACKEND_MAX_SLOTS];
+    int64_t started_ns[BACKEND_MAX_SLOTS];
+    bool for_scores[BACKEND_MAX_SLOTS]; /* the job gives s(n), and the next its lags' peaks */
+    search_job for_peaks;               /* that next job, until it starts; or one of no lags */
+} stored_search;
+
+static int open_bank(search *base, placement *at) {
+    stored_search *self = (stored_search *)base;
+    const bank_plan *plan = &base->bank.plan;
+    TRY(picker_make(&self->picker, &base->bank));
+    self->paints = false;
+    self->oldest = 0;
+    at->close = at->backend->table->close_bank;
+    at->shape.host_bytes = sizeof(cf32) * plan->references * plan->length + bands_bytes(plan);
+    return at->backend->table->open_bank(at->backend->handle, plan, &at->handle, &at->shape);
+}
+
+int stored_search_open_painter(search *base, backend *on, uint32_t channel, uint32_t columns) {
+    placement made = {on, .close = on->table->painter->close};
+    TRY(on->table->painter->open(on->handle, &base->bank.plan, channel, columns, &made.handle,
+                                 &made.shape));
+    *base->on = made;
+    ((stored_search *)base)->paints = true;
+    return PEAKTAG_OK;
+}
+
+static void free_search(search *base) {
+    picker_free(&((stored_search *)base)->picker);
+}
+
+static const search_job *take_oldest(stored_search *self) {
+    const search_job *job = &self->jobs[self->oldest];
+    self->oldest = (self->oldest + 1) % self->base.on->shape.slots;
+    self->base.in_flight--;
+    self->base.waiting_ns = now_ns();
+    return job;
+}
+
+static void rewind_jobs(search *base, const search_goal *goal) {
+    stored_search *self = (stored_search *)base;
+    while (base->in_flight > 0)
+        source_account(goal->source, take_oldest(self), NULL);
+    self->started = self->searched;
+    self->for_peaks.lags = 0;
+}
+
+static void begin(search *base, const span *in) {
+    stored_search *self = (stored_search *)base;
+    self->started = self->searched = jobs_first(&base->bank, in);
+    self->for_peaks.lags = 0;
+    picker_clear(&self->picker);
+    base->frontier = pick_frontier(&self->picker, &base->bank, self->searched);
+}
+
+/* A GPU reports a fault at some later call, so any of the frames in flight may have caused it. */
+static int blame_frames(const stored_search *self, int code) {
+    if (code >= 0)
+        return code;
+    const bank *of = &self->base.bank;
+    const uint64_t first = bank_lag_of(of, self->searched) + of->plan.length - 1;
+    const uint64_t last = max_u64(first, bank_lag_of(of, self->started) + of->plan.length - 2);
+    return fail(code, "the %s back end failed with frames %" PRIu64 " to %" PRIu64 " in flight: %s",
+                self->base.on->backend->table->name, first / of->plan.frame, last / of->plan.frame,
+                peaktag_last_error());
+}
+
+static bool cut_job(stored_search *self, const span *in, const search_goal *goal, search_job *job) {
+    const bank *of = &self->base.bank;
+    const bank_shape *shape = &self->base.on->shape;
+    if (goal->surface)
+        return jobs_cut(of, (job_bounds){shape->limit, UINT64_MAX}, in, self->started, job);
+    const threshold *now = threshold_at(goal->picks.thresholds, bank_lag_of(of, self->started));
+    const bool is_cfar = now->is_cfar && bank_can_weigh(of);
+    const job_bounds bounds = {is_cfar ? shape->weighed_limit : shape->limit,
+                               of->plan.best ? UINT64_MAX : threshold_job_end(now), is_cfar};
+    if (!jobs_cut(of, bounds, in, self->started, job))
+        return false;
+    pick_gate(&self->picker, &goal->picks, job);
+    return true;
+}
+
+/* s(n) is of the samples before whitening, so with CFAR it takes a job of its own. */
+static bool next_job(stored_search *self, const span *in, const search_goal *goal, uint32_t slot) {
+    search_job *job = &self->jobs[slot];
+    self->for_scores[slot] = false;
+    if (self->for_peaks.lags > 0) {
+        *job = self->for_peaks;
+        self->for_peaks.lags = 0;
+        return true;
+    }
+    if (!cut_job(self, in, goal, job))
+        return false;
+    if (job->is_cfar && goal->picks.traces.scores) {
+        self->for_peaks = *job;
+        self->for_scores[slot] = true;
+        job->is_cfar = job->wants_near_misses = false;
+    }
+    return true;
+}
+
+/* A job counts as in flight even if it fails to start. A painter's never does. */
+static int start_job(search *base, const span *in, const search_goal *goal) {
+    stored_search *self = (stored_search *)base;
+    const placement *at = base->on;
+    const uint32_t slot = (self->oldest + base->in_flight) % at->shape.slots;
+    search_job *job = &self->jobs[slot];
+    if (base->in_flight == at->shape.slots || !next_job(self, in, goal, slot))
+        return IDLE;
+    if (goal->source)
+        TRY(source_supply(goal->source, job, goal->counts));
+    if (!self->for_scores[slot])
+        self->started = bank_count_after(&base->bank, job);
+    if (self->paints) {
+        TRY(at->backend->table->painter->add(at->handle, job, &goal->surface->columns));
+        return WORKED;
+    }
+    self->started_ns[slot] = now_ns();
+    if (base->in_flight++ == 0)
+        base->waiting_ns = self->started_ns[slot];
+    TRY(blame_frames(self, at->backend->table->start(at->handle, slot, job)));
+    return WORKED;
+}
+
+/* BACKEND_BUSY, or the oldest job's result. */
+static int poll_oldest(stored_search *self, search_result *result) {
+    const placement *at = self->base.on;
+    const bool late = backend_is_late(at->backend, self->base.waiting_ns);
+    const int code = backend_answer(
+        at->backend, at->backend->table->collect(at->handle, self->oldest, result), late);
+    if (code != BACKEND_AGAIN)
+        return code;
+    self->base.waiting_ns = now_ns();
+    return BACKEND_BUSY;
+}
+
+static int collect_job(stored_search *self, const search_goal *goal) {
+    search *base = &self->base;
+    search_result result;
+    const int code = base->in_flight > 0 ? poll_oldest(self, &result) : BACKEND_BUSY;
+    if (code != PEAKTAG_OK)
+        return code == BACKEND_BUSY ? IDLE : blame_frames(self, code);
+    const uint32_t slot = self->oldest;
+    const search_job *job = take_oldest(self);
+    base->latency_ns = base->waiting_ns - self->started_ns[slot];
+    if (goal->counts)
+        source_account(goal->source, job, &result);
+    traces_keep(&goal->picks.traces, &base->bank, goal->picks.thresholds, job, &result);
+    if (self->for_scores[slot])
+        return WORKED;
+    self->searched = bank_count_after(&base->bank, job);
+    if (goal->surface)
+        surface_paint(goal->surface, &base->bank.plan, job, &result);
+    else
+        TRY(pick_job(&self->picker, &goal->picks, job, &result));
+    base->frontier = pick_frontier(&self->picker, &base->bank, self->searched);
+    return WORKED;
+}
+
+static int finish(stored_search *self, const span *in, const search_goal *goal) {
+    search *base = &self->base;
+    search_job next;
+    const bool ending =
+        in->closed || bank_lag_of(&base->bank, self->started) >= bank_until(&base->bank);
+    if (!ending || search_is_done(base) || base->in_flight > 0 || cut_job(self, in, goal, &next))
+        return IDLE;
+    if (!goal->surface)
+        TRY(pick_rest(&self->picker, &goal->picks));
+    base->frontier = UINT64_MAX;
+    return WORKED;
+}
+
+/* It takes in every job that has come back, so that their candidates are fitted in one batch. */
+static int step(search *base, const span *in, const search_goal *goal) {
+    stored_search *self = (stored_search *)base;
+    int worked = IDLE;
+    for (uint32_t slot = 0; slot < base->on->shape.slots; slot++) {
+        const int started = start_job(base, in, goal);
+        TRY(started);
+        const int collected = collect_job(self, goal);
+        TRY(collected);
+        worked |= started | collected;
+        if (collected == IDLE || base->in_flight == 0)
+            break;
+    }
+    const int finished = finish(self, in, goal);
+    TRY(finished);
+    return worked | finished;
+}
+
+static int rest(const search *base) {
+    const backend_table *table = base->on->backend->table;
+    return table->rest ? blame_frames((const stored_search *)base, table->rest(base->on->handle))
+                       : PEAKTAG_OK;
+}
+
+static bool discard(search *base) {
+    search_result result;
+    const int code = poll_oldest((stored_search *)base, &result);
+    if (code == PEAKTAG_OK)
+        take_oldest((stored_search *)base);
+    return code >= 0;
+}
+
+static search_needs needs(const search *base, bool is_cfar) {
+    const bank *of = &base->bank;
+    return (search_needs){.behind = bank_can_weigh(of) ? weighing_behind(&of->plan) : 0,
+                          .delay = bank_delay(of, is_cfar),
+                          .steady_delay = bank_steady_delay(of, is_cfar),
+                          .in_jobs = (base->on->shape.slots + 1) * search_batch(base),
+                          .dc_samples = 16ULL * of->plan.length};
+}
+
+static void describe(const search *base, const settings *wanted, FILE *out) {
+    bank_describe(&base->bank, wanted, out);
+    (void)fprintf(out, "  method    %s\n  batch     up to %" PRIu64 " samples, %u in flight\n",
+                  base->on->shape.method, search_batch(base), base->on->shape.slots);
+}
+
+int stored_search_create(search **made) {
+    static const search_kind kind = {.open = open_bank,
+                                     .rewind = rewind_jobs,
+                                     .free = free_search,
+                                     .begin = begin,
+                                     .step = step,
+                                     .discard = discard,
+                                     .needs = needs,
+                                     .describe = describe,
+                                     .start = start_job,
+                                     .rest = rest};
+    return search_create(made, &kind, sizeof(stored_search));
+}
