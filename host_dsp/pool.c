@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "seam/ring.h"
+#include "backend/ring.h"
 
 /* About what a thread gets through in the time that it takes to wake one, and to bring in one that
  * is awake. */

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-SEAM = ["include/peaktag", "include/seam"]
+INCLUDE = ["include/peaktag", "include/backend", "include/rules"]
 CORE = [
     "settings",
     "runtime",
@@ -23,14 +23,14 @@ HOST = ["host_dsp", "host_dsp/math", "host_dsp/fft", "host_dsp/waveforms", "host
 
 # In each stack, a folder may include from itself and from those before it.
 STACKS = [
-    [*SEAM, *HOST, "readers", "plugin", *(f"plugin/{name}" for name in CORE)],
-    [*SEAM, *HOST, "host_dsp/cpu"],
-    [*SEAM, *HOST, "host_dsp/liquid"],
-    [*SEAM, *(f"kernels/{name}" for name in KERNELS), "kernels", "kernels/baselines"],
+    [*INCLUDE, *HOST, "readers", "plugin", *(f"plugin/{name}" for name in CORE)],
+    [*INCLUDE, *HOST, "host_dsp/cpu"],
+    [*INCLUDE, *HOST, "host_dsp/liquid"],
+    [*INCLUDE, *(f"kernels/{name}" for name in KERNELS), "kernels", "kernels/baselines"],
     ["include/peaktag", "plugin/gnuradio"],
     ["include/peaktag", "readers", "tools"],
 ]
-EXCEPTIONS = {("tools/bench/rows.h", "include/seam/baselines.h")}
+EXCEPTIONS = {("tools/bench/rows.h", "include/backend/baselines.h")}
 MOST_LOOSE = 8
 
 

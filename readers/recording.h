@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "seam/ring.h"
+#include "backend/ring.h"
 
 /* As SigMF names it: "ci16_le" is {true, 'i', 2, false}. `bytes` is 0 while it is not known. */
 typedef struct {

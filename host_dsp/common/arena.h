@@ -2,7 +2,7 @@
 #ifndef HOST_DSP_COMMON_ARENA_H
 #define HOST_DSP_COMMON_ARENA_H
 
-#include "seam/ring.h"
+#include "backend/ring.h"
 
 typedef struct {
     char *memory;

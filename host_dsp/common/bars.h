@@ -2,7 +2,7 @@
 #ifndef HOST_DSP_COMMON_BARS_H
 #define HOST_DSP_COMMON_BARS_H
 
-#include "seam/bar.h"
+#include "rules/bar.h"
 
 enum { STEPS_AT_ONCE = 16 };
 

@@ -3,7 +3,7 @@
 #define HOST_DSP_COMMON_HOST_STAGES_H
 
 #include "host_dsp/math/vector.h"
-#include "seam/backend.h"
+#include "backend/backend.h"
 
 typedef struct {
     cf32 *buffers[MAX_STAGES + 1]; /* each stage's history and input, and the last one's output */

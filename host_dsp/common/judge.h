@@ -1,4 +1,4 @@
-/* The bars of a weighed job on the CPU, as seam/bar.h defines them. In quiet noise few lags reach
+/* The bars of a weighed job on the CPU, as rules/bar.h defines them. In quiet noise few lags reach
  * the bars' floor, so snapshots are transformed only about those that do. */
 #ifndef HOST_DSP_COMMON_JUDGE_H
 #define HOST_DSP_COMMON_JUDGE_H

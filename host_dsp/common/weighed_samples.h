@@ -10,7 +10,7 @@
 #include "host_dsp/common/arena.h"
 #include "host_dsp/math/vector.h"
 #include "host_dsp/pool.h"
-#include "seam/weighing.h"
+#include "rules/weighing.h"
 
 typedef struct {
     const bank_plan *plan;

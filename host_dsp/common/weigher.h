@@ -1,10 +1,10 @@
-/* Weighs a job's samples on the CPU, as seam/weighing.h defines it. */
+/* Weighs a job's samples on the CPU, as rules/weighing.h defines it. */
 #ifndef HOST_DSP_COMMON_WEIGHER_H
 #define HOST_DSP_COMMON_WEIGHER_H
 
 #include "host_dsp/common/periodograms.h"
 #include "host_dsp/common/weighed_samples.h"
-#include "seam/bar.h"
+#include "rules/bar.h"
 
 /* Starts with its first two fields set. */
 typedef struct {

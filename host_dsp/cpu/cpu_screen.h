@@ -1,9 +1,9 @@
-/* The screen on the CPU, as seam/screen.h defines it. It is for narrow references alone, as it
+/* The screen on the CPU, as rules/screen.h defines it. It is for narrow references alone, as it
  * works in float32 too. */
 #ifndef HOST_DSP_CPU_CPU_SCREEN_H
 #define HOST_DSP_CPU_CPU_SCREEN_H
 #include "host_dsp/common/host_backend.h"
-#include "seam/screen.h"
+#include "rules/screen.h"
 
 typedef struct {
     const host_bank *bank;

@@ -2,7 +2,7 @@
 #ifndef HOST_DSP_FFT_PLANNER_H
 #define HOST_DSP_FFT_PLANNER_H
 
-#include "seam/backend.h"
+#include "backend/backend.h"
 
 void planner_lock(const backend_host *host);
 void planner_unlock(const backend_host *host);

@@ -4,7 +4,7 @@
 #define HOST_DSP_FFT_TRANSFORM_H
 
 #include "host_dsp/fft/lane_fft.h"
-#include "seam/backend.h"
+#include "backend/backend.h"
 
 typedef struct {
     const backend_host *host;

@@ -1,4 +1,4 @@
-/* remove_dc on the CPU. seam/ring.h has its definition. `began` is the position at which the
+/* remove_dc on the CPU. backend/ring.h has its definition. `began` is the position at which the
  * samples' stretch began. */
 #ifndef HOST_DSP_MATH_DC_H
 #define HOST_DSP_MATH_DC_H

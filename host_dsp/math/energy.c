@@ -2,7 +2,7 @@
 
 #include <volk/volk.h>
 
-#include "seam/ring.h"
+#include "backend/ring.h"
 
 VECTORISED double energy_of(const cf32 *samples, size_t count) {
     const float *values = (const float *)samples;

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "host_dsp/math/vector.h"
-#include "seam/ring.h"
+#include "backend/ring.h"
 
 /* Like samples_convert(), but leaves NaN and infinity as they are. */
 void samples_scale(const void *raw, sample_format format, size_t stride, size_t count, float *out);

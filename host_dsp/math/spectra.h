@@ -3,7 +3,7 @@
 #define HOST_DSP_MATH_SPECTRA_H
 
 #include "host_dsp/math/vector.h"
-#include "seam/weighing.h"
+#include "rules/weighing.h"
 
 float spectra_dot(const float *a, const float *b, size_t count);
 

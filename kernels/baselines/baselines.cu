@@ -1,5 +1,5 @@
 /* The benchmark's GPU baselines. */
-#include "seam/baselines.h"
+#include "backend/baselines.h"
 
 #include <cufft.h>
 

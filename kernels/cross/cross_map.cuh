@@ -1,4 +1,4 @@
-/* A live reference's map on the GPU, as seam/cross.h defines it, on cuFFT. Both channels are read
+/* A live reference's map on the GPU, as backend/cross.h defines it, on cuFFT. Both channels are read
  * from the history, and the map stays on the device. */
 #ifndef KERNELS_CROSS_CROSS_MAP_CUH
 #define KERNELS_CROSS_CROSS_MAP_CUH

@@ -9,7 +9,7 @@
 #include <climits>
 
 #include "kernels/device/samples.cuh"
-#include "seam/bar.h"
+#include "rules/bar.h"
 
 constexpr uint32_t PLANE_BINS = 256, KEY_BIN = PLANE_BINS - 1;
 

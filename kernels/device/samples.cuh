@@ -2,7 +2,7 @@
 #ifndef KERNELS_DEVICE_SAMPLES_CUH
 #define KERNELS_DEVICE_SAMPLES_CUH
 
-#include "seam/segments.h"
+#include "rules/segments.h"
 
 #define DEVICE __device__ __forceinline__
 

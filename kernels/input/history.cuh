@@ -8,7 +8,7 @@
 
 #include "kernels/input/doorbell.cuh"
 #include "kernels/input/rings.cuh"
-#include "seam/weighing.h"
+#include "rules/weighing.h"
 
 struct position_range {
     uint64_t begin, end;

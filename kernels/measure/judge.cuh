@@ -1,4 +1,4 @@
-/* Sets the bar of every step of a weighed job, as seam/bar.h defines it. Each job slot has one. */
+/* Sets the bar of every step of a weighed job, as rules/bar.h defines it. Each job slot has one. */
 #ifndef KERNELS_MEASURE_JUDGE_CUH
 #define KERNELS_MEASURE_JUDGE_CUH
 

@@ -1,4 +1,4 @@
-/* Weighs a job's samples, as seam/weighing.h defines it, and sends the host those under its hits.
+/* Weighs a job's samples, as rules/weighing.h defines it, and sends the host those under its hits.
  * Each job slot has one. It keeps nothing from one job to the next. */
 #ifndef KERNELS_MEASURE_WEIGHER_CUH
 #define KERNELS_MEASURE_WEIGHER_CUH

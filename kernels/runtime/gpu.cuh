@@ -13,7 +13,7 @@
 #include <mutex>
 #include <string>
 
-#include "seam/backend.h"
+#include "backend/backend.h"
 
 /* Throws "<doing>: <CUDA's reason>" unless the call succeeded: as an invalid_argument if that is
  * the reason. */

@@ -7,7 +7,7 @@
 #define KERNELS_SCREEN_ARRAYS_CUH
 #include "kernels/device/half_fft.cuh"
 #include "kernels/device/hits.cuh"
-#include "seam/screen.h"
+#include "rules/screen.h"
 
 /* The energies that the two spectra are scaled to. No sum of their product can then overflow, and
  * white noise comes out with an amplitude of 4. */

@@ -1,5 +1,5 @@
 /* What the GPU's screens have in common. One comes between a method's forward transforms and its
- * correlations, and lists the lines that it keeps, as seam/screen.h defines them. */
+ * correlations, and lists the lines that it keeps, as rules/screen.h defines them. */
 #ifndef KERNELS_SCREEN_LINE_SCREEN_CUH
 #define KERNELS_SCREEN_LINE_SCREEN_CUH
 

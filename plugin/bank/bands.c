@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "plugin/error.h"
-#include "seam/weighing.h"
+#include "rules/weighing.h"
 
 enum {
     FEWEST_BINS = 1024,

@@ -7,7 +7,7 @@
 #include "plugin/error.h"
 #include "plugin/limits.h"
 #include "plugin/settings/dwell.h"
-#include "seam/bar.h"
+#include "rules/bar.h"
 
 #define USUAL_PFA 1e-9
 enum { USUAL_STEEPNESS = 20 }; /* at that pfa; references' cells differ little with it */

@@ -3,7 +3,7 @@
 #define PLUGIN_BANK_GRID_H
 
 #include "plugin/settings/settings.h"
-#include "seam/job.h"
+#include "backend/job.h"
 
 int grid_plan(const settings *wanted, uint32_t length, frequency_grid *grid);
 

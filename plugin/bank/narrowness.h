@@ -2,7 +2,7 @@
 #ifndef PLUGIN_BANK_NARROWNESS_H
 #define PLUGIN_BANK_NARROWNESS_H
 #include "host_dsp/fft/transform.h"
-#include "seam/screen.h"
+#include "rules/screen.h"
 
 enum { NARROWNESS_TRANSFORMS = 2 };
 

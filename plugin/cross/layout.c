@@ -4,7 +4,6 @@
 
 #include "plugin/limits.h"
 #include "plugin/settings/live_entry.h"
-#include "seam/weighing.h"
 
 /* The noise is measured across the batches, and a signal may turn this far within one. */
 enum { FEWEST_BATCHES = 64 };

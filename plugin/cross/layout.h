@@ -3,7 +3,7 @@
 #define PLUGIN_CROSS_LAYOUT_H
 
 #include "plugin/settings/settings.h"
-#include "seam/cross.h"
+#include "backend/cross.h"
 
 enum {
     LAG_LOBES = 32, /* of the sinc that reads the map between lags, to each side */

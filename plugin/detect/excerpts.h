@@ -4,7 +4,7 @@
 #define PLUGIN_DETECT_EXCERPTS_H
 
 #include "host_dsp/math/vector.h"
-#include "seam/weighing.h"
+#include "rules/weighing.h"
 
 typedef struct excerpt {
     struct excerpt *next;

@@ -4,7 +4,7 @@
 #ifndef PLUGIN_EXPLAIN_CANCELLATION_H
 #define PLUGIN_EXPLAIN_CANCELLATION_H
 
-#include "seam/backend.h"
+#include "backend/backend.h"
 
 /* The two steps are a fit's own. Each returns PEAKTAG_OK, an error, or BACKEND_BUSY to be called
  * again once the back end has answered. */

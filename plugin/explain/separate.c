@@ -60,7 +60,7 @@ static double faintest_of(const separation *self) {
 }
 
 /* Sets the share of its power that it needs. Against noise that is measured with F degrees of
- * freedom, the height is that of a beta variable, as in seam/bar.h. */
+ * freedom, the height is that of a beta variable, as in rules/bar.h. */
 static bool passes(const separation *self, suspect *next, residue noise) {
     const peak_site *site = &next->site;
     const bank_plan *plan = &site->bank->plan;

@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#include "seam/ring.h"
+#include "backend/ring.h"
 
 enum { STRETCH_CAPACITY = 256, DRIFT_CAPACITY = 256 }; /* the newest that are kept */
 

@@ -7,7 +7,7 @@
 #include "plugin/error.h"
 #include "plugin/runtime/eventcount.h"
 #include "plugin/settings/settings.h"
-#include "seam/backend.h"
+#include "backend/backend.h"
 
 typedef struct {
     const backend_table *table;

@@ -3,7 +3,7 @@
 #define PLUGIN_RUNTIME_STAGE_SET_H
 
 #include "plugin/settings/settings.h"
-#include "seam/stages.h"
+#include "backend/stages.h"
 
 typedef struct {
     stage_chain on_samples, on_scores;

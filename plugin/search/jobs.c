@@ -1,6 +1,6 @@
 #include "plugin/search/jobs.h"
 
-#include "seam/weighing.h"
+#include "rules/weighing.h"
 
 /* Dwells are counted from index 0, wherever a stretch begins. */
 static uint64_t first_dwell_from(const bank_plan *plan, uint64_t index) {

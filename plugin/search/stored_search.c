@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "plugin/search/jobs.h"
-#include "seam/weighing.h"
+#include "rules/weighing.h"
 
 typedef struct {
     search base;

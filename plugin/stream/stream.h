@@ -4,7 +4,7 @@
  *     read - history       read           final              written
  *     | kept as history    | to be pulled | being searched   | free ...
  *
- * These are positions (seam/ring.h). Only a pull frees room, so a caller that does not pull is held
+ * These are positions (backend/ring.h). Only a pull frees room, so a caller that does not pull is held
  * back and nothing is dropped. `lock` guards the source's map and all that follows it here. It is
  * taken only in this folder, and never held across a copy, a wait or a back end's call. */
 #ifndef PLUGIN_STREAM_STREAM_H

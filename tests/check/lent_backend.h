@@ -2,7 +2,7 @@
 #ifndef TESTS_CHECK_LENT_BACKEND_H
 #define TESTS_CHECK_LENT_BACKEND_H
 
-#include "seam/backend.h"
+#include "backend/backend.h"
 
 /* CUFFT is the CUDA back end, forced on to that method. CUDA_48K is the same back end with the
  * shared memory of a Pascal card. */

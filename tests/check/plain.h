@@ -4,7 +4,7 @@
 
 #include <complex.h>
 
-#include "seam/job.h"
+#include "backend/job.h"
 
 /* Stores value i of raw samples. An integer format rounds it, and needs it to lie within +-1. */
 void plain_store(void *raw, sample_format format, size_t i, double complex value);

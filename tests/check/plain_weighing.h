@@ -5,7 +5,7 @@
 
 #include <complex.h>
 
-#include "seam/bar.h"
+#include "rules/bar.h"
 
 typedef struct {
     const bank_plan *plan;

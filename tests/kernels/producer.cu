@@ -5,7 +5,7 @@
 #include <cstring>
 #include <vector>
 
-#include "seam/ring.h"
+#include "backend/ring.h"
 #include "tests/kernels/producer.h"
 
 namespace {

@@ -43,11 +43,11 @@ ON_EVERY_BACKEND(ghosts, a_symbol_between_samples_is_not_tagged_at_its_ghost) {
         cr_expect_float_eq(peak->frequency / RATE, frequency, 0.05 / 128);
     }
     settings.threshold = 0.3;
-    outcome fixed = trial_run(&settings, &signal);
-    cr_assert(fixed.count == BURSTS && fabs(on_grid.events->frequency / RATE - frequency) > 0.01,
+    outcome on_grid = trial_run(&settings, &signal);
+    cr_assert(on_grid.count == BURSTS && fabs(on_grid.events->frequency / RATE - frequency) > 0.01,
               "on the grid alone, the ghost should win");
     outcome_free(&found);
-    outcome_free(&fixed);
+    outcome_free(&on_grid);
     scene_free(&signal);
 }
 
@@ -188,8 +188,8 @@ ON_FAST_BACKENDS(ghosts, the_offset_is_the_sample_nearest_the_arrival) {
     trial settings = {backend, .lowest = -RATE / LENGTH, .highest = RATE / LENGTH};
     outcome found = trial_run(&settings, &signal);
     settings.threshold = 0.5;
-    outcome on_grid = trial_run(&settings, &signal);
-    cr_assert(found.count == BURSTS && on_grid.count == BURSTS);
+    outcome fixed = trial_run(&settings, &signal);
+    cr_assert(found.count == BURSTS && fixed.count == BURSTS);
     size_t moved = 0;
     for (size_t i = 0; i < BURSTS; i++) {
         const peaktag_event *peak = &found.events[i];
@@ -206,6 +206,6 @@ ON_FAST_BACKENDS(ghosts, the_offset_is_the_sample_nearest_the_arrival) {
     }
     cr_expect_gt(moved, 3);
     outcome_free(&found);
-    outcome_free(&on_grid);
+    outcome_free(&fixed);
     scene_free(&signal);
 }

@@ -3,7 +3,7 @@
 #define TESTS_SUPPORT_PROBES_H
 
 #include "peaktag/cuda.h"
-#include "seam/ring.h"
+#include "backend/ring.h"
 
 typedef enum { PROBE_WORKS, PROBE_REFUSES, PROBE_TRAPS, PROBE_HANGS } probe_fault;
 
@@ -18,7 +18,7 @@ typedef struct {
 } probe;
 
 /* Real value i of a block of samples. */
-SEAM_INLINE float probe_echo(const probe *self, const peaktag_block *block, size_t i) {
+HOST_DEVICE float probe_echo(const probe *self, const peaktag_block *block, size_t i) {
     const ptrdiff_t stride = 2 * (ptrdiff_t)block->channels;
     const float *own = block->in + i - self->ahead * stride;
     const int64_t index = block->index + (int64_t)i / stride - self->ahead;
@@ -26,7 +26,7 @@ SEAM_INLINE float probe_echo(const probe *self, const peaktag_block *block, size
            (1 + (float)(index & 3) / 8);
 }
 
-SEAM_INLINE float probe_weight(const probe *self, bool is_r0, int64_t lag) {
+HOST_DEVICE float probe_weight(const probe *self, bool is_r0, int64_t lag) {
     return !is_r0 || lag >= self->until ? 1 : lag < self->from ? 0.5F : 0;
 }
 

@@ -2,7 +2,7 @@
 #ifndef TOOLS_BENCH_ROWS_H
 #define TOOLS_BENCH_ROWS_H
 
-#include "seam/baselines.h"
+#include "backend/baselines.h"
 #include "tools/bench/measure.h"
 
 typedef struct {

@@ -10,12 +10,12 @@
  *   hit   a lag worth the core's attention
  *
  * A job depends on the ring alone, so any back end can run it, in any size, again. */
-#ifndef SEAM_JOB_H
-#define SEAM_JOB_H
+#ifndef BACKEND_JOB_H
+#define BACKEND_JOB_H
 
 #include <math.h>
 
-#include "seam/ring.h"
+#include "backend/ring.h"
 
 /* Beside a signal this much stronger in the same transform (120 dB), float32 leaves only rounding
  * error of a window, so it counts as silent. */
@@ -35,7 +35,7 @@ typedef struct {
     double slowest, step; /* that share, of the first pace and from each to the next */
 } pace_plan;
 
-/* What the bar (seam/bar.h) needs to know of a reference. */
+/* What the bar (rules/bar.h) needs to know of a reference. */
 typedef struct {
     float colour;     /* its own, as snapshots read it */
     float sharpening; /* the share by which a colour's excess over 1 is read too low */
@@ -44,7 +44,7 @@ typedef struct {
     bool has_lines;   /* its band is far wider once its strongest bins are cut down */
 } reference_band;
 
-/* seam/weighing.h has the terms. */
+/* rules/weighing.h has the terms. */
 typedef struct {
     uint32_t bins;               /* M; or 0, in a bank that never weighs */
     uint32_t patch;              /* bins that count as one, the highest, towards the quiet level */
@@ -74,7 +74,7 @@ typedef struct {
     /* The references' names, if its scores go through the user's stages; or NULL. */
     const char *const *staged_names;
     weighing_plan weighing;
-    const struct screen_plan *screen; /* seam/screen.h; or NULL, in a bank that is never screened */
+    const struct screen_plan *screen; /* rules/screen.h; or NULL, in a bank that is never screened */
 } bank_plan;
 
 typedef struct {
@@ -92,6 +92,11 @@ typedef struct {
     float gate;              /* without CFAR: the least score of a hit */
     float height, slope;     /* with CFAR: the test statistic that a hit needs, as in cfar_level */
 } search_job;
+
+/* The largest job that a bank takes. */
+typedef struct {
+    uint32_t runs, lags;
+} job_limit;
 
 typedef struct {
     float score;  /* s(n) */
@@ -125,11 +130,11 @@ typedef struct {
     size_t count;
 } surface_columns;
 
-SEAM_INLINE double grid_step(const frequency_grid *grid) {
+HOST_DEVICE double grid_step(const frequency_grid *grid) {
     return (double)grid->numerator / (double)grid->denominator;
 }
 
-SEAM_INLINE double grid_frequency(const frequency_grid *grid, uint32_t bin) {
+HOST_DEVICE double grid_frequency(const frequency_grid *grid, uint32_t bin) {
     return grid->lowest + bin * grid_step(grid);
 }
 
@@ -139,62 +144,62 @@ typedef struct {
     uint32_t classes, shift;
 } grid_walk;
 
-SEAM_INLINE grid_walk grid_walk_for(const frequency_grid *grid, uint64_t fft_size) {
+HOST_DEVICE grid_walk grid_walk_for(const frequency_grid *grid, uint64_t fft_size) {
     const uint64_t classes = max_u64(1, grid->denominator / fft_size);
     const uint64_t shift = grid->numerator * max_u64(1, fft_size / grid->denominator);
     const grid_walk walk = {(uint32_t)min_u64(classes, grid->count), (uint32_t)(shift % fft_size)};
     return walk;
 }
 
-SEAM_INLINE uint32_t grid_walk_shift(grid_walk walk, uint32_t bin, uint32_t fft_size) {
+HOST_DEVICE uint32_t grid_walk_shift(grid_walk walk, uint32_t bin, uint32_t fft_size) {
     return bin / walk.classes * walk.shift & (fft_size - 1);
 }
 
-SEAM_INLINE uint32_t plan_rows(const bank_plan *plan) {
+HOST_DEVICE uint32_t plan_rows(const bank_plan *plan) {
     return plan->channels * plan->references;
 }
 
-SEAM_INLINE uint32_t plan_dwell_lags(const bank_plan *plan) {
+HOST_DEVICE uint32_t plan_dwell_lags(const bank_plan *plan) {
     return (uint32_t)ceil(plan->period);
 }
 
-SEAM_INLINE uint32_t plan_groups(const bank_plan *plan) {
+HOST_DEVICE uint32_t plan_groups(const bank_plan *plan) {
     return plan->weighing.bins > 0 ? plan->weighing.groups : 1;
 }
 
-SEAM_INLINE uint32_t plan_shapes(const bank_plan *plan) {
+HOST_DEVICE uint32_t plan_shapes(const bank_plan *plan) {
     return plan->references * plan->weighing.groups;
 }
 
-SEAM_INLINE size_t weighing_table_floats(const bank_plan *plan) {
+HOST_DEVICE size_t weighing_table_floats(const bank_plan *plan) {
     const weighing_plan *own = &plan->weighing;
     return own->bins + own->bins / own->patch + (plan_shapes(plan) + 1ULL) * own->snapshot;
 }
 
-SEAM_INLINE void weighing_point_at(weighing_plan *own, const float *tables) {
+HOST_DEVICE void weighing_point_at(weighing_plan *own, const float *tables) {
     own->taper = tables;
     own->hann = own->taper + own->bins;
     own->shares = own->hann + own->snapshot;
     own->shapes = own->shares + own->bins / own->patch;
 }
 
-SEAM_INLINE uint32_t plan_pace_of(const bank_plan *plan, uint32_t bin) {
+HOST_DEVICE uint32_t plan_pace_of(const bank_plan *plan, uint32_t bin) {
     return plan->paces.bins > 0 ? bin / plan->paces.bins : 0;
 }
 
-SEAM_INLINE uint32_t plan_paces(const bank_plan *plan) {
+HOST_DEVICE uint32_t plan_paces(const bank_plan *plan) {
     return plan_pace_of(plan, plan->grid.count - 1) + 1;
 }
 
 /* How much longer a pace's period is than the plan's. */
-SEAM_INLINE double plan_slip(const bank_plan *plan, uint32_t pace) {
+HOST_DEVICE double plan_slip(const bank_plan *plan, uint32_t pace) {
     const double share = fma((double)pace, plan->paces.step, plan->paces.slowest);
     return -plan->period * share / (1 + share);
 }
 
 /* The index of the first lag of one look of a dwell. Dwells start on time at every pace. With fma()
  * written out, every compiler rounds it alike. */
-SEAM_INLINE uint64_t plan_paced_index(const bank_plan *plan, uint64_t dwell, uint32_t look,
+HOST_DEVICE uint64_t plan_paced_index(const bank_plan *plan, uint64_t dwell, uint32_t look,
                                       uint32_t pace) {
     const double on_time = (double)(dwell * plan->looks + look) * plan->period;
     return (uint64_t)round(look > 0 && plan->paces.bins > 0
@@ -203,55 +208,55 @@ SEAM_INLINE uint64_t plan_paced_index(const bank_plan *plan, uint64_t dwell, uin
 }
 
 /* At the slowest pace, which reads furthest. */
-SEAM_INLINE uint64_t plan_look_index(const bank_plan *plan, uint64_t dwell, uint32_t look) {
+HOST_DEVICE uint64_t plan_look_index(const bank_plan *plan, uint64_t dwell, uint32_t look) {
     return plan_paced_index(plan, dwell, look, 0);
 }
 
 /* Lags leave the history a frame at a time by where they start, which cuts each tile in two at
  * this lag. With `best`, the hits are the best lag of each part that is not empty. */
-SEAM_INLINE uint32_t plan_tile_split(const bank_plan *plan) {
+HOST_DEVICE uint32_t plan_tile_split(const bank_plan *plan) {
     return (plan->length - 1) % plan->frame;
 }
 
-SEAM_INLINE uint32_t plan_tile_hits(const bank_plan *plan) {
+HOST_DEVICE uint32_t plan_tile_hits(const bank_plan *plan) {
     return plan->best ? 2 : plan->frame;
 }
 
-SEAM_INLINE size_t tile_first_hit(const bank_plan *plan, tile_summary tile) {
+HOST_DEVICE size_t tile_first_hit(const bank_plan *plan, tile_summary tile) {
     return (size_t)tile.place * plan_tile_hits(plan);
 }
 
 /* The position of the first lag of one look of a run. */
-SEAM_INLINE uint64_t job_paced_position(const bank_plan *plan, const search_job *job, uint32_t run,
+HOST_DEVICE uint64_t job_paced_position(const bank_plan *plan, const search_job *job, uint32_t run,
                                         uint32_t look, uint32_t pace) {
     return job->origin +
            (plan->period > 0 ? plan_paced_index(plan, job->first + run, look, pace) : job->first);
 }
 
-SEAM_INLINE uint64_t job_look_position(const bank_plan *plan, const search_job *job, uint32_t run,
+HOST_DEVICE uint64_t job_look_position(const bank_plan *plan, const search_job *job, uint32_t run,
                                        uint32_t look) {
     return job_paced_position(plan, job, run, look, 0);
 }
 
-SEAM_INLINE int64_t job_look_index(const bank_plan *plan, const search_job *job, uint32_t run,
+HOST_DEVICE int64_t job_look_index(const bank_plan *plan, const search_job *job, uint32_t run,
                                    uint32_t look) {
     return (int64_t)(job_look_position(plan, job, run, look) - job->origin);
 }
 
 /* The frequencies in each plane of scores, for at most so many planes, or one for each group. No
  * plane has those of two groups. */
-SEAM_INLINE uint32_t job_plane_bins(const bank_plan *plan, const search_job *job, uint64_t planes) {
+HOST_DEVICE uint32_t job_plane_bins(const bank_plan *plan, const search_job *job, uint64_t planes) {
     const uint64_t bins = divide_up(plan->grid.count, planes);
     return (uint32_t)(job->is_cfar && plan->weighing.groups > 1
                           ? min_u64(power_of_two_from(bins), plan->weighing.group_bins)
                           : bins);
 }
 
-SEAM_INLINE uint32_t job_run_tiles(const bank_plan *plan, const search_job *job) {
+HOST_DEVICE uint32_t job_run_tiles(const bank_plan *plan, const search_job *job) {
     return (job->skew + job->lags + plan->frame - 1) / plan->frame;
 }
 
-SEAM_INLINE uint32_t job_tiles(const bank_plan *plan, const search_job *job) {
+HOST_DEVICE uint32_t job_tiles(const bank_plan *plan, const search_job *job) {
     return plan_rows(plan) * job->runs * job_run_tiles(plan, job);
 }
 
@@ -263,7 +268,7 @@ typedef struct {
     size_t place;      /* of that lag's score, among [row][run][lag] */
 } job_tile;
 
-SEAM_INLINE job_tile job_tile_of(const bank_plan *plan, const search_job *job, uint32_t number) {
+HOST_DEVICE job_tile job_tile_of(const bank_plan *plan, const search_job *job, uint32_t number) {
     const uint32_t run_tiles = job_run_tiles(plan, job), run = number / run_tiles;
     const int64_t start = (int64_t)(number % run_tiles * plan->frame) - job->skew;
     const job_tile tile = {run / job->runs,

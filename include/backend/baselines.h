@@ -1,7 +1,7 @@
 /* What the benchmark measures peaktag against on a GPU: the ways that one would do without it.
  * They are in libpeaktag-baselines.so, so that the command does not link CUDA. */
-#ifndef SEAM_BASELINES_H
-#define SEAM_BASELINES_H
+#ifndef BACKEND_BASELINES_H
+#define BACKEND_BASELINES_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -4,18 +4,18 @@
  *   periodogram  the power spectrum of M samples; there is one in each half of a block
  *   block        3M samples that share their gains, which come from the periodograms before it
  *   snapshot     the power spectrum of C weighed samples; there is one every C/2
- *   step         the C/2 lags that share a bar (seam/bar.h)
+ *   step         the C/2 lags that share a bar (rules/bar.h)
  *
  *     | p |  | p |  | p |  ...  | p |  | p |           the median of 15 gives the gains of
  *                                          | block |
  *
  * All four are counted from index 0, so they do not depend on how the stream is cut into jobs. */
-#ifndef SEAM_WEIGHING_H
-#define SEAM_WEIGHING_H
+#ifndef RULES_WEIGHING_H
+#define RULES_WEIGHING_H
 
 #include <string.h>
 
-#include "seam/segments.h"
+#include "rules/segments.h"
 
 enum {
     PERIODOGRAMS = 15,
@@ -28,10 +28,6 @@ enum {
 #define LEVEL_LAST_BIT 256U /* of a float, that the level is found to */
 #define DEEPEST_CUT 1e-9F   /* the window's side lobes lie just under this */
 
-typedef struct {
-    int64_t first, end;
-} number_range;
-
 /* What a job goes through. Samples are given by index. */
 typedef struct {
     number_range readable; /* the input counts as 0 outside this */
@@ -40,52 +36,35 @@ typedef struct {
     uint32_t steps; /* in each run, at the most */
 } job_extent;
 
-SEAM_INLINE int64_t min_i64(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-SEAM_INLINE int64_t max_i64(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-SEAM_INLINE size_t range_count(number_range range) {
-    return (size_t)max_i64(range.end - range.first, 0);
-}
-
-SEAM_INLINE number_range range_overlap(number_range a, number_range b) {
-    const number_range both = {max_i64(a.first, b.first), min_i64(a.end, b.end)};
-    return both;
-}
-
 /* The bin of a coarser spectrum that is nearest to one of `points`. */
-SEAM_INLINE uint32_t nearest_bin(uint64_t point, uint64_t points, uint32_t bins) {
+HOST_DEVICE uint32_t nearest_bin(uint64_t point, uint64_t points, uint32_t bins) {
     const int shift = log2_of(points) - log2_of(bins);
     return (uint32_t)((point + (1ULL << shift) / 2) >> shift) & (bins - 1);
 }
 
-SEAM_INLINE int64_t block_samples(const weighing_plan *plan) {
+HOST_DEVICE int64_t block_samples(const weighing_plan *plan) {
     return 3 * (int64_t)plan->bins;
 }
 
-SEAM_INLINE int64_t step_lags(const weighing_plan *plan) {
+HOST_DEVICE int64_t step_lags(const weighing_plan *plan) {
     return plan->snapshot / 2;
 }
 
 /* The index of a periodogram's first sample. Where it lies in its half of a block moves on by the
  * golden ratio, so that no train of bursts shows them all the same part of itself. */
-SEAM_INLINE int64_t periodogram_start(const weighing_plan *plan, int64_t number) {
+HOST_DEVICE int64_t periodogram_start(const weighing_plan *plan, int64_t number) {
     const uint64_t turn = (uint32_t)((uint32_t)number * 0x9E3779B9U);
     return number * (block_samples(plan) / 2) + (int64_t)(turn * (plan->bins / 2) >> 32);
 }
 
 /* Those whose half blocks lie wholly among some samples. */
-SEAM_INLINE number_range periodograms_within(const weighing_plan *plan, number_range samples) {
+HOST_DEVICE number_range periodograms_within(const weighing_plan *plan, number_range samples) {
     const int64_t apart = block_samples(plan) / 2;
     const number_range within = {(samples.first + apart - 1) / apart, samples.end / apart};
     return within;
 }
 
-SEAM_INLINE number_range block_periodograms(const weighing_plan *plan, number_range readable,
+HOST_DEVICE number_range block_periodograms(const weighing_plan *plan, number_range readable,
                                             int64_t block) {
     const number_range there = periodograms_within(plan, readable);
     const number_range used = {
@@ -95,21 +74,21 @@ SEAM_INLINE number_range block_periodograms(const weighing_plan *plan, number_ra
 }
 
 /* The blocks under some samples. */
-SEAM_INLINE number_range blocks_under(const weighing_plan *plan, number_range samples) {
+HOST_DEVICE number_range blocks_under(const weighing_plan *plan, number_range samples) {
     const number_range under = {samples.first / block_samples(plan),
                                 (samples.end - 1) / block_samples(plan) + 1};
     return under;
 }
 
 /* The part of a block that a job weighs. */
-SEAM_INLINE number_range block_part(const weighing_plan *plan, const job_extent *extent,
+HOST_DEVICE number_range block_part(const weighing_plan *plan, const job_extent *extent,
                                     int64_t block) {
     const number_range whole = {block * block_samples(plan), (block + 1) * block_samples(plan)};
     return range_overlap(whole, extent->weighed);
 }
 
 /* The blocks under every look of the windows of some of a tile's lags. */
-SEAM_INLINE number_range blocks_under_lags(const bank_plan *plan, const search_job *job,
+HOST_DEVICE number_range blocks_under_lags(const bank_plan *plan, const search_job *job,
                                            job_tile tile, uint32_t first, uint32_t last) {
     const number_range samples = {job_look_index(plan, job, tile.run, 0) + tile.start + first,
                                   job_look_index(plan, job, tile.run, plan->looks - 1) +
@@ -118,33 +97,33 @@ SEAM_INLINE number_range blocks_under_lags(const bank_plan *plan, const search_j
 }
 
 /* The weighed samples that are needed before a job's first lag. */
-SEAM_INLINE int64_t weighed_behind(const bank_plan *plan) {
+HOST_DEVICE int64_t weighed_behind(const bank_plan *plan) {
     return (int64_t)plan->weighing.windows * plan->length +
            MARGIN_STEPS * step_lags(&plan->weighing);
 }
 
 /* The input that a weighed job reads before its first lag, and after its last window. */
-SEAM_INLINE uint64_t weighing_behind(const bank_plan *plan) {
+HOST_DEVICE uint64_t weighing_behind(const bank_plan *plan) {
     return (uint64_t)(weighed_behind(plan) +
                       (PERIODOGRAMS + 2) * block_samples(&plan->weighing) / 2);
 }
 
-SEAM_INLINE uint64_t weighing_ahead(const weighing_plan *plan) {
+HOST_DEVICE uint64_t weighing_ahead(const weighing_plan *plan) {
     return plan->bins / 2 + (uint64_t)(MARGIN_STEPS * step_lags(plan)) - 1;
 }
 
 /* The most samples that a stretch must have before any can be weighed. */
-SEAM_INLINE uint64_t weighing_start(const weighing_plan *plan) {
+HOST_DEVICE uint64_t weighing_start(const weighing_plan *plan) {
     return (uint64_t)((FIRST_PERIODOGRAMS + 1) * block_samples(plan) / 2);
 }
 
 /* The position of the first sample that a job's result depends on, but for remove_dc. */
-SEAM_INLINE uint64_t job_first_read(const bank_plan *plan, const search_job *job) {
+HOST_DEVICE uint64_t job_first_read(const bank_plan *plan, const search_job *job) {
     const uint64_t first = job_look_position(plan, job, 0, 0);
     return job->is_cfar ? first - min_u64(first - job->begin, weighing_behind(plan)) : first;
 }
 
-SEAM_INLINE job_extent job_extent_of(const bank_plan *plan, const search_job *job) {
+HOST_DEVICE job_extent job_extent_of(const bank_plan *plan, const search_job *job) {
     const weighing_plan *own = &plan->weighing;
     const int64_t step = step_lags(own), end = (int64_t)(job->end - job->origin);
     job_extent all;
@@ -167,7 +146,7 @@ typedef struct {
     size_t samples, periodograms, blocks, snapshots, steps;
 } weighing_room;
 
-SEAM_INLINE weighing_room weighing_room_for(const bank_plan *plan, job_limit limit) {
+HOST_DEVICE weighing_room weighing_room_for(const bank_plan *plan, job_limit limit) {
     const size_t step = (size_t)step_lags(&plan->weighing);
     weighing_room room;
     room.samples =
@@ -183,7 +162,7 @@ SEAM_INLINE weighing_room weighing_room_for(const bank_plan *plan, job_limit lim
 #define OCTAVES_IN_BIT 0x1p-23F
 
 /* log2 at the powers of two, and straight between them. */
-SEAM_INLINE float rough_log2(float power) {
+HOST_DEVICE float rough_log2(float power) {
     int32_t bits = 0;
     memcpy(&bits, &power, sizeof bits);
     return (float)(bits - BITS_OF_ONE) * OCTAVES_IN_BIT;
@@ -191,21 +170,21 @@ SEAM_INLINE float rough_log2(float power) {
 
 /* A periodogram's *loudness* is the mean of that over the references' energy. Each is brought to
  * the same before their median is taken, or one among loud and quiet ones would be ragged. */
-SEAM_INLINE float loudness_scale(float loudness) {
+HOST_DEVICE float loudness_scale(float loudness) {
     return loudness > -120 ? exp2f(-loudness) : 0;
 }
 
 #ifdef __CUDA_ARCH__
-#define SEAM_UNROLL _Pragma("unroll")
+#define UNROLL _Pragma("unroll")
 #elif defined(__CUDACC__)
-#define SEAM_UNROLL
+#define UNROLL
 #else
-#define SEAM_UNROLL _Pragma("GCC unroll 16")
+#define UNROLL _Pragma("GCC unroll 16")
 #endif
 
 /* Powers rank as their bits do, and integers are compared by other parts of a processor than
  * floats, so this can run beside the lower of the two. */
-SEAM_INLINE float higher_power(float a, float b) {
+HOST_DEVICE float higher_power(float a, float b) {
     int32_t first = 0, second = 0;
     memcpy(&first, &a, sizeof first);
     memcpy(&second, &b, sizeof second);
@@ -216,12 +195,12 @@ SEAM_INLINE float higher_power(float a, float b) {
 
 /* Sorts up to 16, by Batcher's odd-even merges, which have no branches. The compiler drops those
  * whose results are not read. */
-SEAM_INLINE void sort_powers(float *values, const int count) {
-    SEAM_UNROLL
+HOST_DEVICE void sort_powers(float *values, const int count) {
+    UNROLL
     for (int round = 0; round < 4; round++) {
-        SEAM_UNROLL
+        UNROLL
         for (int stage = round; stage >= 0; stage--) {
-            SEAM_UNROLL
+            UNROLL
             for (int low = 0; low < count; low++) {
                 const int high = low + (1 << stage);
                 if (high >= count || (low ^ high) >> round > 1 ||
@@ -236,13 +215,13 @@ SEAM_INLINE void sort_powers(float *values, const int count) {
 }
 
 /* It overwrites them. */
-SEAM_INLINE float middle_of(float values[PERIODOGRAMS]) {
+HOST_DEVICE float middle_of(float values[PERIODOGRAMS]) {
     sort_powers(values, PERIODOGRAMS);
     return values[PERIODOGRAMS / 2];
 }
 
 /* With fewer than 15 periodograms, these fill the other places and leave the median where it is. */
-SEAM_INLINE float median_filler(int place) {
+HOST_DEVICE float median_filler(int place) {
     return place % 2 ? INFINITY : 0;
 }
 
@@ -253,8 +232,8 @@ typedef struct {
 } median_law;
 
 /* From the periodograms' scales, which it overwrites. */
-SEAM_INLINE median_law median_law_of(int count, float scales[PERIODOGRAMS]) {
-    SEAM_UNROLL
+HOST_DEVICE median_law median_law_of(int count, float scales[PERIODOGRAMS]) {
+    UNROLL
     for (int i = 0; i < PERIODOGRAMS; i++)
         scales[i] = i >= count ? median_filler(i - count) : scales[i] > 0 ? 1 / scales[i] : 0;
     float mean = count > 0 ? 0 : 1;
@@ -266,14 +245,14 @@ SEAM_INLINE median_law median_law_of(int count, float scales[PERIODOGRAMS]) {
 }
 
 /* From the patches' lower quartile, by the references' energy, and their highest. */
-SEAM_INLINE float quiet_level(float quartile, float highest) {
+HOST_DEVICE float quiet_level(float quartile, float highest) {
     return fmaxf(quartile, DEEPEST_CUT * highest);
 }
 
 /* A bin that stands out is brought down by the inverse of its power, as the best filter for a known
  * spectrum would, but to no less than a 64th of the quiet level: it may be the very signal
  * that is wanted. The gain falls to that without a jump, so rounding cannot change the events. */
-SEAM_INLINE float gain_of(float median, float quiet, float onset) {
+HOST_DEVICE float gain_of(float median, float quiet, float onset) {
     const float inverse = quiet / median, least = sqrtf(inverse) / 8;
     const float wanted = inverse > least ? inverse : least, falling = 4 - 3 / (inverse * onset);
     const float gain = wanted > falling ? wanted : falling;
@@ -281,12 +260,12 @@ SEAM_INLINE float gain_of(float median, float quiet, float onset) {
 }
 
 /* The four-term Blackman-Harris window, as the weights of its cosines. */
-SEAM_INLINE float taper_term(int number) {
+HOST_DEVICE float taper_term(int number) {
     return number == 0 ? 0.35875F : number == 1 ? 0.48829F : number == 2 ? 0.14128F : 0.01168F;
 }
 
 /* Smoothing the gains so tapers their filter to M taps by that window. */
-SEAM_INLINE float smoothed_gain(const float *gains, uint32_t bins, uint32_t bin) {
+HOST_DEVICE float smoothed_gain(const float *gains, uint32_t bins, uint32_t bin) {
     float sum = taper_term(0) * gains[bin];
     for (uint32_t apart = 1; apart < 4; apart++)
         sum += taper_term((int)apart) / 2 *

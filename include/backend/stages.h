@@ -1,9 +1,9 @@
 /* The user's stages, as the core hands them to a back end. */
-#ifndef SEAM_STAGES_H
-#define SEAM_STAGES_H
+#ifndef BACKEND_STAGES_H
+#define BACKEND_STAGES_H
 
 #include "peaktag/cuda.h"
-#include "seam/job.h"
+#include "backend/job.h"
 
 enum { MAX_STAGES = 16 };
 

@@ -2,18 +2,10 @@
  *
  * A sample's *position* counts the samples stored before it. Unlike its index it never skips or
  * starts again, and position modulo capacity is its place in the ring. */
-#ifndef SEAM_RING_H
-#define SEAM_RING_H
+#ifndef BACKEND_RING_H
+#define BACKEND_RING_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#ifdef __CUDACC__
-#define SEAM_INLINE static inline __host__ __device__
-#else
-#define SEAM_INLINE static inline
-#endif
+#include "backend/integers.h"
 
 typedef enum {
     FORMAT_CF32,
@@ -45,43 +37,16 @@ typedef struct {
     uint64_t dc_samples; /* the mean's memory; or 0, if it is not removed */
 } ring_pair;
 
-SEAM_INLINE uint64_t min_u64(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
-}
-
-SEAM_INLINE uint64_t max_u64(uint64_t a, uint64_t b) {
-    return a > b ? a : b;
-}
-
-SEAM_INLINE uint64_t divide_up(uint64_t a, uint64_t b) {
-    return (a + b - 1) / b;
-}
-
-SEAM_INLINE uint64_t power_of_two_from(uint64_t least) {
-    uint64_t power = 1;
-    while (power < least)
-        power *= 2;
-    return power;
-}
-
-SEAM_INLINE int log2_of(uint64_t power_of_two) {
-#ifdef __CUDA_ARCH__
-    return __ffsll((long long)power_of_two) - 1;
-#else
-    return __builtin_ctzll(power_of_two);
-#endif
-}
-
 /* Where to follow the mean from, to reach a position of the stretch that began at another. */
-SEAM_INLINE uint64_t dc_checkpoint(uint64_t began, uint64_t position) {
+HOST_DEVICE uint64_t dc_checkpoint(uint64_t began, uint64_t position) {
     return max_u64(began, position / DC_BLOCK * DC_BLOCK);
 }
 
-SEAM_INLINE bool rings_have_stages(const ring_pair *rings) {
+HOST_DEVICE bool rings_have_stages(const ring_pair *rings) {
     return rings->input.bytes != rings->searched.bytes;
 }
 
-SEAM_INLINE size_t format_bytes(sample_format format) {
+HOST_DEVICE size_t format_bytes(sample_format format) {
     switch (format) {
     case FORMAT_CF32: return 8;
     case FORMAT_CI16:
@@ -91,28 +56,28 @@ SEAM_INLINE size_t format_bytes(sample_format format) {
     }
 }
 
-SEAM_INLINE bool format_is_float(sample_format format) {
+HOST_DEVICE bool format_is_float(sample_format format) {
     return format == FORMAT_CF32 || format == FORMAT_RF32;
 }
 
-SEAM_INLINE bool format_is_real(sample_format format) {
+HOST_DEVICE bool format_is_real(sample_format format) {
     return format >= FORMAT_RF32;
 }
 
-SEAM_INLINE size_t ring_sample_bytes(const sample_ring *ring) {
+HOST_DEVICE size_t ring_sample_bytes(const sample_ring *ring) {
     return format_bytes(ring->format) * ring->channels;
 }
 
-SEAM_INLINE size_t ring_bytes(const sample_ring *ring) {
+HOST_DEVICE size_t ring_bytes(const sample_ring *ring) {
     return ring->capacity * ring_sample_bytes(ring);
 }
 
-SEAM_INLINE unsigned char *ring_at(const sample_ring *ring, uint64_t position) {
+HOST_DEVICE unsigned char *ring_at(const sample_ring *ring, uint64_t position) {
     return ring->bytes + (position & (ring->capacity - 1)) * ring_sample_bytes(ring);
 }
 
 /* How many of `count` samples from `position` lie before the ring wraps. */
-SEAM_INLINE uint64_t ring_straight(const sample_ring *ring, uint64_t position, uint64_t count) {
+HOST_DEVICE uint64_t ring_straight(const sample_ring *ring, uint64_t position, uint64_t count) {
     return min_u64(count, ring->capacity - (position & (ring->capacity - 1)));
 }
 

@@ -1,10 +1,10 @@
 /* Noise's *colour* is its power through a reference's band over its whole power: 1 if it is white.
  * Its mean score is colour / L. The colour is read from the weighed samples' snapshots, in a step's
  * own window and in the windows before it. */
-#ifndef SEAM_COLOUR_H
-#define SEAM_COLOUR_H
+#ifndef RULES_COLOUR_H
+#define RULES_COLOUR_H
 
-#include "seam/weighing.h"
+#include "rules/weighing.h"
 
 /* How a block's gains leave one reference's band, at one group of frequencies. */
 typedef struct {
@@ -17,14 +17,14 @@ typedef struct {
     float ug, us, uu, uugg;
 } band_sums;
 
-SEAM_INLINE void band_sums_add(band_sums *sums, float u, float g, float gg, float s) {
+HOST_DEVICE void band_sums_add(band_sums *sums, float u, float g, float gg, float s) {
     sums->ug += u * g;
     sums->us += u * s;
     sums->uu += u * u;
     sums->uugg += u * u * gg;
 }
 
-SEAM_INLINE block_band block_band_of(band_sums sums, uint32_t snapshot) {
+HOST_DEVICE block_band block_band_of(band_sums sums, uint32_t snapshot) {
     const float kept = sums.ug / (float)snapshot;
     const block_band band = {sums.us / (float)snapshot, sums.uugg / sums.uu / (kept * kept)};
     return band;
@@ -38,25 +38,25 @@ typedef struct {
 } step_snapshots;
 
 /* The steps of a run are counted from the one that holds its first lag. */
-SEAM_INLINE int64_t step_index(const bank_plan *plan, const search_job *job, uint32_t run,
+HOST_DEVICE int64_t step_index(const bank_plan *plan, const search_job *job, uint32_t run,
                                uint32_t step) {
     return (job_look_index(plan, job, run, 0) & -step_lags(&plan->weighing)) +
            step * step_lags(&plan->weighing);
 }
 
 /* The step of one of a run's lags. */
-SEAM_INLINE uint32_t step_of(const bank_plan *plan, const search_job *job, uint32_t run,
+HOST_DEVICE uint32_t step_of(const bank_plan *plan, const search_job *job, uint32_t run,
                              int64_t lag) {
     const int64_t into = job_look_index(plan, job, run, 0) & (step_lags(&plan->weighing) - 1);
     return (uint32_t)(into + lag) >> (log2_of(plan->weighing.snapshot) - 1);
 }
 
 /* The whole steps in a window. */
-SEAM_INLINE int64_t window_steps(const bank_plan *plan) {
+HOST_DEVICE int64_t window_steps(const bank_plan *plan) {
     return plan->length >> (log2_of(plan->weighing.snapshot) - 1);
 }
 
-SEAM_INLINE step_snapshots step_snapshots_at(const bank_plan *plan, const job_extent *extent,
+HOST_DEVICE step_snapshots step_snapshots_at(const bank_plan *plan, const job_extent *extent,
                                              int64_t index, uint32_t windows) {
     const int shift = log2_of(plan->weighing.snapshot) - 1;
     const int64_t lags = step_lags(&plan->weighing), first = extent->snapshots.first;
@@ -69,13 +69,13 @@ SEAM_INLINE step_snapshots step_snapshots_at(const bank_plan *plan, const job_ex
 }
 
 /* The block, among its job's, that holds the middle of a step's first window. */
-SEAM_INLINE size_t step_block(const bank_plan *plan, const job_extent *extent, int64_t index) {
+HOST_DEVICE size_t step_block(const bank_plan *plan, const job_extent *extent, int64_t index) {
     const int64_t block = block_samples(&plan->weighing);
     return (uint32_t)max_i64(index + plan->length / 2 - extent->blocks.first * block, 0) /
            (uint32_t)block;
 }
 
-SEAM_INLINE float sum_over(const float *values, number_range places) {
+HOST_DEVICE float sum_over(const float *values, number_range places) {
     float sum = 0;
 #ifndef __CUDACC__
 #pragma omp simd reduction(+ : sum)
@@ -91,17 +91,17 @@ typedef struct {
 } snapshot_powers;
 
 /* Silence counts as white. */
-SEAM_INLINE float colour_of(float through, float total) {
+HOST_DEVICE float colour_of(float through, float total) {
     return total > 0 ? through / total : 1;
 }
 
-SEAM_INLINE float colour_over(snapshot_powers powers, number_range places) {
+HOST_DEVICE float colour_over(snapshot_powers powers, number_range places) {
     return colour_of(sum_over(powers.through, places), sum_over(powers.total, places));
 }
 
 /* A burst at a window's very edge escapes the inner snapshots, and one just outside it dilutes the
  * outer ones. */
-SEAM_INLINE float window_colour(snapshot_powers powers, step_snapshots around) {
+HOST_DEVICE float window_colour(snapshot_powers powers, step_snapshots around) {
     const float outer = colour_over(powers, around.outer);
     const float inner = range_count(around.inner) > 0 ? colour_over(powers, around.inner) : 0;
     return inner > outer ? inner : outer;
@@ -109,7 +109,7 @@ SEAM_INLINE float window_colour(snapshot_powers powers, step_snapshots around) {
 
 /* The looks count by their colours, as the most coloured make the false peaks. Their edges matter
  * less than the bias that the higher of two readings would have. */
-SEAM_INLINE float dwell_colour(const bank_plan *plan, const search_job *job,
+HOST_DEVICE float dwell_colour(const bank_plan *plan, const search_job *job,
                                const job_extent *extent, snapshot_powers powers, uint32_t run,
                                int64_t index) {
     const int64_t into = index - job_look_index(plan, job, run, 0);

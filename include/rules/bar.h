@@ -1,9 +1,9 @@
 /* The bar: the score that a lag of the weighed samples must reach, given the noise about it. This
  * is the whole rule, which every back end runs. docs/statistics.md derives it. */
-#ifndef SEAM_BAR_H
-#define SEAM_BAR_H
+#ifndef RULES_BAR_H
+#define RULES_BAR_H
 
-#include "seam/colour.h"
+#include "rules/colour.h"
 
 #define OWN_SHARE 0.125F /* of pfa, for the test that takes nothing from the windows before */
 
@@ -24,35 +24,35 @@
 
 /* These three stand for fmaxf(), fminf() and expm1f(), whose calls would keep a loop from being
  * vectorised. Where either value is not a number, the first two give the second. */
-SEAM_INLINE float larger(float a, float b) {
+HOST_DEVICE float larger(float a, float b) {
     return a > b ? a : b;
 }
 
-SEAM_INLINE float smaller(float a, float b) {
+HOST_DEVICE float smaller(float a, float b) {
     return a < b ? a : b;
 }
 
 /* A series for x / 256, which is then doubled eight times. It goes no further than 40. */
-SEAM_INLINE float exp_less_one(float x) {
+HOST_DEVICE float exp_less_one(float x) {
     const float y = larger(smaller(x, 40), -40) / 256;
     float sum = y * (1 + y * (1 / 2.0F + y * (1 / 6.0F + y * (1 / 24.0F + y * (1 / 120.0F)))));
-    SEAM_UNROLL
+    UNROLL
     for (int i = 0; i < 8; i++)
         sum *= sum + 2;
     return sum;
 }
 
 /* -ln(1 - x) for the x that a beta variable passes as often as a gamma one passes `height`. */
-SEAM_INLINE float beta_depth(float height, float looks, float freedom) {
+HOST_DEVICE float beta_depth(float height, float looks, float freedom) {
     return height / (freedom + (looks - 1) / 2);
 }
 
-SEAM_INLINE float height_for(const search_job *job, const reference_band *band, float share) {
+HOST_DEVICE float height_for(const search_job *job, const reference_band *band, float share) {
     return job->height + job->slope * (band->rarity - logf(share));
 }
 
 /* The bar in white noise that is known to be so. */
-SEAM_INLINE float white_bar(const bank_plan *plan, const search_job *job,
+HOST_DEVICE float white_bar(const bank_plan *plan, const search_job *job,
                             const reference_band *band) {
     const float looks = (float)plan->looks;
     return -exp_less_one(
@@ -61,13 +61,13 @@ SEAM_INLINE float white_bar(const bank_plan *plan, const search_job *job,
 
 /* No bar is under this share of the white one, so the CPU need not look at the snapshots of a lag
  * that scores less. `power` is the window's, for each sample. */
-SEAM_INLINE float floor_share(float steady, float power) {
+HOST_DEVICE float floor_share(float steady, float power) {
     return STEADY_FLOOR * steady < FLOOR * power ? STEADY_FLOOR * steady / power : FLOOR;
 }
 
 /* A sample's mean power, for each unit of the total of so many snapshots. A Hann window keeps 3/8
  * of it. */
-SEAM_INLINE float sample_power(const weighing_plan *plan, size_t snapshots) {
+HOST_DEVICE float sample_power(const weighing_plan *plan, size_t snapshots) {
     const float size = (float)plan->snapshot;
     return 1 / ((float)snapshots * size * size * 0.375F);
 }
@@ -84,7 +84,7 @@ typedef struct {
     float outer_power, before_power; /* sample_power() of those snapshots */
 } bar_terms;
 
-SEAM_INLINE bar_terms bar_terms_of(const bank_plan *plan, const search_job *job,
+HOST_DEVICE bar_terms bar_terms_of(const bank_plan *plan, const search_job *job,
                                    const reference_band *band, step_snapshots around) {
     const float windows = (float)range_count(around.before) / (float)window_steps(plan);
     const bar_terms terms = {(float)plan->looks,
@@ -117,12 +117,12 @@ typedef struct {
 } step_bar;
 
 /* Snapshots blur a narrow spectrum, and so read a high colour low. */
-SEAM_INLINE float sharpened(bar_terms terms, float colour) {
+HOST_DEVICE float sharpened(bar_terms terms, float colour) {
     return colour + terms.sharpening * larger(colour - 1, 0);
 }
 
 /* The bar in noise whose colour is known, but for a relative variance. */
-SEAM_INLINE float bar_for_colour(bar_terms terms, float colour, float variance) {
+HOST_DEVICE float bar_for_colour(bar_terms terms, float colour, float variance) {
     const float mean_odds = colour / larger(terms.length - colour, 1);
     const float freedom = 1 / (mean_odds / terms.looks + variance);
     const float odds = mean_odds * freedom / terms.looks *
@@ -133,7 +133,7 @@ SEAM_INLINE float bar_for_colour(bar_terms terms, float colour, float variance) 
 /* The reference, whose colour is `signal` once it is weighed, must explain a share of the window's
  * power in the band. The first bar holds if what it leaves is coloured enough to be sharpened, and
  * the second if it is not. */
-SEAM_INLINE float bar_alone(bar_terms terms, float own, float signal) {
+HOST_DEVICE float bar_alone(bar_terms terms, float own, float signal) {
     const float sharp = sharpened(terms, signal);
     const float freedom = terms.looks * larger(terms.length / sharp - 1, 1);
     const float share = -exp_less_one(-beta_depth(terms.height_alone, terms.looks, freedom));
@@ -142,7 +142,7 @@ SEAM_INLINE float bar_alone(bar_terms terms, float own, float signal) {
 
 /* The windows before count too, if what the signal leaves of this one is no more coloured. `usual`
  * is the bar in their noise alone. */
-SEAM_INLINE float bar_together(bar_terms terms, step_noise noise, float signal, float variance,
+HOST_DEVICE float bar_together(bar_terms terms, step_noise noise, float signal, float variance,
                                float usual) {
     const float deviation = sqrtf(signal / (terms.looks * terms.length));
     const float most = noise.before * (1 + DOUBT * deviation), rest = larger(1 - usual, 1e-6F);
@@ -163,14 +163,14 @@ SEAM_INLINE float bar_together(bar_terms terms, step_noise noise, float signal, 
 /* With no snapshot inside it, too little is known of a window to go under the white bar. A burst
  * outside the band comes in by the reference's two ends, which no snapshot shows, so the window's
  * own power there does not bound it. */
-SEAM_INLINE float lowest_share(bar_terms terms, float steady, float power, float colour) {
+HOST_DEVICE float lowest_share(bar_terms terms, float steady, float power, float colour) {
     const float by_burst = power > MUCH_LOUDER * steady ? smaller(colour, FLOOR) : 0;
     const float share = terms.has_floor * larger(floor_share(steady, power), by_burst);
     return larger(share, 1 - terms.has_inner);
 }
 
 /* In a window that is far louder than those before it, what lies there may be its own ringing. */
-SEAM_INLINE step_bar bar_in(bar_terms terms, block_band in_block, step_noise noise) {
+HOST_DEVICE step_bar bar_in(bar_terms terms, block_band in_block, step_noise noise) {
     const float signal = smaller(terms.colour * in_block.narrowing, terms.length / 2);
     const float variance =
         larger(sharpened(terms, signal) - 1, 0) / (terms.length * (terms.windows + terms.looks));
@@ -188,7 +188,7 @@ SEAM_INLINE step_bar bar_in(bar_terms terms, block_band in_block, step_noise noi
     return bar;
 }
 
-SEAM_INLINE step_bar bar_of(const bank_plan *plan, const search_job *job, const job_extent *extent,
+HOST_DEVICE step_bar bar_of(const bank_plan *plan, const search_job *job, const job_extent *extent,
                             const reference_band *band, block_band in_block, snapshot_powers powers,
                             uint32_t run, uint32_t step) {
     const int64_t index = step_index(plan, job, run, step);

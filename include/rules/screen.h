@@ -9,12 +9,12 @@
  * A peak between two of its *points* shows at one or the other, so each answers for the lags up to
  * its neighbours: its *reach*. A limit is the lowest bar there, less what the lags between may add,
  * and less the segment's *margin* for the bins that are left out and for rounding. */
-#ifndef INCLUDE_SEAM_SCREEN_H
-#define INCLUDE_SEAM_SCREEN_H
+#ifndef RULES_SCREEN_H
+#define RULES_SCREEN_H
 #include <stdio.h>
 
-#include "seam/backend.h"
-#include "seam/colour.h"
+#include "backend/backend.h"
+#include "rules/colour.h"
 
 enum { SCREEN_STRIDES = 12 }; /* 1, 2, 4 ... */
 
@@ -46,7 +46,7 @@ typedef struct {
 } screen_shape;
 
 /* The references' spectra are mixed to the grid's lowest frequency. */
-SEAM_INLINE screen_shape screen_shape_of(const bank_plan *plan, uint32_t size, uint32_t stride) {
+HOST_DEVICE screen_shape screen_shape_of(const bank_plan *plan, uint32_t size, uint32_t stride) {
     const int64_t centre = llround((plan->screen->centre + plan->grid.lowest) * size);
     const uint32_t points = size / stride;
     const screen_shape shape = {stride, points,
@@ -65,14 +65,14 @@ static inline void screen_describe(screen_shape screen, bank_shape *shape) {
 
 /* The share of its amplitude that a peak at that height is sure to show. A threshold says nothing
  * of the noise, which may be as high as the screen lets pass. */
-SEAM_INLINE float screen_share(stride_loss loss, bool weighed, float height) {
+HOST_DEVICE float screen_share(stride_loss loss, bool weighed, float height) {
     return fmaxf(
         loss.share - loss.deviation * (weighed ? fminf(SURE_AMPLITUDE / sqrtf(height), 1) : 1), 0);
 }
 
 /* Roughly the share of lines that it keeps in white noise, if each has so many lags. The margin
  * takes the highest of all references and frequencies in each bin, or about four times the mean. */
-SEAM_INLINE double screen_kept(const bank_plan *plan, screen_shape shape, bool weighed,
+HOST_DEVICE double screen_kept(const bank_plan *plan, screen_shape shape, bool weighed,
                                double height, double lags) {
     const stride_loss loss = shape.loss;
     const double looks = plan->looks;
@@ -87,7 +87,7 @@ SEAM_INLINE double screen_kept(const bank_plan *plan, screen_shape shape, bool w
 }
 
 /* A job that wants lags under the bar, or whose bar is low, is better off without. */
-SEAM_INLINE bool job_is_screened(const bank_plan *plan, const search_job *job, screen_shape shape,
+HOST_DEVICE bool job_is_screened(const bank_plan *plan, const search_job *job, screen_shape shape,
                                  uint32_t hop) {
     const double height =
         job->is_cfar ? job->height : (double)job->gate * plan->length * plan->looks;
@@ -96,7 +96,7 @@ SEAM_INLINE bool job_is_screened(const bank_plan *plan, const search_job *job, s
 }
 
 /* The amplitude that a line must stay under, where `bar` is the least that passes. */
-SEAM_INLINE float screen_limit(float share, float bar, float margin) {
+HOST_DEVICE float screen_limit(float share, float bar, float margin) {
     return fmaxf(share * bar - margin, 0);
 }
 

@@ -6,10 +6,10 @@
  *     a transform across the batches              = [lag][bin], the map
  *
  * A *scan* makes the map and gives its sums and highest cells. A *peek* gives a few areas of it. */
-#ifndef SEAM_CROSS_H
-#define SEAM_CROSS_H
+#ifndef BACKEND_CROSS_H
+#define BACKEND_CROSS_H
 
-#include "seam/ring.h"
+#include "backend/ring.h"
 
 typedef struct {
     uint32_t length, channel; /* of the blocks */
@@ -94,29 +94,29 @@ typedef struct {
 enum { MOST_AREAS = 66 }; /* in a peek */
 
 /* The residue's samples, which start at the first lag. */
-SEAM_INLINE size_t cross_span(const cross_plan *plan) {
+HOST_DEVICE size_t cross_span(const cross_plan *plan) {
     return (size_t)plan->batch * plan->batches + plan->lags;
 }
 
-SEAM_INLINE uint64_t cross_first(const cross_job *job) {
+HOST_DEVICE uint64_t cross_first(const cross_job *job) {
     return job->block + (uint64_t)(int64_t)job->first_lag;
 }
 
-SEAM_INLINE uint32_t cross_batch_length(const cross_plan *plan, uint32_t batch) {
+HOST_DEVICE uint32_t cross_batch_length(const cross_plan *plan, uint32_t batch) {
     return (uint32_t)min_u64(plan->batch, plan->length - batch * plan->batch);
 }
 
 /* The filters work by overlap-save, in *segments* that each give this much of the residue. */
-SEAM_INLINE uint32_t cross_hop(const cross_plan *plan) {
+HOST_DEVICE uint32_t cross_hop(const cross_plan *plan) {
     return plan->filter_size - plan->taps + 1;
 }
 
-SEAM_INLINE uint32_t cross_segments(const cross_plan *plan) {
+HOST_DEVICE uint32_t cross_segments(const cross_plan *plan) {
     return (uint32_t)divide_up(cross_span(plan), cross_hop(plan));
 }
 
 /* The position of the first sample that a segment reads. */
-SEAM_INLINE uint64_t cross_segment_start(const cross_plan *plan, const cross_job *job,
+HOST_DEVICE uint64_t cross_segment_start(const cross_plan *plan, const cross_job *job,
                                          uint32_t segment) {
     return cross_first(job) + (uint64_t)segment * cross_hop(plan) -
            (uint64_t)(plan->first_tap + (int64_t)plan->taps - 1);

@@ -3,20 +3,19 @@
  * A call that can fail returns a PEAKTAG_ code, after giving its message to host->fail(). Calls
  * marked [engine] come from the instance's own thread, and [sink] and [source] are as in
  * peaktag.h. The others may come from any thread, and may overlap calls on other banks. */
-#ifndef SEAM_BACKEND_H
-#define SEAM_BACKEND_H
+#ifndef BACKEND_BACKEND_H
+#define BACKEND_BACKEND_H
 
 #include "peaktag/peaktag.h"
-#include "seam/cross.h"
-#include "seam/segments.h"
-#include "seam/stages.h"
+#include "backend/cross.h"
+#include "backend/stages.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* Raise this with any change under seam/: a library built for another version is refused. */
-#define BACKEND_VERSION 8
+/* Raise this with any change under backend/ or rules/: a library built for another version is refused. */
+#define BACKEND_VERSION 9
 #define BACKEND_SYMBOL "peaktag_cuda_backend"
 #define BACKEND_MAX_SLOTS 4
 #define BACKEND_BUSY 1

@@ -2,31 +2,26 @@
  *
  * A run is cut into segments of `hop` lags. Each look of a segment is one forward transform of
  * `size` samples, of which the first `hop` outputs are whole windows. */
-#ifndef SEAM_SEGMENTS_H
-#define SEAM_SEGMENTS_H
+#ifndef RULES_SEGMENTS_H
+#define RULES_SEGMENTS_H
 
-#include "seam/job.h"
-
-/* The largest job that a bank takes. */
-typedef struct {
-    uint32_t runs, lags;
-} job_limit;
+#include "backend/job.h"
 
 /* Lags that a transform yields: those of whole windows, and no more than a dwell has. */
-SEAM_INLINE uint32_t segment_hop(const bank_plan *plan, uint64_t size) {
+HOST_DEVICE uint32_t segment_hop(const bank_plan *plan, uint64_t size) {
     const uint64_t whole = size < plan->length ? 0 : size - plan->length + 1;
     return (uint32_t)(plan->period > 0 ? min_u64(whole, plan_dwell_lags(plan)) : whole);
 }
 
 /* Points transformed for each lag, counting a dwell's last, partly used segment. */
-SEAM_INLINE double segment_overhead(const bank_plan *plan, uint64_t size, uint32_t hop) {
+HOST_DEVICE double segment_overhead(const bank_plan *plan, uint64_t size, uint32_t hop) {
     const uint64_t lags = plan->period > 0 ? plan_dwell_lags(plan) : hop;
     return (double)(divide_up(lags, hop) * size) / (double)lags;
 }
 
 /* The job of about `samples` samples that wastes least: whole dwells, or whole frames that all but
  * fill their segments. */
-SEAM_INLINE job_limit segment_job_limit(const bank_plan *plan, uint32_t hop, uint64_t samples) {
+HOST_DEVICE job_limit segment_job_limit(const bank_plan *plan, uint32_t hop, uint64_t samples) {
     job_limit limit = {1, 0};
     if (plan->period > 0) {
         limit.lags = plan_dwell_lags(plan);
@@ -39,18 +34,18 @@ SEAM_INLINE job_limit segment_job_limit(const bank_plan *plan, uint32_t hop, uin
 }
 
 /* The most samples under one job's windows. */
-SEAM_INLINE size_t job_limit_samples(const bank_plan *plan, job_limit limit) {
+HOST_DEVICE size_t job_limit_samples(const bank_plan *plan, job_limit limit) {
     const double late = ceil(fmax(plan->looks * plan_slip(plan, 0), 0.0));
     return (size_t)limit.runs * plan->looks * limit.lags + plan->length + (size_t)late;
 }
 
 /* The most tiles in one job's result. A job's skew counts against its limit. */
-SEAM_INLINE size_t job_limit_tiles(const bank_plan *plan, job_limit limit) {
+HOST_DEVICE size_t job_limit_tiles(const bank_plan *plan, job_limit limit) {
     return (size_t)plan_rows(plan) * limit.runs * divide_up(limit.lags, plan->frame);
 }
 
 /* Of one segment of one channel. */
-SEAM_INLINE uint32_t segment_transforms(const bank_plan *plan) {
+HOST_DEVICE uint32_t segment_transforms(const bank_plan *plan) {
     return plan_paces(plan) * plan->looks;
 }
 
@@ -61,14 +56,14 @@ typedef struct {
     uint32_t lags; /* that the run has in it */
 } segment_start;
 
-SEAM_INLINE segment_start segment_start_of(const bank_plan *plan, const search_job *job,
-                                           uint32_t hop, uint32_t transform) {
+HOST_DEVICE segment_start segment_start_of(const bank_plan *plan, const search_job *job,
+                                           uint32_t hop, uint32_t number) {
     const uint32_t segments = (job->lags + hop - 1) / hop;
-    const uint32_t each = segment_transforms(plan), look = transform % plan->looks;
-    const uint32_t channel = transform / each % plan->channels;
-    const uint32_t segment = transform / each / plan->channels;
+    const uint32_t each = segment_transforms(plan), look = number % plan->looks;
+    const uint32_t channel = number / each % plan->channels;
+    const uint32_t segment = number / each / plan->channels;
     const uint64_t start =
-        job_paced_position(plan, job, segment / segments, look, transform % each / plan->looks);
+        job_paced_position(plan, job, segment / segments, look, number % each / plan->looks);
     const uint32_t first = segment % segments * hop;
     const segment_start from = {start + first, channel, (uint32_t)min_u64(hop, job->lags - first)};
     return from;
@@ -83,7 +78,7 @@ typedef struct {
     size_t place;         /* of its first score */
 } segment_strip;
 
-SEAM_INLINE segment_strip segment_strip_of(const bank_plan *plan, const search_job *job,
+HOST_DEVICE segment_strip segment_strip_of(const bank_plan *plan, const search_job *job,
                                            uint32_t hop, uint32_t number) {
     const uint32_t segments = (job->lags + hop - 1) / hop;
     const uint32_t row = number % plan_rows(plan), segment = number / plan_rows(plan);
@@ -100,11 +95,11 @@ SEAM_INLINE segment_strip segment_strip_of(const bank_plan *plan, const search_j
 }
 
 /* From a strip's first transform to the first of those of one frequency. */
-SEAM_INLINE uint32_t segment_pace_offset(const bank_plan *plan, uint32_t bin) {
+HOST_DEVICE uint32_t segment_pace_offset(const bank_plan *plan, uint32_t bin) {
     return plan_pace_of(plan, bin) * plan->looks;
 }
 
-SEAM_INLINE uint32_t segment_count(uint32_t runs, uint32_t lags, uint32_t hop) {
+HOST_DEVICE uint32_t segment_count(uint32_t runs, uint32_t lags, uint32_t hop) {
     return runs * ((lags + hop - 1) / hop);
 }
 
