@@ -25,33 +25,36 @@ cuda_bank::cuda_bank(gpu &device, const bank_plan &plan, gpu_stages &on_scores, 
         frames = frames_method::make(references.setup, batches->is_fused());
 
     this->shape = shape;
-    const size_t tiles = job_limit_tiles(&plan, shape.limit);
+    const size_t lag_frames = job_limit_lag_frames(&plan, shape.limit);
     slots.resize(shape.slots);
     for (job_slot &slot : slots) {
-        slot.tiles = device.mapped_memory.take<tile_summary>(tiles, this->shape.host_bytes);
+        slot.lag_frames =
+            device.mapped_memory.take<lag_frame_summary>(lag_frames, this->shape.host_bytes);
         slot.status = device.mapped_memory.take<job_status>(1, this->shape.host_bytes);
         slot.claims = device.device_memory.take<uint32_t>(1, this->shape.device_bytes);
-        make_room(slot, plan.screen ? std::min<size_t>(tiles, divide_up(JOB_KEYS / 4, plan.frame))
-                                    : tiles);
+        make_room(slot, plan.screen
+                            ? std::min<size_t>(lag_frames, divide_up(JOB_KEYS / 4, plan.frame))
+                            : lag_frames);
     }
-    if (plan.weighing.at_once)
-        allow_weighing();
+    if (plan.whitening.at_once)
+        allow_whitening();
     references.finish();
     shape = this->shape;
 }
 
-void cuda_bank::make_room(job_slot &slot, size_t tiles) {
-    slot.room = tiles;
-    slot.hits =
-        device.mapped_memory.take<search_hit>(tiles * plan_tile_hits(&plan), shape.host_bytes);
-    if (weighing)
-        slot.bars = device.mapped_memory.take<float>(tiles * plan.frame, shape.host_bytes);
+void cuda_bank::make_room(job_slot &slot, size_t lag_frames) {
+    slot.room = lag_frames;
+    slot.candidates = device.mapped_memory.take<candidate_cell>(
+        lag_frames * plan_lag_frame_candidates(&plan), shape.host_bytes);
+    if (whitening)
+        slot.thresholds =
+            device.mapped_memory.take<float>(lag_frames * plan.frame, shape.host_bytes);
 }
 
-void cuda_bank::allow_weighing() {
-    weighing.emplace(device, plan, shape);
+void cuda_bank::allow_whitening() {
+    whitening.emplace(device, plan, shape);
     for (job_slot &slot : slots)
-        slot.bars =
+        slot.thresholds =
             device.mapped_memory.take<float>(size_t{slot.room} * plan.frame, shape.host_bytes);
 }
 
@@ -69,9 +72,9 @@ sample_ring cuda_bank::prepare(searched_input &input, uint32_t slot, cudaStream_
     input.order_before(stream);
     if (!input.dc)
         return input.history.on_device;
-    const size_t around = plan.weighing.bins > 0
-                              ? weighing_behind(&plan) + weighing_start(&plan.weighing) +
-                                    weighing_ahead(&plan.weighing)
+    const size_t around = plan.whitening.bins > 0
+                              ? whitening_behind(&plan) + whitening_start(&plan.whitening) +
+                                    whitening_ahead(&plan.whitening)
                               : 0;
     while (less_dc.size() < slots.size())
         less_dc.emplace_back(device, *input.dc, job_limit_samples(&plan, shape.limit) + around,
@@ -81,31 +84,31 @@ sample_ring cuda_bank::prepare(searched_input &input, uint32_t slot, cudaStream_
 
 void cuda_bank::run_batch(searched_input &input, uint32_t slot, job_view &view) {
     job_slot &own = slots[slot];
-    const bool weighed = view.job.is_cfar;
+    const bool whitened = view.job.is_cfar;
     cudaStream_t stream = batches->stream(slot), early = batches->early_stream(slot);
     view.ring = prepare(input, slot, early, view.job);
-    if (job_tiles(&plan, &view.job) > own.room)
+    if (job_lag_frames(&plan, &view.job) > own.room)
         view.output.claims = own.claims.get();
     view.kept.most = unscreened > 0 ? 0 : most_kept;
     unscreened -= unscreened > 0;
-    if (weighed && weighing)
-        weighing->before(slot, early, view);
+    if (whitened && whitening)
+        whitening->before(slot, early, view);
     if (early != stream)
         order_behind(stream, early, own.finished.get());
     batches->score(slot, view);
     if (stages)
         stages->run(slot, stream, view);
     launch_report(device, stream, view, input.history.on_device);
-    if (weighed && weighing)
-        weighing->after(slot, stream, view);
+    if (whitened && whitening)
+        whitening->after(slot, stream, view);
     own.kept = view.kept;
     record(own.finished.get(), stream);
 }
 
 void cuda_bank::start(searched_input &input, uint32_t slot, const search_job &job) {
     device_history &history = input.history;
-    if (job.is_cfar && !weighing)
-        allow_weighing();
+    if (job.is_cfar && !whitening)
+        allow_whitening();
     job_slot &own = slots[slot];
     own.status[0] = {};
     own.job = job;
@@ -114,7 +117,7 @@ void cuda_bank::start(searched_input &input, uint32_t slot, const search_job &jo
     own.ending = ending::by_event;
     next_slot = (slot + 1) % slots.size();
     job_view view = {plan, job, history.on_device, {}, own.output(), {}, {}};
-    if (!frames || job.is_cfar || !frames->takes(job) || job_tiles(&plan, &job) > own.room)
+    if (!frames || job.is_cfar || !frames->takes(job) || job_lag_frames(&plan, &job) > own.room)
         return run_batch(input, slot, view);
     if (input.dc)
         view.ring = prepare(input, slot, history.stream(), job);
@@ -143,7 +146,7 @@ bool cuda_bank::has_finished(job_slot &slot) const {
 bool cuda_bank::is_whole(job_slot &slot) {
     const job_status status = slot.status[0];
     if (status.is_crowded)
-        make_room(slot, std::min(job_limit_tiles(&plan, shape.limit), size_t{4} * slot.room));
+        make_room(slot, std::min(job_limit_lag_frames(&plan, shape.limit), size_t{4} * slot.room));
     if (slot.kept.marks != nullptr) {
         most_kept = std::max(2 * status.kept + 1, most_kept - most_kept / 16);
         unscreened = status.kept > slot.kept.items / 3 ? JOBS_ASIDE : unscreened;
@@ -161,10 +164,16 @@ int cuda_bank::collect(searched_input &input, uint32_t slot, search_result &resu
         next_slot = next;
         return BACKEND_AGAIN;
     }
-    result = {
-        own.tiles.get(), own.hits.get(), own.status[0].non_finite, own.bars.get(), {}, {}, {}, 0};
-    if (weighing)
-        weighing->show(slot, result);
+    result = {own.lag_frames.get(),
+              own.candidates.get(),
+              own.status[0].non_finite,
+              own.thresholds.get(),
+              {},
+              {},
+              {},
+              0};
+    if (whitening)
+        whitening->show(slot, result);
     return PEAKTAG_OK;
 }
 

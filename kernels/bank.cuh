@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/input/searched_input.cuh"
-#include "kernels/measure/weighing.cuh"
+#include "kernels/measure/whitening.cuh"
 #include "kernels/methods/frames.cuh"
 #include "kernels/methods/score_stages.cuh"
 
@@ -23,26 +23,27 @@ class cuda_bank {
 
   private:
     struct job_slot {
-        gpu_array<tile_summary> tiles;
+        gpu_array<lag_frame_summary> lag_frames;
         gpu_array<job_status> status;
         gpu_array<uint32_t> claims;
         owned_event finished = make_event();
-        gpu_array<search_hit> hits;
-        gpu_array<float> bars;
+        gpu_array<candidate_cell> candidates;
+        gpu_array<float> thresholds;
         uint32_t room = 0; /* in tiles, of those two */
 
         search_job job{};
-        kept_lines kept{};
+        kept_row_ffts kept{};
         frames_method::ending ending{};
         uint32_t polls = 0;
 
         job_output output() const {
-            return {tiles.get(), hits.get(), status.get(), bars.get(), room, nullptr};
+            return {lag_frames.get(), candidates.get(), status.get(), thresholds.get(), room,
+                    nullptr};
         }
     };
 
-    void make_room(job_slot &slot, size_t tiles);
-    void allow_weighing();
+    void make_room(job_slot &slot, size_t lag_frames);
+    void allow_whitening();
     void run_batch(searched_input &input, uint32_t slot, job_view &view);
     bool is_whole(job_slot &slot);
     sample_ring prepare(searched_input &input, uint32_t slot, cudaStream_t stream,
@@ -53,7 +54,7 @@ class cuda_bank {
     const bank_plan &plan;
     bank_shape shape;                /* with what it has taken since it opened */
     std::vector<dc_scratch> less_dc; /* for each slot */
-    std::optional<bank_weighing> weighing;
+    std::optional<bank_whitening> whitening;
     std::vector<job_slot> slots;
     uint32_t next_slot = 0;
     uint32_t most_kept = 1;  /* lines that the next job is to allow for */

@@ -12,13 +12,24 @@ CORE = [
     "input",
     "bank",
     "detect",
-    "explain",
+    "fit",
+    "confirm",
     "search",
-    "cross",
+    "live",
     "stream",
     "api",
 ]
-KERNELS = ["device", "runtime", "input", "measure", "screen", "parts", "methods", "view", "cross"]
+KERNELS = [
+    "device",
+    "runtime",
+    "input",
+    "measure",
+    "screen",
+    "partitioned",
+    "methods",
+    "view",
+    "cross",
+]
 HOST = ["host_dsp", "host_dsp/math", "host_dsp/fft", "host_dsp/waveforms", "host_dsp/common"]
 
 # In each stack, a folder may include from itself and from those before it.

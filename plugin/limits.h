@@ -18,12 +18,12 @@ enum {
     MAX_SPACING = 1 << 27,
     MAX_DWELL = 1 << 27,
     MIN_PERIOD = 4,
-    MAX_LOOKS = 65536,
+    MAX_PERIODS = 65536,
     MIN_BLOCK = 64, /* of a live reference */
     MAX_BLOCKS_AT_ONCE = 64,
     MAX_LAG = 1 << 20,
     MAX_CLUTTER_WEIGHTS = 4096,
-    MAX_PORTRAIT_CELLS = 1 << 24,
+    MAX_SHOWN_CELLS = 1 << 24,
     MAX_THREADS = 1024,
     MAX_STAGE_HISTORY = 1 << 20,  /* in samples; its delay too */
     MAX_SETTINGS_BYTES = 4 << 20, /* with all that they include */

@@ -1,4 +1,4 @@
-"""Prints the two sides of the trade that the fitted constants of include/rules/bar.h make: the
+"""Prints the two sides of the trade that the fitted constants of include/rules/cfar.h make: the
 sensitivity lost in white noise, and the false peaks where packets come and go.
 
 python3 docs/figures/trade.py build/peaktag [-s KEY=VALUE]...

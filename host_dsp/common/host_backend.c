@@ -53,34 +53,34 @@ int host_backend_out_of_memory(const host_backend *backend, const bank_plan *pla
                                plan->references, plan->length, plan->grid.count);
 }
 
-static size_t lay_out(host_bank *self, bool weighs, arena from) {
-    self->weighs = weighs;
+static size_t lay_out(host_bank *self, bool whitens, arena from) {
+    self->whitens = whitens;
     self->lay_out(self, &from);
-    if (weighs) {
-        weigher_lay_out(&self->weigher, self->weighed_limit, &from);
-        judge_lay_out(&self->judge, self->weighed_limit, &from);
+    if (whitens) {
+        whitener_lay_out(&self->whitener, self->whitened_limit, &from);
+        cfar_lay_out(&self->cfar, self->whitened_limit, &from);
     }
     return from.used;
 }
 
-bool host_bank_open(host_bank *self, job_limit limit, job_limit weighed_limit, bank_shape *shape) {
-    const weighing_plan *weighing = &self->plan->weighing;
+bool host_bank_open(host_bank *self, job_limit limit, job_limit whitened_limit, bank_shape *shape) {
+    const whitening_plan *whitening = &self->plan->whitening;
     shape->limit = self->limit = limit;
-    shape->weighed_limit = self->weighed_limit = weighed_limit;
+    shape->whitened_limit = self->whitened_limit = whitened_limit;
     shape->slots = 1;
-    self->weigher = (weigher){self->plan, self->backend->host};
-    if (weighing->bins > 0 && !judge_create(&self->judge, &self->weigher))
+    self->whitener = (whitener){self->plan, self->backend->host};
+    if (whitening->bins > 0 && !cfar_create(&self->cfar, &self->whitener))
         return false;
-    shape->shared_bytes = lay_out(self, weighing->at_once, (arena){0});
-    if (weighing->at_once) /* the store of periodograms */
+    shape->shared_bytes = lay_out(self, whitening->at_once, (arena){0});
+    if (whitening->at_once) /* the store of periodograms */
         shape->shared_bytes +=
-            sizeof(float) * weighing->bins * self->plan->channels *
-            power_of_two_from(weighing_room_for(self->plan, weighed_limit).periodograms);
+            sizeof(float) * whitening->bins * self->plan->channels *
+            power_of_two_from(whitening_room_for(self->plan, whitened_limit).periodograms);
     return true;
 }
 
 void host_bank_close(host_bank *self) {
-    judge_destroy(&self->judge);
+    cfar_destroy(&self->cfar);
 }
 
 int host_bank_begin(host_bank *self, const search_job *job) {
@@ -96,24 +96,25 @@ int host_bank_begin(host_bank *self, const search_job *job) {
     }
     lay_out(self, job->is_cfar, *scratch);
     self->job = job;
-    if (self->weighs && !weigher_run(&self->weigher, &backend->rings, backend->periodograms, job))
+    if (self->whitens &&
+        !whitener_run(&self->whitener, &backend->rings, backend->periodograms, job))
         return host_backend_out_of_memory(backend, self->plan);
-    self->may_have_non_finite = job->fresh < job_look_position(self->plan, job, 0, 0) ||
-                                (self->weighs && self->weigher.samples.met_non_finite);
+    self->may_have_non_finite = job->fresh < job_period_position(self->plan, job, 0, 0) ||
+                                (self->whitens && self->whitener.samples.met_non_finite);
     return PEAKTAG_OK;
 }
 
 void host_bank_read(host_bank *self, uint32_t channel, uint64_t position, size_t count, cf32 *out) {
-    if (self->weighs)
-        weighed_read(&self->weigher.samples, channel, position, count, out);
+    if (self->whitens)
+        whitened_read(&self->whitener.samples, channel, position, count, out);
     else if (searched_read(&self->backend->rings, self->job->stretch, channel, position, count,
                            out) > 0)
         self->may_have_non_finite = true;
 }
 
 const cf32 *host_bank_in_place(const host_bank *self, uint64_t position, size_t count) {
-    return self->weighs ? weighed_in_place(&self->weigher.samples, position, count)
-                        : searched_in_place(&self->backend->rings, position, count);
+    return self->whitens ? whitened_in_place(&self->whitener.samples, position, count)
+                         : searched_in_place(&self->backend->rings, position, count);
 }
 
 uint64_t host_bank_count_non_finite(const host_bank *self) {

@@ -2,8 +2,8 @@
 #ifndef HOST_DSP_COMMON_HOST_BACKEND_H
 #define HOST_DSP_COMMON_HOST_BACKEND_H
 
+#include "host_dsp/common/cfar_estimator.h"
 #include "host_dsp/common/host_stages.h"
-#include "host_dsp/common/judge.h"
 #include "host_dsp/fft/planner.h"
 
 extern const backend_table cpu_backend;
@@ -22,29 +22,29 @@ typedef struct host_bank {
     host_backend *backend;
     const bank_plan *plan;
     void (*lay_out)(struct host_bank *self, arena *from); /* takes all that a job needs */
-    job_limit limit, weighed_limit;
-    weigher weigher;
-    judge judge;
+    job_limit limit, whitened_limit;
+    whitener whitener;
+    cfar_estimator cfar;
 
     /* For one job. */
     const search_job *job;
-    bool weighs;
+    bool whitens;
     atomic_bool may_have_non_finite;
     search_result result;
 } host_bank;
 
 /* Sets the bank's limits, and says what they come to. host_bank_close() follows whether or not
  * this succeeds. */
-bool host_bank_open(host_bank *self, job_limit limit, job_limit weighed_limit, bank_shape *shape);
+bool host_bank_open(host_bank *self, job_limit limit, job_limit whitened_limit, bank_shape *shape);
 void host_bank_close(host_bank *self);
 
 static inline job_limit host_bank_limit(const host_bank *self) {
-    return self->weighs ? self->weighed_limit : self->limit;
+    return self->whitens ? self->whitened_limit : self->limit;
 }
 
 /* The most frequencies that a plane of scores may have. */
 static inline uint32_t host_bank_plane_bins(const host_bank *self) {
-    return self->weighs ? self->plan->weighing.group_bins : self->plan->grid.count;
+    return self->whitens ? self->plan->whitening.group_bins : self->plan->grid.count;
 }
 
 /* Lays the bank out in the back end's scratch, which grows if it must, and weighs the job's samples

@@ -19,7 +19,7 @@ typedef struct {
     size_t pitch;   /* of the map's lags, which would otherwise all meet in one set of the cache */
     size_t work_each;
     char *memory;
-    cf32 *residue, *map, *work;
+    cf32 *residual, *map, *work;
     float *task_sums; /* [task][bin] */
     lag_summary *lags;
     batch_energy *energies;
@@ -36,7 +36,7 @@ static size_t lag_tasks(const cross_plan *plan) {
 
 static size_t lay_out(host_map *self, arena from) {
     const cross_plan *plan = self->plan;
-    self->residue = arena_take(&from, cross_span(plan), sizeof(cf32));
+    self->residual = arena_take(&from, cross_span(plan), sizeof(cf32));
     self->map = arena_take(&from, plan->lags * self->pitch, sizeof(cf32));
     self->work =
         arena_take(&from, pool_workers(self->backend->host->pool) * self->work_each, sizeof(cf32));
@@ -112,20 +112,20 @@ VECTORISED static void take_conjugate(const cf32 *restrict values, size_t count,
         from[k] -= factor * conjf(values[k]);
 }
 
-VECTORISED static void cross_product(const cf32 *restrict residue, const cf32 *restrict block,
+VECTORISED static void cross_product(const cf32 *restrict residual, const cf32 *restrict block,
                                      size_t count, float scale, cf32 *restrict out) {
     for (size_t k = 0; k < count; k++)
-        out[k] = conjf(residue[k]) * block[k] * scale;
+        out[k] = conjf(residual[k]) * block[k] * scale;
 }
 
-static void make_residue(void *context, size_t segment, uint32_t worker) {
+static void make_residual(void *context, size_t segment, uint32_t worker) {
     host_map *self = context;
     const cross_plan *plan = self->plan;
     const cross_job *job = self->job;
     const size_t start = segment * cross_hop(plan), size = plan->filter_size;
     const uint64_t position = cross_first(job) + start;
     const size_t count = min_u64(cross_hop(plan), cross_span(plan) - start);
-    read_within(self, job->channel, position, count, job->from, job->to, self->residue + start);
+    read_within(self, job->channel, position, count, job->from, job->to, self->residual + start);
     const uint64_t from = max_u64(job->from, position), to = min_u64(job->to, position + count);
     if (job->filters == 0 || from >= to)
         return;
@@ -144,7 +144,7 @@ static void make_residue(void *context, size_t segment, uint32_t worker) {
             mix(output, to - from, -frequency, spare);
         take_conjugate(frequency != 0 ? spare : output, to - from,
                        (cf32)cexp(2 * M_PI * I * frequency * (double)(int64_t)(from - job->block)),
-                       self->residue + start + (from - position));
+                       self->residual + start + (from - position));
     }
 }
 
@@ -154,22 +154,22 @@ static const cf32 *correlate_batch(host_map *self, uint32_t batch, uint32_t work
     const cross_job *job = self->job;
     const size_t start = (size_t)batch * plan->batch, count = cross_batch_length(plan, batch);
     const size_t reached = count + plan->lags - 1;
-    cf32 *block = work_array(self, worker, 0), *residue = work_array(self, worker, 1),
+    cf32 *block = work_array(self, worker, 0), *residual = work_array(self, worker, 1),
          *product = work_array(self, worker, 2), *spare = work_array(self, worker, 3);
     const uint64_t position = job->block + start;
     read_within(self, plan->channel, position, plan->size, position, position + count, block);
-    memcpy(residue, self->residue + start, reached * sizeof(cf32));
-    memset(residue + reached, 0, (plan->size - reached) * sizeof(cf32));
+    memcpy(residual, self->residual + start, reached * sizeof(cf32));
+    memset(residual + reached, 0, (plan->size - reached) * sizeof(cf32));
     self->energies[batch] =
-        (batch_energy){(float)energy_of(block, count), (float)energy_of(residue, count)};
+        (batch_energy){(float)energy_of(block, count), (float)energy_of(residual, count)};
     if (job->centre != 0) {
         mix(block, count, job->centre, spare);
         vector_scale(memcpy(block, spare, count * sizeof(cf32)), count,
                      (cf32)cexp(2 * M_PI * I * job->centre * (double)start));
     }
     transform_between(&self->of_batches, block, spare, block);
-    transform_between(&self->of_batches, residue, spare, residue);
-    cross_product(residue, block, plan->size, job->scale / (float)plan->size, product);
+    transform_between(&self->of_batches, residual, spare, residual);
+    cross_product(residual, block, plan->size, job->scale / (float)plan->size, product);
     transform_between(&self->of_batches, product, spare, product);
     return product;
 }
@@ -212,8 +212,8 @@ static void transform_lags(void *context, size_t task, uint32_t worker) {
         memset(cells + plan->batches, 0, (plan->bins - plan->batches) * sizeof *cells);
         transform_between(&self->across, cells, work_array(self, worker, 0), cells);
         lag_summary own = {.sum = take_powers(cells, plan->bins, powers, sums),
-                           .change = power_of(self->residue[lag + plan->length]) -
-                                     power_of(self->residue[lag])};
+                           .change = power_of(self->residual[lag + plan->length]) -
+                                     power_of(self->residual[lag])};
         for (uint32_t row = 0; row < plan->rows; row++) {
             const float power = powers[((uint32_t)plan->first_bin + row) & (plan->bins - 1)];
             if (power > own.highest)
@@ -228,7 +228,8 @@ static int scan(void *handle, const cross_job *job) {
     const cross_plan *plan = self->plan;
     thread_pool *pool = self->backend->host->pool;
     self->job = job;
-    pool_run(pool, make_residue, self, cross_segments(plan), cross_span(plan) * (1 + job->filters));
+    pool_run(pool, make_residual, self, cross_segments(plan),
+             cross_span(plan) * (1 + job->filters));
     pool_run(pool, correlate_batches, self, divide_up(plan->batches, BATCHES_EACH),
              3ULL * plan->batches * plan->size);
     pool_run(pool, transform_lags, self, lag_tasks(plan), (uint64_t)plan->lags * plan->bins);

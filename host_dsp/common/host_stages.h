@@ -2,8 +2,8 @@
 #ifndef HOST_DSP_COMMON_HOST_STAGES_H
 #define HOST_DSP_COMMON_HOST_STAGES_H
 
-#include "host_dsp/math/vector.h"
 #include "backend/backend.h"
+#include "host_dsp/math/vector.h"
 
 typedef struct {
     cf32 *buffers[MAX_STAGES + 1]; /* each stage's history and input, and the last one's output */

@@ -28,9 +28,9 @@ static bool make_room(periodogram_store *self, size_t count) {
 periodogram_store *periodogram_store_for(periodogram_store stores[STORE_SIZES],
                                          const backend_host *host, const bank_plan *plan,
                                          size_t count) {
-    periodogram_store *self = &stores[log2_of(plan->weighing.bins) % STORE_SIZES];
+    periodogram_store *self = &stores[log2_of(plan->whitening.bins) % STORE_SIZES];
     self->channels = plan->channels;
-    return plan_once(self, host, plan->weighing.bins) && make_room(self, count) ? self : NULL;
+    return plan_once(self, host, plan->whitening.bins) && make_room(self, count) ? self : NULL;
 }
 
 void periodogram_stores_free(periodogram_store stores[STORE_SIZES]) {

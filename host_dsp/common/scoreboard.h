@@ -13,10 +13,10 @@ typedef struct {
     /* In a screened job, of strips of `hop` lags: whether each has any scores. Otherwise 0. */
     uint32_t hop;
     bool *is_kept; /* [strip][plane] */
-    tile_summary *tiles;
-    search_hit *hits;
-    float *bars;
-    bool *has_excerpt;
+    lag_frame_summary *lag_frames;
+    candidate_cell *candidates;
+    float *thresholds;
+    bool *has_whitened_block;
 } scoreboard;
 
 /* Takes room for `planes` planes of the largest job of the bank's present kind. */

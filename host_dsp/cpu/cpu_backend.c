@@ -20,9 +20,9 @@
 
 enum {
     SMALLEST_FFT = 256,
-    LARGEST_CACHED_FFT = 4096,  /* larger transforms fall out of the first-level cache */
-    SAMPLES_PER_WORKER = 32768, /* a job's arrays stay in the second-level cache */
-    WEIGHED_PER_WORKER = 60000, /* with its margins, just under a power of two */
+    LARGEST_CACHED_FFT = 4096,   /* larger transforms fall out of the first-level cache */
+    SAMPLES_PER_WORKER = 32768,  /* a job's arrays stay in the second-level cache */
+    WHITENED_PER_WORKER = 60000, /* with its margins, just under a power of two */
     SCORES_PER_WORKER = 262144,
     TASKS_PER_WORKER = 4,
     PADDING = 16, /* floats, which keep a spectrum's two parts in different cache sets */
@@ -123,14 +123,14 @@ static void lay_out(host_bank *base, arena *from) {
     }
 }
 
-static parted reference_of(const cpu_bank *bank, size_t number) {
+static split_complex reference_of(const cpu_bank *bank, size_t number) {
     float *real = bank->references + 2 * number * (bank->size + PADDING);
-    return (parted){real, real + bank->size + PADDING};
+    return (split_complex){real, real + bank->size + PADDING};
 }
 
-static parted spectrum_of(const cpu_bank *bank, size_t number) {
+static split_complex spectrum_of(const cpu_bank *bank, size_t number) {
     float *real = bank->spectra + 2 * number * bank->pitch;
-    return (parted){real, real + bank->pitch};
+    return (split_complex){real, real + bank->pitch};
 }
 
 /* `in` has room for three transforms. */
@@ -143,7 +143,7 @@ static void transform_references(cpu_bank *bank, cf32 *in) {
             plan->length, grid_frequency(&plan->grid, number % bank->walk.classes), in);
         for (uint32_t k = 0; k < plan->length; k++)
             in[k] /= (float)bank->size;
-        transform_parted(&bank->fft, in, in + bank->size, reference_of(bank, number));
+        transform_split_complex(&bank->fft, in, in + bank->size, reference_of(bank, number));
         if (screens)
             cpu_screen_add_reference(&bank->screen, number, reference_of(bank, number));
     }
@@ -171,12 +171,12 @@ static bool prepare_references(cpu_bank *bank, bank_shape *shape) {
  * segment, only many segments give every worker something to do. */
 static job_limit limit_for(const cpu_bank *bank, uint32_t planes) {
     const bank_plan *plan = bank->base.plan;
-    const uint64_t cached =
-        min_u64((plan->weighing.at_once ? WEIGHED_PER_WORKER : SAMPLES_PER_WORKER) / plan->channels,
-                (uint64_t)SCORES_PER_WORKER * plan->looks / plan_rows(plan) / planes);
-    const uint64_t lines = (uint64_t)plan_rows(plan) * plan->grid.count;
+    const uint64_t cached = min_u64(
+        (plan->whitening.at_once ? WHITENED_PER_WORKER : SAMPLES_PER_WORKER) / plan->channels,
+        (uint64_t)SCORES_PER_WORKER * plan->periods / plan_rows(plan) / planes);
+    const uint64_t row_ffts = (uint64_t)plan_rows(plan) * plan->grid.count;
     const uint64_t segments =
-        lines < (uint64_t)bank->workers * TASKS_PER_WORKER ? bank->workers : 1;
+        row_ffts < (uint64_t)bank->workers * TASKS_PER_WORKER ? bank->workers : 1;
     const uint64_t busy =
         min_u64(segments * bank->hop, MOST_JOB_SAMPLES / plan_rows(plan) / planes);
     return segment_job_limit(plan, bank->hop, max_u64(cached * bank->workers, busy));
@@ -225,10 +225,10 @@ static void transform_into(cpu_bank *bank, const worker_scratch *own, size_t wan
         samples = read;
     }
     energy_weights(samples, count, plan->length, count - plan->length + 1,
-                   1.0F / (float)plan->looks, (double *)own->spare,
+                   1.0F / (float)plan->periods, (double *)own->spare,
                    bank->weights + number * bank->hop);
-    const parted spectrum = spectrum_of(bank, number);
-    transform_parted(&bank->fft, samples, own->spare, spectrum);
+    const split_complex spectrum = spectrum_of(bank, number);
+    transform_split_complex(&bank->fft, samples, own->spare, spectrum);
     const size_t wrapped = min_u64(bank->pitch - bank->size, bank->size);
     memcpy(spectrum.real + bank->size, spectrum.real, wrapped * sizeof(float));
     memcpy(spectrum.imaginary + bank->size, spectrum.imaginary, wrapped * sizeof(float));
@@ -247,7 +247,7 @@ static void correlate(const cpu_bank *bank, const worker_scratch *own, size_t re
                       size_t number, uint32_t bin) {
     transform_product(
         &bank->fft, reference_of(bank, reference * bank->walk.classes + bin % bank->walk.classes),
-        parted_from(spectrum_of(bank, number), grid_walk_shift(bank->walk, bin, bank->size)),
+        split_complex_from(spectrum_of(bank, number), grid_walk_shift(bank->walk, bin, bank->size)),
         own->spare, own->powers);
 }
 
@@ -259,12 +259,13 @@ VECTORISED static void add_scores(float *restrict scores, const float *restrict 
 
 /* With a mask, as a condition would become a masked store, which some processors are slow at. */
 VECTORISED static void keep_higher(float *restrict kept, uint32_t *restrict bins,
-                                   const float *restrict rivals, uint32_t bin, size_t lags) {
+                                   const float *restrict secondary_peaks, uint32_t bin,
+                                   size_t lags) {
     for (size_t n = 0; n < lags; n++) {
-        const float held = kept[n], rival = rivals[n];
-        const uint32_t higher = -(uint32_t)(rival > held);
+        const float held = kept[n], secondary_peak = secondary_peaks[n];
+        const uint32_t higher = -(uint32_t)(secondary_peak > held);
         bins[n] ^= (bins[n] ^ bin) & higher;
-        kept[n] = held < rival ? rival : held;
+        kept[n] = held < secondary_peak ? secondary_peak : held;
     }
 }
 
@@ -283,32 +284,32 @@ VECTORISED static void finish_bins(uint16_t *restrict bins, const uint32_t *rest
 }
 
 /* Returns a line's |c|^2 or, with several looks, its scores. */
-static const float *measure_line(const cpu_bank *bank, const worker_scratch *own,
-                                 segment_strip strip, uint32_t bin) {
-    const size_t looks = bank->base.plan->looks;
-    strip.transform += segment_pace_offset(bank->base.plan, bin);
-    if (looks > 1)
+static const float *measure_row_fft(const cpu_bank *bank, const worker_scratch *own,
+                                    segment_strip strip, uint32_t bin) {
+    const size_t periods = bank->base.plan->periods;
+    strip.transform += segment_code_doppler_offset(bank->base.plan, bin);
+    if (periods > 1)
         memset(own->means, 0, strip.lags * sizeof(float));
-    for (size_t look = 0; look < looks; look++) {
-        correlate(bank, own, strip.reference, strip.transform + look, bin);
-        if (looks > 1)
+    for (size_t period = 0; period < periods; period++) {
+        correlate(bank, own, strip.reference, strip.transform + period, bin);
+        if (periods > 1)
             add_scores(own->means, own->powers,
-                       bank->weights + (strip.transform + look) * bank->hop, strip.lags);
+                       bank->weights + (strip.transform + period) * bank->hop, strip.lags);
     }
-    return looks > 1 ? own->means : own->powers;
+    return periods > 1 ? own->means : own->powers;
 }
 
 /* For the frequencies from `bin` on that share its pace and its group. */
 static screened_strip begin_screening(const cpu_bank *bank, const worker_scratch *own,
                                       segment_strip strip, uint32_t bin) {
     const bank_plan *plan = bank->base.plan;
-    strip.transform += segment_pace_offset(plan, bin);
+    strip.transform += segment_code_doppler_offset(plan, bin);
     const screened_strip made = {strip,           spectrum_of(bank, strip.transform),
                                  2 * bank->pitch, own->spare,
                                  own->powers,     own->means,
                                  own->limits};
     cpu_screen_set_limits(&bank->screen, &made,
-                          bank->base.weighs ? bin / plan->weighing.group_bins : 0);
+                          bank->base.whitens ? bin / plan->whitening.group_bins : 0);
     return made;
 }
 
@@ -328,8 +329,8 @@ static void search_strip(void *context, size_t task, uint32_t worker) {
 
     const float *highest = NULL;
     for (uint32_t i = 0; i < count; i++) {
-        if (bank->board.hop > 0 &&
-            (i == 0 || plan_pace_of(plan, first + i) != plan_pace_of(plan, first + i - 1)))
+        if (bank->board.hop > 0 && (i == 0 || plan_code_doppler_of(plan, first + i) !=
+                                                  plan_code_doppler_of(plan, first + i - 1)))
             screened = begin_screening(bank, own, strip, first + i);
         if (bank->board.hop > 0 && !cpu_screen_keeps(&bank->screen, &screened, first + i))
             continue;
@@ -337,7 +338,7 @@ static void search_strip(void *context, size_t task, uint32_t worker) {
             memset(own->highest, 0, strip.lags * sizeof(float));
             memset(own->bins, 0, strip.lags * sizeof(uint32_t));
         }
-        highest = measure_line(bank, own, strip, first + i);
+        highest = measure_row_fft(bank, own, strip, first + i);
         if (plan->grid.count > 1) {
             keep_higher(own->highest, own->bins, highest, i, strip.lags);
             highest = own->highest;
@@ -350,7 +351,7 @@ static void search_strip(void *context, size_t task, uint32_t worker) {
     const size_t place = (size_t)plane * plan_rows(plan) * job->runs * job->lags + strip.place;
     float *scores = bank->board.scores + place;
     finish_scores(scores, highest,
-                  plan->looks > 1 ? NULL : bank->weights + (size_t)strip.transform * bank->hop,
+                  plan->periods > 1 ? NULL : bank->weights + (size_t)strip.transform * bank->hop,
                   strip.lags);
     if (plan->grid.count > 1)
         finish_bins(bank->board.bins + place, own->bins, scores, first, strip.lags);
@@ -372,16 +373,16 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
     bank->planes = (uint32_t)divide_up(plan->grid.count, bank->plane_bins);
 
     bank->board.hop = job_is_screened(plan, job, bank->screen.shape, bank->hop) ? bank->hop : 0;
-    if (bank->board.hop > 0 && bank->base.weighs) {
-        judge_begin(&bank->base.judge, true);
-        judge_measure(&bank->base.judge);
+    if (bank->board.hop > 0 && bank->base.whitens) {
+        cfar_begin(&bank->base.cfar, true);
+        cfar_measure(&bank->base.cfar);
     }
     bank->shares_nothing = plan->references * segment_transforms(plan) * bank->planes == 1 &&
                            transforms >= bank->workers;
     if (!bank->shares_nothing)
         pool_run(pool, transform_segment, bank, transforms, transforms * bank->size);
     pool_run(pool, search_strip, bank, strips * bank->planes,
-             strips * plan->grid.count * plan->looks * bank->size);
+             strips * plan->grid.count * plan->periods * bank->size);
     return scoreboard_report(&bank->board, &bank->base, bank->plane_bins);
 }
 

@@ -10,14 +10,14 @@ enum { FEWEST_POINTS = 256 }; /* a shorter transform is mostly overhead */
 /* The work of one cell, beside measuring it. A screened job needs every bar, each about the work of
  * twenty cells, or a hundred in a dwell, and every snapshot, which come to about one line. */
 static double cost_of(const bank_plan *plan, uint32_t size, uint32_t stride) {
-    const weighing_plan *weighing = &plan->weighing;
-    const double sharing = weighing->at_once ? weighing->group_bins : plan->grid.count;
-    const double bars =
-        (plan->looks > 1 ? 100 : 20) / (sharing * (double)step_lags(weighing) * plan->looks) +
+    const whitening_plan *whitening = &plan->whitening;
+    const double sharing = whitening->at_once ? whitening->group_bins : plan->grid.count;
+    const double thresholds =
+        (plan->periods > 1 ? 100 : 20) / (sharing * (double)step_lags(whitening) * plan->periods) +
         1.0 / plan->references / plan->grid.count;
-    return (1 + 1 / sharing) / stride + (weighing->at_once ? bars : 0) +
-           screen_kept(plan, screen_shape_of(plan, size, stride), weighing->at_once,
-                       plan->screen->height, segment_hop(plan, size));
+    return (1 + 1 / sharing) / stride + (whitening->at_once ? thresholds : 0) +
+           screen_kept(plan, screen_shape_of(plan, size, stride), whitening->at_once,
+                       plan->screen->statistic, segment_hop(plan, size));
 }
 
 screen_shape cpu_screen_choose(const bank_plan *plan, uint32_t size) {
@@ -33,9 +33,9 @@ screen_shape cpu_screen_choose(const bank_plan *plan, uint32_t size) {
     return best;
 }
 
-static parted reference_of(const cpu_screen *self, size_t number) {
+static split_complex reference_of(const cpu_screen *self, size_t number) {
     float *real = self->references + 2 * number * self->shape.points;
-    return (parted){real, real + self->shape.points};
+    return (split_complex){real, real + self->shape.points};
 }
 
 bool cpu_screen_create(cpu_screen *self, bank_shape *shape) {
@@ -54,8 +54,8 @@ void cpu_screen_destroy(cpu_screen *self) {
     free(self->doubts);
 }
 
-void cpu_screen_add_reference(cpu_screen *self, size_t number, parted spectrum) {
-    const parted own = reference_of(self, number);
+void cpu_screen_add_reference(cpu_screen *self, size_t number, split_complex spectrum) {
+    const split_complex own = reference_of(self, number);
     for (size_t point = 0; point < self->size; point++) {
         const size_t k = (self->shape.first_bin + point) & (self->size - 1);
         const float real = spectrum.real[k], imaginary = spectrum.imaginary[k];
@@ -93,7 +93,7 @@ static uint32_t points_for(const cpu_screen *self, uint32_t lags) {
     return (uint32_t)divide_up(lags - 1, self->shape.stride) + 1;
 }
 
-VECTORISED void cpu_screen_gauge(const cpu_screen *self, size_t number, parted spectrum,
+VECTORISED void cpu_screen_gauge(const cpu_screen *self, size_t number, split_complex spectrum,
                                  const float *weights, uint32_t lags) {
     const float *doubts = self->doubts;
     float margin = 0;
@@ -114,18 +114,19 @@ VECTORISED void cpu_screen_gauge(const cpu_screen *self, size_t number, parted s
 }
 
 /* Leaves the root of the lowest bar within each point's reach. */
-static void take_bars(const cpu_screen *self, segment_strip strip, uint32_t group, float *roots) {
+static void take_thresholds(const cpu_screen *self, segment_strip strip, uint32_t group,
+                            float *roots) {
     const host_bank *bank = self->bank;
     const uint32_t stride = self->shape.stride, count = points_for(self, strip.lags);
-    const uint32_t step = bank->weighs ? (uint32_t)step_lags(&bank->plan->weighing) : 0;
+    const uint32_t step = bank->whitens ? (uint32_t)step_lags(&bank->plan->whitening) : 0;
     for (uint32_t point = 0; point < count; point++)
-        roots[point] = bank->weighs ? INFINITY : sqrtf(bank->job->gate);
-    const int64_t first = job_look_index(bank->plan, bank->job, strip.run, 0) + strip.first;
-    for (uint32_t from = 0, to = 0; bank->weighs && from < strip.lags; from = to) {
+        roots[point] = bank->whitens ? INFINITY : sqrtf(bank->job->fixed_threshold);
+    const int64_t first = job_period_index(bank->plan, bank->job, strip.run, 0) + strip.first;
+    for (uint32_t from = 0, to = 0; bank->whitens && from < strip.lags; from = to) {
         to = (uint32_t)min_i64(((first + from) | (step - 1)) + 1 - first, strip.lags);
         const uint32_t number = step_of(bank->plan, bank->job, strip.run, strip.first + from);
         const float root =
-            sqrtf(judge_bar(&bank->judge, strip.row, strip.run, group, number).least);
+            sqrtf(cfar_threshold_at(&bank->cfar, strip.row, strip.run, group, number).least);
         for (uint32_t point = from / stride, end = points_for(self, to); point < end; point++)
             roots[point] = root < roots[point] ? root : roots[point];
     }
@@ -134,39 +135,40 @@ static void take_bars(const cpu_screen *self, segment_strip strip, uint32_t grou
 /* The limits are of |c|^2 or, in a dwell, of the score. */
 VECTORISED void cpu_screen_set_limits(const cpu_screen *self, const screened_strip *own,
                                       uint32_t group) {
-    const size_t count = points_for(self, own->strip.lags), looks = self->bank->plan->looks;
+    const size_t count = points_for(self, own->strip.lags), periods = self->bank->plan->periods;
     const float *weights = self->weights + (size_t)own->strip.transform * self->shape.points;
     const float *margins = self->margins + own->strip.transform,
-                share =
-                    screen_share(self->shape.loss, self->bank->weighs, self->bank->job->height) *
-                    ROUNDING_SHARE;
+                share = screen_share(self->shape.loss, self->bank->whitens,
+                                     self->bank->job->statistic) *
+                        ROUNDING_SHARE;
     float *restrict limits = own->limits, *restrict squares = own->sums;
-    take_bars(self, own->strip, group, limits);
+    take_thresholds(self, own->strip, group, limits);
     memset(squares, 0, count * sizeof *squares);
-    for (size_t look = 0; look < looks; look++)
+    for (size_t period = 0; period < periods; period++)
         for (size_t point = 0; point < count; point++)
-            squares[point] += weights[look * self->shape.points + point] * margins[look];
+            squares[point] += weights[period * self->shape.points + point] * margins[period];
     for (size_t point = 0; point < count; point++) {
         const float limit = screen_limit(share, limits[point], sqrtf(squares[point]));
-        limits[point] = limit * limit / (looks > 1 ? 1 : weights[point]);
+        limits[point] = limit * limit / (periods > 1 ? 1 : weights[point]);
     }
 }
 
 VECTORISED bool cpu_screen_keeps(const cpu_screen *self, const screened_strip *own, uint32_t bin) {
-    const size_t count = points_for(self, own->strip.lags), looks = self->bank->plan->looks;
-    const parted wanted = reference_of(self, (size_t)own->strip.reference * self->walk.classes +
-                                                 bin % self->walk.classes);
+    const size_t count = points_for(self, own->strip.lags), periods = self->bank->plan->periods;
+    const split_complex wanted = reference_of(
+        self, (size_t)own->strip.reference * self->walk.classes + bin % self->walk.classes);
     const size_t first =
         (self->shape.first_bin + grid_walk_shift(self->walk, bin, self->size)) & (self->size - 1);
     const float *weights = self->weights + (size_t)own->strip.transform * self->shape.points;
     float *restrict powers = own->powers, *restrict sums = own->sums;
-    for (size_t look = 0; look < looks; look++, weights += self->shape.points) {
-        transform_product(&self->fft, wanted, parted_from(own->spectra, look * own->pitch + first),
-                          own->spare, powers);
-        for (size_t point = 0; looks > 1 && point < count; point++)
-            sums[point] = (look > 0 ? sums[point] : 0) + powers[point] * weights[point];
+    for (size_t period = 0; period < periods; period++, weights += self->shape.points) {
+        transform_product(&self->fft, wanted,
+                          split_complex_from(own->spectra, period * own->pitch + first), own->spare,
+                          powers);
+        for (size_t point = 0; periods > 1 && point < count; point++)
+            sums[point] = (period > 0 ? sums[point] : 0) + powers[point] * weights[point];
     }
-    const float *reached = looks > 1 ? sums : powers, *limits = own->limits;
+    const float *reached = periods > 1 ? sums : powers, *limits = own->limits;
     uint32_t passing = 0;
 #pragma omp simd reduction(+ : passing)
     for (size_t point = 0; point < count; point++)

@@ -28,21 +28,21 @@ bool cpu_screen_create(cpu_screen *self, bank_shape *shape);
 void cpu_screen_destroy(cpu_screen *self);
 
 /* For each reference and class, and then once for them all. `spare` has room for a spectrum. */
-void cpu_screen_add_reference(cpu_screen *self, size_t number, parted spectrum);
+void cpu_screen_add_reference(cpu_screen *self, size_t number, split_complex spectrum);
 void cpu_screen_finish_references(cpu_screen *self, cf32 *spare);
 
 void cpu_screen_lay_out(cpu_screen *self, size_t transforms, arena *from);
 
 /* Any threads may make the calls below at once. This one is for each of a job's transforms. */
-void cpu_screen_gauge(const cpu_screen *self, size_t number, parted spectrum, const float *weights,
-                      uint32_t lags);
+void cpu_screen_gauge(const cpu_screen *self, size_t number, split_complex spectrum,
+                      const float *weights, uint32_t lags);
 
 /* One strip's lines, in one group of frequencies. */
 typedef struct {
     segment_strip strip;
-    parted spectra; /* its first look's, wrapped round by at least the screen's points */
-    size_t pitch;   /* from each look's to the next */
-    cf32 *spare;    /* for two transforms */
+    split_complex spectra; /* its first look's, wrapped round by at least the screen's points */
+    size_t pitch;          /* from each look's to the next */
+    cf32 *spare;           /* for two transforms */
     float *powers, *sums, *limits;
 } screened_strip;
 

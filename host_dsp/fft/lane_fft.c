@@ -2,8 +2,8 @@
 
 #include <pthread.h>
 
-#include "host_dsp/fft/lane_turns.h"
 #include "backend/ring.h"
+#include "host_dsp/fft/lane_turns.h"
 
 static pthread_mutex_t sharing = PTHREAD_MUTEX_INITIALIZER;
 static lane_fft shared[32][5]; /* by the logarithms of the size and the lanes */

@@ -102,9 +102,9 @@ FOR_LANES static void transform_column(const lane_tables *tables, row *rows, siz
 FOR_LANES static void design(const filter_tables *tables, const float *gains, cf32 *work,
                              row *quarters) {
     const size_t count = tables->taps->rows, size = count * LANES;
-    const parted taps = {(float *)(work + size), (float *)(work + size) + size};
+    const split_complex taps = {(float *)(work + size), (float *)(work + size) + size};
     begin_with(tables->taps, (input){WINDOW, .window = gains}, (row *)work);
-    end_parted(tables->taps, work, taps);
+    end_split_complex(tables->taps, work, taps);
     taps.real[size / 2] = taps.imaginary[size / 2] = 0;
     const float scale = 0.25F / (float)size / (float)size;
     for (size_t j = 0; j < count; j++) {

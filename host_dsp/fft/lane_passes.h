@@ -6,10 +6,10 @@
 /* Complex values with their real and imaginary parts apart, so a product needs no shuffle. */
 typedef struct {
     float *real, *imaginary;
-} parted;
+} split_complex;
 
-static inline parted parted_from(parted values, size_t first) {
-    return (parted){values.real + first, values.imaginary + first};
+static inline split_complex split_complex_from(split_complex values, size_t first) {
+    return (split_complex){values.real + first, values.imaginary + first};
 }
 
 /* The parts that a column is cut into first, so that passes of four finish it. */
@@ -50,9 +50,9 @@ typedef struct {
     /* The window may be NULL. */
     void (*begin)(const lane_tables *tables, const cf32 *samples, const float *window, cf32 *work);
     /* Of a[k] * conj(b[k]). */
-    void (*begin_product)(const lane_tables *tables, parted a, parted b, cf32 *work);
+    void (*begin_product)(const lane_tables *tables, split_complex a, split_complex b, cf32 *work);
     void (*end)(const lane_tables *tables, const cf32 *work, cf32 *bins);
-    void (*end_parted)(const lane_tables *tables, const cf32 *work, parted bins);
+    void (*end_split_complex)(const lane_tables *tables, const cf32 *work, split_complex bins);
     void (*end_in_powers)(const lane_tables *tables, const cf32 *work, float *powers);
     /* filter.h and lane_snapshots.h describe these. */
     void (*filter)(const filter_tables *tables, const float *gains, const cf32 *samples, cf32 *work,

@@ -19,7 +19,7 @@ typedef struct {
     enum { SAMPLES, WINDOWED, WINDOW, PRODUCT, ROWS } kind;
     const cf32 *samples;
     const float *window;
-    parted a, b;
+    split_complex a, b;
 } input;
 
 INLINED row input_row(input from, size_t number) {
@@ -98,19 +98,20 @@ FOR_LANES static void begin(const lane_tables *tables, const cf32 *samples, cons
         begin_with(tables, (input){SAMPLES, samples}, (row *)work);
 }
 
-FOR_LANES static void begin_product(const lane_tables *tables, parted a, parted b, cf32 *work) {
+FOR_LANES static void begin_product(const lane_tables *tables, split_complex a, split_complex b,
+                                    cf32 *work) {
     begin_with(tables, (input){PRODUCT, .a = a, .b = b}, (row *)work);
 }
 
 typedef struct {
-    enum { BINS, PARTED, POWERS } kind;
+    enum { BINS, SPLIT_COMPLEX, POWERS } kind;
     float *first, *second;
 } output;
 
 INLINED void output_row(output to, size_t k, row bins) {
     if (to.kind == POWERS) {
         AT(to.first + k) = row_powers(bins);
-    } else if (to.kind == PARTED) {
+    } else if (to.kind == SPLIT_COMPLEX) {
         AT(to.first + k) = bins.real;
         AT(to.second + k) = bins.imaginary;
     } else {
@@ -136,8 +137,9 @@ FOR_LANES static void end(const lane_tables *tables, const cf32 *work, cf32 *bin
     end_with(tables, (const row *)work, (output){BINS, (float *)bins});
 }
 
-FOR_LANES static void end_parted(const lane_tables *tables, const cf32 *work, parted bins) {
-    end_with(tables, (const row *)work, (output){PARTED, bins.real, bins.imaginary});
+FOR_LANES static void end_split_complex(const lane_tables *tables, const cf32 *work,
+                                        split_complex bins) {
+    end_with(tables, (const row *)work, (output){SPLIT_COMPLEX, bins.real, bins.imaginary});
 }
 
 FOR_LANES static void end_in_powers(const lane_tables *tables, const cf32 *work, float *powers) {

@@ -66,10 +66,11 @@ void transform_between(const transform *self, const cf32 *in, cf32 *spare, cf32 
     }
 }
 
-void transform_parted(const transform *self, const cf32 *in, cf32 *spare, parted out) {
+void transform_split_complex(const transform *self, const cf32 *in, cf32 *spare,
+                             split_complex out) {
     if (self->lanes) {
         self->lanes->passes->begin(&self->lanes->tables, in, NULL, spare);
-        self->lanes->passes->end_parted(&self->lanes->tables, spare, out);
+        self->lanes->passes->end_split_complex(&self->lanes->tables, spare, out);
     } else {
         transform_between(self, in, spare, spare + self->size);
         volk_32fc_deinterleave_32f_x2(out.real, out.imaginary, spare + self->size, self->size);
@@ -94,7 +95,8 @@ void transform_windowed(const transform *self, const cf32 *samples, const float 
     end_in_powers(self, spare, powers);
 }
 
-void transform_product(const transform *self, parted a, parted b, cf32 *spare, float *powers) {
+void transform_product(const transform *self, split_complex a, split_complex b, cf32 *spare,
+                       float *powers) {
     if (self->lanes)
         self->lanes->passes->begin_product(&self->lanes->tables, a, b, spare);
     for (size_t k = 0; !self->lanes && k < self->size; k++)

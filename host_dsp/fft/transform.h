@@ -3,8 +3,8 @@
 #ifndef HOST_DSP_FFT_TRANSFORM_H
 #define HOST_DSP_FFT_TRANSFORM_H
 
-#include "host_dsp/fft/lane_fft.h"
 #include "backend/backend.h"
+#include "host_dsp/fft/lane_fft.h"
 
 typedef struct {
     const backend_host *host;
@@ -26,7 +26,7 @@ void transform_run(const transform *self, cf32 *in, size_t count, cf32 *out);
 void transform_between(const transform *self, const cf32 *in, cf32 *spare, cf32 *out);
 
 /* The same, with the bins' parts apart. `spare` has room for two transforms. */
-void transform_parted(const transform *self, const cf32 *in, cf32 *spare, parted out);
+void transform_split_complex(const transform *self, const cf32 *in, cf32 *spare, split_complex out);
 
 /* These two give the bins' powers. `spare` is so aligned, and has room for two transforms. */
 
@@ -34,6 +34,7 @@ void transform_parted(const transform *self, const cf32 *in, cf32 *spare, parted
 void transform_windowed(const transform *self, const cf32 *samples, const float *window,
                         cf32 *spare, float *powers);
 /* Of a[k] * conj(b[k]). */
-void transform_product(const transform *self, parted a, parted b, cf32 *spare, float *powers);
+void transform_product(const transform *self, split_complex a, split_complex b, cf32 *spare,
+                       float *powers);
 
 #endif

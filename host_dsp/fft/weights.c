@@ -2,8 +2,8 @@
 
 #include <float.h>
 
-#include "host_dsp/fft/lane_fft.h"
 #include "backend/job.h"
+#include "host_dsp/fft/lane_fft.h"
 
 /* A window is the difference of two running sums. They are doubles, so that a quiet window after
  * a loud one keeps its digits. */

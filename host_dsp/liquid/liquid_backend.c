@@ -65,7 +65,7 @@ static void lay_out(host_bank *base, arena *from) {
     bank->energies = arena_take(from, samples + ENERGY_SCRATCH_EXTRA, sizeof(double));
     bank->weights = arena_take(from, lags, sizeof(float));
     bank->means = arena_take(from, lags * base->plan->references, sizeof(float));
-    scoreboard_lay_out(&bank->board, base, base->weighs ? base->plan->weighing.groups : 1, from);
+    scoreboard_lay_out(&bank->board, base, base->whitens ? base->plan->whitening.groups : 1, from);
 }
 
 static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_shape *shape) {
@@ -94,12 +94,12 @@ static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_s
 }
 
 /* Adds one look's share of score(n, f) to the means of every reference. */
-static void add_look(liquid_bank *bank, uint32_t channel, uint64_t position, size_t lags,
-                     double frequency) {
+static void add_period(liquid_bank *bank, uint32_t channel, uint64_t position, size_t lags,
+                       double frequency) {
     const bank_plan *plan = bank->base.plan;
     const size_t count = lags + plan->length - 1;
     host_bank_read(&bank->base, channel, position, count, bank->input);
-    energy_weights(bank->input, count, plan->length, lags, 1.0F / (float)plan->looks,
+    energy_weights(bank->input, count, plan->length, lags, 1.0F / (float)plan->periods,
                    bank->energies, bank->weights);
     mix(bank->input, count, -frequency, bank->mixed);
     memset(bank->mixed + count, 0, bank->block * sizeof(cf32));
@@ -120,10 +120,11 @@ static void search_run(liquid_bank *bank, const search_job *job, uint32_t channe
     const uint32_t plane_bins = host_bank_plane_bins(&bank->base);
     for (uint32_t bin = 0; bin < plan->grid.count; bin++) {
         memset(bank->means, 0, (size_t)plan->references * job->lags * sizeof(float));
-        for (uint32_t look = 0; look < plan->looks; look++)
-            add_look(bank, channel,
-                     job_paced_position(plan, job, run, look, plan_pace_of(plan, bin)), job->lags,
-                     grid_frequency(&plan->grid, bin));
+        for (uint32_t period = 0; period < plan->periods; period++)
+            add_period(
+                bank, channel,
+                job_doppler_position(plan, job, run, period, plan_code_doppler_of(plan, bin)),
+                job->lags, grid_frequency(&plan->grid, bin));
 
         for (size_t i = 0; i < plan->references; i++) {
             const size_t row =

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#include "host_dsp/math/vector.h"
 #include "backend/ring.h"
+#include "host_dsp/math/vector.h"
 
 /* Like samples_convert(), but leaves NaN and infinity as they are. */
 void samples_scale(const void *raw, sample_format format, size_t stride, size_t count, float *out);

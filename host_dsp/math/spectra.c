@@ -24,7 +24,7 @@ VECTORISED float spectra_dot(const float *a, const float *b, size_t count) {
     return sum;
 }
 
-VECTORISED float spectra_loudness(const weighing_plan *plan, const float *powers) {
+VECTORISED float spectra_loudness(const whitening_plan *plan, const float *powers) {
     float8 sums = {0};
     for (const float *share = plan->shares; share < plan->shares + plan->bins / plan->patch;
          share++) {
@@ -92,7 +92,7 @@ ALWAYS_INLINE float highest_of(const float *powers, size_t count) {
 }
 
 /* A gain takes a root and two divisions, so only runs of patches that may stand out get them. */
-ALWAYS_INLINE void cut_patches(const weighing_plan *plan, const float *levels,
+ALWAYS_INLINE void cut_patches(const whitening_plan *plan, const float *levels,
                                const float *restrict medians, float quiet, float onset,
                                float *restrict gains) {
     const size_t patch = plan->patch, count = plan->bins / patch;
@@ -106,7 +106,7 @@ ALWAYS_INLINE void cut_patches(const weighing_plan *plan, const float *levels,
     }
 }
 
-VECTORISED bool spectra_gains(const weighing_plan *plan, median_law law, float *restrict medians,
+VECTORISED bool spectra_gains(const whitening_plan *plan, median_law law, float *restrict medians,
                               float *restrict spare, float *restrict gains) {
     const size_t bins = plan->bins, patch = plan->patch;
     for (size_t i = 0; i < bins / patch; i++)

@@ -3,11 +3,11 @@
 #define HOST_DSP_MATH_SPECTRA_H
 
 #include "host_dsp/math/vector.h"
-#include "rules/weighing.h"
+#include "rules/whitening.h"
 
 float spectra_dot(const float *a, const float *b, size_t count);
 
-float spectra_loudness(const weighing_plan *plan, const float *powers);
+float spectra_loudness(const whitening_plan *plan, const float *powers);
 
 /* A block's periodograms, and the two that the next one has in place of the oldest. */
 typedef struct {
@@ -20,7 +20,7 @@ void spectra_medians(const periodogram_run *run, size_t bins, float *own, float 
 
 /* Turns each bin's median into the weighed noise's power. Returns whether any gain is under 1, and
  * if so gives them all. `spare` has room for the patches. */
-bool spectra_gains(const weighing_plan *plan, median_law law, float *medians, float *spare,
+bool spectra_gains(const whitening_plan *plan, median_law law, float *medians, float *spare,
                    float *gains);
 
 void spectra_smooth(const float *gains, uint32_t bins, float *smoothed);

@@ -6,15 +6,16 @@
 #ifndef BACKEND_BACKEND_H
 #define BACKEND_BACKEND_H
 
-#include "peaktag/peaktag.h"
 #include "backend/cross.h"
 #include "backend/stages.h"
+#include "peaktag/peaktag.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* Raise this with any change under backend/ or rules/: a library built for another version is refused. */
+/* Raise this with any change under backend/ or rules/: a library built for another version is
+ * refused. */
 #define BACKEND_VERSION 9
 #define BACKEND_SYMBOL "peaktag_cuda_backend"
 #define BACKEND_MAX_SLOTS 4
@@ -44,7 +45,7 @@ typedef struct {
 
 /* What a back end made of a plan. */
 typedef struct {
-    job_limit limit, weighed_limit;
+    job_limit limit, whitened_limit;
     uint32_t slots; /* jobs that may be in flight at once */
     uint64_t host_bytes, device_bytes;
     uint64_t shared_bytes; /* on the host too, but one block serves all of a back end's banks */

@@ -53,8 +53,8 @@ typedef struct {
 
 /* Over the samples of one batch. */
 typedef struct {
-    float block;   /* before it is scaled */
-    float residue; /* at the first lag */
+    float block;    /* before it is scaled */
+    float residual; /* at the first lag */
 } batch_energy;
 
 /* Its bins wrap round. */

@@ -2,8 +2,8 @@
 #ifndef BACKEND_STAGES_H
 #define BACKEND_STAGES_H
 
-#include "peaktag/cuda.h"
 #include "backend/job.h"
+#include "peaktag/cuda.h"
 
 enum { MAX_STAGES = 16 };
 
@@ -54,7 +54,7 @@ static inline peaktag_block stage_scores_block(const bank_plan *plan, const sear
                                  in + place,
                                  out + place,
                                  job->lags,
-                                 (int64_t)(job_look_position(plan, job, run, 0) - job->origin),
+                                 (int64_t)(job_period_position(plan, job, run, 0) - job->origin),
                                  plan->channels,
                                  0,
                                  plan->references,

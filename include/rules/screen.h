@@ -14,7 +14,7 @@
 #include <stdio.h>
 
 #include "backend/backend.h"
-#include "rules/colour.h"
+#include "rules/noise_ratio.h"
 
 enum { SCREEN_STRIDES = 12 }; /* 1, 2, 4 ... */
 
@@ -33,8 +33,8 @@ typedef struct {
 } stride_loss;
 
 typedef struct screen_plan {
-    float height;  /* that its cells will usually need */
-    double centre; /* of the references' band, in cycles a sample */
+    float statistic; /* that its cells will usually need */
+    double centre;   /* of the references' band, in cycles a sample */
     stride_loss losses[SCREEN_STRIDES];
 } screen_plan;
 
@@ -65,39 +65,40 @@ static inline void screen_describe(screen_shape screen, bank_shape *shape) {
 
 /* The share of its amplitude that a peak at that height is sure to show. A threshold says nothing
  * of the noise, which may be as high as the screen lets pass. */
-HOST_DEVICE float screen_share(stride_loss loss, bool weighed, float height) {
-    return fmaxf(
-        loss.share - loss.deviation * (weighed ? fminf(SURE_AMPLITUDE / sqrtf(height), 1) : 1), 0);
+HOST_DEVICE float screen_share(stride_loss loss, bool whitened, float statistic) {
+    return fmaxf(loss.share -
+                     loss.deviation * (whitened ? fminf(SURE_AMPLITUDE / sqrtf(statistic), 1) : 1),
+                 0);
 }
 
 /* Roughly the share of lines that it keeps in white noise, if each has so many lags. The margin
  * takes the highest of all references and frequencies in each bin, or about four times the mean. */
-HOST_DEVICE double screen_kept(const bank_plan *plan, screen_shape shape, bool weighed,
-                               double height, double lags) {
+HOST_DEVICE double screen_kept(const bank_plan *plan, screen_shape shape, bool whitened,
+                               double statistic, double lags) {
     const stride_loss loss = shape.loss;
-    const double looks = plan->looks;
-    const double limit = screen_share(loss, weighed, (float)height) * sqrt(height) -
-                         sqrt(4 * OUTSIDE_DOUBT * loss.leak * looks);
-    const double over = limit * limit / looks; /* the mean */
+    const double periods = plan->periods;
+    const double limit = screen_share(loss, whitened, (float)statistic) * sqrt(statistic) -
+                         sqrt(4 * OUTSIDE_DOUBT * loss.leak * periods);
+    const double over = limit * limit / periods; /* the mean */
     if (limit <= 0 || over <= 1)
         return 1;
     const double chance =
-        exp(-looks * (over - 1 - log(over))) / sqrt(2 * M_PI * looks) / (over - 1);
+        exp(-periods * (over - 1 - log(over))) / sqrt(2 * M_PI * periods) / (over - 1);
     return fmin(lags / shape.stride * chance, 1.0);
 }
 
 /* A job that wants lags under the bar, or whose bar is low, is better off without. */
 HOST_DEVICE bool job_is_screened(const bank_plan *plan, const search_job *job, screen_shape shape,
                                  uint32_t hop) {
-    const double height =
-        job->is_cfar ? job->height : (double)job->gate * plan->length * plan->looks;
+    const double statistic =
+        job->is_cfar ? job->statistic : (double)job->fixed_threshold * plan->length * plan->periods;
     return shape.stride > 0 && !job->wants_near_misses &&
-           screen_kept(plan, shape, job->is_cfar, height, hop) < 0.25;
+           screen_kept(plan, shape, job->is_cfar, statistic, hop) < 0.25;
 }
 
-/* The amplitude that a line must stay under, where `bar` is the least that passes. */
-HOST_DEVICE float screen_limit(float share, float bar, float margin) {
-    return fmaxf(share * bar - margin, 0);
+/* The amplitude that a line must stay under, where `threshold` is the least that passes. */
+HOST_DEVICE float screen_limit(float share, float threshold, float margin) {
+    return fmaxf(share * threshold - margin, 0);
 }
 
 #endif

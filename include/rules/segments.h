@@ -10,12 +10,12 @@
 /* Lags that a transform yields: those of whole windows, and no more than a dwell has. */
 HOST_DEVICE uint32_t segment_hop(const bank_plan *plan, uint64_t size) {
     const uint64_t whole = size < plan->length ? 0 : size - plan->length + 1;
-    return (uint32_t)(plan->period > 0 ? min_u64(whole, plan_dwell_lags(plan)) : whole);
+    return (uint32_t)(plan->period_samples > 0 ? min_u64(whole, plan_dwell_lags(plan)) : whole);
 }
 
 /* Points transformed for each lag, counting a dwell's last, partly used segment. */
 HOST_DEVICE double segment_overhead(const bank_plan *plan, uint64_t size, uint32_t hop) {
-    const uint64_t lags = plan->period > 0 ? plan_dwell_lags(plan) : hop;
+    const uint64_t lags = plan->period_samples > 0 ? plan_dwell_lags(plan) : hop;
     return (double)(divide_up(lags, hop) * size) / (double)lags;
 }
 
@@ -23,9 +23,9 @@ HOST_DEVICE double segment_overhead(const bank_plan *plan, uint64_t size, uint32
  * fill their segments. */
 HOST_DEVICE job_limit segment_job_limit(const bank_plan *plan, uint32_t hop, uint64_t samples) {
     job_limit limit = {1, 0};
-    if (plan->period > 0) {
+    if (plan->period_samples > 0) {
         limit.lags = plan_dwell_lags(plan);
-        limit.runs = (uint32_t)max_u64(1, samples / limit.lags / plan->looks);
+        limit.runs = (uint32_t)max_u64(1, samples / limit.lags / plan->periods);
     } else {
         const uint64_t lags = max_u64(1, samples / hop) * hop;
         limit.lags = (uint32_t)max_u64(1, lags / plan->frame) * plan->frame;
@@ -35,18 +35,18 @@ HOST_DEVICE job_limit segment_job_limit(const bank_plan *plan, uint32_t hop, uin
 
 /* The most samples under one job's windows. */
 HOST_DEVICE size_t job_limit_samples(const bank_plan *plan, job_limit limit) {
-    const double late = ceil(fmax(plan->looks * plan_slip(plan, 0), 0.0));
-    return (size_t)limit.runs * plan->looks * limit.lags + plan->length + (size_t)late;
+    const double late = ceil(fmax(plan->periods * plan_slip(plan, 0), 0.0));
+    return (size_t)limit.runs * plan->periods * limit.lags + plan->length + (size_t)late;
 }
 
 /* The most tiles in one job's result. A job's skew counts against its limit. */
-HOST_DEVICE size_t job_limit_tiles(const bank_plan *plan, job_limit limit) {
+HOST_DEVICE size_t job_limit_lag_frames(const bank_plan *plan, job_limit limit) {
     return (size_t)plan_rows(plan) * limit.runs * divide_up(limit.lags, plan->frame);
 }
 
 /* Of one segment of one channel. */
 HOST_DEVICE uint32_t segment_transforms(const bank_plan *plan) {
-    return plan_paces(plan) * plan->looks;
+    return plan_code_dopplers(plan) * plan->periods;
 }
 
 /* Forward transforms are numbered [run][segment][channel][pace][look]. */
@@ -59,11 +59,11 @@ typedef struct {
 HOST_DEVICE segment_start segment_start_of(const bank_plan *plan, const search_job *job,
                                            uint32_t hop, uint32_t number) {
     const uint32_t segments = (job->lags + hop - 1) / hop;
-    const uint32_t each = segment_transforms(plan), look = number % plan->looks;
+    const uint32_t each = segment_transforms(plan), period = number % plan->periods;
     const uint32_t channel = number / each % plan->channels;
     const uint32_t segment = number / each / plan->channels;
     const uint64_t start =
-        job_paced_position(plan, job, segment / segments, look, number % each / plan->looks);
+        job_doppler_position(plan, job, segment / segments, period, number % each / plan->periods);
     const uint32_t first = segment % segments * hop;
     const segment_start from = {start + first, channel, (uint32_t)min_u64(hop, job->lags - first)};
     return from;
@@ -95,8 +95,8 @@ HOST_DEVICE segment_strip segment_strip_of(const bank_plan *plan, const search_j
 }
 
 /* From a strip's first transform to the first of those of one frequency. */
-HOST_DEVICE uint32_t segment_pace_offset(const bank_plan *plan, uint32_t bin) {
-    return plan_pace_of(plan, bin) * plan->looks;
+HOST_DEVICE uint32_t segment_code_doppler_offset(const bank_plan *plan, uint32_t bin) {
+    return plan_code_doppler_of(plan, bin) * plan->periods;
 }
 
 HOST_DEVICE uint32_t segment_count(uint32_t runs, uint32_t lags, uint32_t hop) {

@@ -54,10 +54,10 @@ __global__ void count_non_finite(cross_job job, sample_ring ring, unsigned long 
         atomicAdd(count, own);
 }
 
-__global__ void read_other(cross_plan plan, cross_job job, sample_ring ring, float2 *residue) {
+__global__ void read_other(cross_plan plan, cross_job job, sample_ring ring, float2 *residual) {
     const size_t i = thread_number();
     if (i < cross_span(&plan))
-        residue[i] = sample_at(ring, job.channel, cross_first(&job) + i, job.from, job.to);
+        residual[i] = sample_at(ring, job.channel, cross_first(&job) + i, job.from, job.to);
 }
 
 __global__ void read_segments(cross_plan plan, cross_job job, sample_ring ring, float2 *segments) {
@@ -74,7 +74,7 @@ __global__ void apply_response(cross_plan plan, const float2 *spectra, const flo
 }
 
 __global__ void take_filtered(cross_plan plan, cross_job job, const float2 *filtered,
-                              double frequency, float2 *residue) {
+                              double frequency, float2 *residual) {
     const auto i = static_cast<uint32_t>(thread_number());
     const uint64_t position = cross_first(&job) + i;
     if (i >= cross_span(&plan) || position < job.from || position >= job.to)
@@ -82,26 +82,26 @@ __global__ void take_filtered(cross_plan plan, cross_job job, const float2 *filt
     const uint32_t hop = cross_hop(&plan);
     const float2 output = filtered[size_t{i / hop} * plan.filter_size + plan.taps - 1 + i % hop];
     const float2 taken = times(conjugate(output), turned(frequency, job.first_lag + int64_t{i}));
-    residue[i] = {residue[i].x - taken.x, residue[i].y - taken.y};
+    residual[i] = {residual[i].x - taken.x, residual[i].y - taken.y};
 }
 
 /* A block for each batch. */
 __global__ void read_batches(cross_plan plan, cross_job job, sample_ring ring,
-                             const float2 *residue, float2 *work, batch_energy *energies) {
+                             const float2 *residual, float2 *work, batch_energy *energies) {
     const uint32_t start = blockIdx.x * plan.batch, count = cross_batch_length(&plan, blockIdx.x);
     const uint64_t position = job.block + start;
     float2 *of_block = work + size_t{blockIdx.x} * plan.size;
-    float2 *of_residue = of_block + size_t{plan.batches} * plan.size;
+    float2 *of_residual = of_block + size_t{plan.batches} * plan.size;
     batch_energy own = {};
     for (uint32_t k = threadIdx.x; k < plan.size; k += THREADS) {
         const float2 sample = sample_at(ring, plan.channel, position + k, 0, position + count);
-        const float2 left = k < count + plan.lags - 1 ? residue[start + k] : float2{};
+        const float2 left = k < count + plan.lags - 1 ? residual[start + k] : float2{};
         of_block[k] = job.centre == 0 ? sample : times(sample, turned(job.centre, start + k));
-        of_residue[k] = left;
+        of_residual[k] = left;
         own.block += power_of(sample);
-        own.residue += k < count ? power_of(left) : 0;
+        own.residual += k < count ? power_of(left) : 0;
     }
-    own = {block_sum(own.block), block_sum(own.residue)};
+    own = {block_sum(own.block), block_sum(own.residual)};
     if (threadIdx.x == 0)
         energies[blockIdx.x] = own;
 }
@@ -131,7 +131,7 @@ __global__ void transpose(cross_plan plan, const float2 *work, float2 *map) {
 }
 
 /* A block for each lag. Powers rank as their bits do, and the first row wins a tie. */
-__global__ void summarise_lags(cross_plan plan, const float2 *map, const float2 *residue,
+__global__ void summarise_lags(cross_plan plan, const float2 *map, const float2 *residual,
                                lag_summary *out) {
     __shared__ unsigned long long best;
     if (threadIdx.x == 0)
@@ -154,7 +154,7 @@ __global__ void summarise_lags(cross_plan plan, const float2 *map, const float2 
     if (threadIdx.x == 0)
         out[blockIdx.x] = {
             __uint_as_float(best >> 32), best ? ~static_cast<uint32_t>(best) : 0, sum,
-            power_of(residue[blockIdx.x + plan.length]) - power_of(residue[blockIdx.x])};
+            power_of(residual[blockIdx.x + plan.length]) - power_of(residual[blockIdx.x])};
 }
 
 /* A thread for each bin of a few lags. */
@@ -189,7 +189,7 @@ cross_map::cross_map(gpu &device, const cross_plan &plan, cross_shape &shape)
       across(device, plan.bins, {plan.lags}, stream.get(), taken.device_bytes) {
     memory_store &here = device.device_memory, &on_host = device.mapped_memory;
     const size_t taps = size_t{plan.most_filters} * plan.filter_size;
-    residue = here.take<float2>(cross_span(&plan), taken.device_bytes);
+    residual = here.take<float2>(cross_span(&plan), taken.device_bytes);
     work = here.take<float2>(2 * max_u64(size_t{cross_segments(&plan)} * plan.filter_size,
                                          size_t{plan.batches} * plan.size),
                              taken.device_bytes);
@@ -239,10 +239,10 @@ sample_ring cross_map::prepare(searched_input &input, const cross_job &job) {
     return centred;
 }
 
-void cross_map::make_residue(const sample_ring &ring, const cross_job &job) {
+void cross_map::make_residual(const sample_ring &ring, const cross_job &job) {
     cudaStream_t on = stream.get();
     const gpu::launch_shape each_sample = threads_for(cross_span(&plan));
-    device.launch("read channel", read_other, each_sample, on, plan, job, ring, residue.get());
+    device.launch("read channel", read_other, each_sample, on, plan, job, ring, residual.get());
     if (job.filters == 0)
         return;
     const size_t bytes = sizeof(float2) * job.filters * plan.filter_size;
@@ -259,14 +259,14 @@ void cross_map::make_residue(const sample_ring &ring, const cross_job &job) {
                       responses.get() + i * plan.filter_size, filtered);
         of_segments.run(filtered, segments);
         device.launch("take out", take_filtered, each_sample, on, plan, job, filtered,
-                      job.frequencies[i], residue.get());
+                      job.frequencies[i], residual.get());
     }
 }
 
 void cross_map::make_map(const sample_ring &ring, const cross_job &job) {
     cudaStream_t on = stream.get();
     device.launch("read batches", read_batches, {plan.batches, THREADS}, on, plan, job, ring,
-                  residue.get(), work.get(), energies.get());
+                  residual.get(), work.get(), energies.get());
     of_batches.run(work.get(), size_t{2} * plan.batches);
     device.launch("multiply", multiply_batches, threads_for(size_t{plan.batches} * plan.size), on,
                   plan, job.scale / static_cast<float>(plan.size), work.get());
@@ -280,10 +280,10 @@ void cross_map::make_map(const sample_ring &ring, const cross_job &job) {
 void cross_map::scan(searched_input &input, const cross_job &job) {
     cudaStream_t on = stream.get();
     const sample_ring ring = prepare(input, job);
-    make_residue(ring, job);
+    make_residual(ring, job);
     make_map(ring, job);
     device.launch("summarise", summarise_lags, {plan.lags, THREADS}, on, plan, map.get(),
-                  residue.get(), lags.get());
+                  residual.get(), lags.get());
     const size_t bytes = plan.bins * sizeof(float);
     check(cudaMemsetAsync(sums.get(), 0, bytes, on), "summing the bins");
     device.launch("sum bins", sum_bins, threads_for(divide_up(plan.lags, LAGS_EACH) * plan.bins),

@@ -1,5 +1,5 @@
-/* A live reference's map on the GPU, as backend/cross.h defines it, on cuFFT. Both channels are read
- * from the history, and the map stays on the device. */
+/* A live reference's map on the GPU, as backend/cross.h defines it, on cuFFT. Both channels are
+ * read from the history, and the map stays on the device. */
 #ifndef KERNELS_CROSS_CROSS_MAP_CUH
 #define KERNELS_CROSS_CROSS_MAP_CUH
 
@@ -19,7 +19,7 @@ class cross_map {
 
   private:
     sample_ring prepare(searched_input &input, const cross_job &job);
-    void make_residue(const sample_ring &ring, const cross_job &job);
+    void make_residual(const sample_ring &ring, const cross_job &job);
     void make_map(const sample_ring &ring, const cross_job &job);
 
     gpu &device;
@@ -29,7 +29,7 @@ class cross_map {
     owned_event finished = make_event();
     batched_fft of_segments, of_batches, across;
 
-    gpu_array<float2> residue, work, responses, map;
+    gpu_array<float2> residual, work, responses, map;
     gpu_array<float> sums;
     gpu_array<unsigned long long> counted;
 

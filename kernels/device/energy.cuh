@@ -53,9 +53,9 @@ DEVICE void accumulate_energy(const float2 (&samples)[POINTS], double *before) {
 }
 
 /* What turns |c|^2 into a share of the score. `around` is all the energy that was transformed. */
-DEVICE float weight_of(double window, double around, uint32_t looks) {
+DEVICE float weight_of(double window, double around, uint32_t periods) {
     const bool heard = window > around * SILENT_ENERGY_RATIO + FLT_MIN;
-    return heard ? __fdividef(1, static_cast<float>(window) * static_cast<float>(looks)) : 0;
+    return heard ? __fdividef(1, static_cast<float>(window) * static_cast<float>(periods)) : 0;
 }
 
 #endif

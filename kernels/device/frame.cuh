@@ -2,8 +2,8 @@
 #ifndef KERNELS_DEVICE_FRAME_CUH
 #define KERNELS_DEVICE_FRAME_CUH
 
+#include "kernels/device/candidates.cuh"
 #include "kernels/device/fft.cuh"
-#include "kernels/device/hits.cuh"
 
 constexpr uint32_t FRAME_FFT = 1024, LARGEST_FRAME = FRAME_FFT / 2;
 using frame_fft = block_fft<FRAME_FFT>;
@@ -13,17 +13,17 @@ struct frame_arrays {
     const float2 *references; /* [reference][class][part][point] */
     float2 *spectra;          /* [channel][frame % kept][point] */
     double *energies;         /* [channel][frame % kept][i]: of its span, before its own sample i */
-    float2 *old_parts;        /* [row][bin][point]: the sum made in advance */
-    uint32_t parts, stride, kept;
+    float2 *old_partitions;   /* [row][bin][point]: the sum made in advance */
+    uint32_t partitions, stride, kept;
     grid_walk walk;
 
     DEVICE size_t place_of(uint32_t channel, int64_t frame) const {
         return static_cast<size_t>(channel) * kept + (frame & (kept - 1));
     }
 
-    DEVICE const float2 *parts_of(uint32_t reference, uint32_t bin) const {
+    DEVICE const float2 *partitions_of(uint32_t reference, uint32_t bin) const {
         const size_t number = reference * walk.classes + bin % walk.classes;
-        return references + number * parts * FRAME_FFT;
+        return references + number * partitions * FRAME_FFT;
     }
 };
 
@@ -78,9 +78,9 @@ DEVICE void correlate_frame(const frame_fft &transformer, const bank_plan &plan,
                             uint2 bins, uint32_t lowest) {
     uint32_t powers[POINTS] = {};
     for (uint32_t bin = bins.x; bin < bins.y; bin++) {
-        const float2 *newest_part = arrays.parts_of(row % plan.references, bin);
+        const float2 *newest_part = arrays.partitions_of(row % plan.references, bin);
         const float2 *old =
-            arrays.old_parts + (static_cast<size_t>(row) * plan.grid.count + bin) * FRAME_FFT;
+            arrays.old_partitions + (static_cast<size_t>(row) * plan.grid.count + bin) * FRAME_FFT;
         const uint32_t shift = grid_walk_shift(arrays.walk, bin, FRAME_FFT);
         float2 points[POINTS];
 #pragma unroll
@@ -145,7 +145,7 @@ class frame_windows {
         }
     }
 
-    DEVICE void weigh(const bank_plan &plan, const double *newest) {
+    DEVICE void whiten(const bank_plan &plan, const double *newest) {
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
             const uint32_t end = last_sample(plan, i) + 1, start = end - min(end, plan.length);
@@ -158,7 +158,7 @@ class frame_windows {
     DEVICE void write_keys(const job_view &view, const frame_arrays &arrays, int64_t frame,
                            uint32_t *keys) const {
         for_windows(view, arrays, frame, [&](int i, uint32_t lag, uint32_t power) {
-            keys[lag] = key_weighed(power, weights[i]);
+            keys[lag] = key_normalised(power, weights[i]);
         });
     }
 

@@ -14,7 +14,7 @@
 
 #include "kernels/device/fft.cuh"
 
-constexpr uint32_t WARP_POINTS = 4096, SHEETS = 16, SHEET_QUADS = 2 * WARP, SETS = 4;
+constexpr uint32_t WARP_POINTS = 4096, FRAGMENTS = 16, FRAGMENT_QUADS = 2 * WARP, SETS = 4;
 
 constexpr float PASS_GAIN = 0.125F; /* of each of the two passes on the tensor cores */
 
@@ -60,7 +60,7 @@ DEVICE void store_quad(quad *to, const quad &value) {
 
 /* Quad `number` of a sheet, whose point m is point(m) for c = 0. */
 template <class Point>
-DEVICE quad sheet_quad(uint32_t number, Point point) {
+DEVICE quad fragment_quad(uint32_t number, Point point) {
     const uint32_t b = number / WARP * 8 + number % WARP / 4, a = number % 4 * 2;
     quad made;
 #pragma unroll
@@ -175,12 +175,12 @@ class half_fft {
     }
 
     /* Takes sheet c, as [quad][pair], to its place in every set. */
-    DEVICE void take_sheet(const half_pair (&sheet)[2][2], int c,
-                           half_pair (&sets)[SETS][POINTS]) const {
+    DEVICE void take_fragment(const half_pair (&fragment)[2][2], int c,
+                              half_pair (&sets)[SETS][POINTS]) const {
         half_pair first[2][2];
 #pragma unroll
         for (int j = 0; j < 2; j++)
-            transform(sheet[j][0], sheet[j][1], first[j][0], first[j][1]);
+            transform(fragment[j][0], fragment[j][1], first[j][0], first[j][1]);
 #pragma unroll
         for (int j = 0; j < 2; j++)
             transform(times(first[0][j], between[0].pair(j)),

@@ -1,5 +1,5 @@
-/* remove_dc, as backend/ring.h defines it. The means lie in the host's memory, where the core follows
- * them on for the windows of its peaks, and where the CPU finds them if the GPU fails. */
+/* remove_dc, as backend/ring.h defines it. The means lie in the host's memory, where the core
+ * follows them on for the windows of its peaks, and where the CPU finds them if the GPU fails. */
 #ifndef KERNELS_INPUT_DC_REMOVER_CUH
 #define KERNELS_INPUT_DC_REMOVER_CUH
 

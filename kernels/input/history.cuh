@@ -8,7 +8,7 @@
 
 #include "kernels/input/doorbell.cuh"
 #include "kernels/input/rings.cuh"
-#include "rules/weighing.h"
+#include "rules/whitening.h"
 
 struct position_range {
     uint64_t begin, end;
@@ -67,8 +67,7 @@ class device_history {
 
 /* The samples that a job reads. */
 inline position_range job_samples(const bank_plan &plan, const search_job &job) {
-    return {min_u64(job_first_read(&plan, &job), job.fresh),
-            job.is_cfar ? job.horizon : job.end};
+    return {min_u64(job_first_read(&plan, &job), job.fresh), job.is_cfar ? job.horizon : job.end};
 }
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef KERNELS_MEASURE_REPORT_CUH
 #define KERNELS_MEASURE_REPORT_CUH
 
-#include "kernels/device/hits.cuh"
+#include "kernels/device/candidates.cuh"
 #include "kernels/runtime/gpu.cuh"
 
 void load_report(const gpu &device);

@@ -4,13 +4,13 @@
 
 #include "kernels/methods/fused.cuh"
 #include "kernels/methods/off_chip.cuh"
-#include "kernels/parts/parts_screen.cuh"
+#include "kernels/partitioned/partitioned_screen.cuh"
 
 namespace {
 
 constexpr uint32_t SMALLEST_SIZE = 1024, LARGEST_FUSED = 16384;
 constexpr double POINT_INSTRUCTIONS = 70; /* with the slots that its stalls leave empty */
-constexpr double LONE_LINE = 1.7; /* a kept line shares neither its reference nor its keys */
+constexpr double LONE_ROW_FFT = 1.7; /* a kept line shares neither its reference nor its keys */
 
 /* A lone block leaves its multiprocessor idle at each barrier, and one with under 128 registers for
  * each thread spills. */
@@ -72,21 +72,22 @@ option screened(const bank_plan &plan, option plain, uint32_t stride) {
     if (plain.make == make_cufft_method) /* which cannot take a list of lines */
         plain.make = make_split_method;
     const double kept = screen_kept(&plan, screen_shape_of(&plan, of.size, stride),
-                                    plan.weighing.at_once, plan.screen->height, of.hop);
-    const double forward = 3 * plain.point * plan_paces(&plan) / plan.references / plan.grid.count;
-    plain.cost = (gpu_screen::cost(plan, of) + kept * LONE_LINE * plain.point + forward) *
+                                    plan.whitening.at_once, plan.screen->statistic, of.hop);
+    const double forward =
+        3 * plain.point * plan_code_dopplers(&plan) / plan.references / plan.grid.count;
+    plain.cost = (gpu_screen::cost(plan, of) + kept * LONE_ROW_FFT * plain.point + forward) *
                  segment_overhead(&plan, of.size, of.hop);
     return plain;
 }
 
-option screened_in_parts(const gpu &device, const bank_plan &plan, uint32_t size) {
+option screened_in_partitions(const gpu &device, const bank_plan &plan, uint32_t size) {
     const screened_segments of = {size, segment_hop(&plan, size), 1, true};
     const double point = off_chip(device, true);
-    const double kept = screen_kept(&plan, parts_screen::shape(plan), plan.weighing.at_once,
-                                    plan.screen->height, of.hop);
-    const double forward = 3.0 * plan_paces(&plan) / plan.references / plan.grid.count;
+    const double kept = screen_kept(&plan, partitioned_screen::shape(plan), plan.whitening.at_once,
+                                    plan.screen->statistic, of.hop);
+    const double forward = 3.0 * plan_code_dopplers(&plan) / plan.references / plan.grid.count;
     return {of, make_split_method, point,
-            parts_screen::cost(device, plan, of.hop, byte_cost(device)) +
+            partitioned_screen::cost(device, plan, of.hop, byte_cost(device)) +
                 (kept + forward) * point * segment_overhead(&plan, size, of.hop)};
 }
 
@@ -96,7 +97,7 @@ std::unique_ptr<batch_method> make_batch_method(const method_setup &setup) {
     const gpu &device = setup.device;
     const bank_plan &plan = setup.plan;
     const bool tuned = !device.host.force_cufft,
-               screens = tuned && plan.screen && line_screen::runs_here(device);
+               screens = tuned && plan.screen && row_fft_screen::runs_here(device);
     option best = unscreened(device, plan, size_off_chip(plan), false), best_screened = best;
     best.cost = plan.fft_size ? DBL_MAX : best.cost;
     best_screened.cost = INFINITY;
@@ -105,7 +106,7 @@ std::unique_ptr<batch_method> make_batch_method(const method_setup &setup) {
     };
     for (const uint32_t size : {best.segments.size, plan.fft_size ? 0 : 2 * best.segments.size})
         if (screens && plan.length > WARP_POINTS && can_split(device, size))
-            consider(screened_in_parts(device, plan, size));
+            consider(screened_in_partitions(device, plan, size));
     const uint64_t largest =
         plan.fft_size ? plan.fft_size : max_u64(LARGEST_FUSED, 8 * power_of_two_from(plan.length));
     for (uint64_t size =
@@ -114,7 +115,7 @@ std::unique_ptr<batch_method> make_batch_method(const method_setup &setup) {
         const option plain = unscreened(device, plan, size, true);
         const bool fused = plain.make == make_fused_method;
         best = fused && plain.cost < best.cost ? plain : best;
-        const bool takes_lists = fused || (plan.looks == 1 && can_split(device, size));
+        const bool takes_lists = fused || (plan.periods == 1 && can_split(device, size));
         for (uint32_t stride = 1; screens && takes_lists && stride < 1U << SCREEN_STRIDES &&
                                   size / stride >= WARP_POINTS;
              stride *= 2)

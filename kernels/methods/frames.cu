@@ -6,7 +6,7 @@
 
 namespace {
 
-constexpr uint32_t PART_SHARERS =
+constexpr uint32_t PARTITION_SHARERS =
     16; /* threads that share the old parts of one point, at the most */
 constexpr uint64_t MOST_BYTES = 1 << 30;
 
@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(FRAME_THREADS)
     const uint32_t channel = blockIdx.x / view.plan.references;
     const frame_record newest = kept_record(view.plan, arrays, channel, frame);
     frame_windows windows(view.plan, arrays, channel, frame);
-    windows.weigh(view.plan, newest.energies);
+    windows.whiten(view.plan, newest.energies);
     const uint32_t first = blockIdx.y * view.planes.bins;
     correlate_frame(frame_fft(), view.plan, arrays, newest.spectrum, blockIdx.x,
                     {first, min(first + view.planes.bins, view.plan.grid.count)}, first);
@@ -35,21 +35,23 @@ __global__ void __launch_bounds__(FRAME_THREADS)
 
 /* Blocks are (row and bin, warp's worth of points). A shifted spectrum's phase counts from its own
  * first sample, so each part is turned back to the newest one's. */
-__global__ void __launch_bounds__(WARP *PART_SHARERS)
-    sum_parts(bank_plan plan, frame_arrays arrays, int64_t frame) {
-    __shared__ float2 shares[PART_SHARERS][WARP];
+__global__ void __launch_bounds__(WARP *PARTITION_SHARERS)
+    sum_partitions(bank_plan plan, frame_arrays arrays, int64_t frame) {
+    __shared__ float2 shares[PARTITION_SHARERS][WARP];
     const uint32_t row = blockIdx.x / plan.grid.count, bin = blockIdx.x % plan.grid.count;
     const uint32_t m = blockIdx.y * WARP + threadIdx.x;
     const uint32_t shift = grid_walk_shift(arrays.walk, bin, FRAME_FFT);
-    const float2 *parts = arrays.parts_of(row % plan.references, bin) + m;
+    const float2 *partitions = arrays.partitions_of(row % plan.references, bin) + m;
     float2 sum = {};
 #pragma unroll 4
-    for (uint32_t part = 1 + threadIdx.y; part < arrays.parts; part += blockDim.y) {
-        const size_t place = arrays.place_of(row / plan.references, frame - part * arrays.stride);
-        const uint32_t turn = part * arrays.stride * plan.frame * shift % FRAME_FFT;
+    for (uint32_t partition = 1 + threadIdx.y; partition < arrays.partitions;
+         partition += blockDim.y) {
+        const size_t place =
+            arrays.place_of(row / plan.references, frame - partition * arrays.stride);
+        const uint32_t turn = partition * arrays.stride * plan.frame * shift % FRAME_FFT;
         const float2 product =
             times(conjugate(arrays.spectra[place * FRAME_FFT + (m + shift) % FRAME_FFT]),
-                  parts[static_cast<size_t>(part) * FRAME_FFT]);
+                  partitions[static_cast<size_t>(partition) * FRAME_FFT]);
         sum = add_product(sum, product, phasor(static_cast<float>(turn) / FRAME_FFT));
     }
     shares[threadIdx.y][threadIdx.x] = sum;
@@ -58,19 +60,19 @@ __global__ void __launch_bounds__(WARP *PART_SHARERS)
         return;
     for (uint32_t other = 1; other < blockDim.y; other++)
         sum = {sum.x + shares[other][threadIdx.x].x, sum.y + shares[other][threadIdx.x].y};
-    arrays.old_parts[static_cast<size_t>(blockIdx.x) * FRAME_FFT + m] = sum;
+    arrays.old_partitions[static_cast<size_t>(blockIdx.x) * FRAME_FFT + m] = sum;
 }
 
 bool same_job(const job_view &a, const job_view &b) {
     const auto fields = [](const job_view &of) {
         const search_job &job = of.job;
-        return std::tie(job.origin, job.first, job.lags, job.begin, job.end, job.fresh, job.gate,
-                        of.output.status);
+        return std::tie(job.origin, job.first, job.lags, job.begin, job.end, job.fresh,
+                        job.fixed_threshold, of.output.status);
     };
     return fields(a) == fields(b);
 }
 
-uint64_t lines_of(const bank_plan &plan) {
+uint64_t row_ffts_of(const bank_plan &plan) {
     return uint64_t{plan_rows(&plan)} * plan.grid.count;
 }
 
@@ -86,22 +88,23 @@ uint32_t most_frames_for(const bank_plan &plan) {
 
 struct frame_layout {
     frame_arrays arrays{};
-    size_t references, spectra, energies, old_parts; /* counts of each array's items */
+    size_t references, spectra, energies, old_partitions; /* counts of each array's items */
 
     explicit frame_layout(const bank_plan &plan) {
         arrays.stride = (FRAME_FFT + 1) / plan.frame - 1;
-        arrays.parts = divide_up(plan.length, static_cast<uint64_t>(arrays.stride) * plan.frame);
+        arrays.partitions =
+            divide_up(plan.length, static_cast<uint64_t>(arrays.stride) * plan.frame);
         arrays.kept = power_of_two_from(divide_up(plan.length, plan.frame) + most_frames_for(plan));
         arrays.walk = grid_walk_for(&plan.grid, FRAME_FFT);
-        references =
-            static_cast<size_t>(plan.references) * arrays.walk.classes * arrays.parts * FRAME_FFT;
+        references = static_cast<size_t>(plan.references) * arrays.walk.classes *
+                     arrays.partitions * FRAME_FFT;
         spectra = static_cast<size_t>(plan.channels) * arrays.kept * FRAME_FFT;
         energies = static_cast<size_t>(plan.channels) * arrays.kept * (plan.frame + 1);
-        old_parts = static_cast<size_t>(plan_rows(&plan)) * plan.grid.count * FRAME_FFT;
+        old_partitions = static_cast<size_t>(plan_rows(&plan)) * plan.grid.count * FRAME_FFT;
     }
 
     uint64_t bytes() const {
-        return (references + spectra + old_parts) * sizeof(float2) + energies * sizeof(double);
+        return (references + spectra + old_partitions) * sizeof(float2) + energies * sizeof(double);
     }
 };
 
@@ -116,10 +119,10 @@ std::unique_ptr<frames_method> frames_method::make(const method_setup &setup, bo
     const cudaDeviceProp &card = setup.device.properties;
     /* The fused method is as quick, unless the frame is answered at once and from the cache. */
     const bool beats_fused =
-        is_answered_at_once(plan) && (lines_of(plan) <= FEW_LINES || !plan.weighing.at_once);
+        is_answered_at_once(plan) && (row_ffts_of(plan) <= FEW_ROW_FFTS || !plan.whitening.at_once);
     const uint64_t budget =
         beside_fused ? card.l2CacheSize : min_u64(MOST_BYTES, card.totalGlobalMem / 16);
-    if (plan.period > 0 || plan.frame > LARGEST_FRAME || (beside_fused && !beats_fused) ||
+    if (plan.period_samples > 0 || plan.frame > LARGEST_FRAME || (beside_fused && !beats_fused) ||
         frame_layout(plan).bytes() > budget)
         return nullptr;
     return std::make_unique<frames_method>(setup);
@@ -129,16 +132,16 @@ frames_method::frames_method(const method_setup &setup)
     : device(setup.device), plan(setup.plan), most_frames(most_frames_for(plan)) {
     device.load(keep);
     device.load(score);
-    device.load(sum_parts);
+    device.load(sum_partitions);
     load_lone_frame(device);
     const frame_layout layout(plan);
     references = setup.take<float2>(layout.references);
     spectra = setup.take<float2>(layout.spectra);
     energies = setup.take<double>(layout.energies);
-    old_parts = setup.take<float2>(layout.old_parts);
-    key_room = layout.old_parts / FRAME_FFT * most_frames * plan.frame;
+    old_partitions = setup.take<float2>(layout.old_partitions);
+    key_room = layout.old_partitions / FRAME_FFT * most_frames * plan.frame;
     keys = setup.take<uint32_t>(key_room);
-    if (is_answered_at_once(plan) && lines_of(plan) > FEW_LINES) {
+    if (is_answered_at_once(plan) && row_ffts_of(plan) > FEW_ROW_FFTS) {
         meeting = setup.take<frame_meeting>(1);
         rows = setup.take<row_meeting>(plan.references);
         check(cudaMemsetAsync(meeting.get(), 0, sizeof meeting[0], setup.stream), "clearing keys");
@@ -149,27 +152,27 @@ frames_method::frames_method(const method_setup &setup)
     arrays.references = references.get();
     arrays.spectra = spectra.get();
     arrays.energies = energies.get();
-    arrays.old_parts = old_parts.get();
+    arrays.old_partitions = old_partitions.get();
     device.launch("transform references", transform_references<FRAME_FFT>,
                   fft_blocks(layout.references / FRAME_FFT), setup.stream,
-                  setup.mixed_for(FRAME_FFT), arrays.parts, arrays.stride * plan.frame,
+                  setup.mixed_for(FRAME_FFT), arrays.partitions, arrays.stride * plan.frame,
                   references.get());
     const size_t used = strlen(setup.shape.method);
     (void)snprintf(setup.shape.method + used, sizeof setup.shape.method - used,
-                   "; a lone frame: %u part%s, FFT %u", arrays.parts, arrays.parts == 1 ? "" : "s",
-                   FRAME_FFT);
+                   "; a lone frame: %u part%s, FFT %u", arrays.partitions,
+                   arrays.partitions == 1 ? "" : "s", FRAME_FFT);
 }
 
 bool frames_method::takes(const search_job &job) const {
-    return job_run_tiles(&plan, &job) <= most_frames;
+    return job_run_lag_frames(&plan, &job) <= most_frames;
 }
 
-void frames_method::sum_old_parts(cudaStream_t stream, int64_t frame) {
-    const bool still_zero = arrays.parts == 1 && summed != INT64_MIN;
+void frames_method::sum_old_partitions(cudaStream_t stream, int64_t frame) {
+    const bool still_zero = arrays.partitions == 1 && summed != INT64_MIN;
     if (summed != frame && !still_zero)
-        device.launch("sum old parts", sum_parts,
+        device.launch("sum old parts", sum_partitions,
                       {{plan_rows(&plan) * plan.grid.count, FRAME_FFT / WARP},
-                       {WARP, std::clamp(arrays.parts - 1, 1U, PART_SHARERS)}},
+                       {WARP, std::clamp(arrays.partitions - 1, 1U, PARTITION_SHARERS)}},
                       stream, plan, arrays, frame);
     summed = frame;
 }
@@ -180,7 +183,7 @@ frames_method::ending frames_method::answer_at_once(device_history &history, con
     const bool served = waiting && history.door.ring(expected->held);
     const position_range fresh = history.leave_to_kernel(job_samples(plan, view.job), plan.frame);
     if (!served) {
-        sum_old_parts(history.stream(), frame);
+        sum_old_partitions(history.stream(), frame);
         launch_lone_frame(device, history.stream(), view, arrays,
                           {frame, history.host.mapped, fresh, {}, meeting.get(), rows.get()});
     }
@@ -200,7 +203,7 @@ void frames_method::answer_in_steps(device_history &history, job_view &view, int
     view.planes = planes_to_fill(view, keys.get(), key_room, plan_rows(&plan),
                                  8ULL * device.properties.multiProcessorCount);
     for (int64_t frame = first; frame < end; frame++) {
-        sum_old_parts(history.stream(), frame);
+        sum_old_partitions(history.stream(), frame);
         device.launch("score frame", score, fft_blocks({plan_rows(&plan), view.planes.count}),
                       history.stream(), view, arrays, frame);
     }
@@ -210,7 +213,7 @@ void frames_method::answer_in_steps(device_history &history, job_view &view, int
 frames_method::ending frames_method::run(device_history &history, job_view &view) {
     const search_job &job = view.job;
     const auto first = static_cast<int64_t>((job.first + plan.length - 1) / plan.frame);
-    const int64_t end = first + job_run_tiles(&plan, &job);
+    const int64_t end = first + job_run_lag_frames(&plan, &job);
     if (stretch != job.begin || transformed < oldest_frame(plan, first)) {
         stretch = job.begin;
         transformed = oldest_frame(plan, first);
@@ -229,7 +232,7 @@ frames_method::ending frames_method::run(device_history &history, job_view &view
 void frames_method::work_ahead(device_history &history, const job_output &output) {
     cudaStream_t stream = history.behind_waiting();
     if (summed != INT64_MIN)
-        sum_old_parts(stream, transformed);
+        sum_old_partitions(stream, transformed);
     if (!device.host.spin || !history.is_a_copy() || device.host.debug || !expected ||
         history.door.is_full() || expected->held.words ||
         expected->view.job.end != history.newest() ||

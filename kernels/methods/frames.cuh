@@ -42,14 +42,14 @@ class frames_method {
 
     ending answer_at_once(device_history &history, const job_view &view, int64_t frame);
     void answer_in_steps(device_history &history, job_view &view, int64_t first, int64_t end);
-    void sum_old_parts(cudaStream_t stream, int64_t frame);
+    void sum_old_partitions(cudaStream_t stream, int64_t frame);
 
     const gpu &device;
     const bank_plan &plan;
     frame_arrays arrays{};
     uint32_t most_frames; /* in a job */
     size_t key_room = 0;
-    gpu_array<float2> references, spectra, old_parts;
+    gpu_array<float2> references, spectra, old_partitions;
     gpu_array<double> energies;
     gpu_array<uint32_t> keys;
     gpu_array<frame_meeting> meeting;
@@ -57,7 +57,7 @@ class frames_method {
 
     uint64_t stretch = 0;       /* the position at which the kept frames' stretch begins */
     int64_t transformed = 0;    /* the frames before this are kept whole */
-    int64_t summed = INT64_MIN; /* the frame that old_parts is for */
+    int64_t summed = INT64_MIN; /* the frame that old_partitions is for */
     std::optional<expected_job> expected;
 };
 

@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(N / POINTS) transform(job_view view, fused_arr
         const unsigned n = min(fft::first_output() + i * fft::THREADS, arrays.hop - 1);
         weights[i * fft::THREADS] =
             weight_of(before[spread(n + view.plan.length)] - before[spread(n)], before[spread(N)],
-                      view.plan.looks);
+                      view.plan.periods);
     }
 
     fft().run(points);
@@ -78,10 +78,10 @@ struct strip_search {
 
     /* A lag's weight is the same at every frequency, so with one look it waits until the end. */
     DEVICE void try_frequency(const float2 *spectrum, const float *weights, uint32_t pitch,
-                              uint32_t looks, uint32_t bin_in_plane) {
+                              uint32_t periods, uint32_t bin_in_plane) {
         float2 points[POINTS];
         float sums[KEPT] = {};
-        for (uint32_t look = 0; look < (INTEGRATES ? looks : 1); look++) {
+        for (uint32_t period = 0; period < (INTEGRATES ? periods : 1); period++) {
             correlate(spectrum, points);
 #pragma unroll
             for (int i = 0; i < KEPT; i++)
@@ -100,7 +100,7 @@ struct strip_search {
     DEVICE void write_keys(const float *weights, uint32_t lags, Write write) {
 #pragma unroll
         for (int i = 0; i < KEPT; i++)
-            keys[i] = key_weighed(keys[i], INTEGRATES ? 1 : __ldg(weights + i * fft::THREADS));
+            keys[i] = key_normalised(keys[i], INTEGRATES ? 1 : __ldg(weights + i * fft::THREADS));
         fft::in_order(keys);
 #pragma unroll
         for (int i = 0; i < KEPT; i++)
@@ -126,9 +126,10 @@ __global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
         search.take_reference(arrays.references + number * N + threadIdx.x);
         uint32_t shift = grid_walk_shift(arrays.walk, first + start, N);
         for (uint32_t bin = start; bin < bins; bin += classes, shift += arrays.walk.shift) {
-            const size_t paced = INTEGRATES ? segment_pace_offset(&view.plan, first + bin) : 0;
-            search.try_frequency(spectra + paced * arrays.pitch + shift % N, weights + paced * N,
-                                 arrays.pitch, view.plan.looks, bin);
+            const size_t doppler_bytes =
+                INTEGRATES ? segment_code_doppler_offset(&view.plan, first + bin) : 0;
+            search.try_frequency(spectra + doppler_bytes * arrays.pitch + shift % N,
+                                 weights + doppler_bytes * N, arrays.pitch, view.plan.periods, bin);
         }
     }
     uint32_t *out = view.planes.keys + blockIdx.y * view.planes.size + strip.place;
@@ -143,29 +144,32 @@ __global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
         return;
     strip_search<N, KEPT, INTEGRATES> search;
     for (uint32_t i = blockIdx.x; i < count; i += gridDim.x) {
-        const uint32_t line = view.kept.lines[i], first = line % view.plan.grid.count;
+        const uint32_t row_fft = view.kept.row_ffts[i], first = row_fft % view.plan.grid.count;
         const segment_strip strip =
-            segment_strip_of(&view.plan, &view.job, arrays.hop, line / view.plan.grid.count);
+            segment_strip_of(&view.plan, &view.job, arrays.hop, row_fft / view.plan.grid.count);
         const float2 *spectra =
             arrays.spectra + size_t{strip.transform} * arrays.pitch + threadIdx.x;
         const float *weights = arrays.weights + size_t{strip.transform} * N + threadIdx.x;
 #pragma unroll
         for (uint32_t &key : search.keys)
             key = 0;
-        for (uint32_t left = view.kept.masks[line], held = classes; left != 0; left &= left - 1) {
+        for (uint32_t left = view.kept.masks[row_fft], held = classes; left != 0;
+             left &= left - 1) {
             const uint32_t bin = first + __ffs(static_cast<int>(left)) - 1;
-            const size_t paced = INTEGRATES ? segment_pace_offset(&view.plan, bin) : 0;
+            const size_t doppler_bytes =
+                INTEGRATES ? segment_code_doppler_offset(&view.plan, bin) : 0;
             if (bin % classes != held) {
                 held = bin % classes;
                 search.take_reference(arrays.references +
                                       (size_t{strip.reference} * classes + held) * N + threadIdx.x);
             }
-            search.try_frequency(
-                spectra + paced * arrays.pitch + grid_walk_shift(arrays.walk, bin, N),
-                weights + paced * N, arrays.pitch, view.plan.looks, bin % view.planes.bins);
+            search.try_frequency(spectra + doppler_bytes * arrays.pitch +
+                                     grid_walk_shift(arrays.walk, bin, N),
+                                 weights + doppler_bytes * N, arrays.pitch, view.plan.periods,
+                                 bin % view.planes.bins);
         }
         if (threadIdx.x == 0) /* the transform's barriers have seen every thread read it */
-            view.kept.masks[line] = 0;
+            view.kept.masks[row_fft] = 0;
         const key_writer out(view, strip, first);
         search.write_keys(weights, strip.lags,
                           [&](uint32_t lag, uint32_t key) { out.raise(lag, key); });
@@ -217,7 +221,7 @@ const fused_size *size_for(const gpu &device, const bank_plan &plan, uint32_t po
         const auto overhead = [&](const fused_size &of) {
             return segment_overhead(&plan, points, of.hop(plan));
         };
-        return plan.looks > 1 ? &half : overhead(most) * 15 / 16 < overhead(all) ? &most : &all;
+        return plan.periods > 1 ? &half : overhead(most) * 15 / 16 < overhead(all) ? &most : &all;
     }
     return nullptr;
 }

@@ -69,11 +69,12 @@ DEVICE void take_in(const frame_fft &transformer, const job_view &view, int64_t 
 }
 
 DEVICE void report_row(const job_view &view, uint32_t row, uint32_t *keys) {
-    job_tile tile = job_tile_of(&view.plan, &view.job, row);
-    tile.place = static_cast<size_t>(tile.start);
-    const tile_summary summary = report_tile(view, {keys, 1, view.plan.grid.count, 0}, tile, row);
+    job_lag_frame lag_frame = job_lag_frame_of(&view.plan, &view.job, row);
+    lag_frame.place = static_cast<size_t>(lag_frame.start);
+    const lag_frame_summary summary =
+        report_lag_frame(view, {keys, 1, view.plan.grid.count, 0}, lag_frame, row);
     if (threadIdx.x % WARP == 0)
-        view.output.tiles[row] = summary;
+        view.output.lag_frames[row] = summary;
 }
 
 /* One block does it all. What can be done before the samples come, or after the flag, is. */
@@ -81,13 +82,13 @@ __global__ void __launch_bounds__(FRAME_THREADS)
     answer(job_view view, frame_arrays arrays, lone_frame frame) {
     __shared__ float2 spectrum[FRAME_FFT];
     __shared__ double energies[LARGEST_FRAME + 1];
-    __shared__ uint32_t keys[FEW_LINES * LARGEST_FRAME];
+    __shared__ uint32_t keys[FEW_ROW_FFTS * LARGEST_FRAME];
     const bank_plan &plan = view.plan;
     const frame_fft transformer;
     frame_windows windows(plan, arrays, 0, frame.number);
     const auto work = [&](bool real) {
         take_in(transformer, view, frame.number, {spectrum, energies}, real);
-        windows.weigh(plan, energies);
+        windows.whiten(plan, energies);
         for (uint32_t row = 0; row < plan.references; row++) {
             correlate_frame(transformer, plan, arrays, spectrum, row, {0, plan.grid.count}, 0);
             windows.write_keys(view, arrays, frame.number, keys + row * LARGEST_FRAME);
@@ -115,7 +116,7 @@ __global__ void __launch_bounds__(FRAME_THREADS)
     frame_windows windows(view.plan, arrays, 0, frame.number);
     const bool is_served = when_called(frame, view, [&](bool real) {
         take_in(transformer, view, frame.number, kept, real);
-        windows.weigh(view.plan, kept.energies);
+        windows.whiten(view.plan, kept.energies);
 #pragma unroll
         for (int i = 0; i < frame_windows::COUNT; i++)
             frame.meeting->weights[threadIdx.x + i * FRAME_THREADS] = windows.weights[i];
@@ -152,8 +153,8 @@ __global__ void __launch_bounds__(FRAME_THREADS)
     if (!is_last(&ours.blocks_done, gridDim.y))
         return;
     for_windows(view, arrays, frame.number, [&](int i, uint32_t lag, uint32_t) {
-        keys[lag] = key_weighed(atomicExch(ours.keys + lag, 0),
-                                frame.meeting->weights[threadIdx.x + i * FRAME_THREADS]);
+        keys[lag] = key_normalised(atomicExch(ours.keys + lag, 0),
+                                   frame.meeting->weights[threadIdx.x + i * FRAME_THREADS]);
     });
     __syncthreads();
     if (threadIdx.x < WARP) {

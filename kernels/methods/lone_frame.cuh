@@ -5,7 +5,7 @@
 #include "kernels/device/frame.cuh"
 #include "kernels/input/history.cuh"
 
-constexpr uint32_t FEW_LINES = 4; /* rows times frequencies that one block does soonest */
+constexpr uint32_t FEW_ROW_FFTS = 4; /* rows times frequencies that one block does soonest */
 
 /* Where the blocks of many lines meet. It is all 0 between frames, but for the first two. */
 struct frame_meeting {

@@ -8,12 +8,12 @@ constexpr uint64_t JOB_SAMPLES = 768 << 10;
  * no more than this part of the card's memory. */
 constexpr uint64_t SCREENED_KEYS = 64 << 20, PART_OF_MEMORY = 128;
 /* Weighing takes six more launches, which a job of so few lines must be twice as long to hide. */
-constexpr uint64_t LIGHT_LINES = 4;
+constexpr uint64_t LIGHT_ROW_FFTS = 4;
 /* With more banks than this, their jobs shrink, so that together they take no more memory. */
 constexpr uint64_t FULL_BANKS = 4;
 
-uint64_t least_planes(const bank_plan &plan, bool weighed) {
-    return max_u64(divide_up(plan.grid.count, PLANE_BINS), weighed ? plan_groups(&plan) : 1);
+uint64_t least_planes(const bank_plan &plan, bool whitened) {
+    return max_u64(divide_up(plan.grid.count, PLANE_BINS), whitened ? plan_groups(&plan) : 1);
 }
 
 } // namespace
@@ -35,12 +35,12 @@ job_limit method_setup::set_limits(screened_segments segments, uint32_t arrays) 
     const uint64_t keys = max_u64(
         JOB_KEYS, min_u64(spare / arrays, 2 * JOB_KEYS * segments.stride * plan_groups(&plan)));
     const bool is_light =
-        plan.period == 0 && uint64_t{plan.references} * plan.grid.count <= LIGHT_LINES;
-    const uint64_t samples = JOB_SAMPLES * (is_light && plan.weighing.at_once ? 2 : 1);
-    for (const bool weighed : {false, true}) {
-        const uint64_t keys_per_lag = plan_rows(&plan) * least_planes(plan, weighed);
-        const uint64_t alone = min_u64(samples / plan.channels, keys * plan.looks / keys_per_lag);
-        (weighed ? shape.weighed_limit : shape.limit) = segment_job_limit(
+        plan.period_samples == 0 && uint64_t{plan.references} * plan.grid.count <= LIGHT_ROW_FFTS;
+    const uint64_t samples = JOB_SAMPLES * (is_light && plan.whitening.at_once ? 2 : 1);
+    for (const bool whitened : {false, true}) {
+        const uint64_t keys_per_lag = plan_rows(&plan) * least_planes(plan, whitened);
+        const uint64_t alone = min_u64(samples / plan.channels, keys * plan.periods / keys_per_lag);
+        (whitened ? shape.whitened_limit : shape.limit) = segment_job_limit(
             &plan, segments.hop, alone * FULL_BANKS / max_u64(FULL_BANKS, device.host.banks));
     }
     return shape.limit;
@@ -49,7 +49,8 @@ job_limit method_setup::set_limits(screened_segments segments, uint32_t arrays) 
 size_t method_setup::least_keys() const {
     return plan_rows(&plan) *
            max_u64(least_planes(plan, false) * shape.limit.runs * shape.limit.lags,
-                   least_planes(plan, true) * shape.weighed_limit.runs * shape.weighed_limit.lags);
+                   least_planes(plan, true) * shape.whitened_limit.runs *
+                       shape.whitened_limit.lags);
 }
 
 key_planes planes_for(const job_view &view, uint32_t *keys, size_t count) {

@@ -51,8 +51,8 @@ __global__ void __launch_bounds__(THREADS) join_chunks(off_chip_arrays arrays) {
 }
 
 /* Blocks are (group of lags, transform). */
-__global__ void weigh(off_chip_arrays arrays, uint32_t length, uint32_t looks,
-                      uint32_t transforms) {
+__global__ void whiten(off_chip_arrays arrays, uint32_t length, uint32_t periods,
+                       uint32_t transforms) {
     const uint32_t n = blockIdx.x * THREADS + threadIdx.x;
     for (size_t transform = blockIdx.y; transform < transforms && n < arrays.hop;
          transform += gridDim.y) {
@@ -61,7 +61,7 @@ __global__ void weigh(off_chip_arrays arrays, uint32_t length, uint32_t looks,
             return before[m / CHUNK] + arrays.in_chunk[transform * arrays.size + m];
         };
         arrays.weights[transform * arrays.hop + n] = weight_of(
-            through(n + length - 1) - (n > 0 ? through(n - 1) : 0), before[arrays.chunks], looks);
+            through(n + length - 1) - (n > 0 ? through(n - 1) : 0), before[arrays.chunks], periods);
     }
 }
 
@@ -70,14 +70,14 @@ __global__ void weigh(off_chip_arrays arrays, uint32_t length, uint32_t looks,
 off_chip_method::off_chip_method(const method_setup &setup, screened_segments segments,
                                  uint32_t slots)
     : device(setup.device),
-      cached_lines(min_u64(
+      cached_row_ffts(min_u64(
           power_of_two_from(device.properties.l2CacheSize / 4 / sizeof(float2) / segments.size),
           LARGEST_BATCH)),
-      fft(setup.device, segments.size, batched_fft::halving(cached_lines), work.get(),
+      fft(setup.device, segments.size, batched_fft::halving(cached_row_ffts), work.get(),
           setup.shape.device_bytes) {
     device.load(convert);
     device.load(join_chunks);
-    device.load(weigh);
+    device.load(whiten);
     const bank_plan &plan = setup.plan;
     const uint32_t size = segments.size, hop = segments.hop;
     arrays = {size, hop, blocks_for(size, CHUNK), grid_walk_for(&plan.grid, size)};
@@ -105,7 +105,8 @@ off_chip_method::off_chip_method(const method_setup &setup, screened_segments se
 /* Each cuFFT plan runs once here, so that no job waits for its kernels to load. */
 void off_chip_method::take_products(const method_setup &setup, size_t points) {
     arrays.products = take<float2>(setup, points);
-    for (const uint32_t count : batched_fft::halving(min_u64(cached_lines, points / arrays.size)))
+    for (const uint32_t count :
+         batched_fft::halving(min_u64(cached_row_ffts, points / arrays.size)))
         fft.run(arrays.products, count);
     check(cudaStreamSynchronize(work.get()), "transforming the references");
 }
@@ -117,8 +118,8 @@ void off_chip_method::transform_input(job_view &view) const {
     device.launch("convert", convert, {{transforms, arrays.chunks}, THREADS}, work.get(), view,
                   arrays);
     device.launch("join chunks", join_chunks, {transforms, THREADS}, work.get(), arrays);
-    device.launch("weigh", weigh,
+    device.launch("weigh", whiten,
                   {{blocks_for(arrays.hop, THREADS), std::min(transforms, LARGEST_BATCH)}, THREADS},
-                  work.get(), arrays, view.plan.length, view.plan.looks, transforms);
+                  work.get(), arrays, view.plan.length, view.plan.periods, transforms);
     fft.run(arrays.spectra, transforms);
 }

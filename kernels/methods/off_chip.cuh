@@ -21,17 +21,18 @@ struct off_chip_arrays {
 };
 
 /* conj(X[m + shift]) R[m], for the input's and the reference's spectra of one line and look. */
-class line_product {
+class row_fft_product {
   public:
-    DEVICE line_product(const job_view &view, const off_chip_arrays &arrays, uint64_t line,
-                        uint32_t look)
+    DEVICE row_fft_product(const job_view &view, const off_chip_arrays &arrays, uint64_t row_fft,
+                           uint32_t period)
         : mask(arrays.size - 1) {
-        const uint32_t bin = line % view.plan.grid.count;
+        const uint32_t bin = row_fft % view.plan.grid.count;
         const segment_strip strip =
-            segment_strip_of(&view.plan, &view.job, arrays.hop, line / view.plan.grid.count);
+            segment_strip_of(&view.plan, &view.job, arrays.hop, row_fft / view.plan.grid.count);
         const size_t number = strip.reference * arrays.walk.classes + bin % arrays.walk.classes;
         reference = arrays.references + number * arrays.size;
-        const size_t transform = strip.transform + segment_pace_offset(&view.plan, bin) + look;
+        const size_t transform =
+            strip.transform + segment_code_doppler_offset(&view.plan, bin) + period;
         spectrum = arrays.spectra + transform * arrays.size;
         shift = grid_walk_shift(arrays.walk, bin, arrays.size);
     }
@@ -62,7 +63,7 @@ class off_chip_method : public batch_method {
     /* Queues the input's FFTs and the lags' weights, and fills in view.planes. */
     void transform_input(job_view &view) const;
 
-    uint64_t line_count(const bank_plan &plan, uint32_t runs, uint32_t lags) const {
+    uint64_t row_fft_count(const bank_plan &plan, uint32_t runs, uint32_t lags) const {
         return uint64_t{segment_count(runs, lags, arrays.hop)} * plan_rows(&plan) * plan.grid.count;
     }
 
@@ -72,7 +73,7 @@ class off_chip_method : public batch_method {
     }
 
     const gpu &device;
-    const uint32_t cached_lines; /* that fill about a quarter of the L2 cache; a power of two */
+    const uint32_t cached_row_ffts; /* that fill about a quarter of the L2 cache; a power of two */
     owned_stream work = make_stream();
     batched_fft fft;
     off_chip_arrays arrays{};

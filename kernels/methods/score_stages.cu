@@ -8,8 +8,8 @@ constexpr unsigned THREADS = 256;
 DEVICE uint32_t *best_key(const key_planes &planes, size_t place) {
     uint32_t *best = planes.keys + place;
     for (uint32_t plane = 1; plane < planes.count; plane++) {
-        uint32_t *rival = planes.keys + plane * planes.size + place;
-        best = *rival > (*best | KEY_BIN) ? rival : best;
+        uint32_t *secondary_peak = planes.keys + plane * planes.size + place;
+        best = *secondary_peak > (*best | KEY_BIN) ? secondary_peak : best;
     }
     return best;
 }

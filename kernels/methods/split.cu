@@ -5,7 +5,7 @@
  * row holds the lags whose lowest hexadecimal digits are those of its own number, reversed. */
 #include "kernels/device/fft.cuh"
 #include "kernels/methods/off_chip.cuh"
-#include "kernels/parts/parts_screen.cuh"
+#include "kernels/partitioned/partitioned_screen.cuh"
 
 namespace {
 
@@ -14,51 +14,51 @@ constexpr uint32_t LARGEST_SIZE = 1 << 24; /* a float holds each twiddle's angle
 constexpr size_t BATCH_BYTES = 512 << 20;  /* it takes many lines at once to fill the GPU */
 
 /* Some of a job's lines or, behind a screen, of those that it has kept. */
-struct line_batch {
+struct row_fft_batch {
     uint64_t first;
     uint32_t most;
-    kept_lines kept;
+    kept_row_ffts kept;
 
     DEVICE uint32_t count() const {
-        return kept.lines ? min_u64(max_u64(*kept.count, first) - first, most) : most;
+        return kept.row_ffts ? min_u64(max_u64(*kept.count, first) - first, most) : most;
     }
 
-    DEVICE uint64_t line(uint32_t of_batch) const {
-        return kept.lines ? kept.lines[first + of_batch] : first + of_batch;
+    DEVICE uint64_t row_fft(uint32_t of_batch) const {
+        return kept.row_ffts ? kept.row_ffts[first + of_batch] : first + of_batch;
     }
 };
 
 template <bool FIRST>
-DEVICE void split_line(const job_view &view, const off_chip_arrays &arrays, line_batch batch,
-                       uint32_t of_batch, uint32_t length) {
+DEVICE void split_row_fft(const job_view &view, const off_chip_arrays &arrays, row_fft_batch batch,
+                          uint32_t of_batch, uint32_t length) {
     const uint32_t stride = length / POINTS, number = blockIdx.x * SPLIT_THREADS + threadIdx.x;
     const uint32_t column = number & (stride - 1), first = (number - column) * POINTS + column;
-    float2 *line = arrays.products + size_t{of_batch} * arrays.size;
-    const line_product product(view, arrays, batch.line(of_batch / view.plan.looks),
-                               of_batch % view.plan.looks);
+    float2 *row_fft = arrays.products + size_t{of_batch} * arrays.size;
+    const row_fft_product product(view, arrays, batch.row_fft(of_batch / view.plan.periods),
+                                  of_batch % view.plan.periods);
     float2 points[POINTS], turns[POINTS];
 #pragma unroll
     for (int i = 0; i < POINTS; i++)
-        points[i] = FIRST ? product.at(first + i * stride) : line[first + i * stride];
+        points[i] = FIRST ? product.at(first + i * stride) : row_fft[first + i * stride];
     run_stages<1>(points, plain_twiddles());
-    line[first] = points[0];
+    row_fft[first] = points[0];
 #pragma unroll
     for (int i = 1; i < POINTS; i++) {
         const int lowest_bit = i & -i;
         turns[i] = i == lowest_bit
                        ? phasor(static_cast<float>(column * i) / static_cast<float>(length))
                        : times(turns[lowest_bit], turns[i - lowest_bit]);
-        line[first + i * stride] = times(points[i], turns[i]);
+        row_fft[first + i * stride] = times(points[i], turns[i]);
     }
 }
 
 /* Blocks are (group of columns, lines' looks). The rows have `length` points until this pass. */
 template <bool FIRST>
 __global__ void __launch_bounds__(SPLIT_THREADS)
-    split(job_view view, off_chip_arrays arrays, line_batch batch, uint32_t length) {
-    for (uint32_t line = blockIdx.y, count = batch.count() * view.plan.looks; line < count;
-         line += gridDim.y)
-        split_line<FIRST>(view, arrays, batch, line, length);
+    split(job_view view, off_chip_arrays arrays, row_fft_batch batch, uint32_t length) {
+    for (uint32_t row_fft = blockIdx.y, count = batch.count() * view.plan.periods; row_fft < count;
+         row_fft += gridDim.y)
+        split_row_fft<FIRST>(view, arrays, batch, row_fft, length);
 }
 
 /* One thread's share of a row, whose outputs are the lags from `first_lag` on, `apart` apart. */
@@ -75,8 +75,8 @@ struct row_search {
 
     /* A lag's weight is the same at every frequency, so with one look it waits until the end. */
     DEVICE void measure(const off_chip_arrays &arrays, const float2 *row, const float *weights,
-                        uint32_t looks, uint32_t lags, float (&sums)[POINTS]) const {
-        for (uint32_t look = 0; look < (INTEGRATES ? looks : 1); look++) {
+                        uint32_t periods, uint32_t lags, float (&sums)[POINTS]) const {
+        for (uint32_t period = 0; period < (INTEGRATES ? periods : 1); period++) {
             float2 points[POINTS];
 #pragma unroll
             for (int i = 0; i < POINTS; i++)
@@ -96,10 +96,10 @@ struct row_search {
 /* Blocks are (row, group of lines). Lines of one strip and plane meet in registers. */
 template <int N, bool INTEGRATES>
 __global__ void __launch_bounds__(N / POINTS, LARGEST_ROW / N)
-    finish_rows(job_view view, off_chip_arrays arrays, line_batch batch) {
+    finish_rows(job_view view, off_chip_arrays arrays, row_fft_batch batch) {
     using fft = block_fft<N>;
     const uint32_t rows = gridDim.x, bins = view.plan.grid.count;
-    const uint32_t looks = INTEGRATES ? view.plan.looks : 1;
+    const uint32_t periods = INTEGRATES ? view.plan.periods : 1;
     uint32_t reversed = 0;
     for (uint32_t digit = 1; digit < rows; digit *= POINTS)
         reversed = reversed * POINTS + blockIdx.x / digit % POINTS;
@@ -108,20 +108,23 @@ __global__ void __launch_bounds__(N / POINTS, LARGEST_ROW / N)
 
     const uint32_t count = batch.count(), group = divide_up(count, gridDim.y);
     const uint32_t end = min((blockIdx.y + 1) * group, count);
-    for (uint32_t line = blockIdx.y * group; line < end;) {
-        const uint64_t first_line = batch.line(line);
-        const uint32_t number = first_line / bins, first_bin = first_line % bins;
+    for (uint32_t row_fft = blockIdx.y * group; row_fft < end;) {
+        const uint64_t first_row_fft = batch.row_fft(row_fft);
+        const uint32_t number = first_row_fft / bins, first_bin = first_row_fft % bins;
         const uint32_t plane = first_bin / view.planes.bins, lowest = plane * view.planes.bins;
         const segment_strip strip = segment_strip_of(&view.plan, &view.job, arrays.hop, number);
         const float *weights = arrays.weights + static_cast<size_t>(strip.transform) * arrays.hop;
         uint32_t keys[POINTS] = {};
-        for (uint32_t bin = first_bin; bin < min(bins, lowest + view.planes.bins) && line < end &&
-                                       batch.line(line) == first_line + bin - first_bin;
-             bin++, line++) {
-            const size_t paced = INTEGRATES ? segment_pace_offset(&view.plan, bin) : 0;
+        for (uint32_t bin = first_bin;
+             bin < min(bins, lowest + view.planes.bins) && row_fft < end &&
+             batch.row_fft(row_fft) == first_row_fft + bin - first_bin;
+             bin++, row_fft++) {
+            const size_t doppler_bytes =
+                INTEGRATES ? segment_code_doppler_offset(&view.plan, bin) : 0;
             float sums[POINTS] = {};
-            search.measure(arrays, arrays.products + (size_t{line} * looks * rows + blockIdx.x) * N,
-                           weights + paced * arrays.hop, looks, strip.lags, sums);
+            search.measure(arrays,
+                           arrays.products + (size_t{row_fft} * periods * rows + blockIdx.x) * N,
+                           weights + doppler_bytes * arrays.hop, periods, strip.lags, sums);
 #pragma unroll
             for (int i = 0; i < POINTS; i++)
                 keys[i] = max(keys[i], key_of(sums[i], bin - lowest));
@@ -131,7 +134,7 @@ __global__ void __launch_bounds__(N / POINTS, LARGEST_ROW / N)
         for (int i = 0; i < POINTS; i++) {
             const uint32_t lag = search.first_lag + i * search.apart;
             if (lag < strip.lags)
-                out.raise(lag, key_weighed(keys[i], INTEGRATES ? 1 : __ldg(weights + lag)));
+                out.raise(lag, key_normalised(keys[i], INTEGRATES ? 1 : __ldg(weights + lag)));
         }
     }
 }
@@ -152,23 +155,24 @@ class split_method : public off_chip_method {
         device.load(split<false>);
         while (row_size > largest_row(device))
             row_size /= POINTS;
-        load_finish<LARGEST_ROW>(plan.looks > 1);
+        load_finish<LARGEST_ROW>(plan.periods > 1);
         (void)snprintf(shape.method, sizeof shape.method, "split, FFT %u", arrays.size);
 
         /* The screen in parts borrows the products' memory, and says how much it needs. */
-        const size_t line_bytes = sizeof(float2) * arrays.size * plan.looks;
-        const size_t room = min_u64(segments.in_parts ? parts_screen::WANTED_SPARE : BATCH_BYTES,
-                                    device.properties.totalGlobalMem / 64);
-        batch = std::clamp<uint64_t>(room / line_bytes, 1,
-                                     line_count(plan, shape.limit.runs, shape.limit.lags));
+        const size_t row_fft_bytes = sizeof(float2) * arrays.size * plan.periods;
+        const size_t room =
+            min_u64(segments.in_parts ? partitioned_screen::WANTED_SPARE : BATCH_BYTES,
+                    device.properties.totalGlobalMem / 64);
+        batch = std::clamp<uint64_t>(room / row_fft_bytes, 1,
+                                     row_fft_count(plan, shape.limit.runs, shape.limit.lags));
         const size_t bytes =
-            max_u64(batch * line_bytes,
-                    segments.in_parts ? parts_screen::least_spare(plan, arrays.hop) : 0);
+            max_u64(batch * row_fft_bytes,
+                    segments.in_parts ? partitioned_screen::least_spare(plan, arrays.hop) : 0);
         take_products(setup, bytes / sizeof(float2));
         if (segments.in_parts)
-            screen = std::make_unique<parts_screen>(setup.device, plan, segments, setup.waveforms,
-                                                    spare_memory{arrays.products, bytes},
-                                                    work.get(), shape);
+            screen = std::make_unique<partitioned_screen>(
+                setup.device, plan, segments, setup.waveforms, spare_memory{arrays.products, bytes},
+                work.get(), shape);
         else if (segments.stride > 0)
             screen = std::make_unique<gpu_screen>(setup.device, plan, segments, arrays.references,
                                                   work.get(), 1, false, shape);
@@ -183,9 +187,9 @@ class split_method : public off_chip_method {
         check(cudaMemsetAsync(view.planes.keys, 0,
                               view.planes.count * view.planes.size * sizeof(uint32_t), work.get()),
               "clearing the keys");
-        const uint64_t lines = line_count(view.plan, view.job.runs, view.job.lags);
-        for (uint64_t first = 0; first < lines; first += batch)
-            correlate(view, {first, static_cast<uint32_t>(min_u64(batch, lines - first)), {}});
+        const uint64_t row_ffts = row_fft_count(view.plan, view.job.runs, view.job.lags);
+        for (uint64_t first = 0; first < row_ffts; first += batch)
+            correlate(view, {first, static_cast<uint32_t>(min_u64(batch, row_ffts - first)), {}});
     }
 
   private:
@@ -211,28 +215,29 @@ class split_method : public off_chip_method {
     }
 
     /* Raises the keys, which start each job at 0, to the lines' scores. */
-    void correlate(const job_view &view, line_batch lines) const {
+    void correlate(const job_view &view, row_fft_batch row_ffts) const {
         const uint32_t columns = arrays.size / POINTS / SPLIT_THREADS,
                        processors = device.properties.multiProcessorCount;
-        const uint32_t at_once = lines.kept.lines
+        const uint32_t at_once = row_ffts.kept.row_ffts
                                      ? blocks_for(8ULL * processors, columns)
-                                     : min_u64(lines.most * view.plan.looks, UINT16_MAX);
+                                     : min_u64(row_ffts.most * view.plan.periods, UINT16_MAX);
         for (uint32_t length = arrays.size; length > row_size; length /= POINTS)
             device.launch("split", length == arrays.size ? split<true> : split<false>,
-                          {{columns, at_once}, SPLIT_THREADS}, work.get(), view, arrays, lines,
+                          {{columns, at_once}, SPLIT_THREADS}, work.get(), view, arrays, row_ffts,
                           length);
         const uint32_t rows = arrays.size / row_size;
         const uint32_t resident = processors * (LARGEST_ROW / row_size);
-        device.launch(
-            "finish rows", finish,
-            {{rows, std::clamp(resident / rows, 1U, lines.most)}, row_size / POINTS, shared_bytes},
-            work.get(), view, arrays, lines);
+        device.launch("finish rows", finish,
+                      {{rows, std::clamp(resident / rows, 1U, row_ffts.most)},
+                       row_size / POINTS,
+                       shared_bytes},
+                      work.get(), view, arrays, row_ffts);
     }
 
-    void (*finish)(job_view, off_chip_arrays, line_batch);
+    void (*finish)(job_view, off_chip_arrays, row_fft_batch);
     size_t key_room, shared_bytes;
     uint32_t row_size, batch; /* in points, and in lines */
-    std::unique_ptr<line_screen> screen;
+    std::unique_ptr<row_fft_screen> screen;
 };
 
 } // namespace

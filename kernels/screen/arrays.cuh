@@ -5,8 +5,8 @@
  * reference turned to suit. An *item* is one phase of one line, numbered [strip][phase][bin]. */
 #ifndef KERNELS_SCREEN_ARRAYS_CUH
 #define KERNELS_SCREEN_ARRAYS_CUH
+#include "kernels/device/candidates.cuh"
 #include "kernels/device/half_fft.cuh"
-#include "kernels/device/hits.cuh"
 #include "rules/screen.h"
 
 /* The energies that the two spectra are scaled to. No sum of their product can then overflow, and
@@ -47,7 +47,7 @@ struct screen_arrays {
     grid_walk walk;
     /* A shift of one bin moves each sheet on to the next, so neighbouring shifts share most of
      * their sheets. Each shift starts this many further on, among so many in all. */
-    uint32_t sheets_apart, sheets;
+    uint32_t fragments_apart, fragments;
     const half_fft_tables *tables;
     quad *references; /* [reference][class][phase][fold][sheet][quad] */
     float *doubts;    /* [size]: what each of the input's bins adds to a margin's square */
@@ -55,15 +55,15 @@ struct screen_arrays {
     /* For one job. */
     quad *input; /* [transform][fold][sheet][quad] */
     segment_gauge *gauges;
-    float *weights;     /* [transform][point]: the highest up to the next */
-    quad *look_weights; /* [transform][phase][output]: for a dwell, scaled */
-    quad *limits;       /* [strip][group][phase][output]: their squares, negated */
+    float *weights;       /* [transform][point]: the highest up to the next */
+    quad *period_weights; /* [transform][phase][output]: for a dwell, scaled */
+    quad *limits;         /* [strip][group][phase][output]: their squares, negated */
     uint32_t groups, group_bins;
 };
 
 /* In a dwell the screen adds up scores, times this. */
 DEVICE float dwell_unit(const bank_plan &plan) {
-    return static_cast<float>(plan.length) * static_cast<float>(plan.looks);
+    return static_cast<float>(plan.length) * static_cast<float>(plan.periods);
 }
 
 #endif

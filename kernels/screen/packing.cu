@@ -11,10 +11,10 @@ __global__ void __launch_bounds__(THREADS)
     const float2 *spectrum = spectra + size_t{blockIdx.x} * arrays.size;
     quad *out = arrays.references +
                 ((size_t{blockIdx.x} * arrays.folds + blockIdx.y) * arrays.folds + blockIdx.z) *
-                    SHEETS * SHEET_QUADS;
-    for (uint32_t i = threadIdx.x; i < SHEETS * SHEET_QUADS; i += THREADS)
-        out[i] = sheet_quad(i % SHEET_QUADS, [&](uint32_t m) {
-            const uint32_t point = blockIdx.z * WARP_POINTS + m + i / SHEET_QUADS;
+                    FRAGMENTS * FRAGMENT_QUADS;
+    for (uint32_t i = threadIdx.x; i < FRAGMENTS * FRAGMENT_QUADS; i += THREADS)
+        out[i] = fragment_quad(i % FRAGMENT_QUADS, [&](uint32_t m) {
+            const uint32_t point = blockIdx.z * WARP_POINTS + m + i / FRAGMENT_QUADS;
             const float2 bin = spectrum[(arrays.shape.first_bin + point) & (arrays.size - 1)];
             return times({bin.x * scale, bin.y * scale},
                          phasor(static_cast<float>(point * blockIdx.y) /
@@ -68,20 +68,21 @@ DEVICE segment_gauge gauge_from(gauge_sums own, uint32_t size, float &input_scal
 
 /* A warp takes four quads of each of eight sheets, so that both its reads and its writes are whole
  * sectors. */
-DEVICE void pack_sheets(const screen_arrays &arrays, const float2 *spectrum, float scale,
-                        quad *out) {
+DEVICE void pack_fragments(const screen_arrays &arrays, const float2 *spectrum, float scale,
+                           quad *out) {
     const uint32_t number = threadIdx.x % 4 + threadIdx.x / WARP % 16 * 4,
-                   at_once = GAUGE_THREADS / SHEET_QUADS;
+                   at_once = GAUGE_THREADS / FRAGMENT_QUADS;
     for (uint32_t fold = 0; fold < arrays.folds; fold++) {
 #pragma unroll 3
-        for (uint32_t sheet = threadIdx.x % WARP / 4 + threadIdx.x / WARP / 16 * 8;
-             sheet < arrays.sheets; sheet += at_once) {
-            const uint32_t first = arrays.shape.first_bin + fold * WARP_POINTS +
-                                   (arrays.sheets_apart < SHEETS
-                                        ? sheet
-                                        : sheet / SHEETS * arrays.walk.shift + sheet % SHEETS);
-            store_quad(out + (fold * arrays.sheets + sheet) * SHEET_QUADS + number,
-                       sheet_quad(number, [&](uint32_t m) {
+        for (uint32_t fragment = threadIdx.x % WARP / 4 + threadIdx.x / WARP / 16 * 8;
+             fragment < arrays.fragments; fragment += at_once) {
+            const uint32_t first =
+                arrays.shape.first_bin + fold * WARP_POINTS +
+                (arrays.fragments_apart < FRAGMENTS
+                     ? fragment
+                     : fragment / FRAGMENTS * arrays.walk.shift + fragment % FRAGMENTS);
+            store_quad(out + (fold * arrays.fragments + fragment) * FRAGMENT_QUADS + number,
+                       fragment_quad(number, [&](uint32_t m) {
                            const float2 bin = __ldg(spectrum + ((first + m) & (arrays.size - 1)));
                            return float2{bin.x * scale, -bin.y * scale};
                        }));
@@ -135,12 +136,12 @@ __global__ void __launch_bounds__(GAUGE_THREADS)
     const segment_gauge gauge = gauge_from(sums, arrays.size, input_scale);
     if (threadIdx.x == 0)
         arrays.gauges[transform] = gauge;
-    pack_sheets(arrays, spectrum, input_scale,
-                arrays.input + transform * arrays.folds * arrays.sheets * SHEET_QUADS);
+    pack_fragments(arrays, spectrum, input_scale,
+                   arrays.input + transform * arrays.folds * arrays.fragments * FRAGMENT_QUADS);
     const float unit = dwell_unit(view.plan) / gauge.scale / gauge.scale;
-    for (uint32_t i = threadIdx.x; view.plan.looks > 1 && i < arrays.folds * OUTPUT_QUADS;
+    for (uint32_t i = threadIdx.x; view.plan.periods > 1 && i < arrays.folds * OUTPUT_QUADS;
          i += GAUGE_THREADS)
-        store_quad(arrays.look_weights + transform * arrays.folds * OUTPUT_QUADS + i,
+        store_quad(arrays.period_weights + transform * arrays.folds * OUTPUT_QUADS + i,
                    output_quad(i % OUTPUT_QUADS, [&](uint32_t n) {
                        return weight_at(arrays, weights, n * arrays.folds + i / OUTPUT_QUADS) *
                               unit;
@@ -150,10 +151,11 @@ __global__ void __launch_bounds__(GAUGE_THREADS)
 /* The root of the sum of a dwell's margins, as scores, at its worst pace. A warp calls this. */
 DEVICE float dwell_margin(const segment_gauge *gauges, const bank_plan &plan) {
     float worst = 0;
-    for (uint32_t pace = 0; pace < plan_paces(&plan); pace++, gauges += plan.looks) {
+    for (uint32_t code_doppler = 0; code_doppler < plan_code_dopplers(&plan);
+         code_doppler++, gauges += plan.periods) {
         float sum = 0;
-        for (uint32_t look = threadIdx.x % WARP; look < plan.looks; look += WARP)
-            sum += gauges[look].margin * gauges[look].highest_weight * gauges[look].margin;
+        for (uint32_t period = threadIdx.x % WARP; period < plan.periods; period += WARP)
+            sum += gauges[period].margin * gauges[period].highest_weight * gauges[period].margin;
         sum = warp_sum(sum);
         worst = sum <= worst || isnan(worst) ? worst : sum;
     }
@@ -165,22 +167,22 @@ __global__ void __launch_bounds__(THREADS) set_limits(job_view view, screen_arra
     const bank_plan &plan = view.plan;
     const segment_strip strip = segment_strip_of(&plan, &view.job, arrays.hop, blockIdx.x);
     const segment_gauge gauge = arrays.gauges[strip.transform];
-    const bool dwells = plan.looks > 1, weighed = view.job.is_cfar;
-    const float share = screen_share(arrays.shape.loss, weighed, view.job.height) *
-                        (1 - ROUNDING_SHARE - static_cast<float>(plan.looks) * 0x1p-12F);
+    const bool dwells = plan.periods > 1, whitened = view.job.is_cfar;
+    const float share = screen_share(arrays.shape.loss, whitened, view.job.statistic) *
+                        (1 - ROUNDING_SHARE - static_cast<float>(plan.periods) * 0x1p-12F);
     const float margin =
         dwells ? dwell_margin(arrays.gauges + strip.transform, plan) : gauge.margin;
     const float scale = dwells ? sqrtf(dwell_unit(plan)) : gauge.scale;
     const float *weights = arrays.weights + size_t{strip.transform} * arrays.shape.points;
-    const strip_bars bars(view, strip, blockIdx.y);
+    const strip_thresholds thresholds(view, strip, blockIdx.y);
     const auto limit_at = [&](uint32_t n) {
         const uint32_t point = n * arrays.folds + blockIdx.z, reach = arrays.shape.stride - 1;
         const uint32_t lag = point * arrays.shape.stride, last = strip.lags - 1;
-        float bar = bars.least(min(lag + reach, last));
+        float threshold = thresholds.least(min(lag + reach, last));
         if (reach > 0)
-            bar = fminf(bar, bars.least(min(max(lag, reach) - reach, last)));
+            threshold = fminf(threshold, thresholds.least(min(max(lag, reach) - reach, last)));
         const float passing =
-            rsqrtf(__fdividef(dwells ? 1 : weight_at(arrays, weights, point), bar));
+            rsqrtf(__fdividef(dwells ? 1 : weight_at(arrays, weights, point), threshold));
         const float limit = scale * screen_limit(share, passing, margin);
         return lag > last + reach ? -LARGEST_HALF : -fminf(limit * limit, LARGEST_HALF);
     };

@@ -4,9 +4,9 @@
 
 namespace {
 
-constexpr uint32_t MOST_FOLDS = 4, MOST_LOOKS = 256; /* half precision would lose a longer sum */
-constexpr uint32_t MOST_SHEETS = 8192; /* of all of one strip's looks and folds: 8 MiB */
-constexpr uint32_t ITEMS_EACH = 21;    /* for a warp, unless the GPU is then short of work */
+constexpr uint32_t MOST_FOLDS = 4, MOST_PERIODS = 256; /* half precision would lose a longer sum */
+constexpr uint32_t MOST_FRAGMENTS = 8192; /* of all of one strip's looks and folds: 8 MiB */
+constexpr uint32_t ITEMS_EACH = 21;       /* for a warp, unless the GPU is then short of work */
 
 /* A multiprocessor holds two blocks, whose warps then have all the registers that they can use. */
 constexpr uint32_t WARPS = 4, RESIDENT_BLOCKS = 2;
@@ -19,18 +19,20 @@ DEVICE void correlate(const half_fft &fft, const screen_arrays &arrays, const qu
                       const quad *reference, half_pair (&sets)[SETS][POINTS]) {
 #pragma unroll
     for (int c = 0; c < POINTS; c++) {
-        half_pair sheet[2][2];
+        half_pair fragment[2][2];
 #pragma unroll
         for (int part = 0; part < 2 * FOLDS; part++) {
             const int fold = part / 2, j = part % 2;
-            const quad a = load_quad(input + (fold * arrays.sheets + c) * SHEET_QUADS + j * WARP);
-            const quad b = load_quad(reference + (fold * SHEETS + c) * SHEET_QUADS + j * WARP);
+            const quad a =
+                load_quad(input + (fold * arrays.fragments + c) * FRAGMENT_QUADS + j * WARP);
+            const quad b =
+                load_quad(reference + (fold * FRAGMENTS + c) * FRAGMENT_QUADS + j * WARP);
 #pragma unroll
             for (int i = 0; i < 2; i++)
-                sheet[j][i] = fold == 0 ? times(a.pair(i), b.pair(i))
-                                        : add_product(sheet[j][i], a.pair(i), b.pair(i));
+                fragment[j][i] = fold == 0 ? times(a.pair(i), b.pair(i))
+                                           : add_product(fragment[j][i], a.pair(i), b.pair(i));
         }
-        fft.take_sheet(sheet, c, sets);
+        fft.take_fragment(fragment, c, sets);
     }
 }
 
@@ -42,29 +44,29 @@ DEVICE bool reaches(const half_fft &fft, const job_view &view, const screen_arra
     const uint32_t lane = threadIdx.x % WARP, classes = arrays.walk.classes;
     const size_t transform =
         DWELLS ? size_t{number / view.plan.references} * segment_transforms(&view.plan) +
-                     segment_pace_offset(&view.plan, bin)
+                     segment_code_doppler_offset(&view.plan, bin)
                : number / view.plan.references;
-    const size_t pitch = size_t{FOLDS} * arrays.sheets * SHEET_QUADS;
-    const quad *input =
-        arrays.input + transform * pitch + bin / classes * arrays.sheets_apart * SHEET_QUADS + lane;
+    const size_t pitch = size_t{FOLDS} * arrays.fragments * FRAGMENT_QUADS;
+    const quad *input = arrays.input + transform * pitch +
+                        bin / classes * arrays.fragments_apart * FRAGMENT_QUADS + lane;
     const quad *reference =
         arrays.references +
         ((size_t{number % view.plan.references} * classes + bin % classes) * FOLDS + phase) *
-            FOLDS * SHEETS * SHEET_QUADS +
+            FOLDS * FRAGMENTS * FRAGMENT_QUADS +
         lane;
     const quad *limits =
         arrays.limits +
         ((size_t{number} * arrays.groups + bin / arrays.group_bins) * FOLDS + phase) *
             OUTPUT_QUADS +
         lane;
-    const quad *weights = arrays.look_weights + (transform * FOLDS + phase) * OUTPUT_QUADS + lane;
+    const quad *weights = arrays.period_weights + (transform * FOLDS + phase) * OUTPUT_QUADS + lane;
 
     quad sums[SETS][KEPT / 4];
 #pragma unroll
     for (int i = 0; DWELLS && i < SETS * KEPT / 4; i++)
         sums[i % SETS][i / SETS] = load_quad(limits + (i % SETS * 4 + i / SETS) * WARP);
     unsigned signs = ~0U;
-    for (uint32_t look = 0; look < (DWELLS ? view.plan.looks : 1); look++) {
+    for (uint32_t period = 0; period < (DWELLS ? view.plan.periods : 1); period++) {
         half_pair sets[SETS][POINTS];
         correlate<FOLDS>(fft, arrays, input, reference, sets);
 #pragma unroll
@@ -129,11 +131,12 @@ screen_arrays layout_of(const bank_plan &plan, screened_segments of) {
     arrays.folds = arrays.shape.points / WARP_POINTS;
     const uint32_t needed =
         blocks_for(blocks_for(of.hop - 1, of.stride) + 1, std::max(arrays.folds, 1U));
-    arrays.outputs =
-        std::max(blocks_for(needed, WARP_POINTS / 4), plan.looks > 1 ? 2U : 3U) * (WARP_POINTS / 4);
+    arrays.outputs = std::max(blocks_for(needed, WARP_POINTS / 4), plan.periods > 1 ? 2U : 3U) *
+                     (WARP_POINTS / 4);
     arrays.walk = grid_walk_for(&plan.grid, of.size);
-    arrays.sheets_apart = std::min(arrays.walk.shift, SHEETS);
-    arrays.sheets = SHEETS + (plan.grid.count - 1) / arrays.walk.classes * arrays.sheets_apart;
+    arrays.fragments_apart = std::min(arrays.walk.shift, FRAGMENTS);
+    arrays.fragments =
+        FRAGMENTS + (plan.grid.count - 1) / arrays.walk.classes * arrays.fragments_apart;
     return arrays;
 }
 
@@ -143,24 +146,25 @@ screen_arrays layout_of(const bank_plan &plan, screened_segments of) {
  * more. Limits are about a line's work for each group, and packing about three for each segment. */
 double gpu_screen::cost(const bank_plan &plan, screened_segments of) {
     const screen_arrays arrays = layout_of(plan, of);
-    if (arrays.folds < 1 || arrays.folds > MOST_FOLDS || plan.looks > MOST_LOOKS ||
-        uint64_t{arrays.sheets} * arrays.folds * plan.looks * plan.channels > MOST_SHEETS)
+    if (arrays.folds < 1 || arrays.folds > MOST_FOLDS || plan.periods > MOST_PERIODS ||
+        uint64_t{arrays.fragments} * arrays.folds * plan.periods * plan.channels > MOST_FRAGMENTS)
         return INFINITY;
-    const double groups = plan.weighing.at_once ? plan_groups(&plan) : 1, bins = plan.grid.count;
+    const double groups = plan.whitening.at_once ? plan_groups(&plan) : 1, bins = plan.grid.count;
     const double others =
-        (groups / plan.looks + 3.0 * of.stride * plan_paces(&plan) / plan.references) / bins;
+        (groups / plan.periods + 3.0 * of.stride * plan_code_dopplers(&plan) / plan.references) /
+        bins;
     return 0.4 * (1 + (arrays.folds - 1) / 3.0 + others) / of.stride;
 }
 
 gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
                        const float2 *references, cudaStream_t stream, uint32_t count,
-                       bool in_sheaves, bank_shape &shape)
-    : line_screen(device, plan,
-                  {screen_shape_of(&plan, of.size, of.stride), of.hop,
-                   of.size / of.stride / WARP_POINTS, count, in_sheaves},
-                  stream, shape),
+                       bool in_bin_groups, bank_shape &shape)
+    : row_fft_screen(device, plan,
+                     {screen_shape_of(&plan, of.size, of.stride), of.hop,
+                      of.size / of.stride / WARP_POINTS, count, in_bin_groups},
+                     stream, shape),
       common(layout_of(plan, of)) {
-    const bool dwells = plan.looks > 1;
+    const bool dwells = plan.periods > 1;
     const uint32_t folds = common.folds;
     kernel = (folds == 1   ? kernel_for<1>
               : folds == 2 ? kernel_for<2>
@@ -171,7 +175,7 @@ gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
     memory_store &here = device.device_memory;
     uint64_t &bytes = shape.device_bytes;
     packed = here.take<quad>(size_t{plan.references} * common.walk.classes * folds * folds *
-                                 SHEETS * SHEET_QUADS,
+                                 FRAGMENTS * FRAGMENT_QUADS,
                              bytes);
     doubts = here.take<float>(2ULL * of.size, bytes);
     common.tables = tables.get();
@@ -180,14 +184,14 @@ gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
     pack_references(device, stream, plan, common, references, doubts.get() + of.size);
 
     const size_t segments = segment_count(shape.limit.runs, shape.limit.lags, of.hop);
-    const size_t weighed =
-        segment_count(shape.weighed_limit.runs, shape.weighed_limit.lags, of.hop);
+    const size_t whitened =
+        segment_count(shape.whitened_limit.runs, shape.whitened_limit.lags, of.hop);
     const size_t transforms = segments * plan.channels * segment_transforms(&plan),
                  rows = plan_rows(&plan);
-    const size_t groups = rows * std::max(segments, weighed * plan_groups(&plan));
+    const size_t groups = rows * std::max(segments, whitened * plan_groups(&plan));
     while (workspaces.size() < count)
         workspaces.push_back(
-            {here.take<quad>(transforms * folds * common.sheets * SHEET_QUADS, bytes),
+            {here.take<quad>(transforms * folds * common.fragments * FRAGMENT_QUADS, bytes),
              here.take<quad>(dwells ? transforms * folds * OUTPUT_QUADS : 0, bytes),
              here.take<quad>(groups * folds * OUTPUT_QUADS, bytes),
              here.take<segment_gauge>(transforms, bytes),
@@ -195,24 +199,24 @@ gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
     screen_describe(common.shape, &shape);
 }
 
-void gpu_screen::look(uint32_t workspace, cudaStream_t stream, const job_view &view,
-                      const segment_arrays &segments) const {
+void gpu_screen::period(uint32_t workspace, cudaStream_t stream, const job_view &view,
+                        const segment_arrays &segments) const {
     const bank_plan &plan = view.plan;
     const job_arrays &own = workspaces[workspace];
     screen_arrays arrays = common;
     arrays.input = own.input.get();
     arrays.gauges = own.gauges.get();
     arrays.weights = own.weights.get();
-    arrays.look_weights = own.look_weights.get();
+    arrays.period_weights = own.period_weights.get();
     arrays.limits = own.limits.get();
     arrays.groups = view.job.is_cfar ? plan_groups(&plan) : 1;
-    arrays.group_bins = view.job.is_cfar ? plan.weighing.group_bins : plan.grid.count;
+    arrays.group_bins = view.job.is_cfar ? plan.whitening.group_bins : plan.grid.count;
     pack_job(device, stream, view, arrays, segments);
 
     const uint32_t items = view.kept.items;
     const uint32_t rounds =
         blocks_for(items, WARPS * RESIDENT_BLOCKS * device.properties.multiProcessorCount);
-    const uint32_t waves = blocks_for(rounds, std::max(4U, blocks_for(ITEMS_EACH, plan.looks)));
+    const uint32_t waves = blocks_for(rounds, std::max(4U, blocks_for(ITEMS_EACH, plan.periods)));
     const uint32_t each = WARPS * blocks_for(rounds, waves);
     device.launch("screen", kernel, {blocks_for(items, each), WARPS * WARP}, stream, view, arrays,
                   items, each);

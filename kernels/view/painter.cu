@@ -17,7 +17,7 @@ constexpr unsigned COLUMNS_IN_BLOCK = 8;
  * bits do. */
 __global__ void fold_columns(job_view view, surface_columns layout, int *cells) {
     const size_t column = size_t{blockIdx.x} * COLUMNS_IN_BLOCK + threadIdx.y;
-    const uint64_t first = job_look_position(&view.plan, &view.job, 0, 0) - view.job.origin;
+    const uint64_t first = job_period_position(&view.plan, &view.job, 0, 0) - view.job.origin;
     const uint64_t begin = max_u64(layout.offset + column * layout.lags_each, first);
     const uint64_t end =
         min_u64(layout.offset + (column + 1) * layout.lags_each, first + view.job.lags);

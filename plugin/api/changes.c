@@ -3,7 +3,7 @@
 #include "plugin/plain_locale.h"
 #include "plugin/sized.h"
 
-static int read_threshold(const char *assignment, threshold *read) {
+static int read_threshold(const char *assignment, threshold_setting *read) {
     USE_PLAIN_LOCALE;
     settings changed = {0};
     int code = settings_override(&changed, assignment);
@@ -21,15 +21,15 @@ static int read_threshold(const char *assignment, threshold *read) {
 int peaktag_set(peaktag *instance, const char *assignment, uint64_t *from) {
     if (!instance)
         return fail_null("peaktag_set");
-    threshold next;
+    threshold_setting next;
     uint64_t unwanted = 0;
     TRY(read_threshold(assignment, &next));
-    return roster_set_threshold(&instance->roster, next, from ? from : &unwanted);
+    return search_list_set_threshold(&instance->search_list, next, from ? from : &unwanted);
 }
 
 /* The delay of any of the banks, with a new one among them. */
-static uint64_t delay_with(const peaktag *self, const bank *added, bool weighed) {
-    return max_u64(self->most_delay, bank_delay(added, weighed)) +
+static uint64_t delay_with(const peaktag *self, const bank *added, bool whitened) {
+    return max_u64(self->most_delay, bank_delay(added, whitened)) +
            reach_delay(reach_of_both(self->most_reach, bank_reach(added, true, true)));
 }
 
@@ -42,13 +42,13 @@ static int prepare_search(peaktag *self, const peaktag_reference *given, search 
     TRY(bank_make_one(own, &self->settings, given, &self->names, &self->backends.host));
     const uint64_t room = from->ring.capacity - from->kept - from->map.held_back - 1;
     if (own->overlap == 1 && delay_with(self, own, false) + max_u64(given->length, 1024) > room)
-        own->reach = own->company = 0;
+        own->reach = own->interferer_reach = 0;
     const uint64_t taken =
         bank_delay(own, false) +
         reach_delay(reach_of_both(self->most_reach, bank_reach(own, true, true)));
-    const weighing_reach reach = {from->behind, room - min_u64(room, taken)};
+    const whitening_reach reach = {from->behind, room - min_u64(room, taken)};
     const settings now = current_settings(self);
-    TRY(bank_allow_weighing(own, reach, !now.is_fixed));
+    TRY(bank_allow_whitening(own, reach, !now.is_fixed));
     if (delay_with(self, own, true) > room)
         return fail(PEAKTAG_ERROR_SETTINGS,
                     "references: \"%s\" is too long for this instance's ring; open it with a "
@@ -65,7 +65,7 @@ int peaktag_set_reference(peaktag *instance, const peaktag_reference *changed, u
     TRY(SIZED_READ(peaktag_reference, length, &known, changed));
     if (!instance || !known.name)
         return fail_null("peaktag_set_reference");
-    if (roster_find_live(&instance->roster, known.name))
+    if (search_list_find_live(&instance->search_list, known.name))
         return fail(PEAKTAG_ERROR_SETTINGS,
                     "references: \"%s\" is a live reference, which cannot change; use another name",
                     known.name);
@@ -74,7 +74,8 @@ int peaktag_set_reference(peaktag *instance, const peaktag_reference *changed, u
     pthread_mutex_lock(&instance->changing);
     int code = known.samples ? prepare_search(instance, &known, &added) : PEAKTAG_OK;
     if (code == PEAKTAG_OK)
-        code = roster_replace(&instance->roster, known.name, added, from ? from : &unwanted);
+        code =
+            search_list_replace(&instance->search_list, known.name, added, from ? from : &unwanted);
     if (code != PEAKTAG_OK)
         search_destroy(added);
     pthread_mutex_unlock(&instance->changing);

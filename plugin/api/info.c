@@ -20,21 +20,21 @@ static peaktag_info gather(peaktag *self) {
         .frame = self->settings.frame,
         .device_bytes = current->ring_bytes,
     };
-    const bool weighed = self->roster.newest.is_cfar;
+    const bool whitened = self->search_list.newest.is_cfar;
     const uint64_t held_back = self->stream.source.map.held_back;
     uint64_t for_jobs = 0, for_peaks = 0;
-    find_reach reach = {0};
-    for (const search *each = self->roster.searches; each; each = each->next) {
+    confirm_reach reach = {0};
+    for (const search *each = self->search_list.searches; each; each = each->next) {
         const bank *of = &each->bank;
         const bank_shape *shape = &each->on->shape;
         info.host_bytes += shape->host_bytes;
         info.device_bytes += shape->device_bytes;
         for_jobs = max_u64(for_jobs, shape->shared_bytes);
         for_peaks = max_u64(for_peaks, events_scratch_bytes(&self->engine.maker, of));
-        const search_needs needs = each->kind->needs(each, weighed);
+        const search_needs needs = each->kind->needs(each, whitened);
         info.delay = max_u64(info.delay, needs.delay + held_back);
         info.steady_delay = max_u64(info.steady_delay, needs.steady_delay + held_back);
-        reach = reach_of_both(reach, bank_reach(of, weighed, self->roster.several));
+        reach = reach_of_both(reach, bank_reach(of, whitened, self->search_list.several));
         const uint32_t in_use = bank_members_in_use(of);
         if (in_use > 0 && (info.references == 0 || bank_shortest(of) < info.shortest))
             info.shortest = bank_shortest(of);
@@ -54,9 +54,9 @@ int peaktag_get_info(peaktag *instance, peaktag_info *info) {
         return fail_null("peaktag_get_info");
     peaktag_info known;
     TRY(SIZED_READ(peaktag_info, worst_latency_us, &known, info));
-    pthread_mutex_lock(&instance->roster.lock);
+    pthread_mutex_lock(&instance->search_list.lock);
     known = gather(instance);
-    pthread_mutex_unlock(&instance->roster.lock);
+    pthread_mutex_unlock(&instance->search_list.lock);
     sized_write(info, info->size, &known, sizeof known);
     return PEAKTAG_OK;
 }
@@ -107,14 +107,14 @@ static void print_settings(const settings *wanted, FILE *out) {
 static void print_instance(peaktag *self, FILE *out) {
     USE_PLAIN_LOCALE;
     const settings wanted = current_settings(self);
-    pthread_mutex_lock(&self->roster.lock);
+    pthread_mutex_lock(&self->search_list.lock);
     print_summary(self, out);
     print_stages(&self->stages.on_samples, "samples", out);
     print_stages(&self->stages.on_scores, "scores", out);
-    for (const search *each = self->roster.searches; each; each = each->next)
+    for (const search *each = self->search_list.searches; each; each = each->next)
         if (bank_members_in_use(&each->bank) > 0)
             each->kind->describe(each, &wanted, out);
-    pthread_mutex_unlock(&self->roster.lock);
+    pthread_mutex_unlock(&self->search_list.lock);
     print_settings(&wanted, out);
 }
 

@@ -1,7 +1,7 @@
 /* An instance's life: open, reset and close. */
 #include "plugin/api/instance.h"
 
-#include "plugin/cross/live_search.h"
+#include "plugin/live/live_search.h"
 #include "plugin/plain_locale.h"
 #include "plugin/settings/dwell.h"
 #include "plugin/settings/entry.h"
@@ -19,9 +19,9 @@ static int create_stored_searches(peaktag *self) {
     known_name name;
     for (uint32_t i = 0; i < list->count; i++) /* so that they rank as they were listed */
         TRY(names_keep(&self->names, list->items[i].name, &name));
-    self->roster.several = self->names.count > 1;
+    self->search_list.several = self->names.count > 1;
     for (const reference *item = list->items; item < list->items + list->count; item++) {
-        search *_Atomic *link = &self->roster.searches, *made = NULL;
+        search *_Atomic *link = &self->search_list.searches, *made = NULL;
         while (*link && (*link)->bank.plan.length != item->length)
             link = &(*link)->next;
         if (*link)
@@ -31,7 +31,7 @@ static int create_stored_searches(peaktag *self) {
         self->backends.host.banks++;
         TRY(bank_make(&made->bank, &self->settings, list, item->length, &self->names, host));
         bank_use_stages(&made->bank, host);
-        TRY(bank_allow_weighing(&made->bank, ANY_REACH, !self->settings.is_fixed));
+        TRY(bank_allow_whitening(&made->bank, ANY_REACH, !self->settings.is_fixed));
         TRY(bank_allow_screening(&made->bank, &self->settings));
     }
     reference_list_free(&self->settings.references);
@@ -39,7 +39,7 @@ static int create_stored_searches(peaktag *self) {
 }
 
 static int create_live_searches(peaktag *self) {
-    search *_Atomic *link = &self->roster.searches;
+    search *_Atomic *link = &self->search_list.searches;
     for (const list_entry *entry = self->settings.entries; entry; entry = entry->next) {
         while (*link)
             link = &(*link)->next;
@@ -63,7 +63,7 @@ static int start_backend(peaktag *self, backend *on, uint32_t which) {
     source_needs needs = {wanted->report == REPORT_PEAKS ? LEAST_BEHIND : 0, 0, LEAST_DC_SAMPLES};
     self->backends.current = on;
     TRY(backend_open(on, which, wanted, &self->backends.host));
-    for (search *each = self->roster.searches; each; each = each->next) {
+    for (search *each = self->search_list.searches; each; each = each->next) {
         TRY(search_open(each, on));
         const search_needs own = each->kind->needs(each, true);
         needs.behind = max_u64(needs.behind, own.behind);
@@ -79,9 +79,9 @@ static int start_backend(peaktag *self, backend *on, uint32_t which) {
 }
 
 static void stop_backends(peaktag *self) {
-    for (search *each = self->roster.searches; each; each = each->next)
+    for (search *each = self->search_list.searches; each; each = each->next)
         search_close(each);
-    for (search *each = self->roster.retired; each; each = each->next)
+    for (search *each = self->search_list.retired; each; each = each->next)
         search_close(each);
     backend_close(&self->backends.chosen);
     backend_close(&self->backends.spare);
@@ -134,7 +134,7 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
     TRY(settings_load(&self->settings, setup));
     TRY(stage_set_make(&self->stages, wanted, setup));
     TRY(prepare_host(self, setup));
-    TRY(roster_create(&self->roster, &self->stream, threshold_of(wanted)));
+    TRY(search_list_create(&self->search_list, &self->stream, threshold_of(wanted)));
     TRY(create_stored_searches(self));
     TRY(create_live_searches(self));
     TRY(bursts_make(&self->engine.cutter, wanted));
@@ -142,7 +142,7 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
     self->has_stream = true;
     TRY(stream_create(&self->stream, wanted));
     self->engine.stream = &self->stream;
-    self->engine.roster = &self->roster;
+    self->engine.search_list = &self->search_list;
     self->engine.flushes = wanted->report == REPORT_PEAKS;
     self->engine.maker.source = &self->stream.source;
     self->engine.maker.pool = self->backends.host.pool;
@@ -203,7 +203,7 @@ int peaktag_reset(peaktag *instance) {
         return fail_null("peaktag_reset");
     engine_stop(&instance->engine);
     TRY(stream_reset(&instance->stream));
-    roster_reset(&instance->roster);
+    search_list_reset(&instance->search_list);
     return engine_start(&instance->engine);
 }
 
@@ -214,8 +214,8 @@ void peaktag_close(peaktag *instance) {
     stop_backends(instance);
     if (instance->has_stream)
         stream_destroy(&instance->stream);
-    if (instance->roster.stream)
-        roster_destroy(&instance->roster);
+    if (instance->search_list.stream)
+        search_list_destroy(&instance->search_list);
     stage_set_close(&instance->stages);
     events_free(&instance->engine.queue);
     free(instance->engine.maker.scratch);

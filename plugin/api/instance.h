@@ -8,7 +8,7 @@
 
 struct peaktag {
     stream stream;
-    roster roster;
+    search_list search_list;
     engine engine;
     settings settings; /* as it was opened: the roster has the threshold that now holds */
     name_list names;
@@ -20,7 +20,7 @@ struct peaktag {
      * destroyed without it. */
     pthread_mutex_t changing;
     uint64_t most_delay; /* of any bank that it has had, and their reach; under that lock too */
-    find_reach most_reach;
+    confirm_reach most_reach;
 };
 
 static inline void instance_count_delay(peaktag *self, const search *added) {
@@ -35,11 +35,11 @@ static inline int fail_null(const char *function) {
 /* A shallow copy, with the threshold that now holds. */
 static inline settings current_settings(peaktag *self) {
     settings current = self->settings;
-    pthread_mutex_lock(&self->roster.lock);
-    current.threshold = self->roster.newest.score;
-    current.pfa = self->roster.newest.pfa;
-    current.is_fixed = !self->roster.newest.is_cfar;
-    pthread_mutex_unlock(&self->roster.lock);
+    pthread_mutex_lock(&self->search_list.lock);
+    current.threshold = self->search_list.newest.score;
+    current.pfa = self->search_list.newest.pfa;
+    current.is_fixed = !self->search_list.newest.is_cfar;
+    pthread_mutex_unlock(&self->search_list.lock);
     return current;
 }
 

@@ -2,7 +2,7 @@
 #include "plugin/api/instance.h"
 #include "plugin/limits.h"
 #include "plugin/sized.h"
-#include "plugin/stream/onlookers.h"
+#include "plugin/stream/history_readers.h"
 
 static int prepare_surface(look_back *self, const settings *wanted, name_list *names,
                            const backend_host *host) {
@@ -32,15 +32,16 @@ static int prepare(peaktag *instance, look_back *self, name_list *names) {
             ? prepare_surface(self, &wanted, names, host)
             : bank_make_one(&self->search->bank, &wanted, self->asked->reference, names, host));
     if (!self->asked->surface && !wanted.is_fixed)
-        TRY(bank_allow_weighing(&self->search->bank, ANY_REACH, true));
+        TRY(bank_allow_whitening(&self->search->bank, ANY_REACH, true));
     return search_open(self->search, instance->backends.current);
 }
 
 static int run(peaktag *instance, look_back *self) {
     peaktag_lookback *asked = self->asked;
     const uint64_t from = min_u64(asked->from, MAX_INDEX);
-    self->in = onlookers_pin(&instance->stream, from,
-                             asked->count ? from + min_u64(asked->count, MAX_INDEX) : UINT64_MAX);
+    self->in =
+        history_readers_pin(&instance->stream, from,
+                            asked->count ? from + min_u64(asked->count, MAX_INDEX) : UINT64_MAX);
     const uint64_t samples = self->in.end - self->in.begin;
     asked->offset = self->in.begin;
     asked->lags = samples - min_u64(samples, self->search->bank.plan.length - 1);
@@ -51,7 +52,7 @@ static int run(peaktag *instance, look_back *self) {
     }
     search_begin(self->search, &self->in);
     const int code = engine_look_back(&instance->engine, self);
-    onlookers_unpin(&instance->stream);
+    history_readers_unpin(&instance->stream);
     return code;
 }
 

@@ -14,7 +14,7 @@ typedef struct {
  * very rank, it is given too. */
 static uint32_t count_under(const peaktag *self, uint32_t rank, numbered *found) {
     uint32_t count = 0;
-    for (const search *each = self->roster.searches; each; each = each->next) {
+    for (const search *each = self->search_list.searches; each; each = each->next) {
         for (uint32_t i = 0; i < each->bank.plan.references; i++) {
             const bank_member *one = &each->bank.members[i];
             count += member_is_in_use(one) && one->name.rank < rank;
@@ -29,7 +29,7 @@ static uint32_t count_under(const peaktag *self, uint32_t rank, numbered *found)
 /* It has no name if there is none of that number. Its rank is the last with no more under it. */
 static numbered find_numbered(peaktag *self, uint32_t number) {
     numbered found;
-    pthread_mutex_lock(&self->roster.lock);
+    pthread_mutex_lock(&self->search_list.lock);
     uint32_t low = 0;
     for (uint32_t high = self->names.count; low + 1 < high;) {
         const uint32_t middle = (low + high) / 2;
@@ -37,7 +37,7 @@ static numbered find_numbered(peaktag *self, uint32_t number) {
     }
     found = (numbered){0};
     const bool exists = count_under(self, low, &found) == number;
-    pthread_mutex_unlock(&self->roster.lock);
+    pthread_mutex_unlock(&self->search_list.lock);
     return exists ? found : (numbered){0};
 }
 

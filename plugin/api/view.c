@@ -8,7 +8,7 @@
 #include "plugin/api/instance.h"
 #include "plugin/search/jobs.h"
 #include "plugin/sized.h"
-#include "plugin/stream/onlookers.h"
+#include "plugin/stream/history_readers.h"
 
 enum { MAX_COLUMNS = 65536 };
 
@@ -74,7 +74,7 @@ static int open_view(peaktag_view *self, peaktag_view_setup *setup) {
     self->columns = setup->columns;
     peaktag_reference given;
     TRY(SIZED_READ(peaktag_reference, length, &given, setup->reference));
-    self->live = roster_find_live(&self->instance->roster, given.name);
+    self->live = search_list_find_live(&self->instance->search_list, given.name);
     setup->is_live = self->live != NULL;
     if (self->live)
         return self->live->kind->open_view(self->live, setup);
@@ -105,7 +105,7 @@ int peaktag_view_open(peaktag *instance, peaktag_view_setup *setup, peaktag_view
     if (!self)
         return fail_memory("the view");
     self->instance = instance;
-    onlookers_count_views(&instance->stream, 1);
+    history_readers_count_views(&instance->stream, 1);
     const int code = open_view(self, &known);
     if (code < 0)
         peaktag_view_close(self);
@@ -118,7 +118,7 @@ int peaktag_view_open(peaktag *instance, peaktag_view_setup *setup, peaktag_view
 void peaktag_view_close(peaktag_view *view) {
     if (!view)
         return;
-    onlookers_count_views(&view->instance->stream, -1);
+    history_readers_count_views(&view->instance->stream, -1);
     leave_backend(view);
     search_destroy(view->search);
     names_free(&view->names);
@@ -129,7 +129,7 @@ void peaktag_view_close(peaktag_view *view) {
 /* The newest history or dwell, of the samples that the search has finished with. */
 static span choose_samples(const peaktag_view *self, peaktag_picture *picture) {
     const bank *rows = &self->search->bank;
-    span in = onlookers_settled(&self->instance->stream);
+    span in = history_readers_settled(&self->instance->stream);
     in.closed = true;
     in.begin =
         max_u64(in.begin, bank_integrates(rows) ? jobs_newest_dwell(&rows->plan, in.end)
@@ -158,7 +158,7 @@ static int search_all(const peaktag_view *self, const span *in, const peaktag_pi
 static int paint_on_gpu(peaktag_view *self, const span *in, peaktag_picture *picture) {
     TRY(search_all(self, in, picture));
     TRY(self->beside->table->painter->show(self->search->on->handle, picture));
-    picture->dropped = !onlookers_is_intact(&self->instance->stream, in);
+    picture->dropped = !history_readers_is_intact(&self->instance->stream, in);
     return PEAKTAG_OK;
 }
 
@@ -173,9 +173,9 @@ static void copy_samples(const peaktag_view *self, const span *in) {
 
 static int paint_on_cpu(peaktag_view *self, const span *in, peaktag_picture *picture) {
     stream *shared = &self->instance->stream;
-    if (onlookers_is_intact(shared, in))
+    if (history_readers_is_intact(shared, in))
         copy_samples(self, in);
-    picture->dropped = !onlookers_is_intact(shared, in);
+    picture->dropped = !history_readers_is_intact(shared, in);
     if (picture->dropped)
         return PEAKTAG_OK;
     const size_t rows = self->search->bank.plan.references;
@@ -209,7 +209,8 @@ int peaktag_view_paint(peaktag_view *view, peaktag_picture *picture) {
                     "a picture needs either `pixel_buffer` or `surface`, and not both");
     known.dropped = 0;
     known.block = 0;
-    TRY(view->live ? view->live->kind->paint(view->live, view->channel, view->columns, &known) : paint_history(view, &known));
+    TRY(view->live ? view->live->kind->paint(view->live, view->channel, view->columns, &known)
+                   : paint_history(view, &known));
     sized_write(picture, known.size, &known, sizeof known);
     return PEAKTAG_OK;
 }

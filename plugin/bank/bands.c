@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "plugin/error.h"
-#include "rules/weighing.h"
+#include "rules/whitening.h"
 
 enum {
     FEWEST_BINS = 1024,
@@ -62,7 +62,7 @@ static void average(const study *own, const float *in, size_t reach, float *out)
 }
 
 /* The colour that snapshots read in noise of some spectrum: a Hann window's main lobe blurs it. */
-static double colour_read(const study *own, const float *spectrum) {
+static double noise_ratio_read(const study *own, const float *spectrum) {
     double sum = 0, whole = 0;
     for (int apart = 1 - 2 * FINE; apart < 2 * FINE; apart++) {
         const double bins = (apart + 1e-6) / FINE;
@@ -111,58 +111,62 @@ static double flattened_width(const study *own) {
 /* Noise of the reference's own band is what a colour must be right for. */
 static reference_band describe_band(const study *own, const bank_plan *plan) {
     const double truth = mean_product(own->exact, own->smooth, own->points);
-    const double read = colour_read(own, own->smooth), signal = colour_read(own, own->exact);
+    const double read = noise_ratio_read(own, own->smooth),
+                 signal = noise_ratio_read(own, own->exact);
     const double sharpening = fmax(truth / read - 1, 0);
     const double freedom = plan->length / (signal + sharpening * fmax(signal - 1, 0)),
-                 lacking = ENOUGH_FREEDOM - plan->looks * freedom;
+                 lacking = ENOUGH_FREEDOM - plan->periods * freedom;
     return (reference_band){
-        .colour = (float)signal,
+        .noise_ratio = (float)signal,
         .sharpening = (float)sharpening,
         .has_lines = flattened_width(own) * plan->length > LINES_WIDEN * freedom,
-        .windows = (uint32_t)fmin(fmax(ceil(lacking / freedom), 0), plan->weighing.windows)};
+        .windows = (uint32_t)fmin(fmax(ceil(lacking / freedom), 0), plan->whitening.windows)};
 }
 
 /* Moves the shape to a group's middle frequency, on a snapshot's bins. */
 static void place_shape(const study *own, const bank_plan *plan, uint32_t group, float *shape) {
-    const weighing_plan *weighing = &plan->weighing;
-    const uint32_t first = group * weighing->group_bins;
-    const uint32_t last = (uint32_t)min_u64(first + weighing->group_bins, plan->grid.count) - 1;
+    const whitening_plan *whitening = &plan->whitening;
+    const uint32_t first = group * whitening->group_bins;
+    const uint32_t last = (uint32_t)min_u64(first + whitening->group_bins, plan->grid.count) - 1;
     const double middle =
         (grid_frequency(&plan->grid, first) + grid_frequency(&plan->grid, last)) / 2;
     const size_t shift = (size_t)llround(middle * (double)own->points);
     float sum = 0;
-    for (size_t k = 0; k < weighing->snapshot; k++)
+    for (size_t k = 0; k < whitening->snapshot; k++)
         sum += shape[k] = own->shape[(k * FINE - shift) & (own->points - 1)];
-    for (size_t k = 0; k < weighing->snapshot; k++)
-        shape[k] *= (float)weighing->snapshot / sum;
+    for (size_t k = 0; k < whitening->snapshot; k++)
+        shape[k] *= (float)whitening->snapshot / sum;
 }
 
 static void choose_groups(const study *own, bank_plan *plan) {
-    double colour = 1;
+    double noise_ratio = 1;
     for (uint32_t i = 0; plan->grid.count > 1 && i < plan->references; i++) {
         take_spectrum(own, plan, i);
-        colour = fmax(colour, mean_product(own->smooth, own->smooth, own->points));
+        noise_ratio = fmax(noise_ratio, mean_product(own->smooth, own->smooth, own->points));
     }
     const uint32_t count = plan->grid.count;
-    const double widest = count > 1 ? 1 / (colour * GROUPS_IN_BAND * grid_step(&plan->grid)) : 1;
-    const double snapshots = plan->period * plan->looks / (double)step_lags(&plan->weighing);
-    const double each = plan_rows(plan) *
-                        fmax(fmax(4.0 * plan->length, plan->frame), fmax(plan->period, snapshots));
+    const double widest =
+        count > 1 ? 1 / (noise_ratio * GROUPS_IN_BAND * grid_step(&plan->grid)) : 1;
+    const double snapshots =
+        plan->period_samples * plan->periods / (double)step_lags(&plan->whitening);
+    const double each = plan_rows(plan) * fmax(fmax(4.0 * plan->length, plan->frame),
+                                               fmax(plan->period_samples, snapshots));
     uint64_t bins = widest >= count ? count : max_u64(power_of_two_under((uint64_t)widest), 1);
     while (bins < count && (double)divide_up(count, bins) * each > MOST_SCORES)
         bins *= 2;
-    plan->weighing.group_bins = (uint32_t)min_u64(bins, count);
-    plan->weighing.groups = (uint32_t)divide_up(count, bins);
+    plan->whitening.group_bins = (uint32_t)min_u64(bins, count);
+    plan->whitening.groups = (uint32_t)divide_up(count, bins);
 }
 
-static bool is_within(const bank_plan *plan, weighing_reach reach) {
-    return weighing_behind(plan) <= reach.behind && weighing_ahead(&plan->weighing) <= reach.ahead;
+static bool is_within(const bank_plan *plan, whitening_reach reach) {
+    return whitening_behind(plan) <= reach.behind &&
+           whitening_ahead(&plan->whitening) <= reach.ahead;
 }
 
 /* A patch of bins spans eight of the lines of a reference that is sent over and over, so that they
  * do not stand out of what lies between them. */
-static void choose_sizes(bank_plan *plan, weighing_reach reach) {
-    weighing_plan *own = &plan->weighing;
+static void choose_sizes(bank_plan *plan, whitening_reach reach) {
+    whitening_plan *own = &plan->whitening;
     own->snapshot = snapshot_size(plan->length);
     own->bins =
         (uint32_t)min_u64(max_u64(power_of_two_under(plan->length), FEWEST_BINS), MOST_BINS);
@@ -171,14 +175,14 @@ static void choose_sizes(bank_plan *plan, weighing_reach reach) {
     while (own->snapshot > FEWEST_BINS / 4 && !is_within(plan, reach))
         own->snapshot /= 2;
     own->windows = (uint32_t)min_u64(MOST_BEFORE / plan->length, MOST_WINDOWS);
-    while (own->windows > 0 && weighing_behind(plan) > reach.behind)
+    while (own->windows > 0 && whitening_behind(plan) > reach.behind)
         own->windows--;
     const uint64_t lines = power_of_two_from(divide_up(8ULL * own->bins, plan->length));
     own->patch = (uint32_t)min_u64(max_u64(lines, 8), own->bins / 32);
 }
 
 /* The periodograms' window has unit energy, so white noise leaves its own power in each bin. */
-static void make_windows(const weighing_plan *plan, float *taper, float *hann) {
+static void make_windows(const whitening_plan *plan, float *taper, float *hann) {
     for (uint32_t k = 0; k < plan->bins; k++) {
         taper[k] = 0;
         for (int term = 0; term < 4; term++)
@@ -192,7 +196,7 @@ static void make_windows(const weighing_plan *plan, float *taper, float *hann) {
         hann[k] = (float)pow(sin(M_PI * (k + 0.5) / plan->snapshot), 2);
 }
 
-static void add_to_patches(const weighing_plan *plan, const float *shape, float weight,
+static void add_to_patches(const whitening_plan *plan, const float *shape, float weight,
                            float *shares) {
     const uint64_t points = max_u64(plan->bins, plan->snapshot);
     for (uint64_t k = 0; k < points; k++)
@@ -201,28 +205,28 @@ static void add_to_patches(const weighing_plan *plan, const float *shape, float 
 }
 
 static void fill_tables(const study *own, bank_plan *plan, float *tables, reference_band *bands) {
-    weighing_plan *weighing = &plan->weighing;
-    float *hann = tables + weighing->bins, *shares = hann + weighing->snapshot;
-    float *shape = shares + weighing->bins / weighing->patch;
-    weighing_point_at(weighing, tables);
-    make_windows(weighing, tables, hann);
+    whitening_plan *whitening = &plan->whitening;
+    float *hann = tables + whitening->bins, *shares = hann + whitening->snapshot;
+    float *shape = shares + whitening->bins / whitening->patch;
+    whitening_point_at(whitening, tables);
+    make_windows(whitening, tables, hann);
     uint32_t windows = 0;
     for (uint32_t i = 0; i < plan->references; i++) {
         take_spectrum(own, plan, i);
-        shape_band(own, (weighing->group_bins - 1) * grid_step(&plan->grid));
+        shape_band(own, (whitening->group_bins - 1) * grid_step(&plan->grid));
         bands[i] = describe_band(own, plan);
         windows = (uint32_t)max_u64(windows, bands[i].windows);
-        for (uint32_t group = 0; group < weighing->groups; group++, shape += weighing->snapshot) {
+        for (uint32_t group = 0; group < whitening->groups; group++, shape += whitening->snapshot) {
             place_shape(own, plan, group, shape);
-            add_to_patches(weighing, shape, 1 / (float)plan_shapes(plan), shares);
+            add_to_patches(whitening, shape, 1 / (float)plan_shapes(plan), shares);
         }
     }
-    weighing->windows = windows;
+    whitening->windows = windows;
 }
 
-int bands_plan(bank_plan *plan, weighing_reach reach, const transform *fft, cf32 *scratch) {
+int bands_plan(bank_plan *plan, whitening_reach reach, const transform *fft, cf32 *scratch) {
     choose_sizes(plan, reach);
-    const size_t size = fft->size, points = (size_t)FINE * plan->weighing.snapshot;
+    const size_t size = fft->size, points = (size_t)FINE * plan->whitening.snapshot;
     float *floats = (float *)(scratch + 2 * size);
     const study own = {fft,
                        points,
@@ -234,21 +238,21 @@ int bands_plan(bank_plan *plan, weighing_reach reach, const transform *fft, cf32
                        floats + 3 * points,
                        (double *)scratch};
     choose_groups(&own, plan);
-    float *tables = calloc(weighing_table_floats(plan), sizeof *tables);
+    float *tables = calloc(whitening_table_floats(plan), sizeof *tables);
     reference_band *bands = calloc(plan->references, sizeof *bands);
-    plan->weighing.taper = tables;
-    plan->weighing.bands = bands;
+    plan->whitening.taper = tables;
+    plan->whitening.bands = bands;
     if (!tables || !bands)
         return fail_memory("the references");
     fill_tables(&own, plan, tables, bands);
     return PEAKTAG_OK;
 }
 
-void bands_free(weighing_plan *plan) {
+void bands_free(whitening_plan *plan) {
     free((void *)plan->taper);
     free((void *)plan->bands);
 }
 
 uint64_t bands_bytes(const bank_plan *plan) {
-    return plan->weighing.bins > 0 ? weighing_table_floats(plan) * sizeof(float) : 0;
+    return plan->whitening.bins > 0 ? whitening_table_floats(plan) * sizeof(float) : 0;
 }

@@ -12,15 +12,15 @@ size_t bands_transform_size(uint32_t length);
 /* The samples that a weighed job may read before its first lag, and after its last window. */
 typedef struct {
     uint64_t behind, ahead;
-} weighing_reach;
+} whitening_reach;
 
-#define ANY_REACH ((weighing_reach){UINT64_MAX, UINT64_MAX})
+#define ANY_REACH ((whitening_reach){UINT64_MAX, UINT64_MAX})
 enum { LEAST_BEHIND = 32768 }; /* with which any bank can be weighed */
 
 /* Fills in plan->weighing, once the plan has its references. It keeps within the reach, as far as
  * it can. bands_free() follows whether or not this succeeds. */
-int bands_plan(bank_plan *plan, weighing_reach reach, const transform *fft, cf32 *scratch);
-void bands_free(weighing_plan *plan);
+int bands_plan(bank_plan *plan, whitening_reach reach, const transform *fft, cf32 *scratch);
+void bands_free(whitening_plan *plan);
 
 uint64_t bands_bytes(const bank_plan *plan);
 

@@ -7,7 +7,7 @@
 #include "plugin/error.h"
 #include "plugin/limits.h"
 #include "plugin/settings/dwell.h"
-#include "rules/bar.h"
+#include "rules/cfar.h"
 
 #define USUAL_PFA 1e-9
 enum { USUAL_STEEPNESS = 20 }; /* at that pfa; references' cells differ little with it */
@@ -24,29 +24,29 @@ enum { NAMES_SHOWN = 4 };
 static void plan_reach(bank *self) {
     const bank_plan *plan = &self->plan;
     const bool separates = self->overlap > 1;
-    const bool reaches_all = bank_integrates(self) && 2.0 * self->spacing >= plan->period;
+    const bool reaches_all = bank_integrates(self) && 2.0 * self->spacing >= plan->period_samples;
     const double models = (double)plan->length / self->spacing;
-    self->contest = separates && !reaches_all ? (self->spacing + 1) / 2 : self->spacing;
+    self->pick_spacing = separates && !reaches_all ? (self->spacing + 1) / 2 : self->spacing;
     self->reach = separates ? self->spacing - 1 + plan->length
                             : (uint32_t)min_u64(self->spacing - 1, plan->length / 2);
-    self->company = plan->length + (separates ? self->spacing : 0);
+    self->interferer_reach = plan->length + (separates ? self->spacing : 0);
     if (reaches_all)
         self->reach = plan_dwell_lags(plan);
     if (bank_integrates(self))
-        self->company = plan_dwell_lags(plan);
+        self->interferer_reach = plan_dwell_lags(plan);
     if (!separates && models > MOST_MODELS && models * plan->length > MOST_MODEL_SAMPLES)
-        self->company = 0;
+        self->interferer_reach = 0;
 }
 
 static int plan_bank(bank *self, const settings *wanted, uint32_t length) {
-    dwell_looks dwell;
-    TRY(dwell_looks_for(wanted, length, &dwell));
+    dwell_periods dwell;
+    TRY(dwell_periods_for(wanted, length, &dwell));
     self->plan = (bank_plan){
         .length = length,
         .channels = wanted->channels,
         .frame = wanted->frame,
-        .looks = dwell.looks,
-        .period = dwell.period,
+        .periods = dwell.periods,
+        .period_samples = dwell.period_samples,
         .best = wanted->report == REPORT_BEST,
         .fft_size = wanted->fft_size,
     };
@@ -66,7 +66,7 @@ static int plan_bank(bank *self, const settings *wanted, uint32_t length) {
                              "leave it out",
                              wanted->fft_size, length);
     TRY(grid_plan(wanted, length, &self->plan.grid));
-    self->plan.paces = grid_paces(wanted, &self->plan);
+    self->plan.code_dopplers = grid_code_dopplers(wanted, &self->plan);
     return PEAKTAG_OK;
 }
 
@@ -77,14 +77,16 @@ static int check_size(const bank_plan *plan, size_t references, const settings *
     const double spectra =
         (double)references * grid_walk_for(&plan->grid, (uint64_t)size).classes * size;
     const double bytes =
-        sizeof(cf32) * (spectra + 2 * rows * fmax(plan->period, fmax(size, plan->frame)));
-    const double paced = 4.0 * sizeof(cf32) * (plan_paces(plan) - 1) * plan->channels *
-                         plan->looks * fmax(plan->period, size / 2);
-    if (paced > MAX_BYTES)
+        sizeof(cf32) * (spectra + 2 * rows * fmax(plan->period_samples, fmax(size, plan->frame)));
+    const double doppler_bytes = 4.0 * sizeof(cf32) * (plan_code_dopplers(plan) - 1) *
+                                 plan->channels * plan->periods *
+                                 fmax(plan->period_samples, size / 2);
+    if (doppler_bytes > MAX_BYTES)
         return settings_fail(wanted, "integrate.carrier",
                              "integrate.carrier would need %.0f GiB for %u periods, over the limit "
                              "of %.0f; shorten the dwell, or narrow frequency.min ... max",
-                             paced / (1 << 30), plan_paces(plan), MAX_BYTES / (1 << 30));
+                             doppler_bytes / (1 << 30), plan_code_dopplers(plan),
+                             MAX_BYTES / (1 << 30));
     if (bytes > MAX_BYTES)
         return settings_fail(
             wanted, "references",
@@ -114,8 +116,8 @@ static int add_member(bank *self, const reference *item, name_list *names, cf32 
     member->fraction = fraction_calibrate(item->samples, item->length);
     member->next = (cf32)correlation_of(item->samples + 1, item->samples, item->length - 1);
     member->between = share_between(cabsf(member->next), &self->plan);
-    member->alike = likeness_of(item->samples, &self->plan, &self->fft, scratch);
-    likeness_raise(&self->likest, &member->alike);
+    member->alike = cell_correlation_of(item->samples, &self->plan, &self->fft, scratch);
+    cell_correlation_raise(&self->most_correlated, &member->alike);
     atomic_init(&member->until, UINT64_MAX);
     TRY(names_keep(names, item->name, &member->name));
     self->names[number] = member->name.text;
@@ -131,7 +133,7 @@ int bank_make(bank *self, const settings *wanted, const reference_list *list, ui
     TRY(check_size(&self->plan, count, wanted));
 
     const size_t size = bands_transform_size(length);
-    cf32 *scratch = vector_allocate(LIKENESS_TRANSFORMS * size, sizeof(cf32));
+    cf32 *scratch = vector_allocate(CELL_CORRELATION_TRANSFORMS * size, sizeof(cf32));
     self->plan.waveforms = vector_allocate(count * length, sizeof(cf32));
     self->members = vector_allocate(count, sizeof *self->members);
     self->names = vector_allocate(count, sizeof *self->names);
@@ -158,7 +160,7 @@ int bank_make_one(bank *self, const settings *wanted, const peaktag_reference *g
 
 int bank_make_live(bank *self, const settings *wanted, const list_entry *entry, name_list *names) {
     *self = (bank){.plan = {entry->request.length, 1, wanted->channels, wanted->frame,
-                            calloc(entry->request.length, sizeof(cf32)), .looks = 1,
+                            calloc(entry->request.length, sizeof(cf32)), .periods = 1,
                             .best = wanted->report == REPORT_BEST},
                    .members = calloc(1, sizeof *self->members),
                    .sample_rate = wanted->sample_rate,
@@ -170,7 +172,7 @@ int bank_make_live(bank *self, const settings *wanted, const list_entry *entry, 
     return names_keep(names, entry->name, &self->members->name);
 }
 
-int bank_allow_weighing(bank *self, weighing_reach reach, bool at_once) {
+int bank_allow_whitening(bank *self, whitening_reach reach, bool at_once) {
     bank_plan *plan = &self->plan;
     if (plan->best)
         return PEAKTAG_OK;
@@ -179,48 +181,48 @@ int bank_allow_weighing(bank *self, weighing_reach reach, bool at_once) {
         scratch ? bands_plan(plan, reach, &self->fft, scratch) : fail_memory("the references");
     free(scratch);
     TRY(code);
-    plan->weighing.at_once = at_once;
-    plan->weighing.keeps_all = self->overlap > 1;
-    reference_band *bands = (reference_band *)plan->weighing.bands;
+    plan->whitening.at_once = at_once;
+    plan->whitening.keeps_all = self->overlap > 1;
+    reference_band *bands = (reference_band *)plan->whitening.bands;
     for (uint32_t i = 0, variants = 1; i < plan->references; i++) {
         variants = self->members[i].variants ? self->members[i].variants : variants;
-        bands[i].rarity =
-            (float)log(variants * likeness_cells(&self->members[i].alike, plan, USUAL_STEEPNESS) /
-                       likeness_cells(&self->likest, plan, USUAL_STEEPNESS));
+        bands[i].log_extra_cells = (float)log(
+            variants * independent_cells(&self->members[i].alike, plan, USUAL_STEEPNESS) /
+            independent_cells(&self->most_correlated, plan, USUAL_STEEPNESS));
     }
     return PEAKTAG_OK;
 }
 
 static double peaks_of(const void *surface, double steepness) {
     const bank *self = surface;
-    return likeness_cells(&self->likest, &self->plan, steepness);
+    return independent_cells(&self->most_correlated, &self->plan, steepness);
 }
 
-needed_height bank_height(const bank *self, double pfa) {
-    return chance_height(peaks_of, self, self->plan.looks, pfa);
+cfar_level bank_cfar_level(const bank *self, double pfa) {
+    return cfar_level_for(peaks_of, self, self->plan.periods, pfa);
 }
 
 int bank_allow_screening(bank *self, const settings *wanted) {
     bank_plan *plan = &self->plan;
     if (!wanted->screen || plan->best || wanted->scores || wanted->margins || plan->staged_names)
         return PEAKTAG_OK;
-    cf32 *scratch = vector_allocate((size_t)NARROWNESS_TRANSFORMS * self->fft.size, sizeof(cf32));
+    cf32 *scratch = vector_allocate((size_t)STRIDE_LOSS_TRANSFORMS * self->fft.size, sizeof(cf32));
     if (!scratch)
         return fail_memory("the references");
-    narrowness_of(plan, &self->fft, scratch, &self->screen);
+    stride_losses_of(plan, &self->fft, scratch, &self->screen);
     free(scratch);
     /* A threshold may come down later, so it counts for no more than the default pfa. */
-    self->screen.height =
-        bank_height(self, wanted->is_fixed ? USUAL_PFA : wanted->pfa).height;
+    self->screen.statistic =
+        bank_cfar_level(self, wanted->is_fixed ? USUAL_PFA : wanted->pfa).statistic;
     if (wanted->is_fixed)
-        self->screen.height =
-            fminf(self->screen.height, (float)(wanted->threshold * plan->length * plan->looks));
+        self->screen.statistic = fminf(self->screen.statistic,
+                                       (float)(wanted->threshold * plan->length * plan->periods));
     plan->screen = &self->screen;
     return PEAKTAG_OK;
 }
 
 void bank_free(bank *self) {
-    bands_free(&self->plan.weighing);
+    bands_free(&self->plan.whitening);
     transform_destroy(&self->fft);
     free(self->members);
     free((void *)self->names);
@@ -231,26 +233,27 @@ uint64_t bank_shortest(const bank *self) {
     const bank_plan *plan = &self->plan;
     if (!bank_integrates(self))
         return plan->length;
-    return plan_look_index(plan, 0, plan->looks - 1) + plan_dwell_lags(plan) + plan->length - 1;
+    return plan_period_index(plan, 0, plan->periods - 1) + plan_dwell_lags(plan) + plan->length - 1;
 }
 
-uint64_t bank_steady_delay(const bank *self, bool weighed) {
+uint64_t bank_steady_delay(const bank *self, bool whitened) {
     const bank_plan *plan = &self->plan;
-    const uint64_t ahead = weighed && bank_can_weigh(self) ? weighing_ahead(&plan->weighing) : 0;
+    const uint64_t ahead =
+        whitened && bank_can_whiten(self) ? whitening_ahead(&plan->whitening) : 0;
     if (bank_integrates(self))
         return bank_shortest(self) + ahead; /* later dwells round to at most one sample more */
     const uint64_t rest_of_frame = plan->frame - 1;
     return plan->best ? rest_of_frame
-                      : (plan->length - 1) + (self->contest - 1ULL) + rest_of_frame + ahead;
+                      : (plan->length - 1) + (self->pick_spacing - 1ULL) + rest_of_frame + ahead;
 }
 
-uint64_t bank_delay(const bank *self, bool weighed) {
-    return max_u64(bank_steady_delay(self, weighed),
-                   weighed ? weighing_start(&self->plan.weighing) : 0);
+uint64_t bank_delay(const bank *self, bool whitened) {
+    return max_u64(bank_steady_delay(self, whitened),
+                   whitened ? whitening_start(&self->plan.whitening) : 0);
 }
 
-bool bank_has_company(const bank *self, bool is_cfar, bool several) {
-    return self->company > 0 &&
+bool bank_has_interferers(const bank *self, bool is_cfar, bool several) {
+    return self->interferer_reach > 0 &&
            (self->overlap > 1 || (is_cfar && (several || self->spacing < self->plan.length)));
 }
 
@@ -264,11 +267,12 @@ uint32_t bank_lags_about(const bank *self, bool is_cfar) {
 }
 
 /* A dwell's finds all come at once. */
-find_reach bank_reach(const bank *self, bool weighed, bool several) {
+confirm_reach bank_reach(const bank *self, bool whitened, bool several) {
     if (self->plan.best || bank_integrates(self))
-        return (find_reach){0};
-    return (find_reach){self->overlap > 1 ? self->reach : 0, bank_lags_about(self, weighed),
-                        bank_has_company(self, weighed, several) ? self->company : 0};
+        return (confirm_reach){0};
+    return (confirm_reach){self->overlap > 1 ? self->reach : 0, bank_lags_about(self, whitened),
+                           bank_has_interferers(self, whitened, several) ? self->interferer_reach
+                                                                         : 0};
 }
 
 uint64_t bank_until(const bank *self) {
@@ -301,10 +305,11 @@ void bank_describe(const bank *self, const settings *wanted, FILE *out) {
                       grid_frequency(grid, grid->count - 1) * rate, grid_step(grid) * rate);
     if (plan->best || wanted->is_fixed)
         return;
-    const needed_height needed = bank_height(self, wanted->pfa);
-    const search_job job = {.height = needed.height, .slope = needed.slope};
+    const cfar_level needed = bank_cfar_level(self, wanted->pfa);
+    const search_job job = {.statistic = needed.statistic, .slope = needed.slope};
     (void)fprintf(out, "  threshold %.4g in white noise, or %.1f dB over any noise at the output\n",
-                  white_bar(plan, &job, plan->weighing.bands),
-                  10 * log10((double)height_for(&job, plan->weighing.bands, 1) / plan->looks));
-    (void)fprintf(out, "  weighing  in bins of %.4g Hz\n", rate / plan->weighing.bins);
+                  white_noise_threshold(plan, &job, plan->whitening.bands),
+                  10 *
+                      log10((double)statistic_for(&job, plan->whitening.bands, 1) / plan->periods));
+    (void)fprintf(out, "  weighing  in bins of %.4g Hz\n", rate / plan->whitening.bins);
 }

@@ -5,11 +5,11 @@
 #include <stdatomic.h>
 
 #include "plugin/bank/bands.h"
-#include "plugin/bank/chance.h"
+#include "plugin/bank/cell_correlation.h"
+#include "plugin/bank/cfar_level.h"
 #include "plugin/bank/fraction.h"
-#include "plugin/bank/likeness.h"
 #include "plugin/bank/names.h"
-#include "plugin/bank/narrowness.h"
+#include "plugin/bank/stride_losses.h"
 #include "plugin/settings/settings.h"
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     fraction_model fraction;
     cf32 next;      /* its correlation with itself a sample earlier */
     double between; /* the least share of a signal's score that the nearest cell shows */
-    likeness alike;
+    cell_correlation alike;
     _Atomic uint64_t until; /* it is searched for at lags before this */
 } bank_member;
 
@@ -28,17 +28,18 @@ typedef struct {
     bank_plan plan;
     screen_plan screen;
     bank_member *members;
-    const char **names; /* theirs */
-    likeness likest;    /* no member's neighbouring cells are more alike than this */
-    uint64_t from;      /* it is searched for at lags from this on */
+    const char **names;               /* theirs */
+    cell_correlation most_correlated; /* no member's neighbouring cells are more alike than this */
+    uint64_t from;                    /* it is searched for at lags from this on */
     double sample_rate;
     bool is_live; /* its one reference is each block of a channel, and its waveform is zeros */
     uint32_t spacing, overlap;
-    uint32_t contest; /* a find is the highest hit within so many lags */
-    uint32_t reach;   /* its signals may lie this many lags from it */
-    uint32_t company; /* a signal is judged by others that begin up to so many lags after it */
-    uint32_t history; /* in frames, for `best` */
-    transform fft;    /* of a whole reference, and as many zeros */
+    uint32_t pick_spacing; /* a find is the highest hit within so many lags */
+    uint32_t reach;        /* its signals may lie this many lags from it */
+    uint32_t
+        interferer_reach; /* a signal is judged by others that begin up to so many lags after it */
+    uint32_t history;     /* in frames, for `best` */
+    transform fft;        /* of a whole reference, and as many zeros */
 } bank;
 
 /* Makes a bank, in zeroed memory, of those in the list that have `length` samples. bank_free()
@@ -57,10 +58,10 @@ uint32_t bank_members_in_use(const bank *self);
 void bank_describe(const bank *self, const settings *wanted, FILE *out);
 
 /* Prepares it for weighed jobs, unless it reports `best`. */
-int bank_allow_weighing(bank *self, weighing_reach reach, bool at_once);
+int bank_allow_whitening(bank *self, whitening_reach reach, bool at_once);
 
 /* The CFAR level of the reference with the fewest independent cells. */
-needed_height bank_height(const bank *self, double pfa);
+cfar_level bank_cfar_level(const bank *self, double pfa);
 
 /* Lets a back end screen its jobs, unless the settings want more of them than their peaks. */
 int bank_allow_screening(bank *self, const settings *wanted);
@@ -74,15 +75,15 @@ static inline void bank_use_stages(bank *self, const backend_host *host) {
 uint64_t bank_shortest(const bank *self);
 /* The most samples that must follow a sample before its tags are final, once its stretch is under
  * way; and at any time. */
-uint64_t bank_steady_delay(const bank *self, bool weighed);
-uint64_t bank_delay(const bank *self, bool weighed);
+uint64_t bank_steady_delay(const bank *self, bool whitened);
+uint64_t bank_delay(const bank *self, bool whitened);
 
 /* In lags, what explaining its finds waits for. Together they add to those delays. */
 typedef struct {
-    uint64_t after;   /* a find, to be searched before it is looked at */
-    uint64_t before;  /* it, where its signals may lie */
-    uint64_t company; /* after a signal, to be known before it is judged */
-} find_reach;
+    uint64_t after;            /* a find, to be searched before it is looked at */
+    uint64_t before;           /* it, where its signals may lie */
+    uint64_t interferer_reach; /* after a signal, to be known before it is judged */
+} confirm_reach;
 
 /* How far a fit may move a peak from its lag, in samples. */
 static inline double bank_fit_range(const bank *self) {
@@ -93,33 +94,33 @@ static inline double bank_fit_range(const bank *self) {
 uint32_t bank_lags_about(const bank *self, bool is_cfar);
 
 /* `several` says whether other references are searched for too. */
-find_reach bank_reach(const bank *self, bool weighed, bool several);
+confirm_reach bank_reach(const bank *self, bool whitened, bool several);
 /* Whether its signals may overlap others that are reported. */
-bool bank_has_company(const bank *self, bool is_cfar, bool several);
+bool bank_has_interferers(const bank *self, bool is_cfar, bool several);
 
-static inline find_reach reach_of_both(find_reach a, find_reach b) {
-    return (find_reach){max_u64(a.after, b.after), max_u64(a.before, b.before),
-                        max_u64(a.company, b.company)};
+static inline confirm_reach reach_of_both(confirm_reach a, confirm_reach b) {
+    return (confirm_reach){max_u64(a.after, b.after), max_u64(a.before, b.before),
+                           max_u64(a.interferer_reach, b.interferer_reach)};
 }
 
-static inline uint64_t reach_delay(find_reach reach) {
-    return reach.after + reach.before + reach.company;
+static inline uint64_t reach_delay(confirm_reach reach) {
+    return reach.after + reach.before + reach.interferer_reach;
 }
 
 /* No member is searched for at this lag or after. */
 uint64_t bank_until(const bank *self);
 
-static inline bool bank_can_weigh(const bank *self) {
-    return self->plan.weighing.bins > 0;
+static inline bool bank_can_whiten(const bank *self) {
+    return self->plan.whitening.bins > 0;
 }
 
 static inline bool bank_integrates(const bank *self) {
-    return self->plan.period > 0;
+    return self->plan.period_samples > 0;
 }
 
 /* A search counts lags or, when it integrates, dwells. This is the first lag of such a count. */
 static inline uint64_t bank_lag_of(const bank *self, uint64_t count) {
-    return bank_integrates(self) ? plan_look_index(&self->plan, count, 0) : count;
+    return bank_integrates(self) ? plan_period_index(&self->plan, count, 0) : count;
 }
 
 /* The count that follows a job. */

@@ -35,15 +35,15 @@ int grid_plan(const settings *wanted, uint32_t length, frequency_grid *grid) {
 }
 
 /* No frequency's own period would move a dwell's last look by over a quarter of a sample. */
-pace_plan grid_paces(const settings *wanted, const bank_plan *plan) {
-    if (wanted->carrier == 0 || plan->looks == 1)
-        return (pace_plan){0};
+code_doppler_plan grid_code_dopplers(const settings *wanted, const bank_plan *plan) {
+    if (wanted->carrier == 0 || plan->periods == 1)
+        return (code_doppler_plan){0};
     const frequency_grid *grid = &plan->grid;
     const double each = grid_step(grid) * wanted->sample_rate / wanted->carrier;
-    const double apart = each * plan->period * (plan->looks - 1);
+    const double apart = each * plan->period_samples * (plan->periods - 1);
     const uint64_t most = apart * grid->count > 0.5 ? (uint64_t)(1 + 0.5 / apart) : grid->count;
     const uint32_t bins = (uint32_t)divide_up(grid->count, divide_up(grid->count, most));
     const double lowest =
         (grid->lowest * wanted->sample_rate - wanted->intermediate) / wanted->carrier;
-    return (pace_plan){bins, lowest + each * (bins - 1) / 2, each * bins};
+    return (code_doppler_plan){bins, lowest + each * (bins - 1) / 2, each * bins};
 }

@@ -2,12 +2,12 @@
 #ifndef PLUGIN_BANK_GRID_H
 #define PLUGIN_BANK_GRID_H
 
-#include "plugin/settings/settings.h"
 #include "backend/job.h"
+#include "plugin/settings/settings.h"
 
 int grid_plan(const settings *wanted, uint32_t length, frequency_grid *grid);
 
 /* For a plan that has its grid and its looks. */
-pace_plan grid_paces(const settings *wanted, const bank_plan *plan);
+code_doppler_plan grid_code_dopplers(const settings *wanted, const bank_plan *plan);
 
 #endif

@@ -3,7 +3,7 @@
 #define PLUGIN_DETECT_PICK_H
 
 #include "plugin/bank/bank.h"
-#include "plugin/detect/finds.h"
+#include "plugin/detect/candidates.h"
 #include "plugin/detect/sliding_max.h"
 #include "plugin/detect/threshold.h"
 #include "plugin/detect/traces.h"
@@ -11,14 +11,14 @@
 typedef struct {
     const bank *bank;
     sliding_max *rows;
-    rival_list *rivals;   /* likewise, for each row */
-    needed_height needed; /* for the last `pfa`, as finding it takes a search */
-    excerpt_list excerpts;
+    secondary_list *secondary_peaks; /* likewise, for each row */
+    cfar_level needed;               /* for the last `pfa`, as finding it takes a search */
+    whitened_block_list whitened_blocks;
 } picker;
 
 typedef struct {
-    find_heap *finds;
-    const threshold *thresholds;
+    candidate_heap *candidates;
+    const threshold_setting *thresholds;
     lag_traces traces;
 } pick_target;
 
@@ -28,7 +28,7 @@ void picker_free(picker *self);
 void picker_clear(picker *self);
 
 /* Sets a job's gate, or its height, to let through all that the target needs of it. */
-void pick_gate(picker *self, const pick_target *target, search_job *job);
+void pick_set_thresholds(picker *self, const pick_target *target, search_job *job);
 
 /* Takes in the result of the next job in order. */
 int pick_job(picker *self, const pick_target *target, const search_job *job,

@@ -4,17 +4,17 @@
 
 #include "plugin/error.h"
 
-static candidate *item(const sliding_max *self, uint32_t i) {
+static candidate_lag *item(const sliding_max *self, uint32_t i) {
     return &self->items[(self->first + i) & (self->capacity - 1)];
 }
 
-static bool beats(const candidate *a, const candidate *b) {
+static bool beats(const candidate_lag *a, const candidate_lag *b) {
     return a->score > b->score || (a->score == b->score && a->lag < b->lag);
 }
 
 static int grow(sliding_max *self) {
     const uint32_t capacity = self->capacity ? 2 * self->capacity : 32;
-    candidate *items = malloc(capacity * sizeof *items);
+    candidate_lag *items = malloc(capacity * sizeof *items);
     if (!items)
         return fail_memory("the peak search");
     for (uint32_t i = 0; i < self->count; i++)
@@ -24,7 +24,7 @@ static int grow(sliding_max *self) {
     return PEAKTAG_OK;
 }
 
-int sliding_max_add(sliding_max *self, candidate added) {
+int sliding_max_add(sliding_max *self, candidate_lag added) {
     while (self->count > 0 && beats(&added, item(self, self->count - 1)))
         self->count--;
     if (self->count == self->capacity)
@@ -34,7 +34,7 @@ int sliding_max_add(sliding_max *self, candidate added) {
     return PEAKTAG_OK;
 }
 
-bool sliding_max_expire(sliding_max *self, int64_t place, candidate *expired) {
+bool sliding_max_expire(sliding_max *self, int64_t place, candidate_lag *expired) {
     if (self->count == 0 || item(self, 0)->place >= place)
         return false;
     *expired = *item(self, 0);

@@ -12,26 +12,26 @@ typedef struct {
     uint64_t lag;
     int64_t place; /* what distances are measured in: the lag, or its image round a dwell */
     float score;
-    float bar, height; /* with CFAR, as in a find */
+    float threshold, statistic; /* with CFAR, as in a find */
     uint16_t bin;
     uint8_t variant; /* of the row's reference */
     bool is_cfar : 1;
     bool beaten : 1; /* by one that was there when it came */
-} candidate;
+} candidate_lag;
 
 typedef struct {
-    candidate *items; /* a ring, which grows to the most that it has had to hold */
+    candidate_lag *items; /* a ring, which grows to the most that it has had to hold */
     uint32_t capacity, first, count;
 } sliding_max;
 
 /* Places must not decrease. The earlier lag wins a tie. */
-int sliding_max_add(sliding_max *self, candidate added);
+int sliding_max_add(sliding_max *self, candidate_lag added);
 
-static inline const candidate *sliding_max_first(const sliding_max *self) {
+static inline const candidate_lag *sliding_max_first(const sliding_max *self) {
     return self->count > 0 ? &self->items[self->first] : 0;
 }
 
 /* Takes out the first, if its place is before `place`. */
-bool sliding_max_expire(sliding_max *self, int64_t place, candidate *expired);
+bool sliding_max_expire(sliding_max *self, int64_t place, candidate_lag *expired);
 
 #endif

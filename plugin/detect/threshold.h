@@ -5,30 +5,30 @@
 #include "plugin/settings/settings.h"
 
 /* A list in order of `from`. Its first entry holds for all earlier lags too. */
-typedef struct threshold {
-    struct threshold *next;
+typedef struct threshold_setting {
+    struct threshold_setting *next;
     uint64_t from;
     bool is_cfar;
     double pfa;   /* with CFAR */
     double score; /* without */
-} threshold;
+} threshold_setting;
 
-threshold threshold_of(const settings *wanted);
+threshold_setting threshold_of(const settings *wanted);
 
 /* Returns NULL if memory runs out. */
-threshold *threshold_copy(threshold entry);
-void threshold_free(threshold *list);
+threshold_setting *threshold_copy(threshold_setting entry);
+void threshold_free(threshold_setting *list);
 
 /* Of entries with the same `from`, only the last is kept. */
-void threshold_append(threshold *list, threshold *more);
+void threshold_append(threshold_setting *list, threshold_setting *more);
 
 /* Frees the entries that hold only for lags before `lag`. */
-void threshold_forget(threshold **list, uint64_t lag);
+void threshold_forget(threshold_setting **list, uint64_t lag);
 
-const threshold *threshold_at(const threshold *list, uint64_t lag);
+const threshold_setting *threshold_at(const threshold_setting *list, uint64_t lag);
 
 /* The first lag that cannot share a job with this entry's: one of any pfa, if it has a score; one
  * of any later entry, if it has a pfa. Or UINT64_MAX. */
-uint64_t threshold_job_end(const threshold *entry);
+uint64_t threshold_job_end(const threshold_setting *entry);
 
 #endif

@@ -13,7 +13,7 @@ typedef struct {
 } lag_traces;
 
 /* Raises them to a job's hits. */
-void traces_keep(const lag_traces *self, const bank *of, const threshold *thresholds,
+void traces_keep(const lag_traces *self, const bank *of, const threshold_setting *thresholds,
                  const search_job *job, const search_result *result);
 
 #endif

@@ -4,10 +4,10 @@
 
 #include <stdatomic.h>
 
+#include "backend/backend.h"
 #include "plugin/error.h"
 #include "plugin/runtime/eventcount.h"
 #include "plugin/settings/settings.h"
-#include "backend/backend.h"
 
 typedef struct {
     const backend_table *table;

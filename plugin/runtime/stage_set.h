@@ -2,8 +2,8 @@
 #ifndef PLUGIN_RUNTIME_STAGE_SET_H
 #define PLUGIN_RUNTIME_STAGE_SET_H
 
-#include "plugin/settings/settings.h"
 #include "backend/stages.h"
+#include "plugin/settings/settings.h"
 
 typedef struct {
     stage_chain on_samples, on_scores;

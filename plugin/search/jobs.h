@@ -11,7 +11,7 @@ uint64_t jobs_first(const bank *of, const span *in);
 typedef struct {
     job_limit limit;
     uint64_t until; /* its first lags, or its dwells', come before this one */
-    bool weighed;
+    bool whitened;
 } job_bounds;
 
 /* The largest job from a count, with nothing fresh and no gate; or false if its samples are not

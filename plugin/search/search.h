@@ -10,8 +10,8 @@
 #ifndef PLUGIN_SEARCH_SEARCH_H
 #define PLUGIN_SEARCH_SEARCH_H
 
+#include "plugin/confirm/detection_list.h"
 #include "plugin/detect/pick.h"
-#include "plugin/explain/sightings.h"
 #include "plugin/input/source.h"
 #include "plugin/search/surface.h"
 
@@ -31,8 +31,8 @@ typedef struct {
     source *source; /* NULL for samples that a finished job has read already */
     bool counts;    /* it counts the non-finite samples that it is the first to read */
     pick_target picks;
-    sighting_list *sightings; /* for a search that fits its own peaks */
-    surface *surface;         /* if set, the scores go here, and no peaks are picked */
+    detection_list *detections; /* for a search that fits its own peaks */
+    surface *surface;           /* if set, the scores go here, and no peaks are picked */
     bool has_views;
 } search_goal;
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "plugin/search/jobs.h"
-#include "rules/weighing.h"
+#include "rules/whitening.h"
 
 typedef struct {
     search base;
@@ -83,13 +83,14 @@ static bool cut_job(stored_search *self, const span *in, const search_goal *goal
     const bank_shape *shape = &self->base.on->shape;
     if (goal->surface)
         return jobs_cut(of, (job_bounds){shape->limit, UINT64_MAX}, in, self->started, job);
-    const threshold *now = threshold_at(goal->picks.thresholds, bank_lag_of(of, self->started));
-    const bool is_cfar = now->is_cfar && bank_can_weigh(of);
-    const job_bounds bounds = {is_cfar ? shape->weighed_limit : shape->limit,
+    const threshold_setting *now =
+        threshold_at(goal->picks.thresholds, bank_lag_of(of, self->started));
+    const bool is_cfar = now->is_cfar && bank_can_whiten(of);
+    const job_bounds bounds = {is_cfar ? shape->whitened_limit : shape->limit,
                                of->plan.best ? UINT64_MAX : threshold_job_end(now), is_cfar};
     if (!jobs_cut(of, bounds, in, self->started, job))
         return false;
-    pick_gate(&self->picker, &goal->picks, job);
+    pick_set_thresholds(&self->picker, &goal->picks, job);
     return true;
 }
 
@@ -217,7 +218,7 @@ static bool discard(search *base) {
 
 static search_needs needs(const search *base, bool is_cfar) {
     const bank *of = &base->bank;
-    return (search_needs){.behind = bank_can_weigh(of) ? weighing_behind(&of->plan) : 0,
+    return (search_needs){.behind = bank_can_whiten(of) ? whitening_behind(&of->plan) : 0,
                           .delay = bank_delay(of, is_cfar),
                           .steady_delay = bank_steady_delay(of, is_cfar),
                           .in_jobs = (base->on->shape.slots + 1) * search_batch(base),

@@ -14,7 +14,7 @@ int stored_search_open_painter(search *base, backend *on, uint32_t channel, uint
 /* The samples that its largest job moves on by. */
 static inline uint64_t search_batch(const search *self) {
     const job_limit limit = self->on->shape.limit;
-    return (uint64_t)limit.runs * limit.lags * self->bank.plan.looks;
+    return (uint64_t)limit.runs * limit.lags * self->bank.plan.periods;
 }
 
 #endif

@@ -43,15 +43,17 @@ int surface_bank(bank *made, settings wanted, const peaktag_reference *given, na
 void surface_paint(const surface *self, const bank_plan *plan, const search_job *job,
                    const search_result *result) {
     const surface_columns *columns = &self->columns;
-    for (uint32_t number = 0; number < job_tiles(plan, job); number++) {
-        const job_tile tile = job_tile_of(plan, job, number);
-        float *row = self->cells + tile.row * columns->count;
+    for (uint32_t number = 0; number < job_lag_frames(plan, job); number++) {
+        const job_lag_frame lag_frame = job_lag_frame_of(plan, job, number);
+        float *row = self->cells + lag_frame.row * columns->count;
         const uint64_t first =
-            (uint64_t)(job_look_index(plan, job, tile.run, 0) + tile.start) - columns->offset;
-        const search_hit *hits = result->hits + tile_first_hit(plan, result->tiles[number]);
-        for (uint32_t i = 0; i < result->tiles[number].hits; i++) {
-            float *cell = &row[(first + hits[i].lag) / columns->lags_each];
-            *cell = hits[i].score > *cell ? hits[i].score : *cell;
+            (uint64_t)(job_period_index(plan, job, lag_frame.run, 0) + lag_frame.start) -
+            columns->offset;
+        const candidate_cell *candidates =
+            result->candidates + lag_frame_first_candidate(plan, result->lag_frames[number]);
+        for (uint32_t i = 0; i < result->lag_frames[number].candidates; i++) {
+            float *cell = &row[(first + candidates[i].lag) / columns->lags_each];
+            *cell = candidates[i].score > *cell ? candidates[i].score : *cell;
         }
     }
 }

@@ -23,18 +23,20 @@ static double longest_milliseconds(const settings *self) {
 }
 
 void dwell_derive(settings *self) {
-    if (!settings_given(self, "integrate.period") && (self->looks > 0 || self->dwell_seconds > 0))
-        self->period = longest_milliseconds(self) * self->sample_rate / 1e3;
-    if (self->looks == 0 && self->dwell_seconds > 0 && self->period > 0 && self->sample_rate > 0)
-        self->looks = (uint32_t)fmin(
-            fmax(round(self->dwell_seconds * self->sample_rate / self->period), 1), UINT32_MAX);
+    if (!settings_given(self, "integrate.period") && (self->periods > 0 || self->dwell_seconds > 0))
+        self->period_samples = longest_milliseconds(self) * self->sample_rate / 1e3;
+    if (self->periods == 0 && self->dwell_seconds > 0 && self->period_samples > 0 &&
+        self->sample_rate > 0)
+        self->periods = (uint32_t)fmin(
+            fmax(round(self->dwell_seconds * self->sample_rate / self->period_samples), 1),
+            UINT32_MAX);
     if (!settings_given(self, "integrate.intermediate") && format_is_real(self->format))
         self->intermediate = (self->frequency_min + self->frequency_max) / 2;
 }
 
 bool dwell_has_derived(const settings *self, const char *key) {
-    return (strcmp(key, "integrate.period") == 0 && self->period > 0) ||
-           (strcmp(key, "integrate.count") == 0 && self->looks > 0) ||
+    return (strcmp(key, "integrate.period") == 0 && self->period_samples > 0) ||
+           (strcmp(key, "integrate.count") == 0 && self->periods > 0) ||
            (strcmp(key, "integrate.intermediate") == 0 && self->carrier > 0);
 }
 
@@ -63,19 +65,21 @@ static int check_carrier(const settings *self) {
 int dwell_settle(settings *self) {
     dwell_derive(self);
     const char *length = self->dwell_seconds > 0 ? "integrate.time" : "integrate.count";
-    if (!settings_given(self, length) && (self->period > 0 || self->carrier > 0))
-        return settings_fail(self, self->period > 0 ? "integrate.period" : "integrate.carrier",
+    if (!settings_given(self, length) && (self->period_samples > 0 || self->carrier > 0))
+        return settings_fail(self,
+                             self->period_samples > 0 ? "integrate.period" : "integrate.carrier",
                              "integrate needs the length of a dwell; add integrate.count");
-    if (settings_given(self, length) && self->period == 0)
+    if (settings_given(self, length) && self->period_samples == 0)
         return settings_fail(self, length,
                              "integrate needs a period, unless every reference is a built-in "
                              "satellite code; add integrate.period");
-    if (self->period * self->looks > MAX_DWELL || self->looks > MAX_LOOKS)
+    if (self->period_samples * self->periods > MAX_DWELL || self->periods > MAX_PERIODS)
         return settings_fail(self, length,
                              "a dwell of %.0f samples in %u periods is over the limit of %d in %d; "
                              "lower %s",
-                             self->period * self->looks, self->looks, MAX_DWELL, MAX_LOOKS, length);
-    if (self->looks > 0 && self->report == REPORT_BEST)
+                             self->period_samples * self->periods, self->periods, MAX_DWELL,
+                             MAX_PERIODS, length);
+    if (self->periods > 0 && self->report == REPORT_BEST)
         return settings_fail(self, "report",
                              "report = \"best\" works on frames and cannot integrate; use "
                              "\"peaks\", or remove integrate");
@@ -83,14 +87,14 @@ int dwell_settle(settings *self) {
 }
 
 /* Every code lasts whole milliseconds, so its length says which. */
-int dwell_looks_for(const settings *self, uint32_t length, dwell_looks *own) {
-    *own = (dwell_looks){self->period, self->looks ? self->looks : 1};
-    if (self->period == 0 || settings_given(self, "integrate.period"))
+int dwell_periods_for(const settings *self, uint32_t length, dwell_periods *own) {
+    *own = (dwell_periods){self->period_samples, self->periods ? self->periods : 1};
+    if (self->period_samples == 0 || settings_given(self, "integrate.period"))
         return PEAKTAG_OK;
     const double each = round(length * 1e3 / self->sample_rate),
-                 all = round(self->period * 1e3 / self->sample_rate) * self->looks;
-    own->period = each * self->sample_rate / 1e3;
-    if (fabs(own->period - length) >= 1)
+                 all = round(self->period_samples * 1e3 / self->sample_rate) * self->periods;
+    own->period_samples = each * self->sample_rate / 1e3;
+    if (fabs(own->period_samples - length) >= 1)
         return settings_fail(self, "references",
                              "references: one of %u samples is not whole milliseconds long, as the "
                              "codes are; add integrate.period",
@@ -102,9 +106,9 @@ int dwell_looks_for(const settings *self, uint32_t length, dwell_looks *own) {
             "a dwell of %g ms does not hold whole periods of a code of %g ms; make it "
             "a multiple of every code's period, as 20 ms is",
             all, each);
-    if (all / each > MAX_LOOKS)
+    if (all / each > MAX_PERIODS)
         return settings_fail(self, key, "a dwell of %.0f periods is over the limit of %d; lower %s",
-                             all / each, MAX_LOOKS, key);
-    own->looks = (uint32_t)(all / each);
+                             all / each, MAX_PERIODS, key);
+    own->periods = (uint32_t)(all / each);
     return PEAKTAG_OK;
 }

@@ -15,11 +15,11 @@ bool dwell_has_derived(const settings *self, const char *key);
 int dwell_settle(settings *self);
 
 typedef struct {
-    double period; /* 0 when not integrating */
-    uint32_t looks;
-} dwell_looks;
+    double period_samples; /* 0 when not integrating */
+    uint32_t periods;
+} dwell_periods;
 
 /* Those of references of that length. */
-int dwell_looks_for(const settings *self, uint32_t length, dwell_looks *own);
+int dwell_periods_for(const settings *self, uint32_t length, dwell_periods *own);
 
 #endif

@@ -56,7 +56,7 @@ int live_entry_check(const settings *self, list_entry *entry) {
     if (entry->channel >= self->channels)
         return live_refuse(entry, "there is no channel %u; count from 0, below channels = %u",
                            entry->channel, self->channels);
-    if (self->looks > 0 || self->dwell_seconds > 0)
+    if (self->periods > 0 || self->dwell_seconds > 0)
         return live_refuse(entry,
                            "a live reference cannot integrate; remove `integrate`, and raise its "
                            "length");

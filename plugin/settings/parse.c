@@ -135,7 +135,7 @@ static int assign(settings *self, const char *key, setting_value value, const ch
     if (strcmp(key, "threshold") == 0 || strcmp(key, "pfa") == 0)
         self->is_fixed = strcmp(key, "threshold") == 0;
     if (strcmp(key, "integrate.time") == 0)
-        self->looks = 0;
+        self->periods = 0;
     if (strcmp(key, "integrate.count") == 0)
         self->dwell_seconds = 0;
     return table_keep_text(&self->origins[row - instance_table], strdup(where));

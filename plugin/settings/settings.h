@@ -42,8 +42,9 @@ typedef struct {
     double threshold, pfa;
     bool is_fixed; /* `threshold` holds, in place of `pfa` */
     uint32_t spacing, overlap;
-    double period, dwell_seconds, carrier, intermediate; /* dwell.h derives what is not given */
-    uint32_t looks;
+    double period_samples, dwell_seconds, carrier,
+        intermediate; /* dwell.h derives what is not given */
+    uint32_t periods;
     uint32_t channels;
     uint32_t burst_before, burst_length;
     bool screen, scores, margins, remove_dc, swap_iq, burst_correct;

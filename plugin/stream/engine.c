@@ -6,22 +6,23 @@ enum { FLUSH_NS = 2000000 }; /* a partial frame is searched when the input has p
 
 static search_goal goal_of(engine *self) {
     stream *shared = self->stream;
-    return (search_goal){.source = &shared->source,
-                         .counts = true,
-                         .picks = {&self->queue.finds, self->roster->thresholds, shared->traces},
-.sightings = &self->queue.sightings,
-.has_views = self->is_watched};
+    return (search_goal){
+        .source = &shared->source,
+        .counts = true,
+        .picks = {&self->queue.candidates, self->search_list->thresholds, shared->traces},
+        .detections = &self->queue.detections,
+        .has_views = self->is_watched};
 }
 
 /* A gap or a fault, on the first sample that has not been let go. */
 static int add_notice(engine *self, uint64_t lost, const char *fault) {
-    return finds_add(
-        &self->queue.finds,
-        (find){.index = self->final, .lag = self->final, .lost = lost, .fault = fault});
+    return candidates_add(
+        &self->queue.candidates,
+        (candidate_peak){.index = self->final, .lag = self->final, .lost = lost, .fault = fault});
 }
 
 /* Reads what other threads can change. Returns IDLE if there is no stretch to search. */
-static int look_around(engine *self) {
+static int read_shared_state(engine *self) {
     stream *shared = self->stream;
     const timeline *map = &shared->source.map;
     stream_lock(shared);
@@ -31,10 +32,10 @@ static int look_around(engine *self) {
     self->tag_room = shared->most_tags - (shared->out.tags_in - shared->out.tags_out);
     self->is_watched = shared->others.views > 0;
     stream_unlock(shared);
-    roster_take_thresholds(self->roster);
-    roster_retire(self->roster, self->final);
-    self->searches = self->roster->searches;
-    self->several = self->roster->several;
+    search_list_take_thresholds(self->search_list);
+    search_list_retire(self->search_list, self->final);
+    self->searches = self->search_list->searches;
+    self->several = self->search_list->several;
     if (!any)
         return IDLE;
 
@@ -46,7 +47,7 @@ static int look_around(engine *self) {
     if (is_new) {
         self->stretch = number + 1;
         self->final = in.begin;
-        sightings_forget(&self->queue.sightings, UINT64_MAX);
+        detections_forget(&self->queue.detections, UINT64_MAX);
         source_begin(&shared->source, number);
         if (timeline_stretch(map, number)->after_gap)
             TRY(add_notice(self, timeline_stretch(map, number)->lost, NULL));
@@ -92,14 +93,14 @@ static int step_searches(engine *self, bool collects) {
 
 /* A tag may come earlier than its find for as long as any lag that is not yet let go is weighed. */
 static search_progress progress_of(const engine *self) {
-    search_progress now = {&self->in, self->roster->thresholds, UINT64_MAX,
+    search_progress now = {&self->in, self->search_list->thresholds, UINT64_MAX,
                            .several = self->several, .after_tag = bursts_ahead(&self->cutter)};
-    bool weighed = false;
-    for (const threshold *each = now.thresholds; each; each = each->next)
-        weighed |= each->is_cfar;
+    bool whitened = false;
+    for (const threshold_setting *each = now.thresholds; each; each = each->next)
+        whitened |= each->is_cfar;
     for (const search *each = self->searches; each; each = each->next) {
         now.horizon = min_u64(now.horizon, each->frontier);
-        now.reach = reach_of_both(now.reach, bank_reach(&each->bank, weighed, now.several));
+        now.reach = reach_of_both(now.reach, bank_reach(&each->bank, whitened, now.several));
     }
     return now;
 }
@@ -131,8 +132,8 @@ static void publish(engine *self, size_t count, bool stretch_done) {
 }
 
 static int ask_for_bursts(engine *self, size_t count) {
-    const sighting_list *all = &self->queue.sightings;
-    for (const sighting *each = all->items + all->judged; count-- > 0; each++)
+    const detection_list *all = &self->queue.detections;
+    for (const detection *each = all->items + all->resolved; count-- > 0; each++)
         if (each->event.kind == PEAKTAG_EVENT_PEAK)
             TRY(bursts_ask(&self->cutter, &self->stream->source, &self->in, &each->event));
     return source_await(&self->stream->source);
@@ -152,25 +153,25 @@ static void cut_bursts(engine *self, size_t count) {
 static int release(engine *self) {
     const search_progress now = progress_of(self);
     source *from = &self->stream->source;
-    const int sighted = events_sight(&self->maker, &self->queue, &now);
-    TRY(sighted);
+    const int confirmed = events_confirm(&self->maker, &self->queue, &now);
+    TRY(confirmed);
     const size_t count = events_ready(&self->queue, &now, min_u64(self->tag_room, EVENT_BATCH));
     const uint64_t final = max_u64(self->final, events_final(&self->queue, &now, count));
     const bool stretch_done =
         self->in.closed && now.horizon == UINT64_MAX && events_waiting(&self->queue) == count;
     if (count == 0 && final == self->final && !stretch_done)
-        return sighted > 0 ? WORKED : IDLE;
+        return confirmed > 0 ? WORKED : IDLE;
 
     const uint64_t position = self->in.origin + final;
     TRY(source_let_go(from, position, position - (stretch_done ? 0 : from->behind)));
     const bool has_bursts = self->cutter.length > 0 && count > 0;
     if (has_bursts)
         TRY(ask_for_bursts(self, count));
-    const size_t made = events_judge(&self->maker, &self->queue, &now, self->tags, count);
+    const size_t made = events_resolve(&self->maker, &self->queue, &now, self->tags, count);
     if (has_bursts)
         cut_bursts(self, made);
     self->final = final;
-    threshold_forget(&self->roster->thresholds, final);
+    threshold_forget(&self->search_list->thresholds, final);
     publish(self, made, stretch_done);
     return WORKED;
 }
@@ -227,7 +228,7 @@ static int step(engine *self) {
     if (self->stop)
         return IDLE;
     look_back *request = self->looking;
-    const int found = look_around(self);
+    const int found = read_shared_state(self);
     TRY(found);
     if (request)
         TRY(step_look_back(self, request));

@@ -3,14 +3,14 @@
 #ifndef PLUGIN_STREAM_ENGINE_H
 #define PLUGIN_STREAM_ENGINE_H
 
-#include "plugin/explain/bursts.h"
+#include "plugin/confirm/bursts.h"
 #include "plugin/stream/look_back.h"
-#include "plugin/stream/roster.h"
+#include "plugin/stream/search_list.h"
 
 typedef struct {
     /* Fixed before it starts. */
     stream *stream;
-    roster *roster;
+    search_list *search_list;
     burst_cutter cutter;
     bool flushes; /* it searches a partial frame when the input pauses */
 

@@ -7,7 +7,7 @@ static int lend_room(stream *self, size_t most, size_t *lent) {
     const source *into = &self->source;
     const timeline *map = &into->map;
     const uint64_t capacity = into->ring.capacity;
-    onlookers *others = &self->others;
+    history_readers *others = &self->others;
     stream_lock(self);
     const int code = lasting_error_raise(&self->failure);
     const bool can_open = map->open || map->opened - self->out.reading < STRETCH_CAPACITY;

@@ -8,9 +8,9 @@ static int hand_over_peaks(look_back *self, event_maker *maker) {
                                  bank_reach(&self->search->bank, self->threshold.is_cfar, false)};
     while (events_are_ready(&self->queue, &now)) {
         tag made;
-        TRY(events_sight(maker, &self->queue, &now));
+        TRY(events_confirm(maker, &self->queue, &now));
         const size_t count =
-            events_judge(maker, &self->queue, &now, &made, events_ready(&self->queue, &now, 1));
+            events_resolve(maker, &self->queue, &now, &made, events_ready(&self->queue, &now, 1));
         made.event.reference = asked->reference->name;
         if (count > 0 && asked->peaks++ < asked->max_events)
             sized_write((char *)asked->events + asked->event_count++ * asked->event_size,
@@ -21,7 +21,7 @@ static int hand_over_peaks(look_back *self, event_maker *maker) {
 
 int look_back_step(look_back *self, event_maker *maker) {
     const search_goal goal = {.source = maker->source,
-                              .picks = {&self->queue.finds, &self->threshold},
+                              .picks = {&self->queue.candidates, &self->threshold},
                               .surface = self->surface.cells ? &self->surface : NULL};
     TRY(search_follow(self->search, &goal));
     TRY(search_step(self->search, &self->in, &goal));

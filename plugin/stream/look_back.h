@@ -3,14 +3,14 @@
 #ifndef PLUGIN_STREAM_LOOK_BACK_H
 #define PLUGIN_STREAM_LOOK_BACK_H
 
-#include "plugin/explain/events.h"
+#include "plugin/confirm/events.h"
 #include "plugin/search/search.h"
 
 typedef struct {
     peaktag_lookback *asked;
     search *search;
     span in;
-    threshold threshold;
+    threshold_setting threshold;
     event_queue queue;
     surface surface;
     lasting_error failure;

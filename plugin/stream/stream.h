@@ -4,16 +4,16 @@
  *     read - history       read           final              written
  *     | kept as history    | to be pulled | being searched   | free ...
  *
- * These are positions (backend/ring.h). Only a pull frees room, so a caller that does not pull is held
- * back and nothing is dropped. `lock` guards the source's map and all that follows it here. It is
- * taken only in this folder, and never held across a copy, a wait or a back end's call. */
+ * These are positions (backend/ring.h). Only a pull frees room, so a caller that does not pull is
+ * held back and nothing is dropped. `lock` guards the source's map and all that follows it here. It
+ * is taken only in this folder, and never held across a copy, a wait or a back end's call. */
 #ifndef PLUGIN_STREAM_STREAM_H
 #define PLUGIN_STREAM_STREAM_H
 
 #include <pthread.h>
 
+#include "plugin/confirm/events.h"
 #include "plugin/detect/traces.h"
-#include "plugin/explain/events.h"
 
 enum { TAG_CAPACITY = 4096, BURST_SAMPLES = 1 << 22 };
 
@@ -39,7 +39,7 @@ typedef struct {
     uint32_t views;
     span settled;         /* the newest samples that a finished job has read */
     uint64_t intact_from; /* searched samples before this position may have been written over */
-} onlookers;
+} history_readers;
 
 typedef struct {
     uint64_t peaks, non_finite, stalls;
@@ -59,7 +59,7 @@ typedef struct {
     pthread_mutex_t lock;
     inlet in;
     outlet out;
-    onlookers others;
+    history_readers others;
     counters counted;
     lasting_error failure;
     int descriptor; /* an eventfd, kept up to date once `polled` */

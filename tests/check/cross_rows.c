@@ -23,7 +23,7 @@ typedef struct {
     cross_row row;
     sample_ring ring;
     cross_job job;
-    double complex *taps, *residue, *map;
+    double complex *taps, *residual, *map;
     size_t non_finite;
 } rig;
 
@@ -74,16 +74,16 @@ static void make_job(rig *self) {
                             (const float *)responses};
 }
 
-static void make_residue(rig *self) {
+static void make_residual(rig *self) {
     const cross_plan *plan = &self->row.plan;
     const cross_job *job = &self->job;
-    self->residue = check_take(cross_span(plan), sizeof *self->residue);
+    self->residual = check_take(cross_span(plan), sizeof *self->residual);
     for (int64_t i = 0; i < (int64_t)cross_span(plan); i++) {
         const uint64_t at = cross_first(job) + (uint64_t)i;
-        self->residue[i] = sample_at(self, OTHER, at, job->from, job->to);
+        self->residual[i] = sample_at(self, OTHER, at, job->from, job->to);
         for (size_t j = 0; at >= job->from && at < job->to && j < (size_t)job->filters * plan->taps;
              j++)
-            self->residue[i] -=
+            self->residual[i] -=
                 self->taps[j] *
                 plain_phasor(job->frequencies[j / plan->taps] * (double)(FIRST_LAG + i)) *
                 sample_at(self, OWN, at - (uint64_t)(plan->first_tap + (int64_t)(j % plan->taps)),
@@ -101,7 +101,7 @@ static double make_map(rig *self) {
         for (size_t k = 0; k < plan->length; k++)
             sums[k / plan->batch] =
                 (k % plan->batch ? sums[k / plan->batch] : 0) +
-                self->residue[lag + k] * plain_phasor(-self->job.centre * (double)k) *
+                self->residual[lag + k] * plain_phasor(-self->job.centre * (double)k) *
                     conj(sample_at(self, OWN, self->job.block + k, 0, UINT64_MAX));
         for (size_t bin = 0; bin < plan->bins; bin++) {
             double complex cell = 0;
@@ -138,8 +138,8 @@ static void check_sums(const rig *self, const cross_result *result, double large
                highest, largest);
         expect("the sum of lag", lag, got.sum, plain_energy(cells, plan->bins), most * plan->bins);
         expect("the change of lag", lag, got.change,
-               plain_energy(self->residue + lag + plan->length, 1) -
-                   plain_energy(self->residue + lag, 1),
+               plain_energy(self->residual + lag + plan->length, 1) -
+                   plain_energy(self->residual + lag, 1),
                10);
     }
     for (size_t bin = 0; bin < plan->bins; bin++) {
@@ -154,8 +154,8 @@ static void check_sums(const rig *self, const cross_result *result, double large
         for (size_t k = start; k < start + count; k++)
             own += pow(cabs(sample_at(self, OWN, self->job.block + k, 0, UINT64_MAX)), 2);
         expect("the block's energy in batch", batch, result->energies[batch].block, own, own);
-        expect("the residue's energy in batch", batch, result->energies[batch].residue,
-               plain_energy(self->residue + start, count), 10.0 * plan->batch);
+        expect("the residue's energy in batch", batch, result->energies[batch].residual,
+               plain_energy(self->residual + start, count), 10.0 * plan->batch);
     }
     expect("the count of NaN", 0, (double)result->non_finite, (double)self->non_finite, 1);
 }
@@ -172,7 +172,7 @@ static void check_map(rig *self, const cross_table *table, void *map) {
     cross_result result;
     double largest = 0;
     make_job(self);
-    TIMED(PLAIN, make_residue(self); largest = make_map(self));
+    TIMED(PLAIN, make_residual(self); largest = make_map(self));
     TIMED(TUNED, must(table->scan(map, &self->job)); result = await(table, map));
     check_sums(self, &result, largest);
     const map_area areas[] = {{0, plan->lags - 3, -7, 61}, {3, plan->lags - 3, 20, 61}};

@@ -106,9 +106,9 @@ static void check_mix(size_t count, sample_format unused) {
         expect(out[k], x.plain[k], 8 * ROUNDING * cabs(x.plain[k]), k, count);
 }
 
-static parted parted_copy(const cf32 *values, size_t count, size_t size) {
-    const parted made = {(float *)check_take(size + 1, sizeof(float)) + 1,
-                         check_take(size, sizeof(float))};
+static split_complex split_complex_copy(const cf32 *values, size_t count, size_t size) {
+    const split_complex made = {(float *)check_take(size + 1, sizeof(float)) + 1,
+                                check_take(size, sizeof(float))};
     for (size_t k = 0; k < size; k++) {
         made.real[k] = k < count ? crealf(values[k]) : 0;
         made.imaginary[k] = k < count ? cimagf(values[k]) : 0;
@@ -121,15 +121,16 @@ static parted parted_copy(const cf32 *values, size_t count, size_t size) {
 static void check_transform_by(const transform *fft, size_t count) {
     const size_t size = fft->size;
     const operand x = draw(count), y = draw(count);
-    const parted a = parted_copy(x.tuned, count, size), b = parted_copy(y.tuned, count, size),
-                 apart = parted_copy(NULL, 0, size);
+    const split_complex a = split_complex_copy(x.tuned, count, size),
+                        b = split_complex_copy(y.tuned, count, size),
+                        apart = split_complex_copy(NULL, 0, size);
     cf32 *in = check_take(size, sizeof *in), *out = check_take(size, sizeof *out),
          *spare = check_take(2 * size, sizeof *spare);
     float *products = check_take(size, sizeof(float)), *windowed = check_take(size, sizeof(float));
     memcpy(memset(in, 0, size * sizeof *in), x.tuned, count * sizeof *in);
     TIMED(TUNED, transform_product(fft, a, b, spare, products));
     transform_windowed(fft, in, b.real, spare, windowed);
-    transform_parted(fft, in, spare, apart);
+    transform_split_complex(fft, in, spare, apart);
     transform_run(fft, in, count, out);
     const double allowed = 32 * ROUNDING * sqrt((double)count);
     for (size_t bin = 0; bin < size; bin += size / (count > 5000 ? 4 : 64) + 1) {
@@ -219,7 +220,7 @@ static void check_snapshots_by(const lane_fft *fft, size_t size) {
 }
 
 /* At each size that weighing has, and on each width of vector. */
-static void check_weighing(size_t count, sample_format unused) {
+static void check_whitening(size_t count, sample_format unused) {
     (void)unused;
     const uint32_t size = (uint32_t)power_of_two_from(count);
     for (uint32_t lanes = lane_fft_passes(16)->lanes; lanes >= 4 && size >= 16 && size <= 8192;
@@ -274,7 +275,7 @@ static const loop_row ROWS[] = {
     {"weights", check_weights},
     {"mix", check_mix},
     {"transform", check_transform},
-    {"weighing", check_weighing},
+    {"weighing", check_whitening},
     {"samples-cf32", check_samples, FORMAT_CF32},
     {"samples-ci16", check_samples, FORMAT_CI16},
     {"samples-ci8", check_samples, FORMAT_CI8},

@@ -69,19 +69,19 @@ plain_run plain_score(const bank_plan *plan, const search_job *job, uint32_t run
             mixed[bin * length + k] =
                 given[k] * plain_phasor(grid_frequency(&plan->grid, bin) * (double)k);
 
-    for (uint32_t each = 0; each < plan_paces(plan) * plan->looks; each++) {
-        const uint32_t look = each % plan->looks, pace = each / plan->looks;
+    for (uint32_t each = 0; each < plan_code_dopplers(plan) * plan->periods; each++) {
+        const uint32_t period = each % plan->periods, code_doppler = each / plan->periods;
         const double complex *first =
-            x + (job_paced_position(plan, job, run, look, pace) - job->begin);
+            x + (job_doppler_position(plan, job, run, period, code_doppler) - job->begin);
         for (size_t n = 0; n < lags; n++) {
             const double energy = plain_energy(first + n, length);
             if (energy > 0 && (out.quietest[n] == 0 || energy < out.quietest[n]))
                 out.quietest[n] = energy;
             for (size_t bin = 0; energy > 0 && bin < bins; bin++) {
-                if (plan_pace_of(plan, (uint32_t)bin) != pace)
+                if (plan_code_doppler_of(plan, (uint32_t)bin) != code_doppler)
                     continue;
                 const double complex c = plain_correlation(first + n, mixed + bin * length, length);
-                out.cells[n * bins + bin] += creal(c * conj(c)) / energy / plan->looks;
+                out.cells[n * bins + bin] += creal(c * conj(c)) / energy / plan->periods;
                 out.highest[n] = fmax(out.highest[n], out.cells[n * bins + bin]);
             }
         }

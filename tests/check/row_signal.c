@@ -3,18 +3,18 @@
 #include <string.h>
 
 #include "plugin/bank/bands.h"
-#include "plugin/bank/narrowness.h"
+#include "plugin/bank/stride_losses.h"
 #include "tests/check/check.h"
 #include "tests/check/plain.h"
 
-static void allow_weighing(bank_plan *plan, const backend_host *host) {
+static void allow_whitening(bank_plan *plan, const backend_host *host) {
     const size_t size = bands_transform_size(plan->length);
     transform fft;
     if (!transform_create(&fft, host, (uint32_t)size) ||
         bands_plan(plan, ANY_REACH, &fft, check_take(BAND_TRANSFORMS * size, sizeof(cf32))) < 0)
         check_fail("out of memory");
     transform_destroy(&fft);
-    plan->weighing.at_once = plan->length % 2; /* or when the first job comes */
+    plan->whitening.at_once = plan->length % 2; /* or when the first job comes */
 }
 
 static void allow_screening(bank_plan *plan, const search_row *row, const backend_host *host) {
@@ -23,9 +23,9 @@ static void allow_screening(bank_plan *plan, const search_row *row, const backen
     transform fft;
     if (!transform_create(&fft, host, (uint32_t)size))
         check_fail("out of memory");
-    narrowness_of(plan, &fft, check_take(NARROWNESS_TRANSFORMS * size, sizeof(cf32)), made);
+    stride_losses_of(plan, &fft, check_take(STRIDE_LOSS_TRANSFORMS * size, sizeof(cf32)), made);
     transform_destroy(&fft);
-    made->height = row->height + row->gate * (float)(plan->length * plan->looks);
+    made->statistic = row->statistic + row->fixed_threshold * (float)(plan->length * plan->periods);
     plan->screen = made;
 }
 
@@ -48,13 +48,13 @@ bank_plan row_plan(const search_row *row, const backend_host *host, uint32_t len
                       .frame = row->frame,
                       .waveforms = (const float *)waveforms,
                       .grid = grid,
-                      .looks = row->looks,
-                      .period = row->period,
-                      .paces = row->paces,
+                      .periods = row->periods,
+                      .period_samples = row->period_samples,
+                      .code_dopplers = row->code_dopplers,
                       .best = row->best,
                       .fft_size = row->fft_size};
-    if (row->height > 0)
-        allow_weighing(&plan, host);
+    if (row->statistic > 0)
+        allow_whitening(&plan, host);
     if (row->screened)
         allow_screening(&plan, row, host);
     return plan;
@@ -66,7 +66,7 @@ static double complex draw_sample(const search_row *row, const bank_plan *plan, 
                                   size_t n) {
     const size_t length = plan->length, lags = count - length;
     const size_t in_burst = n - lags / 5, in_silence = n - lags * 3 / 5;
-    if (row->height == 0 && in_silence < min_u64(length + 2ULL * plan->frame, lags / 4))
+    if (row->statistic == 0 && in_silence < min_u64(length + 2ULL * plan->frame, lags / 4))
         return 0;
     if (format_is_float(row->format) && !row->finite && check_random() > 0.996)
         return n % 2 ? NAN : INFINITY;
@@ -82,24 +82,25 @@ static double complex draw_sample(const search_row *row, const bank_plan *plan, 
 static void add_weak_bursts(const search_row *row, const bank_plan *plan, size_t count,
                             double complex *x) {
     enum { BURSTS = 24 };
-    const double height = plan->screen->height / (double)plan->looks, noise = 0.25 * sqrt(2.0 / 3);
-    const size_t reach = (size_t)(plan->period * (plan->looks - 1)) + plan->length + 1;
+    const double statistic = plan->screen->statistic / (double)plan->periods,
+                 noise = 0.25 * sqrt(2.0 / 3);
+    const size_t reach = (size_t)(plan->period_samples * (plan->periods - 1)) + plan->length + 1;
     for (size_t i = 0; i < BURSTS; i++) {
         const size_t first = (size_t)(fabs(check_random()) * (double)(count - reach));
         const double frequency = grid_frequency(&plan->grid, (uint32_t)(i * 7 % row->bins));
-        const double amplitude = noise * sqrt(height) * (1.15 + 0.2 * check_random());
+        const double amplitude = noise * sqrt(statistic) * (1.15 + 0.2 * check_random());
         const float complex *waveform =
             (const float complex *)plan->waveforms + i % row->references * plan->length;
-        for (uint32_t look = 0; look < plan->looks; look++)
+        for (uint32_t period = 0; period < plan->periods; period++)
             for (size_t k = 0; k < plan->length; k++)
-                x[first + (size_t)(look * plan->period) + k] +=
+                x[first + (size_t)(period * plan->period_samples) + k] +=
                     amplitude * waveform[k] * plain_phasor(frequency * (double)k);
     }
 }
 
 /* A tone on the grid, which stops early so that the last blocks are not cut; and DC. */
 static double complex interference(const search_row *row, const bank_plan *plan, size_t n) {
-    const double tone = row->height > 0 && n < 9ULL * plan->weighing.bins ? 0.2 : 0;
+    const double tone = row->statistic > 0 && n < 9ULL * plan->whitening.bins ? 0.2 : 0;
     return tone * plain_phasor(plan->grid.lowest * (double)n) +
            (row->remove_dc ? 0.04 - 0.03 * I : 0);
 }

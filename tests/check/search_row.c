@@ -10,10 +10,10 @@
 #include "host_dsp/common/host_backend.h"
 #include "host_dsp/pool.h"
 #include "plugin/bank/bands.h"
+#include "tests/check/candidates.h"
+#include "tests/check/cfar_candidates.h"
 #include "tests/check/check.h"
-#include "tests/check/hits.h"
 #include "tests/check/row_signal.h"
-#include "tests/check/weighed_hits.h"
 #include "tests/support/tolerance.h"
 
 enum { MOST_LENGTHS = 5, LONGER_EACH = 411, DWELLS_A_JOB = 2 };
@@ -36,9 +36,9 @@ typedef struct {
     sample_ring ring, means;
     uint64_t origin, begin; /* position - index, and the first index */
     row_signal signal;
-    size_t fed, searched;   /* samples in the ring, and in a job */
-    plain_channel *weighed; /* for each channel, or NULL */
-    size_t weighed_hits;
+    size_t fed, searched;    /* samples in the ring, and in a job */
+    plain_channel *whitened; /* for each channel, or NULL */
+    size_t whitened_candidates;
 
     bank painter;
     surface_columns layout;
@@ -61,24 +61,26 @@ static void make_signal(rig *self) {
     const bank_plan *plan = &self->banks->plan;
     const size_t longest = self->banks[row->lengths - 1].plan.length;
     const double each =
-        row->period > 0 ? DWELLS_A_JOB * row->looks * (row->period + fmax(plan_slip(plan, 0), 0))
-                        : (row->lags ? row->lags : row->frame);
+        row->period_samples > 0
+            ? DWELLS_A_JOB * row->periods * (row->period_samples + fmax(plan_slip(plan, 0), 0))
+            : (row->lags ? row->lags : row->frame);
     self->signal = row_signal_make(row, plan, (size_t)(row->jobs * each) + longest + 2, longest);
 }
 
-static void weigh_plainly(rig *self) {
+static void whiten_plainly(rig *self) {
     const size_t count = self->signal.count;
     const number_range all = {(int64_t)self->begin, (int64_t)(self->begin + count)};
-    self->weighed = check_take(self->row.channels, sizeof *self->weighed);
+    self->whitened = check_take(self->row.channels, sizeof *self->whitened);
     for (size_t channel = 0; channel < self->row.channels; channel++)
-        TIMED(PLAIN, self->weighed[channel] =
-                         plain_weigh(&self->banks->plan, all, self->signal.x + channel * count));
+        TIMED(PLAIN, self->whitened[channel] =
+                         plain_whiten(&self->banks->plan, all, self->signal.x + channel * count));
 }
 
 /* Indices and positions both need more than 32 bits. */
 static void attach_ring(rig *self) {
     const uint64_t first = (uint64_t)(1e10 + 1e9 * check_random());
-    self->begin = self->row.period > 0 ? plan_look_index(&self->banks->plan, first, 0) : first;
+    self->begin =
+        self->row.period_samples > 0 ? plan_period_index(&self->banks->plan, first, 0) : first;
     self->origin = (1ULL << 32) - self->signal.count / 2 - self->begin;
     for (uint32_t i = 0; i < self->row.lengths; i++)
         self->banks[i].next = first;
@@ -105,13 +107,13 @@ static search_job cut_job(const rig *self, const bank *of) {
                       .runs = 1,
                       .stretch = self->origin + self->begin,
                       .begin = self->origin + self->begin,
-                      .is_cfar = self->row.height > 0,
-                      .gate = self->row.gate,
-                      .height = self->row.height,
+                      .is_cfar = self->row.statistic > 0,
+                      .fixed_threshold = self->row.fixed_threshold,
+                      .statistic = self->row.statistic,
                       .slope = 1,
                       .wants_near_misses = self->row.nearest};
-    const job_limit limit = self->weighed ? longest->shape.weighed_limit : longest->shape.limit;
-    if (plan->period > 0) {
+    const job_limit limit = self->whitened ? longest->shape.whitened_limit : longest->shape.limit;
+    if (plan->period_samples > 0) {
         job.runs = (uint32_t)min_u64(DWELLS_A_JOB, limit.runs);
         job.lags = plan_dwell_lags(plan);
     } else {
@@ -121,13 +123,13 @@ static search_job cut_job(const rig *self, const bank *of) {
         job.lags =
             (uint32_t)(last + min_u64(lags, limit.lags - skew) - (job.first + plan->length - 1));
     }
-    job.end =
-        job_look_position(plan, &job, job.runs - 1, plan->looks - 1) + job.lags + plan->length - 1;
+    job.end = job_period_position(plan, &job, job.runs - 1, plan->periods - 1) + job.lags +
+              plan->length - 1;
     job.fresh = job.begin + self->searched;
     job.horizon = job.end;
-    if (self->weighed)
-        job.horizon = min_u64(max_u64(job.end + weighing_ahead(&plan->weighing),
-                                      job.begin + weighing_start(&plan->weighing)),
+    if (self->whitened)
+        job.horizon = min_u64(max_u64(job.end + whitening_ahead(&plan->whitening),
+                                      job.begin + whitening_start(&plan->whitening)),
                               job.begin + self->signal.count);
     return job;
 }
@@ -167,13 +169,13 @@ static void check_job(rig *self, const bank *of, uint32_t number) {
         plain_run exact;
         TIMED(PLAIN,
               exact = plain_score(plan, job, run % job->runs, row % plan->references,
-                                  self->weighed ? self->weighed[channel].weighed
-                                                : self->signal.x + channel * self->signal.count));
-        if (self->weighed)
-            self->weighed_hits +=
-                weighed_hits_check(&self->weighed[channel], job, &result, run, &exact);
+                                  self->whitened ? self->whitened[channel].whitened
+                                                 : self->signal.x + channel * self->signal.count));
+        if (self->whitened)
+            self->whitened_candidates +=
+                whitened_candidates_check(&self->whitened[channel], job, &result, run, &exact);
         else
-            hits_check(plan, job, &result, run, &exact, self->signal.loudest);
+            candidates_check(plan, job, &result, run, &exact, self->signal.loudest);
         if (self->cells && channel == plan->channels - 1)
             note_cells(self, job, row % plan->references, exact.highest);
     }
@@ -186,11 +188,12 @@ static void check_job(rig *self, const bank *of, uint32_t number) {
                    result.non_finite, non_finite);
 
     /* So that the next job in this slot cannot pass on what this one left. */
-    const size_t tiles = runs * job_run_tiles(plan, job);
-    for (const tile_summary *tile = result.tiles; tile < result.tiles + tiles; tile++)
-        memset((void *)(result.hits + tile_first_hit(plan, *tile)), 0xFF,
-               tile->hits * sizeof *result.hits);
-    memset((void *)result.tiles, 0xFF, tiles * sizeof *result.tiles);
+    const size_t lag_frames = runs * job_run_lag_frames(plan, job);
+    for (const lag_frame_summary *lag_frame = result.lag_frames;
+         lag_frame < result.lag_frames + lag_frames; lag_frame++)
+        memset((void *)(result.candidates + lag_frame_first_candidate(plan, *lag_frame)), 0xFF,
+               lag_frame->candidates * sizeof *result.candidates);
+    memset((void *)result.lag_frames, 0xFF, lag_frames * sizeof *result.lag_frames);
 }
 
 /* A GPU has all of the banks' jobs in flight at once. A waiting kernel gives up after 3 ms, so some
@@ -207,7 +210,7 @@ static void run_jobs(rig *self, uint32_t number) {
     for (bank *each = self->banks; each < end && self->table->on_gpu; each++)
         check_job(self, each, number);
     for (bank *each = self->banks; each < end; each++) {
-        each->next += each->plan.period > 0 ? each->job.runs : each->job.lags;
+        each->next += each->plan.period_samples > 0 ? each->job.runs : each->job.lags;
         if (self->table->rest)
             must(self->table->rest(each->handle));
     }
@@ -263,13 +266,13 @@ static void run_rig(rig *self) {
     }
     make_signal(self);
     attach_ring(self);
-    if (row->height > 0)
-        weigh_plainly(self);
+    if (row->statistic > 0)
+        whiten_plainly(self);
     if (row->columns)
         open_painter(self);
     for (uint32_t number = 0; number < row->jobs; number++)
         run_jobs(self, number);
-    if (self->weighed && self->weighed_hits == 0)
+    if (self->whitened && self->whitened_candidates == 0)
         check_fail("no lag passes, so the bars have not been checked");
     if (row->columns) {
         check_surface(self);
@@ -279,7 +282,7 @@ static void run_rig(rig *self) {
     for (bank *each = self->banks; each < end; each++)
         self->table->close_bank(each->handle);
     self->table->close(self->backend);
-    bands_free(&self->banks->plan.weighing);
+    bands_free(&self->banks->plan.whitening);
     munmap(self->ring.bytes, ring_bytes(&self->ring));
     munmap(self->means.bytes, ring_bytes(&self->means));
 }
@@ -288,7 +291,7 @@ void search_row_run(const void *row) {
     rig self = {.row = *(const search_row *)row};
     search_row *own = &self.row;
     uint32_t *counts[] = {&own->jobs, &own->references, &own->channels,
-                          &own->bins, &own->looks,      &own->lengths};
+                          &own->bins, &own->periods,    &own->lengths};
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
         *counts[i] += *counts[i] == 0;
     own->frame = own->frame ? own->frame : 200;

@@ -16,12 +16,12 @@ typedef struct {
     uint32_t frame; /* 0 for 200 */
     uint32_t fft_size;
     uint32_t denominator; /* of the grid; 0 for twice the FFT's size, which gives two classes */
-    uint32_t looks;
-    double period;
-    pace_plan paces;
+    uint32_t periods;
+    double period_samples;
+    code_doppler_plan code_dopplers;
     bool best;
-    float gate;   /* 0 makes every lag a hit */
-    float height; /* if it is not 0, the jobs are weighed */
+    float fixed_threshold; /* 0 makes every lag a hit */
+    float statistic;       /* if it is not 0, the jobs are weighed */
     bool nearest;
     bool screened; /* and then the signal has many bursts about the threshold too */
     double band;   /* the most that a reference turns in a sample; 0 for any angle */

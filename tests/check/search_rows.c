@@ -9,8 +9,8 @@
      (size) + 77,           .bins = 3, .fft_size = (size)},                                          \
         {"fused-" #size "-most", CUDA, "fused, FFT " #size, (size) / 4 - 27, (size) - 77, .bins = 3, \
          .fft_size = (size)},                                                                        \
-        {"fused-" #size "-dwell", CUDA,       "fused, FFT " #size,   101, .bins = 3,                 \
-         .fft_size = (size),      .looks = 3, .period = (size) * 0.7}
+        {"fused-" #size "-dwell", CUDA,         "fused, FFT " #size,           101, .bins = 3,       \
+         .fft_size = (size),      .periods = 3, .period_samples = (size) * 0.7}
 
 #define SPLIT(size, on)                                                                            \
     {"split-" #size, on, "split, FFT " #size, 61, (size) + 77, .bins = 3, .fft_size = (size)}
@@ -19,7 +19,7 @@
     {"screen-" name, on,        "screened",         length,                                        \
      __VA_ARGS__,    .jobs = 2, .fft_size = (size), .screened = true}
 
-#define IN_PARTS(name, length, ...)                                                                \
+#define PARTITIONED(name, length, ...)                                                             \
     {"parts-" name, CUDA, "screened in", length, __VA_ARGS__, .jobs = 2, .screened = true}
 
 #define FRAMES "a lone frame"
@@ -29,17 +29,18 @@ static const search_row ROWS[] = {
     {"long", EVERY, NULL, 1237, 3001, .jobs = 2, .format = FORMAT_CI16},
     {"rows", EVERY, NULL, 77, 1203, .jobs = 2, .references = 3, .channels = 2, .bins = 5},
     {"gate", EVERY, NULL, 63, 1777, .jobs = 2, .references = 2, .bins = 3, .frame = 777,
-     .gate = 0.03F, .format = FORMAT_CU8},
+     .fixed_threshold = 0.03F, .format = FORMAT_CU8},
     {"best", EVERY, NULL, 131, 1601, .jobs = 2, .references = 2, .bins = 3, .frame = 97,
      .best = true},
     {"best-unsplit", EVERY, NULL, 301, 1601, .frame = 300, .best = true, .format = FORMAT_RF32},
     {"planes", EVERY, NULL, 45, 451, .bins = 301, .format = FORMAT_CI8},
-    {"dwells", EVERY, NULL, 53, .jobs = 2, .references = 2, .channels = 2, .bins = 3, .looks = 3,
-     .period = 333.4},
-    {"dwell-planes", EVERY, NULL, 33, .bins = 259, .looks = 2, .period = 101, .format = FORMAT_RI8},
-    {"paces", EVERY, NULL, 53, .jobs = 2, .references = 2, .channels = 2, .bins = 7, .looks = 4,
-     .period = 333.4, .paces = {3, -4e-3, 5e-3}},
-    {"one-look", EVERY, NULL, 99, .jobs = 2, .period = 1500.5, .format = FORMAT_RI16},
+    {"dwells", EVERY, NULL, 53, .jobs = 2, .references = 2, .channels = 2, .bins = 3, .periods = 3,
+     .period_samples = 333.4},
+    {"dwell-planes", EVERY, NULL, 33, .bins = 259, .periods = 2, .period_samples = 101,
+     .format = FORMAT_RI8},
+    {"paces", EVERY, NULL, 53, .jobs = 2, .references = 2, .channels = 2, .bins = 7, .periods = 4,
+     .period_samples = 333.4, .code_dopplers = {3, -4e-3, 5e-3}},
+    {"one-look", EVERY, NULL, 99, .jobs = 2, .period_samples = 1500.5, .format = FORMAT_RI16},
     {"in-place", CUDA | CUFFT, NULL, 77, 1203, .jobs = 2, .channels = 3, .staging = STAGING_NONE},
     {"chunks", CUFFT, "cuFFT 16384", 5003, 13001, .bins = 3, .fft_size = 16384},
 
@@ -50,8 +51,8 @@ static const search_row ROWS[] = {
     /* Few cards have the shared memory for these. The others run them by another method. */
     {"fused-16384-all", CUDA, "16384", 101, 16461, .bins = 3, .fft_size = 16384},
     {"fused-16384-most", CUDA, "16384", 4069, 16307, .bins = 3, .fft_size = 16384},
-    {"fused-16384-dwell", CUDA, "16384", 101, .bins = 3, .fft_size = 16384, .looks = 3,
-     .period = 11468.8},
+    {"fused-16384-dwell", CUDA, "16384", 101, .bins = 3, .fft_size = 16384, .periods = 3,
+     .period_samples = 11468.8},
 
     /* These end in rows of 2,048, 4,096 and 8,192 points, and of 1,024 after two splits. With 48 KB
      * of shared memory, 8,192 points do not fit, and are split into rows of 512. */
@@ -60,10 +61,10 @@ static const search_row ROWS[] = {
     SPLIT(131072, CUDA | CUDA_48K),
     SPLIT(262144, CUDA),
     SPLIT(8192, CUDA_48K),
-    {"split-dwell", CUDA_48K, "split", 61, .bins = 3, .fft_size = 8192, .looks = 3,
-     .period = 5734.4},
+    {"split-dwell", CUDA_48K, "split", 61, .bins = 3, .fft_size = 8192, .periods = 3,
+     .period_samples = 5734.4},
     {"split-dwell", CUDA, "split", 61, .jobs = 2, .references = 2, .bins = 5, .fft_size = 32768,
-     .looks = 3, .period = 33000.5, .paces = {2, -4e-5, 5e-5}},
+     .periods = 3, .period_samples = 33000.5, .code_dopplers = {2, -4e-5, 5e-5}},
     {"split-planes", CUDA, "split", 33, 1001, .references = 2, .bins = 259, .fft_size = 32768},
 
     /* With up to four lines, every frame after the first takes one kernel. */
@@ -71,14 +72,14 @@ static const search_row ROWS[] = {
     {"frames-parts", CUDA, FRAMES, 2501, .jobs = 12, .bins = 3, .frame = 512},
     {"frames-odd", CUDA, FRAMES, 1999, .jobs = 40, .bins = 3, .frame = 97, .best = true,
      .format = FORMAT_CI8},
-    {"frames-partial", CUDA, FRAMES, 1201, 77, .jobs = 12, .gate = 1e-3F},
+    {"frames-partial", CUDA, FRAMES, 1201, 77, .jobs = 12, .fixed_threshold = 1e-3F},
     {"frames-in-place", CUDA, FRAMES, 1201, .jobs = 6, .staging = STAGING_NONE},
     /* With more it takes two. With several channels it goes in steps, if the batches are too large
      * to be fused. */
     {"frames-bank", CUDA, FRAMES, 1101, .jobs = 8, .references = 3, .bins = 5, .frame = 512,
      .best = true},
     {"frames-bank-wide", CUDA, FRAMES, 301, 177, .jobs = 5, .references = 5, .bins = 251,
-     .gate = 0.02F},
+     .fixed_threshold = 0.02F},
     {"frames-steps", CUDA, FRAMES, 2501, .jobs = 12, .references = 2, .channels = 2, .bins = 5,
      .frame = 300, .fft_size = 32768, .denominator = 2048},
     {"frames-several", CUDA, FRAMES, 25001, 401, .jobs = 4, .channels = 2, .frame = 256},
@@ -91,65 +92,71 @@ static const search_row ROWS[] = {
      .spin = true, .lengths = 2},
     {"lengths", CPU | LIQUID, NULL, 31, .jobs = 3, .frame = 256, .lengths = 3},
 
-    {"nearest", EVERY, NULL, 63, 1777, .references = 2, .bins = 3, .gate = 0.2F, .nearest = true},
+    {"nearest", EVERY, NULL, 63, 1777, .references = 2, .bins = 3, .fixed_threshold = 0.2F,
+     .nearest = true},
 
     /* Snapshots of 16 to 32,768 samples, and periodograms of 1,024 to 8,192. */
-    {"weighed-shortest", EVERY, NULL, 9, 2003, .jobs = 20, .height = 3},
+    {"weighed-shortest", EVERY, NULL, 9, 2003, .jobs = 20, .statistic = 3},
     {"weighed-rows", EVERY, NULL, 77, 1603, .jobs = 19, .references = 2, .channels = 2, .bins = 3,
-     .height = 4, .band = 0.2, .format = FORMAT_CI16},
-    {"weighed-groups", EVERY, NULL, 130, 1901, .jobs = 5, .bins = 37, .height = 6, .band = 0.1},
-    {"weighed-nearest", EVERY, NULL, 150, 1901, .jobs = 3, .bins = 11, .height = 12,
+     .statistic = 4, .band = 0.2, .format = FORMAT_CI16},
+    {"weighed-groups", EVERY, NULL, 130, 1901, .jobs = 5, .bins = 37, .statistic = 6, .band = 0.1},
+    {"weighed-nearest", EVERY, NULL, 150, 1901, .jobs = 3, .bins = 11, .statistic = 12,
      .nearest = true, .band = 0.15},
-    {"weighed-many", EVERY, NULL, 33, 1701, .jobs = 2, .references = 70, .height = 7,
+    {"weighed-many", EVERY, NULL, 33, 1701, .jobs = 2, .references = 70, .statistic = 7,
      .format = FORMAT_RI8},
     {"weighed-dwells", EVERY, NULL, 53, .jobs = 6, .references = 2, .channels = 2, .bins = 9,
-     .looks = 3, .period = 333.4, .height = 8, .band = 0.2},
-    {"weighed-in-place", EVERY, NULL, 77, 9001, .jobs = 4, .height = 4, .finite = true},
-    {"weighed-brief", EVERY, NULL, 40, 700, .height = 3},
-    {"weighed-2048", EVERY, NULL, 2501, 3001, .jobs = 2, .height = 3, .band = 0.1},
-    {"weighed-4096", EVERY, NULL, 4100, 2001, .jobs = 3, .channels = 2, .height = 3},
-    {"weighed-8192", EVERY, NULL, 40001, 301, .jobs = 2, .height = 1},
-    {"weighed-longest", CPU | CUDA, NULL, 140001, 201, .height = 1},
+     .periods = 3, .period_samples = 333.4, .statistic = 8, .band = 0.2},
+    {"weighed-in-place", EVERY, NULL, 77, 9001, .jobs = 4, .statistic = 4, .finite = true},
+    {"weighed-brief", EVERY, NULL, 40, 700, .statistic = 3},
+    {"weighed-2048", EVERY, NULL, 2501, 3001, .jobs = 2, .statistic = 3, .band = 0.1},
+    {"weighed-4096", EVERY, NULL, 4100, 2001, .jobs = 3, .channels = 2, .statistic = 3},
+    {"weighed-8192", EVERY, NULL, 40001, 301, .jobs = 2, .statistic = 1},
+    {"weighed-longest", CPU | CUDA, NULL, 140001, 201, .statistic = 1},
     {"weighed-split", CUDA, "split", 130, 1901, .jobs = 2, .bins = 37, .fft_size = 32768,
-     .height = 6, .band = 0.1},
+     .statistic = 6, .band = 0.1},
 
     /* Each size of the screen's output, each number of folds, and then each method behind it. */
-    SCREENED("most", CUDA, 4096, 901, 9001, .gate = 0.025F, .references = 3, .bins = 11),
-    SCREENED("all", CUDA, 4096, 101, 9001, .gate = 0.2F, .references = 2, .channels = 2, .bins = 9,
-             .denominator = 4096),
-    SCREENED("folds-2", CUDA, 8192, 1901, 9001, .gate = 0.012F, .references = 2, .bins = 9),
-    SCREENED("folds-4", CUDA, 16384, 301, 19001, .gate = 0.07F, .references = 2, .bins = 9),
-    SCREENED("dwells", CUDA, 4096, 501, 0, .gate = 0.021F, .references = 3, .bins = 9, .looks = 3,
-             .period = 2500.5),
-    SCREENED("dwell-folds", CUDA, 8192, 501, 0, .gate = 0.021F, .references = 3, .bins = 9,
-             .looks = 3, .period = 4092),
-    SCREENED("paces", CPU | CUDA, 8192, 501, 0, .gate = 0.024F, .references = 2, .bins = 29,
-             .looks = 3, .period = 4500, .paces = {10, -3e-4, 3e-4}, .band = 0.02),
-    SCREENED("planes", CUDA, 4096, 201, 4501, .gate = 0.11F, .bins = 301),
-    SCREENED("weighed", CUDA, 4096, 301, 9001, .height = 22, .references = 3, .bins = 9),
-    SCREENED("narrow", CPU | CUDA, 16384, 601, 19001, .gate = 0.045F, .references = 2,
+    SCREENED("most", CUDA, 4096, 901, 9001, .fixed_threshold = 0.025F, .references = 3, .bins = 11),
+    SCREENED("all", CUDA, 4096, 101, 9001, .fixed_threshold = 0.2F, .references = 2, .channels = 2,
+             .bins = 9, .denominator = 4096),
+    SCREENED("folds-2", CUDA, 8192, 1901, 9001, .fixed_threshold = 0.012F, .references = 2,
+             .bins = 9),
+    SCREENED("folds-4", CUDA, 16384, 301, 19001, .fixed_threshold = 0.07F, .references = 2,
+             .bins = 9),
+    SCREENED("dwells", CUDA, 4096, 501, 0, .fixed_threshold = 0.021F, .references = 3, .bins = 9,
+             .periods = 3, .period_samples = 2500.5),
+    SCREENED("dwell-folds", CUDA, 8192, 501, 0, .fixed_threshold = 0.021F, .references = 3,
+             .bins = 9, .periods = 3, .period_samples = 4092),
+    SCREENED("paces", CPU | CUDA, 8192, 501, 0, .fixed_threshold = 0.024F, .references = 2,
+             .bins = 29, .periods = 3, .period_samples = 4500, .code_dopplers = {10, -3e-4, 3e-4},
+             .band = 0.02),
+    SCREENED("planes", CUDA, 4096, 201, 4501, .fixed_threshold = 0.11F, .bins = 301),
+    SCREENED("weighed", CUDA, 4096, 301, 9001, .statistic = 22, .references = 3, .bins = 9),
+    SCREENED("narrow", CPU | CUDA, 16384, 601, 19001, .fixed_threshold = 0.045F, .references = 2,
              .channels = 2, .bins = 9, .band = 0.02),
-    SCREENED("narrow-dwells", CPU | CUDA, 8192, 501, 0, .gate = 0.024F, .references = 2, .bins = 9,
-             .looks = 3, .period = 4500, .band = 0.02),
-    SCREENED("narrow-weighed", CPU | CUDA, 8192, 2101, 7001, .height = 24, .references = 3,
+    SCREENED("narrow-dwells", CPU | CUDA, 8192, 501, 0, .fixed_threshold = 0.024F, .references = 2,
+             .bins = 9, .periods = 3, .period_samples = 4500, .band = 0.02),
+    SCREENED("narrow-weighed", CPU | CUDA, 8192, 2101, 7001, .statistic = 24, .references = 3,
              .bins = 9, .band = 0.012),
-    SCREENED("narrow-split", CPU | CUDA, 65536, 2001, 20001, .gate = 0.013F, .references = 2,
-             .bins = 5, .band = 0.004),
+    SCREENED("narrow-split", CPU | CUDA, 65536, 2001, 20001, .fixed_threshold = 0.013F,
+             .references = 2, .bins = 5, .band = 0.004),
     /* Each number of steps, both lengths of part, and more than one round and batch. */
-    IN_PARTS("1", 4501, 27001, .gate = 5e-3F, .references = 4, .bins = 8, .fft_size = 32768),
-    IN_PARTS("2", 8301, 0, .gate = 1.6e-3F, .references = 3, .bins = 15, .looks = 2,
-             .period = 3000.5, .paces = {8, -4e-4, 5e-4}, .fft_size = 32768),
-    IN_PARTS("3", 17001, 1001, .height = 21, .references = 14, .bins = 7),
-    IN_PARTS("4", 32768, 901, .gate = 6e-4F, .references = 2, .channels = 2, .bins = 8),
-    IN_PARTS("5", 40960, 3301, .gate = 5e-4F, .references = 2, .bins = 7),
-    IN_PARTS("long", 41001, 2301, .gate = 5e-4F, .references = 2, .bins = 8),
+    PARTITIONED("1", 4501, 27001, .fixed_threshold = 5e-3F, .references = 4, .bins = 8,
+                .fft_size = 32768),
+    PARTITIONED("2", 8301, 0, .fixed_threshold = 1.6e-3F, .references = 3, .bins = 15, .periods = 2,
+                .period_samples = 3000.5, .code_dopplers = {8, -4e-4, 5e-4}, .fft_size = 32768),
+    PARTITIONED("3", 17001, 1001, .statistic = 21, .references = 14, .bins = 7),
+    PARTITIONED("4", 32768, 901, .fixed_threshold = 6e-4F, .references = 2, .channels = 2,
+                .bins = 8),
+    PARTITIONED("5", 40960, 3301, .fixed_threshold = 5e-4F, .references = 2, .bins = 7),
+    PARTITIONED("long", 41001, 2301, .fixed_threshold = 5e-4F, .references = 2, .bins = 8),
 
     {"dc-rows", EVERY, NULL, 77, 1503, .jobs = 7, .channels = 2, .remove_dc = true,
      .swap_iq = true},
     {"dc-settled", EVERY, NULL, 31, 2003, .jobs = 6, .remove_dc = true, .format = FORMAT_CU8},
     {"dc-in-place", EVERY, NULL, 31, 4003, .jobs = 4, .remove_dc = true, .finite = true},
     {"dc-spoilt", EVERY, NULL, 31, 4003, .jobs = 4, .remove_dc = true},
-    {"dc-weighed", EVERY, NULL, 99, 2003, .jobs = 16, .height = 4, .remove_dc = true,
+    {"dc-weighed", EVERY, NULL, 99, 2003, .jobs = 16, .statistic = 4, .remove_dc = true,
      .format = FORMAT_CI16},
     {"dc-frames", CUDA, FRAMES, 1201, .jobs = 12, .frame = 512, .remove_dc = true},
     {"dc-painter", CUDA, NULL, 101, 2503, .jobs = 3, .channels = 2, .remove_dc = true,

@@ -17,7 +17,7 @@ enum { SLOTS = 2, MOST_FETCHES = 1024 };
 typedef struct {
     void *inner;
     const bank_plan *plan;
-    size_t tiles; /* in a result, at the most */
+    size_t lag_frames; /* in a result, at the most */
     search_result results[SLOTS];
     unsigned polls;
     bool has_rerun;
@@ -75,12 +75,12 @@ static void close_bank(void *handle) {
         abort(); /* a real one would never return */
     liquid_backend.close_bank(bank->inner);
     for (int slot = 0; slot < SLOTS; slot++) {
-        free((void *)bank->results[slot].tiles);
-        free((void *)bank->results[slot].hits);
-        free((void *)bank->results[slot].bars);
-        free((void *)bank->results[slot].has_excerpt);
+        free((void *)bank->results[slot].lag_frames);
+        free((void *)bank->results[slot].candidates);
+        free((void *)bank->results[slot].thresholds);
+        free((void *)bank->results[slot].has_whitened_block);
         free((void *)bank->results[slot].gains);
-        free(bank->results[slot].weighed.bytes);
+        free(bank->results[slot].whitened.bytes);
     }
     free(bank);
 }
@@ -92,9 +92,9 @@ static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_s
     if (!bank || liquid_backend.open_bank(backend, plan, &bank->inner, shape) < 0)
         abort();
     shape->slots = SLOTS;
-    shape->limit = shape->weighed_limit = segment_job_limit(plan, plan->frame, 1);
+    shape->limit = shape->whitened_limit = segment_job_limit(plan, plan->frame, 1);
     bank->plan = plan;
-    bank->tiles = job_limit_tiles(plan, shape->limit);
+    bank->lag_frames = job_limit_lag_frames(plan, shape->limit);
     return PEAKTAG_OK;
 }
 
@@ -117,18 +117,22 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
     if (code < 0)
         return code;
     liquid_backend.collect(bank->inner, 0, &made);
-    made.tiles = copy_over(kept->tiles, made.tiles, bank->tiles * sizeof *made.tiles);
-    made.hits = copy_over(kept->hits, made.hits,
-                          bank->tiles * plan_tile_hits(bank->plan) * sizeof *made.hits);
-    const size_t hits = job->is_cfar ? bank->tiles * bank->plan->frame : 0;
+    made.lag_frames =
+        copy_over(kept->lag_frames, made.lag_frames, bank->lag_frames * sizeof *made.lag_frames);
+    made.candidates = copy_over(kept->candidates, made.candidates,
+                                bank->lag_frames * plan_lag_frame_candidates(bank->plan) *
+                                    sizeof *made.candidates);
+    const size_t candidates = job->is_cfar ? bank->lag_frames * bank->plan->frame : 0;
     const size_t blocks =
-        hits ? range_count(job_extent_of(bank->plan, job).blocks) * bank->plan->channels : 0;
-    made.bars = copy_over(kept->bars, made.bars, hits * sizeof *made.bars);
-    made.has_excerpt = copy_over(kept->has_excerpt, made.has_excerpt, blocks * sizeof(bool));
+        candidates ? range_count(job_extent_of(bank->plan, job).blocks) * bank->plan->channels : 0;
+    made.thresholds =
+        copy_over(kept->thresholds, made.thresholds, candidates * sizeof *made.thresholds);
+    made.has_whitened_block =
+        copy_over(kept->has_whitened_block, made.has_whitened_block, blocks * sizeof(bool));
     made.gains =
-        copy_over(kept->gains, made.gains, blocks * bank->plan->weighing.bins * sizeof(float));
-    made.weighed.bytes =
-        copy_over(kept->weighed.bytes, made.weighed.bytes, hits ? ring_bytes(&made.weighed) : 0);
+        copy_over(kept->gains, made.gains, blocks * bank->plan->whitening.bins * sizeof(float));
+    made.whitened.bytes = copy_over(kept->whitened.bytes, made.whitened.bytes,
+                                    candidates ? ring_bytes(&made.whitened) : 0);
     *kept = made;
     return PEAKTAG_OK;
 }

@@ -55,12 +55,13 @@ Test(failover, peaks_are_neither_lost_nor_repeated) {
 }
 
 Test(failover, nor_in_a_dwell) {
-    fail_at_each_step((trial){.threshold = 0.4, .frame = 256, .period = 200, .looks = 2}, 0);
+    fail_at_each_step((trial){.threshold = 0.4, .frame = 256, .period_samples = 200, .periods = 2},
+                      0);
 }
 
 Test(failover, nor_are_best_lags) {
-    fail_at_each_step((trial){.frame = 256, .history = 1, .best = true, .push = 256, .paced = true},
-                      0);
+    fail_at_each_step(
+        (trial){.frame = 256, .history = 1, .best = true, .push = 256, .doppler_bytes = true}, 0);
 }
 
 Test(failover, a_back_end_that_stops_answering_has_failed) {

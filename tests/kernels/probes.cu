@@ -25,7 +25,7 @@ __global__ void echo(probe self, peaktag_block block) {
         block.out[i] = probe_echo(&self, &block, i);
 }
 
-__global__ void weigh(probe self, peaktag_block block, size_t row, bool is_r0) {
+__global__ void whiten(probe self, peaktag_block block, size_t row, bool is_r0) {
     const size_t n = size_t{blockIdx.x} * THREADS + threadIdx.x, place = row * block.pitch + n;
     if (n == 0)
         misbehave(self);
@@ -48,7 +48,7 @@ const char *probe_samples_on_gpu(probe *self, const peaktag_block *block) {
 
 const char *probe_scores_on_gpu(probe *self, const peaktag_block *block) {
     for (size_t row = 0; row < size_t{block->channels} * block->references; row++)
-        weigh<<<divide_up(block->count, THREADS), THREADS, 0, block->stream>>>(
+        whiten<<<divide_up(block->count, THREADS), THREADS, 0, block->stream>>>(
             *self, *block, row, strcmp(block->names[row % block->references], "r0") == 0);
     return launch_result();
 }

@@ -65,7 +65,7 @@ ON_EVERY_BACKEND(air, weak_bursts_are_found_beside_carriers_and_neighbours) {
     }
 }
 
-ON_EVERY_BACKEND(air, each_channel_is_weighed_by_its_own_spectrum_across_gaps) {
+ON_EVERY_BACKEND(air, each_channel_is_whitened_by_its_own_spectrum_across_gaps) {
     scene signal = bursts(2, 19, 1e-3);
     add_tone(&signal, 0, 30, TONE);
     add_tone(&signal, 1, 30, -0.06);
@@ -75,14 +75,14 @@ ON_EVERY_BACKEND(air, each_channel_is_weighed_by_its_own_spectrum_across_gaps) {
                   BURSTS);
 }
 
-ON_FAST_BACKENDS(air, real_samples_are_weighed) {
+ON_FAST_BACKENDS(air, real_samples_are_whitened) {
     scene signal = bursts(1, 23, 0.25);
     add_tone(&signal, 0, 30, 0.25 + TONE);
     expect_bursts((trial){backend, "rf32", .lowest = 2.49e5, .highest = 2.51e5}, &signal, 2,
                   BURSTS);
 }
 
-ON_FAST_BACKENDS(air, what_stages_make_is_weighed) {
+ON_FAST_BACKENDS(air, what_stages_make_is_whitened) {
     scene signal = bursts(1, 20, 0);
     add_tone(&signal, 0, 30, TONE);
     probe echoes = {.back = 1, .ahead = 1}, untouched = {0};
@@ -120,17 +120,18 @@ ON_FAST_BACKENDS(air, a_word_is_found_in_its_own_strong_stream_on_a_wide_grid) {
 
 /* Each look is at 4 dB. */
 ON_FAST_BACKENDS(air, dwells_dig_a_code_out_from_under_a_tone) {
-    enum { CODE = 1023, LOOKS = 30, DWELLS = 4, PHASE = 400 };
-    scene signal = scene_create(302, (size_t)CODE * (LOOKS * DWELLS + 2), 1, 1);
+    enum { CODE = 1023, PERIODS = 30, DWELLS = 4, PHASE = 400 };
+    scene signal = scene_create(302, (size_t)CODE * (PERIODS * DWELLS + 2), 1, 1);
     const scene_reference *code = scene_add_reference(&signal, CODE);
     for (size_t place = PHASE; place < signal.count; place += CODE)
         scene_plant(&signal, 0, code, place, gain_for(code, 4), 0);
     add_tone(&signal, 0, 30, TONE);
-    outcome found = trial_run(
-        &(trial){backend, .lowest = -1e3, .highest = 1e3, .period = CODE, .looks = LOOKS}, &signal);
+    outcome found = trial_run(&(trial){backend, .lowest = -1e3, .highest = 1e3,
+                                       .period_samples = CODE, .periods = PERIODS},
+                              &signal);
     cr_assert_eq(found.count, DWELLS);
     for (size_t i = 0; i < DWELLS; i++) {
-        cr_expect_eq(found.events[i].offset, PHASE + i * CODE * LOOKS);
+        cr_expect_eq(found.events[i].offset, PHASE + i * CODE * PERIODS);
         cr_expect_float_eq(found.events[i].peak_snr_db, 10 * log10(1 + pow(10, 0.4)), 1.5);
     }
     outcome_free(&found);
@@ -200,7 +201,7 @@ ON_FAST_BACKENDS(air, the_peaks_do_not_depend_on_the_back_end_or_the_pushes) {
     cr_assert_gt(plain.count, BURSTS / 2);
     settings.backend = backend;
     for (settings.push = 333; settings.push < signal.count; settings.push *= 20) {
-        settings.paced = settings.push < 1000;
+        settings.doppler_bytes = settings.push < 1000;
         outcome found = trial_run(&settings, &signal);
         expect_same_events(&plain, &found, TOLERANCE);
         outcome_free(&found);
@@ -217,17 +218,17 @@ static peaktag_info info_with(const scene *signal, trial settings) {
     return info;
 }
 
-Test(air, weighing_delays_tags_by_under_a_reference_or_1024_samples_and_only_with_a_pfa) {
+Test(air, whitening_delays_tags_by_under_a_reference_or_1024_samples_and_only_with_a_pfa) {
     const size_t lengths[] = {8, 100, 1023, 1024, 2047, 2048, 9000, 70000};
     for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
         scene signal = scene_create(304, 1, 1, 1);
         scene_add_reference(&signal, lengths[i]);
         const peaktag_info fixed = info_with(&signal, (trial){"backend=liquid", .threshold = 0.5});
-        const peaktag_info weighed = info_with(&signal, (trial){"backend=liquid"});
+        const peaktag_info whitened = info_with(&signal, (trial){"backend=liquid"});
         const uint64_t for_fit = 2 + lengths[i] / 64, unfitted = 2 * (lengths[i] - 1) + 511;
         cr_expect(fixed.delay == unfitted + for_fit && fixed.steady_delay == fixed.delay);
-        const uint64_t for_rivals = lengths[i] / 2;
-        cr_expect_lt(weighed.steady_delay - unfitted - for_rivals, max_u64(lengths[i], 1024));
+        const uint64_t for_secondaries = lengths[i] / 2;
+        cr_expect_lt(whitened.steady_delay - unfitted - for_secondaries, max_u64(lengths[i], 1024));
         scene_free(&signal);
     }
 }

@@ -18,7 +18,8 @@ static void expect_cuts(const char *backend, const char *more, uint32_t length) 
         scene_plant(&signal, i % 2, signal.references, places[i], 1, 0);
     scene_add_gap(&signal, 10000, 77);
     outcome found = trial_run(
-        &(trial){backend, .history = 1, .more = more, .push = 3001, .paced = true}, &signal);
+        &(trial){backend, .history = 1, .more = more, .push = 3001, .doppler_bytes = true},
+        &signal);
     cr_assert_eq(found.count, 8);
     for (size_t i = 0, peak = 0; i < found.count; i++) {
         const peaktag_event *event = &found.events[i];

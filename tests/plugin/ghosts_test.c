@@ -54,8 +54,8 @@ ON_EVERY_BACKEND(ghosts, a_symbol_between_samples_is_not_tagged_at_its_ghost) {
 /* The strong codes' cross-correlations stand over the noise of so long a dwell, and over the weak
  * one. */
 static void expect_only_codes_that_are_there(const char *backend, size_t length) {
-    enum { PERIOD = 256, LOOKS = 200 };
-    scene signal = scene_create(401, PERIOD * (LOOKS + 3UL), 1, 1);
+    enum { PERIOD = 256, PERIODS = 200 };
+    scene signal = scene_create(401, PERIOD * (PERIODS + 3UL), 1, 1);
     for (size_t i = 0; i < 12; i++)
         scene_add_reference(&signal, length);
     const double gains[] = {1, 0.7, 0.155}, turns[] = {0.3, -1.1, 0.7};
@@ -69,8 +69,8 @@ static void expect_only_codes_that_are_there(const char *backend, size_t length)
     const trial settings = {backend,
                             .lowest = -2 * RATE / PERIOD,
                             .highest = 2 * RATE / PERIOD,
-                            .period = PERIOD,
-                            .looks = LOOKS,
+                            .period_samples = PERIOD,
+                            .periods = PERIODS,
                             .spacing = PERIOD};
     outcome found = trial_run(&settings, &signal);
     cr_assert_eq(found.count, 3);
@@ -201,7 +201,10 @@ ON_FAST_BACKENDS(ghosts, the_offset_is_the_sample_nearest_the_arrival) {
         double on_grid[2] = {0};
         for (int late = 0; late < 2; late++)
             for (int bin = -2; bin <= 2; bin++)
-                on_grid[late] = fmax(on_grid[late], definition_score(&signal, 0, swept, FIRST + i * APART + (size_t)late, bin * 0.5 / LENGTH));
+                on_grid[late] =
+                    fmax(on_grid[late],
+                         definition_score(&signal, 0, swept, FIRST + i * APART + (size_t)late,
+                                          bin * 0.5 / LENGTH));
         moved += peak->offset != FIRST + i * APART + (on_grid[1] > on_grid[0]);
     }
     cr_expect_gt(moved, 3);

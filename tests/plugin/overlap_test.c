@@ -99,19 +99,19 @@ ON_FAST_BACKENDS(overlap, a_chain_is_found_once_whatever_the_pushes_beside_a_ton
     outcome found = trial_run(&settings, &signal);
     expect_paths(&found, chain, 6, GROUPS);
     settings.push = 333;
-    settings.paced = true;
-    outcome paced = trial_run(&settings, &signal);
-    expect_same_events(&found, &paced, 1e-2);
+    settings.doppler_bytes = true;
+    outcome doppler_bytes = trial_run(&settings, &signal);
+    expect_same_events(&found, &doppler_bytes, 1e-2);
     outcome_free(&found);
-    outcome_free(&paced);
+    outcome_free(&doppler_bytes);
     scene_free(&signal);
 }
 
 ON_FAST_BACKENDS(overlap, a_dwell_has_its_echoes_too) {
     scene signal = groups_of(paths, PATHS, 3e-2);
     trial settings = searching(backend, "overlap=8");
-    settings.period = APART;
-    settings.looks = GROUPS - 1;
+    settings.period_samples = APART;
+    settings.periods = GROUPS - 1;
     outcome found = trial_run(&settings, &signal);
     expect_paths(&found, paths, PATHS, 1);
     outcome_free(&found);

@@ -58,7 +58,7 @@ ON_EVERY_BACKEND(peaks, beside_a_burst_60_db_stronger) {
     trial settings = {backend, .threshold = 0.5, .scores = true};
     cr_assert_eq(definition_holds(&settings, &signal), 3);
     settings.push = 512;
-    settings.paced = true;
+    settings.doppler_bytes = true;
     cr_assert_eq(definition_holds(&settings, &signal), 3);
     scene_free(&signal);
 }
@@ -80,7 +80,8 @@ ON_EVERY_BACKEND(peaks, any_size_of_push) {
         scene_plant(&signal, 0, sync, place, 2, 0);
     const size_t pushes[] = {1, 509, 1000000};
     for (size_t i = 0; i < 3; i++) {
-        const trial settings = {backend, .threshold = 0.4, .push = pushes[i], .paced = i == 1};
+        const trial settings = {backend, .threshold = 0.4, .push = pushes[i],
+                                .doppler_bytes = i == 1};
         cr_assert_eq(definition_holds(&settings, &signal), 19);
     }
     scene_free(&signal);
@@ -97,7 +98,7 @@ ON_EVERY_BACKEND(peaks, indices_past_2_to_the_32_and_no_peak_across_a_gap) {
     trial settings = {backend, .threshold = 0.5, .scores = true};
     cr_assert_eq(definition_holds(&settings, &signal), 4);
     settings.push = 300;
-    settings.paced = true;
+    settings.doppler_bytes = true;
     cr_assert_eq(definition_holds(&settings, &signal), 4);
     scene_free(&signal);
 }
@@ -108,7 +109,7 @@ ON_EVERY_BACKEND(peaks, every_format) {
         scene signal = scene_create(7, 3001, 1, 0.05);
         scene_plant(&signal, 0, scene_add_reference(&signal, 255), 1234, 0.5, 0);
         const trial settings = {backend,        formats[i / 2],      .threshold = 0.2,
-                                .scores = true, .push = i % 2 * 333, .paced = i % 2};
+                                .scores = true, .push = i % 2 * 333, .doppler_bytes = i % 2};
         cr_assert_eq(definition_holds(&settings, &signal), 1, "%s", formats[i / 2]);
         scene_free(&signal);
     }
@@ -163,14 +164,14 @@ ON_EVERY_BACKEND(peaks, every_lag_passes_a_low_threshold) {
     scene_free(&signal);
 }
 
-ON_EVERY_BACKEND(peaks, a_dwell_has_the_phase_of_its_first_look_and_the_rms_gain_of_all) {
+ON_EVERY_BACKEND(peaks, a_dwell_has_the_phase_of_its_first_period_and_the_rms_gain_of_all) {
     scene signal = scene_create(31, 1000, 1, 0.01);
     const scene_reference *code = scene_add_reference(&signal, 200);
     const double complex gains[] = {cexp(0.7 * I), 2 * cexp(-2 * I), 2 * cexp(2.5 * I)};
-    for (size_t look = 0; look < 3; look++)
-        scene_plant(&signal, 0, code, 30 + 250 * look, gains[look], 0);
-    outcome found =
-        trial_run(&(trial){backend, .threshold = 0.5, .period = 250, .looks = 3}, &signal);
+    for (size_t period = 0; period < 3; period++)
+        scene_plant(&signal, 0, code, 30 + 250 * period, gains[period], 0);
+    outcome found = trial_run(
+        &(trial){backend, .threshold = 0.5, .period_samples = 250, .periods = 3}, &signal);
     cr_assert_eq(found.count, 1);
     cr_assert_float_eq(outcome_peak_at(&found, 30)->phase, 0.7, 0.01);
     cr_assert_float_eq(outcome_peak_at(&found, 30)->gain, sqrt(3), 0.01);
@@ -184,22 +185,22 @@ ON_EVERY_BACKEND(peaks, a_sample_that_is_not_finite_is_counted_before_the_first_
     scene_add_reference(&signal, 50);
     scene_add_gap(&signal, 10, 7);
     signal.samples[100] = NAN;
-    outcome found =
-        trial_run(&(trial){backend, .threshold = 0.5, .period = 200, .looks = 3}, &signal);
+    outcome found = trial_run(
+        &(trial){backend, .threshold = 0.5, .period_samples = 200, .periods = 3}, &signal);
     cr_assert_eq(found.info.non_finite, 1);
     outcome_free(&found);
     scene_free(&signal);
 }
 
 ON_EVERY_BACKEND(peaks, samples_that_are_not_finite_count_as_zero) {
-    for (size_t paced = 0; paced < 2; paced++) {
+    for (size_t doppler_bytes = 0; doppler_bytes < 2; doppler_bytes++) {
         scene signal = scene_create(12, 5000, 1, 0.1);
         scene_plant(&signal, 0, scene_add_reference(&signal, 100), 2000, 1, 0);
         signal.samples[0] = NAN;
         signal.samples[2050] = INFINITY;
         ((float *)&signal.samples[4999])[1] = -INFINITY;
-        const trial settings = {backend, .threshold = 0.5, .scores = true, .push = paced * 512,
-                                .paced = paced};
+        const trial settings = {backend, .threshold = 0.5, .scores = true,
+                                .push = doppler_bytes * 512, .doppler_bytes = doppler_bytes};
         outcome found = trial_run(&settings, &signal);
         definition_check(&settings, &signal, &found);
         cr_assert_eq(found.count, 1);
@@ -221,8 +222,8 @@ ON_FAST_BACKENDS(peaks, every_size_of_transform) {
                                 .lowest = -4e3,
                                 .highest = 4e3,
                                 .step = 3907,
-                                .period = i % 2 * 9000.5,
-                                .looks = i % 2 * 2,
+                                .period_samples = i % 2 * 9000.5,
+                                .periods = i % 2 * 2,
                                 .scores = true,
                                 .more = sizes[i / 2]};
         cr_assert_eq(definition_holds(&settings, &signal), 1);
@@ -258,8 +259,8 @@ ON_EVERY_BACKEND(peaks, dwells_dig_out_a_weak_signal) {
         const scene_reference *code = scene_add_reference(&signal, 300);
         for (int k = 0; k < 66; k++) /* the last lag of a period, where spacing wraps round */
             scene_plant(&signal, 0, code, 299 + (size_t)round(k * periods[i]), 0.15, 1e-3);
-        const trial settings = {backend,        .threshold = 0.013,   .lowest = -2e3,
-                                .highest = 2e3, .period = periods[i], .looks = 20,
+        const trial settings = {backend,        .threshold = 0.013,           .lowest = -2e3,
+                                .highest = 2e3, .period_samples = periods[i], .periods = 20,
                                 .scores = true};
         cr_assert_eq(definition_holds(&settings, &signal), 3);
         scene_free(&signal);

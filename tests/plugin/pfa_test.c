@@ -44,8 +44,9 @@ ON_FAST_BACKENDS(pfa, allows_for_the_grid_the_dwell_and_real_samples) {
     const trial kinds[] = {
         {backend, .lowest = -4e4, .highest = 4e4},
         {backend, .lowest = -1e4, .highest = 1e4, .step = 400},
-        {backend, .period = 1000, .looks = 5, .pfa = 2e-5},
-        {backend, .lowest = -2e4, .highest = 2e4, .period = 500.5, .looks = 20, .pfa = 2e-5},
+        {backend, .period_samples = 1000, .periods = 5, .pfa = 2e-5},
+        {backend, .lowest = -2e4, .highest = 2e4, .period_samples = 500.5, .periods = 20,
+         .pfa = 2e-5},
         {backend, "rf32", .lowest = 2e5, .highest = 2.2e5},
     };
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
@@ -66,10 +67,10 @@ ON_FAST_BACKENDS(pfa, allows_for_the_grid_the_dwell_and_real_samples) {
     expect_pfa((trial){backend, .lowest = -4e4, .highest = 4e4}, &signal, "a chirp on a grid");
 }
 
-typedef enum { QUARTER_BAND, RED, NARROW, DRIFTING, PACKETS, TONES, COLOURS } colour;
+typedef enum { QUARTER_BAND, RED, NARROW, DRIFTING, PACKETS, TONES, NOISE_RATIOS } noise_ratio;
 
 /* Filters the noise by two poles whose place, and whose share of the mix, may change with time. */
-static void colour_noise(scene *signal, colour kind) {
+static void noise_ratio_noise(scene *signal, noise_ratio kind) {
     double complex first = 0, second = 0;
     for (size_t n = 0; n < signal->count; n++) {
         const double drift = sin((double)n * 2e-5);
@@ -86,11 +87,11 @@ static void colour_noise(scene *signal, colour kind) {
 }
 
 ON_FAST_BACKENDS(pfa, is_not_passed_in_coloured_or_drifting_noise) {
-    for (unsigned i = 0; i < 3 * COLOURS; i++) {
+    for (unsigned i = 0; i < 3 * NOISE_RATIOS; i++) {
         scene signal = scene_create(80 + i, NOISE, 1, 1);
-        colour_noise(&signal, i % COLOURS);
-        scene_add_shaped(&signal, i / COLOURS == 1 ? 500 : 48, 4);
-        const double reach = i / COLOURS == 2 ? 3e4 : 0;
+        noise_ratio_noise(&signal, i % NOISE_RATIOS);
+        scene_add_shaped(&signal, i / NOISE_RATIOS == 1 ? 500 : 48, 4);
+        const double reach = i / NOISE_RATIOS == 2 ? 3e4 : 0;
         const double ratio = false_peaks(
             (trial){backend, .lowest = -reach, .highest = reach, .pfa = 1e-5}, &signal, "coloured");
         cr_expect_lt(ratio, 2, "case %u gives %.2f of pfa", i, ratio);
@@ -101,7 +102,7 @@ ON_FAST_BACKENDS(pfa, is_not_passed_in_coloured_or_drifting_noise) {
 ON_FAST_BACKENDS(pfa, holds_from_the_first_sample) {
     enum { LENGTH = 128, STRETCH = 3 * LENGTH, STREAMS = 4000 };
     scene signal = scene_create(99, (size_t)STRETCH * STREAMS, 1, 1);
-    colour_noise(&signal, QUARTER_BAND);
+    noise_ratio_noise(&signal, QUARTER_BAND);
     scene_add_shaped(&signal, LENGTH / 4, 4);
     peaktag *instance = trial_open(&(trial){backend, .pfa = 2e-5}, &signal);
     peaktag_event event;
@@ -145,7 +146,7 @@ ON_EVERY_BACKEND(pfa, detects_within_0_3_db_of_theory) {
 
 Test(pfa, the_verdicts_do_not_depend_on_the_back_end_or_the_pushes) {
     scene signal = scene_create(101, 300000, 1, 1);
-    colour_noise(&signal, DRIFTING);
+    noise_ratio_noise(&signal, DRIFTING);
     scene_add_shaped(&signal, 32, 4);
     outcome plain = trial_run(&(trial){"backend=liquid", .pfa = 1e-3}, &signal);
     outcome fast = trial_run(&(trial){"backend=auto", .pfa = 1e-3, .push = 997}, &signal);

@@ -56,15 +56,15 @@ static trial draw_settings(scene *random, const char *backend) {
         settings.highest += settings.step * 5 * scene_uniform(random);
     }
     if (!settings.best && one_in(random, 3)) {
-        settings.period = (double)between(random, 20, 1200);
-        settings.period += one_in(random, 2) ? scene_uniform(random) : 0;
-        settings.looks = (uint32_t)between(random, 2, 8);
+        settings.period_samples = (double)between(random, 20, 1200);
+        settings.period_samples += one_in(random, 2) ? scene_uniform(random) : 0;
+        settings.periods = (uint32_t)between(random, 2, 8);
     }
-    settings.paced = one_in(random, 2);
+    settings.doppler_bytes = one_in(random, 2);
     settings.more = one_in(random, 2) ? "wait=spin" : "";
-    settings.push = settings.paced && one_in(random, 2)
+    settings.push = settings.doppler_bytes && one_in(random, 2)
                         ? settings.frame
-                        : between(random, settings.paced ? 100 : 1, 3000);
+                        : between(random, settings.doppler_bytes ? 100 : 1, 3000);
     return settings;
 }
 
@@ -118,11 +118,11 @@ static size_t check_long_stream(const char *backend, uint64_t seed) {
     settings.best = seed % 3 == 0;
     settings.scores = !settings.best;
     settings.threshold = settings.best ? 0 : 0.45;
-    settings.looks = seed % 3 == 1 ? 2 : 0;
-    settings.period = settings.looks ? 1000 + 500 * scene_uniform(&random) : 0;
-    settings.highest = settings.lowest + (settings.looks ? 2e4 : 0);
+    settings.periods = seed % 3 == 1 ? 2 : 0;
+    settings.period_samples = settings.periods ? 1000 + 500 * scene_uniform(&random) : 0;
+    settings.highest = settings.lowest + (settings.periods ? 2e4 : 0);
     settings.step = 0;
-    settings.paced = false;
+    settings.doppler_bytes = false;
     settings.push = between(&random, 1000, 50000);
     settings.more = "threads=1"; /* or the ring would grow with the cores */
 
@@ -137,8 +137,8 @@ static size_t check_long_stream(const char *backend, uint64_t seed) {
     scene signal = scene_create(seed, info.ring + info.ring / 4 + 1, 1, 0.1);
     const scene_reference *sync = scene_add_reference(&signal, length);
     for (size_t place = 0; place < signal.count; place += between(&random, 100, 4000))
-        for (size_t look = 0; look < (settings.looks ? 2 : 1); look++)
-            scene_plant(&signal, 0, sync, place + look * (size_t)settings.period, 0.4,
+        for (size_t period = 0; period < (settings.periods ? 2 : 1); period++)
+            scene_plant(&signal, 0, sync, place + period * (size_t)settings.period_samples, 0.4,
                         settings.highest / RATE);
     scene_add_gap(&signal, 1 + scene_below(&random, info.ring / 8), between(&random, 1, 1e10));
     const size_t events = definition_holds(&settings, &signal);
@@ -157,23 +157,24 @@ enum { BURSTS = 3, LONGEST_BURST = 400 };
 
 /* Bursts 8 dB over the noise, each alone in a slot of its own: two dwells, if there are any. */
 static scene draw_lone_bursts(trial *settings, scene *random, size_t places[BURSTS]) {
-    const uint32_t looks = settings->looks = settings->looks ? 2 + settings->looks % 2 : 0;
-    settings->period += looks ? LONGEST_BURST : 0;
-    const double slot = looks ? 2 * looks * settings->period : 2000 + settings->spacing;
+    const uint32_t periods = settings->periods = settings->periods ? 2 + settings->periods % 2 : 0;
+    settings->period_samples += periods ? LONGEST_BURST : 0;
+    const double slot = periods ? 2 * periods * settings->period_samples : 2000 + settings->spacing;
     scene signal = scene_create(random->random, (size_t)(BURSTS * slot) + LONGEST_BURST,
                                 one_in(random, 3) ? 2 : 1, 0.1);
     for (size_t count = 1 + scene_below(random, 2); count > 0; count--)
         scene_add_reference(&signal, between(random, 100, LONGEST_BURST));
     for (size_t i = 0; i < BURSTS; i++) {
-        const size_t lag = 1 + scene_below(random, looks ? (size_t)settings->period - 2 : 1000);
+        const size_t lag =
+            1 + scene_below(random, periods ? (size_t)settings->period_samples - 2 : 1000);
         places[i] = (size_t)round((double)i * slot) + lag;
-        for (uint32_t look = 0; look < (looks ? looks : 1); look++)
+        for (uint32_t period = 0; period < (periods ? periods : 1); period++)
             scene_plant(&signal, i % signal.channels,
                         &signal.references[i % signal.reference_count],
-                        (size_t)round((double)i * slot + look * settings->period) + lag, 0.25,
-                        (settings->lowest + settings->highest) / 2 / RATE);
+                        (size_t)round((double)i * slot + period * settings->period_samples) + lag,
+                        0.25, (settings->lowest + settings->highest) / 2 / RATE);
     }
-    if (!looks && one_in(random, 2))
+    if (!periods && one_in(random, 2))
         scene_add_gap(&signal, (size_t)slot, between(random, 1, 1e10));
     return signal;
 }
@@ -207,7 +208,7 @@ ON_EVERY_BACKEND(property, a_pfa_finds_lone_bursts_and_little_else_however_it_is
 
         settings.backend = "backend=liquid";
         settings.push = between(&random, 100, 3000);
-        settings.paced = false;
+        settings.doppler_bytes = false;
         outcome other = trial_run(&settings, &signal);
         expect_same_events(&found, &other, 1e-4);
         outcome_free(&other);

@@ -14,7 +14,7 @@ enum { REFERENCES = 32, FREQUENCIES = 11 };
 typedef struct {
     size_t symbols, samples_each;
     size_t apart; /* for one reference's bursts, which are then in different segments */
-    uint32_t looks;
+    uint32_t periods;
     bool crowded; /* with bursts 60 dB stronger, clicks, and a jammer in the middle of the band */
 } burst_kind;
 
@@ -41,20 +41,20 @@ static void add_crowd(scene *signal, burst_kind kind) {
 
 /* About half of the bursts pass. Returns how many there are. */
 static size_t add_bursts(scene *signal, burst_kind kind, const trial *settings) {
-    const size_t length = signal->references->length, looks = kind.looks ? kind.looks : 1;
-    const double each = 25.0 / (double)looks,
+    const size_t length = signal->references->length, periods = kind.periods ? kind.periods : 1;
+    const double each = 25.0 / (double)periods,
                  others = each * REFERENCES * (double)kind.samples_each / (double)kind.apart;
     const double amplitude = sqrt(each / (1 - others) / (double)length);
     size_t count = 0;
-    for (size_t first = 0; first + 2 * kind.apart * looks < signal->count;
-         first += kind.apart * looks) {
+    for (size_t first = 0; first + 2 * kind.apart * periods < signal->count;
+         first += kind.apart * periods) {
         for (size_t i = 0; i < REFERENCES; i++, count++) {
             const size_t place =
-                first + scene_below(signal, kind.apart - (kind.looks ? 0 : length));
+                first + scene_below(signal, kind.apart - (kind.periods ? 0 : length));
             const double frequency = (2 * scene_uniform(signal) - 1) * settings->highest / RATE;
-            for (size_t look = 0; look < looks; look++)
-                scene_plant(signal, 0, &signal->references[i], place + look * kind.apart, amplitude,
-                            frequency);
+            for (size_t period = 0; period < periods; period++)
+                scene_plant(signal, 0, &signal->references[i], place + period * kind.apart,
+                            amplitude, frequency);
         }
     }
     return count;
@@ -100,8 +100,8 @@ static void expect_no_loss(const char *backend, burst_kind kind) {
                       .pfa = 1.01e-9,
                       .lowest = -reach,
                       .highest = reach,
-                      .period = kind.looks ? (double)kind.apart : 0,
-                      .looks = kind.looks};
+                      .period_samples = kind.periods ? (double)kind.apart : 0,
+                      .periods = kind.periods};
     trial off = on;
     off.pfa = 1e-9;
     off.more = "screen=false";
@@ -137,15 +137,15 @@ static void expect_no_loss(const char *backend, burst_kind kind) {
 
 KIND(loses_no_flat_burst, cuda, 256, 1, 4096)
 KIND(loses_no_flat_burst_in_a_crowd, cuda, 256, 1, 4096, .crowded = true)
-KIND(loses_no_flat_dwell, cuda, 1000, 1, 2000, .looks = 3)
+KIND(loses_no_flat_dwell, cuda, 1000, 1, 2000, .periods = 3)
 KIND(loses_no_long_burst, cuda, 20000, 1, 24000)
 KIND(loses_no_long_burst_in_a_crowd, cuda, 20000, 1, 24000, .crowded = true)
-KIND(loses_no_long_dwell, cuda, 12000, 1, 12000, .looks = 3)
+KIND(loses_no_long_dwell, cuda, 12000, 1, 12000, .periods = 3)
 NARROW_KIND(loses_no_shaped_burst, 256, 4, 8192)
 NARROW_KIND(loses_no_shaped_burst_in_a_crowd, 256, 4, 8192, .crowded = true)
 NARROW_KIND(loses_no_narrow_burst, 128, 32, 65536)
 NARROW_KIND(loses_no_narrow_burst_in_a_crowd, 128, 32, 65536, .crowded = true)
-NARROW_KIND(loses_no_narrow_dwell, 256, 8, 8192, .looks = 3)
+NARROW_KIND(loses_no_narrow_dwell, 256, 8, 8192, .periods = 3)
 
 /* At this lag, all of its bins have one size and few phases. A much longer one's power would
  * overflow, which keeps its line anyway. */

@@ -35,16 +35,17 @@ static double cell_of(const canvas *self, const trial *settings, const scene *si
                       size_t column) {
     const peaktag_picture *picture = &self->picture;
     const double frequency = (self->setup.lowest + (double)row * self->setup.step) / RATE;
-    const uint32_t looks = settings->looks ? settings->looks : 1;
+    const uint32_t periods = settings->periods ? settings->periods : 1;
     double highest = 0;
     for (size_t n = column * picture->column_lags;
          n < picture->lags && n < (column + 1) * picture->column_lags; n++) {
         double mean = 0;
-        for (uint32_t look = 0; look < looks; look++)
+        for (uint32_t period = 0; period < periods; period++)
             mean +=
                 definition_score(signal, self->setup.channel, signal->references,
-                                 picture->offset + n + look * (size_t)settings->period, frequency) /
-                looks;
+                                 picture->offset + n + period * (size_t)settings->period_samples,
+                                 frequency) /
+                periods;
         highest = fmax(highest, mean);
     }
     return highest;
@@ -100,7 +101,8 @@ ON_EVERY_BACKEND(view, shows_the_newest_history) {
 }
 
 ON_EVERY_BACKEND(view, shows_the_newest_dwell) {
-    expect_picture(&(trial){backend, .highest = 9e3, .period = 200, .looks = 5}, 100, 7000, 200);
+    expect_picture(&(trial){backend, .highest = 9e3, .period_samples = 200, .periods = 5}, 100,
+                   7000, 200);
 }
 
 ON_EVERY_BACKEND(view, shows_what_the_stages_made) {
@@ -117,8 +119,8 @@ ON_FAST_BACKENDS(view, is_not_spoilt_by_a_driver_that_writes_into_its_loan) {
     const scene_reference *sync = scene_add_reference(&signal, 100);
     for (size_t place = 500; place < STEP; place += PERIOD)
         scene_plant(&signal, 0, sync, place, 1, 0);
-    peaktag *instance =
-        trial_open(&(trial){backend, .history = 1, .period = PERIOD, .looks = 9}, &signal);
+    peaktag *instance = trial_open(
+        &(trial){backend, .history = 1, .period_samples = PERIOD, .periods = 9}, &signal);
     canvas *own = open_canvas(instance, sync, 0);
     peaktag_event event;
     peaktag_output out = {sizeof out, &event, 1, sizeof event};

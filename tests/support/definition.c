@@ -76,8 +76,8 @@ typedef struct {
     const trial *trial;
     const scene *scene;
     const outcome *found;
-    bool *explained; /* for each event */
-    double *highest; /* s(n) over the references, as outcome.scores has it */
+    bool *accounted_for; /* for each event */
+    double *highest;     /* s(n) over the references, as outcome.scores has it */
 
     const scene_reference *reference;
     uint32_t channel;
@@ -104,22 +104,22 @@ static void work_out_grid(search *self) {
     self->lowest = (asked->lowest + asked->highest) / 2 / RATE - each_side * self->step;
 }
 
-static uint64_t look_index(const trial *settings, uint64_t dwell, uint32_t look) {
-    return (uint64_t)round((double)(dwell * settings->looks + look) * settings->period);
+static uint64_t period_index(const trial *settings, uint64_t dwell, uint32_t period) {
+    return (uint64_t)round((double)(dwell * settings->periods + period) * settings->period_samples);
 }
 
 /* The scores at one frequency, from index `first`, averaged over the looks of a dwell if any. */
 static void score_run(const search *self, uint64_t dwell, uint64_t first, size_t lags,
                       double frequency, double *means) {
-    const uint32_t looks = self->trial->looks ? self->trial->looks : 1;
+    const uint32_t periods = self->trial->periods ? self->trial->periods : 1;
     double *scores = malloc(lags * sizeof *scores);
-    for (uint32_t look = 0; look < looks; look++) {
+    for (uint32_t period = 0; period < periods; period++) {
         const uint64_t on =
-            look_index(self->trial, dwell, look) - look_index(self->trial, dwell, 0);
+            period_index(self->trial, dwell, period) - period_index(self->trial, dwell, 0);
         score_lags(self->scene, self->channel, self->reference, first + on - self->lost, lags,
                    frequency, scores);
         for (size_t n = 0; n < lags; n++)
-            means[n] = (look ? means[n] : 0) + scores[n] / looks;
+            means[n] = (period ? means[n] : 0) + scores[n] / periods;
     }
     free(scores);
 }
@@ -149,30 +149,32 @@ static size_t spacing_of(const search *self) {
     return self->trial->spacing ? self->trial->spacing : self->reference->length;
 }
 
-static bool are_rivals(const search *self, uint64_t m, uint64_t n) {
-    const double period = self->trial->period, apart = (double)(m > n ? m - n : n - m);
-    return (period > 0 ? fmin(apart, period - apart) : apart) < (double)spacing_of(self);
+static bool are_within_spacing(const search *self, uint64_t m, uint64_t n) {
+    const double period_samples = self->trial->period_samples,
+                 apart = (double)(m > n ? m - n : n - m);
+    return (period_samples > 0 ? fmin(apart, period_samples - apart) : apart) <
+           (double)spacing_of(self);
 }
 
-static double strongest_rival(const search *self, const double *s, size_t lags, size_t n) {
+static double highest_within_spacing(const search *self, const double *s, size_t lags, size_t n) {
     const size_t spacing = spacing_of(self);
-    const bool wraps = self->trial->period > 0;
-    double rival = 0;
+    const bool wraps = self->trial->period_samples > 0;
+    double secondary_peak = 0;
     for (size_t m = wraps || n < spacing ? 0 : n - spacing + 1;
          m < lags && (wraps || m < n + spacing); m++)
-        if (m != n && are_rivals(self, m, n))
-            rival = fmax(rival, s[m]);
-    return rival;
+        if (m != n && are_within_spacing(self, m, n))
+            secondary_peak = fmax(secondary_peak, s[m]);
+    return secondary_peak;
 }
 
 static void check_peak(const search *self, const peaktag_event *peak, uint64_t dwell,
-                       double on_grid, double rival) {
+                       double on_grid, double secondary_peak) {
     double exact = 0;
     score_run(self, dwell, peak->offset, 1, peak->frequency / RATE, &exact);
-    if (on_grid < fmax(self->trial->threshold, rival) * (1 - TOLERANCE) ||
+    if (on_grid < fmax(self->trial->threshold, secondary_peak) * (1 - TOLERANCE) ||
         fabs(peak->score - exact) > TOLERANCE * exact)
         cr_assert_fail("%s at %lu scores %g, against %g exactly, %g on the grid and a rival's %g",
-                       peak->reference, peak->offset, peak->score, exact, on_grid, rival);
+                       peak->reference, peak->offset, peak->score, exact, on_grid, secondary_peak);
 }
 
 /* With a `pfa`, the noise has a say in which lags are peaks, but not in their scores or spacing. */
@@ -180,25 +182,25 @@ static void check_reported_peaks(const search *self, uint64_t dwell, uint64_t fi
     const peaktag_event *before = NULL;
     for (size_t i = 0; i < self->found->count; i++) {
         const peaktag_event *peak = &self->found->events[i];
-        if (!is_own(self, peak) || peak->offset - first >= lags || self->explained[i])
+        if (!is_own(self, peak) || peak->offset - first >= lags || self->accounted_for[i])
             continue;
         double exact = 0;
         score_run(self, dwell, peak->offset, 1, peak->frequency / RATE, &exact);
         if (!(fabs(peak->score - exact) <= TOLERANCE * exact))
             cr_assert_fail("%s at %lu scores %g, not %g", peak->reference, peak->offset,
                            peak->score, exact);
-        if (before && are_rivals(self, before->offset, peak->offset))
+        if (before && are_within_spacing(self, before->offset, peak->offset))
             cr_assert_fail("%s is at both %lu and %lu", peak->reference, before->offset,
                            peak->offset);
-        self->explained[i] = true;
+        self->accounted_for[i] = true;
         before = peak;
     }
 }
 
 /* The lag that an event's fit started from: the highest within the fit's reach of its offset. */
 static size_t peak_about(const search *self, const double *s, size_t lags, size_t offset) {
-    const size_t reach =
-        (size_t)fmin(round(1.5 + (double)self->reference->length / 64), floor(((double)spacing_of(self) - 1) / 2));
+    const size_t reach = (size_t)fmin(round(1.5 + (double)self->reference->length / 64),
+                                      floor(((double)spacing_of(self) - 1) / 2));
     size_t best = offset;
     for (size_t n = offset < reach ? 0 : offset - reach; n < lags && n <= offset + reach; n++)
         best = s[n] > s[best] * (1 + TOLERANCE) ? n : best;
@@ -214,21 +216,21 @@ static void check_peaks(const search *self, uint64_t dwell, uint64_t first, size
     bool *reported = calloc(lags, sizeof *reported);
     for (size_t i = 0; i < self->found->count; i++) {
         const peaktag_event *peak = &self->found->events[i];
-        if (!is_own(self, peak) || peak->offset - first >= lags || self->explained[i])
+        if (!is_own(self, peak) || peak->offset - first >= lags || self->accounted_for[i])
             continue;
         const size_t n = peak_about(self, s, lags, peak->offset - first);
         /* A fractional period's last lag may be the next dwell's first too. */
         if (reported[n])
             continue;
-        const double rival = strongest_rival(self, s, lags, n);
-        if (self->trial->looks == 1 && n == lags - 1 && s[n] < rival * (1 - TOLERANCE))
+        const double secondary_peak = highest_within_spacing(self, s, lags, n);
+        if (self->trial->periods == 1 && n == lags - 1 && s[n] < secondary_peak * (1 - TOLERANCE))
             continue;
-        check_peak(self, peak, dwell, s[n], rival);
-        self->explained[i] = reported[n] = true;
+        check_peak(self, peak, dwell, s[n], secondary_peak);
+        self->accounted_for[i] = reported[n] = true;
     }
     for (size_t n = 0; n < lags; n++)
         if (!reported[n] && s[n] > self->trial->threshold * (1 + TOLERANCE) &&
-            s[n] > strongest_rival(self, s, lags, n) * (1 + TOLERANCE))
+            s[n] > highest_within_spacing(self, s, lags, n) * (1 + TOLERANCE))
             cr_assert_fail("missed %s at %lu, which scores %g", self->reference->name, first + n,
                            s[n]);
     free(reported);
@@ -237,13 +239,15 @@ static void check_peaks(const search *self, uint64_t dwell, uint64_t first, size
 
 static void check_dwells(const search *self) {
     const trial *settings = self->trial;
-    const size_t lags = (size_t)ceil(settings->period);
-    uint64_t dwell = (uint64_t)((double)self->begin / (settings->period * settings->looks));
-    for (; look_index(settings, dwell, settings->looks - 1) + lags + self->reference->length - 1 <=
+    const size_t lags = (size_t)ceil(settings->period_samples);
+    uint64_t dwell =
+        (uint64_t)((double)self->begin / (settings->period_samples * settings->periods));
+    for (; period_index(settings, dwell, settings->periods - 1) + lags + self->reference->length -
+               1 <=
            self->end;
          dwell++)
-        if (look_index(settings, dwell, 0) >= self->begin)
-            check_peaks(self, dwell, look_index(settings, dwell, 0), lags);
+        if (period_index(settings, dwell, 0) >= self->begin)
+            check_peaks(self, dwell, period_index(settings, dwell, 0), lags);
 }
 
 static void check_best(const search *self, size_t lags) {
@@ -261,7 +265,7 @@ static void check_best(const search *self, size_t lags) {
         if (best < 0)
             continue;
         while (i < self->found->count &&
-               (self->explained[i] || !is_own(self, &self->found->events[i])))
+               (self->accounted_for[i] || !is_own(self, &self->found->events[i])))
             i++;
         cr_assert_lt(i, self->found->count, "frame %lu has no event", j);
         const peaktag_event *event = &self->found->events[i];
@@ -274,7 +278,7 @@ static void check_best(const search *self, size_t lags) {
                                exact))
             cr_assert_fail("frame %lu: %g at %lu, against %g exactly and the best %g", j,
                            event->score, event->offset, exact, best);
-        self->explained[i] = true;
+        self->accounted_for[i] = true;
     }
     free(s);
 }
@@ -290,7 +294,7 @@ static void check_stretch(search *self, size_t first, size_t end) {
     const size_t lags = self->end - self->begin - wanted->length + 1;
     if (self->trial->best)
         check_best(self, lags);
-    else if (self->trial->looks)
+    else if (self->trial->periods)
         check_dwells(self);
     else
         check_peaks(self, 0, self->begin, lags);
@@ -303,7 +307,7 @@ static void check_the_rest(const search *self) {
         if (event->kind == PEAKTAG_EVENT_GAP) {
             cr_assert_eq(event->offset, scene_index(self->scene, gap->place));
             cr_assert_eq(event->lost, gap++->lost);
-        } else if (!self->explained[i] && event->kind != PEAKTAG_EVENT_FAULT) {
+        } else if (!self->accounted_for[i] && event->kind != PEAKTAG_EVENT_FAULT) {
             cr_assert_fail("%s at %lu should not be there", event->reference, event->offset);
         }
     }
@@ -317,7 +321,7 @@ static void check_the_rest(const search *self) {
 }
 
 void definition_check(const trial *settings, const scene *signal, const outcome *found) {
-    search self = {settings, signal, found, .explained = calloc(found->count + 1, sizeof(bool)),
+    search self = {settings, signal, found, .accounted_for = calloc(found->count + 1, sizeof(bool)),
                    .highest = calloc(signal->count * signal->channels + 1, sizeof(double))};
     for (uint32_t row = 0; row < signal->channels * signal->reference_count; row++) {
         self.channel = row / signal->reference_count;
@@ -328,7 +332,7 @@ void definition_check(const trial *settings, const scene *signal, const outcome 
                           i < signal->gap_count ? signal->gaps[i].place : signal->count);
     }
     check_the_rest(&self);
-    free(self.explained);
+    free(self.accounted_for);
     free(self.highest);
 }
 

@@ -2,8 +2,8 @@
 #ifndef TESTS_SUPPORT_PROBES_H
 #define TESTS_SUPPORT_PROBES_H
 
-#include "peaktag/cuda.h"
 #include "backend/ring.h"
+#include "peaktag/cuda.h"
 
 typedef enum { PROBE_WORKS, PROBE_REFUSES, PROBE_TRAPS, PROBE_HANGS } probe_fault;
 

@@ -74,8 +74,8 @@ peaktag *trial_open(const trial *self, const scene *signal) {
     set_if(settings, "frequency.min", self->lowest);
     set_if(settings, "frequency.max", self->highest);
     set_if(settings, "frequency.step", self->step);
-    set_if(settings, "integrate.period", self->period);
-    set_if(settings, "integrate.count", self->looks);
+    set_if(settings, "integrate.period", self->period_samples);
+    set_if(settings, "integrate.count", self->periods);
     (void)fprintf(settings, " %s", self->more ? self->more : "");
     (void)fclose(settings);
     peaktag *instance = NULL;
@@ -149,7 +149,7 @@ static size_t push(run *self) {
     if (give(self, next, count, &taken) != PEAKTAG_OK)
         cr_assert_fail("%s", peaktag_last_error());
     self->pushed += taken;
-    if (self->trial->paced)
+    if (self->trial->doppler_bytes)
         usleep(self->trial->pause_us + (unsigned)scene_below(self->scene, 200));
     return taken;
 }
@@ -212,7 +212,7 @@ outcome trial_run_on(const trial *self, scene *signal, peaktag *instance) {
                  .handed_on = malloc(bytes + 1)};
     for (int code = PEAKTAG_OK; code == PEAKTAG_OK;) {
         code = pull(&state, push(&state) > 0 ? 0 : PEAKTAG_FOREVER);
-        while (self->paced && state.pulled + result.info.delay < state.pushed)
+        while (self->doppler_bytes && state.pulled + result.info.delay < state.pushed)
             code = pull(&state, PEAKTAG_FOREVER);
     }
     cr_assert_eq(state.pulled, signal->count);

@@ -44,16 +44,16 @@ typedef struct {
     double threshold, pfa;
     uint32_t spacing, frame, history;
     double lowest, highest, step;
-    double period;
-    uint32_t looks;
+    double period_samples;
+    uint32_t periods;
     bool best, scores;
     const char *more; /* other settings, with spaces between */
     const peaktag_stage_entry *stages;
     size_t stage_count;
 
-    size_t push;       /* samples in each; 0 for as many as fit */
-    bool paced;        /* each push waits for the search, as on a live radio */
-    unsigned pause_us; /* and then this long, and up to 200 us more */
+    size_t push;        /* samples in each; 0 for as many as fit */
+    bool doppler_bytes; /* each push waits for the search, as on a live radio */
+    unsigned pause_us;  /* and then this long, and up to 200 us more */
 } trial;
 
 typedef struct {

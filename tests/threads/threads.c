@@ -13,7 +13,7 @@
 
 enum { LENGTH = 100, APART = 1000, BURSTS = 1500 };
 
-static float complex period[APART], other[LENGTH];
+static float complex period_samples[APART], other[LENGTH];
 static peaktag *instance;
 static atomic_bool ended;
 static pthread_mutex_t lapping = PTHREAD_MUTEX_INITIALIZER;
@@ -30,8 +30,8 @@ static void *sink(void *unused) {
         const peaktag_mark time = {sizeof time, PEAKTAG_MARK_TIME, 0, (int64_t)pushed * 1000};
         require(peaktag_mark_next(instance, &time) == PEAKTAG_OK, "marking");
         pthread_mutex_lock(&lapping);
-        require(peaktag_push(instance, period + pushed % APART, APART - pushed % APART, &taken) ==
-                    PEAKTAG_OK,
+        require(peaktag_push(instance, period_samples + pushed % APART, APART - pushed % APART,
+                             &taken) == PEAKTAG_OK,
                 "pushing");
         pthread_mutex_unlock(&lapping);
     }
@@ -72,7 +72,7 @@ static void *watch(void *unused) {
 /* The sink waits while a picture is painted. A view that it laps drops the picture, but has read
  * what was being written. */
 static void *paint(void *unused) {
-    const peaktag_reference shown = {sizeof shown, "shown", (const float *)period, LENGTH};
+    const peaktag_reference shown = {sizeof shown, "shown", (const float *)period_samples, LENGTH};
     peaktag_view_setup setup = {sizeof setup, &shown, .columns = 16};
     peaktag_view *view = NULL;
     require(peaktag_view_open(instance, &setup, &view) == PEAKTAG_OK, "opening a view");
@@ -107,10 +107,10 @@ static void lend_planner_lock(peaktag_setup *setup) {
 int main(int argc, char **argv) {
     unsigned short seed[3] = {1, 2, 3};
     for (size_t n = 0; n < APART; n++)
-        period[n] = other[n % LENGTH] = (float complex)cexp(2 * M_PI * I * erand48(seed));
+        period_samples[n] = other[n % LENGTH] = (float complex)cexp(2 * M_PI * I * erand48(seed));
     for (size_t k = 0; k < LENGTH; k++)
         other[k] = conjf(other[k]);
-    const peaktag_reference sync = {sizeof sync, "sync", (const float *)period, LENGTH};
+    const peaktag_reference sync = {sizeof sync, "sync", (const float *)period_samples, LENGTH};
     peaktag_setup setup = {sizeof setup,     NULL,  (const char *const *)argv + 1,
                            (size_t)argc - 1, &sync, 1};
     if (getenv("FAIL_AT"))

@@ -7,13 +7,13 @@ TestSuite(jobs, .timeout = 60);
 
 enum { LENGTH = 37, FRAME = 16, ORIGIN = 5000 };
 
-static bank bank_of(bank_member *member, double period, uint32_t looks) {
+static bank bank_of(bank_member *member, double period_samples, uint32_t periods) {
     member->until = UINT64_MAX;
     return (bank){.plan = {.length = LENGTH,
                            .references = 1,
                            .frame = FRAME,
-                           .looks = looks,
-                           .period = period},
+                           .periods = periods,
+                           .period_samples = period_samples},
                   .members = member};
 }
 
@@ -82,10 +82,10 @@ Test(jobs, take_whole_dwells_counted_from_index_0) {
 }
 
 /* It reads 512 + 4 * 8 - 1 samples ahead, and its stretch must have 6 * 1,536 first. */
-Test(jobs, wait_for_what_weighing_reads_and_end_where_the_rule_changes) {
+Test(jobs, wait_for_what_whitening_reads_and_end_where_the_rule_changes) {
     bank_member member = {0};
     bank of = bank_of(&member, 0, 1);
-    of.plan.weighing = (weighing_plan){.bins = 1024, .snapshot = 16};
+    of.plan.whitening = (whitening_plan){.bins = 1024, .snapshot = 16};
     job_bounds bounds = {{.runs = 1, .lags = 1 << 20}, UINT64_MAX, true};
     span in = {.origin = ORIGIN, .begin = 100, .end = 100 + 9215, .flush = true};
     search_job job;

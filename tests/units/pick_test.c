@@ -11,9 +11,9 @@ typedef struct {
     float scores[LAGS]; /* from lag FIRST on */
     bank_member member;
     bank bank;
-    threshold first, second;
+    threshold_setting first, second;
     bool found[LAGS];
-    find_heap finds;
+    candidate_heap candidates;
     picker picker;
     pick_target target;
 } bench;
@@ -25,11 +25,11 @@ static void bench_open(bench *self, long seed, uint32_t spacing) {
                                  .channels = 1,
                                  .frame = FRAME,
                                  .grid = {.count = 1},
-                                 .looks = 1},
+                                 .periods = 1},
                         .members = &self->member,
                         .spacing = spacing,
-                        .contest = spacing};
-    self->target = (pick_target){.finds = &self->finds, .thresholds = &self->first};
+                        .pick_spacing = spacing};
+    self->target = (pick_target){.candidates = &self->candidates, .thresholds = &self->first};
     cr_assert_eq(picker_make(&self->picker, &self->bank), PEAKTAG_OK);
     srand48(seed);
     for (size_t n = 0; n < LAGS; n++)
@@ -38,30 +38,30 @@ static void bench_open(bench *self, long seed, uint32_t spacing) {
 
 static void bench_close(bench *self) {
     picker_free(&self->picker);
-    free(self->finds.items);
+    free(self->candidates.items);
 }
 
 /* Plays the back end for a job whose lags start at scores[from]. */
 static void answer(bench *self, search_job job, size_t from) {
-    static tile_summary tiles[LAGS / FRAME + 2];
-    static search_hit hits[LAGS + 2 * FRAME];
-    for (uint32_t i = 0; i < sizeof tiles / sizeof *tiles; i++)
-        tiles[i] = (tile_summary){0, i};
-    pick_gate(&self->picker, &self->target, &job);
+    static lag_frame_summary lag_frames[LAGS / FRAME + 2];
+    static candidate_cell candidates[LAGS + 2 * FRAME];
+    for (uint32_t i = 0; i < sizeof lag_frames / sizeof *lag_frames; i++)
+        lag_frames[i] = (lag_frame_summary){0, i};
+    pick_set_thresholds(&self->picker, &self->target, &job);
     for (size_t n = 0; n < job.lags; n++) {
-        const size_t tile = (job.skew + n) / FRAME;
-        if (self->scores[from + n] >= job.gate)
-            hits[tile * FRAME + tiles[tile].hits++] =
-                (search_hit){.score = self->scores[from + n], .lag = (job.skew + n) % FRAME};
+        const size_t lag_frame = (job.skew + n) / FRAME;
+        if (self->scores[from + n] >= job.fixed_threshold)
+            candidates[lag_frame * FRAME + lag_frames[lag_frame].candidates++] =
+                (candidate_cell){.score = self->scores[from + n], .lag = (job.skew + n) % FRAME};
     }
-    const search_result result = {.tiles = tiles, .hits = hits};
+    const search_result result = {.lag_frames = lag_frames, .candidates = candidates};
     cr_assert_eq(pick_job(&self->picker, &self->target, &job, &result), PEAKTAG_OK);
 }
 
 /* No find may come before a frontier that has been given out. */
-static void take_finds(bench *self, uint64_t first, uint64_t frontier) {
-    while (self->finds.count > 0) {
-        const find next = finds_take(&self->finds);
+static void take_candidates(bench *self, uint64_t first, uint64_t frontier) {
+    while (self->candidates.count > 0) {
+        const candidate_peak next = candidates_take(&self->candidates);
         cr_assert(next.lag >= frontier && next.lag - first < LAGS &&
                   !self->found[next.lag - first]);
         cr_assert(next.index == next.lag && next.score == self->scores[next.lag - first]);
@@ -77,29 +77,29 @@ static void pick_in_jobs(bench *self, size_t each) {
                                 .lags = (uint32_t)min_u64(each, LAGS - from),
                                 .skew = (FIRST + from + LENGTH - 1) % FRAME};
         answer(self, job, from);
-        take_finds(self, FIRST, frontier);
+        take_candidates(self, FIRST, frontier);
         frontier = pick_frontier(&self->picker, &self->bank, job.first + job.lags);
         cr_assert_geq(frontier + self->bank.spacing - 1, job.first + job.lags, "it is held back");
     }
     cr_assert_eq(pick_rest(&self->picker, &self->target), PEAKTAG_OK);
-    take_finds(self, FIRST, frontier);
+    take_candidates(self, FIRST, frontier);
 }
 
 static bool is_entered(const bench *self, size_t n) {
-    const threshold *bar =
+    const threshold_setting *threshold =
         self->first.next && FIRST + n >= self->second.from ? &self->second : &self->first;
-    return self->scores[n] >= bar->score && FIRST + n < self->member.until;
+    return self->scores[n] >= threshold->score && FIRST + n < self->member.until;
 }
 
 static void expect_peaks(const bench *self, size_t lags) {
-    const double period = self->bank.plan.period;
+    const double period_samples = self->bank.plan.period_samples;
     size_t peaks = 0;
     for (size_t n = 0; n < lags; n++) {
         bool is_peak = is_entered(self, n);
         for (size_t m = 0; m < lags && is_peak; m++) {
             const double apart = fabs((double)m - (double)n);
-            if (is_entered(self, m) &&
-                (period > 0 ? fmin(apart, period - apart) : apart) < self->bank.spacing)
+            if (is_entered(self, m) && (period_samples > 0 ? fmin(apart, period_samples - apart)
+                                                           : apart) < self->bank.spacing)
                 is_peak =
                     m < n ? self->scores[m] < self->scores[n] : self->scores[m] <= self->scores[n];
         }
@@ -127,8 +127,8 @@ Test(pick, a_new_threshold_and_a_removal_hold_from_their_own_lags) {
     for (size_t i = 0; i < 28; i++) {
         bench own;
         bench_open(&own, (long)i, SPACINGS[i % 2]);
-        own.first = (threshold){.next = &own.second, .score = i % 4 < 2 ? 0.25 : 0.75};
-        own.second = (threshold){.from = FIRST + 200 + i, .score = 1 - own.first.score};
+        own.first = (threshold_setting){.next = &own.second, .score = i % 4 < 2 ? 0.25 : 0.75};
+        own.second = (threshold_setting){.from = FIRST + 200 + i, .score = 1 - own.first.score};
         own.member.until = FIRST + 400 + i;
         own.scores[199 + i] = own.scores[200 + i] = own.scores[399 + i] = 0.5F;
         own.scores[400 + i] = 1;
@@ -143,12 +143,12 @@ Test(pick, spacing_wraps_round_a_dwell) {
         bench own;
         bench_open(&own, (long)i, SPACINGS[i % 7]);
         bank_plan *plan = &own.bank.plan;
-        plan->period = 40 + (double)(i % 4) / 2;
-        plan->looks = 3;
+        plan->period_samples = 40 + (double)(i % 4) / 2;
+        plan->periods = 3;
         const search_job job = {.first = 50, .runs = 1, .lags = plan_dwell_lags(plan)};
         own.scores[i % 3] = own.scores[job.lags - 1 - i % 5] = 0.875F;
         answer(&own, job, 0);
-        take_finds(&own, plan_look_index(plan, job.first, 0), 0);
+        take_candidates(&own, plan_period_index(plan, job.first, 0), 0);
         expect_peaks(&own, job.lags);
         bench_close(&own);
     }
@@ -159,11 +159,12 @@ Test(pick, the_gate_leaves_room_for_rounding_and_no_more) {
     bench own;
     bench_open(&own, 0, 1);
     search_job job = {.first = FIRST, .runs = 1, .lags = 1};
-    pick_gate(&own.picker, &own.target, &job);
-    const float gate = job.gate;
-    cr_assert(gate < 0.3 * (1 - 1e-4) && gate > 0.3 * (1 - 1e-2), "the gate is %g", gate);
+    pick_set_thresholds(&own.picker, &own.target, &job);
+    const float fixed_threshold = job.fixed_threshold;
+    cr_assert(fixed_threshold < 0.3 * (1 - 1e-4) && fixed_threshold > 0.3 * (1 - 1e-2),
+              "the gate is %g", fixed_threshold);
     own.target.traces.scores = own.scores;
-    pick_gate(&own.picker, &own.target, &job);
-    cr_assert_eq(job.gate, 0);
+    pick_set_thresholds(&own.picker, &own.target, &job);
+    cr_assert_eq(job.fixed_threshold, 0);
     bench_close(&own);
 }

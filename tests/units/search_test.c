@@ -14,9 +14,10 @@ static backend_host host;
 static backend liquid;
 static name_list names;
 static search *one;
-static find_heap finds;
-static const threshold bar = {.score = 0.9};
-static const search_goal to_peaks = {.picks = {.finds = &finds, .thresholds = &bar}};
+static candidate_heap candidates;
+static const threshold_setting threshold = {.score = 0.9};
+static const search_goal to_peaks = {
+    .picks = {.candidates = &candidates, .thresholds = &threshold}};
 static const span whole = {.origin = RING - 2000, .begin = BEGIN, .end = END, .closed = true};
 
 static void open_search(uint32_t report) {
@@ -46,7 +47,7 @@ static void close_search(void) {
     backend_close(&liquid);
     pool_destroy(host.pool);
     names_free(&names);
-    free(finds.items);
+    free(candidates.items);
 }
 
 /* Returns how many steps did any work. */
@@ -57,23 +58,24 @@ static size_t step_until_idle(const span *in, const search_goal *goal) {
     return steps;
 }
 
-Test(search, finds_a_peak_once_no_rival_can_come, .fini = close_search) {
+Test(search, finds_a_peak_once_no_secondary_peak_can_come, .fini = close_search) {
     open_search(REPORT_PEAKS);
     span in = whole;
     in.closed = false;
     in.flush = true;
     in.end = BEGIN + 2 * LENGTH - 2;
     cr_assert_eq(step_until_idle(&in, &to_peaks), 1);
-    cr_assert(finds.count == 0 && one->frontier == BEGIN);
+    cr_assert(candidates.count == 0 && one->frontier == BEGIN);
     in.end++;
     cr_assert_eq(step_until_idle(&in, &to_peaks), 1);
-    cr_assert(finds.count == 1 && one->frontier == BEGIN + LENGTH);
+    cr_assert(candidates.count == 1 && one->frontier == BEGIN + LENGTH);
     in.end = END;
     cr_assert_geq(step_until_idle(&in, &to_peaks), (END - BEGIN) / search_batch(one));
-    cr_assert(finds.count == 2 && one->frontier == BURSTS[2] && !search_is_done(one));
-    cr_assert(step_until_idle(&whole, &to_peaks) == 1 && search_is_done(one) && finds.count == 3);
+    cr_assert(candidates.count == 2 && one->frontier == BURSTS[2] && !search_is_done(one));
+    cr_assert(step_until_idle(&whole, &to_peaks) == 1 && search_is_done(one) &&
+              candidates.count == 3);
     for (size_t i = 0; i < 3; i++) {
-        const find next = finds_take(&finds);
+        const candidate_peak next = candidates_take(&candidates);
         cr_assert(next.index == BURSTS[i] && next.score > 1 - 1e-4);
     }
 }
@@ -82,27 +84,28 @@ Test(search, forgets_its_candidates_when_it_begins_again, .fini = close_search) 
     open_search(REPORT_PEAKS);
     step_until_idle(&(span){.origin = whole.origin, .begin = BEGIN, .end = BEGIN + FRAME},
                     &to_peaks);
-    cr_assert(finds.count == 0 && one->frontier == BEGIN);
+    cr_assert(candidates.count == 0 && one->frontier == BEGIN);
     span later = whole;
     later.begin = BURSTS[1] + 1;
     search_begin(one, &later);
     step_until_idle(&later, &to_peaks);
-    cr_assert(finds.count == 1 && finds_next_index(&finds) == BURSTS[2]);
+    cr_assert(candidates.count == 1 && candidates_next_index(&candidates) == BURSTS[2]);
 }
 
 Test(search, ends_in_an_open_span_once_its_reference_is_removed, .fini = close_search) {
     open_search(REPORT_PEAKS);
     one->bank.members->until = BURSTS[1];
     step_until_idle(&(span){.origin = whole.origin, .begin = BEGIN, .end = END}, &to_peaks);
-    cr_assert(search_is_done(one) && finds.count == 1 && finds_next_index(&finds) == BEGIN);
+    cr_assert(search_is_done(one) && candidates.count == 1 &&
+              candidates_next_index(&candidates) == BEGIN);
 }
 
 Test(search, keeps_the_best_lag_for_as_long_as_the_history, .fini = close_search) {
     open_search(REPORT_BEST);
     step_until_idle(&whole, &to_peaks);
-    cr_assert_eq(finds.count, divide_up(END - BEGIN, FRAME));
+    cr_assert_eq(candidates.count, divide_up(END - BEGIN, FRAME));
     for (uint64_t frame = 0; frame <= 4; frame++) {
-        const find next = finds_take(&finds);
+        const candidate_peak next = candidates_take(&candidates);
         cr_assert_eq(next.index, BEGIN + (frame + 1) * FRAME - 1);
         cr_assert_eq(next.lag, BEGIN + (frame == 4) * FRAME);
     }
@@ -114,7 +117,7 @@ Test(search, paints_a_surface_in_place_of_finds, .fini = close_search) {
     float cells[COLUMNS] = {0};
     surface painted = {cells, {.offset = BEGIN, .lags_each = LAGS_EACH, .count = COLUMNS}};
     step_until_idle(&whole, &(search_goal){.picks = to_peaks.picks, .surface = &painted});
-    cr_assert(search_is_done(one) && finds.count == 0);
+    cr_assert(search_is_done(one) && candidates.count == 0);
     for (size_t column = 0; column < COLUMNS; column++)
         cr_assert_eq(cells[column] > 0.9F, column == 0 || column == 30 || column == 59);
 }

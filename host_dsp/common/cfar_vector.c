@@ -1,0 +1,101 @@
+#include "host_dsp/common/cfar_vector.h"
+
+#include "host_dsp/math/vector.h"
+
+typedef struct {
+    float of[STEPS_AT_ONCE];
+} step_values;
+
+/* Over some places, and over each later run of as many. A running sum would lose a quiet one's
+ * digits. */
+ALWAYS_INLINE step_values sums_along(const float *values, number_range places) {
+    float8 early[2] = {0}, late[2] = {0};
+    int64_t k = places.first;
+    for (; k < places.end; k += 2) {
+        for (int odd = 0; odd < 2 && k + odd < places.end; odd++) {
+            early[odd] += READ8(values + k + odd);
+            late[odd] += READ8(values + k + odd + 8);
+        }
+    }
+    const float8 both[2] = {early[0] + early[1], late[0] + late[1]};
+    step_values sums;
+    memcpy(&sums, both, sizeof sums);
+    return sums;
+}
+
+VECTORISED float highest_sum(const float *values, size_t count, size_t each) {
+    float highest = 0;
+    for (size_t first = 0; first + each <= count; first += STEPS_AT_ONCE) {
+        const step_values sums = sums_along(values + first, (number_range){0, (int64_t)each});
+        for (size_t i = 0; i < min_u64(STEPS_AT_ONCE, count + 1 - each - first); i++)
+            highest = larger(sums.of[i], highest);
+    }
+    return highest;
+}
+
+/* Dwells, and steps with too little of their stretch before them, are taken one at a time. */
+static void take_singly(const row_noise *noise, uint32_t run, uint32_t first_step, uint32_t count,
+                        step_thresholds *thresholds) {
+    for (uint32_t i = 0; i < count; i++) {
+        const int64_t index = step_index(noise->plan, noise->job, run, first_step + i);
+        const step_threshold threshold = cfar_threshold_of(
+            noise->plan, noise->job, noise->extent, noise->band,
+            noise->in_blocks[step_block(noise->plan, noise->extent, index) * noise->blocks_apart],
+            noise->powers, run, first_step + i);
+        thresholds->least[i] = threshold.least;
+        thresholds->firm[i] = threshold.firm;
+    }
+}
+
+ALWAYS_INLINE void take_blocks(const row_noise *noise, int64_t index, uint32_t count,
+                               step_values *steady, step_values *narrowing) {
+    const bank_plan *plan = noise->plan;
+    const int64_t apart = step_lags(&plan->whitening);
+    const size_t first = step_block(plan, noise->extent, index);
+    const bool all_alike = first == step_block(plan, noise->extent, index + (count - 1) * apart);
+    for (uint32_t i = 0; i < STEPS_AT_ONCE; i++) {
+        steady->of[i] = noise->in_blocks[first * noise->blocks_apart].steady;
+        narrowing->of[i] = noise->in_blocks[first * noise->blocks_apart].narrowing;
+    }
+    for (uint32_t i = 1; !all_alike && i < count; i++) {
+        const block_band own = noise->in_blocks[step_block(plan, noise->extent, index + i * apart) *
+                                                noise->blocks_apart];
+        steady->of[i] = own.steady;
+        narrowing->of[i] = own.narrowing;
+    }
+}
+
+/* Flattened, as a call would keep its last loop from being vectorised. */
+__attribute__((flatten)) VECTORISED void
+cfar_thresholds_from(const row_noise *noise, uint32_t run, uint32_t first_step,
+                     step_thresholds *restrict thresholds) {
+    const bank_plan *plan = noise->plan;
+    const uint32_t count = (uint32_t)min_u64(
+        step_of(plan, noise->job, run, noise->job->lags - 1) + 1 - first_step, STEPS_AT_ONCE);
+    const int64_t index = step_index(plan, noise->job, run, first_step);
+    const step_snapshots around =
+        step_snapshots_at(plan, noise->extent, index, noise->band->windows);
+    if (plan->periods > 1 ||
+        around.before.end - around.before.first < noise->band->windows * window_steps(plan)) {
+        take_singly(noise, run, first_step, count, thresholds);
+        return;
+    }
+    step_values steady, narrowing, through[3], total[3];
+    take_blocks(noise, index, count, &steady, &narrowing);
+    const number_range ranges[3] = {around.inner, around.outer, around.before};
+    for (size_t i = 0; i < 3; i++) {
+        through[i] = sums_along(noise->powers.through, ranges[i]);
+        total[i] = sums_along(noise->powers.total, ranges[i]);
+    }
+    const cfar_terms terms = cfar_terms_of(plan, noise->job, noise->band, around);
+    for (size_t i = 0; i < STEPS_AT_ONCE; i++) {
+        const step_threshold threshold = cfar_threshold_in(
+            terms, (block_band){steady.of[i], narrowing.of[i]},
+            (step_noise){larger(noise_ratio_of(through[0].of[i], total[0].of[i]) * terms.has_inner,
+                                noise_ratio_of(through[1].of[i], total[1].of[i])),
+                         noise_ratio_of(through[2].of[i], total[2].of[i]), total[1].of[i],
+                         total[2].of[i]});
+        thresholds->least[i] = threshold.least;
+        thresholds->firm[i] = threshold.firm;
+    }
+}

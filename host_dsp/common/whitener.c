@@ -1,0 +1,172 @@
+#include "host_dsp/common/whitener.h"
+
+#include <string.h>
+
+#include "host_dsp/math/spectra.h"
+#include "host_dsp/pool.h"
+
+/* In units of M: two blocks' medians, and a filter's work and samples. */
+enum { SCRATCH_BINS = 1 + FILTER_WORK + FILTER_POINTS };
+
+void whitener_lay_out(whitener *self, job_limit limit, arena *from) {
+    const bank_plan *plan = self->plan;
+    const whitening_room room = whitening_room_for(plan, limit);
+    const size_t bins = plan->whitening.bins, blocks = room.blocks * plan->channels;
+    whitened_lay_out(&self->samples, plan, room, from);
+    self->gains = arena_take(from, blocks * bins, sizeof(float));
+    self->scales = arena_take(from, room.periodograms * plan->channels, sizeof(float));
+    self->bands = arena_take(from, blocks * plan_shapes(plan), sizeof(block_band));
+    self->scratch =
+        arena_take(from, bins * SCRATCH_BINS * pool_workers(self->host->pool), sizeof(cf32));
+}
+
+static cf32 *scratch_of(const whitener *self, uint32_t worker) {
+    return self->scratch + (size_t)worker * SCRATCH_BINS * self->plan->whitening.bins;
+}
+
+static void take_periodogram(void *context, size_t task, uint32_t worker) {
+    whitener *self = context;
+    const whitening_plan *plan = &self->plan->whitening;
+    const int64_t number = self->extent.periodograms.first + (int64_t)task;
+    const int64_t start = periodogram_start(plan, number);
+    const bool is_new = periodogram_claim(self->store, number, self->job->origin + (uint64_t)start);
+    cf32 *samples = scratch_of(self, worker), *spare = samples + plan->bins;
+    for (uint32_t channel = 0; channel < self->plan->channels; channel++) {
+        float *powers = periodogram_powers(self->store, number, channel);
+        if (is_new)
+            transform_windowed(&self->store->fft,
+                               whitened_input(&self->samples, channel,
+                                              (number_range){start, start + plan->bins}, false,
+                                              samples),
+                               plan->taper, spare, powers);
+        self->scales[task * self->plan->channels + channel] =
+            loudness_scale(spectra_loudness(plan, powers));
+    }
+}
+
+/* A block's periodograms, filled up from `spare` if they are too few. The two after them are the
+ * next block's if it is in the job, and both blocks have all 15. */
+static periodogram_run gather(const whitener *self, number_range used, uint32_t channel,
+                              float *spare) {
+    const size_t bins = self->plan->whitening.bins;
+    const int count = (int)range_count(used);
+    for (size_t k = 0; count < PERIODOGRAMS && k < 2 * bins; k++)
+        spare[k] = median_filler((int)(k / bins));
+    periodogram_run run;
+    for (int i = 0; i < PERIODOGRAMS + 2; i++) {
+        const bool fills = count < PERIODOGRAMS && i >= count;
+        const int64_t number = min_i64(used.first + i, self->extent.periodograms.end - 1);
+        const size_t place = (size_t)(number - self->extent.periodograms.first);
+        run.powers[i] = fills ? spare + (size_t)((i - count) % 2) * bins
+                              : periodogram_powers(self->store, number, channel);
+        run.scales[i] = fills ? 1 : self->scales[place * self->plan->channels + channel];
+    }
+    return run;
+}
+
+VECTORISED static void measure_bands(const whitener *self, const float *gains, const float *noise,
+                                     bool is_cut, float *spare, block_band *bands) {
+    const whitening_plan *plan = &self->plan->whitening;
+    const uint32_t bins = (uint32_t)min_u64(plan->bins, plan->snapshot);
+    float *mean_noise = spare, *mean_gains = spare + bins, *mean_squares = mean_gains + bins;
+    float *squares = mean_squares + bins, *halves = squares + plan->bins;
+    spectra_fold(noise, plan->bins, bins, halves, mean_noise);
+    if (is_cut) {
+        for (size_t k = 0; k < plan->bins; k++)
+            squares[k] = gains[k] * gains[k];
+        spectra_fold(gains, plan->bins, bins, halves, mean_gains);
+        spectra_fold(squares, plan->bins, bins, halves, mean_squares);
+    }
+    for (size_t i = 0; i < plan_shapes(self->plan); i++) {
+        const float *shape = plan->shapes + i * plan->snapshot;
+        if (!is_cut && bins == plan->snapshot) {
+            bands[i] = (block_band){spectra_dot(shape, mean_noise, bins) / (float)bins, 1};
+            continue;
+        }
+        band_sums sums = {0};
+        for (size_t k = 0; k < plan->snapshot; k++) {
+            const uint32_t bin = nearest_bin(k, plan->snapshot, bins);
+            band_sums_add(&sums, shape[k], is_cut ? mean_gains[bin] : 1,
+                          is_cut ? mean_squares[bin] : 1, mean_noise[bin]);
+        }
+        bands[i] = block_band_of(sums, plan->snapshot);
+    }
+}
+
+static void filter_block(whitener *self, uint32_t channel, number_range part, const float *gains,
+                         cf32 *work) {
+    const size_t bins = self->plan->whitening.bins, size = FILTER_POINTS * bins;
+    const number_range wider = {part.first - (int64_t)bins / 2, part.end + (int64_t)bins / 2};
+    const size_t count = range_count(wider);
+    cf32 *spare = work + FILTER_WORK * bins;
+    const cf32 *samples = whitened_input(&self->samples, channel, wider, true, spare);
+    if (count < size) {
+        samples = memmove(spare, samples, count * sizeof *spare);
+        memset(spare + count, 0, (size - count) * sizeof *spare);
+    }
+    cf32 *out = count == size ? whitened_place(&self->samples, part) : NULL;
+    filter_run(&self->store->filter, gains, samples, work, out ? out : spare);
+    if (!out)
+        whitened_write(&self->samples, channel, part, spare);
+}
+
+/* It turns the medians into the weighed noise's power. */
+static void whiten_block(whitener *self, size_t block, uint32_t channel, median_law law,
+                         float *medians, cf32 *scratch) {
+    const whitening_plan *plan = &self->plan->whitening;
+    const size_t place = block * self->plan->channels + channel;
+    float *gains = (float *)scratch, *spare = gains + plan->bins;
+    const bool is_cut = self->samples.is_cut[place] =
+        spectra_gains(plan, law, medians, spare, gains);
+    measure_bands(self, gains, medians, is_cut, spare,
+                  self->bands + place * plan_shapes(self->plan));
+    if (is_cut) {
+        float *smoothed = self->gains + place * plan->bins;
+        spectra_smooth(gains, plan->bins, smoothed);
+        filter_block(self, channel,
+                     block_part(plan, &self->extent, self->extent.blocks.first + (int64_t)block),
+                     smoothed, scratch);
+    }
+}
+
+/* Away from a stretch's ends, neighbouring blocks share 13 periodograms, which are sorted once. The
+ * medians come first, as what follows writes over the run's scales and its fillers. */
+static void whiten_two_blocks(void *context, size_t task, uint32_t worker) {
+    whitener *self = context;
+    const whitening_plan *plan = &self->plan->whitening;
+    const uint32_t channel = (uint32_t)(task % self->plan->channels);
+    const size_t first = task / self->plan->channels * 2;
+    float *own = (float *)scratch_of(self, worker), *next = own + plan->bins;
+    cf32 *scratch = scratch_of(self, worker) + plan->bins;
+    bool had_all = false;
+    for (size_t block = first; block < min_u64(first + 2, range_count(self->extent.blocks));
+         block++) {
+        const number_range used = block_periodograms(plan, self->extent.readable,
+                                                     self->extent.blocks.first + (int64_t)block);
+        periodogram_run run = gather(self, used, channel, (float *)scratch);
+        const bool has_all = range_count(used) == PERIODOGRAMS, is_known = had_all && has_all;
+        if (!is_known)
+            spectra_medians(&run, plan->bins, own, next);
+        whiten_block(self, block, channel, median_law_of((int)range_count(used), run.scales),
+                     is_known ? next : own, scratch);
+        had_all = has_all;
+    }
+}
+
+bool whitener_run(whitener *self, const ring_pair *rings, periodogram_store stores[STORE_SIZES],
+                  const search_job *job) {
+    const bank_plan *plan = self->plan;
+    self->job = job;
+    self->extent = job_extent_of(plan, job);
+    const size_t periodograms = range_count(self->extent.periodograms);
+    self->store = periodogram_store_for(stores, self->host, plan, periodograms);
+    if (!self->store)
+        return false;
+    thread_pool *pool = self->host->pool;
+    const uint64_t work = range_count(self->extent.whitened) * plan->channels;
+    whitened_begin(&self->samples, rings, job, &self->extent, pool);
+    pool_run(pool, take_periodogram, self, periodograms, work / 2);
+    pool_run(pool, whiten_two_blocks, self,
+             divide_up(range_count(self->extent.blocks), 2) * plan->channels, work);
+    return true;
+}

@@ -1,0 +1,33 @@
+/* Weighs a job's samples on the CPU, as rules/whitening.h defines it. */
+#ifndef HOST_DSP_COMMON_WHITENER_H
+#define HOST_DSP_COMMON_WHITENER_H
+
+#include "host_dsp/common/periodograms.h"
+#include "host_dsp/common/whitened_samples.h"
+#include "rules/cfar.h"
+
+/* Starts with its first two fields set. */
+typedef struct {
+    const bank_plan *plan;
+    const backend_host *host;
+
+    /* For one job. */
+    const search_job *job;
+    periodogram_store *store;
+    job_extent extent;
+    cf32 *scratch; /* [worker] */
+    float *scales; /* [periodogram][channel] */
+
+    /* What it makes. */
+    whitened_samples samples;
+    float *gains;      /* [block][channel][M], where it is cut */
+    block_band *bands; /* [block][channel][shape] */
+} whitener;
+
+void whitener_lay_out(whitener *self, job_limit limit, arena *from);
+
+/* Returns false if memory runs out. */
+bool whitener_run(whitener *self, const ring_pair *rings, periodogram_store stores[STORE_SIZES],
+                  const search_job *job);
+
+#endif

@@ -1,0 +1,127 @@
+/* Noise's *colour* is its power through a reference's band over its whole power: 1 if it is white.
+ * Its mean score is colour / L. The colour is read from the weighed samples' snapshots, in a step's
+ * own window and in the windows before it. */
+#ifndef RULES_NOISE_RATIO_H
+#define RULES_NOISE_RATIO_H
+
+#include "rules/whitening.h"
+
+/* How a block's gains leave one reference's band, at one group of frequencies. */
+typedef struct {
+    float steady;    /* the weighed noise's power through it, by the medians */
+    float narrowing; /* the factor by which it has fewer degrees of freedom */
+} block_band;
+
+/* Sums over a band's shape u, with the gains g and the weighed noise's power s. */
+typedef struct {
+    float ug, us, uu, uugg;
+} band_sums;
+
+HOST_DEVICE void band_sums_add(band_sums *sums, float u, float g, float gg, float s) {
+    sums->ug += u * g;
+    sums->us += u * s;
+    sums->uu += u * u;
+    sums->uugg += u * u * gg;
+}
+
+HOST_DEVICE block_band block_band_of(band_sums sums, uint32_t snapshot) {
+    const float kept = sums.ug / (float)snapshot;
+    const block_band band = {sums.us / (float)snapshot, sums.uugg / sums.uu / (kept * kept)};
+    return band;
+}
+
+/* A step's snapshots, as places in its job's arrays. */
+typedef struct {
+    number_range inner;  /* lie inside each of its windows */
+    number_range outer;  /* cover them all */
+    number_range before; /* lie before them */
+} step_snapshots;
+
+/* The steps of a run are counted from the one that holds its first lag. */
+HOST_DEVICE int64_t step_index(const bank_plan *plan, const search_job *job, uint32_t run,
+                               uint32_t step) {
+    return (job_period_index(plan, job, run, 0) & -step_lags(&plan->whitening)) +
+           step * step_lags(&plan->whitening);
+}
+
+/* The step of one of a run's lags. */
+HOST_DEVICE uint32_t step_of(const bank_plan *plan, const search_job *job, uint32_t run,
+                             int64_t lag) {
+    const int64_t into = job_period_index(plan, job, run, 0) & (step_lags(&plan->whitening) - 1);
+    return (uint32_t)(into + lag) >> (log2_of(plan->whitening.snapshot) - 1);
+}
+
+/* The whole steps in a window. */
+HOST_DEVICE int64_t window_steps(const bank_plan *plan) {
+    return plan->length >> (log2_of(plan->whitening.snapshot) - 1);
+}
+
+HOST_DEVICE step_snapshots step_snapshots_at(const bank_plan *plan, const job_extent *extent,
+                                             int64_t index, uint32_t windows) {
+    const int shift = log2_of(plan->whitening.snapshot) - 1;
+    const int64_t lags = step_lags(&plan->whitening), first = extent->snapshots.first;
+    const int64_t own = ((index + lags / 2) >> shift) - first, whole = window_steps(plan);
+    const int64_t earliest = ((extent->readable.first + lags - 1) >> shift) - first;
+    const step_snapshots all = {{own + 1, own + whole - 1},
+                                {own - 1, own + ((plan->length + lags - 1) >> shift) + 1},
+                                {max_i64(own - 2 - windows * whole, earliest), own - 2}};
+    return all;
+}
+
+/* The block, among its job's, that holds the middle of a step's first window. */
+HOST_DEVICE size_t step_block(const bank_plan *plan, const job_extent *extent, int64_t index) {
+    const int64_t block = block_samples(&plan->whitening);
+    return (uint32_t)max_i64(index + plan->length / 2 - extent->blocks.first * block, 0) /
+           (uint32_t)block;
+}
+
+HOST_DEVICE float sum_over(const float *values, number_range places) {
+    float sum = 0;
+#ifndef __CUDACC__
+#pragma omp simd reduction(+ : sum)
+#endif
+    for (int64_t i = places.first; i < places.end; i++)
+        sum += values[i];
+    return sum;
+}
+
+/* The snapshots' powers: through one band, and in all. */
+typedef struct {
+    const float *through, *total;
+} snapshot_powers;
+
+/* Silence counts as white. */
+HOST_DEVICE float noise_ratio_of(float through, float total) {
+    return total > 0 ? through / total : 1;
+}
+
+HOST_DEVICE float noise_ratio_over(snapshot_powers powers, number_range places) {
+    return noise_ratio_of(sum_over(powers.through, places), sum_over(powers.total, places));
+}
+
+/* A burst at a window's very edge escapes the inner snapshots, and one just outside it dilutes the
+ * outer ones. */
+HOST_DEVICE float window_noise_ratio(snapshot_powers powers, step_snapshots around) {
+    const float outer = noise_ratio_over(powers, around.outer);
+    const float inner = range_count(around.inner) > 0 ? noise_ratio_over(powers, around.inner) : 0;
+    return inner > outer ? inner : outer;
+}
+
+/* The looks count by their colours, as the most coloured make the false peaks. Their edges matter
+ * less than the bias that the higher of two readings would have. */
+HOST_DEVICE float dwell_noise_ratio(const bank_plan *plan, const search_job *job,
+                                    const job_extent *extent, snapshot_powers powers, uint32_t run,
+                                    int64_t index) {
+    const int64_t into = index - job_period_index(plan, job, run, 0);
+    float sum = 0, squares = 0;
+    for (uint32_t period = 0; period < plan->periods; period++) {
+        const step_snapshots around =
+            step_snapshots_at(plan, extent, job_period_index(plan, job, run, period) + into, 0);
+        const float noise_ratio = noise_ratio_over(powers, around.outer);
+        sum += noise_ratio;
+        squares += noise_ratio * noise_ratio;
+    }
+    return squares / sum;
+}
+
+#endif

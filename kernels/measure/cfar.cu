@@ -1,0 +1,167 @@
+#include "kernels/measure/cfar.cuh"
+
+namespace {
+
+constexpr uint32_t WARPS = TILE_THREADS / WARP;
+constexpr uint32_t SHAPES_IN_BLOCK = 64; /* enough to be worth transforming the snapshots again */
+
+struct cfar_arrays {
+    float *powers;     /* [channel][each shape, and then the total][snapshot] */
+    block_band *bands; /* [block][channel][shape] */
+    step_threshold *thresholds;
+    uint32_t snapshots, tiles;
+    uint32_t shapes_each; /* for a block */
+};
+
+/* A thread's bins are four runs of four, which are `apart`. */
+DEVICE float through_shape(const float (&powers)[POINTS], const float *shape, uint32_t apart) {
+    float sum = 0;
+#pragma unroll
+    for (int i = 0; i < POINTS; i += 4) {
+        const float4 four = shape ? __ldg(reinterpret_cast<const float4 *>(shape + i / 4 * apart))
+                                  : float4{1, 1, 1, 1};
+        sum += four.x * powers[i] + four.y * powers[i + 1] + four.z * powers[i + 2] +
+               four.w * powers[i + 3];
+    }
+    return sum;
+}
+
+/* Up to a warp's threads share a snapshot's bins. One longer than a warp's is added up in memory,
+ * which starts at 0. */
+DEVICE void measure_snapshots(const job_view &view, const job_extent &extent,
+                              const sample_ring &whitened, fft_room room, const cfar_arrays &arrays,
+                              number_range own_shapes) {
+    const whitening_plan &plan = view.plan.whitening;
+    const uint32_t size = plan.snapshot, shapes = plan_shapes(&view.plan);
+    const uint32_t first = blockIdx.x * (room.points / size), sharers = min(size / POINTS, WARP);
+    float2 *points =
+        room.of_block((blockIdx.z * gridDim.y + blockIdx.y) * arrays.tiles + blockIdx.x);
+    transform_windows(
+        whitened, view.job.origin, extent.whitened, blockIdx.y,
+        [&](uint32_t i) { return (extent.snapshots.first + first + i) * (size / 2); }, plan.hann,
+        size, room.points, points);
+    for (uint32_t n = threadIdx.x * POINTS; n < room.points; n += TILE_POINTS) {
+        const uint32_t start = n & -size, snapshot = first + (n >> log2_of(size));
+        const uint32_t bin = n - start - (threadIdx.x & (sharers - 1)) * (POINTS - 4);
+        float powers[POINTS];
+#pragma unroll
+        for (int i = 0; i < POINTS; i++)
+            powers[i] = power_of(
+                points[spread(start + bits_reversed(bin + i / 4 * 4 * sharers + i % 4, size))]);
+#pragma unroll 4
+        for (size_t shape = own_shapes.first; shape < static_cast<size_t>(own_shapes.end);
+             shape++) {
+            float sum = through_shape(
+                powers, shape < shapes ? plan.shapes + shape * size + bin : nullptr, 4 * sharers);
+            for (uint32_t apart = sharers / 2; apart > 0; apart /= 2)
+                sum += __shfl_xor_sync(WHOLE_WARP, sum, apart);
+            if ((threadIdx.x & (sharers - 1)) != 0 || snapshot >= arrays.snapshots)
+                continue;
+            float *out = arrays.powers + (blockIdx.y * (shapes + 1ULL) + shape) * arrays.snapshots +
+                         snapshot;
+            if (size > WARP * POINTS)
+                atomicAdd(out, sum);
+            else
+                *out = sum;
+        }
+    }
+}
+
+/* A warp for each shape. */
+DEVICE void measure_bands(const job_view &view, const float *folded, size_t place,
+                          block_band *bands, number_range own_shapes) {
+    const whitening_plan &plan = view.plan.whitening;
+    const uint32_t coarse = min(plan.bins, plan.snapshot), shapes = plan_shapes(&view.plan);
+    folded += place * 3 * coarse;
+    for (size_t shape = own_shapes.first + threadIdx.x / WARP;
+         shape < min_u64(own_shapes.end, shapes); shape += WARPS) {
+        band_sums sums = {};
+#pragma unroll 4
+        for (uint32_t k = threadIdx.x % WARP; k < plan.snapshot; k += WARP) {
+            const uint32_t bin = nearest_bin(k, plan.snapshot, coarse);
+            band_sums_add(&sums, __ldg(plan.shapes + shape * plan.snapshot + k), folded[bin],
+                          folded[coarse + bin], folded[2 * coarse + bin]);
+        }
+        sums = {warp_sum(sums.ug), warp_sum(sums.us), warp_sum(sums.uu), warp_sum(sums.uugg)};
+        if (threadIdx.x % WARP == 0)
+            bands[place * shapes + shape] = block_band_of(sums, plan.snapshot);
+    }
+}
+
+/* Blocks are (each tile of snapshots and then each block of samples, channel, some shapes). */
+__global__ void __launch_bounds__(TILE_THREADS, 3)
+    measure_noise(job_view view, job_extent extent, whitened_arrays whitened, fft_room room,
+                  cfar_arrays arrays) {
+    const int64_t first = int64_t{blockIdx.z} * arrays.shapes_each;
+    const number_range shapes = {first,
+                                 min_i64(first + arrays.shapes_each, plan_shapes(&view.plan) + 1)};
+    if (blockIdx.x < arrays.tiles)
+        measure_snapshots(view, extent, whitened.samples, room, arrays, shapes);
+    else
+        measure_bands(view, whitened.folded, (blockIdx.x - arrays.tiles) * gridDim.y + blockIdx.y,
+                      arrays.bands, shapes);
+}
+
+/* A thread for each bar. */
+__global__ void __launch_bounds__(TILE_THREADS)
+    set_thresholds(job_view view, job_extent extent, cfar_arrays arrays) {
+    const bank_plan &plan = view.plan;
+    const search_job &job = view.job;
+    const uint32_t number = blockIdx.x * TILE_THREADS + threadIdx.x, shapes = plan_shapes(&plan);
+    const uint32_t step = number % extent.steps, run = number / extent.steps % job.runs;
+    const uint32_t band = number / extent.steps / job.runs, channel = band / shapes,
+                   shape = band % shapes;
+    const int64_t index = step_index(&plan, &job, run, step);
+    if (channel >= plan.channels || index >= job_period_index(&plan, &job, run, 0) + job.lags)
+        return;
+    const float *powers = arrays.powers + channel * (shapes + 1ULL) * arrays.snapshots;
+    arrays.thresholds[number] = cfar_threshold_of(
+        &plan, &job, &extent, &plan.whitening.bands[shape / plan.whitening.groups],
+        arrays.bands[step_block(&plan, &extent, index) * plan.channels * shapes + band],
+        {powers + size_t{shape} * arrays.snapshots, powers + size_t{shapes} * arrays.snapshots},
+        run, step);
+}
+
+uint32_t tile_points(const bank_plan &plan) {
+    return std::max(plan.whitening.snapshot, TILE_POINTS);
+}
+
+} // namespace
+
+/* Snapshots that spill are transformed once for all the shapes, which keeps the spill small. */
+gpu_cfar::gpu_cfar(gpu &device, const bank_plan &plan, whitening_room room, bank_shape &shape)
+    : device(device), for_snapshots(device, measure_noise, tile_points(plan),
+                                    room.snapshots * plan.channels, shape.device_bytes) {
+    device.load(set_thresholds);
+    memory_store &here = device.device_memory;
+    const size_t band_count = size_t{plan.channels} * plan_shapes(&plan);
+    powers = here.take<float>((band_count + plan.channels) * room.snapshots, shape.device_bytes);
+    bands = here.take<block_band>(band_count * room.blocks, shape.device_bytes);
+    thresholds = here.take<step_threshold>(band_count * room.steps, shape.device_bytes);
+}
+
+job_thresholds gpu_cfar::run(cudaStream_t stream, const job_view &view, const job_extent &extent,
+                             const whitened_arrays &whitened) const {
+    const bank_plan &plan = view.plan;
+    const uint32_t size = plan.whitening.snapshot, shapes = plan_shapes(&plan);
+    const auto snapshots = static_cast<uint32_t>(range_count(extent.snapshots));
+    const cfar_arrays arrays = {powers.get(),
+                                bands.get(),
+                                thresholds.get(),
+                                snapshots,
+                                blocks_for(size_t{snapshots} * size, tile_points(plan)),
+                                for_snapshots.room.spill ? shapes + 1 : SHAPES_IN_BLOCK + 1};
+    if (size > WARP * POINTS)
+        check(cudaMemsetAsync(powers.get(), 0,
+                              sizeof(float) * plan.channels * (shapes + 1) * snapshots, stream),
+              "clearing the snapshots' powers");
+    const dim3 blocks = {arrays.tiles + static_cast<unsigned>(range_count(extent.blocks)),
+                         plan.channels, blocks_for(shapes + 1, arrays.shapes_each)};
+    device.launch("measure noise", measure_noise,
+                  {blocks, TILE_THREADS, for_snapshots.shared_bytes()}, stream, view, extent,
+                  whitened, for_snapshots.room, arrays);
+    const size_t count = size_t{plan.channels} * shapes * view.job.runs * extent.steps;
+    device.launch("set bars", set_thresholds, {blocks_for(count, TILE_THREADS), TILE_THREADS},
+                  stream, view, extent, arrays);
+    return {thresholds.get(), extent.steps, extent.blocks.first, whitened.is_wanted};
+}

@@ -1,0 +1,287 @@
+#include "kernels/measure/whitener.cuh"
+
+namespace {
+
+constexpr uint32_t FILTER_BINS = 4; /* in units of M */
+
+struct periodogram_arrays {
+    float *powers; /* [periodogram][channel][M] */
+    float *scales; /* [periodogram][channel] */
+};
+
+/* Blocks are (tile of periodograms, channel). Each periodogram has an equal share of the warps. */
+__global__ void __launch_bounds__(TILE_THREADS, 3)
+    take_periodograms(job_view view, job_extent extent, fft_room room, periodogram_arrays out) {
+    __shared__ float of_warps[TILE_THREADS / WARP];
+    const whitening_plan &plan = view.plan.whitening;
+    const uint32_t bins = plan.bins, in_tile = room.points / bins, first = blockIdx.x * in_tile;
+    const uint32_t count = min_u64(in_tile, range_count(extent.periodograms) - first);
+    float2 *points = room.of_block(blockIdx.y * gridDim.x + blockIdx.x);
+    transform_windows(
+        view.ring, view.job.origin, extent.readable, blockIdx.y,
+        [&](uint32_t i) { return periodogram_start(&plan, extent.periodograms.first + first + i); },
+        plan.taper, bins, count * bins, points);
+
+    const uint32_t threads = TILE_THREADS / in_tile, own = threadIdx.x / threads;
+    const size_t place = size_t{first + own} * gridDim.y + blockIdx.y;
+    float sum = 0;
+#pragma unroll 4
+    for (uint32_t bin = threadIdx.x % threads; bin < bins && own < count; bin += threads) {
+        const float power = power_of(points[spread(own * bins + bits_reversed(bin, bins))]);
+        out.powers[place * bins + bin] = power;
+        sum += __ldg(plan.shares + (bin >> log2_of(plan.patch))) * rough_log2(power);
+    }
+    sum = warp_sum(sum);
+    if (threadIdx.x % WARP == 0)
+        of_warps[threadIdx.x / WARP] = sum;
+    __syncthreads();
+    if (threadIdx.x % threads != 0 || own >= count)
+        return;
+    for (uint32_t warp = 1; warp < threads / WARP; warp++)
+        sum += of_warps[threadIdx.x / WARP + warp];
+    out.scales[place] = loudness_scale(sum / static_cast<float>(plan.patch));
+}
+
+/* One thread block's work on one channel of one block of samples. Until it filters, its points hold
+ * arrays of floats: [the medians, and then the weighed noise: M][gains: M][patches]. */
+class block_whitener {
+  public:
+    DEVICE block_whitener(const job_view &view, const job_extent &extent, float2 *points)
+        : view(view), extent(extent), plan(view.plan.whitening), bins(plan.bins),
+          block(extent.blocks.first + blockIdx.x), part(block_part(&plan, &extent, block)),
+          points(points), noise(&points->x), gains(noise + bins), patches(gains + bins) {}
+
+    /* Returns whether any is under 1. */
+    DEVICE bool choose_gains(periodogram_arrays from) const {
+        const number_range used = block_periodograms(&plan, extent.readable, block);
+        const int count = static_cast<int>(range_count(used));
+        const size_t pitch = size_t{gridDim.y} * bins;
+        const size_t first = (used.first - extent.periodograms.first) * gridDim.y + blockIdx.y;
+        const float *powers = from.powers + first * bins;
+        float scales[PERIODOGRAMS];
+#pragma unroll
+        for (int i = 0; i < PERIODOGRAMS; i++)
+            scales[i] = i < count ? __ldg(from.scales + first + i * gridDim.y) : 1;
+        for (uint32_t k = threadIdx.x; k < bins; k += blockDim.x) {
+            float values[PERIODOGRAMS];
+#pragma unroll
+            for (int i = 0; i < PERIODOGRAMS; i++)
+                values[i] = i < count ? __ldg(powers + i * pitch + k) * scales[i]
+                                      : median_filler(i - count);
+            noise[k] = middle_of(values);
+        }
+        const float quiet = find_quiet();
+        const median_law law = median_law_of(count, scales);
+        bool is_cut = false;
+        for (uint32_t k = threadIdx.x; k < bins; k += blockDim.x) {
+            const float gain = gains[k] = gain_of(noise[k], quiet, law.onset);
+            noise[k] *= gain * gain * law.to_power;
+            is_cut |= gain < 1;
+        }
+        return __syncthreads_or(is_cut);
+    }
+
+    DEVICE void fold(float *out) const {
+        const uint32_t coarse = min(bins, plan.snapshot), each = bins / coarse;
+        for (uint32_t bin = threadIdx.x; bin < coarse; bin += blockDim.x) {
+            float3 sums = {};
+            for (uint32_t i = 0; i < each; i++) {
+                const uint32_t k = (bin * each + ((i + bin) & (each - 1)) - each / 2) & (bins - 1);
+                sums = {sums.x + gains[k], sums.y + gains[k] * gains[k], sums.z + noise[k]};
+            }
+            out[bin] = sums.x / static_cast<float>(each);
+            out[coarse + bin] = sums.y / static_cast<float>(each);
+            out[2 * coarse + bin] = sums.z / static_cast<float>(each);
+        }
+    }
+
+    /* Leaves the response on 4M bins, in the forward transform's order, scaled for the inverse. */
+    DEVICE void design_filter(float *smoothed, float *response) const {
+        const uint32_t size = FILTER_BINS * bins;
+        for (uint32_t k = threadIdx.x; k < bins; k += blockDim.x)
+            smoothed[k] = smoothed_gain(gains, bins, k);
+        __syncthreads();
+        const float scale = 1 / (static_cast<float>(bins) * static_cast<float>(size));
+        for (uint32_t n = threadIdx.x; n < bins; n += blockDim.x)
+            points[spread(n)] = {smoothed[bits_reversed(n, bins)] * scale, 0};
+        any_fft<true>(points, bins, bins);
+        for (uint32_t n = bins + threadIdx.x; n < size; n += blockDim.x)
+            points[spread(n)] = n > size - bins / 2 ? points[spread(n & (bins - 1))] : float2{};
+        __syncthreads();
+        for (uint32_t n = bins / 2 + threadIdx.x; n < bins; n += blockDim.x)
+            points[spread(n)] = {};
+        any_fft<false>(points, size, size);
+        for (uint32_t n = threadIdx.x; n < size; n += blockDim.x)
+            response[n] = points[spread(n)].x;
+    }
+
+    /* Each thread reads and writes the same points and responses in every step. */
+    DEVICE void filter(const float *response, const sample_ring &out) const {
+        const uint32_t size = FILTER_BINS * bins, reach = bins / 2;
+        const number_range wider = {part.first - reach, part.end + reach};
+        for_samples(
+            view.ring, view.job.origin, range_overlap(wider, extent.readable), blockIdx.y, size,
+            [&](uint32_t n) { return wider.first + n; },
+            [&](uint32_t n, float2 sample) { points[spread(n)] = sample; });
+        any_fft<false>(points, size, size);
+        for (uint32_t n = threadIdx.x; n < size; n += blockDim.x) {
+            const float2 value = points[spread(n)];
+            points[spread(n)] = {value.x * response[n], value.y * response[n]};
+        }
+        any_fft<true>(points, size, size);
+        for (uint32_t n = threadIdx.x; n < range_count(part); n += blockDim.x)
+            sample_of(out, n) = points[spread(reach + n)];
+    }
+
+    DEVICE void copy(const sample_ring &out) const {
+        for_samples(
+            view.ring, view.job.origin, part, blockIdx.y, range_count(part),
+            [&](uint32_t n) { return part.first + n; },
+            [&](uint32_t n, float2 sample) { sample_of(out, n) = sample; });
+    }
+
+  private:
+    DEVICE float2 &sample_of(const sample_ring &ring, uint32_t n) const {
+        return reinterpret_cast<float2 *>(
+            ring.bytes)[value_place(ring, view.job.origin + part.first + n, blockIdx.y)];
+    }
+
+    /* Powers rank as their bits do. */
+    DEVICE float find_quiet() const {
+        __shared__ unsigned quartile, highest;
+        const uint32_t count = bins / plan.patch;
+        if (threadIdx.x == 0)
+            quartile = highest = 0;
+        __syncthreads();
+        for (uint32_t i = threadIdx.x; i < count; i += blockDim.x) {
+            float level = 0;
+            for (uint32_t k = 0; k < plan.patch; k++)
+                level = fmaxf(level, noise[i * plan.patch + ((k + i) & (plan.patch - 1))]);
+            patches[i] = level;
+            atomicMax(&highest, __float_as_uint(level));
+        }
+        __syncthreads();
+        for (uint32_t i = threadIdx.x; i < count; i += blockDim.x) {
+            const float level = patches[i];
+            float under = 0;
+#pragma unroll 8
+            for (uint32_t other = 0; other < count; other++)
+                under += patches[other] >= level ? 0 : __ldg(plan.shares + other);
+            if (under < QUIET_SHARE)
+                atomicMax(&quartile, __float_as_uint(level) & ~(LEVEL_LAST_BIT - 1));
+        }
+        __syncthreads();
+        return quiet_level(__uint_as_float(quartile), __uint_as_float(highest));
+    }
+
+    const job_view &view;
+    const job_extent &extent;
+    const whitening_plan &plan;
+    const uint32_t bins;
+    const int64_t block;
+    const number_range part;
+    float2 *points;
+    float *noise, *gains, *patches;
+};
+
+/* Blocks are (block of samples, channel), here and below. */
+__global__ void __launch_bounds__(TILE_THREADS, 3)
+    whiten_blocks(job_view view, job_extent extent, fft_room room, periodogram_arrays periodograms,
+                  float *responses, whitened_arrays out) {
+    const whitening_plan &plan = view.plan.whitening;
+    const size_t place = blockIdx.x * gridDim.y + blockIdx.y;
+    const block_whitener own(view, extent, room.of_block(place));
+    const bool is_cut = own.choose_gains(periodograms);
+    own.fold(out.folded + place * 3 * min(plan.bins, plan.snapshot));
+    if (threadIdx.x == 0) {
+        out.is_cut[place] = is_cut;
+        out.is_wanted[place] = plan.keeps_all;
+    }
+    if (!is_cut)
+        return own.copy(out.samples);
+    float *response = responses + place * room.points;
+    own.design_filter(out.gains + place * plan.bins, response);
+    own.filter(response, out.samples);
+}
+
+__global__ void __launch_bounds__(TILE_THREADS)
+    copy_whitened_blocks(job_view view, job_extent extent, whitened_arrays from,
+                         whitened_arrays to) {
+    const whitening_plan &plan = view.plan.whitening;
+    const size_t place = blockIdx.x * gridDim.y + blockIdx.y;
+    const bool sends = from.is_cut[place] && from.is_wanted[place];
+    if (threadIdx.x == 0)
+        to.is_wanted[place] = sends;
+    if (!sends)
+        return;
+    for (uint32_t k = threadIdx.x; k < plan.bins; k += blockDim.x)
+        to.gains[place * plan.bins + k] = from.gains[place * plan.bins + k];
+    const number_range part = block_part(&plan, &extent, extent.blocks.first + blockIdx.x);
+    for (int64_t index = part.first + threadIdx.x; index < part.end; index += blockDim.x) {
+        const size_t value = value_place(from.samples, view.job.origin + index, blockIdx.y);
+        reinterpret_cast<float2 *>(to.samples.bytes)[value] =
+            reinterpret_cast<const float2 *>(from.samples.bytes)[value];
+    }
+}
+
+dim3 blocks_of(const job_view &view, const job_extent &extent) {
+    return {static_cast<unsigned>(range_count(extent.blocks)), view.plan.channels};
+}
+
+} // namespace
+
+gpu_whitener::gpu_whitener(gpu &device, const bank_plan &plan, whitening_room room,
+                           bank_shape &shape)
+    : device(device),
+      for_periodograms(device, take_periodograms, std::max(plan.whitening.bins, TILE_POINTS),
+                       room.periodograms * plan.channels, shape.device_bytes),
+      for_filters(device, whiten_blocks, FILTER_BINS * plan.whitening.bins,
+                  room.blocks * plan.channels, shape.device_bytes) {
+    device.load(copy_whitened_blocks);
+    memory_store &here = device.device_memory, &mapped = device.mapped_memory;
+    const size_t bins = plan.whitening.bins, places = room.blocks * plan.channels;
+    const uint64_t capacity = power_of_two_from(room.samples);
+    periodograms = here.take<float>(room.periodograms * plan.channels * bins, shape.device_bytes);
+    scales = here.take<float>(room.periodograms * plan.channels, shape.device_bytes);
+    responses = here.take<float>(places * FILTER_BINS * bins, shape.device_bytes);
+    gains = here.take<float>(places * bins, shape.device_bytes);
+    folded =
+        here.take<float>(places * 3 * min_u64(bins, plan.whitening.snapshot), shape.device_bytes);
+    samples = here.take<float2>(capacity * plan.channels, shape.device_bytes);
+    flags = here.take<bool>(2 * places, shape.device_bytes);
+    sent_gains = mapped.take<float>(places * bins, shape.host_bytes);
+    sent_samples = mapped.take<float2>(capacity * plan.channels, shape.host_bytes);
+    sent_flags = mapped.take<bool>(places, shape.host_bytes);
+    made = {ring_of(samples.get(), capacity, plan.channels), gains.get(), folded.get(), flags.get(),
+            flags.get() + places};
+    sent = {ring_of(sent_samples.get(), capacity, plan.channels), sent_gains.get(), nullptr,
+            nullptr, sent_flags.get()};
+}
+
+const whitened_arrays &gpu_whitener::run(cudaStream_t stream, const job_view &view,
+                                         const job_extent &extent) const {
+    const uint32_t bins = view.plan.whitening.bins;
+    const unsigned tiles =
+        blocks_for(range_count(extent.periodograms) * bins, for_periodograms.room.points);
+    const periodogram_arrays taken = {periodograms.get(), scales.get()};
+    if (tiles > 0)
+        device.launch("periodograms", take_periodograms,
+                      {{tiles, view.plan.channels}, TILE_THREADS, for_periodograms.shared_bytes()},
+                      stream, view, extent, for_periodograms.room, taken);
+    device.launch("weigh blocks", whiten_blocks,
+                  {blocks_of(view, extent), TILE_THREADS, for_filters.shared_bytes()}, stream, view,
+                  extent, for_filters.room, taken, responses.get(), made);
+    return made;
+}
+
+void gpu_whitener::send_whitened_blocks(cudaStream_t stream, const job_view &view,
+                                        const job_extent &extent) const {
+    device.launch("send excerpts", copy_whitened_blocks, {blocks_of(view, extent), TILE_THREADS},
+                  stream, view, extent, made, sent);
+}
+
+void gpu_whitener::show_whitened_blocks(search_result &result) const {
+    result.has_whitened_block = sent.is_wanted;
+    result.gains = sent.gains;
+    result.whitened = sent.samples;
+}

@@ -1,0 +1,33 @@
+/* All that a bank's weighed jobs need beyond its other ones. */
+#ifndef KERNELS_MEASURE_WHITENING_CUH
+#define KERNELS_MEASURE_WHITENING_CUH
+
+#include <deque>
+
+#include "kernels/measure/cfar.cuh"
+#include "kernels/measure/whitener.cuh"
+
+class bank_whitening {
+  public:
+    bank_whitening(gpu &device, const bank_plan &plan, bank_shape &shape);
+
+    /* Queues what comes before the correlation, and turns the view to the weighed samples. */
+    void before(uint32_t slot, cudaStream_t stream, job_view &view) const;
+    /* Queues what follows the report. */
+    void after(uint32_t slot, cudaStream_t stream, const job_view &view) const;
+    /* Adds a finished job's part to its result. */
+    void show(uint32_t slot, search_result &result) const;
+
+  private:
+    struct job_slot {
+        gpu_whitener whitener;
+        gpu_cfar cfar;
+    };
+
+    whitening_plan on_device;
+    gpu_array<float> tables;
+    gpu_array<reference_band> bands;
+    std::deque<job_slot> slots;
+};
+
+#endif

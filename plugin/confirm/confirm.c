@@ -1,0 +1,162 @@
+#include "plugin/confirm/confirm.h"
+
+#include "plugin/confirm/ghosts.h"
+#include "plugin/confirm/overlap.h"
+
+enum { FIT_TRANSFORMS = 12, FIT_PASSES = 3 };
+
+/* Of its score. Ghosts are never so far over the bar that a lower hit could be hidden by one. */
+#define LEAST_SECONDARY_PEAK 0.25
+
+/* Those within its reach that were searched for the same reference, under the same threshold. */
+static number_range lags_about(const search_progress *now, const candidate_peak *found) {
+    const bank *of = found->bank;
+    const threshold_setting *threshold = threshold_at(now->thresholds, found->lag);
+    const uint64_t reach = bank_lags_about(of, found->is_cfar);
+    uint64_t first = max_u64(found->lag - min_u64(found->lag, reach),
+                             max_u64(of->from, min_u64(threshold->from, found->lag)));
+    uint64_t end =
+        min_u64(found->lag + reach + 1, threshold->next ? threshold->next->from : UINT64_MAX);
+    if (bank_integrates(of)) {
+        first = max_u64(first, bank_lag_of(of, found->dwell));
+        end = min_u64(end, bank_lag_of(of, found->dwell) + plan_dwell_lags(&of->plan));
+    }
+    first = max_u64(first, now->in->begin);
+    end = min_u64(end, now->in->end - of->plan.length + 1);
+    end = min_u64(end, bank_member_of(of, found->row)->until);
+    return (number_range){(int64_t)first, (int64_t)end};
+}
+
+static peak_window window_of(const confirm_context *from, const candidate_peak *found) {
+    const bool knows_noise = found->is_cfar && found->bank->overlap == 1;
+    return (peak_window){.bank = found->bank,
+                         .rings = &from->source->rings,
+                         .whitened_blocks = found->whitened_blocks,
+                         .origin = from->now->in->origin,
+                         .stretch = from->now->in->stretch,
+                         .lag = found->lag,
+                         .dwell = found->dwell,
+                         .lags = lags_about(from->now, found),
+                         .noise = knows_noise
+                                      ? found->threshold * (double)found->bank->plan.periods /
+                                            found->statistic
+                                      : 0,
+                         .row = found->row,
+                         .bin = found->bin};
+}
+
+number_range confirm_extent(const confirm_context *from, const candidate_peak *found) {
+    const peak_window window = window_of(from, found);
+    return window_extent(&window);
+}
+
+bool candidate_is_prescreened(const search_progress *now, const candidate_peak *found) {
+    const bank *of = found->bank;
+    return found->is_cfar && of->overlap == 1 && bank_integrates(of) &&
+           bank_has_interferers(of, true, now->several);
+}
+
+static uint64_t interferers_end_of(const bank *of, uint64_t index) {
+    return index + (bank_integrates(of) ? (uint64_t)of->interferer_reach * of->plan.periods
+                                        : of->plan.length);
+}
+
+static bool fails_prescreen(const confirm_context *from, const candidate_peak *found,
+                            const candidate_fit *first) {
+    const detection_list *known = from->known;
+    if (found->pass == 0)
+        return false;
+    detection on_grid = {found->lag, found->order, .event.channel = window_channel(&first->window),
+                         .model = first->model,
+                         .interferers_end = interferers_end_of(found->bank, found->lag)};
+    peak_on_grid(&first->window, found, &on_grid);
+    return is_plain_ghost(&on_grid, known->items, known->count, first->window.scratch);
+}
+
+static bool confirm_signals(const confirm_context *from, const candidate_peak *found,
+                            peak_window window, detection *seen) {
+    const double least = threshold_at(from->now->thresholds, found->lag)->score;
+    candidate_fit first = {window};
+    if (bank_has_interferers(found->bank, found->is_cfar, from->now->several)) {
+        seen->model = first.model = model_allocate(found->bank);
+        if (!first.model)
+            return false;
+    }
+    if (fails_prescreen(from, found, &first) || !peak_choose(&first, found, least))
+        return true;
+    const double noise = peak_residual(&first).power;
+    if (found->is_cfar && peak_is_partial(&first, noise))
+        return true;
+    if (found->bank->overlap > 1)
+        return overlap_separate(&first, found, least, seen);
+    peak_describe(&first, noise, seen);
+    return true;
+}
+
+/* One find stands for all of a dwell's period, and may prove a ghost. So its rivals are sighted
+ * too, and the highest that stands is reported. */
+static bool keeps_secondaries(const search_progress *now, const candidate_peak *found) {
+    return candidate_is_prescreened(now, found) &&
+           found->bank->reach >= plan_dwell_lags(&found->bank->plan);
+}
+
+size_t confirm_most_detections(const search_progress *now, const candidate_peak *found) {
+    return keeps_secondaries(now, found) ? 1U + found->secondary_count
+                                         : overlap_most_detections(found->bank);
+}
+
+static bool confirm_peak(const confirm_context *from, const candidate_peak *found, cf32 *scratch,
+                         detection *seen) {
+    const uint32_t secondary_peaks =
+        keeps_secondaries(from->now, found) ? found->secondary_count : 0;
+    const peak_window first = window_of(from, found);
+    const number_range finite = window_finite(&first);
+    candidate_peak each = *found;
+    for (uint32_t i = 0; each.score >= found->score * LEAST_SECONDARY_PEAK; i++) {
+        peak_window window = window_of(from, &each);
+        window.scratch = scratch;
+        window.finite = finite;
+        if (!confirm_signals(from, &each, window, &seen[i]))
+            return false;
+        if (i == secondary_peaks)
+            break;
+        each.lag = found->secondary_peaks[i].lag;
+        each.bin = found->secondary_peaks[i].bin;
+        each.score = found->secondary_peaks[i].score;
+        each.secondary_count = 0;
+    }
+    return true;
+}
+
+bool confirm_candidate(const confirm_context *from, const candidate_peak *found, cf32 *scratch,
+                       detection *seen) {
+    const bank *of = found->bank;
+    if (!of) {
+        *seen = (detection){
+            found->index, .event = {.kind = found->fault ? PEAKTAG_EVENT_FAULT : PEAKTAG_EVENT_GAP,
+                                    .offset = found->lag,
+                                    .lost = found->lost,
+                                    .cause = found->fault}};
+        return true;
+    }
+    if (of->plan.best) {
+        const signal_estimate best = {found->row, found->lag, found->score,
+                                      grid_frequency(&of->plan.grid, found->bin)};
+        detection_of_best(seen, of, &best, found->index);
+        return true;
+    }
+    if (!confirm_peak(from, found, scratch, seen))
+        return false;
+    for (detection *each = seen; each < seen + confirm_most_detections(from->now, found); each++) {
+        each->interferers_end = interferers_end_of(of, each->index);
+        each->spacing = of->overlap > 1 || keeps_secondaries(from->now, found) ? of->spacing : 0;
+    }
+    return true;
+}
+
+uint64_t confirm_work(const candidate_peak *found) {
+    const bank *of = found->bank;
+    const uint64_t passes = (uint64_t)FIT_PASSES * of->plan.length * of->plan.periods + 1024;
+    const uint64_t rescans = of->overlap > 1 ? of->plan.grid.count + FIT_TRANSFORMS : 0;
+    return passes + (FIT_TRANSFORMS + 4 * rescans) * of->fft.size;
+}

@@ -1,0 +1,105 @@
+#include "plugin/confirm/detection_list.h"
+
+#include <string.h>
+
+#include "plugin/error.h"
+
+int detections_reserve(detection_list *self, size_t more) {
+    if (self->count + more > self->capacity) {
+        const size_t capacity = 2 * (self->count + more);
+        detection *items = realloc(self->items, capacity * sizeof *items);
+        if (!items)
+            return fail_memory("the peaks found");
+        self->items = items;
+        self->capacity = capacity;
+    }
+    memset(self->items + self->count, 0, more * sizeof *self->items);
+    return PEAKTAG_OK;
+}
+
+static void remove_at(detection_list *self, size_t place) {
+    free(self->items[place].model);
+    memmove(self->items + place, self->items + place + 1,
+            (--self->count - place) * sizeof *self->items);
+}
+
+/* How far it lies from the nearer end of the lags that were searched about it. */
+static int64_t depth_of(const detection *one) {
+    const int64_t index = (int64_t)one->index;
+    return (int64_t)min_u64((uint64_t)(index - one->separated.first),
+                            (uint64_t)(one->separated.end - 1 - index));
+}
+
+static bool is_same_signal(const detection *a, const detection *b) {
+    return a->order == b->order && a->spacing > 0 && b->spacing > 0 && !a->is_hidden &&
+           !b->is_hidden && a->model->dwell == b->model->dwell &&
+           model_correlation(a->model, b->model) > SAME_SIGNAL;
+}
+
+/* Returns whether the new one is to stay. One from before the lags that it could have had may have
+ * been published, however the work was timed. */
+static bool prevails(detection_list *self, const detection *added) {
+    for (size_t i = self->count; added->spacing > 0 && i-- > 0;) {
+        const detection *known = &self->items[i];
+        if (!is_same_signal(known, added))
+            continue;
+        if ((int64_t)known->index < added->separated.first || depth_of(known) >= depth_of(added))
+            return false;
+        remove_at(self, i);
+    }
+    return true;
+}
+
+static bool comes_before(const detection *a, const detection *b) {
+    if (a->index != b->index)
+        return a->index < b->index;
+    return a->order != b->order ? a->order < b->order : a->power > b->power;
+}
+
+void detections_merge(detection_list *self, size_t more) {
+    for (size_t i = self->count, end = self->count + more; i < end; i++) {
+        const detection added = self->items[i];
+        if (added.event.kind == 0 || !prevails(self, &added)) {
+            free(added.model);
+            continue;
+        }
+        size_t hole = self->count++;
+        for (; hole > self->resolved && comes_before(&added, &self->items[hole - 1]); hole--)
+            self->items[hole] = self->items[hole - 1];
+        self->items[hole] = added;
+    }
+}
+
+void detections_discard(detection_list *self, size_t more) {
+    for (size_t i = self->count; i < self->count + more; i++)
+        free(self->items[i].model);
+}
+
+static bool may_bear_on(const detection *one, uint64_t index) {
+    const signal_model *model = one->model;
+    return model && one->index + max_u64((uint64_t)model->length + one->spacing,
+                                         (uint64_t)(model->period_samples * model->periods) + 1) >
+                        index;
+}
+
+void detections_forget(detection_list *self, uint64_t index) {
+    size_t kept = 0;
+    for (size_t i = 0; i < self->resolved; i++) {
+        if (may_bear_on(&self->items[i], index))
+            self->items[kept++] = self->items[i];
+        else
+            free(self->items[i].model);
+    }
+    if (kept < self->resolved)
+        memmove(self->items + kept, self->items + self->resolved,
+                (self->count - self->resolved) * sizeof *self->items);
+    self->count -= self->resolved - kept;
+    self->resolved = kept;
+}
+
+void detections_free(detection_list *self) {
+    for (size_t i = 0; i < self->count; i++)
+        free(self->items[i].model);
+    free(self->items);
+    *self = (detection_list){0};
+}

@@ -1,0 +1,61 @@
+/* Turns finds into the events that users see, in two steps. Each find is first looked at on its
+ * own, which gives its sightings. A sighting is judged once all that may overlap it are known.
+ *
+ *     finds -> events_confirm() -> sightings -> events_resolve() -> tags */
+#ifndef PLUGIN_CONFIRM_EVENTS_H
+#define PLUGIN_CONFIRM_EVENTS_H
+
+#include "host_dsp/pool.h"
+#include "plugin/confirm/confirm.h"
+
+enum { EVENT_BATCH = 512 };
+
+typedef struct {
+    uint64_t position; /* of the sample that carries it */
+    peaktag_event event;
+    double own_turn; /* as in its sighting */
+} tag;
+
+/* Starts with its first two fields set. Its scratch serves every bank, and goes to free(). */
+typedef struct {
+    source *source;
+    thread_pool *pool;
+    cf32 *scratch;
+    size_t scratch_each; /* values for each worker */
+    candidate_peak batch[EVENT_BATCH];
+} event_maker;
+
+/* What one span's searches have found. Starts zeroed. */
+typedef struct {
+    candidate_heap candidates;
+    detection_list detections;
+} event_queue;
+
+/* What the scratch grows to for a bank's peaks. */
+uint64_t events_scratch_bytes(const event_maker *self, const bank *of);
+
+/* Whether either step has anything to do. */
+bool events_are_ready(const event_queue *queue, const search_progress *now);
+
+/* Takes a batch of finds, unless sightings are ready to be judged. Returns how many, or an error
+ * that leaves those it has not sighted in the queue. */
+int events_confirm(event_maker *self, event_queue *queue, const search_progress *now);
+
+/* How many sightings can be judged, up to `room`. */
+size_t events_ready(const event_queue *queue, const search_progress *now, size_t room);
+
+/* The index before which every tag will have been given, once that many are judged. */
+uint64_t events_final(const event_queue *queue, const search_progress *now, size_t count);
+
+/* Judges them, and returns how many tags they gave. */
+size_t events_resolve(event_maker *self, event_queue *queue, const search_progress *now, tag *tags,
+                      size_t count);
+
+static inline size_t events_waiting(const event_queue *queue) {
+    return queue->candidates.count + queue->detections.count - queue->detections.resolved;
+}
+
+/* Leaves it zeroed. */
+void events_free(event_queue *queue);
+
+#endif

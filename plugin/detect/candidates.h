@@ -1,0 +1,52 @@
+/* Peaks and best lags that have been found, waiting for their turn to become events. Banks find
+ * them at different times; this heap gives them back by sample, channel and reference. */
+#ifndef PLUGIN_DETECT_CANDIDATES_H
+#define PLUGIN_DETECT_CANDIDATES_H
+
+#include "plugin/bank/bank.h"
+#include "plugin/detect/secondary_peaks.h"
+#include "plugin/detect/whitened_blocks.h"
+
+typedef struct {
+    uint64_t index; /* of the sample that will carry the tag */
+    uint64_t lag;
+    uint64_t dwell;   /* when integrating */
+    const bank *bank; /* NULL for a gap or a fault */
+    const char *fault;
+    uint64_t lost;  /* in a gap */
+    uint64_t order; /* among the tags of one sample */
+    uint32_t row;
+    float score;
+    uint16_t bin, secondary_count;
+    uint8_t pass; /* those of a dwell's earlier waves are looked at before it */
+    secondary_peak secondary_peaks[MOST_SECONDARY_PEAKS - 1]; /* highest first */
+
+    bool is_cfar; /* if so, it has the rest */
+    const whitened_block_list *whitened_blocks;
+    float threshold, statistic; /* the firm score that it had to reach, and what that stands for */
+} candidate_peak;
+
+typedef struct {
+    candidate_peak *items; /* grows to the most that it has had to hold */
+    size_t count, capacity;
+} candidate_heap;
+
+/* A gap's or a fault's is 0. */
+static inline uint64_t tag_order(uint64_t channel, known_name name) {
+    return (channel + 1) << 32 | name.rank;
+}
+
+int candidates_add(candidate_heap *self, candidate_peak added);
+
+/* The index of the first, or UINT64_MAX. */
+static inline uint64_t candidates_next_index(const candidate_heap *self) {
+    return self->count > 0 ? self->items[0].index : UINT64_MAX;
+}
+
+static inline const candidate_peak *candidates_next(const candidate_heap *self) {
+    return self->items;
+}
+
+candidate_peak candidates_take(candidate_heap *self);
+
+#endif

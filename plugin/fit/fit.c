@@ -1,0 +1,282 @@
+/* Newton's method on the logarithm of the score. The reference is delayed by a phase ramp across
+ * its spectrum, which gives its first two derivatives exactly too. The windows stay where they are,
+ * so no sample is read that the search has not weighed. */
+#include "plugin/fit/fit.h"
+
+#include <string.h>
+
+#include "host_dsp/math/energy.h"
+#include "host_dsp/math/mixer.h"
+
+enum { MOST_PASSES = 5, EXTENSION = 16 };
+enum { FLOAT_SUM = 4096 }; /* floats keep their digits over so many samples */
+
+/* A step this small, in samples and in what it adds to ln(score), is taken without measuring. */
+#define SMALL_STEP 0.15
+#define SMALL_GAIN 0.01
+
+/* The ends of a reference with so many independent samples move its delay by under 0.001. */
+#define ENDS_ARE_FEW 200
+
+#define LONGEST_STEP 0.5 /* in samples, and in sample_rate / 2L */
+
+/* The first bin that stands for a negative frequency: the one opposite the reference's carrier. */
+static size_t first_negative(const peak_window *window) {
+    const double carrier = carg(bank_member_of(window->bank, window->row)->fraction.carrier);
+    return (size_t)lround((0.5 + carrier / (2 * M_PI)) * window->bank->fft.size);
+}
+
+VECTORISED static void conjugate(cf32 *values, size_t count, cf32 factor) {
+    for (size_t k = 0; k < count; k++)
+        values[k] = conjf(values[k]) * factor;
+}
+
+/* The inverse transform is the forward one between conjugates, so the ramp holds the conjugate of
+ * the delayed spectrum. */
+static void start_ramp(const peak_window *window, const cf32 *spectrum, double delay) {
+    const size_t size = window->bank->fft.size, negative = first_negative(window);
+    cf32 *ramp = window_scratch(window, RAMP);
+    mix(spectrum, size, -delay / (double)size, ramp);
+    conjugate(ramp, negative, 1 / (float)size);
+    conjugate(ramp + negative, size - negative, (cf32)(cexp(-2 * M_PI * I * delay) / (double)size));
+}
+
+VECTORISED static void differentiate(cf32 *ramp, int32_t size, int32_t negative) {
+    const float each = (float)(2 * M_PI / size);
+    for (int32_t k = 0; k < size; k++) {
+        const float turn = each * (float)(k < negative ? k : k - size);
+        ramp[k] = CMPLXF(-cimagf(ramp[k]) * turn, crealf(ramp[k]) * turn);
+    }
+}
+
+static void ramp_to_samples(const peak_window *window, double frequency, size_t count, cf32 *out) {
+    cf32 *delayed = window_scratch(window, SPECTRUM);
+    transform_between(&window->bank->fft, window_scratch(window, RAMP),
+                      window_scratch(window, SPARE), delayed);
+    mix(delayed, count, -frequency, out);
+    conjugate(out, count, 1);
+}
+
+const cf32 *fit_arrival(const peak_window *window, const whitened_reference *wanted, fit_point at,
+                        size_t pad) {
+    cf32 *out = window_scratch(window, SPARE);
+    start_ramp(window, wanted->whitened, at.delay + (double)pad);
+    ramp_to_samples(window, at.frequency, window->bank->plan.length + 2 * pad, out);
+    return out;
+}
+
+/* A quantity and its derivatives, by the delay d and by the frequency f, in turns over a window. */
+typedef struct {
+    double complex value, d, f, dd, df, ff;
+} expansion;
+
+/* `filters` are the reference and its two derivatives. Time runs from -1/2 to 1/2. */
+VECTORISED static void correlate(const cf32 *samples, const cf32 *filters, int32_t length,
+                                 int32_t first, int32_t end, expansion *sums) {
+    const float *x = (const float *)samples, *m0 = (const float *)filters;
+    const float *m1 = m0 + 2L * length, *m2 = m1 + 2L * length, each = 1 / (float)length;
+    float r0 = 0, i0 = 0, r1 = 0, i1 = 0, r2 = 0, i2 = 0;
+    float tr0 = 0, ti0 = 0, tr1 = 0, ti1 = 0, ttr = 0, tti = 0;
+#pragma omp simd reduction(+ : r0, i0, r1, i1, r2, i2, tr0, ti0, tr1, ti1, ttr, tti)
+    for (int32_t k = first; k < end; k++) {
+        const size_t re = 2 * (size_t)k, im = re + 1;
+        const float t = (float)k * each - 0.5F;
+        const float a = x[re] * m0[re] + x[im] * m0[im], b = x[im] * m0[re] - x[re] * m0[im];
+        const float c = x[re] * m1[re] + x[im] * m1[im], d = x[im] * m1[re] - x[re] * m1[im];
+        r0 += a, i0 += b, tr0 += t * a, ti0 += t * b, ttr += t * t * a, tti += t * t * b;
+        r1 += c, i1 += d, tr1 += t * c, ti1 += t * d;
+        r2 += x[re] * m2[re] + x[im] * m2[im], i2 += x[im] * m2[re] - x[re] * m2[im];
+    }
+    const double complex turn = -2 * M_PI * I;
+    sums->value += CMPLX(r0, i0);
+    sums->d += CMPLX(r1, i1);
+    sums->dd += CMPLX(r2, i2);
+    sums->f += turn * CMPLX(tr0, ti0);
+    sums->df += turn * CMPLX(tr1, ti1);
+    sums->ff += turn * turn * CMPLX(ttr, tti);
+}
+
+static expansion correlate_window(const cf32 *samples, const cf32 *filters, size_t length) {
+    expansion c = {0};
+    for (size_t first = 0; first < length; first += FLOAT_SUM)
+        correlate(samples, filters, (int32_t)length, (int32_t)first,
+                  (int32_t)min_u64(first + FLOAT_SUM, length), &c);
+    return c;
+}
+
+static void add_power(expansion *sum, const expansion *c, double weight) {
+    const double complex twice = 2 * weight * conj(c->value);
+    sum->value += weight * creal(c->value * conj(c->value));
+    sum->d += creal(twice * c->d);
+    sum->f += creal(twice * c->f);
+    sum->dd += creal(twice * c->dd + 2 * weight * conj(c->d) * c->d);
+    sum->df += creal(twice * c->df + 2 * weight * conj(c->d) * c->f);
+    sum->ff += creal(twice * c->ff + 2 * weight * conj(c->f) * c->f);
+}
+
+static expansion logarithm_of(const expansion *x) {
+    const double complex over = x->value != 0 ? 1 / x->value : 0, d = x->d * over, f = x->f * over;
+    return (expansion){0, d, f, x->dd * over - d * d, x->df * over - d * f, x->ff * over - f * f};
+}
+
+/* Makes the filters, and returns the logarithm of the first's energy, which the window's ends make
+ * depend on the delay. */
+static expansion make_filters(const peak_window *window, const cf32 *spectrum, signal_fit *fit) {
+    const size_t length = window->bank->plan.length;
+    cf32 *m0 = window_scratch(window, FILTERS), *m1 = m0 + length, *m2 = m1 + length;
+    start_ramp(window, spectrum, fit->at.delay);
+    for (cf32 *each = m0; each <= m2; each += length) {
+        if (each > m0)
+            differentiate(window_scratch(window, RAMP), (int32_t)window->bank->fft.size,
+                          (int32_t)first_negative(window));
+        ramp_to_samples(window, fit->at.frequency, length, each);
+    }
+    const double complex slope = correlation_of(m1, m0, length);
+    const expansion energy = {
+        energy_of(m0, length) + 1e-30, 2 * creal(slope),
+        .dd = 2 * (energy_of(m1, length) + creal(correlation_of(m2, m0, length)))};
+    fit->carrier = -cimag(slope) / creal(energy.value) / (2 * M_PI);
+    vector_scale(m0, 3 * length, (float)(1 / sqrt(creal(energy.value))));
+    return logarithm_of(&energy);
+}
+
+typedef struct {
+    signal_fit fit;
+    expansion merit; /* the log-likelihood, over its slope by ln(score) */
+    expansion first; /* the logarithm of the first look's correlation */
+    double likelihood;
+} trial;
+
+/* A chirp's delay and frequency stand in for each other, and noise alone would slide it along that
+ * ridge. So the delay counts as known beforehand to within a sample or so of the hit. */
+static trial measure(const peak_window *window, const cf32 *spectrum, fit_point at,
+                     cf32 *correlations) {
+    const bank_plan *plan = &window->bank->plan;
+    trial made = {.fit = {.at = at}};
+    const expansion filter = make_filters(window, spectrum, &made.fit);
+    expansion score = {0};
+    for (uint32_t period = 0; period < plan->periods; period++) {
+        const cf32 *samples = window_read(window, period, window_scratch(window, SPARE));
+        const expansion c = correlate_window(samples, fit_filter(window), plan->length);
+        const double energy = energy_of(samples, plan->length);
+        add_power(&score, &c, energy > 0 ? 1 / (energy * plan->periods) : 0);
+        made.fit.power += creal(c.value * conj(c.value)) / plan->periods;
+        if (correlations)
+            correlations[period] = (cf32)c.value;
+        if (period == 0) {
+            made.fit.phase = carg(c.value);
+            made.first = logarithm_of(&c);
+        }
+    }
+    made.fit.score = isfinite(creal(score.value)) ? fmin(creal(score.value), 1) : 0;
+    const double samples = (double)plan->length * plan->periods, rest = 1 - made.fit.score + 1e-6;
+    const double prior = rest / (samples * made.fit.score + 1e-30);
+    made.likelihood = -samples * log(rest) - at.delay * at.delay / 2;
+    made.merit = logarithm_of(&score);
+    made.merit.d -= filter.d + prior * at.delay;
+    made.merit.dd -= filter.dd + prior;
+    return made;
+}
+
+static double within(double value, double least, double most) {
+    return fmin(fmax(value, least), most);
+}
+
+/* To the top of a parabola, or uphill if it has none. */
+static double step_up(double slope, double curvature, double longest) {
+    return slope == 0 ? 0 : slope / fmax(-curvature, fabs(slope) / longest);
+}
+
+/* The frequency follows the delay along the ridge between them. Here it is in turns. */
+static fit_point newton_step(const peak_window *window, const trial *from) {
+    const bank_plan *plan = &window->bank->plan;
+    const expansion *merit = &from->merit;
+    const double coupling = creal(merit->ff) < 0 ? creal(merit->df) / creal(merit->ff) : 0;
+    const double wanted = step_up(creal(merit->d - coupling * merit->f),
+                                  creal(merit->dd - coupling * merit->df), LONGEST_STEP);
+    const double furthest = bank_fit_range(window->bank), lag = (double)window->lag;
+    const double delay =
+        within(from->fit.at.delay + wanted, fmax(-furthest, (double)window->lags.first - lag - 0.5),
+               fmin(furthest, (double)window->lags.end - lag - 0.5)) -
+        from->fit.at.delay;
+    const double reach = coarse_reach(plan) * plan->length;
+    const double moved = (from->fit.at.frequency - window_frequency(window)) * plan->length;
+    const double turns =
+        step_up(creal(merit->f + delay * merit->df), creal(merit->ff), LONGEST_STEP / 2);
+    return (fit_point){delay, within(moved + turns, -reach, reach) - moved};
+}
+
+static double complex change_over(const expansion *x, fit_point step) {
+    const double d = step.delay, f = step.frequency;
+    return x->d * d + x->f * f + x->dd * d * d / 2 + x->df * d * f + x->ff * f * f / 2;
+}
+
+/* A reference that is cut from a longer signal has ends that the signal has not, and they would
+ * draw the delay to a whole sample. So it is carried on past them, as each sample predicts the
+ * next. */
+static const cf32 *extend(const peak_window *window, const cf32 *plain) {
+    const size_t size = window->bank->fft.size, length = window->bank->plan.length;
+    const size_t count = min_u64(EXTENSION, (size - length) / 2);
+    const cf32 next = bank_member_of(window->bank, window->row)->next;
+    if ((double)length * (1 - cabsf(next)) > ENDS_ARE_FEW)
+        return plain;
+    cf32 *samples = window_scratch(window, SPARE);
+    memcpy(samples, bank_waveform(window->bank, window->row), length * sizeof *samples);
+    memset(samples + length, 0, (size - length) * sizeof *samples);
+    for (size_t k = 0; k < count; k++) {
+        const cf32 step = next * (1 - (float)(k * k) / (float)(count * count));
+        samples[length + k] = samples[length + k - 1] * step;
+        samples[size - 1 - k] = samples[(size - k) % size] * conjf(step);
+    }
+    transform_run(&window->bank->fft, samples, size, window_scratch(window, EXTENDED));
+    return window_scratch(window, EXTENDED);
+}
+
+/* A tone has nothing else to tell its delay by, and nor has one chirp whose frequency is free. */
+static bool is_timed_by_its_ends(const peak_window *window) {
+    const size_t length = window->bank->plan.length;
+    const cf32 *filter = fit_filter(window);
+    const expansion itself = correlate_window(filter, filter, length), own = logarithm_of(&itself);
+    const double df = creal(own.df), ff = fmin(creal(own.ff), -1e-9);
+    const double curvature =
+        energy_of(filter + length, length) - cimag(own.d) * cimag(own.d) + df * df / ff;
+    return curvature < power_of(filter[0]) + power_of(filter[length - 1]);
+}
+
+signal_fit fit_signal(const peak_window *window, const whitened_reference *wanted, fit_point from,
+                      cf32 *correlations) {
+    const cf32 *spectrum = extend(window, wanted->plain);
+    trial best = measure(window, spectrum, from, correlations);
+    if (spectrum != wanted->plain && is_timed_by_its_ends(window))
+        best = measure(window, spectrum = wanted->plain, from, correlations);
+    for (int passes = 1; best.fit.score > 0; passes++) {
+        const fit_point step = newton_step(window, &best);
+        const fit_point next = {best.fit.at.delay + step.delay,
+                                best.fit.at.frequency + step.frequency / window->bank->plan.length};
+        const double gain = creal(change_over(&best.merit, step));
+        if (fabs(gain) < SMALL_GAIN && fabs(step.delay) < SMALL_STEP) {
+            best.fit.at = next;
+            best.fit.score = fmin(best.fit.score * exp(gain), 1);
+            best.fit.power *= exp(gain);
+            best.fit.phase += cimag(change_over(&best.first, step)) - M_PI * step.frequency;
+            break;
+        }
+        if (passes == MOST_PASSES)
+            break;
+        trial tried = measure(window, spectrum, next, correlations);
+        if (!(tried.likelihood > best.likelihood)) {
+            const fit_point back = {best.fit.at.delay + step.delay / 4,
+                                    (3 * best.fit.at.frequency + next.frequency) / 4};
+            tried = measure(window, spectrum, back, correlations);
+        }
+        best = tried;
+    }
+    return best.fit;
+}
+
+uint64_t fit_nearest_lag(const peak_window *window, const signal_fit *fit) {
+    const int64_t nearest = (int64_t)window->lag + llround(fit->at.delay);
+    return nearest < window->lags.first
+               ? (uint64_t)window->lags.first
+               : min_u64((uint64_t)nearest, (uint64_t)window->lags.end - 1);
+}

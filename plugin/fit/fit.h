@@ -1,0 +1,35 @@
+/* The delay and the frequency at which a reference explains the most of a site's windows. */
+#ifndef PLUGIN_FIT_FIT_H
+#define PLUGIN_FIT_FIT_H
+
+#include "plugin/fit/coarse.h"
+#include "plugin/fit/residual.h"
+
+typedef struct {
+    fit_point at;
+    double score;
+    double power;   /* |c|^2, for a reference of unit energy */
+    double phase;   /* of the first look */
+    double carrier; /* the reference's own, in cycles a sample */
+} signal_fit;
+
+/* Climbs from a point near the peak. If there are `correlations`, it writes one for each look. It
+ * uses all of the site's scratch but for what `wanted` holds. */
+signal_fit fit_signal(const peak_window *window, const whitened_reference *wanted, fit_point from,
+                      cf32 *correlations);
+
+/* What the last fit correlated with, a small step from where it ended: a window's worth, of unit
+ * energy. */
+static inline const cf32 *fit_filter(const peak_window *window) {
+    return window_scratch(window, FILTERS);
+}
+
+/* The weighed reference as it arrives at a point, from `pad` samples before the window to as many
+ * after it, at any scale. It lies in the site's spare transform. */
+const cf32 *fit_arrival(const peak_window *window, const whitened_reference *wanted, fit_point at,
+                        size_t pad);
+
+/* The lag that is nearest the arrival. */
+uint64_t fit_nearest_lag(const peak_window *window, const signal_fit *fit);
+
+#endif

@@ -1,0 +1,105 @@
+/* Where a signal lies, and how its windows are read again. */
+#ifndef PLUGIN_FIT_WINDOW_H
+#define PLUGIN_FIT_WINDOW_H
+
+#include "host_dsp/math/dc.h"
+#include "plugin/bank/bank.h"
+#include "plugin/detect/whitened_blocks.h"
+
+/* The transforms of a site's scratch. The first two hold nothing from one call to the next. */
+enum { SPARE, SPECTRUM, PLAIN, WHITENED, EXTENDED, RAMP, FILTERS };
+enum { WINDOW_TRANSFORMS = FILTERS + 2 };
+
+/* What is left of a channel's samples once some signals are taken out. */
+typedef struct {
+    number_range indices;
+    cf32 *samples;
+} residual_samples;
+
+typedef struct {
+    const bank *bank;
+    const ring_pair *rings;
+    const whitened_block_list *whitened_blocks; /* NULL to read the samples as they came */
+    const residual_samples *left;               /* if set, it is read in their place */
+    uint64_t origin;                            /* position - index */
+    uint64_t stretch;                           /* the position at which its stretch began */
+    uint64_t lag;
+    uint64_t dwell;      /* when integrating */
+    number_range lags;   /* that it may move among */
+    number_range finite; /* indices whose samples are known to be so */
+    double noise;        /* its mean score there; or 0, if that is not known */
+    uint32_t row, bin;
+    cf32 *scratch;
+} peak_window;
+
+static inline cf32 *window_scratch(const peak_window *window, size_t number) {
+    return window->scratch + number * window->bank->fft.size;
+}
+
+static inline uint32_t window_channel(const peak_window *window) {
+    return window->row / window->bank->plan.references;
+}
+
+static inline double window_frequency(const peak_window *window) {
+    return grid_frequency(&window->bank->plan.grid, window->bin);
+}
+
+/* The indices under the peak's windows, from one look to another. */
+static inline number_range window_indices(const peak_window *window, uint32_t first,
+                                          uint32_t last) {
+    const bank_plan *plan = &window->bank->plan;
+    const uint64_t lag = window->lag - plan_period_index(plan, window->dwell, 0);
+    const uint32_t code_doppler = plan_code_doppler_of(plan, window->bin);
+    return (number_range){
+        (int64_t)(lag + plan_doppler_index(plan, window->dwell, first, code_doppler)),
+        (int64_t)(lag + plan_doppler_index(plan, window->dwell, last, code_doppler)) +
+            plan->length};
+}
+
+/* Likewise, of every look at every lag and pace that it may move to. */
+static inline number_range window_extent(const peak_window *window) {
+    peak_window slowest = *window;
+    slowest.bin = 0;
+    const number_range own = window_indices(&slowest, 0, window->bank->plan.periods - 1);
+    return (number_range){window->lags.first, own.end + (window->lags.end - 1 - own.first)};
+}
+
+static inline bool window_is_cut(const peak_window *window, number_range indices) {
+    return window->whitened_blocks &&
+           whitened_blocks_next(window->whitened_blocks, NULL, window_channel(window), indices);
+}
+
+static inline void window_copy(const peak_window *window, number_range indices, cf32 *samples) {
+    searched_read(window->rings, window->stretch, window_channel(window),
+                  window->origin + (uint64_t)indices.first, range_count(indices), samples);
+    if (window->whitened_blocks)
+        whitened_blocks_overlay(window->whitened_blocks, window_channel(window), indices, samples);
+}
+
+/* Its extent, if that is all finite. Looking once is cheaper, unless the looks lie far apart. */
+static inline number_range window_finite(const peak_window *window) {
+    const number_range all = window_extent(window), none = {0};
+    const uint64_t position = window->origin + (uint64_t)all.first, count = range_count(all);
+    if (count > 4ULL * window->bank->plan.periods * window->bank->plan.length)
+        return none;
+    return searched_in_place(window->rings, position, count) ? all : none;
+}
+
+/* A look's window, where it lies or in `spare`. */
+static inline const cf32 *window_read(const peak_window *window, uint32_t period, cf32 *spare) {
+    const number_range indices = window_indices(window, period, period);
+    if (window->left)
+        return window->left->samples + (indices.first - window->left->indices.first);
+    const size_t count = range_count(indices);
+    const bool is_finite = range_count(range_overlap(indices, window->finite)) == count;
+    const cf32 *in_place =
+        window_is_cut(window, indices)
+            ? NULL
+            : (is_finite ? searched_as_they_lie : searched_in_place)(
+                  window->rings, window->origin + (uint64_t)indices.first, count);
+    if (!in_place)
+        window_copy(window, indices, spare);
+    return in_place ? in_place : spare;
+}
+
+#endif

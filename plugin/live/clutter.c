@@ -1,0 +1,199 @@
+#include "plugin/live/clutter.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "host_dsp/math/dc.h"
+#include "plugin/live/lapack.h"
+
+/* Of the block's energy, which is added to the diagonal to cover the sums' rounding. A narrow
+ * signal at several frequencies may need more. */
+#define LEAST_LOADING 1e-6
+enum { LOADINGS = 6 };
+
+int clutter_make(clutter *self, const cross_layout *layout) {
+    const size_t taps = layout->clutter_taps, rows = layout_clutter_rows(layout);
+    self->layout = layout;
+    self->count = taps * rows;
+    if (self->count == 0)
+        return PEAKTAG_OK;
+    TRY(lapack_load());
+    self->matrix = calloc(self->count * self->count, sizeof(cf32));
+    self->own = calloc(2 * self->count, sizeof(double complex));
+    self->weights = calloc(self->count, sizeof(double complex));
+    self->step = calloc(self->count, sizeof(double complex));
+    self->diagonals = calloc(2 * taps, sizeof(double complex));
+    self->side = calloc(self->count, sizeof(cf32));
+    self->ends = calloc(2 * taps, sizeof(cf32));
+    self->turned = calloc(2 * self->count, sizeof(double complex));
+    return self->matrix && self->own && self->weights && self->step && self->side &&
+                   self->diagonals && self->ends && self->turned
+               ? PEAKTAG_OK
+               : fail_memory("the clutter");
+}
+
+void clutter_free(clutter *self) {
+    free(self->matrix);
+    free(self->own);
+    free(self->weights);
+    free(self->step);
+    free(self->side);
+    free(self->diagonals);
+    free(self->ends);
+    free(self->turned);
+}
+
+uint64_t clutter_bytes(const clutter *self) {
+    return self->count * self->count * sizeof(cf32);
+}
+
+/* The frequencies are numbered 0, 1, -1, 2, -2 ... steps from 0 Hz. */
+static int32_t steps_of(size_t row) {
+    return row % 2 ? (int32_t)(row + 1) / 2 : -(int32_t)row / 2;
+}
+
+static size_t row_of(int32_t steps) {
+    return (size_t)(steps > 0 ? 2 * steps - 1 : -2 * steps);
+}
+
+static double frequency_of(const cross_layout *layout, size_t row) {
+    return layout_frequency(layout, (double)steps_of(row) * layout->clutter_bins);
+}
+
+/* The cells of the clutter's taps from a lag on, at so many of its frequencies to each side. */
+static map_area area_of(const scanner *map, int32_t first_lag, uint32_t sides) {
+    const uint32_t reach = sides * map->layout->clutter_bins;
+    return (map_area){(uint32_t)(first_lag - map->job.first_lag), map->layout->clutter_taps,
+                      -(int32_t)reach, 2 * reach + 1};
+}
+
+/* Gives c as [frequency][lag], from a peek at such an area. */
+static void read_cells(const scanner *map, uint32_t sides, double complex *out) {
+    const map_area area = area_of(map, map->job.first_lag, sides);
+    for (size_t row = 0; row <= 2 * (size_t)sides; row++) {
+        const int32_t bin = steps_of(row) * (int32_t)map->layout->clutter_bins;
+        const double complex turn = layout_to_start(map->layout, bin);
+        const cf32 *cells = scanner_cells(map) + (bin - area.bin);
+        for (size_t lag = 0; lag < area.lags; lag++)
+            *out++ = cells[lag * area.bins] * turn;
+    }
+}
+
+static void read_ends(clutter *self, const cross_job *job, const source *from) {
+    const cross_layout *layout = self->layout;
+    const size_t taps = layout->clutter_taps, starts[] = {0, layout->plan.length - taps};
+    for (size_t end = 0; end < 2; end++) {
+        searched_read(&from->rings, job->stretch, layout->plan.channel, job->block + starts[end],
+                      taps, self->ends + end * taps);
+        for (size_t row = 0; row < layout_clutter_rows(layout); row++)
+            for (size_t k = 0; k < taps; k++)
+                self->turned[(2 * row + end) * taps + k] =
+                    self->ends[end * taps + k] *
+                    cexp(2 * M_PI * I * frequency_of(layout, row) * (double)(starts[end] + k));
+    }
+}
+
+/* The sum, at lag 0 of one frequency, against a lag of another. */
+static double complex first_sum(const clutter *self, size_t lag, size_t row, size_t other) {
+    return self->own[row_of(steps_of(row) - steps_of(other)) * self->layout->clutter_taps + lag] *
+           cexp(2 * M_PI * I * frequency_of(self->layout, other) * (double)lag);
+}
+
+/* The part of the matrix for two frequencies. One step down a diagonal, each sum gains a product
+ * at the block's start and loses one at its end. */
+VECTORISED static void fill_part(clutter *self, size_t row, size_t other) {
+    const size_t taps = self->layout->clutter_taps, pitch = self->count;
+    const double complex *start = self->turned + 2 * row * taps, *end = start + taps;
+    const double complex *other_start = self->turned + 2 * other * taps,
+                         *other_end = other_start + taps;
+    cf32 *column = self->matrix + other * taps * pitch + row * taps;
+    double complex *sums = self->diagonals + taps;
+    for (size_t across = 0; across < taps; across++, column += pitch, sums--) {
+        const size_t first = row == other ? across : 0;
+        for (size_t lag = 0; across == 0 && lag < taps; lag++)
+            sums[lag] = first_sum(self, lag, row, other);
+        if (across > 0)
+            sums[0] = conj(first_sum(self, across, other, row));
+        for (size_t lag = max_u64(first, 1); across > 0 && lag < taps; lag++)
+            sums[lag] += other_start[taps - 1 - across] * conj(start[taps - 1 - lag]) -
+                         other_end[taps - across] * conj(end[taps - lag]);
+        for (size_t lag = first; lag < taps; lag++)
+            column[lag] = (cf32)(sums[lag] * self->unit);
+    }
+}
+
+static bool factorise(clutter *self, double loading) {
+    for (size_t row = 0; row < layout_clutter_rows(self->layout); row++)
+        for (size_t other = 0; other <= row; other++)
+            fill_part(self, row, other);
+    for (size_t i = 0; i < self->count; i++)
+        self->matrix[i * (self->count + 1)] += (float)loading;
+    return lapack_factorise(self->matrix, (int)self->count);
+}
+
+int clutter_ask_block(const clutter *self, scanner *map, source *from) {
+    if (self->count == 0)
+        return BACKEND_BUSY;
+    const cross_job *job = &map->job;
+    const uint64_t taps = self->layout->clutter_taps, end = job->block + self->layout->plan.length;
+    TRY(source_ask(from, job->stretch, job->block, job->block + taps));
+    TRY(source_ask(from, job->stretch, end - taps, end));
+    const map_area area = area_of(map, 0, 2 * self->layout->clutter_sides);
+    return scanner_peek(map, &area, 1);
+}
+
+void clutter_prepare(clutter *self, const scanner *map, const source *from, double energy) {
+    self->is_solved = self->count == 0;
+    if (self->is_solved)
+        return;
+    self->unit = 1 / energy;
+    self->attempts = 0;
+    read_cells(map, 2 * self->layout->clutter_sides, self->own);
+    read_ends(self, &map->job, from);
+}
+
+bool clutter_solve(clutter *self) {
+    while (!self->is_solved && self->attempts < LOADINGS)
+        self->is_solved = factorise(self, LEAST_LOADING * pow(10, self->attempts++));
+    return self->is_solved;
+}
+
+void clutter_clear(clutter *self) {
+    if (self->count > 0)
+        memset(self->weights, 0, self->count * sizeof *self->weights);
+}
+
+int clutter_ask_step(const clutter *self, scanner *map) {
+    const map_area area = area_of(map, -CLUTTER_LEAD, self->layout->clutter_sides);
+    return self->count > 0 ? scanner_peek(map, &area, 1) : BACKEND_BUSY;
+}
+
+double clutter_step(clutter *self, const scanner *map, bool is_first) {
+    const cross_layout *layout = self->layout;
+    double highest = 0;
+    if (self->count == 0 || !self->is_solved)
+        return highest;
+    read_cells(map, layout->clutter_sides, self->step);
+    for (size_t i = 0; i < self->count; i++) {
+        highest = fmax(highest, creal(self->step[i] * conj(self->step[i])));
+        self->side[i] = (cf32)self->step[i];
+    }
+    const int pitch = (int)self->count, order = is_first ? (int)layout->clutter_taps : pitch;
+    lapack_solve(self->matrix, pitch, order, self->side);
+    for (int i = 0; i < order; i++)
+        self->weights[i] += self->side[i] * self->unit / map->job.scale;
+    return highest;
+}
+
+/* A weight's copy of the block is mixed and then delayed, where a filter's is mixed last. */
+void clutter_add_filters(const clutter *self, scanner *map) {
+    const cross_layout *layout = self->layout;
+    for (size_t row = 0; row < layout_clutter_rows(layout); row++) {
+        const double frequency = frequency_of(layout, row);
+        cf32 *taps = scanner_begin_filter(map) + (-CLUTTER_LEAD - layout->plan.first_tap);
+        for (size_t lag = 0; lag < layout->clutter_taps; lag++)
+            taps[lag] = (cf32)(self->weights[row * layout->clutter_taps + lag] *
+                               cexp(-2 * M_PI * I * frequency * ((double)lag - CLUTTER_LEAD)));
+        scanner_add_filter(map, frequency);
+    }
+}

@@ -1,0 +1,17 @@
+/* How look-backs and views get at the history, from threads of their own. */
+#ifndef PLUGIN_STREAM_HISTORY_READERS_H
+#define PLUGIN_STREAM_HISTORY_READERS_H
+
+#include "plugin/stream/stream.h"
+
+/* The history between two indices, which the sink cannot write over until it is unpinned. */
+span history_readers_pin(stream *self, uint64_t from, uint64_t end);
+void history_readers_unpin(stream *self);
+
+void history_readers_count_views(stream *self, int change);
+/* The newest samples that a finished job has read. */
+span history_readers_settled(stream *self);
+/* Whether the sink has yet to be lent any of a span's room. */
+bool history_readers_is_intact(stream *self, const span *in);
+
+#endif

@@ -1,0 +1,157 @@
+#include "plugin/stream/search_list.h"
+
+#include <string.h>
+
+#include "plugin/limits.h"
+#include "plugin/search/jobs.h"
+
+int search_list_create(search_list *self, stream *shared, threshold_setting first) {
+    pthread_mutex_init(&self->lock, NULL);
+    self->stream = shared;
+    self->newest = first;
+    self->thresholds = threshold_copy(first);
+    return self->thresholds ? PEAKTAG_OK : fail_memory("the threshold");
+}
+
+void search_list_destroy(search_list *self) {
+    search_destroy(self->retired);
+    search_destroy(self->searches);
+    threshold_free(self->thresholds);
+    threshold_free(self->arrived);
+    pthread_mutex_destroy(&self->lock);
+}
+
+search *search_list_find_live(search_list *self, const char *name) {
+    pthread_mutex_lock(&self->lock);
+    search *each = name ? self->searches : NULL;
+    while (each && !(each->bank.is_live && strcmp(each->bank.members->name.text, name) == 0))
+        each = each->next;
+    pthread_mutex_unlock(&self->lock);
+    return each;
+}
+
+/* A dwell is weighed whole or not at all, so such a change waits for the next, and so do those that
+ * follow it. */
+static uint64_t first_lag_for(const search_list *self, const threshold_setting *next) {
+    const source *from = &self->stream->source;
+    const bank_plan dwells = {.periods = from->backends->wanted->periods,
+                              .period_samples = from->backends->wanted->period_samples};
+    const uint64_t index = max_u64(from->map.next.index, self->newest.from);
+    return dwells.periods > 0 && (next->is_cfar || self->newest.is_cfar)
+               ? jobs_next_dwell(&dwells, index)
+               : index;
+}
+
+int search_list_set_threshold(search_list *self, threshold_setting next, uint64_t *from) {
+    threshold_setting *entry = threshold_copy(next);
+    if (!entry)
+        return fail_memory("the threshold");
+    pthread_mutex_lock(&self->lock);
+    stream_lock(self->stream);
+    *from = entry->from = next.from = first_lag_for(self, &next);
+    entry->next = self->arrived;
+    while (!atomic_compare_exchange_weak(&self->arrived, &entry->next, entry))
+        continue;
+    stream_unlock(self->stream);
+    self->newest = next;
+    pthread_mutex_unlock(&self->lock);
+    eventcount_notify(&self->stream->for_engine);
+    return PEAKTAG_OK;
+}
+
+void search_list_take_thresholds(search_list *self) {
+    threshold_setting *oldest_first = NULL;
+    for (threshold_setting *each = self->arrived ? atomic_exchange(&self->arrived, NULL) : NULL;
+         each;) {
+        threshold_setting *older = each->next;
+        each->next = oldest_first;
+        oldest_first = each;
+        each = older;
+    }
+    threshold_append(self->thresholds, oldest_first);
+}
+
+/* The stored reference of that name that is in use, and the number of them all. */
+static bank_member *find_member(const search_list *self, const char *name, uint32_t *count) {
+    bank_member *found = NULL;
+    for (const search *each = self->searches; each; each = each->next) {
+        for (uint32_t i = 0; !each->bank.is_live && i < each->bank.plan.references; i++) {
+            bank_member *member = &each->bank.members[i];
+            *count += member_is_in_use(member);
+            if (member_is_in_use(member) && strcmp(member->name.text, name) == 0)
+                found = member;
+        }
+    }
+    return found;
+}
+
+static int replace(search_list *self, const char *name, search *added, uint64_t *from) {
+    uint32_t count = 0;
+    bank_member *old = find_member(self, name, &count);
+    if (!old && !added)
+        return fail(PEAKTAG_ERROR_SETTINGS, "references: there is no \"%s\" to remove", name);
+    if (!old && count == MAX_REFERENCES)
+        return fail(PEAKTAG_ERROR_SETTINGS, "references: there are %d already; remove one first",
+                    MAX_REFERENCES);
+    stream_lock(self->stream);
+    *from = self->stream->source.map.next.index;
+    for (uint32_t i = 0; old && i < old->variants; i++)
+        old[i].until = *from;
+    if (added) {
+        self->several = self->several || count > (old ? 1 : 0);
+        added->bank.from = *from;
+        added->next = self->searches;
+        self->searches = added;
+    }
+    stream_unlock(self->stream);
+    return PEAKTAG_OK;
+}
+
+int search_list_replace(search_list *self, const char *name, search *added, uint64_t *from) {
+    pthread_mutex_lock(&self->lock);
+    const int code = replace(self, name, added, from);
+    search *retired = self->retired;
+    self->retired = NULL;
+    pthread_mutex_unlock(&self->lock);
+    eventcount_notify(&self->stream->for_engine);
+    search_destroy(retired);
+    return code;
+}
+
+/* One that was replaced before any sample came for it has no finds at all. */
+static bool is_spent(const search *each, uint64_t final) {
+    const uint64_t until = bank_until(&each->bank);
+    return until <= each->bank.from || (search_is_done(each) && until <= final);
+}
+
+void search_list_retire(search_list *self, uint64_t final) {
+    bool any = false;
+    for (const search *each = self->searches; each && !any; each = each->next)
+        any = is_spent(each, final);
+    if (!any)
+        return;
+    pthread_mutex_lock(&self->lock);
+    for (search *_Atomic *link = &self->searches; *link;) {
+        search *each = *link;
+        if (is_spent(each, final)) {
+            *link = each->next;
+            each->next = self->retired;
+            self->retired = each;
+        } else {
+            link = &each->next;
+        }
+    }
+    pthread_mutex_unlock(&self->lock);
+}
+
+void search_list_reset(search_list *self) {
+    search_list_take_thresholds(self);
+    threshold_forget(&self->thresholds, UINT64_MAX);
+    self->thresholds->from = self->newest.from = 0;
+    for (search *each = self->searches; each; each = each->next) {
+        each->bank.from = 0;
+        for (uint32_t i = 0; i < each->bank.plan.references; i++)
+            if (each->bank.members[i].until != UINT64_MAX)
+                each->bank.members[i].until = 0;
+    }
+}
