@@ -31,15 +31,14 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 has_package = $(shell pkg-config --exists $(1) 2>/dev/null && echo 1 || echo 0)
 python_says = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.$(1))')
 
-CORE_SOURCES := $(wildcard plugin/*.c plugin/*/*.c host_dsp/*.c host_dsp/*/*.c readers/*.c)
-READER_LIBS := -ljansson
-CORE_LIBS := $(READER_LIBS) -lvolk -lliquid -lconfig -ldl -lm -pthread
+CORE_SOURCES := $(wildcard plugin/*.c plugin/*/*.c host_dsp/*.c host_dsp/*/*.c formats/*.c readers/*.c)
+CORE_LIBS := -ljansson -lvolk -lliquid -lconfig -ldl -lm -pthread
 ifeq ($(FFTW),1)
 CORE_LIBS += -lfftw3f
 endif
-TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c readers/*.c)
+TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c formats/*.c)
 TOOL_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags cairo 2>/dev/null))
-TOOL_LIBS := $(READER_LIBS) -lcairo -lliquid -ldl -lm -pthread
+TOOL_LIBS := -ljansson -lcairo -lliquid -ldl -lm -pthread
 SOAPY ?= $(call has_package,'SoapySDR >= 0.8')
 ifeq ($(SOAPY),1)
 TOOL_FLAGS += -DHAVE_SOAPY

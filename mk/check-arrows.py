@@ -30,16 +30,18 @@ KERNELS = [
     "view",
     "cross",
 ]
+FILES = ["formats", "readers"]
 HOST = ["host_dsp", "host_dsp/math", "host_dsp/fft", "host_dsp/waveforms", "host_dsp/common"]
 
 # In each stack, a folder may include from itself and from those before it.
 STACKS = [
-    [*INCLUDE, *HOST, "readers", "plugin", *(f"plugin/{name}" for name in CORE)],
+    [*INCLUDE, *HOST, *FILES, "plugin", *(f"plugin/{name}" for name in CORE)],
+    [*INCLUDE, *FILES, "plugin", "plugin/recording"],
     [*INCLUDE, *HOST, "host_dsp/cpu"],
     [*INCLUDE, *HOST, "host_dsp/liquid"],
     [*INCLUDE, *(f"kernels/{name}" for name in KERNELS), "kernels", "kernels/baselines"],
     ["include/peaktag", "plugin/gnuradio"],
-    ["include/peaktag", "readers", "tools"],
+    ["include/peaktag", "formats", "tools"],
 ]
 EXCEPTIONS = {("tools/bench/rows.h", "include/backend/baselines.h")}
 MOST_LOOSE = 8

@@ -3,7 +3,8 @@
 #ifndef READERS_CONTAINERS_H
 #define READERS_CONTAINERS_H
 
-#include "readers/metadata.h"
+#include "formats/metadata.h"
+#include "readers/recording.h"
 
 /* No sign lies further in than the first of these, and the second is enough for nearly all. */
 enum { SIGNATURE_BYTES = 4096, SIGNATURE_ENOUGH = 512 };
@@ -32,6 +33,8 @@ enum { SDRIQ_HEADER = 32 };
 bool sdriq_is_intact(const unsigned char *header);
 bool sdriq_open(recording *self);
 bool sigmf_open(recording *self, const char *path); /* a pair or an archive, as `container` says */
+/* Adds the paths of a collection's recordings to a list, as argz.h keeps one. */
+bool collection_read(recording *file, const char *path, char **paths, size_t *bytes);
 /* Afterwards the samples are the recording's bytes from *start up to its file_bytes. */
 bool unpack_sigmf(recording *file, metadata *about, uint64_t *start);
 

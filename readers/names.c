@@ -8,42 +8,6 @@
 
 #define DIGITS "0123456789"
 
-/* A sure ending has one meaning wherever it is used. A hint gives way to `format`. In URH's
- * .complex16s and the like, the number counts the bits of I and Q together. */
-static const struct {
-    const char *type, *sure, *hints;
-} endings[] = {
-    {"cf64", ".cf64", ".fc64"},
-    {"cf32", ".cf32 .fc32 .cfile", ".complex"},
-    {"ci32", "", ".cs32 .sc32"},
-    {"ci16", ".cs16 .ci16 .sc16", ".c16 .complex32s"},
-    {"cu16", "", ".complex32u"},
-    {"ci8", ".cs8 .ci8 .sc8", ".c8 .complex16s"},
-    {"cu8", ".cu8", ".uc8 .complex16u"},
-    {"rf32", ".rf32", ""},
-    {"ri16", ".ri16", ""},
-    {"ri8", ".ri8", ""},
-    {"ci1", ".ci1", ""},
-    {"ci2", ".ci2", ""},
-    {"ri1", ".ri1", ""},
-    {"ri2", ".ri2", ""},
-};
-
-static void read_ending(recording *self, const char *name) {
-    const char *dot = strrchr(name, '.');
-    char datatype[16] = ""; /* any of SigMF's serves as an ending */
-    for (size_t i = 0; dot && dot[i + 1] && i < sizeof datatype - 1; i++)
-        datatype[i] = (char)tolower((unsigned char)dot[i + 1]);
-    self->type = sample_type_named(datatype);
-    self->type_is_hint = true;
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
-        if (has_ending(name, endings[i].sure) || has_ending(name, endings[i].hints)) {
-            self->type = sample_type_named(endings[i].type);
-            self->type_is_hint = has_ending(name, endings[i].hints);
-        }
-    }
-}
-
 /* gqrx_20240131_120000_FREQUENCY_RATE_fc.raw */
 static bool read_gqrx_name(recording *self, const char *name) {
     const size_t dated = strlen("gqrx_20240131_120000_");
@@ -100,7 +64,7 @@ void names_read(recording *self, const char *path) {
     const char *name = basename(path), *dot = strrchr(name, '.');
     if (read_gqrx_name(self, name))
         return;
-    read_ending(self, name);
+    self->type = sample_type_by_ending(name, &self->type_is_hint);
     char stem[NAME_MAX + 1];
     (void)snprintf(stem, sizeof stem, "%.*s", dot ? (int)(dot - name) : NAME_MAX, name);
     if (strstr(stem, "Sps"))

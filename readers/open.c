@@ -40,7 +40,7 @@ static bool open_by_content(recording *self, const char *path) {
 }
 
 bool recording_open(recording *self, const char *path) {
-    *self = (recording){.descriptor = -1};
+    *self = (recording){.name = path, .descriptor = -1};
     const bool is_pair = has_ending(path, ".sigmf-meta .sigmf-data");
     if (is_pair || has_ending(path, ".sigmf .sigmf.gz .sigmf.xz .sigmf.zip")) {
         self->container = is_pair ? CONTAINER_SIGMF : CONTAINER_ARCHIVE;

@@ -8,46 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-const char *const format_names[] = {"cf32", "ci16", "ci8", "cu8", "rf32", "ri16",
-                                    "ri8",  "ci1",  "ci2", "ri1", "ri2",  NULL};
-
-bool has_ending(const char *path, const char *endings) {
-    for (size_t length; *endings; endings += length + strspn(endings + length, " ")) {
-        length = strcspn(endings, " ");
-        if (strlen(path) >= length && !strncasecmp(path + strlen(path) - length, endings, length))
-            return true;
-    }
-    return false;
-}
-
-sample_type sample_type_named(const char *name) {
-    const sample_type unknown = {0};
-    if (!name[0] || !strchr("cr", name[0]) || !name[1] || !strchr("fiu", name[1]))
-        return unknown;
-    char *order = NULL;
-    const unsigned long bits = strtoul(name + 2, &order, 10);
-    if (name[1] == 'i' && (bits == 1 || bits == 2) && !*order)
-        return (sample_type){name[0] == 'c', 'i', 1, .packed_bits = (uint32_t)bits};
-    const bool exists = bits == 32 || (name[1] == 'f' ? bits == 64 : bits == 8 || bits == 16);
-    if (!exists || (*order && strcmp(order, "_le") != 0 && strcmp(order, "_be") != 0))
-        return unknown;
-    return (sample_type){name[0] == 'c', name[1], (uint32_t)bits / 8,
-                         bits > 8 && strcmp(order, "_be") == 0, 0};
-}
-
-bool is_format(sample_type type, sample_format format) {
-    const sample_type other = sample_type_named(format_names[format]);
-    return type.is_complex == other.is_complex && type.kind == other.kind &&
-           type.bytes == other.bytes;
-}
-
-sample_format format_of(sample_type type) {
-    for (sample_format format = FORMAT_CF32; format <= FORMAT_RI8; format++)
-        if (is_format(type, format))
-            return format;
-    return type.is_complex ? FORMAT_CF32 : FORMAT_RF32;
-}
-
 sample_format recording_format(const recording *self) {
     return format_of(self->as_floats ? (sample_type){self->type.is_complex} : self->type);
 }
@@ -257,5 +217,6 @@ void recording_close(recording *self) {
     if (self->descriptor >= 0)
         close(self->descriptor);
     free(self->pieces);
+    free(self->data_path);
     free(self->metadata_path);
 }

@@ -1,22 +1,10 @@
-/* A file of samples, in any of the forms that docs/recordings.md lists. The library reads
- * references with this, and the command reads recordings. */
+/* A file of samples, in any of the forms that docs/recordings.md lists. */
 #ifndef READERS_RECORDING_H
 #define READERS_RECORDING_H
 
 #include <stdio.h>
 
-#include "backend/ring.h"
-
-/* As SigMF names it: "ci16_le" is {true, 'i', 2, false}. `bytes` is 0 while it is not known. */
-typedef struct {
-    bool is_complex;
-    char kind; /* 'f', 'i' or 'u' */
-    uint32_t bytes;
-    bool big_endian;
-    uint32_t headroom; /* bits of a whole number that lie above its full scale */
-    uint32_t
-        packed_bits; /* 1 or 2 if the file has so many for each value, which is read as a byte */
-} sample_type;
+#include "formats/sample_type.h"
 
 /* Samples that lie together in the file. A sample's *place* counts the file's samples before it. */
 typedef struct {
@@ -40,6 +28,7 @@ typedef enum {
 } container;
 
 typedef struct {
+    const char *name; /* as it was given to recording_open(), which keeps no copy */
     container container;
     int descriptor;
     uint64_t file_bytes;
@@ -53,8 +42,8 @@ typedef struct {
     bool may_be_real;                /* what is taken for I and Q may be real channels */
     uint32_t planes;  /* if not 0, each of a sample's this many parts has its own run of the file */
     double frequency; /* for a file of one piece */
-    uint64_t first_number; /* what SigMF's annotations call place 0 */
-    char *metadata_path;   /* of a SigMF pair */
+    uint64_t first_number;           /* what SigMF's annotations call place 0 */
+    char *data_path, *metadata_path; /* of a SigMF pair */
 
     recording_piece *pieces;
     size_t piece_count;
@@ -81,11 +70,6 @@ const char *recording_format_name(const recording *self);
 const recording_piece *recording_piece_at(const recording *self, uint64_t place);
 uint64_t recording_place_of(const recording *self, uint64_t index);
 
-/* Those of sample_format, and then the packed ones. */
-extern const char *const format_names[];
-sample_type sample_type_named(const char *name);
-bool is_format(sample_type type, sample_format format); /* in either byte order */
-sample_format format_of(sample_type type);              /* that it is read as */
 /* Gives `count` values from number `first` on, as odd numbers: 2 × the two's complement + 1. */
 void unpack_bits(const unsigned char *bytes, uint32_t bits, size_t first, size_t count,
                  int8_t *out);
@@ -99,8 +83,6 @@ size_t recording_peek(const recording *self, uint64_t from, void *bytes, size_t 
 /* Adds a piece of that many bytes. Its `index` counts on from the last, except after a gap. */
 bool recording_add(recording *self, recording_piece piece, uint64_t bytes);
 size_t recording_sample_bytes(const recording *self);
-/* Whether it has one of the endings, which have spaces between them, in any letter case. */
-bool has_ending(const char *path, const char *endings);
 
 /* Whole numbers as files hold them, whatever this machine's byte order is. */
 static inline uint64_t number_in_order(const unsigned char *bytes, size_t count, bool big_endian) {

@@ -107,10 +107,9 @@ static bool read_metadata(recording *self, metadata *about, uint64_t start) {
     json_t *capture = NULL;
     uint64_t trailing = 0, first = 0;
     metadata_rewind(about, about->captures);
-    bool read = read_global(self, global) &&
-                read_whole(self, global, "core:trailing_bytes", &trailing) &&
-                metadata_next(about, self, &capture) &&
-                read_whole(self, capture, "core:sample_start", &first);
+    bool read =
+        read_global(self, global) && read_whole(self, global, "core:trailing_bytes", &trailing) &&
+        metadata_next(about, &capture) && read_whole(self, capture, "core:sample_start", &first);
     /* Some writers count captures from the file's start, although core:offset says otherwise. */
     dataset left = {start, self->file_bytes - min_u64(trailing, self->file_bytes - start),
                     first >= self->first_number ? self->first_number : 0};
@@ -118,8 +117,7 @@ static bool read_metadata(recording *self, metadata *about, uint64_t start) {
     if (read && (!capture || first > left.base))
         read = add_capture(self, NULL, capture, &left);
     for (json_t *following = NULL; read && capture; capture = following) {
-        read =
-            metadata_next(about, self, &following) && add_capture(self, capture, following, &left);
+        read = metadata_next(about, &following) && add_capture(self, capture, following, &left);
         json_decref(capture);
     }
     json_decref(capture);
@@ -136,7 +134,7 @@ static char *with_ending(const char *path, const char *ending) {
 
 static bool open_pair(recording *self, const char *path, metadata *about) {
     self->metadata_path = with_ending(path, "meta");
-    if (!metadata_load(about, self, self->metadata_path ? self->metadata_path : path))
+    if (!metadata_load(about, self->metadata_path ? self->metadata_path : path))
         return false;
     /* What --bursts leaves when there are no peaks has no samples. */
     if (json_is_true(metadata_global(about, "core:metadata_only")) &&
@@ -151,13 +149,13 @@ static bool open_pair(recording *self, const char *path, metadata *about) {
         data = with_ending(path, "data");
     else if (asprintf(&data, "%.*s%s", (int)(basename(path) - path), path, named) < 0)
         data = NULL;
+    self->data_path = data;
     recording file = {.descriptor = -1, .fault = "does not fit in memory"};
     const bool opened =
         (data && recording_open_data(&file, data)) ||
         recording_refuse(self, "has samples, %s, that %.200s", data ? data : path, file.fault);
     self->descriptor = file.descriptor;
     self->file_bytes = file.file_bytes;
-    free(data);
     return opened;
 }
 
@@ -168,6 +166,8 @@ bool sigmf_open(recording *self, const char *path) {
                            ? open_pair(self, path, &about)
                            : recording_open_data(self, path) && unpack_sigmf(self, &about, &start);
     const bool opened = found && read_metadata(self, &about, start);
+    if (*about.fault)
+        memcpy(self->fault, about.fault, sizeof about.fault);
     metadata_free(&about);
     return opened;
 }

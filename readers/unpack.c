@@ -49,9 +49,9 @@ static bool refuse(const unpacking *self) {
 }
 
 static bool unpack_metadata(const unpacking *self, metadata *about, uint64_t size) {
-    return metadata_reserve(about, self->file, size) &&
+    return metadata_reserve(about, size) &&
            (self->read_data(self->reader, about->text, size) == (ssize_t)size || refuse(self)) &&
-           metadata_parse(about, self->file);
+           metadata_parse(about);
 }
 
 /* A plain tar is read where it lies. Anything else goes to a temporary file with no name. */

@@ -5,9 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "readers/containers.h"
-
-#define INPUT_ROLE "the recording itself"
+#include "formats/sample_type.h"
 
 /* A file that does not exist yet is known by its folder's numbers and its name. */
 typedef struct use {
@@ -34,37 +32,22 @@ static const char *role_in(const use *list, const use *wanted) {
 }
 
 /* A terminal, a pipe or /dev/null has nothing to lose. */
-static void protect_status(const struct stat *status, const char *role) {
-    if (S_ISREG(status->st_mode) || S_ISBLK(status->st_mode))
-        note(&reads, (use){.device = status->st_dev, .inode = status->st_ino, .role = role});
-}
-
 static void protect_path(const char *path, const char *role) {
     struct stat status;
-    if (path && stat(path, &status) == 0)
-        protect_status(&status, role);
+    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) == 0 &&
+        (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode)))
+        note(&reads, (use){.device = status.st_dev, .inode = status.st_ino, .role = role});
 }
 
-static void protect_descriptor(int descriptor, const char *role) {
-    struct stat status;
-    if (descriptor >= 0 && fstat(descriptor, &status) == 0)
-        protect_status(&status, role);
+static void protect_recording(peaktag_recording *file, const char *role) {
+    peaktag_recording_info info = {.size = sizeof info};
+    require(peaktag_recording_get_info(file, &info));
+    for (const char *path = info.files; *path; path += strlen(path) + 1)
+        protect_path(path, role);
 }
 
-static void protect_recording(const recording *file, const char *role) {
-    protect_descriptor(file->descriptor, role);
-    protect_path(file->metadata_path, role);
-}
-
-void outputs_protect(const char *path) {
-    if (strcmp(path, "-") == 0)
-        protect_descriptor(STDIN_FILENO, INPUT_ROLE);
-    else
-        protect_path(path, INPUT_ROLE);
-}
-
-void outputs_protect_recording(const recording *file) {
-    protect_recording(file, INPUT_ROLE);
+void outputs_protect_recording(peaktag_recording *file) {
+    protect_recording(file, "the recording itself");
 }
 
 void outputs_protect_settings(const settings_options *settings) {
@@ -75,12 +58,11 @@ void outputs_protect_settings(const settings_options *settings) {
     require(peaktag_read_setting(&setup, "files", paths, CAPACITY));
     for (const char *path = paths; *path; path += strlen(path) + 1) {
         protect_path(path, role);
-        if (!has_ending(path, ".sigmf-meta .sigmf-data"))
-            continue;
-        recording pair;
-        (void)recording_open(&pair, path);
-        protect_recording(&pair, role);
-        recording_close(&pair);
+        peaktag_recording *pair = NULL;
+        if (has_ending(path, ".sigmf-meta .sigmf-data") &&
+            peaktag_recording_open(&path, 1, NULL, &pair) == PEAKTAG_OK)
+            protect_recording(pair, role);
+        peaktag_recording_close(pair);
     }
     free(paths);
 }

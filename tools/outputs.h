@@ -4,12 +4,11 @@
 #ifndef TOOLS_OUTPUTS_H
 #define TOOLS_OUTPUTS_H
 
-#include "readers/recording.h"
+#include "peaktag/recording.h"
 #include "tools/command.h"
 
-/* Each notes what the run reads, and comes before the claims. "-" is stdin. */
-void outputs_protect(const char *path);
-void outputs_protect_recording(const recording *file);
+/* Each notes what the run reads, and comes before the claims. */
+void outputs_protect_recording(peaktag_recording *file);
 void outputs_protect_settings(const settings_options *settings);
 
 /* Refuses a file that cannot be written, that is read, or that another output has. Returns whether

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#include "readers/containers.h"
+#include "formats/sample_type.h"
 #include "tools/outputs.h"
 
 #define OWN_MARK "user.peaktag.waveform" /* an extended attribute */
@@ -138,20 +138,20 @@ static int write_reference(settings_options *settings, const char *path) {
 
 /* A cut is the same at any rate, but the library wants the one that the recording has. */
 static void take_rate(settings_options *settings, const char *path) {
-    recording file;
-    const double rate = recording_open(&file, path) && file.sample_rate > 0 ? file.sample_rate : 1;
-    recording_close(&file);
+    peaktag_recording *file = NULL;
+    peaktag_recording_info info = {.size = sizeof info};
+    if (peaktag_recording_open(&path, 1, NULL, &file) == PEAKTAG_OK)
+        require(peaktag_recording_get_info(file, &info));
+    peaktag_recording_close(file);
     if (!*setting_of(settings, "sample_rate").text)
-        add_number(settings, "sample_rate", rate);
+        add_number(settings, "sample_rate", info.sample_rate > 0 ? info.sample_rate : 1);
 }
 
 static void check_ending(const char *path) {
-    recording named = {0};
-    names_read(&named, path);
-    const bool is_other =
-        named.type.bytes > 0 && (!is_format(named.type, FORMAT_CF32) || named.type.big_endian);
-    if (has_ending(path, ".wav") || strcasestr(basename(path), ".sigmf") ||
-        (is_other && !named.type_is_hint))
+    bool is_hint = false;
+    const sample_type type = sample_type_by_ending(path, &is_hint);
+    const bool is_other = type.bytes > 0 && (!is_format(type, FORMAT_CF32) || type.big_endian);
+    if (has_ending(path, ".wav") || strcasestr(basename(path), ".sigmf") || (is_other && !is_hint))
         exit_usage("%s would be read as another format, and this writes raw cf32; end it in .cf32",
                    path);
     if (is_other || has_ending(path, ".sdriq"))

@@ -219,6 +219,17 @@ def test_a_wav_of_real_channels(unsaid, count, setting):
     assert "warning" not in result.err
 
 
+@pytest.mark.parametrize("setting", ["channels=4", "format=ri16"])
+def test_several_wavs_of_real_channels(unsaid, setting):
+    wav(unsaid, chunk(b"data", encode(np.stack([0 * unsaid.air, unsaid.air], 1).ravel(), "ri16")))
+    result = unsaid.detect(
+        "-sthreshold=0.3", "-s", setting, unsaid.folder / "a.WAV", recording="a.WAV"
+    )
+    assert [(e["offset"], e["channel"]) for e in result.events] == [
+        (n, c) for n in BURSTS for c in (1, 3)
+    ]
+
+
 def test_a_wav_of_two_complex_channels(unsaid):
     both = np.stack([0 * unsaid.air, unsaid.air], 1).ravel()
     wav(unsaid, chunk(b"data", encode(both, "ci16")), channels=4)

@@ -1,6 +1,7 @@
 #include "tools/detect/annotate.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -12,34 +13,27 @@
 struct annotator {
     const input *from;
     double sample_rate;
-    uint64_t spacing; /* as the settings give it, or 0 */
+    uint64_t spacing;      /* as the settings give it, or 0 */
+    uint64_t first_number; /* of the file's first sample, in annotations */
     draft name;
     json_t *lengths; /* of the references, by name */
     mark_store marks;
 };
 
 static json_t *new_metadata(const annotator *self) {
-    const recording *file = self->from->file;
-    const recording_piece *piece = file->pieces;
-    char type[16];
-    (void)snprintf(type, sizeof type, "%c%c%u%s", file->type.is_complex ? 'c' : 'r',
-                   file->type.kind, 8 * file->type.bytes,
-                   file->type.bytes == 1   ? ""
-                   : file->type.big_endian ? "_be"
-                                           : "_le");
-    if (file->piece_count > 1 || file->planes || file->type.packed_bits ||
-        sample_type_named(type).bytes == 0)
+    const peaktag_recording_info *file = &self->from->info;
+    if (!file->datatype)
         exit_usage("SigMF cannot describe %s as it is; convert it to a raw file to annotate it",
                    self->from->name);
-    const uint64_t trailing =
-        file->file_bytes - piece->byte - piece->count * recording_sample_bytes(file);
+    const uint64_t header = file->header_bytes, trailing = file->trailing_bytes;
+    const double frequency = input_segment(self->from, 0).frequency;
     json_t *capture =
         json_pack("{sIso*so*}", "core:sample_start", (json_int_t)0, "core:header_bytes",
-                  piece->byte > 0 ? json_integer((json_int_t)piece->byte) : NULL, "core:frequency",
-                  piece->frequency > 0 ? json_real(piece->frequency) : NULL);
+                  header > 0 ? json_integer((json_int_t)header) : NULL, "core:frequency",
+                  frequency > 0 ? json_real(frequency) : NULL);
     json_t *root =
         json_pack("{s{sssssfsIssso*}s[o]s[]}", "global", "core:version", "1.2.0", "core:datatype",
-                  type, "core:sample_rate", self->sample_rate, "core:num_channels",
+                  file->datatype, "core:sample_rate", self->sample_rate, "core:num_channels",
                   (json_int_t)file->channels, "core:dataset", basename(self->from->name),
                   "core:trailing_bytes", trailing > 0 ? json_integer((json_int_t)trailing) : NULL,
                   "captures", capture, "annotations");
@@ -51,23 +45,23 @@ static json_t *new_metadata(const annotator *self) {
 static bool describe_file(const annotator *self, metadata *made) {
     json_t *root = new_metadata(self);
     const size_t length = json_dumpb(root, NULL, 0, JSON_INDENT(2));
-    const bool reserved = metadata_reserve(made, self->from->file, length + 1);
+    const bool reserved = metadata_reserve(made, length + 1);
     if (reserved)
         made->text[json_dumpb(root, made->text, length, JSON_INDENT(2))] = '\n';
     json_decref(root);
-    return reserved && metadata_parse(made, self->from->file);
+    return reserved && metadata_parse(made);
 }
 
 static metadata load_metadata(const annotator *self) {
-    recording *file = self->from->file;
     metadata old = {0};
-    if (!(access(self->name.path, F_OK) == 0 ? metadata_load(&old, file, self->name.path)
+    if (!(access(self->name.path, F_OK) == 0 ? metadata_load(&old, self->name.path)
                                              : describe_file(self, &old)))
-        exit_usage("%s %s", self->from->name, file->fault);
+        exit_usage("%s %s", self->from->name, old.fault);
     const json_t *list = json_object_get(old.root, "annotations");
     const char *dataset = json_string_value(metadata_global(&old, "core:dataset"));
     if (!json_object_get(old.root, "global") ||
-        (!file->metadata_path && (!dataset || strcmp(dataset, basename(self->from->name)) != 0)))
+        (!self->from->info.metadata_path &&
+         (!dataset || strcmp(dataset, basename(self->from->name)) != 0)))
         exit_usage("%s describes another recording; move it, or rename %s", self->name.path,
                    self->from->name);
     if (list && !json_is_array(list))
@@ -76,7 +70,7 @@ static metadata load_metadata(const annotator *self) {
 }
 
 static void choose_path(annotator *self) {
-    const char *own = self->from->file->metadata_path, *name = own ? own : self->from->name;
+    const char *own = self->from->info.metadata_path, *name = own ? own : self->from->name;
     const char *dot = own ? NULL : strrchr(basename(name), '.');
     char path[PATH_MAX];
     (void)snprintf(path, sizeof path, "%.*s%s", dot ? (int)(dot - name) : PATH_MAX, name,
@@ -111,14 +105,9 @@ static json_t *list_lengths(peaktag *instance, uint32_t references) {
 
 annotator *annotate_begin(const input *from, peaktag *instance, const peaktag_info *info,
                           const settings_options *settings) {
-    if (!from->file || from->file->container == CONTAINER_ARCHIVE ||
-        strcmp(info->report, "peaks") != 0)
+    if (!from->info.data_path || strcmp(info->report, "peaks") != 0)
         exit_usage("--annotate needs report = \"peaks\" and a file; save a stream, or unpack an "
                    "archive, first");
-    if (from->file->first_number + from->file->count > 1ULL << 63)
-        exit_usage("%s has samples past SigMF's last index, 2^63 - 1; lower its core:offset to "
-                   "annotate it",
-                   from->name);
     annotator *self = allocate(1, sizeof *self);
     self->from = from;
     self->sample_rate = info->sample_rate;
@@ -126,7 +115,13 @@ annotator *annotate_begin(const input *from, peaktag *instance, const peaktag_in
     self->lengths = list_lengths(instance, info->references);
     choose_path(self);
     metadata old = load_metadata(self);
+    if (from->info.metadata_path)
+        metadata_whole(metadata_global(&old, "core:offset"), &self->first_number);
     metadata_free(&old);
+    if (self->first_number + from->info.samples > 1ULL << 63)
+        exit_usage("%s has samples past SigMF's last index, 2^63 - 1; lower its core:offset to "
+                   "annotate it",
+                   from->name);
     self->marks.file = open_store(self);
     return self;
 }
@@ -134,13 +129,12 @@ annotator *annotate_begin(const input *from, peaktag *instance, const peaktag_in
 /* inspectrum draws an annotation only between two frequency edges. These are the whole band's.
  * Other settings may move a peak a little. */
 void annotate_add(annotator *self, const peaktag_event *peak) {
-    const recording *file = self->from->file;
-    const uint64_t place = recording_place_of(file, peak->offset);
+    const uint64_t place = input_position(self->from, peak->offset);
     const uint64_t length =
         (uint64_t)json_integer_value(json_object_get(self->lengths, peak->reference));
-    const double centre = recording_piece_at(file, place)->frequency;
+    const double centre = input_segment(self->from, place).frequency;
     marks_add(&self->marks,
-              &(mark){.start = file->first_number + place,
+              &(mark){.start = self->first_number + place,
                       .length = length,
                       .reach = (min_u64(self->spacing ? self->spacing : length, length) - 1) / 2,
                       .lower_edge = centre - self->sample_rate / 2,
@@ -164,10 +158,11 @@ static bool replace(annotator *self, metadata *old) {
 
 /* Slices of one file may finish together, so each reads the metadata again in its turn. */
 int annotate_finish(annotator *self) {
-    flock(self->from->file->descriptor, LOCK_EX);
+    const int lock = open(self->from->info.data_path, O_RDONLY | O_CLOEXEC);
+    flock(lock, LOCK_EX);
     metadata old = load_metadata(self);
     const bool written = replace(self, &old);
-    flock(self->from->file->descriptor, LOCK_UN);
+    close(lock);
     metadata_free(&old);
     json_decref(self->lengths);
     (void)fclose(self->marks.file);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "formats/metadata.h"
 #include "tools/detect/growing_metadata.h"
 #include "tools/outputs.h"
 
@@ -37,9 +38,8 @@ static char *with_ending(const char *path, const char *ending) {
 static void claim_pair(const char *meta_path, const char *data_path) {
     const bool has_meta = output_claim("--bursts", meta_path),
                has_data = output_claim("--bursts", data_path);
-    recording unused = {0};
     metadata old = {0};
-    const char *recorder = has_meta && metadata_load(&old, &unused, meta_path)
+    const char *recorder = has_meta && metadata_load(&old, meta_path)
                                ? json_string_value(metadata_global(&old, "core:recorder"))
                                : NULL;
     const bool is_own = recorder && strcmp(recorder, "peaktag") == 0 &&
@@ -52,12 +52,14 @@ static void claim_pair(const char *meta_path, const char *data_path) {
                    has_meta ? "--bursts did not write" : "has no metadata to say who wrote it");
 }
 
-static void check_indices(const recording *file) {
-    for (size_t i = 0; file && i < file->piece_count; i++)
-        if (file->pieces[i].index - file->pieces[i].ahead + file->pieces[i].count > 1ULL << 63)
+static void check_indices(const input *from) {
+    for (peaktag_segment each = {0}; each.position + each.count < from->info.samples;) {
+        each = input_segment(from, each.position + each.count);
+        if (each.index + each.count > 1ULL << 63)
             exit_usage(
                 "--bursts cannot number samples past SigMF's last index, 2^63 - 1; lower the "
                 "recording's core:offset or core:global_index");
+    }
 }
 
 /* SigMF's own library cannot open an empty dataset, so there is none until there is a burst. */
@@ -74,7 +76,7 @@ burst_file *burst_file_begin(const char *path, const input *from, const peaktag_
         exit_usage("--bursts needs to know how many samples to cut; add -s burst.length=COUNT");
     if (!has_ending(path, ".sigmf-meta .sigmf-data"))
         exit_usage("--bursts cannot write \"%s\"; end the name in .sigmf-meta", path);
-    check_indices(from->file);
+    check_indices(from);
     burst_file *self = allocate(1, sizeof *self);
     *self = (burst_file){.data = -1,
                          .from = from,
@@ -108,10 +110,10 @@ void burst_file_make_room(const burst_file *self, peaktag_output *out) {
 
 /* 0 if the tuning is not known. A corrected burst has its carrier in the middle of the band. */
 static double centre_of(const burst_file *self, const peaktag_event *peak) {
-    const recording *file = self->from->file;
-    const double tuned =
-        file ? recording_piece_at(file, recording_place_of(file, peak->offset))->frequency
-             : self->tuned;
+    const input *from = self->from;
+    const double tuned = from->file
+                             ? input_segment(from, input_position(from, peak->offset)).frequency
+                             : self->tuned;
     return tuned == 0 ? 0 : tuned + (self->is_corrected ? peak->frequency : 0);
 }
 
@@ -168,7 +170,7 @@ static void say_failure(burst_file *self) {
 /* In this order, a kill leaves no samples under the wrong capture, and no annotation without its
  * samples. A burst that cannot be written whole is taken back. */
 bool burst_file_add(burst_file *self, const peaktag_output *out, size_t number) {
-    const peaktag_event peak = timeline_as_recorded(self->from->timeline, out->events[number]);
+    const peaktag_event peak = input_restate(self->from, out->events[number]);
     if (peak.burst_length == 0 || self->failed)
         return !self->failed;
     const double centre = centre_of(self, &out->events[number]);

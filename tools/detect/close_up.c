@@ -38,13 +38,15 @@ static uint64_t reach_of(const peaktag_reference *shown) {
     return reach;
 }
 
-/* Looking back stops at a gap, and a time stamp may turn out to be one. */
-static uint64_t unbroken_end(const recording *file, uint64_t place, uint64_t wanted) {
-    const recording_piece *next = recording_piece_at(file, place) + 1;
-    for (; next < file->pieces + file->piece_count && next->place < wanted; next++)
-        if (next->after_gap || (next->has_time && file->stamp_rate == 0))
-            return next->place;
-    return min_u64(wanted, file->count);
+/* Looking back stops at a gap. */
+static uint64_t unbroken_end(const input *from, uint64_t place, uint64_t wanted) {
+    wanted = min_u64(wanted, from->info.samples);
+    for (peaktag_segment each = input_segment(from, place); each.position + each.count < wanted;) {
+        each = input_segment(from, each.position + each.count);
+        if (each.after_gap)
+            return each.position;
+    }
+    return wanted;
 }
 
 /* Drops the references, and writes out what `integrate` took from them and from the grid. Returns
@@ -68,8 +70,7 @@ static void look_around(const peaktag_event *peak, uint64_t reach, input *from,
                         settings_options settings, const peaktag_info *info,
                         peaktag_lookback *asked) {
     const double period = keep_dwell(&settings, asked->reference->length, info->sample_rate);
-    const uint64_t place = recording_place_of(from->file, peak->offset),
-                   length = asked->reference->length;
+    const uint64_t place = input_position(from, peak->offset), length = asked->reference->length;
     const uint64_t before = min_u64(place, (uint64_t)period + reach);
     const uint64_t span = before + (period > 0 ? info->steady_delay : length) + reach;
     const double lobe = info->sample_rate / (double)length, edge = info->sample_rate / 2;
@@ -85,9 +86,8 @@ static void look_around(const peaktag_event *peak, uint64_t reach, input *from,
     setup.reference_count = 1;
     peaktag *instance = NULL;
     require(peaktag_open(&setup, &instance));
-    from->place = place - before;
-    from->end = unbroken_end(from->file, place + length - 1, from->place + span);
-    from->ended = from->placed = false;
+    const uint64_t first = place - before;
+    input_seek(from, first, unbroken_end(from, place + length - 1, first + span) - first);
     peaktag_event event;
     peaktag_output out = {
         .size = sizeof out, .events = &event, .max_events = 1, .event_size = sizeof event};
@@ -97,7 +97,6 @@ static void look_around(const peaktag_event *peak, uint64_t reach, input *from,
     asked->max_cells = asked->columns * MOST_ROWS * info->channels;
     asked->surface = allocate(asked->max_cells, sizeof(float));
     require(peaktag_look_back(instance, asked));
-    asked->offset += timeline_shift(from->timeline, asked->offset);
     peaktag_close(instance);
 }
 
@@ -163,7 +162,7 @@ void close_up_draw(cairo_t *pen, cairo_rectangle_t box, const peaktag_event *pea
     const uint64_t reach = reach_of(&shown);
     peaktag_lookback found = {.size = sizeof found, .reference = &shown};
     look_around(peak, reach, from, *settings, &info, &found);
-    const peaktag_event told = timeline_as_recorded(from->timeline, *peak);
+    const peaktag_event told = input_restate(from, *peak);
     found.offset -= peak->offset - told.offset;
     draw_surface(pen, box, &told, &found, reach);
     free(found.surface);

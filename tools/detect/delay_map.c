@@ -32,16 +32,13 @@ static bool search_again(block_map *self, const peaktag_event *peak, input *from
         return false;
     }
     self->rows.reference = NULL;
-    const uint64_t place = recording_place_of(from->file, event_block(peak));
+    const uint64_t place = input_position(from, event_block(peak));
     const uint64_t before = info.delay - named.length + 1 + DC_SETTLING * info.dc_samples;
-    from->place = place - min_u64(place, before);
-    from->end = place + named.length;
-    from->ended = from->placed = false;
+    input_seek(from, place - min_u64(place, before), min_u64(place, before) + named.length);
     peaktag_event event;
     peaktag_output out = {
         .size = sizeof out, .events = &event, .max_events = 1, .event_size = sizeof event};
     while (peaktag_pull(instance, &out, input_feed(from, instance, SIZE_MAX)) == PEAKTAG_OK) {
-        timeline_restate(from->timeline, &out);
         if (out.event_count > 0 && event.reference == named.name && self->count < MOST_RINGED &&
             event.channel == peak->channel && event_block(&event) == event_block(peak))
             self->peaks[self->count++] = event;
@@ -95,8 +92,9 @@ static void draw_map(cairo_t *pen, cairo_rectangle_t box, const peaktag_event *p
 void delay_map_draw(cairo_t *pen, cairo_rectangle_t box, const peaktag_event *peak, input *from,
                     const settings_options *settings) {
     block_map *self = allocate(1, sizeof *self);
+    const peaktag_event told = input_restate(from, *peak);
     if (search_again(self, peak, from, settings) && self->picture.lags > 0)
-        draw_map(pen, box, peak, self);
+        draw_map(pen, box, &told, self);
     free(self->picture.surface);
     free(self);
 }

@@ -66,17 +66,19 @@ static void cut_slice(detection *self) {
     input *from = &self->input;
     if (!from->file)
         exit_usage("--start and --count need a file, and %s is not one", from->name);
-    if (self->start > from->end)
+    if (self->start > from->info.samples)
         exit_usage("--start is past the end of %s, which has %" PRIu64 " samples", from->name,
-                   from->end);
+                   from->info.samples);
     const uint64_t before =
         self->info.history + self->info.delay + DC_SETTLING * self->info.dc_samples;
-    from->place = (self->start - min_u64(self->start, before)) / ALIGNED * ALIGNED;
-    from->end = min_u64(from->end, self->start + self->count + self->info.delay + 1);
+    const uint64_t first = (self->start - min_u64(self->start, before)) / ALIGNED * ALIGNED;
+    self->progress.total =
+        min_u64(from->info.samples, self->start + self->count + self->info.delay + 1) - first;
+    input_seek(from, first, self->progress.total);
 }
 
 static bool in_slice(const detection *self, uint64_t index) {
-    const uint64_t place = self->input.file ? recording_place_of(self->input.file, index) : index;
+    const uint64_t place = input_position(&self->input, index);
     return place >= self->start && place - self->start < self->count;
 }
 
@@ -84,7 +86,7 @@ static bool in_slice(const detection *self, uint64_t index) {
 static bool is_wanted(const detection *self, const peaktag_event *event,
                       const peaktag_output *out) {
     if (event->kind == PEAKTAG_EVENT_GAP && self->input.file &&
-        recording_place_of(self->input.file, event->offset) == 0)
+        input_position(&self->input, event->offset) == 0)
         return false;
     const uint64_t frame_end =
         min_u64((event->frame + 1) * self->info.frame, max_u64(out->horizon, out->offset + 1));
@@ -93,7 +95,6 @@ static bool is_wanted(const detection *self, const peaktag_event *event,
 
 /* Returns false once nothing is left to give them to. */
 static bool give_out(detection *self, peaktag_output *out) {
-    const uint64_t shift = timeline_restate(self->input.timeline, out);
     peaktag_event shown[EVENTS_AT_A_TIME];
     size_t count = 0;
     bool cutting = true;
@@ -103,7 +104,7 @@ static bool give_out(detection *self, peaktag_output *out) {
             say("warning: going on with the CPU, as %s", event->cause);
         if (!is_wanted(self, event, out))
             continue;
-        shown[count] = timeline_as_recorded(self->input.timeline, *event);
+        shown[count] = input_restate(&self->input, *event);
         self->gaps += event->kind == PEAKTAG_EVENT_GAP;
         self->peaks += event->reference != NULL;
         if (self->annotates && event->kind == PEAKTAG_EVENT_PEAK)
@@ -116,7 +117,7 @@ static bool give_out(detection *self, peaktag_output *out) {
     }
     out->event_count = count;
     if (self->plot)
-        plot_add(self->plot, &self->info, out, shift);
+        plot_add(self->plot, &self->info, out);
     if (count > 0)
         progress_clear(&self->progress);
     const bool printed = print_events(&self->printer, shown, count);
@@ -141,7 +142,7 @@ static int search(detection *self) {
         margins_make_room(&out, self->info.channels);
     if (self->bursts)
         burst_file_make_room(self->bursts, &out);
-    const uint64_t total = isatty(STDERR_FILENO) ? self->input.end - self->input.place : 0;
+    const uint64_t total = isatty(STDERR_FILENO) ? self->progress.total : 0;
     self->progress =
         (progress){total, .started = seconds_now(), .next_drawing = seconds_now() + 0.5};
     int code = PEAKTAG_OK;
@@ -159,10 +160,7 @@ static void summarise(detection *self) {
     peaktag_info *info = &self->info;
     const char *name = self->input.name;
     peaktag_get_info(self->instance, info);
-    if (self->input.spare_bytes > 0)
-        say("warning: %s ends in part of a %s sample (%zu bytes), which is left out; check "
-            "`format` and `channels`",
-            name, info->format, self->input.spare_bytes);
+    input_say_warnings(&self->input);
     if (info->samples < info->shortest)
         say("warning: no peaks, because %s has %" PRIu64
             " samples and the shortest reference or dwell needs %" PRIu64,
@@ -170,10 +168,11 @@ static void summarise(detection *self) {
     if (info->non_finite > 0)
         say("warning: %s has %" PRIu64 " NaN or infinite samples, searched as 0; check `format`",
             name, info->non_finite);
+    peaktag_recording_info read = {.size = sizeof read, .position = info->samples};
+    if (self->sliced)
+        peaktag_recording_get_info(self->input.file, &read);
     const uint64_t samples =
-        self->sliced
-            ? min_u64(self->count, self->input.place - min_u64(self->input.place, self->start))
-            : info->samples;
+        min_u64(self->count, read.position - min_u64(read.position, self->start));
     const double seconds = seconds_now() - self->progress.started;
     say("%" PRIu64 " %s%s and %" PRIu64 " gap%s in %" PRIu64
         " samples (%.4g s), searched in %.3g s on %s",
@@ -195,13 +194,13 @@ static int conclude(detection *self) {
 
 static int detect(detection *self, char *const *names, size_t count) {
     self->input = input_open(names, count, &self->settings);
-    if (self->annotates && self->input.others)
+    if (self->annotates && self->input.info.recordings > 1)
         exit_usage("--annotate describes one recording, and several are given; leave it out");
     if (self->plot_path)
         self->plot =
             plot_begin(self->plot_path, &self->input, self->start, self->count, &self->settings);
     self->instance = open_instance(&self->settings, &self->info);
-    self->input.sample_bytes = self->info.sample_bytes;
+    self->progress.total = self->input.info.samples;
     if (self->sliced)
         cut_slice(self);
     if (self->annotates)

@@ -39,9 +39,8 @@ typedef struct {
 } merger;
 
 static entry next_old(merger *self) {
-    recording unused;
     entry next = {.order = self->olds_read++};
-    self->failed |= !metadata_next(self->old, &unused, &next.old);
+    self->failed |= !metadata_next(self->old, &next.old);
     next.exists = next.old != NULL;
     next.text = next.old ? strdup(self->old->item) : NULL;
     if (next.old && !next.text)

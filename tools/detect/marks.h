@@ -3,7 +3,7 @@
 #ifndef TOOLS_DETECT_MARKS_H
 #define TOOLS_DETECT_MARKS_H
 
-#include "readers/metadata.h"
+#include "formats/metadata.h"
 #include "tools/command.h"
 
 /* A peak, as an annotation describes it. */

@@ -28,7 +28,7 @@ enum { MARGIN, PEAK, GAP, DWELL_START, LAYERS };
  * they are spread over its whole length: a position then stands for dwell.count samples. */
 struct plot {
     const char *path;
-    const recording *file; /* or NULL */
+    const input *from;
     uint64_t start, count; /* of the slice, as places */
     dwell_shape dwell;
     bool closes_gaps; /* it goes by places in the file, and not by indices */
@@ -42,9 +42,9 @@ struct plot {
     peaktag_event strongest;
 };
 
-static uint64_t index_at(const recording *file, uint64_t place) {
-    const recording_piece *piece = recording_piece_at(file, place);
-    return piece->index + (place - piece->place);
+static uint64_t index_at(const input *from, uint64_t place) {
+    const peaktag_segment segment = input_segment(from, place);
+    return segment.index + (place - segment.position);
 }
 
 plot *plot_begin(const char *path, const input *from, uint64_t start, uint64_t count,
@@ -55,19 +55,18 @@ plot *plot_begin(const char *path, const input *from, uint64_t start, uint64_t c
     if (!margins_exist(settings))
         exit_usage("--plot needs report = \"peaks\", as \"best\" has no threshold to draw; change "
                    "it, or use peaktag scope --snapshot");
-    const recording *file = from->file;
-    if (file)
-        count = min_u64(count, file->count - min_u64(start, file->count));
+    if (from->file)
+        count = min_u64(count, from->info.samples - min_u64(start, from->info.samples));
     plot *self = allocate(1, sizeof *self);
-    *self = (plot){path, file, start, count, dwell_shape_of(settings)};
-    self->closes_gaps = file && count > 0 &&
-                        (index_at(file, start + count - 1) - index_at(file, start)) / 2 > count;
+    *self = (plot){path, from, start, count, dwell_shape_of(settings)};
+    self->closes_gaps = from->file && count > 0 &&
+                        index_at(from, start + count - 1) / 2 > index_at(from, start) / 2 + count;
     margins_ask(settings, count / self->dwell.count / LEAST_FRAMES);
     return self;
 }
 
 static uint64_t position_of(const plot *self, uint64_t index) {
-    return (self->closes_gaps ? recording_place_of(self->file, index) : index) / self->dwell.count;
+    return (self->closes_gaps ? input_position(self->from, index) : index) / self->dwell.count;
 }
 
 /* Dwells are counted from the library's index 0, and each starts on the nearest sample. */
@@ -88,7 +87,7 @@ static size_t column_of(const plot *self, uint64_t position) {
 static void cover(plot *self, uint64_t index, uint64_t lags) {
     if (self->column_lags == 0) {
         self->first = position_of(self, index);
-        self->first_index = index;
+        self->first_index = input_index(self->from, index);
         self->column_lags = 1;
     }
     self->end = max_u64(self->end, position_of(self, index) + lags);
@@ -101,8 +100,8 @@ static void cover(plot *self, uint64_t index, uint64_t lags) {
     }
 }
 
-static void keep(plot *self, int layer, uint64_t index, uint64_t shift, float margin) {
-    const uint64_t lag = lag_in_dwell(self, index - shift);
+static void keep(plot *self, int layer, uint64_t index, float margin) {
+    const uint64_t lag = lag_in_dwell(self, index);
     cover(self, index - lag, max_u64(lag + 1, (uint64_t)self->dwell.period));
     const uint64_t start = position_of(self, index - lag);
     float *kept = &self->layers[layer][column_of(self, start + lag)];
@@ -110,8 +109,8 @@ static void keep(plot *self, int layer, uint64_t index, uint64_t shift, float ma
     self->layers[DWELL_START][column_of(self, start)] = self->dwell.period > 0;
 }
 
-static void add_peak(plot *self, const peaktag_event *peak, uint64_t shift, float margin) {
-    keep(self, PEAK, peak->offset, shift, margin);
+static void add_peak(plot *self, const peaktag_event *peak, float margin) {
+    keep(self, PEAK, peak->offset, margin);
     if (self->peaks++ == 0 || peak->peak_snr_db > self->strongest.peak_snr_db)
         self->strongest = *peak;
 }
@@ -127,8 +126,8 @@ static void add_gap(plot *self, const peaktag_event *gap) {
     self->gaps++;
 }
 
-static void add_margins(plot *self, uint32_t channels, const peaktag_output *out, uint64_t shift) {
-    const uint64_t place = self->file ? recording_place_of(self->file, out->offset) : 0;
+static void add_margins(plot *self, uint32_t channels, const peaktag_output *out) {
+    const uint64_t place = self->from->file ? input_position(self->from, out->offset) : 0;
     const uint64_t end = self->start + self->count;
     const size_t from = self->start - min_u64(place, self->start),
                  to = min_u64(out->sample_count, end - min_u64(place, end));
@@ -138,19 +137,19 @@ static void add_margins(plot *self, uint32_t channels, const peaktag_output *out
         cover(self, out->offset + from, to - from);
     for (size_t i = margins_next(out->margins, from * channels, to * channels); i < to * channels;
          i = margins_next(out->margins, i + 1, to * channels))
-        keep(self, MARGIN, out->offset + i / channels, shift, out->margins[i]);
+        keep(self, MARGIN, out->offset + i / channels, out->margins[i]);
 }
 
-void plot_add(plot *self, const peaktag_info *info, const peaktag_output *out, uint64_t shift) {
+void plot_add(plot *self, const peaktag_info *info, const peaktag_output *out) {
     const peaktag_event *end = out->events + out->event_count;
     for (const peaktag_event *event = out->events; event < end; event++)
         if (event->kind == PEAKTAG_EVENT_GAP)
             add_gap(self, event);
     if (out->sample_count > 0)
-        add_margins(self, info->channels, out, shift);
+        add_margins(self, info->channels, out);
     for (const peaktag_event *event = out->events; event < end; event++)
         if (event->kind == PEAKTAG_EVENT_PEAK)
-            add_peak(self, event, shift, margins_at(out, info->channels, event));
+            add_peak(self, event, margins_at(out, info->channels, event));
 }
 
 static double dwells_in(const plot *self) {
@@ -167,15 +166,15 @@ static axis axis_across(const plot *self, uint64_t lags, double rate, char *labe
         return (axis){label, 0, (double)lags};
     }
     /* Far from index 0, the ticks' labels would all be alike. */
-    const bool is_far = self->first / lags > 10000;
+    const uint64_t first = self->closes_gaps ? self->first : self->first_index / self->dwell.count;
+    const bool is_far = first / lags > 10000;
     char origin[48] = "";
     if (is_far)
         (void)snprintf(origin, sizeof origin, " after sample %" PRIu64, self->first_index);
     (void)snprintf(label, capacity, "time (s%s)%s%s", origin,
                    self->closes_gaps ? ", with the gaps closed up" : "",
                    self->dwell.count > 1 ? "; each dwell's lags are spread over its length" : "");
-    const double seconds = self->dwell.count / rate,
-                 start = is_far ? 0 : (double)self->first * seconds;
+    const double seconds = self->dwell.count / rate, start = is_far ? 0 : (double)first * seconds;
     return (axis){label, start, start + (double)lags * seconds};
 }
 

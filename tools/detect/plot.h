@@ -12,9 +12,8 @@ typedef struct plot plot;
 plot *plot_begin(const char *path, const input *from, uint64_t start, uint64_t count,
                  settings_options *settings);
 
-/* Takes a pull's events, and the margins of those of its samples that are in the slice. `shift` is
- * what timeline_restate() gave. */
-void plot_add(plot *self, const peaktag_info *info, const peaktag_output *out, uint64_t shift);
+/* Takes a pull's events, and the margins of those of its samples that are in the slice. */
+void plot_add(plot *self, const peaktag_info *info, const peaktag_output *out);
 
 /* Reads the strongest peak's samples again, if they are in a file. Returns the exit status. */
 int plot_finish(plot *self, input *from, peaktag *instance, const settings_options *settings,

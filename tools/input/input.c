@@ -1,15 +1,9 @@
 #include "tools/input/input.h"
 
-#include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "tools/input/collection.h"
-#include "tools/input/several.h"
 #include "tools/outputs.h"
 
 static atomic_bool interrupted;
@@ -46,86 +40,90 @@ static void catch_signals(void) {
         sigaction(SIGHUP, &drain, NULL);
 }
 
-static bool is_pipe(const char *name) {
-    struct stat status;
-    return stat(name, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
-}
-
-static bool is_radio(const char *name) {
-    return strncmp(name, "soapy:", strlen("soapy:")) == 0;
+static void open_recording(input *self, char *const *names, size_t count,
+                           settings_options *settings) {
+    const peaktag_setup setup = setup_from(settings);
+    require(peaktag_recording_open((const char *const *)names, count, &setup, &self->recording));
+    self->info.size = sizeof self->info;
+    require(peaktag_recording_get_info(self->recording, &self->info));
+    for (size_t i = setup.setting_count; i < self->info.setting_count; i++)
+        add_override(settings, self->info.settings[i]);
+    self->file = self->info.recordings > 0 ? self->recording : NULL;
+    self->name = strcmp(*names, "-") == 0 ? "stdin" : *names;
+    input_say_warnings(self);
+    outputs_protect_recording(self->recording);
 }
 
 input input_open(char *const *names, size_t count, settings_options *settings) {
-    outputs_protect(*names);
-    if (count == 1 && has_ending(*names, ".sigmf-collection"))
-        names = collection_paths(*names, &count);
-    for (size_t i = 0; count > 1 && i < count; i++)
-        if (strcmp(names[i], "-") == 0 || is_radio(names[i]) || is_pipe(names[i]) ||
-            has_ending(names[i], ".sigmf-collection"))
+    input self = {.name = "the radio"};
+    for (size_t i = 0; i < count; i++) {
+        if (strncmp(names[i], "soapy:", strlen("soapy:")) != 0)
+            continue;
+        if (count > 1)
             exit_usage("%s cannot be one of several recordings; give it alone", names[i]);
-    const char *name = *names;
-    /* A radio has to be closed even if it is still opening. A FIFO or an archive may take long to
-     * open, and has nothing to put back. */
-    if (is_radio(name))
+        /* A radio has to be closed even if it is still opening. A FIFO or an archive may take long
+         * to open, and has nothing to put back. */
         catch_signals();
-    input self;
-    if (strcmp(name, "-") == 0)
-        self = input_open_pipe("stdin", STDIN_FILENO, settings);
-    else if (is_radio(name))
-        self = input_open_radio(name, settings);
-    else if (is_pipe(name))
-        self = input_open_pipe(name, open(name, O_RDONLY | O_CLOEXEC), settings);
-    else
-        self = input_open_files(names, count, settings);
-    catch_signals();
-    for (size_t i = 0; self.file && i < count; i++) {
-        outputs_protect(names[i]);
-        outputs_protect_recording(self.others ? several_file(self.others, i) : self.file);
+        self.radio = radio_start(*names, settings);
     }
+    if (!self.radio)
+        open_recording(&self, names, count, settings);
+    catch_signals();
     outputs_protect_settings(settings);
     output_claim_stdout();
     return self;
 }
 
 void input_close(input *self) {
-    if (self->close)
-        self->close(self);
-    if (self->file)
-        recording_close(self->file);
-    free(self->file);
-    free(self->timeline);
+    if (self->radio)
+        radio_stop(self->radio);
+    peaktag_recording_close(self->recording);
 }
 
-/* Returns false if events come first. */
-static bool wait_for_input(const input *self, peaktag *instance) {
-    enum { SIGNAL_CHECK_MS = 200 };
-    struct pollfd both[] = {{self->descriptor, POLLIN, 0}, {-1, POLLIN, 0}};
-    if (self->descriptor < 0 || poll(both, 1, 0) > 0)
-        return true;
-    both[1].fd = peaktag_fd(instance);
-    return poll(both, 2, SIGNAL_CHECK_MS) > 0 && both[0].revents;
+void input_say_warnings(const input *self) {
+    for (const char *text; (text = peaktag_recording_warning(self->recording));)
+        say("warning: %s", text);
+}
+
+void input_seek(input *self, uint64_t position, uint64_t count) {
+    require(peaktag_recording_seek(self->file, position, count));
+    self->ended = false;
+}
+
+peaktag_segment input_segment(const input *self, uint64_t position) {
+    peaktag_segment segment = {.size = sizeof segment};
+    require(peaktag_recording_get_segment(self->file, position, &segment));
+    return segment;
+}
+
+uint64_t input_position(const input *self, uint64_t index) {
+    return self->file ? peaktag_recording_position(self->file, index) : index;
+}
+
+peaktag_event input_restate(const input *self, peaktag_event event) {
+    if (self->file)
+        require(peaktag_recording_restate(self->file, &event, 1));
+    return event;
+}
+
+uint64_t input_index(const input *self, uint64_t index) {
+    return input_restate(self, (peaktag_event){sizeof(peaktag_event), .offset = index}).offset;
 }
 
 int64_t input_feed(input *self, peaktag *instance, size_t most) {
-    void *space = NULL;
-    size_t room = 0;
-    if (self->ended && !self->waiting)
-        return PEAKTAG_FOREVER;
-    const int code = peaktag_reserve(instance, &space, &room);
-    if (code == PEAKTAG_ERROR_USAGE)
+    int64_t timeout_us = PEAKTAG_FOREVER;
+    if (self->radio)
+        return radio_feed(self, instance, most);
+    if (!self->ended && input_is_interrupted())
+        self->ended = peaktag_drain(instance) == PEAKTAG_OK;
+    if (self->ended)
+        return timeout_us;
+    const int code = peaktag_recording_feed(self->recording, instance, most, &timeout_us);
+    self->ended = code != PEAKTAG_OK;
+    self->failed |= code == PEAKTAG_ERROR_READ;
+    if (code == PEAKTAG_ERROR_READ)
+        report_failure(code);
+    else
         require(code);
-    if (room == 0) /* the pull reports a failure, after the events that came before it */
-        return PEAKTAG_FOREVER;
-    if (input_is_interrupted())
-        self->ended = true;
-    else if (!self->waiting && wait_for_input(self, instance))
-        self->waiting = self->read(self, instance, space, min_u64(room, most));
-    /* A mark ends the loan but leaves its bytes. After many gaps the next loan has to wait. */
-    if (self->waiting && peaktag_reserve(instance, &space, &room) == PEAKTAG_OK && room > 0) {
-        require(peaktag_commit(instance, self->waiting));
-        self->waiting = 0;
-    }
-    if (self->ended && !self->waiting)
-        peaktag_drain(instance);
-    return 0;
+    return timeout_us;
 }

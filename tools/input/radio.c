@@ -2,11 +2,20 @@
 #include "tools/input/input.h"
 
 #ifndef HAVE_SOAPY
-input input_open_radio(const char *name, settings_options *settings) {
+radio *radio_start(const char *name, settings_options *settings) {
     (void)settings;
     exit_usage(
         "%s needs SoapySDR, which this build left out; install libsoapysdr-dev and build again",
         name);
+}
+
+int64_t radio_feed(input *self, peaktag *instance, size_t most) {
+    (void)self, (void)instance, (void)most;
+    return PEAKTAG_FOREVER;
+}
+
+void radio_stop(radio *own) {
+    (void)own;
 }
 #else
 #include "tools/input/radio_settings.h"
@@ -29,14 +38,15 @@ typedef struct {
     bool said;
 } silence;
 
-typedef struct {
+struct radio {
     radio_setup setup;
     radio_stamps stamps;
     pace pace;
     silence silence;
     bool has_given;
     bool overflowed, burst_ended; /* since the last samples */
-} radio;
+    size_t waiting;               /* samples that are in the ring and not yet committed */
+};
 
 /* A search that stalls falls behind too, but it soon catches up from the driver's queue. */
 static void watch_pace(pace *self, size_t count, double rate) {
@@ -68,10 +78,11 @@ static void mark_read(radio *own, peaktag *instance, int flags, int64_t time_ns)
         verdict = stamps_judge(&own->stamps, time_ns, own->overflowed);
     /* Only a stamp can show that nothing was lost in a pause. */
     verdict.gap |= paused && !(stamped && stamps_are_believed(&own->stamps));
-    if (verdict.gap)
-        input_mark(instance, PEAKTAG_MARK_GAP, verdict.lost, 0);
-    if (verdict.sets_time)
-        input_mark(instance, PEAKTAG_MARK_TIME, 0, time_ns);
+    const uint32_t marks =
+        (verdict.gap ? PEAKTAG_MARK_GAP : 0) | (verdict.sets_time ? PEAKTAG_MARK_TIME : 0);
+    if (marks)
+        require(peaktag_mark_next(
+            instance, &(peaktag_mark){sizeof(peaktag_mark), marks, verdict.lost, time_ns}));
 }
 
 static void note_samples(radio *own, size_t count, int flags) {
@@ -136,22 +147,41 @@ static size_t read_radio(input *self, peaktag *instance, void *space, size_t roo
     return got > 0 ? (size_t)got : 0;
 }
 
-static void close_radio(input *self) {
+int64_t radio_feed(input *self, peaktag *instance, size_t most) {
     radio *own = self->radio;
+    void *space = NULL;
+    size_t room = 0;
+    if (self->ended && !own->waiting)
+        return PEAKTAG_FOREVER;
+    if (peaktag_reserve(instance, &space, &room) == PEAKTAG_ERROR_USAGE)
+        require(PEAKTAG_ERROR_USAGE);
+    if (room == 0) /* the pull reports a failure, after the events that came before it */
+        return PEAKTAG_FOREVER;
+    if (input_is_interrupted())
+        self->ended = true;
+    else if (!own->waiting)
+        own->waiting = read_radio(self, instance, space, min_u64(room, most));
+    /* A mark ends the loan but leaves its bytes. After many gaps the next loan has to wait. */
+    if (own->waiting && peaktag_reserve(instance, &space, &room) == PEAKTAG_OK && room > 0) {
+        require(peaktag_commit(instance, own->waiting));
+        own->waiting = 0;
+    }
+    if (self->ended && !own->waiting)
+        peaktag_drain(instance);
+    return 0;
+}
+
+void radio_stop(radio *own) {
     radio_restore_settings(); /* first, as an SDRplay takes them only while it streams */
     streams_close(own->setup.streams);
     SoapySDRDevice_unmake(own->setup.device);
     free(own);
 }
 
-input input_open_radio(const char *name, settings_options *settings) {
+radio *radio_start(const char *name, settings_options *settings) {
     radio *own = allocate(1, sizeof *own);
     own->setup = radio_open(name, settings);
     own->stamps = (radio_stamps){own->setup.rate, own->setup.may_count_bytes};
-    return (input){.name = "the radio",
-                   .read = read_radio,
-                   .close = close_radio,
-                   .descriptor = -1,
-                   .radio = own};
+    return own;
 }
 #endif

@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "tools/input/radio_settings.h"
-#include "tools/input/settle.h"
 
 #define ROUNDING 1e-6 /* of a rate or a frequency: less than a radio's crystal is off */
 

@@ -13,7 +13,8 @@ enum { EVENTS_AT_A_TIME = 256, LARGEST_PUSH = 65536, LEAST_FRAMES = 256 };
 /* The lags that may lie between margins, for a picture to have LEAST_FRAMES of them. Small frames
  * cost time, so a long input gets no more of them for each sample than it would with no dwell. */
 static uint64_t margins_apart(const player *self, dwell_shape dwell) {
-    const uint64_t samples = MIN(self->count, self->input.file ? self->input.end : UINT64_MAX);
+    const uint64_t samples =
+        MIN(self->count, self->input.file ? self->input.info.samples : UINT64_MAX);
     if (dwell.period == 0)
         return samples / LEAST_FRAMES;
     return MAX((uint64_t)dwell.period / LEAST_FRAMES,
@@ -28,7 +29,6 @@ void player_open(player *self, char *const *names, size_t count, settings_option
     if (has_margins)
         margins_ask(settings, margins_apart(self, dwell));
     self->instance = open_instance(settings, &self->info);
-    self->input.sample_bytes = self->info.sample_bytes;
     if (has_margins)
         self->readings.trail = trail_open(
             self->info.channels, dwell.period > 0 ? (uint64_t)dwell.period : self->info.history);
@@ -74,13 +74,13 @@ int player_run(player *self) {
     int code = PEAKTAG_OK;
     while (code == PEAKTAG_OK && (!self->printer.error || self->outlasts_reader)) {
         code = peaktag_pull(self->instance, &out, feed(self, started));
-        const uint64_t shift = timeline_restate(self->input.timeline, &out);
         if (margins && code == PEAKTAG_OK)
-            trail_add(margins, &out, shift);
-        peaktag_event shown[EVENTS_AT_A_TIME];
+            trail_add(margins, &out);
+        const uint64_t shift = input_index(&self->input, out.offset) - out.offset;
+        out.horizon += shift;
         for (size_t i = 0; i < out.event_count; i++)
-            shown[i] = timeline_as_recorded(self->input.timeline, events[i]);
-        print_events(&self->printer, shown, out.event_count);
+            events[i] = input_restate(&self->input, events[i]);
+        print_events(&self->printer, events, out.event_count);
         const double now = seconds_now();
         samples += out.sample_count;
         pthread_mutex_lock(&self->lock);

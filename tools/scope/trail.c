@@ -72,10 +72,10 @@ static void put_margins(trail *self, const float *margins, uint64_t offset, size
         put(self, i % channels, (mark){offset + i / channels, NULL, margins[i]});
 }
 
-void trail_add(trail *self, const peaktag_output *out, uint64_t shift) {
+void trail_add(trail *self, const peaktag_output *out) {
     if (out->sample_count == 0)
         return;
-    const uint64_t offset = out->offset - shift;
+    const uint64_t offset = out->offset;
     pthread_mutex_lock(&self->lock);
     self->begin = offset == self->end ? self->begin : offset;
     self->end = offset + out->sample_count;

@@ -21,8 +21,7 @@ typedef struct {
 trail *trail_open(uint32_t channels, uint64_t span);
 void trail_close(trail *self); /* which may be NULL */
 
-/* `shift` is what timeline_restate() has added to the pull's indices. */
-void trail_add(trail *self, const peaktag_output *out, uint64_t shift);
+void trail_add(trail *self, const peaktag_output *out);
 
 void trail_read(trail *self, const peaktag_picture *picture, uint32_t channel,
                 const char *reference, trail_columns *columns);

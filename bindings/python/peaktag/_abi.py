@@ -1,4 +1,4 @@
-"""libpeaktag's structs and calls, as peaktag.h and cuda.h have them. Each call releases the GIL."""
+"""libpeaktag's structs and calls, as its headers have them. Each call releases the GIL."""
 
 import ctypes
 from ctypes import c_char_p, c_double, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
@@ -28,7 +28,7 @@ class SettingsError(Error, ValueError):
 
 
 class BackendError(Error, RuntimeError):
-    """The back end is missing or has failed."""
+    """The back end is missing or has failed, or a recording could not be read to its end."""
 
 
 def fields(*groups: tuple[str, Any]) -> list[tuple[str, Any]]:
@@ -126,6 +126,29 @@ class CudaInput(Sized):
     )
 
 
+class RecordingInfo(Sized):
+    _fields_ = fields(
+        ("format", c_char_p),
+        ("sample_rate", c_double),
+        ("sample_bytes", c_size_t),
+        ("channels recordings", c_uint32),
+        ("samples position", c_uint64),
+        ("settings", ctypes.POINTER(c_char_p)),
+        ("setting_count", c_size_t),
+        ("files data_path metadata_path datatype", c_char_p),
+        ("header_bytes trailing_bytes", c_uint64),
+    )
+
+
+class Segment(Sized):
+    _fields_ = fields(
+        ("position count index", c_uint64),
+        ("after_gap has_time", c_uint32),
+        ("time_ns", c_int64),
+        ("frequency", c_double),
+    )
+
+
 def load() -> ctypes.CDLL:
     try:
         return ctypes.CDLL(str((NATIVE / "libpeaktag.so.0").resolve()))
@@ -137,7 +160,8 @@ def load() -> ctypes.CDLL:
 
 library = load()
 library.peaktag_last_error.restype = library.peaktag_version.restype = c_char_p
-library.peaktag_close.restype = None
+library.peaktag_recording_warning.restype = c_char_p
+library.peaktag_close.restype = library.peaktag_recording_close.restype = None
 
 
 def version() -> str:
@@ -149,5 +173,5 @@ def call(name: str, *arguments: Any) -> int:
     code: int = getattr(library, f"peaktag_{name}")(*arguments)
     if code >= 0:
         return code
-    kind = {-3: MemoryError, -4: BackendError}.get(code, SettingsError)
+    kind = {-3: MemoryError, -4: BackendError, -5: BackendError}.get(code, SettingsError)
     raise kind(library.peaktag_last_error().decode(errors="replace"))

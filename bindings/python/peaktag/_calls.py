@@ -1,19 +1,25 @@
 """The calls that work on a whole signal at once."""
 
+import itertools
 import os
+from collections.abc import Callable, Iterable
 from ctypes import byref, pointer
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _abi, _recordings
+from . import _abi
 from ._events import Events, peaks_of, warn
 from ._instance import Instance, borrow
+from ._recordings import Recording
 from ._request import Path, Request
+from ._samples import Samples
 from ._stream import samples_for, with_rate
 
+MOST_ROWS = 4096
 CELLS_AT_A_TIME = 1 << 26  # of a surface, so that Ctrl-C is heard
+LAGS_AT_A_TIME = 1 << 20  # of a recording's surface, so that memory stays flat
 
 
 def _paths(x: Any) -> list[str]:
@@ -38,18 +44,25 @@ def detect(x: Any, reference: Any = None, conf: Path | None = None, **settings: 
     """
     request, paths = Request.of(reference, conf, settings), _paths(x)
     if paths:
-        return peaks_of(_recordings.search(paths, request))
+        with Recording(paths, request) as file, borrow(file.request) as instance:
+            file.search(instance)
+            return _peaks(instance)
     samples = samples_for(request, x)
     with borrow(with_rate(request).having(samples.settings)) as instance:
-        if 0 < len(samples) < instance.info.shortest:
-            warn(
-                f"no peaks, as there are {len(samples)} samples and the shortest reference or "
-                f"dwell needs {instance.info.shortest}"
-            )
         instance.push(samples)
         instance.drain()
-        instance.warn_of_non_finite()
-        return peaks_of(instance.take_events())
+        return _peaks(instance, warns_if_empty=False)
+
+
+def _peaks(instance: Instance, warns_if_empty: bool = True) -> Events:
+    count = instance.read_info().samples
+    if count < instance.info.shortest and (count or warns_if_empty):
+        warn(
+            f"no peaks, as there are {count} samples and the shortest reference or "
+            f"dwell needs {instance.info.shortest}"
+        )
+    instance.warn_of_non_finite()
+    return peaks_of(instance.take_events())
 
 
 def _only_reference(instance: Instance) -> tuple[bytes, NDArray[np.complex64]]:
@@ -75,11 +88,6 @@ class Surface(NamedTuple):
     offsets: NDArray[np.int64]  # of each column's first lag
 
 
-def _read(path: str, request: Request) -> NDArray[np.complex64]:
-    settings = {"sample_rate": request.setting("sample_rate") or None, "backend": "liquid"}
-    return _only_reference(Instance(Request.of({"file": path}, None, settings)))[1]
-
-
 def surface(
     x: Any,
     reference: Any = None,
@@ -90,60 +98,82 @@ def surface(
 ) -> Surface:
     """One reference's score at each frequency of the grid and each lag.
 
-    The arguments are detect()'s, but a recording needs `sample_rate`. With `columns`, there are at
-    most so many, and each is the highest of its lags.
+    The arguments are detect()'s. With `columns`, there are at most so many, and each is the highest
+    of its lags. A lag that would span a gap in a recording has a score of 0.
     """
-    request = with_rate(Request.of(reference, conf, settings))
-    samples = samples_for(request, _read(_paths(x)[0], request) if _paths(x) else x)
-    frames = len(samples) // int(request.setting("frame") or 512) + 1
-    own = {"history": frames, "threshold": 1, **samples.settings}
-    with borrow(request.having(own)) as instance:
+    request, paths = Request.of(reference, conf, settings), _paths(x)
+    if not paths:
+        samples = samples_for(request, x)
+        request = with_rate(request).having(samples.settings)
+        return _surface(request, [0, len(samples)], lambda *_: [samples], columns, len(samples))
+    with Recording(paths, request) as file:
+        request = with_rate(file.request)
+        table = np.array([(s.position, s.index, s.after_gap) for s in file.segments()], np.uint64)
+        starts, indices, after_gap = table.reshape(-1, 3).T.astype(np.int64)
+        edges = [0, *starts[(after_gap > 0) & (starts > 0)].tolist(), len(file)]
+        held = len(file)
+        if held > 2 * LAGS_AT_A_TIME and not request.setting("integrate.count"):
+            probe = Instance(request.having({"backend": "cpu"}))
+            held = 2 * LAGS_AT_A_TIME + len(_only_reference(probe)[1]) + probe.info.delay
+        made = _surface(request, edges, file.read, columns, held)
+    segment = np.searchsorted(starts, made.offsets, "right") - 1
+    return made._replace(offsets=made.offsets + (indices - starts)[segment])
+
+
+def _surface(
+    request: Request,
+    edges: list[int],
+    read: Callable[[int, int], Iterable[Samples]],
+    columns: int | None,
+    held: int,
+) -> Surface:
+    """There is no gap between one edge and the next. The history keeps `held` samples."""
+    frames = held // int(request.setting("frame") or 512) + 1
+    with borrow(request.having({"history": frames, "threshold": 1})) as instance:
         name, wanted = _only_reference(instance)
-        lags = len(samples) - len(wanted) + 1
+        lags, channels = edges[-1] - len(wanted) + 1, instance.info.channels
         if lags < 1 or (columns is not None and columns < 1):
             raise _abi.SettingsError("a surface needs a column, and samples for a whole reference")
-        instance.push(samples)
         given = _abi.Reference(name=name, samples=wanted.ctypes.data, length=len(wanted))
-        whole = bool(request.setting("integrate.count"))
-        made = _look_back(instance, given, lags, -(-lags // (columns or lags)), whole)
-        instance.drain()
+        grid = _look_back(instance, given, 0, 1, (channels, MOST_ROWS, 1))[0]
+        rows, each = grid.frequencies, -(-lags // (columns or lags))
+        scores = np.zeros((channels, rows, -(-lags // each)), np.float32)
+        whole = bool(request.setting("integrate.count"))  # a dwell cannot be cut
+        most = min(each * max(CELLS_AT_A_TIME // (each * rows * channels), 1), LAGS_AT_A_TIME)
+        for start, end in itertools.pairwise(edges):
+            first, pushed, last = start, start, end - len(wanted) + 1
+            while pushed < end or first < last:
+                if (ahead := min(end, first + held)) > pushed:
+                    for part in read(pushed, ahead - pushed):
+                        instance.push(part)
+                    pushed = ahead
+                count = last - first
+                if not whole:  # either whole columns, or lags that all lie in one
+                    count = min(count, most, -first % each or most)
+                    count -= count % each if count > each else 0
+                if count > 0:
+                    shape = (channels, rows, -(-count // each))
+                    cells = _look_back(instance, given, first, count, shape)[1]
+                    into = scores[..., first // each :][..., : shape[2]]
+                    np.maximum(into, cells, out=into)
+                    first += count
+            instance.drain()
         instance.warn_of_non_finite()
         instance.take_events()  # or the instance's next user would get them
-        return made
+    frequencies = grid.lowest + grid.step * np.arange(rows)
+    return Surface(
+        scores[0] if channels == 1 else scores, frequencies, each * np.arange(scores.shape[2])
+    )
 
 
 def _look_back(
-    instance: Instance, given: _abi.Reference, lags: int, each: int, whole: bool
-) -> Surface:
-    """A few columns at a time, of `each` lags. Dwells are searched `whole`."""
-    channels, most_rows = instance.info.channels, 4096
-
-    def look(first: int, count: int, width: int, rows: int) -> tuple[_abi.Lookback, Any]:
-        cells = np.zeros((channels, rows, width), np.float32)
-        asked = _abi.Lookback(
-            reference=pointer(given), surface=cells.ctypes.data, columns=width, max_cells=cells.size
-        )
-        setattr(asked, "from", first)
-        asked.count = count + given.length - 1
-        _abi.call("look_back", instance.handle, byref(asked))
-        return asked, cells
-
-    grid = look(0, 1, 1, most_rows)[0]
-    rows = grid.frequencies
-    step = lags if whole else each * max(CELLS_AT_A_TIME // (each * rows * channels), 1)
-    parts = []
-    for first in range(0, lags, step):
-        count = min(step, lags - first)
-        full = count if whole else count // each * each
-        if full:
-            asked, cells = look(first, full, -(-full // each), rows)
-            each = asked.column_lags
-            parts.append(cells)
-        if count > full:
-            parts.append(look(first + full, count - full, 1, rows)[1])
-    scores = np.concatenate(parts, axis=2)
-    return Surface(
-        scores[0] if channels == 1 else scores,
-        grid.lowest + grid.step * np.arange(rows),
-        each * np.arange(scores.shape[2]),
+    instance: Instance, given: _abi.Reference, first: int, lags: int, shape: tuple[int, int, int]
+) -> tuple[_abi.Lookback, NDArray[np.float32]]:
+    cells = np.zeros(shape, np.float32)
+    asked = _abi.Lookback(
+        reference=pointer(given), surface=cells.ctypes.data, columns=shape[2], max_cells=cells.size
     )
+    setattr(asked, "from", first)
+    asked.count = lags + given.length - 1
+    _abi.call("look_back", instance.handle, byref(asked))
+    return asked, cells

@@ -1,9 +1,8 @@
-"""Events as a structured array, from the library's structs or from the command's JSON."""
+"""Events as a structured array, from the library's structs."""
 
 import ctypes
 import sys
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,27 +15,22 @@ Events = NDArray[np.void]
 KINDS = np.array(["", "peak", "best", "gap", "fault"])
 NO_TIME = np.iinfo(np.int64).min
 
-# Each field, and what it is in an event that has none.
-FIELDS: dict[str, tuple[Any, Any]] = {
-    "event": ("U5", ""),
-    "channel": (np.int32, 0),
-    "reference": (object, ""),
-    "offset": (np.int64, 0),
-    **dict.fromkeys(("fraction", "frequency", "score", "phase", "gain"), (np.float64, 0)),
-    **dict.fromkeys(("snr_db", "peak_snr_db", "cn0_dbhz"), (np.float64, 0)),
-    **dict.fromkeys(("stronger", "frame", "lost"), (np.int64, 0)),
-    "time_ns": (np.int64, NO_TIME),
-    "delay": (np.float64, np.nan),
+FIELDS: dict[str, Any] = {
+    "event": "U5",
+    "channel": np.int32,
+    "reference": object,
+    "offset": np.int64,
+    **dict.fromkeys(("fraction", "frequency", "score", "phase", "gain"), np.float64),
+    **dict.fromkeys(("snr_db", "peak_snr_db", "cn0_dbhz"), np.float64),
+    **dict.fromkeys(("stronger", "frame", "lost", "time_ns"), np.int64),
+    "delay": np.float64,
 }
-BURST_FIELDS: dict[str, tuple[Any, Any]] = {
-    **dict.fromkeys(("burst_offset", "burst_length"), (np.int64, 0)),
-    "burst_is_short": (np.bool_, False),
-    "burst": (object, None),
+BURST_FIELDS: dict[str, Any] = {
+    **dict.fromkeys(("burst_offset", "burst_length"), np.int64),
+    "burst_is_short": np.bool_,
+    "burst": object,
 }
-_TYPES = [
-    np.dtype([(name, kind) for name, (kind, _) in fields.items()])
-    for fields in (FIELDS, FIELDS | BURST_FIELDS)
-]
+_TYPES = [np.dtype(list(fields.items())) for fields in (FIELDS, FIELDS | BURST_FIELDS)]
 
 
 def warn(message: str) -> None:
@@ -70,14 +64,6 @@ def from_structs(raw: Any, bursts: Any) -> Events:
     for address in raw["cause"][raw["cause"] != 0]:
         warn(f"going on with the CPU, as {_text(int(address))}")
     return events
-
-
-def from_json(rows: Sequence[Mapping[str, Any]], has_bursts: bool) -> Events:
-    fields = FIELDS | BURST_FIELDS if has_bursts else FIELDS
-    values: Iterable[Any] = (
-        tuple(row.get(name, none) for name, (_, none) in fields.items()) for row in rows
-    )
-    return np.array(list(values), _TYPES[has_bursts])
 
 
 def peaks_of(events: Events) -> Events:

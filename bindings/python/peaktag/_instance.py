@@ -76,11 +76,13 @@ class Instance:
             _events.warn(f"the input has {count} NaN or infinite samples, searched as 0")
         return bool(count)
 
-    def pull(self, timeout_us: int) -> bool:
-        """Returns whether the stream has ended."""
+    def pull(self, timeout_us: int, recording: c_void_p | None = None) -> bool:
+        """Returns whether the stream has ended. Events get the indices of the recording, if any."""
         code = call("pull", self.handle, byref(self.output), c_int64(timeout_us))
-        if self.output.event_count:
-            self.unread.append(self.raw[: self.output.event_count].tobytes())
+        if count := self.output.event_count:
+            if recording:
+                call("recording_restate", recording, c_void_p(self.output.events), c_size_t(count))
+            self.unread.append(self.raw[:count].tobytes())
             if self.bursts is not None:  # the next pull overwrites them
                 self.convert()
         return code == _abi.END

@@ -1,50 +1,74 @@
-"""Searches recordings by the command, which has their readers."""
+"""A recording, which the library reads."""
 
-import json
-import subprocess
-import tempfile
-import warnings
-from collections.abc import Sequence
+import ctypes
+import os
+from collections.abc import Iterator, Sequence
+from ctypes import byref, c_int64, c_size_t, c_uint64, c_void_p
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from . import _abi, _events
+from . import _abi
+from ._abi import call
+from ._events import warn
+from ._instance import PUSH_BYTES, WAIT_US, Instance
 from ._request import Request
+from ._samples import FORMATS, Samples
 
 
-def _run(arguments: Sequence[str]) -> str:
-    done = subprocess.run([_abi.COMMAND, *arguments], capture_output=True, check=False)
-    lines = done.stderr.decode(errors="replace").splitlines()
-    said = [line.removeprefix("peaktag: ") for line in lines]
-    if done.returncode != 0:
-        causes = [line for line in said if not line.startswith(("warning: ", "using the "))]
-        kind = _abi.SettingsError if done.returncode == 2 else _abi.BackendError
-        raise kind("; ".join(causes) or f"the search ended with status {done.returncode}")
-    for line in said:
-        if line.startswith("warning: "):
-            warnings.warn(line.removeprefix("warning: "), RuntimeWarning, stacklevel=4)
-    return done.stdout.decode()
+class Recording:
+    """`request` gains the format, the channels and any rate that the files have."""
 
+    def __init__(self, paths: Sequence[str], request: Request) -> None:
+        self.handle, self.info = c_void_p(), _abi.RecordingInfo()
+        if any("\0" in path for path in paths):
+            raise _abi.SettingsError("a recording's path has a NUL in it")
+        names = (ctypes.c_char_p * len(paths))(*map(os.fsencode, paths))
+        setup = request.setup()
+        call("recording_open", names, c_size_t(len(paths)), byref(setup), byref(self.handle))
+        call("recording_get_info", self.handle, byref(self.info))
+        added = self.info.settings[setup.setting_count : self.info.setting_count]
+        self.request = replace(request, settings=(*request.settings, *map(bytes.decode, added)))
 
-def search(paths: Sequence[str], request: Request) -> _events.Events:
-    has_bursts = bool(request.setting("burst.length"))
-    with tempfile.TemporaryDirectory() as folder:
-        entries = []
-        for number, (name, samples) in enumerate(request.arrays.items()):
-            entries.append({"name": name, "file": f"{folder}/{number}.npy"})
-            np.save(entries[-1]["file"], samples)
-        if entries:
-            request = replace(request, entries=tuple(entries))
-        options = [f"--set={each}" for each in request.overrides]
-        options += [f"--config={request.conf}"] if request.conf else []
-        options += [f"--bursts={folder}/bursts.sigmf-meta"] if has_bursts else []
-        lines = _run(["detect", "--print=jsonl", *options, "--", *paths]).splitlines()
-        rows = [json.loads(line) for line in lines]
-        if has_bursts:
-            samples = np.fromfile(Path(folder, "bursts.sigmf-data"), np.complex64)
-            ends = np.cumsum([row.get("burst_length", 0) for row in rows], dtype=int)
-            for row, burst in zip(rows, np.split(samples, ends), strict=False):
-                row["burst"] = burst
-    return _events.from_json(rows, has_bursts)
+    def __enter__(self) -> "Recording":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self.warn()
+        finally:
+            _abi.library.peaktag_recording_close(self.handle)
+
+    def __len__(self) -> int:
+        return int(self.info.samples)
+
+    def warn(self) -> None:
+        while text := _abi.library.peaktag_recording_warning(self.handle):
+            warn(os.fsdecode(text))
+
+    def search(self, instance: Instance) -> None:
+        self.warn()
+        most, timeout = c_size_t(PUSH_BYTES // self.info.sample_bytes), c_int64()
+        while True:
+            call("recording_feed", self.handle, instance.handle, most, byref(timeout))
+            if instance.pull(WAIT_US if timeout.value else 0, self.handle):
+                return
+
+    def segments(self) -> Iterator[_abi.Segment]:
+        position = 0
+        while position < len(self):
+            segment = _abi.Segment()
+            call("recording_get_segment", self.handle, c_uint64(position), byref(segment))
+            position += segment.count
+            yield segment
+
+    def read(self, first: int, count: int) -> Iterator[Samples]:
+        """A part at a time, each in the memory of the one before."""
+        format, got = self.info.format.decode(), c_size_t()
+        kind, parts = FORMATS[format]
+        most = PUSH_BYTES // self.info.sample_bytes
+        values = np.empty((most, parts * self.info.channels), kind)
+        call("recording_seek", self.handle, c_uint64(first), c_uint64(count))
+        address = c_void_p(values.ctypes.data)
+        while call("recording_read", self.handle, address, c_size_t(most), byref(got)) != _abi.END:
+            yield Samples(values[: got.value], format, self.info.channels)

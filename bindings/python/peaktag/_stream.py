@@ -21,6 +21,8 @@ def with_rate(request: Request) -> Request:
 
 def samples_for(request: Request, x: Any) -> Samples:
     channels, format = request.setting("channels"), request.setting("format")
+    if format[2:] in ("1", "2"):
+        raise _abi.SettingsError(f"format = {format} is packed, which only a recording can be")
     samples = take(x, format or None, int(channels) if channels else None)
     if samples.device is not None:
         request.check_device(samples.device)

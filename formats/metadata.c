@@ -1,9 +1,12 @@
-#include "readers/metadata.h"
+#include "formats/metadata.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+#define refuse(self, ...) ((void)snprintf((self)->fault, sizeof(self)->fault, __VA_ARGS__), false)
 
 /* The code of a \uXXXX, or -1 if that is not what is there. */
 static long escaped_code(const char *at) {
@@ -67,39 +70,37 @@ static bool take(metadata *self, int mark) {
     return peek(self) == mark && getc_unlocked(self->source) == mark;
 }
 
-static bool refuse_text(const metadata *self, recording *file, int64_t line, const char *reason) {
+static bool refuse_text(metadata *self, int64_t line, const char *reason) {
     if (ferror(self->source))
-        return recording_refuse(file, "has metadata that cannot be read (%m); check its disk");
-    return recording_refuse(file,
-                            "has metadata that is not JSON in UTF-8 (line %lld: %s); correct it",
-                            (long long)line, reason);
+        return refuse(self, "has metadata that cannot be read (%m); check its disk");
+    return refuse(self, "has metadata that is not JSON in UTF-8 (line %lld: %s); correct it",
+                  (long long)line, reason);
 }
 
-static bool refuse_size(recording *file) {
-    return recording_refuse(
-        file, "has over %d MiB of metadata outside its lists, or in one item; shorten it",
-        METADATA_MOST_BYTES >> 20);
+static bool refuse_size(metadata *self) {
+    return refuse(self, "has over %d MiB of metadata outside its lists, or in one item; shorten it",
+                  METADATA_MOST_BYTES >> 20);
 }
 
-static bool make_room(metadata *self, recording *file) {
+static bool make_room(metadata *self) {
     if (self->item_length + 1 < self->item_capacity)
         return true;
     if (self->item_capacity >= METADATA_MOST_BYTES)
-        return refuse_size(file);
+        return refuse_size(self);
     const size_t capacity = max_u64(2 * self->item_capacity, 1024);
     char *larger = realloc(self->item, capacity);
     if (!larger)
-        return recording_refuse(file, "does not fit in memory");
+        return refuse(self, "does not fit in memory");
     self->item = larger;
     self->item_capacity = capacity;
     return true;
 }
 
 /* Copies the next value to `item`. Only its end is found here, and jansson judges the rest. */
-static bool copy_value(metadata *self, recording *file) {
+static bool copy_value(metadata *self) {
     bool quoted = false, escaped = false;
     self->item_length = 0;
-    for (int depth = 0; make_room(self, file);) {
+    for (int depth = 0; make_room(self);) {
         const int next = getc_unlocked(self->source);
         if (next == EOF || next == '\0' || (!quoted && depth == 0 && strchr(",:]} \t\r\n", next))) {
             (void)ungetc(next, self->source);
@@ -115,19 +116,19 @@ static bool copy_value(metadata *self, recording *file) {
     return false;
 }
 
-static bool read_value(metadata *self, recording *file, json_t **value) {
+static bool read_value(metadata *self, json_t **value) {
     (void)peek(self);
     const int64_t first_line = self->line;
-    if (!copy_value(self, file))
+    if (!copy_value(self))
         return false;
     char *tamed = strdup(self->item);
     if (!tamed)
-        return recording_refuse(file, "does not fit in memory");
+        return refuse(self, "does not fit in memory");
     tame(tamed);
     json_error_t error;
     *value = json_loads(tamed, JSON_DECODE_ANY, &error);
     free(tamed);
-    return *value || refuse_text(self, file, first_line + error.line - 1, error.text);
+    return *value || refuse_text(self, first_line + error.line - 1, error.text);
 }
 
 void metadata_rewind(metadata *self, metadata_list list) {
@@ -135,33 +136,33 @@ void metadata_rewind(metadata *self, metadata_list list) {
     (void)fseeko(self->source, list.from, SEEK_SET);
 }
 
-bool metadata_next(metadata *self, recording *file, json_t **item) {
+bool metadata_next(metadata *self, json_t **item) {
     *item = NULL;
     if (!self->in_list)
         return true;
     const bool is_first = self->at_start && take(self, '[');
     self->at_start = false;
     self->in_list = !take(self, ']');
-    return !self->in_list || (is_first || take(self, ',')
-                                  ? read_value(self, file, item)
-                                  : refuse_text(self, file, self->line, "',' or ']' expected"));
+    return !self->in_list ||
+           (is_first || take(self, ',') ? read_value(self, item)
+                                        : refuse_text(self, self->line, "',' or ']' expected"));
 }
 
 /* Checks each item, and keeps only where the list lies. */
-static bool pass_list(metadata *self, recording *file, metadata_list *list) {
+static bool pass_list(metadata *self, metadata_list *list) {
     list->from = ftello(self->source);
     self->in_list = self->at_start = true;
     for (json_t *item = NULL; self->in_list; json_decref(item))
-        if (!metadata_next(self, file, &item))
+        if (!metadata_next(self, &item))
             return false;
     list->to = ftello(self->source);
     return true;
 }
 
 /* `held` counts the bytes of what the root has taken. */
-static bool read_member(metadata *self, recording *file, const char *key, size_t *held) {
+static bool read_member(metadata *self, const char *key, size_t *held) {
     if (!key || !take(self, ':'))
-        return refuse_text(self, file, self->line, "\"key\": expected");
+        return refuse_text(self, self->line, "\"key\": expected");
     metadata_list *list = strcmp(key, "captures") == 0      ? &self->captures
                           : strcmp(key, "annotations") == 0 ? &self->annotations
                                                             : NULL;
@@ -169,63 +170,64 @@ static bool read_member(metadata *self, recording *file, const char *key, size_t
     json_t *value = NULL;
     if (list)
         *list = (metadata_list){0};
-    if (!(is_list ? pass_list(self, file, list) : read_value(self, file, &value)))
+    if (!(is_list ? pass_list(self, list) : read_value(self, &value)))
         return false;
     self->members_end = ftello(self->source);
     *held += strlen(key) + (is_list ? 0 : self->item_length);
     if (json_object_set_new(self->root, key, is_list ? json_array() : value) != 0)
-        return recording_refuse(file, "does not fit in memory");
-    return *held <= METADATA_MOST_BYTES || refuse_size(file);
+        return refuse(self, "does not fit in memory");
+    return *held <= METADATA_MOST_BYTES || refuse_size(self);
 }
 
-static bool read_root(metadata *self, recording *file) {
+static bool read_root(metadata *self) {
     self->root = json_object();
     self->line = 1;
     if (!self->source || !self->root)
-        return recording_refuse(file, "does not fit in memory");
+        return refuse(self, "does not fit in memory");
     if (!(take(self, 0xef) && take(self, 0xbb) && take(self, 0xbf))) { /* a byte order mark */
         self->line = 1;
         (void)fseeko(self->source, 0, SEEK_SET);
     }
     if (!take(self, '{'))
-        return refuse_text(self, file, self->line, "'{' expected");
+        return refuse_text(self, self->line, "'{' expected");
     size_t held = 0;
     for (bool more = peek(self) != '}'; more; more = take(self, ',')) {
         json_t *key = NULL;
         const bool read =
-            read_value(self, file, &key) && read_member(self, file, json_string_value(key), &held);
+            read_value(self, &key) && read_member(self, json_string_value(key), &held);
         json_decref(key);
         if (!read)
             return false;
     }
     if (!take(self, '}'))
-        return refuse_text(self, file, self->line, "',' or '}' expected");
-    return peek(self) == EOF || refuse_text(self, file, self->line, "end of file expected");
+        return refuse_text(self, self->line, "',' or '}' expected");
+    return peek(self) == EOF || refuse_text(self, self->line, "end of file expected");
 }
 
-bool metadata_reserve(metadata *self, recording *file, uint64_t length) {
+bool metadata_reserve(metadata *self, uint64_t length) {
     metadata_free(self);
     if (length > METADATA_MOST_BYTES)
-        return recording_refuse(file, "has over %d MiB of metadata; unpack it, and name that",
-                                METADATA_MOST_BYTES >> 20);
+        return refuse(self, "has over %d MiB of metadata; unpack it, and name that",
+                      METADATA_MOST_BYTES >> 20);
     *self = (metadata){.text = calloc(length + 1, 1), .length = length};
-    return self->text || recording_refuse(file, "does not fit in memory");
+    return self->text || refuse(self, "does not fit in memory");
 }
 
-bool metadata_parse(metadata *self, recording *file) {
+bool metadata_parse(metadata *self) {
     self->source = fmemopen(self->text, self->length, "r");
-    return read_root(self, file);
+    return read_root(self);
 }
 
-bool metadata_load(metadata *self, recording *file, const char *path) {
+bool metadata_load(metadata *self, const char *path) {
     metadata_free(self);
-    recording text = {.descriptor = -1};
-    const bool opened = recording_open_data(&text, path) ||
-                        recording_refuse(file, "has metadata, %s, that %.200s", path, text.fault);
-    self->source = opened ? fdopen(text.descriptor, "r") : NULL;
-    if (!self->source)
-        recording_close(&text);
-    return opened && read_root(self, file);
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return refuse(self, "has metadata, %.200s, that is not a plain file; name one", path);
+    self->source = fopen(path, "re");
+    return self->source
+               ? read_root(self)
+               : refuse(self, "has metadata, %.300s, that cannot be read (%m); check the path",
+                        path);
 }
 
 void metadata_free(metadata *self) {

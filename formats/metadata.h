@@ -1,10 +1,11 @@
 /* SigMF's metadata. Its two lists may be of any length, so they are read an item at a time. */
-#ifndef READERS_METADATA_H
-#define READERS_METADATA_H
+#ifndef FORMATS_METADATA_H
+#define FORMATS_METADATA_H
 
 #include <jansson.h>
+#include <sys/types.h>
 
-#include "readers/recording.h"
+#include "backend/ring.h"
 
 /* The most that is held in memory: one item, all but the lists, or the whole of an archive's. */
 enum { METADATA_MOST_BYTES = 64 << 20 };
@@ -28,18 +29,19 @@ typedef struct {
     size_t item_length, item_capacity;
     int64_t line;
     bool in_list, at_start;
+    char fault[400]; /* to follow the recording's name */
 } metadata;
 
-/* These return false with the recording's fault set. It goes to metadata_free() either way. */
-bool metadata_load(metadata *self, recording *file, const char *path);
+/* These return false with `fault` set. It goes to metadata_free() either way. */
+bool metadata_load(metadata *self, const char *path);
 /* Or in two steps, between which the caller fills in `text`. */
-bool metadata_reserve(metadata *self, recording *file, uint64_t length);
-bool metadata_parse(metadata *self, recording *file);
+bool metadata_reserve(metadata *self, uint64_t length);
+bool metadata_parse(metadata *self);
 void metadata_free(metadata *self);
 
 /* Goes to the start of a list. Each step then gives an item to release, or NULL after the last. */
 void metadata_rewind(metadata *self, metadata_list list);
-bool metadata_next(metadata *self, recording *file, json_t **item);
+bool metadata_next(metadata *self, json_t **item);
 
 /* A field of the global object, or NULL. */
 const json_t *metadata_global(const metadata *self, const char *key);

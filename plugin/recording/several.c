@@ -1,12 +1,12 @@
-#include "tools/input/several.h"
+#include "plugin/recording/several.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "readers/resample.h"
-#include "tools/input/settle.h"
 
-enum { MOST_CHANNELS = 64, AT_A_TIME = 4096 };
+enum { AT_A_TIME = 4096 };
 
 #define WEEK 604800.0
 #define MOST_DRIFT 1e-4 /* of a recording's stamps against its rate; more is a gap */
@@ -17,7 +17,6 @@ typedef struct {
 } piece_clock;
 
 typedef struct {
-    const char *path;
     recording *file;
     double rate;
     piece_clock *clocks;
@@ -52,7 +51,6 @@ static void set_clocks(member *self, const recording_piece *zero, bool is_weekly
     const recording_piece *known = zero ? first_stamped(file) : file->pieces;
     const double weeks = is_weekly ? WEEK * round(seconds_between(zero, known) / WEEK) : 0;
     double rate = zero && file->stamp_rate > 0 ? file->stamp_rate : self->rate;
-    self->clocks = allocate(file->piece_count, sizeof *self->clocks);
     for (size_t i = 0; i < file->piece_count; i++) {
         const recording_piece *piece = &file->pieces[i], *next = piece + 1;
         known = zero && piece->has_time ? piece : known;
@@ -72,113 +70,107 @@ static double end_of(const member *self) {
            (double)self->file->pieces[last].count / self->clocks[last].rate;
 }
 
-static void check_overlap(const member *first, const member *other) {
+static int check_overlap(const member *first, const member *other) {
     const double early = first->clocks->start - end_of(other),
                  late = other->clocks->start - end_of(first);
     if (early >= 0 || late >= 0)
-        exit_usage("%s does not overlap %s in time: by their stamps, it %s %.6g s %s; give "
-                   "recordings of the same time",
-                   other->path, first->path, late >= 0 ? "starts" : "ends", fmax(early, late),
-                   late >= 0 ? "after that ends" : "before that starts");
+        return refuse("%s does not overlap %s in time: by their stamps, it %s %.6g s %s; give "
+                      "recordings of the same time",
+                      other->file->name, first->file->name, late >= 0 ? "starts" : "ends",
+                      fmax(early, late), late >= 0 ? "after that ends" : "before that starts");
+    return PEAKTAG_OK;
 }
 
-static void align(several *self) {
+static int align(several *self, text_list *warnings) {
     const member *first = self->members;
     const member *unstamped = NULL, *stamped = NULL;
     for (const member *each = self->members; each < self->members + self->count; each++)
         *(first_stamped(each->file) ? &stamped : &unstamped) = each;
     if (stamped && unstamped)
-        say("warning: %s has no time stamps, so all the recordings are aligned by their first "
-            "samples",
-            unstamped->path);
+        add_warning(warnings,
+                    "%s has no time stamps, so all the recordings are aligned by their first "
+                    "samples",
+                    unstamped->file->name);
     for (member *each = self->members; each < self->members + self->count; each++) {
         set_clocks(each, unstamped ? NULL : first_stamped(first->file),
                    !unstamped && first->file->stamp_rate > 0 && each->file->stamp_rate > 0);
-        check_overlap(first, each);
+        TRY(check_overlap(first, each));
     }
+    return PEAKTAG_OK;
 }
 
-static void prepare_resampling(several *self) {
+static int prepare_resampling(several *self, text_list *warnings) {
     const member *first = self->members;
     size_t most = 0;
     for (member *each = self->members; each < self->members + self->count; each++) {
         const double step = each->rate / first->rate;
         const double tuned = each->file->pieces->frequency, own = first->file->pieces->frequency;
         if (step > LARGEST_STEP || step < 1.0 / LARGEST_STEP)
-            exit_usage("%s has %.10g samples a second, and %s has %.10g; resample one of them",
-                       each->path, each->rate, first->path, first->rate);
+            return refuse("%s has %.10g samples a second, and %s has %.10g; resample one of them",
+                          each->file->name, each->rate, first->file->name, first->rate);
         if (tuned != 0 && own != 0 && tuned != own)
-            say("warning: %s is tuned %+.10g Hz from %s, so its signals show at %+.10g Hz",
-                each->path, tuned - own, first->path, own - tuned);
+            add_warning(warnings, "%s is tuned %+.10g Hz from %s, so its signals show at %+.10g Hz",
+                        each->file->name, tuned - own, first->file->name, own - tuned);
         each->between = resampler_make(step < 1 + 4 * MOST_DRIFT ? 1 : step);
         if (!each->between.table)
-            exit_running("out of memory");
+            return fail_memory("the recordings");
         most = max_u64(most, (size_t)(AT_A_TIME * step * 1.1) + 2 * each->between.half + 4);
     }
-    self->raw = allocate(2 * most * self->channels, sizeof(float));
-    self->run = allocate(most, sizeof(float complex));
-    self->mixed = allocate((size_t)AT_A_TIME * self->channels, sizeof(float complex));
+    self->raw = calloc(2 * most * self->channels, sizeof(float));
+    self->run = calloc(most, sizeof(float complex));
+    self->mixed = calloc((size_t)AT_A_TIME * self->channels, sizeof(float complex));
+    return self->raw && self->run && self->mixed ? PEAKTAG_OK : fail_memory("the recordings");
 }
 
 /* Each is settled as if it were alone, but for what the settings say of them all. */
-static void open_member(member *self, const char *path, const member *first,
-                        settings_options *settings) {
-    recording *file = allocate(1, sizeof *file);
-    if (!recording_open(file, path))
-        exit_usage("%s %s", path, file->fault);
-    settings_options own = *settings;
-    add_number(&own, "channels", (double)max_u64(file->channels, 1));
+static int add_member(several *self, recording *file, stated said, bool splits,
+                      text_list *warnings) {
+    const member *first = self->members;
+    said.channels = (uint32_t)max_u64(file->channels, 1) * (splits && file->may_be_real ? 2 : 1);
     if (file->type.bytes > 0 && !file->type_is_hint)
-        add_setting(&own, "format", recording_format_name(file));
-    if (self != first && file->sample_rate > 0 && !overrides_key(settings, "sample_rate"))
-        add_number(&own, "sample_rate", file->sample_rate);
-    settle_file(path, file, &own);
+        *said.format = '\0';
+    if (self->count > 0 && file->sample_rate > 0 && !said.rate_is_override)
+        said.sample_rate = 0;
+    TRY(settle_file(file->name, file, said, warnings));
     file->as_floats = true;
-    const double rate = strtod(setting_of(&own, "sample_rate").text, NULL);
-    *self = (member){path, file, rate > 0 || self == first ? rate : first->rate};
-    if (self->rate == 0)
-        exit_usage("%s does not say its sample rate; give it with -s sample_rate=RATE", path);
+    member *added = &self->members[self->count++];
+    *added = (member){file, file->sample_rate > 0 ? file->sample_rate : first->rate,
+                      calloc(file->piece_count, sizeof(piece_clock))};
+    self->channels += file->channels;
+    self->is_real &= !file->type.is_complex;
+    if (added->rate == 0)
+        return refuse("%s does not say its sample rate; give it with -s sample_rate=RATE",
+                      file->name);
     if (file->count == 0)
-        exit_usage("%s has no samples; leave it out", path);
+        return refuse("%s has no samples; leave it out", file->name);
+    return added->clocks ? PEAKTAG_OK : fail_memory("the recordings");
 }
 
-several *several_open(char *const *paths, size_t count, settings_options *settings,
-                      recording **first) {
-    if (count > MOST_CHANNELS)
-        exit_usage("there are %zu recordings, over the limit of %d channels", count, MOST_CHANNELS);
-    several *self = allocate(1, sizeof *self + count * sizeof(member));
-    self->count = count;
+int several_open(recording *files, size_t count, stated said, text_list *warnings, several **made) {
+    several *self = *made = calloc(1, sizeof *self + count * sizeof(member));
+    if (!self)
+        return fail_memory("the recordings");
     self->is_real = true;
     self->mixed_from = UINT64_MAX;
-    for (size_t i = 0; i < count; i++) {
-        open_member(&self->members[i], paths[i], self->members, settings);
-        self->channels += self->members[i].file->channels;
-        self->is_real &= !self->members[i].file->type.is_complex;
-    }
-    const setting_text channels = setting_of(settings, "channels");
-    if (*channels.text && strtoul(channels.text, NULL, 10) != self->channels)
-        exit_usage("the recordings have %u channels in all, but the settings have %s; remove the "
-                   "setting",
-                   self->channels, channels.text);
-    add_number(settings, "channels", self->channels);
-    add_setting(settings, "format", self->is_real ? "rf32" : "cf32");
-    add_number(settings, "sample_rate", self->members->rate);
-    align(self);
-    prepare_resampling(self);
-    *first = self->members->file;
-    return self;
-}
-
-const recording *several_file(const several *self, size_t number) {
-    return number < self->count ? self->members[number].file : NULL;
+    uint64_t columns = 0; /* if each pair is two real channels */
+    for (size_t i = 0; i < count; i++)
+        columns += max_u64(files[i].channels, 1) * (files[i].may_be_real ? 2 : 1);
+    for (size_t i = 0; i < count; i++)
+        TRY(add_member(self, &files[i], said, *said.format == 'r' || said.channels == columns,
+                       warnings));
+    if (said.channels > 0 && said.channels != self->channels)
+        return refuse(
+            "the recordings have %u channels in all, but the settings have %u; remove the "
+            "setting",
+            self->channels, said.channels);
+    TRY(align(self, warnings));
+    return prepare_resampling(self, warnings);
 }
 
 void several_close(several *self) {
+    if (!self)
+        return;
     for (member *each = self->members; each < self->members + self->count; each++) {
-        if (each > self->members) {
-            recording_close(each->file);
-            free(each->file);
-        }
         free(each->clocks);
         free(each->between.table);
     }
@@ -255,31 +247,28 @@ static bool read_member(several *self, const member *from, piece_clock clock, ui
 }
 
 /* Makes the samples from a place, up to AT_A_TIME or the end of its piece. */
-static bool mix_from(several *self, const recording_piece *piece, uint64_t place) {
+static int mix_from(several *self, const recording_piece *piece, uint64_t place) {
     const member *first = self->members;
     const piece_clock clock = first->clocks[piece - first->file->pieces];
     const size_t count = min_u64(piece->place + piece->count - place, AT_A_TIME);
     float complex *out = memset(self->mixed, 0, count * self->channels * sizeof *out);
     for (const member *each = first; each < first + self->count; each++) {
         if (!(each == first ? read_run(self, each, (double)place, 1, count, out)
-                            : read_member(self, each, clock, place - piece->place, count, out))) {
-            say("%s %s", each->path, each->file->fault);
-            return false;
-        }
+                            : read_member(self, each, clock, place - piece->place, count, out)))
+            return fail(PEAKTAG_ERROR_READ, "%s %s", each->file->name, each->file->fault);
         out += each->file->channels;
     }
     self->mixed_from = place;
-    return true;
+    return PEAKTAG_OK;
 }
 
 /* They are always made in the same runs, so that they round alike however they are asked for. */
-bool several_read(several *self, uint64_t place, size_t count, void *samples) {
+int several_read(several *self, uint64_t place, size_t count, void *samples) {
     const recording_piece *piece = recording_piece_at(self->members->file, place);
     for (size_t done = 0, part; done < count; done += part) {
         const size_t skipped = (place + done - piece->place) % AT_A_TIME;
         const uint64_t from = place + done - skipped;
-        if (from != self->mixed_from && !mix_from(self, piece, from))
-            return false;
+        TRY(from == self->mixed_from ? PEAKTAG_OK : mix_from(self, piece, from));
         part = min_u64(count - done, AT_A_TIME - skipped);
         const float complex *made = self->mixed + skipped * self->channels;
         for (size_t i = 0, before = done * self->channels; i < part * self->channels; i++) {
@@ -289,5 +278,5 @@ bool several_read(several *self, uint64_t place, size_t count, void *samples) {
                 ((float complex *)samples)[before + i] = made[i];
         }
     }
-    return true;
+    return PEAKTAG_OK;
 }

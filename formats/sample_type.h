@@ -1,0 +1,28 @@
+/* The types of samples that files hold, by their names and by files' endings. */
+#ifndef FORMATS_SAMPLE_TYPE_H
+#define FORMATS_SAMPLE_TYPE_H
+
+#include "backend/ring.h"
+
+/* As SigMF names it: "ci16_le" is {true, 'i', 2, false}. `bytes` is 0 while it is not known. */
+typedef struct {
+    bool is_complex;
+    char kind; /* 'f', 'i' or 'u' */
+    uint32_t bytes;
+    bool big_endian;
+    uint32_t headroom;    /* bits of a whole number that lie above its full scale */
+    uint32_t packed_bits; /* 1 or 2 in the file for each value, which is read as a byte; or 0 */
+} sample_type;
+
+/* Those of sample_format, and then the packed ones. */
+extern const char *const format_names[];
+sample_type sample_type_named(const char *name);
+bool is_format(sample_type type, sample_format format); /* in either byte order */
+sample_format format_of(sample_type type);              /* that it is read as */
+
+/* The type that a path's ending names, if any. A hint may mean something else. */
+sample_type sample_type_by_ending(const char *path, bool *is_hint);
+/* Whether it has one of the endings, which have spaces between them, in any letter case. */
+bool has_ending(const char *path, const char *endings);
+
+#endif
