@@ -33,7 +33,7 @@ install-core: all
 	install -D -m 644 -t "$(ROOT)/share/peaktag/conf" conf/*.cfg
 	install -D -m 644 -t "$(ROOT)/share/peaktag/flowgraphs" flowgraphs/*.*
 	install -D -m 644 -t "$(ROOT)/share/peaktag/flowgraphs/stages" flowgraphs/stages/*
-	install -D -m 644 -t "$(ROOT)/share/doc/peaktag" README.md LICENSE
+	install -D -m 644 -t "$(ROOT)/share/doc/peaktag" README.md CHANGELOG.md CONTRIBUTING.md LICENSE
 	install -D -m 644 -t "$(ROOT)/share/doc/peaktag/docs" docs/*.md
 	install -D -m 644 -t "$(ROOT)/share/doc/peaktag/docs/figures" docs/figures/*.png docs/figures/packets.py
 

@@ -1,4 +1,4 @@
-"""The README's example and the tutorial, run as they are written."""
+"""The README's example and the tutorial, run as they are written, and the manual's links."""
 
 import os
 import re
@@ -47,3 +47,21 @@ def test_the_tutorial(tmp_path):
     program, shown = python_example(ROOT / "docs/tutorial.md")
     assert output_of([sys.executable, "-c", program], tmp_path) == shown
     assert (tmp_path / "packet.png").exists() and (tmp_path / "cut.sigmf-data").exists()
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_has_its_target():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name} links to {name}"
+            assert not anchor or anchor in anchors_of(target), f"{page.name}: {name}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\| \[[^]]*\]\(docs/([^)#]*)\) \|", (ROOT / "README.md").read_text())
+    assert sorted(listed) == sorted(page.name for page in ROOT.glob("docs/*.md"))
