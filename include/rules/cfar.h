@@ -1,5 +1,5 @@
-/* The bar: the score that a lag of the weighed samples must reach, given the noise about it. This
- * is the whole rule, which every back end runs. docs/statistics.md derives it. */
+/* The CFAR threshold: the score that a lag of the whitened samples must reach, given the noise
+ * about it. This is the whole rule, which every back end runs. docs/statistics.md derives it. */
 #ifndef RULES_CFAR_H
 #define RULES_CFAR_H
 
@@ -7,18 +7,21 @@
 
 #define OWN_SHARE 0.125F /* of pfa, for the test that takes nothing from the windows before */
 
-/* Standard deviations by which a window's colour may exceed that of those before it: before its own
- * sets the bar, and before they no longer count. */
+/* Standard deviations by which a window's in-band noise ratio may exceed that of those before it:
+ * before its own sets the threshold, and before they no longer count. */
 #define TRUST 0.5F
 #define DOUBT 3.0F
-#define FEW_DEGREES 40.0F /* of freedom, with which its own is too uncertain to set the bar */
+#define FEW_DEGREES                                                                                \
+    40.0F /* of freedom, with which its own is too uncertain to set the threshold                  \
+           */
 
 /* A lag that explains this share of its window's power in the band gets a second look from the
  * core, if the noise before it would not do as much. */
 #define NEAR_COPY 0.35F
 #define MUCH_LOUDER 4.0F
 
-/* Shares of the bar: in white noise of the window's power, and in the block's steady noise. */
+/* Shares of the threshold: in white noise of the window's power, and in the block's steady noise.
+ */
 #define FLOOR 0.7F
 #define STEADY_FLOOR 0.85F
 
@@ -51,7 +54,7 @@ HOST_DEVICE float statistic_for(const search_job *job, const reference_band *ban
     return job->statistic + job->slope * (band->log_extra_cells - logf(share));
 }
 
-/* The bar in white noise that is known to be so. */
+/* The threshold in white noise that is known to be so. */
 HOST_DEVICE float white_noise_threshold(const bank_plan *plan, const search_job *job,
                                         const reference_band *band) {
     const float periods = (float)plan->periods;
@@ -59,8 +62,8 @@ HOST_DEVICE float white_noise_threshold(const bank_plan *plan, const search_job 
         -beta_depth(statistic_for(job, band, 1), periods, periods * ((float)plan->length - 1)));
 }
 
-/* No bar is under this share of the white one, so the CPU need not look at the snapshots of a lag
- * that scores less. `power` is the window's, for each sample. */
+/* No threshold is under this share of the white one, so the CPU need not look at the snapshots of a
+ * lag that scores less. `power` is the window's, for each sample. */
 HOST_DEVICE float floor_share(float steady, float power) {
     return STEADY_FLOOR * steady < FLOOR * power ? STEADY_FLOOR * steady / power : FLOOR;
 }
@@ -72,8 +75,8 @@ HOST_DEVICE float sample_power(const whitening_plan *plan, size_t snapshots) {
     return 1 / ((float)snapshots * size * size * 0.375F);
 }
 
-/* What one reference's neighbouring steps have in common. Each `has` is 1 or 0, as a vectorised
- * loop can multiply by what it cannot choose by. */
+/* What one reference's neighbouring steps have in common. The flags are floats, so that a
+ * vectorised loop has no branches. */
 typedef struct {
     float periods, length;
     float noise_ratio, sharpening, has_lines; /* the reference's */
@@ -106,22 +109,22 @@ HOST_DEVICE cfar_terms cfar_terms_of(const bank_plan *plan, const search_job *jo
 
 /* What the snapshots say of a step. */
 typedef struct {
-    float own;    /* the colour of its windows, with any signal in them */
+    float own;    /* the noise ratio of its windows, with any signal in them */
     float before; /* and of those before */
     float outer_total, before_total;
 } step_noise;
 
 typedef struct {
-    float least; /* for a hit */
+    float least; /* for a candidate */
     float firm;  /* for a peak that needs no second look */
 } step_threshold;
 
-/* Snapshots blur a narrow spectrum, and so read a high colour low. */
+/* Snapshots blur a narrow spectrum, and so read a high noise ratio low. */
 HOST_DEVICE float sharpened(cfar_terms terms, float noise_ratio) {
     return noise_ratio + terms.sharpening * larger(noise_ratio - 1, 0);
 }
 
-/* The bar in noise whose colour is known, but for a relative variance. */
+/* The threshold at a noise ratio that is known but for a relative variance. */
 HOST_DEVICE float threshold_for_noise_ratio(cfar_terms terms, float noise_ratio, float variance) {
     const float mean_odds = noise_ratio / larger(terms.length - noise_ratio, 1);
     const float freedom = 1 / (mean_odds / terms.periods + variance);
@@ -130,9 +133,9 @@ HOST_DEVICE float threshold_for_noise_ratio(cfar_terms terms, float noise_ratio,
     return odds / (1 + odds);
 }
 
-/* The reference, whose colour is `signal` once it is weighed, must explain a share of the window's
- * power in the band. The first bar holds if what it leaves is coloured enough to be sharpened, and
- * the second if it is not. */
+/* The reference, whose noise ratio is `signal` once it is whitened, must explain a share of the
+ * window's power in the band. The first threshold holds if the residual is coloured enough to be
+ * sharpened, and the second if it is not. */
 HOST_DEVICE float threshold_alone(cfar_terms terms, float own, float signal) {
     const float sharp = sharpened(terms, signal);
     const float freedom = terms.periods * larger(terms.length / sharp - 1, 1);
@@ -141,7 +144,7 @@ HOST_DEVICE float threshold_alone(cfar_terms terms, float own, float signal) {
 }
 
 /* The windows before count too, if what the signal leaves of this one is no more coloured. `usual`
- * is the bar in their noise alone. */
+ * is the threshold in their noise alone. */
 HOST_DEVICE float threshold_pooled(cfar_terms terms, step_noise noise, float signal, float variance,
                                    float usual) {
     const float deviation = sqrtf(signal / (terms.periods * terms.length));
@@ -152,7 +155,7 @@ HOST_DEVICE float threshold_pooled(cfar_terms terms, step_noise noise, float sig
         (terms.windows * noise.before + terms.periods * counted) / (terms.windows + terms.periods);
     const float pooled = threshold_for_noise_ratio(terms, sharpened(terms, mean), variance);
 
-    /* The scores at which what is left, (own - s * signal) / (1 - s), is low enough. */
+    /* The scores at which the residual, (own - s * signal) / (1 - s), is low enough. */
     const float least_to_account = signal > most ? (noise.own - most) / (signal - most) : 0;
     const float odds_each = usual / rest / (noise.before * (1 + TRUST * deviation));
     const bool is_certain = terms.periods * terms.length >= FEW_DEGREES * signal;
@@ -160,9 +163,9 @@ HOST_DEVICE float threshold_pooled(cfar_terms terms, step_noise noise, float sig
     return larger(pooled, larger(over_left, least_to_account));
 }
 
-/* With no snapshot inside it, too little is known of a window to go under the white bar. A burst
- * outside the band comes in by the reference's two ends, which no snapshot shows, so the window's
- * own power there does not bound it. */
+/* With no snapshot inside it, too little is known of a window to go under the white threshold. A
+ * burst outside the band comes in by the reference's two ends, which no snapshot shows, so the
+ * window's own power there does not bound it. */
 HOST_DEVICE float lowest_share(cfar_terms terms, float steady, float power, float noise_ratio) {
     const float by_burst = power > MUCH_LOUDER * steady ? smaller(noise_ratio, FLOOR) : 0;
     const float share = terms.has_floor * larger(floor_share(steady, power), by_burst);

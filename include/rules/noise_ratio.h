@@ -1,6 +1,6 @@
-/* Noise's *colour* is its power through a reference's band over its whole power: 1 if it is white.
- * Its mean score is colour / L. The colour is read from the weighed samples' snapshots, in a step's
- * own window and in the windows before it. */
+/* The in-band noise ratio is the noise's power through a reference's band over its whole power: 1
+ * if it is white. Its mean score is that ratio / L. The ratio is read from the whitened samples'
+ * snapshots, in a step's own window and in the windows before it. */
 #ifndef RULES_NOISE_RATIO_H
 #define RULES_NOISE_RATIO_H
 
@@ -8,11 +8,11 @@
 
 /* How a block's gains leave one reference's band, at one group of frequencies. */
 typedef struct {
-    float steady;    /* the weighed noise's power through it, by the medians */
+    float steady;    /* the whitened noise's power through it, by the medians */
     float narrowing; /* the factor by which it has fewer degrees of freedom */
 } block_band;
 
-/* Sums over a band's shape u, with the gains g and the weighed noise's power s. */
+/* Sums over a band's shape u, with the gains g and the whitened noise's power s. */
 typedef struct {
     float ug, us, uu, uugg;
 } band_sums;
@@ -107,8 +107,8 @@ HOST_DEVICE float window_noise_ratio(snapshot_powers powers, step_snapshots arou
     return inner > outer ? inner : outer;
 }
 
-/* The looks count by their colours, as the most coloured make the false peaks. Their edges matter
- * less than the bias that the higher of two readings would have. */
+/* Weight each period by its noise ratio, because the noisiest cause most false alarms. Their edges
+ * matter less than the bias that the higher of two readings would have. */
 HOST_DEVICE float dwell_noise_ratio(const bank_plan *plan, const search_job *job,
                                     const job_extent *extent, snapshot_powers powers, uint32_t run,
                                     int64_t index) {

@@ -1,14 +1,14 @@
-/* The screen: a cheap look at each *line*, which is one strip at one frequency. It keeps the lines
- * that may hold a hit, and only those are measured. docs/screening.md derives it.
+/* The screen: a cheap test of each row FFT, which is one strip at one frequency. Only those that
+ * may hold a candidate are then computed in full. docs/screening.md derives it.
  *
- * It looks at one lag in every `stride`, by transforming only the bins about the references' band:
+ * It tests one lag in every `stride`, by transforming only the bins about the references' band:
  *
  *     bins   0 ........ first_bin [ points = size / stride ] ........ size
- *     lags   0       stride       2 stride  ...      each must stay under its *limit*
+ *     lags   0       stride       2 stride  ...      each must stay under its limit
  *
- * A peak between two of its *points* shows at one or the other, so each answers for the lags up to
- * its neighbours: its *reach*. A limit is the lowest bar there, less what the lags between may add,
- * and less the segment's *margin* for the bins that are left out and for rounding. */
+ * A peak between two tested lags shows at one of them, so each covers the lags up to its
+ * neighbours. Its limit is the lowest threshold among those, less the loss between tested lags, and
+ * less the segment's margin for the omitted bins and for rounding. */
 #ifndef RULES_SCREEN_H
 #define RULES_SCREEN_H
 #include <stdio.h>
@@ -18,8 +18,8 @@
 
 enum { SCREEN_STRIDES = 12 }; /* 1, 2, 4 ... */
 
-/* The margin's square is the mean of a line's power, with its bins weighted by these. What is left
- * out is Gaussian, and passes four deviations in one direction once in 1e8. */
+/* The margin's square is a row FFT's mean power, with omitted bins weighted by this. Their sum is
+ * Gaussian, and passes four deviations in one direction once in 1e8. */
 #define OUTSIDE_DOUBT 16.0F
 
 /* Complex Gaussian noise passes this many deviations in one direction once in a million. */
@@ -27,13 +27,13 @@ enum { SCREEN_STRIDES = 12 }; /* 1, 2, 4 ... */
 
 /* What a stride costs the worst of a bank's references. */
 typedef struct {
-    float share; /* of a peak's amplitude, that the lags beside it keep; 0 for too wide a band */
-    float deviation; /* of what they have instead, over the noise's */
+    float share;     /* of a peak's amplitude, half a stride away; 0 for too wide a band */
+    float deviation; /* of the independent noise there, over that of all the noise */
     float leak;      /* the share of the reference's energy that is left out */
 } stride_loss;
 
 typedef struct screen_plan {
-    float statistic; /* that its cells will usually need */
+    float statistic; /* that its cells will usually need to pass */
     double centre;   /* of the references' band, in cycles a sample */
     stride_loss losses[SCREEN_STRIDES];
 } screen_plan;
@@ -63,16 +63,16 @@ static inline void screen_describe(screen_shape screen, bank_shape *shape) {
                        screen.points);
 }
 
-/* The share of its amplitude that a peak at that height is sure to show. A threshold says nothing
- * of the noise, which may be as high as the screen lets pass. */
+/* The share of its amplitude that a peak with that statistic is sure to show. A fixed threshold
+ * says nothing of the noise, which may be as high as the screen lets pass. */
 HOST_DEVICE float screen_share(stride_loss loss, bool whitened, float statistic) {
     return fmaxf(loss.share -
                      loss.deviation * (whitened ? fminf(SURE_AMPLITUDE / sqrtf(statistic), 1) : 1),
                  0);
 }
 
-/* Roughly the share of lines that it keeps in white noise, if each has so many lags. The margin
- * takes the highest of all references and frequencies in each bin, or about four times the mean. */
+/* Roughly the share of row FFTs, of `lags` each, that the screen keeps in white noise. The margin
+ * takes the highest of all references and frequencies in each bin: about four times the mean. */
 HOST_DEVICE double screen_kept(const bank_plan *plan, screen_shape shape, bool whitened,
                                double statistic, double lags) {
     const stride_loss loss = shape.loss;
@@ -87,7 +87,7 @@ HOST_DEVICE double screen_kept(const bank_plan *plan, screen_shape shape, bool w
     return fmin(lags / shape.stride * chance, 1.0);
 }
 
-/* A job that wants lags under the bar, or whose bar is low, is better off without. */
+/* A job that wants near misses, or whose threshold is low, is faster unscreened. */
 HOST_DEVICE bool job_is_screened(const bank_plan *plan, const search_job *job, screen_shape shape,
                                  uint32_t hop) {
     const double statistic =
@@ -96,7 +96,7 @@ HOST_DEVICE bool job_is_screened(const bank_plan *plan, const search_job *job, s
            screen_kept(plan, shape, job->is_cfar, statistic, hop) < 0.25;
 }
 
-/* The amplitude that a line must stay under, where `threshold` is the least that passes. */
+/* The amplitude that a row FFT must stay under, where `threshold` is the least that passes. */
 HOST_DEVICE float screen_limit(float share, float threshold, float margin) {
     return fmaxf(share * threshold - margin, 0);
 }

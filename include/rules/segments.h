@@ -1,6 +1,6 @@
 /* Overlap-save geometry, common to the back ends that work by FFT.
  *
- * A run is cut into segments of `hop` lags. Each look of a segment is one forward transform of
+ * A run is cut into segments of `hop` lags. Each period of a segment is one forward transform of
  * `size` samples, of which the first `hop` outputs are whole windows. */
 #ifndef RULES_SEGMENTS_H
 #define RULES_SEGMENTS_H
@@ -19,7 +19,7 @@ HOST_DEVICE double segment_overhead(const bank_plan *plan, uint64_t size, uint32
     return (double)(divide_up(lags, hop) * size) / (double)lags;
 }
 
-/* The job of about `samples` samples that wastes least: whole dwells, or whole frames that all but
+/* The job of about `samples` samples that wastes least: whole dwells, or whole frames that nearly
  * fill their segments. */
 HOST_DEVICE job_limit segment_job_limit(const bank_plan *plan, uint32_t hop, uint64_t samples) {
     job_limit limit = {1, 0};
@@ -39,17 +39,17 @@ HOST_DEVICE size_t job_limit_samples(const bank_plan *plan, job_limit limit) {
     return (size_t)limit.runs * plan->periods * limit.lags + plan->length + (size_t)late;
 }
 
-/* The most tiles in one job's result. A job's skew counts against its limit. */
+/* The most lag frames in one job's result. A job's skew counts against its limit. */
 HOST_DEVICE size_t job_limit_lag_frames(const bank_plan *plan, job_limit limit) {
     return (size_t)plan_rows(plan) * limit.runs * divide_up(limit.lags, plan->frame);
 }
 
-/* Of one segment of one channel. */
+/* The forward transforms in one segment of one channel. */
 HOST_DEVICE uint32_t segment_transforms(const bank_plan *plan) {
     return plan_code_dopplers(plan) * plan->periods;
 }
 
-/* Forward transforms are numbered [run][segment][channel][pace][look]. */
+/* Forward transforms are numbered [run][segment][channel][code Doppler][period]. */
 typedef struct {
     uint64_t position;
     uint32_t channel;
@@ -69,11 +69,11 @@ HOST_DEVICE segment_start segment_start_of(const bank_plan *plan, const search_j
     return from;
 }
 
-/* A *strip* is one row's scores for one segment, numbered [run][segment][row]. Scores are stored
+/* A strip is one row's scores for one segment, numbered [run][segment][row]. Scores are stored
  * as [row][run][lag]. */
 typedef struct {
     uint32_t row, run, reference;
-    uint32_t transform;   /* of its first look, at the first pace */
+    uint32_t transform;   /* of its first period, at the first code Doppler */
     uint32_t first, lags; /* within the run */
     size_t place;         /* of its first score */
 } segment_strip;

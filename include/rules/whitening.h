@@ -1,10 +1,10 @@
-/* Weighing: cutting down what stands out of the input's spectrum, ahead of the correlation.
+/* Whitening: attenuating the peaks of the input's spectrum, ahead of the correlation.
  * docs/statistics.md derives it.
  *
  *   periodogram  the power spectrum of M samples; there is one in each half of a block
  *   block        3M samples that share their gains, which come from the periodograms before it
- *   snapshot     the power spectrum of C weighed samples; there is one every C/2
- *   step         the C/2 lags that share a bar (rules/cfar.h)
+ *   snapshot     the power spectrum of C whitened samples; there is one every C/2
+ *   step         the C/2 lags that share a CFAR threshold (rules/cfar.h)
  *
  *     | p |  | p |  | p |  ...  | p |  | p |           the median of 15 gives the gains of
  *                                          | block |
@@ -24,14 +24,14 @@ enum {
 };
 
 #define STANDS_OUT 3.0F     /* standard deviations of a median's logarithm */
-#define QUIET_SHARE 0.25F   /* of the references' energy, lies where it is quieter than the level */
-#define LEVEL_LAST_BIT 256U /* of a float, that the level is found to */
-#define DEEPEST_CUT 1e-9F   /* the window's side lobes lie just under this */
+#define QUIET_SHARE 0.25F   /* of the references' energy lies in bins under the quiet level */
+#define LEVEL_LAST_BIT 256U /* the quiet level's precision, in a float's last bits */
+#define DEEPEST_CUT 1e-9F   /* the window's side lobes lie just under this attenuation */
 
-/* What a job goes through. Samples are given by index. */
+/* The ranges that a job processes. Samples are given by index. */
 typedef struct {
     number_range readable; /* the input counts as 0 outside this */
-    number_range whitened; /* and the weighed samples outside this */
+    number_range whitened; /* and the whitened samples outside this */
     number_range periodograms, blocks, snapshots;
     uint32_t steps; /* in each run, at the most */
 } job_extent;
@@ -50,14 +50,14 @@ HOST_DEVICE int64_t step_lags(const whitening_plan *plan) {
     return plan->snapshot / 2;
 }
 
-/* The index of a periodogram's first sample. Where it lies in its half of a block moves on by the
- * golden ratio, so that no train of bursts shows them all the same part of itself. */
+/* The index of a periodogram's first sample. Its place in its half block advances by the golden
+ * ratio, so that the periodograms cannot lock to a periodic train of bursts. */
 HOST_DEVICE int64_t periodogram_start(const whitening_plan *plan, int64_t number) {
     const uint64_t turn = (uint32_t)((uint32_t)number * 0x9E3779B9U);
     return number * (block_samples(plan) / 2) + (int64_t)(turn * (plan->bins / 2) >> 32);
 }
 
-/* Those whose half blocks lie wholly among some samples. */
+/* The periodograms whose half blocks lie wholly within `samples`. */
 HOST_DEVICE number_range periodograms_within(const whitening_plan *plan, number_range samples) {
     const int64_t apart = block_samples(plan) / 2;
     const number_range within = {(samples.first + apart - 1) / apart, samples.end / apart};
@@ -73,37 +73,35 @@ HOST_DEVICE number_range block_periodograms(const whitening_plan *plan, number_r
     return used;
 }
 
-/* The blocks under some samples. */
 HOST_DEVICE number_range blocks_under(const whitening_plan *plan, number_range samples) {
     const number_range under = {samples.first / block_samples(plan),
                                 (samples.end - 1) / block_samples(plan) + 1};
     return under;
 }
 
-/* The part of a block that a job weighs. */
+/* The part of a block that a job whitens. */
 HOST_DEVICE number_range block_part(const whitening_plan *plan, const job_extent *extent,
                                     int64_t block) {
     const number_range whole = {block * block_samples(plan), (block + 1) * block_samples(plan)};
     return range_overlap(whole, extent->whitened);
 }
 
-/* The blocks under every look of the windows of some of a tile's lags. */
+/* The blocks under every period's window, for lags `first` to `last` of a lag frame. */
 HOST_DEVICE number_range blocks_under_lags(const bank_plan *plan, const search_job *job,
-                                           job_lag_frame lag_frame, uint32_t first, uint32_t last) {
-    const number_range samples = {job_period_index(plan, job, lag_frame.run, 0) + lag_frame.start +
-                                      first,
-                                  job_period_index(plan, job, lag_frame.run, plan->periods - 1) +
-                                      lag_frame.start + last + plan->length};
+                                           job_lag_frame frame, uint32_t first, uint32_t last) {
+    const number_range samples = {job_period_index(plan, job, frame.run, 0) + frame.start + first,
+                                  job_period_index(plan, job, frame.run, plan->periods - 1) +
+                                      frame.start + last + plan->length};
     return blocks_under(&plan->whitening, samples);
 }
 
-/* The weighed samples that are needed before a job's first lag. */
+/* The whitened samples that are needed before a job's first lag. */
 HOST_DEVICE int64_t whitened_behind(const bank_plan *plan) {
     return (int64_t)plan->whitening.windows * plan->length +
            MARGIN_STEPS * step_lags(&plan->whitening);
 }
 
-/* The input that a weighed job reads before its first lag, and after its last window. */
+/* The input that a CFAR job reads before its first lag, and after its last window. */
 HOST_DEVICE uint64_t whitening_behind(const bank_plan *plan) {
     return (uint64_t)(whitened_behind(plan) +
                       (PERIODOGRAMS + 2) * block_samples(&plan->whitening) / 2);
@@ -113,7 +111,7 @@ HOST_DEVICE uint64_t whitening_ahead(const whitening_plan *plan) {
     return plan->bins / 2 + (uint64_t)(MARGIN_STEPS * step_lags(plan)) - 1;
 }
 
-/* The most samples that a stretch must have before any can be weighed. */
+/* The most samples that a stretch must have before any can be whitened. */
 HOST_DEVICE uint64_t whitening_start(const whitening_plan *plan) {
     return (uint64_t)((FIRST_PERIODOGRAMS + 1) * block_samples(plan) / 2);
 }
@@ -142,7 +140,7 @@ HOST_DEVICE job_extent job_extent_of(const bank_plan *plan, const search_job *jo
     return all;
 }
 
-/* No job within a limit has more than this of anything. */
+/* Upper bounds for any job within a limit. */
 typedef struct {
     size_t samples, periodograms, blocks, snapshots, steps;
 } whitening_room;
@@ -162,15 +160,15 @@ HOST_DEVICE whitening_room whitening_room_for(const bank_plan *plan, job_limit l
 #define BITS_OF_ONE 0x3F800000
 #define OCTAVES_IN_BIT 0x1p-23F
 
-/* log2 at the powers of two, and straight between them. */
+/* log2, exact at the powers of two and linear between them. */
 HOST_DEVICE float rough_log2(float power) {
     int32_t bits = 0;
     memcpy(&bits, &power, sizeof bits);
     return (float)(bits - BITS_OF_ONE) * OCTAVES_IN_BIT;
 }
 
-/* A periodogram's *loudness* is the mean of that over the references' energy. Each is brought to
- * the same before their median is taken, or one among loud and quiet ones would be ragged. */
+/* A periodogram's loudness is its mean rough_log2(), weighted by the references' energy. All are
+ * scaled to one loudness, as the median of loud and quiet ones would be ragged. */
 HOST_DEVICE float loudness_scale(float loudness) {
     return loudness > -120 ? exp2f(-loudness) : 0;
 }
@@ -183,8 +181,8 @@ HOST_DEVICE float loudness_scale(float loudness) {
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
 
-/* Powers rank as their bits do, and integers are compared by other parts of a processor than
- * floats, so this can run beside the lower of the two. */
+/* The larger of two powers, compared as integers, which a processor can do in parallel with the
+ * float minimum. Floats that are not negative rank as their bits do. */
 HOST_DEVICE float higher_power(float a, float b) {
     int32_t first = 0, second = 0;
     memcpy(&first, &a, sizeof first);
@@ -194,8 +192,8 @@ HOST_DEVICE float higher_power(float a, float b) {
     return a;
 }
 
-/* Sorts up to 16, by Batcher's odd-even merges, which have no branches. The compiler drops those
- * whose results are not read. */
+/* Sorts up to 16 values by Batcher's odd-even merges, which have no branches. The compiler drops
+ * the comparisons whose results are not read. */
 HOST_DEVICE void sort_powers(float *values, const int count) {
     UNROLL
     for (int round = 0; round < 4; round++) {
@@ -215,7 +213,7 @@ HOST_DEVICE void sort_powers(float *values, const int count) {
     }
 }
 
-/* It overwrites them. */
+/* The median. It overwrites the values. */
 HOST_DEVICE float middle_of(float values[PERIODOGRAMS]) {
     sort_powers(values, PERIODOGRAMS);
     return values[PERIODOGRAMS / 2];
@@ -228,11 +226,11 @@ HOST_DEVICE float median_filler(int place) {
 
 /* How the median of so many periodograms behaves in noise. */
 typedef struct {
-    float to_power; /* turns it into the noise's power in a bin */
-    float onset;    /* a bin is cut from this many times the quiet level on */
+    float to_power; /* scales the median to the noise's power in a bin */
+    float onset;    /* a bin is attenuated from this many times the quiet level on */
 } median_law;
 
-/* From the periodograms' scales, which it overwrites. */
+/* For `count` periodograms with those scales, which it overwrites. */
 HOST_DEVICE median_law median_law_of(int count, float scales[PERIODOGRAMS]) {
     UNROLL
     for (int i = 0; i < PERIODOGRAMS; i++)
@@ -250,9 +248,9 @@ HOST_DEVICE float quiet_level(float quartile, float highest) {
     return fmaxf(quartile, DEEPEST_CUT * highest);
 }
 
-/* A bin that stands out is brought down by the inverse of its power, as the best filter for a known
- * spectrum would, but to no less than a 64th of the quiet level: it may be the very signal
- * that is wanted. The gain falls to that without a jump, so rounding cannot change the events. */
+/* A bin that stands out is attenuated by the inverse of its power, as in the optimal filter for a
+ * known spectrum, but to no less than 1/64 of the quiet level: it may be the wanted signal. The
+ * gain is continuous at the onset, so rounding cannot change the events. */
 HOST_DEVICE float gain_of(float median, float quiet, float onset) {
     const float inverse = quiet / median, least = sqrtf(inverse) / 8;
     const float wanted = inverse > least ? inverse : least, falling = 4 - 3 / (inverse * onset);
@@ -265,7 +263,7 @@ HOST_DEVICE float taper_term(int number) {
     return number == 0 ? 0.35875F : number == 1 ? 0.48829F : number == 2 ? 0.14128F : 0.01168F;
 }
 
-/* Smoothing the gains so tapers their filter to M taps by that window. */
+/* Smoothing the gains by these terms tapers their filter to M taps by that window. */
 HOST_DEVICE float smoothed_gain(const float *gains, uint32_t bins, uint32_t bin) {
     float sum = taper_term(0) * gains[bin];
     for (uint32_t apart = 1; apart < 4; apart++)

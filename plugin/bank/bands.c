@@ -10,10 +10,10 @@ enum {
     FEWEST_BINS = 1024,
     MOST_BINS = 8192,
     FINE = 8,
-    ENOUGH_FREEDOM = 512, /* a colour this well known costs under 0.1 dB */
+    ENOUGH_FREEDOM = 512, /* a noise ratio this well known costs under 0.1 dB */
     MOST_WINDOWS = 16,
     MOST_BEFORE = 65536,   /* samples in those windows */
-    LINES_WIDEN = 4,       /* a band with no lines widens by 1.5 to 2.5 */
+    LINES_WIDEN = 4,       /* a band with no spectral lines widens by 1.5 to 2.5 */
     GROUPS_IN_BAND = 8,    /* a group of frequencies spans at most this part of a band */
     MOST_SCORES = 1 << 23, /* or snapshots' powers, of all the groups, in the smallest job */
 };
@@ -61,7 +61,7 @@ static void average(const study *own, const float *in, size_t reach, float *out)
         out[k] = (float)((own->sums[k + width] - own->sums[k]) / (double)width);
 }
 
-/* The colour that snapshots read in noise of some spectrum: a Hann window's main lobe blurs it. */
+/* The noise ratio that snapshots read for a spectrum, blurred by a Hann window's main lobe. */
 static double noise_ratio_read(const study *own, const float *spectrum) {
     double sum = 0, whole = 0;
     for (int apart = 1 - 2 * FINE; apart < 2 * FINE; apart++) {
@@ -88,8 +88,8 @@ static void take_spectrum(const study *own, const bank_plan *plan, uint32_t numb
     average(own, own->exact, FINE / 2, own->smooth);
 }
 
-/* Noise that meets only a band's skirts has fewer degrees of freedom than the band, so they count
- * for up to nine times their power, while that is 15 dB under the band's. */
+/* Noise in a band's skirts alone has fewer degrees of freedom than the band, so the skirts are
+ * weighted by up to nine times their power, as long as that stays 15 dB under the band's. */
 static void shape_band(const study *own, double group_width) {
     const float skirts = (float)mean_product(own->smooth, own->smooth, own->points) / 32;
     float sum = 0;
@@ -108,7 +108,7 @@ static double flattened_width(const study *own) {
     return pow(sum / (double)own->points, 2);
 }
 
-/* Noise of the reference's own band is what a colour must be right for. */
+/* The noise ratio is calibrated for noise with the reference's own spectrum. */
 static reference_band describe_band(const study *own, const bank_plan *plan) {
     const double truth = mean_product(own->exact, own->smooth, own->points);
     const double read = noise_ratio_read(own, own->smooth),
@@ -163,8 +163,8 @@ static bool is_within(const bank_plan *plan, whitening_reach reach) {
            whitening_ahead(&plan->whitening) <= reach.ahead;
 }
 
-/* A patch of bins spans eight of the lines of a reference that is sent over and over, so that they
- * do not stand out of what lies between them. */
+/* A patch of bins spans eight spectral lines of a reference that is sent repeatedly, so that those
+ * lines are not notched. */
 static void choose_sizes(bank_plan *plan, whitening_reach reach) {
     whitening_plan *own = &plan->whitening;
     own->snapshot = snapshot_size(plan->length);
@@ -228,15 +228,10 @@ int bands_plan(bank_plan *plan, whitening_reach reach, const transform *fft, cf3
     choose_sizes(plan, reach);
     const size_t size = fft->size, points = (size_t)FINE * plan->whitening.snapshot;
     float *floats = (float *)(scratch + 2 * size);
-    const study own = {fft,
-                       points,
-                       scratch,
-                       scratch + size,
-                       floats,
-                       floats + points,
-                       floats + 2 * points,
-                       floats + 3 * points,
-                       (double *)scratch};
+    study own = {fft, points, scratch, scratch + size, floats, .sums = (double *)scratch};
+    own.smooth = own.exact + points;
+    own.shape = own.smooth + points;
+    own.spare = own.shape + points;
     choose_groups(&own, plan);
     float *tables = calloc(whitening_table_floats(plan), sizeof *tables);
     reference_band *bands = calloc(plan->references, sizeof *bands);

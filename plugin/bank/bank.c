@@ -18,9 +18,9 @@ enum { MOST_MODELS = 64 };
 
 enum { NAMES_SHOWN = 4 };
 
-/* With `overlap`, a find reaches all that overlaps a signal within `spacing` of it, and finds lie
- * closer, so that a chain of signals leaves none out. A dwell's lags wrap round, so one find may
- * reach them all. */
+/* With `overlap`, a candidate's reach covers all that overlaps a signal within `spacing` of it, and
+ * candidates lie closer together, so that no signal in a chain is missed. A dwell's lags wrap
+ * round, so one candidate may reach them all. */
 static void plan_reach(bank *self) {
     const bank_plan *plan = &self->plan;
     const bool separates = self->overlap > 1;
@@ -78,14 +78,14 @@ static int check_size(const bank_plan *plan, size_t references, const settings *
         (double)references * grid_walk_for(&plan->grid, (uint64_t)size).classes * size;
     const double bytes =
         sizeof(cf32) * (spectra + 2 * rows * fmax(plan->period_samples, fmax(size, plan->frame)));
-    const double doppler_bytes = 4.0 * sizeof(cf32) * (plan_code_dopplers(plan) - 1) *
-                                 plan->channels * plan->periods *
-                                 fmax(plan->period_samples, size / 2);
-    if (doppler_bytes > MAX_BYTES)
+    const double dwell_bytes = 4.0 * sizeof(cf32) * (plan_code_dopplers(plan) - 1) *
+                               plan->channels * plan->periods *
+                               fmax(plan->period_samples, size / 2);
+    if (dwell_bytes > MAX_BYTES)
         return settings_fail(wanted, "integrate.carrier",
                              "integrate.carrier would need %.0f GiB for %u periods, over the limit "
                              "of %.0f; shorten the dwell, or narrow frequency.min ... max",
-                             doppler_bytes / (1 << 30), plan_code_dopplers(plan),
+                             dwell_bytes / (1 << 30), plan_code_dopplers(plan),
                              MAX_BYTES / (1 << 30));
     if (bytes > MAX_BYTES)
         return settings_fail(
@@ -96,7 +96,7 @@ static int check_size(const bank_plan *plan, size_t references, const settings *
     return PEAKTAG_OK;
 }
 
-/* Half a sample costs at most 0.6 of what the neighbouring lag lacks, as it does in a full band. */
+/* The scalloping loss. Half a sample costs at most 0.6 (1 - neighbour), as in a full band. */
 static double share_between(double neighbour, const bank_plan *plan) {
     const double step = plan->grid.count > 1 ? grid_step(&plan->grid) * plan->length : 0.5;
     const double half_step = M_PI * fmin(step / 2, 0.5);
@@ -116,8 +116,8 @@ static int add_member(bank *self, const reference *item, name_list *names, cf32 
     member->fraction = fraction_calibrate(item->samples, item->length);
     member->next = (cf32)correlation_of(item->samples + 1, item->samples, item->length - 1);
     member->between = share_between(cabsf(member->next), &self->plan);
-    member->alike = cell_correlation_of(item->samples, &self->plan, &self->fft, scratch);
-    cell_correlation_raise(&self->most_correlated, &member->alike);
+    member->correlation = cell_correlation_of(item->samples, &self->plan, &self->fft, scratch);
+    cell_correlation_raise(&self->most_correlated, &member->correlation);
     atomic_init(&member->until, UINT64_MAX);
     TRY(names_keep(names, item->name, &member->name));
     self->names[number] = member->name.text;
@@ -187,7 +187,7 @@ int bank_allow_whitening(bank *self, whitening_reach reach, bool at_once) {
     for (uint32_t i = 0, variants = 1; i < plan->references; i++) {
         variants = self->members[i].variants ? self->members[i].variants : variants;
         bands[i].log_extra_cells = (float)log(
-            variants * independent_cells(&self->members[i].alike, plan, USUAL_STEEPNESS) /
+            variants * independent_cells(&self->members[i].correlation, plan, USUAL_STEEPNESS) /
             independent_cells(&self->most_correlated, plan, USUAL_STEEPNESS));
     }
     return PEAKTAG_OK;
@@ -257,8 +257,7 @@ bool bank_has_interferers(const bank *self, bool is_cfar, bool several) {
            (self->overlap > 1 || (is_cfar && (several || self->spacing < self->plan.length)));
 }
 
-/* A fixed threshold has no rivals to fit. Its peaks move less than half of `spacing`, so no two
- * meet. */
+/* A fixed threshold has no secondary peaks. Its fits move under `spacing` / 2, so no two meet. */
 uint32_t bank_lags_about(const bank *self, bool is_cfar) {
     if (is_cfar || self->overlap > 1)
         return self->reach;
@@ -266,7 +265,7 @@ uint32_t bank_lags_about(const bank *self, bool is_cfar) {
                              (uint64_t)lround(bank_fit_range(self)));
 }
 
-/* A dwell's finds all come at once. */
+/* A dwell's candidates all come at once. */
 confirm_reach bank_reach(const bank *self, bool whitened, bool several) {
     if (self->plan.best || bank_integrates(self))
         return (confirm_reach){0};
@@ -307,9 +306,9 @@ void bank_describe(const bank *self, const settings *wanted, FILE *out) {
         return;
     const cfar_level needed = bank_cfar_level(self, wanted->pfa);
     const search_job job = {.statistic = needed.statistic, .slope = needed.slope};
+    const double statistic = statistic_for(&job, plan->whitening.bands, 1);
     (void)fprintf(out, "  threshold %.4g in white noise, or %.1f dB over any noise at the output\n",
                   white_noise_threshold(plan, &job, plan->whitening.bands),
-                  10 *
-                      log10((double)statistic_for(&job, plan->whitening.bands, 1) / plan->periods));
-    (void)fprintf(out, "  weighing  in bins of %.4g Hz\n", rate / plan->whitening.bins);
+                  10 * log10(statistic / plan->periods));
+    (void)fprintf(out, "  whitening in bins of %.4g Hz\n", rate / plan->whitening.bins);
 }

@@ -14,13 +14,13 @@
 
 typedef struct {
     known_name name;
-    /* The forms of its reference, which follow it and have its name; or 0, in one that follows. */
+    /* How many forms its reference has, from this member on; 0 in all but the first. */
     uint32_t variants;
     double energy, aliased; /* of the reference as it was given */
     fraction_model fraction;
     cf32 next;      /* its correlation with itself a sample earlier */
     double between; /* the least share of a signal's score that the nearest cell shows */
-    cell_correlation alike;
+    cell_correlation correlation;
     _Atomic uint64_t until; /* it is searched for at lags before this */
 } bank_member;
 
@@ -28,28 +28,27 @@ typedef struct {
     bank_plan plan;
     screen_plan screen;
     bank_member *members;
-    const char **names;               /* theirs */
-    cell_correlation most_correlated; /* no member's neighbouring cells are more alike than this */
+    const char **names;               /* of the members */
+    cell_correlation most_correlated; /* the highest correlations of any member */
     uint64_t from;                    /* it is searched for at lags from this on */
     double sample_rate;
     bool is_live; /* its one reference is each block of a channel, and its waveform is zeros */
     uint32_t spacing, overlap;
-    uint32_t pick_spacing; /* a find is the highest hit within so many lags */
-    uint32_t reach;        /* its signals may lie this many lags from it */
-    uint32_t
-        interferer_reach; /* a signal is judged by others that begin up to so many lags after it */
-    uint32_t history;     /* in frames, for `best` */
-    transform fft;        /* of a whole reference, and as many zeros */
+    uint32_t pick_spacing;     /* a peak is the highest candidate within this many lags */
+    uint32_t reach;            /* a peak's signals may lie this many lags from it */
+    uint32_t interferer_reach; /* interferers begin up to this many lags after a signal */
+    uint32_t history;          /* in frames, for `best` */
+    transform fft;             /* of a whole reference, and as many zeros */
 } bank;
 
 /* Makes a bank, in zeroed memory, of those in the list that have `length` samples. bank_free()
  * follows whether or not this succeeds. */
 int bank_make(bank *self, const settings *wanted, const reference_list *list, uint32_t length,
               name_list *names, const backend_host *host);
-/* Likewise, of one reference that a caller has given. */
+/* The same, for one reference that a caller has given. */
 int bank_make_one(bank *self, const settings *wanted, const peaktag_reference *given,
                   name_list *names, const backend_host *host);
-/* Likewise, of a live reference. */
+/* The same, for a live reference. */
 int bank_make_live(bank *self, const settings *wanted, const list_entry *entry, name_list *names);
 void bank_free(bank *self);
 
@@ -57,13 +56,13 @@ uint32_t bank_members_in_use(const bank *self);
 /* Writes its references, grid and threshold for people to read. */
 void bank_describe(const bank *self, const settings *wanted, FILE *out);
 
-/* Prepares it for weighed jobs, unless it reports `best`. */
+/* Prepares it for CFAR jobs, unless it reports `best`. */
 int bank_allow_whitening(bank *self, whitening_reach reach, bool at_once);
 
 /* The CFAR level of the reference with the fewest independent cells. */
 cfar_level bank_cfar_level(const bank *self, double pfa);
 
-/* Lets a back end screen its jobs, unless the settings want more of them than their peaks. */
+/* Lets a back end screen its jobs, unless the settings need more from them than peaks. */
 int bank_allow_screening(bank *self, const settings *wanted);
 
 /* Sends its scores through the user's stages, if there are any. */
@@ -78,11 +77,11 @@ uint64_t bank_shortest(const bank *self);
 uint64_t bank_steady_delay(const bank *self, bool whitened);
 uint64_t bank_delay(const bank *self, bool whitened);
 
-/* In lags, what explaining its finds waits for. Together they add to those delays. */
+/* The lags that confirmation waits for. Their sum adds to the delays above. */
 typedef struct {
-    uint64_t after;            /* a find, to be searched before it is looked at */
-    uint64_t before;           /* it, where its signals may lie */
-    uint64_t interferer_reach; /* after a signal, to be known before it is judged */
+    uint64_t after;            /* searched after a candidate, before it is confirmed */
+    uint64_t before;           /* before a candidate, where its signals may lie */
+    uint64_t interferer_reach; /* known after a detection, before it is resolved */
 } confirm_reach;
 
 /* How far a fit may move a peak from its lag, in samples. */
@@ -90,7 +89,7 @@ static inline double bank_fit_range(const bank *self) {
     return 1.5 + self->plan.length / 64.0;
 }
 
-/* How many lags from a find its signals may lie. */
+/* How many lags from a candidate its signals may lie. */
 uint32_t bank_lags_about(const bank *self, bool is_cfar);
 
 /* `several` says whether other references are searched for too. */

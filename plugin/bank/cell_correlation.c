@@ -6,7 +6,7 @@
 #include "host_dsp/math/mixer.h"
 #include "plugin/bank/cfar_level.h"
 
-enum { LONGEST_STUDIED = 65536 }; /* a longer reference's ridges are not looked for */
+enum { LONGEST_STUDIED = 65536 }; /* ridges are not searched for in a longer reference */
 enum { LONGEST_RIDGE = 256 };     /* in steps of the grid; the rest of one adds little */
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
     cf32 *mixed, *in, *out;
 } study;
 
-/* How far apart the lags are at which the mixed reference is most like the reference. */
+/* The distance in lags at which the mixed reference correlates best with the reference. */
 static size_t most_correlated_distance(const study *own) {
     const uint32_t size = own->fft->size;
     memcpy(own->in, own->mixed, own->length * sizeof(cf32));
@@ -46,24 +46,24 @@ cell_correlation cell_correlation_of(const cf32 *waveform, const bank_plan *plan
         fft, waveform, length, scratch, scratch + size, scratch + 2 * size, scratch + 3 * size};
     memcpy(own.in, waveform, length * sizeof(cf32));
     transform_run(fft, own.in, length, own.wanted);
-    cell_correlation alike = {(float)cabs(correlation_of(waveform + 1, waveform, length - 1))};
+    cell_correlation made = {(float)cabs(correlation_of(waveform + 1, waveform, length - 1))};
     for (uint32_t steps = 1; steps <= RIDGE_STEPS && steps < plan->grid.count; steps++)
-        alike.other_bin[steps - 1] = correlation_at(&own, steps * grid_step(&plan->grid));
-    return alike;
+        made.other_bin[steps - 1] = correlation_at(&own, steps * grid_step(&plan->grid));
+    return made;
 }
 
-/* Along a chirp's ridge the likeness falls in a straight line, so the cells wander as a random walk
- * does, and cross a threshold many times for each peak. Spitzer's formula gives the chance that a
- * cell is the top of its own. Past the steps that were studied, the fall keeps to its power law. */
+/* Along a chirp's ridge the correlation falls linearly, so the cells form a random walk, and cross
+ * a threshold many times for each peak. Spitzer's formula gives the probability that a cell is the
+ * top of its ridge. Past RIDGE_STEPS, the fall is extrapolated by its power law. */
 static double ridge_top_probability(const cell_correlation *self, uint32_t bins, double steepness) {
     const double fall = fmax(1 - self->other_bin[RIDGE_STEPS - 1], 1e-9);
     const double power = fmax(log2(fall / fmax(1 - self->other_bin[RIDGE_STEPS / 2 - 1], 1e-9)), 1);
     double sum = 0;
     for (uint32_t steps = 1; steps < min_u64(bins, LONGEST_RIDGE); steps++) {
-        const double alike = steps <= RIDGE_STEPS
-                                 ? self->other_bin[steps - 1]
+        const double correlation =
+            steps <= RIDGE_STEPS ? self->other_bin[steps - 1]
                                  : fmax(1 - fall * pow((double)steps / RIDGE_STEPS, power), 0);
-        sum += (1 - crossing_probability(steepness, alike)) / steps;
+        sum += (1 - crossing_probability(steepness, correlation)) / steps;
     }
     return exp(-sum);
 }

@@ -1,5 +1,4 @@
-/* How like a cell its neighbours are, from 0 to 1. Cells that are alike rise together, and make
- * one false peak between them. */
+/* The correlation of neighbouring cells, from 0 to 1. Correlated cells make one false alarm. */
 #ifndef PLUGIN_BANK_CELL_CORRELATION_H
 #define PLUGIN_BANK_CELL_CORRELATION_H
 
@@ -9,16 +8,14 @@ enum { RIDGE_STEPS = 8, CELL_CORRELATION_TRANSFORMS = 4 };
 
 typedef struct {
     float next_lag;
-    float other_bin[RIDGE_STEPS]; /* 1, 2, ... steps along the grid, at the lag most alike */
+    float other_bin[RIDGE_STEPS]; /* 1, 2, ... steps along the grid, at the best lag */
 } cell_correlation;
 
-/* `scratch` has room for CELL_CORRELATION_TRANSFORMS of the transform, which holds the whole
- * waveform. */
+/* `scratch` holds CELL_CORRELATION_TRANSFORMS transforms, each as long as the waveform or more. */
 cell_correlation cell_correlation_of(const cf32 *waveform, const bank_plan *plan,
                                      const transform *fft, cf32 *scratch);
 
-/* How many independent cells a lag counts as, over the whole grid, for peaks that stand where the
- * chance falls by a factor e for each 1 / `steepness` of their height. */
+/* How many independent cells a lag counts as, over the grid. cfar_level.h defines `steepness`. */
 double independent_cells(const cell_correlation *self, const bank_plan *plan, double steepness);
 
 /* Raises each figure to the other's. */

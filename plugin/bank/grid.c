@@ -34,7 +34,7 @@ int grid_plan(const settings *wanted, uint32_t length, frequency_grid *grid) {
     return PEAKTAG_OK;
 }
 
-/* No frequency's own period would move a dwell's last look by over a quarter of a sample. */
+/* Groups the bins by code Doppler, so that no bin's last period is off by over 1/4 sample. */
 code_doppler_plan grid_code_dopplers(const settings *wanted, const bank_plan *plan) {
     if (wanted->carrier == 0 || plan->periods == 1)
         return (code_doppler_plan){0};

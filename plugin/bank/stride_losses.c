@@ -3,11 +3,11 @@
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 
-enum { STRIDES_IN_LENGTH = 16 }; /* at the least, so that a stride is shorter than a bar's step */
+enum { STRIDES_IN_LENGTH = 16 }; /* at least, so a stride is shorter than a CFAR step */
 
 #define MOST_LEAK 0.02 /* with more, the margin alone would let noise through */
 
-/* The mean turn from one sample to the next. */
+/* The references' mean frequency, in cycles a sample. */
 static double centre_of(const bank_plan *plan) {
     double complex turn = 0;
     for (size_t i = 0; i < plan->references; i++) {
@@ -17,9 +17,9 @@ static double centre_of(const bank_plan *plan) {
     return carg(turn) / (2 * M_PI);
 }
 
-/* Half a stride either side of a peak, the correlation's mean is the peak's bins each times a
- * cosine. Their mean is the share that the signal keeps, and their deviation the share of the noise
- * that is new. The bins count by amplitude, which leaves room for a tilted spectrum. */
+/* Half a stride either side of a peak, the mean correlation weights each bin by a cosine. The
+ * cosines' mean is the share that the signal keeps, and their deviation is the share of the noise
+ * that is independent. Bins are weighted by amplitude, to allow for a tilted spectrum. */
 static stride_loss loss_at(const cf32 *spectrum, size_t size, uint32_t stride) {
     const int64_t reach = (int64_t)(size / stride / 2);
     const double complex step = cexp(M_PI * I * stride / (double)size);

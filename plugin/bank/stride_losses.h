@@ -6,7 +6,7 @@
 
 enum { STRIDE_LOSS_TRANSFORMS = 2 };
 
-/* Fills in all but the height. The transform has at least twice the references' length. */
+/* Fills in all but the statistic. The transform has at least twice the references' length. */
 void stride_losses_of(const bank_plan *plan, const transform *fft, cf32 *scratch,
                       screen_plan *made);
 

@@ -23,7 +23,7 @@ void bursts_free(burst_cutter *self) {
     free(self->scratch);
 }
 
-/* Those of the burst and a margin to each side that lie in the stretch. */
+/* The indices of the burst, and of a margin to each side, that lie in the stretch. */
 static number_range indices_of(const burst_cutter *self, const span *in, const peaktag_event *peak,
                                size_t margin) {
     const uint64_t early = min_u64(self->before + margin, peak->offset - in->begin);
@@ -43,7 +43,7 @@ static void read_samples(const source *from, const span *in, uint32_t channel, n
                   range_count(indices), out);
 }
 
-/* The carrier goes first, which leaves the signal where its reference lies in the band. */
+/* Remove the carrier before resampling, so that the signal lies in the reference's own band. */
 void bursts_cut(const burst_cutter *self, const source *from, const span *in, double own_turn,
                 peaktag_event *peak, cf32 *out) {
     const number_range kept = indices_of(self, in, peak, 0);

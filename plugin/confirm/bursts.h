@@ -1,4 +1,4 @@
-/* Cuts a peak's burst from the searched samples, and takes the peak's estimates out of it. */
+/* Cuts a peak's burst from the searched samples, and corrects it by the peak's estimates. */
 #ifndef PLUGIN_CONFIRM_BURSTS_H
 #define PLUGIN_CONFIRM_BURSTS_H
 
@@ -7,8 +7,8 @@
 #include "readers/resample.h"
 
 typedef struct {
-    uint32_t before, length; /* the second is 0 if none are wanted */
-    resampler between;       /* with no table, if they are left as they are */
+    uint32_t before, length; /* `length` is 0 if no bursts are wanted */
+    resampler between;       /* with no table, if bursts are not corrected */
     cf32 *scratch;
 } burst_cutter;
 
@@ -25,7 +25,7 @@ static inline uint64_t bursts_ahead(const burst_cutter *self) {
     return self->length + self->between.half - self->before;
 }
 
-/* Has them brought to the host. source_await() follows. */
+/* Requests the burst's samples for the host. source_await() follows. */
 int bursts_ask(const burst_cutter *self, source *from, const span *in, const peaktag_event *peak);
 
 /* Writes up to `length` samples, and says in the event which they are. */

@@ -6,8 +6,8 @@
 
 #include "backend/backend.h"
 
-/* The two steps are a fit's own. Each returns PEAKTAG_OK, an error, or BACKEND_BUSY to be called
- * again once the back end has answered. */
+/* The caller supplies the two steps. Each returns PEAKTAG_OK, an error, or BACKEND_BUSY to be
+ * called again once the back end has answered. */
 typedef struct cancellation {
     int (*search)(struct cancellation *self); /* sets has_added if it finds any */
     int (*refit)(struct cancellation *self);  /* sets has_converged either way */

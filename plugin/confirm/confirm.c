@@ -5,10 +5,10 @@
 
 enum { FIT_TRANSFORMS = 12, FIT_PASSES = 3 };
 
-/* Of its score. Ghosts are never so far over the bar that a lower hit could be hidden by one. */
+/* A share of the peak's score. No ghost is so far over the threshold as to hide a lower one. */
 #define LEAST_SECONDARY_PEAK 0.25
 
-/* Those within its reach that were searched for the same reference, under the same threshold. */
+/* The lags within reach of a candidate that were searched under the same threshold setting. */
 static number_range lags_about(const search_progress *now, const candidate_peak *found) {
     const bank *of = found->bank;
     const threshold_setting *threshold = threshold_at(now->thresholds, found->lag);
@@ -29,18 +29,16 @@ static number_range lags_about(const search_progress *now, const candidate_peak 
 
 static peak_window window_of(const confirm_context *from, const candidate_peak *found) {
     const bool knows_noise = found->is_cfar && found->bank->overlap == 1;
+    const double periods = found->bank->plan.periods;
     return (peak_window){.bank = found->bank,
                          .rings = &from->source->rings,
-                         .whitened_blocks = found->whitened_blocks,
+                         .whitened = found->whitened_blocks,
                          .origin = from->now->in->origin,
                          .stretch = from->now->in->stretch,
                          .lag = found->lag,
                          .dwell = found->dwell,
                          .lags = lags_about(from->now, found),
-                         .noise = knows_noise
-                                      ? found->threshold * (double)found->bank->plan.periods /
-                                            found->statistic
-                                      : 0,
+                         .noise = knows_noise ? found->threshold * periods / found->statistic : 0,
                          .row = found->row,
                          .bin = found->bin};
 }
@@ -63,14 +61,13 @@ static uint64_t interferers_end_of(const bank *of, uint64_t index) {
 
 static bool fails_prescreen(const confirm_context *from, const candidate_peak *found,
                             const candidate_fit *first) {
-    const detection_list *known = from->known;
     if (found->pass == 0)
         return false;
     detection on_grid = {found->lag, found->order, .event.channel = window_channel(&first->window),
                          .model = first->model,
                          .interferers_end = interferers_end_of(found->bank, found->lag)};
     peak_on_grid(&first->window, found, &on_grid);
-    return is_plain_ghost(&on_grid, known->items, known->count, first->window.scratch);
+    return is_plain_ghost(&on_grid, from->known->items, from->known->count, first->window.scratch);
 }
 
 static bool confirm_signals(const confirm_context *from, const candidate_peak *found,
@@ -93,8 +90,8 @@ static bool confirm_signals(const confirm_context *from, const candidate_peak *f
     return true;
 }
 
-/* One find stands for all of a dwell's period, and may prove a ghost. So its rivals are sighted
- * too, and the highest that stands is reported. */
+/* One candidate stands for a dwell's whole period, and may prove to be a ghost. So its secondary
+ * peaks are confirmed too, and the highest that is no ghost is reported. */
 static bool keeps_secondaries(const search_progress *now, const candidate_peak *found) {
     return candidate_is_prescreened(now, found) &&
            found->bank->reach >= plan_dwell_lags(&found->bank->plan);
@@ -107,8 +104,7 @@ size_t confirm_most_detections(const search_progress *now, const candidate_peak 
 
 static bool confirm_peak(const confirm_context *from, const candidate_peak *found, cf32 *scratch,
                          detection *seen) {
-    const uint32_t secondary_peaks =
-        keeps_secondaries(from->now, found) ? found->secondary_count : 0;
+    const uint32_t others = keeps_secondaries(from->now, found) ? found->secondary_count : 0;
     const peak_window first = window_of(from, found);
     const number_range finite = window_finite(&first);
     candidate_peak each = *found;
@@ -118,7 +114,7 @@ static bool confirm_peak(const confirm_context *from, const candidate_peak *foun
         window.finite = finite;
         if (!confirm_signals(from, &each, window, &seen[i]))
             return false;
-        if (i == secondary_peaks)
+        if (i == others)
             break;
         each.lag = found->secondary_peaks[i].lag;
         each.bin = found->secondary_peaks[i].bin;

@@ -1,4 +1,4 @@
-/* Looks at one find, and makes its sightings. */
+/* Confirms one candidate, which gives its detections. */
 #ifndef PLUGIN_CONFIRM_CONFIRM_H
 #define PLUGIN_CONFIRM_CONFIRM_H
 
@@ -11,10 +11,10 @@
 typedef struct {
     const span *in;
     const threshold_setting *thresholds;
-    uint64_t horizon;    /* every find before this index has been made */
+    uint64_t horizon;    /* every candidate before this index has been queued */
     confirm_reach reach; /* the most of any of their banks */
-    bool several;        /* references are searched for */
-    uint64_t after_tag;  /* samples from a tag's on that must have come, if more will */
+    bool several;        /* more than one reference is searched for */
+    uint64_t after_tag;  /* samples from a tag on that an open span must have */
 } search_progress;
 
 typedef struct {
@@ -27,12 +27,11 @@ static inline bool candidate_is_peak(const candidate_peak *found) {
     return found->bank && !found->bank->plan.best;
 }
 
-/* Most of a dwell's finds may be ghosts, and a fit is dear. So these are first held against the
- * known signals, on their own cells. */
+/* Most of a dwell's candidates may be ghosts, and a fit is slow. So these candidates are first
+ * tested against the known signals on their own cells, without a fit. */
 bool candidate_is_prescreened(const search_progress *now, const candidate_peak *found);
 
-/* Of a peak: the samples that are read, the most sightings that it gives, and the work in samples
- * that a thread goes through. */
+/* For a peak: the samples that are read, the most detections, and the work in samples. */
 number_range confirm_extent(const confirm_context *from, const candidate_peak *found);
 size_t confirm_most_detections(const search_progress *now, const candidate_peak *found);
 uint64_t confirm_work(const candidate_peak *found);

@@ -1,4 +1,4 @@
-/* An event that waits to be published, and what is needed to tell whether it stands. */
+/* An event that waits to be published, and what is needed to resolve it against interferers. */
 #ifndef PLUGIN_CONFIRM_DETECTION_H
 #define PLUGIN_CONFIRM_DETECTION_H
 
@@ -8,22 +8,22 @@
 /* The shares of its power with which a signal would still pass. */
 typedef struct {
     double as_it_is;
-    double in_white; /* in white noise of its window's energy, so it falls with that */
+    double in_white; /* in white noise of the window's energy, and in proportion to that */
 } least_shares;
 
 typedef struct {
-    uint64_t index, order; /* as in a find */
+    uint64_t index, order; /* as in a candidate_peak */
     peaktag_event event;
-    double own_turn; /* its reference's, in radians a sample, which `phase` has a fraction of */
+    double own_turn; /* the reference's own phase step, in radians a sample */
 
-    /* Of a signal that others may account for. */
+    /* For a signal that may have interferers. */
     signal_model *model;  /* which it owns; or NULL */
-    double power, energy; /* |c|^2 and its windows', for each look */
+    double power, energy; /* |c|^2 and the window's energy, for each period */
     least_shares least;
-    bool is_hidden;   /* it accounts for others, but is no signal of its own */
-    uint32_t spacing; /* within which `overlap` holds, if picking has not seen to that; or 0 */
-    uint64_t interferers_end; /* it meets those that come before this index */
-    number_range separated;   /* its row's signals at these lags are out of its samples already */
+    bool is_hidden;           /* it is cancelled from others, but is not reported */
+    uint32_t spacing;         /* within which `overlap` is still to be enforced; or 0 */
+    uint64_t interferers_end; /* its interferers come before this index */
+    number_range separated;   /* its row's signals at these lags are cancelled already */
 } detection;
 
 /* What a search has measured. A best lag has only the first five. */

@@ -23,7 +23,7 @@ static void remove_at(detection_list *self, size_t place) {
             (--self->count - place) * sizeof *self->items);
 }
 
-/* How far it lies from the nearer end of the lags that were searched about it. */
+/* The distance from a detection to the nearer end of the lags that were searched about it. */
 static int64_t depth_of(const detection *one) {
     const int64_t index = (int64_t)one->index;
     return (int64_t)min_u64((uint64_t)(index - one->separated.first),
@@ -36,8 +36,8 @@ static bool is_same_signal(const detection *a, const detection *b) {
            model_correlation(a->model, b->model) > SAME_SIGNAL;
 }
 
-/* Returns whether the new one is to stay. One from before the lags that it could have had may have
- * been published, however the work was timed. */
+/* Returns whether to keep `added` in place of its duplicates. A duplicate before its lags may have
+ * been published already, so that one always wins, whatever the timing. */
 static bool prevails(detection_list *self, const detection *added) {
     for (size_t i = self->count; added->spacing > 0 && i-- > 0;) {
         const detection *known = &self->items[i];

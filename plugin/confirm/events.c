@@ -2,21 +2,20 @@
 
 #include "plugin/confirm/ghosts.h"
 
-enum { GHOST_PASSES = 4 }; /* over a reference, to take one signal out of another */
+enum { GHOST_PASSES = 4 }; /* over a reference, to cancel one signal from another */
 enum { PASSES = 5 };
-/* A batch spans at most one of these, so that the others are filled and searched meanwhile. */
+/* A batch spans at most one part, so that the others are filled and searched meanwhile. */
 enum { PARTS_OF_RING = 4 };
 
 static uint64_t less(uint64_t index, uint64_t by) {
     return index - min_u64(index, by);
 }
 
-/* No sighting that is still to come lies before this index. */
+/* No detection that is still to come lies before this index. */
 static uint64_t known_before(const event_queue *queue, const search_progress *now) {
-    const candidate_peak *next =
-        queue->candidates.count > 0 ? candidates_next(&queue->candidates) : NULL;
-    uint64_t index = next ? next->index : UINT64_MAX;
-    if (next && next->bank && bank_integrates(next->bank))
+    const candidate_peak *next = candidates_next(&queue->candidates);
+    uint64_t index = candidates_next_index(&queue->candidates);
+    if (queue->candidates.count > 0 && next->bank && bank_integrates(next->bank))
         index = bank_lag_of(next->bank, next->dwell);
     return less(min_u64(index, now->horizon), now->reach.before);
 }
@@ -71,7 +70,7 @@ typedef struct {
     confirm_context from;
     const candidate_peak **candidates;
     size_t count;
-    detection *seen; /* `each` for each find */
+    detection *seen; /* `each` for each candidate */
     size_t each;
     atomic_bool failed;
 } confirm_pass;
@@ -112,7 +111,7 @@ static bool share_a_dwell(const candidate_peak *a, const candidate_peak *b) {
            a->dwell == b->dwell;
 }
 
-/* It ends between dwells, so that how a find is sifted does not depend on the timing. */
+/* A batch ends between dwells, so that the prescreen does not depend on the timing. */
 static int take_batch(candidate_heap *candidates, uint64_t before, uint64_t samples,
                       candidate_peak *batch) {
     int count = 0;
@@ -127,8 +126,8 @@ static int take_batch(candidate_heap *candidates, uint64_t before, uint64_t samp
     return count;
 }
 
-/* Each wave is 6 dB under the one before. A score stage leaves no score to go by, and a find that
- * was put back keeps its wave. */
+/* Each cancellation pass is 6 dB under the one before. A score stage leaves no score to go by, and
+ * a candidate that was put back keeps its pass. */
 static void choose_passes(const search_progress *now, candidate_peak *batch, size_t count) {
     for (candidate_peak *first = batch, *end = batch; first < batch + count; first = end) {
         float highest = first->score;

@@ -1,7 +1,7 @@
-/* Turns finds into the events that users see, in two steps. Each find is first looked at on its
- * own, which gives its sightings. A sighting is judged once all that may overlap it are known.
+/* Turns candidates into events, in two steps. Each candidate is first confirmed on its own, which
+ * gives its detections. A detection is resolved once all its interferers are known.
  *
- *     finds -> events_confirm() -> sightings -> events_resolve() -> tags */
+ *     candidates -> events_confirm() -> detections -> events_resolve() -> tags */
 #ifndef PLUGIN_CONFIRM_EVENTS_H
 #define PLUGIN_CONFIRM_EVENTS_H
 
@@ -13,7 +13,7 @@ enum { EVENT_BATCH = 512 };
 typedef struct {
     uint64_t position; /* of the sample that carries it */
     peaktag_event event;
-    double own_turn; /* as in its sighting */
+    double own_turn; /* as in its detection */
 } tag;
 
 /* Starts with its first two fields set. Its scratch serves every bank, and goes to free(). */
@@ -37,17 +37,17 @@ uint64_t events_scratch_bytes(const event_maker *self, const bank *of);
 /* Whether either step has anything to do. */
 bool events_are_ready(const event_queue *queue, const search_progress *now);
 
-/* Takes a batch of finds, unless sightings are ready to be judged. Returns how many, or an error
- * that leaves those it has not sighted in the queue. */
+/* Confirms a batch of candidates, unless detections are ready to be resolved. Returns how many, or
+ * an error that leaves the unconfirmed ones in the queue. */
 int events_confirm(event_maker *self, event_queue *queue, const search_progress *now);
 
-/* How many sightings can be judged, up to `room`. */
+/* How many detections can be resolved, up to `room`. */
 size_t events_ready(const event_queue *queue, const search_progress *now, size_t room);
 
-/* The index before which every tag will have been given, once that many are judged. */
+/* The index before which every tag will have been given, once that many are resolved. */
 uint64_t events_final(const event_queue *queue, const search_progress *now, size_t count);
 
-/* Judges them, and returns how many tags they gave. */
+/* Resolves `count` detections, and returns how many tags they gave. */
 size_t events_resolve(event_maker *self, event_queue *queue, const search_progress *now, tag *tags,
                       size_t count);
 

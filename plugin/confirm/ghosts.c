@@ -12,7 +12,7 @@ enum { MOST_STRONGER = 16 };
 #define STRONGER 1.002
 #define CLEANER 1.25
 
-/* Of its power over the noise. Less is cross-talk that the bar has counted as noise. */
+/* A share of the power over the noise. Less is cross-talk that CFAR has counted as noise. */
 #define LEAST_TAKEN 0.25
 
 typedef struct {
@@ -24,8 +24,8 @@ static double odds_of(const detection *one) {
     return one->power / (one->energy - one->power * 0.999);
 }
 
-/* One reference may be a part of another, and is then truly there. So unless the two share a row or
- * a window, the stronger must be the cleaner match too. */
+/* One reference may be a part of another, and is then truly present. So unless the two share a row
+ * or a window, the stronger must also have the higher SNR. */
 static bool is_better(const detection *strong, const detection *weak) {
     const bool same_window = strong->model->length == weak->model->length &&
                              llabs(strong->model->lag - weak->model->lag) <= 1;
@@ -59,8 +59,8 @@ static interferer_list stronger_than(const detection *one, const detection *all,
     return found;
 }
 
-/* Whether it falls under a share of its power. Each stronger one was fitted with the others still
- * in, so one is taken out only if that lowers what is left. */
+/* Whether cancellation leaves `one` under that share of its power. Each interferer was fitted with
+ * the others present, so it is cancelled only if that lowers the residual. */
 static bool falls_under(const detection *one, double share, const interferer_list *others,
                         cf32 *scratch) {
     const size_t periods = one->model->periods;
@@ -85,7 +85,7 @@ static bool falls_under(const detection *one, double share, const interferer_lis
     return false;
 }
 
-/* The bar comes down with the energy that the others take from the window. */
+/* The threshold falls with the energy that cancellation removes from the window. */
 static bool falls_without(const detection *one, const interferer_list *others, cf32 *scratch) {
     double left = 1;
     for (size_t i = 0; i < others->count; i++) {
@@ -101,8 +101,8 @@ bool is_plain_ghost(const detection *one, const detection *all, size_t count, cf
     return falls_without(one, &stronger, scratch);
 }
 
-/* Most signals stand even with the bar where it was. For the rest, only those count that are no
- * ghosts themselves. */
+/* Accept at once if it still passes the threshold after cancellation. Otherwise, cancel only the
+ * interferers that are not ghosts themselves. */
 bool is_ghost(const detection *one, const detection *all, size_t count, cf32 *scratch) {
     const interferer_list stronger = stronger_than(one, all, count);
     if (!falls_under(one, one->least.as_it_is, &stronger, scratch))
@@ -117,9 +117,9 @@ bool is_ghost(const detection *one, const detection *all, size_t count, cf32 *sc
 /* In a dwell, the lags wrap round the period. */
 static bool is_near(const detection *one, const detection *other) {
     const double apart = fabs((double)(int64_t)(other->index - one->index));
-    const double period_samples = one->model->period_samples;
+    const double period = one->model->period_samples;
     return other->model->dwell == one->model->dwell &&
-           (period_samples > 0 ? fmin(apart, period_samples - apart) : apart) < one->spacing;
+           (period > 0 ? fmin(apart, period - apart) : apart) < one->spacing;
 }
 
 uint32_t signals_over(const detection *one, const detection *all, size_t count, cf32 *scratch) {

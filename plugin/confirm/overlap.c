@@ -4,7 +4,7 @@
 #include "plugin/confirm/cancellation.h"
 #include "plugin/fit/rescan.h"
 
-/* Of the strongest signal's power. What a model misses of it could pass for anything fainter. */
+/* A share of the strongest signal's power. Its model's error could pass for anything fainter. */
 #define FAINTEST 1e-5
 
 enum { FITS_EACH = 48 }; /* for each signal that there is room for, beyond one round after each */
@@ -12,7 +12,7 @@ enum { FITS_EACH = 48 }; /* for each signal that there is room for, beyond one r
 typedef struct {
     candidate_fit seen;
     double needed;  /* the power with which it passed */
-    bool is_hidden; /* it is taken out, but is no signal of its own */
+    bool is_hidden; /* it is cancelled, but is not reported */
 } component;
 
 typedef struct {
@@ -25,9 +25,9 @@ typedef struct {
     double threshold;
 } separation;
 
-/* Fits it again, on the lag that it has moved to, with all the others out. */
+/* Fits a signal again, on the lag that it has moved to, with all the others cancelled. */
 static void refit(separation *self, candidate_fit *one) {
-    model_put_back(one->model, &self->left);
+    model_add(one->model, &self->left, 1);
     const uint64_t lag = fit_nearest_lag(&one->window, &one->fit);
     const fit_point from = {one->fit.at.delay - (double)(int64_t)(lag - one->window.lag),
                             one->fit.at.frequency};
@@ -43,7 +43,7 @@ static int refit_all(cancellation *loop) {
     const double before = energy_of(self->left.samples, samples);
     for (component *each = self->all; each < self->all + self->count; each++) {
         refit(self, &each->seen);
-        model_take_out(each->seen.model, &self->left);
+        model_add(each->seen.model, &self->left, -1);
     }
     self->fits_left -= self->count;
     const double energy = energy_of(self->left.samples, samples);
@@ -59,8 +59,8 @@ static double faintest_of(const separation *self) {
     return faintest;
 }
 
-/* Sets the share of its power that it needs. Against noise that is measured with F degrees of
- * freedom, the height is that of a beta variable, as in rules/cfar.h. */
+/* Also sets the share of its power that the signal needs. With noise estimated from F degrees of
+ * freedom, the test statistic is a beta variable, as in rules/cfar.h. */
 static bool passes(const separation *self, candidate_fit *next, residual_noise noise) {
     const peak_window *window = &next->window;
     const bank_plan *plan = &window->bank->plan;
@@ -75,7 +75,7 @@ static bool passes(const separation *self, candidate_fit *next, residual_noise n
     return peak_clears(next, scale * log1p(odds), needed, noise.improper);
 }
 
-/* Returns whether there was one, which it has taken out. */
+/* Returns whether there was another signal, which it has then cancelled. */
 static bool find_next(separation *self, component *next) {
     candidate_fit *seen = &next->seen;
     rescan(&seen->window, self->room);
@@ -87,11 +87,11 @@ static bool find_next(separation *self, component *next) {
         return false;
     next->needed = seen->fit.power * seen->least.as_it_is;
     next->is_hidden = self->found->is_cfar && peak_is_partial(seen, noise.power);
-    model_take_out(seen->model, &self->left);
+    model_add(seen->model, &self->left, -1);
     return true;
 }
 
-/* What a poor fit leaves would pass for a signal, so this waits for the fits to converge. */
+/* A poor fit's residual would pass for a signal, so this waits for the fits to converge. */
 static int add_one(cancellation *loop) {
     separation *self = loop->signals;
     const peak_window *first = &self->all->seen.window;
@@ -109,13 +109,13 @@ static int add_one(cancellation *loop) {
     return PEAKTAG_OK;
 }
 
-/* A period that is not whole moves each look by a fraction of a sample, which one model cannot
- * follow. That leaves up to this share of a signal, on the flanks of its peak. */
+/* A fractional period shifts each window by part of a sample, which one model cannot follow. That
+ * leaves up to `left_on_flanks` of a signal on the flanks of its peak. */
 static bool is_part_of(const candidate_fit *weak, const candidate_fit *strong) {
-    const double period_samples = weak->model->period_samples + weak->model->slip,
-                 left_on_flanks = 0.1, flank = 0.02;
-    const bool wanders = period_samples != floor(period_samples) &&
-                         weak->fit.power < left_on_flanks * strong->fit.power;
+    const double period = weak->model->period_samples + weak->model->slip;
+    const double left_on_flanks = 0.1, flank = 0.02;
+    const bool wanders =
+        period != floor(period) && weak->fit.power < left_on_flanks * strong->fit.power;
     return weak->fit.power < strong->fit.power &&
            model_correlation(strong->model, weak->model) > (wanders ? flank : SAME_SIGNAL);
 }
@@ -137,7 +137,7 @@ static void describe_all(separation *self, detection *seen) {
         peak_describe(one, peak_residual(one).power, &seen[i]);
         seen[i].separated = one->window.lags;
         seen[i].is_hidden = !stands(self, &self->all[i]);
-        model_take_out(one->model, &self->left);
+        model_add(one->model, &self->left, -1);
     }
 }
 
@@ -152,12 +152,11 @@ bool overlap_separate(const candidate_fit *first, const candidate_peak *found, d
                        found,
                        threshold};
     bool whole = self.left.samples && self.all && self.room;
-    seen->model = first->model;
     if (whole) {
         self.all[self.count++] = (component){*first, first->fit.power * first->least.as_it_is};
         self.all->seen.window.left = &self.left;
         window_copy(&first->window, extent, self.left.samples);
-        model_take_out(first->model, &self.left);
+        model_add(first->model, &self.left, -1);
         whole = cancellation_run(&(cancellation){add_one, refit_all, &self}) == PEAKTAG_OK;
     }
     if (whole)

@@ -26,13 +26,13 @@ void peak_fit(candidate_fit *self) {
     peak_fit_from(self, coarse_estimate(&self->window));
 }
 
-/* A rival is passed over if no place between the cells could lift it over the best so far. */
+/* Skips a secondary peak if even the worst scalloping loss leaves it under the best so far. */
 static void fit_best(candidate_fit *self, const candidate_peak *found) {
     const double between = bank_member_of(self->window.bank, self->window.row)->between;
     bool overwritten = false;
     peak_fit(self);
-    for (const secondary_peak *each = found->secondary_peaks;
-         each < found->secondary_peaks + found->secondary_count; each++) {
+    for (uint32_t i = 0; i < found->secondary_count; i++) {
+        const secondary_peak *each = &found->secondary_peaks[i];
         if (each->score < between * self->fit.score ||
             (int64_t)each->lag < self->window.lags.first ||
             (int64_t)each->lag >= self->window.lags.end)
@@ -53,8 +53,8 @@ residual_noise peak_residual(const candidate_fit *self) {
     return residual_of(&self->window, &self->wanted, self->fit.at.frequency, self->fit.at.delay);
 }
 
-/* Real samples, or BPSK against BPSK, put a correlation's noise along one line. That doubles its
- * mean there and halves its degrees of freedom, which the bar does not know. */
+/* Real samples, or BPSK against BPSK, put a correlation's noise along one axis. That doubles its
+ * mean there and halves its degrees of freedom, which the CFAR threshold does not allow for. */
 bool peak_clears(const candidate_fit *self, double statistic, double needed, double improper) {
     const double periods = self->window.bank->plan.periods, more = 1 + improper;
     return statistic >= needed &&
@@ -74,7 +74,7 @@ static bool is_firm(candidate_fit *self, const candidate_peak *found, double sco
     return peak_clears(self, statistic, needed, left.improper);
 }
 
-/* What is left of a strong burst is mostly its own distortion: a late arrival, an echo, a carrier
+/* The residual of a strong burst is mostly its own distortion: a late arrival, an echo, a carrier
  * between two bins. With few degrees of freedom, that keeps it from clearing its own window. */
 static bool deserves_second_look(const peak_window *window, const candidate_peak *found,
                                  double score) {
@@ -82,7 +82,7 @@ static bool deserves_second_look(const peak_window *window, const candidate_peak
     return found->score < found->threshold || (!real && score >= found->threshold);
 }
 
-/* Of the first look, against the signal as it would arrive through the gains. */
+/* Of the first period, against the signal as it would arrive through the gains. */
 static subwindow_sums measure_subwindows(const candidate_fit *self) {
     const peak_window *window = &self->window;
     const cf32 *copy = self->wanted.kept < MOSTLY_KEPT
@@ -133,7 +133,7 @@ bool peak_choose(candidate_fit *self, const candidate_peak *found, double thresh
     return firm || passes_second_look(self, found);
 }
 
-/* A dwell's looks have no common phase to add their parts in. */
+/* A dwell's periods have no common phase in which to add their sub-windows. */
 bool peak_is_partial(const candidate_fit *self, double noise) {
     if (self->window.bank->plan.periods > 1)
         return false;
@@ -144,7 +144,7 @@ bool peak_is_partial(const candidate_fit *self, double noise) {
 void peak_describe(const candidate_fit *self, double noise, detection *seen) {
     const signal_fit *fit = &self->fit;
     peak_window as_it_came = self->window;
-    as_it_came.whitened_blocks = NULL;
+    as_it_came.whitened = NULL;
     as_it_came.left = NULL;
     as_it_came.lag = fit_nearest_lag(&self->window, fit);
     const double moved = (double)(int64_t)(as_it_came.lag - self->window.lag);

@@ -1,5 +1,5 @@
 /* The best quarter of the reference says how strong the signal is, and how clean. The rest must
- * bear that out, as far as each part's own level allows, so a fade or a step of gain passes.
+ * bear that out, as far as each sub-window's own level allows, so a fade or a step of gain passes.
  * docs/signals.md gives the reasons for the constants. */
 #include "plugin/confirm/subwindows.h"
 
@@ -7,16 +7,16 @@
 
 #include "host_dsp/math/energy.h"
 
-#define BEST_SHARE 0.225 /* four parts reach it, even if they are not quite equal */
-#define LUCK 1.6         /* deviations of a part, by which the best may lie over the mean */
+#define BEST_SHARE 0.225 /* four sub-windows reach it, even if they are not quite equal */
+#define LUCK 1.6         /* deviations of a sub-window, by which the best may lie over the mean */
 
-/* Of what is expected of the rest: its sum must reach the first, or half of its parts the second in
- * any phase. */
+/* Of what is expected of the rest: its sum must reach the first, or half of its sub-windows the
+ * second in any phase. */
 #define LEAST_SUM 0.25
 #define LEAST_SIZE 0.5
 
-/* A part is wrong if it has not half the score that it should, and noise cannot be the cause: that
- * score is clean, or it is a fair one and the part falls short by many deviations. */
+/* A sub-window is wrong if it has not half the score that it should, and noise cannot be the cause:
+ * that score is clean, or it is a fair one and the sub-window falls short by many deviations. */
 #define CLEAN 0.8
 #define FAIR 0.3
 #define SURELY_SHORT 4
@@ -92,7 +92,7 @@ static bool rest_is_empty(const split_window *window, double noise) {
            sizeable < (1 - window->best.share) / 2;
 }
 
-/* A quieter part has the best's noise under less signal, and a louder one has more in it. */
+/* A quieter sub-window has the best's noise under less signal, and a louder one has more in it. */
 static bool rest_is_wrong(const split_window *window, double noise) {
     const double best = subwindow_score(&window->best);
     double wrong = 0;

@@ -1,5 +1,5 @@
-/* Peaks and best lags that have been found, waiting for their turn to become events. Banks find
- * them at different times; this heap gives them back by sample, channel and reference. */
+/* A heap of the peaks and best lags that wait to be confirmed. Banks pick them at different times,
+ * and the heap gives them back in order of sample, channel and reference. */
 #ifndef PLUGIN_DETECT_CANDIDATES_H
 #define PLUGIN_DETECT_CANDIDATES_H
 
@@ -18,12 +18,12 @@ typedef struct {
     uint32_t row;
     float score;
     uint16_t bin, secondary_count;
-    uint8_t pass; /* those of a dwell's earlier waves are looked at before it */
+    uint8_t pass; /* a dwell's earlier cancellation passes are confirmed first */
     secondary_peak secondary_peaks[MOST_SECONDARY_PEAKS - 1]; /* highest first */
 
-    bool is_cfar; /* if so, it has the rest */
+    bool is_cfar; /* the remaining fields are set only if so */
     const whitened_block_list *whitened_blocks;
-    float threshold, statistic; /* the firm score that it had to reach, and what that stands for */
+    float threshold, statistic; /* the firm threshold, as a score and as a test statistic */
 } candidate_peak;
 
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
     size_t count, capacity;
 } candidate_heap;
 
-/* A gap's or a fault's is 0. */
+/* A gap or a fault has the order 0. */
 static inline uint64_t tag_order(uint64_t channel, known_name name) {
     return (channel + 1) << 32 | name.rank;
 }

@@ -15,13 +15,13 @@ typedef struct {
     const bank *bank;
     uint32_t row;
     uint64_t dwell;
-    uint64_t first, end;    /* the run's lags */
-    uint64_t lag_frame_lag; /* lag 0 of its first tile, modulo 2^64 */
-    uint32_t lag_frame_count, variants;
-    size_t row_lag_frames; /* from each row's to the next */
-    const lag_frame_summary *lag_frames;
+    uint64_t end;       /* of the run's lags */
+    uint64_t frame_lag; /* lag 0 of its first lag frame, modulo 2^64 */
+    uint32_t frame_count, variants;
+    size_t row_frames; /* lag frames from each row to the next */
+    const lag_frame_summary *summaries;
     const candidate_cell *candidates;
-    const float *thresholds; /* NULL unless the job was weighed */
+    const float *thresholds; /* NULL without CFAR */
     float statistic;
 } row_run;
 
@@ -94,14 +94,21 @@ static int add_peak(const row_run *run, const candidate_lag *found, uint64_t ind
     return candidates_add(run->target->candidates, made);
 }
 
-static candidate_lag candidate_at(const row_run *run, uint32_t lag_frame, uint32_t variant,
+static lag_frame_summary summary_of(const row_run *run, uint32_t frame, uint32_t variant) {
+    return run->summaries[variant * run->row_frames + frame];
+}
+
+static uint32_t candidates_in(const row_run *run, uint32_t frame, uint32_t variant) {
+    const lag_frame_summary summary = summary_of(run, frame, variant);
+    return summary.is_near_miss ? 0 : summary.candidates;
+}
+
+static candidate_lag candidate_at(const row_run *run, uint32_t frame, uint32_t variant,
                                   uint32_t i) {
     const bank_plan *plan = &run->bank->plan;
-    const size_t place = lag_frame_first_candidate(
-                             plan, run->lag_frames[variant * run->row_lag_frames + lag_frame]) +
-                         i;
+    const size_t place = lag_frame_first_candidate(plan, summary_of(run, frame, variant)) + i;
     const candidate_cell candidate = run->candidates[place];
-    const uint64_t lag = run->lag_frame_lag + (uint64_t)lag_frame * plan->frame + candidate.lag;
+    const uint64_t lag = run->frame_lag + (uint64_t)frame * plan->frame + candidate.lag;
     return (candidate_lag){.lag = lag,
                            .place = (int64_t)lag,
                            .score = candidate.score,
@@ -112,39 +119,33 @@ static candidate_lag candidate_at(const row_run *run, uint32_t lag_frame, uint32
                            .is_cfar = run->thresholds != NULL};
 }
 
-/* How far it has come through each variant's hits in a tile. */
+/* How many of each variant's candidates in a lag frame have been read. */
 typedef struct {
-    uint32_t lag_frame;
+    uint32_t frame;
     uint32_t taken[MAX_VARIANTS];
 } lag_frame_reader;
 
-static void start_lag_frame(const row_run *run, uint32_t lag_frame, lag_frame_reader *reader) {
-    reader->lag_frame = lag_frame;
+static void start_lag_frame(const row_run *run, uint32_t frame, lag_frame_reader *reader) {
+    reader->frame = frame;
     memset(reader->taken, 0, run->variants * sizeof *reader->taken);
 }
 
-static uint32_t candidates_in(const row_run *run, uint32_t lag_frame, uint32_t variant) {
-    const lag_frame_summary summary = run->lag_frames[variant * run->row_lag_frames + lag_frame];
-    return summary.is_near_miss ? 0 : summary.candidates;
-}
-
-/* The first from that one on in which any variant has a hit, or lag_frame_count. */
+/* The next lag frame in which any variant has a candidate, or the count if none has. */
 static uint32_t next_lag_frame(const row_run *run, uint32_t from) {
-    for (uint32_t lag_frame = from; lag_frame < run->lag_frame_count; lag_frame++)
+    for (uint32_t frame = from; frame < run->frame_count; frame++)
         for (uint32_t variant = 0; variant < run->variants; variant++)
-            if (candidates_in(run, lag_frame, variant) > 0)
-                return lag_frame;
-    return run->lag_frame_count;
+            if (candidates_in(run, frame, variant) > 0)
+                return frame;
+    return run->frame_count;
 }
 
-/* Gives the hits of all the variants in order of lag. Returns false after the last. */
+/* Gives the candidates of all the variants in order of lag. Returns false after the last. */
 static bool next_candidate(const row_run *run, lag_frame_reader *reader, candidate_lag *candidate) {
     bool any = false;
     for (uint32_t variant = 0; variant < run->variants; variant++) {
-        if (reader->taken[variant] == candidates_in(run, reader->lag_frame, variant))
+        if (reader->taken[variant] == candidates_in(run, reader->frame, variant))
             continue;
-        const candidate_lag own =
-            candidate_at(run, reader->lag_frame, variant, reader->taken[variant]);
+        const candidate_lag own = candidate_at(run, reader->frame, variant, reader->taken[variant]);
         if (!any || own.lag < candidate->lag ||
             (own.lag == candidate->lag && own.score > candidate->score))
             *candidate = own;
@@ -155,7 +156,7 @@ static bool next_candidate(const row_run *run, lag_frame_reader *reader, candida
     return any;
 }
 
-/* A candidate that leaves the window unbeaten is a peak. A dwell's images are only rivals. */
+/* A candidate that leaves the window unbeaten is a peak, unless it is one of a dwell's images. */
 static int settle_before(const row_run *run, int64_t place) {
     for (candidate_lag left; sliding_max_expire(&run->picker->rows[run->row], place, &left);)
         if (!left.beaten && left.place == (int64_t)left.lag)
@@ -163,19 +164,18 @@ static int settle_before(const row_run *run, int64_t place) {
     return PEAKTAG_OK;
 }
 
-/* Enters the run's hits, moved by `shift`, in the contest. */
+/* Adds the run's candidates, moved by `shift`, to the sliding maximum. */
 static int enter_candidates(const row_run *run, int64_t shift, int64_t spacing) {
     const bank_member *member = bank_member_of(run->bank, run->row);
     const threshold_setting *threshold = run->target->thresholds;
-    uint64_t last = UINT64_MAX; /* of the hits that went in: at each lag, the highest variant's */
+    uint64_t last = UINT64_MAX; /* lag added; only the highest variant goes in at each */
     const int64_t reach =
         (int64_t)min_u64(run->bank->reach, bank_integrates(run->bank) ? (uint64_t)spacing - 1
                                                                       : run->bank->plan.length / 2);
     sliding_max *row = &run->picker->rows[run->row];
     lag_frame_reader reader;
-    for (uint32_t lag_frame = 0;
-         (lag_frame = next_lag_frame(run, lag_frame)) < run->lag_frame_count; lag_frame++) {
-        start_lag_frame(run, lag_frame, &reader);
+    for (uint32_t frame = 0; (frame = next_lag_frame(run, frame)) < run->frame_count; frame++) {
+        start_lag_frame(run, frame, &reader);
         for (candidate_lag candidate; next_candidate(run, &reader, &candidate);) {
             threshold = threshold_at(threshold, candidate.lag);
             if (candidate.lag >= member->until || candidate.lag == last ||
@@ -202,12 +202,11 @@ static int pick_peaks(const row_run *run) {
 /* Spacing wraps round the period, so the dwell is entered between two images of itself. Between
  * whole lags, a fractional period rules out just what its whole part does. */
 static int pick_dwell(const row_run *run) {
-    const int64_t period_samples = (int64_t)run->bank->plan.period_samples;
-    const int64_t spacing =
-        (int64_t)min_u64(run->bank->pick_spacing, (uint64_t)period_samples / 2 + 1);
+    const int64_t period = (int64_t)run->bank->plan.period_samples;
+    const int64_t spacing = (int64_t)min_u64(run->bank->pick_spacing, (uint64_t)period / 2 + 1);
     run->picker->secondary_peaks[run->row] = (secondary_list){0};
     for (int64_t image = -1; image <= 1; image++)
-        TRY(enter_candidates(run, image * period_samples, spacing));
+        TRY(enter_candidates(run, image * period, spacing));
     return settle_before(run, INT64_MAX);
 }
 
@@ -215,12 +214,11 @@ static int pick_best(const row_run *run) {
     const bank_plan *plan = &run->bank->plan;
     sliding_max *row = &run->picker->rows[run->row];
     lag_frame_reader reader;
-    for (uint32_t lag_frame = 0; lag_frame < run->lag_frame_count; lag_frame++) {
-        start_lag_frame(run, lag_frame, &reader);
+    for (uint32_t frame = 0; frame < run->frame_count; frame++) {
+        start_lag_frame(run, frame, &reader);
         for (candidate_lag candidate; next_candidate(run, &reader, &candidate);)
             TRY(sliding_max_add(row, candidate));
-        const uint64_t end =
-            min_u64(run->lag_frame_lag + (lag_frame + 1ULL) * plan->frame, run->end);
+        const uint64_t end = min_u64(run->frame_lag + (frame + 1ULL) * plan->frame, run->end);
         const uint64_t last_sample = end - 1 + plan->length - 1;
         const int64_t oldest_frame = (int64_t)(last_sample / plan->frame) - run->bank->history;
         for (candidate_lag left; sliding_max_expire(row, oldest_frame * plan->frame, &left);)
@@ -238,8 +236,8 @@ int pick_job(picker *self, const pick_target *target, const search_job *job,
     row_run run = {self,
                    target,
                    from,
-                   .lag_frame_count = job_run_lag_frames(plan, job),
-                   .row_lag_frames = (size_t)job->runs * job_run_lag_frames(plan, job),
+                   .frame_count = job_run_lag_frames(plan, job),
+                   .row_frames = (size_t)job->runs * job_run_lag_frames(plan, job),
                    .candidates = result->candidates,
                    .thresholds = job->is_cfar ? result->thresholds : NULL,
                    .statistic = job->statistic};
@@ -251,17 +249,17 @@ int pick_job(picker *self, const pick_target *target, const search_job *job,
     }
     for (run.row = 0; run.row < plan_rows(plan); run.row += run.variants) {
         run.variants = bank_member_of(from, run.row)->variants;
-        run.lag_frames = result->lag_frames + run.row * run.row_lag_frames;
+        run.summaries = result->lag_frames + run.row * run.row_frames;
         for (uint32_t number = 0; number < job->runs; number++) {
             run.dwell = job->first + number;
-            run.first = bank_lag_of(from, run.dwell);
-            run.end = run.first + job->lags;
-            run.lag_frame_lag = run.first - job->skew;
+            const uint64_t first = bank_lag_of(from, run.dwell);
+            run.end = first + job->lags;
+            run.frame_lag = first - job->skew;
             if (plan->best)
                 TRY(pick_best(&run));
             else
                 TRY(bank_integrates(from) ? pick_dwell(&run) : pick_peaks(&run));
-            run.lag_frames += run.lag_frame_count;
+            run.summaries += run.frame_count;
         }
     }
     return PEAKTAG_OK;

@@ -1,4 +1,4 @@
-/* Turns a back end's hits into finds: peaks, a dwell's peaks, or each frame's best lag. */
+/* Picks peaks, a dwell's peaks or each frame's best lag from a back end's candidate cells. */
 #ifndef PLUGIN_DETECT_PICK_H
 #define PLUGIN_DETECT_PICK_H
 
@@ -11,8 +11,8 @@
 typedef struct {
     const bank *bank;
     sliding_max *rows;
-    secondary_list *secondary_peaks; /* likewise, for each row */
-    cfar_level needed;               /* for the last `pfa`, as finding it takes a search */
+    secondary_list *secondary_peaks; /* for each row */
+    cfar_level needed;               /* cached for the last `pfa`, as it is slow to solve */
     whitened_block_list whitened_blocks;
 } picker;
 
@@ -27,17 +27,17 @@ int picker_make(picker *self, const bank *of);
 void picker_free(picker *self);
 void picker_clear(picker *self);
 
-/* Sets a job's gate, or its height, to let through all that the target needs of it. */
+/* Sets a job's fixed threshold or CFAR level, to let through all that the target needs. */
 void pick_set_thresholds(picker *self, const pick_target *target, search_job *job);
 
 /* Takes in the result of the next job in order. */
 int pick_job(picker *self, const pick_target *target, const search_job *job,
              const search_result *result);
 
-/* The span has no more lags, so no rival is still to come. */
+/* The span has no more lags, so every unbeaten candidate is a peak. */
 int pick_rest(picker *self, const pick_target *target);
 
-/* The index before which every find has been made, once the search has come to that count. */
+/* The index before which every peak has been picked, given the count that has been searched. */
 uint64_t pick_frontier(const picker *self, const bank *of, uint64_t searched);
 
 #endif

@@ -1,5 +1,5 @@
-/* The hits near a row's highest that may prove higher than it, once each is measured between the
- * grid's lags and frequencies. A run of hits that rises and falls gives one. */
+/* The local maxima near a row's highest candidate. One of them may prove higher, once each is
+ * fitted between the grid's lags and frequencies. */
 #ifndef PLUGIN_DETECT_SECONDARY_PEAKS_H
 #define PLUGIN_DETECT_SECONDARY_PEAKS_H
 
@@ -18,10 +18,10 @@ typedef struct {
 typedef struct {
     secondary_peak items[MOST_SECONDARY_PEAKS]; /* highest first */
     uint32_t count;
-    secondary_peak last; /* of all the hits */
+    secondary_peak last; /* candidate that was added */
 } secondary_list;
 
-/* Takes the row's next hit, and keeps those within `reach` of the place of its highest. */
+/* Takes the row's next candidate, and keeps the maxima within `reach` of the place `highest`. */
 void secondary_peaks_add(secondary_list *self, const candidate_lag *candidate, int64_t highest,
                          int64_t reach);
 

@@ -12,11 +12,11 @@ typedef struct {
     uint64_t lag;
     int64_t place; /* what distances are measured in: the lag, or its image round a dwell */
     float score;
-    float threshold, statistic; /* with CFAR, as in a find */
+    float threshold, statistic; /* with CFAR, as in a candidate_peak */
     uint16_t bin;
     uint8_t variant; /* of the row's reference */
     bool is_cfar : 1;
-    bool beaten : 1; /* by one that was there when it came */
+    bool beaten : 1; /* by an earlier lag in its window */
 } candidate_lag;
 
 typedef struct {

@@ -27,8 +27,8 @@ void threshold_forget(threshold_setting **list, uint64_t lag);
 
 const threshold_setting *threshold_at(const threshold_setting *list, uint64_t lag);
 
-/* The first lag that cannot share a job with this entry's: one of any pfa, if it has a score; one
- * of any later entry, if it has a pfa. Or UINT64_MAX. */
+/* The first lag that cannot share a job with this entry, or UINT64_MAX. Only successive fixed
+ * thresholds can share one. */
 uint64_t threshold_job_end(const threshold_setting *entry);
 
 #endif

@@ -1,4 +1,4 @@
-/* What is handed on beside each sample, on request. Each is the highest of any reference. */
+/* The optional outputs beside each sample. Each is the maximum over the references. */
 #ifndef PLUGIN_DETECT_TRACES_H
 #define PLUGIN_DETECT_TRACES_H
 
@@ -8,11 +8,11 @@
 /* Each has a value for each of the ring's samples and channels, or is NULL. */
 typedef struct {
     float *scores;  /* s(n) */
-    float *margins; /* score / (1 - score), over the same of the bar or the threshold */
+    float *margins; /* score / (1 - score), over the same ratio for the threshold */
     uint64_t mask;  /* the ring's capacity - 1 */
 } lag_traces;
 
-/* Raises them to a job's hits. */
+/* Raises the traces to a job's candidates. */
 void traces_keep(const lag_traces *self, const bank *of, const threshold_setting *thresholds,
                  const search_job *job, const search_result *result);
 

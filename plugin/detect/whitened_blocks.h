@@ -1,5 +1,5 @@
-/* The weighed samples under a search's hits, kept until its peaks have been refined. A block whose
- * gains are all 1 has none, as the ring has its samples. */
+/* The whitened samples under a search's candidates, kept until its peaks have been fitted. A block
+ * whose gains are all 1 is not kept, as the ring has its samples. */
 #ifndef PLUGIN_DETECT_WHITENED_BLOCKS_H
 #define PLUGIN_DETECT_WHITENED_BLOCKS_H
 
@@ -19,19 +19,19 @@ typedef struct {
     whitened_block *first, *last;
 } whitened_block_list;
 
-/* Keeps what a job's result has for its hits. */
+/* Copies the blocks that a job's result has for its candidates. */
 int whitened_blocks_take(whitened_block_list *self, const bank_plan *plan, const search_job *job,
                          const search_result *result);
 
-/* Frees those that end by an index. */
+/* Frees the blocks that end at or before `index`. */
 void whitened_blocks_forget(whitened_block_list *self, uint64_t index);
 
-/* The next after `after`, or the first if that is NULL, that has any of a channel's samples. */
+/* The next block after `after` (or NULL) that overlaps those indices of a channel. */
 const whitened_block *whitened_blocks_next(const whitened_block_list *self,
                                            const whitened_block *after, uint32_t channel,
                                            number_range indices);
 
-/* Writes what there is of those samples over them. */
+/* Overwrites `samples` wherever a whitened block covers them. */
 void whitened_blocks_overlay(const whitened_block_list *self, uint32_t channel,
                              number_range indices, cf32 *samples);
 

@@ -17,11 +17,11 @@ enum {
 
 typedef struct {
     uint32_t block, blocks;
-    /* The terms. The score at +d is the sum of term[m] exp(-j2pi d block m), over m and -m. */
+    /* The score at an offset d is the sum of term[m] exp(-j2pi d block m), over m and -m. */
     double reals[MAX_BLOCKS], imaginaries[MAX_BLOCKS];
 } pass;
 
-/* Adds one look to the terms, and returns its correlation. */
+/* Adds one period to the terms, and returns its correlation. */
 VECTORISED static double complex add_terms(pass *self, const cf32 *samples, const cf32 *mixed,
                                            size_t length, double weight) {
     double reals[MAX_BLOCKS], imaginaries[MAX_BLOCKS]; /* of the blocks' sums, the last first */
@@ -88,7 +88,7 @@ static polynomial_point score_near(const pass *self, double offset) {
     return point;
 }
 
-/* Finds the highest lobe between two offsets, by steps of `stride`. */
+/* Finds the highest lobe within `reach` of 0, by steps of `stride`. */
 static double scan(const pass *self, double reach, double stride) {
     double best = 0, highest = score_near(self, 0).value * (1 + 1e-9);
     for (int i = 1; i * stride <= reach * (1 + 1e-9); i++) {

@@ -1,20 +1,19 @@
-/* Where the fit starts: the frequency between the grid's, and the delay by an early-late
- * discriminator. Newton's method needs to start on the main lobe, and saves steps when it is near.
- */
+/* The fit's starting point: the frequency by interpolation, and the delay by an early-late
+ * discriminator. Newton's method must start on the main lobe, and is quicker from nearby. */
 #ifndef PLUGIN_FIT_COARSE_H
 #define PLUGIN_FIT_COARSE_H
 
 #include "plugin/fit/window.h"
 
 typedef struct {
-    double delay;     /* in samples, after the site's lag */
+    double delay;     /* in samples, after the window's lag */
     double frequency; /* in cycles a sample */
 } fit_point;
 
 /* How far from the grid a frequency may move, in cycles a sample. */
 double coarse_reach(const bank_plan *plan);
 
-/* These two use only the first transform of the site's scratch. */
+/* These two use only the first transform of the window's scratch. */
 fit_point coarse_estimate(const peak_window *window);
 double score_at(const peak_window *window, double frequency);
 

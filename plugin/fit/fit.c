@@ -1,6 +1,6 @@
 /* Newton's method on the logarithm of the score. The reference is delayed by a phase ramp across
  * its spectrum, which gives its first two derivatives exactly too. The windows stay where they are,
- * so no sample is read that the search has not weighed. */
+ * so no sample is read that the search has not whitened. */
 #include "plugin/fit/fit.h"
 
 #include <string.h>
@@ -15,7 +15,7 @@ enum { FLOAT_SUM = 4096 }; /* floats keep their digits over so many samples */
 #define SMALL_STEP 0.15
 #define SMALL_GAIN 0.01
 
-/* The ends of a reference with so many independent samples move its delay by under 0.001. */
+/* With this many independent samples, a reference's ends move its delay by under 0.001. */
 #define ENDS_ARE_FEW 200
 
 #define LONGEST_STEP 0.5 /* in samples, and in sample_rate / 2L */
@@ -65,7 +65,8 @@ const cf32 *fit_arrival(const peak_window *window, const whitened_reference *wan
     return out;
 }
 
-/* A quantity and its derivatives, by the delay d and by the frequency f, in turns over a window. */
+/* A quantity and its derivatives, by the delay d and by the frequency f, in cycles over a window.
+ */
 typedef struct {
     double complex value, d, f, dd, df, ff;
 } expansion;
@@ -119,8 +120,8 @@ static expansion logarithm_of(const expansion *x) {
     return (expansion){0, d, f, x->dd * over - d * d, x->df * over - d * f, x->ff * over - f * f};
 }
 
-/* Makes the filters, and returns the logarithm of the first's energy, which the window's ends make
- * depend on the delay. */
+/* Makes the filters, and returns the logarithm of the first one's energy, which depends on the
+ * delay because the window truncates it. */
 static expansion make_filters(const peak_window *window, const cf32 *spectrum, signal_fit *fit) {
     const size_t length = window->bank->plan.length;
     cf32 *m0 = window_scratch(window, FILTERS), *m1 = m0 + length, *m2 = m1 + length;
@@ -143,12 +144,12 @@ static expansion make_filters(const peak_window *window, const cf32 *spectrum, s
 typedef struct {
     signal_fit fit;
     expansion merit; /* the log-likelihood, over its slope by ln(score) */
-    expansion first; /* the logarithm of the first look's correlation */
+    expansion first; /* the logarithm of the first period's correlation */
     double likelihood;
 } trial;
 
-/* A chirp's delay and frequency stand in for each other, and noise alone would slide it along that
- * ridge. So the delay counts as known beforehand to within a sample or so of the hit. */
+/* A chirp's delay and frequency are coupled, and noise alone would slide the fit along that ridge.
+ * So the delay has a Gaussian prior of one sample about the candidate's lag. */
 static trial measure(const peak_window *window, const cf32 *spectrum, fit_point at,
                      cf32 *correlations) {
     const bank_plan *plan = &window->bank->plan;
@@ -187,7 +188,7 @@ static double step_up(double slope, double curvature, double longest) {
     return slope == 0 ? 0 : slope / fmax(-curvature, fabs(slope) / longest);
 }
 
-/* The frequency follows the delay along the ridge between them. Here it is in turns. */
+/* The frequency, in cycles over a window, follows the delay along the ridge between them. */
 static fit_point newton_step(const peak_window *window, const trial *from) {
     const bank_plan *plan = &window->bank->plan;
     const expansion *merit = &from->merit;
@@ -211,9 +212,8 @@ static double complex change_over(const expansion *x, fit_point step) {
     return x->d * d + x->f * f + x->dd * d * d / 2 + x->df * d * f + x->ff * f * f / 2;
 }
 
-/* A reference that is cut from a longer signal has ends that the signal has not, and they would
- * draw the delay to a whole sample. So it is carried on past them, as each sample predicts the
- * next. */
+/* A reference that is cut from a longer signal has edges that the signal lacks, and they would bias
+ * the delay towards a whole sample. So extend it by first-order linear prediction. */
 static const cf32 *extend(const peak_window *window, const cf32 *plain) {
     const size_t size = window->bank->fft.size, length = window->bank->plan.length;
     const size_t count = min_u64(EXTENSION, (size - length) / 2);
@@ -232,7 +232,7 @@ static const cf32 *extend(const peak_window *window, const cf32 *plain) {
     return window_scratch(window, EXTENDED);
 }
 
-/* A tone has nothing else to tell its delay by, and nor has one chirp whose frequency is free. */
+/* Only its ends show the delay of a tone, or of one chirp whose frequency is unknown. */
 static bool is_timed_by_its_ends(const peak_window *window) {
     const size_t length = window->bank->plan.length;
     const cf32 *filter = fit_filter(window);

@@ -1,4 +1,4 @@
-/* The delay and the frequency at which a reference explains the most of a site's windows. */
+/* Fits the delay and the frequency at which a reference best matches a peak's windows. */
 #ifndef PLUGIN_FIT_FIT_H
 #define PLUGIN_FIT_FIT_H
 
@@ -9,23 +9,22 @@ typedef struct {
     fit_point at;
     double score;
     double power;   /* |c|^2, for a reference of unit energy */
-    double phase;   /* of the first look */
+    double phase;   /* of the first period */
     double carrier; /* the reference's own, in cycles a sample */
 } signal_fit;
 
-/* Climbs from a point near the peak. If there are `correlations`, it writes one for each look. It
- * uses all of the site's scratch but for what `wanted` holds. */
+/* Climbs from a point near the peak. If there are `correlations`, it writes one for each period. It
+ * uses all of the window's scratch but for what `wanted` holds. */
 signal_fit fit_signal(const peak_window *window, const whitened_reference *wanted, fit_point from,
                       cf32 *correlations);
 
-/* What the last fit correlated with, a small step from where it ended: a window's worth, of unit
- * energy. */
+/* The last fit's filter, a small step from where the fit ended: L samples, of unit energy. */
 static inline const cf32 *fit_filter(const peak_window *window) {
     return window_scratch(window, FILTERS);
 }
 
-/* The weighed reference as it arrives at a point, from `pad` samples before the window to as many
- * after it, at any scale. It lies in the site's spare transform. */
+/* The whitened reference as it arrives at a point, from `pad` samples before the window to as many
+ * after it, at any scale. It lies in the window's SPARE transform. */
 const cf32 *fit_arrival(const peak_window *window, const whitened_reference *wanted, fit_point at,
                         size_t pad);
 

@@ -5,7 +5,7 @@
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 
-/* Samples by which an arrival rings beyond its window: from its delay, and from being weighed. */
+/* Samples by which an arrival rings beyond its window: from its delay, and from whitening. */
 enum { PLAIN_PAD = 32, WHITENED_PAD = 512 };
 
 static uint32_t pad_within(const bank *of, uint32_t wanted) {
@@ -28,8 +28,8 @@ signal_model *model_allocate(const bank *of) {
 static void place_at(signal_model *self, const peak_window *window, double frequency) {
     self->lag = (int64_t)window->lag;
     self->dwell = self->period_samples > 0 ? (int64_t)window->dwell : 0;
-    self->slip =
-        plan_slip(&window->bank->plan, plan_code_doppler_of(&window->bank->plan, window->bin));
+    const bank_plan *plan = &window->bank->plan;
+    self->slip = plan_slip(plan, plan_code_doppler_of(plan, window->bin));
     self->frequency = frequency;
 }
 
@@ -61,14 +61,14 @@ static int64_t window_of(const signal_model *self, int64_t period) {
            llround((double)first * self->period_samples);
 }
 
-/* One look's share of the signal. */
+/* One period's share of the signal. */
 typedef struct {
     int64_t window;
     number_range indices;
     cf32 amplitude;
 } piece;
 
-/* The looks of a reference that is longer than the period overlap, so each gives one period. */
+/* The windows of a reference that is longer than the period overlap, so each gives one period. */
 static piece piece_of(const signal_model *self, int64_t period) {
     const int64_t window = window_of(self, period);
     const int64_t measured = period < 0 ? 0 : (int64_t)min_u64((uint64_t)period, self->periods - 1);
@@ -83,15 +83,14 @@ static piece piece_of(const signal_model *self, int64_t period) {
     return made;
 }
 
-/* The looks whose pieces may reach those indices. */
+/* The periods whose pieces may reach those indices. */
 static number_range periods_over(const signal_model *self, number_range indices) {
     if (self->period_samples == 0)
         return (number_range){0, 1};
     const double before = (double)(indices.first - self->lag - self->length - self->pad);
     const double after = (double)(indices.end - self->lag + self->pad);
-    const double period_samples = self->period_samples + self->slip;
-    return (number_range){(int64_t)floor(before / period_samples),
-                          (int64_t)ceil(after / period_samples) + 1};
+    const double period = self->period_samples + self->slip;
+    return (number_range){(int64_t)floor(before / period), (int64_t)ceil(after / period) + 1};
 }
 
 static const cf32 *arrival_at(const signal_model *self, const piece *one, int64_t index) {
@@ -104,7 +103,7 @@ VECTORISED static void add_scaled(cf32 *restrict sums, const cf32 *values, size_
         sums[k] += values[k] * factor;
 }
 
-static void add_to(const signal_model *self, residual_samples *left, float sign) {
+void model_add(const signal_model *self, residual_samples *left, float sign) {
     const number_range periods = periods_over(self, left->indices);
     for (int64_t period = periods.first; period < periods.end; period++) {
         const piece one = piece_of(self, period);
@@ -115,15 +114,7 @@ static void add_to(const signal_model *self, residual_samples *left, float sign)
     }
 }
 
-void model_take_out(const signal_model *self, residual_samples *left) {
-    add_to(self, left, -1);
-}
-
-void model_put_back(const signal_model *self, residual_samples *left) {
-    add_to(self, left, 1);
-}
-
-/* A dwell's looks meet at the same few shifts again and again, so each is worked out once. */
+/* A dwell's periods overlap at the same few shifts, so each shift's response is cached. */
 typedef struct {
     int64_t shifts[16];
     cf32 responses[16];

@@ -1,6 +1,5 @@
-/* A signal that has been found, as samples: to be taken out of a channel, or out of what another
- * signal's filter gives. In a dwell it repeats, and carries on before the first look and after the
- * last. */
+/* A detected signal as samples, to be cancelled from a channel or from another signal's
+ * correlation. In a dwell it repeats, and extends before the first period and after the last. */
 #ifndef PLUGIN_FIT_MODEL_H
 #define PLUGIN_FIT_MODEL_H
 
@@ -14,29 +13,29 @@ typedef struct {
     uint32_t periods, length, pad;
     cf32 *filter;        /* [length], of unit energy */
     cf32 *arrival;       /* [pad + length + pad], which gives a correlation of 1 */
-    cf32 correlations[]; /* [looks] */
+    cf32 correlations[]; /* [periods] */
 } signal_model;
 
-/* Makes room for one of a bank's, which goes to free(); or returns NULL. */
+/* Allocates a model for a bank's references, which goes to free(); or returns NULL. */
 signal_model *model_allocate(const bank *of);
 
-/* Fills in what the site's own cell shows, which is all but the arrival. */
+/* Fills in all but the arrival, from the window's own cell, without a fit. */
 void model_on_grid(signal_model *self, const peak_window *window);
 
-/* Fills it from the site's last fit, which wrote its correlations. */
+/* Fills it from the window's last fit, which wrote its correlations. */
 void model_fill(signal_model *self, const peak_window *window, const whitened_reference *wanted,
                 const signal_fit *fit);
 
-void model_take_out(const signal_model *self, residual_samples *left);
-void model_put_back(const signal_model *self, residual_samples *left);
+/* A sign of -1 cancels the signal from the residual, and 1 restores it. */
+void model_add(const signal_model *self, residual_samples *left, float sign);
 
 /* Writes what it adds to each of another's correlations. */
 void model_leak(const signal_model *self, const signal_model *into, cf32 *leaks);
 
-/* The share of its own energy that lies in each of another's windows, if that is spread evenly. */
+/* The share of its energy that lies in each of another's windows, if it is spread evenly. */
 double model_overlap(const signal_model *self, const signal_model *other);
 
-/* Two that are more alike than this, within 3 dB of each other's peak, cannot be told apart. */
+/* Two signals with a higher model_correlation(), within 3 dB, cannot be told apart. */
 #define SAME_SIGNAL 0.5
 
 /* The share of its peak's power that the other's filter gives. */

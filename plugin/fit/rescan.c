@@ -6,12 +6,11 @@
 #include "host_dsp/fft/weights.h"
 #include "host_dsp/math/mixer.h"
 
-/* One segment of lags. Its arrays of floats lie in the site's scratch, past the two spare
- * transforms. */
+/* One segment of lags. Its floats lie in the window's scratch, after SPECTRUM. */
 typedef struct {
     peak_window at; /* its first lag */
     size_t size, lags;
-    cf32 *spectra;  /* [look], each parted */
+    cf32 *spectra;  /* [period], each split complex */
     float *doubled; /* a reference's, as re, re, im, im, so that a shift reads straight on */
     float *weights, *powers, *sums;
     float highest;
@@ -100,18 +99,17 @@ void rescan(peak_window *window, cf32 *room) {
     const bank_plan *plan = &window->bank->plan;
     const size_t size = window->bank->fft.size, hop = size - plan->length + 1;
     const grid_walk walk = grid_walk_for(&plan->grid, size);
-    const uint32_t code_doppler_bins =
+    const uint32_t group =
         plan->code_dopplers.bins > 0 ? plan->code_dopplers.bins : plan->grid.count;
-    float *floats = (float *)window_scratch(window, SPECTRUM + 1);
-    segment one = {
-        *window,          size, .spectra = room, floats, floats + 4 * size, floats + 5 * size,
-        floats + 6 * size};
+    segment one = {*window, size, .spectra = room, (float *)window_scratch(window, SPECTRUM + 1)};
+    one.weights = one.doubled + 4 * size;
+    one.powers = one.weights + size;
+    one.sums = one.powers + size;
     for (int64_t first = window->lags.first; first < window->lags.end; first += (int64_t)hop) {
         one.at.lag = (uint64_t)first;
         one.lags = min_u64(hop, (uint64_t)(window->lags.end - first));
-        for (one.at.bin = 0; one.at.bin < plan->grid.count; one.at.bin += code_doppler_bins)
-            search_code_doppler(&one, walk,
-                                (uint32_t)min_u64(one.at.bin + code_doppler_bins, plan->grid.count),
+        for (one.at.bin = 0; one.at.bin < plan->grid.count; one.at.bin += group)
+            search_code_doppler(&one, walk, (uint32_t)min_u64(one.at.bin + group, plan->grid.count),
                                 window);
     }
 }

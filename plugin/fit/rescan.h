@@ -1,13 +1,13 @@
-/* Searches what is left about a peak again, over the whole grid. */
+/* Searches the residual about a peak, over the whole grid. */
 #ifndef PLUGIN_FIT_RESCAN_H
 #define PLUGIN_FIT_RESCAN_H
 
 #include "plugin/fit/window.h"
 
-/* The values that it needs beyond the site's scratch, 64-byte aligned. */
+/* The values that it needs beyond the window's scratch, 64-byte aligned. */
 size_t rescan_room(const bank *of);
 
-/* Moves a site to the cell, among its lags, at which what is left scores highest. */
+/* Moves the window to the cell, among its lags, at which the residual scores highest. */
 void rescan(peak_window *window, cf32 *room);
 
 #endif

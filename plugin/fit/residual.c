@@ -5,14 +5,14 @@
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 
-/* A dwell's noise is taken from one look, or from two of a reference that is short. */
+/* A dwell's noise is taken from one period, or from two of a reference that is short. */
 enum { ENOUGH_SAMPLES = 4000 };
 
-/* By chance, the square of a proper residue's improper share is exponential, with a mean of 2 over
- * its degrees of freedom. It passes this many means once in 400. */
+/* For circular noise, the squared improper share is exponential, with a mean of 2 over the degrees
+ * of freedom. It passes this many means once in 400. */
 #define SURELY_IMPROPER 6
 
-/* Adds an excerpt's gains, less 1, on the transform's bins, as seen from a frequency. */
+/* Adds share * (gains - 1) to the transform's bins, shifted down by `frequency`. */
 static void add_gains(const float *gains, uint32_t bins, double frequency, float share, size_t size,
                       float *sums) {
     const size_t points = max_u64(size, bins), each = points / size, between = points / bins;
@@ -26,7 +26,7 @@ static void add_gains(const float *gains, uint32_t bins, double frequency, float
     }
 }
 
-/* The mean of the gains under the peak's windows. Jobs overlap, and so do their excerpts. */
+/* The mean of the gains under the peak's windows. Jobs overlap, and so do their whitened blocks. */
 static void mean_gains(const peak_window *window, float *gains) {
     const bank_plan *plan = &window->bank->plan;
     const number_range all = window_indices(window, 0, plan->periods - 1);
@@ -34,8 +34,7 @@ static void mean_gains(const peak_window *window, float *gains) {
         gains[k] = 1;
     number_range left = all;
     for (const whitened_block *each = NULL;
-         (each =
-              whitened_blocks_next(window->whitened_blocks, each, window_channel(window), left));) {
+         (each = whitened_blocks_next(window->whitened, each, window_channel(window), left));) {
         const number_range both = range_overlap(each->indices, left);
         add_gains(each->gains, plan->whitening.bins, window_frequency(window),
                   (float)range_count(both) / (float)range_count(all), window->bank->fft.size,
@@ -51,7 +50,7 @@ whitened_reference residual_prepare(const peak_window *window) {
     memcpy(window->scratch, bank_waveform(of, window->row), of->plan.length * sizeof(cf32));
     transform_run(&of->fft, window->scratch, of->plan.length, plain);
     whitened_reference made = {plain, plain, 1};
-    if (!window_is_cut(window, window_indices(window, 0, of->plan.periods - 1)))
+    if (!window_is_whitened(window, window_indices(window, 0, of->plan.periods - 1)))
         return made;
     float *gains = (float *)window->scratch;
     mean_gains(window, gains);
@@ -62,10 +61,10 @@ whitened_reference residual_prepare(const peak_window *window) {
     return made;
 }
 
-/* Sums over the bins, of the residue y through the filter, and of the signal s through it. */
+/* Sums over the bins, of the residual y through the filter, and of the signal s through it. */
 typedef struct {
     float yy, yyyy, ss;
-    float paired; /* the size of the sum of y(k) y(-k): of the outputs' squares */
+    float paired; /* |sum of y(k) y(-k)|, which is |sum of the outputs' squares| */
 } filter_sums;
 
 VECTORISED static filter_sums pass_residual(cf32 *restrict spectrum, const cf32 *signal,
@@ -94,8 +93,8 @@ VECTORISED static filter_sums pass_residual(cf32 *restrict spectrum, const cf32 
     return (filter_sums){yy, yyyy, ss, cabsf(2 * CMPLXF(real, imaginary) + unpaired)};
 }
 
-/* Leaves a look's spectrum, from a frequency, in the scratch. It has unit
- * energy, so that fourth powers fit a float. Returns the energy that it had, or 0. */
+/* Leaves a period's spectrum, shifted down by `frequency`, in the scratch. It has unit energy, so
+ * that fourth powers fit a float. Returns the energy that it had, or 0. */
 static double take_spectrum(const peak_window *window, uint32_t period, double frequency) {
     const size_t length = window->bank->plan.length;
     cf32 *spare = window->scratch, *spectrum = window_scratch(window, SPECTRUM);
@@ -124,7 +123,7 @@ double residual_agreement(const peak_window *window, const whitened_reference *w
             spectrum[k] /= fmaxf(sqrtf(power_of(spectrum[k] * wanted->plain[k])), typical);
         const double agreeing = cabs(correlation_of(spectrum, wanted->plain, size));
         const filter_sums sums = pass_residual(spectrum, wanted->plain, 0, wanted->plain, size);
-        const double expected = sums.yy + sums.paired; /* along its likeliest line */
+        const double expected = sums.yy + sums.paired; /* on the noise's major axis */
         statistic +=
             agreeing * agreeing * window->bank->plan.length / (double)size / (expected + 1e-30);
     }
@@ -148,7 +147,7 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
         const filter_sums sums =
             pass_residual(spectrum, spare, (cf32)(correlation_of(spectrum, spare, size) / signal),
                           wanted->plain, size);
-        /* Taking the signal out takes one of the band's degrees of freedom with it. */
+        /* Cancelling the signal removes one of the band's degrees of freedom. */
         const double lags = fmax((double)length - sums.ss / signal, (double)length / 2);
         power += energy * sums.yy / (double)size / lags / periods;
         paired += energy * sums.paired / (double)size / lags / periods;

@@ -6,11 +6,11 @@
 #include "plugin/bank/bank.h"
 #include "plugin/detect/whitened_blocks.h"
 
-/* The transforms of a site's scratch. The first two hold nothing from one call to the next. */
+/* The transforms of a window's scratch. The first two hold nothing from one call to the next. */
 enum { SPARE, SPECTRUM, PLAIN, WHITENED, EXTENDED, RAMP, FILTERS };
 enum { WINDOW_TRANSFORMS = FILTERS + 2 };
 
-/* What is left of a channel's samples once some signals are taken out. */
+/* A channel's samples, after some signals have been cancelled. */
 typedef struct {
     number_range indices;
     cf32 *samples;
@@ -19,15 +19,15 @@ typedef struct {
 typedef struct {
     const bank *bank;
     const ring_pair *rings;
-    const whitened_block_list *whitened_blocks; /* NULL to read the samples as they came */
-    const residual_samples *left;               /* if set, it is read in their place */
-    uint64_t origin;                            /* position - index */
-    uint64_t stretch;                           /* the position at which its stretch began */
+    const whitened_block_list *whitened; /* NULL to read the samples as they came */
+    const residual_samples *left;        /* if set, it is read in place of the samples */
+    uint64_t origin;                     /* position - index */
+    uint64_t stretch;                    /* the position at which its stretch began */
     uint64_t lag;
     uint64_t dwell;      /* when integrating */
     number_range lags;   /* that it may move among */
-    number_range finite; /* indices whose samples are known to be so */
-    double noise;        /* its mean score there; or 0, if that is not known */
+    number_range finite; /* indices whose samples are known to be finite */
+    double noise;        /* the noise's mean score; or 0, if that is not known */
     uint32_t row, bin;
     cf32 *scratch;
 } peak_window;
@@ -44,7 +44,7 @@ static inline double window_frequency(const peak_window *window) {
     return grid_frequency(&window->bank->plan.grid, window->bin);
 }
 
-/* The indices under the peak's windows, from one look to another. */
+/* The indices under the peak's windows, from one period to another. */
 static inline number_range window_indices(const peak_window *window, uint32_t first,
                                           uint32_t last) {
     const bank_plan *plan = &window->bank->plan;
@@ -56,7 +56,7 @@ static inline number_range window_indices(const peak_window *window, uint32_t fi
             plan->length};
 }
 
-/* Likewise, of every look at every lag and pace that it may move to. */
+/* The indices under every period, at every lag and code Doppler that the peak may move to. */
 static inline number_range window_extent(const peak_window *window) {
     peak_window slowest = *window;
     slowest.bin = 0;
@@ -64,19 +64,19 @@ static inline number_range window_extent(const peak_window *window) {
     return (number_range){window->lags.first, own.end + (window->lags.end - 1 - own.first)};
 }
 
-static inline bool window_is_cut(const peak_window *window, number_range indices) {
-    return window->whitened_blocks &&
-           whitened_blocks_next(window->whitened_blocks, NULL, window_channel(window), indices);
+static inline bool window_is_whitened(const peak_window *window, number_range indices) {
+    return window->whitened &&
+           whitened_blocks_next(window->whitened, NULL, window_channel(window), indices);
 }
 
 static inline void window_copy(const peak_window *window, number_range indices, cf32 *samples) {
     searched_read(window->rings, window->stretch, window_channel(window),
                   window->origin + (uint64_t)indices.first, range_count(indices), samples);
-    if (window->whitened_blocks)
-        whitened_blocks_overlay(window->whitened_blocks, window_channel(window), indices, samples);
+    if (window->whitened)
+        whitened_blocks_overlay(window->whitened, window_channel(window), indices, samples);
 }
 
-/* Its extent, if that is all finite. Looking once is cheaper, unless the looks lie far apart. */
+/* The extent, if it is all finite. One check is cheaper, unless the periods lie far apart. */
 static inline number_range window_finite(const peak_window *window) {
     const number_range all = window_extent(window), none = {0};
     const uint64_t position = window->origin + (uint64_t)all.first, count = range_count(all);
@@ -85,7 +85,7 @@ static inline number_range window_finite(const peak_window *window) {
     return searched_in_place(window->rings, position, count) ? all : none;
 }
 
-/* A look's window, where it lies or in `spare`. */
+/* A period's samples, in place if possible, or else copied to `spare`. */
 static inline const cf32 *window_read(const peak_window *window, uint32_t period, cf32 *spare) {
     const number_range indices = window_indices(window, period, period);
     if (window->left)
@@ -93,7 +93,7 @@ static inline const cf32 *window_read(const peak_window *window, uint32_t period
     const size_t count = range_count(indices);
     const bool is_finite = range_count(range_overlap(indices, window->finite)) == count;
     const cf32 *in_place =
-        window_is_cut(window, indices)
+        window_is_whitened(window, indices)
             ? NULL
             : (is_finite ? searched_as_they_lie : searched_in_place)(
                   window->rings, window->origin + (uint64_t)indices.first, count);

@@ -15,19 +15,19 @@ void ambiguity_free(ambiguity *self) {
     free(self->by_bin);
 }
 
-/* A tone's neighbour is the cosine of its turn, and the peak is nearly a Gaussian of that. */
+/* For a tone of w radians a cell, the next cell is cos(w), and the peak is about 1 / w wide. */
 static double width_from(cf32 neighbour, double widest) {
     return fmin(1 / acos(fmin((double)cabsf(neighbour), 1)), widest);
 }
 
-static void describe(ambiguity *self) {
+static void measure_widths(ambiguity *self) {
     const cross_plan *plan = &self->layout->plan;
     self->lag_width = width_from(self->by_lag[1], plan->length);
     self->bin_width = width_from(self->by_bin[1], plan->bins);
-    double alike = 1, edge = 1;
+    double correlated = 1, edge = 1;
     for (uint32_t lag = 1; lag < plan->lags / 2; lag++)
-        alike += 2 * power_of(self->by_lag[lag]);
-    self->correlation_lags = fmax(alike, sqrt(M_PI) * self->lag_width);
+        correlated += 2 * power_of(self->by_lag[lag]);
+    self->correlation_lags = fmax(correlated, sqrt(M_PI) * self->lag_width);
     const uint32_t reach = LAG_LOBES;
     for (uint32_t lag = 1; lag < reach; lag++)
         edge += (lag % 2 ? -1 : 1) * crealf(self->by_lag[lag]) * (1 + cos(M_PI * lag / reach));
@@ -62,10 +62,10 @@ void ambiguity_finish(ambiguity *self, const scanner *map) {
     double complex turn = 1 / self->peak;
     for (uint32_t bin = 0; bin < self->layout->plan.bins; bin++, turn *= step)
         self->by_bin[bin] = (cf32)(scanner_cells(map)[bin] * turn);
-    describe(self);
+    measure_widths(self);
 }
 
-/* Past the table's end it is 0. */
+/* Sinc interpolation in a conjugate-symmetric table, which is 0 past its end. */
 static double complex read_between(const cf32 *table, int64_t count, double place, double band,
                                    int lobes) {
     double weights[2 * LAG_LOBES];

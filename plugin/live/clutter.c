@@ -6,8 +6,8 @@
 #include "host_dsp/math/dc.h"
 #include "plugin/live/lapack.h"
 
-/* Of the block's energy, which is added to the diagonal to cover the sums' rounding. A narrow
- * signal at several frequencies may need more. */
+/* Diagonal loading, as a share of the block's energy, to cover rounding. A narrow signal at several
+ * frequencies may need more, so each further attempt takes ten times as much. */
 #define LEAST_LOADING 1e-6
 enum { LOADINGS = 6 };
 
@@ -26,10 +26,9 @@ int clutter_make(clutter *self, const cross_layout *layout) {
     self->side = calloc(self->count, sizeof(cf32));
     self->ends = calloc(2 * taps, sizeof(cf32));
     self->turned = calloc(2 * self->count, sizeof(double complex));
-    return self->matrix && self->own && self->weights && self->step && self->side &&
-                   self->diagonals && self->ends && self->turned
-               ? PEAKTAG_OK
-               : fail_memory("the clutter");
+    const bool made = self->matrix && self->own && self->weights && self->step && self->side &&
+                      self->diagonals && self->ends && self->turned;
+    return made ? PEAKTAG_OK : fail_memory("the clutter");
 }
 
 void clutter_free(clutter *self) {
@@ -60,14 +59,14 @@ static double frequency_of(const cross_layout *layout, size_t row) {
     return layout_frequency(layout, (double)steps_of(row) * layout->clutter_bins);
 }
 
-/* The cells of the clutter's taps from a lag on, at so many of its frequencies to each side. */
+/* The cells of the clutter's taps from `first_lag` on, at `sides` frequencies to each side. */
 static map_area area_of(const scanner *map, int32_t first_lag, uint32_t sides) {
     const uint32_t reach = sides * map->layout->clutter_bins;
     return (map_area){(uint32_t)(first_lag - map->job.first_lag), map->layout->clutter_taps,
                       -(int32_t)reach, 2 * reach + 1};
 }
 
-/* Gives c as [frequency][lag], from a peek at such an area. */
+/* Gives the correlation as [frequency][lag], from a peek at area_of(). */
 static void read_cells(const scanner *map, uint32_t sides, double complex *out) {
     const map_area area = area_of(map, map->job.first_lag, sides);
     for (size_t row = 0; row <= 2 * (size_t)sides; row++) {
@@ -93,15 +92,15 @@ static void read_ends(clutter *self, const cross_job *job, const source *from) {
     }
 }
 
-/* The sum, at lag 0 of one frequency, against a lag of another. */
+/* The correlation of the copy at lag 0 of `other` with the copy at `lag` of `row`. */
 static double complex first_sum(const clutter *self, size_t lag, size_t row, size_t other) {
     return self->own[row_of(steps_of(row) - steps_of(other)) * self->layout->clutter_taps + lag] *
            cexp(2 * M_PI * I * frequency_of(self->layout, other) * (double)lag);
 }
 
-/* The part of the matrix for two frequencies. One step down a diagonal, each sum gains a product
- * at the block's start and loses one at its end. */
-VECTORISED static void fill_part(clutter *self, size_t row, size_t other) {
+/* The submatrix for two frequencies. One step down a diagonal, each sum gains a product at the
+ * block's start and loses one at its end. */
+VECTORISED static void fill_submatrix(clutter *self, size_t row, size_t other) {
     const size_t taps = self->layout->clutter_taps, pitch = self->count;
     const double complex *start = self->turned + 2 * row * taps, *end = start + taps;
     const double complex *other_start = self->turned + 2 * other * taps,
@@ -125,7 +124,7 @@ VECTORISED static void fill_part(clutter *self, size_t row, size_t other) {
 static bool factorise(clutter *self, double loading) {
     for (size_t row = 0; row < layout_clutter_rows(self->layout); row++)
         for (size_t other = 0; other <= row; other++)
-            fill_part(self, row, other);
+            fill_submatrix(self, row, other);
     for (size_t i = 0; i < self->count; i++)
         self->matrix[i * (self->count + 1)] += (float)loading;
     return lapack_factorise(self->matrix, (int)self->count);
@@ -170,9 +169,9 @@ int clutter_ask_step(const clutter *self, scanner *map) {
 
 double clutter_step(clutter *self, const scanner *map, bool is_first) {
     const cross_layout *layout = self->layout;
-    double highest = 0;
     if (self->count == 0 || !self->is_solved)
-        return highest;
+        return 0;
+    double highest = 0;
     read_cells(map, layout->clutter_sides, self->step);
     for (size_t i = 0; i < self->count; i++) {
         highest = fmax(highest, creal(self->step[i] * conj(self->step[i])));
@@ -185,7 +184,7 @@ double clutter_step(clutter *self, const scanner *map, bool is_first) {
     return highest;
 }
 
-/* A weight's copy of the block is mixed and then delayed, where a filter's is mixed last. */
+/* A weight's copy of the block is mixed and then delayed, but a filter mixes last. */
 void clutter_add_filters(const clutter *self, scanner *map) {
     const cross_layout *layout = self->layout;
     for (size_t row = 0; row < layout_clutter_rows(layout); row++) {

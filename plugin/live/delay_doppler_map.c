@@ -28,7 +28,7 @@ int delay_doppler_map_open_view(delay_doppler_map *self, double sample_rate,
     setup->lowest = layout_carrier(layout, layout->plan.first_bin) * sample_rate;
     setup->step = layout_frequency(layout, 1) * sample_rate;
     setup->live_channel = layout->plan.channel;
-    if (self->layout->plan.rows > MAX_REFERENCES || cells_each(self->layout) > MAX_SHOWN_CELLS)
+    if (layout->plan.rows > MAX_REFERENCES || cells_each(layout) > MAX_SHOWN_CELLS)
         return fail(PEAKTAG_ERROR_USAGE,
                     "a map has at most %d frequencies and %d cells to be shown; narrow its lags or "
                     "frequency.min ... max",

@@ -24,7 +24,7 @@ typedef struct {
 void delay_doppler_map_make(delay_doppler_map *self, const cross_layout *layout, uint32_t channels);
 void delay_doppler_map_free(delay_doppler_map *self);
 
-/* Has them kept from now on, and gives a view their grid. */
+/* Starts keeping the scores, and fills in the view's grid. */
 int delay_doppler_map_open_view(delay_doppler_map *self, double sample_rate,
                                 peaktag_view_setup *setup);
 

@@ -4,13 +4,13 @@
 
 enum { MOST_ROUNDS = 11, MOST_CLUTTER_ROUNDS = 5, MOST_MISSES = 4 };
 
-#define ROUNDING 1e-11 /* of the channel's energy: float32 leaves less of it in a cell */
-#define FAINTEST 1e-7  /* of the strongest echo's power, which its fit may miss */
-#define BETWEEN 0.35   /* of a peak's power, that the nearest cell keeps in a full band */
-#define SAME_ECHO 0.5  /* of a peak's power, within which another cannot be told from it */
-#define MOST_NOISE 4   /* over the signal, that a reference is taken to have */
-#define SWAY_LEFT 1e-5 /* of swaying clutter, that its few frequencies may leave one lobe away */
-#define CLEARLY 4      /* times the power that something else accounts for */
+#define ROUNDING 1e-11 /* share of the channel's energy; float32 leaves less in a cell */
+#define FAINTEST 1e-7  /* share of an echo's power that its fit may miss */
+#define BETWEEN 0.35   /* share of a peak's power in the nearest cell, for a full band */
+#define SAME_ECHO 0.5  /* peaks that overlap by this share of power cannot be told apart */
+#define MOST_NOISE 4   /* the highest noise-to-signal ratio assumed for a reference */
+#define SWAY_LEFT 1e-5 /* share of moving clutter that cancellation may leave one lobe away */
+#define CLEARLY 4      /* a peak needs this many times the power that is accounted for */
 
 int echo_search_make(echo_search *self, const cross_layout *layout, const backend_host *host) {
     self->echoes.shape = &self->shape;
@@ -59,10 +59,10 @@ static int scan(echo_search *self) {
     }
 }
 
-/* Whether the next scan would have less in it, by enough to show. */
+/* Whether another scan would cancel measurably more. */
 static bool is_unsettled(const echo_search *self) {
-    const double usual = self->floor.below[self->map.layout->plan.bins] /
-                         self->map.layout->plan.bins / self->map.layout->plan.lags;
+    const cross_plan *plan = &self->map.layout->plan;
+    const double usual = self->floor.below[plan->bins] / plan->bins / plan->lags;
     return self->unsettled > fmax(CLEARLY * usual, self->faintest);
 }
 
@@ -83,9 +83,9 @@ int echo_search_cancel_clutter(echo_search *self) {
     }
 }
 
-/* The power that a stronger echo may leave at a place, once it is taken out. Its filter cannot
- * delay the band's very edge. And the reference's noise is part of its shape but not of the echo,
- * which leaves the flanks of both. That noise is no more than what is left of the other channel. */
+/* The power that a stronger echo may leave in a cell after cancellation. Its filter cannot delay
+ * the very edge of the band. Also, the reference's noise is in the ambiguity function but not in
+ * the echo, which leaves the flanks of both. The channel's residual bounds that noise. */
 static double misfit_at(const echo_search *self, const echo *stronger, double lag, double bin) {
     const echo_list *all = &self->echoes;
     const echo_peak own = stronger->now;
@@ -99,7 +99,7 @@ static double misfit_at(const echo_search *self, const echo *stronger, double la
     return echo_power(stronger) * fmax(share * share, FAINTEST);
 }
 
-/* Whether the clutter and the first so many echoes leave room for a peak. */
+/* Whether a peak is distinct from the clutter and from the first `count` echoes. */
 static bool is_apart(const echo_search *self, uint32_t count, double power, double lag,
                      double bin) {
     for (const echo *each = self->echoes.items; each < self->echoes.items + count; each++)
@@ -114,7 +114,7 @@ static bool is_apart(const echo_search *self, uint32_t count, double power, doub
            power > fmax(self->faintest, SWAY_LEFT * self->swaying * pow(lobe / bin, 2));
 }
 
-/* Returns whether it dropped any. */
+/* Drops the echoes that no longer pass, and returns whether there were any. */
 static bool drop_failures(echo_search *self) {
     echo_list *all = &self->echoes;
     const uint32_t before = all->count;
@@ -140,7 +140,7 @@ static int by_power(const void *a, const void *b) {
                                       : one->lag - other->lag;
 }
 
-/* Those that might pass between the cells, highest first. */
+/* Lists the local maxima that might pass once interpolated, highest first. */
 static size_t list_peaks(echo_search *self) {
     const cross_layout *layout = self->map.layout;
     size_t count = 0;
@@ -166,8 +166,8 @@ static bool is_accounted_for(const echo_search *self, map_cell cell) {
            !is_apart(self, all->count, cell.power, cell.lag, cell.bin);
 }
 
-/* A peak raises the noise about it, so it gets the benefit of that doubt until one as high fails.
- */
+/* Until it is cancelled, a peak inflates the noise estimate. Allow for that, unless a peak about as
+ * high has already failed. */
 static bool is_promising(const echo_search *self, const echo *one) {
     const double power = echo_power(one), lag = one->now.lag, bin = one->now.bin;
     return power >= (power > 1.5 * self->failed ? floor_needed_while_in(&self->floor, lag, bin)

@@ -1,6 +1,6 @@
-/* One block's echoes in one channel: the two steps of their successive cancellation. The refit
- * scans the residual of the clutter and the known echoes, fits those again, and drops the ones that
- * fail. The search adds the cells that nothing accounts for. */
+/* Successive cancellation of one block's echoes in one channel. The refit step scans the residual
+ * of the clutter and the known echoes, fits those again, and drops the ones that fail. The search
+ * step adds the local maxima that nothing accounts for. */
 #ifndef PLUGIN_LIVE_ECHO_SEARCH_H
 #define PLUGIN_LIVE_ECHO_SEARCH_H
 
@@ -25,15 +25,15 @@ typedef struct {
     /* For one channel. */
     cancellation loop;
     uint32_t round;      /* the scans that have been started */
-    uint32_t scan_stage; /* how far the last has come; 0 once it is done */
+    uint32_t scan_stage; /* of the current scan; 0 once it is done */
     size_t peak_count, next_peak;
-    uint32_t misses;  /* among the summits that have been tried */
-    bool is_trying;   /* the next summit's patch has been asked for */
-    double energy;    /* with nothing out */
+    uint32_t misses;  /* local maxima that were fitted and failed */
+    bool is_trying;   /* a local maximum's patch has been requested */
+    double energy;    /* of the channel, before cancellation */
     double faintest;  /* a power that the samples' rounding could give */
-    double swaying;   /* the clutter's highest power, once what is still is out */
-    double failed;    /* the most of any echo that has not passed */
-    double unsettled; /* the most that the last scan had of clutter and echoes that were known */
+    double swaying;   /* the clutter's highest power, once its static part is cancelled */
+    double failed;    /* the highest power of an echo that has failed the threshold */
+    double unsettled; /* the highest power that known clutter and echoes left in the last scan */
 } echo_search;
 
 /* Starts from zeroed memory. echo_search_free() follows whether or not this succeeds. */
@@ -43,11 +43,11 @@ void echo_search_free(echo_search *self);
 /* Starts on the channel of the map's job. */
 void echo_search_begin(echo_search *self);
 
-/* Scans until only the clutter is out, and leaves that scan on the map. It returns as
- * cancellation_run() does, which then finds the echoes from `loop`, the strongest first. */
+/* Cancels the clutter, and leaves that scan on the map. It returns as cancellation_run() does.
+ * Running `loop` then finds the echoes, strongest first. */
 int echo_search_cancel_clutter(echo_search *self);
 
-/* The highest of the grid at a lag, in the last scan. */
+/* The highest cell of the grid at a lag, in the last scan. */
 map_cell echo_search_cell(const echo_search *self, int32_t lag);
 
 #endif

@@ -1,22 +1,21 @@
 #include "plugin/live/echoes.h"
 
-#include <assert.h>
 #include <math.h>
 #include <string.h>
 
 #include "readers/resample.h"
 
-/* A fit may end this far from the middle of its patch, and looks one step further. */
+/* A fit may end this far from the middle of its patch, and reads one step further. */
 #define LAG_LEEWAY 1.99
 #define BIN_LEEWAY 3.99
 
-/* Between lags, a sinc misreads the band's very edge, where a noisy reference has as much as
- * anywhere. So a peak's place is found without that, and only its value is read with it. */
+/* Sinc interpolation is wrong at the very edge of the band, where a noisy reference still has
+ * power. So a peak is located on the inner band, and only its value is read on the whole band. */
 #define WHOLE_BAND 1
 #define INNER_BAND (1 - 4.0 / LAG_LOBES)
 
-/* Two echoes are fitted together if one's shape has this much at the other's peak. For the rest it
- * is enough that each scan has them out. */
+/* Two echoes are fitted jointly if one has this share of its amplitude at the other's peak. For the
+ * rest, it is enough that each scan cancels them. */
 #define NEIGHBOURS 0.02
 #define SETTLED 1e-4 /* of a peak's width, or of its value */
 enum { MOST_CLIMBS = 8, MOST_SWEEPS = 40 };
@@ -38,7 +37,7 @@ double echo_share_at(const echo_list *all, const echo *self, double lag, double 
     return cabs(ambiguity_at(all->shape, lag - self->now.lag, bin - self->now.bin, WHOLE_BAND));
 }
 
-/* It is kept with the turn from each lag to the next taken out, so that it varies slowly. */
+/* The carrier's phase step from lag to lag is removed, so that the patch varies slowly. */
 static void take_patch(const cross_layout *layout, const cf32 *cells, echo *self) {
     cf32 to_middle[PATCH_BINS];
     for (int j = 0; j < PATCH_BINS; j++)
@@ -68,7 +67,7 @@ static double complex patch_at(const cross_layout *layout, const echo *self, dou
     return sum * cexp(2 * M_PI * I * layout_carrier(layout, self->bin) * (lag - self->lag));
 }
 
-/* What the map would have with this one put back, and its neighbours out as they now are. */
+/* The map's value with this echo restored, and its neighbours cancelled at their latest fits. */
 static double complex value_at(const ambiguity *shape, const echo *self, const neighbours *near,
                                double lag, double bin, double band) {
     double complex sum =
@@ -79,8 +78,8 @@ static double complex value_at(const ambiguity *shape, const echo *self, const n
     return sum;
 }
 
-static double inner_amplitude(const ambiguity *shape, const echo *self, const neighbours *near,
-                              double lag, double bin) {
+static double amplitude(const ambiguity *shape, const echo *self, const neighbours *near,
+                        double lag, double bin) {
     return cabs(value_at(shape, self, near, lag, bin, INNER_BAND));
 }
 
@@ -96,7 +95,7 @@ double complex echo_gain(const echo_list *all, const echo *self) {
            (layout_loss(layout, bin) * sqrt(all->shape->energy));
 }
 
-/* To the top of the parabola through three heights, in their steps; or uphill, if it has none. */
+/* The steps to the vertex of the parabola through three values; or one uphill, if it is convex. */
 static double to_vertex(double before, double here, double after) {
     const double bend = 2 * here - before - after, furthest = 2;
     if (!(bend > 0))
@@ -113,13 +112,11 @@ static void climb(const ambiguity *shape, echo *self, const neighbours *near) {
     echo_peak *at = &self->now;
     for (int i = 0; i < MOST_CLIMBS; i++) {
         const echo_peak last = *at;
-        const double here = inner_amplitude(shape, self, near, last.lag, last.bin);
-        at->lag +=
-            lags * to_vertex(inner_amplitude(shape, self, near, last.lag - lags, last.bin), here,
-                             inner_amplitude(shape, self, near, last.lag + lags, last.bin));
-        at->bin +=
-            bins * to_vertex(inner_amplitude(shape, self, near, last.lag, last.bin - bins), here,
-                             inner_amplitude(shape, self, near, last.lag, last.bin + bins));
+        const double here = amplitude(shape, self, near, last.lag, last.bin);
+        at->lag += lags * to_vertex(amplitude(shape, self, near, last.lag - lags, last.bin), here,
+                                    amplitude(shape, self, near, last.lag + lags, last.bin));
+        at->bin += bins * to_vertex(amplitude(shape, self, near, last.lag, last.bin - bins), here,
+                                    amplitude(shape, self, near, last.lag, last.bin + bins));
         at->lag = within(at->lag, self->lag, LAG_LEEWAY);
         at->bin = within(at->bin, self->bin, BIN_LEEWAY);
         if (fabs(at->lag - last.lag) < SETTLED * shape->lag_width &&
@@ -129,7 +126,7 @@ static void climb(const ambiguity *shape, echo *self, const neighbours *near) {
     at->value = value_at(shape, self, near, at->lag, at->bin, WHOLE_BAND);
 }
 
-/* The power of what one peak has and the other lacks, on the map. */
+/* The power on the map of the difference between two fits. */
 static double change_between(const ambiguity *shape, echo_peak before, echo_peak after) {
     const double moved = hypot((after.lag - before.lag) / shape->lag_width,
                                (after.bin - before.bin) / shape->bin_width);
@@ -148,15 +145,12 @@ static map_area place_patch(const cross_layout *layout, echo *self) {
 }
 
 static void fit_together(echo_list *self) {
-    static_assert(MOST_ECHOES <= 128, "a neighbour is a bit");
-    unsigned __int128 near[MOST_ECHOES] = {0};
+    bool near[MOST_ECHOES][MOST_ECHOES] = {0};
     for (uint32_t i = 0; i < self->count; i++) {
         for (uint32_t j = 0; j < i; j++) {
             const echo_peak other = self->items[j].now;
-            if (echo_share_at(self, &self->items[i], other.lag, other.bin) > NEIGHBOURS) {
-                near[i] |= (unsigned __int128)1 << j;
-                near[j] |= (unsigned __int128)1 << i;
-            }
+            near[i][j] = near[j][i] =
+                echo_share_at(self, &self->items[i], other.lag, other.bin) > NEIGHBOURS;
         }
     }
     bool moves = true;
@@ -166,7 +160,7 @@ static void fit_together(echo_list *self) {
             echo *one = &self->items[i];
             neighbours others = {0};
             for (uint32_t j = 0; j < self->count; j++)
-                if (near[i] >> j & 1)
+                if (near[i][j])
                     others.items[others.count++] = &self->items[j];
             if (sweep > 0 && others.count == 0)
                 continue;

@@ -1,7 +1,7 @@
 /* The echoes of one block in one channel, and their joint fit.
  *
- * A scan has the known ones taken out of the samples, so the map about each shows what its fit
- * still lacks. Each is fitted again to that, with its own shape put back. */
+ * A scan cancels the known echoes, so the patch of map about each shows the error of its fit. Each
+ * echo is fitted again to its patch, with its own ambiguity function added back. */
 #ifndef PLUGIN_LIVE_ECHOES_H
 #define PLUGIN_LIVE_ECHOES_H
 
@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     echo_peak now;
-    echo_peak out;    /* as the last scan had it taken out; with a value of 0 if it did not */
+    echo_peak out;    /* as cancelled in the last scan; its value is 0 if it was not */
     int32_t lag, bin; /* in the middle of its patch */
     cf32 patch[PATCH_LAGS][PATCH_BINS];
     double needed, noise; /* powers */
@@ -36,13 +36,13 @@ static inline double echo_power(const echo *self) {
     return creal(self->now.value * conj(self->now.value));
 }
 
-/* Its amplitude over the block's, with the phase that it has as it arrives. */
+/* The echo's amplitude over the block's, with its phase on arrival. */
 double complex echo_gain(const echo_list *all, const echo *self);
 
-/* What it adds to c at a lag and its own frequency, with no loss to the batches. */
+/* The echo's own correlation at a lag and at its frequency, corrected for the batches' loss. */
 double complex echo_alone_at(const echo_list *all, const echo *self, double lag);
 
-/* The share of its peak that its shape has at a place, as an amplitude. */
+/* The echo's amplitude at a point of the map, over that at its peak. */
 double echo_share_at(const echo_list *all, const echo *self, double lag, double bin);
 
 /* Each fit has two steps. The first asks for the patches, and returns BACKEND_BUSY or an error. */
@@ -51,7 +51,7 @@ double echo_share_at(const echo_list *all, const echo *self, double lag, double 
 int echoes_ask_all(echo_list *self, scanner *map);
 double echoes_refit(echo_list *self, const scanner *map);
 
-/* Fits one more, from a cell. It lies after the last, and is not counted. */
+/* Fits a new echo from a cell, into items[count]. The count stays as it is. */
 int echoes_ask_new(echo_list *self, scanner *map, int32_t lag, int32_t bin);
 const echo *echoes_fit_new(echo_list *self, const scanner *map);
 
@@ -59,7 +59,7 @@ void echoes_remove(echo_list *self, const echo *one);
 /* Strongest first. */
 void echoes_sort(echo_list *self);
 
-/* For the next scan. */
+/* Has the next scan cancel the echoes. */
 void echoes_add_filters(echo_list *self, scanner *map);
 
 #endif

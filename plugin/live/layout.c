@@ -5,7 +5,7 @@
 #include "plugin/limits.h"
 #include "plugin/settings/live_entry.h"
 
-/* The noise is measured across the batches, and a signal may turn this far within one. */
+/* The noise is measured across the batches. A signal may rotate by MOST_TURN cycles in one. */
 enum { FEWEST_BATCHES = 64 };
 #define MOST_TURN 0.125
 
@@ -60,8 +60,8 @@ static int plan_grid(cross_layout *self, const settings *wanted, const list_entr
     return PEAKTAG_OK;
 }
 
-/* Frequencies that are about half of sample_rate / L apart span all that lies between them, if they
- * reach one step beyond it. */
+/* Frequencies about sample_rate / 2L apart span the band between them, if they reach one step
+ * beyond its edge. */
 static int plan_clutter(cross_layout *self, const settings *wanted, const list_entry *entry) {
     self->clutter_bins = (uint32_t)round(layout_lobe(self) / 2);
     const double sides = ceil(entry->clutter_frequency / wanted->sample_rate /
@@ -102,16 +102,15 @@ int layout_make(cross_layout *self, const settings *wanted, const list_entry *en
                            .clutter_taps =
                                entry->has_clutter ? CLUTTER_LEAD + entry->clutter_lags + 1 : 0,
                            .spacing = wanted->spacing ? wanted->spacing : UINT32_MAX};
+    const bool has_clutter = entry->has_clutter;
     self->overlap = wanted->report == REPORT_BEST ? 1 : wanted->overlap;
-    /* Two more than are reported may lie just outside the lags, or raise the noise. */
-    self->most_echoes = self->spacing <= (uint32_t)(self->most - self->least) ? MOST_ECHOES
-                        : self->overlap > 1                                   ? self->overlap + 2
-                                                                              : 1;
-    const int32_t first =
-        self->clutter_taps > 0 ? (int32_t)min_i64(self->least, -CLUTTER_LEAD) : self->least;
+    /* Two spare echoes are cancelled, as they may lie just outside the lags or raise the noise. */
+    const bool is_spaced = self->spacing <= (uint32_t)(self->most - self->least);
+    self->most_echoes = is_spaced ? MOST_ECHOES : self->overlap > 1 ? self->overlap + 2 : 1;
+    const int32_t first = has_clutter ? (int32_t)min_i64(self->least, -CLUTTER_LEAD) : self->least;
     const int32_t last =
-        self->clutter_taps > 0 ? (int32_t)max_i64(self->most, entry->clutter_lags) : self->most;
-    if (self->clutter_taps > 0 && (uint32_t)max_i64(-first, last) > length / 4)
+        has_clutter ? (int32_t)max_i64(self->most, entry->clutter_lags) : self->most;
+    if (has_clutter && (uint32_t)max_i64(-first, last) > length / 4)
         return live_refuse(
             entry,
             "with clutter, every lag must be within a quarter of its length, which is "

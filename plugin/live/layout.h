@@ -6,11 +6,11 @@
 #include "plugin/settings/settings.h"
 
 enum {
-    LAG_LOBES = 32, /* of the sinc that reads the map between lags, to each side */
+    LAG_LOBES = 32, /* of the sinc that interpolates the map between lags, to each side */
     BIN_LOBES = 8,
     LAG_MARGIN = LAG_LOBES + 3, /* that the map has beyond the lags that are searched */
-    ECHO_LOBES = 64,            /* of the filter that takes an echo out */
-    CLUTTER_LEAD = 8,           /* its taps before lag 0, which a path between two lags needs */
+    ECHO_LOBES = 64,            /* of the filter that cancels an echo */
+    CLUTTER_LEAD = 8,           /* clutter taps before lag 0, which a fractional delay needs */
     MOST_ECHOES = MOST_AREAS
 };
 
@@ -20,11 +20,11 @@ typedef struct {
     int32_t least, most;    /* the lags that are searched */
     int32_t first_lag;      /* of the map */
     double centre;          /* the frequency of bin 0, in cycles a sample */
-    uint32_t clutter_taps;  /* with those of its lead; or 0 */
-    uint32_t clutter_sides; /* its frequencies to each side of 0 */
-    uint32_t clutter_bins;  /* from each of those to the next */
+    uint32_t clutter_taps;  /* including CLUTTER_LEAD; or 0 */
+    uint32_t clutter_sides; /* clutter frequencies to each side of 0 */
+    uint32_t clutter_bins;  /* between neighbouring clutter frequencies */
     uint32_t overlap, spacing;
-    uint32_t most_echoes;   /* that are taken out of one channel */
+    uint32_t most_echoes;   /* that are cancelled in one channel */
     uint64_t behind, ahead; /* the samples that are read before a block and after it */
 } cross_layout;
 
@@ -37,7 +37,7 @@ static inline double layout_frequency(const cross_layout *self, double bin) {
     return bin / self->plan.bins / self->plan.batch;
 }
 
-/* Likewise, from 0 Hz. */
+/* In cycles a sample, from 0 Hz. */
 static inline double layout_carrier(const cross_layout *self, double bin) {
     return self->centre + layout_frequency(self, bin);
 }
@@ -51,14 +51,14 @@ static inline uint32_t layout_clutter_rows(const cross_layout *self) {
     return self->clutter_taps > 0 ? 2 * self->clutter_sides + 1 : 0;
 }
 
-/* Whether the clutter's lags, with what they can predict of their neighbours, reach a lag. */
+/* Whether a lag is among the clutter's, or is correlated with them. */
 bool layout_is_among_clutter(const cross_layout *self, double lag, double correlation_lags);
 
-/* The share of its amplitude that a signal in a bin keeps, as its phase turns within each batch. */
+/* The share of its amplitude that a signal in a bin keeps, as it rotates within each batch. */
 double layout_loss(const cross_layout *self, double bin);
 
-/* What a cell is multiplied by to count its time from the middle of the block, which makes it vary
- * slowly with the bin; or from the block's first sample, as c does. */
+/* Phase factors that refer a cell's time to the middle of the block, so that it varies slowly with
+ * the bin; or to the block's first sample, as the correlation is defined. */
 double complex layout_to_middle(const cross_layout *self, double bin);
 double complex layout_to_start(const cross_layout *self, double bin);
 

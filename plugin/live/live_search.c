@@ -18,12 +18,12 @@ struct live_search {
     search base;
     cross_layout layout;
     echo_search work;
-    delay_doppler_map delay_doppler_map;
+    delay_doppler_map shown;
 
-    /* The block in hand, or the next. */
+    /* The current block, or the next. */
     uint64_t block;    /* its first sample's index */
     block_stage *next; /* or NULL, between blocks */
-    search_job read;   /* the samples that it is to count, until it has; then all 0 */
+    search_job read;   /* the range to count non-finite samples in; all 0 once counted */
     threshold_setting threshold;
     block_report report;
     detection *found; /* with room for every echo of every channel */
@@ -54,8 +54,8 @@ static int end_block(live_search *self, const search_goal *goal) {
     return PEAKTAG_OK;
 }
 
-/* Starts on the first channel from that one on, other than the reference. With clutter, the
- * residual is cut to where every tap has a sample of the block. */
+/* Starts on the next channel from `channel` on, skipping the reference. With clutter, the residual
+ * is limited to where every tap has a sample of the block. */
 static int start_channel(live_search *self, const search_goal *goal, uint32_t channel) {
     const cross_layout *layout = &self->layout;
     cross_job *job = &self->work.map.job;
@@ -110,17 +110,15 @@ static int cancel_clutter(live_search *self, const search_goal *goal) {
     if (!clutter_solve(&self->work.clutter))
         return start_channel(self, goal, self->work.map.job.channel + 1);
     report_windows(&self->report);
-    const bool is_shown =
-        goal->has_views && self->delay_doppler_map.cells && self->report.lags.count > 0;
-    self->next = is_shown ? keep_map : cancel_echoes;
-    return is_shown
-               ? delay_doppler_map_ask(&self->delay_doppler_map, &self->work.map, self->report.lags)
-               : PEAKTAG_OK;
+    self->next = cancel_echoes;
+    if (!goal->has_views || !self->shown.cells || self->report.lags.count == 0)
+        return PEAKTAG_OK;
+    self->next = keep_map;
+    return delay_doppler_map_ask(&self->shown, &self->work.map, self->report.lags);
 }
 
 static int keep_map(live_search *self, const search_goal *goal) {
-    delay_doppler_map_keep(&self->delay_doppler_map, &self->work.map, self->report.lags,
-                           self->report.energies);
+    delay_doppler_map_keep(&self->shown, &self->work.map, self->report.lags, self->report.energies);
     self->next = cancel_echoes;
     return cancel_echoes(self, goal);
 }
@@ -130,8 +128,8 @@ static int cancel_echoes(live_search *self, const search_goal *goal) {
     const int code = best ? PEAKTAG_OK : cancellation_run(&self->work.loop);
     if (code != PEAKTAG_OK)
         return code;
-    self->found_count += (size_t)(best ? report_best : report_echoes)(
-        &self->report, self->found + self->found_count);
+    detection *room = self->found + self->found_count;
+    self->found_count += (best ? report_best : report_echoes)(&self->report, room);
     return start_channel(self, goal, self->work.map.job.channel + 1);
 }
 
@@ -173,7 +171,7 @@ static int poll_map(live_search *self) {
     return backend_answer(on, scanner_poll(&self->work.map), late);
 }
 
-/* Runs stages until one's answer has not come, or the block is done. */
+/* Runs stages until one has to wait for an answer, or the block is done. */
 static int run_stages(live_search *self, const span *in, const search_goal *goal) {
     int worked = IDLE;
     do {
@@ -243,7 +241,7 @@ static int open_map(search *base, placement *at) {
 static void free_search(search *base) {
     live_search *self = (live_search *)base;
     echo_search_free(&self->work);
-    delay_doppler_map_free(&self->delay_doppler_map);
+    delay_doppler_map_free(&self->shown);
     free(self->report.energies);
     free(self->found);
 }
@@ -261,13 +259,12 @@ static void describe(const search *base, const settings *wanted, FILE *out) {
 }
 
 static int open_view(search *base, peaktag_view_setup *setup) {
-    return delay_doppler_map_open_view(&((live_search *)base)->delay_doppler_map,
-                                       base->bank.sample_rate, setup);
+    return delay_doppler_map_open_view(&((live_search *)base)->shown, base->bank.sample_rate,
+                                       setup);
 }
 
 static int paint(search *base, uint32_t channel, uint32_t columns, peaktag_picture *picture) {
-    return delay_doppler_map_paint(&((live_search *)base)->delay_doppler_map, channel, columns,
-                                   picture);
+    return delay_doppler_map_paint(&((live_search *)base)->shown, channel, columns, picture);
 }
 
 int live_search_create(search **made, const settings *wanted, const list_entry *entry,
@@ -286,7 +283,7 @@ int live_search_create(search **made, const settings *wanted, const list_entry *
                                      .spin_ns = 2000000};
     TRY(search_create(made, &kind, sizeof(live_search)));
     live_search *self = (live_search *)*made;
-    delay_doppler_map_make(&self->delay_doppler_map, &self->layout, wanted->channels);
+    delay_doppler_map_make(&self->shown, &self->layout, wanted->channels);
     TRY(layout_make(&self->layout, wanted, entry));
     TRY(bank_make_live(&self->base.bank, wanted, entry, names));
     self->report = (block_report){&self->work, &self->base.bank,

@@ -4,7 +4,7 @@
 
 #include "plugin/bank/cfar_level.h"
 
-enum { MOST_LOBES = 64 }; /* of sample_rate / L, or a quarter of the band, for the noise */
+enum { MOST_LOBES = 64 }; /* the noise is averaged over this many sample_rate / L at most */
 
 /* Echoes are fitted between the cells, so each axis counts as a much finer row of them. A peak of
  * width w has a correlation of cos(d / w) at a small distance d. */
@@ -20,8 +20,8 @@ static double peaks_of(const void *surface, double steepness) {
            peaks_along(layout->plan.rows + 1, shape->bin_width, steepness) / layout->step;
 }
 
-/* Noise that is measured with F degrees of freedom makes the height that of a beta variable. Real
- * samples put the noise at 0 Hz along one line, which doubles the height. */
+/* With noise estimated from F degrees of freedom, the test statistic is a beta variable. Real
+ * samples make the noise at 0 Hz real too, which doubles the statistic needed. */
 void floor_begin(noise_floor *self, const threshold_setting *wanted, bool is_real) {
     const ambiguity *shape = self->shape;
     const cross_layout *layout = shape->layout;
@@ -38,10 +38,12 @@ void floor_begin(noise_floor *self, const threshold_setting *wanted, bool is_rea
 }
 
 void floor_measure(noise_floor *self) {
-    self->below[0] = 0;
-    for (uint32_t bin = 0; bin < self->shape->layout->plan.bins; bin++)
+    const cross_plan *plan = &self->shape->layout->plan;
+    for (uint32_t bin = 0; bin < plan->bins; bin++)
         self->below[bin + 1] = self->below[bin] + self->map->result.bin_sums[bin];
-    self->energy = scanner_energy(self->map);
+    self->energy = 0;
+    for (uint32_t i = 0; i < plan->batches; i++)
+        self->energy += self->map->result.energies[i].residual;
 }
 
 /* The higher of two means: of the nearby bins at every lag, and of every bin at this lag. */
@@ -68,5 +70,5 @@ double floor_needed(const noise_floor *self, double lag, double bin) {
 double floor_needed_while_in(const noise_floor *self, double lag, double bin) {
     if (self->wanted->is_cfar)
         return floor_needed(self, lag, bin) / (1 + self->over * self->own_share);
-    return needed_for_score(self, bin) / 2; /* stronger echoes may be in too */
+    return needed_for_score(self, bin) / 2; /* stronger echoes may be uncancelled too */
 }

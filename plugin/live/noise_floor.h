@@ -1,4 +1,4 @@
-/* The noise on a map, and the power with which a peak stands out of it. docs/live.md derives it. */
+/* The noise on a map, and the power that a peak needs to pass. docs/live.md derives both. */
 #ifndef PLUGIN_LIVE_NOISE_FLOOR_H
 #define PLUGIN_LIVE_NOISE_FLOOR_H
 
@@ -13,10 +13,10 @@ typedef struct {
 
     /* For one block. */
     uint32_t reach;   /* the bins to each side over which the noise is taken */
-    double over;      /* the noise, that a peak must be */
-    double own_share; /* of a peak's power, the most that it adds to the noise while it is in */
+    double over;      /* the CFAR threshold, as a multiple of the noise */
+    double own_share; /* the most of its power that an uncancelled peak adds to the noise */
 
-    double energy; /* of the last scan's residue */
+    double energy; /* of the last scan's residual, in the window at the map's first lag */
 } noise_floor;
 
 void floor_begin(noise_floor *self, const threshold_setting *wanted, bool is_real);
@@ -27,8 +27,7 @@ void floor_measure(noise_floor *self);
 /* The mean power of a cell near that place. */
 double floor_noise(const noise_floor *self, double lag, double bin);
 
-/* The power that a peak there needs, if it has been taken out of the scan; and the least that it
- * may need, if it has not. */
+/* The power that a peak needs if the scan cancelled it; and a lower bound, if it did not. */
 double floor_needed(const noise_floor *self, double lag, double bin);
 double floor_needed_while_in(const noise_floor *self, double lag, double bin);
 

@@ -24,7 +24,7 @@ static void raise_trace(const block_report *self, float *trace, int64_t lag, dou
     *kept = fmaxf(*kept, (float)value);
 }
 
-/* With its score in place of its power. */
+/* The cell that scores highest, with its score in `power`. */
 static map_cell best_cell(const block_report *self) {
     map_cell best = {0};
     for (int32_t lag = self->lags.first; has_lag(self, lag); lag++) {
@@ -55,7 +55,7 @@ static signal_estimate estimate_at(const block_report *self, double lag, double 
                              .delay = lag};
 }
 
-int report_best(const block_report *self, detection *seen) {
+size_t report_best(const block_report *self, detection *seen) {
     const map_cell cell = best_cell(self);
     if (cell.power == 0)
         return 0;
@@ -79,7 +79,7 @@ static void describe(const block_report *self, const echo *one, detection *seen)
     detection_of_peak(seen, self->bank, &peak);
 }
 
-/* The last scan's highest cell shows how near another came. */
+/* Traces the margin of the highest cell that is left: the nearest miss. */
 static void mark_nearest(const block_report *self) {
     const map_cell best = best_cell(self);
     if (best.power > 0)
@@ -89,10 +89,10 @@ static void mark_nearest(const block_report *self) {
                          1));
 }
 
-int report_echoes(const block_report *self, detection *seen) {
+size_t report_echoes(const block_report *self, detection *seen) {
     const cross_layout *layout = self->work->map.layout;
     const echo_list *all = &self->work->echoes;
-    int count = 0;
+    size_t count = 0;
     for (const echo *one = all->items; one < all->items + all->count; one++) {
         const int64_t lag = llround(one->now.lag);
         uint32_t stronger = 0;

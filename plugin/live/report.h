@@ -12,15 +12,15 @@ typedef struct {
     const bank *bank;
     uint64_t origin; /* position - index */
     block_lags lags;
-    double *energies; /* of the windows at those, with only the clutter out */
+    double *energies; /* of the windows at those lags, after cancelling the clutter */
     lag_traces traces;
 } block_report;
 
-/* Sets the energies and the scores' trace, from the scan that has only the clutter out. */
+/* Sets the energies and the scores' trace, from the scan that has only the clutter cancelled. */
 void report_windows(const block_report *self);
 
-/* These return how many they wrote. The first is of that same scan. */
-int report_best(const block_report *self, detection *seen);
-int report_echoes(const block_report *self, detection *seen);
+/* These return how many detections they wrote. The best lag comes from that same scan. */
+size_t report_best(const block_report *self, detection *seen);
+size_t report_echoes(const block_report *self, detection *seen);
 
 #endif

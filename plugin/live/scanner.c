@@ -56,10 +56,3 @@ int scanner_poll(scanner *self) {
     self->is_busy = code == BACKEND_BUSY;
     return code;
 }
-
-double scanner_energy(const scanner *self) {
-    double energy = 0;
-    for (uint32_t i = 0; i < self->layout->plan.batches; i++)
-        energy += self->result.energies[i].residual;
-    return energy;
-}

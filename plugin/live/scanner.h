@@ -26,7 +26,7 @@ typedef struct {
 int scanner_make(scanner *self, const cross_layout *layout, const backend_host *host);
 void scanner_free(scanner *self);
 
-/* A filter is added in two steps. The first gives its taps, all 0, from the plan's first. */
+/* Adding a filter takes two steps. The first gives zeroed taps, from plan.first_tap on. */
 cf32 *scanner_begin_filter(const scanner *self);
 void scanner_add_filter(scanner *self, double frequency);
 
@@ -41,8 +41,5 @@ int scanner_poll(scanner *self);
 static inline const cf32 *scanner_cells(const scanner *self) {
     return (const cf32 *)self->result.cells;
 }
-
-/* Of the residue's window at the map's first lag. */
-double scanner_energy(const scanner *self);
 
 #endif

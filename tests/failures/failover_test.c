@@ -60,8 +60,8 @@ Test(failover, nor_in_a_dwell) {
 }
 
 Test(failover, nor_are_best_lags) {
-    fail_at_each_step(
-        (trial){.frame = 256, .history = 1, .best = true, .push = 256, .doppler_bytes = true}, 0);
+    fail_at_each_step((trial){.frame = 256, .history = 1, .best = true, .push = 256, .paced = true},
+                      0);
 }
 
 Test(failover, a_back_end_that_stops_answering_has_failed) {

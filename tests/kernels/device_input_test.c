@@ -24,7 +24,7 @@ static scene bursts(size_t count) {
 
 /* The stream is long enough to go round the ring, and the threshold is the default one. */
 static void equals_host_input(trial settings) {
-    scene signal = bursts(settings.doppler_bytes ? 60000 : 9000000);
+    scene signal = bursts(settings.paced ? 60000 : 9000000);
     signal.samples[777] = signal.samples[signal.count - 1] = NAN;
     scene_add_gap(&signal, 40000, 5);
     scene_add_gap(&signal, 40100, 0); /* too short a stretch for any job */
@@ -47,7 +47,7 @@ Test(device_input, equals_host_input_in_batches) {
 }
 
 Test(device_input, equals_host_input_in_frames) {
-    equals_host_input((trial){.push = 512, .doppler_bytes = true, .more = "wait=spin"});
+    equals_host_input((trial){.push = 512, .paced = true, .more = "wait=spin"});
 }
 
 Test(device_input, a_push_does_not_wait_for_the_producer) {

@@ -70,7 +70,7 @@ Test(neighbours, batches_run_while_the_default_stream_is_blocked) {
 }
 
 Test(neighbours, frames_run_while_the_default_stream_is_blocked) {
-    const trial settings = {"backend=cuda", .threshold = 0.3, .push = 512, .doppler_bytes = true};
+    const trial settings = {"backend=cuda", .threshold = 0.3, .push = 512, .paced = true};
     search_beside_the_default_stream(&settings, 256);
     search_beside_the_default_stream(&settings, 20000);
 }
@@ -113,9 +113,8 @@ Test(neighbours, after_a_real_trap_the_cpu_takes_over) {
     const scene_reference *code = scene_add_reference(&signal, 100);
     for (size_t place = 30; place < signal.count; place += 100)
         scene_plant(&signal, 0, code, place, 0.5, 0);
-    const trial settings = {"backend=auto",  .threshold = 0.1, .period_samples = 100,
-                            .periods = 30,   .push = 500,      .doppler_bytes = true,
-                            .pause_us = 3000};
+    const trial settings = {"backend=auto", .threshold = 0.1, .period_samples = 100, .periods = 30,
+                            .push = 500,    .paced = true,    .pause_us = 3000};
     peaktag *instance = trial_open(&settings, &signal);
     pthread_t killer;
     pthread_create(&killer, NULL, kill_once_under_way, instance);

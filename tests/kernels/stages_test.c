@@ -69,7 +69,7 @@ Test(gpu_stages, the_examples_equal_their_twins_in_batches) {
 }
 
 Test(gpu_stages, the_examples_equal_their_twins_in_frames) {
-    examples_equal_their_twins((trial){.push = 512, .doppler_bytes = true}, 100000);
+    examples_equal_their_twins((trial){.push = 512, .paced = true}, 100000);
 }
 
 /* Both are given much to do, so that a block outlasts the launches. */
@@ -103,7 +103,7 @@ static void cpu_takes_over(probe_fault fault, bool on_scores, const char *words)
     const trial settings = {"backend=auto cuda.timeout=0.5",
                             .threshold = 0.3,
                             .push = 512,
-                            .doppler_bytes = true,
+                            .paced = true,
                             .pause_us = 1000,
                             .stages = stages,
                             .stage_count = 3};

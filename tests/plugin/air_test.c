@@ -118,7 +118,7 @@ ON_FAST_BACKENDS(air, a_word_is_found_in_its_own_strong_stream_on_a_wide_grid) {
     }
 }
 
-/* Each look is at 4 dB. */
+/* Each period is at 4 dB. */
 ON_FAST_BACKENDS(air, dwells_dig_a_code_out_from_under_a_tone) {
     enum { CODE = 1023, PERIODS = 30, DWELLS = 4, PHASE = 400 };
     scene signal = scene_create(302, (size_t)CODE * (PERIODS * DWELLS + 2), 1, 1);
@@ -201,7 +201,7 @@ ON_FAST_BACKENDS(air, the_peaks_do_not_depend_on_the_back_end_or_the_pushes) {
     cr_assert_gt(plain.count, BURSTS / 2);
     settings.backend = backend;
     for (settings.push = 333; settings.push < signal.count; settings.push *= 20) {
-        settings.doppler_bytes = settings.push < 1000;
+        settings.paced = settings.push < 1000;
         outcome found = trial_run(&settings, &signal);
         expect_same_events(&plain, &found, TOLERANCE);
         outcome_free(&found);
@@ -252,7 +252,7 @@ ON_FAST_BACKENDS(air, samples_are_handed_on_within_the_steady_delay) {
     scene_free(&signal);
 }
 
-/* Under the tone, only a weighed search finds the bursts. */
+/* Under the tone, only a whitened search finds the bursts. */
 ON_EVERY_BACKEND(air, the_rule_changes_on_the_very_lag) {
     scene signal = bursts(1, 20, 0);
     add_tone(&signal, 0, 30, TONE);

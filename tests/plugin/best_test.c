@@ -6,16 +6,16 @@
 TestSuite(best, .timeout = PATIENCE);
 
 ON_EVERY_BACKEND(best, a_burst_is_best_until_it_leaves_the_history) {
-    for (size_t doppler_bytes = 0; doppler_bytes < 3; doppler_bytes++) {
+    for (size_t paced = 0; paced < 3; paced++) {
         scene signal = scene_create(20, 128 * 60 + 50, 1, 1);
         scene_plant(&signal, 0, scene_add_reference(&signal, 1024), 1000, 1, 0);
         const trial settings = {backend,
                                 .frame = 128,
                                 .history = 16,
                                 .best = true,
-                                .push = doppler_bytes ? 128 : 0,
-                                .doppler_bytes = doppler_bytes,
-                                .more = doppler_bytes == 2 ? "wait=spin" : ""};
+                                .push = paced ? 128 : 0,
+                                .paced = paced,
+                                .more = paced == 2 ? "wait=spin" : ""};
         outcome found = trial_run(&settings, &signal);
         definition_check(&settings, &signal, &found);
         cr_assert_eq(found.count, 54);
@@ -35,7 +35,7 @@ ON_EVERY_BACKEND(best, with_a_grid_channels_and_a_gap) {
         scene_add_gap(&signal, 2222, 12345);
         const trial settings = {backend,        .frame = frames[i / 2], .history = 5,
                                 .lowest = -1e3, .highest = 1e3,         .best = true,
-                                .push = 100,    .doppler_bytes = true};
+                                .push = 100,    .paced = true};
         cr_assert_gt(definition_holds(&settings, &signal), 5);
         scene_free(&signal);
     }
@@ -45,7 +45,7 @@ ON_FAST_BACKENDS(best, a_reference_as_long_as_the_history) {
     enum { LENGTH = 512 * 256 };
     scene signal = scene_create(22, LENGTH + 2100, 1, 1);
     scene_plant(&signal, 0, scene_add_reference(&signal, LENGTH), 900, 0.1, 0);
-    const trial settings = {backend, .best = true, .push = 512, .doppler_bytes = true};
+    const trial settings = {backend, .best = true, .push = 512, .paced = true};
     cr_assert_eq(definition_holds(&settings, &signal), 6);
     scene_free(&signal);
 }
@@ -55,7 +55,7 @@ ON_FAST_BACKENDS(best, a_long_reference_on_a_grid_frame_by_frame) {
     scene signal = scene_create(23, LENGTH + 3000, 1, 1);
     scene_plant(&signal, 0, scene_add_reference(&signal, LENGTH), 1700, 0.2, 950 / RATE);
     const trial settings = {backend,     .frame = 200, .lowest = -1500, .highest = 1500,
-                            .step = 500, .best = true, .push = 400,     .doppler_bytes = true};
+                            .step = 500, .best = true, .push = 400,     .paced = true};
     cr_assert_eq(definition_holds(&settings, &signal), 16);
     scene_free(&signal);
 }
@@ -66,9 +66,8 @@ ON_FAST_BACKENDS(best, a_frame_may_come_at_any_time) {
     scene signal = scene_create(25, 128 * FRAMES, 1, 1);
     scene_add_reference(&signal, 100);
     signal.samples[20000] = NAN;
-    const trial settings = {backend,          .frame = 128,       .history = 1,
-                            .best = true,     .push = 128,        .doppler_bytes = true,
-                            .pause_us = 2900, .more = "wait=spin"};
+    const trial settings = {backend,     .frame = 128,  .history = 1,     .best = true,
+                            .push = 128, .paced = true, .pause_us = 2900, .more = "wait=spin"};
     outcome found = trial_run(&settings, &signal);
     definition_check(&settings, &signal, &found);
     cr_assert_eq(found.count, FRAMES);

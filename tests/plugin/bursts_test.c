@@ -18,8 +18,7 @@ static void expect_cuts(const char *backend, const char *more, uint32_t length) 
         scene_plant(&signal, i % 2, signal.references, places[i], 1, 0);
     scene_add_gap(&signal, 10000, 77);
     outcome found = trial_run(
-        &(trial){backend, .history = 1, .more = more, .push = 3001, .doppler_bytes = true},
-        &signal);
+        &(trial){backend, .history = 1, .more = more, .push = 3001, .paced = true}, &signal);
     cr_assert_eq(found.count, 8);
     for (size_t i = 0, peak = 0; i < found.count; i++) {
         const peaktag_event *event = &found.events[i];
@@ -56,7 +55,7 @@ Test(bursts, are_fetched_from_device_input_on_cuda) {
     expect_cuts("backend=cuda cuda.input=device", "burst.before=50 burst.length=60000", 60000);
 }
 
-/* The reference lies off the middle of the band, so a fraction of a sample turns its phase. */
+/* The reference lies off the middle of the band, so a fraction of a sample rotates its phase. */
 static void expect_corrected(const char *backend, const char *more, double threshold) {
     enum { SYMBOLS = 128, EACH = 4, LENGTH = SYMBOLS * EACH, APART = 3000 };
     const double shift = 0.2;

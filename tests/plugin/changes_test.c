@@ -125,7 +125,7 @@ ON_EVERY_BACKEND(changes, references_are_added_replaced_and_removed) {
     scene_free(&signal);
 }
 
-/* Version 0.2 took these too. Weighing must neither take their room, nor read what has gone. */
+/* Whitening must neither take the room of added references, nor read samples that are gone. */
 ON_FAST_BACKENDS(changes, a_late_reference_may_be_far_longer_than_the_history) {
     const uint32_t histories[] = {1, 256}, lengths[] = {50000, 190000};
     for (size_t i = 0; i < 2; i++) {
@@ -234,8 +234,8 @@ ON_EVERY_BACKEND(changes, the_stream_goes_on_while_another_thread_periods_back) 
     const scene_reference *sync = scene_add_reference(&signal, 100);
     for (size_t place = 0; place < signal.count; place += 1000)
         scene_plant(&signal, 0, sync, place, 1, 0);
-    const trial settings = {backend,     .threshold = 0.5,      .history = 20,
-                            .push = 512, .doppler_bytes = true, .more = "wait=spin"};
+    const trial settings = {backend,     .threshold = 0.5, .history = 20,
+                            .push = 512, .paced = true,    .more = "wait=spin"};
     looker other = {trial_open(&settings, &signal), as_given(sync)};
     pthread_t thread;
     pthread_create(&thread, NULL, keep_looking, &other);

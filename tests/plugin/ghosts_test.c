@@ -86,7 +86,7 @@ ON_FAST_BACKENDS(ghosts, a_strong_code_shows_no_others_and_hides_no_weak_one) {
 }
 
 /* r1 is r0 and as much else, and r2 is most of that, a little later. r3 is a part of r0, and r4 is
- * a stranger. */
+ * unrelated. */
 ON_EVERY_BACKEND(ghosts, a_relative_is_dropped_unless_it_is_there_too) {
     scene signal = scene_create(402, COUNT, 1, 0.2);
     const size_t lengths[] = {400, 400, 350, 100};

@@ -262,7 +262,7 @@ Test(live, threshold_overlap_and_spacing_keep_their_meanings) {
     scene_free(&signal);
 }
 
-/* Each channel has noise of its own, with the same colour or the same bursts. */
+/* Each channel has noise of its own, with the same spectrum or the same bursts. */
 static void expect_pfa(double pole, double bursts, const char *format, double hertz) {
     scene signal = scene_create(8, 1 << 20, 2, 1);
     for (size_t i = 2; i < 2 * signal.count; i++)
@@ -317,7 +317,7 @@ ON_FAST_BACKENDS(live, events_do_not_depend_on_the_pushes_or_the_back_end) {
         signal.samples[2 * 30000 + 1] = signal.samples[2 * 10] = i == 0 ? NAN : 0;
         settings.backend = backend;
         settings.push = 777;
-        settings.doppler_bytes = true;
+        settings.paced = true;
         outcome parts = trial_run(&settings, &signal);
         expect_same_echoes(&whole, &parts);
         cr_assert_eq(parts.info.non_finite, i == 0 ? 2 : 0);

@@ -8,7 +8,7 @@ TestSuite(overlap, .timeout = PATIENCE);
 enum { SYMBOLS = 128, EACH = 2, LENGTH = SYMBOLS * EACH, GROUPS = 6, APART = 7000, FIRST = 1500 };
 
 typedef struct {
-    double delay, turns, level_db; /* turns over the reference's length */
+    double delay, turns, level_db; /* cycles over the reference's length */
 } path;
 
 /* In order of arrival. Two share a lag, and the last is hidden by the first's side lobes. */
@@ -88,7 +88,7 @@ ON_FAST_BACKENDS(overlap, the_strongest_are_kept_with_a_pfa_or_a_threshold) {
     scene_free(&signal);
 }
 
-/* No one peak has them all within `spacing`, and the weak ones give no hit of their own. */
+/* No one peak has them all within `spacing`, and the weak ones give no candidates. */
 ON_FAST_BACKENDS(overlap, a_chain_is_found_once_whatever_the_pushes_beside_a_tone) {
     const path chain[] = {{0.2, 1, -25},  {200.2, 0, 0},   {400.7, -2, -25},
                           {600.1, 2, -1}, {780.3, 0, -12}, {960.3, 1, -28}};
@@ -99,11 +99,11 @@ ON_FAST_BACKENDS(overlap, a_chain_is_found_once_whatever_the_pushes_beside_a_ton
     outcome found = trial_run(&settings, &signal);
     expect_paths(&found, chain, 6, GROUPS);
     settings.push = 333;
-    settings.doppler_bytes = true;
-    outcome doppler_bytes = trial_run(&settings, &signal);
-    expect_same_events(&found, &doppler_bytes, 1e-2);
+    settings.paced = true;
+    outcome paced = trial_run(&settings, &signal);
+    expect_same_events(&found, &paced, 1e-2);
     outcome_free(&found);
-    outcome_free(&doppler_bytes);
+    outcome_free(&paced);
     scene_free(&signal);
 }
 

@@ -58,7 +58,7 @@ ON_EVERY_BACKEND(peaks, beside_a_burst_60_db_stronger) {
     trial settings = {backend, .threshold = 0.5, .scores = true};
     cr_assert_eq(definition_holds(&settings, &signal), 3);
     settings.push = 512;
-    settings.doppler_bytes = true;
+    settings.paced = true;
     cr_assert_eq(definition_holds(&settings, &signal), 3);
     scene_free(&signal);
 }
@@ -80,8 +80,7 @@ ON_EVERY_BACKEND(peaks, any_size_of_push) {
         scene_plant(&signal, 0, sync, place, 2, 0);
     const size_t pushes[] = {1, 509, 1000000};
     for (size_t i = 0; i < 3; i++) {
-        const trial settings = {backend, .threshold = 0.4, .push = pushes[i],
-                                .doppler_bytes = i == 1};
+        const trial settings = {backend, .threshold = 0.4, .push = pushes[i], .paced = i == 1};
         cr_assert_eq(definition_holds(&settings, &signal), 19);
     }
     scene_free(&signal);
@@ -98,7 +97,7 @@ ON_EVERY_BACKEND(peaks, indices_past_2_to_the_32_and_no_peak_across_a_gap) {
     trial settings = {backend, .threshold = 0.5, .scores = true};
     cr_assert_eq(definition_holds(&settings, &signal), 4);
     settings.push = 300;
-    settings.doppler_bytes = true;
+    settings.paced = true;
     cr_assert_eq(definition_holds(&settings, &signal), 4);
     scene_free(&signal);
 }
@@ -109,7 +108,7 @@ ON_EVERY_BACKEND(peaks, every_format) {
         scene signal = scene_create(7, 3001, 1, 0.05);
         scene_plant(&signal, 0, scene_add_reference(&signal, 255), 1234, 0.5, 0);
         const trial settings = {backend,        formats[i / 2],      .threshold = 0.2,
-                                .scores = true, .push = i % 2 * 333, .doppler_bytes = i % 2};
+                                .scores = true, .push = i % 2 * 333, .paced = i % 2};
         cr_assert_eq(definition_holds(&settings, &signal), 1, "%s", formats[i / 2]);
         scene_free(&signal);
     }
@@ -193,14 +192,14 @@ ON_EVERY_BACKEND(peaks, a_sample_that_is_not_finite_is_counted_before_the_first_
 }
 
 ON_EVERY_BACKEND(peaks, samples_that_are_not_finite_count_as_zero) {
-    for (size_t doppler_bytes = 0; doppler_bytes < 2; doppler_bytes++) {
+    for (size_t paced = 0; paced < 2; paced++) {
         scene signal = scene_create(12, 5000, 1, 0.1);
         scene_plant(&signal, 0, scene_add_reference(&signal, 100), 2000, 1, 0);
         signal.samples[0] = NAN;
         signal.samples[2050] = INFINITY;
         ((float *)&signal.samples[4999])[1] = -INFINITY;
-        const trial settings = {backend, .threshold = 0.5, .scores = true,
-                                .push = doppler_bytes * 512, .doppler_bytes = doppler_bytes};
+        const trial settings = {backend, .threshold = 0.5, .scores = true, .push = paced * 512,
+                                .paced = paced};
         outcome found = trial_run(&settings, &signal);
         definition_check(&settings, &signal, &found);
         cr_assert_eq(found.count, 1);

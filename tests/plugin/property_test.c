@@ -60,11 +60,11 @@ static trial draw_settings(scene *random, const char *backend) {
         settings.period_samples += one_in(random, 2) ? scene_uniform(random) : 0;
         settings.periods = (uint32_t)between(random, 2, 8);
     }
-    settings.doppler_bytes = one_in(random, 2);
+    settings.paced = one_in(random, 2);
     settings.more = one_in(random, 2) ? "wait=spin" : "";
-    settings.push = settings.doppler_bytes && one_in(random, 2)
+    settings.push = settings.paced && one_in(random, 2)
                         ? settings.frame
-                        : between(random, settings.doppler_bytes ? 100 : 1, 3000);
+                        : between(random, settings.paced ? 100 : 1, 3000);
     return settings;
 }
 
@@ -122,7 +122,7 @@ static size_t check_long_stream(const char *backend, uint64_t seed) {
     settings.period_samples = settings.periods ? 1000 + 500 * scene_uniform(&random) : 0;
     settings.highest = settings.lowest + (settings.periods ? 2e4 : 0);
     settings.step = 0;
-    settings.doppler_bytes = false;
+    settings.paced = false;
     settings.push = between(&random, 1000, 50000);
     settings.more = "threads=1"; /* or the ring would grow with the cores */
 
@@ -208,7 +208,7 @@ ON_EVERY_BACKEND(property, a_pfa_finds_lone_bursts_and_little_else_however_it_is
 
         settings.backend = "backend=liquid";
         settings.push = between(&random, 100, 3000);
-        settings.doppler_bytes = false;
+        settings.paced = false;
         outcome other = trial_run(&settings, &signal);
         expect_same_events(&found, &other, 1e-4);
         outcome_free(&other);

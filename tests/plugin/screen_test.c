@@ -91,7 +91,7 @@ static outcome run_screened(const trial *settings, scene *signal) {
 }
 
 /* The two runs cut their segments in different places, so the screened one is allowed the rounding
- * of a bar: 4e-4 of it. */
+ * of a CFAR threshold: 4e-4 of it. */
 static void expect_no_loss(const char *backend, burst_kind kind) {
     const size_t length = kind.symbols * kind.samples_each,
                  rounds = from_environment("SCREEN_ROUNDS", 0);
@@ -148,7 +148,7 @@ NARROW_KIND(loses_no_narrow_burst_in_a_crowd, 128, 32, 65536, .crowded = true)
 NARROW_KIND(loses_no_narrow_dwell, 256, 8, 8192, .periods = 3)
 
 /* At this lag, all of its bins have one size and few phases. A much longer one's power would
- * overflow, which keeps its line anyway. */
+ * overflow, which keeps its row FFT anyway. */
 Test(screen, keeps_a_clean_chirp_just_over_a_threshold) {
     enum { LENGTH = 6144, LAG = 1024 };
     require_backend("backend=cuda");
@@ -169,7 +169,7 @@ Test(screen, keeps_a_clean_chirp_just_over_a_threshold) {
     scene_free(&signal);
 }
 
-/* A GPU starts with room for a few tiles' hits, and runs a job again if it has more. */
+/* A GPU starts with room for a few lag frames' candidates, and runs a job again if it has more. */
 ON_FAST_BACKENDS(screen, a_job_full_of_peaks_loses_none) {
     scene signal = scene_create(7, 400000, 1, 1);
     for (size_t i = 0; i < REFERENCES; i++)

@@ -108,7 +108,7 @@ static uint64_t period_index(const trial *settings, uint64_t dwell, uint32_t per
     return (uint64_t)round((double)(dwell * settings->periods + period) * settings->period_samples);
 }
 
-/* The scores at one frequency, from index `first`, averaged over the looks of a dwell if any. */
+/* The scores at one frequency, from index `first`, averaged over the periods of a dwell if any. */
 static void score_run(const search *self, uint64_t dwell, uint64_t first, size_t lags,
                       double frequency, double *means) {
     const uint32_t periods = self->trial->periods ? self->trial->periods : 1;
@@ -173,8 +173,9 @@ static void check_peak(const search *self, const peaktag_event *peak, uint64_t d
     score_run(self, dwell, peak->offset, 1, peak->frequency / RATE, &exact);
     if (on_grid < fmax(self->trial->threshold, secondary_peak) * (1 - TOLERANCE) ||
         fabs(peak->score - exact) > TOLERANCE * exact)
-        cr_assert_fail("%s at %lu scores %g, against %g exactly, %g on the grid and a rival's %g",
-                       peak->reference, peak->offset, peak->score, exact, on_grid, secondary_peak);
+        cr_assert_fail(
+            "%s at %lu scores %g, against %g exactly, %g on the grid and a neighbour's %g",
+            peak->reference, peak->offset, peak->score, exact, on_grid, secondary_peak);
 }
 
 /* With a `pfa`, the noise has a say in which lags are peaks, but not in their scores or spacing. */

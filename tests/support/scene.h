@@ -9,7 +9,7 @@
 
 enum { SCENE_REFERENCES = 40, SCENE_GAPS = 8 };
 
-/* A *place* counts the scene's samples. It is the stream's index until a gap loses some. */
+/* A place counts the scene's samples. It is the stream's index until a gap loses some. */
 typedef struct {
     char name[16];
     float complex *samples;

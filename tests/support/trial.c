@@ -149,7 +149,7 @@ static size_t push(run *self) {
     if (give(self, next, count, &taken) != PEAKTAG_OK)
         cr_assert_fail("%s", peaktag_last_error());
     self->pushed += taken;
-    if (self->trial->doppler_bytes)
+    if (self->trial->paced)
         usleep(self->trial->pause_us + (unsigned)scene_below(self->scene, 200));
     return taken;
 }
@@ -212,7 +212,7 @@ outcome trial_run_on(const trial *self, scene *signal, peaktag *instance) {
                  .handed_on = malloc(bytes + 1)};
     for (int code = PEAKTAG_OK; code == PEAKTAG_OK;) {
         code = pull(&state, push(&state) > 0 ? 0 : PEAKTAG_FOREVER);
-        while (self->doppler_bytes && state.pulled + result.info.delay < state.pushed)
+        while (self->paced && state.pulled + result.info.delay < state.pushed)
             code = pull(&state, PEAKTAG_FOREVER);
     }
     cr_assert_eq(state.pulled, signal->count);

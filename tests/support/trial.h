@@ -51,9 +51,9 @@ typedef struct {
     const peaktag_stage_entry *stages;
     size_t stage_count;
 
-    size_t push;        /* samples in each; 0 for as many as fit */
-    bool doppler_bytes; /* each push waits for the search, as on a live radio */
-    unsigned pause_us;  /* and then this long, and up to 200 us more */
+    size_t push;       /* samples in each; 0 for as many as fit */
+    bool paced;        /* each push waits for the search, as on a live radio */
+    unsigned pause_us; /* and then this long, and up to 200 us more */
 } trial;
 
 typedef struct {
