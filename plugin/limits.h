@@ -8,12 +8,12 @@ enum {
     MAX_REFERENCES = 4096,
     MAX_TOTAL_LENGTH = 1 << 27,
     MAX_NAME = 200,          /* bytes */
-    MAX_FREQUENCIES = 65535, /* a hit's bin is 16 bits */
+    MAX_FREQUENCIES = 65535, /* a candidate's bin is 16 bits */
     MAX_CHANNELS = 64,
     MAX_VARIANTS = 256, /* of one reference */
     MAX_OVERLAP = 64,
     MIN_FRAME = 16,
-    MAX_FRAME = 65536,     /* a hit's lag is 16 bits */
+    MAX_FRAME = 65536,     /* a candidate's lag is 16 bits */
     MAX_HISTORY = 1 << 27, /* in samples, as are the next three */
     MAX_SPACING = 1 << 27,
     MAX_DWELL = 1 << 27,

@@ -6,21 +6,21 @@
 
 typedef struct {
     locale_t plain, callers;
-} locale_loan;
+} saved_locale;
 
-static inline locale_loan locale_borrow(void) {
+static inline saved_locale locale_enter(void) {
     const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    return (locale_loan){plain, uselocale(plain)};
+    return (saved_locale){plain, uselocale(plain)};
 }
 
-static inline void locale_give_back(const locale_loan *loan) {
-    uselocale(loan->callers);
-    if (loan->plain)
-        freelocale(loan->plain);
+static inline void locale_restore(const saved_locale *saved) {
+    uselocale(saved->callers);
+    if (saved->plain)
+        freelocale(saved->plain);
 }
 
 /* This thread has the C locale until the end of the block. */
 #define USE_PLAIN_LOCALE                                                                           \
-    __attribute__((cleanup(locale_give_back), unused)) const locale_loan loan = locale_borrow()
+    __attribute__((cleanup(locale_restore), unused)) const saved_locale saved = locale_enter()
 
 #endif

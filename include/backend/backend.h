@@ -10,10 +10,6 @@
 #include "backend/stages.h"
 #include "peaktag/peaktag.h"
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* Raise this with any change under backend/ or rules/: a library built for another version is
  * refused. */
 #define BACKEND_VERSION 9
@@ -22,10 +18,10 @@ extern "C" {
 #define BACKEND_BUSY 1
 #define BACKEND_AGAIN 2 /* a job had too little room, and has just been started again */
 
-/* Whether a GPU keeps a copy of the ring, or reads the host's where it lies. */
+/* Whether a GPU keeps a copy of the ring, or reads the host's ring in place. */
 typedef enum { STAGING_AUTO, STAGING_COPY, STAGING_NONE } ring_staging;
 
-/* What the core lends a back end. It outlives the back end. */
+/* The services and options that the core gives a back end. They outlive the back end. */
 typedef struct {
     int (*fail)(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
     struct thread_pool *pool;
@@ -33,7 +29,7 @@ typedef struct {
     void (*unlock_planner)(void *context);
     void *planner_context;
     int device;
-    uint32_t banks; /* that it is opened with, which share the memory for jobs */
+    uint32_t banks; /* at opening; they share the memory for jobs */
     bool spin;      /* the lowest latency is worth a busy core, or a waiting kernel */
     ring_staging staging;
     bool force_cufft;
@@ -43,7 +39,7 @@ typedef struct {
     const stage_chain *sample_stages, *score_stages;
 } backend_host;
 
-/* What a back end made of a plan. */
+/* The limits and the memory of a bank on one back end. */
 typedef struct {
     job_limit limit, whitened_limit;
     uint32_t slots; /* jobs that may be in flight at once */
@@ -52,7 +48,7 @@ typedef struct {
     char method[160];
 } bank_shape;
 
-/* For what only the device has: samples pushed there, and its stages with what they make. */
+/* Access to samples that only the device has: those pushed there, and its stages' output. */
 typedef struct {
     /* [sink] Queues the copy of all of the input to a position. */
     int (*push)(void *backend, uint64_t position, const peaktag_cuda_input *input);
@@ -60,7 +56,7 @@ typedef struct {
     int (*copy_out)(void *backend, uint64_t position, size_t count, void *to);
     /* [engine] Queues a copy into the host's searched ring, at once or behind all of the input. */
     int (*fetch)(void *backend, uint64_t begin, uint64_t end, bool behind_input);
-    /* [engine] BACKEND_BUSY until those have all arrived. */
+    /* [engine] BACKEND_BUSY until every fetch has arrived. */
     int (*fetched)(void *backend);
     /* [engine] Writes the names of the stages that have begun a block and not ended it. */
     void (*name_busy_stages)(void *backend, char *text, size_t capacity);
@@ -98,10 +94,10 @@ typedef struct {
     /* [engine] BACKEND_BUSY, BACKEND_AGAIN, or the result. That is valid until the slot starts
      * again or, on the CPU, until any job does. */
     int (*collect)(void *bank, uint32_t slot, search_result *result);
-    /* [engine] Optional. Nothing is waiting, so work may be done ahead for the next frame. */
+    /* [engine] Optional. No samples are waiting, so the back end may prepare the next frame. */
     int (*rest)(void *bank);
-    /* [engine] Notes the samples' means for remove_dc, and puts them through the stages, ahead of
-     * the jobs that are started later. */
+    /* [engine] Records the running mean for remove_dc and runs the stages on samples, before any
+     * job that starts later. */
     int (*feed)(void *backend, const stage_feed *feed);
 
     const cross_table *cross;
@@ -110,9 +106,5 @@ typedef struct {
     const resident_table *resident;
     const painter_table *painter;
 } backend_table;
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

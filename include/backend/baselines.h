@@ -1,14 +1,10 @@
-/* What the benchmark measures peaktag against on a GPU: the ways that one would do without it.
- * They are in libpeaktag-baselines.so, so that the command does not link CUDA. */
+/* The plain GPU methods that the benchmark compares peaktag with. They are in
+ * libpeaktag-baselines.so, so that the command does not link CUDA. */
 #ifndef BACKEND_BASELINES_H
 #define BACKEND_BASELINES_H
 
 #include <stddef.h>
 #include <stdint.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 #define BASELINES_SYMBOL "peaktag_baselines"
 
@@ -29,9 +25,5 @@ typedef struct {
 
     uint64_t (*device_bytes_in_use)(void);
 } baseline_table;
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -1,11 +1,11 @@
-/* What a back end does for a live reference: it correlates one block of that channel with another
- * channel, into a *map* of lags by frequencies, which it keeps. docs/live.md has the method.
+/* A back end's calls for a live reference. It correlates one block of the reference channel with
+ * another channel, and keeps the delay-Doppler map. docs/live.md has the method.
  *
- *     other channel - filters * reference channel = *residue*
- *     residue x each *batch* of the block         = [batch][lag]
- *     a transform across the batches              = [lag][bin], the map
+ *     other channel - filters * reference channel = residual
+ *     residual x each batch of the block          = [batch][lag]
+ *     an FFT across the batches                   = [lag][bin], the map
  *
- * A *scan* makes the map and gives its sums and highest cells. A *peek* gives a few areas of it. */
+ * scan() makes the map and returns its sums and highest cells. peek() returns a few areas of it. */
 #ifndef BACKEND_CROSS_H
 #define BACKEND_CROSS_H
 
@@ -17,7 +17,7 @@ typedef struct {
     uint32_t size;            /* of a batch's transform, which holds it at every lag */
     uint32_t lags, bins;      /* of the map. Bin b is b / (bins * batch) cycles a sample. */
     int32_t first_bin;        /* of the grid, which wraps round the map */
-    uint32_t rows;            /* its bins */
+    uint32_t rows;            /* bins in the grid */
 
     /* Every filter has its taps at these delays. */
     int32_t first_tap;
@@ -28,9 +28,9 @@ typedef struct {
 
 /* All but `first_lag` are positions. */
 typedef struct {
-    uint64_t block, stretch; /* where each began */
+    uint64_t block, stretch; /* the first sample of each */
     uint64_t begin, end;     /* of all that may be read; the reference channel is 0 outside */
-    uint64_t from, to;       /* the residue is 0 outside these */
+    uint64_t from, to;       /* the residual is 0 outside these */
     uint64_t fresh;          /* as in a search_job */
     int32_t first_lag;
     uint32_t channel;
@@ -46,9 +46,9 @@ typedef struct {
 
 typedef struct {
     float highest; /* power, on the grid */
-    uint32_t row;  /* which has it */
+    uint32_t row;  /* of that power */
     float sum;     /* of the powers in all of the map's bins */
-    float change;  /* in the energy of the residue's window, from this lag to the next */
+    float change;  /* in the energy of the residual's window, from this lag to the next */
 } lag_summary;
 
 /* Over the samples of one batch. */
@@ -57,7 +57,7 @@ typedef struct {
     float residual; /* at the first lag */
 } batch_energy;
 
-/* Its bins wrap round. */
+/* A rectangle of the map. Its bins wrap round. */
 typedef struct {
     uint32_t lag, lags;
     int32_t bin;
@@ -78,8 +78,8 @@ typedef struct {
     uint64_t host_bytes, device_bytes;
 } cross_shape;
 
-/* All but the first and the last are [engine] calls. A back end on the CPU finishes what it starts,
- * and on a GPU, one thing is in flight at a time. */
+/* All but open() and close() are [engine] calls. On the CPU, scan() and peek() finish before they
+ * return. On a GPU, one of them is in flight at a time. */
 typedef struct {
     /* The plan outlives the map, and the map is closed before the back end. */
     int (*open)(void *backend, const cross_plan *plan, void **map, cross_shape *shape);
@@ -93,7 +93,7 @@ typedef struct {
 
 enum { MOST_AREAS = 66 }; /* in a peek */
 
-/* The residue's samples, which start at the first lag. */
+/* The residual's samples, which start at the first lag. */
 HOST_DEVICE size_t cross_span(const cross_plan *plan) {
     return (size_t)plan->batch * plan->batches + plan->lags;
 }
@@ -106,7 +106,7 @@ HOST_DEVICE uint32_t cross_batch_length(const cross_plan *plan, uint32_t batch) 
     return (uint32_t)min_u64(plan->batch, plan->length - batch * plan->batch);
 }
 
-/* The filters work by overlap-save, in *segments* that each give this much of the residue. */
+/* The filters work by overlap-save, in segments that each give this much of the residual. */
 HOST_DEVICE uint32_t cross_hop(const cross_plan *plan) {
     return plan->filter_size - plan->taps + 1;
 }

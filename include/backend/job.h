@@ -1,13 +1,13 @@
 /* What the core asks of a back end, and what it gets back.
  *
- *   bank  the references of one length, which share a grid and their window energies
- *   row   one channel against one of a bank's references: channel * references + reference
- *   run   consecutive lags: all of a job's lags or, when integrating, one dwell's
- *   look  one of the periods whose scores a dwell averages; one, when not integrating
- *   pace  neighbours on the grid whose looks are the same time apart
- *   tile  the lags of a run whose windows end in one frame; in a dwell, `frame` lags at a time
- *   group neighbours on the grid, which meet the same noise
- *   hit   a lag worth the core's attention
+ *   bank          the references of one length, which share a grid and their window energies
+ *   row           one channel against one of a bank's references: channel * references + reference
+ *   run           consecutive lags: all of a job's lags or, when integrating, one dwell's
+ *   period        one of the repeats whose scores a dwell averages; one, when not integrating
+ *   code Doppler  adjacent bins of the grid that are given the same length of period
+ *   lag frame     a run's lags whose windows end in one frame; in a dwell, `frame` lags at a time
+ *   group         adjacent bins of the grid, which share one estimate of the in-band noise
+ *   candidate     a lag that the core is to examine
  *
  * A job depends on the ring alone, so any back end can run it, in any size, again. */
 #ifndef BACKEND_JOB_H
@@ -29,30 +29,30 @@ typedef struct {
     uint32_t count;
 } frequency_grid;
 
-/* What moves a signal's carrier by some share also makes it repeat that much faster. */
+/* A carrier that is shifted by a share d has a period of 1 / (1 + d) times the nominal. */
 typedef struct {
-    uint32_t bins;        /* in each pace; or 0, if every frequency has the plan's period */
-    double slowest, step; /* that share, of the first pace and from each to the next */
+    uint32_t bins;        /* for each value of d; or 0, if every frequency has the nominal period */
+    double slowest, step; /* the lowest d, and the step to the next */
 } code_doppler_plan;
 
-/* What the bar (rules/cfar.h) needs to know of a reference. */
+/* What the CFAR threshold (rules/cfar.h) needs to know of a reference. */
 typedef struct {
-    float noise_ratio;     /* its own, as snapshots read it */
-    float sharpening;      /* the share by which a colour's excess over 1 is read too low */
+    float noise_ratio;     /* of the reference itself, as snapshots measure it */
+    float sharpening;      /* a ratio r is corrected to r + sharpening * max(r - 1, 0) */
     float log_extra_cells; /* ln of its independent cells over the fewest of any in its bank */
-    uint32_t windows;      /* before a lag's own, that help to judge it */
-    bool has_lines;        /* its band is far wider once its strongest bins are cut down */
+    uint32_t windows;      /* before a lag's own, that add to its noise estimate */
+    bool has_lines;        /* notching its strongest bins makes its band far wider */
 } reference_band;
 
 /* rules/whitening.h has the terms. */
 typedef struct {
-    uint32_t bins;               /* M; or 0, in a bank that never weighs */
-    uint32_t patch;              /* bins that count as one, the highest, towards the quiet level */
+    uint32_t bins;               /* M; or 0, in a bank that never whitens */
+    uint32_t patch;              /* bins whose maximum counts once towards the quiet level */
     uint32_t snapshot;           /* C */
     uint32_t groups, group_bins; /* the second is a power of two, unless there is one group */
     uint32_t windows;            /* the most of any reference */
-    bool at_once;                /* its first job will be weighed */
-    bool keeps_all;              /* every block that is cut comes back, with a hit over it or not */
+    bool at_once;                /* its first job will be whitened */
+    bool keeps_all;              /* every whitened block is returned, even with no candidate */
     const reference_band *bands;
 
     /* One array, in this order. */
@@ -67,15 +67,13 @@ typedef struct {
     const float *waveforms; /* [reference][length] as I, Q; each of unit energy */
     frequency_grid grid;
     uint32_t periods;
-    double period_samples; /* of the looks, in samples; 0 when not integrating */
+    double period_samples; /* 0 when not integrating */
     code_doppler_plan code_dopplers;
-    bool best;         /* hits are each tile's best lags, not those that pass the gate */
+    bool best;         /* candidates are each lag frame's best lags, whatever their scores */
     uint32_t fft_size; /* 0 leaves it to the back end */
-    /* The references' names, if its scores go through the user's stages; or NULL. */
-    const char *const *staged_names;
+    const char *const *staged_names; /* the references', if stages run on the scores; or NULL */
     whitening_plan whitening;
-    const struct screen_plan
-        *screen; /* rules/screen.h; or NULL, in a bank that is never screened */
+    const struct screen_plan *screen; /* rules/screen.h; or NULL, if it is never screened */
 } bank_plan;
 
 typedef struct {
@@ -83,15 +81,15 @@ typedef struct {
     uint64_t first;  /* the first lag's index or, when integrating, the first dwell's number */
     uint32_t runs;
     uint32_t lags;           /* in each run */
-    uint32_t skew;           /* lags of the first tile that come before the run */
+    uint32_t skew;           /* lags of the first lag frame that come before the run */
     uint64_t stretch;        /* the position at which its stretch began */
     uint64_t begin, horizon; /* samples outside these positions are not to be read */
     uint64_t end;            /* the position after its last window */
     uint64_t fresh;          /* samples from here to `end` are in no earlier job of any bank */
-    bool is_cfar;            /* it is whitened, and its hits must pass a CFAR threshold */
-    bool wants_near_misses;  /* a tile with no hit is to give the lag nearest to its threshold */
-    float fixed_threshold;   /* without CFAR: the least score of a hit */
-    float statistic, slope;  /* with CFAR: the test statistic that a hit needs, as in cfar_level */
+    bool is_cfar;            /* it is whitened, and candidates must pass the CFAR threshold */
+    bool wants_near_misses;  /* a lag frame with no candidate gives its nearest miss */
+    float fixed_threshold;   /* without CFAR: the least score of a candidate */
+    float statistic, slope;  /* with CFAR: the least test statistic, as in cfar_level */
 } search_job;
 
 /* The largest job that a bank takes. */
@@ -101,28 +99,27 @@ typedef struct {
 
 typedef struct {
     float score;  /* s(n) */
-    uint16_t lag; /* within the tile */
+    uint16_t lag; /* within the lag frame */
     uint16_t bin; /* on the grid */
 } candidate_cell;
 
 typedef struct {
     uint32_t candidates;
-    uint32_t place : 31; /* of its hits, in units of plan_lag_frame_candidates(), if it has any */
+    uint32_t place : 31;       /* of its candidates, for lag_frame_first_candidate() */
     uint32_t is_near_miss : 1; /* its one entry is under the threshold */
 } lag_frame_summary;
 
 typedef struct {
-    const lag_frame_summary *lag_frames; /* [row][run][tile] */
-    const candidate_cell
-        *candidates;     /* each tile's in order of lag, from lag_frame_first_candidate() */
-    uint64_t non_finite; /* among the fresh samples */
+    const lag_frame_summary *lag_frames; /* [row][run][lag frame] */
+    const candidate_cell *candidates;    /* in order of lag within each lag frame */
+    uint64_t non_finite;                 /* among the fresh samples */
 
-    /* Of a weighed job. */
-    const float *thresholds;        /* each hit's firm bar, laid out as the hits are */
+    /* Of a whitened job. */
+    const float *thresholds;        /* each candidate's CFAR threshold, at the same place */
     const bool *has_whitened_block; /* [block][channel]: it has a gain under 1, and is wanted */
-    const float *gains;             /* [block][channel][M], for those */
-    sample_ring whitened;           /* likewise */
-    uint64_t whitened_shift;        /* a sample lies there at its position less this */
+    const float *gains;             /* [block][channel][M], for those blocks */
+    sample_ring whitened;           /* the samples of those blocks */
+    uint64_t whitened_shift;        /* a sample's position, less its place in `whitened` */
 } search_result;
 
 /* How a surface's lags fall into its columns. */
@@ -193,15 +190,15 @@ HOST_DEVICE uint32_t plan_code_dopplers(const bank_plan *plan) {
     return plan_code_doppler_of(plan, plan->grid.count - 1) + 1;
 }
 
-/* How much longer a pace's period is than the plan's. */
+/* The period at one code Doppler less the nominal period, in samples. */
 HOST_DEVICE double plan_slip(const bank_plan *plan, uint32_t code_doppler) {
     const double share =
         fma((double)code_doppler, plan->code_dopplers.step, plan->code_dopplers.slowest);
     return -plan->period_samples * share / (1 + share);
 }
 
-/* The index of the first lag of one look of a dwell. Dwells start on time at every pace. With fma()
- * written out, every compiler rounds it alike. */
+/* The index of the first lag of one period of a dwell. Dwells start on time at every code Doppler.
+ * With fma() written out, every compiler rounds it alike. */
 HOST_DEVICE uint64_t plan_doppler_index(const bank_plan *plan, uint64_t dwell, uint32_t period,
                                         uint32_t code_doppler) {
     const double on_time = (double)(dwell * plan->periods + period) * plan->period_samples;
@@ -210,13 +207,13 @@ HOST_DEVICE uint64_t plan_doppler_index(const bank_plan *plan, uint64_t dwell, u
                                : on_time);
 }
 
-/* At the slowest pace, which reads furthest. */
+/* The same at the lowest code Doppler, whose periods are the longest. */
 HOST_DEVICE uint64_t plan_period_index(const bank_plan *plan, uint64_t dwell, uint32_t period) {
     return plan_doppler_index(plan, dwell, period, 0);
 }
 
-/* Lags leave the history a frame at a time by where they start, which cuts each tile in two at
- * this lag. With `best`, the hits are the best lag of each part that is not empty. */
+/* Lags leave the history by the frame that they start in, which splits each lag frame at this lag.
+ * With `best`, the candidates are the best lag of each side that is not empty. */
 HOST_DEVICE uint32_t plan_lag_frame_split(const bank_plan *plan) {
     return (plan->length - 1) % plan->frame;
 }
@@ -229,7 +226,7 @@ HOST_DEVICE size_t lag_frame_first_candidate(const bank_plan *plan, lag_frame_su
     return (size_t)lag_frame.place * plan_lag_frame_candidates(plan);
 }
 
-/* The position of the first lag of one look of a run. */
+/* The position of the first lag of one period of a run. */
 HOST_DEVICE uint64_t job_doppler_position(const bank_plan *plan, const search_job *job,
                                           uint32_t run, uint32_t period, uint32_t code_doppler) {
     return job->origin + (plan->period_samples > 0
@@ -247,8 +244,8 @@ HOST_DEVICE int64_t job_period_index(const bank_plan *plan, const search_job *jo
     return (int64_t)(job_period_position(plan, job, run, period) - job->origin);
 }
 
-/* The frequencies in each plane of scores, for at most so many planes, or one for each group. No
- * plane has those of two groups. */
+/* The frequencies in each plane of scores, for at most `planes` planes or else one for each group.
+ * No plane spans two groups. */
 HOST_DEVICE uint32_t job_plane_bins(const bank_plan *plan, const search_job *job, uint64_t planes) {
     const uint64_t bins = divide_up(plan->grid.count, planes);
     return (uint32_t)(job->is_cfar && plan->whitening.groups > 1
@@ -264,7 +261,7 @@ HOST_DEVICE uint32_t job_lag_frames(const bank_plan *plan, const search_job *job
     return plan_rows(plan) * job->runs * job_run_lag_frames(plan, job);
 }
 
-/* Tiles are numbered [row][run][tile]. */
+/* Lag frames are numbered [row][run][lag frame]. */
 typedef struct {
     uint32_t row, run;
     uint32_t from, to; /* the lags of it that the run has */
@@ -276,12 +273,10 @@ HOST_DEVICE job_lag_frame job_lag_frame_of(const bank_plan *plan, const search_j
                                            uint32_t number) {
     const uint32_t run_lag_frames = job_run_lag_frames(plan, job), run = number / run_lag_frames;
     const int64_t start = (int64_t)(number % run_lag_frames * plan->frame) - job->skew;
-    const job_lag_frame lag_frame = {run / job->runs,
-                                     run % job->runs,
-                                     start < 0 ? job->skew : 0,
-                                     (uint32_t)min_u64(plan->frame, (uint64_t)(job->lags - start)),
-                                     start,
-                                     (size_t)run * job->lags + (size_t)start};
+    const uint32_t from = start < 0 ? job->skew : 0;
+    const uint32_t to = (uint32_t)min_u64(plan->frame, (uint64_t)(job->lags - start));
+    const size_t place = (size_t)run * job->lags + (size_t)start;
+    const job_lag_frame lag_frame = {run / job->runs, run % job->runs, from, to, start, place};
     return lag_frame;
 }
 

@@ -1,6 +1,6 @@
 /* The ring of raw samples that the core fills and the back ends read.
  *
- * A sample's *position* counts the samples stored before it. Unlike its index it never skips or
+ * A sample's position counts the samples stored before it. Unlike its index it never skips or
  * starts again, and position modulo capacity is its place in the ring. */
 #ifndef BACKEND_RING_H
 #define BACKEND_RING_H
@@ -25,19 +25,19 @@ typedef struct {
     bool swapped; /* I and Q change places as they are read */
 } sample_ring;
 
-/* With remove_dc, each finite sample x of a stretch moves the mean by (x - mean) / min(n, memory),
- * where n counts it and those before it, and is then searched less the mean. The back end notes the
- * mean at *checkpoints*, from which anyone can follow it on. */
+/* With remove_dc, finite sample number n of a stretch, from 1, gives mean += (x - mean) / min(n,
+ * dc_samples), and x - mean is searched. The back end records the mean at checkpoints, from which
+ * any reader can carry the recursion on. */
 enum { DC_BLOCK = 1024 }; /* positions from one checkpoint to the next */
 
 /* On the host. They are the same ring unless there are stages on samples, which read `input`. */
 typedef struct {
     sample_ring input, searched;
     sample_ring means;   /* the mean before position p is sample p / DC_BLOCK of this */
-    uint64_t dc_samples; /* the mean's memory; or 0, if it is not removed */
+    uint64_t dc_samples; /* the mean's time constant; or 0, if it is not removed */
 } ring_pair;
 
-/* Where to follow the mean from, to reach a position of the stretch that began at another. */
+/* The last checkpoint at or before `position`, in the stretch that began at `began`. */
 HOST_DEVICE uint64_t dc_checkpoint(uint64_t began, uint64_t position) {
     return max_u64(began, position / DC_BLOCK * DC_BLOCK);
 }

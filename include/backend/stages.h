@@ -19,8 +19,8 @@ typedef struct {
     uint64_t history, delay; /* of them all */
 } stage_chain;
 
-/* Input for the stages on samples. It does not wrap round the ring, though its output may: all but
- * the first `skip` outputs go into the searched ring, the chain's delay before their inputs. */
+/* Input for the stages on samples. It does not wrap round the ring, though its output may. All but
+ * the first `skip` outputs go to the searched ring, at their input's position less the delay. */
 typedef struct {
     uint64_t position, index;
     uint64_t stretch; /* the position at which its stretch began */
@@ -34,7 +34,7 @@ static inline uint32_t stage_feed_limit(uint32_t channels) {
     return (1U << 18) / channels;
 }
 
-/* What stage `number` is told of a feed, all but its stream and its arrays. */
+/* The block that stage `number` gets for a feed, with no stream and no arrays yet. */
 static inline peaktag_block stage_samples_block(const stage_chain *chain, uint32_t number,
                                                 const stage_feed *feed, uint32_t channels) {
     peaktag_block block = {
@@ -45,7 +45,7 @@ static inline peaktag_block stage_samples_block(const stage_chain *chain, uint32
     return block;
 }
 
-/* What a stage is told of one run of a job, whose scores are [row][run][lag]. */
+/* The block that a stage gets for one run of a job, whose scores are [row][run][lag]. */
 static inline peaktag_block stage_scores_block(const bank_plan *plan, const search_job *job,
                                                uint32_t run, const float *in, float *out) {
     const size_t place = (size_t)run * job->lags;

@@ -1,9 +1,9 @@
 /* peaktag as one step of a GPU pipeline: input from the device, the user's own stages, and views.
  *
  * The calls are in libpeaktag, and peaktag.h's rules for threads and structs hold here. No CUDA
- * header is needed: a `struct CUstream_st *` is a cudaStream_t or a CUstream, and likewise for
- * events. All of them, and all device memory, belong to the primary context of the `device` that
- * the settings name, which is the one that CUDA's runtime uses. */
+ * header is needed: a `struct CUstream_st *` is a cudaStream_t or a CUstream, and so for events.
+ * Streams, events and all device memory, belong to the primary context of
+ * the `device` that the settings name, which is the one that CUDA's runtime uses. */
 #ifndef PEAKTAG_CUDA_H
 #define PEAKTAG_CUDA_H
 
@@ -57,7 +57,7 @@ enum { PEAKTAG_STAGE_SAMPLES = 1, PEAKTAG_STAGE_SCORES = 2 };
  * start before a stretch's first sample, and zeros after its last one push the tail out.
  *
  * Scores are s(n), as [channel][reference][lag] with `pitch` from one row to the next. A block has
- * one dwell or some lags, of references of one length. What is left in `out` is cut to 0 ... 1. */
+ * one dwell or some lags, of references of one length. `out` is clamped to 0 ... 1. */
 typedef struct {
     size_t size;
     struct CUstream_st *stream; /* to queue the work on, without waiting for it */
@@ -100,15 +100,15 @@ typedef struct {
 typedef struct {
     size_t size;
     const char *arguments; /* as they were given, or "" */
-    void *context;         /* likewise, or NULL */
+    void *context;         /* as it was given, or NULL */
     double sample_rate;
     uint32_t channels;
     uint32_t device;     /* the GPU's number, for a runtime that keeps its own choice */
     size_t most_samples; /* in a block of samples */
 } peaktag_stage_setup;
 
-/* Sets the fields of a stage one by one: they are 0, and an older library's end at its `size`. It
- * needs no GPU. */
+/* Sets a stage's fields, which start as 0, one by one: an older library's struct ends at its
+ * `size`. It needs no GPU. */
 typedef const char *peaktag_stage_maker(const peaktag_stage_setup *setup, peaktag_stage *stage);
 
 /* What a shared object in the settings' `stages` defines. */
@@ -129,8 +129,8 @@ typedef struct peaktag_stage_entry {
  * dwell. It works on its caller's thread and a stream of its own, and the search never waits for
  * it. Each view's calls come from one thread, and it is closed before its instance.
  *
- * Given a live reference's name, it shows the newest block's map, with the clutter out, in host
- * memory. Those are kept from the time that it opens. The reference's own channel has none. */
+ * Given a live reference's name, it shows the newest block's map, clutter cancelled, in host
+ * memory. Maps are kept from when the view opens. The reference's own channel has none. */
 
 typedef struct peaktag_view peaktag_view;
 
@@ -154,7 +154,7 @@ typedef struct {
     float *surface;            /* or else in host memory */
     float *trace;              /* host memory for the highest score of each column, or NULL */
 
-    /* What peaktag_view_paint() did. With no lags there is no picture, and the buffer is spoilt. */
+    /* What peaktag_view_paint() did. With no lags, the buffer holds no valid picture. */
     uint64_t offset, lags;
     uint64_t column_lags; /* columns past the last lag are 0 */
     uint32_t dropped;     /* 1 if there are none because the stream has overtaken the samples */

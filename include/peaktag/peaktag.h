@@ -44,7 +44,7 @@ extern "C" {
 
 typedef struct peaktag peaktag;
 
-/* What the calls return. After a negative code, peaktag_last_error() has the cause and the cure. */
+/* What the calls return. After a negative code, peaktag_last_error() has the cause and the fix. */
 enum {
     PEAKTAG_OK = 0,
     PEAKTAG_END = 1,             /* peaktag_pull() has handed on all of a drained stream */
@@ -120,9 +120,9 @@ PEAKTAG_API int peaktag_commit(peaktag *instance, size_t count);
 
 enum {
     PEAKTAG_MARK_GAP = 1, /* samples were lost: no correlation spans this point */
-    /* time_ns is set. It is a gap too if it differs from the previous time, counted on, by more
-     * than half a sample + 1 ns + 100 ppm of the samples in between. Less is taken as drift, which
-     * the times of events follow to within half a sample. */
+    /* time_ns is set. It is a gap too if it differs from the previous time, advanced by the samples
+     * since, by more than half a sample + 1 ns + 100 ppm of that interval. Less is taken as drift,
+     * which the times of events follow to within half a sample. */
     PEAKTAG_MARK_TIME = 2
 };
 
@@ -168,8 +168,8 @@ typedef struct {
     uint32_t has_time;
     const char *cause;  /* fault: what happened, valid until peaktag_close() */
     double peak_snr_db; /* peak: over the noise at the filter's output */
-    uint32_t stronger;  /* peak: how many of its reference within `spacing` are stronger */
-    uint32_t has_delay; /* its reference is a live one */
+    uint32_t stronger;  /* peak: how many peaks of its reference within `spacing` are stronger */
+    uint32_t has_delay; /* 1 for a live reference */
     double delay;       /* the arrival less the start of that reference's block, in samples */
 
     /* peak, with `burst` set: the index of the first sample of its burst, and how many it has. */
@@ -198,12 +198,12 @@ typedef struct {
     uint64_t horizon; /* no further tag will come on a sample before this index */
 
     /* Another of the caller's buffers, or NULL. With `margins = true`, for each sample and channel:
-     * what the decision is made on, as a ratio of powers to the threshold. It is given for the lags
+     * the test statistic over its threshold, as a ratio of powers. It is given for the lags
      * that pass and, in each frame, for each reference's highest; it is 0 for the rest. */
     float *margins;
 
-    /* Another, or NULL. With `burst` set, it has room for `max_events` of info.burst_length samples
-     * each, as I, Q, and gets the burst of each event that has one. */
+    /* Another buffer, or NULL. With `burst` set, it has room for `max_events` of info.burst_length
+     * samples each, as I, Q, and gets the burst of each event that has one. */
     float *bursts;
 } peaktag_output;
 
@@ -291,10 +291,9 @@ typedef struct {
     uint64_t stalls;                     /* times that the sink found the ring full */
     double latency_us, worst_latency_us; /* from handing samples to the back end, to its answer */
 
-    uint64_t steady_delay; /* `delay`, but for the first samples after the start or a gap */
-    uint32_t
-        live_references;   /* among `references`, numbered after the others that it opened with */
-    uint32_t burst_length; /* the most samples in a peak's burst, or 0 if none are cut */
+    uint64_t steady_delay;    /* `delay`, but for the first samples after the start or a gap */
+    uint32_t live_references; /* of `references`, numbered after the first stored ones */
+    uint32_t burst_length;    /* the most samples in a peak's burst, or 0 with no `burst` */
 } peaktag_info;
 
 /* [any] Fills in the facts and the counters. Does not block. */

@@ -7,12 +7,11 @@ static int read_threshold(const char *assignment, threshold_setting *read) {
     USE_PLAIN_LOCALE;
     settings changed = {0};
     int code = settings_override(&changed, assignment);
-    if (code == PEAKTAG_OK && !settings_given(&changed, "threshold") &&
-        !settings_given(&changed, "pfa"))
+    const bool is_given = settings_given(&changed, "threshold") || settings_given(&changed, "pfa");
+    if (code == PEAKTAG_OK && !is_given)
         code =
-            fail(PEAKTAG_ERROR_SETTINGS,
-                 "%s: only threshold and pfa can change while the stream runs; open a new instance",
-                 assignment);
+            fail_at(assignment,
+                    "only threshold and pfa can change while the stream runs; open a new instance");
     *read = threshold_of(&changed);
     settings_free(&changed);
     return code;
@@ -22,19 +21,18 @@ int peaktag_set(peaktag *instance, const char *assignment, uint64_t *from) {
     if (!instance)
         return fail_null("peaktag_set");
     threshold_setting next;
-    uint64_t unwanted = 0;
     TRY(read_threshold(assignment, &next));
-    return search_list_set_threshold(&instance->search_list, next, from ? from : &unwanted);
+    return search_list_set_threshold(&instance->search_list, next, from ? from : &(uint64_t){0});
 }
 
-/* The delay of any of the banks, with a new one among them. */
+/* The longest tag delay once a bank has been added. */
 static uint64_t delay_with(const peaktag *self, const bank *added, bool whitened) {
     return max_u64(self->most_delay, bank_delay(added, whitened)) +
            reach_delay(reach_of_both(self->most_reach, bank_reach(added, true, true)));
 }
 
-/* In a ring that is short of room, a bank's peaks stay on their own lags and are judged alone. It
- * then weighs by as many samples as there is room for. */
+/* If the ring is short of room, the new bank's peaks stay on their own lags and are confirmed
+ * without their interferers, and its whitening filter reads only as far as there is room. */
 static int prepare_search(peaktag *self, const peaktag_reference *given, search **made) {
     const source *from = &self->stream.source;
     TRY(stored_search_create(made));
@@ -70,12 +68,11 @@ int peaktag_set_reference(peaktag *instance, const peaktag_reference *changed, u
                     "references: \"%s\" is a live reference, which cannot change; use another name",
                     known.name);
     search *added = NULL;
-    uint64_t unwanted = 0;
+    from = from ? from : &(uint64_t){0};
     pthread_mutex_lock(&instance->changing);
     int code = known.samples ? prepare_search(instance, &known, &added) : PEAKTAG_OK;
     if (code == PEAKTAG_OK)
-        code =
-            search_list_replace(&instance->search_list, known.name, added, from ? from : &unwanted);
+        code = search_list_replace(&instance->search_list, known.name, added, from);
     if (code != PEAKTAG_OK)
         search_destroy(added);
     pthread_mutex_unlock(&instance->changing);

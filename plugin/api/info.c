@@ -6,7 +6,7 @@
 #include "plugin/settings/entry.h"
 #include "plugin/sized.h"
 
-/* With the roster's lock held. */
+/* With the search list's lock held. */
 static peaktag_info gather(peaktag *self) {
     const backend *current = self->backends.current;
     peaktag_info info = {

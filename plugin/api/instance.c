@@ -39,6 +39,7 @@ static int create_stored_searches(peaktag *self) {
 }
 
 static int create_live_searches(peaktag *self) {
+    const backend_host *host = &self->backends.host;
     search *_Atomic *link = &self->search_list.searches;
     for (const list_entry *entry = self->settings.entries; entry; entry = entry->next) {
         while (*link)
@@ -46,8 +47,7 @@ static int create_live_searches(peaktag *self) {
         if (!entry_is_live(entry))
             continue;
         search *made = NULL;
-        const int code =
-            live_search_create(&made, &self->settings, entry, &self->names, &self->backends.host);
+        const int code = live_search_create(&made, &self->settings, entry, &self->names, host);
         *link = made;
         TRY(code);
     }
@@ -91,12 +91,12 @@ static void stop_backends(peaktag *self) {
 static int choose_backend(peaktag *self) {
     backend_set *all = &self->backends;
     const uint32_t wanted = self->settings.backend;
-    if (wanted != BACKEND_AUTO && wanted != BACKEND_CUDA && backend_check_cpu(&all->host) < 0)
+    const bool on_cpu = wanted != BACKEND_AUTO && wanted != BACKEND_CUDA;
+    if (on_cpu && backend_check_cpu(&all->host) < 0)
         return settings_fail(&self->settings, "backend", "%s; set backend = \"cuda\"",
                              peaktag_last_error());
-    const int code =
-        start_backend(self, &all->chosen, wanted == BACKEND_AUTO ? BACKEND_CUDA : wanted);
-    if (code == PEAKTAG_OK || (wanted != BACKEND_AUTO && wanted != BACKEND_CUDA))
+    const int code = start_backend(self, &all->chosen, on_cpu ? wanted : BACKEND_CUDA);
+    if (code == PEAKTAG_OK || on_cpu)
         return code;
     if (wanted == BACKEND_CUDA)
         return fail(code, "backend = \"cuda\" cannot run: %s", peaktag_last_error());

@@ -10,7 +10,7 @@ struct peaktag {
     stream stream;
     search_list search_list;
     engine engine;
-    settings settings; /* as it was opened: the roster has the threshold that now holds */
+    settings settings; /* as it was opened; search_list has the current threshold */
     name_list names;
     stage_set stages;
     backend_set backends;
@@ -19,7 +19,7 @@ struct peaktag {
     /* One change of references or look-back at a time. It guards `names`, and no search is
      * destroyed without it. */
     pthread_mutex_t changing;
-    uint64_t most_delay; /* of any bank that it has had, and their reach; under that lock too */
+    uint64_t most_delay; /* this and the next: of any bank so far, under that lock */
     confirm_reach most_reach;
 };
 

@@ -39,9 +39,8 @@ static int prepare(peaktag *instance, look_back *self, name_list *names) {
 static int run(peaktag *instance, look_back *self) {
     peaktag_lookback *asked = self->asked;
     const uint64_t from = min_u64(asked->from, MAX_INDEX);
-    self->in =
-        history_readers_pin(&instance->stream, from,
-                            asked->count ? from + min_u64(asked->count, MAX_INDEX) : UINT64_MAX);
+    const uint64_t end = asked->count ? from + min_u64(asked->count, MAX_INDEX) : UINT64_MAX;
+    self->in = history_pin(&instance->stream, from, end);
     const uint64_t samples = self->in.end - self->in.begin;
     asked->offset = self->in.begin;
     asked->lags = samples - min_u64(samples, self->search->bank.plan.length - 1);
@@ -52,7 +51,7 @@ static int run(peaktag *instance, look_back *self) {
     }
     search_begin(self->search, &self->in);
     const int code = engine_look_back(&instance->engine, self);
-    history_readers_unpin(&instance->stream);
+    history_unpin(&instance->stream);
     return code;
 }
 

@@ -10,8 +10,8 @@ typedef struct {
     double energy;
 } numbered;
 
-/* With the roster's lock held: how many references in use have a rank under that. If one has that
- * very rank, it is given too. */
+/* Counts the references in use whose rank is under `rank`, and sets *found if one has that rank.
+ * The search list's lock is held. */
 static uint32_t count_under(const peaktag *self, uint32_t rank, numbered *found) {
     uint32_t count = 0;
     for (const search *each = self->search_list.searches; each; each = each->next) {
@@ -26,7 +26,7 @@ static uint32_t count_under(const peaktag *self, uint32_t rank, numbered *found)
     return count;
 }
 
-/* It has no name if there is none of that number. Its rank is the last with no more under it. */
+/* Bisects for the last rank with at most `number` references under it. `name` may be NULL. */
 static numbered find_numbered(peaktag *self, uint32_t number) {
     numbered found;
     pthread_mutex_lock(&self->search_list.lock);
@@ -47,15 +47,13 @@ int peaktag_get_reference(peaktag *instance, uint32_t number, const char **name,
         return fail_null("peaktag_get_reference");
     pthread_mutex_lock(&instance->changing);
     const numbered found = find_numbered(instance, number);
-    if (found.name) {
-        const double scale = sqrt(found.energy);
-        for (size_t i = 0; samples && i < 2 * min_u64(*length, found.length); i++)
-            samples[i] = (float)(found.unit[i] * scale);
-        *name = found.name;
-        *length = found.length;
-    }
+    const double scale = sqrt(found.energy);
+    for (size_t i = 0; samples && i < 2 * min_u64(*length, found.length); i++)
+        samples[i] = (float)(found.unit[i] * scale);
     pthread_mutex_unlock(&instance->changing);
-    return found.name
-               ? PEAKTAG_OK
-               : fail(PEAKTAG_ERROR_USAGE, "there is no reference %u; count them from 0", number);
+    if (!found.name)
+        return fail(PEAKTAG_ERROR_USAGE, "there is no reference %u; count them from 0", number);
+    *name = found.name;
+    *length = found.length;
+    return PEAKTAG_OK;
 }

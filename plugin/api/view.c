@@ -15,12 +15,12 @@ enum { MAX_COLUMNS = 65536 };
 struct peaktag_view {
     peaktag *instance;
     uint32_t channel, columns;
-    search *live; /* the instance's, which keeps its own surface; or NULL, and it has the rest */
+    search *live; /* the instance's search, for a live reference; or NULL */
     name_list names;
     search *search;
     backend_host host; /* with no stages, and no threads to share */
 
-    backend *beside; /* the instance's, when the search was opened */
+    backend *beside; /* the instance's back end when `search` was opened */
     backend cpu;
     sample_ring copy; /* of the one channel */
 };
@@ -105,7 +105,7 @@ int peaktag_view_open(peaktag *instance, peaktag_view_setup *setup, peaktag_view
     if (!self)
         return fail_memory("the view");
     self->instance = instance;
-    history_readers_count_views(&instance->stream, 1);
+    history_count_views(&instance->stream, 1);
     const int code = open_view(self, &known);
     if (code < 0)
         peaktag_view_close(self);
@@ -118,7 +118,7 @@ int peaktag_view_open(peaktag *instance, peaktag_view_setup *setup, peaktag_view
 void peaktag_view_close(peaktag_view *view) {
     if (!view)
         return;
-    history_readers_count_views(&view->instance->stream, -1);
+    history_count_views(&view->instance->stream, -1);
     leave_backend(view);
     search_destroy(view->search);
     names_free(&view->names);
@@ -129,7 +129,7 @@ void peaktag_view_close(peaktag_view *view) {
 /* The newest history or dwell, of the samples that the search has finished with. */
 static span choose_samples(const peaktag_view *self, peaktag_picture *picture) {
     const bank *rows = &self->search->bank;
-    span in = history_readers_settled(&self->instance->stream);
+    span in = history_settled(&self->instance->stream);
     in.closed = true;
     in.begin =
         max_u64(in.begin, bank_integrates(rows) ? jobs_newest_dwell(&rows->plan, in.end)
@@ -158,7 +158,7 @@ static int search_all(const peaktag_view *self, const span *in, const peaktag_pi
 static int paint_on_gpu(peaktag_view *self, const span *in, peaktag_picture *picture) {
     TRY(search_all(self, in, picture));
     TRY(self->beside->table->painter->show(self->search->on->handle, picture));
-    picture->dropped = !history_readers_is_intact(&self->instance->stream, in);
+    picture->dropped = !history_is_intact(&self->instance->stream, in);
     return PEAKTAG_OK;
 }
 
@@ -173,9 +173,9 @@ static void copy_samples(const peaktag_view *self, const span *in) {
 
 static int paint_on_cpu(peaktag_view *self, const span *in, peaktag_picture *picture) {
     stream *shared = &self->instance->stream;
-    if (history_readers_is_intact(shared, in))
+    if (history_is_intact(shared, in))
         copy_samples(self, in);
-    picture->dropped = !history_readers_is_intact(shared, in);
+    picture->dropped = !history_is_intact(shared, in);
     if (picture->dropped)
         return PEAKTAG_OK;
     const size_t rows = self->search->bank.plan.references;

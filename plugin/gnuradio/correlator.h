@@ -17,8 +17,7 @@ class correlator : public search_block {
         set_output_signature(io_signature::makev(channels, 2 * channels, sizes));
         for (int port = 0; port < 2 * channels; port++)
             set_min_output_buffer(port, BUFFER_ITEMS);
-        /* Upstream buffers are sized by this, which is all that it does in a block such as this
-         * one. */
+        /* In a general block, the relative rate only sizes the upstream buffers. */
         set_relative_rate(1, BUFFER_ITEMS / 2);
     }
 

@@ -13,7 +13,7 @@
 
 namespace gr::peaktag {
 
-/* One with no samples ends the stream. */
+/* Samples with their tags. A parcel with no samples ends the stream. */
 struct parcel {
     uint64_t index; /* of its first sample */
     std::vector<char> samples;
@@ -54,8 +54,8 @@ class link {
         return whole->has_sink ? std::optional(whole->layout) : std::nullopt;
     }
 
-    /* Waits a moment at the most. A full queue holds the sink back, unless there is no source to
-     * lose the oldest samples. */
+    /* Waits up to MOMENT. A full queue holds the sink back or, if no source is reading it, drops
+     * its oldest samples. */
     bool wait_for_room() {
         std::unique_lock<std::mutex> held(lock);
         for (; (!has_source || source_finished) && bytes >= MOST_BYTES; parcels.pop_front())
@@ -70,7 +70,7 @@ class link {
         changed.notify_all();
     }
 
-    /* Waits a moment at the most. */
+    /* Waits up to MOMENT. */
     std::optional<parcel> take() {
         std::unique_lock<std::mutex> held(lock);
         if (!changed.wait_for(held, MOMENT, [this] { return !parcels.empty(); }))
@@ -114,8 +114,8 @@ class link {
 
 class sink : public search_block {
   public:
-    /* With no name, it has no source. The scheduler ends a sink whose input is empty and done, with
-     * no last call. So one item stays. */
+    /* A sink with no name has no source. The scheduler ends a sink whose input is empty and done
+     * without a last call, so one item is left unconsumed. */
     sink(setup given, const std::string &name) : search_block("peaktag_sink", std::move(given), 1) {
         if (name.empty())
             return;

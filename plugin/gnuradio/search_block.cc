@@ -13,7 +13,7 @@ namespace gr::peaktag {
 namespace {
 
 constexpr unsigned IDLE_TIMER_MS = 10;
-constexpr int64_t SURE_WAIT_US = 20000; /* for what must come, in spells so that stop() is heard */
+constexpr int64_t SURE_WAIT_US = 20000; /* for output that is certain; short, so stop() is seen */
 constexpr int64_t LIKELY_WAIT_US = 300; /* for the answer to a frame that has just gone in */
 constexpr uint64_t BACKLOG = 1 << 18;   /* samples taken ahead of the output, beyond the delay */
 constexpr size_t EVENTS_AT_A_TIME = 256, BURST_SAMPLES_AT_A_TIME = 1 << 20;

@@ -12,7 +12,7 @@
 typedef struct {
     const timeline *map;
     const stage_chain *chain;
-    bool needed; /* there is either of those */
+    bool needed; /* remove_dc or a stage on samples is in use */
     bool begun;
     uint64_t number; /* of the stretch being fed */
     uint64_t fed;    /* the next input's position, which passes the stretch's end by the delay */
@@ -23,7 +23,7 @@ typedef struct {
 /* The next output is the sample at that position, in the stretch of that number. */
 void feeder_start_at(feeder *self, uint64_t number, uint64_t position);
 
-/* Has the searched samples made up to a position, for which the input must be in. */
+/* Feeds the back end until the searched samples reach a position. Their input must have arrived. */
 int feeder_make(feeder *self, const backend *on, uint64_t position);
 
 #endif

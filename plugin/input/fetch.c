@@ -3,8 +3,8 @@
 static int ask(fetcher *self, bool behind_input) {
     self->asked = true;
     self->asked_ns = now_ns();
-    const int code = self->from->table->resident->fetch(self->from->handle, self->begin, self->end,
-                                                        behind_input);
+    const backend *gpu = self->from;
+    const int code = gpu->table->resident->fetch(gpu->handle, self->begin, self->end, behind_input);
     self->begin = self->end = 0;
     return code;
 }

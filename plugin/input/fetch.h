@@ -1,5 +1,5 @@
-/* Brings samples back from a GPU that alone has them: those that its stages made, or that were
- * pushed there. They land at their own places in the host's searched ring. */
+/* Copies samples that only a GPU has, its stages' output or device input, to their places in the
+ * host's searched ring. */
 #ifndef PLUGIN_INPUT_FETCH_H
 #define PLUGIN_INPUT_FETCH_H
 
@@ -13,14 +13,13 @@ typedef struct {
     int64_t asked_ns;
 } fetcher;
 
-/* Samples that a finished job has read. */
+/* Asks for samples that a finished job has read. */
 int fetch_searched(fetcher *self, uint64_t begin, uint64_t end);
-/* BACKEND_BUSY until those have arrived. */
+/* BACKEND_BUSY until all that was asked for has arrived. */
 int fetch_poll(fetcher *self);
-/* Waits for them. */
 int fetch_wait(fetcher *self);
 
-/* Waits for all that has been pushed or fed, and then for these. */
+/* Waits for all that has been pushed or fed, and then for the samples from `begin` to `end`. */
 int fetch_unsearched(backend *from, uint64_t begin, uint64_t end);
 
 #endif

@@ -34,7 +34,7 @@ int source_create(source *self, backend_set *backends, source_needs needs) {
     const uint64_t history = (wanted->history + 1ULL) * wanted->frame;
     const uint64_t behind = max_u64(history, needs.behind);
     const uint64_t kept = behind + stages->history + (needs.dc_samples > 0 ? DC_BLOCK : 0);
-    /* What weighing keeps beyond the history takes no room from a reference that is added later. */
+    /* What whitening keeps beyond the history takes no room from a reference added later. */
     const uint64_t beyond = behind - history;
     const uint64_t capacity = power_of_two_from(
         beyond + power_of_two_from(max_u64(kept - beyond + needs.ahead + stages->delay, 4096)));
@@ -71,12 +71,8 @@ void source_destroy(source *self) {
     memset(self, 0, sizeof *self);
 }
 
-static bool is_on_device(const source *self) {
-    return self->backends->host.device_input;
-}
-
 int source_check_input(const source *self, bool from_device) {
-    if (from_device == is_on_device(self))
+    if (from_device == self->backends->host.device_input)
         return PEAKTAG_OK;
     return fail(PEAKTAG_ERROR_USAGE, "%s",
                 from_device
@@ -101,7 +97,7 @@ static int copy_from_device(const backend *gpu, uint64_t position, size_t count,
 }
 
 int source_copy_out(const source *self, uint64_t position, size_t count, void *to) {
-    if (is_on_device(self))
+    if (self->backends->host.device_input)
         return copy_from_device(&self->backends->chosen, position, count, to);
     const size_t bytes = ring_sample_bytes(&self->ring);
     for (size_t done = 0, part; done < count; done += part) {
@@ -117,12 +113,12 @@ void source_begin(source *self, uint64_t number) {
         feeder_start_at(&self->feeder, number, self->claimed);
 }
 
-int source_make(source *self, uint64_t position) {
+static int run_stages(source *self, uint64_t position) {
     return feeder_make(&self->feeder, self->backends->current, position);
 }
 
 int source_supply(source *self, search_job *job, bool counts) {
-    TRY(source_make(self, job->horizon));
+    TRY(run_stages(self, job->horizon));
     if (counts) {
         job->fresh = min_u64(self->claimed, job->end);
         self->claimed = max_u64(self->claimed, job->end);
@@ -130,31 +126,31 @@ int source_supply(source *self, search_job *job, bool counts) {
     return PEAKTAG_OK;
 }
 
-/* A job that is done again will not call its samples fresh, so a lost one's are counted here. */
+/* A repeated job has no fresh samples, so those of a lost job are counted on the host. */
 void source_account(source *self, const search_job *job, const search_result *result) {
-    self->non_finite += result
-                            ? result->non_finite
-                            : samples_count_non_finite(&self->rings.searched, job->fresh, job->end);
+    const sample_ring *ring = &self->rings.searched;
+    self->non_finite +=
+        result ? result->non_finite : samples_count_non_finite(ring, job->fresh, job->end);
     if (result)
         self->settled = max_u64(self->settled, job->end);
 }
 
 /* Whether a GPU reads or writes samples outside its jobs. */
 static bool works_apart(const source *self) {
-    return source_must_ask(self) ||
-           (self->feeder.needed && self->backends->current->table->resident);
+    const backend *on = self->backends->current;
+    return on->keeps_samples || (self->feeder.needed && on->table->resident);
 }
 
 /* Samples are copied out of the device with no ordering, so they must have arrived there. */
 int source_let_go(source *self, uint64_t final, uint64_t unneeded) {
     backend *on = self->backends->current;
-    if (is_on_device(self) && final > self->settled)
+    if (self->backends->host.device_input && final > self->settled)
         TRY(fetch_unsearched(on, 0, 0));
     if (unneeded <= self->claimed)
         return PEAKTAG_OK;
     const sample_ring *ring = &self->rings.searched;
-    TRY(source_make(self, unneeded));
-    const bool counted_here = source_must_ask(self) && format_is_float(ring->format);
+    TRY(run_stages(self, unneeded));
+    const bool counted_here = on->keeps_samples && format_is_float(ring->format);
     if (works_apart(self))
         TRY(fetch_unsearched(on, counted_here ? self->claimed : unneeded, unneeded));
     self->non_finite += samples_count_non_finite(ring, self->claimed, unneeded);
@@ -163,6 +159,7 @@ int source_let_go(source *self, uint64_t final, uint64_t unneeded) {
 }
 
 void source_finish(source *self) {
+    self->fetcher = (fetcher){0}; /* a live reference may have been stopped during a fetch */
     if (works_apart(self) && !self->backends->current->hung)
         fetch_unsearched(self->backends->current, 0, 0);
 }
@@ -170,13 +167,13 @@ void source_finish(source *self) {
 int source_ask(source *self, uint64_t began, uint64_t begin, uint64_t end) {
     if (self->rings.dc_samples > 0)
         begin = dc_checkpoint(began, begin);
-    self->fetcher.from = self->backends->current;
-    return source_must_ask(self) ? fetch_searched(&self->fetcher, begin, end) : PEAKTAG_OK;
+    const backend *on = self->fetcher.from = self->backends->current;
+    return on->keeps_samples ? fetch_searched(&self->fetcher, begin, end) : PEAKTAG_OK;
 }
 
 int source_ask_any(source *self, uint64_t began, uint64_t begin, uint64_t end) {
     if (end > self->settled)
-        TRY(source_make(self, end));
+        TRY(run_stages(self, end));
     if (end > self->settled && works_apart(self))
         TRY(fetch_unsearched(self->backends->current, 0, 0));
     return source_ask(self, began, begin, end);
@@ -190,7 +187,7 @@ int source_await(source *self) {
     return fetch_wait(&self->fetcher);
 }
 
-/* What stages make goes to new memory, where a GPU that has hung cannot write late. */
+/* The stages' output goes to new memory, which a hung GPU cannot write to if it wakes. */
 int source_fall_back(source *self) {
     backend_set *all = self->backends;
     uint64_t counted_already = 0;

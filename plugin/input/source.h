@@ -18,12 +18,11 @@ typedef struct {
     backend_set *backends;
     sample_ring ring;
     uint64_t history; /* samples that may be searched again behind the newest */
-    uint64_t
-        behind;     /* searched samples that may be read behind it: those, or what weighing reads */
-    uint64_t kept;  /* those, and what remove_dc and the stages read before them */
-    uint64_t bytes; /* on the host */
+    uint64_t behind;  /* the larger of `history` and what whitening reads */
+    uint64_t kept;    /* `behind`, plus what remove_dc and the stages read before it */
+    uint64_t bytes;   /* on the host */
 
-    /* The search's. */
+    /* For [search] calls. */
     ring_pair rings;
     feeder feeder;
     fetcher fetcher;
@@ -32,9 +31,9 @@ typedef struct {
     uint64_t non_finite; /* counted, for the owner to take */
 } source;
 
-/* What the searches need of it, in samples. */
+/* What the searches need of the ring, in samples. */
 typedef struct {
-    uint64_t behind, ahead; /* of those that have been handed on */
+    uint64_t behind, ahead; /* of the last sample that has been handed on */
     uint64_t dc_samples;
 } source_needs;
 
@@ -53,35 +52,29 @@ int source_copy_out(const source *self, uint64_t position, size_t count, void *t
 
 /* [search] The stream's search moves on to a stretch. */
 void source_begin(source *self, uint64_t number);
-/* [search] Has a job's samples made. Sets its `fresh`, if it is to count those that are new. */
+/* [search] Queues the stages for a job's samples and, if `counts`, sets its `fresh`. */
 int source_supply(source *self, search_job *job, bool counts);
 /* [search] A job that counted has come back, or never will if `result` is NULL. */
 void source_account(source *self, const search_job *job, const search_result *result);
-/* [search] Samples before `final` are about to be handed on, and those before `unneeded` to be let
- * go, whether or not a job has read them. */
+/* [search] Samples before `final` are about to be handed on, and those before `unneeded` to be
+ * freed, whether or not a job has read them. */
 int source_let_go(source *self, uint64_t final, uint64_t unneeded);
 /* [search] Waits for pushes that are still queued, which could land on newer ones. */
 void source_finish(source *self);
 
-/* [search] The host may read searched samples, of the stretch that began at a position, once they
- * have been asked for and awaited. */
+/* [search] Asks for searched samples that a finished job has read, in the stretch that began at
+ * `began`. The host may read them after source_await(). */
 int source_ask(source *self, uint64_t began, uint64_t begin, uint64_t end);
-/* Likewise, of samples that no job need have read. */
+/* As source_ask(), for samples that no job need have read. */
 int source_ask_any(source *self, uint64_t began, uint64_t begin, uint64_t end);
-/* The first returns BACKEND_BUSY where the second waits. */
+/* source_poll() returns BACKEND_BUSY where source_await() would wait. */
 int source_poll(source *self);
 int source_await(source *self);
 
-static inline bool source_must_ask(const source *self) {
-    return self->backends->current->keeps_samples;
-}
-
 /* [search] Moves to the spare back end, which is open. */
 int source_fall_back(source *self);
-/* [search] With the map guarded: the stages are to start again at a position, or as near to it as
- * the stretches from number `first` on allow. Returns where. */
+/* [search] With the timeline locked: restarts the feeder at a position, or as near as stretches
+ * from number `first` on allow. Returns the position, or 0 if there are no stages. */
 uint64_t source_rewind(source *self, uint64_t first, uint64_t position);
-/* [search] Has the searched samples made up to a position. */
-int source_make(source *self, uint64_t position);
 
 #endif

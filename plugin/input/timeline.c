@@ -45,7 +45,7 @@ void timeline_mark_gap(timeline *self, uint64_t lost) {
     self->next.after_gap = true;
     self->next.lost += lost;
     self->next.index += lost;
-    if (lost == 0) /* nobody knows for how long */
+    if (lost == 0) /* the gap's duration is unknown */
         self->next.clock.set = false;
 }
 

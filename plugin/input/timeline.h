@@ -1,6 +1,6 @@
 /* The map from the ring's positions to the stream's indices and times.
  *
- * A gap or a drain ends a *stretch*: an unbroken run of samples, which is searched on its own.
+ * A gap or a drain ends a stretch: an unbroken run of samples, which is searched on its own.
  * Stretches are numbered from 0 as they open. Whoever shares a timeline guards it. */
 #ifndef PLUGIN_INPUT_TIMELINE_H
 #define PLUGIN_INPUT_TIMELINE_H
@@ -29,7 +29,7 @@ typedef struct {
 /* The first three fields may be read unguarded, once the stretch is known to have opened. */
 typedef struct {
     uint64_t begin;       /* a position */
-    _Atomic uint64_t end; /* likewise, or STILL_OPEN */
+    _Atomic uint64_t end; /* a position, or STILL_OPEN */
     uint64_t index;       /* of the sample at `begin` */
     bool after_gap;
     uint64_t lost;
@@ -67,8 +67,8 @@ void timeline_add(timeline *self, size_t count);
 void timeline_close(timeline *self);
 /* `lost` is 0 if it is not known. */
 void timeline_mark_gap(timeline *self, uint64_t lost);
-/* A time is held against the one before it and the samples in between. If it is off by more than
- * half a sample, 1 ns and 100 ppm of those samples together, it is a gap too. Less is drift. */
+/* A stamp is compared with the one before it plus the samples in between. An error of more than
+ * half a sample + 1 ns + 100 ppm of that interval is a gap, and a smaller one is drift. */
 void timeline_mark_time(timeline *self, int64_t time_ns);
 /* Adds the drift at a position to the time that its stretch's clock gives. */
 int64_t timeline_with_drift(const timeline *self, uint64_t position, int64_t time_ns);

@@ -79,9 +79,10 @@ int backend_answer(backend *self, int code, bool late) {
                 "no answer in %g s; if the GPU is only busy, raise cuda.timeout", self->timeout);
 }
 
-int backend_blame_stages(const backend *self, int code) {
+void backend_blame_stages(const backend *self) {
     char names[MESSAGE_CAPACITY / 2] = "";
-    if (code == PEAKTAG_ERROR_BACKEND && self->table->resident)
+    if (self->table->resident)
         self->table->resident->name_busy_stages(self->handle, names, sizeof names);
-    return *names ? fail(code, "%s (while running %s)", peaktag_last_error(), names) : code;
+    if (*names)
+        set_error(PEAKTAG_ERROR_BACKEND, "%s (while running %s)", peaktag_last_error(), names);
 }

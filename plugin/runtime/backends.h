@@ -17,7 +17,7 @@ typedef struct {
     ring_pair rings;     /* on the host */
     uint64_t ring_bytes; /* on the device */
     bool keeps_samples;  /* the host's searched ring has only what is fetched */
-    atomic_bool hung;    /* so closing it would never return, and what it has is left to it */
+    atomic_bool hung;    /* closing it would never return, so its memory is never freed */
 } backend;
 
 /* An instance's back ends, and what it lends them. */
@@ -40,16 +40,16 @@ int backend_check_cpu(const backend_host *host);
 /* Keeps the last error as the reason for using the spare, and fails if that cannot do the work. */
 int backends_note_fault(backend_set *self);
 
-/* Ask this before polling: a thread that loses its core after the poll must not blame the GPU. */
+/* Call this before the poll, so that a thread that is preempted after it does not blame the GPU. */
 static inline bool backend_is_late(const backend *self, int64_t since_ns) {
     return (double)(now_ns() - since_ns) > self->timeout * 1e9;
 }
 
-/* Gives back a poll's code, unless it is BACKEND_BUSY too late: then the back end has hung, and
- * none of its later answers counts. */
+/* Returns a poll's code. BACKEND_BUSY when `late` marks the back end as hung, and from then on
+ * every answer is an error. */
 int backend_answer(backend *self, int code, bool late);
 
-/* Adds to the message of a failure the stages that were running, and gives back its code. */
-int backend_blame_stages(const backend *self, int code);
+/* Adds the names of the stages that were running to the last error's message. */
+void backend_blame_stages(const backend *self);
 
 #endif

@@ -10,7 +10,7 @@
 enum {
     NS_PER_SECOND = 1000000000,
     SPIN_NS = 100000, /* a frame's job is over sooner than a sleep would be */
-    NAP_NS = 50000,   /* between looks at a longer job, at the least */
+    NAP_NS = 50000,   /* the least time between polls of a longer job */
 };
 
 int64_t now_ns(void) {

@@ -25,15 +25,14 @@ static inline unsigned eventcount_read(eventcount *self) {
 
 void eventcount_notify(eventcount *self);
 
-/* Stays awake for a moment, and gives way to any thread that wants the core. Returns whether the
- * count moved. */
+/* Polls until the deadline, yielding the core. Returns whether the count has moved. */
 bool eventcount_linger(eventcount *self, unsigned seen, int64_t deadline_ns);
 
 /* Returns when the count has moved on from `seen`, at the deadline, or now and then sooner. */
 void eventcount_wait(eventcount *self, unsigned seen, int64_t deadline_ns, bool spin);
 
-/* One pause of a thread that polls a GPU, which it has been doing since then. At first it does not
- * sleep at all. The count, which may be NULL, cuts it short. */
+/* Pauses between polls of a GPU that began at `since_ns`: at first not at all, then for 1/16 of the
+ * time so far. A move of the count, which may be NULL, ends the pause. */
 void eventcount_nap(eventcount *self, unsigned seen, int64_t since_ns);
 
 #endif

@@ -30,13 +30,10 @@ static int add(stage_set *self, const settings *wanted, const char *origin,
                const peaktag_stage_entry *entry) {
     if (self->on_samples.count + self->on_scores.count == MAX_STAGES)
         return fail_at(origin, "stages: there are over %d; join some of them", MAX_STAGES);
-    const peaktag_stage_setup setup = {sizeof setup,
-                                       entry->arguments ? entry->arguments : "",
-                                       entry->context,
-                                       wanted->sample_rate,
-                                       wanted->channels,
-                                       wanted->device,
-                                       stage_feed_limit(wanted->channels)};
+    const char *arguments = entry->arguments ? entry->arguments : "";
+    peaktag_stage_setup setup = {sizeof setup,        arguments,        entry->context,
+                                 wanted->sample_rate, wanted->channels, wanted->device};
+    setup.most_samples = stage_feed_limit(wanted->channels);
     peaktag_stage made = {.size = sizeof made};
     const char *cause = entry->make(&setup, &made);
     if (cause)

@@ -10,12 +10,12 @@ uint64_t jobs_first(const bank *of, const span *in);
 
 typedef struct {
     job_limit limit;
-    uint64_t until; /* its first lags, or its dwells', come before this one */
+    uint64_t until; /* every lag, or every dwell's first lag, is before this index */
     bool whitened;
 } job_bounds;
 
-/* The largest job from a count, with nothing fresh and no gate; or false if its samples are not
- * all in. */
+/* Makes the largest job that starts at `first`, with no fresh samples and no threshold. Returns
+ * false if its samples have not all arrived. */
 bool jobs_cut(const bank *of, job_bounds bounds, const span *in, uint64_t first, search_job *job);
 
 /* The first lag of the first dwell that starts at an index or after. */

@@ -19,16 +19,12 @@ void search_destroy(search *list) {
     }
 }
 
-static int place(search *self, placement *at, backend *on) {
-    placement made = {on};
+int search_open(search *self, backend *on) {
+    placement made = {on}, *at = &self->placements[self->placements->backend != NULL];
     TRY(self->kind->open(self, &made));
     *at = made;
     self->on = at;
     return PEAKTAG_OK;
-}
-
-int search_open(search *self, backend *on) {
-    return place(self, self->placements, on);
 }
 
 void search_close(search *self) {
@@ -45,5 +41,5 @@ int search_follow(search *self, const search_goal *goal) {
     if (self->on->backend == current)
         return PEAKTAG_OK;
     self->kind->rewind(self, goal);
-    return place(self, &self->placements[1], current);
+    return search_open(self, current);
 }

@@ -15,7 +15,7 @@
 #include "plugin/input/source.h"
 #include "plugin/search/surface.h"
 
-/* What a step did. Negative values are error codes. */
+/* What a step did. An error code is negative. */
 enum { IDLE = 0, WORKED = 1 };
 
 /* A search's state on one back end. */
@@ -29,7 +29,7 @@ typedef struct {
 /* Where a search's samples come from, and where its results go. */
 typedef struct {
     source *source; /* NULL for samples that a finished job has read already */
-    bool counts;    /* it counts the non-finite samples that it is the first to read */
+    bool counts;    /* it counts non-finite samples that no job has read before */
     pick_target picks;
     detection_list *detections; /* for a search that fits its own peaks */
     surface *surface;           /* if set, the scores go here, and no peaks are picked */
@@ -47,7 +47,7 @@ typedef struct {
 
 typedef struct search search;
 
-/* The calls below say what most of these do. */
+/* Each kind of search fills in this table. */
 typedef struct {
     /* Fills in the rest of a placement that has its back end. */
     int (*open)(search *self, placement *at);
@@ -56,7 +56,7 @@ typedef struct {
     void (*free)(search *self);
     void (*begin)(search *self, const span *in);
     int (*step)(search *self, const span *in, const search_goal *goal);
-    bool (*discard)(search *self);
+    bool (*discard)(search *self); /* polls a job in flight, to drop it; false if it cannot */
     search_needs (*needs)(const search *self, bool is_cfar);
     /* Writes its plan for people to read. */
     void (*describe)(const search *self, const settings *wanted, FILE *out);
@@ -77,26 +77,26 @@ typedef struct {
 struct search {
     const search_kind *kind;
     search *_Atomic next; /* for its owner's list */
-    uint64_t stretch;     /* likewise: the number, from 1, of the stretch that it is in */
+    uint64_t stretch;     /* for its owner: the number, from 1, of its stretch */
     bank bank;
     placement placements[2]; /* the second is used when the first's back end fails */
     placement *_Atomic on;
 
-    uint64_t frontier;  /* it has queued all that it will find before this index */
+    uint64_t frontier;  /* all of its results before this index have been queued */
     uint32_t in_flight; /* jobs on the back end */
     int64_t waiting_ns; /* since when the oldest of them has had the back end to itself */
-    int64_t latency_ns; /* of the last to finish, until its owner takes that; or 0 */
+    int64_t latency_ns; /* of the last job to finish; its owner clears it */
 };
 
 /* Allocates a kind's struct of `size` bytes, zeroed. The caller then makes its bank. */
 int search_create(search **made, const search_kind *kind, size_t size);
-/* Destroys those that follow it in its list too. */
+/* Destroys the search and all that follow it in its list. */
 void search_destroy(search *list);
 
 int search_open(search *self, backend *on);
 void search_close(search *self);
 
-/* Leaves a back end that has failed, and goes on from its last finished job on the current one. */
+/* After a failover, moves the search to the current back end, from its last finished job on. */
 int search_follow(search *self, const search_goal *goal);
 
 static inline void search_begin(search *self, const span *in) {
@@ -106,11 +106,6 @@ static inline void search_begin(search *self, const span *in) {
 /* Does all that it can without waiting. The span may have grown since the last step. */
 static inline int search_step(search *self, const span *in, const search_goal *goal) {
     return self->kind->step(self, in, goal);
-}
-
-/* Polls for a job in flight, and discards its result. Returns whether to call again. */
-static inline bool search_discard(search *self) {
-    return self->in_flight > 0 && self->kind->discard(self);
 }
 
 static inline bool search_is_done(const search *self) {

@@ -10,11 +10,11 @@ typedef struct {
     picker picker;
     bool paints; /* its placement is on a painter */
 
-    uint64_t started, searched; /* counts that are in jobs, and that have come back */
+    uint64_t started, searched; /* the first lag or dwell that is in no job, and in no result */
     uint32_t oldest;            /* the slot of the first job in flight */
     search_job jobs[BACKEND_MAX_SLOTS];
     int64_t started_ns[BACKEND_MAX_SLOTS];
-    bool for_scores[BACKEND_MAX_SLOTS]; /* the job gives s(n), and the next its lags' peaks */
+    bool for_scores[BACKEND_MAX_SLOTS]; /* the job gives only s(n); the next gives the candidates */
     search_job for_peaks;               /* that next job, until it starts; or one of no lags */
 } stored_search;
 
@@ -138,14 +138,13 @@ static int start_job(search *base, const span *in, const search_goal *goal) {
 
 /* BACKEND_BUSY, or the oldest job's result. */
 static int poll_oldest(stored_search *self, search_result *result) {
-    const placement *at = self->base.on;
-    const bool late = backend_is_late(at->backend, self->base.waiting_ns);
-    const int code = backend_answer(
-        at->backend, at->backend->table->collect(at->handle, self->oldest, result), late);
-    if (code != BACKEND_AGAIN)
-        return code;
-    self->base.waiting_ns = now_ns();
-    return BACKEND_BUSY;
+    backend *on = self->base.on->backend;
+    const bool late = backend_is_late(on, self->base.waiting_ns);
+    const int code =
+        backend_answer(on, on->table->collect(self->base.on->handle, self->oldest, result), late);
+    if (code == BACKEND_AGAIN)
+        self->base.waiting_ns = now_ns();
+    return code == BACKEND_AGAIN ? BACKEND_BUSY : code;
 }
 
 static int collect_job(stored_search *self, const search_goal *goal) {
@@ -184,7 +183,7 @@ static int finish(stored_search *self, const span *in, const search_goal *goal) 
     return WORKED;
 }
 
-/* It takes in every job that has come back, so that their candidates are fitted in one batch. */
+/* Collects every finished job, so that their candidates are fitted in one batch. */
 static int step(search *base, const span *in, const search_goal *goal) {
     stored_search *self = (stored_search *)base;
     int worked = IDLE;

@@ -8,10 +8,10 @@
 /* The caller then makes its bank. */
 int stored_search_create(search **made);
 
-/* Opens it on the back end's painter, which keeps the surface until it is shown. */
+/* Opens the search on the back end's painter, which keeps the surface until it is shown. */
 int stored_search_open_painter(search *base, backend *on, uint32_t channel, uint32_t columns);
 
-/* The samples that its largest job moves on by. */
+/* The samples that the search advances by in its largest job. */
 static inline uint64_t search_batch(const search *self) {
     const job_limit limit = self->on->shape.limit;
     return (uint64_t)limit.runs * limit.lags * self->bank.plan.periods;

@@ -44,16 +44,14 @@ void surface_paint(const surface *self, const bank_plan *plan, const search_job 
                    const search_result *result) {
     const surface_columns *columns = &self->columns;
     for (uint32_t number = 0; number < job_lag_frames(plan, job); number++) {
-        const job_lag_frame lag_frame = job_lag_frame_of(plan, job, number);
-        float *row = self->cells + lag_frame.row * columns->count;
-        const uint64_t first =
-            (uint64_t)(job_period_index(plan, job, lag_frame.run, 0) + lag_frame.start) -
-            columns->offset;
-        const candidate_cell *candidates =
-            result->candidates + lag_frame_first_candidate(plan, result->lag_frames[number]);
-        for (uint32_t i = 0; i < result->lag_frames[number].candidates; i++) {
-            float *cell = &row[(first + candidates[i].lag) / columns->lags_each];
-            *cell = candidates[i].score > *cell ? candidates[i].score : *cell;
+        const job_lag_frame at = job_lag_frame_of(plan, job, number);
+        const lag_frame_summary summary = result->lag_frames[number];
+        const candidate_cell *found = result->candidates + lag_frame_first_candidate(plan, summary);
+        const uint64_t first = (uint64_t)(job_period_index(plan, job, at.run, 0) + at.start);
+        float *row = self->cells + at.row * columns->count;
+        for (uint32_t i = 0; i < summary.candidates; i++) {
+            float *cell = &row[(first - columns->offset + found[i].lag) / columns->lags_each];
+            *cell = found[i].score > *cell ? found[i].score : *cell;
         }
     }
 }

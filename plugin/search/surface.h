@@ -1,5 +1,5 @@
-/* A reference's lag x frequency surface, as looking back and views both make it: a bank with a row
- * for each frequency, whose every lag is a hit. */
+/* A reference's lag x frequency surface, for look-backs and views: a bank with one row for each
+ * frequency, in which every lag is a candidate. */
 #ifndef PLUGIN_SEARCH_SURFACE_H
 #define PLUGIN_SEARCH_SURFACE_H
 
@@ -10,7 +10,7 @@ typedef struct {
     surface_columns columns;
 } surface;
 
-/* Makes the bank, by a copy of the instance's settings, and gives the grid that its rows lie on. */
+/* Makes the bank from a copy of the instance's settings, and gives the grid of its rows. */
 int surface_bank(bank *made, settings wanted, const peaktag_reference *given, name_list *names,
                  const backend_host *host, frequency_grid *grid);
 

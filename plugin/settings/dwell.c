@@ -5,12 +5,12 @@
 
 #include "plugin/limits.h"
 
-/* Of the carrier. No radio's clock is as far off as the first. Past the second, the reference
- * itself is stretched too far to match. */
+/* Shares of the carrier: the worst error of a radio's clock, and the Doppler shift beyond which the
+ * reference itself is stretched too far to match. */
 #define FURTHEST_CLOCK 300e-6
 #define FURTHEST_SPEED 0.01
 
-/* Of the longest reference; or 0, unless they are all built-in codes. */
+/* The longest reference's duration; or 0, unless they are all built-in codes. */
 static double longest_milliseconds(const settings *self) {
     double longest = 0;
     for (const list_entry *entry = self->entries; entry; entry = entry->next) {
@@ -41,13 +41,13 @@ bool dwell_has_derived(const settings *self, const char *key) {
 }
 
 static int check_carrier(const settings *self) {
-    const bool has_intermediate = settings_given(self, "integrate.intermediate");
+    const char *key = "integrate.intermediate";
+    const bool has_intermediate = settings_given(self, key);
+    if (self->carrier == 0 && has_intermediate)
+        return settings_fail(self, key,
+                             "%s needs the frequency on the air too; add integrate.carrier", key);
     if (self->carrier == 0)
-        return !has_intermediate
-                   ? PEAKTAG_OK
-                   : settings_fail(self, "integrate.intermediate",
-                                   "integrate.intermediate needs the frequency on the air too; add "
-                                   "integrate.carrier");
+        return PEAKTAG_OK;
     const double low = self->frequency_min - self->intermediate,
                  high = self->frequency_max - self->intermediate;
     if (fmax(-low, high) > FURTHEST_SPEED * self->carrier)
@@ -86,7 +86,7 @@ int dwell_settle(settings *self) {
     return check_carrier(self);
 }
 
-/* Every code lasts whole milliseconds, so its length says which. */
+/* Every code lasts whole milliseconds, so its length gives its period. */
 int dwell_periods_for(const settings *self, uint32_t length, dwell_periods *own) {
     *own = (dwell_periods){self->period_samples, self->periods ? self->periods : 1};
     if (self->period_samples == 0 || settings_given(self, "integrate.period"))
@@ -101,11 +101,10 @@ int dwell_periods_for(const settings *self, uint32_t length, dwell_periods *own)
                              length);
     const char *key = self->dwell_seconds > 0 ? "integrate.time" : "integrate.count";
     if (fmod(all, each) != 0)
-        return settings_fail(
-            self, key,
-            "a dwell of %g ms does not hold whole periods of a code of %g ms; make it "
-            "a multiple of every code's period, as 20 ms is",
-            all, each);
+        return settings_fail(self, key,
+                             "a dwell of %g ms does not hold whole periods of a code of %g ms; "
+                             "make it a multiple of every code's period, as 20 ms is",
+                             all, each);
     if (all / each > MAX_PERIODS)
         return settings_fail(self, key, "a dwell of %.0f periods is over the limit of %d; lower %s",
                              all / each, MAX_PERIODS, key);

@@ -1,4 +1,4 @@
-/* `integrate`: the period and the count of a dwell's looks, given or taken from built-in codes. */
+/* `integrate`: a dwell's period and count of periods, given or taken from built-in codes. */
 #ifndef PLUGIN_SETTINGS_DWELL_H
 #define PLUGIN_SETTINGS_DWELL_H
 
@@ -8,10 +8,10 @@
  * that is not given is the longest code's. */
 void dwell_derive(settings *self);
 
-/* Whether that has given the key a value. */
+/* Whether dwell_derive() has given the key a value. */
 bool dwell_has_derived(const settings *self, const char *key);
 
-/* Derives them, once the references are loaded, and fails unless they can run. */
+/* Derives the keys, once the references are loaded, and checks them together. */
 int dwell_settle(settings *self);
 
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
     uint32_t periods;
 } dwell_periods;
 
-/* Those of references of that length. */
+/* The period and count for references of that length. */
 int dwell_periods_for(const settings *self, uint32_t length, dwell_periods *own);
 
 #endif

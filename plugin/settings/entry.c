@@ -23,7 +23,7 @@ static int add_made(settings *self, const list_entry *entry, const waveform_kind
     return code;
 }
 
-/* The deviation of its phase, in radians for each Hz of a deviation that is wrong. */
+/* The RMS phase error, in radians, for each Hz of error in the FSK deviation. */
 static double phase_spread(const reference *made, const waveform_request *request) {
     const double shift = 2 * M_PI * request->shift / request->sample_rate;
     double phase = 0, sum = 0, squares = 0;
@@ -68,11 +68,11 @@ static int add_waveform(settings *self, const list_entry *entry, const waveform_
                         bool one_of_several) {
     char name[MAX_NAME + 32];
     const int width = kind->last_id > 9 && kind->milliseconds > 0 ? 2 : 1;
+    const char *stem = entry->name ? entry->name : kind->name;
     if (one_of_several || (entry->ids && !entry->name))
-        (void)snprintf(name, sizeof name, "%s%s%0*d", entry->name ? entry->name : kind->name,
-                       entry->name ? "" : "_", width, id);
+        (void)snprintf(name, sizeof name, "%s%s%0*d", stem, entry->name ? "" : "_", width, id);
     else
-        (void)snprintf(name, sizeof name, "%s", entry->name ? entry->name : kind->name);
+        (void)snprintf(name, sizeof name, "%s", stem);
     waveform_request request = entry->request;
     request.sample_rate = self->sample_rate;
     request.longest = MAX_LENGTH;

@@ -10,8 +10,7 @@ static inline bool entry_is_live(const list_entry *entry) {
     return entry_gives(entry, "channel");
 }
 
-/* A key that would be ignored is more likely a mistake than a comment. Each list of those that are
- * allowed has a space after every key. */
+/* Refuses any key that is in neither `common` nor `own`, in which each key ends with a space. */
 int entry_check_keys(const list_entry *entry, const char *what, const char *common,
                      const char *own);
 

@@ -4,10 +4,10 @@
 
 #include "plugin/settings/settings.h"
 
-/* It gives the entry a name if it has none. The other references have been added. */
+/* Names the entry if it has no name. The stored references must have been added. */
 int live_entry_check(const settings *self, list_entry *entry);
 
-/* Fails with what is wrong with one that has its name. */
+/* Fails with a message about a live reference that has been named. */
 #define live_refuse(entry, format, ...)                                                            \
     fail_at((entry)->origin, "references: \"%s\": " format, (entry)->name, ##__VA_ARGS__)
 

@@ -142,11 +142,10 @@ static int assign(settings *self, const char *key, setting_value value, const ch
 }
 
 static int read_value(const parser *self, const char *group, const config_setting_t *node) {
-    const dotted_key dotted = key_of(group, node);
-    const char *key = dotted.text;
-    TRY(assign(self->settings, key, value_of(node), origin_of(self, node).text));
-    return strcmp(key, "cuda.library") == 0 ? anchor_path(self, node, &self->settings->cuda_library)
-                                            : PEAKTAG_OK;
+    const dotted_key key = key_of(group, node);
+    TRY(assign(self->settings, key.text, value_of(node), origin_of(self, node).text));
+    const bool is_path = strcmp(key.text, "cuda.library") == 0;
+    return is_path ? anchor_path(self, node, &self->settings->cuda_library) : PEAKTAG_OK;
 }
 
 static int read_key(const parser *self, const config_setting_t *node) {

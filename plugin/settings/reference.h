@@ -10,7 +10,7 @@ typedef struct {
     cf32 *samples; /* scaled to unit energy */
     uint32_t length;
     double energy;   /* as it was given */
-    double aliased;  /* the share of it that no signal matches behind a filter */
+    double aliased;  /* the share of its energy that a band-limited signal cannot match */
     bool is_variant; /* of the one before it, whose name it shares */
 } reference;
 
@@ -25,7 +25,7 @@ typedef struct {
 int reference_add(reference_list *list, const char *name, const cf32 *samples, size_t length,
                   const char *origin, const char *holder);
 
-/* Adds another form of the last one, of the same length. */
+/* Adds a variant of the last reference, of the same length. */
 int reference_add_variant(reference_list *list, const cf32 *samples, const char *origin);
 
 /* Fails with what is wrong with one reference. */

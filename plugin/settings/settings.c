@@ -54,7 +54,7 @@ const setting instance_table[] = {
     {"threads", WHOLE(threads, "0", 0, MAX_THREADS), "on the CPU; 0 is as many as help"},
     {"device", WHOLE(device, "0", 0, 1023), "which GPU"},
     {"screen", SETTING_FLAG, offsetof(settings, screen), "true", 0, 0, NULL,
-     "measure only what a cheaper look cannot rule out"},
+     "measure only what a cheaper test cannot rule out"},
     {"fft_size", WHOLE(fft_size, NULL, 16, 8.0 * MAX_LENGTH), "points in a transform"},
     {"cuda.input", CHOICE(cuda_input, "host", CHOICES("host", "device")),
      "where the samples come from"},

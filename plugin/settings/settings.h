@@ -42,8 +42,7 @@ typedef struct {
     double threshold, pfa;
     bool is_fixed; /* `threshold` holds, in place of `pfa` */
     uint32_t spacing, overlap;
-    double period_samples, dwell_seconds, carrier,
-        intermediate; /* dwell.h derives what is not given */
+    double period_samples, dwell_seconds, carrier, intermediate; /* see dwell.h */
     uint32_t periods;
     uint32_t channels;
     uint32_t burst_before, burst_length;
@@ -69,14 +68,14 @@ extern const setting instance_table[], entry_table[], stage_table[];
 
 /* Fills in *self, which is to be given to settings_free() whether or not this succeeds. */
 int settings_load(settings *self, const peaktag_setup *setup);
-/* Likewise, but it only reads the file and the overrides, and checks each value alone. */
+/* As settings_load(), but only reads the file and the overrides, and checks each value alone. */
 int settings_read(settings *self, const peaktag_setup *setup);
 void settings_free(settings *self);
 
 /* Applies "key=value". */
 int settings_override(settings *self, const char *assignment);
 
-/* Writes the path of each file that they come from or name, with a NUL after it. */
+/* Writes the path of each file that the settings come from or name, with a NUL after it. */
 void settings_print_files(const settings *self, FILE *out);
 
 /* Frees a list whose keys are that table's, and leaves it empty. */

@@ -9,7 +9,7 @@
 #include "plugin/limits.h"
 #include "plugin/settings/table.h"
 
-/* Word processors and web pages leave the odd ones behind. */
+/* Word processors and web pages leave the Unicode ones behind. */
 static const char *const spaces[] = {" ",      "\t",     "\f",     "\x1a",   "\u00a0", "\u2009",
                                      "\u200b", "\u202f", "\u3000", "\ufeff", NULL};
 static const char *const minus_signs[] = {"\u2212", "\u2013", NULL};

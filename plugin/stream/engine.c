@@ -14,11 +14,11 @@ static search_goal goal_of(engine *self) {
         .has_views = self->is_watched};
 }
 
-/* A gap or a fault, on the first sample that has not been let go. */
+/* A gap or a fault, on the first sample that has not been released. */
 static int add_notice(engine *self, uint64_t lost, const char *fault) {
-    return candidates_add(
-        &self->queue.candidates,
-        (candidate_peak){.index = self->final, .lag = self->final, .lost = lost, .fault = fault});
+    const candidate_peak notice = {
+        .index = self->final, .lag = self->final, .lost = lost, .fault = fault};
+    return candidates_add(&self->queue.candidates, notice);
 }
 
 /* Reads what other threads can change. Returns IDLE if there is no stretch to search. */
@@ -31,8 +31,10 @@ static int read_shared_state(engine *self) {
     const span in = timeline_span(map, number);
     self->tag_room = shared->most_tags - (shared->out.tags_in - shared->out.tags_out);
     self->is_watched = shared->others.views > 0;
+    threshold_setting *arrived = self->search_list->arrived;
+    self->search_list->arrived = NULL;
     stream_unlock(shared);
-    search_list_take_thresholds(self->search_list);
+    threshold_append(self->search_list->thresholds, arrived);
     search_list_retire(self->search_list, self->final);
     self->searches = self->search_list->searches;
     self->several = self->search_list->several;
@@ -60,7 +62,7 @@ static int read_shared_state(engine *self) {
 }
 
 /* Brings each search to the current back end and stretch. */
-static int line_up(engine *self) {
+static int sync_searches(engine *self) {
     const search_goal goal = goal_of(self);
     for (search *each = self->searches; each; each = each->next) {
         TRY(search_follow(each, &goal));
@@ -71,7 +73,7 @@ static int line_up(engine *self) {
     return PEAKTAG_OK;
 }
 
-/* While earlier finds wait their turn, no results are collected, but a GPU is kept at work. */
+/* While earlier candidates are queued no results are collected, but a GPU still gets new jobs. */
 static int step_searches(engine *self, bool collects) {
     const search_goal goal = goal_of(self);
     int worked = IDLE;
@@ -91,7 +93,8 @@ static int step_searches(engine *self, bool collects) {
     return worked;
 }
 
-/* A tag may come earlier than its find for as long as any lag that is not yet let go is weighed. */
+/* CFAR can move a tag ahead of its candidate, so its reach applies while any lag that has not been
+ * released has a CFAR threshold. */
 static search_progress progress_of(const engine *self) {
     search_progress now = {&self->in, self->search_list->thresholds, UINT64_MAX,
                            .several = self->several, .after_tag = bursts_ahead(&self->cutter)};
@@ -139,7 +142,7 @@ static int ask_for_bursts(engine *self, size_t count) {
     return source_await(&self->stream->source);
 }
 
-/* Only the engine adds tags, so the places of these are free. */
+/* Only the engine adds tags, so the burst buffers of the next `count` are free. */
 static void cut_bursts(engine *self, size_t count) {
     const stream *shared = self->stream;
     for (size_t i = 0; i < count; i++)
@@ -148,8 +151,8 @@ static void cut_bursts(engine *self, size_t count) {
                        &self->tags[i].event, stream_burst(shared, shared->out.tags_in + i));
 }
 
-/* Publishes the tags that are in order, as far as there is room, and lets their samples go. All
- * that can fail comes before the first is judged, so the spare back end can go on from there. */
+/* Publishes the tags that are final, as far as there is room, and releases their samples. Every
+ * call that can fail comes before events_resolve(), so that a failover can repeat this step. */
 static int release(engine *self) {
     const search_progress now = progress_of(self);
     source *from = &self->stream->source;
@@ -176,7 +179,7 @@ static int release(engine *self) {
     return WORKED;
 }
 
-/* While finds wait, as for a pull to make room, no more are taken in. */
+/* Whether candidates are queued that could be published, as when a pull has yet to make room. */
 static bool is_held_back(const engine *self) {
     const search_progress now = progress_of(self);
     return events_are_ready(&self->queue, &now);
@@ -211,7 +214,7 @@ static int wait_for_work(engine *self, unsigned seen) {
     return IDLE;
 }
 
-/* Once it is done, its owner may free it. A back end that fails it has failed the stream too. */
+/* The caller may free the request once `looking` is NULL. A back-end error goes to fail_over(). */
 static int step_look_back(engine *self, look_back *request) {
     const int code = look_back_step(request, &self->maker);
     if (code == PEAKTAG_OK || code == PEAKTAG_ERROR_BACKEND)
@@ -236,7 +239,7 @@ static int step(engine *self) {
         eventcount_wait(&self->stream->for_engine, seen, NEVER, self->stream->spin);
     if (found == IDLE)
         return IDLE;
-    TRY(line_up(self));
+    TRY(sync_searches(self));
     const int searched = step_searches(self, !is_held_back(self));
     TRY(searched);
     const int released = release(self);
@@ -244,7 +247,7 @@ static int step(engine *self) {
     return searched || released || request ? WORKED : wait_for_work(self, seen);
 }
 
-/* Has the stages make again all that may still be read: the history, and what is pinned. */
+/* Runs the stages again on the spare, over the history and any pinned samples. */
 static int remake_history(stream *shared) {
     source *from = &shared->source;
     const uint64_t reached = from->feeder.made;
@@ -261,12 +264,12 @@ static int remake_history(stream *shared) {
     return feeder_make(&from->feeder, &from->backends->spare, reached);
 }
 
-/* Takes a step's result and gives it back, unless it is a failure that the spare can take over. */
+/* Moves to the CPU if `code` is a GPU failure and the settings allow; or else returns `code`. */
 static int fail_over(engine *self, int code) {
     backend_set *all = self->stream->source.backends;
     if (code != PEAKTAG_ERROR_BACKEND || !all->current->table->on_gpu)
         return code;
-    backend_blame_stages(all->current, code);
+    backend_blame_stages(all->current);
     if (all->wanted->backend != BACKEND_AUTO)
         return code;
     TRY(backends_note_fault(all));
@@ -292,7 +295,7 @@ static void *run(void *argument) {
         eventcount_notify(&self->stream->for_caller);
     }
     for (search *each = self->searches; each; each = each->next)
-        while (search_discard(each))
+        while (each->in_flight > 0 && each->kind->discard(each))
             eventcount_nap(NULL, 0, each->waiting_ns);
     source_finish(&self->stream->source);
     return NULL;

@@ -23,17 +23,17 @@ typedef struct {
     bool running;
     event_maker maker;
     event_queue queue;
-    uint64_t stretch; /* the number, from 1, of the one in hand */
+    uint64_t stretch; /* the number, from 1, of the stretch being searched */
     span in;
-    search *searches; /* as they were when `in` was read */
-    bool several;     /* references have been searched for at once, likewise */
-    size_t tag_room;  /* in the stream's queue, likewise */
-    bool is_watched;  /* by a view, likewise */
-    uint64_t final;   /* the index up to which samples have been let go */
+    search *searches; /* this and the next three are read with `in` */
+    bool several;     /* as in search_list */
+    size_t tag_room;  /* in the stream's queue */
+    bool is_watched;  /* a view is open */
+    uint64_t final;   /* the index up to which samples have been released */
     int64_t arrived_ns;
     int64_t latency_ns, worst_latency_ns;
     bool rested;
-    bool fault_waits; /* for a sample to carry its event */
+    bool fault_waits; /* a fault's event has no sample to go on yet */
     tag tags[EVENT_BATCH];
 } engine;
 

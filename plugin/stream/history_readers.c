@@ -1,6 +1,6 @@
 #include "plugin/stream/history_readers.h"
 
-span history_readers_pin(stream *self, uint64_t from, uint64_t end) {
+span history_pin(stream *self, uint64_t from, uint64_t end) {
     const timeline *map = &self->source.map;
     stream_lock(self);
     span in = map->samples > 0 ? timeline_span(map, map->opened - 1) : (span){0};
@@ -13,9 +13,8 @@ span history_readers_pin(stream *self, uint64_t from, uint64_t end) {
     return in;
 }
 
-/* If only the pin kept the ring full, the caller may have pulled everything and be waiting for
- * more before it pushes again. */
-void history_readers_unpin(stream *self) {
+/* If only the pin kept the ring full, a caller that waits in a pull must wake to push. */
+void history_unpin(stream *self) {
     stream_lock(self);
     self->in.unpinned |=
         self->in.stalled && self->others.pinned < self->out.read - self->source.history;
@@ -24,20 +23,20 @@ void history_readers_unpin(stream *self) {
     eventcount_notify(&self->for_caller);
 }
 
-void history_readers_count_views(stream *self, int change) {
+void history_count_views(stream *self, int change) {
     stream_lock(self);
     self->others.views += change;
     stream_unlock(self);
 }
 
-span history_readers_settled(stream *self) {
+span history_settled(stream *self) {
     stream_lock(self);
     const span settled = self->others.settled;
     stream_unlock(self);
     return settled;
 }
 
-bool history_readers_is_intact(stream *self, const span *in) {
+bool history_is_intact(stream *self, const span *in) {
     stream_lock(self);
     const uint64_t first = in->origin + in->begin;
     const bool intact = (self->source.rings.dc_samples > 0 ? dc_checkpoint(in->stretch, first)

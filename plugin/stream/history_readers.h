@@ -5,13 +5,13 @@
 #include "plugin/stream/stream.h"
 
 /* The history between two indices, which the sink cannot write over until it is unpinned. */
-span history_readers_pin(stream *self, uint64_t from, uint64_t end);
-void history_readers_unpin(stream *self);
+span history_pin(stream *self, uint64_t from, uint64_t end);
+void history_unpin(stream *self);
 
-void history_readers_count_views(stream *self, int change);
+void history_count_views(stream *self, int change);
 /* The newest samples that a finished job has read. */
-span history_readers_settled(stream *self);
-/* Whether the sink has yet to be lent any of a span's room. */
-bool history_readers_is_intact(stream *self, const span *in);
+span history_settled(stream *self);
+/* Whether a span's samples are unchanged: their place has not been lent to the sink again. */
+bool history_is_intact(stream *self, const span *in);
 
 #endif

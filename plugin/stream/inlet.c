@@ -2,7 +2,7 @@
 
 #include "plugin/limits.h"
 
-/* Views lose what lies in the room, so while there are any it goes a part at a time. */
+/* A view cannot read what is lent, so with one open a loan is at most a quarter of the ring. */
 static int lend_room(stream *self, size_t most, size_t *lent) {
     const source *into = &self->source;
     const timeline *map = &into->map;

@@ -1,4 +1,4 @@
-/* The way in: samples, gaps and time stamps. These are the [sink] calls, and none blocks. */
+/* The [sink] calls, for samples, gaps and time stamps. None of them blocks. */
 #ifndef PLUGIN_STREAM_INLET_H
 #define PLUGIN_STREAM_INLET_H
 

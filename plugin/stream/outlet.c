@@ -5,7 +5,7 @@
 /* A thread can take longer to wake than a frame takes to answer. */
 enum { LINGER_NS = 300000 };
 
-/* Counted from the next that is to go out. */
+/* Tag 0 is the next to be pulled. */
 static const tag *waiting_tag(const stream *self, uint64_t number) {
     return &self->tags[(self->out.tags_out + number) % TAG_CAPACITY];
 }
@@ -55,7 +55,7 @@ static void take_trace(const stream *self, float *trace, size_t count, float *ou
     }
 }
 
-/* The engine and the sink leave all of this alone until it is given back. */
+/* Needs no lock: the engine and the sink do not touch these samples and tags until give_back(). */
 static int copy_out(const stream *self, const peaktag_output *output) {
     if (output->samples && output->sample_count > 0)
         TRY(source_copy_out(&self->source, self->out.read, output->sample_count, output->samples));

@@ -1,4 +1,4 @@
-/* The way out: samples and their tags, as peaktag_pull() and peaktag_fd() give them. */
+/* The stream's output: samples and their tags, as peaktag_pull() and peaktag_fd() give them. */
 #ifndef PLUGIN_STREAM_OUTLET_H
 #define PLUGIN_STREAM_OUTLET_H
 

@@ -30,8 +30,8 @@ search *search_list_find_live(search_list *self, const char *name) {
     return each;
 }
 
-/* A dwell is weighed whole or not at all, so such a change waits for the next, and so do those that
- * follow it. */
+/* A dwell is whitened whole or not at all, so a change to or from CFAR holds from the next dwell.
+ * No change holds from before an earlier one. */
 static uint64_t first_lag_for(const search_list *self, const threshold_setting *next) {
     const source *from = &self->stream->source;
     const bank_plan dwells = {.periods = from->backends->wanted->periods,
@@ -49,9 +49,8 @@ int search_list_set_threshold(search_list *self, threshold_setting next, uint64_
     pthread_mutex_lock(&self->lock);
     stream_lock(self->stream);
     *from = entry->from = next.from = first_lag_for(self, &next);
-    entry->next = self->arrived;
-    while (!atomic_compare_exchange_weak(&self->arrived, &entry->next, entry))
-        continue;
+    *(self->arrived ? &self->last_arrived->next : &self->arrived) = entry;
+    self->last_arrived = entry;
     stream_unlock(self->stream);
     self->newest = next;
     pthread_mutex_unlock(&self->lock);
@@ -59,19 +58,7 @@ int search_list_set_threshold(search_list *self, threshold_setting next, uint64_
     return PEAKTAG_OK;
 }
 
-void search_list_take_thresholds(search_list *self) {
-    threshold_setting *oldest_first = NULL;
-    for (threshold_setting *each = self->arrived ? atomic_exchange(&self->arrived, NULL) : NULL;
-         each;) {
-        threshold_setting *older = each->next;
-        each->next = oldest_first;
-        oldest_first = each;
-        each = older;
-    }
-    threshold_append(self->thresholds, oldest_first);
-}
-
-/* The stored reference of that name that is in use, and the number of them all. */
+/* Finds the stored reference of that name that is in use, and counts all that are in use. */
 static bank_member *find_member(const search_list *self, const char *name, uint32_t *count) {
     bank_member *found = NULL;
     for (const search *each = self->searches; each; each = each->next) {
@@ -118,34 +105,31 @@ int search_list_replace(search_list *self, const char *name, search *added, uint
     return code;
 }
 
-/* One that was replaced before any sample came for it has no finds at all. */
+/* A search that was replaced before its first sample has no candidates at all. */
 static bool is_spent(const search *each, uint64_t final) {
     const uint64_t until = bank_until(&each->bank);
     return until <= each->bank.from || (search_is_done(each) && until <= final);
 }
 
 void search_list_retire(search_list *self, uint64_t final) {
-    bool any = false;
-    for (const search *each = self->searches; each && !any; each = each->next)
-        any = is_spent(each, final);
-    if (!any)
-        return;
-    pthread_mutex_lock(&self->lock);
-    for (search *_Atomic *link = &self->searches; *link;) {
-        search *each = *link;
-        if (is_spent(each, final)) {
-            *link = each->next;
-            each->next = self->retired;
-            self->retired = each;
-        } else {
-            link = &each->next;
-        }
+    for (search *each = self->searches, *next = NULL; each; each = next) {
+        next = each->next;
+        if (!is_spent(each, final))
+            continue;
+        pthread_mutex_lock(&self->lock);
+        search *_Atomic *link = &self->searches;
+        while (*link != each)
+            link = &(*link)->next;
+        *link = next;
+        each->next = self->retired;
+        self->retired = each;
+        pthread_mutex_unlock(&self->lock);
     }
-    pthread_mutex_unlock(&self->lock);
 }
 
 void search_list_reset(search_list *self) {
-    search_list_take_thresholds(self);
+    threshold_append(self->thresholds, self->arrived);
+    self->arrived = NULL;
     threshold_forget(&self->thresholds, UINT64_MAX);
     self->thresholds->from = self->newest.from = 0;
     for (search *each = self->searches; each; each = each->next) {

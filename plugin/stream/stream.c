@@ -14,12 +14,7 @@ static size_t burst_bytes(const stream *self) {
 
 int stream_create(stream *self, const settings *wanted) {
     /* The lock is held for nanoseconds, so spinning for it beats a trip through the kernel. */
-    pthread_mutexattr_t adaptive;
-    pthread_mutexattr_init(&adaptive);
-    pthread_mutexattr_settype(&adaptive, PTHREAD_MUTEX_ADAPTIVE_NP);
-    pthread_mutex_init(&self->lock, &adaptive);
-    pthread_mutexattr_destroy(&adaptive);
-
+    self->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     self->spin = wanted->wait == WAIT_SPIN;
     stream_reset(self);
     self->descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -49,7 +44,7 @@ void stream_destroy(stream *self) {
     pthread_mutex_destroy(&self->lock);
 }
 
-/* Positions carry on, so that nothing a back end has kept is taken for a new sample. */
+/* Positions carry on, so that a back end cannot mistake a cached sample for a new one. */
 int stream_reset(stream *self) {
     TRY(lasting_error_raise(&self->failure));
     timeline *map = &self->source.map;

@@ -1,11 +1,11 @@
-/* What the caller's threads and the engine share: how far each has come along the source, and the
+/* What the caller's threads and the engine share: how far each has come through the ring, and the
  * tags that wait to be pulled.
  *
  *     read - history       read           final              written
  *     | kept as history    | to be pulled | being searched   | free ...
  *
  * These are positions (backend/ring.h). Only a pull frees room, so a caller that does not pull is
- * held back and nothing is dropped. `lock` guards the source's map and all that follows it here. It
+ * held back and nothing is dropped. `lock` guards the source's timeline and the fields after it. It
  * is taken only in this folder, and never held across a copy, a wait or a back end's call. */
 #ifndef PLUGIN_STREAM_STREAM_H
 #define PLUGIN_STREAM_STREAM_H
@@ -17,15 +17,15 @@
 
 enum { TAG_CAPACITY = 4096, BURST_SAMPLES = 1 << 22 };
 
-/* The way in. */
+/* The sink's state. */
 typedef struct {
     size_t reserved;
     bool drained, stalled;
-    bool unpinned; /* a stalled sink has room again, which no output would tell a waiting caller */
+    bool unpinned;   /* a look-back's end has made room for a stalled sink: wake the caller */
     int64_t woke_ns; /* when samples last came to an engine that was asleep */
 } inlet;
 
-/* The way out. */
+/* How far the engine and peaktag_pull() have come. */
 typedef struct {
     uint64_t read, final;
     uint64_t read_index;
@@ -33,7 +33,7 @@ typedef struct {
     uint64_t tags_in, tags_out;
 } outlet;
 
-/* Who else reads the history. A look-back holds the sink back, and a view does not. */
+/* The history's other readers. A look-back holds the sink back, and a view does not. */
 typedef struct {
     uint64_t pinned; /* a look-back needs the samples from here on; or UINT64_MAX */
     uint32_t views;
@@ -51,7 +51,7 @@ typedef struct {
     tag *tags;        /* a queue of TAG_CAPACITY */
     size_t most_tags; /* in it at once */
     uint32_t burst_length;
-    cf32 *bursts; /* room for that many samples with each of those, or NULL */
+    cf32 *bursts; /* [most_tags][burst_length], or NULL */
     lag_traces traces;
     bool spin;
     eventcount for_engine, for_caller;
@@ -80,10 +80,10 @@ static inline void stream_lock(stream *self) {
     pthread_mutex_lock(&self->lock);
 }
 
-/* Brings the descriptor up to date first. */
+/* Updates the descriptor, and unlocks. */
 void stream_unlock(stream *self);
 
-/* Of the tag of that number. */
+/* The burst buffer of tag `number`. */
 static inline cf32 *stream_burst(const stream *self, uint64_t number) {
     return self->bursts + number % self->most_tags * self->burst_length;
 }

@@ -142,7 +142,7 @@ Test(failover, the_twins_take_over_from_the_stages) {
 }
 
 /* The host follows the mean on from a checkpoint before each peak's window. */
-Test(failover, device_input_fetches_all_that_a_peak_is_judged_by) {
+Test(failover, device_input_fetches_all_that_a_peak_is_confirmed_by) {
     scene signal = scene_create(142, 60000, 1, 0.02);
     const scene_reference *sync = scene_add_shaped(&signal, 32, 4);
     scene_send(&signal, 99, 14000, 4, 0, 0.1, 0);

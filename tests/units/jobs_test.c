@@ -61,7 +61,7 @@ Test(jobs, start_where_a_reference_was_added_and_stop_where_it_was_removed) {
     cr_assert_eq(cut_lags(&of, &in, 220), 220 + 8 * FRAME);
 }
 
-/* Dwell d starts at round(301.2 d). Dwell 4 has looks at 1205, 1305 and 1406, each of 101 lags. */
+/* Dwell d starts at round(301.2 d). Dwell 4's periods, of 101 lags, are at 1205, 1305 and 1406. */
 Test(jobs, take_whole_dwells_counted_from_index_0) {
     bank_member member = {0};
     const bank of = bank_of(&member, 100.4, 3);

@@ -58,7 +58,7 @@ static void answer(bench *self, search_job job, size_t from) {
     cr_assert_eq(pick_job(&self->picker, &self->target, &job, &result), PEAKTAG_OK);
 }
 
-/* No find may come before a frontier that has been given out. */
+/* No candidate may come before a frontier that has been given out. */
 static void take_candidates(bench *self, uint64_t first, uint64_t frontier) {
     while (self->candidates.count > 0) {
         const candidate_peak next = candidates_take(&self->candidates);
@@ -155,14 +155,14 @@ Test(pick, spacing_wraps_round_a_dwell) {
 }
 
 /* A back end's score may be 1e-4 low, and the exact one is what must pass. */
-Test(pick, the_gate_leaves_room_for_rounding_and_no_more) {
+Test(pick, the_fixed_threshold_leaves_room_for_rounding_and_no_more) {
     bench own;
     bench_open(&own, 0, 1);
     search_job job = {.first = FIRST, .runs = 1, .lags = 1};
     pick_set_thresholds(&own.picker, &own.target, &job);
     const float fixed_threshold = job.fixed_threshold;
     cr_assert(fixed_threshold < 0.3 * (1 - 1e-4) && fixed_threshold > 0.3 * (1 - 1e-2),
-              "the gate is %g", fixed_threshold);
+              "the fixed threshold is %g", fixed_threshold);
     own.target.traces.scores = own.scores;
     pick_set_thresholds(&own.picker, &own.target, &job);
     cr_assert_eq(job.fixed_threshold, 0);

@@ -58,7 +58,7 @@ static size_t step_until_idle(const span *in, const search_goal *goal) {
     return steps;
 }
 
-Test(search, finds_a_peak_once_no_secondary_peak_can_come, .fini = close_search) {
+Test(search, finds_a_peak_once_no_higher_one_can_come, .fini = close_search) {
     open_search(REPORT_PEAKS);
     span in = whole;
     in.closed = false;
@@ -111,7 +111,7 @@ Test(search, keeps_the_best_lag_for_as_long_as_the_history, .fini = close_search
     }
 }
 
-Test(search, paints_a_surface_in_place_of_finds, .fini = close_search) {
+Test(search, paints_a_surface_in_place_of_candidates, .fini = close_search) {
     enum { COLUMNS = 60, LAGS_EACH = 100 };
     open_search(REPORT_PEAKS);
     float cells[COLUMNS] = {0};

@@ -1,11 +1,11 @@
-/* The rivals that are kept of a row's hits. */
+/* The secondary peaks that are kept of a row's candidates. */
 #include <criterion/criterion.h>
 
 #include "plugin/detect/secondary_peaks.h"
 
 TestSuite(secondary_peaks, .timeout = 60);
 
-/* A score of 0 is no hit. */
+/* A score of 0 is no candidate. */
 static secondary_list secondary_peaks_of(const float *scores, int64_t count, int64_t reach) {
     secondary_list list = {0};
     int64_t highest = 0;
@@ -17,7 +17,7 @@ static secondary_list secondary_peaks_of(const float *scores, int64_t count, int
     return list;
 }
 
-Test(secondary_peaks, each_summit_within_reach_is_one) {
+Test(secondary_peaks, each_local_maximum_within_reach_is_one) {
     const float scores[] = {0, 7, 0, 0, 1, 2, 3, 2, 4, 9, 8, 5, 6, 0, 1, 8};
     const secondary_list list = secondary_peaks_of(scores, 16, 5);
     const uint64_t wanted[] = {9, 12, 6};
