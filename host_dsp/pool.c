@@ -6,26 +6,25 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "backend/ring.h"
+#include "backend/integers.h"
 
-/* About what a thread gets through in the time that it takes to wake one, and to bring in one that
- * is awake. */
+/* The work, in samples, that pays for waking a thread, and for using one that is already awake. */
 enum { WORK_WORTH_WAKING = 32768, WORK_WORTH_SHARING = 4096 };
 
-/* Calls come in runs, and waking a thread costs about this much, so it stays awake as long. */
+/* Calls come in bursts, so an idle thread spins for about as long as waking it would take. */
 enum { AWAKE_NS = 50000 };
 
-/* Each thread starts on the same part of every call's tasks, as its cache has what the last call
- * left there. It then helps with the other parts. */
+/* A thread's share of a call's tasks. It starts on the same share in every call, which keeps its
+ * cache warm, and then helps with the other shares. */
 typedef struct {
     _Alignas(64) atomic_size_t next; /* in a cache line of its own */
     size_t end;
     thread_pool *pool;
-    pthread_t thread; /* but for the first, which is the caller's */
-} thread_part;
+    pthread_t thread; /* unused in share 0, which is the caller's */
+} task_share;
 
 struct thread_pool {
-    pthread_mutex_t lock; /* for sleeping alone */
+    pthread_mutex_t lock; /* only for sleeping and waking */
     pthread_cond_t wake, done;
     uint32_t helpers;  /* threads besides the caller */
     atomic_uint seats; /* helpers still wanted for this call; a seat's number is its `worker` */
@@ -34,8 +33,8 @@ struct thread_pool {
 
     pool_task *run;
     void *context;
-    uint32_t part_count; /* in this call */
-    thread_part parts[];
+    uint32_t share_count; /* in this call */
+    task_share shares[];
 };
 
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
@@ -47,13 +46,13 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
     return started;
 }
 
-static void work_through(const thread_part *home, uint32_t worker) {
+static void work_through(const task_share *home, uint32_t worker) {
     thread_pool *pool = home->pool;
-    for (uint32_t i = 0; i < pool->part_count; i++) {
-        thread_part *part = &pool->parts[(size_t)(home - pool->parts + i) % pool->part_count];
-        if (part->next >= part->end) /* looking costs its owner less than taking */
+    for (uint32_t i = 0; i < pool->share_count; i++) {
+        task_share *share = &pool->shares[(size_t)(home - pool->shares + i) % pool->share_count];
+        if (share->next >= share->end) /* a load disturbs the owner's cache less than an add */
             continue;
-        for (size_t task; (task = atomic_fetch_add(&part->next, 1)) < part->end;)
+        for (size_t task; (task = atomic_fetch_add(&share->next, 1)) < share->end;)
             pool->run(pool->context, task, worker);
     }
 }
@@ -64,8 +63,8 @@ static int64_t nanoseconds(void) {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-/* It counts as busy before it takes a seat, so the caller cannot leave in between. */
-static bool take_seat(const thread_part *home) {
+/* A helper counts as busy before it takes a seat, so that pool_run() cannot return in between. */
+static bool take_seat(const task_share *home) {
     thread_pool *pool = home->pool;
     pool->busy++;
     unsigned seat = pool->seats;
@@ -82,7 +81,7 @@ static bool take_seat(const thread_part *home) {
 }
 
 static void *help(void *argument) {
-    const thread_part *home = argument;
+    const task_share *home = argument;
     thread_pool *pool = home->pool;
     for (int64_t awake_until = 0; !pool->stop;) {
         if (pool->seats > 0) {
@@ -108,17 +107,17 @@ thread_pool *pool_create(uint32_t workers) {
     if (workers == 0)
         workers = usable_cores();
     thread_pool *pool =
-        aligned_alloc(_Alignof(thread_pool), sizeof *pool + workers * sizeof *pool->parts);
+        aligned_alloc(_Alignof(thread_pool), sizeof *pool + workers * sizeof *pool->shares);
     if (!pool)
         return NULL;
     *pool = (thread_pool){0};
     for (uint32_t i = 0; i < workers; i++)
-        pool->parts[i] = (thread_part){.pool = pool};
+        pool->shares[i] = (task_share){.pool = pool};
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->wake, NULL);
     pthread_cond_init(&pool->done, NULL);
     for (; pool->helpers + 1 < workers; pool->helpers++) {
-        thread_part *home = &pool->parts[pool->helpers + 1];
+        task_share *home = &pool->shares[pool->helpers + 1];
         if (!thread_start(&home->thread, help, home)) {
             pool_destroy(pool);
             return NULL;
@@ -135,7 +134,7 @@ void pool_destroy(thread_pool *pool) {
     pthread_cond_broadcast(&pool->wake);
     pthread_mutex_unlock(&pool->lock);
     for (uint32_t i = 1; i <= pool->helpers; i++)
-        pthread_join(pool->parts[i].thread, NULL);
+        pthread_join(pool->shares[i].thread, NULL);
     pthread_cond_destroy(&pool->done);
     pthread_cond_destroy(&pool->wake);
     pthread_mutex_destroy(&pool->lock);
@@ -150,7 +149,7 @@ static void wake_helpers(thread_pool *pool, uint32_t wanted) {
     const uint32_t asleep = pool->asleep, awake = pool->helpers - asleep;
     if (wanted <= awake)
         return;
-    pthread_mutex_lock(&pool->lock); /* one that is about to sleep has then done so */
+    pthread_mutex_lock(&pool->lock); /* waits for any helper that is going to sleep */
     pthread_mutex_unlock(&pool->lock);
     if (2 * (wanted - awake) > asleep)
         pthread_cond_broadcast(&pool->wake);
@@ -182,14 +181,14 @@ void pool_run(thread_pool *pool, pool_task *run, void *context, size_t count, ui
     }
     pool->run = run;
     pool->context = context;
-    pool->part_count = (uint32_t)most;
+    pool->share_count = (uint32_t)most;
     for (size_t i = 0; i < most; i++) {
-        atomic_store_explicit(&pool->parts[i].next, count * i / most, memory_order_relaxed);
-        pool->parts[i].end = count * (i + 1) / most;
+        atomic_store_explicit(&pool->shares[i].next, count * i / most, memory_order_relaxed);
+        pool->shares[i].end = count * (i + 1) / most;
     }
     pool->seats = (uint32_t)workers - 1;
     wake_helpers(pool, (uint32_t)workers - 1);
-    work_through(pool->parts, 0);
+    work_through(pool->shares, 0);
     pool->seats = 0;
     await_helpers(pool);
 }

@@ -1,4 +1,4 @@
-/* Scratch for one job at a time. With no memory, it only measures what is taken. */
+/* A bump allocator for one job's scratch. With `memory` NULL, it only adds up the sizes. */
 #ifndef HOST_DSP_COMMON_ARENA_H
 #define HOST_DSP_COMMON_ARENA_H
 

@@ -6,8 +6,8 @@ typedef struct {
     float of[STEPS_AT_ONCE];
 } step_values;
 
-/* Over some places, and over each later run of as many. A running sum would lose a quiet one's
- * digits. */
+/* of[i] is the sum of values[k + i] over the k in `places`. A running sum would lose the precision
+ * of a quiet window after a loud one. */
 ALWAYS_INLINE step_values sums_along(const float *values, number_range places) {
     float8 early[2] = {0}, late[2] = {0};
     int64_t k = places.first;
@@ -33,7 +33,7 @@ VECTORISED float highest_sum(const float *values, size_t count, size_t each) {
     return highest;
 }
 
-/* Dwells, and steps with too little of their stretch before them, are taken one at a time. */
+/* The scalar path: for dwells, and for steps too near the start of their stretch. */
 static void take_singly(const row_noise *noise, uint32_t run, uint32_t first_step, uint32_t count,
                         step_thresholds *thresholds) {
     for (uint32_t i = 0; i < count; i++) {
@@ -52,12 +52,12 @@ ALWAYS_INLINE void take_blocks(const row_noise *noise, int64_t index, uint32_t c
     const bank_plan *plan = noise->plan;
     const int64_t apart = step_lags(&plan->whitening);
     const size_t first = step_block(plan, noise->extent, index);
-    const bool all_alike = first == step_block(plan, noise->extent, index + (count - 1) * apart);
+    const bool in_one_block = first == step_block(plan, noise->extent, index + (count - 1) * apart);
     for (uint32_t i = 0; i < STEPS_AT_ONCE; i++) {
         steady->of[i] = noise->in_blocks[first * noise->blocks_apart].steady;
         narrowing->of[i] = noise->in_blocks[first * noise->blocks_apart].narrowing;
     }
-    for (uint32_t i = 1; !all_alike && i < count; i++) {
+    for (uint32_t i = 1; !in_one_block && i < count; i++) {
         const block_band own = noise->in_blocks[step_block(plan, noise->extent, index + i * apart) *
                                                 noise->blocks_apart];
         steady->of[i] = own.steady;

@@ -1,5 +1,4 @@
-/* The bars of neighbouring steps, a vector of them at a time. It is cfar_threshold_of()'s tuned
- * twin. */
+/* The vectorised form of cfar_threshold_of(), for STEPS_AT_ONCE consecutive steps. */
 #ifndef HOST_DSP_COMMON_CFAR_VECTOR_H
 #define HOST_DSP_COMMON_CFAR_VECTOR_H
 
@@ -11,8 +10,8 @@ typedef struct {
     float least[STEPS_AT_ONCE], firm[STEPS_AT_ONCE];
 } step_thresholds;
 
-/* One row's noise, at one group of frequencies. The powers may be read STEPS_AT_ONCE beyond the
- * last snapshot. */
+/* One row's noise in one group of frequencies. `powers` must be readable for STEPS_AT_ONCE values
+ * past the last snapshot. */
 typedef struct {
     const bank_plan *plan;
     const search_job *job;
@@ -23,11 +22,11 @@ typedef struct {
     snapshot_powers powers;
 } row_noise;
 
-/* Those of steps that the run does not have are of no use. */
+/* The thresholds of steps past the run's end are meaningless. */
 void cfar_thresholds_from(const row_noise *noise, uint32_t run, uint32_t first_step,
                           step_thresholds *thresholds);
 
-/* The highest sum of `each` values in a row, which may likewise be read beyond. */
+/* The highest sum of `each` consecutive values. It reads up to STEPS_AT_ONCE past the last. */
 float highest_sum(const float *values, size_t count, size_t each);
 
 #endif

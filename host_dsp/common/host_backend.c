@@ -24,10 +24,11 @@ int host_backend_attach(void *backend, const ring_pair *rings, uint64_t *device_
 }
 
 void host_backend_close(void *backend) {
-    host_stages_destroy(&((host_backend *)backend)->stages);
-    free(((host_backend *)backend)->scratch.memory);
-    periodogram_stores_free(((host_backend *)backend)->periodograms);
-    free(backend);
+    host_backend *self = backend;
+    host_stages_destroy(&self->stages);
+    free(self->scratch.memory);
+    periodogram_stores_free(self->periodograms);
+    free(self);
 }
 
 int host_backend_feed(void *backend, const stage_feed *feed) {
@@ -57,16 +58,16 @@ static size_t lay_out(host_bank *self, bool whitens, arena from) {
     self->whitens = whitens;
     self->lay_out(self, &from);
     if (whitens) {
-        whitener_lay_out(&self->whitener, self->whitened_limit, &from);
-        cfar_lay_out(&self->cfar, self->whitened_limit, &from);
+        whitener_lay_out(&self->whitener, self->limits[true], &from);
+        cfar_lay_out(&self->cfar, self->limits[true], &from);
     }
     return from.used;
 }
 
 bool host_bank_open(host_bank *self, job_limit limit, job_limit whitened_limit, bank_shape *shape) {
     const whitening_plan *whitening = &self->plan->whitening;
-    shape->limit = self->limit = limit;
-    shape->whitened_limit = self->whitened_limit = whitened_limit;
+    shape->limit = self->limits[false] = limit;
+    shape->whitened_limit = self->limits[true] = whitened_limit;
     shape->slots = 1;
     self->whitener = (whitener){self->plan, self->backend->host};
     if (whitening->bins > 0 && !cfar_create(&self->cfar, &self->whitener))
@@ -115,10 +116,4 @@ void host_bank_read(host_bank *self, uint32_t channel, uint64_t position, size_t
 const cf32 *host_bank_in_place(const host_bank *self, uint64_t position, size_t count) {
     return self->whitens ? whitened_in_place(&self->whitener.samples, position, count)
                          : searched_in_place(&self->backend->rings, position, count);
-}
-
-uint64_t host_bank_count_non_finite(const host_bank *self) {
-    return self->may_have_non_finite ? samples_count_non_finite(&self->backend->rings.searched,
-                                                                self->job->fresh, self->job->end)
-                                     : 0;
 }

@@ -1,28 +1,27 @@
-/* The two back ends that run on the CPU, and what they have in common. */
+/* What the two back ends that run on the CPU have in common. */
 #ifndef HOST_DSP_COMMON_HOST_BACKEND_H
 #define HOST_DSP_COMMON_HOST_BACKEND_H
 
 #include "host_dsp/common/cfar_estimator.h"
 #include "host_dsp/common/host_stages.h"
-#include "host_dsp/fft/planner.h"
 
-extern const backend_table cpu_backend;
-extern const backend_table liquid_backend;
+extern const backend_table cpu_backend, liquid_backend;
+extern const cross_table host_cross;
 
 typedef struct {
     const backend_host *host;
     ring_pair rings;
     host_stages stages;
-    arena scratch; /* which all of its banks share, as they do these */
+    arena scratch; /* shared by all banks, as are the periodograms */
     periodogram_store periodograms[STORE_SIZES];
 } host_backend;
 
-/* Both kinds of bank start with this. */
+/* The first member of both back ends' banks. */
 typedef struct host_bank {
     host_backend *backend;
     const bank_plan *plan;
-    void (*lay_out)(struct host_bank *self, arena *from); /* takes all that a job needs */
-    job_limit limit, whitened_limit;
+    void (*lay_out)(struct host_bank *self, arena *from); /* allocates a job's arrays */
+    job_limit limits[2];                                  /* [whitens] */
     whitener whitener;
     cfar_estimator cfar;
 
@@ -33,29 +32,22 @@ typedef struct host_bank {
     search_result result;
 } host_bank;
 
-/* Sets the bank's limits, and says what they come to. host_bank_close() follows whether or not
- * this succeeds. */
+/* Sets the bank's job limits and fills in `shape`. Call host_bank_close() even if this fails. */
 bool host_bank_open(host_bank *self, job_limit limit, job_limit whitened_limit, bank_shape *shape);
 void host_bank_close(host_bank *self);
-
-static inline job_limit host_bank_limit(const host_bank *self) {
-    return self->whitens ? self->whitened_limit : self->limit;
-}
 
 /* The most frequencies that a plane of scores may have. */
 static inline uint32_t host_bank_plane_bins(const host_bank *self) {
     return self->whitens ? self->plan->whitening.group_bins : self->plan->grid.count;
 }
 
-/* Lays the bank out in the back end's scratch, which grows if it must, and weighs the job's samples
- * if they are to be. */
+/* Allocates the job's arrays in the back end's scratch, which grows as needed, and whitens the
+ * samples of a CFAR job. */
 int host_bank_begin(host_bank *self, const search_job *job);
-/* Reads the samples that the job is to correlate. Any threads may call this at once. */
+/* Reads the samples that the job correlates. Thread-safe. */
 void host_bank_read(host_bank *self, uint32_t channel, uint64_t position, size_t count, cf32 *out);
-/* The same where they lie, if they need no reading; or NULL. */
+/* A pointer to those samples, or NULL if they have to be copied with host_bank_read(). */
 const cf32 *host_bank_in_place(const host_bank *self, uint64_t position, size_t count);
-/* Among the job's fresh samples, once it has read all of its own. */
-uint64_t host_bank_count_non_finite(const host_bank *self);
 
 int host_backend_open(const backend_host *host, void **backend);
 int host_backend_attach(void *backend, const ring_pair *rings, uint64_t *device_bytes);

@@ -1,22 +1,20 @@
-#include "host_dsp/common/host_cross.h"
-
+/* A live reference's delay-Doppler map on the CPU, as backend/cross.h defines it. */
 #include <string.h>
 
 #include "host_dsp/common/host_backend.h"
 #include "host_dsp/math/dc.h"
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
-#include "host_dsp/pool.h"
 
-/* A task takes so many batches, which fill whole cache lines of the map, or so many lags. */
+/* Batches in a task, which then writes whole cache lines of the map; and lags in a task. */
 enum { BATCHES_EACH = 8, LAGS_EACH = 16, WORK_ARRAYS = 4 };
 
 typedef struct {
     const host_backend *backend;
     const cross_plan *plan;
-    transform of_segments, of_batches, across;
-    size_t longest; /* of those three */
-    size_t pitch;   /* of the map's lags, which would otherwise all meet in one set of the cache */
+    transform segment_fft, batch_fft, doppler_fft;
+    size_t longest; /* of the three transforms */
+    size_t pitch;   /* between the map's lags; padded, so that they fall in different cache sets */
     size_t work_each;
     char *memory;
     cf32 *residual, *map, *work;
@@ -48,9 +46,9 @@ static size_t lay_out(host_map *self, arena from) {
 
 static void close_map(void *handle) {
     host_map *self = handle;
-    transform_destroy(&self->of_segments);
-    transform_destroy(&self->of_batches);
-    transform_destroy(&self->across);
+    transform_destroy(&self->segment_fft);
+    transform_destroy(&self->batch_fft);
+    transform_destroy(&self->doppler_fft);
     free(self->cells);
     free(self->memory);
     free(self);
@@ -71,9 +69,9 @@ static int open_map(void *backend, const cross_plan *plan, void **handle, cross_
     self->work_each = WORK_ARRAYS * self->longest + (size_t)BATCHES_EACH * plan->lags;
     const size_t bytes = lay_out(self, (arena){0});
     self->memory = vector_allocate(bytes, 1);
-    if (!self->memory || !transform_create(&self->of_segments, host, plan->filter_size) ||
-        !transform_create(&self->of_batches, host, plan->size) ||
-        !transform_create(&self->across, host, plan->bins)) {
+    if (!self->memory || !transform_create(&self->segment_fft, host, plan->filter_size) ||
+        !transform_create(&self->batch_fft, host, plan->size) ||
+        !transform_create(&self->doppler_fft, host, plan->bins)) {
         close_map(self);
         return out_of_memory(host);
     }
@@ -106,8 +104,8 @@ VECTORISED static void conjugate_product(const cf32 *restrict a, const cf32 *res
         out[k] = conjf(a[k] * b[k]);
 }
 
-VECTORISED static void take_conjugate(const cf32 *restrict values, size_t count, cf32 factor,
-                                      cf32 *restrict from) {
+VECTORISED static void subtract_conjugate(const cf32 *restrict values, size_t count, cf32 factor,
+                                          cf32 *restrict from) {
     for (size_t k = 0; k < count; k++)
         from[k] -= factor * conjf(values[k]);
 }
@@ -134,21 +132,22 @@ static void make_residual(void *context, size_t segment, uint32_t worker) {
          *spare = work_array(self, worker, 2);
     read_within(self, plan->channel, cross_segment_start(plan, job, (uint32_t)segment), size,
                 job->begin, job->end, spectrum);
-    transform_between(&self->of_segments, spectrum, spare, spectrum);
+    transform_between(&self->segment_fft, spectrum, spare, spectrum);
     for (uint32_t i = 0; i < job->filters; i++) {
         conjugate_product(spectrum, (const cf32 *)job->responses + i * size, size, filtered);
-        transform_between(&self->of_segments, filtered, spare, filtered);
+        transform_between(&self->segment_fft, filtered, spare, filtered);
         const cf32 *output = filtered + plan->taps - 1 + (from - position);
         const double frequency = job->frequencies[i];
         if (frequency != 0)
             mix(output, to - from, -frequency, spare);
-        take_conjugate(frequency != 0 ? spare : output, to - from,
-                       (cf32)cexp(2 * M_PI * I * frequency * (double)(int64_t)(from - job->block)),
-                       self->residual + start + (from - position));
+        subtract_conjugate(
+            frequency != 0 ? spare : output, to - from,
+            (cf32)cexp(2 * M_PI * I * frequency * (double)(int64_t)(from - job->block)),
+            self->residual + start + (from - position));
     }
 }
 
-/* Returns the conjugate of its correlation at each lag, in one of the worker's arrays. */
+/* Returns the conjugate of a batch's correlation at each lag, in one of the worker's arrays. */
 static const cf32 *correlate_batch(host_map *self, uint32_t batch, uint32_t worker) {
     const cross_plan *plan = self->plan;
     const cross_job *job = self->job;
@@ -167,10 +166,10 @@ static const cf32 *correlate_batch(host_map *self, uint32_t batch, uint32_t work
         vector_scale(memcpy(block, spare, count * sizeof(cf32)), count,
                      (cf32)cexp(2 * M_PI * I * job->centre * (double)start));
     }
-    transform_between(&self->of_batches, block, spare, block);
-    transform_between(&self->of_batches, residual, spare, residual);
+    transform_between(&self->batch_fft, block, spare, block);
+    transform_between(&self->batch_fft, residual, spare, residual);
     cross_product(residual, block, plan->size, job->scale / (float)plan->size, product);
-    transform_between(&self->of_batches, product, spare, product);
+    transform_between(&self->batch_fft, product, spare, product);
     return product;
 }
 
@@ -210,7 +209,7 @@ static void transform_lags(void *context, size_t task, uint32_t worker) {
     for (size_t lag = task * LAGS_EACH; lag < min_u64((task + 1) * LAGS_EACH, plan->lags); lag++) {
         cf32 *cells = self->map + lag * self->pitch;
         memset(cells + plan->batches, 0, (plan->bins - plan->batches) * sizeof *cells);
-        transform_between(&self->across, cells, work_array(self, worker, 0), cells);
+        transform_between(&self->doppler_fft, cells, work_array(self, worker, 0), cells);
         lag_summary own = {.sum = take_powers(cells, plan->bins, powers, sums),
                            .change = power_of(self->residual[lag + plan->length]) -
                                      power_of(self->residual[lag])};

@@ -32,15 +32,7 @@ static int run_stage(const backend_host *host, const user_stage *stage,
                  : PEAKTAG_OK;
 }
 
-static void store(const sample_ring *ring, uint64_t position, const cf32 *samples, size_t count) {
-    for (size_t done = 0, part; done < count; done += part) {
-        part = ring_straight(ring, position + done, count - done);
-        memcpy(ring_at(ring, position + done), samples + done * ring->channels,
-               part * ring_sample_bytes(ring));
-    }
-}
-
-/* What is not finite reaches the stages as it is. */
+/* Converts a feed's samples, swaps I and Q and removes DC. NaN and infinity pass unchanged. */
 static void read_input(const ring_pair *rings, const stage_feed *feed, cf32 *out) {
     const sample_ring *ring = &rings->input;
     samples_scale(ring_at(ring, feed->position), ring->format, 1,
@@ -82,8 +74,12 @@ int host_stages_feed(const host_stages *self, const backend_host *host, const ri
         memmove(self->buffers[i], self->buffers[i] + values, history * sizeof *in);
         in = out;
     }
-    store(&rings->searched, feed->position + feed->skip - chain->delay,
-          in + (size_t)feed->skip * channels, feed->count - feed->skip);
+    const sample_ring *ring = &rings->searched;
+    for (size_t done = feed->skip, part; done < feed->count; done += part) {
+        const uint64_t position = feed->position + done - chain->delay;
+        part = ring_straight(ring, position, feed->count - done);
+        memcpy(ring_at(ring, position), in + done * channels, part * ring_sample_bytes(ring));
+    }
     return PEAKTAG_OK;
 }
 

@@ -1,12 +1,11 @@
-/* The newest periodograms of one size, which later jobs and other banks would make again; and the
- * plans that go with that size. */
+/* A cache of the newest periodograms of one size, which jobs and banks share, with the FFT and the
+ * filter for that size. */
 #ifndef HOST_DSP_COMMON_PERIODOGRAMS_H
 #define HOST_DSP_COMMON_PERIODOGRAMS_H
 
-#include "host_dsp/fft/filter.h"
 #include "host_dsp/fft/transform.h"
 
-enum { STORE_SIZES = 4 }; /* M is one of four powers of two in a row */
+enum { STORE_SIZES = 4 }; /* M is one of four consecutive powers of two */
 
 /* Starts as zeros. */
 typedef struct {
@@ -17,13 +16,13 @@ typedef struct {
     uint64_t *positions; /* [number % slots]: of its first sample */
 } periodogram_store;
 
-/* The one for a bank, with room for `count` in a row; or NULL if memory runs out. */
+/* The store for a bank's M, with room for `count` periodograms; or NULL if memory runs out. */
 periodogram_store *periodogram_store_for(periodogram_store stores[STORE_SIZES],
                                          const backend_host *host, const bank_plan *plan,
                                          size_t count);
 void periodogram_stores_free(periodogram_store stores[STORE_SIZES]);
 
-/* Notes where a periodogram starts. Returns whether its powers have yet to be made. */
+/* Records where a periodogram starts. Returns true if its powers have yet to be computed. */
 bool periodogram_claim(periodogram_store *self, int64_t number, uint64_t position);
 float *periodogram_powers(const periodogram_store *self, int64_t number, uint32_t channel);
 

@@ -3,43 +3,37 @@
 #include <float.h>
 #include <string.h>
 
-#include "host_dsp/pool.h"
+#include "host_dsp/math/samples.h"
 
-enum { LAG_FRAMES_PER_TASK = 32 };
+enum { FRAMES_PER_TASK = 32 };
 
-typedef struct reduction {
-    scoreboard *board;
-    cfar_estimator *cfar; /* NULL unless the job is weighed */
-    const bank_plan *plan;
-    const search_job *job;
-    uint32_t planes, plane_bins;
-    size_t plane_size;
-    void (*on_lag_frame)(const struct reduction *work, uint32_t number);
-} reduction;
-
-void scoreboard_lay_out(scoreboard *board, const host_bank *bank, uint32_t planes, arena *from) {
+void scoreboard_lay_out(scoreboard *self, const host_bank *bank, uint32_t planes, arena *from) {
     const bank_plan *plan = bank->plan;
-    const job_limit limit = host_bank_limit(bank);
+    const job_limit limit = bank->limits[bank->whitens];
     const size_t lag_frames = job_limit_lag_frames(plan, limit);
     const size_t scores = (size_t)planes * plan_rows(plan) * limit.runs * limit.lags;
-    board->scores = arena_take(from, scores, sizeof *board->scores);
-    board->bins = arena_take(from, scores, sizeof *board->bins);
-    board->lag_frames = arena_take(from, lag_frames, sizeof *board->lag_frames);
-    board->candidates =
-        arena_take(from, lag_frames * plan_lag_frame_candidates(plan), sizeof *board->candidates);
-    board->spare = arena_take(from, plan->staged_names ? scores / planes : 0, sizeof(float));
-    board->thresholds =
+    self->scores = arena_take(from, scores, sizeof *self->scores);
+    self->bins = arena_take(from, scores, sizeof *self->bins);
+    self->lag_frames = arena_take(from, lag_frames, sizeof *self->lag_frames);
+    self->candidates =
+        arena_take(from, lag_frames * plan_lag_frame_candidates(plan), sizeof *self->candidates);
+    self->spare = arena_take(from, plan->staged_names ? scores / planes : 0, sizeof(float));
+    self->thresholds =
         arena_take(from, bank->whitens ? lag_frames * plan->frame : 0, sizeof(float));
-    board->has_whitened_block = arena_take(
+    self->has_whitened_block = arena_take(
         from, bank->whitens ? whitening_room_for(plan, limit).blocks * plan->channels : 0,
         sizeof(bool));
 }
 
-static void merge_planes(const reduction *work, size_t place, size_t count) {
-    float *scores = work->board->scores + place;
-    uint16_t *bins = work->board->bins + place;
-    for (size_t other = work->plane_size; other < work->planes * work->plane_size;
-         other += work->plane_size) {
+static float *scores_of(const scoreboard *self, job_lag_frame frame, uint32_t plane, uint32_t lag) {
+    return self->scores + (plane * self->plane_size + frame.place + lag);
+}
+
+static void merge_planes(const scoreboard *self, size_t place, size_t count) {
+    float *scores = self->scores + place;
+    uint16_t *bins = self->bins + place;
+    for (size_t other = self->plane_size; other < self->planes * self->plane_size;
+         other += self->plane_size) {
         for (size_t i = 0; i < count; i++) {
             if (scores[other + i] > scores[i]) {
                 scores[i] = scores[other + i];
@@ -49,133 +43,118 @@ static void merge_planes(const reduction *work, size_t place, size_t count) {
     }
 }
 
-VECTORISED static uint32_t count_passing(const float *scores, size_t count, float fixed_threshold) {
+VECTORISED static uint32_t count_passing(const float *scores, size_t count, float least) {
     uint32_t passing = 0;
 #pragma omp simd reduction(+ : passing)
     for (size_t i = 0; i < count; i++)
-        passing += scores[i] >= fixed_threshold;
+        passing += scores[i] >= least;
     return passing;
 }
 
-static candidate_cell candidate_at(const reduction *work, size_t lag_frame_place, uint32_t lag) {
-    const size_t place = lag_frame_place + lag;
-    const uint16_t bin = work->plan->grid.count > 1 ? work->board->bins[place] : 0;
-    return (candidate_cell){work->board->scores[place], (uint16_t)lag, bin};
+static candidate_cell candidate_at(const scoreboard *self, size_t frame_place, uint32_t lag) {
+    const size_t place = frame_place + lag;
+    const uint16_t bin = self->plan->grid.count > 1 ? self->bins[place] : 0;
+    return (candidate_cell){self->scores[place], (uint16_t)lag, bin};
 }
 
-static candidate_cell best_candidate(const reduction *work, size_t lag_frame_place, uint32_t from,
+static candidate_cell best_candidate(const scoreboard *self, size_t frame_place, uint32_t from,
                                      uint32_t to) {
-    const float *scores = work->board->scores;
+    const float *scores = self->scores;
     uint32_t best = from;
     for (uint32_t lag = from + 1; lag < to; lag++)
-        if (scores[lag_frame_place + lag] > scores[lag_frame_place + best])
+        if (scores[frame_place + lag] > scores[frame_place + best])
             best = lag;
-    return candidate_at(work, lag_frame_place, best);
+    return candidate_at(self, frame_place, best);
 }
 
-/* The number of the strip that holds one of a tile's lags. */
-static uint32_t strip_under(const bank_plan *plan, const search_job *job, uint32_t hop,
-                            job_lag_frame lag_frame, uint32_t lag) {
-    const uint32_t segment = (uint32_t)(lag_frame.start + lag) / hop;
-    return (lag_frame.run * segment_count(1, job->lags, hop) + segment) * plan_rows(plan) +
-           lag_frame.row;
-}
-
-/* The first of a tile's lags that is in a later strip than this one; or the tile's end. */
-static uint32_t strip_end(uint32_t hop, job_lag_frame lag_frame, uint32_t lag) {
-    return (uint32_t)min_u64(lag + hop - (uint32_t)(lag_frame.start + lag) % hop, lag_frame.to);
-}
-
-/* Whether the screen kept any of a tile. If so, the scores that it did not keep become 0. */
-static bool fill_in_lag_frame(const reduction *work, job_lag_frame lag_frame) {
-    const scoreboard *board = work->board;
-    bool any = board->hop == 0;
-    for (int clearing = 0; board->hop > 0 && clearing <= any; clearing++) {
-        for (uint32_t from = lag_frame.from, to; from < lag_frame.to; from = to) {
-            to = strip_end(board->hop, lag_frame, from);
-            const size_t strip = strip_under(work->plan, work->job, board->hop, lag_frame, from);
-            for (uint32_t plane = 0; plane < work->planes; plane++) {
-                if (board->is_kept[strip * work->planes + plane])
+/* Returns whether the screen kept any of a lag frame. If so, zeroes the scores of the rest. */
+static bool clear_screened_out(const scoreboard *self, job_lag_frame frame) {
+    const uint32_t hop = self->hop;
+    if (hop == 0)
+        return true;
+    const uint32_t first_segment = frame.run * segment_count(1, self->job->lags, hop);
+    bool any = false;
+    for (int clearing = 0; clearing <= any; clearing++) {
+        for (uint32_t from = frame.from, to; from < frame.to; from = to) {
+            const uint32_t lag = (uint32_t)(frame.start + from);
+            const size_t strip = (first_segment + lag / hop) * plan_rows(self->plan) + frame.row;
+            to = (uint32_t)min_u64(from + hop - lag % hop, frame.to);
+            for (uint32_t plane = 0; plane < self->planes; plane++) {
+                if (self->is_kept[strip * self->planes + plane])
                     any = true;
                 else if (clearing)
-                    memset(board->scores + (plane * work->plane_size + lag_frame.place + from), 0,
-                           (to - from) * sizeof(float));
+                    memset(scores_of(self, frame, plane, from), 0, (to - from) * sizeof(float));
             }
         }
     }
     return any;
 }
 
-static void apply_fixed_threshold(const reduction *work, uint32_t number) {
-    const bank_plan *plan = work->plan;
-    const job_lag_frame lag_frame = job_lag_frame_of(plan, work->job, number);
-    const uint32_t from = lag_frame.from, to = lag_frame.to;
-    work->board->lag_frames[number] = (lag_frame_summary){0, number};
-    if (!fill_in_lag_frame(work, lag_frame))
+static void apply_fixed_threshold(const scoreboard *self, uint32_t number) {
+    const bank_plan *plan = self->plan;
+    const job_lag_frame frame = job_lag_frame_of(plan, self->job, number);
+    const uint32_t from = frame.from, to = frame.to;
+    self->lag_frames[number] = (lag_frame_summary){0, number};
+    if (!clear_screened_out(self, frame))
         return;
-    merge_planes(work, lag_frame.place + from, to - from);
+    merge_planes(self, frame.place + from, to - from);
     candidate_cell *candidates =
-        work->board->candidates + (size_t)number * plan_lag_frame_candidates(plan);
+        self->candidates + (size_t)number * plan_lag_frame_candidates(plan);
     uint32_t count = 0;
     if (plan->best) {
         const uint32_t split = (uint32_t)min_u64(max_u64(plan_lag_frame_split(plan), from), to);
         if (from < split)
-            candidates[count++] = best_candidate(work, lag_frame.place, from, split);
+            candidates[count++] = best_candidate(self, frame.place, from, split);
         if (split < to)
-            candidates[count++] = best_candidate(work, lag_frame.place, split, to);
+            candidates[count++] = best_candidate(self, frame.place, split, to);
     } else {
-        const float *scores = work->board->scores, fixed_threshold = work->job->fixed_threshold;
-        const uint32_t passing =
-            count_passing(scores + (lag_frame.place + from), to - from, fixed_threshold);
+        const float *scores = self->scores, least = self->job->fixed_threshold;
+        const uint32_t passing = count_passing(scores_of(self, frame, 0, from), to - from, least);
         for (uint32_t lag = from; count < passing; lag++)
-            if (scores[lag_frame.place + lag] >= fixed_threshold)
-                candidates[count++] = candidate_at(work, lag_frame.place, lag);
-        if (count == 0 && work->job->wants_near_misses) {
-            candidates[count++] = best_candidate(work, lag_frame.place, from, to);
-            work->board->lag_frames[number].is_near_miss = true;
+            if (scores[frame.place + lag] >= least)
+                candidates[count++] = candidate_at(self, frame.place, lag);
+        if (count == 0 && self->job->wants_near_misses) {
+            candidates[count++] = best_candidate(self, frame.place, from, to);
+            self->lag_frames[number].is_near_miss = true;
         }
     }
-    work->board->lag_frames[number].candidates = count;
+    self->lag_frames[number].candidates = count;
 }
 
-/* A plane has one group, but for the one that the user's stages leave. */
-static number_range groups_in(const reduction *work, uint32_t plane) {
-    const uint32_t group_bins = work->plan->whitening.group_bins;
-    const uint64_t end = min_u64((plane + 1ULL) * work->plane_bins, work->plan->grid.count);
-    return (number_range){plane * work->plane_bins / group_bins,
+/* A plane has one group, except that the user's stages leave one plane for all groups. */
+static number_range groups_in(const scoreboard *self, uint32_t plane) {
+    const uint32_t group_bins = self->plan->whitening.group_bins;
+    const uint64_t end = min_u64((plane + 1ULL) * self->plane_bins, self->plan->grid.count);
+    return (number_range){plane * self->plane_bins / group_bins,
                           (int64_t)divide_up(end, group_bins)};
 }
 
-/* No lag of a plane that scores under this is a hit. */
-static float floor_of(const reduction *work, job_lag_frame lag_frame, uint32_t plane) {
-    return work->job->wants_near_misses ? 0
-                                        : cfar_floor(work->cfar, lag_frame, groups_in(work, plane));
-}
-
-/* Leaves the tile's count of hits at 0 if it can have none. */
-static void check_floor(const reduction *work, uint32_t number) {
-    const job_lag_frame lag_frame = job_lag_frame_of(work->plan, work->job, number);
-    const float *scores = work->board->scores + (lag_frame.place + lag_frame.from);
+/* Sets a lag frame's count of candidates to 0 if no score reaches the thresholds' lower bound. */
+static void check_floor(const scoreboard *self, uint32_t number) {
+    const job_lag_frame frame = job_lag_frame_of(self->plan, self->job, number);
     uint32_t reaching = 0;
-    const bool any = fill_in_lag_frame(work, lag_frame);
-    for (uint32_t plane = 0; any && plane < work->planes && reaching == 0; plane++)
-        reaching = count_passing(scores + plane * work->plane_size, lag_frame.to - lag_frame.from,
-                                 floor_of(work, lag_frame, plane));
-    work->board->lag_frames[number] = (lag_frame_summary){reaching, number};
-    if (reaching > 0 && work->board->hop == 0)
-        cfar_want(work->cfar, lag_frame);
+    const bool any = clear_screened_out(self, frame);
+    for (uint32_t plane = 0; any && plane < self->planes && reaching == 0; plane++) {
+        const float least = self->job->wants_near_misses
+                                ? 0
+                                : cfar_floor(self->cfar, frame, groups_in(self, plane));
+        reaching =
+            count_passing(scores_of(self, frame, plane, frame.from), frame.to - frame.from, least);
+    }
+    self->lag_frames[number] = (lag_frame_summary){reaching, number};
+    if (reaching > 0 && self->hop == 0)
+        cfar_want(self->cfar, frame);
 }
 
-/* A tile's best passing score at each lag, where `thresholds` is not 0; and its nearest miss. */
+/* A lag frame's best passing cell at each lag where `thresholds` is not 0, and its nearest miss. */
 typedef struct {
     candidate_cell *candidates;
     float *thresholds;
     candidate_cell nearest;
     step_threshold nearest_threshold;
-} lag_frame_verdicts;
+} frame_candidates;
 
-static void consider(lag_frame_verdicts *so_far, candidate_cell candidate,
-                     step_threshold threshold) {
+static void consider(frame_candidates *so_far, candidate_cell candidate, step_threshold threshold) {
     if (candidate.score >= threshold.least &&
         (so_far->thresholds[candidate.lag] == 0 ||
          candidate.score > so_far->candidates[candidate.lag].score)) {
@@ -188,163 +167,160 @@ static void consider(lag_frame_verdicts *so_far, candidate_cell candidate,
     }
 }
 
-/* No lag of a step that scores under this is of any interest. */
-static float least_score_of(const reduction *work, job_lag_frame lag_frame, number_range groups,
+/* The lowest score in a step that can be a candidate or a near miss. */
+static float least_score_of(const scoreboard *self, job_lag_frame frame, number_range groups,
                             uint32_t step) {
-    float fixed_threshold = work->job->wants_near_misses ? 0 : INFINITY;
-    for (int64_t group = groups.first; group < groups.end; group++)
-        fixed_threshold = smaller(
-            cfar_threshold_at(work->cfar, lag_frame.row, lag_frame.run, (uint32_t)group, step)
-                .least,
-            fixed_threshold);
-    return larger(fixed_threshold, FLT_MIN);
+    float least = self->job->wants_near_misses ? 0 : INFINITY;
+    for (int64_t group = groups.first; group < groups.end; group++) {
+        const step_threshold own =
+            cfar_threshold_at(self->cfar, frame.row, frame.run, (uint32_t)group, step);
+        least = smaller(own.least, least);
+    }
+    return larger(least, FLT_MIN);
 }
 
-static bool reaches_a_threshold(const reduction *work, job_lag_frame lag_frame) {
-    const uint32_t first = step_of(work->plan, work->job, lag_frame.run,
-                                   lag_frame.start + lag_frame.from),
-                   last = step_of(work->plan, work->job, lag_frame.run,
-                                  lag_frame.start + lag_frame.to - 1);
-    for (uint32_t plane = 0; plane < work->planes; plane++) {
-        const number_range groups = groups_in(work, plane);
+static bool reaches_a_threshold(const scoreboard *self, job_lag_frame frame) {
+    const number_range steps = lag_frame_steps(self->cfar, frame);
+    for (uint32_t plane = 0; plane < self->planes; plane++) {
+        const number_range groups = groups_in(self, plane);
         float lowest = INFINITY;
-        for (uint32_t step = first; step <= last; step++)
-            lowest = smaller(least_score_of(work, lag_frame, groups, step), lowest);
-        if (count_passing(work->board->scores +
-                              (plane * work->plane_size + lag_frame.place + lag_frame.from),
-                          lag_frame.to - lag_frame.from, lowest) > 0)
+        for (uint32_t step = (uint32_t)steps.first; step < steps.end; step++)
+            lowest = smaller(least_score_of(self, frame, groups, step), lowest);
+        if (count_passing(scores_of(self, frame, plane, frame.from), frame.to - frame.from, lowest))
             return true;
     }
     return false;
 }
 
-static void threshold_plane(const reduction *work, job_lag_frame lag_frame, uint32_t plane,
-                            lag_frame_verdicts *so_far) {
-    const bank_plan *plan = work->plan;
-    const size_t place = plane * work->plane_size + lag_frame.place;
-    const float *scores = work->board->scores;
-    const number_range groups = groups_in(work, plane);
-    const int64_t first = job_period_index(plan, work->job, lag_frame.run, 0) + lag_frame.start;
-    uint32_t step = step_of(plan, work->job, lag_frame.run, lag_frame.start + lag_frame.from);
-    for (uint32_t from = lag_frame.from, to; from < lag_frame.to; step++, from = to) {
+static void threshold_plane(const scoreboard *self, job_lag_frame frame, uint32_t plane,
+                            frame_candidates *so_far) {
+    const bank_plan *plan = self->plan;
+    const size_t place = plane * self->plane_size + frame.place;
+    const float *scores = self->scores;
+    const number_range groups = groups_in(self, plane);
+    const int64_t first = job_period_index(plan, self->job, frame.run, 0) + frame.start;
+    uint32_t step = step_of(plan, self->job, frame.run, frame.start + frame.from);
+    for (uint32_t from = frame.from, to; from < frame.to; step++, from = to) {
         to = (uint32_t)min_i64(((first + from) | (step_lags(&plan->whitening) - 1)) + 1 - first,
-                               lag_frame.to);
-        const float fixed_threshold = least_score_of(work, lag_frame, groups, step);
+                               frame.to);
+        const float least = least_score_of(self, frame, groups, step);
         for (uint32_t lag = from; lag < to; lag++) {
-            if (scores[place + lag] < fixed_threshold)
+            if (scores[place + lag] < least)
                 continue;
-            const candidate_cell candidate = candidate_at(work, place, lag);
+            const candidate_cell candidate = candidate_at(self, place, lag);
             consider(so_far, candidate,
-                     cfar_threshold_at(work->cfar, lag_frame.row, lag_frame.run,
+                     cfar_threshold_at(self->cfar, frame.row, frame.run,
                                        candidate.bin / plan->whitening.group_bins, step));
         }
     }
 }
 
-static void apply_cfar(const reduction *work, uint32_t number) {
-    const bank_plan *plan = work->plan;
-    if (work->board->lag_frames[number].candidates == 0)
+static void apply_cfar(const scoreboard *self, uint32_t number) {
+    const bank_plan *plan = self->plan;
+    if (self->lag_frames[number].candidates == 0)
         return;
-    const job_lag_frame lag_frame = job_lag_frame_of(plan, work->job, number);
-    work->board->lag_frames[number].candidates = 0;
-    if (!reaches_a_threshold(work, lag_frame))
+    const job_lag_frame frame = job_lag_frame_of(plan, self->job, number);
+    self->lag_frames[number].candidates = 0;
+    if (!reaches_a_threshold(self, frame))
         return;
-    lag_frame_verdicts all = {work->board->candidates + (size_t)number * plan->frame,
-                              work->board->thresholds + (size_t)number * plan->frame,
-                              .nearest_threshold = {1, 1}};
-    memset(all.thresholds, 0, lag_frame.to * sizeof *all.thresholds);
-    for (uint32_t plane = 0; plane < work->planes; plane++)
-        threshold_plane(work, lag_frame, plane, &all);
+    frame_candidates all = {self->candidates + (size_t)number * plan->frame,
+                            self->thresholds + (size_t)number * plan->frame,
+                            .nearest_threshold = {1, 1}};
+    memset(all.thresholds, 0, frame.to * sizeof *all.thresholds);
+    for (uint32_t plane = 0; plane < self->planes; plane++)
+        threshold_plane(self, frame, plane, &all);
     uint32_t count = 0;
-    for (uint32_t lag = lag_frame.from; lag < lag_frame.to; lag++) {
+    for (uint32_t lag = frame.from; lag < frame.to; lag++) {
         if (all.thresholds[lag] != 0) {
             all.candidates[count] = all.candidates[lag];
             all.thresholds[count++] = all.thresholds[lag];
         }
     }
-    if (count == 0 && work->job->wants_near_misses && all.nearest.score > 0) {
+    if (count == 0 && self->job->wants_near_misses && all.nearest.score > 0) {
         all.candidates[count] = all.nearest;
         all.thresholds[count++] = all.nearest_threshold.firm;
-        work->board->lag_frames[number].is_near_miss = true;
+        self->lag_frames[number].is_near_miss = true;
     }
-    work->board->lag_frames[number].candidates = count;
+    self->lag_frames[number].candidates = count;
 }
 
-static void choose_whitened_blocks(const reduction *work, const whitener *from) {
-    const bank_plan *plan = work->plan;
-    const scoreboard *board = work->board;
+/* Marks the filtered blocks that the core needs: those under candidates, or with keeps_all, all. */
+static void choose_whitened_blocks(const scoreboard *self, const whitener *from) {
+    const bank_plan *plan = self->plan;
     for (size_t place = 0; place < range_count(from->extent.blocks) * plan->channels; place++)
-        board->has_whitened_block[place] = plan->whitening.keeps_all && from->samples.is_cut[place];
-    for (uint32_t number = 0; number < job_lag_frames(plan, work->job); number++) {
+        self->has_whitened_block[place] =
+            plan->whitening.keeps_all && from->samples.is_filtered[place];
+    for (uint32_t number = 0; number < job_lag_frames(plan, self->job); number++) {
         const size_t first = (size_t)number * plan->frame,
-                     count = board->lag_frames[number].candidates;
-        if (count == 0 || board->lag_frames[number].is_near_miss)
+                     count = self->lag_frames[number].candidates;
+        if (count == 0 || self->lag_frames[number].is_near_miss)
             continue;
-        const job_lag_frame lag_frame = job_lag_frame_of(plan, work->job, number);
+        const job_lag_frame frame = job_lag_frame_of(plan, self->job, number);
         const number_range blocks =
-            blocks_under_lags(plan, work->job, lag_frame, board->candidates[first].lag,
-                              board->candidates[first + count - 1].lag);
+            blocks_under_lags(plan, self->job, frame, self->candidates[first].lag,
+                              self->candidates[first + count - 1].lag);
         for (int64_t block = blocks.first; block < blocks.end; block++) {
             const size_t place = (size_t)(block - from->extent.blocks.first) * plan->channels +
-                                 lag_frame.row / plan->references;
-            board->has_whitened_block[place] = from->samples.is_cut[place];
+                                 frame.row / plan->references;
+            self->has_whitened_block[place] = from->samples.is_filtered[place];
         }
     }
 }
 
 static void visit_lag_frames(void *context, size_t task, uint32_t worker) {
     (void)worker;
-    const reduction *work = context;
-    const size_t first = task * LAG_FRAMES_PER_TASK,
-                 lag_frames = job_lag_frames(work->plan, work->job);
-    for (size_t number = first; number < min_u64(first + LAG_FRAMES_PER_TASK, lag_frames); number++)
-        work->on_lag_frame(work, (uint32_t)number);
+    const scoreboard *self = context;
+    const size_t end = min_u64((task + 1) * FRAMES_PER_TASK, job_lag_frames(self->plan, self->job));
+    for (size_t number = task * FRAMES_PER_TASK; number < end; number++)
+        self->on_lag_frame(self, (uint32_t)number);
 }
 
-/* Looking at a score is about a sixteenth of the work of transforming a sample, or with its bars a
- * quarter. */
-static void run_on_lag_frames(thread_pool *pool, reduction work,
-                              void (*on_lag_frame)(const reduction *work, uint32_t number)) {
-    work.on_lag_frame = on_lag_frame;
-    pool_run(pool, visit_lag_frames, &work,
-             divide_up(job_lag_frames(work.plan, work.job), LAG_FRAMES_PER_TASK),
-             work.plane_size * work.planes / (work.cfar ? 4 : 16));
+/* Checking a score costs about 1/16 as much as transforming a sample, or 1/4 with CFAR. */
+static void run_on_lag_frames(scoreboard *self, thread_pool *pool,
+                              void (*on_lag_frame)(const scoreboard *self, uint32_t number)) {
+    self->on_lag_frame = on_lag_frame;
+    pool_run(pool, visit_lag_frames, self,
+             divide_up(job_lag_frames(self->plan, self->job), FRAMES_PER_TASK),
+             self->plane_size * self->planes / (self->job->is_cfar ? 4 : 16));
 }
 
-int scoreboard_report(scoreboard *board, host_bank *bank, uint32_t plane_bins) {
+int scoreboard_report(scoreboard *self, host_bank *bank, uint32_t plane_bins) {
     const bank_plan *plan = bank->plan;
     const search_job *job = bank->job;
     const backend_host *host = bank->backend->host;
-    reduction work = {board,
-                      bank->whitens ? &bank->cfar : NULL,
-                      plan,
-                      job,
-                      (uint32_t)divide_up(plan->grid.count, plane_bins),
-                      plane_bins,
-                      (size_t)plan_rows(plan) * job->runs * job->lags};
+    self->plan = plan;
+    self->job = job;
+    self->cfar = &bank->cfar;
+    self->planes = (uint32_t)divide_up(plan->grid.count, plane_bins);
+    self->plane_bins = plane_bins;
+    self->plane_size = (size_t)plan_rows(plan) * job->runs * job->lags;
     if (plan->staged_names) {
-        merge_planes(&work, 0, work.plane_size);
-        work.planes = 1;
-        work.plane_bins = plan->grid.count;
-        if (host_stages_score(host, plan, job, board->scores, board->spare) < 0)
+        merge_planes(self, 0, self->plane_size);
+        self->planes = 1;
+        self->plane_bins = plan->grid.count;
+        if (host_stages_score(host, plan, job, self->scores, self->spare) < 0)
             return PEAKTAG_ERROR_BACKEND;
     }
     if (bank->whitens) {
-        if (board->hop == 0)
-            cfar_begin(work.cfar, false);
-        run_on_lag_frames(host->pool, work, check_floor);
-        if (board->hop == 0)
-            cfar_measure(work.cfar);
-        run_on_lag_frames(host->pool, work, apply_cfar);
-        choose_whitened_blocks(&work, &bank->whitener);
+        if (self->hop == 0)
+            cfar_begin(self->cfar, false);
+        run_on_lag_frames(self, host->pool, check_floor);
+        if (self->hop == 0)
+            cfar_measure(self->cfar);
+        run_on_lag_frames(self, host->pool, apply_cfar);
+        choose_whitened_blocks(self, &bank->whitener);
     } else {
-        run_on_lag_frames(host->pool, work, apply_fixed_threshold);
+        run_on_lag_frames(self, host->pool, apply_fixed_threshold);
     }
-    bank->result = (search_result){.lag_frames = board->lag_frames,
-                                   .candidates = board->candidates,
-                                   .non_finite = host_bank_count_non_finite(bank),
-                                   .thresholds = board->thresholds,
-                                   .has_whitened_block = board->has_whitened_block,
+    const uint64_t non_finite =
+        bank->may_have_non_finite
+            ? samples_count_non_finite(&bank->backend->rings.searched, job->fresh, job->end)
+            : 0;
+    bank->result = (search_result){.lag_frames = self->lag_frames,
+                                   .candidates = self->candidates,
+                                   .non_finite = non_finite,
+                                   .thresholds = self->thresholds,
+                                   .has_whitened_block = self->has_whitened_block,
                                    .gains = bank->whitener.gains,
                                    .whitened = bank->whitener.samples.own,
                                    .whitened_shift = bank->whitener.samples.shift};

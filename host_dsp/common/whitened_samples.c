@@ -4,9 +4,8 @@
 
 #include "host_dsp/math/dc.h"
 
-enum { LINE_SAMPLES = 64 / sizeof(cf32) };
+enum { CACHE_LINE_SAMPLES = 64 / sizeof(cf32) };
 
-/* Some samples in a ring. */
 typedef struct {
     const sample_ring *ring;
     uint64_t place;
@@ -18,7 +17,7 @@ void whitened_lay_out(whitened_samples *self, const bank_plan *plan, whitening_r
     self->plan = plan;
     self->own = (sample_ring){NULL, power_of_two_from(room.samples), plan->channels, FORMAT_CF32};
     self->own.bytes = arena_take(from, ring_bytes(&self->own), 1);
-    self->is_cut = arena_take(from, room.blocks * plan->channels, sizeof(bool));
+    self->is_filtered = arena_take(from, room.blocks * plan->channels, sizeof(bool));
 }
 
 static uint64_t position_of(const whitened_samples *self, int64_t index) {
@@ -30,8 +29,8 @@ static ring_part part_in(const whitened_samples *self, bool own, uint64_t positi
                : (ring_part){&self->rings->searched, position, count};
 }
 
-static const cf32 *as_they_lie(ring_part part) {
-    return samples_as_they_lie(part.ring, part.place, part.count);
+static const cf32 *pointer_to(ring_part part) {
+    return samples_pointer(part.ring, part.place, part.count);
 }
 
 static void read_input(whitened_samples *self, uint32_t channel, number_range wanted, cf32 *out) {
@@ -45,7 +44,7 @@ static void read_input(whitened_samples *self, uint32_t channel, number_range wa
 }
 
 cf32 *whitened_place(const whitened_samples *self, number_range part) {
-    return (cf32 *)as_they_lie(
+    return (cf32 *)pointer_to(
         part_in(self, true, position_of(self, part.first), range_count(part)));
 }
 
@@ -89,7 +88,8 @@ void whitened_begin(whitened_samples *self, const ring_pair *rings, const search
     self->rings = rings;
     self->job = job;
     self->extent = extent;
-    self->shift = position_of(self, extent->whitened.first / LINE_SAMPLES * LINE_SAMPLES);
+    self->shift =
+        position_of(self, extent->whitened.first / CACHE_LINE_SAMPLES * CACHE_LINE_SAMPLES);
     atomic_store(&self->met_non_finite, false);
     const uint64_t first = position_of(self, extent->whitened.first);
     const size_t count = range_count(extent->whitened), work = count * self->plan->channels / 4;
@@ -103,30 +103,30 @@ void whitened_begin(whitened_samples *self, const ring_pair *rings, const search
 }
 
 const cf32 *whitened_input(whitened_samples *self, uint32_t channel, number_range wanted,
-                           bool has_cuts, cf32 *spare) {
+                           bool is_overwritten, cf32 *spare) {
     const number_range known = self->extent->whitened;
     const ring_part part =
         part_in(self, self->copies, position_of(self, wanted.first), range_count(wanted));
-    if ((self->copies && has_cuts) || wanted.first < known.first || wanted.end > known.end)
+    if ((self->copies && is_overwritten) || wanted.first < known.first || wanted.end > known.end)
         read_input(self, channel, wanted, spare);
-    else if (as_they_lie(part))
-        return as_they_lie(part);
+    else if (pointer_to(part))
+        return pointer_to(part);
     else
         samples_read(part.ring, channel, part.place, part.count, spare);
     return spare;
 }
 
-/* The first of some weighed samples, and those after it that are in the same ring. */
+/* The longest leading part of these whitened samples that is all in one ring. */
 static ring_part first_part(const whitened_samples *self, uint64_t position, size_t count) {
     if (self->copies)
         return part_in(self, true, position, count);
     const size_t length = (size_t)block_samples(&self->plan->whitening);
     const size_t into = position - position_of(self, self->extent->blocks.first * (int64_t)length);
-    const bool *is_cut = self->is_cut + into / length; /* of the only channel */
-    size_t alike = length - into % length;
-    for (; alike < count && is_cut[1] == is_cut[0]; is_cut++)
-        alike += length;
-    return part_in(self, *is_cut, position, min_u64(alike, count));
+    const bool *is_filtered = self->is_filtered + into / length; /* of the only channel */
+    size_t run = length - into % length;
+    for (; run < count && is_filtered[1] == is_filtered[0]; is_filtered++)
+        run += length;
+    return part_in(self, *is_filtered, position, min_u64(run, count));
 }
 
 void whitened_read(const whitened_samples *self, uint32_t channel, uint64_t position, size_t count,
@@ -140,5 +140,5 @@ void whitened_read(const whitened_samples *self, uint32_t channel, uint64_t posi
 
 const cf32 *whitened_in_place(const whitened_samples *self, uint64_t position, size_t count) {
     const ring_part part = first_part(self, position, count);
-    return part.count == count ? as_they_lie(part) : NULL;
+    return part.count == count ? pointer_to(part) : NULL;
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "host_dsp/math/spectra.h"
-#include "host_dsp/pool.h"
 
 /* In units of M: two blocks' medians, and a filter's work and samples. */
 enum { SCRATCH_BINS = 1 + FILTER_WORK + FILTER_POINTS };
@@ -29,23 +28,22 @@ static void take_periodogram(void *context, size_t task, uint32_t worker) {
     const whitening_plan *plan = &self->plan->whitening;
     const int64_t number = self->extent.periodograms.first + (int64_t)task;
     const int64_t start = periodogram_start(plan, number);
+    const number_range span = {start, start + plan->bins};
     const bool is_new = periodogram_claim(self->store, number, self->job->origin + (uint64_t)start);
     cf32 *samples = scratch_of(self, worker), *spare = samples + plan->bins;
     for (uint32_t channel = 0; channel < self->plan->channels; channel++) {
         float *powers = periodogram_powers(self->store, number, channel);
-        if (is_new)
-            transform_windowed(&self->store->fft,
-                               whitened_input(&self->samples, channel,
-                                              (number_range){start, start + plan->bins}, false,
-                                              samples),
-                               plan->taper, spare, powers);
+        if (is_new) {
+            const cf32 *input = whitened_input(&self->samples, channel, span, false, samples);
+            transform_windowed(&self->store->fft, input, plan->taper, spare, powers);
+        }
         self->scales[task * self->plan->channels + channel] =
             loudness_scale(spectra_loudness(plan, powers));
     }
 }
 
-/* A block's periodograms, filled up from `spare` if they are too few. The two after them are the
- * next block's if it is in the job, and both blocks have all 15. */
+/* A block's periodograms, padded with fillers in `spare` if it has fewer than 15. The two extra
+ * ones are valid only if the next block is in the job and both blocks have all 15. */
 static periodogram_run gather(const whitener *self, number_range used, uint32_t channel,
                               float *spare) {
     const size_t bins = self->plan->whitening.bins;
@@ -65,13 +63,13 @@ static periodogram_run gather(const whitener *self, number_range used, uint32_t 
 }
 
 VECTORISED static void measure_bands(const whitener *self, const float *gains, const float *noise,
-                                     bool is_cut, float *spare, block_band *bands) {
+                                     bool is_filtered, float *spare, block_band *bands) {
     const whitening_plan *plan = &self->plan->whitening;
     const uint32_t bins = (uint32_t)min_u64(plan->bins, plan->snapshot);
     float *mean_noise = spare, *mean_gains = spare + bins, *mean_squares = mean_gains + bins;
     float *squares = mean_squares + bins, *halves = squares + plan->bins;
     spectra_fold(noise, plan->bins, bins, halves, mean_noise);
-    if (is_cut) {
+    if (is_filtered) {
         for (size_t k = 0; k < plan->bins; k++)
             squares[k] = gains[k] * gains[k];
         spectra_fold(gains, plan->bins, bins, halves, mean_gains);
@@ -79,15 +77,15 @@ VECTORISED static void measure_bands(const whitener *self, const float *gains, c
     }
     for (size_t i = 0; i < plan_shapes(self->plan); i++) {
         const float *shape = plan->shapes + i * plan->snapshot;
-        if (!is_cut && bins == plan->snapshot) {
+        if (!is_filtered && bins == plan->snapshot) {
             bands[i] = (block_band){spectra_dot(shape, mean_noise, bins) / (float)bins, 1};
             continue;
         }
         band_sums sums = {0};
         for (size_t k = 0; k < plan->snapshot; k++) {
             const uint32_t bin = nearest_bin(k, plan->snapshot, bins);
-            band_sums_add(&sums, shape[k], is_cut ? mean_gains[bin] : 1,
-                          is_cut ? mean_squares[bin] : 1, mean_noise[bin]);
+            band_sums_add(&sums, shape[k], is_filtered ? mean_gains[bin] : 1,
+                          is_filtered ? mean_squares[bin] : 1, mean_noise[bin]);
         }
         bands[i] = block_band_of(sums, plan->snapshot);
     }
@@ -110,17 +108,17 @@ static void filter_block(whitener *self, uint32_t channel, number_range part, co
         whitened_write(&self->samples, channel, part, spare);
 }
 
-/* It turns the medians into the weighed noise's power. */
+/* Overwrites the medians with the whitened noise's power. */
 static void whiten_block(whitener *self, size_t block, uint32_t channel, median_law law,
                          float *medians, cf32 *scratch) {
     const whitening_plan *plan = &self->plan->whitening;
     const size_t place = block * self->plan->channels + channel;
     float *gains = (float *)scratch, *spare = gains + plan->bins;
-    const bool is_cut = self->samples.is_cut[place] =
+    const bool is_filtered = self->samples.is_filtered[place] =
         spectra_gains(plan, law, medians, spare, gains);
-    measure_bands(self, gains, medians, is_cut, spare,
+    measure_bands(self, gains, medians, is_filtered, spare,
                   self->bands + place * plan_shapes(self->plan));
-    if (is_cut) {
+    if (is_filtered) {
         float *smoothed = self->gains + place * plan->bins;
         spectra_smooth(gains, plan->bins, smoothed);
         filter_block(self, channel,
@@ -129,8 +127,8 @@ static void whiten_block(whitener *self, size_t block, uint32_t channel, median_
     }
 }
 
-/* Away from a stretch's ends, neighbouring blocks share 13 periodograms, which are sorted once. The
- * medians come first, as what follows writes over the run's scales and its fillers. */
+/* Away from a stretch's ends, adjacent blocks share 13 periodograms, which are sorted once. The
+ * medians are taken first, because whiten_block() overwrites the fillers. */
 static void whiten_two_blocks(void *context, size_t task, uint32_t worker) {
     whitener *self = context;
     const whitening_plan *plan = &self->plan->whitening;

@@ -1,4 +1,4 @@
-/* Weighs a job's samples on the CPU, as rules/whitening.h defines it. */
+/* Whitens a job's samples on the CPU, as rules/whitening.h defines it. */
 #ifndef HOST_DSP_COMMON_WHITENER_H
 #define HOST_DSP_COMMON_WHITENER_H
 
@@ -18,9 +18,9 @@ typedef struct {
     cf32 *scratch; /* [worker] */
     float *scales; /* [periodogram][channel] */
 
-    /* What it makes. */
+    /* Outputs. */
     whitened_samples samples;
-    float *gains;      /* [block][channel][M], where it is cut */
+    float *gains;      /* [block][channel][M], for the filtered blocks */
     block_band *bands; /* [block][channel][shape] */
 } whitener;
 

@@ -3,20 +3,17 @@
  *   1. Each segment of input is transformed once, and its window energies become weights.
  *   2. Each strip is correlated at every frequency, keeping the highest score of each lag. A
  *      screen may rule most of the frequencies out first.
- *   3. The scoreboard reduces the scores to hits.
+ *   3. The scoreboard reduces the scores to candidates.
  *
  * Only |c| matters, so the inverse transform is the forward one, of the conjugate product. */
 #include <stdio.h>
 #include <string.h>
 
-#include "host_dsp/common/host_backend.h"
-#include "host_dsp/common/host_cross.h"
 #include "host_dsp/common/scoreboard.h"
 #include "host_dsp/cpu/cpu_screen.h"
 #include "host_dsp/fft/weights.h"
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
-#include "host_dsp/pool.h"
 
 enum {
     SMALLEST_FFT = 256,
@@ -25,18 +22,11 @@ enum {
     WHITENED_PER_WORKER = 60000, /* with its margins, just under a power of two */
     SCORES_PER_WORKER = 262144,
     TASKS_PER_WORKER = 4,
-    PADDING = 16, /* floats, which keep a spectrum's two parts in different cache sets */
+    PADDING = 16, /* floats, which put real and imaginary arrays in different cache sets */
     MOST_JOB_SAMPLES = 1 << 23,
 };
 
-_Static_assert(sizeof(cf32) == sizeof(double), "a worker's spare values serve as either");
-
-typedef struct {
-    cf32 *spare; /* for two transforms; or for energy_weights(), and its samples after that */
-    float *powers;
-    float *means, *highest, *limits;
-    uint32_t *bins; /* as wide as the scores, so that one mask serves both */
-} worker_scratch;
+_Static_assert(sizeof(cf32) == sizeof(double), "`spare` holds either type");
 
 typedef struct {
     host_bank base;
@@ -44,7 +34,7 @@ typedef struct {
     grid_walk walk;
     transform fft;
     cpu_screen screen;
-    size_t pitch; /* of a part of the input's spectrum, which wraps round as far as it is shifted */
+    size_t pitch; /* floats in a spectrum's real array, which repeats its start for the shifts */
     float *references; /* [reference][class][real, imaginary][size + PADDING] */
     float *spectra;    /* [transform][real, imaginary][pitch] */
     float *weights;    /* [transform][hop] */
@@ -53,7 +43,7 @@ typedef struct {
     size_t board_size;
 
     uint32_t plane_bins, planes; /* how this job's grid is split between tasks */
-    bool shares_nothing; /* so each task makes its own transform, which then stays in the cache */
+    bool has_private_fft; /* no two tasks share a forward FFT, so each does its own, in cache */
     worker_scratch scratch[];
 } cpu_bank;
 
@@ -63,7 +53,7 @@ static int open_backend(const backend_host *host, void **backend, char *device, 
     return host_backend_open(host, backend);
 }
 
-/* The size with the least work for each lag. */
+/* The FFT size with the least work per lag. */
 static uint32_t choose_size(const bank_plan *plan) {
     const uint64_t least = power_of_two_from(max_u64(plan->length + 1, SMALLEST_FFT));
     uint64_t best = least;
@@ -98,7 +88,7 @@ static uint32_t planes_wanted(const cpu_bank *bank, size_t strips) {
 static void lay_out(host_bank *base, arena *from) {
     cpu_bank *bank = (cpu_bank *)base;
     const bank_plan *plan = base->plan;
-    const job_limit limit = host_bank_limit(base);
+    const job_limit limit = base->limits[base->whitens];
     const size_t segments = segment_count(limit.runs, limit.lags, bank->hop);
     const size_t transforms = segments * plan->channels * segment_transforms(plan);
     const uint32_t planes =
@@ -167,8 +157,8 @@ static bool prepare_references(cpu_bank *bank, bank_shape *shape) {
     return planned;
 }
 
-/* Each weighed job does the blocks at its ends again, so those are longer. With few lines to a
- * segment, only many segments give every worker something to do. */
+/* Whitened jobs are longer, because each repeats the work on the blocks at its ends. With few row
+ * FFTs per segment, a job needs many segments to keep every worker busy. */
 static job_limit limit_for(const cpu_bank *bank, uint32_t planes) {
     const bank_plan *plan = bank->base.plan;
     const uint64_t cached = min_u64(
@@ -192,8 +182,8 @@ static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_s
     bank->size = plan->fft_size ? plan->fft_size : choose_size(plan);
     bank->hop = segment_hop(plan, bank->size);
     bank->walk = grid_walk_for(&plan->grid, bank->size);
-    bank->screen = (cpu_screen){&bank->base, cpu_screen_choose(plan, bank->size), bank->size,
-                                bank->hop, bank->walk};
+    bank->screen =
+        (cpu_screen){&bank->base, cpu_screen_choose(plan, bank->size), bank->size, bank->walk};
     const uint64_t widest =
         (uint64_t)(plan->grid.count - 1) / bank->walk.classes * bank->walk.shift;
     const uint64_t wrapped = max_u64(min_u64(widest, bank->size), bank->screen.shape.points);
@@ -210,7 +200,7 @@ static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_s
     return PEAKTAG_OK;
 }
 
-/* Leaves a transform in the place of the one with that number. */
+/* Computes the job's forward FFT number `wanted`, and stores it in slot `number`. */
 static void transform_into(cpu_bank *bank, const worker_scratch *own, size_t wanted,
                            size_t number) {
     const bank_plan *plan = bank->base.plan;
@@ -233,22 +223,13 @@ static void transform_into(cpu_bank *bank, const worker_scratch *own, size_t wan
     memcpy(spectrum.real + bank->size, spectrum.real, wrapped * sizeof(float));
     memcpy(spectrum.imaginary + bank->size, spectrum.imaginary, wrapped * sizeof(float));
     if (bank->board.hop > 0)
-        cpu_screen_gauge(&bank->screen, number, spectrum, bank->weights + number * bank->hop,
-                         from.lags);
+        cpu_screen_prepare(&bank->screen, number, spectrum, bank->weights + number * bank->hop,
+                           from.lags);
 }
 
 static void transform_segment(void *context, size_t number, uint32_t worker) {
     cpu_bank *bank = context;
     transform_into(bank, &bank->scratch[worker], number, number);
-}
-
-/* Leaves |c(n, f)|^2 in own->powers. */
-static void correlate(const cpu_bank *bank, const worker_scratch *own, size_t reference,
-                      size_t number, uint32_t bin) {
-    transform_product(
-        &bank->fft, reference_of(bank, reference * bank->walk.classes + bin % bank->walk.classes),
-        split_complex_from(spectrum_of(bank, number), grid_walk_shift(bank->walk, bin, bank->size)),
-        own->spare, own->powers);
 }
 
 VECTORISED static void add_scores(float *restrict scores, const float *restrict powers,
@@ -257,41 +238,45 @@ VECTORISED static void add_scores(float *restrict scores, const float *restrict 
         scores[n] += powers[n] * weights[n];
 }
 
-/* With a mask, as a condition would become a masked store, which some processors are slow at. */
+/* Uses a bit mask, because an `if` would compile to a masked store, which is slow on some CPUs. */
 VECTORISED static void keep_higher(float *restrict kept, uint32_t *restrict bins,
-                                   const float *restrict secondary_peaks, uint32_t bin,
-                                   size_t lags) {
+                                   const float *restrict scores, uint32_t bin, size_t lags) {
     for (size_t n = 0; n < lags; n++) {
-        const float held = kept[n], secondary_peak = secondary_peaks[n];
-        const uint32_t higher = -(uint32_t)(secondary_peak > held);
+        const float held = kept[n], score = scores[n];
+        const uint32_t higher = -(uint32_t)(score > held);
         bins[n] ^= (bins[n] ^ bin) & higher;
-        kept[n] = held < secondary_peak ? secondary_peak : held;
+        kept[n] = held < score ? score : held;
     }
 }
 
-/* A lag's weight is the same at every frequency, so with one look it waits until now. In silence
- * all frequencies tie. */
+/* A lag's weight is the same at every frequency, so with one period it is applied only here. */
 VECTORISED static void finish_scores(float *restrict scores, const float *restrict highest,
                                      const float *restrict weights, size_t lags) {
     for (size_t n = 0; n < lags; n++)
         scores[n] = score_in_range(weights ? highest[n] * weights[n] : highest[n]);
 }
 
+/* In silence all frequencies tie, and the first wins. */
 VECTORISED static void finish_bins(uint16_t *restrict bins, const uint32_t *restrict kept,
                                    const float *restrict scores, uint32_t first, size_t lags) {
     for (size_t n = 0; n < lags; n++)
         bins[n] = (uint16_t)(first + (kept[n] & -(uint32_t)(scores[n] > 0)));
 }
 
-/* Returns a line's |c|^2 or, with several looks, its scores. */
+/* Returns one row FFT's |c|^2 or, in a dwell of several periods, its mean scores. */
 static const float *measure_row_fft(const cpu_bank *bank, const worker_scratch *own,
                                     segment_strip strip, uint32_t bin) {
     const size_t periods = bank->base.plan->periods;
+    const split_complex reference =
+        reference_of(bank, (size_t)strip.reference * bank->walk.classes + bin % bank->walk.classes);
+    const size_t shift = grid_walk_shift(bank->walk, bin, bank->size);
     strip.transform += segment_code_doppler_offset(bank->base.plan, bin);
     if (periods > 1)
         memset(own->means, 0, strip.lags * sizeof(float));
     for (size_t period = 0; period < periods; period++) {
-        correlate(bank, own, strip.reference, strip.transform + period, bin);
+        const split_complex input =
+            split_complex_from(spectrum_of(bank, strip.transform + period), shift);
+        transform_product(&bank->fft, reference, input, own->spare, own->powers);
         if (periods > 1)
             add_scores(own->means, own->powers,
                        bank->weights + (strip.transform + period) * bank->hop, strip.lags);
@@ -299,15 +284,12 @@ static const float *measure_row_fft(const cpu_bank *bank, const worker_scratch *
     return periods > 1 ? own->means : own->powers;
 }
 
-/* For the frequencies from `bin` on that share its pace and its group. */
+/* Sets the screen's limits for the frequencies that share `bin`'s code Doppler and group. */
 static screened_strip begin_screening(const cpu_bank *bank, const worker_scratch *own,
                                       segment_strip strip, uint32_t bin) {
     const bank_plan *plan = bank->base.plan;
     strip.transform += segment_code_doppler_offset(plan, bin);
-    const screened_strip made = {strip,           spectrum_of(bank, strip.transform),
-                                 2 * bank->pitch, own->spare,
-                                 own->powers,     own->means,
-                                 own->limits};
+    const screened_strip made = {strip, spectrum_of(bank, strip.transform), 2 * bank->pitch, own};
     cpu_screen_set_limits(&bank->screen, &made,
                           bank->base.whitens ? bin / plan->whitening.group_bins : 0);
     return made;
@@ -321,7 +303,7 @@ static void search_strip(void *context, size_t task, uint32_t worker) {
     const uint32_t plane = (uint32_t)(task % bank->planes), first = plane * bank->plane_bins;
     const uint32_t count = (uint32_t)min_u64(bank->plane_bins, plan->grid.count - first);
     segment_strip strip = segment_strip_of(plan, job, bank->hop, (uint32_t)(task / bank->planes));
-    if (bank->shares_nothing) {
+    if (bank->has_private_fft) {
         transform_into(bank, own, strip.transform, worker);
         strip.transform = worker;
     }
@@ -377,9 +359,9 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
         cfar_begin(&bank->base.cfar, true);
         cfar_measure(&bank->base.cfar);
     }
-    bank->shares_nothing = plan->references * segment_transforms(plan) * bank->planes == 1 &&
-                           transforms >= bank->workers;
-    if (!bank->shares_nothing)
+    bank->has_private_fft = plan->references * segment_transforms(plan) * bank->planes == 1 &&
+                            transforms >= bank->workers;
+    if (!bank->has_private_fft)
         pool_run(pool, transform_segment, bank, transforms, transforms * bank->size);
     pool_run(pool, search_strip, bank, strips * bank->planes,
              strips * plan->grid.count * plan->periods * bank->size);

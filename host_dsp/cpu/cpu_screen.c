@@ -4,11 +4,11 @@
 
 enum { FEWEST_POINTS = 256 }; /* a shorter transform is mostly overhead */
 
-#define ROUNDING_DOUBT 1e-9F /* float32 errs by under 1e-6 of a line's amplitude */
+#define ROUNDING_WEIGHT 1e-9F /* float32 errs by under 1e-6 of a row FFT's amplitude */
 #define ROUNDING_SHARE 0.999F
 
-/* The work of one cell, beside measuring it. A screened job needs every bar, each about the work of
- * twenty cells, or a hundred in a dwell, and every snapshot, which come to about one line. */
+/* The cost of screening a cell, where measuring it costs 1. A screened job needs every CFAR
+ * threshold (20 cells each, or 100 in a dwell) and every snapshot (about one row FFT in all). */
 static double cost_of(const bank_plan *plan, uint32_t size, uint32_t stride) {
     const whitening_plan *whitening = &plan->whitening;
     const double sharing = whitening->at_once ? whitening->group_bins : plan->grid.count;
@@ -43,15 +43,15 @@ bool cpu_screen_create(cpu_screen *self, bank_shape *shape) {
         (size_t)self->bank->plan->references * self->walk.classes * self->shape.points;
     shape->host_bytes += points * sizeof(cf32) + self->size * sizeof(float);
     self->references = vector_allocate(points, sizeof(cf32));
-    self->doubts = calloc(self->size, sizeof(float));
-    return self->references && self->doubts &&
+    self->bin_weights = calloc(self->size, sizeof(float));
+    return self->references && self->bin_weights &&
            transform_create(&self->fft, self->bank->backend->host, self->shape.points);
 }
 
 void cpu_screen_destroy(cpu_screen *self) {
     transform_destroy(&self->fft);
     free(self->references);
-    free(self->doubts);
+    free(self->bin_weights);
 }
 
 void cpu_screen_add_reference(cpu_screen *self, size_t number, split_complex spectrum) {
@@ -60,9 +60,9 @@ void cpu_screen_add_reference(cpu_screen *self, size_t number, split_complex spe
         const size_t k = (self->shape.first_bin + point) & (self->size - 1);
         const float real = spectrum.real[k], imaginary = spectrum.imaginary[k];
         const bool inside = point < self->shape.points;
-        const float doubt =
-            (real * real + imaginary * imaginary) * (inside ? ROUNDING_DOUBT : OUTSIDE_DOUBT);
-        self->doubts[k] = doubt > self->doubts[k] ? doubt : self->doubts[k];
+        const float weight =
+            (real * real + imaginary * imaginary) * (inside ? ROUNDING_WEIGHT : OUTSIDE_DOUBT);
+        self->bin_weights[k] = weight > self->bin_weights[k] ? weight : self->bin_weights[k];
         if (inside) {
             own.real[point] = real;
             own.imaginary[point] = imaginary;
@@ -70,15 +70,15 @@ void cpu_screen_add_reference(cpu_screen *self, size_t number, split_complex spe
     }
 }
 
-/* Each round doubles the run of shifts that a bin has the highest of, as far as there are any. */
+/* Makes each bin's weight the maximum over all the grid's shifts. Each round doubles the span. */
 void cpu_screen_finish_references(cpu_screen *self, cf32 *spare) {
     const uint64_t shifts = divide_up(self->bank->plan->grid.count, self->walk.classes);
     float *before = (float *)spare;
     for (uint64_t run = 1, more = 0; run < shifts; run += more) {
         more = min_u64(run, shifts - run);
-        memcpy(before, self->doubts, self->size * sizeof *before);
+        memcpy(before, self->bin_weights, self->size * sizeof *before);
         for (size_t k = 0; k < self->size; k++)
-            self->doubts[k] =
+            self->bin_weights[k] =
                 fmaxf(before[k], before[(k - more * self->walk.shift) & (self->size - 1)]);
     }
 }
@@ -88,20 +88,20 @@ void cpu_screen_lay_out(cpu_screen *self, size_t transforms, arena *from) {
     self->weights = arena_take(from, transforms * self->shape.points, sizeof(float));
 }
 
-/* Those whose reach has any of so many lags. */
+/* How many points have any of the first `lags` lags within their reach. */
 static uint32_t points_for(const cpu_screen *self, uint32_t lags) {
     return (uint32_t)divide_up(lags - 1, self->shape.stride) + 1;
 }
 
-VECTORISED void cpu_screen_gauge(const cpu_screen *self, size_t number, split_complex spectrum,
-                                 const float *weights, uint32_t lags) {
-    const float *doubts = self->doubts;
+VECTORISED void cpu_screen_prepare(const cpu_screen *self, size_t number, split_complex spectrum,
+                                   const float *weights, uint32_t lags) {
+    const float *bin_weights = self->bin_weights;
     float margin = 0;
 #pragma omp simd reduction(+ : margin)
     for (size_t k = 0; k < self->size; k++)
         margin +=
             (spectrum.real[k] * spectrum.real[k] + spectrum.imaginary[k] * spectrum.imaginary[k]) *
-            doubts[k];
+            bin_weights[k];
     self->margins[number] = margin;
     for (uint32_t point = 0; point < points_for(self, lags); point++) {
         const int64_t stride = self->shape.stride, lag = point * stride;
@@ -113,7 +113,7 @@ VECTORISED void cpu_screen_gauge(const cpu_screen *self, size_t number, split_co
     }
 }
 
-/* Leaves the root of the lowest bar within each point's reach. */
+/* Gives the square root of the lowest threshold within each point's reach. */
 static void take_thresholds(const cpu_screen *self, segment_strip strip, uint32_t group,
                             float *roots) {
     const host_bank *bank = self->bank;
@@ -137,11 +137,10 @@ VECTORISED void cpu_screen_set_limits(const cpu_screen *self, const screened_str
                                       uint32_t group) {
     const size_t count = points_for(self, own->strip.lags), periods = self->bank->plan->periods;
     const float *weights = self->weights + (size_t)own->strip.transform * self->shape.points;
-    const float *margins = self->margins + own->strip.transform,
-                share = screen_share(self->shape.loss, self->bank->whitens,
-                                     self->bank->job->statistic) *
-                        ROUNDING_SHARE;
-    float *restrict limits = own->limits, *restrict squares = own->sums;
+    const float *margins = self->margins + own->strip.transform;
+    const float share = ROUNDING_SHARE * screen_share(self->shape.loss, self->bank->whitens,
+                                                      self->bank->job->statistic);
+    float *restrict limits = own->scratch->limits, *restrict squares = own->scratch->means;
     take_thresholds(self, own->strip, group, limits);
     memset(squares, 0, count * sizeof *squares);
     for (size_t period = 0; period < periods; period++)
@@ -160,15 +159,15 @@ VECTORISED bool cpu_screen_keeps(const cpu_screen *self, const screened_strip *o
     const size_t first =
         (self->shape.first_bin + grid_walk_shift(self->walk, bin, self->size)) & (self->size - 1);
     const float *weights = self->weights + (size_t)own->strip.transform * self->shape.points;
-    float *restrict powers = own->powers, *restrict sums = own->sums;
+    float *restrict powers = own->scratch->powers, *restrict sums = own->scratch->means;
     for (size_t period = 0; period < periods; period++, weights += self->shape.points) {
         transform_product(&self->fft, wanted,
-                          split_complex_from(own->spectra, period * own->pitch + first), own->spare,
-                          powers);
+                          split_complex_from(own->spectra, period * own->pitch + first),
+                          own->scratch->spare, powers);
         for (size_t point = 0; periods > 1 && point < count; point++)
             sums[point] = (period > 0 ? sums[point] : 0) + powers[point] * weights[point];
     }
-    const float *reached = periods > 1 ? sums : powers, *limits = own->limits;
+    const float *reached = periods > 1 ? sums : powers, *limits = own->scratch->limits;
     uint32_t passing = 0;
 #pragma omp simd reduction(+ : passing)
     for (size_t point = 0; point < count; point++)

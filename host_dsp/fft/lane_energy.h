@@ -1,4 +1,4 @@
-/* The running energy of samples, in doubles. It is here for the widths of vector. */
+/* The running energy of samples, in doubles. It is compiled for each vector width with the FFT. */
 #ifndef HOST_DSP_FFT_LANE_ENERGY_H
 #define HOST_DSP_FFT_LANE_ENERGY_H
 
@@ -6,7 +6,7 @@
 
 typedef double doubles __attribute__((vector_size(sizeof(lanes))));
 
-/* A sum takes two lanes. */
+/* A double takes two lanes. */
 #define MOVED_UP(l, by) ((l) < 2 * (by) ? LANES : (l) - 2 * (by))
 #define LAST_SUM(l, unused) (LANES - 2 + (l) % 2)
 #define PICK_SUMS(own, place, n) ((doubles)PICK((lanes)(own), (lanes){0}, place, n))
@@ -19,7 +19,7 @@ INLINED doubles widened(lanes values, const size_t first) {
     return wide;
 }
 
-/* Only one addition in each vector waits for the vector before. */
+/* A prefix sum, in which only one addition per vector depends on the previous vector. */
 INLINED void add_row(const cf32 *samples, doubles *carry, double *energies) {
     const lanes powers = row_powers(row_read(samples));
     UNROLLED

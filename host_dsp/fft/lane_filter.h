@@ -1,43 +1,45 @@
-/* The passes of filter.h's filter.
+/* The passes of lane_fft.h's filter.
  *
- * One pass cuts the 4M samples into *quarters*, for the bins 4k, 4k + 2, 4k + 1 and 4k + 3. Their
- * columns are cut down to *squares* of LANES rows. A square is transformed, weighted and
- * transformed back in registers, and the columns are joined again. The bins are never put in order.
+ * A radix-4 pass splits the 4M samples into quarters, for the bins 4k, 4k + 2, 4k + 1 and 4k + 3.
+ * Their columns are split down to squares of LANES rows. Each square is transformed, multiplied by
+ * the response and transformed back in registers, and the columns are joined again. The bins are
+ * never put in natural order.
  *
- * The inverse transform is the forward one, between values whose two parts are exchanged. */
+ * The inverse FFT is the forward FFT with real and imaginary exchanged at its input and output. */
 #ifndef HOST_DSP_FFT_LANE_FILTER_H
 #define HOST_DSP_FFT_LANE_FILTER_H
 
 #include "host_dsp/fft/lanes.h"
 
-/* From the order of the bits reversed into their own. */
-INLINED void join_few(row *x, const size_t count, turning by) {
+/* An FFT from bit-reversed order to natural order. */
+INLINED void join_few(row *x, const size_t count, twiddling by) {
     reorder(x, count);
     transform_few(x, count, by);
     reorder(x, count);
 }
 
-/* The turns that make row j of each part of a column of that length. */
-INLINED turning joining(const filter_tables *tables, size_t length, size_t parts, size_t j) {
-    return (turning){BY_LANE, .turns = (const row *)tables->joins + (length + parts * j) / 2};
+/* The twiddles that join row j of `radix` short columns into one column of `length` rows. */
+INLINED twiddling joining(const filter_tables *tables, size_t length, size_t radix, size_t j) {
+    return (twiddling){BY_LANE, .by_lane = (const row *)tables->joins + (length + radix * j) / 2};
 }
 
 INLINED void join_column(const filter_tables *tables, row *rows, size_t length,
-                         const size_t parts) {
-    for (size_t j = 0; j < length / parts; j++) {
+                         const size_t radix) {
+    for (size_t j = 0; j < length / radix; j++) {
         row x[8];
-        read_rows(rows + j, length / parts, parts, x);
-        join_few(x, parts, joining(tables, length, parts, j));
-        write_rows(x, parts, length / parts, rows + j);
+        read_rows(rows + j, length / radix, radix, x);
+        join_few(x, radix, joining(tables, length, radix, j));
+        write_rows(x, radix, length / radix, rows + j);
     }
 }
 
 INLINED void transform_square(const lane_tables *tables, const row *rows, size_t block, row *x) {
     read_rows(rows, 1, LANES, x);
-    transform_few(x, LANES, (turning){BY_BLOCK, tables->twiddles, block});
+    transform_few(x, LANES, (twiddling){BY_BLOCK, tables->twiddles, block});
     transpose_rows(x);
-    transform_few(x, LANES,
-                  (turning){BY_LANE, .turns = (const row *)tables->turns + block * LANES / 2});
+    transform_few(
+        x, LANES,
+        (twiddling){BY_LANE, .by_lane = (const row *)tables->by_lane + block * LANES / 2});
 }
 
 /* `response` has a gain for each row, in every other vector. */
@@ -48,20 +50,20 @@ INLINED void filter_square(const filter_tables *tables, const lanes *response, r
     UNROLLED
     for (size_t i = 0; i < LANES; i++)
         x[i] = (row){x[i].imaginary * response[2 * i], x[i].real * response[2 * i]};
-    join_few(x, LANES, (turning){UNTURNED});
+    join_few(x, LANES, (twiddling){NO_TWIDDLE});
     transpose_rows(x);
     join_few(x, LANES, joining(tables, LANES, LANES, 0));
     write_rows(x, LANES, 1, rows);
 }
 
-/* Returns how many parts it has made. */
-INLINED size_t cut_column(const lane_tables *tables, row *rows, size_t length, size_t block) {
-    const size_t parts = first_parts(length / LANES);
-    if (parts == 8)
-        cut_columns(tables->twiddles, rows, length, length, block, 8);
+/* Returns the radix: how many shorter columns it has made. */
+INLINED size_t split_column(const lane_tables *tables, row *rows, size_t length, size_t block) {
+    const size_t radix = first_radix(length / LANES);
+    if (radix == 8)
+        split_columns(tables->twiddles, rows, length, length, block, 8);
     else
-        cut_columns(tables->twiddles, rows, length, length, block, 4);
-    return parts;
+        split_columns(tables->twiddles, rows, length, length, block, 4);
+    return radix;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): a few levels
@@ -71,10 +73,10 @@ FOR_LANES static void filter_column(const filter_tables *tables, const lanes *re
         filter_square(tables, response, rows, block);
         return;
     }
-    const size_t parts = cut_column(&tables->whole, rows, length, block), each = length / parts;
-    for (size_t i = 0; i < parts; i++)
-        filter_column(tables, response + 2 * i * each, rows + i * each, each, block * parts + i);
-    if (parts == 8)
+    const size_t radix = split_column(&tables->whole, rows, length, block), each = length / radix;
+    for (size_t i = 0; i < radix; i++)
+        filter_column(tables, response + 2 * i * each, rows + i * each, each, block * radix + i);
+    if (radix == 8)
         join_column(tables, rows, length, 8);
     else
         join_column(tables, rows, length, 4);
@@ -90,15 +92,14 @@ FOR_LANES static void transform_column(const lane_tables *tables, row *rows, siz
         write_rows(x, LANES, 1, rows);
         return;
     }
-    const size_t parts = cut_column(tables, rows, length, block), each = length / parts;
-    for (size_t i = 0; i < parts; i++)
-        transform_column(tables, rows + i * each, each, block * parts + i);
+    const size_t radix = split_column(tables, rows, length, block), each = length / radix;
+    for (size_t i = 0; i < radix; i++)
+        transform_column(tables, rows + i * each, each, block * radix + i);
 }
 
-/* The response is real, so the taps times 1 + j exp(-j 2 pi n / 4M) have it at an even bin in their
- * transform's real part, and at the next in its imaginary part: two quarters give all four.
- * The taps' later half are those before tap 0, and the one in the middle belongs to neither side.
- */
+/* Computes the response on 4M bins. It is real, so the FFT of taps[n] (1 + j exp(-j 2 pi n / 4M))
+ * has an even bin's gain in its real part and the next bin's in its imaginary part: two quarters
+ * give all four. The second half of `taps` is negative time, and the middle tap is dropped. */
 FOR_LANES static void design(const filter_tables *tables, const float *gains, cf32 *work,
                              row *quarters) {
     const size_t count = tables->taps->rows, size = count * LANES;
@@ -109,11 +110,11 @@ FOR_LANES static void design(const filter_tables *tables, const float *gains, cf
     const float scale = 0.25F / (float)size / (float)size;
     for (size_t j = 0; j < count; j++) {
         const bool is_early = j >= count / 2;
-        const row turn = joining(tables, 4 * count, 4, j).turns[1];
+        const row twiddle = joining(tables, 4 * count, 4, j).by_lane[1];
         const row own =
             times((row){AT(taps.real + j * LANES) * scale, AT(taps.imaginary + j * LANES) * -scale},
-                  is_early ? (row){1 - turn.real, -turn.imaginary}
-                           : (row){1 - turn.imaginary, turn.real});
+                  is_early ? (row){1 - twiddle.real, -twiddle.imaginary}
+                           : (row){1 - twiddle.imaginary, twiddle.real});
         quarters[j] = own;
         quarters[count + j] = is_early ? (row){-own.real, -own.imaginary} : own;
     }
@@ -126,7 +127,7 @@ FOR_LANES static void filter(const filter_tables *tables, const float *gains, co
     const size_t count = tables->taps->rows;
     row *rows = (row *)work, *response = rows + 4 * count;
     design(tables, gains, work, response);
-    cut_input((input){SAMPLES, samples}, 4 * count, 4, rows);
+    split_input((input){SAMPLES, samples}, 4 * count, 4, rows);
     for (size_t i = 0; i < 4; i++)
         filter_column(tables, (const lanes *)response + i % 2 * 2 * count + i / 2, rows + i * count,
                       count, i);

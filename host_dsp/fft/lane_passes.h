@@ -3,7 +3,7 @@
 #define HOST_DSP_FFT_LANE_PASSES_H
 #include "host_dsp/math/vector.h"
 
-/* Complex values with their real and imaginary parts apart, so a product needs no shuffle. */
+/* Real and imaginary parts in separate arrays, so that a complex product needs no shuffle. */
 typedef struct {
     float *real, *imaginary;
 } split_complex;
@@ -12,39 +12,38 @@ static inline split_complex split_complex_from(split_complex values, size_t firs
     return (split_complex){values.real + first, values.imaginary + first};
 }
 
-/* The parts that a column is cut into first, so that passes of four finish it. */
-static inline size_t first_parts(size_t length) {
+/* The radix of a column's first pass, such that radix-4 passes can finish it. */
+static inline size_t first_radix(size_t length) {
     return __builtin_ctzll(length) % 2 ? 8 : 4;
 }
 
-/* lane_butterflies.h says what twiddles and turns are. Turns lie as [row][real, imaginary][lane].
- */
+/* lane_butterflies.h defines the twiddles. Those for lanes are [row][real, imaginary][lane]. */
 typedef struct {
     uint32_t rows;
-    const float *turns;     /* LANES / 2 rows for each LANES of the columns' bins */
+    const float *by_lane;   /* twiddles: LANES / 2 rows for each LANES of the columns' bins */
     const cf32 *twiddles;   /* [rows / 2] */
-    const uint32_t *places; /* where a column's transform leaves each of its bins */
+    const uint32_t *places; /* bit reversal: the row that holds each of a column's bins */
 } lane_tables;
 
 /* For a filter of M taps. */
 typedef struct {
     const lane_tables *taps; /* of M points */
-    lane_tables whole;       /* of 4M, whose turns take the columns' bins by their places */
-    const float *joins;      /* turns: the n / 2 rows from row n / 2 on make columns of n */
+    lane_tables whole;       /* of 4M, with lane twiddles in bit-reversed order */
+    const float *joins;      /* lane twiddles: rows n / 2 ... n - 1 join columns of n rows */
 } filter_tables;
 
-/* For tables of C rows. It takes a snapshot in each lane, C / 2 samples apart. */
+/* One C-point FFT in each lane, of snapshots C / 2 samples apart. The tables have C rows. */
 typedef struct {
     const cf32 *samples;
     const float *window; /* [C] */
     const float *shapes; /* [shape][C] */
     size_t shape_count;
-    float *through; /* [shape][pitch]: gets each snapshot's power through each */
+    float *through; /* [shape][pitch]: output, each snapshot's power weighted by each shape */
     size_t pitch;
 } snapshot_task;
 
-/* A `begin` leaves the transform half done in `work`, which is 64-byte aligned, has room for its
- * points, and is none of the other arrays. */
+/* An FFT is a `begin` and then an `end`. Between them its data is in `work`, which is 64-byte
+ * aligned, has room for its points, and overlaps no other array. */
 typedef struct {
     uint32_t lanes;
     /* The window may be NULL. */
@@ -54,11 +53,11 @@ typedef struct {
     void (*end)(const lane_tables *tables, const cf32 *work, cf32 *bins);
     void (*end_split_complex)(const lane_tables *tables, const cf32 *work, split_complex bins);
     void (*end_in_powers)(const lane_tables *tables, const cf32 *work, float *powers);
-    /* filter.h and lane_snapshots.h describe these. */
+    /* lane_fft.h and lane_snapshots.h describe these. */
     void (*filter)(const filter_tables *tables, const float *gains, const cf32 *samples, cf32 *work,
                    cf32 *out);
     void (*snapshots)(const lane_tables *tables, const snapshot_task *task, cf32 *work);
-    /* energies[n] is that of the samples up to and with n. */
+    /* energies[n] is the energy of samples 0 ... n. */
     void (*running_energy)(const cf32 *samples, size_t count, double *energies);
 } lane_passes;
 

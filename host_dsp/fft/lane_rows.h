@@ -1,5 +1,5 @@
-/* Arithmetic on *rows* of complex values, written once in the compiler's vectors. A file that
- * includes this says how many LANES they have, and what they are compiled FOR_LANES. */
+/* Arithmetic on rows: vectors of LANES complex values, in split-complex form. The including file
+ * defines LANES, and FOR_LANES as the target attribute. */
 #ifndef HOST_DSP_FFT_LANE_ROWS_H
 #define HOST_DSP_FFT_LANE_ROWS_H
 #include <stdbool.h>
@@ -34,8 +34,8 @@ typedef struct __attribute__((may_alias)) {
 #endif
 
 #define EVERY_OTHER(l, part) (2 * (l) + (part))
-#define IN_TURN(l, half) ((l) / 2 + (l) % 2 * LANES + (half) * LANES / 2)
-#define IN_TURN_BY_FOURS(l, half) ((l) / 4 * 4 + (l) % 4 / 2 + (l) % 2 * LANES + (half) * 2)
+#define INTERLEAVE(l, half) ((l) / 2 + (l) % 2 * LANES + (half) * LANES / 2)
+#define INTERLEAVE_BY_FOURS(l, half) ((l) / 4 * 4 + (l) % 4 / 2 + (l) % 2 * LANES + (half) * 2)
 #define EVEN_BLOCKS(l, width) ((l) & (width) ? (l) - (width) + LANES : (l))
 #define ODD_BLOCKS(l, width) ((l) & (width) ? (l) + LANES : ((l) + (width)) % LANES)
 
@@ -45,8 +45,8 @@ INLINED row row_read(const cf32 *values) {
 }
 
 INLINED void row_write(cf32 *values, row own) {
-    AT(values) = PICK(own.real, own.imaginary, IN_TURN, 0);
-    AT(values + LANES / 2) = PICK(own.real, own.imaginary, IN_TURN, 1);
+    AT(values) = PICK(own.real, own.imaginary, INTERLEAVE, 0);
+    AT(values + LANES / 2) = PICK(own.real, own.imaginary, INTERLEAVE, 1);
 }
 
 INLINED lanes row_powers(row own) {
@@ -67,17 +67,17 @@ INLINED row times(row a, row b) {
         }                                                                                          \
     }
 
-/* Squares of four by four first, in shuffles that stay within 128 bits, and then the squares. */
+/* Transposes each 4 x 4 block by 128-bit shuffles, and then swaps the blocks. */
 INLINED void transpose(lanes v[LANES]) {
     UNROLLED
     for (int round = 0; round < 2; round++) {
         UNROLLED
         for (int i = 0; i < LANES; i += 4) {
             const lanes a = v[i], b = v[i + 1], c = v[i + 2], d = v[i + 3];
-            v[i] = PICK(a, c, IN_TURN_BY_FOURS, 0);
-            v[i + 1] = PICK(a, c, IN_TURN_BY_FOURS, 1);
-            v[i + 2] = PICK(b, d, IN_TURN_BY_FOURS, 0);
-            v[i + 3] = PICK(b, d, IN_TURN_BY_FOURS, 1);
+            v[i] = PICK(a, c, INTERLEAVE_BY_FOURS, 0);
+            v[i + 1] = PICK(a, c, INTERLEAVE_BY_FOURS, 1);
+            v[i + 2] = PICK(b, d, INTERLEAVE_BY_FOURS, 0);
+            v[i + 3] = PICK(b, d, INTERLEAVE_BY_FOURS, 1);
         }
     }
     SWAP_BLOCKS(v, 4)

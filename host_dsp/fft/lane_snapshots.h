@@ -1,10 +1,10 @@
-/* Many short transforms, one in each lane, where they need no shuffling once they are read. */
+/* LANES short FFTs at once, one in each lane, so only loading them takes shuffles. */
 #ifndef HOST_DSP_FFT_LANE_SNAPSHOTS_H
 #define HOST_DSP_FFT_LANE_SNAPSHOTS_H
 
 #include "host_dsp/fft/lanes.h"
 
-/* Row n gets sample n of each snapshot. A transposed square has the parts of LANES / 2 of them. */
+/* Row n gets sample n of each snapshot. One transposed square fills LANES / 2 rows. */
 INLINED void read_snapshots(const snapshot_task *task, size_t size, row *rows) {
     for (size_t n = 0; n < size; n += LANES / 2) {
         lanes square[LANES];
@@ -20,7 +20,7 @@ INLINED void read_snapshots(const snapshot_task *task, size_t size, row *rows) {
 }
 
 FOR_LANES static void snapshots(const lane_tables *tables, const snapshot_task *task, cf32 *work) {
-    enum { AT_ONCE = 8 }; /* sums, so that none waits for the one before */
+    enum { AT_ONCE = 8 }; /* independent sums, to hide the adder's latency */
     const size_t size = tables->rows;
     row *rows = (row *)work;
     read_snapshots(task, size, rows);

@@ -1,8 +1,8 @@
-/* The transform's passes.
+/* The FFT's passes.
  *
- * Point LANES m + l lies in lane l of row m, with its real and imaginary parts apart. Each lane's
- * column is transformed with no shuffling at all. Then LANES rows at a time are transposed, and
- * transforms of that many points give the bins in order. */
+ * Point LANES m + l is in lane l of row m, in split-complex form. Each lane's column is transformed
+ * with no shuffles. Then LANES rows at a time are transposed, and FFTs of LANES points give the
+ * bins in natural order. */
 #ifndef HOST_DSP_FFT_LANES_H
 #define HOST_DSP_FFT_LANES_H
 #include "host_dsp/fft/lane_butterflies.h"
@@ -10,11 +10,10 @@
 
 enum {
     CACHED_ROWS = 16384 / sizeof(row), /* which stay in the first-level cache */
-    LAST_PARTS = LANES == 16 ? 16 : 4, /* rows that about fill the registers */
+    LAST_RADIX = LANES == 16 ? 16 : 4, /* rows that about fill the registers */
 };
 
-/* What a transform is of: samples, perhaps under a window; that window alone; a product; or
- * samples that are in rows already. */
+/* An FFT's input: samples, with or without a window; the window alone; a * conj(b); or rows. */
 typedef struct {
     enum { SAMPLES, WINDOWED, WINDOW, PRODUCT, ROWS } kind;
     const cf32 *samples;
@@ -37,57 +36,56 @@ INLINED row input_row(input from, size_t number) {
     return (row){own.real * AT(from.window + k), own.imaginary * AT(from.window + k)};
 }
 
-/* Cuts `count` rows, as columns of `length`, into shorter ones. `block` is the first column's
- * number among all those of its length. */
-INLINED void cut_columns(const cf32 *twiddles, row *rows, size_t count, size_t length, size_t block,
-                         const size_t parts) {
+/* One pass over `count` rows, which splits each column of `length` rows into `radix` shorter ones.
+ * `block` is the first column's number among all those of its length. */
+INLINED void split_columns(const cf32 *twiddles, row *rows, size_t count, size_t length,
+                           size_t block, const size_t radix) {
     for (row *column = rows; column < rows + count; column += length, block++) {
-        for (size_t j = 0; j < length / parts; j++) {
+        for (size_t j = 0; j < length / radix; j++) {
             row x[16];
-            read_rows(column + j, length / parts, parts, x);
-            transform_few(x, parts, (turning){BY_BLOCK, twiddles, block});
-            write_rows(x, parts, length / parts, column + j);
+            read_rows(column + j, length / radix, radix, x);
+            transform_few(x, radix, (twiddling){BY_BLOCK, twiddles, block});
+            write_rows(x, radix, length / radix, column + j);
         }
     }
 }
 
-/* Finishes such columns, whose length is a power of four. It goes depth first, to stay in the
- * cache. */
+/* The remaining passes for columns whose length is a power of four; depth first, for the cache. */
 // NOLINTNEXTLINE(misc-no-recursion): a few levels
 FOR_LANES static void finish_columns(const cf32 *twiddles, row *rows, size_t count, size_t length,
                                      size_t block) {
-    for (; length > LAST_PARTS; length /= 4, block *= 4) {
+    for (; length > LAST_RADIX; length /= 4, block *= 4) {
         if (count > CACHED_ROWS && length < count) {
             for (size_t first = 0; first < count; first += length)
                 finish_columns(twiddles, rows + first, length, length, block++);
             return;
         }
-        cut_columns(twiddles, rows, count, length, block, 4);
+        split_columns(twiddles, rows, count, length, block, 4);
     }
-    if (length == LAST_PARTS)
-        cut_columns(twiddles, rows, count, LAST_PARTS, block, LAST_PARTS);
+    if (length == LAST_RADIX)
+        split_columns(twiddles, rows, count, LAST_RADIX, block, LAST_RADIX);
     else if (length == 4)
-        cut_columns(twiddles, rows, count, 4, block, 4);
+        split_columns(twiddles, rows, count, 4, block, 4);
 }
 
-INLINED void cut_input(input from, size_t count, const size_t parts, row *rows) {
-    for (size_t j = 0; j < count / parts; j++) {
+INLINED void split_input(input from, size_t count, const size_t radix, row *rows) {
+    for (size_t j = 0; j < count / radix; j++) {
         row x[16];
         UNROLLED
-        for (size_t i = 0; i < parts; i++)
-            x[i] = input_row(from, j + i * (count / parts));
-        transform_few(x, parts, (turning){UNTURNED});
-        write_rows(x, parts, count / parts, rows + j);
+        for (size_t i = 0; i < radix; i++)
+            x[i] = input_row(from, j + i * (count / radix));
+        transform_few(x, radix, (twiddling){NO_TWIDDLE});
+        write_rows(x, radix, count / radix, rows + j);
     }
 }
 
 INLINED void begin_with(const lane_tables *tables, input from, row *rows) {
-    const size_t count = tables->rows, parts = first_parts(count);
-    if (parts == 8)
-        cut_input(from, count, 8, rows);
+    const size_t count = tables->rows, radix = first_radix(count);
+    if (radix == 8)
+        split_input(from, count, 8, rows);
     else
-        cut_input(from, count, 4, rows);
-    finish_columns(tables->twiddles, rows, count, count / parts, 0);
+        split_input(from, count, 4, rows);
+    finish_columns(tables->twiddles, rows, count, count / radix, 0);
 }
 
 FOR_LANES static void begin(const lane_tables *tables, const cf32 *samples, const float *window,
@@ -126,7 +124,8 @@ INLINED void end_with(const lane_tables *tables, const row *rows, output to) {
         read_rows(rows + tables->places[k], count / LANES, LANES, x);
         reorder(x, LANES);
         transpose_rows(x);
-        transform_few(x, LANES, (turning){BY_LANE, .turns = (const row *)tables->turns + k / 2});
+        transform_few(x, LANES,
+                      (twiddling){BY_LANE, .by_lane = (const row *)tables->by_lane + k / 2});
         UNROLLED
         for (size_t i = 0; i < LANES; i++)
             output_row(to, k + reversed(i, LANES) * count, x[i]);

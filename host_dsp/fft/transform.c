@@ -1,9 +1,8 @@
 #include "host_dsp/fft/transform.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <volk/volk.h>
-
-#include "host_dsp/fft/planner.h"
 
 #ifdef HAVE_FFTW
 #include <fftw3.h>
@@ -11,12 +10,28 @@
 #include <liquid/liquid.h>
 #endif
 
-/* A plan that is not measured looks only at where its arrays lie. */
+/* FFTW has one planner for the process, so it is locked even if the application lends no lock. */
+static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
+
+void planner_lock(const backend_host *host) {
+    if (host->lock_planner)
+        host->lock_planner(host->planner_context);
+    pthread_mutex_lock(&planner);
+}
+
+void planner_unlock(const backend_host *host) {
+    pthread_mutex_unlock(&planner);
+    if (host->unlock_planner)
+        host->unlock_planner(host->planner_context);
+}
+
+/* With FFTW_ESTIMATE, the planner uses only the arrays' alignment. */
 bool transform_create(transform *self, const backend_host *host, uint32_t size) {
     *self = (transform){host, size};
-    if (size >= LANE_FFT_SMALLEST && size <= LANE_FFT_LARGEST)
-        return (self->lanes = lane_fft_take(size, lane_fft_passes(1U << log2_of(size) / 2))) !=
-               NULL;
+    if (size >= LANE_FFT_SMALLEST && size <= LANE_FFT_LARGEST) {
+        self->lanes = lane_fft_take(size, lane_fft_passes(1U << log2_of(size) / 2));
+        return self->lanes != NULL;
+    }
 #ifdef HAVE_FFTW
     _Alignas(64) cf32 in[1], out[1];
     planner_lock(host);

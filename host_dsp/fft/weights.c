@@ -5,8 +5,8 @@
 #include "backend/job.h"
 #include "host_dsp/fft/lane_fft.h"
 
-/* A window is the difference of two running sums. They are doubles, so that a quiet window after
- * a loud one keeps its digits. */
+/* A window's energy is the difference of two running sums. They are doubles, so that a quiet window
+ * after a loud one keeps its precision. */
 VECTORISED void energy_weights(const cf32 *samples, size_t count, size_t length, size_t lags,
                                float scale, double *scratch, float *weights) {
     /* before[n] is the energy before sample n, and before + 1 is aligned as the scratch is. */

@@ -1,4 +1,4 @@
-/* What turns the power of a transform's correlations into scores: each window's energy. */
+/* The weights that normalise |correlation|^2 to a score: 1 / (each window's energy). */
 #ifndef HOST_DSP_FFT_WEIGHTS_H
 #define HOST_DSP_FFT_WEIGHTS_H
 

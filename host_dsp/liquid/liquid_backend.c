@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "host_dsp/common/host_backend.h"
-#include "host_dsp/common/host_cross.h"
 #include "host_dsp/common/scoreboard.h"
 #include "host_dsp/fft/weights.h"
 #include "host_dsp/math/energy.h"
@@ -21,7 +19,7 @@ typedef struct {
     cf32 *input, *mixed, *filtered;
     double *energies;
     float *weights;
-    float *means; /* [reference][lag]: score(n, f) at one frequency, averaged over the looks */
+    float *means; /* [reference][lag]: score(n, f) at one frequency, averaged over the periods */
     scoreboard board;
 } liquid_bank;
 
@@ -57,7 +55,7 @@ static void create_filters(liquid_bank *bank, cf32 *taps) {
 
 static void lay_out(host_bank *base, arena *from) {
     liquid_bank *bank = (liquid_bank *)base;
-    const size_t lags = host_bank_limit(base).lags,
+    const size_t lags = base->limits[base->whitens].lags,
                  samples = lags + base->plan->length + bank->block;
     bank->input = arena_take(from, samples, sizeof(cf32));
     bank->mixed = arena_take(from, samples, sizeof(cf32));
@@ -93,7 +91,7 @@ static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_s
     return PEAKTAG_OK;
 }
 
-/* Adds one look's share of score(n, f) to the means of every reference. */
+/* Adds one period's share of score(n, f) to the means of every reference. */
 static void add_period(liquid_bank *bank, uint32_t channel, uint64_t position, size_t lags,
                        double frequency) {
     const bank_plan *plan = bank->base.plan;
@@ -108,7 +106,7 @@ static void add_period(liquid_bank *bank, uint32_t channel, uint64_t position, s
         fftfilt_cccf_reset(bank->filters[i]);
         for (size_t done = 0; done < count; done += bank->block)
             fftfilt_cccf_execute(bank->filters[i], bank->mixed + done, bank->filtered + done);
-        /* A filter answers on the window's last sample. */
+        /* A matched filter's output for a window comes at the window's last sample. */
         const cf32 *correlation = bank->filtered + plan->length - 1;
         for (size_t n = 0; n < lags; n++)
             bank->means[i * lags + n] += power_of(correlation[n]) * bank->weights[n];

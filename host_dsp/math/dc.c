@@ -5,9 +5,9 @@
 
 #include "host_dsp/math/samples.h"
 
-/* Takes the mean out of the samples, one at a time, and returns it as it is after them. */
-static cf32 follow_slowly(double complex mean, uint64_t age, uint64_t memory, cf32 *samples,
-                          size_t count) {
+/* Subtracts the running mean sample by sample, and returns the final mean. */
+static cf32 track_scalar(double complex mean, uint64_t age, uint64_t memory, cf32 *samples,
+                         size_t count) {
     for (size_t i = 0; i < count; i++) {
         const bool finite = sample_is_finite(samples[i]);
         if (finite)
@@ -17,11 +17,10 @@ static cf32 follow_slowly(double complex mean, uint64_t age, uint64_t memory, cf
     return (cf32)mean;
 }
 
-/* The same once the mean has settled, four at a time, so the count is rounded up. It follows how
- * far the mean has moved, which is small enough to keep its digits. The result is not finite if any
- * sample is not. */
-VECTORISED static cf32 follow_quickly(cf32 mean, uint64_t memory, const cf32 *samples, size_t count,
-                                      cf32 *out) {
+/* The vectorised form, for a settled mean. It rounds `count` up to a multiple of 4. For precision
+ * it tracks the mean's change, not the mean. The result is not finite if any sample is not. */
+VECTORISED static cf32 track_vector(cf32 mean, uint64_t memory, const cf32 *samples, size_t count,
+                                    cf32 *out) {
     const float share = 1 / (float)memory, i = crealf(mean), q = cimagf(mean);
     const float8 zero = {0}, start = {i, q, i, q, i, q, i, q};
     const float8 decay = 1 - share * (float8){1, 1, 2, 2, 3, 3, 4, 4};
@@ -38,19 +37,18 @@ VECTORISED static cf32 follow_quickly(cf32 mean, uint64_t memory, const cf32 *sa
     return mean + CMPLXF(moved[0], moved[1]);
 }
 
-/* Of the first, middle and last of a block's real or imaginary parts, so never a lone impulse. */
-static float usual_part(const float *parts) {
+/* The median of a block's first, middle and last I or Q values, which ignores a lone impulse. */
+static float typical_value(const float *parts) {
     const float a = parts[0], b = parts[DC_BLOCK], c = parts[2 * DC_BLOCK - 2];
     return (a < b) == (b < c) ? b : (a < b) == (a < c) ? c : a;
 }
 
-/* What a whole block adds to a settled mean, which loses `forgotten` of itself meanwhile. It is not
- * finite if any sample is not. The sums are of the distance from a usual sample, to keep their
- * digits. */
+/* What a block adds to a settled mean: after = before * (1 - forgotten) + added. The result is not
+ * finite if any sample is not. For precision, the sums are relative to a typical sample. */
 VECTORISED static cf32 added_by(const cf32 *samples, uint64_t memory, float forgotten) {
     enum { SUMS = 4, AT_ONCE = 4 * SUMS };
-    const float share = 1 / (float)memory, i = usual_part((const float *)samples),
-                q = usual_part((const float *)samples + 1);
+    const float share = 1 / (float)memory, i = typical_value((const float *)samples),
+                q = typical_value((const float *)samples + 1);
     const float8 start = {i, q, i, q, i, q, i, q};
     const float decay = 1 - share * AT_ONCE * (1 - share * (AT_ONCE - 1) / 2);
     float8 sums[SUMS] = {0}, all = {0};
@@ -68,16 +66,16 @@ static cf32 *mean_at(const ring_pair *rings, uint32_t channel, uint64_t position
     return (cf32 *)ring_at(&rings->means, position / DC_BLOCK) + channel;
 }
 
-/* Leaves the samples from the checkpoint before `end`, less their mean, and gives the last mean.
- * Returns how many were not finite. It has room for them in fours. */
-static size_t follow(const ring_pair *rings, uint64_t began, uint32_t channel, uint64_t end,
-                     cf32 *samples, cf32 *last) {
+/* Removes DC from the samples between the last checkpoint and `end`, and gives the final mean.
+ * Returns how many were not finite. `samples` has room for a multiple of 4. */
+static size_t track(const ring_pair *rings, uint64_t began, uint32_t channel, uint64_t end,
+                    cf32 *samples, cf32 *last) {
     const uint64_t first = dc_checkpoint(began, end - 1), count = end - first;
     const cf32 mean = first > began ? *mean_at(rings, channel, first) : 0;
     const bool has_settled = first - began >= rings->dc_samples;
-    const cf32 *in_place = samples_as_they_lie(&rings->input, first, count);
+    const cf32 *in_place = samples_pointer(&rings->input, first, count);
     if (in_place && has_settled && count % 4 == 0) {
-        *last = follow_quickly(mean, rings->dc_samples, in_place, count, samples);
+        *last = track_vector(mean, rings->dc_samples, in_place, count, samples);
         if (sample_is_finite(*last))
             return 0;
     }
@@ -86,27 +84,27 @@ static size_t follow(const ring_pair *rings, uint64_t began, uint32_t channel, u
         samples_read_as_they_are(&rings->input, channel, first, count, samples);
     memset(samples + count, 0, -count % 4 * sizeof *samples);
     *last = bad > 0 || !has_settled
-                ? follow_slowly(mean, first - began, rings->dc_samples, samples, count)
-                : follow_quickly(mean, rings->dc_samples, samples, count, samples);
+                ? track_scalar(mean, first - began, rings->dc_samples, samples, count)
+                : track_vector(mean, rings->dc_samples, samples, count, samples);
     return bad;
 }
 
-enum { NOTED_AT_ONCE = 2048 };
+enum { MEANS_AT_ONCE = 2048 };
 
 typedef struct {
     const ring_pair *rings;
-    uint64_t began, first; /* positions: of the stretch, and of the first checkpoint to note */
+    uint64_t began, first; /* positions: of the stretch, and of the first checkpoint to store */
     float forgotten;
-    cf32 added[NOTED_AT_ONCE]; /* [checkpoint][channel]; not finite if the block must be followed */
-} noting;
+    cf32 added[MEANS_AT_ONCE]; /* [checkpoint][channel]; not finite if track() is needed */
+} checkpoint_job;
 
 static void add_up_block(void *context, size_t task, uint32_t worker) {
     (void)worker;
-    noting *self = context;
+    checkpoint_job *self = context;
     const sample_ring *input = &self->rings->input;
     const uint64_t memory = self->rings->dc_samples,
                    start = self->first - DC_BLOCK + task * DC_BLOCK;
-    const cf32 *in_place = samples_as_they_lie(input, start, DC_BLOCK);
+    const cf32 *in_place = samples_pointer(input, start, DC_BLOCK);
     const bool has_settled = start >= self->began + memory;
     cf32 spare[DC_BLOCK];
     for (uint32_t channel = 0; channel < input->channels; channel++) {
@@ -117,31 +115,32 @@ static void add_up_block(void *context, size_t task, uint32_t worker) {
     }
 }
 
-static void note_mean(const noting *self, uint32_t channel, uint64_t checkpoint, cf32 added) {
+static void store_mean(const checkpoint_job *self, uint32_t channel, uint64_t checkpoint,
+                       cf32 added) {
     cf32 spare[DC_BLOCK], mean = 0;
     if (sample_is_finite(added)) {
         const cf32 before = *mean_at(self->rings, channel, checkpoint - DC_BLOCK);
         mean = before + (added - self->forgotten * before);
     } else {
-        follow(self->rings, self->began, channel, checkpoint, spare, &mean);
+        track(self->rings, self->began, channel, checkpoint, spare, &mean);
     }
-    /* In silence it would decay into the slow, subnormal numbers. */
+    /* In silence the mean would decay into subnormal numbers, which are slow. */
     *mean_at(self->rings, channel, checkpoint) = power_of(mean) < 1e-37F ? 0 : mean;
 }
 
 void dc_note_means(const ring_pair *rings, thread_pool *pool, uint64_t began, uint64_t begin,
                    uint64_t end) {
     const uint32_t channels = rings->input.channels;
-    noting self;
+    checkpoint_job self;
     self.rings = rings;
     self.began = began;
     self.forgotten = (float)-expm1(DC_BLOCK * log1p(-1 / (double)rings->dc_samples));
     for (self.first = (begin / DC_BLOCK + 1) * DC_BLOCK; self.first <= end;) {
-        const size_t count = min_u64((end - self.first) / DC_BLOCK + 1, NOTED_AT_ONCE / channels);
+        const size_t count = min_u64((end - self.first) / DC_BLOCK + 1, MEANS_AT_ONCE / channels);
         pool_run(pool, add_up_block, &self, count, count * DC_BLOCK * channels / 4);
         for (size_t i = 0; i < count; i++, self.first += DC_BLOCK)
             for (uint32_t channel = 0; channel < channels; channel++)
-                note_mean(&self, channel, self.first, self.added[i * channels + channel]);
+                store_mean(&self, channel, self.first, self.added[i * channels + channel]);
     }
 }
 
@@ -155,7 +154,7 @@ size_t input_read(const ring_pair *rings, uint64_t began, uint32_t channel, uint
         end = min_u64((at / DC_BLOCK + 1) * DC_BLOCK, position + count);
         const bool is_whole = end - at == DC_BLOCK;
         bad +=
-            follow(rings, began, channel, end, is_whole ? out + (at - position) : spare, &unwanted);
+            track(rings, began, channel, end, is_whole ? out + (at - position) : spare, &unwanted);
         if (!is_whole)
             memcpy(out + (at - position), spare + (at - dc_checkpoint(began, at)),
                    (end - at) * sizeof *out);

@@ -9,7 +9,7 @@ double energy_of(const cf32 *samples, size_t count);
 /* The sum of samples[k] * conj(waveform[k]). */
 double complex correlation_of(const cf32 *samples, const cf32 *waveform, size_t count);
 
-/* Rounding can pass 1, and samples that overflow float32 give NaN. */
+/* Clamps to 0 ... 1: rounding can exceed 1, and samples that overflow float32 give NaN. */
 static inline float score_in_range(float score) {
     const float positive = score > 0 ? score : 0;
     return positive < 1 ? positive : 1;

@@ -5,7 +5,7 @@
 
 #include "host_dsp/math/vector.h"
 
-/* out[k] = in[k] * exp(j 2 pi frequency k), with the frequency in cycles a sample. */
+/* out[k] = in[k] * exp(j 2 pi frequency k), with the frequency in cycles per sample. */
 void mix(const cf32 *restrict in, size_t count, double frequency, cf32 *restrict out);
 
 void vector_scale(cf32 *values, size_t count, cf32 factor);

@@ -80,7 +80,7 @@ size_t samples_convert(const void *raw, sample_format format, size_t stride, siz
     return bad;
 }
 
-VECTORISED static void swap_parts(cf32 *samples, size_t count) {
+VECTORISED static void swap_iq(cf32 *samples, size_t count) {
     for (size_t i = 0; i < count; i++)
         samples[i] = __builtin_complex(cimagf(samples[i]), crealf(samples[i]));
 }
@@ -97,11 +97,11 @@ size_t samples_read(const sample_ring *ring, uint32_t channel, uint64_t position
         bad += samples_convert(value_at(ring, channel, position + done), ring->format,
                                ring->channels, part, out + done);
     }
-    swap_parts(out, ring->swapped ? count : 0);
+    swap_iq(out, ring->swapped ? count : 0);
     return bad;
 }
 
-const cf32 *samples_as_they_lie(const sample_ring *ring, uint64_t position, size_t count) {
+const cf32 *samples_pointer(const sample_ring *ring, uint64_t position, size_t count) {
     const bool plain = ring->format == FORMAT_CF32 && ring->channels == 1 && !ring->swapped;
     return plain && ring_straight(ring, position, count) == count
                ? (const cf32 *)ring_at(ring, position)
@@ -119,7 +119,7 @@ void samples_read_as_they_are(const sample_ring *ring, uint32_t channel, uint64_
         samples_scale(value_at(ring, channel, position + done), ring->format, ring->channels, part,
                       (float *)(out + done));
     }
-    swap_parts(out, ring->swapped ? count : 0);
+    swap_iq(out, ring->swapped ? count : 0);
 }
 
 void samples_write(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,

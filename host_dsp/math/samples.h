@@ -14,12 +14,12 @@ void samples_scale(const void *raw, sample_format format, size_t stride, size_t 
 size_t samples_convert(const void *raw, sample_format format, size_t stride, size_t count,
                        cf32 *out);
 
-/* Converts `count` samples of one channel of the ring, likewise. */
+/* Like samples_convert(), for one channel of a ring. */
 size_t samples_read(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
                     cf32 *out);
 
-/* The samples where they lie, if they need no converting; or NULL. They may not be finite. */
-const cf32 *samples_as_they_lie(const sample_ring *ring, uint64_t position, size_t count);
+/* A pointer into the ring, or NULL if the samples wrap or need converting. NaN is not removed. */
+const cf32 *samples_pointer(const sample_ring *ring, uint64_t position, size_t count);
 
 bool samples_are_finite(const cf32 *samples, size_t count);
 

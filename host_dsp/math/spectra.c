@@ -6,7 +6,7 @@ enum { LANES = 8 }; /* a patch and a snapshot are each a whole number of these *
 
 #define PAST_ROUNDING 1.001F
 
-/* A comparison gives a mask, by which these choose. */
+/* Selection by the mask that a vector comparison gives. */
 #define WHERE(mask, values) ((float8)((mask) & (places8)(values)))
 #define HIGHER(a, b) ((float8)((((a) > (b)) & (places8)(a)) | (~((a) > (b)) & (places8)(b))))
 
@@ -36,7 +36,7 @@ VECTORISED float spectra_loudness(const whitening_plan *plan, const float *power
     return sum_of_lanes(&sums) * OCTAVES_IN_BIT / (float)plan->patch;
 }
 
-/* Of two powers and 13 others, from the middle three of those. */
+/* The median of 15 powers, given two of them and the middle three of the other 13. */
 ALWAYS_INLINE float middle_with(const float middle[3], float two[2]) {
     sort_powers(two, 2);
     const float low = middle[1] < two[1] ? middle[1] : two[1];
@@ -58,7 +58,7 @@ VECTORISED void spectra_medians(const periodogram_run *run, size_t bins, float *
     }
 }
 
-/* Whether the quiet level is at least this. */
+/* Whether the quiet level is at least `level`. */
 ALWAYS_INLINE bool is_quiet(const float *levels, const float *shares, size_t count, float level) {
     float8 under[2] = {0};
     for (size_t i = 0; i < count; i += 2ULL * LANES)
@@ -69,7 +69,7 @@ ALWAYS_INLINE bool is_quiet(const float *levels, const float *shares, size_t cou
     return sum_of_lanes(under) < QUIET_SHARE;
 }
 
-/* Powers rank as their bits do, so this finds the level a bit at a time. */
+/* Positive floats sort as their bit patterns do, so this is a binary search on the bits. */
 ALWAYS_INLINE float lower_quartile(const float *levels, const float *shares, size_t count) {
     uint32_t bits = 0;
     float level = 0;
@@ -91,10 +91,10 @@ ALWAYS_INLINE float highest_of(const float *powers, size_t count) {
     return highest[0] > highest[1] ? highest[0] : highest[1];
 }
 
-/* A gain takes a root and two divisions, so only runs of patches that may stand out get them. */
-ALWAYS_INLINE void cut_patches(const whitening_plan *plan, const float *levels,
-                               const float *restrict medians, float quiet, float onset,
-                               float *restrict gains) {
+/* A gain costs a square root and two divisions, so only patches that may pass the onset get one. */
+ALWAYS_INLINE void attenuate_patches(const whitening_plan *plan, const float *levels,
+                                     const float *restrict medians, float quiet, float onset,
+                                     float *restrict gains) {
     const size_t patch = plan->patch, count = plan->bins / patch;
     for (size_t k = 0; k < plan->bins; k++)
         gains[k] = 1;
@@ -118,13 +118,13 @@ VECTORISED bool spectra_gains(const whitening_plan *plan, median_law law, float 
         return false;
     }
     const float quiet = quiet_level(lower_quartile(spare, plan->shares, bins / patch), highest);
-    cut_patches(plan, spare, medians, quiet, law.onset, gains);
+    attenuate_patches(plan, spare, medians, quiet, law.onset, gains);
     for (size_t k = 0; k < bins; k++)
         medians[k] *= gains[k] * gains[k] * law.to_power;
     return gain_of(highest, quiet, law.onset) < 1;
 }
 
-/* Away from the ends nothing wraps round, which 0 bins tells the compiler. */
+/* Passing 0 for `bins` tells the compiler that nothing wraps round away from the ends. */
 VECTORISED void spectra_smooth(const float *restrict gains, uint32_t bins,
                                float *restrict smoothed) {
     enum { REACH = 3 };
@@ -141,7 +141,7 @@ ALWAYS_INLINE void halve(const float *restrict values, size_t count, float *rest
         means[k] = (values[2 * k] + values[2 * k + 1]) / 2;
 }
 
-/* A bin is the half before its middle, and the half from there on. */
+/* Halves down to 2 * bins points; each bin is then the mean of the two about its centre. */
 VECTORISED void spectra_fold(const float *points, size_t count, uint32_t bins, float *spare,
                              float *out) {
     if (count == bins) {

@@ -1,4 +1,4 @@
-/* The inner loops on power spectra, for weighing and for the bars. */
+/* The inner loops on power spectra, for whitening and for the CFAR thresholds. */
 #ifndef HOST_DSP_MATH_SPECTRA_H
 #define HOST_DSP_MATH_SPECTRA_H
 
@@ -9,27 +9,28 @@ float spectra_dot(const float *a, const float *b, size_t count);
 
 float spectra_loudness(const whitening_plan *plan, const float *powers);
 
-/* A block's periodograms, and the two that the next one has in place of the oldest. */
+/* A block's periodograms, and the two that replace the oldest two in the next block. */
 typedef struct {
     const float *powers[PERIODOGRAMS + 2];
     float scales[PERIODOGRAMS + 2];
 } periodogram_run;
 
-/* For both blocks, bin by bin. */
+/* Each bin's median, for the block and for the next one. */
 void spectra_medians(const periodogram_run *run, size_t bins, float *own, float *next);
 
-/* Turns each bin's median into the weighed noise's power. Returns whether any gain is under 1, and
- * if so gives them all. `spare` has room for the patches. */
+/* Turns each bin's median into the whitened noise's power. Returns whether any gain is under 1;
+ * `gains` is valid only then. `spare` has room for one value per patch. */
 bool spectra_gains(const whitening_plan *plan, median_law law, float *medians, float *spare,
                    float *gains);
 
 void spectra_smooth(const float *gains, uint32_t bins, float *smoothed);
 
-/* The mean of the points nearest to each of fewer bins. `spare` has room for the points. */
+/* Reduces `count` points to `bins` bins, each the mean of its nearest points. `spare` has room for
+ * `count`. */
 void spectra_fold(const float *points, size_t count, uint32_t bins, float *spare, float *out);
 
-/* The total of each snapshot of `size` samples, half of that apart, as Parseval gives it.
- * `squares` has room for twice that many floats. */
+/* The total power of `count` windowed snapshots of `size` samples that overlap by half, by
+ * Parseval's theorem. `squares` has room for 2 * size floats. */
 void spectra_totals(const cf32 *samples, const float *window, size_t size, size_t count,
                     float *squares, float *totals);
 

@@ -39,7 +39,7 @@ static uint32_t read_taps(const char *text) {
     }
 }
 
-/* The register is full of ones once in each period. */
+/* A maximal sequence has the all-ones state exactly once in 2^degree - 1 bits. */
 static bool is_maximal(const uint8_t *bits, size_t count, uint32_t degree) {
     size_t ones = 0, full = 0;
     for (size_t i = 0; i < count; i++) {
@@ -94,8 +94,8 @@ bool make_zadoff_chu(const waveform_request *request, waveform *made) {
     if (!symbols)
         return waveform_refuse(made, "does not fit in memory; lower its length");
     for (uint64_t n = 0; n < length; n++) {
-        const uint64_t half_turns = n * (n + length % 2) % (2 * length) * root % (2 * length);
-        symbols[n] = (cf32)cexp(-I * M_PI * (double)half_turns / (double)length);
+        const uint64_t half_cycles = n * (n + length % 2) % (2 * length) * root % (2 * length);
+        symbols[n] = (cf32)cexp(-I * M_PI * (double)half_cycles / (double)length);
     }
     const bool done = shape_symbols(request, symbols, length, made);
     free(symbols);

@@ -8,10 +8,10 @@
 enum { LONG_CODE = 10230 };
 #define GLONASS_CHANNEL_HZ 562.5e3
 
-/* What the second half of a chip is, times the first. */
+/* The second half of a chip, as a multiple of the first. */
 typedef enum { SUBCARRIER = -1, INTERLEAVED = 0, PLAIN = 1 } chip_shape;
 
-/* The share of the chips' spectrum beyond `edge`, which is in cycles for each part of a chip. */
+/* The fraction of the code's power beyond `edge`, in cycles per chip, or per half chip if split. */
 static double share_beyond(double edge, chip_shape shape) {
     const int steps = 1024;
     const double second = shape == PLAIN ? 0 : shape, step = fmin(edge, 100) / steps;
@@ -23,7 +23,8 @@ static double share_beyond(double edge, chip_shape shape) {
     return 1 - within;
 }
 
-/* As a receiver's replica is sampled: each sample is the part of a chip that it falls in. */
+/* Samples the code as a receiver does its replica: with no filter, at the chip each sample falls
+ * in. */
 static bool sample_code(const waveform_request *request, const uint8_t *chips, size_t count,
                         chip_shape shape, waveform *made) {
     const size_t parts = shape == PLAIN ? 1 : 2;
@@ -59,7 +60,7 @@ static bool find_gps_or_qzss(const waveform_request *request, size_t *place, wav
                            LAST_GPS, FIRST_QZSS, LAST_QZSS);
 }
 
-/* Its register is of the other kind, where the output is added into the stages. */
+/* The CM register is in Galois form: its output is added into the stages. */
 bool make_gps_l2c(const waveform_request *request, waveform *made) {
     const uint32_t polynomial = 01112225171;
     size_t place = 0;
@@ -75,7 +76,7 @@ bool make_gps_l2c(const waveform_request *request, waveform *made) {
 }
 
 bool make_gps_l5(const waveform_request *request, waveform *made) {
-    enum { CUT = 8190 }; /* XA starts again a chip early */
+    enum { XA_CHIPS = 8190 }; /* XA starts again a chip early */
     size_t place = 0;
     if (!find_gps_or_qzss(request, &place, made))
         return false;
@@ -83,8 +84,8 @@ bool make_gps_l5(const waveform_request *request, waveform *made) {
     const shift_register xa = shift_register_of(STAGE(9) | STAGE(10) | STAGE(12) | STAGE(13));
     const shift_register xb = shift_register_of(STAGE(1) | STAGE(3) | STAGE(4) | STAGE(6) |
                                                 STAGE(7) | STAGE(8) | STAGE(12) | STAGE(13));
-    shift_register_add(xa, 0, chips, CUT);
-    shift_register_add(xa, 0, chips + CUT, sizeof chips - CUT);
+    shift_register_add(xa, 0, chips, XA_CHIPS);
+    shift_register_add(xa, 0, chips + XA_CHIPS, sizeof chips - XA_CHIPS);
     shift_register_add(xb, gps_l5_advances[place], chips, sizeof chips);
     return sample_code(request, chips, sizeof chips, PLAIN, made);
 }
@@ -116,7 +117,7 @@ bool make_galileo_e1(const waveform_request *request, waveform *made) {
     return sample_code(request, chips, sizeof chips, SUBCARRIER, made);
 }
 
-/* A polynomial's constant term is no stage. */
+/* The shifts drop each polynomial's constant term, which has no stage. */
 bool make_galileo_e5a(const waveform_request *request, waveform *made) {
     uint8_t chips[LONG_CODE] = {0};
     shift_register second = shift_register_of(050661 >> 1);

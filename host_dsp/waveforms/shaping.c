@@ -1,13 +1,13 @@
-/* What the generators share: room, a shift, and symbols to samples at any ratio of the two rates. A
- * pulse is one of liquid-dsp's filters, designed finely enough to be read at any time by a straight
- * line between two taps. */
+/* What the generators share: allocation, frequency shift, and modulation at any ratio of sample
+ * rate to symbol rate. A pulse is an oversampled liquid-dsp filter, linearly interpolated. */
 #include <complex.h> /* before liquid.h, which then uses C's complex type */
 #include <liquid/liquid.h>
 #include <math.h>
 
 #include "host_dsp/waveforms/waveform.h"
 
-enum { FINE = 128, REACH = 8, TAPS = 2 * FINE * REACH + 1 }; /* for each symbol, in symbols */
+/* A pulse has FINE taps per symbol, and spans REACH symbols each way. */
+enum { FINE = 128, REACH = 8, TAPS = 2 * FINE * REACH + 1 };
 
 bool waveform_allocate(waveform *made, const waveform_request *request, double seconds) {
     const double length = round(seconds * request->sample_rate);
@@ -35,7 +35,7 @@ static double pulse_at(const float *taps, double time) {
     return taps[tap] + (place - (double)tap) * (taps[tap + 1] - taps[tap]);
 }
 
-/* Makes room, and gives the symbols that one sample lasts. */
+/* Allocates the samples, and sets `step` to the symbols per sample. */
 static bool make_room(const waveform_request *request, size_t count, double *step, waveform *made) {
     const double rate = request->symbol_rate > 0 ? request->symbol_rate : request->sample_rate;
     *step = rate / request->sample_rate;
@@ -70,7 +70,7 @@ bool shape_symbols(const waveform_request *request, const cf32 *symbols, size_t 
     return true;
 }
 
-/* How much of a bit's turn of phase is done, against time. */
+/* The phase pulse: the fraction of a bit's phase step that is complete, against time. */
 static void design_phase_pulse(bool gaussian, double bt, float *done) {
     float taps[TAPS];
     liquid_firdes_gmsktx(FINE, REACH, (float)bt, 0, taps);
@@ -96,9 +96,9 @@ static bool shift_frequency(const waveform_request *request, const uint8_t *bits
         return false;
     float done[TAPS];
     design_phase_pulse(gmsk || request->pulse == PULSE_GAUSSIAN, request->bt, done);
-    const double turns = gmsk ? 0.25 : request->deviation / (step * request->sample_rate);
+    const double cycles = gmsk ? 0.25 : request->deviation / (step * request->sample_rate);
     const size_t total = count * request->repeat;
-    double settled = 0; /* the sum of the bits before `oldest`, whose turns are over */
+    double settled = 0; /* the sum of the bits before `oldest`, whose pulses have ended */
     for (size_t k = 0, oldest = 0; k < made->length; k++) {
         const double time = (double)k * step - 0.5;
         for (; (double)oldest + REACH < time; oldest++)
@@ -106,7 +106,7 @@ static bool shift_frequency(const waveform_request *request, const uint8_t *bits
         double sum = settled;
         for (size_t i = oldest; i < total && (double)i < time + REACH; i++)
             sum += (bits[i % count] ? 1 : -1) * pulse_at(done, time - (double)i);
-        made->samples[k] = (cf32)cexp(2 * M_PI * I * turns * sum);
+        made->samples[k] = (cf32)cexp(2 * M_PI * I * cycles * sum);
     }
     return true;
 }

@@ -8,9 +8,9 @@
 
 #define STAGE(number) (1U << ((number) - 1))
 
-/* Each is a set of stages. */
+/* Each field is a bit mask of stages. */
 typedef struct {
-    uint32_t taps;    /* whose sum enters the first */
+    uint32_t taps;    /* whose sum feeds stage 1 */
     uint32_t ones;    /* that hold a 1 */
     uint32_t outputs; /* whose sum is the output */
 } shift_register;

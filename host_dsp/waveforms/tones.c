@@ -17,13 +17,13 @@ static bool sum_subcarriers(const waveform_request *request, ofdm_symbol symbol,
     if (!waveform_allocate(made, request, (symbol.end - symbol.start) / symbol.spacing))
         return false;
     for (size_t k = 0; k < made->length; k++) {
-        const double turns = symbol.start + (double)k * symbol.spacing / request->sample_rate;
-        const double complex step = cexp(2 * M_PI * I * turns);
+        const double cycles = symbol.start + (double)k * symbol.spacing / request->sample_rate;
+        const double complex step = cexp(2 * M_PI * I * cycles);
         double complex sum = 0;
         for (int i = symbol.count; i-- > 0;)
             sum = sum * step + symbol.values[i];
         made->samples[k] =
-            (cf32)(sum * cexp(2 * M_PI * I * turns * symbol.lowest) / sqrt(symbol.count));
+            (cf32)(sum * cexp(2 * M_PI * I * cycles * symbol.lowest) / sqrt(symbol.count));
     }
     return true;
 }

@@ -15,18 +15,18 @@ typedef struct {
     double sample_rate;
     size_t longest; /* the most samples that may be made */
     int id;
-    uint32_t milliseconds; /* its kind's */
+    uint32_t milliseconds; /* from its waveform_kind */
     double symbol_rate, subcarrier_spacing, bandwidth, duration, deviation, rolloff, bt, shift;
     uint32_t length, degree, spreading_factor, repeat, modulation, pulse;
     bool down;
     char *bits, *hex, *taps;
 } waveform_request;
 
-/* The samples, which are to be freed, or what is wrong with the request and its cure. */
+/* The samples, which the caller frees; or what is wrong with the request and how to fix it. */
 typedef struct {
     cf32 *samples;
     size_t length;
-    double aliased; /* the share of its power that has folded in from outside the band */
+    double aliased; /* the fraction of its power that is aliased from outside the band */
     char fault[200];
 } waveform;
 
@@ -44,7 +44,7 @@ typedef struct {
 /* Ends with a NULL name. */
 extern const waveform_kind waveform_kinds[];
 
-/* Or NULL. */
+/* Returns NULL for an unknown name. */
 const waveform_kind *waveform_named(const char *name);
 
 waveform_generator make_gps_ca, make_gps_l2c, make_gps_l5, make_glonass_ca;
@@ -57,7 +57,7 @@ bool waveform_make(const waveform_kind *kind, const waveform_request *request, w
 /* For the generators. All return false once there is a fault. */
 #define waveform_refuse(made, ...)                                                                 \
     ((void)snprintf((made)->fault, sizeof(made)->fault, __VA_ARGS__), false)
-/* Makes room for `seconds` of zeros. */
+/* Allocates `seconds` of zeros. */
 bool waveform_allocate(waveform *made, const waveform_request *request, double seconds);
 bool waveform_shift(waveform *made, const waveform_request *request, double hertz);
 

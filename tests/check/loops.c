@@ -1,7 +1,6 @@
 /* The rows for host_dsp/math. Each runs at sizes that leave every vector width a remainder. */
 #include <string.h>
 
-#include "host_dsp/fft/filter.h"
 #include "host_dsp/fft/transform.h"
 #include "host_dsp/fft/weights.h"
 #include "host_dsp/math/energy.h"

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "host_dsp/common/host_backend.h"
-#include "host_dsp/common/host_cross.h"
 
 enum { SLOTS = 2, MOST_FETCHES = 1024 };
 
