@@ -1,4 +1,4 @@
-# The tests from below the public calls: each tuned kernel against a plain one, and the core's units.
+# The tests of the internals: each tuned kernel against a plain one, and the core's units.
 
 COMPUTE_SANITIZER ?= $(firstword $(shell command -v compute-sanitizer) $(CUDA_HOME)/bin/compute-sanitizer)
 TEST_PRODUCTS += $(BUILD)/check $(BUILD)/units

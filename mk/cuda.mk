@@ -21,8 +21,8 @@ endif
 ifeq ($(CUDA),1)
 CUDA_HOME := $(abspath $(dir $(realpath $(NVCC)))..)
 
-# A package is for any card. So is a build with no card here, or with one that this nvcc does not
-# know: a newer card runs the last architecture's PTX.
+# Build for every architecture in a package, with no card here, or with a card that this nvcc does
+# not know. A newer card runs the last architecture's PTX.
 ifndef CUDA_ARCH
 PASCAL_TO_BLACKWELL := 60 61 62 70 72 75 80 86 87 88 89 90 100 101 103 110 120 121
 KNOWN_CARDS := $(filter $(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code)),$(PASCAL_TO_BLACKWELL))

@@ -1,4 +1,4 @@
-# How each file is compiled, for editors and clangd. A dry run tells, so nothing need be built.
+# How each file is compiled, for editors and clangd. It comes from a dry run, so nothing is built.
 
 compile_commands.json: FORCE ## write the compilation database, for editors
 	$(call say,WRITE)

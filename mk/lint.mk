@@ -20,8 +20,7 @@ TIDY_FLAGS.cc = $(CXX_DIALECT)
 TIDY_FLAGS.cu = -x cuda --cuda-path=$(CUDA_HOME) --cuda-host-only -nocudalib \
     -Wno-unknown-cuda-version -std=c++17 -I. -Iinclude
 
-# The steps that the analyser may take along one function's paths. Its time goes on the few
-# functions that use them all.
+# The analyser's limit of steps in one function. The few functions that reach it take most of the time.
 ANALYSIS_STEPS ?= 50000
 
 $(BUILD)/tidy/%: % .clang-tidy $(call found,h cuh) $(LINTERS)/installed

@@ -8,7 +8,7 @@ $(BUILD)/peaktag-stages/lowpass.so: $(call objects,flowgraphs/stages/lowpass.cu)
 	$(CXX) $(LDFLAGS) -shared $^ -Wl,--exclude-libs,ALL $(CUDA_RUNTIME) -o $@
 endif
 
-# Asked for as a program, as GCC 14 keeps it in libexec and GCC 12 with the libraries.
+# Looked up as a program, because GCC 14 keeps it in libexec and GCC 12 with the libraries.
 OPENACC ?= $(if $(wildcard $(shell $(CC) -print-prog-name=accel/nvptx-none/mkoffload)),1,0)
 # PTX for this card runs on later ones too.
 OPENACC_ARCH ?= 75

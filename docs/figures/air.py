@@ -1,4 +1,4 @@
-"""Draws air.png, and prints what each kind of air costs.
+"""Draws air.png, and prints the sensitivity lost to each kind of interference.
 
 python3 docs/figures/air.py build/peaktag [-s KEY=VALUE]...
 """
@@ -24,7 +24,7 @@ def tone(frequency: float, db: float) -> Air:
 
 
 def band(middle: float, width: float, db: float, floor: float = 1) -> Air:
-    """Noise whose density is that far over 1 in part of the band, on a white floor."""
+    """Noise whose density is `db` over 1 in part of the band, on a white floor."""
     taps = (
         10 ** (db / 20) * signal.firwin(255, width) * np.exp(2j * np.pi * middle * np.arange(255))
     )

@@ -44,7 +44,7 @@ def offsets(air: Samples, references: list[Samples], setting: str = "pfa=1e-9") 
 def share_found(
     rest: Samples, reference: Samples, gain: float, apart: int, setting: str = "pfa=1e-9"
 ) -> float:
-    """Of bursts in the middle of each `apart` samples."""
+    """The fraction found, of bursts planted in the middle of each `apart` samples."""
     bursts = len(rest) // apart
     one = np.pad(reference, (apart // 2, apart - apart // 2 - len(reference)))
     found = offsets(rest + gain * np.tile(one, bursts), [reference], setting)

@@ -1,5 +1,5 @@
-"""Prints the two sides of the trade that the fitted constants of include/rules/cfar.h make: the
-sensitivity lost in white noise, and the false peaks where packets come and go.
+"""Prints what the constants of include/rules/cfar.h trade off: the sensitivity lost in white noise,
+and the false peaks in bursty interference.
 
 python3 docs/figures/trade.py build/peaktag [-s KEY=VALUE]...
 """
@@ -18,7 +18,7 @@ def on_off(bits: int) -> Samples:
 
 
 def loss_db(reference: Samples) -> float:
-    """Beside the fixed threshold that white noise passes at the same rate."""
+    """Relative to the fixed threshold that has the same false-alarm rate in white noise."""
     rest, needed = noise(COUNT), []
     for setting in ["pfa=1e-9", f"threshold={1 - 1e-9 ** (1 / (len(reference) - 1))}"]:
         shares = [share_found(rest, reference, 10 ** (s / 20), APART, setting) for s in SNRS_DB]

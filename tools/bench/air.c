@@ -1,7 +1,6 @@
-/* The search in other noise than white: how fast it is, and how often it is wrong. */
+/* The search's speed and false-alarm rate in noise that is not white. */
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "tools/bench/rows.h"
@@ -9,17 +8,13 @@
 enum { SYMBOL = 4, FALSE_REFERENCES = 2048, FALSE_DUE = 100, CHUNK = 1 << 20 };
 
 typedef struct {
-    const char *name;
-    workload_plan plan;
-    feeding by;
-} air_row;
-
-typedef struct {
     double rate, cores;
 } effort;
 
-static effort effort_of(const bench *self, workload_plan plan, feeding by) {
-    plan.settings = &self->settings;
+static effort effort_of(const bench *self, workload_plan plan, feeding by, const char *setting) {
+    char own[128];
+    (void)snprintf(own, sizeof own, "%s %s", plan.own, setting);
+    plan.own = own;
     workload load = workload_open(&plan);
     const double start = seconds_now();
     const clock_t before = clock();
@@ -30,23 +25,21 @@ static effort effort_of(const bench *self, workload_plan plan, feeding by) {
     return all;
 }
 
-static double rate_with(const bench *self, air_row row, const char *setting) {
-    char own[128];
-    (void)snprintf(own, sizeof own, "%s %s", row.plan.own, setting);
-    row.plan.own = own;
-    return effort_of(self, row.plan, row.by).rate;
-}
-
-static void compare_noises(const bench *self, air_row row, bool on_gpu) {
-    const measured white = {"white noise", effort_of(self, row.plan, row.by).rate};
-    print_rates((measured){row.name, white.figure},
-                (measured){"threshold = 0.5", rate_with(self, row, "threshold=0.5")}, "MS/s");
-    print_rates((measured){"  remove_dc", rate_with(self, row, "remove_dc=true")}, white, "MS/s");
+static void compare_noises(const bench *self, const char *row, workload_plan plan) {
+    const bool on_gpu = strstr(plan.own, "cuda");
+    const feeding by = on_gpu ? FEED_BY_COMMIT : FEED_BY_PUSH;
+    plan.settings = &self->settings;
+    plan.symbol = SYMBOL;
+    const measured white = {"white noise", effort_of(self, plan, by, "").rate};
+    const measured fixed = {"threshold = 0.5", effort_of(self, plan, by, "threshold=0.5").rate};
+    print_rates((measured){row, white.figure}, fixed, "MS/s");
+    const measured no_dc = {"  remove_dc", effort_of(self, plan, by, "remove_dc=true").rate};
+    print_rates(no_dc, white, "MS/s");
     double cores = 0;
-    for (row.plan.noise = NOISE_WHITE + 1; row.plan.noise < NOISE_KINDS; row.plan.noise++) {
+    for (plan.noise = NOISE_WHITE + 1; plan.noise < NOISE_KINDS; plan.noise++) {
         char name[64];
-        (void)snprintf(name, sizeof name, "  %s", noise_name(row.plan.noise));
-        const effort own = effort_of(self, row.plan, row.by);
+        (void)snprintf(name, sizeof name, "  %s", noise_name(plan.noise));
+        const effort own = effort_of(self, plan, by, "");
         print_rates((measured){name, own.rate}, white, "MS/s");
         cores = fmax(cores, own.cores);
     }
@@ -55,26 +48,15 @@ static void compare_noises(const bench *self, air_row row, bool on_gpu) {
 }
 
 void bench_air(const bench *self) {
-    static const air_row on_gpu[] = {
-        {"bank 32 x 1024 x 41",
-         {NULL, "backend=cuda", 32, 1024, 41, .symbol = SYMBOL},
-         FEED_BY_COMMIT},
-        {"preamble 256, commit",
-         {NULL, "backend=cuda", 1, 256, 1, .symbol = SYMBOL},
-         FEED_BY_COMMIT},
-    };
-    static const air_row on_cpu[] = {
-        {"cpu, bank 32 x 1024 x 41", {NULL, "backend=cpu", 32, 1024, 41, .symbol = SYMBOL}},
-        {"cpu, one thread, 1024 x 41",
-         {NULL, "backend=cpu threads=1", 1, 1024, 41, .symbol = SYMBOL}},
-        {"cpu, preamble 256", {NULL, "backend=cpu", 1, 256, 1, .symbol = SYMBOL}},
-        {"cpu, one thread, preamble 256",
-         {NULL, "backend=cpu threads=1", 1, 256, 1, .symbol = SYMBOL}},
-    };
-    for (size_t i = 0; self->baselines && i < sizeof on_gpu / sizeof *on_gpu; i++)
-        compare_noises(self, on_gpu[i], true);
-    for (size_t i = 0; i < sizeof on_cpu / sizeof *on_cpu; i++)
-        compare_noises(self, on_cpu[i], false);
+    if (self->baselines) {
+        compare_noises(self, "bank 32 x 1024 x 41", bank_with("backend=cuda"));
+        compare_noises(self, "preamble 256, commit", preamble_with("backend=cuda"));
+    }
+    compare_noises(self, "cpu, bank 32 x 1024 x 41", bank_with("backend=cpu"));
+    compare_noises(self, "cpu, one thread, 1024 x 41",
+                   (workload_plan){NULL, "backend=cpu threads=1", 1, 1024, 41});
+    compare_noises(self, "cpu, preamble 256", preamble_with("backend=cpu"));
+    compare_noises(self, "cpu, one thread, preamble 256", preamble_with("backend=cpu threads=1"));
 }
 
 static int take_peaks(peaktag *instance, int64_t timeout_us) {
@@ -86,7 +68,7 @@ static int take_peaks(peaktag *instance, int64_t timeout_us) {
     return code;
 }
 
-/* No noise comes twice. Returns the peaks for each sample and reference. */
+/* Returns the false peaks per sample and reference. The noise never repeats. */
 static double false_rate(workload *load, noise_kind kind, size_t chunks) {
     float complex *samples = allocate(CHUNK, sizeof *samples);
     require(peaktag_reset(load->instance));

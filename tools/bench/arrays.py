@@ -46,8 +46,8 @@ def main(library_rate: float, seconds: float) -> None:
 
     def by(signal: Any, wanted: Any) -> Callable[[Any], Any]:
         def search(samples: Any) -> Any:
-            heights = abs(signal.correlate(samples, wanted, "valid", "fft"))
-            return signal.find_peaks(heights, 5 * LENGTH, distance=LENGTH)[0]
+            magnitudes = abs(signal.correlate(samples, wanted, "valid", "fft"))
+            return signal.find_peaks(magnitudes, 5 * LENGTH, distance=LENGTH)[0]
 
         return search
 

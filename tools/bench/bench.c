@@ -19,8 +19,8 @@ static void beside_library(const char *name, char path[PATH_MAX]) {
                    slash ? library.dli_fname : "", name);
 }
 
-/* Runs a script from beside the library, with two arguments. PYTHON names another Python than the
- * system's. Returns false if this build lacks the script. */
+/* Runs a script in the library's folder, with $PYTHON or the system's Python. Returns false if this
+ * build lacks the script. */
 static bool run_script(const char *name, const char *argument, double seconds) {
     char script[PATH_MAX], time[32];
     beside_library(name, script);
@@ -66,7 +66,7 @@ static void bench_pyapril(const bench *self) {
 static const struct {
     const char *name;
     bench_workload *run;
-    enum { NOTHING, A_GPU, A_GPU_OR_BACKEND } needs; /* the last: or -s backend */
+    enum { NOTHING, A_GPU, A_GPU_OR_BACKEND } needs; /* the last: a GPU, or `-s backend=` */
 } workloads[] = {
     {"frame", bench_frame, A_GPU_OR_BACKEND},
     {"grids", bench_grids, A_GPU_OR_BACKEND},

@@ -18,12 +18,12 @@ typedef struct {
     peaktag *instance;
     bool stalls;
     atomic_bool ready, ended;
-    double rate; /* of pictures */
+    double rate; /* pictures per second */
     bool through_host;
-} onlooker;
+} viewer;
 
 static void *draw(void *argument) {
-    onlooker *self = argument;
+    viewer *self = argument;
     offscreen_open(PAGE_WIDTH, PAGE_HEIGHT, &self->bench->settings);
     canvas *drawn = canvas_open(self->instance);
     const readings none = {.input = "the benchmark"};
@@ -48,7 +48,7 @@ static void measure_beside(const bench *self, const char *wait, bool stalls) {
     (void)snprintf(text, sizeof text, "backend=cuda report=best frame=%d history=%d wait=%s", FRAME,
                    HISTORY, wait);
     workload load = workload_open(&(workload_plan){&self->settings, text, 1, LENGTH, 3, 0});
-    onlooker scope = {.bench = self, .instance = load.instance, .stalls = stalls};
+    viewer scope = {.bench = self, .instance = load.instance, .stalls = stalls};
     const pthread_t drawing = start_thread(draw, &scope);
     while (!atomic_load(&scope.ready))
         sleep_until(seconds_now() + 1e-3);

@@ -1,7 +1,4 @@
 /* The latency of frames that arrive one at a time. */
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "tools/bench/rows.h"
 
 enum { BASELINE_FRAMES = 2000 };
@@ -47,7 +44,7 @@ static void compare_frames(const bench *self, frame_case size) {
     workload_close(&load);
 
     load = open_frames(self, size, "spacing=1 wait=spin");
-    const latency weighed = measure_peak_latency(&load, few / 2 + 1);
+    const latency with_cfar = measure_peak_latency(&load, few / 2 + 1);
     workload_close(&load);
 
     char name[64];
@@ -64,7 +61,7 @@ static void compare_frames(const bench *self, frame_case size) {
     print_figure("longest stall of the host itself", own.stall, "us");
     (void)snprintf(name, sizeof name, "wait = sleep: p99 (p50 %.0f)", asleep.p50);
     print_figure(name, asleep.p99, "us");
-    print_figure("peaks, by the default pfa: p50", weighed.p50, "us");
+    print_figure("peaks, by the default pfa: p50", with_cfar.p50, "us");
 }
 
 void bench_frame(const bench *self) {

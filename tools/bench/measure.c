@@ -81,7 +81,7 @@ static int by_value(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Returns the longest time between two looks at the clock. */
+/* Returns the longest time between two readings of the clock. */
 static double wait_until(double time, bool sleeps) {
     if (sleeps)
         sleep_until(time);
@@ -133,7 +133,7 @@ typedef struct {
     uint64_t pushed, answered;
 } own_frames;
 
-/* Pulls until an index has been handed on, and returns the event with the highest score. */
+/* Pulls until the horizon reaches `index`, and returns the event with the highest score. */
 static peaktag_event best_before(const workload *load, uint64_t index) {
     peaktag_event events[EVENTS_IN_FRAME], best = {0};
     peaktag_output out = {.size = sizeof out,
@@ -174,7 +174,7 @@ latency measure_own_latency(const workload *load, size_t frames, size_t span, bo
     return measure_latency(load, &(frame_trial){answer_frame, &own, frames, span, sleeps});
 }
 
-/* Returns once all that the frame makes final has been handed on. */
+/* Returns once every event that this frame makes final has been pulled. */
 static uint32_t await_peaks(void *context, const float *frame) {
     own_frames *self = context;
     const peaktag_info *info = &self->load->info;

@@ -11,7 +11,7 @@ typedef enum {
     FEED_BY_COMMIT
 } feeding;
 
-/* Samples a second, over about that many seconds, with the drain. */
+/* Samples per second, over about that many seconds, drain included. */
 double measure_rate(const workload *load, feeding by, double seconds);
 
 typedef struct {
@@ -30,13 +30,13 @@ typedef struct {
     bool sleeps;         /* between frames */
 } frame_trial;
 
-/* A frame each millisecond. */
+/* Feeds one frame each millisecond. */
 latency measure_latency(const workload *load, const frame_trial *trial);
 latency measure_own_latency(const workload *load, size_t frames, size_t span, bool sleeps);
-/* Of an instance that reports peaks, with a spacing of 1. */
+/* For an instance that reports peaks, with a spacing of 1. */
 latency measure_peak_latency(const workload *load, size_t frames);
 
-/* The share of one core that the process uses in a second with nothing to do. */
+/* The fraction of a core that the process uses in an idle second. */
 double measure_idling(void);
 
 #endif

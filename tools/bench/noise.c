@@ -2,7 +2,6 @@
 
 #include <liquid/liquid.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "tools/command.h"
 
@@ -42,7 +41,7 @@ void noise_fill_symbols(float complex *samples, size_t count, uint32_t samples_e
     firinterp_crcf_destroy(pulse);
 }
 
-/* Leaves unit power in that share of the band. The count is a whole number of blocks. */
+/* Low-pass filters to that fraction of the band, at unit power. `count` is whole blocks. */
 static void keep_band(float complex *samples, size_t count, float share) {
     float taps[FILTER_TAPS];
     liquid_firdes_kaiser(FILTER_TAPS, share / 2, 60, 0, taps);
@@ -53,7 +52,7 @@ static void keep_band(float complex *samples, size_t count, float share) {
     fftfilt_crcf_destroy(filter);
 }
 
-/* A carrier of so many cycles in 1,024 samples, which leaves no step where a signal loops. */
+/* The carrier has `cycles` whole cycles in 1,024 samples, so its phase is continuous in a loop. */
 static void add_on_carrier(float complex *samples, const float complex *other, size_t count,
                            float amplitude, int cycles) {
     float complex carrier[1024];

@@ -1,4 +1,4 @@
-/* What the benchmark's radios hear when no reference is on the air. */
+/* The benchmark's kinds of noise and interference. Levels are over the white noise. */
 #ifndef TOOLS_BENCH_NOISE_H
 #define TOOLS_BENCH_NOISE_H
 
@@ -9,16 +9,16 @@
 typedef enum {
     NOISE_WHITE,
     NOISE_FILTERED,  /* a quarter of the band, 30 dB over the rest */
-    NOISE_NARROW,    /* a fiftieth of it, likewise */
-    NOISE_TRAFFIC,   /* packets of 4 samples a symbol for half of the time, 0 to 20 dB over it */
-    NOISE_TONE,      /* 20 dB over it, near the middle */
-    NOISE_NEIGHBOUR, /* a channel 20 dB over it, to one side */
+    NOISE_NARROW,    /* 2% of the band, 30 dB over the rest */
+    NOISE_TRAFFIC,   /* packets at 4 samples per symbol, half of the time, 0 to 20 dB */
+    NOISE_TONE,      /* 20 dB, near the centre */
+    NOISE_NEIGHBOUR, /* an adjacent channel, 20 dB */
     NOISE_KINDS
 } noise_kind;
 
 const char *noise_name(noise_kind kind);
 
-/* The noise itself has a power of about 1. */
+/* The noise, apart from any interference, has a power of about 1. */
 void noise_fill(float complex *samples, size_t count, noise_kind kind, uint64_t seed);
 
 /* Root-raised-cosine QPSK of unit power. The count is a whole number of symbols. */

@@ -1,4 +1,4 @@
-"""The flat bank by PyPI's matchedfilter, beside peaktag's figure. `peaktag bench peer` runs this.
+"""The bank of white references by PyPI's matchedfilter, beside peaktag's figure. `peaktag bench peer` runs this.
 
 It is given ready spectra, at whichever size suits it best, and does not normalise its scores.
 """
@@ -9,19 +9,19 @@ import time
 import matchedfilter
 import numpy as np
 
-LINES, LENGTH, SEGMENTS = 32 * 41, 1024, 16
+ROWS, LENGTH, SEGMENTS = 32 * 41, 1024, 16
 
 
 def cells_a_second(size: int, seconds: float) -> float:
-    spectra = np.random.default_rng(1).standard_normal((LINES + SEGMENTS, 2 * size), np.float32)
-    bank = matchedfilter.MatchedFilter(size, ndata=SEGMENTS, ntemplates=LINES, device="cpu")
-    bank.set_templates(spectra[:LINES].view(np.complex64))
+    spectra = np.random.default_rng(1).standard_normal((ROWS + SEGMENTS, 2 * size), np.float32)
+    bank = matchedfilter.MatchedFilter(size, ndata=SEGMENTS, ntemplates=ROWS, device="cpu")
+    bank.set_templates(spectra[:ROWS].view(np.complex64))
     lags, times = size - LENGTH + 1, [time.monotonic()]
     while len(times) < 3 or times[-1] < times[1] + seconds:
-        bank.set_data(spectra[LINES:].view(np.complex64))
+        bank.set_data(spectra[ROWS:].view(np.complex64))
         bank.run(binsize=LENGTH, threshold=1e9, window=(0, lags))
         times.append(time.monotonic())
-    return (len(times) - 2) * SEGMENTS * LINES * lags / (times[-1] - times[1])
+    return (len(times) - 2) * SEGMENTS * ROWS * lags / (times[-1] - times[1])
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@
 
 enum { BLOCK = 1500000, AIRCRAFT = 3, APART = 40, BUILDINGS = 8 };
 
-/* Each aircraft turns a whole number of times in the loop. Their delays lie about FIRST_BURST. */
+/* Each Doppler is a whole number of cycles in the loop. The delays are around FIRST_BURST. */
 static void make_signal(workload *load) {
     const size_t count = load->loop = load->info.ring;
     float complex *sent = allocate(count, sizeof *sent), *noise = allocate(count, sizeof *noise);
@@ -25,8 +25,8 @@ static void make_signal(workload *load) {
             both[n][1] += sent[(n + count - 5 * i * i) % count] * (0.2F / (float)i);
     }
     for (size_t i = 0; i < AIRCRAFT; i++) {
-        const double turns = round((150 - 130.0 * (double)i) / RATE * (double)count);
-        const double complex step = cexp(2 * M_PI * I * turns / (double)count);
+        const double cycles = round((150 - 130.0 * (double)i) / RATE * (double)count);
+        const double complex step = cexp(2 * M_PI * I * cycles / (double)count);
         double complex gain = pow(10, -2.5 - 0.5 * (double)i);
         for (size_t n = 0; n < count; n++, gain *= step)
             both[n][1] +=
@@ -39,7 +39,7 @@ static void make_signal(workload *load) {
     free(sent);
 }
 
-/* Times real time. */
+/* As a multiple of real time. */
 static double radar_speed(const bench *self, const char *own, feeding by) {
     workload load;
     require(workload_try_open(&load, &(workload_plan){&self->settings, own}));

@@ -2,8 +2,6 @@
 
 #include <liquid/liquid.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 
 enum { BANK_REFERENCES = 32, BANK_LENGTH = 1024, BANK_FREQUENCIES = 41 };
@@ -22,12 +20,13 @@ void print_figure(const char *name, double figure, const char *unit) {
     printf("  %-36s %8.4g %s\n", name, figure, unit);
 }
 
-static double rate_of(const bench *self, workload_plan plan, feeding by) {
+/* In MS/s. */
+static measured rate_of(const bench *self, const char *name, workload_plan plan, feeding by) {
     plan.settings = &self->settings;
     workload load = workload_open(&plan);
     const double rate = measure_rate(&load, by, self->seconds);
     workload_close(&load);
-    return rate;
+    return (measured){name, rate / 1e6};
 }
 
 typedef struct {
@@ -53,23 +52,30 @@ static void print_footprint(footprint all) {
     print_figure("idle", 100 * all.idling, "% of a core");
 }
 
-static workload_plan bank_with(const char *own) {
-    return (workload_plan){NULL, own, BANK_REFERENCES, BANK_LENGTH, BANK_FREQUENCIES, 0};
+workload_plan bank_with(const char *own) {
+    return (workload_plan){NULL, own, BANK_REFERENCES, BANK_LENGTH, BANK_FREQUENCIES};
+}
+
+workload_plan preamble_with(const char *own) {
+    return (workload_plan){NULL, own, 1, 256, 1};
 }
 
 static measured cells_of(const bench *self, const char *name, workload_plan plan, feeding by) {
-    return (measured){name, rate_of(self, plan, by) * BANK_CELLS / 1e9};
+    return (measured){name, rate_of(self, name, plan, by).figure * BANK_CELLS / 1e3};
 }
 
-static workload_plan narrowed(workload_plan plan, uint32_t length, uint32_t symbol) {
-    plan.length = length;
-    plan.symbol = symbol;
-    return plan;
+static workload_plan narrowband(const char *own, uint32_t length, uint32_t symbol) {
+    return (workload_plan){NULL, own, BANK_REFERENCES, length, BANK_FREQUENCIES, .symbol = symbol};
+}
+
+static void compare_cells(const bench *self, const char *name, workload_plan plan, feeding by,
+                          measured baseline) {
+    print_rates(cells_of(self, name, plan, by), baseline, "G cells/s");
 }
 
 void bench_bank(const bench *self) {
-    const workload_plan flat = bank_with("backend=cuda");
-    const footprint all = measure_footprint(self, flat);
+    const char *const gpu = "backend=cuda";
+    const footprint all = measure_footprint(self, bank_with(gpu));
     const measured own = {"bank 32 x 1024 x 41", all.rate * BANK_CELLS / 1e9};
     const measured graph = {
         "cuFFT in a graph",
@@ -78,17 +84,13 @@ void bench_bank(const bench *self) {
                                          bank_with("backend=cuda screen=false"), FEED_BY_COMMIT);
     print_rates(own, graph, "G cells/s");
     print_rates(own, unscreened, "G cells/s");
-    print_rates(own,
-                cells_of(self, "cuda.path = cufft", bank_with("backend=cuda cuda.path=cufft"),
-                         FEED_BY_COMMIT),
-                "G cells/s");
+    const workload_plan cufft = bank_with("backend=cuda cuda.path=cufft");
+    print_rates(own, cells_of(self, "cuda.path = cufft", cufft, FEED_BY_COMMIT), "G cells/s");
     print_footprint(all);
-    print_rates(cells_of(self, "the same at 4 samples a symbol", narrowed(flat, BANK_LENGTH, 4),
-                         FEED_BY_COMMIT),
-                graph, "G cells/s");
-    print_rates(
-        cells_of(self, "32 x 8192 x 41 at 64 a symbol", narrowed(flat, 8192, 64), FEED_BY_COMMIT),
-        unscreened, "G cells/s");
+    compare_cells(self, "the same at 4 samples a symbol", narrowband(gpu, BANK_LENGTH, 4),
+                  FEED_BY_COMMIT, graph);
+    compare_cells(self, "32 x 8192 x 41 at 64 a symbol", narrowband(gpu, 8192, 64), FEED_BY_COMMIT,
+                  unscreened);
 }
 
 #define GPS_SEARCH                                                                                 \
@@ -96,14 +98,17 @@ void bench_bank(const bench *self) {
     "integrate.period=4092 integrate.count=10 references=({waveform=\"gps-ca\";id=\"1-32\"})"
 
 static workload_plan sky_of(const char *own, uint32_t satellites) {
-    return (workload_plan){.own = own, .satellites = satellites, .looks = 10, .doppler = 15.2e3};
+    return (workload_plan){.own = own, .satellites = satellites, .periods = 10, .doppler = 15.2e3};
+}
+
+static void compare_with_real_time(const bench *self, const char *name, workload_plan plan) {
+    const footprint all = measure_footprint(self, plan);
+    print_rates((measured){name, all.rate / 1e6}, (measured){"real time", 4.092}, "MS/s");
+    print_footprint(all);
 }
 
 void bench_gps(const bench *self) {
-    const footprint all = measure_footprint(self, sky_of("backend=cuda " GPS_SEARCH, 8));
-    print_rates((measured){"gps, 8 of 32 in view", all.rate / 1e6}, (measured){"real time", 4.092},
-                "MS/s");
-    print_footprint(all);
+    compare_with_real_time(self, "gps, 8 of 32 in view", sky_of("backend=cuda " GPS_SEARCH, 8));
 }
 
 void bench_sky(const bench *self) {
@@ -112,37 +117,30 @@ void bench_sky(const bench *self) {
                "integrate.time=0.02 references=({waveform=\"gps-ca\";id=\"1-32\"},"
                "{waveform=\"galileo-e1\";id=\"1-36\"},{waveform=\"beidou-b1c\";id=\"1-45\"})",
         .satellites = 8,
-        .looks = 20,
+        .periods = 20,
         .doppler = 8e3};
-    const footprint all = measure_footprint(self, whole);
-    print_rates((measured){"sky, 113 codes", all.rate / 1e6}, (measured){"real time", 4.092},
-                "MS/s");
-    print_footprint(all);
-    const workload_plan paced = sky_of(GPS_SEARCH " integrate.carrier=1575.42e6", 8);
-    print_rates((measured){"gps with integrate.carrier", rate_of(self, paced, FEED_BY_PUSH) / 1e6},
-                (measured){"without", rate_of(self, sky_of(GPS_SEARCH, 8), FEED_BY_PUSH) / 1e6},
-                "MS/s");
+    compare_with_real_time(self, "sky, 113 codes", whole);
+    const workload_plan aided = sky_of(GPS_SEARCH " integrate.carrier=1575.42e6", 8);
+    print_rates(rate_of(self, "gps with integrate.carrier", aided, FEED_BY_PUSH),
+                rate_of(self, "without", sky_of(GPS_SEARCH, 8), FEED_BY_PUSH), "MS/s");
 }
 
 double pushed_preamble_rate(const bench *self) {
-    return rate_of(self, (workload_plan){NULL, "", 1, 256, 1, .apart = 1 << 25}, FEED_BY_PUSH) /
-           1e6;
+    const workload_plan plan = {NULL, "", 1, 256, 1, .apart = 1 << 25};
+    return rate_of(self, "", plan, FEED_BY_PUSH).figure;
 }
 
 static void compare_crowd(const bench *self, const char *name, workload_plan plan, feeding by) {
-    const measured few = {"one in 262144", rate_of(self, plan, by) / 1e6};
+    const measured few = rate_of(self, "one in 262144", plan, by);
     plan.apart = 2048;
-    print_rates((measured){name, rate_of(self, plan, by) / 1e6}, few, "MS/s");
+    print_rates(rate_of(self, name, plan, by), few, "MS/s");
 }
 
 void bench_crowd(const bench *self) {
     compare_crowd(self, "bank, a burst every 2048", bank_with(""), FEED_BY_COMMIT);
-    compare_crowd(self, "preamble 256, a burst every 2048", (workload_plan){NULL, "", 1, 256, 1, 0},
-                  FEED_BY_PUSH);
-    print_rates((measured){"gps, 12 of 32 in view",
-                           rate_of(self, sky_of(GPS_SEARCH, 12), FEED_BY_PUSH) / 1e6},
-                (measured){"8 in view", rate_of(self, sky_of(GPS_SEARCH, 8), FEED_BY_PUSH) / 1e6},
-                "MS/s");
+    compare_crowd(self, "preamble 256, a burst every 2048", preamble_with(""), FEED_BY_PUSH);
+    print_rates(rate_of(self, "gps, 12 of 32 in view", sky_of(GPS_SEARCH, 12), FEED_BY_PUSH),
+                rate_of(self, "8 in view", sky_of(GPS_SEARCH, 8), FEED_BY_PUSH), "MS/s");
 }
 
 static void compare_preamble(const bench *self, const char *name, const char *own, feeding by) {
@@ -167,11 +165,10 @@ void bench_preamble(const bench *self) {
 }
 
 void bench_dense(const bench *self) {
-    const double usual = rate_of(self, (workload_plan){NULL, "", 1, 256, 1, 0}, FEED_BY_PUSH);
-    const double dense =
-        rate_of(self, (workload_plan){NULL, "threshold=0", 1, 256, 1, 0}, FEED_BY_PUSH);
-    print_rates((measured){"preamble 256, every lag passes", dense / 1e6},
-                (measured){"the default threshold", usual / 1e6}, "MS/s");
+    const measured usual = rate_of(self, "the default threshold", preamble_with(""), FEED_BY_PUSH);
+    const workload_plan dense = preamble_with("threshold=0");
+    print_rates(rate_of(self, "preamble 256, every lag passes", dense, FEED_BY_PUSH), usual,
+                "MS/s");
 }
 
 static double resident_mebibytes(void) {
@@ -201,7 +198,7 @@ void bench_soak(const bench *self) {
     workload_close(&load);
 }
 
-/* Its transform is twice the reference, and it tries each whole bin in its range. */
+/* qdetector's FFT is twice the reference's length, and it tries each whole bin in its range. */
 static double qdetector_rate(const workload *load, double seconds) {
     const peaktag_reference wanted = copy_reference(load->instance, 0);
     qdetector_cccf detector =
@@ -233,16 +230,12 @@ void bench_carrier(const bench *self) {
 }
 
 void bench_threads(const bench *self) {
-    const workload_plan flat = bank_with("backend=cpu threads=1");
-    const measured one = cells_of(self, "flat, one thread", flat, FEED_BY_PUSH);
-    print_rates(cells_of(self, "cpu, bank on every core", bank_with("backend=cpu"), FEED_BY_PUSH),
-                one, "G cells/s");
-    print_rates(cells_of(self, "one thread, 4 samples a symbol", narrowed(flat, BANK_LENGTH, 4),
-                         FEED_BY_PUSH),
-                one, "G cells/s");
-    print_rates(
-        cells_of(self, "one thread, 8192 at 64 a symbol", narrowed(flat, 8192, 64), FEED_BY_PUSH),
-        one, "G cells/s");
+    const char *const single = "backend=cpu threads=1";
+    const feeding by = FEED_BY_PUSH;
+    const measured one = cells_of(self, "flat, one thread", bank_with(single), by);
+    compare_cells(self, "cpu, bank on every core", bank_with("backend=cpu"), by, one);
+    compare_cells(self, "one thread, 4 samples a symbol", narrowband(single, 1024, 4), by, one);
+    compare_cells(self, "one thread, 8192 at 64 a symbol", narrowband(single, 8192, 64), by, one);
 }
 
 double one_thread_cells(const bench *self) {

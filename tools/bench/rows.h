@@ -19,6 +19,10 @@ bench_workload bench_frame, bench_grids, bench_long, bench_bank, bench_gps, benc
 bench_workload bench_carrier, bench_threads, bench_scope, bench_sweep, bench_soak, bench_air,
     bench_false, bench_radar;
 
+/* The two standard workloads: 32 references of 1,024 samples on 41 frequencies, and one of 256. */
+workload_plan bank_with(const char *own);
+workload_plan preamble_with(const char *own);
+
 typedef struct {
     const char *name;
     double figure;
@@ -29,13 +33,13 @@ void print_ratio(measured own, measured baseline, const char *unit, double ratio
 void print_rates(measured own, measured baseline, const char *unit);
 void print_figure(const char *name, double figure, const char *unit);
 
-/* MS/s, for one short reference, in a signal too long for the cache. */
+/* The MS/s of one short reference, on a signal too long for the cache. */
 double pushed_preamble_rate(const bench *self);
 
-/* Times real time, for passive radar on one thread. */
+/* Passive radar's speed on one thread, as a multiple of real time. */
 double one_thread_radar(const bench *self);
 
-/* G cells/s, for the flat bank. */
+/* The G cells/s of the bank of white references, on one thread. */
 double one_thread_cells(const bench *self);
 
 #endif

@@ -1,4 +1,4 @@
-/* The rate at ordinary sizes, along one of length, references and frequencies at a time. */
+/* The rate as one of length, references and frequencies varies. */
 #include "tools/bench/rows.h"
 
 static void measure_point(const bench *self, const char *axis, uint32_t references, uint32_t length,

@@ -1,8 +1,6 @@
 #include "tools/bench/workload.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define RATE 1e6
@@ -83,12 +81,12 @@ static void plant(const workload *self, float complex *signal, uint32_t number, 
 /* Every channel gets the same signal. */
 static void *encode(const workload *self, const float complex *signal) {
     const char *format = self->info.format;
-    const size_t parts = format[0] == 'c' ? 2 : 1, channels = self->info.channels;
-    const size_t width = self->info.sample_bytes / channels / parts;
+    const size_t components = format[0] == 'c' ? 2 : 1, channels = self->info.channels;
+    const size_t width = self->info.sample_bytes / channels / components;
     void *raw = allocate(self->loop, self->info.sample_bytes);
     for (size_t n = 0, i = 0; n < self->loop; n++) {
-        for (size_t j = 0; j < channels * parts; j++, i++) {
-            const float value = (float)NOISE * ((const float *)&signal[n])[j & (parts - 1)];
+        for (size_t j = 0; j < channels * components; j++, i++) {
+            const float value = (float)NOISE * ((const float *)&signal[n])[j & (components - 1)];
             if (width == 4)
                 ((float *)raw)[i] = value;
             else if (width == 2)
@@ -113,7 +111,7 @@ void workload_make_signal(workload *self, const workload_plan *plan) {
     self->per_burst = plan->references > 0;
     self->leeway = plan->symbol / 16;
     if (plan->satellites) {
-        self->apart = self->length * plan->looks;
+        self->apart = self->length * plan->periods;
         self->loop = self->apart * DWELLS_IN_LOOP;
         self->per_burst = plan->satellites;
     }

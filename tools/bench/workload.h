@@ -8,11 +8,11 @@
 typedef struct {
     const settings_options *settings; /* the user's, which come last */
     const char *own;                  /* the workload's settings, with spaces between */
-    /* Random references to add, and a grid of that many default steps. */
+    /* Random references to add, and the grid's size in default steps. */
     uint32_t references, length, frequencies;
-    /* Plants these many references without a break, rather than bursts of each. */
-    uint32_t satellites, looks;
-    double doppler; /* the range of theirs, in Hz */
+    /* If not 0, this many references repeat continuously, in dwells of `periods`. */
+    uint32_t satellites, periods;
+    double doppler; /* the spread of their Dopplers, in Hz */
     noise_kind noise;
     uint32_t symbol; /* samples in each of the references' symbols; 0 for references of noise */
     uint32_t apart;  /* samples from each burst to the next, a power of two; 0 for few bursts */
@@ -24,15 +24,15 @@ typedef struct {
     double open_seconds;
     char method[160];
     void *signal;         /* in the instance's format */
-    size_t loop;          /* samples in it */
-    size_t apart, length; /* from each planted peak to the next, and their longest reference */
+    size_t loop;          /* samples in the signal */
+    size_t apart, length; /* samples between planted peaks, and in the longest reference */
     size_t leeway;        /* samples by which a peak may be off */
-    size_t per_burst;     /* peaks that each gives */
+    size_t per_burst;     /* peaks that each burst gives */
 } workload;
 
 enum { FIRST_BURST = 100 }; /* its place in the loop */
 
-/* Opens the instance alone, and returns the library's code. */
+/* Opens the instance without making its signal, and returns the library's code. */
 int workload_try_open(workload *self, const workload_plan *plan);
 void workload_make_signal(workload *self, const workload_plan *plan);
 workload workload_open(const workload_plan *plan);

@@ -27,30 +27,21 @@ static void write_name(cairo_t *pen, double x, double y, const char *name) {
     cairo_restore(pen);
 }
 
-static double clearness_of(const peaktag_event *peak) {
-    return peak->peak_snr_db;
-}
-
-/* This does not grow with a code's length, so it compares the satellites of several systems. */
-static double density_of(const peaktag_event *peak) {
-    return peak->cn0_dbhz;
-}
-
+/* Dwells are shown by C/N0, which does not depend on the code's length and so compares systems. */
 void bars_draw(cairo_t *pen, cairo_rectangle_t box, const tally *found, peaktag *instance,
                uint32_t references, bool integrates) {
-    bool by_density = integrates;
+    bool by_cn0 = integrates;
     for (size_t i = 0; i < found->count; i++)
-        by_density &= found->rows[i].best.cn0_dbhz > 0;
-    double (*measure)(const peaktag_event *) = by_density ? density_of : clearness_of;
+        by_cn0 &= found->rows[i].best.cn0_dbhz > 0;
     double highest = 20, labelled = -INFINITY;
-    for (size_t i = 0; i < found->count; i++)
-        highest = fmax(highest, 1.1 * measure(&found->rows[i].best));
+    for (uint32_t i = 0; i < references; i++)
+        highest = fmax(highest, 1.1 * tally_highest(found, name_of(instance, i), by_cn0));
     const double pitch = box.width / references, width = fmax(fmin(0.8 * pitch, WIDEST_BAR), 1);
     const double bottom = box.y + box.height;
     uint32_t seen = 0;
     for (uint32_t i = 0; i < references; i++) {
         const char *name = name_of(instance, i);
-        const double height = tally_highest(found, name, measure) / highest * box.height;
+        const double height = tally_highest(found, name, by_cn0) / highest * box.height;
         const double middle = box.x + (i + 0.5) * pitch;
         picture_use_trace_colour(pen);
         cairo_rectangle(pen, middle - width / 2, bottom - height, width, height);
@@ -62,6 +53,6 @@ void bars_draw(cairo_t *pen, cairo_rectangle_t box, const tally *found, peaktag 
     char title[80];
     (void)snprintf(title, sizeof title, "the best peak of each reference: %u of %u found", seen,
                    references);
-    picture_axes(
-        pen, &(panel){box, {NULL}, {by_density ? "cn0_dbhz" : "peak_snr_db", 0, highest}, title});
+    picture_axes(pen,
+                 &(panel){box, {NULL}, {by_cn0 ? "cn0_dbhz" : "peak_snr_db", 0, highest}, title});
 }

@@ -6,18 +6,12 @@
 
 #include "tools/detect/margins.h"
 
-enum {
-    LEAST_REACH = 32,
-    MOST_REACH = 4096,
-    LOBES = 4,
-    MOST_ROWS = 64,
-    RING_RADIUS = 40,
-    NAME_BYTES = 40
-};
-#define CLEARLY_HIGHER 1.25 /* than the peak's own score, which the grid may miss a little */
+enum { LEAST_REACH = 32, MOST_REACH = 4096 }; /* lags on each side of the peak */
+enum { LOBES = 4, MOST_ROWS = 64, RING_RADIUS = 40, NAME_BYTES = 40 };
+#define CLEARLY_HIGHER 1.25 /* times the peak's score, which the grid may slightly miss */
 
-/* The power of a reference's correlation with itself. */
-static double self_likeness(const peaktag_reference *of, size_t lag) {
+/* The squared magnitude of a reference's autocorrelation. */
+static double autocorrelation(const peaktag_reference *of, size_t lag) {
     double real = 0, imaginary = 0;
     for (const float *a = of->samples; a < of->samples + 2 * (of->length - lag); a += 2) {
         const float *b = a + 2 * lag;
@@ -27,13 +21,13 @@ static double self_likeness(const peaktag_reference *of, size_t lag) {
     return real * real + imaginary * imaginary;
 }
 
-/* The lags to show either side. A narrow reference has a wide peak, and needs more. */
+/* The lags to show on each side. A narrowband reference has a wide peak, and needs more. */
 static uint64_t reach_of(const peaktag_reference *shown) {
     enum { HALF_WIDTHS = 8 };
-    const double half_power = self_likeness(shown, 0) / 2;
+    const double half_power = autocorrelation(shown, 0) / 2;
     size_t reach = LEAST_REACH;
     while (reach < min_u64(shown->length, MOST_REACH) &&
-           self_likeness(shown, reach / HALF_WIDTHS) > half_power)
+           autocorrelation(shown, reach / HALF_WIDTHS) > half_power)
         reach *= 2;
     return reach;
 }
@@ -49,8 +43,8 @@ static uint64_t unbroken_end(const input *from, uint64_t place, uint64_t wanted)
     return wanted;
 }
 
-/* Drops the references, and writes out what `integrate` took from them and from the grid. Returns
- * the period of one of that length. */
+/* Removes the references from the settings, and sets explicitly the `integrate` values that were
+ * derived from them or from the grid. Returns the period of a reference of `length` samples. */
 static double keep_dwell(settings_options *settings, size_t length, double rate) {
     const dwell_shape whole = dwell_shape_of(settings);
     const setting_text intermediate = setting_of(settings, "integrate.intermediate");
@@ -66,9 +60,9 @@ static double keep_dwell(settings_options *settings, size_t length, double rate)
 }
 
 /* A second instance, with a fine grid about the peak, takes the samples and looks back. */
-static void look_around(const peaktag_event *peak, uint64_t reach, input *from,
-                        settings_options settings, const peaktag_info *info,
-                        peaktag_lookback *asked) {
+static void search_around(const peaktag_event *peak, uint64_t reach, input *from,
+                          settings_options settings, const peaktag_info *info,
+                          peaktag_lookback *asked) {
     const double period = keep_dwell(&settings, asked->reference->length, info->sample_rate);
     const uint64_t place = input_position(from, peak->offset), length = asked->reference->length;
     const uint64_t before = min_u64(place, (uint64_t)period + reach);
@@ -161,7 +155,7 @@ void close_up_draw(cairo_t *pen, cairo_rectangle_t box, const peaktag_event *pea
         copy_reference(instance, reference_number(instance, peak->reference));
     const uint64_t reach = reach_of(&shown);
     peaktag_lookback found = {.size = sizeof found, .reference = &shown};
-    look_around(peak, reach, from, *settings, &info, &found);
+    search_around(peak, reach, from, *settings, &info, &found);
     const peaktag_event told = input_restate(from, *peak);
     found.offset -= peak->offset - told.offset;
     draw_surface(pen, box, &told, &found, reach);

@@ -15,8 +15,8 @@ typedef struct {
     size_t count;
 } block_map;
 
-/* The input ends with the block, so that it is the newest. Its latest lags lack their last samples,
- * which does not show. Returns false if the map is too large for a view. */
+/* Ends the input with the peak's block, so that it is the newest. The longest delays then lack
+ * their last samples, which is not visible. Returns false if the map is too large for a view. */
 static bool search_again(block_map *self, const peaktag_event *peak, input *from,
                          const settings_options *settings) {
     peaktag_info info;
@@ -51,7 +51,7 @@ static bool search_again(block_map *self, const peaktag_event *peak, input *from
     return true;
 }
 
-/* Leaves the highest of every so many rows, as a page would lose those between its pixels. */
+/* Reduces every `each` rows to their maximum, so that no peak falls between pixels. */
 static void join_rows(float *cells, size_t rows, size_t each) {
     for (size_t row = 1; each > 1 && row < rows; row++) {
         float *joined = cells + row / each * COLUMNS;

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* The library's. USUAL_HISTORY is in frames, and MOST_HISTORY in samples. */
+/* The library's default and limits. USUAL_HISTORY is in frames, and MOST_HISTORY in samples. */
 enum { LEAST_FRAME = 16, USUAL_HISTORY = 256, MOST_HISTORY = 1 << 27 };
 enum { MARGINS_AT_A_TIME = 65536, BLOCK = 32 };
 
@@ -38,7 +38,7 @@ void margins_make_room(peaktag_output *out, uint32_t channels) {
     out->margins = allocate(MARGINS_AT_A_TIME, sizeof *out->margins);
 }
 
-/* Nearly all are 0, so whole blocks are passed over. */
+/* Nearly all margins are 0, so whole blocks are skipped. */
 size_t margins_next(const float *margins, size_t from, size_t end) {
     static const unsigned char zeros[BLOCK * sizeof *margins];
     while (from + BLOCK <= end && memcmp((const char *)(margins + from), zeros, sizeof zeros) == 0)

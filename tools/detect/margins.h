@@ -1,7 +1,7 @@
-/* Asking the library for its margins, and finding them in what a pull gives.
+/* Requests the library's margins, and finds them in a pull's output.
  *
- * A margin is what the decision is made on, as a ratio of powers to the threshold. The lags that
- * pass have one, and so has each reference's highest in each frame. The rest are 0. */
+ * A margin is the test statistic over its threshold, as a power ratio. It is given for lags that
+ * pass, and for each reference's highest lag in each frame. All others are 0. */
 #ifndef TOOLS_DETECT_MARGINS_H
 #define TOOLS_DETECT_MARGINS_H
 
@@ -9,8 +9,7 @@
 
 enum { USUAL_FRAME = 512 }; /* the library's default */
 
-/* A dwell is `count` periods long, and has the lags of its first. With no `integrate`, it is 1 of
- * no length. */
+/* A dwell is `count` periods, and has the lags of its first. Without `integrate` it is {0, 1}. */
 typedef struct {
     double period;
     uint32_t count;
@@ -21,15 +20,14 @@ dwell_shape dwell_shape_of(const settings_options *settings);
 /* False for report = "best", which has no threshold. */
 bool margins_exist(const settings_options *settings);
 
-/* Adds the setting. Unless the user has set `frame`, it is lowered, as far as it can be, to give a
- * margin in every `apart` lags. The history keeps its samples, and events change only by rounding.
- */
+/* Turns margins on. Unless the user has set `frame`, lowers it towards one margin per `apart` lags.
+ * The history keeps its length in samples, and events change only by rounding. */
 void margins_ask(settings_options *settings, uint64_t apart);
 
-/* Gives the output a buffer for them, which is to be freed. */
+/* Allocates out->margins, which the caller frees. */
 void margins_make_room(peaktag_output *out, uint32_t channels);
 
-/* The place of the first from `from` on that is not 0, or else `end`. */
+/* The index of the first non-zero margin at or after `from`; or `end`. */
 size_t margins_next(const float *margins, size_t from, size_t end);
 
 /* The margin at an event of this pull, or 0 if its sample is still to come. */

@@ -13,25 +13,21 @@
 #include "tools/outputs.h"
 #include "tools/picture/margin_trace.h"
 
-enum {
-    WIDTH = 1000,
-    TRACE_HEIGHT = 330,
-    SURFACE_HEIGHT = 620,
-    BARS_HEIGHT = 280
-}; /* with their labels */
+/* In points, with the panels' labels. */
+enum { WIDTH = 1000, TRACE_HEIGHT = 330, SURFACE_HEIGHT = 620, BARS_HEIGHT = 280 };
 enum { COLUMNS = 1024, LEAST_FRAMES = 512, MOST_DIVIDED_DWELLS = 32 };
 
-/* What each column keeps the highest of. The last two are 0 or 1. */
+/* Each column keeps the maximum of each layer. The last two layers are 0 or 1. */
 enum { MARGIN, PEAK, GAP, DWELL_START, LAYERS };
 
-/* A *position* counts lags across the plot. A dwell has the lags of only one of its periods, so
- * they are spread over its whole length: a position then stands for dwell.count samples. */
+/* Positions count lags across the plot. A dwell has the lags of only one of its periods, spread
+ * over its whole length, so one position stands for dwell.count samples. */
 struct plot {
     const char *path;
     const input *from;
     uint64_t start, count; /* of the slice, as places */
     dwell_shape dwell;
-    bool closes_gaps; /* it goes by places in the file, and not by indices */
+    bool closes_gaps; /* positions follow places in the file, not indices */
 
     /* A stream's length is not known, so columns join in pairs whenever they run out. */
     uint64_t first, end, column_lags; /* in positions */
@@ -74,7 +70,7 @@ static uint64_t lag_in_dwell(const plot *self, uint64_t library_index) {
     const long double length = (long double)self->dwell.period * self->dwell.count;
     if (length == 0)
         return 0;
-    /* A little on, so that a start which was rounded down is not taken for the last dwell's end. */
+    /* The half sample keeps a start that was rounded down out of the previous dwell. */
     const long double start = floorl((library_index + 0.5L) / length) * length;
     return library_index - min_u64(library_index, (uint64_t)(start + 0.5L));
 }
@@ -157,7 +153,7 @@ static double dwells_in(const plot *self) {
                                   : 0;
 }
 
-/* The axis of that many lags. Its label is written in `label`. */
+/* The horizontal axis for that many lags. It writes its label in `label`. */
 static axis axis_across(const plot *self, uint64_t lags, double rate, char *label,
                         size_t capacity) {
     if (dwells_in(self) == 1) {
@@ -165,7 +161,7 @@ static axis axis_across(const plot *self, uint64_t lags, double rate, char *labe
                        self->first_index);
         return (axis){label, 0, (double)lags};
     }
-    /* Far from index 0, the ticks' labels would all be alike. */
+    /* Far from index 0, all the ticks would have the same label. */
     const uint64_t first = self->closes_gaps ? self->first : self->first_index / self->dwell.count;
     const bool is_far = first / lags > 10000;
     char origin[48] = "";
@@ -215,7 +211,7 @@ static void draw_margins(plot *self, cairo_t *pen, cairo_rectangle_t box, const 
     picture_axes(pen, &area);
 }
 
-/* What is left of a strip of the page, inside its labels. */
+/* A panel's box within a strip of the page, inside the labels. */
 static cairo_rectangle_t box_in(double top, double height) {
     return (cairo_rectangle_t){90, top + 40, WIDTH - 190, height - 95};
 }

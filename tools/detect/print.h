@@ -14,7 +14,7 @@ typedef struct {
     bool best;       /* the events are frames' best lags */
     bool has_delays; /* some have a live reference */
     bool has_heading;
-    int error; /* why stdout takes no more, or 0 */
+    int error; /* the errno of a failed write, or 0 */
 } printer;
 
 /* Exits if the name is unknown. */
@@ -23,10 +23,10 @@ print_style print_style_named(const char *name);
 /* Starts the output. A table's heading waits for its first row. */
 void print_begin(printer *self, const peaktag_info *info);
 
-/* Writes and flushes. Returns false if stdout takes no more. */
+/* Writes and flushes. Returns false once a write has failed. */
 bool print_events(printer *self, const peaktag_event *events, size_t count);
 
-/* Writes the summary, in that style. */
+/* Writes the summary, if that is the style. */
 void print_end(const printer *self, const tally *found);
 
 #endif

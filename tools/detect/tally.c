@@ -5,7 +5,7 @@
 
 #include "tools/command.h"
 
-/* The first row that does not come before that one. */
+/* The first row at or after this name and channel. */
 static size_t place_of(const tally *self, const char *name, uint32_t channel) {
     size_t low = 0, high = self->count;
     while (low < high) {
@@ -46,10 +46,10 @@ void tally_add(tally *self, const peaktag_event *event) {
         row->best = *event;
 }
 
-double tally_highest(const tally *self, const char *name,
-                     double (*measure)(const peaktag_event *)) {
+double tally_highest(const tally *self, const char *name, bool by_cn0) {
     double highest = 0;
-    for (size_t place = place_of(self, name, 0); has_name(self, place, name); place++)
-        highest = fmax(highest, measure(&self->rows[place].best));
+    for (size_t i = place_of(self, name, 0); has_name(self, i, name); i++)
+        highest =
+            fmax(highest, by_cn0 ? self->rows[i].best.cn0_dbhz : self->rows[i].best.peak_snr_db);
     return highest;
 }

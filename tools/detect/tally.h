@@ -2,6 +2,8 @@
 #ifndef TOOLS_DETECT_TALLY_H
 #define TOOLS_DETECT_TALLY_H
 
+#include <stdbool.h>
+
 #include "peaktag/peaktag.h"
 
 typedef struct {
@@ -9,7 +11,7 @@ typedef struct {
     peaktag_event best;
 } tally_row;
 
-/* The rows are in order of name, and then of channel. They are to be freed. */
+/* The rows are in order of name, and then of channel. The owner frees them. */
 typedef struct {
     tally_row *rows;
     size_t count;
@@ -17,7 +19,7 @@ typedef struct {
 
 void tally_add(tally *self, const peaktag_event *event);
 
-/* The highest measure of a reference's best events, on any channel; or 0. */
-double tally_highest(const tally *self, const char *name, double (*measure)(const peaktag_event *));
+/* The highest cn0_dbhz or peak_snr_db of a reference's best events, on any channel; or 0. */
+double tally_highest(const tally *self, const char *name, bool by_cn0);
 
 #endif

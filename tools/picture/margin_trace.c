@@ -29,8 +29,8 @@ void margin_trace_bridge(float *margins, size_t count, double frame_columns) {
     }
 }
 
-/* How many dB under the threshold the noise goes, but for a few columns: the last frame before a
- * gap may have only one lag. */
+/* How many dB the noise goes below the threshold, ignoring the lowest 5% of columns: the last frame
+ * before a gap may have only one lag. */
 static int noise_depth(const float *margins, size_t count) {
     size_t at_depth[DEEPEST_DB + 1] = {0}, misses = 0;
     for (size_t i = 0; i < count; i++) {

@@ -4,12 +4,12 @@
 
 #include "tools/picture/picture.h"
 
-/* Columns that are narrower than a frame leave holes between one frame's highest and the next's.
- * Each hole takes the lower of the nearest margins either side that do not pass, so that a peak or
- * a near miss keeps its width. One of over two frames was not searched, and is left. */
+/* Fills the empty columns between frames' highest margins. A hole takes the lower of the nearest
+ * margins under 1 on either side, so that a peak or a near miss keeps its width. A hole of over two
+ * frames was not searched, and stays empty. */
 void margin_trace_bridge(float *margins, size_t count, double frame_columns);
 
-/* An axis that holds the noise, the threshold and the highest. */
+/* An axis that spans the noise, the threshold and the highest margin. */
 axis margin_trace_axis(const float *margins, size_t count);
 
 /* The margins as a filled curve, and the threshold with its name in the 80 points to the right. */

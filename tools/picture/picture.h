@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     cairo_rectangle_t box; /* inside the axes, whose labels need 70 points left and 45 below */
-    axis across, up;       /* the first is left bare if it has no label */
+    axis across, up;       /* `across` has no ticks if it has no label */
     const char *title;
 } panel;
 
@@ -46,11 +46,11 @@ void picture_heat(cairo_t *pen, const panel *area, score_grid grid, double highe
 /* The heat map's colours and their scores, in the 80 points to its right. */
 void picture_key(cairo_t *pen, const panel *area, double highest, bool in_decibels);
 
-/* Changes scores so that their colours follow their decibels, down to so many under the highest. */
+/* Remaps scores so that their colours are linear in dB, over HEAT_DECIBELS below the highest. */
 enum { HEAT_DECIBELS = 50 };
 void picture_to_decibels(float *scores, size_t count, double highest);
 
-/* 0xRRGGBB, for a share of the highest score. */
+/* 0xRRGGBB, for a fraction of the highest score. */
 uint32_t picture_heat_colour(double share);
 double picture_highest(const float *scores, size_t count);
 

@@ -7,9 +7,9 @@
 #include "tools/picture/margin_trace.h"
 
 #define PICTURES_A_SECOND 60.0
-#define CLEARLY_STRONGER 1.5 /* a peak must be, to take the view from the one that has it */
+#define CLEARLY_STRONGER 1.5 /* the ratio by which a peak must lead to take over the view */
 #define SCALE_DECAY 0.97     /* in each picture, so that the colours do not flicker */
-#define AXIS_DECAY_DB 0.05   /* likewise, for each end of the margins' axis */
+#define AXIS_DECAY_DB 0.05   /* in each picture, at each end of the margins' axis */
 
 static int open_view(canvas *self, uint32_t number, uint32_t channel) {
     peaktag_view_close(self->view);
@@ -75,7 +75,7 @@ static void choose_view(canvas *self, const canvas_controls *controls, const pea
         say("warning: \"%s\" cannot be shown: %s", self->name, peaktag_last_error());
 }
 
-/* This follows the painting, which gives the stream the most time to hand these lags on. */
+/* Called after painting, which gives the stream the most time to deliver these lags' margins. */
 static void take_margins(canvas *self, const peaktag_picture *next, uint32_t frame) {
     trail_columns *shown = &self->trail;
     trail_read(self->readings.trail, next, self->rows.channel, self->name, shown);
@@ -110,9 +110,9 @@ static void paint(canvas *self, const peaktag_info *info) {
     if (self->readings.trail)
         take_margins(self, &next, info->frame);
     memcpy(self->trace, trace, sizeof trace);
-    const double lingering = self->picture.lags > 0 ? self->highest * SCALE_DECAY : 0;
+    const double decayed = self->picture.lags > 0 ? self->highest * SCALE_DECAY : 0;
     self->highest =
-        fmax(fmax(picture_highest(trace, SURFACE_COLUMNS), lingering), is_live ? 1e-12 : 1e-6);
+        fmax(fmax(picture_highest(trace, SURFACE_COLUMNS), decayed), is_live ? 1e-12 : 1e-6);
     if (is_live)
         picture_to_decibels(self->surface, (size_t)self->rows.frequencies * SURFACE_COLUMNS,
                             self->highest);

@@ -5,9 +5,9 @@
 #include "tools/scope/page.h"
 #include "tools/scope/renderer.h"
 
-/* What the person who is looking has asked for. */
+/* What the viewer has chosen. */
 typedef struct {
-    bool follows; /* the strongest peak, in place of the next two */
+    bool follows; /* the strongest peak, ignoring `reference` and `channel` */
     uint32_t reference, channel;
     bool held;
     int width, height; /* in pixels */
@@ -19,15 +19,15 @@ typedef struct {
     renderer renderer;
 
     peaktag_view *view; /* or NULL */
-    int open_code;      /* what opening it gave */
+    int open_code;      /* from peaktag_view_open() */
     peaktag_view_setup rows;
     uint32_t reference;
     const char *name;
     size_t length;
     bool through_host;
-    float *surface; /* for that */
+    float *surface; /* for pictures that go through the host */
 
-    /* The picture that is up. */
+    /* The picture on show. */
     peaktag_picture picture;
     float trace[SURFACE_COLUMNS];
     double highest;
@@ -36,7 +36,7 @@ typedef struct {
     readings readings;
 
     uint64_t painted;
-    double rate; /* pictures a second, and what it is being counted from */
+    double rate; /* pictures per second, since `counted` were painted at `counted_at` */
     double counted_at;
     uint64_t counted;
 } canvas;
@@ -47,7 +47,7 @@ void canvas_close(canvas *self);
 
 void canvas_draw(canvas *self, const readings *now, const canvas_controls *controls);
 
-/* Sleeps until the next of 60 pictures a second is due. Those that were missed are dropped. */
+/* Sleeps until the next picture is due, at 60 per second. Missed pictures are dropped. */
 void canvas_pace(double *due);
 
 #endif

@@ -80,7 +80,7 @@ static void list_peaks(cairo_t *pen, const page_content *content, double x, doub
     }
 }
 
-/* Rings them on the heat map, and gives their scores by column. */
+/* Rings the shown reference's peaks on the heat map, and gives their scores by column. */
 static void mark_peaks(cairo_t *pen, const page_content *content, const panel *heat,
                        float *scores) {
     const readings *now = content->readings;

@@ -18,10 +18,10 @@ typedef struct {
     const peaktag_view_setup *rows;
     double row_hertz;               /* how tall a row is drawn */
     const peaktag_picture *picture; /* with its trace */
-    size_t columns;                 /* that have lags */
+    size_t columns;                 /* in use */
     double highest;                 /* the score at the top of the scales */
     const trail_columns *trail;     /* or NULL, to show the picture's own trace */
-    axis decibels;                  /* for that */
+    axis decibels;                  /* the trail's axis */
     const char *mode, *status;      /* for the title, and the bottom line */
 } page_content;
 

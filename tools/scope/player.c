@@ -8,10 +8,10 @@
 
 enum { EVENTS_AT_A_TIME = 256, LARGEST_PUSH = 65536, LEAST_FRAMES = 256 };
 #define RATE_SECONDS 0.5  /* over which the rate is taken */
-#define STEP_SECONDS 1e-3 /* of a paced file */
+#define STEP_SECONDS 1e-3 /* between pushes of a paced file */
 
-/* The lags that may lie between margins, for a picture to have LEAST_FRAMES of them. Small frames
- * cost time, so a long input gets no more of them for each sample than it would with no dwell. */
+/* The spacing of margins, in lags, that gives a picture LEAST_FRAMES of them. Small frames are
+ * slow, so a long input gets no more margins per sample than it would without dwells. */
 static uint64_t margins_apart(const player *self, dwell_shape dwell) {
     const uint64_t samples =
         MIN(self->count, self->input.file ? self->input.info.samples : UINT64_MAX);
@@ -69,7 +69,7 @@ int player_run(player *self) {
         margins_make_room(&out, self->info.channels);
     const double started = seconds_now();
     double counted_at = started;
-    uint64_t samples = 0; /* since then */
+    uint64_t samples = 0; /* since counted_at */
     print_begin(&self->printer, &self->info);
     int code = PEAKTAG_OK;
     while (code == PEAKTAG_OK && (!self->printer.error || self->outlasts_reader)) {

@@ -11,11 +11,11 @@ typedef struct {
     peaktag *instance;
     peaktag_info info;
     printer printer;
-    double speed;         /* over the sample rate; 0 is as fast as the samples come */
+    double speed;         /* as a multiple of the sample rate; 0 for no pacing */
     uint64_t count;       /* of samples, after which it ends */
     bool outlasts_reader; /* it plays on when its output is closed */
 
-    pthread_mutex_t lock; /* held only to copy these */
+    pthread_mutex_t lock; /* guards `readings` */
     readings readings;
 } player;
 

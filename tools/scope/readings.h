@@ -11,17 +11,16 @@ typedef struct {
     peaktag_event peaks[KEPT_PEAKS]; /* peak i is at i % KEPT_PEAKS */
     uint64_t peak_count;
     uint64_t horizon;
-    uint64_t shift; /* that the input's indices are ahead of the library's */
-    double rate;    /* samples a second, lately */
+    uint64_t shift; /* the input's index minus the library's */
+    double rate;    /* recent samples per second */
     bool ended;
     trail *trail; /* shared by all copies; NULL if there is no threshold, and so no margins */
 } readings;
 
 void readings_add(readings *self, const peaktag_output *out);
 
-/* The newest peak of each reference and channel that has had one lately, or all of a live
- * reference's newest block, strongest first. Returns
- * how many there are. */
+/* Lists, strongest first, the newest recent peak of each reference and channel, or all peaks in a
+ * live reference's newest block. Returns their count. */
 size_t readings_rank(const readings *self, const peaktag_info *info,
                      peaktag_event ranked[KEPT_PEAKS]);
 

@@ -6,8 +6,7 @@
 #include "tools/command.h"
 #include "tools/picture/picture.h"
 
-/* Makes a context that needs no display current on this thread, on the GPU that the settings name
- * if it can. Exits with a message if there is none to be had. */
+/* Makes an offscreen context current on this thread, on the settings' GPU if possible; or exits. */
 void offscreen_open(int width, int height, const settings_options *settings);
 void offscreen_close(void);
 
@@ -23,10 +22,10 @@ typedef struct {
     int page_width, page_height;
 } renderer;
 
-/* All that it makes goes when the context does. */
+/* Its OpenGL objects are freed with the context. */
 renderer renderer_open(void);
 
-/* Makes room for a surface, and clears it. No view may have the pixel buffers. */
+/* Allocates and clears a surface. No open view may be using the pixel buffers. */
 void renderer_shape(renderer *self, size_t columns, size_t rows);
 
 unsigned renderer_next_buffer(renderer *self);

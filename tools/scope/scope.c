@@ -39,11 +39,11 @@ typedef struct {
     GLFWwindow *glfw;
     canvas *canvas;
 
-    pthread_mutex_t lock; /* held only to read or change these */
+    pthread_mutex_t lock; /* guards `controls` */
     canvas_controls controls;
 } scope;
 
-static uint32_t turned(uint32_t number, bool forward, uint32_t count) {
+static uint32_t stepped(uint32_t number, bool forward, uint32_t count) {
     return (number + (forward ? 1 : count - 1)) % count;
 }
 
@@ -60,10 +60,10 @@ static void take_key(GLFWwindow *glfw, int key, int scancode, int action, int mo
     const bool up = key == GLFW_KEY_UP || key == GLFW_KEY_DOWN;
     if (across)
         controls->reference =
-            turned(controls->reference, key == GLFW_KEY_RIGHT, self->stream.info.references);
+            stepped(controls->reference, key == GLFW_KEY_RIGHT, self->stream.info.references);
     if (up)
         controls->channel =
-            turned(controls->channel, key == GLFW_KEY_UP, self->stream.info.channels);
+            stepped(controls->channel, key == GLFW_KEY_UP, self->stream.info.channels);
     if (across || up || key == GLFW_KEY_F) {
         controls->follows = key == GLFW_KEY_F;
         controls->held = false;
@@ -87,7 +87,7 @@ static canvas_controls current_controls(scope *self) {
     return copy;
 }
 
-/* The keys go on from whatever is being followed, so they must know it before it can be seen. */
+/* The arrow keys step from the followed reference, so record it before the picture is shown. */
 static void note_followed(scope *self) {
     pthread_mutex_lock(&self->lock);
     if (self->controls.follows) {
@@ -150,8 +150,8 @@ static void await_drawing(scope *self, pthread_t drawing) {
     _exit(self->status);
 }
 
-/* Runs until the window is closed or the input is interrupted. Its three threads wait for nothing
- * of each other's: this one takes the keys, one draws, and one plays the stream. */
+/* Runs until the window is closed or the input is interrupted. No thread waits for another: this
+ * one takes the keys, one draws, and one plays the stream. */
 static int run_window(scope *self) {
     char title[300];
     (void)snprintf(title, sizeof title, "peaktag: %s", self->stream.input.name);

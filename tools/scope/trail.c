@@ -14,7 +14,7 @@ typedef struct {
     float margin;
 } mark;
 
-/* One channel's, in order of index. Mark i is at i % capacity. */
+/* One channel's marks, in order of index. Mark i is at i % capacity. */
 typedef struct {
     mark *marks;
     uint64_t count;
@@ -25,7 +25,7 @@ struct trail {
     uint32_t channels;
     uint64_t span, capacity;
     uint64_t begin, end; /* of the samples since the last gap */
-    uint64_t cell;       /* lags that share a mark, which is at their highest */
+    uint64_t cell;       /* lags that share one mark, placed at their highest margin */
     track tracks[];
 };
 
@@ -63,7 +63,7 @@ static void put(trail *self, size_t channel, mark added) {
         *last = added;
 }
 
-/* Of the samples from `from` to before `to`, in a pull whose first has the index `offset`. */
+/* Adds the margins of samples from ... to - 1 of a pull that starts at index `offset`. */
 static void put_margins(trail *self, const float *margins, uint64_t offset, size_t from,
                         size_t to) {
     const size_t channels = self->channels, end = to * channels;

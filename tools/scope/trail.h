@@ -1,5 +1,5 @@
-/* The margins that the stream has lately handed on, kept until a picture of their lags is drawn.
- * One thread adds and another reads. Indices are the library's, as a view's are. */
+/* The stream's recent margins, kept until a picture of their lags is drawn. One thread adds and
+ * another reads. Indices are the library's, as a view's are. */
 #ifndef TOOLS_SCOPE_TRAIL_H
 #define TOOLS_SCOPE_TRAIL_H
 
@@ -13,8 +13,9 @@ typedef struct trail trail;
 /* The highest margin in each column of a picture, or 0. */
 typedef struct {
     float margins[SURFACE_COLUMNS];
-    float own_peaks[SURFACE_COLUMNS], other_peaks[SURFACE_COLUMNS]; /* by their reference */
-    size_t decided; /* columns; the margins of the rest are still to come */
+    float own_peaks[SURFACE_COLUMNS],
+        other_peaks[SURFACE_COLUMNS]; /* of the shown reference, and of the others */
+    size_t decided;                   /* columns whose margins have arrived */
 } trail_columns;
 
 /* `span` is the most lags that a picture has. */
