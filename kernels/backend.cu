@@ -1,4 +1,4 @@
-/* The table that libpeaktag loads: C calls in, error codes out. */
+/* The CUDA back end's table: turns the core's C calls into C++, and exceptions into error codes. */
 #include <optional>
 
 #include "kernels/bank.cuh"
@@ -10,10 +10,10 @@
 
 namespace {
 
-/* A stream waits for its work as it is destroyed, so what that work reads is declared before it. */
+/* Destroying a stream waits for its work, so the memory that it reads is declared first. */
 struct cuda_backend {
     gpu device;
-    std::optional<pinned_ring> host_input; /* either of these, for the stages to read */
+    std::optional<pinned_ring> host_input; /* the stages read this or pushed_input */
     gpu_array<unsigned char> pushed_input;
     gpu_stages on_samples, on_scores;
     std::optional<dc_remover> dc;
@@ -51,20 +51,22 @@ struct cuda_backend {
     }
 };
 
-template <class Part>
+/* A bank, map or painter, with what its calls need of the back end. */
+template <class Object>
 struct handle {
-    cuda_backend &backend;
-    Part part;
+    const backend_host &host;
+    std::optional<searched_input> &input;
+    Object object;
 };
 
 cuda_backend &backend_of(void *backend) {
     return *static_cast<cuda_backend *>(backend);
 }
 
-// NOLINTBEGIN(bugprone-unchecked-optional-access): the seam says which calls come first
+// NOLINTBEGIN(bugprone-unchecked-optional-access): backend/backend.h says which calls come first
 
 int open_backend(const backend_host *host, void **backend, char *name, size_t capacity) {
-    return aside(*host, [&] {
+    return on_new_thread(*host, [&] {
         auto *made = new cuda_backend(*host);
         const cudaDeviceProp &properties = made->device.properties;
         (void)snprintf(name, capacity, "%s (GPU %d, sm_%d%d)", properties.name, host->device,
@@ -75,42 +77,40 @@ int open_backend(const backend_host *host, void **backend, char *name, size_t ca
 
 int attach(void *backend, const ring_pair *rings, uint64_t *device_bytes) {
     cuda_backend &own = backend_of(backend);
-    return aside(own.device.host, [&] { own.attach(*rings, *device_bytes); });
+    return on_new_thread(own.device.host, [&] { own.attach(*rings, *device_bytes); });
 }
 
 void close_backend(void *backend) {
-    aside(backend_of(backend).device.host, [&] { delete &backend_of(backend); });
+    on_new_thread(backend_of(backend).device.host, [&] { delete &backend_of(backend); });
 }
 
 int open_bank(void *backend, const bank_plan *plan, void **bank, bank_shape *shape) {
     cuda_backend &own = backend_of(backend);
-    return aside(own.device.host, [&] {
-        *bank = new handle<cuda_bank>{own, {own.device, *plan, own.on_scores, *shape}};
+    return on_new_thread(own.device.host, [&] {
+        *bank = new handle<cuda_bank>{
+            own.device.host, own.searched, {own.device, *plan, own.on_scores, *shape}};
     });
 }
 
-template <class Part>
-void close_part(void *part) {
-    auto *own = static_cast<handle<Part> *>(part);
-    aside(own->backend.device.host, [&] { delete own; });
+template <class Object>
+void close_handle(void *object) {
+    auto *own = static_cast<handle<Object> *>(object);
+    on_new_thread(own->host, [&] { delete own; });
 }
 
 int start(void *bank, uint32_t slot, const search_job *job) {
     auto &own = *static_cast<handle<cuda_bank> *>(bank);
-    return on_engine(own.backend.device.host,
-                     [&] { own.part.start(*own.backend.searched, slot, *job); });
+    return on_engine(own.host, [&] { own.object.start(*own.input, slot, *job); });
 }
 
 int collect(void *bank, uint32_t slot, search_result *result) {
     auto &own = *static_cast<handle<cuda_bank> *>(bank);
-    return on_engine(own.backend.device.host,
-                     [&] { return own.part.collect(*own.backend.searched, slot, *result); });
+    return on_engine(own.host, [&] { return own.object.collect(*own.input, slot, *result); });
 }
 
 int rest(void *bank) {
     auto &own = *static_cast<handle<cuda_bank> *>(bank);
-    return on_engine(own.backend.device.host,
-                     [&] { own.part.rest(own.backend.searched->history); });
+    return on_engine(own.host, [&] { own.object.rest(own.input->history); });
 }
 
 int feed(void *backend, const stage_feed *next) {
@@ -125,24 +125,24 @@ int feed(void *backend, const stage_feed *next) {
 
 int open_map(void *backend, const cross_plan *plan, void **map, cross_shape *shape) {
     cuda_backend &own = backend_of(backend);
-    return aside(own.device.host,
-                 [&] { *map = new handle<cross_map>{own, {own.device, *plan, *shape}}; });
+    return on_new_thread(own.device.host, [&] {
+        *map = new handle<cross_map>{own.device.host, own.searched, {own.device, *plan, *shape}};
+    });
 }
 
 int scan_map(void *map, const cross_job *job) {
     auto &own = *static_cast<handle<cross_map> *>(map);
-    return on_engine(own.backend.device.host, [&] { own.part.scan(*own.backend.searched, *job); });
+    return on_engine(own.host, [&] { own.object.scan(*own.input, *job); });
 }
 
 int peek_at_map(void *map, const map_area *areas, uint32_t count) {
     auto &own = *static_cast<handle<cross_map> *>(map);
-    return on_engine(own.backend.device.host, [&] { own.part.peek(areas, count); });
+    return on_engine(own.host, [&] { own.object.peek(areas, count); });
 }
 
 int collect_map(void *map, cross_result *result) {
     auto &own = *static_cast<handle<cross_map> *>(map);
-    return on_engine(own.backend.device.host,
-                     [&] { return own.part.collect(*result) ? PEAKTAG_OK : BACKEND_BUSY; });
+    return on_engine(own.host, [&] { return own.object.collect(*result); });
 }
 
 int push(void *backend, uint64_t position, const peaktag_cuda_input *input) {
@@ -172,7 +172,7 @@ int fetched(void *backend) {
     });
 }
 
-/* A stage that has given its own reason is the one to blame, whatever else is running. */
+/* Names none if a stage has returned an error, because that error names the cause already. */
 void name_busy_stages(void *backend, char *text, size_t capacity) {
     size_t used = 0;
     for (const gpu_stages *chain :
@@ -193,9 +193,11 @@ int open_painter(void *backend, const bank_plan *plan, uint32_t channel, uint32_
                  void **painter, bank_shape *shape) {
     cuda_backend &own = backend_of(backend);
     const searched_input &from = *own.searched;
-    return aside(own.device.host, [&] {
+    return on_new_thread(own.device.host, [&] {
         *painter = new handle<surface_painter>{
-            own, {own.device, *plan, from.history.on_device, from.dc, channel, columns, *shape}};
+            own.device.host,
+            own.searched,
+            {own.device, *plan, from.history.on_device, from.dc, channel, columns, *shape}};
     });
 }
 
@@ -203,20 +205,20 @@ int open_painter(void *backend, const bank_plan *plan, uint32_t channel, uint32_
 
 int add_to_surface(void *painter, const search_job *job, const surface_columns *columns) {
     auto &own = *static_cast<handle<surface_painter> *>(painter);
-    return on_caller(own.backend.device.host, [&] { own.part.add(*job, *columns); });
+    return on_caller(own.host, [&] { own.object.add(*job, *columns); });
 }
 
 int show_surface(void *painter, const peaktag_picture *picture) {
     auto &own = *static_cast<handle<surface_painter> *>(painter);
-    return on_caller(own.backend.device.host, [&] { own.part.show(*picture); });
+    return on_caller(own.host, [&] { own.object.show(*picture); });
 }
 
 void close_painter(void *painter) {
     auto *own = static_cast<handle<surface_painter> *>(painter);
-    on_caller(own->backend.device.host, [&] { delete own; });
+    on_caller(own->host, [&] { delete own; });
 }
 
-const cross_table cross = {open_map, scan_map, peek_at_map, collect_map, close_part<cross_map>};
+const cross_table cross = {open_map, scan_map, peek_at_map, collect_map, close_handle<cross_map>};
 const resident_table resident = {push, copy_out, fetch, fetched, name_busy_stages};
 const painter_table painter = {open_painter, add_to_surface, show_surface, close_painter};
 
@@ -224,7 +226,7 @@ const painter_table painter = {open_painter, add_to_surface, show_surface, close
 
 extern "C" PEAKTAG_API const backend_table peaktag_cuda_backend = {
     BACKEND_VERSION, "cuda",        true,      open_backend,
-    attach,          close_backend, open_bank, close_part<cuda_bank>,
+    attach,          close_backend, open_bank, close_handle<cuda_bank>,
     start,           collect,       rest,      feed,
     &cross,          &resident,     &painter,
 };

@@ -1,16 +1,13 @@
 #include "kernels/bank.cuh"
 
-#include "kernels/methods/choice.cuh"
-
 namespace {
 
 using ending = frames_method::ending;
 
-/* Asking CUDA takes a microsecond, so a flagged job is asked about only to learn of a fault. */
+/* An event query takes 1 us, so a job that ends by a flag is queried only to detect a fault. */
 constexpr uint32_t POLLS_PER_QUERY = 256;
-/* Where the screen keeps a third of the lines, as beside far stronger bursts, it only adds to the
- * work. */
-constexpr uint32_t JOBS_ASIDE = 15;
+/* Jobs that skip the screen after it keeps over a third of the row FFTs, and so saves nothing. */
+constexpr uint32_t UNSCREENED_JOBS = 15;
 
 } // namespace
 
@@ -19,7 +16,7 @@ cuda_bank::cuda_bank(gpu &device, const bank_plan &plan, gpu_stages &on_scores, 
     const uploaded_references references(device, plan, shape, BACKEND_MAX_SLOTS);
     load_report(device);
     batches = make_batch_method(references.setup);
-    if (plan.staged_names) /* the frames method would make the next frame wait for them */
+    if (plan.staged_names) /* the frames method would wait for score stages */
         stages = std::make_unique<score_stages>(references.setup, on_scores);
     else if (!device.host.force_cufft)
         frames = frames_method::make(references.setup, batches->is_fused());
@@ -65,7 +62,7 @@ cuda_bank::~cuda_bank() {
     (void)cudaEventSynchronize(rested.get());
 }
 
-/* Queues all that comes before a job's own kernels, and says where they are to read. */
+/* Queues a job's upload and DC removal, and returns the ring that its kernels are to read. */
 sample_ring cuda_bank::prepare(searched_input &input, uint32_t slot, cudaStream_t stream,
                                const search_job &job) {
     input.history.bring(job_samples(plan, job));
@@ -133,45 +130,39 @@ bool cuda_bank::has_finished(job_slot &slot) const {
         if (++slot.polls % POLLS_PER_QUERY != 0)
             return false;
     }
-    const cudaError_t status =
-        cudaEventQuery((slot.ending == ending::by_flag_only ? rested : slot.finished).get());
-    if (status != cudaErrorNotReady)
-        check(status,
-              device.host.debug ? "a job" : "a job (set cuda.debug = true to name the step)");
-    return status == cudaSuccess;
+    return is_complete((slot.ending == ending::by_flag_only ? rested : slot.finished).get(),
+                       device.host.debug ? "a job"
+                                         : "a job (set cuda.debug = true to name the step)");
 }
 
-/* Learns from a finished job. One that had too little room, for its hits or its kept lines, is to
- * run again with more. */
-bool cuda_bank::is_whole(job_slot &slot) {
+/* Sizes later jobs by a finished one. Returns false if its candidates or its kept row FFTs
+ * overflowed, so that it must run again. */
+bool cuda_bank::had_room(job_slot &slot) {
     const job_status status = slot.status[0];
-    if (status.is_crowded)
+    if (status.overflowed)
         make_room(slot, std::min(job_limit_lag_frames(&plan, shape.limit), size_t{4} * slot.room));
     if (slot.kept.marks != nullptr) {
         most_kept = std::max(2 * status.kept + 1, most_kept - most_kept / 16);
-        unscreened = status.kept > slot.kept.items / 3 ? JOBS_ASIDE : unscreened;
+        unscreened = status.kept > slot.kept.items / 3 ? UNSCREENED_JOBS : unscreened;
     }
-    return !status.is_crowded && (!slot.kept.marks || status.kept <= slot.kept.most);
+    return !status.overflowed && (!slot.kept.marks || status.kept <= slot.kept.most);
 }
 
 int cuda_bank::collect(searched_input &input, uint32_t slot, search_result &result) {
     job_slot &own = slots[slot];
     if (!has_finished(own))
         return BACKEND_BUSY;
-    if (!is_whole(own)) {
+    if (!had_room(own)) {
         const uint32_t next = next_slot;
         start(input, slot, own.job);
         next_slot = next;
         return BACKEND_AGAIN;
     }
-    result = {own.lag_frames.get(),
-              own.candidates.get(),
-              own.status[0].non_finite,
-              own.thresholds.get(),
-              {},
-              {},
-              {},
-              0};
+    result = {};
+    result.lag_frames = own.lag_frames.get();
+    result.candidates = own.candidates.get();
+    result.non_finite = own.status[0].non_finite;
+    result.thresholds = own.thresholds.get();
     if (whitening)
         whitening->show(slot, result);
     return PEAKTAG_OK;

@@ -17,7 +17,7 @@ class cuda_bank {
     ~cuda_bank();
 
     void start(searched_input &input, uint32_t slot, const search_job &job);
-    /* Returns what the back end's table says. */
+    /* Returns PEAKTAG_OK, BACKEND_BUSY or BACKEND_AGAIN. */
     int collect(searched_input &input, uint32_t slot, search_result &result);
     void rest(device_history &history);
 
@@ -29,7 +29,7 @@ class cuda_bank {
         owned_event finished = make_event();
         gpu_array<candidate_cell> candidates;
         gpu_array<float> thresholds;
-        uint32_t room = 0; /* in tiles, of those two */
+        uint32_t room = 0; /* lag frames that `candidates` and `thresholds` hold */
 
         search_job job{};
         kept_row_ffts kept{};
@@ -45,20 +45,20 @@ class cuda_bank {
     void make_room(job_slot &slot, size_t lag_frames);
     void allow_whitening();
     void run_batch(searched_input &input, uint32_t slot, job_view &view);
-    bool is_whole(job_slot &slot);
+    bool had_room(job_slot &slot);
     sample_ring prepare(searched_input &input, uint32_t slot, cudaStream_t stream,
                         const search_job &job);
     bool has_finished(job_slot &slot) const;
 
     gpu &device;
     const bank_plan &plan;
-    bank_shape shape;                /* with what it has taken since it opened */
+    bank_shape shape;                /* includes memory taken since opening */
     std::vector<dc_scratch> less_dc; /* for each slot */
     std::optional<bank_whitening> whitening;
     std::vector<job_slot> slots;
     uint32_t next_slot = 0;
-    uint32_t most_kept = 1;  /* lines that the next job is to allow for */
-    uint32_t unscreened = 0; /* jobs for which the screen is still to step aside */
+    uint32_t most_kept = 1;  /* row FFTs that the next job allows for */
+    uint32_t unscreened = 0; /* jobs that are still to skip the screen */
     std::unique_ptr<batch_method> batches;
     std::unique_ptr<frames_method> frames;
     std::unique_ptr<score_stages> stages;

@@ -30,9 +30,9 @@ sanitize-kernels-and-units:
 # These rows launch every kernel of the search, and each size of its FFT. The filters name the
 # kernels by their parameters' types, which leaves out cuFFT's own.
 GPU_ROWS := 'cuda/fused-*-all' 'cuda/fused-1024-*' cuda/split-32768 cuda/split-262144 cuda/best \
-    cuda/gate cuda/frames-parts cuda/frames-steps cuda/painter cufft/dwells \
-    'cuda/weighed-*' 'cuda/dc-*' 'cuda/screen-*' cuda/frames-bank 'cuda/cross-*' \
-    'cuda/parts-*' cuda/split-dwell 'cuda/*paces*' cuda-48k/split-8192
+    cuda/fixed-threshold cuda/frames-partitions cuda/frames-steps cuda/painter cufft/dwells \
+    'cuda/whitened-*' 'cuda/dc-*' 'cuda/screen-*' cuda/frames-bank 'cuda/cross-*' \
+    'cuda/partitioned-*' cuda/split-dwell 'cuda/*dopplers*' cuda-48k/split-8192
 OWN_KERNELS := $(addprefix --kernel-name kns=,job_view _arrays mixed_references dc_input cross_plan cross_job)
 gpu_sanitized = REQUIRE_GPU=1 $(COMPUTE_SANITIZER) --tool $(1) --error-exitcode 1 $(OWN_KERNELS) \
     $(BUILD)/check --in-process --verbose $(GPU_ROWS)

@@ -52,11 +52,7 @@ class fft_plan {
     cufftHandle handle = 0;
 };
 
-void copy(void *to, const void *from, size_t bytes, cudaStream_t stream) {
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copying");
-}
-
-/* Times a second, after a first time that is not counted. */
+/* Calls per second, after one call to warm up. */
 template <class Work>
 double rate_of(Work work) {
     using clock = std::chrono::steady_clock;
@@ -99,9 +95,9 @@ class whole_history : memory {
     whole_history(uint32_t frame, uint32_t frames, const float *waveform, size_t length)
         : frame(frame), size(frame * frames) {
         cudaStream_t stream = even.stream.get();
-        check(cudaMemsetAsync(history.get(), 0, size * sizeof(float2), stream), "clearing");
-        check(cudaMemsetAsync(reference.get(), 0, size * sizeof(float2), stream), "clearing");
-        copy(reference.get(), waveform, length * sizeof(float2), stream);
+        queue_zeros(history.get(), size, stream);
+        queue_zeros(reference.get(), size, stream);
+        queue_copy(reference.get(), waveform, length * sizeof(float2), stream);
         even.fft.run(reference.get(), reference.get(), CUFFT_FORWARD);
         check(cudaStreamSynchronize(stream), "transforming the reference");
     }
@@ -110,13 +106,13 @@ class whole_history : memory {
         const lane &own = count % 2 ? odd : even;
         cudaStream_t stream = own.stream.get();
         memcpy(staged.get(), samples, frame * sizeof(float2));
-        copy(&history[count++ * frame % size], staged.get(), frame * sizeof(float2), stream);
+        queue_copy(&history[count++ * frame % size], staged.get(), frame * sizeof(float2), stream);
         own.fft.run(history.get(), own.work.get(), CUFFT_FORWARD);
         multiply_history<<<size / THREADS, THREADS, 0, stream>>>(own.work.get(), reference.get(),
                                                                  own.best.get());
         own.fft.run(own.work.get(), own.work.get(), CUFFT_INVERSE);
         find_best<<<size / THREADS, THREADS, 0, stream>>>(own.work.get(), own.best.get());
-        copy(result.get(), own.best.get(), sizeof result[0], stream);
+        queue_copy(result.get(), own.best.get(), sizeof result[0], stream);
         check(cudaStreamSynchronize(stream), "answering a frame");
         return static_cast<uint32_t>(result[0]);
     }
@@ -179,7 +175,7 @@ double bank_rate_at(uint32_t references, uint32_t length, uint32_t frequencies, 
     const auto products =
         store.on_device.take<float2>(size_t{batch} * frequencies * size, store.total);
     const auto scores = store.on_device.take<float>(size_t{references} * size, store.total);
-    copy(spectra.get(), noise.data(), noise.size() * sizeof(float), stream);
+    queue_copy(spectra.get(), noise.data(), noise.size() * sizeof(float), stream);
     const fft_plan fft(size, batch * frequencies, stream);
 
     check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "capturing");
@@ -230,7 +226,7 @@ double upload_rate(size_t bytes) {
         const owned_stream stream = make_stream();
         memset(from.get(), 1, bytes);
         return static_cast<double>(bytes) * rate_of([&] {
-                   copy(to.get(), from.get(), bytes, stream.get());
+                   queue_copy(to.get(), from.get(), bytes, stream.get());
                    check(cudaStreamSynchronize(stream.get()), "copying");
                });
     });

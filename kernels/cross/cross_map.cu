@@ -1,11 +1,11 @@
 #include "kernels/cross/cross_map.cuh"
 
-/* `work` holds two sets of transforms at a time:
+/* `work` holds two sets of FFTs at a time:
  *
- *     for the residue   [segment][filter_size] of the reference channel, and the same filtered
- *     for the map       [batch][size] of the block, and the same of the residue
+ *     for the residual  [segment][filter_size] of the reference channel, and the same filtered
+ *     for the map       [batch][size] of the block, and the same of the residual
  *
- * Every transform is forward. That of a conjugate is the conjugate of the inverse. */
+ * Every FFT is forward: FFT(conj(x)) = conj(IFFT(x)). */
 
 namespace {
 
@@ -15,7 +15,7 @@ DEVICE size_t thread_number() {
     return size_t{blockIdx.x} * THREADS + threadIdx.x;
 }
 
-/* 0 outside `begin` ... `end`, or if it is not finite. */
+/* Returns 0 for a sample that is outside `begin` ... `end`, or not finite. */
 DEVICE float2 sample_at(const sample_ring &ring, uint32_t channel, uint64_t position,
                         uint64_t begin, uint64_t end) {
     float2 sample = {};
@@ -27,7 +27,7 @@ DEVICE float2 sample_at(const sample_ring &ring, uint32_t channel, uint64_t posi
 }
 
 /* exp(j 2 pi frequency count) */
-DEVICE float2 turned(double frequency, int64_t count) {
+DEVICE float2 phasor_after(double frequency, int64_t count) {
     const double turns = frequency * static_cast<double>(count);
     return phasor(static_cast<float>(rint(turns) - turns));
 }
@@ -81,7 +81,8 @@ __global__ void take_filtered(cross_plan plan, cross_job job, const float2 *filt
         return;
     const uint32_t hop = cross_hop(&plan);
     const float2 output = filtered[size_t{i / hop} * plan.filter_size + plan.taps - 1 + i % hop];
-    const float2 taken = times(conjugate(output), turned(frequency, job.first_lag + int64_t{i}));
+    const float2 taken =
+        times(conjugate(output), phasor_after(frequency, job.first_lag + int64_t{i}));
     residual[i] = {residual[i].x - taken.x, residual[i].y - taken.y};
 }
 
@@ -95,11 +96,11 @@ __global__ void read_batches(cross_plan plan, cross_job job, sample_ring ring,
     batch_energy own = {};
     for (uint32_t k = threadIdx.x; k < plan.size; k += THREADS) {
         const float2 sample = sample_at(ring, plan.channel, position + k, 0, position + count);
-        const float2 left = k < count + plan.lags - 1 ? residual[start + k] : float2{};
-        of_block[k] = job.centre == 0 ? sample : times(sample, turned(job.centre, start + k));
-        of_residual[k] = left;
+        const float2 remaining = k < count + plan.lags - 1 ? residual[start + k] : float2{};
+        of_block[k] = job.centre == 0 ? sample : times(sample, phasor_after(job.centre, start + k));
+        of_residual[k] = remaining;
         own.block += power_of(sample);
-        own.residual += k < count ? power_of(left) : 0;
+        own.residual += k < count ? power_of(remaining) : 0;
     }
     own = {block_sum(own.block), block_sum(own.residual)};
     if (threadIdx.x == 0)
@@ -114,7 +115,7 @@ __global__ void multiply_batches(cross_plan plan, float scale, float2 *work) {
     work[i] = {product.x * scale, product.y * scale};
 }
 
-/* From [batch][lag] to [lag][bin], with zeros after the batches. Blocks are tiles of both. */
+/* From [batch][lag] to [lag][bin], with zeros after the batches. A block moves 32 x 32 cells. */
 __global__ void transpose(cross_plan plan, const float2 *work, float2 *map) {
     __shared__ float2 tile[TILE][TILE + 1];
     const uint32_t across = plan.bins / TILE;
@@ -130,7 +131,7 @@ __global__ void transpose(cross_plan plan, const float2 *work, float2 *map) {
             map[size_t{lag + row} * plan.bins + batch + column] = tile[column][row];
 }
 
-/* A block for each lag. Powers rank as their bits do, and the first row wins a tie. */
+/* A block for each lag. Non-negative floats sort as their bits do; the first row wins a tie. */
 __global__ void summarise_lags(cross_plan plan, const float2 *map, const float2 *residual,
                                lag_summary *out) {
     __shared__ unsigned long long best;
@@ -187,31 +188,15 @@ cross_map::cross_map(gpu &device, const cross_plan &plan, cross_shape &shape)
                                               stream.get(), taken.device_bytes),
       of_batches(device, plan.size, {plan.batches}, stream.get(), taken.device_bytes),
       across(device, plan.bins, {plan.lags}, stream.get(), taken.device_bytes) {
-    memory_store &here = device.device_memory, &on_host = device.mapped_memory;
-    const size_t taps = size_t{plan.most_filters} * plan.filter_size;
-    residual = here.take<float2>(cross_span(&plan), taken.device_bytes);
-    work = here.take<float2>(2 * max_u64(size_t{cross_segments(&plan)} * plan.filter_size,
-                                         size_t{plan.batches} * plan.size),
-                             taken.device_bytes);
-    responses = here.take<float2>(taps, taken.device_bytes);
-    map = here.take<float2>(size_t{plan.lags} * plan.bins, taken.device_bytes);
-    sums = here.take<float>(plan.bins, taken.device_bytes);
-    counted = here.take<unsigned long long>(1, taken.device_bytes);
-    given_responses = on_host.take<float2>(taps, taken.host_bytes);
-    lags = on_host.take<lag_summary>(plan.lags, taken.host_bytes);
-    bin_sums = on_host.take<float>(plan.bins, taken.host_bytes);
-    energies = on_host.take<batch_energy>(plan.batches, taken.host_bytes);
-    non_finite = on_host.take<unsigned long long>(1, taken.host_bytes);
-    areas = on_host.take<map_area>(MOST_AREAS, taken.host_bytes);
     shape = taken;
 }
 
-/* What it gives back may go to another bank at once. */
+/* Another bank may reuse the memory at once, so no kernel may still be using it. */
 cross_map::~cross_map() {
     (void)cudaStreamSynchronize(stream.get());
 }
 
-/* Queues all that comes before a scan's own kernels, and says where they are to read. */
+/* Queues a scan's upload and DC removal, and returns the ring that its kernels are to read. */
 sample_ring cross_map::prepare(searched_input &input, const cross_job &job) {
     input.history.bring({min_u64(job.begin, job.fresh), job.end});
     if (input.dc)
@@ -220,12 +205,10 @@ sample_ring cross_map::prepare(searched_input &input, const cross_job &job) {
     const sample_ring &ring = input.history.on_device;
     non_finite[0] = 0;
     if (job.fresh < job.end && format_is_float(ring.format)) {
-        check(cudaMemsetAsync(counted.get(), 0, sizeof counted[0], stream.get()), "counting");
+        queue_zeros(counted, 1, stream.get(), "counting");
         device.launch("count NaN", count_non_finite, threads_for(job.end - job.fresh), stream.get(),
-                      job, ring, counted.get());
-        check(cudaMemcpyAsync(non_finite.get(), counted.get(), sizeof counted[0], cudaMemcpyDefault,
-                              stream.get()),
-              "counting");
+                      job, ring, counted);
+        queue_copy(non_finite, counted, sizeof counted[0], stream.get(), "counting");
     }
     if (!input.dc)
         return ring;
@@ -242,39 +225,37 @@ sample_ring cross_map::prepare(searched_input &input, const cross_job &job) {
 void cross_map::make_residual(const sample_ring &ring, const cross_job &job) {
     cudaStream_t on = stream.get();
     const gpu::launch_shape each_sample = threads_for(cross_span(&plan));
-    device.launch("read channel", read_other, each_sample, on, plan, job, ring, residual.get());
+    device.launch("read channel", read_other, each_sample, on, plan, job, ring, residual);
     if (job.filters == 0)
         return;
     const size_t bytes = sizeof(float2) * job.filters * plan.filter_size;
-    memcpy(given_responses.get(), job.responses, bytes);
-    check(cudaMemcpyAsync(responses.get(), given_responses.get(), bytes, cudaMemcpyDefault, on),
-          "uploading the filters");
+    memcpy(given_responses, job.responses, bytes);
+    queue_copy(responses, given_responses, bytes, on, "uploading the filters");
     const size_t segments = cross_segments(&plan), points = segments * plan.filter_size;
-    float2 *spectra = work.get(), *filtered = spectra + points;
+    float2 *spectra = work, *filtered = spectra + points;
     device.launch("read segments", read_segments, threads_for(points), on, plan, job, ring,
                   spectra);
     of_segments.run(spectra, segments);
     for (size_t i = 0; i < job.filters; i++) {
         device.launch("filter", apply_response, threads_for(points), on, plan, spectra,
-                      responses.get() + i * plan.filter_size, filtered);
+                      responses + i * plan.filter_size, filtered);
         of_segments.run(filtered, segments);
-        device.launch("take out", take_filtered, each_sample, on, plan, job, filtered,
-                      job.frequencies[i], residual.get());
+        device.launch("cancel", take_filtered, each_sample, on, plan, job, filtered,
+                      job.frequencies[i], residual);
     }
 }
 
 void cross_map::make_map(const sample_ring &ring, const cross_job &job) {
     cudaStream_t on = stream.get();
     device.launch("read batches", read_batches, {plan.batches, THREADS}, on, plan, job, ring,
-                  residual.get(), work.get(), energies.get());
-    of_batches.run(work.get(), size_t{2} * plan.batches);
+                  residual, work, energies);
+    of_batches.run(work, size_t{2} * plan.batches);
     device.launch("multiply", multiply_batches, threads_for(size_t{plan.batches} * plan.size), on,
-                  plan, job.scale / static_cast<float>(plan.size), work.get());
-    of_batches.run(work.get(), plan.batches);
+                  plan, job.scale / static_cast<float>(plan.size), work);
+    of_batches.run(work, plan.batches);
     device.launch("transpose", transpose,
-                  {blocks_for(plan.lags, TILE) * (plan.bins / TILE), THREADS}, on, plan, work.get(),
-                  map.get());
-    across.run(map.get(), plan.lags);
+                  {blocks_for(plan.lags, TILE) * (plan.bins / TILE), THREADS}, on, plan, work, map);
+    across.run(map, plan.lags);
 }
 
 void cross_map::scan(searched_input &input, const cross_job &job) {
@@ -282,14 +263,11 @@ void cross_map::scan(searched_input &input, const cross_job &job) {
     const sample_ring ring = prepare(input, job);
     make_residual(ring, job);
     make_map(ring, job);
-    device.launch("summarise", summarise_lags, {plan.lags, THREADS}, on, plan, map.get(),
-                  residual.get(), lags.get());
-    const size_t bytes = plan.bins * sizeof(float);
-    check(cudaMemsetAsync(sums.get(), 0, bytes, on), "summing the bins");
+    device.launch("summarise", summarise_lags, {plan.lags, THREADS}, on, plan, map, residual, lags);
+    queue_zeros(sums, plan.bins, on, "summing the bins");
     device.launch("sum bins", sum_bins, threads_for(divide_up(plan.lags, LAGS_EACH) * plan.bins),
-                  on, plan, map.get(), sums.get());
-    check(cudaMemcpyAsync(bin_sums.get(), sums.get(), bytes, cudaMemcpyDefault, on),
-          "summing the bins");
+                  on, plan, map, sums);
+    queue_copy(bin_sums, sums, plan.bins * sizeof(float), on, "summing the bins");
     record(finished.get(), on);
 }
 
@@ -299,18 +277,16 @@ void cross_map::peek(const map_area *wanted, uint32_t count) {
         cell_room = power_of_two_from(each * count);
         cells = device.mapped_memory.take<float2>(cell_room, taken.host_bytes);
     }
-    std::copy_n(wanted, count, areas.get());
+    std::copy_n(wanted, count, areas);
     device.launch("peek", copy_areas, {{blocks_for(each, THREADS), count}, THREADS}, stream.get(),
-                  plan, map.get(), areas.get(), cells.get());
+                  plan, map, areas, cells.get());
     record(finished.get(), stream.get());
 }
 
-bool cross_map::collect(cross_result &result) const {
-    const cudaError_t status = cudaEventQuery(finished.get());
-    if (status == cudaErrorNotReady)
-        return false;
-    check(status, "a live reference's block");
-    result = {lags.get(), bin_sums.get(), energies.get(), non_finite[0],
+int cross_map::collect(cross_result &result) const {
+    if (!is_complete(finished.get(), "a live reference's block"))
+        return BACKEND_BUSY;
+    result = {lags, bin_sums, energies, non_finite[0],
               reinterpret_cast<const float *>(cells.get())};
-    return true;
+    return PEAKTAG_OK;
 }

@@ -14,8 +14,8 @@ class cross_map {
 
     void scan(searched_input &input, const cross_job &job);
     void peek(const map_area *wanted, uint32_t count);
-    /* Returns false while either is running. */
-    bool collect(cross_result &result) const;
+    /* Returns BACKEND_BUSY while a scan or a peek is running. */
+    int collect(cross_result &result) const;
 
   private:
     sample_ring prepare(searched_input &input, const cross_job &job);
@@ -29,21 +29,26 @@ class cross_map {
     owned_event finished = make_event();
     batched_fft of_segments, of_batches, across;
 
-    gpu_array<float2> residual, work, responses, map;
-    gpu_array<float> sums;
-    gpu_array<unsigned long long> counted;
-
-    /* With remove_dc: the samples less their mean. */
-    gpu_array<float2> less_dc;
+    array_pool on_device{device.device_memory, taken.device_bytes};
+    float2 *residual = on_device.take<float2>(cross_span(&plan));
+    float2 *work =
+        on_device.take<float2>(2 * max_u64(size_t{cross_segments(&plan)} * plan.filter_size,
+                                           size_t{plan.batches} * plan.size));
+    float2 *responses = on_device.take<float2>(size_t{plan.most_filters} * plan.filter_size);
+    float2 *map = on_device.take<float2>(size_t{plan.lags} * plan.bins);
+    float *sums = on_device.take<float>(plan.bins);
+    unsigned long long *counted = on_device.take<unsigned long long>(1);
+    gpu_array<float2> less_dc; /* with remove_dc: the samples less their mean */
     position_range less_dc_range{};
 
-    /* On the host. */
-    gpu_array<float2> given_responses, cells;
-    gpu_array<lag_summary> lags;
-    gpu_array<float> bin_sums;
-    gpu_array<batch_energy> energies;
-    gpu_array<unsigned long long> non_finite;
-    gpu_array<map_area> areas;
+    array_pool on_host{device.mapped_memory, taken.host_bytes};
+    float2 *given_responses = on_host.take<float2>(size_t{plan.most_filters} * plan.filter_size);
+    lag_summary *lags = on_host.take<lag_summary>(plan.lags);
+    float *bin_sums = on_host.take<float>(plan.bins);
+    batch_energy *energies = on_host.take<batch_energy>(plan.batches);
+    unsigned long long *non_finite = on_host.take<unsigned long long>(1);
+    map_area *areas = on_host.take<map_area>(MOST_AREAS);
+    gpu_array<float2> cells;
     size_t cell_room = 0;
 };
 

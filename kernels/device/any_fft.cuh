@@ -8,7 +8,7 @@
 
 #include "kernels/device/energy.cuh"
 
-/* Where each block of a launch keeps its points. */
+/* Where each thread block of a launch keeps its points. */
 struct fft_room {
     float2 *spill; /* or null, for shared memory */
     uint32_t points;
@@ -24,11 +24,11 @@ DEVICE uint32_t bits_reversed(uint32_t bin, uint32_t size) {
     return __brev(bin) >> (32 - log2_of(size));
 }
 
-/* w times exp(-j 2 pi sixteenths / 16), for less than half a turn. */
-DEVICE float2 turned(float2 w, int sixteenths) {
+/* w * exp(-j 2 pi sixteenths / 16), for sixteenths < 8. */
+DEVICE float2 rotated(float2 w, int sixteenths) {
     if (sixteenths % 4 == 0)
         return sixteenths == 0 ? w : float2{w.y, -w.x};
-    return times(w, sixteenth_turns(sixteenths));
+    return times(w, sixteenth_root(sixteenths));
 }
 
 template <bool INVERSE>
@@ -55,13 +55,13 @@ DEVICE void fft_pass(float2 *points, uint32_t count, uint32_t length) {
         for (int stage = 1; stage < STAGES; stage++)
             twiddles[stage] = times(twiddles[stage - 1], twiddles[stage - 1]);
 #pragma unroll
-        for (int turn = 0; turn < STAGES; turn++) {
-            const int stage = INVERSE ? STAGES - 1 - turn : turn, apart = RADIX / 2 >> stage;
+        for (int order = 0; order < STAGES; order++) {
+            const int stage = INVERSE ? STAGES - 1 - order : order, apart = RADIX / 2 >> stage;
 #pragma unroll
             for (int i = 0; i < RADIX; i++)
                 if ((i & apart) == 0)
                     butterfly<INVERSE>(own[i], own[i | apart],
-                                       turned(twiddles[stage], i % apart * 8 / apart));
+                                       rotated(twiddles[stage], i % apart * 8 / apart));
         }
 #pragma unroll
         for (int i = 0; i < RADIX; i++)

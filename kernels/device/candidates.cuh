@@ -1,8 +1,8 @@
-/* The scores that every method leaves on the device, and their reduction to tiles and hits.
+/* The scores that every method leaves on the device, and their reduction to candidates.
  *
- * A *key* is a score with its place on the grid in the low 8 bits, so that one integer maximum
- * finds the best frequency, the lowest on a tie. That costs the score 2e-5 of itself. Each *plane*
- * of keys covers up to 256 frequencies. */
+ * A key is a float score whose low 8 bits are replaced by its frequency bin, so that one integer
+ * maximum finds the best bin, the lowest on a tie. The score's relative error is 2e-5. Each plane
+ * of keys covers up to 256 bins. */
 #ifndef KERNELS_DEVICE_CANDIDATES_CUH
 #define KERNELS_DEVICE_CANDIDATES_CUH
 
@@ -26,7 +26,7 @@ DEVICE uint32_t key_bin(uint32_t key) {
     return ~key & KEY_BIN;
 }
 
-/* A key of |c|^2 becomes one of the score. */
+/* Converts a key of |c|^2 to a key of the score. */
 DEVICE uint32_t key_normalised(uint32_t key, float weight) {
     return key_of(__saturatef(key_score(key) * weight), key_bin(key));
 }
@@ -41,8 +41,8 @@ struct key_planes {
 struct job_status {
     unsigned long long non_finite;
     uint32_t done;       /* set only by a kernel that ends a lone frame */
-    uint32_t kept;       /* by the screen */
-    uint32_t is_crowded; /* more tiles have hits than there is room for */
+    uint32_t kept;       /* items that the screen kept */
+    uint32_t overflowed; /* more lag frames have candidates than `room` */
 };
 
 struct job_output {
@@ -50,20 +50,19 @@ struct job_output {
     candidate_cell *candidates;
     job_status *status;
     float *thresholds;
-    uint32_t room;    /* in tiles, for those */
-    uint32_t *claims; /* of it, counted on the device; or null, if each tile has its own place */
+    uint32_t room;    /* lag frames that `candidates` and `thresholds` hold */
+    uint32_t *claims; /* places taken so far; null if each lag frame has its own place */
 };
 
-/* The lines that a screen has kept, numbered [strip][bin]. One may be listed more than once.
- * Between screened jobs the keys, the marks and the masks are all 0, and only what passes is
- * written. */
+/* The row FFTs that a screen has kept, numbered [strip][bin]. One may be listed more than once.
+ * Between screened jobs all keys, marks and masks are 0, and only scores that pass are written. */
 struct kept_row_ffts {
-    uint32_t *row_ffts, *count; /* the second is [2]: those listed, and the items that were kept */
-    bool *marks;                /* [tile]: whether it has any keys. Null with no screen. */
-    uint32_t items;             /* that the screen looks at */
-    uint32_t most;              /* that are to be measured; 0 asks for no screen */
-    /* With masks, neighbours in one plane are measured together, as a *sheaf*. Only its first line
-     * is listed, and that line's mask has a bit for each that is kept. */
+    uint32_t *row_ffts, *count; /* count[0] row FFTs are listed; count[1] items were kept */
+    bool *marks;                /* [lag frame]: whether it has any keys; null with no screen */
+    uint32_t items;             /* that the screen tests */
+    uint32_t most;              /* row FFTs to compute at most; 0 asks for no screen */
+    /* With masks, a group of adjacent bins in one plane is computed together. Only the group's
+     * first row FFT is listed, and its mask has a bit for each bin that is kept. */
     uint32_t *masks;
     uint32_t bin_group; /* a power of two */
 
@@ -76,15 +75,15 @@ struct kept_row_ffts {
     }
 };
 
-/* Of a weighed job. */
+/* The CFAR thresholds of a job. */
 struct job_thresholds {
     const step_threshold *thresholds; /* [row][group][run][step] */
     uint32_t steps;
     int64_t first_block;
-    bool *is_wanted; /* [block][channel]: set for those that lie under a hit */
+    bool *is_wanted; /* [block][channel]: whether it overlaps a candidate's window */
 };
 
-/* What every kernel of a job is told. */
+/* The argument that every kernel of a job takes. */
 struct job_view {
     bank_plan plan;
     search_job job;
@@ -121,7 +120,7 @@ class strip_thresholds {
     float fixed_threshold;
 };
 
-/* Where the keys of some of a strip's lines go, all in one plane. */
+/* Writes a strip's keys into one plane. Behind a screen, it skips those under the threshold. */
 class key_writer {
   public:
     DEVICE key_writer(const job_view &view, const segment_strip &strip, uint32_t bin)
@@ -168,7 +167,7 @@ DEVICE void read_candidates(const key_planes &planes, size_t lag_frame_place, ui
                          static_cast<uint16_t>(best[i] ? first_bins[i] + key_bin(best[i]) : 0)};
 }
 
-/* Where a warp puts a tile's hits. A tile without a place of its own claims one for its first. */
+/* Writes a lag frame's candidates, claiming a place at the first if the lag frame has none. */
 class lag_frame_writer {
   public:
     DEVICE lag_frame_writer(const job_view &view, uint32_t number)
@@ -178,7 +177,7 @@ class lag_frame_writer {
     DEVICE lag_frame_summary result() const { return summary; }
     DEVICE void mark_near_miss() { summary.is_near_miss = 1; }
 
-    /* The whole warp calls this. Returns which of its lanes had a hit to add. */
+    /* The whole warp calls this. Returns a mask of the lanes that added a candidate. */
     DEVICE uint32_t add(bool has_one, candidate_cell candidate, float threshold = 0) {
         const uint32_t lanes = __ballot_sync(WHOLE_WARP, has_one), lane = threadIdx.x % WARP;
         if (lanes != 0 && summary.place == UNCLAIMED)
@@ -200,7 +199,7 @@ class lag_frame_writer {
         summary.place = __shfl_sync(
             WHOLE_WARP, threadIdx.x % WARP == 0 ? atomicAdd(view.output.claims, 1) : 0, 0);
         if (summary.place >= view.output.room) {
-            view.output.status->is_crowded = 1;
+            view.output.status->overflowed = 1;
             summary.place = 0;
         }
     }
@@ -209,7 +208,7 @@ class lag_frame_writer {
     lag_frame_summary summary;
 };
 
-/* The best of the hits that a warp is shown, which reach each thread in order of lag. */
+/* The best of a warp's candidates. Each thread must see its own in order of lag. */
 struct best_candidate {
     candidate_cell kept = {-1, 0, 0};
 
@@ -224,7 +223,7 @@ struct best_candidate {
     }
 };
 
-/* One warp writes a tile's hits, and returns its summary. */
+/* One warp writes a lag frame's candidates, and returns its summary. */
 DEVICE lag_frame_summary report_lag_frame(const job_view &view, const key_planes &planes,
                                           const job_lag_frame &lag_frame, uint32_t number) {
     constexpr int AT_ONCE = 8; /* loads in flight */

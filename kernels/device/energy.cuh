@@ -9,12 +9,12 @@
 
 constexpr int POINTS = 16; /* that each thread holds */
 
-/* A place in shared memory, spread so that threads 16 apart meet in no bank. */
+/* Pads a shared-memory index, so that a stride of 16 causes no bank conflict. */
 __host__ DEVICE constexpr unsigned spread(unsigned place) {
     return place + place / POINTS;
 }
 
-/* The sum of `value` over the block's earlier threads. Holds one barrier. */
+/* The exclusive prefix sum of `value` over the block's threads. Contains one barrier. */
 DEVICE double sum_of_earlier_threads(double value) {
     __shared__ double warp_totals[WARP];
     const unsigned lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
@@ -52,10 +52,10 @@ DEVICE void accumulate_energy(const float2 (&samples)[POINTS], double *before) {
     __syncthreads();
 }
 
-/* What turns |c|^2 into a share of the score. `around` is all the energy that was transformed. */
+/* score = sum over periods of weight * |c|^2. `around` is the energy of the whole FFT's input. */
 DEVICE float weight_of(double window, double around, uint32_t periods) {
-    const bool heard = window > around * SILENT_ENERGY_RATIO + FLT_MIN;
-    return heard ? __fdividef(1, static_cast<float>(window) * static_cast<float>(periods)) : 0;
+    const bool has_energy = window > around * SILENT_ENERGY_RATIO + FLT_MIN;
+    return has_energy ? __fdividef(1, static_cast<float>(window) * static_cast<float>(periods)) : 0;
 }
 
 #endif

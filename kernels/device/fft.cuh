@@ -53,10 +53,10 @@ struct plain_twiddles {
     DEVICE void butterfly(int span, int i, float2 &a, float2 &b) const {
         const int sixteenths = i * 8 / span;
         if (sixteenths % 4 != 0)
-            return twiddles::join(a, b, sixteenth_turns(sixteenths));
-        const float2 turned = sixteenths == 0 ? b : float2{b.y, -b.x};
-        b = {a.x - turned.x, a.y - turned.y};
-        a = {a.x + turned.x, a.y + turned.y};
+            return twiddles::join(a, b, sixteenth_root(sixteenths));
+        const float2 rotated = sixteenths == 0 ? b : float2{b.y, -b.x};
+        b = {a.x - rotated.x, a.y - rotated.y};
+        a = {a.x + rotated.x, a.y + rotated.y};
     }
 };
 
@@ -163,7 +163,7 @@ class block_fft {
         }
     }
 
-    /* The second pass's twiddles are the same for Q threads, so they leave their registers free. */
+    /* Q threads share each of the second pass's twiddles, so shared memory saves registers. */
     static DEVICE twiddles *second() {
         __shared__ twiddles of_groups[POINTS];
         return of_groups;
@@ -173,19 +173,19 @@ class block_fft {
     const float2 fold = phasor(static_cast<float>(first_output()) / THREADS);
 };
 
-/* Transforms references, one to a block, into spectra[number][part][N]. Part p is `part_length`
- * samples that end p parts before the reference does. */
+/* Transforms references into spectra[number][partition][N], a partition to a block. Partition p is
+ * `partition` samples that end p partitions before the reference does. */
 template <int N>
 __global__ void __launch_bounds__(N / POINTS)
-    transform_references(mixed_references references, uint32_t parts, uint32_t part_length,
+    transform_references(mixed_references references, uint32_t partitions, uint32_t partition,
                          float2 *spectra) {
     using fft = block_fft<N>;
-    const int64_t first = references.length - (blockIdx.x % parts + 1LL) * part_length;
+    const int64_t first = references.length - (blockIdx.x % partitions + 1LL) * partition;
     float2 points[POINTS];
 #pragma unroll
     for (int i = 0; i < POINTS; i++) {
         const unsigned m = threadIdx.x + i * fft::THREADS;
-        points[i] = m < part_length ? references.at(blockIdx.x / parts, first + m) : float2{};
+        points[i] = m < partition ? references.at(blockIdx.x / partitions, first + m) : float2{};
     }
     fft().run(points);
 #pragma unroll

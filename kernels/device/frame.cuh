@@ -1,4 +1,4 @@
-/* What one block of the frames method does with a frame. frames.cuh has the scheme. */
+/* The device code that the frames method's kernels share. methods/frames.cuh has the formula. */
 #ifndef KERNELS_DEVICE_FRAME_CUH
 #define KERNELS_DEVICE_FRAME_CUH
 
@@ -10,10 +10,10 @@ using frame_fft = block_fft<FRAME_FFT>;
 constexpr int FRAME_THREADS = frame_fft::THREADS;
 
 struct frame_arrays {
-    const float2 *references; /* [reference][class][part][point] */
+    const float2 *references; /* [reference][class][partition][point] */
     float2 *spectra;          /* [channel][frame % kept][point] */
-    double *energies;         /* [channel][frame % kept][i]: of its span, before its own sample i */
-    float2 *old_partitions;   /* [row][bin][point]: the sum made in advance */
+    double *energies;       /* [channel][frame % kept][i]: FFT input before the frame's sample i */
+    float2 *old_partitions; /* [row][bin][point]: the sum made in advance */
     uint32_t partitions, stride, kept;
     grid_walk walk;
 
@@ -78,7 +78,7 @@ DEVICE void correlate_frame(const frame_fft &transformer, const bank_plan &plan,
                             uint2 bins, uint32_t lowest) {
     uint32_t powers[POINTS] = {};
     for (uint32_t bin = bins.x; bin < bins.y; bin++) {
-        const float2 *newest_part = arrays.partitions_of(row % plan.references, bin);
+        const float2 *newest = arrays.partitions_of(row % plan.references, bin);
         const float2 *old =
             arrays.old_partitions + (static_cast<size_t>(row) * plan.grid.count + bin) * FRAME_FFT;
         const uint32_t shift = grid_walk_shift(arrays.walk, bin, FRAME_FFT);
@@ -87,7 +87,7 @@ DEVICE void correlate_frame(const frame_fft &transformer, const bank_plan &plan,
         for (int i = 0; i < POINTS; i++) {
             const uint32_t m = threadIdx.x + i * FRAME_THREADS;
             points[i] =
-                add_product(old[m], conjugate(spectrum[(m + shift) % FRAME_FFT]), newest_part[m]);
+                add_product(old[m], conjugate(spectrum[(m + shift) % FRAME_FFT]), newest[m]);
         }
         transformer.run(points);
 #pragma unroll
@@ -97,8 +97,8 @@ DEVICE void correlate_frame(const frame_fft &transformer, const bank_plan &plan,
     frame_fft::in_order(powers);
 }
 
-/* Calls use(i, lag, key) with those, for the job's windows that end at this thread's samples of the
- * frame: t, t + FRAME_THREADS ... */
+/* After correlate_frame(), calls use(i, lag, key) for the job's windows that end at this thread's
+ * samples of the frame: threadIdx.x + i * FRAME_THREADS. */
 template <class Use>
 DEVICE void for_windows(const job_view &view, const frame_arrays &arrays, int64_t frame, Use use) {
     const uint32_t first_output = FRAME_FFT + 1 - (arrays.stride + 1) * view.plan.frame;
@@ -118,7 +118,7 @@ class frame_windows {
     static constexpr int COUNT = LARGEST_FRAME / FRAME_THREADS;
     float weights[COUNT];
 
-    /* Adds up what lies in earlier frames, so it need not wait for this one. */
+    /* Sums the energy in earlier frames, which can be done before this frame arrives. */
     DEVICE frame_windows(const bank_plan &plan, const frame_arrays &arrays, uint32_t channel,
                          int64_t frame) {
         const uint32_t length = plan.frame;
@@ -145,7 +145,7 @@ class frame_windows {
         }
     }
 
-    DEVICE void whiten(const bank_plan &plan, const double *newest) {
+    DEVICE void set_weights(const bank_plan &plan, const double *newest) {
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
             const uint32_t end = last_sample(plan, i) + 1, start = end - min(end, plan.length);
@@ -154,7 +154,7 @@ class frame_windows {
         }
     }
 
-    /* Of the scores, once the frame has been correlated. */
+    /* Writes the keys of the scores, after correlate_frame() and set_weights(). */
     DEVICE void write_keys(const job_view &view, const frame_arrays &arrays, int64_t frame,
                            uint32_t *keys) const {
         for_windows(view, arrays, frame, [&](int i, uint32_t lag, uint32_t power) {

@@ -1,12 +1,12 @@
 /* A forward FFT of 4,096 points by one warp, in half precision, all in its registers.
  *
  * With the input numbered m = 256 a + 16 b + c and the output n = k + 16 l + 256 h, the tensor
- * cores sum over a and then b, one *sheet* of 16 x 16 points for each c. What one product leaves is
- * just what the next one takes, transposed. The sums over c are then within each thread.
+ * cores sum over a and then b, one fragment of 16 x 16 points for each c. The first matrix product
+ * leaves the second one's operand, transposed. The sums over c are then within each thread.
  *
  * A register holds two neighbouring values. Thread 4 g + t has, for i, j, r of 0 and 1:
  *
- *     of a sheet      a = 8 i + 2 t, + 1      b = 8 j + g       as quad j, pair i
+ *     of a fragment   a = 8 i + 2 t, + 1      b = 8 j + g       as quad j, pair i
  *     of the output   k = 8 j + 2 t, + 1      l = 8 r + g       as set 2 j + r, for every h */
 #ifndef KERNELS_DEVICE_HALF_FFT_CUH
 #define KERNELS_DEVICE_HALF_FFT_CUH
@@ -23,7 +23,7 @@ struct half_pair {
     half2 real, imaginary;
 };
 
-/* What a thread loads at once: two pairs, or eight real values. */
+/* One 16-byte load: two half_pairs, or eight real values. */
 struct alignas(sizeof(uint4)) quad {
     half2 of[4];
 
@@ -58,7 +58,7 @@ DEVICE void store_quad(quad *to, const quad &value) {
                                       bits_of(value.of[2]), bits_of(value.of[3])};
 }
 
-/* Quad `number` of a sheet, whose point m is point(m) for c = 0. */
+/* Quad `number` of a fragment, whose point m is point(m) for c = 0. */
 template <class Point>
 DEVICE quad fragment_quad(uint32_t number, Point point) {
     const uint32_t b = number / WARP * 8 + number % WARP / 4, a = number % 4 * 2;
@@ -95,17 +95,18 @@ struct half_fft_tables {
     quad last[SETS][4][WARP];
 
     DEVICE void fill(uint32_t lane) {
-        const auto turn = [&](uint32_t row, uint32_t column, float points) {
+        const auto twiddle = [&](uint32_t row, uint32_t column, float points) {
             const uint32_t steps = (8 * row + lane / 4) * column;
             return phasor(static_cast<float>(steps) / points);
         };
         for (uint32_t i = 0; i < 4; i++) {
             const uint32_t column = i / 2 * 8 + lane % 4 * 2;
-            const float2 first = turn(i % 2, column, 16), second = turn(i % 2, column + 1, 16);
+            const float2 first = twiddle(i % 2, column, 16),
+                         second = twiddle(i % 2, column + 1, 16);
             matrix[0][lane].of[i] = __floats2half2_rn(PASS_GAIN * first.x, PASS_GAIN * second.x);
             matrix[1][lane].of[i] = __floats2half2_rn(PASS_GAIN * first.y, PASS_GAIN * second.y);
-            between[i / 2][lane].set_pair(i % 2, turn(i % 2, column, 256),
-                                          turn(i % 2, column + 1, 256));
+            between[i / 2][lane].set_pair(i % 2, twiddle(i % 2, column, 256),
+                                          twiddle(i % 2, column + 1, 256));
             const auto output = static_cast<float>(first_output_of(lane, i));
             const twiddles even(output / WARP_POINTS), odd((output + 1) / WARP_POINTS);
             for (int place = 0; place < POINTS / 2; place++)
@@ -136,7 +137,7 @@ DEVICE void add_matrix_product(const unsigned (&matrix)[4], unsigned upper, unsi
         : "r"(matrix[0]), "r"(matrix[1]), "r"(matrix[2]), "r"(matrix[3]), "r"(upper), "r"(lower));
 }
 
-/* As `twiddles` is, for the two outputs of a set. */
+/* `twiddles` in half precision, for the two outputs of a set. */
 struct half_twiddles {
     quad of[4];
 
@@ -154,7 +155,7 @@ struct half_twiddles {
 
 class half_fft {
   public:
-    /* The whole block makes one at once, as that holds a barrier. */
+    /* The whole block must construct this together, because it contains a barrier. */
     DEVICE explicit half_fft(const half_fft_tables *tables) {
         __shared__ uint4 copy[OUTPUT_QUADS];
         for (uint32_t i = threadIdx.x; i < OUTPUT_QUADS; i += blockDim.x)
@@ -174,7 +175,7 @@ class half_fft {
         between[1] = load_quad(&tables->between[1][lane]);
     }
 
-    /* Takes sheet c, as [quad][pair], to its place in every set. */
+    /* Sums fragment c, given as [quad][pair], over a and b, into element c of every set. */
     DEVICE void take_fragment(const half_pair (&fragment)[2][2], int c,
                               half_pair (&sets)[SETS][POINTS]) const {
         half_pair first[2][2];

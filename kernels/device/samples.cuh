@@ -27,13 +27,13 @@ DEVICE float power_of(float2 a) {
 
 /* exp(-j 2 pi turns) */
 DEVICE float2 phasor(float turns) {
-    float2 turned;
-    sincospif(-2 * turns, &turned.y, &turned.x);
-    return turned;
+    float2 rotated;
+    sincospif(-2 * turns, &rotated.y, &rotated.x);
+    return rotated;
 }
 
-/* phasor(count / 16), for less than half a turn, as a constant. */
-DEVICE float2 sixteenth_turns(int count) {
+/* phasor(count / 16) as a constant, for count < 8. */
+DEVICE float2 sixteenth_root(int count) {
     constexpr float cosines[] = {1, 0.92387953F,  0.70710678F,  0.38268343F,
                                  0, -0.38268343F, -0.70710678F, -0.92387953F};
     return {cosines[count], -cosines[abs(count - 4)]};

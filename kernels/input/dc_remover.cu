@@ -1,4 +1,4 @@
-/* The mean is a recurrence, whose steps compose, so a block finds all of its means by one scan. */
+/* Each sample updates the mean by an affine map. Maps compose, so a prefix scan gives all means. */
 #include "kernels/input/dc_remover.cuh"
 
 namespace {
@@ -14,7 +14,7 @@ struct dc_input {
                value_place(means, position / DC_BLOCK, channel);
     }
 
-    /* It crosses the bus, so one thread reads it for the block. */
+    /* The mean is in host memory, so one thread reads it for the block. */
     DEVICE float2 mean_before(uint64_t position, uint32_t channel) const {
         __shared__ float2 mean;
         if (threadIdx.x == 0)
@@ -28,7 +28,7 @@ DEVICE float2 changed(float2 mean, mean_change by) {
     return {mean.x + (by.added.x - by.share * mean.x), mean.y + (by.added.y - by.share * mean.y)};
 }
 
-DEVICE mean_change then(mean_change first, mean_change second) {
+DEVICE mean_change compose(mean_change first, mean_change second) {
     return {first.share + (second.share - second.share * first.share),
             changed(first.added, second)};
 }
@@ -40,29 +40,29 @@ DEVICE mean_change from_earlier_lane(mean_change own, unsigned apart) {
     return threadIdx.x % WARP >= apart ? earlier : mean_change{};
 }
 
-/* Makes each change that of all the block's steps up to and with its own. */
+/* An inclusive scan: each change becomes the composition of the block's changes up to it. */
 DEVICE void scan(mean_change (&changes)[EACH]) {
     __shared__ mean_change of_warps[THREADS / WARP];
 #pragma unroll
     for (unsigned i = 1; i < EACH; i++)
-        changes[i] = then(changes[i - 1], changes[i]);
+        changes[i] = compose(changes[i - 1], changes[i]);
     mean_change so_far = changes[EACH - 1], before = {};
     for (unsigned apart = 1; apart < WARP; apart *= 2)
-        so_far = then(from_earlier_lane(so_far, apart), so_far);
+        so_far = compose(from_earlier_lane(so_far, apart), so_far);
     if (threadIdx.x % WARP == WARP - 1)
         of_warps[threadIdx.x / WARP] = so_far;
     __syncthreads();
     for (unsigned warp = 0; warp < threadIdx.x / WARP; warp++)
-        before = then(before, of_warps[warp]);
-    before = then(before, from_earlier_lane(so_far, 1));
+        before = compose(before, of_warps[warp]);
+    before = compose(before, from_earlier_lane(so_far, 1));
 #pragma unroll
     for (unsigned i = 0; i < EACH; i++)
-        changes[i] = then(before, changes[i]);
+        changes[i] = compose(before, changes[i]);
 }
 
 /* Reads the block of samples that starts at a position, as far as `end`, and scans it. */
-DEVICE void follow(const dc_input &input, uint64_t start, uint64_t end, float2 (&samples)[EACH],
-                   mean_change (&changes)[EACH]) {
+DEVICE void read_and_scan(const dc_input &input, uint64_t start, uint64_t end,
+                          float2 (&samples)[EACH], mean_change (&changes)[EACH]) {
     const sample_ring &ring = input.samples;
     with_values(ring, [&](const auto *values) {
 #pragma unroll
@@ -92,12 +92,12 @@ __global__ void __launch_bounds__(THREADS)
     float2 samples[EACH];
     mean_change changes[EACH];
     const uint64_t start = first + uint64_t{blockIdx.x} * DC_BLOCK;
-    follow(input, start, start + DC_BLOCK, samples, changes);
+    read_and_scan(input, start, start + DC_BLOCK, samples, changes);
     if (threadIdx.x == THREADS - 1)
         out[blockIdx.y * DC_BLOCK + blockIdx.x] = changes[EACH - 1];
 }
 
-/* A block for each channel. A feed has no more blocks than a block has samples. */
+/* A thread block for each channel. A feed has at most DC_BLOCK blocks of samples. */
 __global__ void __launch_bounds__(THREADS)
     chain_blocks(dc_input input, uint64_t first, uint32_t count, const mean_change *of_blocks) {
     mean_change changes[EACH];
@@ -121,7 +121,7 @@ __global__ void __launch_bounds__(THREADS)
     float2 samples[EACH];
     mean_change changes[EACH];
     const uint64_t start = (range.begin / DC_BLOCK + blockIdx.x) * DC_BLOCK;
-    follow(input, start, range.end, samples, changes);
+    read_and_scan(input, start, range.end, samples, changes);
     const float2 before = input.mean_before(start, blockIdx.y);
 #pragma unroll
     for (unsigned i = 0; i < EACH; i++) {

@@ -1,12 +1,12 @@
-/* remove_dc, as backend/ring.h defines it. The means lie in the host's memory, where the core
- * follows them on for the windows of its peaks, and where the CPU finds them if the GPU fails. */
+/* remove_dc, as backend/ring.h defines it. The means are kept in host memory, because the core
+ * needs them for its candidates' windows, and the CPU back end if the GPU fails. */
 #ifndef KERNELS_INPUT_DC_REMOVER_CUH
 #define KERNELS_INPUT_DC_REMOVER_CUH
 
 #include "kernels/device/samples.cuh"
 #include "kernels/input/history.cuh"
 
-/* What some samples do to the mean: it becomes mean + added - share * mean. */
+/* The effect of some samples: mean becomes mean + added - share * mean. */
 struct mean_change {
     float share;
     float2 added;
@@ -21,8 +21,8 @@ class dc_remover {
     /* Queues the means at a feed's checkpoints. Every feed goes to the same stream. */
     void note_means(cudaStream_t on, const stage_feed &feed) const;
 
-    /* Queues the samples of a range, less their mean, into a cf32 ring at their positions less
-     * `shift`. The means must have been noted. Those that are not finite stay so. */
+    /* Queues out[position - shift] = sample - mean over a range, into a cf32 ring. note_means()
+     * must have covered the range. Samples that are not finite stay so. */
     void subtract(cudaStream_t on, uint64_t began, position_range range, const sample_ring &out,
                   uint64_t shift = 0) const;
 
@@ -43,7 +43,7 @@ class dc_scratch {
         : remover(remover), capacity(power_of_two_from(count)),
           samples(device.device_memory.take<float2>(capacity * remover.channels(), device_bytes)) {}
 
-    /* Queues them, and says where they will be. */
+    /* Queues the subtraction, and returns the ring that will hold the result. */
     sample_ring fill(cudaStream_t on, const bank_plan &plan, const search_job &job) const {
         const sample_ring ring = ring_of(samples.get(), capacity, remover.channels());
         const uint64_t end = job.is_cfar ? job.horizon : job.end;

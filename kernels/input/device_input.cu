@@ -31,9 +31,8 @@ void device_input::push(uint64_t position, const peaktag_cuda_input &input) {
 
 void device_input::copy_out(uint64_t position, size_t count, void *to) {
     for_each_part(ring, position, count, [&](unsigned char *part, size_t before, size_t bytes) {
-        check(cudaMemcpyAsync(static_cast<char *>(to) + before, part, bytes, cudaMemcpyDefault,
-                              handing_on.get()),
-              "handing on the samples");
+        queue_copy(static_cast<char *>(to) + before, part, bytes, output_stream.get(),
+                   "handing on the samples");
     });
-    check(cudaStreamSynchronize(handing_on.get()), "handing on the samples");
+    check(cudaStreamSynchronize(output_stream.get()), "handing on the samples");
 }

@@ -1,5 +1,5 @@
-/* Samples that are pushed from the device: into a ring there, and out again when they are pulled.
- * These run on the application's threads, as a stream's handle can mean another on each thread. */
+/* Copies samples pushed from device memory into a ring there, and out again when they are pulled.
+ * Calls run on the application's threads, because cudaStreamPerThread differs on each. */
 #ifndef KERNELS_INPUT_DEVICE_INPUT_CUH
 #define KERNELS_INPUT_DEVICE_INPUT_CUH
 
@@ -16,7 +16,7 @@ class device_input {
   private:
     sample_ring ring;
     cudaStream_t reader;
-    owned_stream handing_on = make_stream();
+    owned_stream output_stream = make_stream();
     owned_event pushed = make_event();
 };
 

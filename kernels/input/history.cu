@@ -1,7 +1,7 @@
 #include "kernels/input/history.cuh"
 
 device_history::device_history(gpu &device, const sample_ring &host_ring, uint64_t &device_bytes)
-    : host(host_ring), on_device(host.mapped), door(device), device(device) {
+    : host(host_ring), on_device(host.mapped), signal(device), device(device) {
     const backend_host &wanted = device.host;
     const bool made_here = wanted.device_input || wanted.sample_stages->count > 0;
     copies = !made_here && (wanted.staging == STAGING_AUTO ? !device.properties.integrated
@@ -14,14 +14,11 @@ device_history::device_history(gpu &device, const sample_ring &host_ring, uint64
 
 void device_history::copy(const char *name, const sample_ring &to, const sample_ring &from,
                           position_range range, cudaStream_t on) const {
-    for_each_part(to, range.begin, range.end - range.begin,
-                  [&](unsigned char *part, size_t, size_t size) {
-                      device.step(name, on, [&] {
-                          check(cudaMemcpyAsync(part, from.bytes + (part - to.bytes), size,
-                                                cudaMemcpyDefault, on),
-                                name);
-                      });
-                  });
+    const auto copy_part = [&](unsigned char *part, size_t, size_t size) {
+        device.step(name, on,
+                    [&] { queue_copy(part, from.bytes + (part - to.bytes), size, on, name); });
+    };
+    for_each_part(to, range.begin, range.end - range.begin, copy_part);
 }
 
 void device_history::upload(position_range range) {
@@ -43,28 +40,9 @@ position_range device_history::leave_to_kernel(position_range needed, uint64_t m
     return {};
 }
 
-void device_history::bring(position_range needed) {
-    leave_to_kernel(needed, 0);
-}
-
-void device_history::order_before(cudaStream_t other) {
-    order_behind(other, stream(), uploaded.get());
-}
-
-void device_history::follow(cudaStream_t other) {
-    order_behind(stream(), other, uploaded.get());
-}
-
 void device_history::fetch(position_range range, bool behind_arrivals) {
     if (behind_arrivals)
         order_before(fetches.get());
     copy("fetch", host.on_host, on_device, range, fetches.get());
     record(fetched.get(), fetches.get());
-}
-
-bool device_history::has_fetched() const {
-    const cudaError_t status = cudaEventQuery(fetched.get());
-    if (status != cudaErrorNotReady)
-        check(status, "fetching samples");
-    return status == cudaSuccess;
 }

@@ -6,8 +6,8 @@
 #ifndef KERNELS_INPUT_HISTORY_CUH
 #define KERNELS_INPUT_HISTORY_CUH
 
-#include "kernels/input/doorbell.cuh"
 #include "kernels/input/rings.cuh"
+#include "kernels/input/start_signal.cuh"
 #include "rules/whitening.h"
 
 struct position_range {
@@ -21,36 +21,35 @@ class device_history {
     const pinned_ring host;
     sample_ring on_device;
 
-    doorbell door; /* for kernels that wait on the stream */
+    start_signal signal; /* for kernels that wait on the stream */
 
-    /* Work queued here follows the samples' arrival. Asking for it sends away the kernels that
-     * are waiting there. */
+    /* Work queued here follows the samples' arrival. This cancels the kernels that wait there. */
     cudaStream_t stream() {
-        door.send_away();
+        signal.cancel_waiting();
         return uploads.get();
     }
-    /* The same stream, for work that is in no hurry. */
+    /* The same stream, with its waiting kernels left in place. */
     cudaStream_t behind_waiting() const { return uploads.get(); }
 
     bool is_a_copy() const { return copies; }
     uint64_t newest() const { return held.end; }
 
     /* Queues the upload of whatever part of the range the device lacks. */
-    void bring(position_range needed);
+    void bring(position_range needed) { leave_to_kernel(needed, 0); }
 
-    /* Like bring(), but leaves the newest samples for the caller's kernel on stream() to fetch,
-     * if there are at most `most` of them. Returns those. */
+    /* Like bring(), but if at most `most` samples are new, returns their range for the caller's
+     * kernel on stream() to copy. */
     position_range leave_to_kernel(position_range needed, uint64_t most);
 
     /* Makes later work on another stream wait for the samples so far. */
-    void order_before(cudaStream_t other);
+    void order_before(cudaStream_t other) { order_behind(other, stream(), uploaded.get()); }
 
     /* Makes the samples count as arriving only once another stream's work so far is done. */
-    void follow(cudaStream_t other);
+    void follow(cudaStream_t other) { order_behind(stream(), other, uploaded.get()); }
 
     /* Queues a copy back to the host's ring. */
     void fetch(position_range range, bool behind_arrivals);
-    bool has_fetched() const;
+    bool has_fetched() const { return is_complete(fetched.get(), "fetching samples"); }
 
   private:
     void copy(const char *name, const sample_ring &to, const sample_ring &from,

@@ -1,4 +1,4 @@
-/* Pinning a ring, and copying across its end. */
+/* Pins a ring, and copies across its wrap-around. */
 #ifndef KERNELS_INPUT_RINGS_CUH
 #define KERNELS_INPUT_RINGS_CUH
 
@@ -34,9 +34,8 @@ void for_each_part(const sample_ring &ring, uint64_t position, uint64_t count, U
 inline void copy_into_ring(const sample_ring &ring, uint64_t position, const void *samples,
                            uint64_t count, cudaStream_t stream) {
     for_each_part(ring, position, count, [&](unsigned char *part, size_t before, size_t bytes) {
-        check(cudaMemcpyAsync(part, static_cast<const char *>(samples) + before, bytes,
-                              cudaMemcpyDefault, stream),
-              "copying samples into the ring");
+        queue_copy(part, static_cast<const char *>(samples) + before, bytes, stream,
+                   "copying samples into the ring");
     });
 }
 

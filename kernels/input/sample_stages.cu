@@ -32,7 +32,8 @@ sample_stages::sample_stages(gpu &device, gpu_stages &stages, const sample_ring 
             event = make_event();
 }
 
-/* The slot that a step writes was last read, as history, by the feed after the one that it held. */
+/* Before a step overwrites the slot of feed f, the next step must have finished feed f + 1, which
+ * reads that slot as its history. */
 template <class Work>
 void sample_stages::take_step(size_t step, cudaStream_t on, Work work) {
     if (step > 0)

@@ -2,18 +2,18 @@
 
 namespace {
 
-constexpr uint32_t WARPS = TILE_THREADS / WARP;
+constexpr uint32_t WARPS = BLOCK_THREADS / WARP;
 constexpr uint32_t SHAPES_IN_BLOCK = 64; /* enough to be worth transforming the snapshots again */
 
 struct cfar_arrays {
     float *powers;     /* [channel][each shape, and then the total][snapshot] */
     block_band *bands; /* [block][channel][shape] */
     step_threshold *thresholds;
-    uint32_t snapshots, tiles;
+    uint32_t snapshots, fft_blocks;
     uint32_t shapes_each; /* for a block */
 };
 
-/* A thread's bins are four runs of four, which are `apart`. */
+/* The sum of power * shape over a thread's bins: four runs of four, `apart` bins apart. */
 DEVICE float through_shape(const float (&powers)[POINTS], const float *shape, uint32_t apart) {
     float sum = 0;
 #pragma unroll
@@ -26,8 +26,8 @@ DEVICE float through_shape(const float (&powers)[POINTS], const float *shape, ui
     return sum;
 }
 
-/* Up to a warp's threads share a snapshot's bins. One longer than a warp's is added up in memory,
- * which starts at 0. */
+/* Up to 32 threads share a snapshot's bins. A snapshot of over 512 is summed by atomics, so its
+ * output must start at 0. */
 DEVICE void measure_snapshots(const job_view &view, const job_extent &extent,
                               const sample_ring &whitened, fft_room room, const cfar_arrays &arrays,
                               number_range own_shapes) {
@@ -35,12 +35,12 @@ DEVICE void measure_snapshots(const job_view &view, const job_extent &extent,
     const uint32_t size = plan.snapshot, shapes = plan_shapes(&view.plan);
     const uint32_t first = blockIdx.x * (room.points / size), sharers = min(size / POINTS, WARP);
     float2 *points =
-        room.of_block((blockIdx.z * gridDim.y + blockIdx.y) * arrays.tiles + blockIdx.x);
+        room.of_block((blockIdx.z * gridDim.y + blockIdx.y) * arrays.fft_blocks + blockIdx.x);
     transform_windows(
         whitened, view.job.origin, extent.whitened, blockIdx.y,
         [&](uint32_t i) { return (extent.snapshots.first + first + i) * (size / 2); }, plan.hann,
         size, room.points, points);
-    for (uint32_t n = threadIdx.x * POINTS; n < room.points; n += TILE_POINTS) {
+    for (uint32_t n = threadIdx.x * POINTS; n < room.points; n += BLOCK_POINTS) {
         const uint32_t start = n & -size, snapshot = first + (n >> log2_of(size));
         const uint32_t bin = n - start - (threadIdx.x & (sharers - 1)) * (POINTS - 4);
         float powers[POINTS];
@@ -88,26 +88,27 @@ DEVICE void measure_bands(const job_view &view, const float *folded, size_t plac
     }
 }
 
-/* Blocks are (each tile of snapshots and then each block of samples, channel, some shapes). */
-__global__ void __launch_bounds__(TILE_THREADS, 3)
+/* Blocks are (each group of snapshots and then each block of samples, channel, some shapes). */
+__global__ void __launch_bounds__(BLOCK_THREADS, 3)
     measure_noise(job_view view, job_extent extent, whitened_arrays whitened, fft_room room,
                   cfar_arrays arrays) {
     const int64_t first = int64_t{blockIdx.z} * arrays.shapes_each;
     const number_range shapes = {first,
                                  min_i64(first + arrays.shapes_each, plan_shapes(&view.plan) + 1)};
-    if (blockIdx.x < arrays.tiles)
+    if (blockIdx.x < arrays.fft_blocks)
         measure_snapshots(view, extent, whitened.samples, room, arrays, shapes);
     else
-        measure_bands(view, whitened.folded, (blockIdx.x - arrays.tiles) * gridDim.y + blockIdx.y,
-                      arrays.bands, shapes);
+        measure_bands(view, whitened.folded,
+                      (blockIdx.x - arrays.fft_blocks) * gridDim.y + blockIdx.y, arrays.bands,
+                      shapes);
 }
 
-/* A thread for each bar. */
-__global__ void __launch_bounds__(TILE_THREADS)
+/* A thread for each CFAR threshold. */
+__global__ void __launch_bounds__(BLOCK_THREADS)
     set_thresholds(job_view view, job_extent extent, cfar_arrays arrays) {
     const bank_plan &plan = view.plan;
     const search_job &job = view.job;
-    const uint32_t number = blockIdx.x * TILE_THREADS + threadIdx.x, shapes = plan_shapes(&plan);
+    const uint32_t number = blockIdx.x * BLOCK_THREADS + threadIdx.x, shapes = plan_shapes(&plan);
     const uint32_t step = number % extent.steps, run = number / extent.steps % job.runs;
     const uint32_t band = number / extent.steps / job.runs, channel = band / shapes,
                    shape = band % shapes;
@@ -122,22 +123,22 @@ __global__ void __launch_bounds__(TILE_THREADS)
         run, step);
 }
 
-uint32_t tile_points(const bank_plan &plan) {
-    return std::max(plan.whitening.snapshot, TILE_POINTS);
+uint32_t block_points(const bank_plan &plan) {
+    return std::max(plan.whitening.snapshot, BLOCK_POINTS);
 }
 
 } // namespace
 
-/* Snapshots that spill are transformed once for all the shapes, which keeps the spill small. */
+/* Snapshots too long for shared memory are transformed once for all shapes, to save memory. */
 gpu_cfar::gpu_cfar(gpu &device, const bank_plan &plan, whitening_room room, bank_shape &shape)
-    : device(device), for_snapshots(device, measure_noise, tile_points(plan),
-                                    room.snapshots * plan.channels, shape.device_bytes) {
+    : device(device), for_snapshots(device, measure_noise, block_points(plan),
+                                    room.snapshots * plan.channels, shape.device_bytes),
+      pool(device.device_memory, shape.device_bytes) {
     device.load(set_thresholds);
-    memory_store &here = device.device_memory;
     const size_t band_count = size_t{plan.channels} * plan_shapes(&plan);
-    powers = here.take<float>((band_count + plan.channels) * room.snapshots, shape.device_bytes);
-    bands = here.take<block_band>(band_count * room.blocks, shape.device_bytes);
-    thresholds = here.take<step_threshold>(band_count * room.steps, shape.device_bytes);
+    powers = pool.take<float>((band_count + plan.channels) * room.snapshots);
+    bands = pool.take<block_band>(band_count * room.blocks);
+    thresholds = pool.take<step_threshold>(band_count * room.steps);
 }
 
 job_thresholds gpu_cfar::run(cudaStream_t stream, const job_view &view, const job_extent &extent,
@@ -145,23 +146,18 @@ job_thresholds gpu_cfar::run(cudaStream_t stream, const job_view &view, const jo
     const bank_plan &plan = view.plan;
     const uint32_t size = plan.whitening.snapshot, shapes = plan_shapes(&plan);
     const auto snapshots = static_cast<uint32_t>(range_count(extent.snapshots));
-    const cfar_arrays arrays = {powers.get(),
-                                bands.get(),
-                                thresholds.get(),
-                                snapshots,
-                                blocks_for(size_t{snapshots} * size, tile_points(plan)),
-                                for_snapshots.room.spill ? shapes + 1 : SHAPES_IN_BLOCK + 1};
+    const uint32_t fft_blocks = blocks_for(size_t{snapshots} * size, block_points(plan));
+    const uint32_t shapes_each = (for_snapshots.room.spill ? shapes : SHAPES_IN_BLOCK) + 1;
+    const cfar_arrays arrays = {powers, bands, thresholds, snapshots, fft_blocks, shapes_each};
     if (size > WARP * POINTS)
-        check(cudaMemsetAsync(powers.get(), 0,
-                              sizeof(float) * plan.channels * (shapes + 1) * snapshots, stream),
-              "clearing the snapshots' powers");
-    const dim3 blocks = {arrays.tiles + static_cast<unsigned>(range_count(extent.blocks)),
+        queue_zeros(powers, size_t{plan.channels} * (shapes + 1) * snapshots, stream);
+    const dim3 blocks = {arrays.fft_blocks + static_cast<unsigned>(range_count(extent.blocks)),
                          plan.channels, blocks_for(shapes + 1, arrays.shapes_each)};
     device.launch("measure noise", measure_noise,
-                  {blocks, TILE_THREADS, for_snapshots.shared_bytes()}, stream, view, extent,
+                  {blocks, BLOCK_THREADS, for_snapshots.shared_bytes()}, stream, view, extent,
                   whitened, for_snapshots.room, arrays);
     const size_t count = size_t{plan.channels} * shapes * view.job.runs * extent.steps;
-    device.launch("set bars", set_thresholds, {blocks_for(count, TILE_THREADS), TILE_THREADS},
-                  stream, view, extent, arrays);
-    return {thresholds.get(), extent.steps, extent.blocks.first, whitened.is_wanted};
+    device.launch("set thresholds", set_thresholds,
+                  {blocks_for(count, BLOCK_THREADS), BLOCK_THREADS}, stream, view, extent, arrays);
+    return {thresholds, extent.steps, extent.blocks.first, whitened.is_wanted};
 }

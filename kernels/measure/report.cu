@@ -3,7 +3,7 @@
 namespace {
 
 constexpr unsigned REPORT_LAG_FRAMES = 16; /* in a block, whose summaries cross the bus together */
-constexpr unsigned CENSUS_SAMPLES = 8192;  /* that a block counts, at the most */
+constexpr unsigned COUNTED_SAMPLES = 8192; /* that a block counts, at the most */
 
 /* The whole launch counts the job's fresh samples that are not finite. */
 DEVICE void count_non_finite(const job_view &view, const sample_ring &ring) {
@@ -32,7 +32,7 @@ struct thresholded_cell {
     DEVICE float nearness() const { return candidate.score / threshold; }
 };
 
-/* Each group's best frequency is judged by its own bar, and the highest that passes is the hit. */
+/* Tests each bin group's best cell against its own threshold, and keeps the highest that passes. */
 DEVICE void threshold_lags(const job_view &view, const job_lag_frame &lag_frame, uint32_t first,
                            thresholded_cell (&passing)[AT_ONCE], thresholded_cell &nearest) {
     const whitening_plan &plan = view.plan.whitening;
@@ -62,7 +62,8 @@ DEVICE void threshold_lags(const job_view &view, const job_lag_frame &lag_frame,
     }
 }
 
-/* One warp writes a weighed tile's hits and their bars, and asks for the samples under them. */
+/* One warp writes a lag frame's candidates and CFAR thresholds, and marks the whitened blocks that
+ * their windows overlap. */
 DEVICE lag_frame_summary apply_cfar(const job_view &view, const job_lag_frame &lag_frame,
                                     uint32_t number) {
     const bank_plan &plan = view.plan;
@@ -98,7 +99,7 @@ DEVICE lag_frame_summary apply_cfar(const job_view &view, const job_lag_frame &l
     return out.result();
 }
 
-/* Leaves a tile as the next screened job expects it. */
+/* Zeroes a lag frame's keys and mark, as the next screened job requires. */
 DEVICE void clear_lag_frame(const job_view &view, const job_lag_frame &lag_frame, uint32_t number) {
     __syncwarp();
     for (uint32_t plane = 0; plane < view.planes.count; plane++)
@@ -143,9 +144,9 @@ void launch_report(const gpu &device, cudaStream_t stream, const job_view &view,
                    const sample_ring &searched) {
     const size_t lag_frames = job_lag_frames(&view.plan, &view.job);
     const unsigned blocks = std::max(blocks_for(lag_frames, REPORT_LAG_FRAMES),
-                                     blocks_for(view.job.end - view.job.fresh, CENSUS_SAMPLES));
+                                     blocks_for(view.job.end - view.job.fresh, COUNTED_SAMPLES));
     if (view.output.claims)
-        check(cudaMemsetAsync(view.output.claims, 0, sizeof *view.output.claims, stream), "report");
+        queue_zeros(view.output.claims, 1, stream, "report");
     device.launch("report", view.job.is_cfar ? report<true> : report<false>,
                   {blocks, REPORT_LAG_FRAMES * WARP}, stream, view, searched, lag_frames);
 }

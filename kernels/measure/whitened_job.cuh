@@ -1,4 +1,4 @@
-/* What the kernels that weigh a job, and those that set its bars, have in common. */
+/* What the whitening and CFAR kernels share. */
 #ifndef KERNELS_MEASURE_WHITENED_JOB_CUH
 #define KERNELS_MEASURE_WHITENED_JOB_CUH
 
@@ -6,14 +6,14 @@
 #include "kernels/device/candidates.cuh"
 #include "kernels/runtime/gpu.cuh"
 
-constexpr uint32_t TILE_THREADS = 256, TILE_POINTS = TILE_THREADS * POINTS;
+constexpr uint32_t BLOCK_THREADS = 256, BLOCK_POINTS = BLOCK_THREADS * POINTS;
 
-/* What weighing leaves on the device. A *place* is [block][channel]. */
+/* The whitening filter's output. `place` is block * channels + channel. */
 struct whitened_arrays {
     sample_ring samples;
-    float *gains;  /* [place][M], where it is cut */
+    float *gains;  /* [place][M], for attenuated blocks only */
     float *folded; /* [place][gain, its square, noise][min(M, C)]: means over a snapshot's bins */
-    bool *is_cut, *is_wanted;
+    bool *is_attenuated, *is_wanted;
 };
 
 /* Calls use(n, sample) for `count` of one channel's samples. Sample n has the index index_of(n),
@@ -41,8 +41,7 @@ DEVICE void for_samples(const sample_ring &ring, uint64_t origin, number_range r
     });
 }
 
-/* Leaves the spectra of `count` points' worth of windows of `size` samples. Window i starts at the
- * index start_of(i). */
+/* Transforms count / size windowed spans of `size` samples. Span i starts at index start_of(i). */
 template <class Start>
 DEVICE void transform_windows(const sample_ring &ring, uint64_t origin, number_range readable,
                               uint32_t channel, Start start_of, const float *window, uint32_t size,

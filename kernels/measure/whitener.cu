@@ -9,20 +9,20 @@ struct periodogram_arrays {
     float *scales; /* [periodogram][channel] */
 };
 
-/* Blocks are (tile of periodograms, channel). Each periodogram has an equal share of the warps. */
-__global__ void __launch_bounds__(TILE_THREADS, 3)
+/* Blocks are (group of periodograms, channel). Each periodogram has an equal share of the warps. */
+__global__ void __launch_bounds__(BLOCK_THREADS, 3)
     take_periodograms(job_view view, job_extent extent, fft_room room, periodogram_arrays out) {
-    __shared__ float of_warps[TILE_THREADS / WARP];
+    __shared__ float of_warps[BLOCK_THREADS / WARP];
     const whitening_plan &plan = view.plan.whitening;
-    const uint32_t bins = plan.bins, in_tile = room.points / bins, first = blockIdx.x * in_tile;
-    const uint32_t count = min_u64(in_tile, range_count(extent.periodograms) - first);
+    const uint32_t bins = plan.bins, in_block = room.points / bins, first = blockIdx.x * in_block;
+    const uint32_t count = min_u64(in_block, range_count(extent.periodograms) - first);
     float2 *points = room.of_block(blockIdx.y * gridDim.x + blockIdx.x);
     transform_windows(
         view.ring, view.job.origin, extent.readable, blockIdx.y,
         [&](uint32_t i) { return periodogram_start(&plan, extent.periodograms.first + first + i); },
         plan.taper, bins, count * bins, points);
 
-    const uint32_t threads = TILE_THREADS / in_tile, own = threadIdx.x / threads;
+    const uint32_t threads = BLOCK_THREADS / in_block, own = threadIdx.x / threads;
     const size_t place = size_t{first + own} * gridDim.y + blockIdx.y;
     float sum = 0;
 #pragma unroll 4
@@ -42,8 +42,8 @@ __global__ void __launch_bounds__(TILE_THREADS, 3)
     out.scales[place] = loudness_scale(sum / static_cast<float>(plan.patch));
 }
 
-/* One thread block's work on one channel of one block of samples. Until it filters, its points hold
- * arrays of floats: [the medians, and then the weighed noise: M][gains: M][patches]. */
+/* Whitens one channel of one block of samples, in one thread block. Until filter(), `points` holds
+ * floats: [M medians, later the whitened noise][M gains][each patch's highest median]. */
 class block_whitener {
   public:
     DEVICE block_whitener(const job_view &view, const job_extent &extent, float2 *points)
@@ -51,7 +51,7 @@ class block_whitener {
           block(extent.blocks.first + blockIdx.x), part(block_part(&plan, &extent, block)),
           points(points), noise(&points->x), gains(noise + bins), patches(gains + bins) {}
 
-    /* Returns whether any is under 1. */
+    /* Returns whether any gain is under 1. */
     DEVICE bool choose_gains(periodogram_arrays from) const {
         const number_range used = block_periodograms(&plan, extent.readable, block);
         const int count = static_cast<int>(range_count(used));
@@ -72,13 +72,13 @@ class block_whitener {
         }
         const float quiet = find_quiet();
         const median_law law = median_law_of(count, scales);
-        bool is_cut = false;
+        bool is_attenuated = false;
         for (uint32_t k = threadIdx.x; k < bins; k += blockDim.x) {
             const float gain = gains[k] = gain_of(noise[k], quiet, law.onset);
             noise[k] *= gain * gain * law.to_power;
-            is_cut |= gain < 1;
+            is_attenuated |= gain < 1;
         }
-        return __syncthreads_or(is_cut);
+        return __syncthreads_or(is_attenuated);
     }
 
     DEVICE void fold(float *out) const {
@@ -146,7 +146,7 @@ class block_whitener {
             ring.bytes)[value_place(ring, view.job.origin + part.first + n, blockIdx.y)];
     }
 
-    /* Powers rank as their bits do. */
+    /* The lower quartile of the patches' levels. Non-negative floats sort as their bits do. */
     DEVICE float find_quiet() const {
         __shared__ unsigned quartile, highest;
         const uint32_t count = bins / plan.patch;
@@ -185,31 +185,31 @@ class block_whitener {
 };
 
 /* Blocks are (block of samples, channel), here and below. */
-__global__ void __launch_bounds__(TILE_THREADS, 3)
+__global__ void __launch_bounds__(BLOCK_THREADS, 3)
     whiten_blocks(job_view view, job_extent extent, fft_room room, periodogram_arrays periodograms,
                   float *responses, whitened_arrays out) {
     const whitening_plan &plan = view.plan.whitening;
     const size_t place = blockIdx.x * gridDim.y + blockIdx.y;
     const block_whitener own(view, extent, room.of_block(place));
-    const bool is_cut = own.choose_gains(periodograms);
+    const bool is_attenuated = own.choose_gains(periodograms);
     own.fold(out.folded + place * 3 * min(plan.bins, plan.snapshot));
     if (threadIdx.x == 0) {
-        out.is_cut[place] = is_cut;
+        out.is_attenuated[place] = is_attenuated;
         out.is_wanted[place] = plan.keeps_all;
     }
-    if (!is_cut)
+    if (!is_attenuated)
         return own.copy(out.samples);
     float *response = responses + place * room.points;
     own.design_filter(out.gains + place * plan.bins, response);
     own.filter(response, out.samples);
 }
 
-__global__ void __launch_bounds__(TILE_THREADS)
+__global__ void __launch_bounds__(BLOCK_THREADS)
     copy_whitened_blocks(job_view view, job_extent extent, whitened_arrays from,
                          whitened_arrays to) {
     const whitening_plan &plan = view.plan.whitening;
     const size_t place = blockIdx.x * gridDim.y + blockIdx.y;
-    const bool sends = from.is_cut[place] && from.is_wanted[place];
+    const bool sends = from.is_attenuated[place] && from.is_wanted[place];
     if (threadIdx.x == 0)
         to.is_wanted[place] = sends;
     if (!sends)
@@ -233,55 +233,47 @@ dim3 blocks_of(const job_view &view, const job_extent &extent) {
 gpu_whitener::gpu_whitener(gpu &device, const bank_plan &plan, whitening_room room,
                            bank_shape &shape)
     : device(device),
-      for_periodograms(device, take_periodograms, std::max(plan.whitening.bins, TILE_POINTS),
+      for_periodograms(device, take_periodograms, std::max(plan.whitening.bins, BLOCK_POINTS),
                        room.periodograms * plan.channels, shape.device_bytes),
       for_filters(device, whiten_blocks, FILTER_BINS * plan.whitening.bins,
-                  room.blocks * plan.channels, shape.device_bytes) {
+                  room.blocks * plan.channels, shape.device_bytes),
+      pool(device.device_memory, shape.device_bytes),
+      mapped(device.mapped_memory, shape.host_bytes) {
     device.load(copy_whitened_blocks);
-    memory_store &here = device.device_memory, &mapped = device.mapped_memory;
     const size_t bins = plan.whitening.bins, places = room.blocks * plan.channels;
     const uint64_t capacity = power_of_two_from(room.samples);
-    periodograms = here.take<float>(room.periodograms * plan.channels * bins, shape.device_bytes);
-    scales = here.take<float>(room.periodograms * plan.channels, shape.device_bytes);
-    responses = here.take<float>(places * FILTER_BINS * bins, shape.device_bytes);
-    gains = here.take<float>(places * bins, shape.device_bytes);
-    folded =
-        here.take<float>(places * 3 * min_u64(bins, plan.whitening.snapshot), shape.device_bytes);
-    samples = here.take<float2>(capacity * plan.channels, shape.device_bytes);
-    flags = here.take<bool>(2 * places, shape.device_bytes);
-    sent_gains = mapped.take<float>(places * bins, shape.host_bytes);
-    sent_samples = mapped.take<float2>(capacity * plan.channels, shape.host_bytes);
-    sent_flags = mapped.take<bool>(places, shape.host_bytes);
-    made = {ring_of(samples.get(), capacity, plan.channels), gains.get(), folded.get(), flags.get(),
-            flags.get() + places};
-    sent = {ring_of(sent_samples.get(), capacity, plan.channels), sent_gains.get(), nullptr,
-            nullptr, sent_flags.get()};
+    periodograms = pool.take<float>(room.periodograms * plan.channels * bins);
+    scales = pool.take<float>(room.periodograms * plan.channels);
+    responses = pool.take<float>(places * FILTER_BINS * bins);
+    made.gains = pool.take<float>(places * bins);
+    made.folded = pool.take<float>(places * 3 * min_u64(bins, plan.whitening.snapshot));
+    made.samples = ring_of(pool.take<float2>(capacity * plan.channels), capacity, plan.channels);
+    made.is_attenuated = pool.take<bool>(2 * places);
+    made.is_wanted = made.is_attenuated + places;
+    sent.gains = mapped.take<float>(places * bins);
+    sent.samples = ring_of(mapped.take<float2>(capacity * plan.channels), capacity, plan.channels);
+    sent.is_wanted = mapped.take<bool>(places);
 }
 
 const whitened_arrays &gpu_whitener::run(cudaStream_t stream, const job_view &view,
                                          const job_extent &extent) const {
     const uint32_t bins = view.plan.whitening.bins;
-    const unsigned tiles =
+    const unsigned fft_blocks =
         blocks_for(range_count(extent.periodograms) * bins, for_periodograms.room.points);
-    const periodogram_arrays taken = {periodograms.get(), scales.get()};
-    if (tiles > 0)
-        device.launch("periodograms", take_periodograms,
-                      {{tiles, view.plan.channels}, TILE_THREADS, for_periodograms.shared_bytes()},
-                      stream, view, extent, for_periodograms.room, taken);
-    device.launch("weigh blocks", whiten_blocks,
-                  {blocks_of(view, extent), TILE_THREADS, for_filters.shared_bytes()}, stream, view,
-                  extent, for_filters.room, taken, responses.get(), made);
+    const periodogram_arrays taken = {periodograms, scales};
+    if (fft_blocks > 0)
+        device.launch(
+            "periodograms", take_periodograms,
+            {{fft_blocks, view.plan.channels}, BLOCK_THREADS, for_periodograms.shared_bytes()},
+            stream, view, extent, for_periodograms.room, taken);
+    device.launch("whiten blocks", whiten_blocks,
+                  {blocks_of(view, extent), BLOCK_THREADS, for_filters.shared_bytes()}, stream,
+                  view, extent, for_filters.room, taken, responses, made);
     return made;
 }
 
 void gpu_whitener::send_whitened_blocks(cudaStream_t stream, const job_view &view,
                                         const job_extent &extent) const {
-    device.launch("send excerpts", copy_whitened_blocks, {blocks_of(view, extent), TILE_THREADS},
-                  stream, view, extent, made, sent);
-}
-
-void gpu_whitener::show_whitened_blocks(search_result &result) const {
-    result.has_whitened_block = sent.is_wanted;
-    result.gains = sent.gains;
-    result.whitened = sent.samples;
+    device.launch("send whitened blocks", copy_whitened_blocks,
+                  {blocks_of(view, extent), BLOCK_THREADS}, stream, view, extent, made, sent);
 }

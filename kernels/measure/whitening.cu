@@ -5,9 +5,7 @@ namespace {
 template <class T>
 gpu_array<T> upload(gpu &device, const T *values, size_t count, bank_shape &shape) {
     gpu_array<T> copy = device.device_memory.take<T>(count, shape.device_bytes);
-    check(cudaMemcpyAsync(copy.get(), values, count * sizeof(T), cudaMemcpyHostToDevice,
-                          make_stream().get()),
-          "uploading the references' bands");
+    queue_copy(copy.get(), values, count * sizeof(T), make_stream().get(), "uploading the bands");
     return copy;
 }
 
@@ -38,5 +36,8 @@ void bank_whitening::after(uint32_t slot, cudaStream_t stream, const job_view &v
 }
 
 void bank_whitening::show(uint32_t slot, search_result &result) const {
-    slots[slot].whitener.show_whitened_blocks(result);
+    const whitened_arrays &sent = slots[slot].whitener.sent;
+    result.has_whitened_block = sent.is_wanted;
+    result.gains = sent.gains;
+    result.whitened = sent.samples;
 }

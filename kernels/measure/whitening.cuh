@@ -1,4 +1,4 @@
-/* All that a bank's weighed jobs need beyond its other ones. */
+/* A bank's whitening filters and CFAR thresholds, for each of its job slots. */
 #ifndef KERNELS_MEASURE_WHITENING_CUH
 #define KERNELS_MEASURE_WHITENING_CUH
 
@@ -11,11 +11,11 @@ class bank_whitening {
   public:
     bank_whitening(gpu &device, const bank_plan &plan, bank_shape &shape);
 
-    /* Queues what comes before the correlation, and turns the view to the weighed samples. */
+    /* Queues the whitening and the thresholds, and points the view at their output. */
     void before(uint32_t slot, cudaStream_t stream, job_view &view) const;
-    /* Queues what follows the report. */
+    /* Queues the copy of whitened blocks to the host, after the report. */
     void after(uint32_t slot, cudaStream_t stream, const job_view &view) const;
-    /* Adds a finished job's part to its result. */
+    /* Adds a finished job's whitened blocks to its result. */
     void show(uint32_t slot, search_result &result) const;
 
   private:

@@ -1,8 +1,5 @@
-/* Costs are for each lag of a line, in the time that a point of a 4,096-point transform takes on
- * the chip. They follow from the card's registers, shared memory, clock and bus. */
-#include "kernels/methods/choice.cuh"
-
-#include "kernels/methods/fused.cuh"
+/* Chooses a bank's method, FFT size and screen, by a model of the card. Costs are per lag of a row
+ * FFT, in units of the time per point of a 4,096-point FFT on chip. */
 #include "kernels/methods/off_chip.cuh"
 #include "kernels/partitioned/partitioned_screen.cuh"
 
@@ -10,7 +7,7 @@ namespace {
 
 constexpr uint32_t SMALLEST_SIZE = 1024, LARGEST_FUSED = 16384;
 constexpr double POINT_INSTRUCTIONS = 70; /* with the slots that its stalls leave empty */
-constexpr double LONE_ROW_FFT = 1.7; /* a kept line shares neither its reference nor its keys */
+constexpr double LONE_ROW_FFT = 1.7; /* a kept row FFT shares neither its reference nor its keys */
 
 /* A lone block leaves its multiprocessor idle at each barrier, and one with under 128 registers for
  * each thread spills. */
@@ -21,7 +18,7 @@ double on_chip(const gpu &device, uint32_t size) {
     return fmax(log2(size) / 12, 1) * (blocks < 2 ? 1.2 : 1) * (blocks < 1 ? 1.3 : 1);
 }
 
-/* Of moving one to or from memory. */
+/* The cost of moving one byte to or from GPU memory. */
 double byte_cost(const gpu &device) {
     const cudaDeviceProp &card = device.properties;
     const double lanes = card.major > 8 || (card.major == 8 && card.minor > 0) ? 128 : 64;
@@ -52,7 +49,7 @@ uint32_t size_off_chip(const bank_plan &plan) {
 struct option {
     screened_segments segments;
     decltype(&make_cufft_method) make;
-    double point; /* the cost of measuring one */
+    double point; /* the cost of one point of a row FFT */
     double cost;
 };
 
@@ -65,11 +62,11 @@ option unscreened(const gpu &device, const bank_plan &plan, uint32_t size, bool 
     return {{size, hop, 0, false}, make, point, point * segment_overhead(&plan, size, hop)};
 }
 
-/* Each segment's forward transform, with its weights, is about three lines' work. */
+/* A segment's forward FFT, with its weights, costs about three row FFTs. */
 option screened(const bank_plan &plan, option plain, uint32_t stride) {
     screened_segments &of = plain.segments;
     of.stride = stride;
-    if (plain.make == make_cufft_method) /* which cannot take a list of lines */
+    if (plain.make == make_cufft_method) /* which cannot take a list of row FFTs */
         plain.make = make_split_method;
     const double kept = screen_kept(&plan, screen_shape_of(&plan, of.size, stride),
                                     plan.whitening.at_once, plan.screen->statistic, of.hop);
@@ -93,7 +90,7 @@ option screened_in_partitions(const gpu &device, const bank_plan &plan, uint32_t
 
 } // namespace
 
-std::unique_ptr<batch_method> make_batch_method(const method_setup &setup) {
+owned_method make_batch_method(const method_setup &setup) {
     const gpu &device = setup.device;
     const bank_plan &plan = setup.plan;
     const bool tuned = !device.host.force_cufft,
@@ -121,7 +118,7 @@ std::unique_ptr<batch_method> make_batch_method(const method_setup &setup) {
              stride *= 2)
             consider(screened(plan, plain, stride));
     }
-    /* Its launches and its memory must be worth having. */
+    /* A screen must save a fifth, to be worth its launches and its memory. */
     if (best_screened.cost <
         0.8 * best.point * segment_overhead(&plan, best.segments.size, best.segments.hop))
         best = best_screened;

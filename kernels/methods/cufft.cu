@@ -3,14 +3,14 @@
 
 namespace {
 
-/* One look of consecutive lines. */
+/* One period of consecutive row FFTs. */
 struct cufft_batch {
     uint64_t first;
     uint32_t count, period;
-    float *sums; /* [line of the batch][hop]: the scores of the looks so far */
+    float *sums; /* [row FFT of the batch][hop]: the scores of the periods so far */
 };
 
-/* Blocks are (chunk, line). */
+/* Blocks are (chunk, row FFT). */
 __global__ void multiply(job_view view, off_chip_arrays arrays, cufft_batch batch) {
     const row_fft_product product(view, arrays, batch.first + blockIdx.y, batch.period);
     float2 *row_fft = arrays.products + static_cast<size_t>(blockIdx.y) * arrays.size;
@@ -22,8 +22,8 @@ __global__ void multiply(job_view view, off_chip_arrays arrays, cufft_batch batc
     }
 }
 
-/* Blocks are (group of lags, strip and plane). Adds a look to the batch's lines and, after the
- * last, folds them into the keys. */
+/* Blocks are (group of lags, strip and plane). Adds one period to the batch's sums and, after the
+ * last period, takes their maximum over the bins into the keys. */
 __global__ void fold(job_view view, off_chip_arrays arrays, cufft_batch batch,
                      uint64_t first_group) {
     const uint32_t n = blockIdx.x * THREADS + threadIdx.x, bins = view.plan.grid.count;
@@ -62,11 +62,11 @@ class cufft_method : public off_chip_method {
   public:
     cufft_method(const method_setup &setup, screened_segments segments)
         : off_chip_method(setup, segments, 2),
-          sums(take<float>(setup,
-                           setup.plan.periods > 1 ? size_t{cached_row_ffts} * arrays.hop : 0)) {
+          sums(
+              pool.take<float>(setup.plan.periods > 1 ? size_t{cached_row_ffts} * arrays.hop : 0)) {
         device.load(multiply);
         device.load(fold);
-        take_products(setup, size_t{cached_row_ffts} * arrays.size);
+        take_products(size_t{cached_row_ffts} * arrays.size);
         (void)snprintf(setup.shape.method, sizeof setup.shape.method, "cuFFT %u", arrays.size);
     }
 
@@ -101,7 +101,6 @@ class cufft_method : public off_chip_method {
 
 } // namespace
 
-std::unique_ptr<batch_method> make_cufft_method(const method_setup &setup,
-                                                screened_segments segments) {
+owned_method make_cufft_method(const method_setup &setup, screened_segments segments) {
     return std::make_unique<cufft_method>(setup, segments);
 }

@@ -6,13 +6,12 @@
 
 namespace {
 
-constexpr uint32_t PARTITION_SHARERS =
-    16; /* threads that share the old parts of one point, at the most */
+constexpr uint32_t PARTITION_SHARERS = 16; /* the most threads that sum one point */
 constexpr uint64_t MOST_BYTES = 1 << 30;
 
 /* Blocks are (frame, channel). */
 __global__ void __launch_bounds__(FRAME_THREADS)
-    keep(job_view view, frame_arrays arrays, int64_t first) {
+    keep_frames(job_view view, frame_arrays arrays, int64_t first) {
     const int64_t frame = first + blockIdx.x;
     record_frame(frame_fft(), view, blockIdx.y, frame,
                  kept_record(view.plan, arrays, blockIdx.y, frame));
@@ -24,7 +23,7 @@ __global__ void __launch_bounds__(FRAME_THREADS)
     const uint32_t channel = blockIdx.x / view.plan.references;
     const frame_record newest = kept_record(view.plan, arrays, channel, frame);
     frame_windows windows(view.plan, arrays, channel, frame);
-    windows.whiten(view.plan, newest.energies);
+    windows.set_weights(view.plan, newest.energies);
     const uint32_t first = blockIdx.y * view.planes.bins;
     correlate_frame(frame_fft(), view.plan, arrays, newest.spectrum, blockIdx.x,
                     {first, min(first + view.planes.bins, view.plan.grid.count)}, first);
@@ -33,8 +32,8 @@ __global__ void __launch_bounds__(FRAME_THREADS)
                            size_t{blockIdx.x} * view.job.lags);
 }
 
-/* Blocks are (row and bin, warp's worth of points). A shifted spectrum's phase counts from its own
- * first sample, so each part is turned back to the newest one's. */
+/* Blocks are (row and bin, 32 points). A shifted spectrum's phase counts from its own first sample,
+ * so each partition's product is rotated to the phase of the newest. */
 __global__ void __launch_bounds__(WARP *PARTITION_SHARERS)
     sum_partitions(bank_plan plan, frame_arrays arrays, int64_t frame) {
     __shared__ float2 shares[PARTITION_SHARERS][WARP];
@@ -48,11 +47,11 @@ __global__ void __launch_bounds__(WARP *PARTITION_SHARERS)
          partition += blockDim.y) {
         const size_t place =
             arrays.place_of(row / plan.references, frame - partition * arrays.stride);
-        const uint32_t turn = partition * arrays.stride * plan.frame * shift % FRAME_FFT;
+        const uint32_t phase = partition * arrays.stride * plan.frame * shift % FRAME_FFT;
         const float2 product =
             times(conjugate(arrays.spectra[place * FRAME_FFT + (m + shift) % FRAME_FFT]),
                   partitions[static_cast<size_t>(partition) * FRAME_FFT]);
-        sum = add_product(sum, product, phasor(static_cast<float>(turn) / FRAME_FFT));
+        sum = add_product(sum, product, phasor(static_cast<float>(phase) / FRAME_FFT));
     }
     shares[threadIdx.y][threadIdx.x] = sum;
     __syncthreads();
@@ -76,7 +75,7 @@ uint64_t row_ffts_of(const bank_plan &plan) {
     return uint64_t{plan_rows(&plan)} * plan.grid.count;
 }
 
-/* Whether lone_frame.cuh's kernels can do its frames. */
+/* Whether the kernels of lone_frame.cuh can search this bank. */
 bool is_answered_at_once(const bank_plan &plan) {
     return plan.channels == 1 && plan.grid.count <= PLANE_BINS;
 }
@@ -108,10 +107,6 @@ struct frame_layout {
     }
 };
 
-gpu::launch_shape fft_blocks(dim3 blocks) {
-    return {blocks, FRAME_THREADS, frame_fft::SHARED_BYTES};
-}
-
 } // namespace
 
 std::unique_ptr<frames_method> frames_method::make(const method_setup &setup, bool beside_fused) {
@@ -129,34 +124,31 @@ std::unique_ptr<frames_method> frames_method::make(const method_setup &setup, bo
 }
 
 frames_method::frames_method(const method_setup &setup)
-    : device(setup.device), plan(setup.plan), most_frames(most_frames_for(plan)) {
-    device.load(keep);
+    : device(setup.device), plan(setup.plan), most_frames(most_frames_for(plan)),
+      pool(setup.pool()) {
+    device.load(keep_frames);
     device.load(score);
     device.load(sum_partitions);
     load_lone_frame(device);
     const frame_layout layout(plan);
-    references = setup.take<float2>(layout.references);
-    spectra = setup.take<float2>(layout.spectra);
-    energies = setup.take<double>(layout.energies);
-    old_partitions = setup.take<float2>(layout.old_partitions);
-    key_room = layout.old_partitions / FRAME_FFT * most_frames * plan.frame;
-    keys = setup.take<uint32_t>(key_room);
-    if (is_answered_at_once(plan) && row_ffts_of(plan) > FEW_ROW_FFTS) {
-        meeting = setup.take<frame_meeting>(1);
-        rows = setup.take<row_meeting>(plan.references);
-        check(cudaMemsetAsync(meeting.get(), 0, sizeof meeting[0], setup.stream), "clearing keys");
-        check(cudaMemsetAsync(rows.get(), 0, plan.references * sizeof rows[0], setup.stream),
-              "clearing keys");
-    }
+    float2 *references = pool.take<float2>(layout.references);
     arrays = layout.arrays;
-    arrays.references = references.get();
-    arrays.spectra = spectra.get();
-    arrays.energies = energies.get();
-    arrays.old_partitions = old_partitions.get();
+    arrays.references = references;
+    arrays.spectra = pool.take<float2>(layout.spectra);
+    arrays.energies = pool.take<double>(layout.energies);
+    arrays.old_partitions = pool.take<float2>(layout.old_partitions);
+    key_room = layout.old_partitions / FRAME_FFT * most_frames * plan.frame;
+    keys = pool.take<uint32_t>(key_room);
+    if (is_answered_at_once(plan) && row_ffts_of(plan) > FEW_ROW_FFTS) {
+        scratch = pool.take<frame_scratch>(1);
+        rows = pool.take<row_scratch>(plan.references);
+        queue_zeros(scratch, 1, setup.stream);
+        queue_zeros(rows, plan.references, setup.stream);
+    }
     device.launch("transform references", transform_references<FRAME_FFT>,
-                  fft_blocks(layout.references / FRAME_FFT), setup.stream,
+                  frame_blocks(layout.references / FRAME_FFT), setup.stream,
                   setup.mixed_for(FRAME_FFT), arrays.partitions, arrays.stride * plan.frame,
-                  references.get());
+                  references);
     const size_t used = strlen(setup.shape.method);
     (void)snprintf(setup.shape.method + used, sizeof setup.shape.method - used,
                    "; a lone frame: %u part%s, FFT %u", arrays.partitions,
@@ -170,7 +162,7 @@ bool frames_method::takes(const search_job &job) const {
 void frames_method::sum_old_partitions(cudaStream_t stream, int64_t frame) {
     const bool still_zero = arrays.partitions == 1 && summed != INT64_MIN;
     if (summed != frame && !still_zero)
-        device.launch("sum old parts", sum_partitions,
+        device.launch("sum old partitions", sum_partitions,
                       {{plan_rows(&plan) * plan.grid.count, FRAME_FFT / WARP},
                        {WARP, std::clamp(arrays.partitions - 1, 1U, PARTITION_SHARERS)}},
                       stream, plan, arrays, frame);
@@ -180,15 +172,15 @@ void frames_method::sum_old_partitions(cudaStream_t stream, int64_t frame) {
 frames_method::ending frames_method::answer_at_once(device_history &history, const job_view &view,
                                                     int64_t frame) {
     const bool waiting = expected && expected->held.words && same_job(expected->view, view);
-    const bool served = waiting && history.door.ring(expected->held);
+    const bool released = waiting && history.signal.release(expected->held);
     const position_range fresh = history.leave_to_kernel(job_samples(plan, view.job), plan.frame);
-    if (!served) {
+    if (!released) {
         sum_old_partitions(history.stream(), frame);
         launch_lone_frame(device, history.stream(), view, arrays,
-                          {frame, history.host.mapped, fresh, {}, meeting.get(), rows.get()});
+                          {frame, history.host.mapped, fresh, {}, scratch, rows});
     }
     expected = {view, {}};
-    if (served)
+    if (released)
         return ending::by_flag_only;
     return waiting ? ending::by_event : ending::by_flag; /* the flag might be either kernel's */
 }
@@ -197,14 +189,14 @@ void frames_method::answer_in_steps(device_history &history, job_view &view, int
                                     int64_t end) {
     expected.reset();
     history.bring(job_samples(plan, view.job));
-    device.launch("keep frames", keep,
-                  fft_blocks({static_cast<unsigned>(end - transformed), plan.channels}),
+    device.launch("keep frames", keep_frames,
+                  frame_blocks({static_cast<unsigned>(end - transformed), plan.channels}),
                   history.stream(), view, arrays, transformed);
-    view.planes = planes_to_fill(view, keys.get(), key_room, plan_rows(&plan),
+    view.planes = planes_to_fill(view, keys, key_room, plan_rows(&plan),
                                  8ULL * device.properties.multiProcessorCount);
     for (int64_t frame = first; frame < end; frame++) {
         sum_old_partitions(history.stream(), frame);
-        device.launch("score frame", score, fft_blocks({plan_rows(&plan), view.planes.count}),
+        device.launch("score frame", score, frame_blocks({plan_rows(&plan), view.planes.count}),
                       history.stream(), view, arrays, frame);
     }
     launch_report(device, history.stream(), view, history.on_device);
@@ -234,7 +226,7 @@ void frames_method::work_ahead(device_history &history, const job_output &output
     if (summed != INT64_MIN)
         sum_old_partitions(stream, transformed);
     if (!device.host.spin || !history.is_a_copy() || device.host.debug || !expected ||
-        history.door.is_full() || expected->held.words ||
+        history.signal.is_full() || expected->held.words ||
         expected->view.job.end != history.newest() ||
         expected->view.job.end - expected->view.job.origin !=
             static_cast<uint64_t>(transformed) * plan.frame)
@@ -244,15 +236,11 @@ void frames_method::work_ahead(device_history &history, const job_output &output
     view.job.first += view.job.lags;
     view.job.lags = plan.frame;
     view.job.skew = 0;
-    /* A bank that came second found nothing fresh, and will again. */
+    /* If another bank uploaded the last frame, it will upload the next one too. */
     view.job.fresh = view.job.end + (view.job.fresh == view.job.end ? plan.frame : 0);
     view.job.end += plan.frame;
-    expected->held = history.door.issue();
+    expected->held = history.signal.issue();
+    const position_range fresh = {view.job.fresh, view.job.end};
     launch_lone_frame(device, stream, view, arrays,
-                      {transformed,
-                       history.host.mapped,
-                       {view.job.fresh, view.job.end},
-                       expected->held,
-                       meeting.get(),
-                       rows.get()});
+                      {transformed, history.host.mapped, fresh, expected->held, scratch, rows});
 }

@@ -1,8 +1,9 @@
-/* The frames method: answers a frame as it arrives, at a cost that does not wait on the history.
+/* The frames method: searches a frame as it arrives, with a latency independent of the reference's
+ * length.
  *
- * The reference is cut into parts from its end, each a whole number of frames long. Every frame
- * leaves the spectrum of the 1,024 samples that end with it. The windows that end in frame j are
- * then one inverse transform of
+ * The reference is cut into partitions R[p] from its end, each `stride` frames long. X[j] is the
+ * spectrum of the 1,024 samples that end with frame j. The windows that end in frame j are then one
+ * inverse transform of
  *
  *     X[j] R[0]  +  X[j - stride] R[1] + X[j - 2 stride] R[2] + ...
  *
@@ -24,14 +25,14 @@ class frames_method {
 
     bool takes(const search_job &job) const;
 
-    /* How the end of a job will show. */
+    /* How the host learns that a job has finished. */
     enum class ending { by_event, by_flag, by_flag_only };
 
     /* Runs a whole job on the history's stream. */
     ending run(device_history &history, job_view &view);
 
-    /* Sums the old parts for the next frame. If that is likely to come whole, and to use `output`,
-     * and the instance spins, its kernel is launched now to wait for it. */
+    /* Sums the old partitions for the next frame. If the instance spins and that frame is likely to
+     * arrive whole, also launches its kernel, to wait for it and write to `output`. */
     void work_ahead(device_history &history, const job_output &output);
 
   private:
@@ -49,11 +50,10 @@ class frames_method {
     frame_arrays arrays{};
     uint32_t most_frames; /* in a job */
     size_t key_room = 0;
-    gpu_array<float2> references, spectra, old_partitions;
-    gpu_array<double> energies;
-    gpu_array<uint32_t> keys;
-    gpu_array<frame_meeting> meeting;
-    gpu_array<row_meeting> rows;
+    array_pool pool;
+    uint32_t *keys;
+    frame_scratch *scratch = nullptr;
+    row_scratch *rows = nullptr;
 
     uint64_t stretch = 0;       /* the position at which the kept frames' stretch begins */
     int64_t transformed = 0;    /* the frames before this are kept whole */

@@ -1,17 +1,16 @@
-/* The fused method: two kernels for each job.
+/* The fused method: overlap-save with the whole correlation on chip, in two kernels.
  *
  *   transform  a block for each segment: raw samples to their spectrum and their weights
  *   correlate  a block for each strip and plane: product, FFT, power and the maximum over the
  *              grid, with the reference and the maxima in registers. Only keys leave the chip.
  *
- * Behind a screen, a block takes one sheaf of kept lines at a time in place of the second. */
-#include "kernels/methods/fused.cuh"
-
+ * Behind a screen, correlate_kept() runs instead, a block to each bin group that was kept. */
 #include <array>
 #include <optional>
 #include <vector>
 
 #include "kernels/device/fft.cuh"
+#include "kernels/methods/method.cuh"
 
 namespace {
 
@@ -49,8 +48,8 @@ __global__ void __launch_bounds__(N / POINTS) transform(job_view view, fused_arr
             spectrum[m] = points[i];
 }
 
-/* One thread's share of a strip. It works out only its first KEPT outputs, as the rest are not
- * whole windows. With several looks it keeps half, to make room in the registers for their sums. */
+/* One thread's share of a strip. It computes only its first KEPT outputs, as the rest are not whole
+ * windows. With several periods KEPT is half, to leave registers for their sums. */
 template <int N, int KEPT, bool INTEGRATES>
 struct strip_search {
     using fft = block_fft<N>;
@@ -76,7 +75,7 @@ struct strip_search {
         transformer.template run<2>(points);
     }
 
-    /* A lag's weight is the same at every frequency, so with one look it waits until the end. */
+    /* A lag's weight is the same in every bin, so with one period write_keys() applies it. */
     DEVICE void try_frequency(const float2 *spectrum, const float *weights, uint32_t pitch,
                               uint32_t periods, uint32_t bin_in_plane) {
         float2 points[POINTS];
@@ -126,10 +125,11 @@ __global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
         search.take_reference(arrays.references + number * N + threadIdx.x);
         uint32_t shift = grid_walk_shift(arrays.walk, first + start, N);
         for (uint32_t bin = start; bin < bins; bin += classes, shift += arrays.walk.shift) {
-            const size_t doppler_bytes =
+            const size_t doppler_offset =
                 INTEGRATES ? segment_code_doppler_offset(&view.plan, first + bin) : 0;
-            search.try_frequency(spectra + doppler_bytes * arrays.pitch + shift % N,
-                                 weights + doppler_bytes * N, arrays.pitch, view.plan.periods, bin);
+            search.try_frequency(spectra + doppler_offset * arrays.pitch + shift % N,
+                                 weights + doppler_offset * N, arrays.pitch, view.plan.periods,
+                                 bin);
         }
     }
     uint32_t *out = view.planes.keys + blockIdx.y * view.planes.size + strip.place;
@@ -156,19 +156,19 @@ __global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
         for (uint32_t left = view.kept.masks[row_fft], held = classes; left != 0;
              left &= left - 1) {
             const uint32_t bin = first + __ffs(static_cast<int>(left)) - 1;
-            const size_t doppler_bytes =
+            const size_t doppler_offset =
                 INTEGRATES ? segment_code_doppler_offset(&view.plan, bin) : 0;
             if (bin % classes != held) {
                 held = bin % classes;
                 search.take_reference(arrays.references +
                                       (size_t{strip.reference} * classes + held) * N + threadIdx.x);
             }
-            search.try_frequency(spectra + doppler_bytes * arrays.pitch +
+            search.try_frequency(spectra + doppler_offset * arrays.pitch +
                                      grid_walk_shift(arrays.walk, bin, N),
-                                 weights + doppler_bytes * N, arrays.pitch, view.plan.periods,
+                                 weights + doppler_offset * N, arrays.pitch, view.plan.periods,
                                  bin % view.planes.bins);
         }
-        if (threadIdx.x == 0) /* the transform's barriers have seen every thread read it */
+        if (threadIdx.x == 0) /* every thread read it before the FFT's barriers */
             view.kept.masks[row_fft] = 0;
         const key_writer out(view, strip, first);
         search.write_keys(weights, strip.lags,
@@ -229,7 +229,7 @@ const fused_size *size_for(const gpu &device, const bank_plan &plan, uint32_t po
 class fused_method : public batch_method {
   public:
     fused_method(const method_setup &setup, const fused_size &size, screened_segments segments)
-        : device(setup.device), size(size) {
+        : device(setup.device), size(size), pool(setup.pool()) {
         const bank_plan &plan = setup.plan;
         device.load(size.transform_references, size.shared_bytes);
         device.load(size.transform, size.shared_bytes);
@@ -241,18 +241,17 @@ class fused_method : public batch_method {
         common.pitch = size.points + divide_up(min_u64(widest_shift, size.points), POINTS) * POINTS;
 
         const unsigned spectra = plan.references * common.walk.classes;
-        references = setup.take<float2>(static_cast<size_t>(spectra) * size.points);
-        common.references = references.get();
+        float2 *references = pool.take<float2>(size_t{spectra} * size.points);
+        common.references = references;
         device.launch("transform references", size.transform_references, shape_of(spectra),
-                      setup.stream, setup.mixed_for(size.points), 1U, plan.length,
-                      references.get());
+                      setup.stream, setup.mixed_for(size.points), 1U, plan.length, references);
         make_workspaces(setup, segments);
         (void)snprintf(setup.shape.method, sizeof setup.shape.method, "fused, FFT %u", size.points);
         if (segments.stride == 0)
             return;
         device.load(size.correlate_kept, size.shared_bytes);
-        screen.emplace(setup.device, plan, segments, references.get(), setup.stream,
-                       setup.shape.slots, true, setup.shape);
+        screen.emplace(setup.device, plan, segments, references, setup.stream, setup.shape.slots,
+                       true, setup.shape);
     }
 
     bool is_fused() const override { return true; }
@@ -262,15 +261,15 @@ class fused_method : public batch_method {
         const bank_plan &plan = view.plan;
         const workspace &own = workspaces[slot];
         fused_arrays arrays = common;
-        arrays.spectra = own.spectra.get();
-        arrays.weights = own.weights.get();
+        arrays.spectra = own.spectra;
+        arrays.weights = own.weights;
         const unsigned segments = segment_count(view.job.runs, view.job.lags, common.hop);
         const unsigned strips = segments * plan_rows(&plan);
         device.launch("transform", size.transform,
                       shape_of(segments * plan.channels * segment_transforms(&plan)), stream(slot),
                       view, arrays);
         if (screen && screen->takes(slot, view)) {
-            view.planes = planes_for(view, own.keys.get());
+            view.planes = planes_for(view, own.keys);
             screen->run(
                 slot, stream(slot), view,
                 {arrays.spectra, arrays.weights, arrays.pitch, size.points, size.points / POINTS},
@@ -279,16 +278,16 @@ class fused_method : public batch_method {
                           stream(slot), view, arrays);
             return;
         }
-        view.planes = planes_to_fill(view, own.keys.get(), key_room, strips, resident_blocks());
+        view.planes = planes_to_fill(view, own.keys, key_room, strips, resident_blocks());
         device.launch("correlate", size.correlate, shape_of({strips, view.planes.count}),
                       stream(slot), view, arrays);
     }
 
   private:
     struct workspace {
-        gpu_array<float2> spectra;
-        gpu_array<float> weights;
-        gpu_array<uint32_t> keys;
+        float2 *spectra;
+        float *weights;
+        uint32_t *keys;
         owned_stream stream;
     };
 
@@ -308,16 +307,16 @@ class fused_method : public batch_method {
                                   segment_count(limit.runs, limit.lags, common.hop);
         key_room = setup.least_keys() + (plan.grid.count > 1 ? resident_blocks() * common.hop : 0);
         for (uint32_t slot = 0; slot < setup.shape.slots; slot++)
-            workspaces.push_back({setup.take<float2>(transforms * common.pitch),
-                                  setup.take<float>(transforms * size.points),
-                                  setup.take<uint32_t>(key_room), make_stream()});
+            workspaces.push_back({pool.take<float2>(transforms * common.pitch),
+                                  pool.take<float>(transforms * size.points),
+                                  pool.take<uint32_t>(key_room), make_stream()});
     }
 
     const gpu &device;
     const fused_size &size;
     fused_arrays common{};
     size_t key_room = 0;
-    gpu_array<float2> references;
+    array_pool pool;
     std::optional<gpu_screen> screen;
     std::vector<workspace> workspaces;
 };
@@ -329,8 +328,7 @@ uint32_t fused_hop(const gpu &device, const bank_plan &plan, uint32_t size) {
     return fitting ? fitting->hop(plan) : 0;
 }
 
-std::unique_ptr<batch_method> make_fused_method(const method_setup &setup,
-                                                screened_segments segments) {
+owned_method make_fused_method(const method_setup &setup, screened_segments segments) {
     return std::make_unique<fused_method>(setup, *size_for(setup.device, setup.plan, segments.size),
                                           segments);
 }

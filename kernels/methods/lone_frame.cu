@@ -30,14 +30,14 @@ struct frame_fetch {
     }
 };
 
-/* Runs `work` once the ticket is called, and returns whether it was. With time to spare it
- * rehearses, on whatever the ring holds, as most of a lone block's time would go in fetching its
- * own code. */
+/* Runs `work` once the ticket is released, and returns whether it was. The first kernel in the
+ * queue makes a dry run while it waits, because instruction cache misses would dominate its
+ * time. */
 template <class Work>
-DEVICE bool when_called(const lone_frame &frame, const job_view &view, Work work) {
+DEVICE bool when_released(const lone_frame &frame, const job_view &view, Work work) {
 #pragma unroll 1
-    for (int real = frame.turn.is_first ? 0 : 1; real < 2; real++) {
-        if (real && !frame.turn.wait())
+    for (int real = frame.held.is_first ? 0 : 1; real < 2; real++) {
+        if (real && !frame.held.wait())
             return false;
         frame_fetch(frame.host, real ? frame.fresh : position_range{}).store(view.ring);
         __syncthreads();
@@ -46,7 +46,7 @@ DEVICE bool when_called(const lone_frame &frame, const job_view &view, Work work
     return true;
 }
 
-/* The block calls this once its hits are written. */
+/* The block calls this once its candidates are written. */
 DEVICE void raise_flag(const job_view &view, uint32_t done) {
     __syncthreads();
     if (threadIdx.x == 0) {
@@ -56,9 +56,9 @@ DEVICE void raise_flag(const job_view &view, uint32_t done) {
     }
 }
 
-/* Makes a frame's record, and says how many of its fresh samples are not finite. */
-DEVICE void take_in(const frame_fft &transformer, const job_view &view, int64_t frame,
-                    frame_record out, bool real) {
+/* Makes a frame's record, and reports how many of its new samples are not finite. */
+DEVICE void transform_frame(const frame_fft &transformer, const job_view &view, int64_t frame,
+                            frame_record out, bool real) {
     const unsigned count = warp_sum(record_frame(transformer, view, 0, frame, out));
     __shared__ uint32_t counts[FRAME_THREADS / WARP];
     if (threadIdx.x % WARP == 0)
@@ -77,7 +77,8 @@ DEVICE void report_row(const job_view &view, uint32_t row, uint32_t *keys) {
         view.output.lag_frames[row] = summary;
 }
 
-/* One block does it all. What can be done before the samples come, or after the flag, is. */
+/* With few row FFTs, one block does everything. It sums old energies before the samples arrive, and
+ * stores the frame's record after raising the flag. */
 __global__ void __launch_bounds__(FRAME_THREADS)
     answer(job_view view, frame_arrays arrays, lone_frame frame) {
     __shared__ float2 spectrum[FRAME_FFT];
@@ -87,8 +88,8 @@ __global__ void __launch_bounds__(FRAME_THREADS)
     const frame_fft transformer;
     frame_windows windows(plan, arrays, 0, frame.number);
     const auto work = [&](bool real) {
-        take_in(transformer, view, frame.number, {spectrum, energies}, real);
-        windows.whiten(plan, energies);
+        transform_frame(transformer, view, frame.number, {spectrum, energies}, real);
+        windows.set_weights(plan, energies);
         for (uint32_t row = 0; row < plan.references; row++) {
             correlate_frame(transformer, plan, arrays, spectrum, row, {0, plan.grid.count}, 0);
             windows.write_keys(view, arrays, frame.number, keys + row * LARGEST_FRAME);
@@ -98,7 +99,7 @@ __global__ void __launch_bounds__(FRAME_THREADS)
             report_row(view, row, keys + row * LARGEST_FRAME);
         raise_flag(view, real);
     };
-    if (!when_called(frame, view, work))
+    if (!when_released(frame, view, work))
         return;
     const frame_record kept = kept_record(plan, arrays, 0, frame.number);
     for (uint32_t i = threadIdx.x; i < FRAME_FFT; i += FRAME_THREADS) {
@@ -108,24 +109,24 @@ __global__ void __launch_bounds__(FRAME_THREADS)
     }
 }
 
-/* With many lines, one block takes the frame in, */
+/* With many row FFTs, one block reads and transforms the frame for answer_together(). */
 __global__ void __launch_bounds__(FRAME_THREADS)
     receive(job_view view, frame_arrays arrays, lone_frame frame) {
     const frame_fft transformer;
     const frame_record kept = kept_record(view.plan, arrays, 0, frame.number);
     frame_windows windows(view.plan, arrays, 0, frame.number);
-    const bool is_served = when_called(frame, view, [&](bool real) {
-        take_in(transformer, view, frame.number, kept, real);
-        windows.whiten(view.plan, kept.energies);
+    const bool is_released = when_released(frame, view, [&](bool real) {
+        transform_frame(transformer, view, frame.number, kept, real);
+        windows.set_weights(view.plan, kept.energies);
 #pragma unroll
         for (int i = 0; i < frame_windows::COUNT; i++)
-            frame.meeting->weights[threadIdx.x + i * FRAME_THREADS] = windows.weights[i];
+            frame.scratch->weights[threadIdx.x + i * FRAME_THREADS] = windows.weights[i];
     });
     if (threadIdx.x == 0)
-        frame.meeting->is_served = is_served;
+        frame.scratch->is_released = is_released;
 }
 
-/* Whether this is the last of so many blocks to come here, and so sees what they have written. */
+/* Whether this block is the last of `blocks` to arrive, and so sees all that they wrote. */
 DEVICE bool is_last(uint32_t *count, uint32_t blocks) {
     __syncthreads();
     bool last = false;
@@ -137,15 +138,15 @@ DEVICE bool is_last(uint32_t *count, uint32_t blocks) {
     return __syncthreads_or(last);
 }
 
-/* and blocks of (row, some frequencies) score it. The last of each row reports it. */
+/* Blocks are (row, some bins). The last block of each row to finish reports the row. */
 __global__ void __launch_bounds__(FRAME_THREADS)
     answer_together(job_view view, frame_arrays arrays, lone_frame frame, uint32_t bins_each) {
     __shared__ uint32_t keys[LARGEST_FRAME];
-    if (!frame.meeting->is_served)
+    if (!frame.scratch->is_released)
         return;
     const bank_plan &plan = view.plan;
     const uint32_t row = blockIdx.x, first = blockIdx.y * bins_each;
-    row_meeting &ours = frame.rows[row];
+    row_scratch &ours = frame.rows[row];
     correlate_frame(frame_fft(), plan, arrays, kept_record(plan, arrays, 0, frame.number).spectrum,
                     row, {first, min(first + bins_each, plan.grid.count)}, 0);
     for_windows(view, arrays, frame.number,
@@ -154,14 +155,14 @@ __global__ void __launch_bounds__(FRAME_THREADS)
         return;
     for_windows(view, arrays, frame.number, [&](int i, uint32_t lag, uint32_t) {
         keys[lag] = key_normalised(atomicExch(ours.keys + lag, 0),
-                                   frame.meeting->weights[threadIdx.x + i * FRAME_THREADS]);
+                                   frame.scratch->weights[threadIdx.x + i * FRAME_THREADS]);
     });
     __syncthreads();
     if (threadIdx.x < WARP) {
         report_row(view, row, keys);
         __threadfence_system();
     }
-    raise_flag(view, is_last(&frame.meeting->rows_done, gridDim.x));
+    raise_flag(view, is_last(&frame.scratch->rows_done, gridDim.x));
 }
 
 } // namespace
@@ -174,16 +175,14 @@ void load_lone_frame(const gpu &device) {
 
 void launch_lone_frame(const gpu &device, cudaStream_t stream, const job_view &view,
                        const frame_arrays &arrays, const lone_frame &frame) {
-    const auto blocks = [](dim3 count) {
-        return gpu::launch_shape{count, FRAME_THREADS, frame_fft::SHARED_BYTES};
-    };
-    const char *name = frame.turn.words ? "await frame" : "answer frame";
-    device.launch(name, frame.meeting ? receive : answer, blocks(1), stream, view, arrays, frame);
-    if (!frame.meeting)
+    const char *name = frame.held.words ? "await frame" : "answer frame";
+    device.launch(name, frame.scratch ? receive : answer, frame_blocks(1), stream, view, arrays,
+                  frame);
+    if (!frame.scratch)
         return;
     const uint32_t rows = view.plan.references, bins = view.plan.grid.count;
     const uint32_t each = std::min(
         bins, blocks_for(uint64_t{rows} * bins, 8 * device.properties.multiProcessorCount));
-    device.launch("score frame", answer_together, blocks({rows, blocks_for(bins, each)}), stream,
-                  view, arrays, frame, each);
+    device.launch("score frame", answer_together, frame_blocks({rows, blocks_for(bins, each)}),
+                  stream, view, arrays, frame, each);
 }

@@ -5,16 +5,16 @@
 #include "kernels/device/frame.cuh"
 #include "kernels/input/history.cuh"
 
-constexpr uint32_t FEW_ROW_FFTS = 4; /* rows times frequencies that one block does soonest */
+constexpr uint32_t FEW_ROW_FFTS = 4; /* the most rows * bins for which one block is fastest */
 
-/* Where the blocks of many lines meet. It is all 0 between frames, but for the first two. */
-struct frame_meeting {
-    uint32_t is_served; /* the ticket was not sent away */
+/* Shared by the blocks of answer_together(). The keys and counts are 0 between frames. */
+struct frame_scratch {
+    uint32_t is_released; /* the ticket was not cancelled */
     float weights[LARGEST_FRAME];
     uint32_t rows_done;
 };
 
-struct row_meeting {
+struct row_scratch {
     uint32_t keys[LARGEST_FRAME]; /* of |c|^2 */
     uint32_t blocks_done;
 };
@@ -22,11 +22,15 @@ struct row_meeting {
 struct lone_frame {
     int64_t number;
     sample_ring host;
-    position_range fresh; /* what the device has yet to read of it */
-    ticket turn;
-    frame_meeting *meeting; /* null with few lines */
-    row_meeting *rows;
+    position_range fresh; /* the samples that the device lacks */
+    ticket held;
+    frame_scratch *scratch; /* null with few row FFTs */
+    row_scratch *rows;
 };
+
+inline gpu::launch_shape frame_blocks(dim3 blocks) {
+    return {blocks, FRAME_THREADS, frame_fft::SHARED_BYTES};
+}
 
 void load_lone_frame(const gpu &device);
 void launch_lone_frame(const gpu &device, cudaStream_t stream, const job_view &view,

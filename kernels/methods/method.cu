@@ -4,10 +4,10 @@ namespace {
 
 /* A job is long enough to hide its launches, and its arrays stay in the second-level cache. */
 constexpr uint64_t JOB_SAMPLES = 768 << 10;
-/* A screened job does less for each key, and touches few. All slots together may have so many, in
- * no more than this part of the card's memory. */
+/* A screened job touches few of its keys, so it can have more: SCREENED_KEYS over all slots, in at
+ * most 1 / PART_OF_MEMORY of the card's memory. */
 constexpr uint64_t SCREENED_KEYS = 64 << 20, PART_OF_MEMORY = 128;
-/* Weighing takes six more launches, which a job of so few lines must be twice as long to hide. */
+/* Whitening adds six launches. A job of this few row FFTs must be twice as long to hide them. */
 constexpr uint64_t LIGHT_ROW_FFTS = 4;
 /* With more banks than this, their jobs shrink, so that together they take no more memory. */
 constexpr uint64_t FULL_BANKS = 4;
@@ -23,10 +23,8 @@ uploaded_references::uploaded_references(gpu &device, const bank_plan &plan, ban
     : waveforms(device.device_memory.take<float2>(size_t{plan.references} * plan.length,
                                                   shape.device_bytes)),
       setup{device, plan, waveforms.get(), stream.get(), shape, most_slots} {
-    check(cudaMemcpyAsync(waveforms.get(), plan.waveforms,
-                          sizeof(float2) * plan.references * plan.length, cudaMemcpyHostToDevice,
-                          stream.get()),
-          "uploading the references");
+    queue_copy(waveforms.get(), plan.waveforms, sizeof(float2) * plan.references * plan.length,
+               stream.get(), "uploading the references");
 }
 
 job_limit method_setup::set_limits(screened_segments segments, uint32_t arrays) const {

@@ -12,7 +12,7 @@
 #include "kernels/measure/report.cuh"
 #include "kernels/screen/screen.cuh"
 
-/* The lags of all rows and planes that a job has, unless it is screened. */
+/* The keys in an unscreened job: rows * planes * lags. */
 constexpr uint64_t JOB_KEYS = 4 << 20;
 
 /* What a method is made from. It adds its memory and its name to `shape`. */
@@ -24,16 +24,13 @@ struct method_setup {
     bank_shape &shape;
     uint32_t most_slots;
 
-    template <class T>
-    gpu_array<T> take(size_t count) const {
-        return device.device_memory.take<T>(count, shape.device_bytes);
-    }
+    array_pool pool() const { return {device.device_memory, shape.device_bytes}; }
 
     mixed_references mixed_for(uint32_t size) const {
         return {waveforms, plan.grid, plan.length, grid_walk_for(&plan.grid, size).classes, size};
     }
 
-    /* Sets the shape's limits, for so many arrays of keys, and returns the larger. */
+    /* Sets the shape's two job limits, for `arrays` arrays of keys, and returns the larger. */
     job_limit set_limits(screened_segments segments, uint32_t arrays) const;
 
     /* The keys that the largest jobs need at the least. */
@@ -65,13 +62,24 @@ class batch_method {
     virtual bool is_fused() const { return false; }
     /* The stream that a slot's jobs run on. */
     virtual cudaStream_t stream(uint32_t slot) const = 0;
-    /* And the one for what comes before their scoring. */
+    /* The stream for a slot's upload and whitening. */
     virtual cudaStream_t early_stream(uint32_t slot) const { return stream(slot); }
     /* Queues the scoring of a job, and fills in view.planes and view.kept. */
     virtual void score(uint32_t slot, job_view &view) = 0;
 };
 
-/* Planes for a job: as few as it can have, or about so many. */
+using owned_method = std::unique_ptr<batch_method>;
+
+/* Chooses the cheapest method, FFT size and screen for a bank. */
+owned_method make_batch_method(const method_setup &setup);
+owned_method make_fused_method(const method_setup &setup, screened_segments segments);
+owned_method make_split_method(const method_setup &setup, screened_segments segments);
+owned_method make_cufft_method(const method_setup &setup, screened_segments segments);
+
+/* The lags that the fused method takes from an FFT of `size`; 0 if that does not fit on chip. */
+uint32_t fused_hop(const gpu &device, const bank_plan &plan, uint32_t size);
+
+/* Splits a job's bins into about `count` planes, or the fewest possible if that is more. */
 key_planes planes_for(const job_view &view, uint32_t *keys, size_t count = 1);
 
 /* Splits the grid so that `strips` come to about `blocks` blocks, as far as `room` keys allow. */

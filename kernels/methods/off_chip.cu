@@ -13,7 +13,7 @@ __global__ void mix_references(mixed_references references, float2 *out) {
         out[static_cast<size_t>(blockIdx.x) * references.size + k] = references.at(blockIdx.x, k);
 }
 
-/* Blocks are (transform, chunk). Leaves each chunk's own energy in before_chunk, one place on. */
+/* Blocks are (transform, chunk). Leaves the energy of chunk i in before_chunk[i + 1]. */
 __global__ void __launch_bounds__(THREADS) convert(job_view view, off_chip_arrays arrays) {
     __shared__ double before[spread(CHUNK) + 1];
     sample_span span = segment_span(view.plan, view.job, arrays.hop, blockIdx.x);
@@ -51,8 +51,8 @@ __global__ void __launch_bounds__(THREADS) join_chunks(off_chip_arrays arrays) {
 }
 
 /* Blocks are (group of lags, transform). */
-__global__ void whiten(off_chip_arrays arrays, uint32_t length, uint32_t periods,
-                       uint32_t transforms) {
+__global__ void set_weights(off_chip_arrays arrays, uint32_t length, uint32_t periods,
+                            uint32_t transforms) {
     const uint32_t n = blockIdx.x * THREADS + threadIdx.x;
     for (size_t transform = blockIdx.y; transform < transforms && n < arrays.hop;
          transform += gridDim.y) {
@@ -74,10 +74,11 @@ off_chip_method::off_chip_method(const method_setup &setup, screened_segments se
           power_of_two_from(device.properties.l2CacheSize / 4 / sizeof(float2) / segments.size),
           LARGEST_BATCH)),
       fft(setup.device, segments.size, batched_fft::halving(cached_row_ffts), work.get(),
-          setup.shape.device_bytes) {
+          setup.shape.device_bytes),
+      pool(setup.pool()) {
     device.load(convert);
     device.load(join_chunks);
-    device.load(whiten);
+    device.load(set_weights);
     const bank_plan &plan = setup.plan;
     const uint32_t size = segments.size, hop = segments.hop;
     arrays = {size, hop, blocks_for(size, CHUNK), grid_walk_for(&plan.grid, size)};
@@ -88,13 +89,13 @@ off_chip_method::off_chip_method(const method_setup &setup, screened_segments se
     const unsigned mixed = plan.references * arrays.walk.classes;
     const size_t transforms = size_t{plan.channels} * segment_transforms(&plan) *
                               segment_count(limit.runs, limit.lags, hop);
-    float2 *references = take<float2>(setup, size_t{mixed} * size);
+    float2 *references = pool.take<float2>(size_t{mixed} * size);
     arrays.references = references;
-    arrays.spectra = take<float2>(setup, transforms * size);
-    arrays.in_chunk = take<double>(setup, transforms * size);
-    arrays.before_chunk = take<double>(setup, transforms * (arrays.chunks + 1));
-    arrays.weights = take<float>(setup, transforms * hop);
-    keys = take<uint32_t>(setup, setup.least_keys());
+    arrays.spectra = pool.take<float2>(transforms * size);
+    arrays.in_chunk = pool.take<double>(transforms * size);
+    arrays.before_chunk = pool.take<double>(transforms * (arrays.chunks + 1));
+    arrays.weights = pool.take<float>(transforms * hop);
+    keys = pool.take<uint32_t>(setup.least_keys());
 
     check(cudaStreamSynchronize(setup.stream), "uploading the references");
     device.launch("mix references", mix_references, {{mixed, arrays.chunks}, THREADS}, work.get(),
@@ -103,8 +104,8 @@ off_chip_method::off_chip_method(const method_setup &setup, screened_segments se
 }
 
 /* Each cuFFT plan runs once here, so that no job waits for its kernels to load. */
-void off_chip_method::take_products(const method_setup &setup, size_t points) {
-    arrays.products = take<float2>(setup, points);
+void off_chip_method::take_products(size_t points) {
+    arrays.products = pool.take<float2>(points);
     for (const uint32_t count :
          batched_fft::halving(min_u64(cached_row_ffts, points / arrays.size)))
         fft.run(arrays.products, count);
@@ -118,7 +119,7 @@ void off_chip_method::transform_input(job_view &view) const {
     device.launch("convert", convert, {{transforms, arrays.chunks}, THREADS}, work.get(), view,
                   arrays);
     device.launch("join chunks", join_chunks, {transforms, THREADS}, work.get(), arrays);
-    device.launch("weigh", whiten,
+    device.launch("set weights", set_weights,
                   {{blocks_for(arrays.hop, THREADS), std::min(transforms, LARGEST_BATCH)}, THREADS},
                   work.get(), arrays, view.plan.length, view.plan.periods, transforms);
     fft.run(arrays.spectra, transforms);

@@ -1,6 +1,6 @@
 /* Overlap-save with the FFTs in GPU memory: what the cuFFT and split methods share.
  *
- * A *line* is the correlation of one strip at one frequency. Lines are numbered [strip][bin]. */
+ * A row FFT is the inverse FFT of one strip at one frequency. They are numbered [strip][bin]. */
 #ifndef KERNELS_METHODS_OFF_CHIP_CUH
 #define KERNELS_METHODS_OFF_CHIP_CUH
 
@@ -17,10 +17,10 @@ struct off_chip_arrays {
     double *in_chunk{};         /* [transform][size]: the running energy within each chunk */
     double *before_chunk{};     /* [transform][chunks + 1] */
     float *weights{};           /* [transform][hop] */
-    float2 *products{};         /* [line of the batch][size]; the split has one for each look */
+    float2 *products{};         /* [row FFT of the batch][size]; split: one for each period */
 };
 
-/* conj(X[m + shift]) R[m], for the input's and the reference's spectra of one line and look. */
+/* conj(X[m + shift]) R[m], for the input's spectrum X and the reference's R, in one period. */
 class row_fft_product {
   public:
     DEVICE row_fft_product(const job_view &view, const off_chip_arrays &arrays, uint64_t row_fft,
@@ -46,7 +46,7 @@ class row_fft_product {
     uint32_t shift, mask;
 };
 
-/* Transforms the references, and each job's input. A subclass correlates the lines. */
+/* Transforms the references, and each job's input. A subclass correlates the row FFTs. */
 class off_chip_method : public batch_method {
   public:
     ~off_chip_method() override { work.reset(); } /* which waits, before any array is freed */
@@ -58,8 +58,7 @@ class off_chip_method : public batch_method {
 
   protected:
     off_chip_method(const method_setup &setup, screened_segments segments, uint32_t slots);
-    /* Allocates arrays.products, with so many points. */
-    void take_products(const method_setup &setup, size_t points);
+    void take_products(size_t points);
     /* Queues the input's FFTs and the lags' weights, and fills in view.planes. */
     void transform_input(job_view &view) const;
 
@@ -67,29 +66,19 @@ class off_chip_method : public batch_method {
         return uint64_t{segment_count(runs, lags, arrays.hop)} * plan_rows(&plan) * plan.grid.count;
     }
 
-    template <class T>
-    T *take(const method_setup &setup, size_t count) {
-        return reinterpret_cast<T *>(owned.emplace_back(setup.take<char>(count * sizeof(T))).get());
-    }
-
     const gpu &device;
     const uint32_t cached_row_ffts; /* that fill about a quarter of the L2 cache; a power of two */
     owned_stream work = make_stream();
     batched_fft fft;
     off_chip_arrays arrays{};
+    array_pool pool;
 
   private:
     uint32_t *keys;
-    std::vector<gpu_array<char>> owned;
     std::vector<owned_stream> early;
 };
 
-std::unique_ptr<batch_method> make_cufft_method(const method_setup &setup,
-                                                screened_segments segments);
-
-/* The split takes only sizes that are too large for one block's shared memory. */
+/* The split method takes only sizes that are too large for one block's shared memory. */
 bool can_split(const gpu &device, uint32_t size);
-std::unique_ptr<batch_method> make_split_method(const method_setup &setup,
-                                                screened_segments segments);
 
 #endif

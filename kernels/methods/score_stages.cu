@@ -8,8 +8,8 @@ constexpr unsigned THREADS = 256;
 DEVICE uint32_t *best_key(const key_planes &planes, size_t place) {
     uint32_t *best = planes.keys + place;
     for (uint32_t plane = 1; plane < planes.count; plane++) {
-        uint32_t *secondary_peak = planes.keys + plane * planes.size + place;
-        best = *secondary_peak > (*best | KEY_BIN) ? secondary_peak : best;
+        uint32_t *other = planes.keys + plane * planes.size + place;
+        best = *other > (*best | KEY_BIN) ? other : best;
     }
     return best;
 }
@@ -37,7 +37,8 @@ __global__ void repack(key_planes planes, const float *scores) {
 score_stages::score_stages(const method_setup &setup, gpu_stages &stages)
     : device(setup.device), stages(stages),
       size(size_t{plan_rows(&setup.plan)} * setup.shape.limit.runs * setup.shape.limit.lags),
-      scores(setup.take<float>(setup.shape.slots * (stages.size() + 1) * size)) {
+      scores(setup.device.device_memory.take<float>(setup.shape.slots * (stages.size() + 1) * size,
+                                                    setup.shape.device_bytes)) {
     device.load(unpack);
     device.load(repack);
 }
@@ -48,12 +49,12 @@ void score_stages::run(uint32_t slot, cudaStream_t stream, const job_view &view)
     device.launch("unpack scores", unpack, every_lag, stream, view.planes, in);
     cudaStream_t before = stream;
     for (gpu_stage &stage : stages) {
-        order_behind(stage.stream(), before, handed_on.get());
+        order_behind(stage.stream(), before, step_done.get());
         for (uint32_t run = 0; run < view.job.runs; run++)
             stage.run(stage_scores_block(&view.plan, &view.job, run, in, in + size));
         before = stage.stream();
         in += size;
     }
-    order_behind(stream, before, handed_on.get());
+    order_behind(stream, before, step_done.get());
     device.launch("repack scores", repack, every_lag, stream, view.planes, in);
 }

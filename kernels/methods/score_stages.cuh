@@ -21,7 +21,7 @@ class score_stages {
     gpu_stages &stages;
     size_t size;             /* of a buffer */
     gpu_array<float> scores; /* [slot][buffer][row][run][lag] */
-    owned_event handed_on = make_event();
+    owned_event step_done = make_event();
 };
 
 #endif

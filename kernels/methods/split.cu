@@ -11,9 +11,9 @@ namespace {
 
 constexpr unsigned SPLIT_THREADS = 128, SMALLEST_ROW = 512, LARGEST_ROW = 8192;
 constexpr uint32_t LARGEST_SIZE = 1 << 24; /* a float holds each twiddle's angle exactly */
-constexpr size_t BATCH_BYTES = 512 << 20;  /* it takes many lines at once to fill the GPU */
+constexpr size_t BATCH_BYTES = 512 << 20;  /* filling the GPU takes many row FFTs at once */
 
-/* Some of a job's lines or, behind a screen, of those that it has kept. */
+/* A range of a job's row FFTs or, behind a screen, of those that were kept. */
 struct row_fft_batch {
     uint64_t first;
     uint32_t most;
@@ -36,7 +36,7 @@ DEVICE void split_row_fft(const job_view &view, const off_chip_arrays &arrays, r
     float2 *row_fft = arrays.products + size_t{of_batch} * arrays.size;
     const row_fft_product product(view, arrays, batch.row_fft(of_batch / view.plan.periods),
                                   of_batch % view.plan.periods);
-    float2 points[POINTS], turns[POINTS];
+    float2 points[POINTS], rotations[POINTS];
 #pragma unroll
     for (int i = 0; i < POINTS; i++)
         points[i] = FIRST ? product.at(first + i * stride) : row_fft[first + i * stride];
@@ -45,14 +45,14 @@ DEVICE void split_row_fft(const job_view &view, const off_chip_arrays &arrays, r
 #pragma unroll
     for (int i = 1; i < POINTS; i++) {
         const int lowest_bit = i & -i;
-        turns[i] = i == lowest_bit
-                       ? phasor(static_cast<float>(column * i) / static_cast<float>(length))
-                       : times(turns[lowest_bit], turns[i - lowest_bit]);
-        row_fft[first + i * stride] = times(points[i], turns[i]);
+        rotations[i] = i == lowest_bit
+                           ? phasor(static_cast<float>(column * i) / static_cast<float>(length))
+                           : times(rotations[lowest_bit], rotations[i - lowest_bit]);
+        row_fft[first + i * stride] = times(points[i], rotations[i]);
     }
 }
 
-/* Blocks are (group of columns, lines' looks). The rows have `length` points until this pass. */
+/* Blocks are (group of columns, row FFT and period). Rows have `length` points before this pass. */
 template <bool FIRST>
 __global__ void __launch_bounds__(SPLIT_THREADS)
     split(job_view view, off_chip_arrays arrays, row_fft_batch batch, uint32_t length) {
@@ -73,7 +73,7 @@ struct row_search {
         return first_lag + i * apart < lags ? __ldg(weights + (first_lag + i * apart)) : 0;
     }
 
-    /* A lag's weight is the same at every frequency, so with one look it waits until the end. */
+    /* A lag's weight is the same in every bin, so with one period the caller applies it. */
     DEVICE void measure(const off_chip_arrays &arrays, const float2 *row, const float *weights,
                         uint32_t periods, uint32_t lags, float (&sums)[POINTS]) const {
         for (uint32_t period = 0; period < (INTEGRATES ? periods : 1); period++) {
@@ -93,7 +93,7 @@ struct row_search {
     }
 };
 
-/* Blocks are (row, group of lines). Lines of one strip and plane meet in registers. */
+/* Blocks are (row, group of row FFTs). The maximum over a plane's bins is taken in registers. */
 template <int N, bool INTEGRATES>
 __global__ void __launch_bounds__(N / POINTS, LARGEST_ROW / N)
     finish_rows(job_view view, off_chip_arrays arrays, row_fft_batch batch) {
@@ -119,12 +119,12 @@ __global__ void __launch_bounds__(N / POINTS, LARGEST_ROW / N)
              bin < min(bins, lowest + view.planes.bins) && row_fft < end &&
              batch.row_fft(row_fft) == first_row_fft + bin - first_bin;
              bin++, row_fft++) {
-            const size_t doppler_bytes =
+            const size_t doppler_offset =
                 INTEGRATES ? segment_code_doppler_offset(&view.plan, bin) : 0;
             float sums[POINTS] = {};
             search.measure(arrays,
                            arrays.products + (size_t{row_fft} * periods * rows + blockIdx.x) * N,
-                           weights + doppler_bytes * arrays.hop, periods, strip.lags, sums);
+                           weights + doppler_offset * arrays.hop, periods, strip.lags, sums);
 #pragma unroll
             for (int i = 0; i < POINTS; i++)
                 keys[i] = max(keys[i], key_of(sums[i], bin - lowest));
@@ -158,18 +158,18 @@ class split_method : public off_chip_method {
         load_finish<LARGEST_ROW>(plan.periods > 1);
         (void)snprintf(shape.method, sizeof shape.method, "split, FFT %u", arrays.size);
 
-        /* The screen in parts borrows the products' memory, and says how much it needs. */
+        /* The partitioned screen borrows the products' memory, and may need more of it. */
         const size_t row_fft_bytes = sizeof(float2) * arrays.size * plan.periods;
         const size_t room =
-            min_u64(segments.in_parts ? partitioned_screen::WANTED_SPARE : BATCH_BYTES,
+            min_u64(segments.partitioned ? partitioned_screen::WANTED_SPARE : BATCH_BYTES,
                     device.properties.totalGlobalMem / 64);
         batch = std::clamp<uint64_t>(room / row_fft_bytes, 1,
                                      row_fft_count(plan, shape.limit.runs, shape.limit.lags));
         const size_t bytes =
             max_u64(batch * row_fft_bytes,
-                    segments.in_parts ? partitioned_screen::least_spare(plan, arrays.hop) : 0);
-        take_products(setup, bytes / sizeof(float2));
-        if (segments.in_parts)
+                    segments.partitioned ? partitioned_screen::least_spare(plan, arrays.hop) : 0);
+        take_products(bytes / sizeof(float2));
+        if (segments.partitioned)
             screen = std::make_unique<partitioned_screen>(
                 setup.device, plan, segments, setup.waveforms, spare_memory{arrays.products, bytes},
                 work.get(), shape);
@@ -184,9 +184,7 @@ class split_method : public off_chip_method {
         transform_input(view);
         if (screen && screen->takes(0, view))
             return score_kept(view);
-        check(cudaMemsetAsync(view.planes.keys, 0,
-                              view.planes.count * view.planes.size * sizeof(uint32_t), work.get()),
-              "clearing the keys");
+        queue_zeros(view.planes.keys, view.planes.count * view.planes.size, work.get());
         const uint64_t row_ffts = row_fft_count(view.plan, view.job.runs, view.job.lags);
         for (uint64_t first = 0; first < row_ffts; first += batch)
             correlate(view, {first, static_cast<uint32_t>(min_u64(batch, row_ffts - first)), {}});
@@ -203,7 +201,7 @@ class split_method : public off_chip_method {
         device.load(finish, shared_bytes);
     }
 
-    /* Only the GPU knows how many lines the screen keeps, so this queues enough batches for the
+    /* Only the GPU knows how many row FFTs the screen keeps, so this queues enough batches for the
      * caller's estimate. */
     void score_kept(job_view &view) {
         const uint32_t asked = view.kept.most;
@@ -214,7 +212,7 @@ class split_method : public off_chip_method {
             correlate(view, {first, batch, view.kept});
     }
 
-    /* Raises the keys, which start each job at 0, to the lines' scores. */
+    /* Takes the maximum of the keys, which start each job at 0, and the batch's scores. */
     void correlate(const job_view &view, row_fft_batch row_ffts) const {
         const uint32_t columns = arrays.size / POINTS / SPLIT_THREADS,
                        processors = device.properties.multiProcessorCount;
@@ -236,7 +234,7 @@ class split_method : public off_chip_method {
 
     void (*finish)(job_view, off_chip_arrays, row_fft_batch);
     size_t key_room, shared_bytes;
-    uint32_t row_size, batch; /* in points, and in lines */
+    uint32_t row_size, batch; /* in points, and in row FFTs */
     std::unique_ptr<row_fft_screen> screen;
 };
 
@@ -246,7 +244,6 @@ bool can_split(const gpu &device, uint32_t size) {
     return !device.host.force_cufft && size > largest_row(device) && size <= LARGEST_SIZE;
 }
 
-std::unique_ptr<batch_method> make_split_method(const method_setup &setup,
-                                                screened_segments segments) {
+owned_method make_split_method(const method_setup &setup, screened_segments segments) {
     return std::make_unique<split_method>(setup, segments);
 }

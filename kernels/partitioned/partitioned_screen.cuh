@@ -13,13 +13,13 @@ struct spare_memory {
 
 class partitioned_screen : public row_fft_screen {
   public:
-    /* The work for each lag of a line, beside measuring a point on the chip; or infinity. `byte` is
-     * the work of moving one to or from memory. */
+    /* The cost per lag in the units of methods/choice.cu, or infinity if the bank does not fit.
+     * `byte` is the cost of moving one byte to or from memory. */
     static double cost(const gpu &device, const bank_plan &plan, uint32_t hop, double byte);
     static screen_shape shape(const bank_plan &plan);
 
-    /* Spare bytes: what it needs, and enough to share each read of the references' partitions among
-     * many strands. */
+    /* The spare bytes that it needs, and enough for many basebands to share each partition's
+     * read. */
     static size_t least_spare(const bank_plan &plan, uint32_t hop);
     static constexpr size_t WANTED_SPARE = 1 << 30;
 
@@ -29,15 +29,11 @@ class partitioned_screen : public row_fft_screen {
                        bank_shape &made);
 
   private:
-    void period(uint32_t workspace, cudaStream_t stream, const job_view &view,
-                const segment_arrays &segments) const override;
+    void list_kept(uint32_t workspace, cudaStream_t stream, const job_view &view,
+                   const segment_arrays &segments) const override;
 
     partitioned_arrays common{};
     partitioned_batch largest{};
-    gpu_array<half2> references;
-    gpu_array<quad> input;
-    gpu_array<float> scales;
-    gpu_array<int> reaches;
 };
 
 #endif

@@ -1,11 +1,11 @@
-/* The spectra of the parts and the blocks. A block's FFT leaves each thread with one chunk. */
+/* The spectra of the partitions and the input blocks. The FFT leaves each thread with one chunk. */
 #include "kernels/partitioned/layout.cuh"
 
 namespace {
 
 using fft = block_fft<WARP_POINTS>;
 
-/* Blocks are (reference and frequency, part). The references are of unit energy. */
+/* Blocks are (reference and frequency, partition). The references are of unit energy. */
 __global__ void __launch_bounds__(fft::THREADS)
     partition_spectrum(partitioned_arrays arrays, mixed_references references) {
     const uint32_t partition = blockIdx.y;
@@ -18,18 +18,19 @@ __global__ void __launch_bounds__(fft::THREADS)
                         : float2{};
     }
     fft().run(points);
-    half2 *out = arrays.references +
-                 ((size_t{blockIdx.x / OCTET} * CHUNKS + threadIdx.x) * (arrays.partitions() / 4) +
-                  partition / 4) *
-                     CHUNK_BINS * WARP +
-                 blockIdx.x % OCTET * 4 + partition % 4;
+    half2 *out =
+        arrays.references +
+        ((size_t{blockIdx.x / GROUP_SIZE} * CHUNKS + threadIdx.x) * (arrays.partitions() / 4) +
+         partition / 4) *
+            CHUNK_BINS * WARP +
+        blockIdx.x % GROUP_SIZE * 4 + partition % 4;
 #pragma unroll
     for (size_t a = 0; a < POINTS; a++)
         out[a * WARP] =
             __floats2half2_rn(NOISE_AMPLITUDE * points[a].x, NOISE_AMPLITUDE * points[a].y);
 }
 
-/* Half of each thread's quads pass through shared memory, so that they leave in whole lines. */
+/* Stores half of each thread's quads, by way of shared memory so that the writes coalesce. */
 DEVICE void store_half(const quad *own, quad *out, size_t chunk_pitch) {
     constexpr uint32_t COUNT = CHUNK_BINS / 2, PITCH = COUNT + 1;
     static_assert(fft::THREADS * PITCH * sizeof(quad) <= fft::SHARED_BYTES);
@@ -47,28 +48,28 @@ DEVICE void store_half(const quad *own, quad *out, size_t chunk_pitch) {
     }
 }
 
-/* A phase is a share of 2^32, so that it wraps round exactly. */
+/* Phase is in units of 2^-32 cycles, so that it wraps exactly. */
 DEVICE void mix_down(float2 (&points)[POINTS], uint32_t step, uint32_t first, float scale) {
-    const auto turn_at = [&](uint32_t n) {
+    const auto phasor_at = [&](uint32_t n) {
         return phasor(static_cast<float>(static_cast<int32_t>(step * n)) * 0x1p-32F);
     };
-    const float2 onward = turn_at(fft::THREADS);
-    float2 turn = times(turn_at(first + threadIdx.x), {scale, 0});
+    const float2 phase_step = phasor_at(fft::THREADS);
+    float2 rotation = times(phasor_at(first + threadIdx.x), {scale, 0});
 #pragma unroll
     for (float2 &point : points) {
-        point = times(point, turn);
-        turn = times(turn, onward);
+        point = times(point, rotation);
+        rotation = times(rotation, phase_step);
     }
 }
 
-/* Thread blocks are (four blocks, look, strand). */
+/* Thread blocks are (four blocks, period, baseband). */
 __global__ void __launch_bounds__(fft::THREADS, 2)
     block_spectrum(job_view view, partitioned_arrays arrays, partitioned_batch batch) {
-    const uint32_t strand = batch.first_strand + blockIdx.z;
-    const uint32_t transform = arrays.transform(view.plan, strand) + blockIdx.y;
+    const uint32_t baseband = batch.first_baseband + blockIdx.z;
+    const uint32_t transform = arrays.transform(view.plan, baseband) + blockIdx.y;
     sample_span span = segment_span(view.plan, view.job, arrays.hop, transform);
     const auto step = static_cast<uint32_t>(
-        llrint(grid_frequency(&view.plan.grid, arrays.first_bin(strand)) * 0x1p32));
+        llrint(grid_frequency(&view.plan.grid, arrays.first_bin(baseband)) * 0x1p32));
     const fft transformer;
     quad made[CHUNK_BINS] = {};
 #pragma unroll 1
@@ -100,14 +101,14 @@ void load_spectra(const gpu &device) {
 
 void transform_partitions(const gpu &device, cudaStream_t stream, const partitioned_arrays &arrays,
                           const mixed_references &references, uint32_t count) {
-    device.launch("transform parts", partition_spectrum,
-                  {{count * OCTET, arrays.partitions()}, fft::THREADS, fft::SHARED_BYTES}, stream,
-                  arrays, references);
+    device.launch("transform partitions", partition_spectrum,
+                  {{count * GROUP_SIZE, arrays.partitions()}, fft::THREADS, fft::SHARED_BYTES},
+                  stream, arrays, references);
 }
 
 void transform_blocks(const gpu &device, cudaStream_t stream, const job_view &view,
                       const partitioned_arrays &arrays, partitioned_batch batch) {
     device.launch("transform blocks", block_spectrum,
-                  {{arrays.fours, batch.periods, batch.strands}, fft::THREADS, fft::SHARED_BYTES},
+                  {{arrays.fours, batch.periods, batch.basebands}, fft::THREADS, fft::SHARED_BYTES},
                   stream, view, arrays, batch);
 }

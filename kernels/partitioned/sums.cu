@@ -1,11 +1,11 @@
-/* The sums over the parts. A block has one chunk of a set of references, and a warp one bin of it,
- * whose parts stay in its registers while the input goes by, a *round* of eight pieces at a time:
+/* The sums over the partitions. A block has one chunk of a set of references, and a warp one bin,
+ * whose partitions stay in registers while the input streams by. Each matrix product has
  *
  *     rows     8 frequencies' real parts, and then their imaginary parts
- *     terms    8 parts, each real and imaginary
- *     columns  8 pieces
+ *     terms    8 partitions, each real and imaginary
+ *     columns  8 subsegments
  *
- * The warps' results meet in shared memory, from where they are read transposed, by bins. */
+ * The warps' results are transposed through shared memory, so that each chunk leaves whole. */
 #include <cuda_pipeline.h>
 
 #include "kernels/partitioned/layout.cuh"
@@ -14,10 +14,10 @@ namespace {
 
 constexpr uint32_t THREADS = CHUNK_BINS * WARP;
 constexpr uint32_t PASS_ROUNDS = 4;             /* between two barriers */
-constexpr uint32_t FOUR_PITCH = CHUNK_BINS + 1; /* for the banks' sake */
+constexpr uint32_t FOUR_PITCH = CHUNK_BINS + 1; /* padded against bank conflicts */
 
-/* There are two, which just fit any card that has the instructions. One is worked on, while the
- * other's results leave and its next blocks arrive. */
+/* Double-buffered: one is computed on while the other's results leave and its next blocks arrive.
+ * The two just fit the shared memory of any card that has the instructions. */
 struct pass_memory {
     uint4 blocks[PASS_ROUNDS][ROUND_FOURS * FOUR_PITCH];
     uint4 results[PASS_ROUNDS][THREADS];
@@ -48,7 +48,7 @@ struct held_partitions {
         }
     }
 
-    /* For each reference, the upper bytes of two pieces at one frequency. */
+    /* For each reference, the upper bytes of two subsegments at one frequency. */
     DEVICE uint4 sum(const unsigned *blocks) const {
         unsigned sums[SET_REFERENCES][2] = {};
 #pragma unroll
@@ -67,13 +67,13 @@ DEVICE uint32_t result_place(uint32_t bin, uint32_t lane) {
     return bin * WARP + (lane ^ bin % 8);
 }
 
-/* Reads wait long behind the writes that fill the bus, so they are asked for well ahead. */
-DEVICE void warm(const quad *place) {
+/* Prefetches, because reads queue behind the writes that saturate the memory bus. */
+DEVICE void prefetch(const quad *place) {
     asm volatile("prefetch.global.L2 [%0];" : : "l"(place));
 }
 
-/* Brings the rounds' blocks into shared memory. Half of the threads take every other round. What
- * they read past a look's end serves only pieces that are not there. */
+/* Copies the rounds' blocks into shared memory; each half of the threads takes alternate rounds.
+ * Blocks read past a period's end feed only the padding subsegments. */
 class block_feed {
   public:
     DEVICE block_feed(const partitioned_arrays &arrays, uint32_t periods)
@@ -83,20 +83,21 @@ class block_feed {
           end(own() / CHUNK_BINS < arrays.round_fours() ? periods * arrays.rounds() : 0),
           inverse(UINT32_MAX / 2 / arrays.rounds() + 1) {
         for (uint32_t i = threadIdx.x * 2; i < FOURS_AHEAD * CHUNK_BINS; i += THREADS * 2)
-            warm(arrays.input + (from - own() + i));
+            prefetch(arrays.input + (from - own() + i));
     }
 
     DEVICE void fetch(const partitioned_arrays &arrays, uint32_t first, pass_memory &into) const {
 #pragma unroll
         for (uint32_t i = 0; i < PASS_ROUNDS; i += 2) {
             const uint32_t round = first + i + half(), period = __umulhi(2 * round, inverse);
-            const uint32_t four = period * arrays.fours + (round - period * arrays.rounds()) *
-                                                              (ROUND_PIECES / 4 * arrays.advance);
+            const uint32_t four =
+                period * arrays.fours +
+                (round - period * arrays.rounds()) * (ROUND_SUBSEGMENTS / 4 * arrays.advance);
             if (round >= end)
                 continue;
             const quad *first_quad = arrays.input + (from + four * CHUNK_BINS);
             __pipeline_memcpy_async(into.blocks[i] + to, first_quad, sizeof(quad));
-            warm(first_quad + size_t{FOURS_AHEAD} * CHUNK_BINS);
+            prefetch(first_quad + size_t{FOURS_AHEAD} * CHUNK_BINS);
         }
         __pipeline_commit();
     }
@@ -106,7 +107,7 @@ class block_feed {
     static DEVICE uint32_t own() { return threadIdx.x % (THREADS / 2); }
 
     uint32_t to, from, end;
-    uint32_t inverse; /* of the rounds in a look, in units of 2^-31 */
+    uint32_t inverse; /* 2^31 / the rounds in a period */
 };
 
 /* Four matrices of 8 x 8 pairs of bytes, transposed. Each lane gives the place of one row. */
@@ -119,33 +120,34 @@ DEVICE uint4 load_transposed(const uint4 *row) {
     return made;
 }
 
-/* Sends each round to its bundles. A thread has one reference and piece, and two slots. */
-class bundle_writer {
+/* Sends each round to its packets. A thread has one reference and subsegment, and two slots. */
+class packet_writer {
   public:
-    DEVICE bundle_writer(const partitioned_arrays &arrays, partitioned_batch batch,
+    DEVICE packet_writer(const partitioned_arrays &arrays, partitioned_batch batch,
                          uint32_t rounds) {
         const uint32_t lane = threadIdx.x % WARP, warp = threadIdx.x / WARP, pair = warp / 4;
         const uint32_t reference = blockIdx.x * SET_REFERENCES + lane / 8;
         row = result_place(lane % CHUNK_BINS,
                            slot_of(2 * pair + lane / CHUNK_BINS, blockIdx.y) * 4 + warp % 4);
-        piece = warp % 4 * 2 + lane / 4 % 2;
-        pieces = reference < batch.references ? arrays.pieces : 0;
-        const size_t bundle = reference * rounds * ROUND_BUNDLES + 2 * piece + pair / 2;
+        subsegment = warp % 4 * 2 + lane / 4 % 2;
+        subsegments = reference < batch.references ? arrays.subsegments : 0;
+        const size_t packet = reference * rounds * ROUND_PACKETS + 2 * subsegment + pair / 2;
         to = arrays.sums +
-             (bundle * BUNDLE_VECTORS + blockIdx.y * CHUNK_VECTORS + pair % 2 * 4 + lane % 4);
+             (packet * PACKET_VECTORS + blockIdx.y * CHUNK_VECTORS + pair % 2 * 4 + lane % 4);
     }
 
     DEVICE void send(const partitioned_arrays &arrays, const uint4 *results) {
         const uint4 vector = load_transposed(results + row);
-        if (piece < pieces)
+        if (subsegment < subsegments)
             __stcs(to, vector);
-        to += size_t{ROUND_BUNDLES} * BUNDLE_VECTORS;
-        piece = min(piece + ROUND_PIECES, piece - (arrays.rounds() - 1) * ROUND_PIECES);
+        to += size_t{ROUND_PACKETS} * PACKET_VECTORS;
+        subsegment = min(subsegment + ROUND_SUBSEGMENTS,
+                         subsegment - (arrays.rounds() - 1) * ROUND_SUBSEGMENTS);
     }
 
   private:
     uint4 *to;
-    uint32_t row, piece, pieces;
+    uint32_t row, subsegment, subsegments;
 };
 
 #endif
@@ -157,11 +159,11 @@ __global__ void __launch_bounds__(THREADS, 1)
 #if __CUDA_ARCH__ >= 800 || !defined(__CUDA_ARCH__)
     pass_memory *now = block_memory<pass_memory>(), *other = now + 1;
     const uint32_t lane = threadIdx.x % WARP, bin = threadIdx.x / WARP;
-    const uint32_t periods = batch.strands * batch.periods, rounds = periods * arrays.rounds();
+    const uint32_t periods = batch.basebands * batch.periods, rounds = periods * arrays.rounds();
     const block_feed feed(arrays, periods);
     feed.fetch(arrays, 0, *now);
     const held_partitions<STEPS> partitions(arrays, batch);
-    bundle_writer out(arrays, batch, rounds);
+    packet_writer out(arrays, batch, rounds);
     const uint32_t block = lane / 4 * arrays.advance + lane % 4,
                    first = (block / 4 * FOUR_PITCH + bin) * 4 + block % 4;
     const auto run_pass = [&](uint32_t round, bool sends) {
@@ -203,7 +205,7 @@ void load_sums(const gpu &device, const partitioned_arrays &arrays) {
 void sum_partitions(const gpu &device, cudaStream_t stream, const partitioned_arrays &arrays,
                     partitioned_batch batch) {
     device.launch(
-        "sum parts", kernel_for(arrays),
+        "sum partitions", kernel_for(arrays),
         {{blocks_for(batch.references, SET_REFERENCES), CHUNKS}, THREADS, 2 * sizeof(pass_memory)},
         stream, arrays, batch);
 }

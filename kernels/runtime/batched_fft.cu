@@ -4,7 +4,7 @@
 
 namespace {
 
-void check_fft(cufftResult status, const char *doing) {
+void check_fft(cufftResult status, const char *doing = "planning an FFT") {
     if (status == CUFFT_ALLOC_FAILED)
         check(cudaErrorMemoryAllocation, doing);
     if (status != CUFFT_SUCCESS)
@@ -14,11 +14,7 @@ void check_fft(cufftResult status, const char *doing) {
 } // namespace
 
 batched_fft::owned_plan::owned_plan() {
-    check_fft(cufftCreate(&handle), "planning an FFT");
-}
-
-batched_fft::owned_plan::~owned_plan() {
-    (void)cufftDestroy(handle);
+    check_fft(cufftCreate(&handle));
 }
 
 std::vector<uint32_t> batched_fft::halving(uint32_t largest) {
@@ -34,16 +30,15 @@ batched_fft::batched_fft(gpu &device, uint32_t size, std::vector<uint32_t> plann
     size_t work_bytes = 0;
     for (size_t i = 0; i < plans.size(); i++) {
         size_t bytes = 0;
-        check_fft(cufftSetAutoAllocation(plans[i].handle, 0), "planning an FFT");
-        check_fft(cufftSetStream(plans[i].handle, stream), "planning an FFT");
+        check_fft(cufftSetAutoAllocation(plans[i].handle, 0));
+        check_fft(cufftSetStream(plans[i].handle, stream));
         check_fft(cufftMakePlan1d(plans[i].handle, static_cast<int>(size), CUFFT_C2C,
-                                  static_cast<int>(counts[i]), &bytes),
-                  "planning an FFT");
+                                  static_cast<int>(counts[i]), &bytes));
         work_bytes = max_u64(work_bytes, bytes);
     }
     work_area = device.device_memory.take<char>(work_bytes, device_bytes);
     for (const owned_plan &plan : plans)
-        check_fft(cufftSetWorkArea(plan.handle, work_area.get()), "planning an FFT");
+        check_fft(cufftSetWorkArea(plan.handle, work_area.get()));
 }
 
 void batched_fft::run(float2 *data, size_t count) const {

@@ -4,8 +4,6 @@
 
 #include <cufft.h>
 
-#include <vector>
-
 #include "kernels/runtime/gpu.cuh"
 
 class batched_fft {
@@ -26,7 +24,7 @@ class batched_fft {
         cufftHandle handle = 0;
         owned_plan();
         owned_plan(const owned_plan &) = delete;
-        ~owned_plan();
+        ~owned_plan() { (void)cufftDestroy(handle); }
     };
 
     const gpu &device;

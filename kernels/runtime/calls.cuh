@@ -11,8 +11,8 @@
 
 #include "kernels/runtime/gpu.cuh"
 
-/* The work may return a code of its own, such as BACKEND_BUSY. `wrong_argument` is the code for a
- * call that CUDA, or we, refuse for what it was given. */
+/* The work may return a code of its own, such as BACKEND_BUSY. `wrong_argument` is the code for
+ * std::invalid_argument. */
 template <class Work>
 int as_code(const backend_host &host, int wrong_argument, Work work) {
     try {
@@ -31,7 +31,7 @@ int as_code(const backend_host &host, int wrong_argument, Work work) {
 
 /* On a thread of our own, which leaves the application's current device and context alone. */
 template <class Work>
-int aside(const backend_host &host, Work work) {
+int on_new_thread(const backend_host &host, Work work) {
     return as_code(host, PEAKTAG_ERROR_BACKEND, [&] {
         std::async(std::launch::async, [&] {
             (void)cudaSetDevice(host.device); /* if it fails, so does the work, with the reason */
@@ -52,13 +52,13 @@ int on_engine(const backend_host &host, Work work) {
     });
 }
 
-/* Puts the thread's context back, or its lack of one. The runtime could only choose a device again,
- * which starts GPU 0 for a thread that never used it. */
-class kept_context {
+/* Restores the thread's driver context, even if it had none. cudaSetDevice() cannot: it would start
+ * GPU 0 on a thread that never used it. */
+class saved_context {
   public:
-    kept_context() { (void)driver().get(&context); }
-    kept_context(const kept_context &) = delete;
-    ~kept_context() { (void)driver().set(context); }
+    saved_context() { (void)driver().get(&context); }
+    saved_context(const saved_context &) = delete;
+    ~saved_context() { (void)driver().set(context); }
 
   private:
     struct calls {
@@ -77,12 +77,12 @@ class kept_context {
     CUcontext context = nullptr;
 };
 
-/* On the application's thread, for the sake of its streams or its OpenGL context. */
+/* On the application's thread, for calls that use its streams or its OpenGL context. */
 template <class Work>
 int on_caller(const backend_host &host, Work work) {
-    const kept_context theirs;
+    const saved_context theirs;
     return as_code(host, PEAKTAG_ERROR_USAGE, [&] {
-        (void)cudaSetDevice(host.device); /* as in aside() */
+        (void)cudaSetDevice(host.device); /* as in on_new_thread() */
         (void)cudaGetLastError();
         work();
     });

@@ -12,16 +12,6 @@ void check(cudaError_t status, const char *doing) {
     throw std::runtime_error(message);
 }
 
-/* Giving things back fails only on a device that has died, which has been reported already. */
-void stream_deleter::operator()(cudaStream_t stream) const {
-    (void)cudaStreamSynchronize(stream);
-    (void)cudaStreamDestroy(stream);
-}
-
-void event_deleter::operator()(cudaEvent_t event) const {
-    (void)cudaEventDestroy(event);
-}
-
 owned_stream make_stream(bool urgent) {
     int lowest = 0, highest = 0;
     check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "making a stream");
@@ -42,7 +32,7 @@ memory_store::~memory_store() {
         (void)(on_host ? cudaFreeHost(memory) : cudaFree(memory));
 }
 
-void memory_store::giver::operator()(void *memory) const {
+void memory_store::returner::operator()(void *memory) const {
     const std::lock_guard<std::mutex> held(store->lock);
     store->spare.emplace(bytes, memory);
 }

@@ -1,6 +1,5 @@
-/* The GPU that an instance has, and checked, self-freeing forms of what CUDA gives out.
- *
- * A CUDA call that fails throws; calls.cuh turns that into an error code. */
+/* An instance's GPU, and owning wrappers for CUDA's streams, events and memory. A CUDA call that
+ * fails throws; calls.cuh turns that into an error code. */
 #ifndef KERNELS_RUNTIME_GPU_CUH
 #define KERNELS_RUNTIME_GPU_CUH
 
@@ -12,21 +11,23 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "backend/backend.h"
 
-/* Throws "<doing>: <CUDA's reason>" unless the call succeeded: as an invalid_argument if that is
- * the reason. */
+/* Throws "<doing>: <CUDA's reason>" on failure: std::invalid_argument for a bad value or handle. */
 void check(cudaError_t status, const char *doing);
 
-struct stream_deleter {
-    void operator()(cudaStream_t stream) const;
+/* Destroying fails only on a device that has died, which has been reported already. */
+struct cuda_deleter {
+    void operator()(cudaEvent_t event) const { (void)cudaEventDestroy(event); }
+    void operator()(cudaStream_t stream) const {
+        (void)cudaStreamSynchronize(stream);
+        (void)cudaStreamDestroy(stream);
+    }
 };
-struct event_deleter {
-    void operator()(cudaEvent_t event) const;
-};
-using owned_stream = std::unique_ptr<CUstream_st, stream_deleter>;
-using owned_event = std::unique_ptr<CUevent_st, event_deleter>;
+using owned_stream = std::unique_ptr<CUstream_st, cuda_deleter>;
+using owned_event = std::unique_ptr<CUevent_st, cuda_deleter>;
 
 /* A stream that the default stream never waits for or holds up. */
 owned_stream make_stream(bool urgent = false);
@@ -47,22 +48,39 @@ inline void order_behind(cudaStream_t later, cudaStream_t earlier, cudaEvent_t e
     wait_on(later, event);
 }
 
+inline bool is_complete(cudaEvent_t event, const char *doing) {
+    const cudaError_t status = cudaEventQuery(event);
+    if (status != cudaErrorNotReady)
+        check(status, doing);
+    return status == cudaSuccess;
+}
+
+template <class T>
+void queue_zeros(T *to, size_t count, cudaStream_t stream, const char *doing = "clearing") {
+    check(cudaMemsetAsync(to, 0, count * sizeof(T), stream), doing);
+}
+
+inline void queue_copy(void *to, const void *from, size_t bytes, cudaStream_t stream,
+                       const char *doing = "copying") {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), doing);
+}
+
 /* Device or mapped host memory. Freeing either synchronises the device, so what a closed bank
  * gives back is kept for the next one, until the instance closes. */
 class memory_store {
   public:
-    /* With `poisons`, what it gives out is NaN, so that a read of what nothing wrote shows. */
+    /* With `poisons`, arrays start as NaN, which exposes reads of uninitialised memory. */
     memory_store(bool on_host, bool poisons) : on_host(on_host), poisons(poisons) {}
     memory_store(const memory_store &) = delete;
     ~memory_store();
 
-    struct giver {
+    struct returner {
         memory_store *store;
         size_t bytes;
         void operator()(void *memory) const;
     };
     template <class T>
-    using array = std::unique_ptr<T[], giver>;
+    using array = std::unique_ptr<T[], returner>;
 
     /* Not cleared. Adds its size to `total`. */
     template <class T>
@@ -77,7 +95,6 @@ class memory_store {
 
   private:
     void *take_bytes(size_t &bytes);
-
     void poison(void *memory, size_t bytes) const;
 
     bool on_host, poisons;
@@ -87,6 +104,24 @@ class memory_store {
 
 template <class T>
 using gpu_array = memory_store::array<T>;
+
+/* Owns arrays that last as long as it does, so that kernels' arguments can hold plain pointers. */
+class array_pool {
+  public:
+    /* take() adds to `total`, and nothing else touches it. */
+    array_pool(memory_store &store, uint64_t &total) : store(store), total(total) {}
+
+    template <class T>
+    T *take(size_t count) {
+        owned.push_back(store.take<char>(count * sizeof(T), total));
+        return reinterpret_cast<T *>(owned.back().get());
+    }
+
+  private:
+    memory_store &store;
+    uint64_t &total;
+    std::vector<gpu_array<char>> owned;
+};
 
 class gpu {
   public:

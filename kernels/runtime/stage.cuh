@@ -1,7 +1,7 @@
 /* One of the user's stages, on its stream.
  *
- * CUDA reports a fault late, and then says the same of every stream. So a flag in mapped memory is
- * raised before each block and lowered after it, which still tells what was running. */
+ * CUDA reports a fault late, and on every stream. So a flag in mapped memory is set before each
+ * block and cleared after it, to show which stage was running. */
 #ifndef KERNELS_RUNTIME_STAGE_CUH
 #define KERNELS_RUNTIME_STAGE_CUH
 

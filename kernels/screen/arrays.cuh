@@ -1,8 +1,8 @@
-/* What the screen's kernels share.
+/* The data layout of the screen.
  *
- * A warp transforms 4,096 points, so a line of F times that many is F *phases*. Phase p has the
- * outputs p, p + F ..., and is the transform of the sum of the product's F *folds*, with the
- * reference turned to suit. An *item* is one phase of one line, numbered [strip][phase][bin]. */
+ * A warp transforms 4,096 points, so an FFT of 4,096 F points is split into F phases. Phase p has
+ * the outputs p, p + F ...: it is the FFT of the sum of the product's F folds of 4,096 bins, with
+ * the phase's twiddles built into the reference. An item is one phase: [strip][phase][bin]. */
 #ifndef KERNELS_SCREEN_ARRAYS_CUH
 #define KERNELS_SCREEN_ARRAYS_CUH
 #include "kernels/device/candidates.cuh"
@@ -14,11 +14,11 @@
 constexpr float INPUT_ENERGY = 1 << 20, REFERENCE_ENERGY = 1 << 8;
 constexpr float LARGEST_HALF = 65504;
 
-/* The rounding errors' deviation is about 2^-10 of a line's, and the margin is 2^-7. Small values
- * err by an amount of their own, and a peak by a share of itself. */
-constexpr float ROUNDING_DOUBT = 0x1p-14F, LEAST_MARGIN = 0x1p-8F, ROUNDING_SHARE = 0x1p-8F;
+/* Rounding errors have about 2^-10 of the output's RMS; the margin is 2^-7, or 2^-14 in power.
+ * LEAST_MARGIN covers underflow, and ROUNDING_SHARE is a peak's relative error. */
+constexpr float ROUNDING_POWER = 0x1p-14F, LEAST_MARGIN = 0x1p-8F, ROUNDING_SHARE = 0x1p-8F;
 
-/* What a method has made of a job's segments. */
+/* A job's forward transforms and weights, as a method leaves them. */
 struct segment_arrays {
     const float2 *spectra; /* [transform][pitch] */
     const float *weights;  /* [transform][weights_pitch] */
@@ -33,8 +33,7 @@ struct segment_arrays {
     }
 };
 
-/* Of one transform. */
-struct segment_gauge {
+struct segment_level {
     float scale;  /* from |c| to the screen's amplitude */
     float margin; /* in |c| */
     float highest_weight;
@@ -43,19 +42,19 @@ struct segment_gauge {
 struct screen_arrays {
     screen_shape shape;
     uint32_t size, hop, folds;
-    uint32_t outputs; /* of each item, that are worked out: the first half, three quarters or all */
+    uint32_t outputs; /* computed for each item: the first half, three quarters or all */
     grid_walk walk;
-    /* A shift of one bin moves each sheet on to the next, so neighbouring shifts share most of
-     * their sheets. Each shift starts this many further on, among so many in all. */
+    /* A shift of one bin turns fragment c into c + 1, so neighbouring shifts share most fragments.
+     * Each shift starts `fragments_apart` further on, among `fragments` in all. */
     uint32_t fragments_apart, fragments;
     const half_fft_tables *tables;
-    quad *references; /* [reference][class][phase][fold][sheet][quad] */
-    float *doubts;    /* [size]: what each of the input's bins adds to a margin's square */
+    quad *references;    /* [reference][class][phase][fold][fragment][quad] */
+    float *margin_gains; /* [size]: margin^2 = sum of this * the input's power in each bin */
 
     /* For one job. */
-    quad *input; /* [transform][fold][sheet][quad] */
-    segment_gauge *gauges;
-    float *weights;       /* [transform][point]: the highest up to the next */
+    quad *input; /* [transform][fold][fragment][quad] */
+    segment_level *levels;
+    float *weights;       /* [transform][point]: the highest from this point to the next */
     quad *period_weights; /* [transform][phase][output]: for a dwell, scaled */
     quad *limits;         /* [strip][group][phase][output]: their squares, negated */
     uint32_t groups, group_bins;

@@ -1,9 +1,7 @@
-/* What the GPU's screens have in common. One comes between a method's forward transforms and its
- * correlations, and lists the lines that it keeps, as rules/screen.h defines them. */
+/* The base of the GPU's screens. A screen runs between a method's forward transforms and its
+ * correlations, and lists the row FFTs that may hold a candidate, as rules/screen.h defines. */
 #ifndef KERNELS_SCREEN_ROW_FFT_SCREEN_CUH
 #define KERNELS_SCREEN_ROW_FFT_SCREEN_CUH
-
-#include <vector>
 
 #include "kernels/runtime/gpu.cuh"
 #include "kernels/screen/arrays.cuh"
@@ -11,7 +9,7 @@
 /* The transforms that a method makes, and how they are screened. */
 struct screened_segments {
     uint32_t size, hop, stride;
-    bool in_parts; /* by the screen for long references */
+    bool partitioned; /* by the screen for long references */
 };
 
 class row_fft_screen {
@@ -22,10 +20,10 @@ class row_fft_screen {
     row_fft_screen(const row_fft_screen &) = delete;
     virtual ~row_fft_screen() = default;
 
-    /* To be asked of every job, as one that it does not take leaves its keys behind. */
+    /* Must be called for every job, because an unscreened job leaves keys that need clearing. */
     bool takes(uint32_t workspace, const job_view &view);
-    /* Queues the screening of a job whose planes are chosen, in an array of so many keys, and fills
-     * in view.kept. */
+    /* Queues the screening of a job, and fills in view.kept. view.planes must be set, in an array
+     * of `keys` keys. */
     void run(uint32_t workspace, cudaStream_t stream, job_view &view,
              const segment_arrays &segments, size_t keys);
 
@@ -33,26 +31,27 @@ class row_fft_screen {
     struct listing {
         screen_shape shape;
         uint32_t hop;
-        uint32_t items;      /* of each line, any of which may list it */
+        uint32_t items;      /* for each row FFT; any of them may keep it */
         uint32_t workspaces; /* each serves one job at a time */
         bool in_bin_groups;
     };
 
-    /* The bank's limits and slots are set. */
+    /* The shape's limits and slots must be set. */
     row_fft_screen(gpu &device, const bank_plan &plan, listing how, cudaStream_t stream,
                    bank_shape &shape);
 
     const gpu &device;
-    gpu_array<half_fft_tables> tables;
+    array_pool pool;
+    half_fft_tables *tables = pool.take<half_fft_tables>(1);
 
   private:
-    /* Queues what empties view.kept, and then fills it. */
-    virtual void period(uint32_t workspace, cudaStream_t stream, const job_view &view,
-                        const segment_arrays &segments) const = 0;
+    /* Queues the kernels that empty view.kept and then fill it. */
+    virtual void list_kept(uint32_t workspace, cudaStream_t stream, const job_view &view,
+                           const segment_arrays &segments) const = 0;
 
     struct job_list {
-        gpu_array<uint32_t> row_ffts, count, masks;
-        gpu_array<bool> marks;
+        uint32_t *row_ffts, *count, *masks;
+        bool *marks;
         bool is_clear = false;
     };
 

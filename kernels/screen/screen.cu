@@ -1,11 +1,9 @@
 #include "kernels/screen/screen.cuh"
 
-#include "kernels/screen/packing.cuh"
-
 namespace {
 
 constexpr uint32_t MOST_FOLDS = 4, MOST_PERIODS = 256; /* half precision would lose a longer sum */
-constexpr uint32_t MOST_FRAGMENTS = 8192; /* of all of one strip's looks and folds: 8 MiB */
+constexpr uint32_t MOST_FRAGMENTS = 8192; /* over one strip's periods and folds: 8 MiB */
 constexpr uint32_t ITEMS_EACH = 21;       /* for a warp, unless the GPU is then short of work */
 
 /* A multiprocessor holds two blocks, whose warps then have all the registers that they can use. */
@@ -13,7 +11,7 @@ constexpr uint32_t WARPS = 4, RESIDENT_BLOCKS = 2;
 
 #if __CUDA_ARCH__ >= 800 || !defined(__CUDA_ARCH__)
 
-/* One look of one item. */
+/* One period of one item. */
 template <int FOLDS>
 DEVICE void correlate(const half_fft &fft, const screen_arrays &arrays, const quad *input,
                       const quad *reference, half_pair (&sets)[SETS][POINTS]) {
@@ -142,8 +140,8 @@ screen_arrays layout_of(const bank_plan &plan, screened_segments of) {
 
 } // namespace
 
-/* A point takes 0.4 of the instructions that it does in float32, and each further fold a third
- * more. Limits are about a line's work for each group, and packing about three for each segment. */
+/* A point takes 0.4 of the instructions of float32, and each further fold a third more. Limits cost
+ * about one row FFT for each group, and packing about three for each segment. */
 double gpu_screen::cost(const bank_plan &plan, screened_segments of) {
     const screen_arrays arrays = layout_of(plan, of);
     if (arrays.folds < 1 || arrays.folds > MOST_FOLDS || plan.periods > MOST_PERIODS ||
@@ -162,26 +160,21 @@ gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
     : row_fft_screen(device, plan,
                      {screen_shape_of(&plan, of.size, of.stride), of.hop,
                       of.size / of.stride / WARP_POINTS, count, in_bin_groups},
-                     stream, shape),
-      common(layout_of(plan, of)) {
+                     stream, shape) {
+    screen_arrays arrays = layout_of(plan, of);
     const bool dwells = plan.periods > 1;
-    const uint32_t folds = common.folds;
+    const uint32_t folds = arrays.folds;
     kernel = (folds == 1   ? kernel_for<1>
               : folds == 2 ? kernel_for<2>
-                           : kernel_for<MOST_FOLDS>)(dwells, common.outputs);
+                           : kernel_for<MOST_FOLDS>)(dwells, arrays.outputs);
     device.load(kernel);
     load_packing(device);
 
-    memory_store &here = device.device_memory;
-    uint64_t &bytes = shape.device_bytes;
-    packed = here.take<quad>(size_t{plan.references} * common.walk.classes * folds * folds *
-                                 FRAGMENTS * FRAGMENT_QUADS,
-                             bytes);
-    doubts = here.take<float>(2ULL * of.size, bytes);
-    common.tables = tables.get();
-    common.references = packed.get();
-    common.doubts = doubts.get();
-    pack_references(device, stream, plan, common, references, doubts.get() + of.size);
+    const size_t mixed = size_t{plan.references} * arrays.walk.classes;
+    arrays.tables = tables;
+    arrays.references = pool.take<quad>(mixed * folds * folds * FRAGMENTS * FRAGMENT_QUADS);
+    arrays.margin_gains = pool.take<float>(2ULL * of.size);
+    pack_references(device, stream, plan, arrays, references, arrays.margin_gains + of.size);
 
     const size_t segments = segment_count(shape.limit.runs, shape.limit.lags, of.hop);
     const size_t whitened =
@@ -189,26 +182,21 @@ gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
     const size_t transforms = segments * plan.channels * segment_transforms(&plan),
                  rows = plan_rows(&plan);
     const size_t groups = rows * std::max(segments, whitened * plan_groups(&plan));
-    while (workspaces.size() < count)
-        workspaces.push_back(
-            {here.take<quad>(transforms * folds * common.fragments * FRAGMENT_QUADS, bytes),
-             here.take<quad>(dwells ? transforms * folds * OUTPUT_QUADS : 0, bytes),
-             here.take<quad>(groups * folds * OUTPUT_QUADS, bytes),
-             here.take<segment_gauge>(transforms, bytes),
-             here.take<float>(transforms * common.shape.points, bytes)});
-    screen_describe(common.shape, &shape);
+    while (workspaces.size() < count) {
+        arrays.input = pool.take<quad>(transforms * folds * arrays.fragments * FRAGMENT_QUADS);
+        arrays.period_weights = pool.take<quad>(dwells ? transforms * folds * OUTPUT_QUADS : 0);
+        arrays.limits = pool.take<quad>(groups * folds * OUTPUT_QUADS);
+        arrays.levels = pool.take<segment_level>(transforms);
+        arrays.weights = pool.take<float>(transforms * arrays.shape.points);
+        workspaces.push_back(arrays);
+    }
+    screen_describe(arrays.shape, &shape);
 }
 
-void gpu_screen::period(uint32_t workspace, cudaStream_t stream, const job_view &view,
-                        const segment_arrays &segments) const {
+void gpu_screen::list_kept(uint32_t workspace, cudaStream_t stream, const job_view &view,
+                           const segment_arrays &segments) const {
     const bank_plan &plan = view.plan;
-    const job_arrays &own = workspaces[workspace];
-    screen_arrays arrays = common;
-    arrays.input = own.input.get();
-    arrays.gauges = own.gauges.get();
-    arrays.weights = own.weights.get();
-    arrays.period_weights = own.period_weights.get();
-    arrays.limits = own.limits.get();
+    screen_arrays arrays = workspaces[workspace];
     arrays.groups = view.job.is_cfar ? plan_groups(&plan) : 1;
     arrays.group_bins = view.job.is_cfar ? plan.whitening.group_bins : plan.grid.count;
     pack_job(device, stream, view, arrays, segments);
@@ -216,8 +204,8 @@ void gpu_screen::period(uint32_t workspace, cudaStream_t stream, const job_view 
     const uint32_t items = view.kept.items;
     const uint32_t rounds =
         blocks_for(items, WARPS * RESIDENT_BLOCKS * device.properties.multiProcessorCount);
-    const uint32_t waves = blocks_for(rounds, std::max(4U, blocks_for(ITEMS_EACH, plan.periods)));
-    const uint32_t each = WARPS * blocks_for(rounds, waves);
+    const uint32_t passes = blocks_for(rounds, std::max(4U, blocks_for(ITEMS_EACH, plan.periods)));
+    const uint32_t each = WARPS * blocks_for(rounds, passes);
     device.launch("screen", kernel, {blocks_for(items, each), WARPS * WARP}, stream, view, arrays,
                   items, each);
 }

@@ -3,8 +3,6 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "kernels/methods/choice.cuh"
-
 /* From cuda_gl_interop.h, which would need OpenGL's headers for the sake of GLuint. */
 extern "C" cudaError_t cudaGraphicsGLRegisterBuffer(cudaGraphicsResource **resource,
                                                     unsigned buffer, unsigned flags);
@@ -13,8 +11,7 @@ namespace {
 
 constexpr unsigned COLUMNS_IN_BLOCK = 8;
 
-/* A warp for each column, and blocks are (columns, row). Scores that are not negative rank as their
- * bits do. */
+/* A warp for each column; blocks are (columns, row). Non-negative floats sort as their bits do. */
 __global__ void fold_columns(job_view view, surface_columns layout, int *cells) {
     const size_t column = size_t{blockIdx.x} * COLUMNS_IN_BLOCK + threadIdx.y;
     const uint64_t first = job_period_position(&view.plan, &view.job, 0, 0) - view.job.origin;
@@ -46,7 +43,8 @@ surface_painter::surface_painter(gpu &device, const bank_plan &plan, const sampl
     stream = method->stream(0);
     if (dc)
         less_dc.emplace(device, *dc, job_limit_samples(&plan, shape.limit), shape.device_bytes);
-    cells = references.setup.take<float>((plan.references + 1) * this->columns);
+    cells =
+        device.device_memory.take<float>((plan.references + 1) * this->columns, shape.device_bytes);
     trace = device.mapped_memory.take<float>(columns, shape.host_bytes);
     references.finish();
     clear();
@@ -59,8 +57,7 @@ surface_painter::~surface_painter() {
 }
 
 void surface_painter::clear() {
-    check(cudaMemsetAsync(cells.get(), 0, surface_bytes() + columns * sizeof(float), stream),
-          "clearing the surface");
+    queue_zeros(cells.get(), (plan.references + 1) * columns, stream, "clearing the surface");
 }
 
 void surface_painter::add(const search_job &job, const surface_columns &layout) {
@@ -102,7 +99,7 @@ void surface_painter::copy_to_pixel_buffer(unsigned pixel_buffer) {
                                     " bytes; give it " + std::to_string(surface_bytes()));
 }
 
-/* The surface is finished before the buffer is mapped, so OpenGL is kept from it for one copy. */
+/* The surface is finished before the buffer is mapped, so OpenGL waits for only one copy. */
 void surface_painter::show(const peaktag_picture &picture) {
     check(cudaMemcpyAsync(trace.get(), cells.get() + plan.references * columns,
                           columns * sizeof(float), cudaMemcpyDeviceToHost, stream),

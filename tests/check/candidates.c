@@ -21,11 +21,11 @@ static double tolerance_at(const lag_frame *self, int64_t n) {
 static _Noreturn void refuse(const lag_frame *self, int64_t n, const char *fault) {
     const candidate_cell candidate =
         self->next < self->end ? *self->next : (candidate_cell){.score = NAN};
-    check_fail("%s: length %u, job at %lu, run %zu, lag %ld of %u scores %.9g; the hit is %.9g at "
-               "lag %ld, bin %u",
-               fault, self->plan->length, self->job->first, self->number, n, self->job->lags,
-               self->exact->highest[n], candidate.score, self->start + candidate.lag,
-               candidate.bin);
+    check_fail(
+        "%s: length %u, job at %lu, run %zu, lag %ld of %u scores %.9g; the candidate is %.9g at "
+        "lag %ld, bin %u",
+        fault, self->plan->length, self->job->first, self->number, n, self->job->lags,
+        self->exact->highest[n], candidate.score, self->start + candidate.lag, candidate.bin);
 }
 
 /* In silence all frequencies tie, and the first wins. */
@@ -43,12 +43,12 @@ static void check_fixed_threshold(lag_frame *self, int64_t from, int64_t to) {
     for (int64_t n = from; n < to; n++) {
         const bool is_candidate = self->next < self->end && self->start + self->next->lag == n;
         if (is_candidate && self->next->score < self->job->fixed_threshold)
-            refuse(self, n, "a hit under the gate");
+            refuse(self, n, "a candidate under the fixed threshold");
         if (is_candidate)
             take_candidate(self, n);
         else if (self->job->fixed_threshold == 0 ||
                  self->exact->highest[n] > self->job->fixed_threshold + tolerance_at(self, n))
-            refuse(self, n, "a missing hit");
+            refuse(self, n, "a missing candidate");
     }
 }
 
@@ -76,7 +76,7 @@ void candidates_check(const bank_plan *plan, const search_job *job, const search
     for (int64_t start = -(int64_t)job->skew; start < job->lags; start += plan->frame, place++) {
         const uint32_t count = result->lag_frames[place].candidates;
         if (count > plan_lag_frame_candidates(plan))
-            check_fail("tile %zu claims %u hits", place, count);
+            check_fail("lag frame %zu claims %u candidates", place, count);
         const candidate_cell *candidates =
             result->candidates + lag_frame_first_candidate(plan, result->lag_frames[place]);
         lag_frame self = {plan, job, exact, loudest, number, start, candidates, candidates + count};
@@ -96,6 +96,6 @@ void candidates_check(const bank_plan *plan, const search_job *job, const search
             check_fixed_threshold(&self, from, to);
         }
         if (self.next != self.end)
-            refuse(&self, from, "a hit too many");
+            refuse(&self, from, "a candidate too many");
     }
 }

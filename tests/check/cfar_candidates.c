@@ -3,8 +3,8 @@
 #include "host_dsp/math/samples.h"
 #include "tests/check/check.h"
 
-/* Of a bar, a gain or a weighed sample. A gain on its way down moves twelve times as far as the
- * quiet level, which is found to 3e-5. */
+/* The relative tolerance of a CFAR threshold, a gain or a whitened sample. A gain's error is up to
+ * 12 times that of the quiet level, which is found to 3e-5. */
 #define CLOSE 2e-3
 
 typedef struct {
@@ -26,7 +26,8 @@ static double score_at(const lag_frame_rig *self, uint32_t lag, uint32_t bin) {
         ->cells[(size_t)(self->lag_frame.start + lag) * self->channel->plan->grid.count + bin];
 }
 
-/* The highest score of a lag that is surely over its bar, or 0. Raises the tile's nearness. */
+/* The highest score of a lag that surely passes its threshold, or 0. Also raises `nearness`, the
+ * lag frame's highest score / threshold. */
 static double surely_passing(const lag_frame_rig *self, uint32_t lag, double *nearness) {
     const bank_plan *plan = self->channel->plan;
     double highest = 0;
@@ -48,10 +49,10 @@ static void check_candidate(const lag_frame_rig *self, candidate_cell candidate,
     if (!check_within(candidate.score - score, CLOSE * score) || score < least * (1 - CLOSE) ||
         !check_within(firm - threshold.firm, CLOSE * threshold.firm) ||
         (is_near_miss ? !self->job->wants_near_misses : score < threshold.least * (1 - CLOSE)))
-        check_fail(
-            "row %u, lag %ld, bin %u: a hit of %g over %g, where %g is over %g and the best is %g",
-            self->lag_frame.row, self->lag_frame.start + candidate.lag, candidate.bin,
-            candidate.score, firm, score, threshold.firm, least);
+        check_fail("row %u, lag %ld, bin %u: a candidate of %g over %g, where %g is over %g and "
+                   "the best is %g",
+                   self->lag_frame.row, self->lag_frame.start + candidate.lag, candidate.bin,
+                   candidate.score, firm, score, threshold.firm, least);
 }
 
 static void check_whitened_block(const lag_frame_rig *self, const search_result *result,
@@ -63,7 +64,7 @@ static void check_whitened_block(const lag_frame_rig *self, const search_result 
     const size_t place = (size_t)(block - extent.blocks.first) * plan->channels + channel;
     const size_t number = (size_t)(block - plain->extent.blocks.first);
     if (result->has_whitened_block[place] != plain->is_cut[number])
-        check_fail("block %zu has an excerpt only if it is cut, which it is%s", number,
+        check_fail("block %zu has whitened samples only if it is attenuated, which it is%s", number,
                    plain->is_cut[number] ? "" : " not");
     if (!plain->is_cut[number])
         return;
@@ -101,15 +102,16 @@ static size_t check_lag_frame(const lag_frame_rig *self, const search_result *re
             check_candidate(self, candidates[taken], thresholds[taken], is_near_miss, least);
             taken++;
         } else if (least > 0) {
-            check_fail("row %u, lag %ld scores %g, and is no hit", self->lag_frame.row,
+            check_fail("row %u, lag %ld scores %g, and is no candidate", self->lag_frame.row,
                        self->lag_frame.start + lag, least);
         }
     }
     if (taken < count || (count == 0 && self->job->wants_near_misses && nearness > 0))
-        check_fail("tile %u has %u hits, of which %u are in order", number, count, taken);
+        check_fail("lag frame %u has %u candidates, of which %u are in order", number, count,
+                   taken);
     if (count > 0 && is_near_miss &&
         !check_within(candidates->score / thresholds[0] - nearness, 2 * CLOSE * nearness))
-        check_fail("tile %u gives a nearness of %g, not %g", number,
+        check_fail("lag frame %u gives a nearness of %g, not %g", number,
                    candidates->score / thresholds[0], nearness);
     if (count == 0 || is_near_miss)
         return 0;

@@ -1,4 +1,4 @@
-/* The command, and what it lends to the rows.
+/* The command, and the helpers that rows call.
  *
  * Rows run in a child process, and one that fails, crashes or hangs ends it. A new child then goes
  * on from the next row, so that no failure hides another, even one that takes the GPU down. */

@@ -154,7 +154,7 @@ static void check_sums(const rig *self, const cross_result *result, double large
         for (size_t k = start; k < start + count; k++)
             own += pow(cabs(sample_at(self, OWN, self->job.block + k, 0, UINT64_MAX)), 2);
         expect("the block's energy in batch", batch, result->energies[batch].block, own, own);
-        expect("the residue's energy in batch", batch, result->energies[batch].residual,
+        expect("the residual's energy in batch", batch, result->energies[batch].residual,
                plain_energy(self->residual + start, count), 10.0 * plan->batch);
     }
     expect("the count of NaN", 0, (double)result->non_finite, (double)self->non_finite, 1);

@@ -59,7 +59,7 @@ static void check_correlation(size_t count, sample_format unused) {
     }
 }
 
-/* A quiet window must keep its digits after one 60 dB louder, and a silent one weigh nothing. */
+/* A quiet window must keep its digits after one 60 dB louder, and a silent one have weight 0. */
 static void check_weights(size_t count, sample_format unused) {
     (void)unused;
     const size_t length = min_u64(divide_up(count, 5), 77), lags = count - length + 1;
@@ -218,7 +218,7 @@ static void check_snapshots_by(const lane_fft *fft, size_t size) {
     }
 }
 
-/* At each size that weighing has, and on each width of vector. */
+/* At each size that whitening has, and on each width of vector. */
 static void check_whitening(size_t count, sample_format unused) {
     (void)unused;
     const uint32_t size = (uint32_t)power_of_two_from(count);
@@ -274,7 +274,7 @@ static const loop_row ROWS[] = {
     {"weights", check_weights},
     {"mix", check_mix},
     {"transform", check_transform},
-    {"weighing", check_whitening},
+    {"whitening", check_whitening},
     {"samples-cf32", check_samples, FORMAT_CF32},
     {"samples-ci16", check_samples, FORMAT_CI16},
     {"samples-ci8", check_samples, FORMAT_CI8},

@@ -20,7 +20,7 @@ double complex plain_phasor(double turns);
 typedef struct {
     double *cells;    /* [lag][bin] */
     double *highest;  /* s(n) */
-    double *quietest; /* the least energy of its looks' windows, leaving out silent ones */
+    double *quietest; /* the least energy of its periods' windows, leaving out silent ones */
 } plain_run;
 
 /* `x` is the channel's samples from position job->begin. The arrays last as long as the row. */

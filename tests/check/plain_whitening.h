@@ -1,5 +1,5 @@
-/* Weighing and the snapshots as docs/statistics.md words them, in float64, for one whole channel of
- * one stretch. Only the bar's own formula is shared with the back ends. */
+/* Whitening and the snapshots as docs/statistics.md words them, in float64, for one whole channel
+ * of one stretch. Only the CFAR threshold's own formula is shared with the back ends. */
 #ifndef TESTS_CHECK_PLAIN_WHITENING_H
 #define TESTS_CHECK_PLAIN_WHITENING_H
 

@@ -78,7 +78,7 @@ static double complex draw_sample(const search_row *row, const bank_plan *plan, 
                        ((const float complex *)plan->waveforms)[in_burst];
 }
 
-/* Bursts about the threshold, at any frequency of the grid, and again in each look. */
+/* Bursts about the threshold, at any frequency of the grid, and again in each period. */
 static void add_weak_bursts(const search_row *row, const bank_plan *plan, size_t count,
                             double complex *x) {
     enum { BURSTS = 24 };
@@ -98,7 +98,7 @@ static void add_weak_bursts(const search_row *row, const bank_plan *plan, size_t
     }
 }
 
-/* A tone on the grid, which stops early so that the last blocks are not cut; and DC. */
+/* DC, and a tone on the grid that stops early, so that the last blocks are not attenuated. */
 static double complex interference(const search_row *row, const bank_plan *plan, size_t n) {
     const double tone = row->statistic > 0 && n < 9ULL * plan->whitening.bins ? 0.2 : 0;
     return tone * plain_phasor(plan->grid.lowest * (double)n) +

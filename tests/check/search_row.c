@@ -1,5 +1,5 @@
-/* Plays the core's part: makes a signal, feeds it to the ring a job at a time, and has each result
- * compared. The ring is loud wherever no job may read, and wraps round within the signal. */
+/* Stands in for the core: makes a signal, feeds it to the ring a job at a time, and checks each
+ * result. The ring is loud wherever no job may read, and wraps round within the signal. */
 #include "tests/check/search_row.h"
 
 #include <stdio.h>
@@ -45,7 +45,7 @@ typedef struct {
     double *cells; /* the painter's, as they should be */
 } rig;
 
-/* No kernel waits under `debug`, and no time is worth having. */
+/* With `debug` set no kernel waits for its frame, and timings mean nothing. */
 static bool open_backend(rig *self) {
     const search_row *row = &self->row;
     self->host = (backend_host){.banks = row->lengths,
@@ -196,8 +196,8 @@ static void check_job(rig *self, const bank *of, uint32_t number) {
     memset((void *)result.lag_frames, 0xFF, lag_frames * sizeof *result.lag_frames);
 }
 
-/* A GPU has all of the banks' jobs in flight at once. A waiting kernel gives up after 3 ms, so some
- * frames come when the first has, and some when all have. */
+/* A GPU has all of the banks' jobs in flight at once. A waiting kernel times out after 3 ms, so
+ * some frames arrive after the first kernel has timed out, and some after all have. */
 static void run_jobs(rig *self, uint32_t number) {
     bank *const end = self->banks + self->row.lengths;
     if (self->row.spin && number % 5 == 4)
@@ -273,7 +273,7 @@ static void run_rig(rig *self) {
     for (uint32_t number = 0; number < row->jobs; number++)
         run_jobs(self, number);
     if (self->whitened && self->whitened_candidates == 0)
-        check_fail("no lag passes, so the bars have not been checked");
+        check_fail("no lag passes, so the CFAR thresholds have not been checked");
     if (row->columns) {
         check_surface(self);
         check_surface(self);

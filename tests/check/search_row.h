@@ -1,4 +1,4 @@
-/* A row that drives one back end through the seam, with no core. */
+/* A row that drives one back end through its table, with no core. */
 #ifndef TESTS_CHECK_SEARCH_ROW_H
 #define TESTS_CHECK_SEARCH_ROW_H
 
@@ -20,11 +20,11 @@ typedef struct {
     double period_samples;
     code_doppler_plan code_dopplers;
     bool best;
-    float fixed_threshold; /* 0 makes every lag a hit */
-    float statistic;       /* if it is not 0, the jobs are weighed */
+    float fixed_threshold; /* 0 makes every lag a candidate */
+    float statistic;       /* if it is not 0, the jobs are whitened */
     bool nearest;
     bool screened; /* and then the signal has many bursts about the threshold too */
-    double band;   /* the most that a reference turns in a sample; 0 for any angle */
+    double band;   /* a reference's largest phase step; 0 for any angle */
     bool remove_dc, swap_iq;
     bool finite; /* and then cf32 samples can be read where they lie */
     sample_format format;

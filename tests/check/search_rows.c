@@ -20,7 +20,7 @@
      __VA_ARGS__,    .jobs = 2, .fft_size = (size), .screened = true}
 
 #define PARTITIONED(name, length, ...)                                                             \
-    {"parts-" name, CUDA, "screened in", length, __VA_ARGS__, .jobs = 2, .screened = true}
+    {"partitioned-" name, CUDA, "screened in", length, __VA_ARGS__, .jobs = 2, .screened = true}
 
 #define FRAMES "a lone frame"
 
@@ -28,7 +28,7 @@ static const search_row ROWS[] = {
     {"shortest", EVERY, NULL, 8, 1501, .jobs = 5},
     {"long", EVERY, NULL, 1237, 3001, .jobs = 2, .format = FORMAT_CI16},
     {"rows", EVERY, NULL, 77, 1203, .jobs = 2, .references = 3, .channels = 2, .bins = 5},
-    {"gate", EVERY, NULL, 63, 1777, .jobs = 2, .references = 2, .bins = 3, .frame = 777,
+    {"fixed-threshold", EVERY, NULL, 63, 1777, .jobs = 2, .references = 2, .bins = 3, .frame = 777,
      .fixed_threshold = 0.03F, .format = FORMAT_CU8},
     {"best", EVERY, NULL, 131, 1601, .jobs = 2, .references = 2, .bins = 3, .frame = 97,
      .best = true},
@@ -38,9 +38,9 @@ static const search_row ROWS[] = {
      .period_samples = 333.4},
     {"dwell-planes", EVERY, NULL, 33, .bins = 259, .periods = 2, .period_samples = 101,
      .format = FORMAT_RI8},
-    {"paces", EVERY, NULL, 53, .jobs = 2, .references = 2, .channels = 2, .bins = 7, .periods = 4,
-     .period_samples = 333.4, .code_dopplers = {3, -4e-3, 5e-3}},
-    {"one-look", EVERY, NULL, 99, .jobs = 2, .period_samples = 1500.5, .format = FORMAT_RI16},
+    {"code-dopplers", EVERY, NULL, 53, .jobs = 2, .references = 2, .channels = 2, .bins = 7,
+     .periods = 4, .period_samples = 333.4, .code_dopplers = {3, -4e-3, 5e-3}},
+    {"one-period", EVERY, NULL, 99, .jobs = 2, .period_samples = 1500.5, .format = FORMAT_RI16},
     {"in-place", CUDA | CUFFT, NULL, 77, 1203, .jobs = 2, .channels = 3, .staging = STAGING_NONE},
     {"chunks", CUFFT, "cuFFT 16384", 5003, 13001, .bins = 3, .fft_size = 16384},
 
@@ -67,15 +67,15 @@ static const search_row ROWS[] = {
      .periods = 3, .period_samples = 33000.5, .code_dopplers = {2, -4e-5, 5e-5}},
     {"split-planes", CUDA, "split", 33, 1001, .references = 2, .bins = 259, .fft_size = 32768},
 
-    /* With up to four lines, every frame after the first takes one kernel. */
-    {"frames-one-part", CUDA, FRAMES, 101, .jobs = 6, .references = 2, .frame = 512},
-    {"frames-parts", CUDA, FRAMES, 2501, .jobs = 12, .bins = 3, .frame = 512},
+    /* With up to four row FFTs, every frame after the first takes one kernel. */
+    {"frames-one-partition", CUDA, FRAMES, 101, .jobs = 6, .references = 2, .frame = 512},
+    {"frames-partitions", CUDA, FRAMES, 2501, .jobs = 12, .bins = 3, .frame = 512},
     {"frames-odd", CUDA, FRAMES, 1999, .jobs = 40, .bins = 3, .frame = 97, .best = true,
      .format = FORMAT_CI8},
     {"frames-partial", CUDA, FRAMES, 1201, 77, .jobs = 12, .fixed_threshold = 1e-3F},
     {"frames-in-place", CUDA, FRAMES, 1201, .jobs = 6, .staging = STAGING_NONE},
-    /* With more it takes two. With several channels it goes in steps, if the batches are too large
-     * to be fused. */
+    /* With more row FFTs it takes two kernels. With several channels it goes in steps, if the
+     * batches are too large to be fused. */
     {"frames-bank", CUDA, FRAMES, 1101, .jobs = 8, .references = 3, .bins = 5, .frame = 512,
      .best = true},
     {"frames-bank-wide", CUDA, FRAMES, 301, 177, .jobs = 5, .references = 5, .bins = 251,
@@ -96,23 +96,23 @@ static const search_row ROWS[] = {
      .nearest = true},
 
     /* Snapshots of 16 to 32,768 samples, and periodograms of 1,024 to 8,192. */
-    {"weighed-shortest", EVERY, NULL, 9, 2003, .jobs = 20, .statistic = 3},
-    {"weighed-rows", EVERY, NULL, 77, 1603, .jobs = 19, .references = 2, .channels = 2, .bins = 3,
+    {"whitened-shortest", EVERY, NULL, 9, 2003, .jobs = 20, .statistic = 3},
+    {"whitened-rows", EVERY, NULL, 77, 1603, .jobs = 19, .references = 2, .channels = 2, .bins = 3,
      .statistic = 4, .band = 0.2, .format = FORMAT_CI16},
-    {"weighed-groups", EVERY, NULL, 130, 1901, .jobs = 5, .bins = 37, .statistic = 6, .band = 0.1},
-    {"weighed-nearest", EVERY, NULL, 150, 1901, .jobs = 3, .bins = 11, .statistic = 12,
+    {"whitened-groups", EVERY, NULL, 130, 1901, .jobs = 5, .bins = 37, .statistic = 6, .band = 0.1},
+    {"whitened-nearest", EVERY, NULL, 150, 1901, .jobs = 3, .bins = 11, .statistic = 12,
      .nearest = true, .band = 0.15},
-    {"weighed-many", EVERY, NULL, 33, 1701, .jobs = 2, .references = 70, .statistic = 7,
+    {"whitened-many", EVERY, NULL, 33, 1701, .jobs = 2, .references = 70, .statistic = 7,
      .format = FORMAT_RI8},
-    {"weighed-dwells", EVERY, NULL, 53, .jobs = 6, .references = 2, .channels = 2, .bins = 9,
+    {"whitened-dwells", EVERY, NULL, 53, .jobs = 6, .references = 2, .channels = 2, .bins = 9,
      .periods = 3, .period_samples = 333.4, .statistic = 8, .band = 0.2},
-    {"weighed-in-place", EVERY, NULL, 77, 9001, .jobs = 4, .statistic = 4, .finite = true},
-    {"weighed-brief", EVERY, NULL, 40, 700, .statistic = 3},
-    {"weighed-2048", EVERY, NULL, 2501, 3001, .jobs = 2, .statistic = 3, .band = 0.1},
-    {"weighed-4096", EVERY, NULL, 4100, 2001, .jobs = 3, .channels = 2, .statistic = 3},
-    {"weighed-8192", EVERY, NULL, 40001, 301, .jobs = 2, .statistic = 1},
-    {"weighed-longest", CPU | CUDA, NULL, 140001, 201, .statistic = 1},
-    {"weighed-split", CUDA, "split", 130, 1901, .jobs = 2, .bins = 37, .fft_size = 32768,
+    {"whitened-in-place", EVERY, NULL, 77, 9001, .jobs = 4, .statistic = 4, .finite = true},
+    {"whitened-brief", EVERY, NULL, 40, 700, .statistic = 3},
+    {"whitened-2048", EVERY, NULL, 2501, 3001, .jobs = 2, .statistic = 3, .band = 0.1},
+    {"whitened-4096", EVERY, NULL, 4100, 2001, .jobs = 3, .channels = 2, .statistic = 3},
+    {"whitened-8192", EVERY, NULL, 40001, 301, .jobs = 2, .statistic = 1},
+    {"whitened-longest", CPU | CUDA, NULL, 140001, 201, .statistic = 1},
+    {"whitened-split", CUDA, "split", 130, 1901, .jobs = 2, .bins = 37, .fft_size = 32768,
      .statistic = 6, .band = 0.1},
 
     /* Each size of the screen's output, each number of folds, and then each method behind it. */
@@ -127,20 +127,20 @@ static const search_row ROWS[] = {
              .periods = 3, .period_samples = 2500.5),
     SCREENED("dwell-folds", CUDA, 8192, 501, 0, .fixed_threshold = 0.021F, .references = 3,
              .bins = 9, .periods = 3, .period_samples = 4092),
-    SCREENED("paces", CPU | CUDA, 8192, 501, 0, .fixed_threshold = 0.024F, .references = 2,
+    SCREENED("code-dopplers", CPU | CUDA, 8192, 501, 0, .fixed_threshold = 0.024F, .references = 2,
              .bins = 29, .periods = 3, .period_samples = 4500, .code_dopplers = {10, -3e-4, 3e-4},
              .band = 0.02),
     SCREENED("planes", CUDA, 4096, 201, 4501, .fixed_threshold = 0.11F, .bins = 301),
-    SCREENED("weighed", CUDA, 4096, 301, 9001, .statistic = 22, .references = 3, .bins = 9),
+    SCREENED("whitened", CUDA, 4096, 301, 9001, .statistic = 22, .references = 3, .bins = 9),
     SCREENED("narrow", CPU | CUDA, 16384, 601, 19001, .fixed_threshold = 0.045F, .references = 2,
              .channels = 2, .bins = 9, .band = 0.02),
     SCREENED("narrow-dwells", CPU | CUDA, 8192, 501, 0, .fixed_threshold = 0.024F, .references = 2,
              .bins = 9, .periods = 3, .period_samples = 4500, .band = 0.02),
-    SCREENED("narrow-weighed", CPU | CUDA, 8192, 2101, 7001, .statistic = 24, .references = 3,
+    SCREENED("narrow-whitened", CPU | CUDA, 8192, 2101, 7001, .statistic = 24, .references = 3,
              .bins = 9, .band = 0.012),
     SCREENED("narrow-split", CPU | CUDA, 65536, 2001, 20001, .fixed_threshold = 0.013F,
              .references = 2, .bins = 5, .band = 0.004),
-    /* Each number of steps, both lengths of part, and more than one round and batch. */
+    /* Each number of steps, both partition lengths, and more than one round and batch. */
     PARTITIONED("1", 4501, 27001, .fixed_threshold = 5e-3F, .references = 4, .bins = 8,
                 .fft_size = 32768),
     PARTITIONED("2", 8301, 0, .fixed_threshold = 1.6e-3F, .references = 3, .bins = 15, .periods = 2,
@@ -156,7 +156,7 @@ static const search_row ROWS[] = {
     {"dc-settled", EVERY, NULL, 31, 2003, .jobs = 6, .remove_dc = true, .format = FORMAT_CU8},
     {"dc-in-place", EVERY, NULL, 31, 4003, .jobs = 4, .remove_dc = true, .finite = true},
     {"dc-spoilt", EVERY, NULL, 31, 4003, .jobs = 4, .remove_dc = true},
-    {"dc-weighed", EVERY, NULL, 99, 2003, .jobs = 16, .statistic = 4, .remove_dc = true,
+    {"dc-whitened", EVERY, NULL, 99, 2003, .jobs = 16, .statistic = 4, .remove_dc = true,
      .format = FORMAT_CI16},
     {"dc-frames", CUDA, FRAMES, 1201, .jobs = 12, .frame = 512, .remove_dc = true},
     {"dc-painter", CUDA, NULL, 101, 2503, .jobs = 3, .channels = 2, .remove_dc = true,

@@ -10,8 +10,8 @@
 extern "C" {
 #endif
 
-/* Like peaktag_push(), by way of one device buffer that is filled late and then spoilt at once.
- * Calls take turns at giving the stream and giving events. Weak, as a build may have no CUDA. */
+/* Like peaktag_push(), through one device buffer that is filled late and overwritten at once. Calls
+ * alternate between passing the stream and passing events. Weak, as a build may lack CUDA. */
 __attribute__((weak)) int producer_push(peaktag *instance, const void *samples, size_t count,
                                         size_t *taken);
 
