@@ -1,4 +1,4 @@
-"""The bank of white references by PyPI's matchedfilter, beside peaktag's figure. `peaktag bench peer` runs this.
+"""The bank by PyPI's matchedfilter, beside peaktag's figure. `peaktag bench peer` runs this.
 
 It is given ready spectra, at whichever size suits it best, and does not normalise its scores.
 """
