@@ -158,9 +158,9 @@ static bool is_text(const unsigned char *head, size_t length, size_t width, bool
         separators += strchr(" \t,;", letter) != NULL;
         late_words += i >= count / 2 && !strchr("0123456789+-.eEij \t,;()[]{}\"", letter);
     }
-    const bool has_lines = lines > 0 && digits + separators > 0;
+    const bool has_tones = lines > 0 && digits + separators > 0;
     const bool is_one_row = late_words == 0 && separators >= 7 && 2 * digits > separators;
-    return foreign <= count / 8 && (has_lines || is_one_row);
+    return foreign <= count / 8 && (has_tones || is_one_row);
 }
 
 signature signature_of(const unsigned char *head, size_t length) {

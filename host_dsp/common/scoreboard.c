@@ -244,12 +244,13 @@ static void apply_cfar(const scoreboard *self, uint32_t number) {
     self->lag_frames[number].candidates = count;
 }
 
-/* Marks the filtered blocks that the core needs: those under candidates, or with keeps_all, all. */
+/* Marks the filtered blocks that the core needs: those under candidates, or with returns_all, all.
+ */
 static void choose_whitened_blocks(const scoreboard *self, const whitener *from) {
     const bank_plan *plan = self->plan;
     for (size_t place = 0; place < range_count(from->extent.blocks) * plan->channels; place++)
         self->has_whitened_block[place] =
-            plan->whitening.keeps_all && from->samples.is_filtered[place];
+            plan->whitening.returns_all && from->samples.is_filtered[place];
     for (uint32_t number = 0; number < job_lag_frames(plan, self->job); number++) {
         const size_t first = (size_t)number * plan->frame,
                      count = self->lag_frames[number].candidates;

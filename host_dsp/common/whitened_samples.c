@@ -94,7 +94,7 @@ void whitened_begin(whitened_samples *self, const ring_pair *rings, const search
     const uint64_t first = position_of(self, extent->whitened.first);
     const size_t count = range_count(extent->whitened), work = count * self->plan->channels / 4;
     const size_t pieces = divide_up(first % DC_BLOCK + count, DC_BLOCK);
-    const bool is_plain = searched_as_they_lie(rings, first, 1) != NULL;
+    const bool is_plain = searched_pointer(rings, first, 1) != NULL;
     if (is_plain)
         pool_run(pool, check_piece, self, pieces, work);
     self->copies = !is_plain || self->met_non_finite;

@@ -61,7 +61,7 @@ void cpu_screen_add_reference(cpu_screen *self, size_t number, split_complex spe
         const float real = spectrum.real[k], imaginary = spectrum.imaginary[k];
         const bool inside = point < self->shape.points;
         const float weight =
-            (real * real + imaginary * imaginary) * (inside ? ROUNDING_WEIGHT : OUTSIDE_DOUBT);
+            (real * real + imaginary * imaginary) * (inside ? ROUNDING_WEIGHT : OUTSIDE_WEIGHT);
         self->bin_weights[k] = weight > self->bin_weights[k] ? weight : self->bin_weights[k];
         if (inside) {
             own.real[point] = real;

@@ -81,7 +81,7 @@ static size_t track(const ring_pair *rings, uint64_t began, uint32_t channel, ui
     }
     const size_t bad = samples_read(&rings->input, channel, first, count, samples);
     if (bad > 0)
-        samples_read_as_they_are(&rings->input, channel, first, count, samples);
+        samples_read_raw(&rings->input, channel, first, count, samples);
     memset(samples + count, 0, -count % 4 * sizeof *samples);
     *last = bad > 0 || !has_settled
                 ? track_scalar(mean, first - began, rings->dc_samples, samples, count)
@@ -109,7 +109,7 @@ static void add_up_block(void *context, size_t task, uint32_t worker) {
     cf32 spare[DC_BLOCK];
     for (uint32_t channel = 0; channel < input->channels; channel++) {
         if (has_settled && !in_place)
-            samples_read_as_they_are(input, channel, start, DC_BLOCK, spare);
+            samples_read_raw(input, channel, start, DC_BLOCK, spare);
         self->added[task * input->channels + channel] =
             has_settled ? added_by(in_place ? in_place : spare, memory, self->forgotten) : NAN;
     }

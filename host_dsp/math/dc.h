@@ -23,8 +23,8 @@ static inline size_t searched_read(const ring_pair *rings, uint64_t began, uint3
 }
 
 /* Like samples_pointer() on the searched ring; NULL too if DC has yet to be removed. */
-static inline const cf32 *searched_as_they_lie(const ring_pair *rings, uint64_t position,
-                                               size_t count) {
+static inline const cf32 *searched_pointer(const ring_pair *rings, uint64_t position,
+                                           size_t count) {
     return rings->dc_samples > 0 && !rings_have_stages(rings)
                ? NULL
                : samples_pointer(&rings->searched, position, count);
@@ -33,7 +33,7 @@ static inline const cf32 *searched_as_they_lie(const ring_pair *rings, uint64_t 
 /* The same, but NULL too if any sample is not finite. */
 static inline const cf32 *searched_in_place(const ring_pair *rings, uint64_t position,
                                             size_t count) {
-    const cf32 *samples = searched_as_they_lie(rings, position, count);
+    const cf32 *samples = searched_pointer(rings, position, count);
     return samples && samples_are_finite(samples, count) ? samples : NULL;
 }
 

@@ -112,8 +112,8 @@ bool samples_are_finite(const cf32 *samples, size_t count) {
     return all_finite((const float *)samples, 2 * count);
 }
 
-void samples_read_as_they_are(const sample_ring *ring, uint32_t channel, uint64_t position,
-                              size_t count, cf32 *out) {
+void samples_read_raw(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
+                      cf32 *out) {
     for (size_t done = 0, part; done < count; done += part) {
         part = ring_straight(ring, position + done, count - done);
         samples_scale(value_at(ring, channel, position + done), ring->format, ring->channels, part,

@@ -24,8 +24,8 @@ const cf32 *samples_pointer(const sample_ring *ring, uint64_t position, size_t c
 bool samples_are_finite(const cf32 *samples, size_t count);
 
 /* Like samples_read(), but leaves NaN and infinity as they are. */
-void samples_read_as_they_are(const sample_ring *ring, uint32_t channel, uint64_t position,
-                              size_t count, cf32 *out);
+void samples_read_raw(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
+                      cf32 *out);
 
 /* Writes one channel of a cf32 ring. */
 void samples_write(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,

@@ -41,7 +41,7 @@ typedef struct {
     float sharpening;      /* a ratio r is corrected to r + sharpening * max(r - 1, 0) */
     float log_extra_cells; /* ln of its independent cells over the fewest of any in its bank */
     uint32_t windows;      /* before a lag's own, that add to its noise estimate */
-    bool has_lines;        /* notching its strongest bins makes its band far wider */
+    bool has_tones;        /* notching its strongest bins makes its band far wider */
 } reference_band;
 
 /* rules/whitening.h has the terms. */
@@ -52,7 +52,7 @@ typedef struct {
     uint32_t groups, group_bins; /* the second is a power of two, unless there is one group */
     uint32_t windows;            /* the most of any reference */
     bool at_once;                /* its first job will be whitened */
-    bool keeps_all;              /* every whitened block is returned, even with no candidate */
+    bool returns_all;            /* every whitened block is returned, even with no candidate */
     const reference_band *bands;
 
     /* One array, in this order. */
@@ -191,7 +191,7 @@ HOST_DEVICE uint32_t plan_code_dopplers(const bank_plan *plan) {
 }
 
 /* The period at one code Doppler less the nominal period, in samples. */
-HOST_DEVICE double plan_slip(const bank_plan *plan, uint32_t code_doppler) {
+HOST_DEVICE double plan_period_offset(const bank_plan *plan, uint32_t code_doppler) {
     const double share =
         fma((double)code_doppler, plan->code_dopplers.step, plan->code_dopplers.slowest);
     return -plan->period_samples * share / (1 + share);
@@ -202,9 +202,10 @@ HOST_DEVICE double plan_slip(const bank_plan *plan, uint32_t code_doppler) {
 HOST_DEVICE uint64_t plan_doppler_index(const bank_plan *plan, uint64_t dwell, uint32_t period,
                                         uint32_t code_doppler) {
     const double on_time = (double)(dwell * plan->periods + period) * plan->period_samples;
-    return (uint64_t)round(period > 0 && plan->code_dopplers.bins > 0
-                               ? fma((double)period, plan_slip(plan, code_doppler), on_time)
-                               : on_time);
+    return (uint64_t)round(
+        period > 0 && plan->code_dopplers.bins > 0
+            ? fma((double)period, plan_period_offset(plan, code_doppler), on_time)
+            : on_time);
 }
 
 /* The same at the lowest code Doppler, whose periods are the longest. */

@@ -79,7 +79,7 @@ HOST_DEVICE float sample_power(const whitening_plan *plan, size_t snapshots) {
  * vectorised loop has no branches. */
 typedef struct {
     float periods, length;
-    float noise_ratio, sharpening, has_lines; /* the reference's */
+    float noise_ratio, sharpening, has_tones; /* the reference's */
     float statistic_alone, statistic_pooled, white;
     float windows; /* that there are before a step's own */
     float too_few; /* infinite with under one of those, and otherwise 0 */
@@ -94,7 +94,7 @@ HOST_DEVICE cfar_terms cfar_terms_of(const bank_plan *plan, const search_job *jo
                               (float)plan->length,
                               band->noise_ratio,
                               band->sharpening,
-                              band->has_lines ? 1.0F : 0,
+                              band->has_tones ? 1.0F : 0,
                               statistic_for(job, band, band->windows > 0 ? OWN_SHARE : 1),
                               statistic_for(job, band, 1 - OWN_SHARE),
                               white_noise_threshold(plan, job, band),
@@ -184,7 +184,7 @@ HOST_DEVICE step_threshold cfar_threshold_in(cfar_terms terms, block_band in_blo
 
     const float power = noise.outer_total * terms.outer_power;
     const bool is_new = power > MUCH_LOUDER * noise.before_total * terms.before_power;
-    const float cleared = larger(is_new ? 0 : usual * (1 - terms.has_lines), terms.white);
+    const float cleared = larger(is_new ? 0 : usual * (1 - terms.has_tones), terms.white);
     const float near = larger(NEAR_COPY * noise.own / signal, cleared) * (is_new ? FLOOR : 1);
 
     const float floor = terms.white * lowest_share(terms, in_block.steady, power, noise.own);

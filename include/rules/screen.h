@@ -20,7 +20,7 @@ enum { SCREEN_STRIDES = 12 }; /* 1, 2, 4 ... */
 
 /* The margin's square is a row FFT's mean power, with omitted bins weighted by this. Their sum is
  * Gaussian, and passes four deviations in one direction once in 1e8. */
-#define OUTSIDE_DOUBT 16.0F
+#define OUTSIDE_WEIGHT 16.0F
 
 /* Complex Gaussian noise passes this many deviations in one direction once in a million. */
 #define SURE_AMPLITUDE 3.4F
@@ -78,7 +78,7 @@ HOST_DEVICE double screen_kept(const bank_plan *plan, screen_shape shape, bool w
     const stride_loss loss = shape.loss;
     const double periods = plan->periods;
     const double limit = screen_share(loss, whitened, (float)statistic) * sqrt(statistic) -
-                         sqrt(4 * OUTSIDE_DOUBT * loss.leak * periods);
+                         sqrt(4 * OUTSIDE_WEIGHT * loss.leak * periods);
     const double over = limit * limit / periods; /* the mean */
     if (limit <= 0 || over <= 1)
         return 1;

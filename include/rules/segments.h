@@ -35,7 +35,7 @@ HOST_DEVICE job_limit segment_job_limit(const bank_plan *plan, uint32_t hop, uin
 
 /* The most samples under one job's windows. */
 HOST_DEVICE size_t job_limit_samples(const bank_plan *plan, job_limit limit) {
-    const double late = ceil(fmax(plan->periods * plan_slip(plan, 0), 0.0));
+    const double late = ceil(fmax(plan->periods * plan_period_offset(plan, 0), 0.0));
     return (size_t)limit.runs * plan->periods * limit.lags + plan->length + (size_t)late;
 }
 

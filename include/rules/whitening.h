@@ -26,7 +26,7 @@ enum {
 #define STANDS_OUT 3.0F     /* standard deviations of a median's logarithm */
 #define QUIET_SHARE 0.25F   /* of the references' energy lies in bins under the quiet level */
 #define LEVEL_LAST_BIT 256U /* the quiet level's precision, in a float's last bits */
-#define DEEPEST_CUT 1e-9F   /* the window's side lobes lie just under this attenuation */
+#define DEEPEST_NOTCH 1e-9F /* the window's side lobes lie just under this attenuation */
 
 /* The ranges that a job processes. Samples are given by index. */
 typedef struct {
@@ -214,7 +214,7 @@ HOST_DEVICE void sort_powers(float *values, const int count) {
 }
 
 /* The median. It overwrites the values. */
-HOST_DEVICE float middle_of(float values[PERIODOGRAMS]) {
+HOST_DEVICE float median_of(float values[PERIODOGRAMS]) {
     sort_powers(values, PERIODOGRAMS);
     return values[PERIODOGRAMS / 2];
 }
@@ -238,14 +238,14 @@ HOST_DEVICE median_law median_law_of(int count, float scales[PERIODOGRAMS]) {
     float mean = count > 0 ? 0 : 1;
     for (int i = 0; 2 * i < count; i++)
         mean += 1 / (float)(count - i);
-    const median_law law = {middle_of(scales) / mean,
+    const median_law law = {median_of(scales) / mean,
                             expf(STANDS_OUT / logf(2) / sqrtf((float)count + 1))};
     return law;
 }
 
 /* From the patches' lower quartile, by the references' energy, and their highest. */
 HOST_DEVICE float quiet_level(float quartile, float highest) {
-    return fmaxf(quartile, DEEPEST_CUT * highest);
+    return fmaxf(quartile, DEEPEST_NOTCH * highest);
 }
 
 /* A bin that stands out is attenuated by the inverse of its power, as in the optimal filter for a

@@ -68,7 +68,7 @@ class block_whitener {
             for (int i = 0; i < PERIODOGRAMS; i++)
                 values[i] = i < count ? __ldg(powers + i * pitch + k) * scales[i]
                                       : median_filler(i - count);
-            noise[k] = middle_of(values);
+            noise[k] = median_of(values);
         }
         const float quiet = find_quiet();
         const median_law law = median_law_of(count, scales);
@@ -195,7 +195,7 @@ __global__ void __launch_bounds__(BLOCK_THREADS, 3)
     own.fold(out.folded + place * 3 * min(plan.bins, plan.snapshot));
     if (threadIdx.x == 0) {
         out.is_attenuated[place] = is_attenuated;
-        out.is_wanted[place] = plan.keeps_all;
+        out.is_wanted[place] = plan.returns_all;
     }
     if (!is_attenuated)
         return own.copy(out.samples);

@@ -170,7 +170,7 @@ partitioned_screen::partitioned_screen(gpu &device, const bank_plan &plan, scree
                          plan.references);
     check(cudaStreamSynchronize(stream), "transforming the references");
     const size_t used = strlen(made.method);
-    (void)snprintf(made.method + used, sizeof made.method - used, ", screened in %u parts",
+    (void)snprintf(made.method + used, sizeof made.method - used, ", screened in %u partitions",
                    blocks_for(plan.length, common.partition));
 }
 

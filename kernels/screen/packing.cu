@@ -31,7 +31,7 @@ __global__ void margin_of_references(screen_arrays arrays, const float2 *spectra
     for (size_t number = 0; number < count; number++)
         highest = fmaxf(highest, power_of(spectra[number * arrays.size + k]));
     const bool inside = ((k - arrays.shape.first_bin) & (arrays.size - 1)) < arrays.shape.points;
-    out[k] = highest * (inside ? ROUNDING_POWER : OUTSIDE_DOUBT);
+    out[k] = highest * (inside ? ROUNDING_POWER : OUTSIDE_WEIGHT);
 }
 
 __global__ void margin_of_shifts(screen_arrays arrays, const float *unshifted, uint32_t shifts) {

@@ -119,7 +119,7 @@ static reference_band describe_band(const study *own, const bank_plan *plan) {
     return (reference_band){
         .noise_ratio = (float)signal,
         .sharpening = (float)sharpening,
-        .has_lines = flattened_width(own) * plan->length > LINES_WIDEN * freedom,
+        .has_tones = flattened_width(own) * plan->length > LINES_WIDEN * freedom,
         .windows = (uint32_t)fmin(fmax(ceil(lacking / freedom), 0), plan->whitening.windows)};
 }
 

@@ -182,7 +182,7 @@ int bank_allow_whitening(bank *self, whitening_reach reach, bool at_once) {
     free(scratch);
     TRY(code);
     plan->whitening.at_once = at_once;
-    plan->whitening.keeps_all = self->overlap > 1;
+    plan->whitening.returns_all = self->overlap > 1;
     reference_band *bands = (reference_band *)plan->whitening.bands;
     for (uint32_t i = 0, variants = 1; i < plan->references; i++) {
         variants = self->members[i].variants ? self->members[i].variants : variants;

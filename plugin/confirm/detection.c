@@ -13,7 +13,7 @@ static void fill(detection *self, uint32_t kind, const bank *of, const signal_es
                                   .has_delay = of->is_live,
                                   .delay = found->delay};
     self->order = tag_order(self->event.channel, member->name);
-    self->own_turn = carg(member->fraction.carrier);
+    self->phase_step = carg(member->fraction.carrier);
 }
 
 void detection_of_best(detection *self, const bank *of, const signal_estimate *best,

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     uint64_t index, order; /* as in a candidate_peak */
     peaktag_event event;
-    double own_turn; /* the reference's own phase step, in radians a sample */
+    double phase_step; /* the reference's own phase step, in radians a sample */
 
     /* For a signal that may have interferers. */
     signal_model *model;  /* which it owns; or NULL */

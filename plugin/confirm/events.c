@@ -175,7 +175,7 @@ static void resolve_one(void *context, size_t i, uint32_t worker) {
     const event_maker *self = work->maker;
     const detection *one = &work->all->items[work->all->resolved + i];
     peaktag_event *event = &work->tags[i].event;
-    work->tags[i] = (tag){work->in->origin + one->index, one->event, one->own_turn};
+    work->tags[i] = (tag){work->in->origin + one->index, one->event, one->phase_step};
     event->has_time = work->in->clock.set && event->offset >= work->in->clock.index;
     if (event->has_time)
         event->time_ns = clock_time(&work->in->clock, event->offset, self->source->map.sample_rate);

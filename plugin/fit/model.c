@@ -29,7 +29,7 @@ static void place_at(signal_model *self, const peak_window *window, double frequ
     self->lag = (int64_t)window->lag;
     self->dwell = self->period_samples > 0 ? (int64_t)window->dwell : 0;
     const bank_plan *plan = &window->bank->plan;
-    self->slip = plan_slip(plan, plan_code_doppler_of(plan, window->bin));
+    self->slip = plan_period_offset(plan, plan_code_doppler_of(plan, window->bin));
     self->frequency = frequency;
 }
 

@@ -95,7 +95,7 @@ static inline const cf32 *window_read(const peak_window *window, uint32_t period
     const cf32 *in_place =
         window_is_whitened(window, indices)
             ? NULL
-            : (is_finite ? searched_as_they_lie : searched_in_place)(
+            : (is_finite ? searched_pointer : searched_in_place)(
                   window->rings, window->origin + (uint64_t)indices.first, count);
     if (!in_place)
         window_copy(window, indices, spare);

@@ -147,7 +147,7 @@ static void cut_bursts(engine *self, size_t count) {
     const stream *shared = self->stream;
     for (size_t i = 0; i < count; i++)
         if (self->tags[i].event.kind == PEAKTAG_EVENT_PEAK)
-            bursts_cut(&self->cutter, &shared->source, &self->in, self->tags[i].own_turn,
+            bursts_cut(&self->cutter, &shared->source, &self->in, self->tags[i].phase_step,
                        &self->tags[i].event, stream_burst(shared, shared->out.tags_in + i));
 }
 

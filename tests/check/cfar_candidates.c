@@ -77,9 +77,9 @@ static void check_whitened_block(const lag_frame_rig *self, const search_result 
     const double size = sqrt(plain_energy(exact, range_count(part)) / (double)range_count(part));
     for (size_t n = 0; n < range_count(part); n++) {
         cf32 sample = 0;
-        samples_read_as_they_are(
-            &result->whitened, channel,
-            self->job->origin + (uint64_t)part.first + n - result->whitened_shift, 1, &sample);
+        samples_read_raw(&result->whitened, channel,
+                         self->job->origin + (uint64_t)part.first + n - result->whitened_shift, 1,
+                         &sample);
         if (!check_within(cabs(sample - exact[n]), CLOSE * size))
             check_fail("block %zu, sample %zu is off by %g in %g", number, n,
                        cabs(sample - exact[n]), size);

@@ -60,10 +60,10 @@ static void make_signal(rig *self) {
     const search_row *row = &self->row;
     const bank_plan *plan = &self->banks->plan;
     const size_t longest = self->banks[row->lengths - 1].plan.length;
-    const double each =
-        row->period_samples > 0
-            ? DWELLS_A_JOB * row->periods * (row->period_samples + fmax(plan_slip(plan, 0), 0))
-            : (row->lags ? row->lags : row->frame);
+    const double each = row->period_samples > 0
+                            ? DWELLS_A_JOB * row->periods *
+                                  (row->period_samples + fmax(plan_period_offset(plan, 0), 0))
+                            : (row->lags ? row->lags : row->frame);
     self->signal = row_signal_make(row, plan, (size_t)(row->jobs * each) + longest + 2, longest);
 }
 

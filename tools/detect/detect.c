@@ -59,7 +59,7 @@ static void progress_clear(progress *self) {
     self->drawn = false;
 }
 
-/* A peak depends on its rivals either side, and on the noise and the DC before it. */
+/* A peak depends on the other peaks to either side, and on the noise and the DC before it. */
 static void cut_slice(detection *self) {
     enum { DC_SETTLING = 20 }; /* time constants */
     enum { ALIGNED = 1024 };   /* so that the running mean rounds as it does in the whole file */
