@@ -15,6 +15,7 @@
 
 #include <string.h>
 
+#include "rules/constants.h"
 #include "rules/segments.h"
 
 enum {
@@ -23,8 +24,6 @@ enum {
     MARGIN_STEPS = 4,       /* snapshots reach less than this far beyond a window */
 };
 
-#define STANDS_OUT 3.0F     /* standard deviations of a median's logarithm */
-#define QUIET_SHARE 0.25F   /* of the references' energy lies in bins under the quiet level */
 #define LEVEL_LAST_BIT 256U /* the quiet level's precision, in a float's last bits */
 #define DEEPEST_NOTCH 1e-9F /* the window's side lobes lie just under this attenuation */
 
@@ -239,7 +238,7 @@ HOST_DEVICE median_law median_law_of(int count, float scales[PERIODOGRAMS]) {
     for (int i = 0; 2 * i < count; i++)
         mean += 1 / (float)(count - i);
     const median_law law = {median_of(scales) / mean,
-                            expf(STANDS_OUT / logf(2) / sqrtf((float)count + 1))};
+                            expf(DEVIATIONS / logf(2) / sqrtf((float)count + 1))};
     return law;
 }
 

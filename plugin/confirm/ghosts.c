@@ -6,8 +6,6 @@
 
 enum { MOST_STRONGER = 16 };
 
-#define MISFIT 0.1 /* the share of a signal that its model may miss, on real air */
-
 /* One waveform under two names is no ghost of itself, whatever the rounding. */
 #define STRONGER 1.002
 #define CLEANER 1.25

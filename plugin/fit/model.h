@@ -35,9 +35,6 @@ void model_leak(const signal_model *self, const signal_model *into, cf32 *leaks)
 /* The share of its energy that lies in each of another's windows, if it is spread evenly. */
 double model_overlap(const signal_model *self, const signal_model *other);
 
-/* Two signals with a higher model_correlation(), within 3 dB, cannot be told apart. */
-#define SAME_SIGNAL 0.5
-
 /* The share of its peak's power that the other's filter gives. */
 double model_correlation(const signal_model *self, const signal_model *other);
 

@@ -1,0 +1,39 @@
+/* Every constant that decides whether there is an event. docs/statistics.md says where each is
+ * used, and names the test that fails without it. Thresholds against noise are not here, as they
+ * follow from `pfa`. */
+#ifndef RULES_CONSTANTS_H
+#define RULES_CONSTANTS_H
+
+/* A measurement is significant from this many standard deviations. Chance gives that once in 740,
+ * so a test of this kind loses about one burst in 740. */
+#define DEVIATIONS 3.0F
+
+/* The energy that a true burst may leave in its residual, over that of its fit. It allows for a
+ * transmitter with an error vector magnitude of 35%. One wrong bit in 32 leaves the same. */
+#define MISFIT 0.125F
+
+/* A channel's echoes lie within this share of the reference's length, to either side. Its taps then
+ * take a quarter of the degrees of freedom, and the rest still tell a payload from a burst. */
+#define CHANNEL_SPAN 0.125F
+
+/* A reference's band ends where its spectrum falls to this share of its usual level: -15 dB. That
+ * takes in the first side lobes of a square pulse, at -13 dB, which tell it from a smooth one. */
+#define BAND_EDGE (1 / 32.0F)
+
+/* Of the spectrum, and of the time before a burst, at least this share is taken to be only noise.
+ * The other three quarters may hold interference or traffic. */
+#define QUIET_SHARE 0.25F
+
+/* A lag that scores this much is always a candidate. A clean copy scores 1, and keeps 0.64 half a
+ * sample late at one sample a symbol, if its pulses are band-limited by a raised cosine. */
+#define COPY_SCORE 0.6F
+
+/* The strongest path of a burst has at least this share of its energy in the band. Four equal paths
+ * give that, and a fading channel that is as long as CHANNEL_SPAN rarely gives less. */
+#define MAIN_PATH 0.25F
+
+/* Two signals whose correlation has more than this power lie within each other's 3 dB peak, and
+ * count as one. */
+#define SAME_SIGNAL 0.5
+
+#endif
