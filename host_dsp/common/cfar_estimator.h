@@ -47,7 +47,7 @@ static inline step_threshold cfar_threshold_at(const cfar_estimator *self, uint3
     const size_t batch =
         ((size_t)row * self->whitener->job->runs + run) * self->batches + step / STEPS_AT_ONCE;
     const step_thresholds *own = &self->thresholds[batch * self->plan->whitening.groups + group];
-    return (step_threshold){own->least[step % STEPS_AT_ONCE], own->firm[step % STEPS_AT_ONCE]};
+    return (step_threshold){own->least[step % STEPS_AT_ONCE], own->cfar[step % STEPS_AT_ONCE]};
 }
 
 #endif

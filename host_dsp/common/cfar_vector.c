@@ -43,7 +43,7 @@ static void take_singly(const row_noise *noise, uint32_t run, uint32_t first_ste
             noise->in_blocks[step_block(noise->plan, noise->extent, index) * noise->blocks_apart],
             noise->powers, run, first_step + i);
         thresholds->least[i] = threshold.least;
-        thresholds->firm[i] = threshold.firm;
+        thresholds->cfar[i] = threshold.cfar;
     }
 }
 
@@ -93,9 +93,8 @@ cfar_thresholds_from(const row_noise *noise, uint32_t run, uint32_t first_step,
             terms, (block_band){steady.of[i], narrowing.of[i]},
             (step_noise){larger(noise_ratio_of(through[0].of[i], total[0].of[i]) * terms.has_inner,
                                 noise_ratio_of(through[1].of[i], total[1].of[i])),
-                         noise_ratio_of(through[2].of[i], total[2].of[i]), total[1].of[i],
-                         total[2].of[i]});
+                         noise_ratio_of(through[2].of[i], total[2].of[i]), total[1].of[i]});
         thresholds->least[i] = threshold.least;
-        thresholds->firm[i] = threshold.firm;
+        thresholds->cfar[i] = threshold.cfar;
     }
 }

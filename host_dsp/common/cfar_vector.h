@@ -7,7 +7,7 @@
 enum { STEPS_AT_ONCE = 16 };
 
 typedef struct {
-    float least[STEPS_AT_ONCE], firm[STEPS_AT_ONCE];
+    float least[STEPS_AT_ONCE], cfar[STEPS_AT_ONCE];
 } step_thresholds;
 
 /* One row's noise in one group of frequencies. `powers` must be readable for STEPS_AT_ONCE values

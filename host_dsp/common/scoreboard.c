@@ -159,9 +159,9 @@ static void consider(frame_candidates *so_far, candidate_cell candidate, step_th
         (so_far->thresholds[candidate.lag] == 0 ||
          candidate.score > so_far->candidates[candidate.lag].score)) {
         so_far->candidates[candidate.lag] = candidate;
-        so_far->thresholds[candidate.lag] = threshold.firm;
+        so_far->thresholds[candidate.lag] = threshold.cfar;
     }
-    if (candidate.score * so_far->nearest_threshold.firm > so_far->nearest.score * threshold.firm) {
+    if (candidate.score * so_far->nearest_threshold.cfar > so_far->nearest.score * threshold.cfar) {
         so_far->nearest = candidate;
         so_far->nearest_threshold = threshold;
     }
@@ -238,7 +238,7 @@ static void apply_cfar(const scoreboard *self, uint32_t number) {
     }
     if (count == 0 && self->job->wants_near_misses && all.nearest.score > 0) {
         all.candidates[count] = all.nearest;
-        all.thresholds[count++] = all.nearest_threshold.firm;
+        all.thresholds[count++] = all.nearest_threshold.cfar;
         self->lag_frames[number].is_near_miss = true;
     }
     self->lag_frames[number].candidates = count;
@@ -322,6 +322,7 @@ int scoreboard_report(scoreboard *self, host_bank *bank, uint32_t plane_bins) {
                                    .non_finite = non_finite,
                                    .thresholds = self->thresholds,
                                    .has_whitened_block = self->has_whitened_block,
+                                   .hides_copies = bank->whitener.hides_copies,
                                    .gains = bank->whitener.gains,
                                    .whitened = bank->whitener.samples.own,
                                    .whitened_shift = bank->whitener.samples.shift};

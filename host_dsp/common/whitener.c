@@ -15,6 +15,7 @@ void whitener_lay_out(whitener *self, job_limit limit, arena *from) {
     self->gains = arena_take(from, blocks * bins, sizeof(float));
     self->scales = arena_take(from, room.periodograms * plan->channels, sizeof(float));
     self->bands = arena_take(from, blocks * plan_shapes(plan), sizeof(block_band));
+    self->hides_copies = arena_take(from, blocks, sizeof(bool));
     self->scratch =
         arena_take(from, bins * SCRATCH_BINS * pool_workers(self->host->pool), sizeof(cf32));
 }
@@ -62,33 +63,38 @@ static periodogram_run gather(const whitener *self, number_range used, uint32_t 
     return run;
 }
 
-VECTORISED static void measure_bands(const whitener *self, const float *gains, const float *noise,
-                                     bool is_filtered, float *spare, block_band *bands) {
+/* Returns whether the block may hide copies of any reference. */
+VECTORISED static bool measure_bands(const whitener *self, const float *gains, const float *noise,
+                                     bool is_attenuated, float *spare, block_band *bands) {
     const whitening_plan *plan = &self->plan->whitening;
-    const uint32_t bins = (uint32_t)min_u64(plan->bins, plan->snapshot);
-    float *mean_noise = spare, *mean_gains = spare + bins, *mean_squares = mean_gains + bins;
-    float *squares = mean_squares + bins, *halves = squares + plan->bins;
-    spectra_fold(noise, plan->bins, bins, halves, mean_noise);
-    if (is_filtered) {
-        for (size_t k = 0; k < plan->bins; k++)
-            squares[k] = gains[k] * gains[k];
-        spectra_fold(gains, plan->bins, bins, halves, mean_gains);
-        spectra_fold(squares, plan->bins, bins, halves, mean_squares);
+    const size_t bins = min_u64(plan->bins, plan->snapshot);
+    float *folded = spare, *fine = folded + FOLDED_SPECTRA * bins, *halves = fine + plan->bins;
+    spectra_fold(noise, plan->bins, bins, halves, folded + FOLDED_NOISE * bins);
+    if (!is_attenuated && bins == plan->snapshot) {
+        for (size_t i = 0; i < plan_shapes(self->plan); i++)
+            bands[i] = (block_band){
+                spectra_dot(plan->shapes + i * bins, folded + FOLDED_NOISE * bins, bins) /
+                    (float)bins,
+                1};
+        return false;
     }
+    spectra_fold(gains, plan->bins, bins, halves, folded + FOLDED_GAINS * bins);
+    for (size_t k = 0; k < plan->bins; k++)
+        fine[k] = gains[k] * gains[k];
+    spectra_fold(fine, plan->bins, bins, halves, folded + FOLDED_SQUARES * bins);
+    for (size_t k = 0; k < plan->bins; k++)
+        fine[k] = noise[k] / fine[k] - noise[k];
+    spectra_fold(fine, plan->bins, bins, halves, folded + FOLDED_REMOVED * bins);
+    bool hides_copies = false;
     for (size_t i = 0; i < plan_shapes(self->plan); i++) {
-        const float *shape = plan->shapes + i * plan->snapshot;
-        if (!is_filtered && bins == plan->snapshot) {
-            bands[i] = (block_band){spectra_dot(shape, mean_noise, bins) / (float)bins, 1};
-            continue;
-        }
         band_sums sums = {0};
-        for (size_t k = 0; k < plan->snapshot; k++) {
-            const uint32_t bin = nearest_bin(k, plan->snapshot, bins);
-            band_sums_add(&sums, shape[k], is_filtered ? mean_gains[bin] : 1,
-                          is_filtered ? mean_squares[bin] : 1, mean_noise[bin]);
-        }
+        for (size_t k = 0; k < plan->snapshot; k++)
+            band_sums_add(&sums, plan->shapes[i * plan->snapshot + k],
+                          folded + nearest_bin(k, plan->snapshot, (uint32_t)bins), bins);
         bands[i] = block_band_of(sums, plan->snapshot);
+        hides_copies |= may_hide_copies(sums, plan->snapshot);
     }
+    return hides_copies;
 }
 
 static void filter_block(whitener *self, uint32_t channel, number_range part, const float *gains,
@@ -116,8 +122,8 @@ static void whiten_block(whitener *self, size_t block, uint32_t channel, median_
     float *gains = (float *)scratch, *spare = gains + plan->bins;
     const bool is_filtered = self->samples.is_filtered[place] =
         spectra_gains(plan, law, medians, spare, gains);
-    measure_bands(self, gains, medians, is_filtered, spare,
-                  self->bands + place * plan_shapes(self->plan));
+    self->hides_copies[place] = measure_bands(self, gains, medians, is_filtered, spare,
+                                              self->bands + place * plan_shapes(self->plan));
     if (is_filtered) {
         float *smoothed = self->gains + place * plan->bins;
         spectra_smooth(gains, plan->bins, smoothed);

@@ -20,8 +20,9 @@ typedef struct {
 
     /* Outputs. */
     whitened_samples samples;
-    float *gains;      /* [block][channel][M], for the filtered blocks */
-    block_band *bands; /* [block][channel][shape] */
+    float *gains;       /* [block][channel][M], for the filtered blocks */
+    block_band *bands;  /* [block][channel][shape] */
+    bool *hides_copies; /* [block][channel] */
 } whitener;
 
 void whitener_lay_out(whitener *self, job_limit limit, arena *from);

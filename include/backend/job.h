@@ -41,7 +41,6 @@ typedef struct {
     float sharpening;      /* a ratio r is corrected to r + sharpening * max(r - 1, 0) */
     float log_extra_cells; /* ln of its independent cells over the fewest of any in its bank */
     uint32_t windows;      /* before a lag's own, that add to its noise estimate */
-    bool has_tones;        /* notching its strongest bins makes its band far wider */
 } reference_band;
 
 /* rules/whitening.h has the terms. */
@@ -117,6 +116,7 @@ typedef struct {
     /* Of a whitened job. */
     const float *thresholds;        /* each candidate's CFAR threshold, at the same place */
     const bool *has_whitened_block; /* [block][channel]: it has a gain under 1, and is wanted */
+    const bool *hides_copies;       /* [block][channel]: may_hide_copies(), for any reference */
     const float *gains;             /* [block][channel][M], for those blocks */
     sample_ring whitened;           /* the samples of those blocks */
     uint64_t whitened_shift;        /* a sample's position, less its place in `whitened` */

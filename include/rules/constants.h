@@ -32,6 +32,14 @@
  * give that, and a fading channel that is as long as CHANNEL_SPAN rarely gives less. */
 #define MAIN_PATH 0.25F
 
+/* A burst holds at least this share of its reference: between five and six eighths. A preamble
+ * alone may match a half, and a quarter may be lost to a collision. */
+#define LEAST_MATCH (5.5 / 8)
+
+/* A fit to a fraction of a sample is good to -50 dB. Its own error could pass for anything fainter.
+ */
+#define FAINTEST 1e-5
+
 /* Two signals whose correlation has more than this power lie within each other's 3 dB peak, and
  * count as one. */
 #define SAME_SIGNAL 0.5

@@ -12,16 +12,34 @@ typedef struct {
     float narrowing; /* the factor by which it has fewer degrees of freedom */
 } block_band;
 
-/* Sums over a band's shape u, with the gains g and the whitened noise's power s. */
+/* A block's spectra, each averaged over a snapshot's bins: the gains, their squares, the whitened
+ * noise's power, and the power that whitening removed. */
+enum { FOLDED_GAINS, FOLDED_SQUARES, FOLDED_NOISE, FOLDED_REMOVED, FOLDED_SPECTRA };
+
+/* Sums over a band's shape u, with the gains g, the whitened noise s and the removed power d. */
 typedef struct {
     float ug, us, uu, uugg;
+    float ud, d, root_ud;
 } band_sums;
 
-HOST_DEVICE void band_sums_add(band_sums *sums, float u, float g, float gg, float s) {
-    sums->ug += u * g;
-    sums->us += u * s;
+/* `folded` points at one bin of the first of those spectra, which have `bins` each. */
+HOST_DEVICE void band_sums_add(band_sums *sums, float u, const float *folded, size_t bins) {
+    const float removed = folded[FOLDED_REMOVED * bins];
+    sums->ug += u * folded[FOLDED_GAINS * bins];
+    sums->us += u * folded[FOLDED_NOISE * bins];
     sums->uu += u * u;
-    sums->uugg += u * u * gg;
+    sums->uugg += u * u * folded[FOLDED_SQUARES * bins];
+    sums->ud += u * removed;
+    sums->d += removed;
+    sums->root_ud += sqrtf(u * removed);
+}
+
+/* Whether what whitening removed may be the wanted traffic itself. It must be a fair part of the
+ * power in the band, and have the reference's shape. By Cauchy and Schwarz, no signal of spectrum d
+ * scores over (sum of sqrt(u d))^2 / (sum of u * sum of d). */
+HOST_DEVICE bool may_hide_copies(band_sums sums, uint32_t snapshot) {
+    return sums.ud > MISFIT * sums.us &&
+           sums.root_ud * sums.root_ud > COPY_SCORE * COPY_SCORE * (float)snapshot * sums.d;
 }
 
 HOST_DEVICE block_band block_band_of(band_sums sums, uint32_t snapshot) {

@@ -85,12 +85,18 @@ HOST_DEVICE number_range block_part(const whitening_plan *plan, const job_extent
     return range_overlap(whole, extent->whitened);
 }
 
-/* The blocks under every period's window, for lags `first` to `last` of a lag frame. */
+/* The blocks that the host reads to confirm lags `first` to `last` of a lag frame: those under
+ * their windows and the windows before, or those under the whole of their dwell. */
 HOST_DEVICE number_range blocks_under_lags(const bank_plan *plan, const search_job *job,
                                            job_lag_frame frame, uint32_t first, uint32_t last) {
-    const number_range samples = {job_period_index(plan, job, frame.run, 0) + frame.start + first,
-                                  job_period_index(plan, job, frame.run, plan->periods - 1) +
-                                      frame.start + last + plan->length};
+    const bool is_dwell = plan->periods > 1;
+    const int64_t before = (int64_t)plan->whitening.windows * plan->length;
+    const int64_t from = is_dwell ? 0 : frame.start + first - before;
+    const int64_t to = is_dwell ? job->lags - 1 : frame.start + last;
+    const number_range samples = {max_i64(job_period_index(plan, job, frame.run, 0) + from,
+                                          (int64_t)(job->begin - job->origin)),
+                                  job_period_index(plan, job, frame.run, plan->periods - 1) + to +
+                                      plan->length};
     return blocks_under(&plan->whitening, samples);
 }
 

@@ -68,23 +68,25 @@ DEVICE void measure_snapshots(const job_view &view, const job_extent &extent,
 }
 
 /* A warp for each shape. */
-DEVICE void measure_bands(const job_view &view, const float *folded, size_t place,
+DEVICE void measure_bands(const job_view &view, const whitened_arrays &whitened, size_t place,
                           block_band *bands, number_range own_shapes) {
     const whitening_plan &plan = view.plan.whitening;
     const uint32_t coarse = min(plan.bins, plan.snapshot), shapes = plan_shapes(&view.plan);
-    folded += place * 3 * coarse;
+    const float *folded = whitened.folded + place * FOLDED_SPECTRA * coarse;
     for (size_t shape = own_shapes.first + threadIdx.x / WARP;
          shape < min_u64(own_shapes.end, shapes); shape += WARPS) {
         band_sums sums = {};
 #pragma unroll 4
-        for (uint32_t k = threadIdx.x % WARP; k < plan.snapshot; k += WARP) {
-            const uint32_t bin = nearest_bin(k, plan.snapshot, coarse);
-            band_sums_add(&sums, __ldg(plan.shapes + shape * plan.snapshot + k), folded[bin],
-                          folded[coarse + bin], folded[2 * coarse + bin]);
-        }
-        sums = {warp_sum(sums.ug), warp_sum(sums.us), warp_sum(sums.uu), warp_sum(sums.uugg)};
-        if (threadIdx.x % WARP == 0)
-            bands[place * shapes + shape] = block_band_of(sums, plan.snapshot);
+        for (uint32_t k = threadIdx.x % WARP; k < plan.snapshot; k += WARP)
+            band_sums_add(&sums, __ldg(plan.shapes + shape * plan.snapshot + k),
+                          folded + nearest_bin(k, plan.snapshot, coarse), coarse);
+        sums = {warp_sum(sums.ug), warp_sum(sums.us), warp_sum(sums.uu),     warp_sum(sums.uugg),
+                warp_sum(sums.ud), warp_sum(sums.d),  warp_sum(sums.root_ud)};
+        if (threadIdx.x % WARP != 0)
+            continue;
+        bands[place * shapes + shape] = block_band_of(sums, plan.snapshot);
+        if (may_hide_copies(sums, plan.snapshot))
+            whitened.hides_copies[place] = true;
     }
 }
 
@@ -98,9 +100,8 @@ __global__ void __launch_bounds__(BLOCK_THREADS, 3)
     if (blockIdx.x < arrays.fft_blocks)
         measure_snapshots(view, extent, whitened.samples, room, arrays, shapes);
     else
-        measure_bands(view, whitened.folded,
-                      (blockIdx.x - arrays.fft_blocks) * gridDim.y + blockIdx.y, arrays.bands,
-                      shapes);
+        measure_bands(view, whitened, (blockIdx.x - arrays.fft_blocks) * gridDim.y + blockIdx.y,
+                      arrays.bands, shapes);
 }
 
 /* A thread for each CFAR threshold. */

@@ -55,9 +55,9 @@ DEVICE void threshold_lags(const job_view &view, const job_lag_frame &lag_frame,
                                                    lag_frame.start + first + i * WARP)];
             read[i].bin += group * plan.group_bins;
             if (read[i].score >= threshold.least && read[i].score > passing[i].candidate.score)
-                passing[i] = {read[i], threshold.firm};
-            if (read[i].score * nearest.threshold > nearest.candidate.score * threshold.firm)
-                nearest = {read[i], threshold.firm};
+                passing[i] = {read[i], threshold.cfar};
+            if (read[i].score * nearest.threshold > nearest.candidate.score * threshold.cfar)
+                nearest = {read[i], threshold.cfar};
         }
     }
 }

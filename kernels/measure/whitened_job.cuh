@@ -12,8 +12,8 @@ constexpr uint32_t BLOCK_THREADS = 256, BLOCK_POINTS = BLOCK_THREADS * POINTS;
 struct whitened_arrays {
     sample_ring samples;
     float *gains;  /* [place][M], for attenuated blocks only */
-    float *folded; /* [place][gain, its square, noise][min(M, C)]: means over a snapshot's bins */
-    bool *is_attenuated, *is_wanted;
+    float *folded; /* [place][FOLDED_SPECTRA][min(M, C)] */
+    bool *is_attenuated, *is_wanted, *hides_copies;
 };
 
 /* Calls use(n, sample) for `count` of one channel's samples. Sample n has the index index_of(n),

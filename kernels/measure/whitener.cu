@@ -84,14 +84,17 @@ class block_whitener {
     DEVICE void fold(float *out) const {
         const uint32_t coarse = min(bins, plan.snapshot), each = bins / coarse;
         for (uint32_t bin = threadIdx.x; bin < coarse; bin += blockDim.x) {
-            float3 sums = {};
+            float sums[FOLDED_SPECTRA] = {};
             for (uint32_t i = 0; i < each; i++) {
                 const uint32_t k = (bin * each + ((i + bin) & (each - 1)) - each / 2) & (bins - 1);
-                sums = {sums.x + gains[k], sums.y + gains[k] * gains[k], sums.z + noise[k]};
+                const float square = gains[k] * gains[k];
+                sums[FOLDED_GAINS] += gains[k];
+                sums[FOLDED_SQUARES] += square;
+                sums[FOLDED_NOISE] += noise[k];
+                sums[FOLDED_REMOVED] += square < 1 ? noise[k] / square - noise[k] : 0;
             }
-            out[bin] = sums.x / static_cast<float>(each);
-            out[coarse + bin] = sums.y / static_cast<float>(each);
-            out[2 * coarse + bin] = sums.z / static_cast<float>(each);
+            for (uint32_t i = 0; i < FOLDED_SPECTRA; i++)
+                out[i * coarse + bin] = sums[i] / static_cast<float>(each);
         }
     }
 
@@ -192,10 +195,11 @@ __global__ void __launch_bounds__(BLOCK_THREADS, 3)
     const size_t place = blockIdx.x * gridDim.y + blockIdx.y;
     const block_whitener own(view, extent, room.of_block(place));
     const bool is_attenuated = own.choose_gains(periodograms);
-    own.fold(out.folded + place * 3 * min(plan.bins, plan.snapshot));
+    own.fold(out.folded + place * FOLDED_SPECTRA * min(plan.bins, plan.snapshot));
     if (threadIdx.x == 0) {
         out.is_attenuated[place] = is_attenuated;
         out.is_wanted[place] = plan.returns_all;
+        out.hides_copies[place] = false;
     }
     if (!is_attenuated)
         return own.copy(out.samples);
@@ -210,8 +214,10 @@ __global__ void __launch_bounds__(BLOCK_THREADS)
     const whitening_plan &plan = view.plan.whitening;
     const size_t place = blockIdx.x * gridDim.y + blockIdx.y;
     const bool sends = from.is_attenuated[place] && from.is_wanted[place];
-    if (threadIdx.x == 0)
+    if (threadIdx.x == 0) {
         to.is_wanted[place] = sends;
+        to.hides_copies[place] = from.hides_copies[place];
+    }
     if (!sends)
         return;
     for (uint32_t k = threadIdx.x; k < plan.bins; k += blockDim.x)
@@ -246,10 +252,13 @@ gpu_whitener::gpu_whitener(gpu &device, const bank_plan &plan, whitening_room ro
     scales = pool.take<float>(room.periodograms * plan.channels);
     responses = pool.take<float>(places * FILTER_BINS * bins);
     made.gains = pool.take<float>(places * bins);
-    made.folded = pool.take<float>(places * 3 * min_u64(bins, plan.whitening.snapshot));
+    made.folded =
+        pool.take<float>(places * FOLDED_SPECTRA * min_u64(bins, plan.whitening.snapshot));
     made.samples = ring_of(pool.take<float2>(capacity * plan.channels), capacity, plan.channels);
     made.is_attenuated = pool.take<bool>(2 * places);
     made.is_wanted = made.is_attenuated + places;
+    made.hides_copies = pool.take<bool>(places);
+    sent.hides_copies = mapped.take<bool>(places);
     sent.gains = mapped.take<float>(places * bins);
     sent.samples = ring_of(mapped.take<float2>(capacity * plan.channels), capacity, plan.channels);
     sent.is_wanted = mapped.take<bool>(places);

@@ -10,10 +10,8 @@ enum {
     FEWEST_BINS = 1024,
     MOST_BINS = 8192,
     FINE = 8,
-    ENOUGH_FREEDOM = 512, /* a noise ratio this well known costs under 0.1 dB */
-    MOST_WINDOWS = 16,
+    ENOUGH_FREEDOM = 512,  /* a noise ratio this well known costs under 0.1 dB */
     MOST_BEFORE = 65536,   /* samples in those windows */
-    LINES_WIDEN = 4,       /* a band with no spectral lines widens by 1.5 to 2.5 */
     GROUPS_IN_BAND = 8,    /* a group of frequencies spans at most this part of a band */
     MOST_SCORES = 1 << 23, /* or snapshots' powers, of all the groups, in the smallest job */
 };
@@ -91,21 +89,13 @@ static void take_spectrum(const study *own, const bank_plan *plan, uint32_t numb
 /* Noise in a band's skirts alone has fewer degrees of freedom than the band, so the skirts are
  * weighted by up to nine times their power, as long as that stays 15 dB under the band's. */
 static void shape_band(const study *own, double group_width) {
-    const float skirts = (float)mean_product(own->smooth, own->smooth, own->points) / 32;
+    const float skirts = (float)mean_product(own->smooth, own->smooth, own->points) * BAND_EDGE;
     float sum = 0;
     for (size_t k = 0; k < own->points; k++)
         sum += own->spare[k] = own->smooth[k] + fminf(8 * own->smooth[k], skirts);
     for (size_t k = 0; k < own->points; k++)
         own->spare[k] *= (float)own->points / sum;
     average(own, own->spare, (size_t)(group_width / 2 * (double)own->points), own->shape);
-}
-
-/* The share of the spectrum that the reference fills, by amplitude rather than by power. */
-static double flattened_width(const study *own) {
-    double sum = 0;
-    for (size_t k = 0; k < own->points; k++)
-        sum += sqrtf(own->smooth[k]);
-    return pow(sum / (double)own->points, 2);
 }
 
 /* The noise ratio is calibrated for noise with the reference's own spectrum. */
@@ -119,7 +109,6 @@ static reference_band describe_band(const study *own, const bank_plan *plan) {
     return (reference_band){
         .noise_ratio = (float)signal,
         .sharpening = (float)sharpening,
-        .has_tones = flattened_width(own) * plan->length > LINES_WIDEN * freedom,
         .windows = (uint32_t)fmin(fmax(ceil(lacking / freedom), 0), plan->whitening.windows)};
 }
 

@@ -111,6 +111,7 @@ static int add_member(bank *self, const reference *item, name_list *names, cf32 
     for (member->variants = !item->is_variant; first->variants == 0;)
         first--;
     first->variants += item->is_variant;
+    TRY(spectrum_make(&member->spectrum, item->samples, item->length, &self->fft, scratch));
     member->energy = item->energy;
     member->aliased = item->aliased;
     member->fraction = fraction_calibrate(item->samples, item->length);
@@ -224,6 +225,8 @@ int bank_allow_screening(bank *self, const settings *wanted) {
 void bank_free(bank *self) {
     bands_free(&self->plan.whitening);
     transform_destroy(&self->fft);
+    for (uint32_t i = 0; self->members && i < self->plan.references; i++)
+        free(self->members[i].spectrum.smooth);
     free(self->members);
     free((void *)self->names);
     free((void *)self->plan.waveforms);
@@ -306,7 +309,7 @@ void bank_describe(const bank *self, const settings *wanted, FILE *out) {
         return;
     const cfar_level needed = bank_cfar_level(self, wanted->pfa);
     const search_job job = {.statistic = needed.statistic, .slope = needed.slope};
-    const double statistic = statistic_for(&job, plan->whitening.bands, 1);
+    const double statistic = statistic_for(&job, plan->whitening.bands);
     (void)fprintf(out, "  threshold %.4g in white noise, or %.1f dB over any noise at the output\n",
                   white_noise_threshold(plan, &job, plan->whitening.bands),
                   10 * log10(statistic / plan->periods));

@@ -9,6 +9,7 @@
 #include "plugin/bank/cfar_level.h"
 #include "plugin/bank/fraction.h"
 #include "plugin/bank/names.h"
+#include "plugin/bank/spectrum.h"
 #include "plugin/bank/stride_losses.h"
 #include "plugin/settings/settings.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     uint32_t variants;
     double energy, aliased; /* of the reference as it was given */
     fraction_model fraction;
+    reference_spectrum spectrum;
     cf32 next;      /* its correlation with itself a sample earlier */
     double between; /* the least share of a signal's score that the nearest cell shows */
     cell_correlation correlation;
@@ -111,6 +113,13 @@ uint64_t bank_until(const bank *self);
 
 static inline bool bank_can_whiten(const bank *self) {
     return self->plan.whitening.bins > 0;
+}
+
+/* The most samples before a candidate's lag that are read to confirm it. */
+static inline uint64_t bank_reads_before(const bank *self) {
+    const bank_plan *plan = &self->plan;
+    return self->reach +
+           max_u64((uint64_t)plan->whitening.windows * plan->length, plan_dwell_lags(plan));
 }
 
 static inline bool bank_integrates(const bank *self) {

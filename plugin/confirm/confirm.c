@@ -1,5 +1,7 @@
 #include "plugin/confirm/confirm.h"
 
+#include "plugin/confirm/decide.h"
+#include "plugin/confirm/dwell_spread.h"
 #include "plugin/confirm/ghosts.h"
 #include "plugin/confirm/overlap.h"
 
@@ -27,8 +29,24 @@ static number_range lags_about(const search_progress *now, const candidate_peak 
     return (number_range){(int64_t)first, (int64_t)end};
 }
 
+/* The samples that show a CFAR candidate's background: the windows before it, or its whole dwell.
+ */
+static number_range context_of(const search_progress *now, const candidate_peak *found) {
+    const bank *of = found->bank;
+    const bank_plan *plan = &of->plan;
+    const int64_t lag = (int64_t)found->lag;
+    if (!found->is_cfar)
+        return (number_range){lag, lag};
+    if (plan->periods > 1)
+        return (number_range){(int64_t)bank_lag_of(of, found->dwell),
+                              (int64_t)plan_period_index(plan, found->dwell, plan->periods - 1) +
+                                  plan_dwell_lags(plan) + plan->length - 1};
+    const int64_t windows = plan->whitening.bands[found->row % plan->references].windows;
+    return (number_range){
+        max_i64(lag - windows * plan->length, (int64_t)max_u64(now->in->begin, of->from)), lag};
+}
+
 static peak_window window_of(const confirm_context *from, const candidate_peak *found) {
-    const bool knows_noise = found->is_cfar && found->bank->overlap == 1;
     const double periods = found->bank->plan.periods;
     return (peak_window){.bank = found->bank,
                          .rings = &from->source->rings,
@@ -38,14 +56,18 @@ static peak_window window_of(const confirm_context *from, const candidate_peak *
                          .lag = found->lag,
                          .dwell = found->dwell,
                          .lags = lags_about(from->now, found),
-                         .noise = knows_noise ? found->threshold * periods / found->statistic : 0,
+                         .context = context_of(from->now, found),
+                         .noise =
+                             found->is_cfar ? found->threshold * periods / found->statistic : 0,
                          .row = found->row,
                          .bin = found->bin};
 }
 
 number_range confirm_extent(const confirm_context *from, const candidate_peak *found) {
     const peak_window window = window_of(from, found);
-    return window_extent(&window);
+    const number_range own = window_extent(&window);
+    return (number_range){min_i64(own.first, window.context.first),
+                          max_i64(own.end, window.context.end)};
 }
 
 bool candidate_is_prescreened(const search_progress *now, const candidate_peak *found) {
@@ -70,23 +92,48 @@ static bool fails_prescreen(const confirm_context *from, const candidate_peak *f
     return is_plain_ghost(&on_grid, from->known->items, from->known->count, first->window.scratch);
 }
 
+/* What can be told without a fit, which is dear. In real samples, noise passes the back end's
+ * threshold often, and no other test passes a score that white noise could give. */
+static bool may_pass(const confirm_context *from, const candidate_peak *found,
+                     const candidate_fit *first, double score) {
+    const peak_window *window = &first->window;
+    const bank_plan *plan = &found->bank->plan;
+    const double improper = residual_improper_if_real(window, window_frequency(window));
+    if (decide_passes_cfar(found, score, improper))
+        return plan->periods == 1 ||
+               (!fails_prescreen(from, found, first) &&
+                dwell_is_over_spread(window, score, decide_level(found, found->row), from->known));
+    candidate_peak in_white = *found;
+    in_white.threshold = (float)-expm1(-decide_level(found, found->row) / (plan->length - 1));
+    return plan->periods == 1 && (improper == 0 || decide_passes_cfar(&in_white, score, improper));
+}
+
 static bool confirm_signals(const confirm_context *from, const candidate_peak *found,
                             peak_window window, detection *seen) {
-    const double least = threshold_at(from->now->thresholds, found->lag)->score;
+    const bank *of = found->bank;
+    const double fixed = threshold_at(from->now->thresholds, found->lag)->score;
     candidate_fit first = {window};
-    if (bank_has_interferers(found->bank, found->is_cfar, from->now->several)) {
-        seen->model = first.model = model_allocate(found->bank);
+    if (bank_has_interferers(of, found->is_cfar, from->now->several)) {
+        seen->model = first.model = model_allocate(of);
         if (!first.model)
             return false;
     }
-    if (fails_prescreen(from, found, &first) || !peak_choose(&first, found, least))
+    /* A stage may have changed the score, and a perfect match may round to just under 1. */
+    const double score = found->is_cfar && !of->plan.staged_names
+                             ? found->score
+                             : fmin(score_at(&window, window_frequency(&window)) * (1 + 1e-6), 1);
+    if (found->is_cfar ? !may_pass(from, found, &first, score) : score < fixed)
         return true;
-    const double noise = peak_residual(&first).power;
-    if (found->is_cfar && peak_is_partial(&first, noise))
-        return true;
-    if (found->bank->overlap > 1)
-        return overlap_separate(&first, found, least, seen);
-    peak_describe(&first, noise, seen);
+    if (of->overlap > 1) /* the noise that the threshold stood for includes the other signals */
+        first.window.noise = 0;
+    peak_fit_best(&first, found);
+    first.least = peak_least_shares(found, found->is_cfar ? found->threshold : fixed, score);
+    const residual_noise left = peak_residual(&first);
+    first.is_over = found->is_cfar && decide_passes_cfar(found, score, left.improper);
+    if (of->overlap > 1)
+        return overlap_separate(&first, &left, found, fixed, seen);
+    if (!found->is_cfar || decide_is_burst(&first, decide_level(found, found->row), &left))
+        peak_describe(&first, left.power, seen);
     return true;
 }
 

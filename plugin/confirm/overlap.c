@@ -2,17 +2,18 @@
 
 #include "host_dsp/math/energy.h"
 #include "plugin/confirm/cancellation.h"
+#include "plugin/confirm/decide.h"
 #include "plugin/fit/rescan.h"
-
-/* A share of the strongest signal's power. Its model's error could pass for anything fainter. */
-#define FAINTEST 1e-5
 
 enum { FITS_EACH = 48 }; /* for each signal that there is room for, beyond one round after each */
 
+/* The search ends after this many partial matches, so that it costs by the signals that it finds.
+ */
+enum { MOST_PARTIAL = 4 };
+
 typedef struct {
     candidate_fit seen;
-    double needed;  /* the power with which it passed */
-    bool is_hidden; /* it is cancelled, but is not reported */
+    double needed; /* the power with which it passed */
 } component;
 
 typedef struct {
@@ -23,6 +24,8 @@ typedef struct {
     cf32 *room;
     const candidate_peak *found;
     double threshold;
+    number_range partial[MOST_PARTIAL]; /* the lags of partial matches */
+    size_t partial_count;
 } separation;
 
 /* Fits a signal again, on the lag that it has moved to, with all the others cancelled. */
@@ -59,36 +62,51 @@ static double faintest_of(const separation *self) {
     return faintest;
 }
 
-/* Also sets the share of its power that the signal needs. With noise estimated from F degrees of
- * freedom, the test statistic is a beta variable, as in rules/cfar.h. */
-static bool passes(const separation *self, candidate_fit *next, residual_noise noise) {
-    const peak_window *window = &next->window;
-    const bank_plan *plan = &window->bank->plan;
+/* The first question, against its own residual. Also sets the share of its power that it needs. */
+static bool passes(const separation *self, candidate_fit *next, const residual_noise *left) {
     next->least = (least_shares){self->threshold / next->fit.score, INFINITY};
     if (!self->found->is_cfar)
         return next->fit.score >= self->threshold;
-    const double needed = self->found->statistic +
-                          plan->whitening.bands[window->row % plan->references].log_extra_cells;
-    const double freedom = fmax(noise.freedom - 1, 1), scale = freedom + (plan->periods - 1) / 2.0;
-    const double odds = plan->periods * next->fit.power / (freedom * noise.power + 1e-300);
-    next->least.as_it_is = expm1(needed / scale) / odds;
-    return peak_clears(next, scale * log1p(odds), needed, noise.improper);
+    const peak_window *window = &next->window;
+    const double freedom = bank_member_of(window->bank, window->row)->spectrum.exact_freedom *
+                           (window->bank->plan.periods > 1 ? 2 : 1);
+    next->least.as_it_is = left->power / next->fit.power *
+                           decide_least_ratio(next, decide_level(self->found, window->row),
+                                              freedom - 1, left->improper);
+    return next->is_over = next->least.as_it_is <= 1;
+}
+
+/* A partial match must not be cancelled. Several copies on nearby frequencies would add up to its
+ * shape, and each would then look whole. */
+static bool is_whole(const candidate_peak *found, const candidate_fit *one,
+                     const residual_noise *left) {
+    return !found->is_cfar || one->window.bank->plan.periods > 1 || decide_is_even(one, left) ||
+           decide_is_burst(one, decide_level(found, one->window.row), left);
 }
 
 /* Returns whether there was another signal, which it has then cancelled. */
 static bool find_next(separation *self, component *next) {
     candidate_fit *seen = &next->seen;
-    rescan(&seen->window, self->room);
-    peak_fit(seen);
-    if (!(seen->fit.power > faintest_of(self)))
-        return false;
-    const residual_noise noise = peak_residual(seen);
-    if (!passes(self, seen, noise))
-        return false;
-    next->needed = seen->fit.power * seen->least.as_it_is;
-    next->is_hidden = self->found->is_cfar && peak_is_partial(seen, noise.power);
-    model_add(seen->model, &self->left, -1);
-    return true;
+    const bank *of = seen->window.bank;
+    const int64_t lobe = (int64_t)ceil(
+        2 * of->plan.length / bank_member_of(of, seen->window.row)->spectrum.smooth_freedom);
+    while (self->partial_count < MOST_PARTIAL) {
+        rescan(&seen->window, self->room, self->partial, self->partial_count);
+        peak_fit(seen);
+        if (!(seen->fit.power > faintest_of(self)))
+            return false;
+        const residual_noise left = peak_residual(seen);
+        if (!passes(self, seen, &left))
+            return false;
+        if (is_whole(self->found, seen, &left)) {
+            next->needed = seen->fit.power * seen->least.as_it_is;
+            model_add(seen->model, &self->left, -1);
+            return true;
+        }
+        const int64_t lag = (int64_t)seen->window.lag;
+        self->partial[self->partial_count++] = (number_range){lag - lobe, lag + lobe + 1};
+    }
+    return false;
 }
 
 /* A poor fit's residual would pass for a signal, so this waits for the fits to converge. */
@@ -126,7 +144,7 @@ static bool stands(const separation *self, const component *one) {
     for (const component *each = self->all; each < self->all + self->count; each++)
         if (is_part_of(&one->seen, &each->seen))
             return false;
-    return !one->is_hidden && power >= one->needed && power > faintest_of(self);
+    return power >= one->needed && power > faintest_of(self);
 }
 
 static void describe_all(separation *self, detection *seen) {
@@ -134,15 +152,21 @@ static void describe_all(separation *self, detection *seen) {
         candidate_fit *one = &self->all[i].seen;
         refit(self, one);
         one->least.as_it_is = fmin(self->all[i].needed / one->fit.power, 1);
-        peak_describe(one, peak_residual(one).power, &seen[i]);
+        const residual_noise left = peak_residual(one);
+        const bool is_burst =
+            !self->found->is_cfar ||
+            decide_is_burst(one, decide_level(self->found, one->window.row), &left);
+        peak_describe(one, left.power, &seen[i]);
         seen[i].separated = one->window.lags;
-        seen[i].is_hidden = !stands(self, &self->all[i]);
+        seen[i].is_hidden = !is_burst || !stands(self, &self->all[i]);
         model_add(one->model, &self->left, -1);
     }
 }
 
-bool overlap_separate(const candidate_fit *first, const candidate_peak *found, double threshold,
-                      detection *seen) {
+bool overlap_separate(const candidate_fit *first, const residual_noise *left,
+                      const candidate_peak *found, double threshold, detection *seen) {
+    if (!is_whole(found, first, left))
+        return true;
     const bank *of = first->window.bank;
     const number_range extent = window_extent(&first->window);
     separation self = {{extent, vector_allocate(range_count(extent), sizeof(cf32))},

@@ -12,7 +12,7 @@ static inline uint32_t overlap_most_detections(const bank *of) {
 
 /* Describes the signals about a peak that has passed, and gives each detection its model. seen[0]
  * already owns that of `first`. Returns false if memory runs out. */
-bool overlap_separate(const candidate_fit *first, const candidate_peak *found, double threshold,
-                      detection *seen);
+bool overlap_separate(const candidate_fit *first, const residual_noise *left,
+                      const candidate_peak *found, double threshold, detection *seen);
 
 #endif

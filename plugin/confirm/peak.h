@@ -1,4 +1,4 @@
-/* Tests whether a candidate is a signal, and measures it. */
+/* Fits a candidate, and measures it. */
 #ifndef PLUGIN_CONFIRM_PEAK_H
 #define PLUGIN_CONFIRM_PEAK_H
 
@@ -16,22 +16,21 @@ typedef struct {
     signal_fit fit;
     signal_model *model; /* its owner's, or NULL; each fit fills it */
     least_shares least;
+    bool is_over; /* it has passed a CFAR test */
 } candidate_fit;
 
 /* Fits from the window's cell; or from a given point. */
 void peak_fit(candidate_fit *self);
 void peak_fit_from(candidate_fit *self, fit_point from);
 
-/* Fits the best of a candidate and its secondary peaks, and returns whether it passes. `threshold`
- * is the fixed threshold, which a CFAR candidate ignores. */
-bool peak_choose(candidate_fit *self, const candidate_peak *found, double threshold);
+/* Fits the best of a candidate and its secondary peaks. */
+void peak_fit_best(candidate_fit *self, const candidate_peak *found);
 
 /* The noise about it, as the last fit leaves it. */
 residual_noise peak_residual(const candidate_fit *self);
-/* Whether a test statistic passes the level `needed`, in noise with that improper share. */
-bool peak_clears(const candidate_fit *self, double statistic, double needed, double improper);
-/* Whether the last fit's match comes from a small part of the reference. */
-bool peak_is_partial(const candidate_fit *self, double noise);
+
+/* For a candidate with that score, which has passed that threshold or been accepted under it. */
+least_shares peak_least_shares(const candidate_peak *found, double threshold, double score);
 
 /* Fills in the detection, unless its window is silent. */
 void peak_describe(const candidate_fit *self, double noise, detection *seen);

@@ -23,6 +23,8 @@ typedef struct {
     const candidate_cell *candidates;
     const float *thresholds; /* NULL without CFAR */
     float statistic;
+    size_t next_copy;
+    uint64_t last_lag; /* that has been entered */
 } row_run;
 
 int picker_make(picker *self, const bank *of) {
@@ -37,11 +39,13 @@ void picker_free(picker *self) {
     for (uint32_t row = 0; self->rows && row < plan_rows(&self->bank->plan); row++)
         free(self->rows[row].items);
     free(self->rows);
+    free(self->copies.items);
     free(self->secondary_peaks);
     whitened_blocks_forget(&self->whitened_blocks, UINT64_MAX);
 }
 
 void picker_clear(picker *self) {
+    self->copies.count = 0;
     for (uint32_t row = 0; self->secondary_peaks && row < plan_rows(&self->bank->plan); row++) {
         self->rows[row].count = 0;
         self->secondary_peaks[row] = (secondary_list){0};
@@ -84,7 +88,9 @@ static int add_peak(const row_run *run, const candidate_lag *found, uint64_t ind
                            .score = found->score,
                            .bin = found->bin,
                            .is_cfar = found->is_cfar,
-                           .whitened_blocks = found->is_cfar ? &run->picker->whitened_blocks : NULL,
+                           .whitened_blocks = found->is_cfar && !found->is_unwhitened
+                                                  ? &run->picker->whitened_blocks
+                                                  : NULL,
                            .threshold = found->threshold,
                            .statistic = found->statistic};
     const secondary_list *near = &run->picker->secondary_peaks[run->row];
@@ -164,36 +170,54 @@ static int settle_before(const row_run *run, int64_t place) {
     return PEAKTAG_OK;
 }
 
-/* Adds the run's candidates, moved by `shift`, to the sliding maximum. */
-static int enter_candidates(const row_run *run, int64_t shift, int64_t spacing) {
-    const bank_member *member = bank_member_of(run->bank, run->row);
-    const threshold_setting *threshold = run->target->thresholds;
-    uint64_t last = UINT64_MAX; /* lag added; only the highest variant goes in at each */
-    const int64_t reach =
-        (int64_t)min_u64(run->bank->reach, bank_integrates(run->bank) ? (uint64_t)spacing - 1
-                                                                      : run->bank->plan.length / 2);
+/* Adds a candidate, moved by `shift`, to the sliding maximum. Only the first at each lag goes in.
+ */
+static int enter(row_run *run, candidate_lag candidate, int64_t shift, int64_t spacing) {
+    const bank *of = run->bank;
+    if (candidate.lag >= bank_member_of(of, run->row)->until || candidate.lag == run->last_lag)
+        return PEAKTAG_OK;
     sliding_max *row = &run->picker->rows[run->row];
+    run->last_lag = candidate.lag;
+    candidate.place += shift;
+    TRY(settle_before(run, candidate.place - spacing + 1));
+    TRY(sliding_max_add(row, candidate));
+    const uint64_t reach = bank_integrates(of) ? (uint64_t)spacing - 1 : of->plan.length / 2;
+    if (run->thresholds || of->overlap > 1)
+        secondary_peaks_add(&run->picker->secondary_peaks[run->row], &candidate,
+                            sliding_max_first(row)->place, (int64_t)min_u64(of->reach, reach));
+    return PEAKTAG_OK;
+}
+
+/* Enters the row's copies that come before a candidate, or beat it on its own lag. */
+static int enter_copies(row_run *run, candidate_lag next, int64_t spacing) {
+    const copy_list *all = &run->picker->copies;
+    for (; run->next_copy < all->count && all->items[run->next_copy].row == run->row;
+         run->next_copy++) {
+        const candidate_lag copy = all->items[run->next_copy].found;
+        if (copy.lag > next.lag || (copy.lag == next.lag && copy.score <= next.score))
+            break;
+        TRY(enter(run, copy, 0, spacing));
+    }
+    return PEAKTAG_OK;
+}
+
+static int enter_candidates(row_run *run, int64_t shift, int64_t spacing) {
+    const threshold_setting *threshold = run->target->thresholds;
+    run->last_lag = UINT64_MAX;
     lag_frame_reader reader;
     for (uint32_t frame = 0; (frame = next_lag_frame(run, frame)) < run->frame_count; frame++) {
         start_lag_frame(run, frame, &reader);
         for (candidate_lag candidate; next_candidate(run, &reader, &candidate);) {
             threshold = threshold_at(threshold, candidate.lag);
-            if (candidate.lag >= member->until || candidate.lag == last ||
-                (!candidate.is_cfar && candidate.score < least_score_of(threshold)))
-                continue;
-            last = candidate.lag;
-            candidate.place += shift;
-            TRY(settle_before(run, candidate.place - spacing + 1));
-            TRY(sliding_max_add(row, candidate));
-            if (run->thresholds || run->bank->overlap > 1)
-                secondary_peaks_add(&run->picker->secondary_peaks[run->row], &candidate,
-                                    sliding_max_first(row)->place, reach);
+            TRY(enter_copies(run, candidate, spacing));
+            if (candidate.is_cfar || candidate.score >= least_score_of(threshold))
+                TRY(enter(run, candidate, shift, spacing));
         }
     }
-    return PEAKTAG_OK;
+    return enter_copies(run, (candidate_lag){.lag = UINT64_MAX}, spacing);
 }
 
-static int pick_peaks(const row_run *run) {
+static int pick_peaks(row_run *run) {
     const int64_t spacing = run->bank->pick_spacing;
     TRY(enter_candidates(run, 0, spacing));
     return settle_before(run, (int64_t)run->end - spacing + 1);
@@ -201,7 +225,7 @@ static int pick_peaks(const row_run *run) {
 
 /* Spacing wraps round the period, so the dwell is entered between two images of itself. Between
  * whole lags, a fractional period rules out just what its whole part does. */
-static int pick_dwell(const row_run *run) {
+static int pick_dwell(row_run *run) {
     const int64_t period = (int64_t)run->bank->plan.period_samples;
     const int64_t spacing = (int64_t)min_u64(run->bank->pick_spacing, (uint64_t)period / 2 + 1);
     run->picker->secondary_peaks[run->row] = (secondary_list){0};
@@ -244,7 +268,9 @@ int pick_job(picker *self, const pick_target *target, const search_job *job,
     if (job->is_cfar) {
         const uint64_t undecided = pick_frontier(self, from, job->first);
         const uint64_t first = min_u64(undecided, candidates_next_index(target->candidates));
-        whitened_blocks_forget(&self->whitened_blocks, first - min_u64(first, from->reach));
+        whitened_blocks_forget(&self->whitened_blocks,
+                               first - min_u64(first, bank_reads_before(from)));
+        copies_keep_hidden(&self->copies, plan, job, result);
         TRY(whitened_blocks_take(&self->whitened_blocks, plan, job, result));
     }
     for (run.row = 0; run.row < plan_rows(plan); run.row += run.variants) {
@@ -262,6 +288,7 @@ int pick_job(picker *self, const pick_target *target, const search_job *job,
             run.summaries += run.frame_count;
         }
     }
+    self->copies.count = 0;
     return PEAKTAG_OK;
 }
 

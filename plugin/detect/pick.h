@@ -4,7 +4,7 @@
 
 #include "plugin/bank/bank.h"
 #include "plugin/detect/candidates.h"
-#include "plugin/detect/sliding_max.h"
+#include "plugin/detect/copies.h"
 #include "plugin/detect/threshold.h"
 #include "plugin/detect/traces.h"
 
@@ -14,6 +14,7 @@ typedef struct {
     secondary_list *secondary_peaks; /* for each row */
     cfar_level needed;               /* cached for the last `pfa`, as it is slow to solve */
     whitened_block_list whitened_blocks;
+    copy_list copies; /* for the next job */
 } picker;
 
 typedef struct {

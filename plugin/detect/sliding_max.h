@@ -16,7 +16,8 @@ typedef struct {
     uint16_t bin;
     uint8_t variant; /* of the row's reference */
     bool is_cfar : 1;
-    bool beaten : 1; /* by an earlier lag in its window */
+    bool is_unwhitened : 1; /* it is one of detect/copies.h's */
+    bool beaten : 1;        /* by an earlier lag in its window */
 } candidate_lag;
 
 typedef struct {

@@ -14,6 +14,8 @@ typedef struct {
     float *doubled; /* a reference's, as re, re, im, im, so that a shift reads straight on */
     float *weights, *powers, *sums;
     float highest;
+    const number_range *skipped;
+    size_t skipped_count;
 } segment;
 
 size_t rescan_room(const bank *of) {
@@ -39,6 +41,12 @@ static void take_segment(segment *self) {
         for (size_t n = 0; n < self->lags; n++)
             self->weights[n] += self->powers[n];
         transform_split_complex(&at->bank->fft, padded, at->scratch, spectrum_of(self, period));
+    }
+    const number_range own = {(int64_t)at->lag, (int64_t)(at->lag + self->lags)};
+    for (size_t i = 0; i < self->skipped_count; i++) {
+        const number_range both = range_overlap(self->skipped[i], own);
+        for (int64_t lag = both.first; lag < both.end; lag++)
+            self->weights[lag - own.first] = 0;
     }
 }
 
@@ -95,13 +103,18 @@ static void search_code_doppler(segment *self, grid_walk walk, uint32_t end, pea
     }
 }
 
-void rescan(peak_window *window, cf32 *room) {
+void rescan(peak_window *window, cf32 *room, const number_range *skipped, size_t skipped_count) {
     const bank_plan *plan = &window->bank->plan;
     const size_t size = window->bank->fft.size, hop = size - plan->length + 1;
     const grid_walk walk = grid_walk_for(&plan->grid, size);
     const uint32_t group =
         plan->code_dopplers.bins > 0 ? plan->code_dopplers.bins : plan->grid.count;
-    segment one = {*window, size, .spectra = room, (float *)window_scratch(window, SPECTRUM + 1)};
+    segment one = {*window,
+                   size,
+                   .spectra = room,
+                   (float *)window_scratch(window, SPECTRUM + 1),
+                   .skipped = skipped,
+                   skipped_count};
     one.weights = one.doubled + 4 * size;
     one.powers = one.weights + size;
     one.sums = one.powers + size;

@@ -8,6 +8,6 @@
 size_t rescan_room(const bank *of);
 
 /* Moves the window to the cell, among its lags, at which the residual scores highest. */
-void rescan(peak_window *window, cf32 *room);
+void rescan(peak_window *window, cf32 *room, const number_range *skipped, size_t skipped_count);
 
 #endif

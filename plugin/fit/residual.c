@@ -8,10 +8,6 @@
 /* A dwell's noise is taken from one period, or from two of a reference that is short. */
 enum { ENOUGH_SAMPLES = 4000 };
 
-/* For circular noise, the squared improper share is exponential, with a mean of 2 over the degrees
- * of freedom. It passes this many means once in 400. */
-#define SURELY_IMPROPER 6
-
 /* Adds share * (gains - 1) to the transform's bins, shifted down by `frequency`. */
 static void add_gains(const float *gains, uint32_t bins, double frequency, float share, size_t size,
                       float *sums) {
@@ -61,102 +57,86 @@ whitened_reference residual_prepare(const peak_window *window) {
     return made;
 }
 
-/* Sums over the bins, of the residual y through the filter, and of the signal s through it. */
+/* Sums over the bins of the residual's power, by three weights. */
 typedef struct {
-    float yy, yyyy, ss;
-    float paired; /* |sum of y(k) y(-k)|, which is |sum of the outputs' squares| */
-} filter_sums;
+    float exact, smooth, in_band;
+} power_sums;
 
-VECTORISED static filter_sums pass_residual(cf32 *restrict spectrum, const cf32 *signal,
-                                            cf32 amplitude, const cf32 *filter, size_t size) {
-    float yy = 0, yyyy = 0, ss = 0, real = 0, imaginary = 0;
+/* Subtracts the signal from the spectrum. */
+VECTORISED static power_sums cancel(cf32 *restrict spectrum, const cf32 *signal, cf32 amplitude,
+                                    const cf32 *filter, const reference_spectrum *band,
+                                    size_t size) {
+    float exact = 0, smooth = 0, in_band = 0;
     float *y = (float *)spectrum;
     const float *s = (const float *)signal, *h = (const float *)filter;
     const float along = crealf(amplitude), across = cimagf(amplitude);
-#pragma omp simd reduction(+ : yy, yyyy, ss)
+#pragma omp simd reduction(+ : exact, smooth, in_band)
     for (size_t k = 0; k < size; k++) {
         const size_t re = 2 * k, im = re + 1;
-        const float a = y[re] - along * s[re] + across * s[im];
-        const float b = y[im] - along * s[im] - across * s[re];
-        const float gain = h[re] * h[re] + h[im] * h[im], power = (a * a + b * b) * gain;
-        y[re] = a * h[re] + b * h[im];
-        y[im] = b * h[re] - a * h[im];
-        yy += power;
-        yyyy += power * power;
-        ss += (s[re] * s[re] + s[im] * s[im]) * gain;
+        y[re] -= along * s[re] - across * s[im];
+        y[im] -= along * s[im] + across * s[re];
+        const float power = y[re] * y[re] + y[im] * y[im];
+        exact += power * (h[re] * h[re] + h[im] * h[im]);
+        smooth += power * band->smooth[k];
+        in_band += power * spectrum_mask(band, k);
     }
-    for (size_t k = 1; k < size / 2; k++) {
-        real += crealf(spectrum[k] * spectrum[size - k]);
-        imaginary += cimagf(spectrum[k] * spectrum[size - k]);
-    }
-    const cf32 unpaired = spectrum[0] * spectrum[0] + spectrum[size / 2] * spectrum[size / 2];
-    return (filter_sums){yy, yyyy, ss, cabsf(2 * CMPLXF(real, imaginary) + unpaired)};
+    return (power_sums){exact, smooth, in_band};
 }
 
-/* Leaves a period's spectrum, shifted down by `frequency`, in the scratch. It has unit energy, so
- * that fourth powers fit a float. Returns the energy that it had, or 0. */
-static double take_spectrum(const peak_window *window, uint32_t period, double frequency) {
+/* |sum of z(k) z(-k)| for the filter's output z, which is |sum of its squares| over the lags. */
+VECTORISED static float paired_sum(const cf32 *y, const cf32 *filter, size_t size) {
+    float real = 0, imaginary = 0;
+#pragma omp simd reduction(+ : real, imaginary)
+    for (size_t k = 1; k <= size / 2; k++) {
+        const cf32 pair = y[k] * y[size - k] * conjf(filter[k] * filter[size - k]);
+        real += crealf(pair) * (k < size / 2 ? 2.0F : 1.0F);
+        imaginary += cimagf(pair) * (k < size / 2 ? 2.0F : 1.0F);
+    }
+    return cabsf(CMPLXF(real, imaginary) + *y * *y * conjf(*filter * *filter));
+}
+
+double residual_improper_if_real(const peak_window *window, double frequency) {
     const size_t length = window->bank->plan.length;
-    cf32 *spare = window->scratch, *spectrum = window_scratch(window, SPECTRUM);
-    const cf32 *samples = window_read(window, period, spectrum);
-    const double energy = energy_of(samples, length);
-    if (!(energy > 1e-60))
+    if (!format_is_real(window->rings->input.format))
         return 0;
-    mix(samples, length, -frequency, spare);
-    vector_scale(spare, length, (float)(1 / sqrt(energy)));
-    transform_run(&window->bank->fft, spare, length, spectrum);
-    return energy;
+    mix(bank_waveform(window->bank, window->row), length, frequency, window->scratch);
+    double complex sum = 0;
+    for (size_t k = 0; k < length; k++)
+        sum += window->scratch[k] * window->scratch[k];
+    return fmin(cabs(sum), 1);
 }
 
-double residual_agreement(const peak_window *window, const whitened_reference *wanted,
-                          double frequency) {
-    const size_t size = window->bank->fft.size;
-    cf32 *spectrum = window_scratch(window, SPECTRUM);
-    double statistic = 0;
-    for (uint32_t period = 0; period < window->bank->plan.periods; period++) {
-        if (take_spectrum(window, period, frequency) == 0)
-            continue;
-        float typical = 1e-30F;
-        for (size_t k = 0; k < size; k++)
-            typical += sqrtf(power_of(spectrum[k] * wanted->plain[k])) / (float)size;
-        for (size_t k = 0; k < size; k++)
-            spectrum[k] /= fmaxf(sqrtf(power_of(spectrum[k] * wanted->plain[k])), typical);
-        const double agreeing = cabs(correlation_of(spectrum, wanted->plain, size));
-        const filter_sums sums = pass_residual(spectrum, wanted->plain, 0, wanted->plain, size);
-        const double expected = sums.yy + sums.paired; /* on the noise's major axis */
-        statistic +=
-            agreeing * agreeing * window->bank->plan.length / (double)size / (expected + 1e-30);
-    }
-    return statistic;
-}
-
+/* In circular noise, the squared improper share is exponential with a mean of 2 over the degrees of
+ * freedom. A share that chance could give counts as 0. */
 residual_noise residual_of(const peak_window *window, const whitened_reference *wanted,
                            double frequency, double fraction) {
     const size_t size = window->bank->fft.size, length = window->bank->plan.length;
+    const reference_spectrum *band = &bank_member_of(window->bank, window->row)->spectrum;
     const uint32_t periods =
         (uint32_t)min_u64(window->bank->plan.periods, length < ENOUGH_SAMPLES ? 2 : 1);
     cf32 *spare = window->scratch, *spectrum = window_scratch(window, SPECTRUM);
-    double power = 0, paired = 0, freedom = 0;
+    residual_noise sum = {0};
+    double paired = 0;
     for (uint32_t period = 0; period < periods; period++) {
-        const double energy = take_spectrum(window, period, frequency);
+        const double energy = window_spectrum(window, period, frequency) / (double)size / periods;
         if (energy == 0)
             continue;
         mix(wanted->whitened, size, -fraction / (double)size, spare);
         vector_scale(spare + size / 2, size / 2, (cf32)cexp(2 * M_PI * I * fraction));
-        const double signal = energy_of(spare, size);
-        const filter_sums sums =
-            pass_residual(spectrum, spare, (cf32)(correlation_of(spectrum, spare, size) / signal),
-                          wanted->plain, size);
+        const cf32 amplitude =
+            (cf32)(correlation_of(spectrum, spare, size) / energy_of(spare, size));
+        const power_sums own = cancel(spectrum, spare, amplitude, wanted->plain, band, size);
         /* Cancelling the signal removes one of the band's degrees of freedom. */
-        const double lags = fmax((double)length - sums.ss / signal, (double)length / 2);
-        power += energy * sums.yy / (double)size / lags / periods;
-        paired += energy * sums.paired / (double)size / lags / periods;
-        /* A bin's power is exponential: its square is twice its variance. Padding repeats bins. */
-        freedom += 2.0 * sums.yy * sums.yy / (sums.yyyy + 1e-30) * (double)length / (double)size;
+        const double exact = energy / (double)length / fmax(1 - 1 / band->exact_freedom, 0.5);
+        sum.power += exact * own.exact;
+        sum.smooth += energy * own.smooth / (double)length / (1 - 1 / band->smooth_freedom);
+        sum.in_band += energy * own.in_band;
+        paired += exact * paired_sum(spectrum, wanted->plain, size);
     }
-    const double improper = power > 0 ? fmin(paired / power, 1) : 0;
-    const double by_chance = sqrt(2 * SURELY_IMPROPER / (freedom + 1e-9));
-    const bool real = format_is_real(window->rings->input.format);
-    return (residual_noise){power, improper > fmin(by_chance, real ? 0.8 : 1) ? improper : 0,
-                            freedom};
+    const double improper = sum.power > 0 ? fmin(paired / sum.power, 1) : 0;
+    const double rarely = -log(erfc(DEVIATIONS / M_SQRT2) / 2);
+    if (improper * improper > 2 * rarely / (periods * band->exact_freedom))
+        sum.improper = improper;
+    sum.improper = fmax(sum.improper, residual_improper_if_real(window, frequency));
+    return sum;
 }

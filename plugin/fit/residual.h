@@ -14,17 +14,17 @@ whitened_reference residual_prepare(const peak_window *window);
 
 typedef struct {
     double power;    /* at the filter's output, in the units of |c|^2 */
-    double improper; /* the share known to lie along one axis of the complex plane */
-    double freedom;  /* the degrees of freedom of `power` */
+    double smooth;   /* the same through the smoothed spectrum, which has no lines */
+    double in_band;  /* its energy through the mask */
+    double improper; /* the share of `power` that lies along one axis of the complex plane */
 } residual_noise;
 
-/* For a signal at that frequency, in cycles a sample, and that fraction of a sample late. */
+/* For a signal at that frequency, in cycles a sample, and that fraction of a sample late. The last
+ * period's residual spectrum is left in the scratch's SPECTRUM, at any scale. */
 residual_noise residual_of(const peak_window *window, const whitened_reference *wanted,
                            double frequency, double fraction);
 
-/* The test statistic with the strongest bins clipped, so that a few spectral lines cannot pass.
- * Half of an on-off code is its carrier, which every other such message has too. */
-double residual_agreement(const peak_window *window, const whitened_reference *wanted,
-                          double frequency);
+/* The improper share that real white noise has at the filter's output; 0 for complex samples. */
+double residual_improper_if_real(const peak_window *window, double frequency);
 
 #endif

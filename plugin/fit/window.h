@@ -3,6 +3,8 @@
 #define PLUGIN_FIT_WINDOW_H
 
 #include "host_dsp/math/dc.h"
+#include "host_dsp/math/energy.h"
+#include "host_dsp/math/mixer.h"
 #include "plugin/bank/bank.h"
 #include "plugin/detect/whitened_blocks.h"
 
@@ -24,10 +26,11 @@ typedef struct {
     uint64_t origin;                     /* position - index */
     uint64_t stretch;                    /* the position at which its stretch began */
     uint64_t lag;
-    uint64_t dwell;      /* when integrating */
-    number_range lags;   /* that it may move among */
-    number_range finite; /* indices whose samples are known to be finite */
-    double noise;        /* the noise's mean score; or 0, if that is not known */
+    uint64_t dwell;       /* when integrating */
+    number_range lags;    /* that it may move among */
+    number_range context; /* indices about it that show its background */
+    number_range finite;  /* indices whose samples are known to be finite */
+    double noise;         /* the noise's mean score; or 0, if that is not known */
     uint32_t row, bin;
     cf32 *scratch;
 } peak_window;
@@ -100,6 +103,21 @@ static inline const cf32 *window_read(const peak_window *window, uint32_t period
     if (!in_place)
         window_copy(window, indices, spare);
     return in_place ? in_place : spare;
+}
+
+/* Leaves a period's spectrum, shifted down by `frequency`, in the scratch's SPECTRUM. It has unit
+ * energy, so that fourth powers fit a float. Returns the energy that it had, or 0. */
+static inline double window_spectrum(const peak_window *window, uint32_t period, double frequency) {
+    const size_t length = window->bank->plan.length;
+    cf32 *spare = window->scratch, *spectrum = window_scratch(window, SPECTRUM);
+    const cf32 *samples = window_read(window, period, spectrum);
+    const double energy = energy_of(samples, length);
+    if (!(energy > 1e-60))
+        return 0;
+    mix(samples, length, -frequency, spare);
+    vector_scale(spare, length, (float)(1 / sqrt(energy)));
+    transform_run(&window->bank->fft, spare, length, spectrum);
+    return energy;
 }
 
 #endif

@@ -14,8 +14,13 @@ typedef struct {
     uint32_t oldest;            /* the slot of the first job in flight */
     search_job jobs[BACKEND_MAX_SLOTS];
     int64_t started_ns[BACKEND_MAX_SLOTS];
-    bool for_scores[BACKEND_MAX_SLOTS]; /* the job gives only s(n); the next gives the candidates */
-    search_job for_peaks;               /* that next job, until it starts; or one of no lags */
+
+    /* s(n) and copies (detect/copies.h) are of the samples as they came. For those, a CFAR job is
+     * preceded by an unwhitened job of the same lags. */
+    enum { ALONE, UNWHITENED, WHITENED_AFTER } roles[BACKEND_MAX_SLOTS];
+    search_job second; /* of such a pair, until it starts; or one of no lags */
+    bool seeks_copies;
+    uint32_t unwanted; /* of the jobs in flight, which are to be cut again in pairs */
 } stored_search;
 
 static int open_bank(search *base, placement *at) {
@@ -50,18 +55,25 @@ static const search_job *take_oldest(stored_search *self) {
     return job;
 }
 
+/* Goes back to the first lag that has no result. */
+static void start_again(stored_search *self) {
+    self->started = self->searched;
+    self->second.lags = 0;
+    self->unwanted = self->base.in_flight;
+    self->picker.copies.count = 0;
+}
+
 static void rewind_jobs(search *base, const search_goal *goal) {
     stored_search *self = (stored_search *)base;
     while (base->in_flight > 0)
         source_account(goal->source, take_oldest(self), NULL);
-    self->started = self->searched;
-    self->for_peaks.lags = 0;
+    start_again(self);
 }
 
 static void begin(search *base, const span *in) {
     stored_search *self = (stored_search *)base;
-    self->started = self->searched = jobs_first(&base->bank, in);
-    self->for_peaks.lags = 0;
+    self->searched = jobs_first(&base->bank, in);
+    start_again(self);
     picker_clear(&self->picker);
     base->frontier = pick_frontier(&self->picker, &base->bank, self->searched);
 }
@@ -94,21 +106,19 @@ static bool cut_job(stored_search *self, const span *in, const search_goal *goal
     return true;
 }
 
-/* s(n) is of the samples before whitening, so with CFAR it takes a job of its own. */
 static bool next_job(stored_search *self, const span *in, const search_goal *goal, uint32_t slot) {
     search_job *job = &self->jobs[slot];
-    self->for_scores[slot] = false;
-    if (self->for_peaks.lags > 0) {
-        *job = self->for_peaks;
-        self->for_peaks.lags = 0;
-        return true;
-    }
-    if (!cut_job(self, in, goal, job))
-        return false;
-    if (job->is_cfar && goal->picks.traces.scores) {
-        self->for_peaks = *job;
-        self->for_scores[slot] = true;
+    const bool is_second = self->second.lags > 0;
+    self->roles[slot] = is_second ? WHITENED_AFTER : ALONE;
+    *job = self->second;
+    self->second.lags = 0;
+    if (is_second || !cut_job(self, in, goal, job))
+        return is_second;
+    if (job->is_cfar && (goal->picks.traces.scores || self->seeks_copies)) {
+        self->second = *job;
+        self->roles[slot] = UNWHITENED;
         job->is_cfar = job->wants_near_misses = false;
+        job->fixed_threshold = fminf(job->fixed_threshold, COPY_SCORE);
     }
     return true;
 }
@@ -123,7 +133,7 @@ static int start_job(search *base, const span *in, const search_goal *goal) {
         return IDLE;
     if (goal->source)
         TRY(source_supply(goal->source, job, goal->counts));
-    if (!self->for_scores[slot])
+    if (self->roles[slot] != UNWHITENED)
         self->started = bank_count_after(&base->bank, job);
     if (self->paints) {
         TRY(at->backend->table->painter->add(at->handle, job, &goal->surface->columns));
@@ -159,8 +169,19 @@ static int collect_job(stored_search *self, const search_goal *goal) {
     if (goal->counts)
         source_account(goal->source, job, &result);
     traces_keep(&goal->picks.traces, &base->bank, goal->picks.thresholds, job, &result);
-    if (self->for_scores[slot])
+    if (self->unwanted > 0) {
+        self->unwanted--;
         return WORKED;
+    }
+    if (self->roles[slot] == UNWHITENED) {
+        TRY(copies_take(&self->picker.copies, &base->bank, job, &result));
+        return WORKED;
+    }
+    self->seeks_copies = copies_may_be_hidden(&base->bank.plan, job, &result);
+    if (self->seeks_copies && self->roles[slot] == ALONE) {
+        start_again(self);
+        return WORKED;
+    }
     self->searched = bank_count_after(&base->bank, job);
     if (goal->surface)
         surface_paint(goal->surface, &base->bank.plan, job, &result);

@@ -37,22 +37,22 @@ static double surely_passing(const lag_frame_rig *self, uint32_t lag, double *ne
             bin % plan->whitening.group_bins == 0 ? threshold_at(self, lag, bin) : threshold;
         const double score = score_at(self, lag, bin);
         highest = score > threshold.least * (1 + CLOSE) ? fmax(highest, score) : highest;
-        *nearness = fmax(*nearness, score / threshold.firm);
+        *nearness = fmax(*nearness, score / threshold.cfar);
     }
     return highest;
 }
 
-static void check_candidate(const lag_frame_rig *self, candidate_cell candidate, float firm,
+static void check_candidate(const lag_frame_rig *self, candidate_cell candidate, float cfar,
                             bool is_near_miss, double least) {
     const double score = score_at(self, candidate.lag, candidate.bin);
     const step_threshold threshold = threshold_at(self, candidate.lag, candidate.bin);
     if (!check_within(candidate.score - score, CLOSE * score) || score < least * (1 - CLOSE) ||
-        !check_within(firm - threshold.firm, CLOSE * threshold.firm) ||
+        !check_within(cfar - threshold.cfar, CLOSE * threshold.cfar) ||
         (is_near_miss ? !self->job->wants_near_misses : score < threshold.least * (1 - CLOSE)))
         check_fail("row %u, lag %ld, bin %u: a candidate of %g over %g, where %g is over %g and "
                    "the best is %g",
                    self->lag_frame.row, self->lag_frame.start + candidate.lag, candidate.bin,
-                   candidate.score, firm, score, threshold.firm, least);
+                   candidate.score, cfar, score, threshold.cfar, least);
 }
 
 static void check_whitened_block(const lag_frame_rig *self, const search_result *result,

@@ -77,6 +77,7 @@ static void close_bank(void *handle) {
         free((void *)bank->results[slot].lag_frames);
         free((void *)bank->results[slot].candidates);
         free((void *)bank->results[slot].thresholds);
+        free((void *)bank->results[slot].hides_copies);
         free((void *)bank->results[slot].has_whitened_block);
         free((void *)bank->results[slot].gains);
         free(bank->results[slot].whitened.bytes);
@@ -128,6 +129,7 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
         copy_over(kept->thresholds, made.thresholds, candidates * sizeof *made.thresholds);
     made.has_whitened_block =
         copy_over(kept->has_whitened_block, made.has_whitened_block, blocks * sizeof(bool));
+    made.hides_copies = copy_over(kept->hides_copies, made.hides_copies, blocks * sizeof(bool));
     made.gains =
         copy_over(kept->gains, made.gains, blocks * bank->plan->whitening.bins * sizeof(float));
     made.whitened.bytes = copy_over(kept->whitened.bytes, made.whitened.bytes,

@@ -1,0 +1,78 @@
+#include "plugin/confirm/background.h"
+
+typedef struct {
+    size_t count;
+    double powers[MOST_WINDOWS], energies[MOST_WINDOWS];
+    double kurtosis; /* the sum over the windows of E|x|^4 / (E|x|^2)^2, in the band */
+} window_levels;
+
+/* Adds the window whose spectrum is in the scratch, at that energy. */
+static void add_window(window_levels *all, const peak_window *window, const cf32 *filter,
+                       double energy) {
+    const reference_spectrum *band = &bank_member_of(window->bank, window->row)->spectrum;
+    const size_t size = window->bank->fft.size, length = window->bank->plan.length;
+    cf32 *values = window_scratch(window, SPECTRUM);
+    double power = 0, second = 1e-60, fourth = 0;
+    for (size_t k = 0; energy > 0 && k < size; k++) {
+        power += power_of(values[k] * filter[k]);
+        values[k] = conjf(values[k]) * sqrtf(spectrum_mask(band, k)) / (float)size;
+    }
+    if (energy > 0)
+        transform_between(&window->bank->fft, values, window->scratch, values);
+    for (size_t k = 0; energy > 0 && k < length; k++) {
+        second += power_of(values[k]);
+        fourth += pow(power_of(values[k]), 2);
+    }
+    all->powers[all->count] = energy * power / (double)size / (double)length;
+    all->energies[all->count++] = energy * second;
+    all->kurtosis += fourth * (double)length / (second * second);
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double quantile(double *values, size_t count, double share) {
+    qsort(values, count, sizeof *values, ascending);
+    const double place = share * (double)(count - 1), past = place - floor(place);
+    return values[(size_t)place] * (1 - past) + values[(size_t)ceil(place)] * past;
+}
+
+/* Traffic must not count as noise, or its payloads would pass as weak bursts. Traffic that comes
+ * and goes is left out by taking a quiet window. Traffic that stays has a steadier envelope than
+ * Gaussian noise, whose kurtosis is 2 + improper^2, and the shortfall gives its share of the power
+ * (the M2M4 estimator). */
+background background_of(const peak_window *window, const whitened_reference *wanted,
+                         double frequency, const residual_noise *own) {
+    const reference_spectrum *band = &bank_member_of(window->bank, window->row)->spectrum;
+    const int64_t length = window->bank->plan.length;
+    window_levels all = {0};
+    peak_window earlier = *window;
+    earlier.left = NULL;
+    for (int64_t end = window->context.end; end - length >= window->context.first; end -= length) {
+        earlier.lag = (uint64_t)(end - length);
+        add_window(&all, window, wanted->plain, window_spectrum(&earlier, 0, frequency));
+    }
+    if (all.count == 0) {
+        add_window(&all, window, wanted->plain, own->in_band);
+        all.powers[0] = own->power;
+        all.energies[0] = own->in_band;
+    }
+
+    const double count = (double)all.count;
+    const double improper = pow(residual_improper_if_real(window, frequency), 2);
+    const double variance = (1 + improper) / band->mask_freedom; /* of one window's energy */
+    const double shortfall = 2 + improper - all.kurtosis / count * (1 + variance);
+    const double by_chance = DEVIATIONS * (2 + 3 * improper) / sqrt(count * band->mask_freedom);
+    const double noise_share =
+        shortfall > by_chance ? 1 - sqrt(fmin(shortfall / (1 + improper), 1)) : 1;
+
+    /* A normal variable's lower quartile is 0.67 deviations under its mean. The variance of that
+     * quartile is 1.86 times the mean's, and that of the median is pi / 2 times. */
+    const double quiet = quantile(all.energies, all.count, QUIET_SHARE) *
+                         (1 + 0.67 * sqrt(variance) * (count - 1) / count);
+    return (background){quantile(all.powers, all.count, 0.5),
+                        count * band->exact_freedom / (count > 2 ? M_PI / 2 : 1),
+                        quiet * noise_share *
+                            (1 + DEVIATIONS * sqrt(variance * (1 + 1.86 / count)))};
+}

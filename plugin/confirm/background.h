@@ -1,0 +1,18 @@
+/* The background of a candidate, measured on the windows before it. With none, its own residual
+ * stands in for them. */
+#ifndef PLUGIN_CONFIRM_BACKGROUND_H
+#define PLUGIN_CONFIRM_BACKGROUND_H
+
+#include "plugin/fit/residual.h"
+
+typedef struct {
+    double power;   /* the median of the windows' mean |c|^2, at the candidate's frequency */
+    double freedom; /* of that */
+    double noise;   /* the most energy that the noise among it would leave in one window's band */
+} background;
+
+/* Follows residual_of(), and uses only the first two transforms of the scratch. */
+background background_of(const peak_window *window, const whitened_reference *wanted,
+                         double frequency, const residual_noise *own);
+
+#endif

@@ -1,0 +1,82 @@
+#include "plugin/detect/copies.h"
+
+#include "plugin/error.h"
+#include "rules/noise_ratio.h"
+
+/* A dwell's signals are too weak to be copies, and a stage would see its scores twice. */
+static bool can_have_copies(const bank_plan *plan) {
+    return plan->period_samples == 0 && !plan->staged_names;
+}
+
+bool copies_may_be_hidden(const bank_plan *plan, const search_job *job,
+                          const search_result *result) {
+    return job->is_cfar && can_have_copies(plan) &&
+           memchr(result->hides_copies, true,
+                  range_count(job_extent_of(plan, job).blocks) * plan->channels);
+}
+
+static int add(copy_list *self, copy_cell added) {
+    if (self->count == self->capacity) {
+        const size_t capacity = 2 * self->capacity + 64;
+        copy_cell *items = realloc(self->items, capacity * sizeof *items);
+        if (!items)
+            return fail_memory("the peaks found");
+        *self = (copy_list){items, self->count, capacity};
+    }
+    self->items[self->count++] = added;
+    return PEAKTAG_OK;
+}
+
+static int in_order(const void *a, const void *b) {
+    const copy_cell *one = a, *other = b;
+    if (one->row != other->row)
+        return one->row < other->row ? -1 : 1;
+    if (one->found.lag != other->found.lag)
+        return one->found.lag < other->found.lag ? -1 : 1;
+    return (one->found.score < other->found.score) - (one->found.score > other->found.score);
+}
+
+int copies_take(copy_list *self, const bank *of, const search_job *job,
+                const search_result *result) {
+    const bank_plan *plan = &of->plan;
+    self->count = 0;
+    for (uint32_t number = 0; can_have_copies(plan) && number < job_lag_frames(plan, job);
+         number++) {
+        const lag_frame_summary summary = result->lag_frames[number];
+        const candidate_cell *cells = result->candidates + lag_frame_first_candidate(plan, summary);
+        for (uint32_t i = 0; i < summary.candidates; i++) {
+            if (cells[i].score < COPY_SCORE)
+                continue;
+            const job_lag_frame frame = job_lag_frame_of(plan, job, number);
+            const uint64_t lag = job->first + (uint64_t)(frame.start + cells[i].lag);
+            uint32_t row = frame.row;
+            while (bank_member_of(of, row)->variants == 0)
+                row--;
+            const candidate_lag found = {.lag = lag,
+                                         .place = (int64_t)lag,
+                                         .score = cells[i].score,
+                                         .threshold = 1,
+                                         .statistic = job->statistic,
+                                         .bin = cells[i].bin,
+                                         .variant = (uint8_t)(frame.row - row),
+                                         .is_cfar = true,
+                                         .is_unwhitened = true};
+            TRY(add(self, (copy_cell){row, found}));
+        }
+    }
+    if (self->count > 1)
+        qsort(self->items, self->count, sizeof *self->items, in_order);
+    return PEAKTAG_OK;
+}
+
+void copies_keep_hidden(copy_list *self, const bank_plan *plan, const search_job *job,
+                        const search_result *result) {
+    size_t kept = 0;
+    for (size_t i = 0; i < self->count; i++) {
+        const job_extent extent = job_extent_of(plan, job);
+        const size_t block = step_block(plan, &extent, (int64_t)self->items[i].found.lag);
+        if (result->hides_copies[block * plan->channels + self->items[i].row / plan->references])
+            self->items[kept++] = self->items[i];
+    }
+    self->count = kept;
+}

@@ -1,0 +1,106 @@
+/* Least squares for taps h within CHANNEL_SPAN: minimise |y - A h|^2, where A convolves with the
+ * reference and keeps the window. Conjugate gradients apply A and its transpose by FFT, and
+ * dividing by the reference's smoothed spectrum makes them converge in a few steps. */
+#include "plugin/fit/channel.h"
+
+#include <string.h>
+
+enum { STEPS = 6 }; /* which leave 20 dB less than MISFIT of a noiseless burst */
+
+typedef struct {
+    const peak_window *window;
+    size_t size, length;
+    cf32 *residual;                    /* in time */
+    cf32 *gradient, *direction, *work; /* spectra */
+} solver;
+
+/* The inverse transform is the forward one between conjugates. This leaves out the last. */
+static void to_conjugate_samples(const solver *self, cf32 *values) {
+    for (size_t k = 0; k < self->size; k++)
+        values[k] = conjf(values[k]) / (float)self->size;
+    transform_between(&self->window->bank->fft, values, self->window->scratch, values);
+}
+
+static void to_spectrum(const solver *self, const cf32 *samples, cf32 *out) {
+    transform_run(&self->window->bank->fft,
+                  memcpy(self->window->scratch, samples, self->length * sizeof(cf32)), self->length,
+                  out);
+}
+
+/* Zeroes the taps of a frequency response that lie outside the channel. */
+static void shorten(const solver *self, cf32 *response) {
+    const size_t span = max_u64((size_t)(CHANNEL_SPAN * (float)self->length), 1);
+    to_conjugate_samples(self, response);
+    for (size_t k = 0; k < self->size; k++)
+        response[k] = k <= span || k >= self->size - span ? conjf(response[k]) : 0;
+    transform_between(&self->window->bank->fft, response, self->window->scratch, response);
+}
+
+/* Takes the projection on `path` out of the residual. */
+static void subtract(const solver *self, const cf32 *path) {
+    const cf32 gain = (cf32)(correlation_of(self->residual, path, self->length) /
+                             (energy_of(path, self->length) + 1e-60));
+    for (size_t k = 0; k < self->length; k++)
+        self->residual[k] -= gain * path[k];
+}
+
+static void descend(const solver *self, const cf32 *sent, const reference_spectrum *band) {
+    double last = INFINITY;
+    memset(self->direction, 0, self->size * sizeof(cf32));
+    for (int step = 0; step < STEPS; step++) {
+        to_spectrum(self, self->residual, self->gradient);
+        for (size_t k = 0; k < self->size; k++)
+            self->gradient[k] *= conjf(sent[k]);
+        shorten(self, self->gradient);
+        for (size_t k = 0; k < self->size; k++)
+            self->work[k] = self->gradient[k] / (band->smooth[k] + 1 / band->to_mask);
+        shorten(self, self->work);
+        const double slope = creal(correlation_of(self->work, self->gradient, self->size));
+        if (!(slope > 0))
+            return;
+        for (size_t k = 0; k < self->size; k++) {
+            self->direction[k] = self->work[k] + (float)(slope / last) * self->direction[k];
+            self->work[k] = self->direction[k] * sent[k];
+        }
+        last = slope;
+        to_conjugate_samples(self, self->work);
+        for (size_t k = 0; k < self->length; k++)
+            self->work[k] = conjf(self->work[k]);
+        subtract(self, self->work);
+    }
+}
+
+channel_fit channel_fit_of(const peak_window *window, const whitened_reference *wanted,
+                           fit_point at) {
+    const reference_spectrum *band = &bank_member_of(window->bank, window->row)->spectrum;
+    const size_t size = window->bank->fft.size, length = window->bank->plan.length;
+    cf32 *samples = window_scratch(window, EXTENDED);
+    const solver self = {window,
+                         size,
+                         length,
+                         samples + size / 2,
+                         window_scratch(window, FILTERS),
+                         window_scratch(window, FILTERS + 1),
+                         window_scratch(window, RAMP)};
+    mix(window_read(window, 0, window->scratch), length, -at.frequency, samples);
+    const double energy = energy_of(samples, length);
+    vector_scale(samples, length, (float)(1 / sqrt(energy + 1e-60)));
+    memcpy(self.residual, samples, length * sizeof(cf32));
+    subtract(&self, fit_arrival(window, wanted, (fit_point){at.delay, 0}, 0));
+    descend(&self, wanted->whitened, band);
+
+    to_spectrum(&self, self.residual, self.gradient);
+    to_spectrum(&self, samples, self.work);
+    double residual = 0, fitted = 0, squares = 1e-60;
+    for (size_t k = 0; k < size; k++) {
+        const double power = power_of(self.work[k] - self.gradient[k]) / (double)size;
+        residual += power_of(self.gradient[k]) * spectrum_mask(band, k) / (double)size;
+        fitted += power;
+        squares += power * power * (double)size;
+    }
+    const double at_0 = power_of(self.work[0] - self.gradient[0]) / (double)length;
+    return (channel_fit){
+        energy * fitted, energy * residual,
+        channel_beside_line((double)length * fitted * fitted / squares,
+                            format_is_real(window->rings->input.format) && at_0 < fitted / 2)};
+}

@@ -1,0 +1,24 @@
+/* Fits the reference through a short channel: echoes, or a transmitter's or loudspeaker's filter.
+ */
+#ifndef PLUGIN_FIT_CHANNEL_H
+#define PLUGIN_FIT_CHANNEL_H
+
+#include "plugin/fit/fit.h"
+
+typedef struct {
+    double fitted;    /* the energy that the channel explains */
+    double residual;  /* the energy that it leaves, through the mask */
+    double modulated; /* the share of `fitted` that is not one spectral line */
+} channel_fit;
+
+/* That share, for a spectrum with so many degrees of freedom. A line has 1.5 in a window, and a
+ * real tone is two lines. */
+static inline double channel_beside_line(double freedom, bool is_mirrored) {
+    return 1 - sqrt((is_mirrored ? 3 : 1.5) / freedom);
+}
+
+/* Starts from the fit of one path. It overwrites all of the scratch but for what `wanted` holds. */
+channel_fit channel_fit_of(const peak_window *window, const whitened_reference *wanted,
+                           fit_point at);
+
+#endif

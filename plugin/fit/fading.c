@@ -1,0 +1,39 @@
+#include "plugin/fit/fading.h"
+
+fading_fit fading_fit_of(const peak_window *window, const whitened_reference *wanted,
+                         const signal_fit *fit, const residual_noise *left) {
+    const uint32_t *edges = bank_member_of(window->bank, window->row)->spectrum.edges;
+    const cf32 *filter = fit_filter(window);
+    const cf32 *arrival =
+        wanted->whitened == wanted->plain ? filter : fit_arrival(window, wanted, fit->at, 0);
+    const cf32 *samples = window_read(window, 0, window_scratch(window, SPECTRUM));
+    double complex seen[SUBWINDOWS], expected[SUBWINDOWS], whole = 1e-60, whole_expected = 1e-60;
+    for (size_t i = 0; i < SUBWINDOWS; i++) {
+        const size_t first = edges[i], count = edges[i + 1] - first;
+        whole += seen[i] = correlation_of(samples + first, filter + first, count);
+        whole_expected += expected[i] = correlation_of(arrival + first, filter + first, count);
+    }
+    /* What is left in a sub-window is taken to have the colour of the whole residual. */
+    const size_t length = edges[SUBWINDOWS];
+    const double least = FAINTEST * fit->power;
+    const double colour =
+        left->power * (double)length / fmax(energy_of(samples, length) - fit->power, least);
+    double scatter = 0;
+    fading_fit made = {0};
+    for (size_t i = 0; i < SUBWINDOWS; i++) {
+        const size_t count = edges[i + 1] - edges[i];
+        const double complex share = expected[i] / whole_expected;
+        const double power =
+            fit->power * pow(cabs(seen[i] / whole), 2) / fmax(cabs(share), 0.5 / SUBWINDOWS);
+        const double rest = fmax(energy_of(samples + edges[i], count) - power, 0);
+        scatter += SUBWINDOWS * pow(cabs(seen[i] / whole - share), 2);
+        made.fitted += power;
+        if (power > DEVIATIONS * DEVIATIONS * colour * rest / (double)count + least)
+            made.present += 1.0 / SUBWINDOWS;
+    }
+    const double freedom = SUBWINDOWS - 1;
+    made.unevenness = scatter - left->power / pow(cabs(whole), 2) *
+                                    (freedom + DEVIATIONS * sqrt(freedom * (1 + left->improper)));
+    made.residual = fmax(left->in_band - (made.fitted - fit->power), 0);
+    return made;
+}
