@@ -86,6 +86,12 @@ def test_past_the_longest_reference_memory_stays_flat(bench):
     assert memory[1] - memory[0] < 32 << 10  # the longer has 224 MiB more samples
 
 
+def test_a_key_that_is_none_is_left_out_of_an_entry(bench):
+    entry = {"file": bench.folder / "sync.cf32", "name": None, "count": None}
+    peaks = package.detect(bench.air, entry, sample_rate=1e6, threshold=0.5)
+    assert peaks[["reference", "offset"]].tolist() == [("sync", n) for n in BURSTS]
+
+
 def test_warnings_and_refusals(bench):
     (bench.folder / "odd.cf32").write_bytes(bench.air.tobytes() + b"abc")
     with pytest.warns(RuntimeWarning, match="ends in part of a cf32 sample"):
@@ -94,6 +100,8 @@ def test_warnings_and_refusals(bench):
         package.detect(sigmf(bench, []), bench.sync, sample_rate=2e6)
     with pytest.raises(package.SettingsError, match="absent.cf32 cannot be read"):
         package.detect(bench.folder / "absent.cf32", bench.sync)
+    with pytest.raises(package.SettingsError, match="not a pipe"):
+        package.surface("/dev/null", bench.sync, format="cf32")
     with pytest.raises(package.SettingsError, match="packed"):
         package.detect(np.zeros(1000, np.uint8), bench.sync, format="ri2")
     with pytest.raises(package.SettingsError, match="packed"):

@@ -6,7 +6,8 @@
 Keywords are the library's settings, with a dictionary for each group.
 """
 
-from ._abi import BackendError, Error, SettingsError, version
+from . import _abi
+from ._abi import BackendError, Error, SettingsError
 from ._calls import Surface, detect, surface, waveform
 from ._stream import Stream
 
@@ -20,4 +21,4 @@ __all__ = [
     "surface",
     "waveform",
 ]
-__version__ = version()
+__version__: str = _abi.library.peaktag_version().decode()

@@ -154,18 +154,14 @@ def load() -> ctypes.CDLL:
         return ctypes.CDLL(str((NATIVE / "libpeaktag.so.0").resolve()))
     except OSError as error:
         package = PACKAGES.get(str(error).partition(".so")[0])
-        cure = f"install the system's package {package}" if package else "install peaktag again"
-        raise ImportError(f"peaktag cannot load its library ({error}); {cure}") from None
+        remedy = f"install the system's package {package}" if package else "install peaktag again"
+        raise ImportError(f"peaktag cannot load its library ({error}); {remedy}") from None
 
 
 library = load()
 library.peaktag_last_error.restype = library.peaktag_version.restype = c_char_p
 library.peaktag_recording_warning.restype = c_char_p
 library.peaktag_close.restype = library.peaktag_recording_close.restype = None
-
-
-def version() -> str:
-    return str(library.peaktag_version().decode())
 
 
 def call(name: str, *arguments: Any) -> int:

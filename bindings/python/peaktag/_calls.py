@@ -14,11 +14,10 @@ from ._events import Events, peaks_of, warn
 from ._instance import Instance, borrow
 from ._recordings import Recording
 from ._request import Path, Request
-from ._samples import Samples
-from ._stream import samples_for, with_rate
+from ._samples import Samples, samples_for
 
 MOST_ROWS = 4096
-CELLS_AT_A_TIME = 1 << 26  # of a surface, so that Ctrl-C is heard
+CELLS_AT_A_TIME = 1 << 26  # of a surface, so that Ctrl-C can interrupt
 LAGS_AT_A_TIME = 1 << 20  # of a recording's surface, so that memory stays flat
 
 
@@ -48,7 +47,7 @@ def detect(x: Any, reference: Any = None, conf: Path | None = None, **settings: 
             file.search(instance)
             return _peaks(instance)
     samples = samples_for(request, x)
-    with borrow(with_rate(request).having(samples.settings)) as instance:
+    with borrow(request.with_rate().having(samples.settings)) as instance:
         instance.push(samples)
         instance.drain()
         return _peaks(instance, warns_if_empty=False)
@@ -104,12 +103,11 @@ def surface(
     request, paths = Request.of(reference, conf, settings), _paths(x)
     if not paths:
         samples = samples_for(request, x)
-        request = with_rate(request).having(samples.settings)
+        request = request.with_rate().having(samples.settings)
         return _surface(request, [0, len(samples)], lambda *_: [samples], columns, len(samples))
     with Recording(paths, request) as file:
-        request = with_rate(file.request)
-        table = np.array([(s.position, s.index, s.after_gap) for s in file.segments()], np.uint64)
-        starts, indices, after_gap = table.reshape(-1, 3).T.astype(np.int64)
+        request = file.request.with_rate()
+        starts, indices, after_gap = np.array(list(file.segments()), np.uint64).T.astype(np.int64)
         edges = [0, *starts[(after_gap > 0) & (starts > 0)].tolist(), len(file)]
         held = len(file)
         if held > 2 * LAGS_AT_A_TIME and not request.setting("integrate.count"):

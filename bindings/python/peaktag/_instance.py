@@ -1,4 +1,4 @@
-"""One instance of the library, and a few idle ones that are kept for the next call like theirs."""
+"""One instance of the library, and a cache of idle ones for later calls with the same request."""
 
 import atexit
 import contextlib
@@ -17,7 +17,7 @@ from ._abi import call
 from ._request import Request
 from ._samples import FORMATS, Samples
 
-WAIT_US = 50_000  # at a time, so that Ctrl-C is heard
+WAIT_US = 50_000  # at a time, so that Ctrl-C can interrupt
 PUSH_BYTES = 2 << 20
 MOST_EVENTS, BURST_SAMPLES = 1024, 1 << 20
 MOST_IDLE, IDLE_BYTES = 4, 1 << 30
@@ -100,26 +100,10 @@ class Instance:
         return np.concatenate(found) if found else _events.empty(self.bursts is not None)
 
     def push(self, samples: Samples) -> None:
-        if samples.device is not None:
-            self._push_from_device(samples)
-        elif (
-            samples.values.dtype == FORMATS[samples.format][0] and samples.values.flags.c_contiguous
-        ):
-            self._push_as_it_is(samples)
-        else:
-            self._push_converted(samples)
+        (self._push_from_host if samples.device is None else self._push_from_device)(samples)
 
-    def _push_as_it_is(self, samples: Samples) -> None:
-        size, address = self.info.sample_bytes, samples.values.ctypes.data
-        taken, done = c_size_t(), 0
-        while done < len(samples):
-            first, count = address + done * size, min(len(samples) - done, PUSH_BYTES // size)
-            call("push", self.handle, c_void_p(first), c_size_t(count), byref(taken))
-            done += taken.value
-            self.pull(0 if taken.value else WAIT_US)
-
-    def _push_converted(self, samples: Samples) -> None:
-        """Straight into the ring, so that no other copy is made in another type or order."""
+    def _push_from_host(self, samples: Samples) -> None:
+        """Straight into the ring, so that a change of type or order needs no other copy."""
         kind, size = FORMATS[samples.format][0], self.info.sample_bytes
         space, room, done = c_void_p(), c_size_t(), 0
         while done < len(samples):

@@ -54,16 +54,17 @@ class Recording:
             if instance.pull(WAIT_US if timeout.value else 0, self.handle):
                 return
 
-    def segments(self) -> Iterator[_abi.Segment]:
-        position = 0
-        while position < len(self):
-            segment = _abi.Segment()
+    def segments(self) -> Iterator[tuple[int, int, int]]:
+        """The position and index of each, and whether a gap comes before it."""
+        segment, position = _abi.Segment(), 0
+        while True:
             call("recording_get_segment", self.handle, c_uint64(position), byref(segment))
-            position += segment.count
-            yield segment
+            yield position, segment.index, segment.after_gap
+            if (position := position + segment.count) == len(self):
+                return
 
     def read(self, first: int, count: int) -> Iterator[Samples]:
-        """A part at a time, each in the memory of the one before."""
+        """Yields parts of the samples. Each overwrites the one before."""
         format, got = self.info.format.decode(), c_size_t()
         kind, parts = FORMATS[format]
         most = PUSH_BYTES // self.info.sample_bytes

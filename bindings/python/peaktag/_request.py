@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,25 +11,9 @@ import numpy as np
 from . import _abi
 from ._gpu_array import GpuArray
 from ._protocols import read_array
-from ._settings import assignments, written
+from ._settings import assignments
 
 Path = str | os.PathLike[str]
-
-
-def _is_entry(reference: Any) -> bool:
-    """As opposed to a dictionary of arrays, which may have any names."""
-    return isinstance(reference, Mapping) and any(
-        isinstance(reference.get(key), (str, int, os.PathLike))
-        for key in ("waveform", "file", "channel")
-    )
-
-
-def _copied(value: Any) -> Any:
-    """A setting's value, which shares nothing with the caller's."""
-    if isinstance(value, Mapping):
-        return {key: _copied(item) for key, item in value.items()}
-    is_list = isinstance(value, Iterable) and not isinstance(value, str)
-    return [_copied(item) for item in value] if is_list else value
 
 
 def _anchored(path: Path) -> str:
@@ -38,15 +22,16 @@ def _anchored(path: Path) -> str:
 
 
 def _entry(reference: Any) -> Mapping[str, Any] | None:
+    """An entry of `references`; or None for an array, or a dictionary of arrays by any names."""
     if isinstance(reference, (str, os.PathLike)):
         is_file = not isinstance(reference, str) or "." in reference or os.sep in reference
         reference = {"file" if is_file else "waveform": reference}
-    if not _is_entry(reference):
+    if not isinstance(reference, Mapping):
         return None
-    entry: dict[str, Any] = _copied(reference)
-    if isinstance(entry.get("file"), (str, os.PathLike)):
-        entry["file"] = _anchored(entry["file"])
-    return entry
+    if isinstance(reference.get("file"), (str, os.PathLike)):
+        return {**reference, "file": _anchored(reference["file"])}
+    sources = map(reference.get, ("waveform", "file", "channel"))
+    return reference if any(isinstance(each, (str, int)) for each in sources) else None
 
 
 def _vector(name: str, samples: Any) -> tuple[Any, int | None]:
@@ -64,7 +49,6 @@ class Request:
     conf: str | None
     settings: tuple[str, ...]
     arrays: Mapping[str, Any] = field(default_factory=dict)
-    entries: tuple[Mapping[str, Any], ...] | None = None  # if they replace the file's
     default_device: int | None = None  # where the references lay, if no setting names a GPU
 
     @staticmethod
@@ -77,7 +61,7 @@ class Request:
         several = isinstance(reference, Sequence) and not isinstance(reference, str)
         entries = [_entry(each) for each in (reference if several else [reference])]
         if entries and all(entries):
-            return replace(made, entries=tuple(each for each in entries if each))
+            return made.having({"references": entries})
         if any(entries):
             raise _abi.SettingsError(
                 "a list of references cannot mix arrays with waveforms or files; give a dictionary "
@@ -85,7 +69,8 @@ class Request:
             )
         named = reference if isinstance(reference, Mapping) else {"reference": reference}
         vectors = {str(name): _vector(name, samples) for name, samples in named.items()}
-        made = replace(made, arrays={name: each[0] for name, each in vectors.items()}, entries=())
+        arrays = {name: vector for name, (vector, _) in vectors.items()}
+        made = replace(made.having({"references": []}), arrays=arrays)
         devices = [device for _, device in vectors.values() if device is not None]
         if devices and not made.setting("device"):
             return replace(made, default_device=devices[0])
@@ -93,6 +78,11 @@ class Request:
 
     def having(self, settings: Mapping[str, Any]) -> "Request":
         return replace(self, settings=(*self.settings, *assignments(settings, _abi.SettingsError)))
+
+    def with_rate(self) -> "Request":
+        """Arrays need no rate. Frequencies are then in cycles a sample."""
+        is_plain = self.arrays and not self.setting("sample_rate")
+        return self.having({"sample_rate": 1}) if is_plain else self
 
     def check_device(self, device: int) -> None:
         """Refuses settings that contradict samples on that GPU."""
@@ -107,8 +97,7 @@ class Request:
 
     @property
     def overrides(self) -> list[str]:
-        own = [] if self.entries is None else [f"references={written(self.entries)}"]
-        return [*assignments({"device": self.default_device}), *self.settings, *own]
+        return [*assignments({"device": self.default_device}), *self.settings]
 
     @property
     def key(self) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 from ._abi import SettingsError
 from ._gpu_array import GpuArray
 from ._protocols import read_array
+from ._request import Request
 
 MOST_CHANNELS = 64
 
@@ -46,25 +47,19 @@ class Samples:
         return {"format": self.format, "channels": self.channels, **where}
 
 
-def take(x: Any, format: str | None, channels: int | None) -> Samples:
-    """Whole numbers are raw values if `format` is of their type, and otherwise keep their size."""
+def take(x: Any, format: str, channels: int | None) -> Samples:
+    """Integers are a radio's raw values if `format` names their type, and else are not scaled."""
     values = read_array(x, "the samples")
     kind = kind_of(values)
-    own, parts = FORMATS.get((format or "").lower().removesuffix("_le"), ("", 1))
-    if format and kind == own and "int" in kind:
-        format = format.lower().removesuffix("_le")
-    elif "complex" in kind or format == "cf32":
-        format, parts = "cf32", 1
-    else:
-        format, parts = "rf32", 1
+    own, parts = FORMATS.get(format, ("", 1))
+    if kind != own or "int" not in kind:
+        format, parts = "cf32" if "complex" in kind or format == "cf32" else "rf32", 1
 
-    if values.ndim == 1 and parts > 1:
-        width = parts * (channels or 1)
+    if values.ndim == 1:
+        width = parts * (channels or 1) if parts > 1 else 1
         if len(values) % width:
             raise SettingsError(f"{len(values)} values are not whole samples of {format}")
         values = values.reshape(len(values) // width, width)
-    elif values.ndim == 1:
-        values = values.reshape(len(values), 1)
     elif values.ndim == 2 and (
         values.shape[0] == channels != values.shape[1]
         or (channels is None and values.shape[0] <= MOST_CHANNELS < values.shape[1])
@@ -77,3 +72,21 @@ def take(x: Any, format: str | None, channels: int | None) -> Samples:
     if channels not in (None, found):
         raise SettingsError(f"the samples have {found} channels, but the settings have {channels}")
     return Samples(values, format, found)
+
+
+def samples_for(request: Request, x: Any) -> Samples:
+    """As take(), by the request's settings, which the samples must not contradict."""
+    channels, format = request.setting("channels"), request.setting("format")
+    if format and format not in FORMATS:
+        raise SettingsError(f"format = {format} is packed, which only a recording can be")
+    samples = take(x, format, int(channels) if channels else None)
+    if samples.device is not None:
+        request.check_device(samples.device)
+    kind = kind_of(samples.values)
+    is_iq = "complex" in kind or (samples.format == format != "cf32")
+    if format.startswith("c") and len(samples) and not is_iq:
+        raise SettingsError(
+            f"format = {format} does not describe real values of {kind}; give complex ones, as "
+            "x[0::2] + 1j * x[1::2] does for I and Q in turn, or set format = rf32"
+        )
+    return samples

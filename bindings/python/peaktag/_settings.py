@@ -19,7 +19,8 @@ def written(value: Any) -> str:
     if isinstance(value, (str, os.PathLike)):
         return '"' + str(os.fspath(value)).replace("\\", "\\\\").replace('"', '\\"') + '"'
     if isinstance(value, Mapping):
-        return "{" + " ".join(f"{key} = {written(item)};" for key, item in value.items()) + "}"
+        keys = (f"{key} = {written(item)};" for key, item in value.items() if item is not None)
+        return "{" + " ".join(keys) + "}"
     items = [written(item) for item in value]
     brackets = "({})" if not items or any(item.startswith("{") for item in items) else "[{}]"
     return brackets.format(", ".join(items))

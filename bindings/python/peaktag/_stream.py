@@ -9,31 +9,8 @@ from . import _abi
 from ._events import Events
 from ._instance import Instance
 from ._request import Path, Request
-from ._samples import Samples, kind_of, take
+from ._samples import Samples, samples_for, take
 from ._settings import assignments
-
-
-def with_rate(request: Request) -> Request:
-    """Arrays need no rate. Frequencies are then in cycles a sample."""
-    is_plain = request.arrays and not request.setting("sample_rate")
-    return request.having({"sample_rate": 1}) if is_plain else request
-
-
-def samples_for(request: Request, x: Any) -> Samples:
-    channels, format = request.setting("channels"), request.setting("format")
-    if format[2:] in ("1", "2"):
-        raise _abi.SettingsError(f"format = {format} is packed, which only a recording can be")
-    samples = take(x, format or None, int(channels) if channels else None)
-    if samples.device is not None:
-        request.check_device(samples.device)
-    kind = kind_of(samples.values)
-    is_whole = "complex" in kind or (samples.format == format != "cf32")
-    if format.startswith("c") and len(samples) and not is_whole:
-        raise _abi.SettingsError(
-            f"format = {format} does not describe real values of {kind}; give complex ones, as "
-            "x[0::2] + 1j * x[1::2] does for I and Q in turn, or set format = rf32"
-        )
-    return samples
 
 
 class Stream:
@@ -50,7 +27,7 @@ class Stream:
     """
 
     def __init__(self, reference: Any = None, conf: Path | None = None, **settings: Any) -> None:
-        self._request = with_rate(Request.of(reference, conf, settings))
+        self._request = Request.of(reference, conf, settings).with_rate()
         self._instance = Instance(self._request)
         self._conf = self._read_conf()
         self._first: dict[str, Any] | None = None  # the settings that the first piece gave
@@ -100,7 +77,7 @@ class Stream:
             )
         self._instance = new
 
-    def _suit(self, x: Any) -> Samples:
+    def _take_samples(self, x: Any) -> Samples:
         info = self._open().info
         if self._first is None:
             samples = samples_for(self._request, x)
@@ -117,7 +94,7 @@ class Stream:
 
     def push(self, x: Any) -> None:
         """Takes all of the samples, and waits if the search is behind."""
-        samples = self._suit(x)
+        samples = self._take_samples(x)
         if not len(samples):
             return
         while self._marks:
