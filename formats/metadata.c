@@ -17,8 +17,8 @@ static long escaped_code(const char *at) {
     return strspn(digits, "0123456789abcdefABCDEF") == 4 ? strtol(digits, NULL, 16) : -1;
 }
 
-/* These two return how many bytes they have dealt with. */
-static size_t tame_escape(char *at) {
+/* These two replace in place what jansson would refuse, and return how many bytes to move on. */
+static size_t replace_escape(char *at) {
     enum { LENGTH = 6, HIGH_HALF = 0xD800 >> 10, LOW_HALF = 0xDC00 >> 10 };
     const long code = escaped_code(at);
     if (code < 0)
@@ -31,7 +31,7 @@ static size_t tame_escape(char *at) {
 }
 
 /* The stand-in is as short as any number that overflows, and no index or rate can be it. */
-static size_t tame_number(char *at) {
+static size_t replace_number(char *at) {
     static const char stand_in[] = "-1e99";
     const size_t length = strspn(at, "0123456789+-.eE");
     char *end = NULL;
@@ -46,14 +46,14 @@ static size_t tame_number(char *at) {
     return length;
 }
 
-static void tame(char *text) {
+static void replace_unreadable(char *text) {
     bool in_string = false;
     for (char *at = text; *at;) {
         in_string ^= *at == '"';
         if (in_string && *at == '\\')
-            at += tame_escape(at);
+            at += replace_escape(at);
         else
-            at += !in_string && strchr("-0123456789", *at) ? tame_number(at) : 1;
+            at += !in_string && strchr("-0123456789", *at) ? replace_number(at) : 1;
     }
 }
 
@@ -82,25 +82,11 @@ static bool refuse_size(metadata *self) {
                   METADATA_MOST_BYTES >> 20);
 }
 
-static bool make_room(metadata *self) {
-    if (self->item_length + 1 < self->item_capacity)
-        return true;
-    if (self->item_capacity >= METADATA_MOST_BYTES)
-        return refuse_size(self);
-    const size_t capacity = max_u64(2 * self->item_capacity, 1024);
-    char *larger = realloc(self->item, capacity);
-    if (!larger)
-        return refuse(self, "does not fit in memory");
-    self->item = larger;
-    self->item_capacity = capacity;
-    return true;
-}
-
-/* Copies the next value to `item`. Only its end is found here, and jansson judges the rest. */
+/* Copies the next value to `item`. Only its end is found here, and jansson checks the rest. */
 static bool copy_value(metadata *self) {
     bool quoted = false, escaped = false;
     self->item_length = 0;
-    for (int depth = 0; make_room(self);) {
+    for (int depth = 0; self->item_length < self->item_capacity;) {
         const int next = getc_unlocked(self->source);
         if (next == EOF || next == '\0' || (!quoted && depth == 0 && strchr(",:]} \t\r\n", next))) {
             (void)ungetc(next, self->source);
@@ -113,7 +99,7 @@ static bool copy_value(metadata *self) {
         quoted ^= next == '"' && !escaped;
         escaped = quoted && next == '\\' && !escaped;
     }
-    return false;
+    return refuse_size(self);
 }
 
 static bool read_value(metadata *self, json_t **value) {
@@ -121,13 +107,13 @@ static bool read_value(metadata *self, json_t **value) {
     const int64_t first_line = self->line;
     if (!copy_value(self))
         return false;
-    char *tamed = strdup(self->item);
-    if (!tamed)
+    char *readable = strdup(self->item);
+    if (!readable)
         return refuse(self, "does not fit in memory");
-    tame(tamed);
+    replace_unreadable(readable);
     json_error_t error;
-    *value = json_loads(tamed, JSON_DECODE_ANY, &error);
-    free(tamed);
+    *value = json_loads(readable, JSON_DECODE_ANY, &error);
+    free(readable);
     return *value || refuse_text(self, first_line + error.line - 1, error.text);
 }
 
@@ -179,15 +165,16 @@ static bool read_member(metadata *self, const char *key, size_t *held) {
     return *held <= METADATA_MOST_BYTES || refuse_size(self);
 }
 
-static bool read_root(metadata *self) {
+/* No value is longer than the text, which is `length` bytes. */
+static bool read_root(metadata *self, uint64_t length) {
+    self->item_capacity = min_u64(length + 1, METADATA_MOST_BYTES);
+    self->item = malloc(self->item_capacity);
     self->root = json_object();
-    self->line = 1;
-    if (!self->source || !self->root)
+    if (!self->source || !self->root || !self->item)
         return refuse(self, "does not fit in memory");
-    if (!(take(self, 0xef) && take(self, 0xbb) && take(self, 0xbf))) { /* a byte order mark */
-        self->line = 1;
+    if (!(take(self, 0xef) && take(self, 0xbb) && take(self, 0xbf))) /* a byte order mark */
         (void)fseeko(self->source, 0, SEEK_SET);
-    }
+    self->line = 1;
     if (!take(self, '{'))
         return refuse_text(self, self->line, "'{' expected");
     size_t held = 0;
@@ -215,17 +202,17 @@ bool metadata_reserve(metadata *self, uint64_t length) {
 
 bool metadata_parse(metadata *self) {
     self->source = fmemopen(self->text, self->length, "r");
-    return read_root(self);
+    return read_root(self, self->length);
 }
 
 bool metadata_load(metadata *self, const char *path) {
     metadata_free(self);
-    struct stat status;
+    struct stat status = {0};
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return refuse(self, "has metadata, %.200s, that is not a plain file; name one", path);
     self->source = fopen(path, "re");
     return self->source
-               ? read_root(self)
+               ? read_root(self, (uint64_t)status.st_size)
                : refuse(self, "has metadata, %.300s, that cannot be read (%m); check the path",
                         path);
 }

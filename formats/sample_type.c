@@ -44,40 +44,29 @@ sample_format format_of(sample_type type) {
     return type.is_complex ? FORMAT_CF32 : FORMAT_RF32;
 }
 
-/* A sure ending has one meaning wherever it is used. A hint gives way to `format`. In URH's
- * .complex16s and the like, the number counts the bits of I and Q together. */
+/* These have one meaning wherever they are used. Any other ending gives way to `format`. */
+#define SURE_ENDINGS                                                                               \
+    ".cf64 .cf32 .fc32 .cfile .cs16 .ci16 .sc16 .cs8 .ci8 .sc8 .cu8 .rf32 .ri16 .ri8 .ci1 .ci2 "   \
+    ".ri1 .ri2"
+
+/* In URH's .complex16s and the like, the number counts the bits of I and Q together. */
 static const struct {
-    const char *type, *sure, *hints;
-} known[] = {
-    {"cf64", ".cf64", ".fc64"},
-    {"cf32", ".cf32 .fc32 .cfile", ".complex"},
-    {"ci32", "", ".cs32 .sc32"},
-    {"ci16", ".cs16 .ci16 .sc16", ".c16 .complex32s"},
-    {"cu16", "", ".complex32u"},
-    {"ci8", ".cs8 .ci8 .sc8", ".c8 .complex16s"},
-    {"cu8", ".cu8", ".uc8 .complex16u"},
-    {"rf32", ".rf32", ""},
-    {"ri16", ".ri16", ""},
-    {"ri8", ".ri8", ""},
-    {"ci1", ".ci1", ""},
-    {"ci2", ".ci2", ""},
-    {"ri1", ".ri1", ""},
-    {"ri2", ".ri2", ""},
+    const char *type, *endings;
+} aliases[] = {
+    {"cf64", ".fc64"},           {"cf32", ".fc32 .cfile .complex"},
+    {"ci32", ".cs32 .sc32"},     {"ci16", ".cs16 .sc16 .c16 .complex32s"},
+    {"cu16", ".complex32u"},     {"ci8", ".cs8 .sc8 .c8 .complex16s"},
+    {"cu8", ".uc8 .complex16u"},
 };
 
 sample_type sample_type_by_ending(const char *path, bool *is_hint) {
-    const char *name = basename(path);
-    const char *dot = strrchr(name, '.');
+    *is_hint = !has_ending(path, SURE_ENDINGS);
+    for (size_t i = 0; i < sizeof aliases / sizeof *aliases; i++)
+        if (has_ending(path, aliases[i].endings))
+            return sample_type_named(aliases[i].type);
+    const char *dot = strrchr(basename(path), '.');
     char datatype[16] = ""; /* any of SigMF's serves as an ending */
     for (size_t i = 0; dot && dot[i + 1] && i < sizeof datatype - 1; i++)
         datatype[i] = (char)tolower((unsigned char)dot[i + 1]);
-    sample_type type = sample_type_named(datatype);
-    *is_hint = true;
-    for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
-        if (has_ending(name, known[i].sure) || has_ending(name, known[i].hints)) {
-            type = sample_type_named(known[i].type);
-            *is_hint = has_ending(name, known[i].hints);
-        }
-    }
-    return type;
+    return sample_type_named(datatype);
 }

@@ -18,6 +18,7 @@ CORE = [
     "live",
     "stream",
     "api",
+    "recording",
 ]
 KERNELS = [
     "device",
@@ -36,7 +37,6 @@ HOST = ["host_dsp", "host_dsp/math", "host_dsp/fft", "host_dsp/waveforms", "host
 # In each stack, a folder may include from itself and from those before it.
 STACKS = [
     [*INCLUDE, *HOST, *FILES, "plugin", *(f"plugin/{name}" for name in CORE)],
-    [*INCLUDE, *FILES, "plugin", "plugin/recording"],
     [*INCLUDE, *HOST, "host_dsp/cpu"],
     [*INCLUDE, *HOST, "host_dsp/liquid"],
     [*INCLUDE, *(f"kernels/{name}" for name in KERNELS), "kernels", "kernels/baselines"],

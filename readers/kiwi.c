@@ -6,31 +6,31 @@
 
 enum {
     OLD_FIX = 252, /* seconds since the last one, where the receiver stops counting */
-    NO_FIX = 255,  /* in place of those */
-    STALE = 2,     /* so many first stamps may be left from an earlier connection */
+    NO_FIX = 255,  /* in place of that age */
+    STALE = 2,     /* this many first stamps may be left from an earlier connection */
 };
 #define SECOND 1000000000LL
 #define WEEK (604800 * SECOND)
 
 /* The age of the fix, a spare byte, the second and the nanosecond. */
-recording_piece kiwi_read_stamp(recording *self, const unsigned char *bytes) {
-    if (bytes[0] >= OLD_FIX && self->piece_count >= STALE)
-        self->doubt = "has a stale GPS fix, 252 s old or more, so its times may have drifted; "
-                      "record it again when the receiver has a fix";
+file_segment kiwi_read_stamp(recording *self, const unsigned char *bytes) {
+    if (bytes[0] >= OLD_FIX && self->segment_count >= STALE)
+        self->warning = "has a stale GPS fix, 252 s old or more, so its times may have drifted; "
+                        "record it again when the receiver has a fix";
     const int64_t time_ns = (int64_t)(number_at(bytes + 2, 4) * SECOND + number_at(bytes + 6, 4));
-    return (recording_piece){.has_time = bytes[0] != NO_FIX && time_ns > 0, .time_ns = time_ns};
+    return (file_segment){.has_time = bytes[0] != NO_FIX && time_ns > 0, .time_ns = time_ns};
 }
 
-/* The short way round the week. */
-static int64_t time_between(const recording_piece *from, const recording_piece *to) {
+/* Modulo a week, from -WEEK / 2 to WEEK / 2. */
+static int64_t time_between(const file_segment *from, const file_segment *to) {
     const int64_t step = (to->time_ns - from->time_ns) % WEEK;
     return step - step / (WEEK / 2) * WEEK;
 }
 
-/* The header's rate is some 10 ppm off, so the true one comes from the blocks that follow on. */
+/* The header's rate is some 10 ppm off, so the true one is measured on contiguous blocks. */
 static double fit_rate(const recording *self) {
     double samples = 0, seconds = 0;
-    for (const recording_piece *to = self->pieces + 1; to < self->pieces + self->piece_count;
+    for (const file_segment *to = self->segments + 1; to < self->segments + self->segment_count;
          to++) {
         const double step = (double)time_between(to - 1, to) / SECOND, count = (double)to[-1].count;
         if (to[-1].has_time && to->has_time &&
@@ -43,12 +43,12 @@ static double fit_rate(const recording *self) {
 }
 
 /* Samples that the stamps put between a block and the next. */
-static double missing_after(const recording_piece *block, double rate) {
+static double missing_after(const file_segment *block, double rate) {
     return round((double)time_between(block, block + 1) / SECOND * rate) - (double)block->count;
 }
 
-/* Only whole blocks are lost, so a stamp is believed if it lies whole blocks from a neighbour's. */
-static bool fits_next(const recording_piece *block, double rate, double most_missing) {
+/* Only whole blocks are lost, so a stamp is trusted if it lies whole blocks from a neighbour's. */
+static bool fits_next(const file_segment *block, double rate, double most_missing) {
     const double missing = missing_after(block, rate);
     return block->has_time && block[1].has_time && missing >= 0 && missing <= most_missing &&
            fmod(missing, (double)block->count) == 0;
@@ -56,9 +56,9 @@ static bool fits_next(const recording_piece *block, double rate, double most_mis
 
 /* Stale stamps agree with each other, so the first ones must lead closely up to the rest. */
 static void drop_odd_stamps(recording *self, double rate) {
-    for (size_t i = self->piece_count; i-- > 0;) {
-        recording_piece *block = &self->pieces[i];
-        const bool is_last = i + 1 == self->piece_count, is_early = i < STALE && !is_last;
+    for (size_t i = self->segment_count; i-- > 0;) {
+        file_segment *block = &self->segments[i];
+        const bool is_last = i + 1 == self->segment_count, is_early = i < STALE && !is_last;
         block->has_time = (!is_last && fits_next(block, rate, is_early ? rate : INFINITY)) ||
                           (!is_early && i > 0 && fits_next(block - 1, rate, INFINITY));
     }
@@ -69,8 +69,8 @@ static int64_t duration_ns(uint64_t samples, double rate) {
 }
 
 /* Places a block after the one before it. A clock that steps back is a gap of unknown length. */
-static void follow_on(recording_piece *block, double rate) {
-    const recording_piece *last = block - 1;
+static void follow_on(file_segment *block, double rate) {
+    const file_segment *last = block - 1;
     const double missing = block->has_time ? missing_after(last, rate) : 0;
     block->after_gap = fabs(missing) > 1; /* a new fix may nudge the clock */
     block->index = last->index + last->count + (missing > 1 ? (uint64_t)missing : 0);
@@ -82,17 +82,17 @@ static void follow_on(recording_piece *block, double rate) {
 void kiwi_set_times(recording *self) {
     const double rate = fit_rate(self);
     drop_odd_stamps(self, rate);
-    recording_piece *const first = self->pieces, *const end = first + self->piece_count,
-                           *good = first;
+    file_segment *const first = self->segments, *const end = first + self->segment_count,
+                        *good = first;
     while (good < end && !good->has_time)
         good++;
     if (good == end) {
-        self->doubt = "has no usable GPS stamps, so it gives no times and shows no lost blocks";
+        self->warning = "has no usable GPS stamps, so it gives no times and shows no lost blocks";
         return;
     }
     self->stamp_rate = rate;
-    first->time_ns = good->time_ns - duration_ns(good->place, rate);
+    first->time_ns = good->time_ns - duration_ns(good->position, rate);
     first->has_time = true;
-    for (recording_piece *block = first + 1; block < end; block++)
+    for (file_segment *block = first + 1; block < end; block++)
         follow_on(block, rate);
 }

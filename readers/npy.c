@@ -91,7 +91,7 @@ static bool add_array(recording *self, array_shape shape, uint64_t start) {
         return recording_refuse(self, "ends before its last channel does; save or copy it again");
     if (!self->cut_short && count * recording_sample_bytes(self) < rest)
         return recording_refuse(self, "has more after its array; save one array in each file");
-    return recording_add(self, (recording_piece){.byte = start}, rest);
+    return recording_add(self, (file_segment){.byte = start}, rest);
 }
 
 bool npy_open(recording *self) {

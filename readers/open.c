@@ -6,26 +6,27 @@ static signature signature_at(const recording *self, uint64_t from) {
     return signature_of(head, recording_peek(self, from, head, sizeof head));
 }
 
-/* The metadata's word is not taken for it, as numpy.save() or gzip may have written the data. */
+/* The samples are checked for a signature too, as numpy.save() or gzip may have written the data.
+ */
 static bool check_dataset(recording *self) {
     if (self->type.packed_bits)
         return recording_refuse(
             self,
             "has a core:datatype that SigMF lacks; end the samples' name in .%s, and give that",
             recording_format_name(self));
-    const signature found = signature_at(self, self->pieces->byte);
+    const signature found = signature_at(self, self->segments->byte);
     return !found.what ||
            recording_refuse(self, "has %s where its raw samples should be; %s", found.what,
                             found.container == CONTAINER_RAW
-                                ? found.cure
+                                ? found.remedy
                                 : "write them with no header, or set core:header_bytes");
 }
 
-/* What a file holds counts for more than what it is called. */
+/* A file's signature takes precedence over its name. */
 static bool open_by_content(recording *self, const char *path) {
     const signature found = signature_at(self, 0);
     if (found.what && found.container == CONTAINER_RAW)
-        return recording_refuse(self, "is %s, not raw samples; %s", found.what, found.cure);
+        return recording_refuse(self, "is %s, not raw samples; %s", found.what, found.remedy);
     self->container = found.what                   ? found.container
                       : has_ending(path, ".wav")   ? CONTAINER_WAV
                       : has_ending(path, ".sdriq") ? CONTAINER_SDRIQ

@@ -8,14 +8,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-sample_format recording_format(const recording *self) {
-    return format_of(self->as_floats ? (sample_type){self->type.is_complex} : self->type);
-}
+#include "host_dsp/math/samples.h"
 
 const char *recording_format_name(const recording *self) {
     const uint32_t bits = self->type.packed_bits;
     return format_names[bits ? FORMAT_RI8 + bits + (self->type.is_complex ? 0 : 2)
-                             : recording_format(self)];
+                             : format_of(self->type)];
 }
 
 size_t recording_sample_bytes(const recording *self) {
@@ -37,31 +35,32 @@ size_t recording_peek(const recording *self, uint64_t from, void *bytes, size_t 
     return got > 0 ? (size_t)got : 0;
 }
 
-bool recording_add(recording *self, recording_piece piece, uint64_t bytes) {
-    if ((self->piece_count & (self->piece_count + 1)) == 0) {
-        recording_piece *pieces = realloc(self->pieces, 2 * (self->piece_count + 1) * sizeof piece);
-        if (!pieces)
+bool recording_add(recording *self, file_segment run, uint64_t bytes) {
+    if ((self->segment_count & (self->segment_count + 1)) == 0) {
+        file_segment *segments =
+            realloc(self->segments, 2 * (self->segment_count + 1) * sizeof run);
+        if (!segments)
             return recording_refuse(self,
                                     "has more parts than fit in memory; convert it to a raw file");
-        self->pieces = pieces;
+        self->segments = segments;
     }
-    if (self->piece_count > 0) {
-        const recording_piece *last = &self->pieces[self->piece_count - 1];
+    if (self->segment_count > 0) {
+        const file_segment *last = &self->segments[self->segment_count - 1];
         const uint64_t end = last->index + last->count,
-                       own = piece.after_gap ? piece.index : end - last->ahead;
-        /* After a step back, it is the file's own again as soon as that has caught up. */
-        piece.index = own >= end ? own : max_u64(end, own + last->ahead);
-        piece.ahead = piece.index - own;
-        if (piece.index < last->index || piece.index > UINT64_MAX - (1ULL << 62))
+                       own = run.after_gap ? run.index : end - last->ahead;
+        /* After a step back, the index is the file's own again once that has caught up. */
+        run.index = own >= end ? own : max_u64(end, own + last->ahead);
+        run.ahead = run.index - own;
+        if (run.index < last->index || run.index > UINT64_MAX - (1ULL << 62))
             return recording_refuse(
                 self, "has jumps in its index that add up to nearly 2^64; correct them");
     }
-    piece.place = self->count;
+    run.position = self->count;
     const uint64_t growth = self->type.packed_bits ? 8 / self->type.packed_bits : 1;
-    piece.count = bytes * growth / recording_sample_bytes(self);
+    run.count = bytes * growth / recording_sample_bytes(self);
     self->spare_bytes = bytes * growth % recording_sample_bytes(self) / growth;
-    self->count += piece.count;
-    self->pieces[self->piece_count++] = piece;
+    self->count += run.count;
+    self->segments[self->segment_count++] = run;
     return true;
 }
 
@@ -70,31 +69,28 @@ bool recording_settle(recording *self, const char *format, uint32_t channels) {
         self->type = sample_type_named(format);
     if (self->channels == 0)
         self->channels = channels;
-    return self->piece_count > 0 ||
-           recording_add(self, (recording_piece){.frequency = self->frequency}, self->file_bytes);
+    return self->segment_count > 0 ||
+           recording_add(self, (file_segment){.frequency = self->frequency}, self->file_bytes);
 }
 
-/* The last piece whose place, or index, is not past the one wanted. */
-static const recording_piece *find_piece(const recording *self, uint64_t wanted, bool by_index) {
+/* The last segment whose position, or index, is not past the one wanted. */
+static const file_segment *find_segment(const recording *self, uint64_t wanted, bool by_index) {
     size_t low = 0;
-    for (size_t high = self->piece_count; high - low > 1;) {
+    for (size_t high = self->segment_count; high - low > 1;) {
         const size_t middle = (low + high) / 2;
-        const recording_piece *piece = &self->pieces[middle];
-        if ((by_index ? piece->index : piece->place) <= wanted)
-            low = middle;
-        else
-            high = middle;
+        const file_segment *run = &self->segments[middle];
+        *((by_index ? run->index : run->position) <= wanted ? &low : &high) = middle;
     }
-    return &self->pieces[low];
+    return &self->segments[low];
 }
 
-const recording_piece *recording_piece_at(const recording *self, uint64_t place) {
-    return find_piece(self, place, false);
+const file_segment *recording_segment_at(const recording *self, uint64_t position) {
+    return find_segment(self, position, false);
 }
 
-uint64_t recording_place_of(const recording *self, uint64_t index) {
-    const recording_piece *piece = find_piece(self, index, true);
-    return piece->place + min_u64(index - min_u64(index, piece->index), piece->count);
+uint64_t recording_position_of(const recording *self, uint64_t index) {
+    const file_segment *run = find_segment(self, index, true);
+    return run->position + min_u64(index - min_u64(index, run->index), run->count);
 }
 
 /* IEEE 754's 16 bits: a sign, 5 of exponent and 10 of fraction. */
@@ -159,7 +155,7 @@ static bool read_bytes(recording *self, uint64_t from, size_t count, void *out) 
 
 static bool read_values(recording *self, uint64_t from, size_t count, void *out) {
     const sample_type type = self->type;
-    const bool own_format = is_format(type, recording_format(self));
+    const bool own_format = is_format(type, format_of(self->type));
     if (own_format && !type.big_endian)
         return read_bytes(self, from, count * type.bytes, out);
     unsigned char bytes[1 << 15] = {0};
@@ -178,15 +174,16 @@ static bool read_values(recording *self, uint64_t from, size_t count, void *out)
     return true;
 }
 
-/* Interleaves the planes, of which the file's one piece has a run of self->count each. */
-static bool read_planes(recording *self, uint64_t place, size_t count, char *samples) {
+/* Interleaves the planes, which lie one after another with self->count values each. */
+static bool read_planes(recording *self, uint64_t position, size_t count, char *samples) {
     const size_t bytes = recording_sample_bytes(self) / self->planes;
-    const size_t out_bytes = format_bytes(recording_format(self)) * self->channels / self->planes;
+    const size_t out_bytes = format_bytes(format_of(self->type)) * self->channels / self->planes;
     _Alignas(float) char run[1 << 14] = {0};
     for (size_t done = 0, part; done < count; done += part) {
         part = min_u64(count - done, sizeof run / out_bytes);
         for (size_t plane = 0; plane < self->planes; plane++) {
-            const uint64_t from = self->pieces->byte + (plane * self->count + place + done) * bytes;
+            const uint64_t from =
+                self->segments->byte + (plane * self->count + position + done) * bytes;
             if (!read_values(self, from, part * bytes / self->type.bytes, run))
                 return false;
             for (size_t i = 0; i < part; i++)
@@ -197,26 +194,55 @@ static bool read_planes(recording *self, uint64_t place, size_t count, char *sam
     return true;
 }
 
-bool recording_read(recording *self, uint64_t place, size_t count, void *samples) {
+bool recording_read(recording *self, uint64_t position, size_t count, void *samples) {
     if (self->planes)
-        return read_planes(self, place, count, samples);
+        return read_planes(self, position, count, samples);
     const size_t bytes = recording_sample_bytes(self);
-    const size_t out_bytes = format_bytes(recording_format(self)) * self->channels;
+    const size_t out_bytes = format_bytes(format_of(self->type)) * self->channels;
     for (size_t done = 0, part; done < count; done += part) {
-        const recording_piece *piece = recording_piece_at(self, place + done);
-        const uint64_t into = place + done - piece->place;
-        part = min_u64(count - done, piece->count - into);
-        if (!read_values(self, piece->byte + into * bytes, part * bytes / self->type.bytes,
+        const file_segment *run = recording_segment_at(self, position + done);
+        const uint64_t into = position + done - run->position;
+        part = min_u64(count - done, run->count - into);
+        if (!read_values(self, run->byte + into * bytes, part * bytes / self->type.bytes,
                          (char *)samples + done * out_bytes))
             return false;
     }
     return true;
 }
 
+bool recording_resample(recording *self, number_range within, double position, double step,
+                        size_t count, float complex *out, size_t stride) {
+    const bool is_copy = step == 1 && fabs(position - round(position)) < 1e-6;
+    const size_t half = is_copy ? 0 : self->filter.half;
+    const int64_t begin = (int64_t)(is_copy ? round(position) : floor(position)) - (int64_t)half;
+    const size_t span = (size_t)((double)(count - 1) * step) + 2 * half + 2;
+    within.end = min_i64(within.end, (int64_t)self->count);
+    const number_range held = range_overlap(within, (number_range){begin, begin + (int64_t)span});
+    const sample_format format = format_of(self->type);
+    char *raw = malloc(span * self->channels * format_bytes(format));
+    float complex *padded = calloc(span, sizeof *padded);
+    const bool read = raw && padded
+                          ? recording_read(self, (uint64_t)held.first, range_count(held), raw)
+                          : recording_refuse(self, "does not fit in memory");
+    for (size_t channel = 0; read && channel < self->channels; channel++) {
+        samples_scale(raw + channel * format_bytes(format), format, self->channels,
+                      range_count(held), (float *)(padded + min_u64(held.first - begin, span)));
+        for (size_t n = 0; is_copy && n < count; n++)
+            out[n * stride + channel] = padded[n];
+        if (!is_copy)
+            resample(&self->filter, padded, position - (double)begin, step, count, out + channel,
+                     stride);
+    }
+    free(raw);
+    free(padded);
+    return read;
+}
+
 void recording_close(recording *self) {
     if (self->descriptor >= 0)
         close(self->descriptor);
-    free(self->pieces);
+    free(self->segments);
+    free(self->filter.table);
     free(self->data_path);
     free(self->metadata_path);
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LOBES = 32, PHASES = 256 }; /* a place between two phases takes from both */
+enum { LOBES = 32, PHASES = 256 }; /* the taps are interpolated between two phases */
 
 void sinc_weights(double fraction, double band, int half, double *weights) {
     const double first = 1 - half - fraction;
@@ -20,26 +20,22 @@ void sinc_weights(double fraction, double band, int half, double *weights) {
 resampler resampler_make(double step) {
     const double stretch = fmax(step, 1);
     const size_t half = (size_t)lround(LOBES * stretch), taps = 2 * half;
-    resampler self = {half, malloc((PHASES + 1) * taps * sizeof(float))};
     double *weights = calloc(taps, sizeof *weights);
-    for (size_t phase = 0; weights && self.table && phase <= PHASES; phase++) {
+    const resampler self = {half, weights ? malloc((PHASES + 1) * taps * sizeof(float)) : NULL};
+    for (size_t phase = 0; self.table && phase <= PHASES; phase++) {
         sinc_weights((double)phase / PHASES, 1 / stretch, (int)half, weights);
         for (size_t i = 0; i < taps; i++)
             self.table[phase * taps + i] = (float)weights[i];
-    }
-    if (!weights) {
-        free(self.table);
-        self.table = NULL;
     }
     free(weights);
     return self;
 }
 
-void resample(const resampler *self, const float complex *in, double place, double step,
+void resample(const resampler *self, const float complex *in, double position, double step,
               size_t count, float complex *out, size_t stride) {
     const size_t taps = 2 * self->half;
     for (size_t n = 0; n < count; n++) {
-        const double at = place + (double)n * step, phase = (at - floor(at)) * PHASES;
+        const double at = position + (double)n * step, phase = (at - floor(at)) * PHASES;
         const float *before = self->table + (size_t)phase * taps, *after = before + taps;
         const float *values = (const float *)(in + (size_t)at + 1 - self->half);
         const float between = (float)(phase - floor(phase));

@@ -1,7 +1,7 @@
 /* SDRangel's .sdriq: a header, and then I and Q as 16 bits each, or as 24 bits in 32. */
 #include "readers/containers.h"
 
-enum { RATE = 0, FREQUENCY = 4, TIME = 12, BITS = 20, CHECKSUM = 28 }; /* places in the header */
+enum { RATE = 0, FREQUENCY = 4, TIME = 12, BITS = 20, CHECKSUM = 28 }; /* offsets in the header */
 
 static bool is_plausible(const unsigned char *header) {
     const uint64_t bits = number_at(header + BITS, 4);
@@ -19,8 +19,10 @@ bool sdriq_is_intact(const unsigned char *header) {
 /* Older releases count seconds, and newer ones milliseconds. 9e9 is the year 2255 in the one, near
  * where time_ns ends, and April 1970 in the other. Returns 0 if it is neither. */
 static int64_t start_time(const unsigned char *header) {
-    const uint64_t stamp = number_at(header + TIME, 8), turn = 9000000000;
-    return (int64_t)(stamp < turn ? stamp * 1000000000 : stamp < turn * 1000 ? stamp * 1000000 : 0);
+    const uint64_t stamp = number_at(header + TIME, 8), limit = 9000000000;
+    return (int64_t)(stamp < limit          ? stamp * 1000000000
+                     : stamp < limit * 1000 ? stamp * 1000000
+                                            : 0);
 }
 
 bool sdriq_open(recording *self) {
@@ -29,16 +31,16 @@ bool sdriq_open(recording *self) {
         return recording_refuse(self, "lacks SDRangel's header of 32 bytes; mend it with "
                                       "rescuesdriq or, if it is raw, rename it and set `format`");
     if (!sdriq_is_intact(header))
-        self->doubt = "has a header whose checksum is wrong; check the rate and the time";
+        self->warning = "has a header whose checksum is wrong; check the rate and the time";
     const bool wide = number_at(header + BITS, 4) == 24;
     self->type = sample_type_named(wide ? "ci32" : "ci16");
     self->type.headroom = wide ? 8 : 0;
     self->channels = 1;
     self->sample_rate = (double)number_at(header + RATE, 4);
     self->rate_is_rounded = true;
-    const recording_piece piece = {.byte = SDRIQ_HEADER,
-                                   .has_time = start_time(header) > 0,
-                                   .time_ns = start_time(header),
-                                   .frequency = (double)number_at(header + FREQUENCY, 8)};
-    return recording_add(self, piece, self->file_bytes - SDRIQ_HEADER);
+    const file_segment run = {.byte = SDRIQ_HEADER,
+                              .has_time = start_time(header) > 0,
+                              .time_ns = start_time(header),
+                              .frequency = (double)number_at(header + FREQUENCY, 8)};
+    return recording_add(self, run, self->file_bytes - SDRIQ_HEADER);
 }

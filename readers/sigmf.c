@@ -54,31 +54,31 @@ static bool read_global(recording *self, const json_t *global) {
            recording_refuse(self, "has a core:num_channels of 0; correct its metadata");
 }
 
-/* A capture starts a new stretch if the radio was retuned, or its global index jumps. A time stamp
- * that jumps does so too, once the library sees it. */
-static bool read_capture(recording *self, const json_t *capture, recording_piece *piece) {
-    const recording_piece *last =
-        self->piece_count > 0 ? &self->pieces[self->piece_count - 1] : NULL;
+/* A capture starts a new stretch if the radio was retuned, or its global index jumps. Jumps in
+ * time are found later, once the rate is known. */
+static bool read_capture(recording *self, const json_t *capture, file_segment *run) {
+    const file_segment *last =
+        self->segment_count > 0 ? &self->segments[self->segment_count - 1] : NULL;
     const uint64_t counted = last ? last->index - last->ahead + last->count : self->first_number;
     uint64_t header = 0;
-    piece->index = counted;
+    run->index = counted;
     if (!read_whole(self, capture, "core:header_bytes", &header) ||
-        !read_whole(self, capture, "core:global_index", &piece->index))
+        !read_whole(self, capture, "core:global_index", &run->index))
         return false;
-    piece->byte += header;
+    run->byte += header;
     const json_t *tuned = json_object_get(capture, "core:frequency");
-    piece->frequency = tuned || !last ? json_number_value(tuned) : last->frequency;
-    piece->after_gap = last && (piece->index != counted || piece->frequency != last->frequency);
+    run->frequency = tuned || !last ? json_number_value(tuned) : last->frequency;
+    run->after_gap = last && (run->index != counted || run->frequency != last->frequency);
     const bool follows_on =
-        last && !piece->after_gap && json_object_get(capture, "core:global_index");
+        last && !run->after_gap && json_object_get(capture, "core:global_index");
     const json_t *stamp = follows_on ? NULL : json_object_get(capture, "core:datetime");
-    piece->has_time = read_time(json_string_value(stamp), &piece->time_ns);
-    if (stamp && !piece->has_time)
-        self->doubt = "has a core:datetime that is left out; write it as 2024-01-31T12:00:00Z";
+    run->has_time = read_time(json_string_value(stamp), &run->time_ns);
+    if (stamp && !run->has_time)
+        self->warning = "has a core:datetime that is left out; write it as 2024-01-31T12:00:00Z";
     return true;
 }
 
-/* What is left of the dataset, in bytes of the file, and what the captures call its place 0. */
+/* The bytes of the file that are still to be assigned, and the core:sample_start of position 0. */
 typedef struct {
     uint64_t start, end, base;
 } dataset;
@@ -86,19 +86,19 @@ typedef struct {
 /* Adds a capture's samples, which run up to the following capture or else to the end. */
 static bool add_capture(recording *self, const json_t *capture, const json_t *following,
                         dataset *left) {
-    recording_piece piece = {.byte = left->start};
+    file_segment run = {.byte = left->start};
     uint64_t next = UINT64_MAX;
-    if (!read_capture(self, capture, &piece) ||
+    if (!read_capture(self, capture, &run) ||
         !read_whole(self, following, "core:sample_start", &next))
         return false;
     if (next < left->base + self->count || (next == UINT64_MAX && following))
         return recording_refuse(self, "has captures out of order; sort them by core:sample_start");
-    piece.byte = min_u64(piece.byte, left->end);
+    run.byte = min_u64(run.byte, left->end);
     const size_t bytes = recording_sample_bytes(self);
-    const uint64_t said = next - left->base - self->count, rest = left->end - piece.byte;
+    const uint64_t said = next - left->base - self->count, rest = left->end - run.byte;
     self->cut_short |= following && said > rest / bytes;
-    left->start = piece.byte + (said > rest / bytes ? rest : said * bytes);
-    return recording_add(self, piece, left->start - piece.byte);
+    left->start = run.byte + (said > rest / bytes ? rest : said * bytes);
+    return recording_add(self, run, left->start - run.byte);
 }
 
 /* The samples are the file's bytes from `start`, up to self->file_bytes. */
@@ -113,7 +113,7 @@ static bool read_metadata(recording *self, metadata *about, uint64_t start) {
     /* Some writers count captures from the file's start, although core:offset says otherwise. */
     dataset left = {start, self->file_bytes - min_u64(trailing, self->file_bytes - start),
                     first >= self->first_number ? self->first_number : 0};
-    /* Samples before the first capture are a capture that says nothing. */
+    /* Samples before the first capture are treated as a capture with no fields. */
     if (read && (!capture || first > left.base))
         read = add_capture(self, NULL, capture, &left);
     for (json_t *following = NULL; read && capture; capture = following) {
@@ -150,13 +150,10 @@ static bool open_pair(recording *self, const char *path, metadata *about) {
     else if (asprintf(&data, "%.*s%s", (int)(basename(path) - path), path, named) < 0)
         data = NULL;
     self->data_path = data;
-    recording file = {.descriptor = -1, .fault = "does not fit in memory"};
-    const bool opened =
-        (data && recording_open_data(&file, data)) ||
-        recording_refuse(self, "has samples, %s, that %.200s", data ? data : path, file.fault);
-    self->descriptor = file.descriptor;
-    self->file_bytes = file.file_bytes;
-    return opened;
+    if (data && recording_open_data(self, data))
+        return true;
+    const char *cause = data ? strdupa(self->fault) : "does not fit in memory";
+    return recording_refuse(self, "has samples, %s, that %.200s", data ? data : path, cause);
 }
 
 bool sigmf_open(recording *self, const char *path) {

@@ -1,7 +1,7 @@
 /* Tells from its first bytes that a file or a stream is something other than raw samples.
  *
- * Raw samples can start with any bytes, so each sign here is at least 32 bits that noise, silence
- * and a steady level do not give. A mark that is shorter than that is checked further. */
+ * Raw samples can start with any bytes, so each signature here is at least 32 bits that noise,
+ * silence and a steady level do not give. A shorter one is checked further. */
 #include <ctype.h>
 #include <string.h>
 
@@ -24,7 +24,7 @@ static const struct {
     int at;
     const char *bytes;
     size_t length;
-    const char *what, *cure;
+    const char *what, *remedy;
     container container;
 } marks[] = {
     {8, MARK("WAVE"), "a WAV file", NAME_IT, CONTAINER_WAV},
@@ -120,8 +120,8 @@ static size_t mp3_frame_bytes(const unsigned char *header) {
     return (version == 0 ? 288000 : 144000) * speed / rate + (header[2] >> 1 & 1);
 }
 
-/* One header is a few small negative samples, so it takes three, each where the last one points.
- * A steady level or a short cycle would repeat its "header" within the frame too. */
+/* A few small negative samples can look like one header, so three consecutive frames must match.
+ * A steady level or a short cycle is ruled out, as it repeats the header within the frame. */
 static bool is_bare_mp3(const unsigned char *head, size_t length) {
     for (size_t frames = 0, at = 0, bytes; frames < 3; frames++, at += bytes) {
         bytes = at + 4 <= length ? mp3_frame_bytes(head + at) : 0;
@@ -137,9 +137,9 @@ static bool is_utf8_sign(const unsigned char *head, size_t length, size_t at) {
            has_mark(head, length, (int)at, MARK("\xe2\x88\x92"));
 }
 
-/* Samples can all be printable, as a quiet cu8 that is a little below 127 is. But a level that
- * wanders does not reach a line feed and miss the control codes around it, nor keep to the few
- * characters of a row of numbers. A character is `width` bytes. */
+/* Samples can all be printable, as a quiet cu8 a little below 127 is. So text must also have line
+ * ends, which noise cannot reach without the control codes around them, or be one row of numbers.
+ * A character is `width` bytes. */
 static bool is_text(const unsigned char *head, size_t length, size_t width, bool big_endian) {
     const size_t count = length / width;
     size_t foreign = 0, lines = 0, digits = 0, separators = 0, late_words = 0;
@@ -158,9 +158,9 @@ static bool is_text(const unsigned char *head, size_t length, size_t width, bool
         separators += strchr(" \t,;", letter) != NULL;
         late_words += i >= count / 2 && !strchr("0123456789+-.eEij \t,;()[]{}\"", letter);
     }
-    const bool has_tones = lines > 0 && digits + separators > 0;
+    const bool has_lines = lines > 0 && digits + separators > 0;
     const bool is_one_row = late_words == 0 && separators >= 7 && 2 * digits > separators;
-    return foreign <= count / 8 && (has_tones || is_one_row);
+    return foreign <= count / 8 && (has_lines || is_one_row);
 }
 
 signature signature_of(const unsigned char *head, size_t length) {
@@ -168,7 +168,7 @@ signature signature_of(const unsigned char *head, size_t length) {
         return (signature){"an SDRangel file", NAME_IT, CONTAINER_SDRIQ};
     for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
         if (has_mark(head, length, marks[i].at, marks[i].bytes, marks[i].length))
-            return (signature){marks[i].what, marks[i].cure, marks[i].container};
+            return (signature){marks[i].what, marks[i].remedy, marks[i].container};
     if (is_gzip(head, length))
         return (signature){"a gzip file", UNPACK("gunzip"), CONTAINER_RAW};
     if (is_old_matlab(head, length, false) || is_old_matlab(head, length, true))

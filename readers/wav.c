@@ -1,5 +1,5 @@
 /* IQ WAV: a pair of WAV channels is one complex channel. Recorders that stop suddenly, or pass
- * 4 GiB, leave wrong lengths behind, so a data chunk's is believed only if a chunk follows it. */
+ * 4 GiB, leave wrong lengths behind, so a data chunk's is trusted only if a chunk follows it. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -91,7 +91,7 @@ static uint64_t data_length(recording *self, const chunk *data, uint64_t long_le
 
 static bool read_chunks(recording *self) {
     uint64_t long_length = 0;
-    recording_piece piece = {0}; /* with the stamp for the next data, if there is one */
+    file_segment run = {0}; /* with the stamp for the next data, if there is one */
     bool is_kiwi = false, is_radio = false;
     chunk next;
     for (uint64_t at = 12; read_chunk(self, at, &next);
@@ -103,19 +103,19 @@ static bool read_chunks(recording *self) {
         if (is(&next, "auxi"))
             self->frequency = centre_frequency(&next);
         if (is(&next, "kiwi"))
-            piece = kiwi_read_stamp(self, next.bytes);
+            run = kiwi_read_stamp(self, next.bytes);
         is_kiwi |= is(&next, "kiwi");
         is_radio |= is_kiwi || is(&next, "auxi");
         if (!is(&next, "data") || self->type.bytes == 0)
             continue;
-        piece.byte = next.start;
+        run.byte = next.start;
         next.length = data_length(self, &next, long_length);
-        if (!recording_add(self, piece, next.length))
+        if (!recording_add(self, run, next.length))
             return false;
-        piece.has_time = false;
+        run.has_time = false;
     }
     self->may_be_real = self->type.is_complex && !is_radio;
-    if (is_kiwi && self->piece_count > 0)
+    if (is_kiwi && self->segment_count > 0)
         kiwi_set_times(self);
     return true;
 }
@@ -128,9 +128,9 @@ bool wav_open(recording *self) {
             self, "is not a RIFF or RF64 WAV file; if it is raw, rename it and set `format`");
     if (!read_chunks(self))
         return false;
-    for (size_t i = 0; i < self->piece_count; i++)
-        self->pieces[i].frequency = self->frequency;
-    return self->piece_count > 0 ||
+    for (size_t i = 0; i < self->segment_count; i++)
+        self->segments[i].frequency = self->frequency;
+    return self->segment_count > 0 ||
            recording_refuse(self,
                             "has no WAV format chunk with data after it; record or copy it again");
 }

@@ -58,8 +58,8 @@ static bool read_tag(recording *self, uint64_t *at) {
         return true;
     const uint64_t bytes = length / 4 * 4; /* whether or not the writer counted the # */
     self->cut_short = bytes > rest;
-    return self->piece_count == 0
-               ? recording_add(self, (recording_piece){.byte = start}, min_u64(bytes, rest))
+    return self->segment_count == 0
+               ? recording_add(self, (file_segment){.byte = start}, min_u64(bytes, rest))
                : recording_refuse(self, "has several WAVEFORM tags; save each in its own file");
 }
 
@@ -70,6 +70,6 @@ bool wv_open(recording *self) {
          at = skip_past(self, at, '}'))
         if (!read_tag(self, &at))
             return false;
-    return self->piece_count > 0 ||
+    return self->segment_count > 0 ||
            recording_refuse(self, "has no WAVEFORM tag; save or copy it again");
 }

@@ -57,7 +57,7 @@ typedef struct {
     uint64_t samples;    /* 0 for a pipe */
     uint64_t position;   /* of the next sample to be read */
 
-    const char *const *settings; /* the setup's, and then those that suit an instance to it */
+    const char *const *settings; /* the setup's, then the format, channels and rate */
     size_t setting_count;
     const char *files; /* every path that it reads, each with a NUL, and then an empty one */
 
@@ -68,14 +68,14 @@ typedef struct {
     uint64_t header_bytes, trailing_bytes;
 } peaktag_recording_info;
 
-/* [one] Fills in the facts. Does not block. */
+/* [one] Describes the recording. Does not block. */
 PEAKTAG_API int peaktag_recording_get_info(peaktag_recording *file, peaktag_recording_info *info);
 
 /* [one] Gives each warning once, and then NULL. They arise on opening and at the end of reading.
  * The text is valid until the next call on the recording. Does not block. */
 PEAKTAG_API const char *peaktag_recording_warning(peaktag_recording *file);
 
-/* Samples that follow on from each other. A gap, a time stamp or a new tuning starts another. */
+/* Contiguous samples. A gap, a time stamp or a new tuning starts another. */
 typedef struct {
     size_t size;
     uint64_t position, count;
@@ -86,8 +86,7 @@ typedef struct {
     double frequency; /* that the radio was tuned to, in Hz; 0 if not known */
 } peaktag_segment;
 
-/* [one] Gives the segment that holds a position, or else the last. Not for a pipe. Does not block.
- */
+/* [one] Gives the segment that holds a position, or the last. Not for a pipe. Does not block. */
 PEAKTAG_API int peaktag_recording_get_segment(peaktag_recording *file, uint64_t position,
                                               peaktag_segment *segment);
 
@@ -107,13 +106,13 @@ PEAKTAG_API int peaktag_recording_seek(peaktag_recording *file, uint64_t positio
 PEAKTAG_API int peaktag_recording_feed(peaktag_recording *file, peaktag *instance, size_t most,
                                        int64_t *timeout_us);
 
-/* [one] Gives events from an instance that it fed the file's own indices and times. They differ
+/* [one] Converts the indices and times of a fed instance's events to the file's own. The two differ
  * where an index passes 2^53 or steps back, and for a KiwiSDR. Does not block. */
 PEAKTAG_API int peaktag_recording_restate(peaktag_recording *file, peaktag_event *events,
                                           size_t count);
 
-/* [one] The position of the sample that has this index in an instance that it fed, or of the next
- * one if that was lost. Does not block. */
+/* [one] Converts a fed instance's index to a position. A lost sample's index gives the position of
+ * the next sample. Does not block. */
 PEAKTAG_API uint64_t peaktag_recording_position(peaktag_recording *file, uint64_t index);
 
 #ifdef __cplusplus

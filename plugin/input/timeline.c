@@ -53,10 +53,10 @@ static void add_drift(timeline *self, int64_t lead_ns) {
     self->drifts[++self->drifted % DRIFT_CAPACITY] = (drift){self->written, lead_ns};
 }
 
-/* By how many ns the last stamp is ahead of a clock. */
-static long double lead_over(const timeline *self, const sample_clock *clock) {
-    return (long double)self->stamp.time_ns -
-           clock_time(clock, self->stamp.index, self->sample_rate);
+bool clock_jumps(const sample_clock *before, uint64_t index, int64_t time_ns, double sample_rate) {
+    const double most_samples = 0.5 + WORST_DRIFT * (double)(index - before->index);
+    return fabsl((long double)time_ns - clock_time(before, index, sample_rate)) >
+           most_samples * 1e9 / sample_rate + 1;
 }
 
 /* Drift leaves the clock alone, as the events of earlier samples may have yet to be made. */
@@ -65,11 +65,11 @@ void timeline_mark_time(timeline *self, int64_t time_ns) {
     const int64_t known_lead = self->drifts[self->drifted % DRIFT_CAPACITY].lead_ns;
     self->stamp = (sample_clock){true, self->next.index, time_ns};
     if (self->next.clock.set) {
-        const double sample_ns = 1e9 / self->sample_rate, rounding = sample_ns / 2 + 1;
-        const double between_ns = (double)(self->stamp.index - before.index) * sample_ns;
-        if (fabsl(lead_over(self, &before)) <= rounding + WORST_DRIFT * between_ns) {
-            const long double lead = lead_over(self, &self->next.clock);
-            if (fabsl(lead - known_lead) > rounding)
+        if (!clock_jumps(&before, self->next.index, time_ns, self->sample_rate)) {
+            const long double lead =
+                (long double)time_ns -
+                clock_time(&self->next.clock, self->next.index, self->sample_rate);
+            if (fabsl(lead - known_lead) > 0.5e9 / self->sample_rate + 1)
                 add_drift(self, in_range(lead));
             return;
         }

@@ -80,6 +80,8 @@ static inline const stretch *timeline_stretch(const timeline *self, uint64_t num
 /* All of a stretch that can be searched so far. */
 span timeline_span(const timeline *self, uint64_t number);
 
+/* Whether a stamp makes a gap after the one before it, by the rule of timeline_mark_time(). */
+bool clock_jumps(const sample_clock *before, uint64_t index, int64_t time_ns, double sample_rate);
 int64_t clock_time(const sample_clock *clock, uint64_t index, double sample_rate);
 
 #endif

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "plugin/limits.h"
-#include "plugin/settings/live_entry.h"
+#include "plugin/settings/entry.h"
 
 /* The noise is measured across the batches. A signal may rotate by MOST_TURN cycles in one. */
 enum { FEWEST_BATCHES = 64 };

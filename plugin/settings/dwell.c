@@ -5,8 +5,8 @@
 
 #include "plugin/limits.h"
 
-/* Shares of the carrier: the worst error of a radio's clock, and the Doppler shift beyond which the
- * reference itself is stretched too far to match. */
+/* Fractions of the carrier: the worst error of a radio's clock, and the Doppler shift beyond which
+ * the reference itself is stretched too far to match. */
 #define FURTHEST_CLOCK 300e-6
 #define FURTHEST_SPEED 0.01
 

@@ -4,7 +4,20 @@
 #include <string.h>
 
 #include "plugin/limits.h"
-#include "plugin/settings/file_entry.h"
+
+int entry_check_keys(const list_entry *entry, const char *what, const char *common,
+                     const char *own) {
+    char allowed[256], word[64]; /* each key lies between spaces */
+    const int length = snprintf(allowed, sizeof allowed, " %s%s", own, common);
+    for (const setting *row = entry_table; row->key; row++) {
+        (void)snprintf(word, sizeof word, " %s ", row->key);
+        if (entry_gives(entry, row->key) && !strstr(allowed, word))
+            return fail_at(entry->origin,
+                           "references: %s takes no `%s`; remove it, and use only:%.*s", what,
+                           row->key, length - 1, allowed);
+    }
+    return PEAKTAG_OK;
+}
 
 static int add_made(settings *self, const list_entry *entry, const waveform_kind *kind,
                     const char *name, const waveform_request *request, bool is_variant) {
@@ -35,8 +48,8 @@ static double phase_spread(const reference *made, const waveform_request *reques
     return sqrt(fmax(squares - sum * sum / made->length, 0) / made->length) / request->deviation;
 }
 
-/* The middle of the range comes first. The variants lie so close that a signal between two of them
- * is 0.3 radians off, and loses 0.4 dB. */
+/* The middle deviation comes first. The variants are spaced so that a signal between two of them
+ * has an RMS phase error of at most 0.3 radians, and loses 0.4 dB. */
 static int add_deviations(settings *self, const list_entry *entry, const waveform_kind *kind,
                           const char *name, waveform_request request) {
     const double least = entry->least_deviation, most = entry->most_deviation, furthest = 0.3;

@@ -1,14 +1,11 @@
-#include "plugin/settings/file_entry.h"
-
+/* Adds the reference that an entry takes from a file, at the stream's sample rate. */
 #include <math.h>
 #include <string.h>
 
 #include "host_dsp/math/energy.h"
-#include "host_dsp/math/samples.h"
 #include "plugin/limits.h"
-#include "plugin/settings/entry_keys.h"
+#include "plugin/settings/entry.h"
 #include "readers/containers.h"
-#include "readers/resample.h"
 
 #define LEAST_KEPT 0.25 /* of its power, once it is resampled */
 
@@ -36,7 +33,7 @@ static bool settle(recording *file, const list_entry *entry) {
     return true;
 }
 
-/* The file's samples for each of the stream's. A rate that only its name suggests is not taken. */
+/* The file's rate / the stream's. A rate that only the file's name gives is ignored. */
 static double step_of(const recording *file, double sample_rate) {
     const bool differs =
         file->sample_rate > 0 && !file->rate_is_hint &&
@@ -44,57 +41,40 @@ static double step_of(const recording *file, double sample_rate) {
     return differs ? file->sample_rate / sample_rate : 1;
 }
 
-/* Its first sample stays where it is. */
-static int add_resampled(settings *self, const list_entry *entry, const char *name,
-                         const cf32 *samples, size_t length, double step) {
+/* `samples` has room for `length` and for `count`. Resampling leaves the first sample in place. */
+static bool read_samples(recording *file, double start, size_t length, size_t count, double step,
+                         cf32 *samples) {
+    const number_range within = {(int64_t)start, (int64_t)start + (int64_t)length};
+    const bool read = recording_resample(file, within, start, 1, length, samples, 1);
+    if (!read || step == 1)
+        return read;
+    const double energy = energy_of(samples, length);
+    return recording_resample(file, within, start, step, count, samples, 1) &&
+           (!isless(energy_of(samples, count) * step, LEAST_KEPT * energy) ||
+            recording_refuse(file,
+                             "lies mostly outside the band of sample_rate = %.10g; raise that",
+                             file->sample_rate / step));
+}
+
+static int add_samples(settings *self, const list_entry *entry, const char *name, recording *file) {
+    const size_t length =
+        (size_t)(entry->count > 0 ? entry->count : (double)file->count - entry->start);
+    TRY(reference_check_length(length, entry->origin, name, entry->file));
+    const double step = step_of(file, self->sample_rate);
     if (step > LARGEST_STEP || step < 1.0 / LARGEST_STEP)
         return reference_refuse(
             entry->origin, name, entry->file,
             "has %.10g samples a second, too far from sample_rate = %.10g; check both",
-            step * self->sample_rate, self->sample_rate);
+            file->sample_rate, self->sample_rate);
     const size_t count = (size_t)llround((double)length / step);
     TRY(reference_check_length(count, entry->origin, name, "resampled, it"));
-    const resampler between = resampler_make(step);
-    cf32 *padded = calloc(length + 2 * between.half + 1, sizeof *padded);
-    cf32 *made = malloc(count * sizeof *made);
-    int code = between.table && padded && made ? PEAKTAG_OK : fail_memory("the references");
-    if (code == PEAKTAG_OK) {
-        memcpy(padded + between.half, samples, length * sizeof *samples);
-        resample(&between, padded, (double)between.half, step, count, made, 1);
-        code =
-            energy_of(made, count) * step < LEAST_KEPT * energy_of(samples, length)
-                ? reference_refuse(
-                      entry->origin, name, entry->file,
-                      "lies mostly outside the band of sample_rate = %.10g; raise that",
-                      self->sample_rate)
-                : reference_add(&self->references, name, made, count, entry->origin, entry->file);
-    }
-    free(between.table);
-    free(padded);
-    free(made);
-    return code;
-}
-
-static int add_samples(settings *self, const list_entry *entry, const char *name, recording *file) {
-    const uint64_t start = (uint64_t)entry->start;
-    const size_t length = entry->count > 0 ? (size_t)entry->count : file->count - start;
-    TRY(reference_check_length(length, entry->origin, name, entry->file));
-    const sample_format format = recording_format(file);
-    const double step = step_of(file, self->sample_rate);
-    void *raw = malloc(length * format_bytes(format));
-    cf32 *samples = malloc(length * sizeof *samples);
-    int code = PEAKTAG_OK;
-    if (!raw || !samples)
-        code = fail_memory("the references");
-    else if (!recording_read(file, start, length, raw))
-        code = reference_refuse(entry->origin, name, entry->file, "%s", file->fault);
-    else if (samples_convert(raw, format, 1, length, samples) > 0)
-        code = reference_refuse(entry->origin, name, entry->file, NOT_FINITE);
-    else if (step != 1)
-        code = add_resampled(self, entry, name, samples, length, step);
-    else
-        code = reference_add(&self->references, name, samples, length, entry->origin, entry->file);
-    free(raw);
+    file->filter = step == 1 ? file->filter : resampler_make(step);
+    cf32 *samples = malloc(max_u64(length, count) * sizeof *samples);
+    const int code =
+        !samples || (step != 1 && !file->filter.table) ? fail_memory("the references")
+        : read_samples(file, entry->start, length, count, step, samples)
+            ? reference_add(&self->references, name, samples, count, entry->origin, entry->file)
+            : reference_refuse(entry->origin, name, entry->file, "%s", file->fault);
     free(samples);
     return code;
 }

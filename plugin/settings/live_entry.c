@@ -1,9 +1,8 @@
-#include "plugin/settings/live_entry.h"
-
+/* Checks an entry of `references` that names a channel. */
 #include <string.h>
 
 #include "plugin/limits.h"
-#include "plugin/settings/entry_keys.h"
+#include "plugin/settings/entry.h"
 
 static int check_name(const settings *self, list_entry *entry) {
     char usual[32];

@@ -1,11 +1,9 @@
-/* From settings that have been read to ones that can run: the references, and the checks that take
- * more than one key. */
+/* Loads the references, and makes the checks that involve more than one key. */
 #include <math.h>
 
 #include "plugin/limits.h"
 #include "plugin/settings/dwell.h"
 #include "plugin/settings/entry.h"
-#include "plugin/settings/live_entry.h"
 
 static int check_frequencies(const settings *self) {
     if (self->frequency_min > self->frequency_max)

@@ -54,7 +54,8 @@ static int append(reference_list *list, const char *name, const cf32 *samples, s
     TRY(reference_check_room(list, 1, length, origin));
     const double energy = energy_of(samples, length);
     if (!isfinite(energy))
-        return reference_refuse(origin, name, holder, NOT_FINITE);
+        return reference_refuse(origin, name, holder,
+                                "has NaN or infinite samples; check its format, or write it again");
     if (energy == 0)
         return reference_refuse(origin, name, holder,
                                 "is all zeros; give the waveform to look for");

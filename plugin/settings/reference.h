@@ -10,7 +10,7 @@ typedef struct {
     cf32 *samples; /* scaled to unit energy */
     uint32_t length;
     double energy;   /* as it was given */
-    double aliased;  /* the share of its energy that a band-limited signal cannot match */
+    double aliased;  /* the fraction of its energy that a band-limited signal cannot match */
     bool is_variant; /* of the one before it, whose name it shares */
 } reference;
 
@@ -32,17 +32,11 @@ int reference_add_variant(reference_list *list, const cf32 *samples, const char 
 #define reference_refuse(origin, name, holder, format, ...)                                        \
     fail_at(origin, "references: \"%s\": %s " format, name, holder, ##__VA_ARGS__)
 
-/* Fails unless a new reference may have that name. */
 int reference_check_name(const reference_list *list, const char *name, const char *origin);
-
-/* Fails unless a reference may be that long. */
 int reference_check_length(size_t length, const char *origin, const char *name, const char *holder);
-
 /* Fails unless there is room for that many more, of that length. */
 int reference_check_room(const reference_list *list, uint64_t count, uint64_t length,
                          const char *origin);
-
-#define NOT_FINITE "has NaN or infinite samples; check its format, or write it again"
 
 int reference_add_given(reference_list *list, const peaktag_reference *given);
 

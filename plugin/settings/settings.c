@@ -55,7 +55,7 @@ const setting instance_table[] = {
     {"device", WHOLE(device, "0", 0, 1023), "which GPU"},
     {"screen", SETTING_FLAG, offsetof(settings, screen), "true", 0, 0, NULL,
      "measure only what a cheaper test cannot rule out"},
-    {"fft_size", WHOLE(fft_size, NULL, 16, 8.0 * MAX_LENGTH), "points in a transform"},
+    {"fft_size", WHOLE(fft_size, NULL, 16, 8.0 * MAX_LENGTH), "points in an FFT"},
     {"cuda.input", CHOICE(cuda_input, "host", CHOICES("host", "device")),
      "where the samples come from"},
     {"cuda.path", CHOICE(cuda_path, "auto", CHOICES("auto", "cufft")), "which kernels may run"},

@@ -1,4 +1,4 @@
-/* An instance's settings: what the file, the overrides and the caller's references come to.
+/* An instance's settings, from the file, the overrides and the caller's references.
  * settings.c has the keys, parse.c reads their values, and load.c makes them ready to run. */
 #ifndef PLUGIN_SETTINGS_SETTINGS_H
 #define PLUGIN_SETTINGS_SETTINGS_H

@@ -1,4 +1,4 @@
-/* Settings as people type them, made into text that libconfig reads as they meant it.
+/* Settings as people type them, normalised into text that libconfig reads correctly.
  *
  * libconfig wraps large whole numbers, turns a Windows path's backslashes into control characters,
  * lets a comment run to the end of the file, and exits on a bad @include. So comments and includes
@@ -38,7 +38,7 @@ typedef struct {
 /* "radio.cfg:3" */
 place_name text_origin(const settings_text *self, text_place place);
 
-/* A path as a file's own folder sees it, to be freed. NULL if memory runs out. */
+/* Resolves a path against a file's folder. The result is to be freed. NULL if memory runs out. */
 char *text_path_from(const char *file, const char *path);
 
 /* iconv(): returns the bytes written to `text`, or SIZE_MAX if they are malformed or do not fit. */

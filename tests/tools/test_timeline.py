@@ -40,16 +40,33 @@ def test_frames_are_counted_from_index_0(bench, index):
     assert best(index) == best(index % 300) != []
 
 
+def test_frames_follow_an_index_that_steps_back(bench):
+    captures = [
+        {"sample_start": 0, "global_index": 3000},
+        {"sample_start": 6000, "global_index": 0},
+    ]
+    sigmf(bench, bench.air[:12000].tobytes(), captures=captures)
+    events = detect(bench, "-s", "report=best", "-s", "frame=300", "-s", "history=2").events
+    assert [e["frame"] for e in events if e["event"] == "best"] == [*range(10, 30), *range(20)]
+
+
+def test_a_rate_on_the_command_line_may_have_spaces(bench):
+    start_at(bench, 0)
+    result = detect(bench, "-s", " sample_rate = 2e6")
+    assert result.offsets == BURSTS
+    assert "is read as 2000000" in result.err
+
+
 @pytest.mark.parametrize("period", ["1000", "777.5", "1000.1", "1000.00000012345"])
 def test_dwells_are_counted_from_index_0(bench, period):
     index, step = 2**63 - 10**6, Fraction(period)
     air = np.random.default_rng(3).normal(0, 0.05, 40000).astype("f4").view("c8")
-    looks = range(int(index / step) + 1, int((index + 19000) / step))
-    for look in looks:
-        air[round(look * step) - index + 40 :][:128] += bench.sync
+    periods = range(int(index / step) + 1, int((index + 19000) / step))
+    for number in periods:
+        air[round(number * step) - index + 40 :][:128] += bench.sync
     start_at(bench, index, air)
     bench.configure(f"integrate = {{ period = {period}; count = 3; }};")
-    wanted = [round(look * step) + 40 for look in looks[:-2] if look % 3 == 0]
+    wanted = [round(number * step) + 40 for number in periods[:-2] if number % 3 == 0]
     found = [e["offset"] for e in detect(bench).events if e["score"] > 0.9 or "." in period]
     assert len(wanted) >= 5
     assert all(min(abs(n - each) for each in found) <= ("." in period) for n in wanted)
