@@ -10,9 +10,9 @@
 enum { SIGNATURE_BYTES = 4096, SIGNATURE_ENOUGH = 512 };
 
 typedef struct {
-    const char *what;    /* "a FLAC file"; NULL if the bytes may be samples */
-    const char *remedy;  /* how to get samples out of it */
-    container container; /* CONTAINER_RAW if there is no reader for it */
+    const char *what;              /* "a FLAC file"; NULL if the bytes may be samples */
+    const char *remedy;            /* how to get samples out of it */
+    bool (*open)(recording *self); /* its reader, or NULL */
 } signature;
 
 signature signature_of(const unsigned char *head, size_t length);
@@ -31,7 +31,7 @@ bool wv_open(recording *self);
 enum { SDRIQ_HEADER = 32 };
 bool sdriq_is_intact(const unsigned char *header);
 bool sdriq_open(recording *self);
-bool sigmf_open(recording *self, const char *path); /* a pair or an archive, as `container` says */
+bool sigmf_open(recording *self, const char *path); /* a pair or an archive, as `is_archive` says */
 /* Afterwards the samples are the recording's bytes from *start up to its file_bytes. */
 bool unpack_sigmf(recording *file, metadata *about, uint64_t *start);
 

@@ -109,6 +109,7 @@ bool npy_open(recording *self) {
     bytes[min_u64(start, MOST_HEADER)] = '\0';
     const char *header = (const char *)bytes + LENGTH + length_bytes;
     array_shape shape = {0};
+    self->is_numpy = true;
     return read_type(self, value_of_key(header, "descr")) && read_shape(self, header, &shape) &&
            add_array(self, shape, start);
 }

@@ -155,7 +155,7 @@ static bool read_bytes(recording *self, uint64_t from, size_t count, void *out) 
 
 static bool read_values(recording *self, uint64_t from, size_t count, void *out) {
     const sample_type type = self->type;
-    const bool own_format = is_format(type, format_of(self->type));
+    const bool own_format = is_format(type, format_of(type));
     if (own_format && !type.big_endian)
         return read_bytes(self, from, count * type.bytes, out);
     unsigned char bytes[1 << 15] = {0};

@@ -19,19 +19,9 @@ typedef struct {
     double start, rate; /* among several files: seconds since the first began, and the true rate */
 } file_segment;
 
-typedef enum {
-    CONTAINER_RAW,
-    CONTAINER_WAV,
-    CONTAINER_NPY,
-    CONTAINER_SDRIQ,
-    CONTAINER_WV,
-    CONTAINER_SIGMF,
-    CONTAINER_ARCHIVE
-} container;
-
 typedef struct {
     const char *name; /* as it was given to recording_open(), which keeps no copy */
-    container container;
+    bool is_archive, is_numpy;
     int descriptor;
     uint64_t file_bytes;
     sample_type type;

@@ -159,9 +159,9 @@ static bool open_pair(recording *self, const char *path, metadata *about) {
 bool sigmf_open(recording *self, const char *path) {
     metadata about = {0};
     uint64_t start = 0;
-    const bool found = self->container == CONTAINER_SIGMF
-                           ? open_pair(self, path, &about)
-                           : recording_open_data(self, path) && unpack_sigmf(self, &about, &start);
+    const bool found = self->is_archive
+                           ? recording_open_data(self, path) && unpack_sigmf(self, &about, &start)
+                           : open_pair(self, path, &about);
     const bool opened = found && read_metadata(self, &about, start);
     if (*about.fault)
         memcpy(self->fault, about.fault, sizeof about.fault);

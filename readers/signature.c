@@ -25,10 +25,10 @@ static const struct {
     const char *bytes;
     size_t length;
     const char *what, *remedy;
-    container container;
+    bool (*open)(recording *self);
 } marks[] = {
-    {8, MARK("WAVE"), "a WAV file", NAME_IT, CONTAINER_WAV},
-    {0, MARK("\x93NUMPY"), "a NumPy file", NAME_IT, CONTAINER_NPY},
+    {8, MARK("WAVE"), "a WAV file", NAME_IT, wav_open},
+    {0, MARK("\x93NUMPY"), "a NumPy file", NAME_IT, npy_open},
     {0, MARK("MATLAB 7.3"), "a MATLAB 7.3 file", FROM_HDF5},
     {0, MARK("MATLAB "), "a MATLAB file", FROM_MAT},
     {0, MARK("Octave-1-"), "an Octave file", "save it with -v7, and " FROM_MAT},
@@ -74,8 +74,8 @@ static const struct {
     {0, MARK("\x89PNG\r\n"), "a PNG picture", NO_SAMPLES},
     {6, MARK("JFIF\0"), "a JPEG picture", NO_SAMPLES},
     {0, MARK("%PDF-"), "a PDF document", NO_SAMPLES},
-    {ANYWHERE, MARK("{TYPE:"), "a Rohde & Schwarz .wv file", NAME_IT, CONTAINER_WV},
-    {ANYWHERE, MARK("{WAVEFORM-"), "a Rohde & Schwarz .wv file", NAME_IT, CONTAINER_WV},
+    {ANYWHERE, MARK("{TYPE:"), "a Rohde & Schwarz .wv file", NAME_IT, wv_open},
+    {ANYWHERE, MARK("{WAVEFORM-"), "a Rohde & Schwarz .wv file", NAME_IT, wv_open},
 };
 
 static bool has_mark(const unsigned char *head, size_t length, int at, const char *bytes,
@@ -165,20 +165,19 @@ static bool is_text(const unsigned char *head, size_t length, size_t width, bool
 
 signature signature_of(const unsigned char *head, size_t length) {
     if (length >= SDRIQ_HEADER && sdriq_is_intact(head))
-        return (signature){"an SDRangel file", NAME_IT, CONTAINER_SDRIQ};
+        return (signature){"an SDRangel file", NAME_IT, sdriq_open};
     for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
         if (has_mark(head, length, marks[i].at, marks[i].bytes, marks[i].length))
-            return (signature){marks[i].what, marks[i].remedy, marks[i].container};
+            return (signature){marks[i].what, marks[i].remedy, marks[i].open};
     if (is_gzip(head, length))
-        return (signature){"a gzip file", UNPACK("gunzip"), CONTAINER_RAW};
+        return (signature){"a gzip file", UNPACK("gunzip")};
     if (is_old_matlab(head, length, false) || is_old_matlab(head, length, true))
-        return (signature){"a MATLAB 4 file", FROM_MAT, CONTAINER_RAW};
+        return (signature){"a MATLAB 4 file", FROM_MAT};
     if (is_bare_mp3(head, length))
-        return (signature){"an MP3 file", TO_WAV, CONTAINER_RAW};
+        return (signature){"an MP3 file", TO_WAV};
     if (is_text(head, length, 1, false) || is_text(head, length, 2, false) ||
         is_text(head, length, 2, true) || is_text(head, length, 4, false))
         return (signature){
-            "text", "if it is columns of I and Q, " TO_NPY("numpy.loadtxt(FILE, delimiter=\",\")"),
-            CONTAINER_RAW};
+            "text", "if it is columns of I and Q, " TO_NPY("numpy.loadtxt(FILE, delimiter=\",\")")};
     return (signature){0};
 }

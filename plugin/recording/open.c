@@ -94,7 +94,7 @@ static void describe_storage(peaktag_recording *self) {
                    type.bytes == 1   ? ""
                    : type.big_endian ? "_be"
                                      : "_le");
-    if (file->container != CONTAINER_ARCHIVE)
+    if (!file->is_archive)
         info->data_path = file->data_path ? file->data_path : file->name;
     info->metadata_path = file->metadata_path;
     if (file->segment_count > 1 || file->planes || type.packed_bits ||

@@ -42,8 +42,7 @@ int reconcile(peaktag_recording *self, recording *file, given_format given) {
     if (file->may_be_real && (*given.format == 'r' || given.channels == 2 * file->channels)) {
         file->type.is_complex = false;
         file->channels *= 2;
-    } else if (file->may_be_real && !*given.format && !given.channels &&
-               file->container == CONTAINER_NPY) {
+    } else if (file->may_be_real && !*given.format && !given.channels && file->is_numpy) {
         add_warning(self,
                     "the two columns of %s are read as I and Q; give -s channels=1 if they are, "
                     "or -s channels=2 if they are real channels",
