@@ -72,7 +72,7 @@ print(*peaks["offset"], offsets[scores[0].argmax()], offsets[1], *most)
 
 def test_past_the_longest_reference_memory_stays_flat(bench):
     memory = []
-    for count in [2**22, 2**25]:
+    for count in [2**23, 2**25]:  # the shorter fills the ring
         with open(bench.folder / "long.cf32", "wb") as file:
             file.seek(8 * (count - 1000))
             file.write(bench.air[4500:5500].tobytes())
@@ -83,7 +83,7 @@ def test_past_the_longest_reference_memory_stays_flat(bench):
         peak, column, width, kilobytes = map(int, printed.split())
         assert peak == count - 500 and column <= peak < column + width
         memory.append(kilobytes)
-    assert memory[1] - memory[0] < 32 << 10  # the longer has 224 MiB more samples
+    assert memory[1] - memory[0] < 8 << 10  # the longer has 192 MiB more samples
 
 
 def test_a_key_that_is_none_is_left_out_of_an_entry(bench):
