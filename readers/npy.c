@@ -91,7 +91,7 @@ static bool add_array(recording *self, array_shape shape, uint64_t start) {
         return recording_refuse(self, "ends before its last channel does; save or copy it again");
     if (!self->cut_short && count * recording_sample_bytes(self) < rest)
         return recording_refuse(self, "has more after its array; save one array in each file");
-    return recording_add(self, (recording_piece){.byte = start}, rest);
+    return recording_add(self, (file_segment){.byte = start}, rest);
 }
 
 bool npy_open(recording *self) {
@@ -109,6 +109,7 @@ bool npy_open(recording *self) {
     bytes[min_u64(start, MOST_HEADER)] = '\0';
     const char *header = (const char *)bytes + LENGTH + length_bytes;
     array_shape shape = {0};
+    self->is_numpy = true;
     return read_type(self, value_of_key(header, "descr")) && read_shape(self, header, &shape) &&
            add_array(self, shape, start);
 }
