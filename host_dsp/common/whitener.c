@@ -63,8 +63,9 @@ static periodogram_run gather(const whitener *self, number_range used, uint32_t 
     return run;
 }
 
-/* Returns whether the block may hide copies of any reference. */
-VECTORISED static bool measure_bands(const whitener *self, const float *gains, const float *noise,
+/* Returns whether the block may hide copies of any reference. The gains of a block that is not
+ * attenuated need not have been set. */
+VECTORISED static bool measure_bands(const whitener *self, float *gains, const float *noise,
                                      bool is_attenuated, float *spare, block_band *bands) {
     const whitening_plan *plan = &self->plan->whitening;
     const size_t bins = min_u64(plan->bins, plan->snapshot);
@@ -78,6 +79,8 @@ VECTORISED static bool measure_bands(const whitener *self, const float *gains, c
                 1};
         return false;
     }
+    for (size_t k = 0; !is_attenuated && k < plan->bins; k++)
+        gains[k] = 1;
     spectra_fold(gains, plan->bins, bins, halves, folded + FOLDED_GAINS * bins);
     for (size_t k = 0; k < plan->bins; k++)
         fine[k] = gains[k] * gains[k];

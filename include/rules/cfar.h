@@ -12,10 +12,6 @@
 
 #include "rules/noise_ratio.h"
 
-/* No threshold is under this share of that in white noise: 1.5 dB. The CPU can then skip the
- * snapshots of nearly every quiet window. */
-#define FLOOR 0.7F
-
 /* These three stand for fmaxf(), fminf() and expm1f(), whose calls would keep a loop from being
  * vectorised. Where either value is not a number, the first two give the second. */
 HOST_DEVICE float larger(float a, float b) {
@@ -56,7 +52,7 @@ HOST_DEVICE float white_noise_threshold(const bank_plan *plan, const search_job 
 /* The floor, as a share of the white threshold. A strong signal outside the band raises the
  * window's `power` for each sample and not the noise in the band, so the floor falls with it. */
 HOST_DEVICE float floor_share(float steady, float power) {
-    return smaller(steady / power, FLOOR);
+    return smaller(steady / power, LEAST_THRESHOLD);
 }
 
 /* A sample's mean power, for each unit of the total of so many snapshots. A Hann window keeps 3/8
@@ -150,7 +146,7 @@ HOST_DEVICE step_threshold cfar_threshold_in(cfar_terms terms, block_band in_blo
     const float alone = threshold_alone(terms, noise.own, signal);
 
     const float in_band = noise.own / signal; /* the score of a copy with all of that power */
-    const float main_path = smaller(MAIN_PATH * in_band, FLOOR * alone);
+    const float main_path = smaller(MAIN_SHARE * in_band, LEAST_THRESHOLD * alone);
     const float power = noise.outer_total * terms.outer_power;
     const float over_steady = 2 * terms.white * in_block.steady / power;
     const float copy =

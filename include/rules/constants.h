@@ -28,9 +28,14 @@
  * sample late at one sample a symbol, if its pulses are band-limited by a raised cosine. */
 #define COPY_SCORE 0.6F
 
-/* The strongest path of a burst has at least this share of its energy in the band. Four equal paths
- * give that, and a fading channel that is as long as CHANNEL_SPAN rarely gives less. */
-#define MAIN_PATH 0.25F
+/* A peak's main cause has at least this share of its power. Four equal paths of one burst give
+ * that, and a fading channel that is as long as CHANNEL_SPAN rarely gives less. */
+#define MAIN_SHARE 0.25F
+
+/* No threshold is under this share of that in white noise: 1.5 dB. At the default `pfa`, one lag of
+ * noise in two million scores that much, so the CPU can skip the snapshots of nearly every window.
+ */
+#define LEAST_THRESHOLD 0.7F
 
 /* A burst holds at least this share of its reference: between five and six eighths. A preamble
  * alone may match a half, and a quarter may be lost to a collision. */

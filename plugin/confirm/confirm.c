@@ -7,9 +7,6 @@
 
 enum { FIT_TRANSFORMS = 12, FIT_PASSES = 3 };
 
-/* A share of the peak's score. No ghost is so far over the threshold as to hide a lower one. */
-#define LEAST_SECONDARY_PEAK 0.25
-
 /* The lags within reach of a candidate that were searched under the same threshold setting. */
 static number_range lags_about(const search_progress *now, const candidate_peak *found) {
     const bank *of = found->bank;
@@ -155,7 +152,7 @@ static bool confirm_peak(const confirm_context *from, const candidate_peak *foun
     const peak_window first = window_of(from, found);
     const number_range finite = window_finite(&first);
     candidate_peak each = *found;
-    for (uint32_t i = 0; each.score >= found->score * LEAST_SECONDARY_PEAK; i++) {
+    for (uint32_t i = 0; each.score >= found->score * MAIN_SHARE; i++) {
         peak_window window = window_of(from, &each);
         window.scratch = scratch;
         window.finite = finite;

@@ -6,13 +6,6 @@
 
 enum { MOST_STRONGER = 16 };
 
-/* One waveform under two names is no ghost of itself, whatever the rounding. */
-#define STRONGER 1.002
-#define CLEANER 1.25
-
-/* A share of the power over the noise. Less is cross-talk that CFAR has counted as noise. */
-#define LEAST_TAKEN 0.25
-
 typedef struct {
     const detection *items[MOST_STRONGER]; /* strongest first */
     size_t count;
@@ -23,12 +16,14 @@ static double odds_of(const detection *one) {
 }
 
 /* One reference may be a part of another, and is then truly present. So unless the two share a row
- * or a window, the stronger must also have the higher SNR. */
+ * or a window, the stronger must also have the higher SNR, by more than both fits' errors. One
+ * waveform under two names is no ghost of itself, whatever the rounding. */
 static bool is_better(const detection *strong, const detection *weak) {
     const bool same_window = strong->model->length == weak->model->length &&
                              llabs(strong->model->lag - weak->model->lag) <= 1;
-    return strong->power > weak->power * STRONGER && (strong->order == weak->order || same_window ||
-                                                      odds_of(strong) > CLEANER * odds_of(weak));
+    return sqrt(strong->power) > sqrt(weak->power) * (1 + sqrt(FAINTEST)) &&
+           (strong->order == weak->order || same_window ||
+            odds_of(strong) * (1 - MISFIT) > odds_of(weak) * (1 + MISFIT));
 }
 
 static bool may_account_for(const detection *strong, const detection *weak) {
@@ -58,7 +53,8 @@ static interferer_list stronger_than(const detection *one, const detection *all,
 }
 
 /* Whether cancellation leaves `one` under that share of its power. Each interferer was fitted with
- * the others present, so it is cancelled only if that lowers the residual. */
+ * the others present, so it is cancelled only if that lowers the residual. Interferers that explain
+ * less than MAIN_SHARE of its power over the noise are cross-talk, which CFAR counts as noise. */
 static bool falls_under(const detection *one, double share, const interferer_list *others,
                         cf32 *scratch) {
     const size_t periods = one->model->periods;
@@ -76,8 +72,7 @@ static bool falls_under(const detection *one, double share, const interferer_lis
         if (energy_of(less, periods) >= power)
             continue;
         power = energy_of(memcpy(left, less, periods * sizeof *left), periods);
-        if (power < share * whole + MISFIT * (whole - power) &&
-            whole - power > LEAST_TAKEN * excess)
+        if (power < share * whole + MISFIT * (whole - power) && whole - power > MAIN_SHARE * excess)
             return true;
     }
     return false;

@@ -128,14 +128,12 @@ static int add_one(cancellation *loop) {
 }
 
 /* A fractional period shifts each window by part of a sample, which one model cannot follow. That
- * leaves up to `left_on_flanks` of a signal on the flanks of its peak. */
+ * leaves up to MISFIT of a signal on the flanks of its peak, down to BAND_EDGE. */
 static bool is_part_of(const candidate_fit *weak, const candidate_fit *strong) {
     const double period = weak->model->period_samples + weak->model->slip;
-    const double left_on_flanks = 0.1, flank = 0.02;
-    const bool wanders =
-        period != floor(period) && weak->fit.power < left_on_flanks * strong->fit.power;
+    const bool wanders = period != floor(period) && weak->fit.power < MISFIT * strong->fit.power;
     return weak->fit.power < strong->fit.power &&
-           model_correlation(strong->model, weak->model) > (wanders ? flank : SAME_SIGNAL);
+           model_correlation(strong->model, weak->model) > (wanders ? BAND_EDGE : SAME_SIGNAL);
 }
 
 /* The joint fit may have shown it to be a side lobe, or a part of a stronger one's peak. */

@@ -195,6 +195,10 @@ ON_EVERY_BACKEND(property, a_pfa_finds_lone_bursts_and_little_else_however_it_is
         settings.best = settings.scores = false;
         settings.threshold = 0;
         settings.pfa = 1 / (double)between(&random, 3e3, 1e7);
+        char more[64];
+        (void)snprintf(more, sizeof more, "%s overlap=%zu", settings.more,
+                       one_in(&random, 2) ? 1 : between(&random, 2, 65));
+        settings.more = more;
         size_t places[BURSTS];
         scene signal = draw_lone_bursts(&settings, &random, places);
         outcome found = trial_run(&settings, &signal);
