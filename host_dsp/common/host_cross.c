@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "host_dsp/common/host_backend.h"
+#include "host_dsp/common/host_notch.h"
 #include "host_dsp/math/dc.h"
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
@@ -17,7 +18,8 @@ typedef struct {
     size_t pitch;   /* between the map's lags; padded, so that they fall in different cache sets */
     size_t work_each;
     char *memory;
-    cf32 *residual, *map, *work;
+    host_notch notch;
+    cf32 *block, *residual, *map, *work;
     float *task_sums; /* [task][bin] */
     lag_summary *lags;
     batch_energy *energies;
@@ -34,6 +36,7 @@ static size_t lag_tasks(const cross_plan *plan) {
 
 static size_t lay_out(host_map *self, arena from) {
     const cross_plan *plan = self->plan;
+    self->block = arena_take(&from, plan->length, sizeof(cf32));
     self->residual = arena_take(&from, cross_span(plan), sizeof(cf32));
     self->map = arena_take(&from, plan->lags * self->pitch, sizeof(cf32));
     self->work =
@@ -49,6 +52,7 @@ static void close_map(void *handle) {
     transform_destroy(&self->segment_fft);
     transform_destroy(&self->batch_fft);
     transform_destroy(&self->doppler_fft);
+    host_notch_free(&self->notch);
     free(self->cells);
     free(self->memory);
     free(self);
@@ -69,14 +73,16 @@ static int open_map(void *backend, const cross_plan *plan, void **handle, cross_
     self->work_each = WORK_ARRAYS * self->longest + (size_t)BATCHES_EACH * plan->lags;
     const size_t bytes = lay_out(self, (arena){0});
     self->memory = vector_allocate(bytes, 1);
-    if (!self->memory || !transform_create(&self->segment_fft, host, plan->filter_size) ||
+    const size_t for_lines = host_notch_make(&self->notch, host, plan->length, cross_span(plan));
+    if (!self->memory || !for_lines ||
+        !transform_create(&self->segment_fft, host, plan->filter_size) ||
         !transform_create(&self->batch_fft, host, plan->size) ||
         !transform_create(&self->doppler_fft, host, plan->bins)) {
         close_map(self);
         return out_of_memory(host);
     }
     lay_out(self, (arena){self->memory});
-    *shape = (cross_shape){.host_bytes = bytes};
+    *shape = (cross_shape){.host_bytes = bytes + for_lines};
     *handle = self;
     return PEAKTAG_OK;
 }
@@ -114,6 +120,27 @@ VECTORISED static void cross_product(const cf32 *restrict residual, const cf32 *
                                      size_t count, float scale, cf32 *restrict out) {
     for (size_t k = 0; k < count; k++)
         out[k] = conjf(residual[k]) * block[k] * scale;
+}
+
+VECTORISED static power_sums sum_powers(const cf32 *samples, size_t count) {
+    double energy = 0, squares = 0;
+#pragma omp simd reduction(+ : energy, squares)
+    for (size_t k = 0; k < count; k++) {
+        const double power = power_of(samples[k]);
+        energy += power;
+        squares += power * power;
+    }
+    return (power_sums){energy, squares};
+}
+
+static void read_batch(void *context, size_t batch, uint32_t worker) {
+    (void)worker;
+    host_map *self = context;
+    const size_t start = batch * self->plan->batch;
+    const size_t count = cross_batch_length(self->plan, (uint32_t)batch);
+    read_within(self, self->plan->channel, self->job->block + start, count, 0, UINT64_MAX,
+                self->block + start);
+    self->energies[batch].raw = energy_of(self->block + start, count);
 }
 
 static void make_residual(void *context, size_t segment, uint32_t worker) {
@@ -155,12 +182,16 @@ static const cf32 *correlate_batch(host_map *self, uint32_t batch, uint32_t work
     const size_t reached = count + plan->lags - 1;
     cf32 *block = work_array(self, worker, 0), *residual = work_array(self, worker, 1),
          *product = work_array(self, worker, 2), *spare = work_array(self, worker, 3);
-    const uint64_t position = job->block + start;
-    read_within(self, plan->channel, position, plan->size, position, position + count, block);
+    memcpy(block, self->block + start, count * sizeof(cf32));
+    memset(block + count, 0, (plan->size - count) * sizeof(cf32));
     memcpy(residual, self->residual + start, reached * sizeof(cf32));
     memset(residual + reached, 0, (plan->size - reached) * sizeof(cf32));
-    self->energies[batch] =
-        (batch_energy){(float)energy_of(block, count), (float)energy_of(residual, count)};
+    batch_energy *sums = &self->energies[batch];
+    if (job->channel == plan->channel)
+        sums->block = sum_powers(block, count);
+    sums->residual = sum_powers(residual, count);
+    if (batch == plan->batches - 1)
+        sums->residual.squares = sum_powers(residual, reached).squares;
     if (job->centre != 0) {
         mix(block, count, job->centre, spare);
         vector_scale(memcpy(block, spare, count * sizeof(cf32)), count,
@@ -187,17 +218,18 @@ static void correlate_batches(void *context, size_t task, uint32_t worker) {
             self->map[lag * self->pitch + first + i] = conjf(rows[i * lags + lag]);
 }
 
-/* Writes the cells' powers, adds them to the sums, and returns their total. */
-VECTORISED static float take_powers(const cf32 *restrict cells, size_t count,
-                                    float *restrict powers, float *restrict sums) {
-    float total = 0;
-#pragma omp simd reduction(+ : total)
+/* Writes the cells' powers, adds them to the sums, and returns their total and the highest. */
+VECTORISED static lag_summary take_powers(const cf32 *restrict cells, size_t count,
+                                          float *restrict powers, float *restrict sums) {
+    float total = 0, top = 0;
+#pragma omp simd reduction(+ : total) reduction(max : top)
     for (size_t k = 0; k < count; k++) {
         powers[k] = power_of(cells[k]);
         sums[k] += powers[k];
         total += powers[k];
+        top = powers[k] > top ? powers[k] : top;
     }
-    return total;
+    return (lag_summary){.sum = total, .top = top};
 }
 
 static void transform_lags(void *context, size_t task, uint32_t worker) {
@@ -210,13 +242,12 @@ static void transform_lags(void *context, size_t task, uint32_t worker) {
         cf32 *cells = self->map + lag * self->pitch;
         memset(cells + plan->batches, 0, (plan->bins - plan->batches) * sizeof *cells);
         transform_between(&self->doppler_fft, cells, work_array(self, worker, 0), cells);
-        lag_summary own = {.sum = take_powers(cells, plan->bins, powers, sums),
-                           .change = power_of(self->residual[lag + plan->length]) -
-                                     power_of(self->residual[lag])};
+        lag_summary own = take_powers(cells, plan->bins, powers, sums);
+        own.change = power_of(self->residual[lag + plan->length]) - power_of(self->residual[lag]);
         for (uint32_t row = 0; row < plan->rows; row++) {
             const float power = powers[((uint32_t)plan->first_bin + row) & (plan->bins - 1)];
             if (power > own.highest)
-                own = (lag_summary){power, row, own.sum, own.change};
+                own = (lag_summary){power, row, own.sum, own.top, own.change};
         }
         self->lags[lag] = own;
     }
@@ -227,8 +258,18 @@ static int scan(void *handle, const cross_job *job) {
     const cross_plan *plan = self->plan;
     thread_pool *pool = self->backend->host->pool;
     self->job = job;
-    pool_run(pool, make_residual, self, cross_segments(plan),
-             cross_span(plan) * (1 + job->filters));
+    const uint32_t from = cross_before(plan, job, job->from), to = cross_before(plan, job, job->to);
+    if (job->channel == plan->channel) {
+        pool_run(pool, read_batch, self, plan->batches, plan->length);
+        host_notch_run(&self->notch, self->block, plan->length, true);
+        memset(self->residual, 0, from * sizeof(cf32));
+        memcpy(self->residual + from, self->block + from, (to - from) * sizeof(cf32));
+        memset(self->residual + to, 0, (cross_span(plan) - to) * sizeof(cf32));
+    } else {
+        pool_run(pool, make_residual, self, cross_segments(plan),
+                 cross_span(plan) * (1 + job->filters));
+        host_notch_run(&self->notch, self->residual + from, to - from, false);
+    }
     pool_run(pool, correlate_batches, self, divide_up(plan->batches, BATCHES_EACH),
              3ULL * plan->batches * plan->size);
     pool_run(pool, transform_lags, self, lag_tasks(plan), (uint64_t)plan->lags * plan->bins);
@@ -261,8 +302,10 @@ static int peek(void *handle, const map_area *areas, uint32_t count) {
 
 static int collect(void *handle, cross_result *result) {
     const host_map *self = handle;
-    *result = (cross_result){self->lags, self->task_sums, self->energies, self->non_finite,
-                             (const float *)self->cells};
+    const cf32 *last = self->block + self->plan->length - self->plan->ends;
+    *result = (cross_result){self->lags,       self->task_sums,
+                             self->energies,   {(const float *)self->block, (const float *)last},
+                             self->non_finite, (const float *)self->cells};
     return PEAKTAG_OK;
 }
 

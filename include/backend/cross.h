@@ -5,7 +5,10 @@
  *     residual x each batch of the block          = [batch][lag]
  *     an FFT across the batches                   = [lag][bin], the map
  *
- * scan() makes the map and returns its sums and highest cells. peek() returns a few areas of it. */
+ * The block and the residual lose their spectral lines first, by rules/lines.h.
+ *
+ * scan() makes the map and returns its sums and highest cells. peek() returns a few areas of it. A
+ * block's first scan is of its own channel, from lag 0. That one reads the block and keeps it. */
 #ifndef BACKEND_CROSS_H
 #define BACKEND_CROSS_H
 
@@ -24,6 +27,7 @@ typedef struct {
     uint32_t taps, filter_size, most_filters;
 
     uint32_t most_read; /* from a job's `begin` to its `end` */
+    uint32_t ends;      /* samples that are returned from each end of the block */
 } cross_plan;
 
 /* All but `first_lag` are positions. */
@@ -48,13 +52,20 @@ typedef struct {
     float highest; /* power, on the grid */
     uint32_t row;  /* of that power */
     float sum;     /* of the powers in all of the map's bins */
+    float top;     /* the highest of those */
     float change;  /* in the energy of the residual's window, from this lag to the next */
 } lag_summary;
 
+/* Sums over some samples, of their powers and of the squares of those. */
+typedef struct {
+    double energy, squares;
+} power_sums;
+
 /* Over the samples of one batch. */
 typedef struct {
-    float block;    /* before it is scaled */
-    float residual; /* at the first lag */
+    double raw;          /* the block's energy with its lines */
+    power_sums block;    /* before it is scaled */
+    power_sums residual; /* at the first lag; the last batch's squares go on to the last lag */
 } batch_energy;
 
 /* A rectangle of the map. Its bins wrap round. */
@@ -69,7 +80,8 @@ typedef struct {
     const lag_summary *lags;
     const float *bin_sums; /* of the powers at all lags */
     const batch_energy *energies;
-    uint64_t non_finite; /* among the fresh samples */
+    const float *ends[2]; /* the block's first and last samples, as I, Q */
+    uint64_t non_finite;  /* among the fresh samples */
 
     const float *cells; /* of a peek: [area][lag][bin] as I, Q */
 } cross_result;
@@ -100,6 +112,11 @@ HOST_DEVICE size_t cross_span(const cross_plan *plan) {
 
 HOST_DEVICE uint64_t cross_first(const cross_job *job) {
     return job->block + (uint64_t)(int64_t)job->first_lag;
+}
+
+/* How many of the residual's samples lie before a position. */
+HOST_DEVICE uint32_t cross_before(const cross_plan *plan, const cross_job *job, uint64_t position) {
+    return (uint32_t)min_u64(position - min_u64(position, cross_first(job)), cross_span(plan));
 }
 
 HOST_DEVICE uint32_t cross_batch_length(const cross_plan *plan, uint32_t batch) {

@@ -36,4 +36,26 @@
  * count as one. */
 #define SAME_SIGNAL 0.5
 
+/* Live references (rules/lines.h and plugin/live). */
+
+/* A narrow line stands this many octaves of power (9 dB) over the bins on both sides. That is 6
+ * standard deviations of the level of noise, which reaches it in under one bin in a million. A
+ * weaker line adds about 100 / L to a correlation coefficient, and a false peak needs 5 / sqrt(L).
+ * Test: live_lines/a_common_line_has_no_delay_and_hides_none. */
+#define LINE_OCTAVES 3
+
+/* So many lines of one height are a periodic signal. Hum with 31 equal harmonics has fewer.
+ * Test: live_lines/hum_is_notched_and_a_repeating_code_is_not. */
+#define MOST_LINES 64
+
+/* The share of a channel's energy that rounding may put in a cell: float32's 2^-48, with room for
+ * the errors of some thousand terms. Test: live_lines/a_carrier_alone_gives_no_event. */
+#define ROUNDING 1e-11
+
+/* An amplitude that is known to within a factor of 2 is this in power. It is the margin wherever a
+ * peak is compared with what something else may leave, or with its own nearest cell, which keeps at
+ * least a third of it. Tests: live/so_are_echoes_beside_a_far_stronger_one_or_the_clutter and
+ * live_lines/swaying_clutter_leaves_no_false_echo. */
+#define CLEARLY 4
+
 #endif

@@ -33,8 +33,9 @@ DEVICE float2 phasor_after(double frequency, int64_t count) {
 }
 
 /* The whole block calls this, and its first thread gets the sum. */
-DEVICE float block_sum(float value) {
-    __shared__ float of_warps[THREADS / WARP];
+template <class T>
+DEVICE T block_sum(T value) {
+    __shared__ T of_warps[THREADS / WARP];
     value = warp_sum(value);
     __syncthreads();
     if (threadIdx.x % WARP == 0)
@@ -52,6 +53,30 @@ __global__ void count_non_finite(cross_job job, sample_ring ring, unsigned long 
     });
     if (own > 0)
         atomicAdd(count, own);
+}
+
+/* A block of threads for each batch. */
+__global__ void read_own(cross_plan plan, cross_job job, sample_ring ring, float2 *block,
+                         batch_energy *energies) {
+    const uint32_t start = blockIdx.x * plan.batch, count = cross_batch_length(&plan, blockIdx.x);
+    double energy = 0;
+    for (uint32_t k = start + threadIdx.x; k < start + count; k += THREADS) {
+        block[k] = sample_at(ring, plan.channel, job.block + k, 0, UINT64_MAX);
+        energy += power_of(block[k]);
+    }
+    energy = block_sum(energy);
+    if (threadIdx.x == 0)
+        energies[blockIdx.x].raw = energy;
+}
+
+/* Makes the block its own residual, and gives the host its ends. */
+__global__ void copy_own(cross_plan plan, cross_job job, const float2 *block, float2 *residual,
+                         float2 *ends) {
+    const size_t i = thread_number();
+    if (i < cross_span(&plan))
+        residual[i] = job.block + i >= job.from && job.block + i < job.to ? block[i] : float2{};
+    if (i < size_t{2} * plan.ends)
+        ends[i] = block[i < plan.ends ? i : plan.length - 2 * plan.ends + i];
 }
 
 __global__ void read_other(cross_plan plan, cross_job job, sample_ring ring, float2 *residual) {
@@ -87,24 +112,29 @@ __global__ void take_filtered(cross_plan plan, cross_job job, const float2 *filt
 }
 
 /* A block for each batch. */
-__global__ void read_batches(cross_plan plan, cross_job job, sample_ring ring,
+__global__ void read_batches(cross_plan plan, cross_job job, const float2 *block,
                              const float2 *residual, float2 *work, batch_energy *energies) {
     const uint32_t start = blockIdx.x * plan.batch, count = cross_batch_length(&plan, blockIdx.x);
-    const uint64_t position = job.block + start;
     float2 *of_block = work + size_t{blockIdx.x} * plan.size;
     float2 *of_residual = of_block + size_t{plan.batches} * plan.size;
-    batch_energy own = {};
+    power_sums own = {}, left = {};
     for (uint32_t k = threadIdx.x; k < plan.size; k += THREADS) {
-        const float2 sample = sample_at(ring, plan.channel, position + k, 0, position + count);
+        const float2 sample = k < count ? block[start + k] : float2{};
         const float2 remaining = k < count + plan.lags - 1 ? residual[start + k] : float2{};
         of_block[k] = job.centre == 0 ? sample : times(sample, phasor_after(job.centre, start + k));
         of_residual[k] = remaining;
-        own.block += power_of(sample);
-        own.residual += k < count ? power_of(remaining) : 0;
+        const double power = power_of(sample), power_left = power_of(remaining);
+        own = {own.energy + power, own.squares + power * power};
+        left.energy += k < count ? power_left : 0;
+        left.squares += k < count || blockIdx.x == plan.batches - 1 ? power_left * power_left : 0;
     }
-    own = {block_sum(own.block), block_sum(own.residual)};
-    if (threadIdx.x == 0)
-        energies[blockIdx.x] = own;
+    own = {block_sum(own.energy), block_sum(own.squares)};
+    left = {block_sum(left.energy), block_sum(left.squares)};
+    if (threadIdx.x == 0) {
+        if (job.channel == plan.channel)
+            energies[blockIdx.x].block = own;
+        energies[blockIdx.x].residual = left;
+    }
 }
 
 __global__ void multiply_batches(cross_plan plan, float scale, float2 *work) {
@@ -135,27 +165,33 @@ __global__ void transpose(cross_plan plan, const float2 *work, float2 *map) {
 __global__ void summarise_lags(cross_plan plan, const float2 *map, const float2 *residual,
                                lag_summary *out) {
     __shared__ unsigned long long best;
+    __shared__ int top;
     if (threadIdx.x == 0)
-        best = 0;
-    float sum = 0;
+        best = top = 0;
+    float sum = 0, highest = 0;
     unsigned long long own = 0;
     for (uint32_t bin = threadIdx.x; bin < plan.bins; bin += THREADS) {
         const float power = power_of(map[size_t{blockIdx.x} * plan.bins + bin]);
         const uint32_t row = (bin - plan.first_bin) & (plan.bins - 1);
         sum += power;
+        highest = fmaxf(highest, power);
         if (row < plan.rows && power >= 0)
             own = max(own, static_cast<unsigned long long>(__float_as_uint(power)) << 32 | ~row);
     }
     sum = block_sum(sum);
     for (unsigned apart = WARP / 2; apart > 0; apart /= 2)
         own = max(own, __shfl_xor_sync(WHOLE_WARP, own, apart));
-    if (threadIdx.x % WARP == 0)
+    const int warp_top = warp_max(__float_as_int(highest));
+    if (threadIdx.x % WARP == 0) {
         atomicMax(&best, own);
+        atomicMax(&top, warp_top);
+    }
     __syncthreads();
     if (threadIdx.x == 0)
-        out[blockIdx.x] = {
-            __uint_as_float(best >> 32), best ? ~static_cast<uint32_t>(best) : 0, sum,
-            power_of(residual[blockIdx.x + plan.length]) - power_of(residual[blockIdx.x])};
+        out[blockIdx.x] = {__uint_as_float(best >> 32), best ? ~static_cast<uint32_t>(best) : 0,
+                           sum, __int_as_float(top),
+                           power_of(residual[blockIdx.x + plan.length]) -
+                               power_of(residual[blockIdx.x])};
 }
 
 /* A thread for each bin of a few lags. */
@@ -245,9 +281,9 @@ void cross_map::make_residual(const sample_ring &ring, const cross_job &job) {
     }
 }
 
-void cross_map::make_map(const sample_ring &ring, const cross_job &job) {
+void cross_map::make_map(const cross_job &job) {
     cudaStream_t on = stream.get();
-    device.launch("read batches", read_batches, {plan.batches, THREADS}, on, plan, job, ring,
+    device.launch("read batches", read_batches, {plan.batches, THREADS}, on, plan, job, block,
                   residual, work, energies);
     of_batches.run(work, size_t{2} * plan.batches);
     device.launch("multiply", multiply_batches, threads_for(size_t{plan.batches} * plan.size), on,
@@ -259,10 +295,28 @@ void cross_map::make_map(const sample_ring &ring, const cross_job &job) {
 }
 
 void cross_map::scan(searched_input &input, const cross_job &job) {
-    cudaStream_t on = stream.get();
     const sample_ring ring = prepare(input, job);
-    make_residual(ring, job);
-    make_map(ring, job);
+    if (job.channel == plan.channel) {
+        device.launch("read block", read_own, {plan.batches, THREADS}, stream.get(), plan, job,
+                      ring, block, energies);
+        notch.measure(block, plan.length, true);
+    } else {
+        make_residual(ring, job);
+        const uint32_t from = cross_before(&plan, &job, job.from);
+        notch.measure(residual + from, cross_before(&plan, &job, job.to) - from, false);
+    }
+    scanned = job;
+    finish_scan();
+}
+
+void cross_map::finish_scan() {
+    cudaStream_t on = stream.get();
+    if (is_notching)
+        notch.apply();
+    if (scanned.channel == plan.channel)
+        device.launch("copy block", copy_own, threads_for(cross_span(&plan)), on, plan, scanned,
+                      block, residual, ends);
+    make_map(scanned);
     device.launch("summarise", summarise_lags, {plan.lags, THREADS}, on, plan, map, residual, lags);
     queue_zeros(sums, plan.bins, on, "summing the bins");
     device.launch("sum bins", sum_bins, threads_for(divide_up(plan.lags, LAGS_EACH) * plan.bins),
@@ -283,10 +337,17 @@ void cross_map::peek(const map_area *wanted, uint32_t count) {
     record(finished.get(), stream.get());
 }
 
-int cross_map::collect(cross_result &result) const {
+int cross_map::collect(cross_result &result) {
     if (!is_complete(finished.get(), "a live reference's block"))
         return BACKEND_BUSY;
-    result = {lags, bin_sums, energies, non_finite[0],
-              reinterpret_cast<const float *>(cells.get())};
+    const bool was_notched = is_notching;
+    is_notching = notch.is_needed();
+    if (is_notching && !was_notched) {
+        finish_scan();
+        return BACKEND_BUSY;
+    }
+    result = {lags,          bin_sums,
+              energies,      {&ends->x, &ends[plan.ends].x},
+              non_finite[0], reinterpret_cast<const float *>(cells.get())};
     return PEAKTAG_OK;
 }

@@ -3,8 +3,8 @@
 #ifndef KERNELS_CROSS_CROSS_MAP_CUH
 #define KERNELS_CROSS_CROSS_MAP_CUH
 
+#include "kernels/cross/notch_filter.cuh"
 #include "kernels/input/searched_input.cuh"
-#include "kernels/runtime/batched_fft.cuh"
 
 class cross_map {
   public:
@@ -15,21 +15,26 @@ class cross_map {
     void scan(searched_input &input, const cross_job &job);
     void peek(const map_area *wanted, uint32_t count);
     /* Returns BACKEND_BUSY while a scan or a peek is running. */
-    int collect(cross_result &result) const;
+    int collect(cross_result &result);
 
   private:
     sample_ring prepare(searched_input &input, const cross_job &job);
     void make_residual(const sample_ring &ring, const cross_job &job);
-    void make_map(const sample_ring &ring, const cross_job &job);
+    void make_map(const cross_job &job);
+    void finish_scan();
 
     gpu &device;
     const cross_plan &plan;
     cross_shape taken{};
+    cross_job scanned{};
+    bool is_notching = false; /* as the last scan needed; if this one then does, it is done again */
     owned_stream stream = make_stream();
     owned_event finished = make_event();
     batched_fft of_segments, of_batches, across;
+    notch_filter notch{device, plan.length, cross_span(&plan), stream.get(), taken};
 
     array_pool on_device{device.device_memory, taken.device_bytes};
+    float2 *block = on_device.take<float2>(plan.length);
     float2 *residual = on_device.take<float2>(cross_span(&plan));
     float2 *work =
         on_device.take<float2>(2 * max_u64(size_t{cross_segments(&plan)} * plan.filter_size,
@@ -46,6 +51,7 @@ class cross_map {
     lag_summary *lags = on_host.take<lag_summary>(plan.lags);
     float *bin_sums = on_host.take<float>(plan.bins);
     batch_energy *energies = on_host.take<batch_energy>(plan.batches);
+    float2 *ends = on_host.take<float2>(size_t{2} * plan.ends + 1);
     unsigned long long *non_finite = on_host.take<unsigned long long>(1);
     map_area *areas = on_host.take<map_area>(MOST_AREAS);
     gpu_array<float2> cells;

@@ -179,10 +179,6 @@ int source_ask_any(source *self, uint64_t began, uint64_t begin, uint64_t end) {
     return source_ask(self, began, begin, end);
 }
 
-int source_poll(source *self) {
-    return fetch_poll(&self->fetcher);
-}
-
 int source_await(source *self) {
     return fetch_wait(&self->fetcher);
 }

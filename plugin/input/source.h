@@ -67,8 +67,6 @@ void source_finish(source *self);
 int source_ask(source *self, uint64_t began, uint64_t begin, uint64_t end);
 /* As source_ask(), for samples that no job need have read. */
 int source_ask_any(source *self, uint64_t began, uint64_t begin, uint64_t end);
-/* source_poll() returns BACKEND_BUSY where source_await() would wait. */
-int source_poll(source *self);
 int source_await(source *self);
 
 /* [search] Moves to the spare back end, which is open. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "readers/resample.h"
+#include "rules/constants.h"
 
 int ambiguity_make(ambiguity *self, const cross_layout *layout) {
     *self = (ambiguity){layout, vector_allocate(layout->plan.lags, sizeof(cf32)),
@@ -36,21 +37,18 @@ static void measure_widths(ambiguity *self) {
 
 int ambiguity_ask_lags(ambiguity *self, scanner *map) {
     const cross_plan *plan = &self->layout->plan;
-    double squares = 0;
-    self->energy = 0;
-    for (const batch_energy *each = map->result.energies;
-         each < map->result.energies + plan->batches; each++) {
-        self->energy += each->block;
-        squares += (double)each->block * each->block;
+    self->energy = self->raw_energy = 0;
+    for (uint32_t i = 0; i < plan->batches; i++) {
+        self->energy += map->result.energies[i].block.energy;
+        self->raw_energy += map->result.energies[i].raw;
     }
-    self->batches = self->energy * self->energy / squares;
     return scanner_peek(map, &(map_area){0, plan->lags, 0, 1}, 1);
 }
 
 int ambiguity_ask_bins(ambiguity *self, scanner *map) {
     const cross_plan *plan = &self->layout->plan;
     self->peak = crealf(*scanner_cells(map));
-    if (!isnormal(self->peak) || !isnormal((float)self->energy))
+    if (!isnormal(self->peak) || !(self->energy > ROUNDING * self->raw_energy))
         return PEAKTAG_OK;
     for (uint32_t lag = 0; lag < plan->lags; lag++)
         self->by_lag[lag] = scanner_cells(map)[lag] / self->peak;

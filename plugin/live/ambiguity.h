@@ -11,10 +11,10 @@ typedef struct {
     cf32 *by_lag, *by_bin; /* the cuts from 0 on, 1 at the peak; conjugate symmetric */
 
     double energy;               /* of the block */
+    double raw_energy;           /* with its lines */
     float peak;                  /* the map's value at lag 0 and bin 0 */
     double lag_width, bin_width; /* in which the peak's power falls by a factor e */
     double correlation_lags;     /* over which noise on the map is correlated */
-    double batches;              /* effective number: (sum of energies)^2 / sum of squares */
     double at_edge;              /* the spectrum at half the sample rate, over its mean */
 } ambiguity;
 
@@ -23,7 +23,8 @@ int ambiguity_make(ambiguity *self, const cross_layout *layout);
 void ambiguity_free(ambiguity *self);
 
 /* Three steps measure it on a scan of the block against itself, from lag 0. Each reads the answer
- * to the request before it. The second returns PEAKTAG_OK if the block is silent. */
+ * to the request before it. The second returns PEAKTAG_OK if the block is silent but for
+ * its lines. */
 int ambiguity_ask_lags(ambiguity *self, scanner *map);
 int ambiguity_ask_bins(ambiguity *self, scanner *map);
 void ambiguity_finish(ambiguity *self, const scanner *map);

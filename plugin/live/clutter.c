@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "host_dsp/math/dc.h"
 #include "plugin/live/lapack.h"
 
 /* Diagonal loading, as a share of the block's energy, to cover rounding. A narrow signal at several
@@ -24,10 +23,9 @@ int clutter_make(clutter *self, const cross_layout *layout) {
     self->step = calloc(self->count, sizeof(double complex));
     self->diagonals = calloc(2 * taps, sizeof(double complex));
     self->side = calloc(self->count, sizeof(cf32));
-    self->ends = calloc(2 * taps, sizeof(cf32));
     self->turned = calloc(2 * self->count, sizeof(double complex));
     const bool made = self->matrix && self->own && self->weights && self->step && self->side &&
-                      self->diagonals && self->ends && self->turned;
+                      self->diagonals && self->turned;
     return made ? PEAKTAG_OK : fail_memory("the clutter");
 }
 
@@ -38,7 +36,6 @@ void clutter_free(clutter *self) {
     free(self->step);
     free(self->side);
     free(self->diagonals);
-    free(self->ends);
     free(self->turned);
 }
 
@@ -78,16 +75,15 @@ static void read_cells(const scanner *map, uint32_t sides, double complex *out) 
     }
 }
 
-static void read_ends(clutter *self, const cross_job *job, const source *from) {
+static void read_ends(clutter *self, const scanner *map) {
     const cross_layout *layout = self->layout;
     const size_t taps = layout->clutter_taps, starts[] = {0, layout->plan.length - taps};
     for (size_t end = 0; end < 2; end++) {
-        searched_read(&from->rings, job->stretch, layout->plan.channel, job->block + starts[end],
-                      taps, self->ends + end * taps);
+        const cf32 *samples = (const cf32 *)map->result.ends[end];
         for (size_t row = 0; row < layout_clutter_rows(layout); row++)
             for (size_t k = 0; k < taps; k++)
                 self->turned[(2 * row + end) * taps + k] =
-                    self->ends[end * taps + k] *
+                    samples[k] *
                     cexp(2 * M_PI * I * frequency_of(layout, row) * (double)(starts[end] + k));
     }
 }
@@ -130,30 +126,28 @@ static bool factorise(clutter *self, double loading) {
     return lapack_factorise(self->matrix, (int)self->count);
 }
 
-int clutter_ask_block(const clutter *self, scanner *map, source *from) {
-    if (self->count == 0)
-        return BACKEND_BUSY;
-    const cross_job *job = &map->job;
-    const uint64_t taps = self->layout->clutter_taps, end = job->block + self->layout->plan.length;
-    TRY(source_ask(from, job->stretch, job->block, job->block + taps));
-    TRY(source_ask(from, job->stretch, end - taps, end));
+int clutter_ask_block(const clutter *self, scanner *map) {
     const map_area area = area_of(map, 0, 2 * self->layout->clutter_sides);
-    return scanner_peek(map, &area, 1);
+    return self->count > 0 ? scanner_peek(map, &area, 1) : BACKEND_BUSY;
 }
 
-void clutter_prepare(clutter *self, const scanner *map, const source *from, double energy) {
+void clutter_prepare(clutter *self, const scanner *map, double energy) {
     self->is_solved = self->count == 0;
     if (self->is_solved)
         return;
     self->unit = 1 / energy;
     self->attempts = 0;
     read_cells(map, 2 * self->layout->clutter_sides, self->own);
-    read_ends(self, &map->job, from);
+    read_ends(self, map);
 }
 
+/* A loading that barely suffices leaves the matrix nearly singular, and the steps then diverge. */
 bool clutter_solve(clutter *self) {
-    while (!self->is_solved && self->attempts < LOADINGS)
-        self->is_solved = factorise(self, LEAST_LOADING * pow(10, self->attempts++));
+    while (!self->is_solved && self->attempts < LOADINGS) {
+        const double loading = LEAST_LOADING * pow(10, self->attempts++);
+        self->is_solved =
+            factorise(self, loading) && (self->attempts == 1 || factorise(self, 2 * loading));
+    }
     return self->is_solved;
 }
 

@@ -7,7 +7,6 @@
 #ifndef PLUGIN_LIVE_CLUTTER_H
 #define PLUGIN_LIVE_CLUTTER_H
 
-#include "plugin/input/source.h"
 #include "plugin/live/ambiguity.h"
 
 typedef struct {
@@ -20,8 +19,7 @@ typedef struct {
     double complex *step;
     cf32 *side;                /* the right-hand side, and then the solution */
     double complex *diagonals; /* [2 * lag]: the running sums down the matrix */
-    cf32 *ends;                /* the block's first and last samples */
-    double complex *turned;    /* [frequency][sample]: `ends`, mixed to each frequency */
+    double complex *turned;    /* [frequency][end][sample]: the block's ends, mixed */
     int attempts;
     bool is_solved;
 } clutter;
@@ -32,10 +30,10 @@ void clutter_free(clutter *self);
 
 uint64_t clutter_bytes(const clutter *self);
 
-/* After a scan of the block against itself, the first requests the cells and samples that the
+/* After a scan of the block against itself, the first requests the cells that the
  * second reads, and returns BACKEND_BUSY or an error. */
-int clutter_ask_block(const clutter *self, scanner *map, source *from);
-void clutter_prepare(clutter *self, const scanner *map, const source *from, double energy);
+int clutter_ask_block(const clutter *self, scanner *map);
+void clutter_prepare(clutter *self, const scanner *map, double energy);
 
 /* Factorises the equations once, best while the back end is busy. Returns whether it could. */
 bool clutter_solve(clutter *self);

@@ -2,15 +2,9 @@
 
 #include <math.h>
 
-enum { MOST_ROUNDS = 11, MOST_CLUTTER_ROUNDS = 5, MOST_MISSES = 4 };
+#include "rules/constants.h"
 
-#define ROUNDING 1e-11 /* share of the channel's energy; float32 leaves less in a cell */
-#define FAINTEST 1e-7  /* share of an echo's power that its fit may miss */
-#define BETWEEN 0.35   /* share of a peak's power in the nearest cell, for a full band */
-#define SAME_ECHO 0.5  /* peaks that overlap by this share of power cannot be told apart */
-#define MOST_NOISE 4   /* the highest noise-to-signal ratio assumed for a reference */
-#define SWAY_LEFT 1e-5 /* share of moving clutter that cancellation may leave one lobe away */
-#define CLEARLY 4      /* a peak needs this many times the power that is accounted for */
+enum { MOST_ROUNDS = 11, MOST_CLUTTER_ROUNDS = 5, MOST_MISSES = 4 };
 
 int echo_search_make(echo_search *self, const cross_layout *layout, const backend_host *host) {
     self->echoes.shape = &self->shape;
@@ -61,9 +55,7 @@ static int scan(echo_search *self) {
 
 /* Whether another scan would cancel measurably more. */
 static bool is_unsettled(const echo_search *self) {
-    const cross_plan *plan = &self->map.layout->plan;
-    const double usual = self->floor.below[plan->bins] / plan->bins / plan->lags;
-    return self->unsettled > fmax(CLEARLY * usual, self->faintest);
+    return self->unsettled > fmax(CLEARLY * self->floor.mean, self->faintest);
 }
 
 int echo_search_cancel_clutter(echo_search *self) {
@@ -76,7 +68,7 @@ int echo_search_cancel_clutter(echo_search *self) {
             self->faintest = ROUNDING * self->energy;
         }
         if (self->round <= 2)
-            self->swaying = self->unsettled;
+            self->absorbed = self->floor.mean;
         if (self->round == 1 ? self->unsettled == 0
                              : self->round == MOST_CLUTTER_ROUNDS || !is_unsettled(self))
             return PEAKTAG_OK;
@@ -85,33 +77,55 @@ int echo_search_cancel_clutter(echo_search *self) {
 
 /* The power that a stronger echo may leave in a cell after cancellation. Its filter cannot delay
  * the very edge of the band. Also, the reference's noise is in the ambiguity function but not in
- * the echo, which leaves the flanks of both. The channel's residual bounds that noise. */
+ * the echo, which leaves the flanks of both. The channel's residual bounds that noise. In
+ * frequency, the flanks are as wide as a burst is short. */
 static double misfit_at(const echo_search *self, const echo *stronger, double lag, double bin) {
     const echo_list *all = &self->echoes;
     const echo_peak own = stronger->now;
     const double left = self->floor.energy, apart = fabs(lag - own.lag);
+    const double lobes = fabs(bin - own.bin) / layout_lobe(self->map.layout) * self->floor.duty;
     const double at_edge = self->shape.at_edge * fabs(sin(M_PI * own.lag)) * 2 / ECHO_LOBES;
-    const double noise = fmin(left / fmax(self->energy - left, 1e-300), MOST_NOISE);
+    const double noise = fmin(left / fmax(self->energy - left, 1e-300), CLEARLY);
     const double flanks = noise * echo_share_at(all, stronger, lag, own.bin) +
                           fmin(noise, 1) / (M_PI * fmax(apart, 1));
-    const double share = (at_edge + fmin(2 * flanks, 1) * fmin(apart, 1)) *
-                         echo_share_at(all, stronger, own.lag, bin);
-    return echo_power(stronger) * fmax(share * share, FAINTEST);
+    const double share =
+        at_edge * echo_share_at(all, stronger, own.lag, bin) + fmin(2 * flanks, 1) / fmax(lobes, 1);
+    return echo_power(stronger) * share * share;
 }
 
-/* Whether a peak is distinct from the clutter and from the first `count` echoes. */
+/* In widths of a peak, or 0 as far as the clutter's taps can predict the lags beside them. */
+static double past_clutter(const echo_search *self, double lag) {
+    const double widths = layout_past_clutter(self->map.layout, lag) / self->shape.correlation_lags;
+    return widths > CLEARLY + 1 ? widths : 0;
+}
+
+/* Whether a peak is distinct from the clutter and from the first `count` echoes. The clutter's
+ * weights also fit some of the noise and of the echoes that were there at first. Weights that are
+ * nearly alike give that back slowly, and it falls off with the distance from them. */
 static bool is_apart(const echo_search *self, uint32_t count, double power, double lag,
                      double bin) {
     for (const echo *each = self->echoes.items; each < self->echoes.items + count; each++)
         if (power < misfit_at(self, each, lag, bin) ||
-            pow(echo_share_at(&self->echoes, each, lag, bin), 2) > SAME_ECHO)
+            pow(echo_share_at(&self->echoes, each, lag, bin), 2) > SAME_SIGNAL)
             return false;
     const cross_layout *layout = self->map.layout;
-    if (!layout_is_among_clutter(layout, lag, self->shape.correlation_lags))
-        return power > self->faintest;
-    const double lobe = layout_lobe(layout);
-    return fabs(bin) > layout->clutter_sides * layout->clutter_bins + lobe / 2 &&
-           power > fmax(self->faintest, SWAY_LEFT * self->swaying * pow(lobe / bin, 2));
+    const double lobe = layout_lobe(layout), past = past_clutter(self, lag);
+    if (past == 0 && fabs(bin) <= layout->clutter_sides * layout->clutter_bins + lobe / 2)
+        return false;
+    const double apart = fmax(past, 1) * fmax(fabs(bin) / lobe, 1);
+    return power > fmax(self->faintest, CLEARLY * self->absorbed / (apart * apart));
+}
+
+/* The power at an echo's lag is its own, unless it may come from the clutter, from the side lobes
+ * of one of the first `count` echoes, or from a stronger signal off the grid. */
+static peak_place place_of(const echo_search *self, uint32_t count, const echo *one) {
+    const cross_layout *layout = self->map.layout;
+    const double power = echo_power(one), lag = one->now.lag, width = self->shape.correlation_lags;
+    bool is_alone = past_clutter(self, lag) > 0 &&
+                    CLEARLY * power > self->map.result.lags[lround(lag) - layout->first_lag].top;
+    for (const echo *each = self->echoes.items; each < self->echoes.items + count; each++)
+        is_alone &= power * fmax(pow((lag - each->now.lag) / width, 2), 1) > echo_power(each);
+    return (peak_place){lag, one->now.bin, is_alone};
 }
 
 /* Drops the echoes that no longer pass, and returns whether there were any. */
@@ -121,14 +135,15 @@ static bool drop_failures(echo_search *self) {
     echoes_sort(all);
     for (uint32_t i = 0; i < all->count;) {
         echo *one = &all->items[i];
-        const double power = echo_power(one), lag = one->now.lag, bin = one->now.bin;
-        one->noise = floor_noise(&self->floor, lag, bin);
-        one->needed = floor_needed(&self->floor, lag, bin);
-        if (power >= one->needed && is_apart(self, i, power, lag, bin)) {
+        const double power = echo_power(one);
+        const peak_place at = place_of(self, i, one);
+        one->noise = floor_noise(&self->floor, at);
+        one->needed = floor_needed(&self->floor, at);
+        if (power >= one->needed && is_apart(self, i, power, at.lag, at.bin)) {
             i++;
             continue;
         }
-        self->failed = power < one->needed ? fmax(self->failed, power) : self->failed;
+        self->has_failed |= power < one->needed;
         echoes_remove(all, one);
     }
     return all->count < before;
@@ -148,7 +163,8 @@ static size_t list_peaks(echo_search *self) {
         const map_cell cell = echo_search_cell(self, lag);
         if ((lag == layout->least || cell.power > echo_search_cell(self, lag - 1).power) &&
             (lag == layout->most || cell.power >= echo_search_cell(self, lag + 1).power) &&
-            cell.power > BETWEEN * floor_needed_while_in(&self->floor, lag, cell.bin))
+            CLEARLY * cell.power >
+                floor_needed_while_in(&self->floor, (peak_place){lag, cell.bin, true}))
             self->peaks[count++] = cell;
     }
     qsort(self->peaks, count, sizeof *self->peaks, by_power);
@@ -166,13 +182,12 @@ static bool is_accounted_for(const echo_search *self, map_cell cell) {
            !is_apart(self, all->count, cell.power, cell.lag, cell.bin);
 }
 
-/* Until it is cancelled, a peak inflates the noise estimate. Allow for that, unless a peak about as
- * high has already failed. */
+/* Until it is cancelled, a peak inflates the noise estimate. Allow for that, until one fails. */
 static bool is_promising(const echo_search *self, const echo *one) {
-    const double power = echo_power(one), lag = one->now.lag, bin = one->now.bin;
-    return power >= (power > 1.5 * self->failed ? floor_needed_while_in(&self->floor, lag, bin)
-                                                : floor_needed(&self->floor, lag, bin)) &&
-           is_apart(self, self->echoes.count, power, lag, bin);
+    const peak_place at = place_of(self, self->echoes.count, one);
+    return echo_power(one) >=
+               (self->has_failed ? floor_needed : floor_needed_while_in)(&self->floor, at) &&
+           is_apart(self, self->echoes.count, echo_power(one), at.lag, at.bin);
 }
 
 /* In a list that is full, a new echo takes the place of a weaker one. */
@@ -224,7 +239,6 @@ static int refit_echoes(cancellation *loop) {
 void echo_search_begin(echo_search *self) {
     self->loop = (cancellation){add_echoes, refit_echoes, self, .has_converged = true};
     self->round = self->scan_stage = self->echoes.count = 0;
-    self->is_trying = false;
-    self->failed = 0;
+    self->is_trying = self->has_failed = false;
     clutter_clear(&self->clutter);
 }

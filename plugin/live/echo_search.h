@@ -29,10 +29,10 @@ typedef struct {
     size_t peak_count, next_peak;
     uint32_t misses;  /* local maxima that were fitted and failed */
     bool is_trying;   /* a local maximum's patch has been requested */
+    bool has_failed;  /* an echo has been cancelled, and has then failed the threshold */
     double energy;    /* of the channel, before cancellation */
     double faintest;  /* a power that the samples' rounding could give */
-    double swaying;   /* the clutter's highest power, once its static part is cancelled */
-    double failed;    /* the highest power of an echo that has failed the threshold */
+    double absorbed;  /* the mean power of a cell, when the clutter was first fitted in full */
     double unsettled; /* the highest power that known clutter and echoes left in the last scan */
 } echo_search;
 

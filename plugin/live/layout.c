@@ -5,9 +5,7 @@
 #include "plugin/limits.h"
 #include "plugin/settings/live_entry.h"
 
-/* The noise is measured across the batches. A signal may rotate by MOST_TURN cycles in one. */
-enum { FEWEST_BATCHES = 64 };
-#define MOST_TURN 0.125
+#define MOST_TURN 0.125 /* cycles of a signal within one batch, which lose 0.23 dB */
 
 /* An echo is fitted up to this many lags beyond those that are searched. */
 enum { ECHO_REACH = ECHO_LOBES + 3, SMALLEST_SIZE = 64, SMALLEST_FILTER = 2048 };
@@ -116,6 +114,7 @@ int layout_make(cross_layout *self, const settings *wanted, const list_entry *en
             "with clutter, every lag must be within a quarter of its length, which is "
             "%u; raise its length",
             length / 4);
+    self->plan.ends = self->clutter_taps;
     self->first_lag = first - LAG_MARGIN;
     self->plan.lags = (uint32_t)(last - first + 1 + 2 * LAG_MARGIN);
     TRY(plan_grid(self, wanted, entry));
@@ -142,9 +141,9 @@ void layout_describe(const cross_layout *self, const char *name, double rate, FI
                   fabs(20 * log10(layout_loss(self, fmax(-first, last)))));
 }
 
-bool layout_is_among_clutter(const cross_layout *self, double lag, double correlation_lags) {
-    const double skirt = 5 * correlation_lags, last = self->clutter_taps - 1.0 - CLUTTER_LEAD;
-    return self->clutter_taps > 0 && lag > -CLUTTER_LEAD - skirt && lag < last + skirt;
+double layout_past_clutter(const cross_layout *self, double lag) {
+    const double last = self->clutter_taps - 1.0 - CLUTTER_LEAD;
+    return self->clutter_taps > 0 ? fmax(-CLUTTER_LEAD - lag, lag - last) : INFINITY;
 }
 
 double layout_loss(const cross_layout *self, double bin) {

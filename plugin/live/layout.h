@@ -11,6 +11,7 @@ enum {
     LAG_MARGIN = LAG_LOBES + 3, /* that the map has beyond the lags that are searched */
     ECHO_LOBES = 64,            /* of the filter that cancels an echo */
     CLUTTER_LEAD = 8,           /* clutter taps before lag 0, which a fractional delay needs */
+    FEWEST_BATCHES = 64,        /* the noise is measured across them */
     MOST_ECHOES = MOST_AREAS
 };
 
@@ -51,8 +52,8 @@ static inline uint32_t layout_clutter_rows(const cross_layout *self) {
     return self->clutter_taps > 0 ? 2 * self->clutter_sides + 1 : 0;
 }
 
-/* Whether a lag is among the clutter's, or is correlated with them. */
-bool layout_is_among_clutter(const cross_layout *self, double lag, double correlation_lags);
+/* How far a lag lies outside the clutter's. It is negative inside, and infinite with no clutter. */
+double layout_past_clutter(const cross_layout *self, double lag);
 
 /* The share of its amplitude that a signal in a bin keeps, as it rotates within each batch. */
 double layout_loss(const cross_layout *self, double bin);

@@ -95,11 +95,11 @@ static int take_bins(live_search *self, const search_goal *goal) {
     ambiguity_finish(&work->shape, &work->map);
     floor_begin(&work->floor, &self->threshold, format_is_real(goal->source->ring.format));
     self->next = take_clutter;
-    return clutter_ask_block(&work->clutter, &work->map, goal->source);
+    return clutter_ask_block(&work->clutter, &work->map);
 }
 
 static int take_clutter(live_search *self, const search_goal *goal) {
-    clutter_prepare(&self->work.clutter, &self->work.map, goal->source, self->work.shape.energy);
+    clutter_prepare(&self->work.clutter, &self->work.map, self->work.shape.energy);
     return start_channel(self, goal, 0);
 }
 
@@ -177,9 +177,7 @@ static int run_stages(live_search *self, const span *in, const search_goal *goal
     do {
         const int on_map = poll_map(self);
         TRY(on_map);
-        const int fetched = source_poll(goal->source);
-        TRY(fetched);
-        if (on_map == BACKEND_BUSY || fetched == BACKEND_BUSY)
+        if (on_map == BACKEND_BUSY)
             break;
         TRY(self->next ? self->next(self, goal) : start_block(self, in, goal));
         self->base.in_flight = self->next != NULL;

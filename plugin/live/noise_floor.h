@@ -12,11 +12,18 @@ typedef struct {
     double *below; /* [bins + 1]: the sum of the powers in all bins before each */
 
     /* For one block. */
-    uint32_t reach;   /* the bins to each side over which the noise is taken */
-    double over;      /* the CFAR threshold, as a multiple of the noise */
-    double own_share; /* the most of its power that an uncancelled peak adds to the noise */
+    double lobes;     /* of sample_rate / L, over which the noise is taken */
+    double statistic; /* that a peak would need if the noise were known */
 
-    double energy; /* of the last scan's residual, in the window at the map's first lag */
+    /* For one scan. */
+    double energy;    /* of the residual, in the window at the map's first lag */
+    double mean;      /* of the cells' powers */
+    double usual;     /* the same without the echoes, from the median lag */
+    double envelopes; /* an upper bound on a cell's mean power, for white samples of these sizes */
+    double samples;   /* the independent samples that have the block's energy */
+    double duty;      /* the share of the batches that the noise comes from */
+    double across;    /* the degrees of freedom of the noise at one lag */
+    double over;      /* the CFAR threshold, as a multiple of the noise */
 } noise_floor;
 
 void floor_begin(noise_floor *self, const threshold_setting *wanted, bool is_real);
@@ -24,11 +31,17 @@ void floor_begin(noise_floor *self, const threshold_setting *wanted, bool is_rea
 /* After each scan. */
 void floor_measure(noise_floor *self);
 
-/* The mean power of a cell near that place. */
-double floor_noise(const noise_floor *self, double lag, double bin);
+/* A place on the map. A peak is alone if nothing stronger can account for the power at its lag. */
+typedef struct {
+    double lag, bin;
+    bool is_alone;
+} peak_place;
+
+/* The mean power of a cell there, without the peak. */
+double floor_noise(const noise_floor *self, peak_place at);
 
 /* The power that a peak needs if the scan cancelled it; and a lower bound, if it did not. */
-double floor_needed(const noise_floor *self, double lag, double bin);
-double floor_needed_while_in(const noise_floor *self, double lag, double bin);
+double floor_needed(const noise_floor *self, peak_place at);
+double floor_needed_while_in(const noise_floor *self, peak_place at);
 
 #endif

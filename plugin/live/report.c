@@ -85,7 +85,7 @@ static void mark_nearest(const block_report *self) {
     if (best.power > 0)
         raise_trace(self, self->traces.margins, best.lag,
                     fmin(echo_search_cell(self->work, best.lag).power /
-                             floor_needed(&self->work->floor, best.lag, best.bin),
+                             floor_needed(&self->work->floor, (peak_place){best.lag, best.bin}),
                          1));
 }
 
