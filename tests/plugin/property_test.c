@@ -2,6 +2,7 @@
  * the definition. DRAWS sets how many; a failure's seed is the last that --verbose shows. */
 #include <criterion/logging.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "tests/support/staged.h"
 
