@@ -60,10 +60,10 @@ whitened_reference residual_prepare(const peak_window *window) {
 /* Sums over the bins of the residual's power, by three weights. */
 typedef struct {
     float exact, smooth, in_band;
-} power_sums;
+} weighted_sums;
 
 /* Subtracts the signal from the spectrum. */
-VECTORISED static power_sums cancel(cf32 *restrict spectrum, const cf32 *signal, cf32 amplitude,
+VECTORISED static weighted_sums cancel(cf32 *restrict spectrum, const cf32 *signal, cf32 amplitude,
                                     const cf32 *filter, const reference_spectrum *band,
                                     size_t size) {
     float exact = 0, smooth = 0, in_band = 0;
@@ -80,7 +80,7 @@ VECTORISED static power_sums cancel(cf32 *restrict spectrum, const cf32 *signal,
         smooth += power * band->smooth[k];
         in_band += power * spectrum_mask(band, k);
     }
-    return (power_sums){exact, smooth, in_band};
+    return (weighted_sums){exact, smooth, in_band};
 }
 
 /* |sum of z(k) z(-k)| for the filter's output z, which is |sum of its squares| over the lags. */
@@ -125,7 +125,7 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
         vector_scale(spare + size / 2, size / 2, (cf32)cexp(2 * M_PI * I * fraction));
         const cf32 amplitude =
             (cf32)(correlation_of(spectrum, spare, size) / energy_of(spare, size));
-        const power_sums own = cancel(spectrum, spare, amplitude, wanted->plain, band, size);
+        const weighted_sums own = cancel(spectrum, spare, amplitude, wanted->plain, band, size);
         /* Cancelling the signal removes one of the band's degrees of freedom. */
         const double exact = energy / (double)length / fmax(1 - 1 / band->exact_freedom, 0.5);
         sum.power += exact * own.exact;
