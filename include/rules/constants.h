@@ -54,7 +54,7 @@
 /* A narrow line stands this many octaves of power (9 dB) over the bins on both sides. That is 6
  * standard deviations of the level of noise, which reaches it in under one bin in a million. A
  * weaker line adds about 100 / L to a correlation coefficient, and a false peak needs 5 / sqrt(L).
- * Test: live_lines/a_common_line_has_no_delay_and_hides_none. */
+ * Test: live_lines/radar_sees_past_a_line_on_either_channel. */
 #define LINE_OCTAVES 3
 
 /* So many lines of one height are a periodic signal. Hum with 31 equal harmonics has fewer.

@@ -103,9 +103,11 @@ HOST_DEVICE bool line_is_at(line_levels of, uint32_t bin) {
  * octave, this gives the least level of those that are notched. */
 HOST_DEVICE float line_least_notched(const uint32_t *counts) {
     uint32_t above = 0;
-    for (int octave = LINE_LEVELS - 1; octave >= 0; octave--)
-        if ((above += counts[octave]) >= MOST_LINES)
+    for (int octave = LINE_LEVELS - 1; octave >= 0; octave--) {
+        above += counts[octave];
+        if (above >= MOST_LINES)
             return (float)(octave + LINE_OCTAVES);
+    }
     return 0;
 }
 
