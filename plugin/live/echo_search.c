@@ -82,7 +82,9 @@ int echo_search_cancel_clutter(echo_search *self) {
 static double misfit_at(const echo_search *self, const echo *stronger, double lag, double bin) {
     const echo_list *all = &self->echoes;
     const echo_peak own = stronger->now;
-    const double left = self->floor.energy, apart = fabs(lag - own.lag);
+    const double apart = fabs(lag - own.lag);
+    const double uncancelled = stronger->out.value == 0 ? echo_power(stronger) : 0;
+    const double left = fmax(self->floor.energy - uncancelled, 0);
     const double lobes = fabs(bin - own.bin) / layout_lobe(self->map.layout) * self->floor.duty;
     const double at_edge = self->shape.at_edge * fabs(sin(M_PI * own.lag)) * 2 / ECHO_LOBES;
     const double noise = fmin(left / fmax(self->energy - left, 1e-300), CLEARLY);
