@@ -132,7 +132,9 @@ ON_EVERY_BACKEND(clear, a_clean_copy_is_never_hidden) {
     for (uint64_t seed = 1; seed <= draws(80); seed++) {
         const drawn kind = draw(seed);
         const double snr_db = 10 * log10((double)length_of(kind)) + 15 + (double)(seed % 7) * 10;
-        cr_expect_eq(found_of(backend, kind, snr_db), BURSTS, "seed %lu", seed);
+        const size_t count = found_of(backend, kind, snr_db);
+        cr_expect_eq(count, BURSTS, "seed %lu: %zu found, of shape %d in %d, %zu x %zu samples", seed,
+                     count, kind.shape, kind.surroundings, kind.symbols, kind.each);
     }
 }
 
