@@ -168,6 +168,25 @@ static bool confirm_peak(const confirm_context *from, const candidate_peak *foun
     return true;
 }
 
+/* A copy is judged on the samples as they came. If it fails, its whitened self may still pass. */
+static bool confirm_copy(const confirm_context *from, const candidate_peak *found, cf32 *scratch,
+                         detection *seen) {
+    candidate_peak each = *found;
+    each.whitened_blocks = NULL;
+    each.threshold = 1;
+    if (!confirm_peak(from, &each, scratch, seen))
+        return false;
+    if (found->whitened_score == 0 || (seen->event.kind == PEAKTAG_EVENT_PEAK && !seen->is_hidden))
+        return true;
+    for (size_t i = 0; i < confirm_most_detections(from->now, found); i++) {
+        free(seen[i].model);
+        seen[i] = (detection){0};
+    }
+    each = *found;
+    each.score = found->whitened_score;
+    return confirm_peak(from, &each, scratch, seen);
+}
+
 bool confirm_candidate(const confirm_context *from, const candidate_peak *found, cf32 *scratch,
                        detection *seen) {
     const bank *of = found->bank;
@@ -185,7 +204,7 @@ bool confirm_candidate(const confirm_context *from, const candidate_peak *found,
         detection_of_best(seen, of, &best, found->index);
         return true;
     }
-    if (!confirm_peak(from, found, scratch, seen))
+    if (!(found->is_unwhitened ? confirm_copy : confirm_peak)(from, found, scratch, seen))
         return false;
     for (detection *each = seen; each < seen + confirm_most_detections(from->now, found); each++) {
         each->interferers_end = interferers_end_of(of, each->index);

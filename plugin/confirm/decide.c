@@ -58,8 +58,8 @@ static bool is_ringing(const candidate_fit *self) {
                              as_it_came.bank->plan.length);
 }
 
-/* A tone that is steady is interference, even if it is a copy of the reference. */
-static bool is_steady_tone(const peak_window *window, const reference_spectrum *band) {
+/* Whitening has not removed a steady carrier here, and any part of one is a copy of a beep. */
+static bool may_be_carrier(const peak_window *window, const reference_spectrum *band) {
     return !window->whitened &&
            channel_beside_line(band->exact_freedom, format_is_real(window->rings->input.format)) <
                MISFIT;
@@ -81,19 +81,23 @@ bool decide_is_burst(const candidate_fit *self, double level, const residual_noi
     const double power = self->fit.power, improper = left->improper;
     if (window->bank->plan.periods > 1) /* the periods have no common phase, and so no one fit */
         return self->is_over;
-    if (is_ringing(self) || is_steady_tone(window, band))
+    if (is_ringing(self))
         return false;
 
+    const bool trusts_residual = !may_be_carrier(window, band);
     const bool is_over =
         self->is_over ||
-        power >= left->smooth * decide_least_ratio(self, level, band->smooth_freedom - 1, improper);
+        (trusts_residual &&
+        power >= left->smooth * decide_least_ratio(self, level, band->smooth_freedom - 1, improper));
     const bool is_small = left->in_band <= MISFIT * power;
     if (is_over && is_small)
         return true;
     const double with_lines = left->smooth * band->smooth_freedom / band->exact_freedom;
-    const bool is_over_traffic =
+    const bool is_over_traffic = trusts_residual &&
         power >= with_lines * decide_least_ratio(self, level, band->exact_freedom - 1, improper);
     const bool has_no_background = range_count(window->context) < window->bank->plan.length;
+    if (has_no_background && !trusts_residual)
+        return false;
     background before = {0};
     if (has_no_background) /* while the residual is still in the scratch */
         before = background_of(window, &self->wanted, self->fit.at.frequency, left);

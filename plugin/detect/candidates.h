@@ -23,7 +23,9 @@ typedef struct {
 
     bool is_cfar; /* the remaining fields are set only if so */
     const whitened_block_list *whitened_blocks;
-    float threshold, statistic; /* the firm threshold, as a score and as a test statistic */
+    float threshold, statistic; /* the CFAR threshold, as a score and as a test statistic */
+    bool is_unwhitened;         /* it is one of detect/copies.h's, to which no threshold applies */
+    float whitened_score;       /* of the candidate that such a copy beat on its own lag, or 0 */
 } candidate_peak;
 
 typedef struct {

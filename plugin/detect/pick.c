@@ -88,9 +88,9 @@ static int add_peak(const row_run *run, const candidate_lag *found, uint64_t ind
                            .score = found->score,
                            .bin = found->bin,
                            .is_cfar = found->is_cfar,
-                           .whitened_blocks = found->is_cfar && !found->is_unwhitened
-                                                  ? &run->picker->whitened_blocks
-                                                  : NULL,
+                           .whitened_blocks = found->is_cfar ? &run->picker->whitened_blocks : NULL,
+                           .is_unwhitened = found->is_unwhitened,
+                           .whitened_score = found->whitened_score,
                            .threshold = found->threshold,
                            .statistic = found->statistic};
     const secondary_list *near = &run->picker->secondary_peaks[run->row];
@@ -193,9 +193,13 @@ static int enter_copies(row_run *run, candidate_lag next, int64_t spacing) {
     const copy_list *all = &run->picker->copies;
     for (; run->next_copy < all->count && all->items[run->next_copy].row == run->row;
          run->next_copy++) {
-        const candidate_lag copy = all->items[run->next_copy].found;
+        candidate_lag copy = all->items[run->next_copy].found;
         if (copy.lag > next.lag || (copy.lag == next.lag && copy.score <= next.score))
             break;
+        if (copy.lag == next.lag && copy.variant == next.variant) {
+            copy.whitened_score = next.score;
+            copy.threshold = next.threshold;
+        }
         TRY(enter(run, copy, 0, spacing));
     }
     return PEAKTAG_OK;

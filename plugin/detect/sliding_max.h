@@ -13,6 +13,7 @@ typedef struct {
     int64_t place; /* what distances are measured in: the lag, or its image round a dwell */
     float score;
     float threshold, statistic; /* with CFAR, as in a candidate_peak */
+    float whitened_score;       /* likewise */
     uint16_t bin;
     uint8_t variant; /* of the row's reference */
     bool is_cfar : 1;
