@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
@@ -23,6 +22,15 @@ void say(const char *format, ...) {
     (void)fprintf(stderr, "peaktag: %s\n", line);
 }
 
+short_text formatted(const char *format, ...) {
+    short_text made;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(made.text, sizeof made.text, format, arguments);
+    va_end(arguments);
+    return made;
+}
+
 void say_fallback(const peaktag_info *info) {
     if (*info->fallback)
         say("using the %s back end: %s", info->backend, info->fallback);
@@ -35,18 +43,21 @@ int report_failure(int code) {
 }
 
 int finish_output(int status) {
-    /* With EPIPE, the reader has all that it wants. */
+    /* EPIPE means that the reader, such as `head`, wants no more. */
     if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
         return status;
     say("cannot write the results (%m); make room, or send them elsewhere");
     return EXIT_RUNNING;
 }
 
-void *allocate(size_t count, size_t size) {
-    void *memory = calloc(count ? count : 1, size);
+void *require_memory(void *memory) {
     if (!memory)
         exit_running("out of memory");
     return memory;
+}
+
+void *allocate(size_t count, size_t size) {
+    return require_memory(calloc(count ? count : 1, size));
 }
 
 void require(int code) {
@@ -84,9 +95,27 @@ uint64_t event_block(const peaktag_event *event) {
     return event->offset - (uint64_t)llround(event->delay - event->fraction);
 }
 
+peaktag_info info_of(peaktag *instance) {
+    peaktag_info info = {.size = sizeof info};
+    peaktag_get_info(instance, &info);
+    return info;
+}
+
+peaktag_output output_for(peaktag_event *events, size_t count) {
+    return (peaktag_output){.size = sizeof(peaktag_output),
+                            .events = events,
+                            .max_events = count,
+                            .event_size = sizeof *events};
+}
+
+peaktag_reference reference_at(peaktag *instance, uint32_t number) {
+    peaktag_reference found = {.size = sizeof found};
+    require(peaktag_get_reference(instance, number, &found.name, NULL, &found.length));
+    return found;
+}
+
 peaktag_reference copy_reference(peaktag *instance, uint32_t number) {
-    peaktag_reference copy = {.size = sizeof copy};
-    require(peaktag_get_reference(instance, number, &copy.name, NULL, &copy.length));
+    peaktag_reference copy = reference_at(instance, number);
     float *samples = allocate(2 * copy.length, sizeof *samples);
     require(peaktag_get_reference(instance, number, &copy.name, samples, &copy.length));
     copy.samples = samples;
@@ -94,11 +123,9 @@ peaktag_reference copy_reference(peaktag *instance, uint32_t number) {
 }
 
 uint32_t reference_number(peaktag *instance, const char *wanted) {
-    const char *name = NULL;
-    size_t length = 0;
+    const uint32_t count = info_of(instance).references;
     uint32_t number = 0;
-    while (peaktag_get_reference(instance, number, &name, NULL, &length) == PEAKTAG_OK &&
-           strcmp(name, wanted) != 0)
+    while (number < count && strcmp(reference_at(instance, number).name, wanted) != 0)
         number++;
     return number;
 }
@@ -110,17 +137,14 @@ void add_override(settings_options *settings, const char *assignment) {
 }
 
 void add_setting(settings_options *settings, const char *key, const char *value) {
-    static char texts[MAX_OVERRIDES][64];
+    static short_text texts[MAX_OVERRIDES];
     static size_t used;
-    char *text = texts[used++ % MAX_OVERRIDES];
-    (void)snprintf(text, sizeof *texts, "%s=%s", key, value);
-    add_override(settings, text);
+    texts[used % MAX_OVERRIDES] = formatted("%s=%s", key, value);
+    add_override(settings, texts[used++ % MAX_OVERRIDES].text);
 }
 
 void add_number(settings_options *settings, const char *key, double value) {
-    char text[32];
-    (void)snprintf(text, sizeof text, "%.17g", value);
-    add_setting(settings, key, text);
+    add_setting(settings, key, formatted("%.17g", value).text);
 }
 
 bool overrides_key(const settings_options *settings, const char *key) {
@@ -139,15 +163,19 @@ peaktag_setup setup_from(const settings_options *settings) {
                            .setting_count = settings->override_count};
 }
 
-setting_text setting_of(const settings_options *settings, const char *key) {
+short_text setting_of(const settings_options *settings, const char *key) {
     const peaktag_setup setup = setup_from(settings);
-    setting_text value;
+    short_text value;
     require(peaktag_read_setting(&setup, key, value.text, sizeof value.text));
     return value;
 }
 
+double setting_number(const settings_options *settings, const char *key) {
+    return strtod(setting_of(settings, key).text, NULL);
+}
+
 void unpack_format(settings_options *settings) {
-    const setting_text format = setting_of(settings, "format");
+    const short_text format = setting_of(settings, "format");
     if (strlen(format.text) == 3 && format.text[2] != '8')
         add_setting(settings, "format", *format.text == 'c' ? "ci8" : "ri8");
 }
@@ -156,8 +184,7 @@ peaktag *open_instance(const settings_options *settings, peaktag_info *info) {
     const peaktag_setup setup = setup_from(settings);
     peaktag *instance = NULL;
     require(peaktag_open(&setup, &instance));
-    info->size = sizeof *info;
-    require(peaktag_get_info(instance, info));
+    *info = info_of(instance);
     return instance;
 }
 
@@ -174,22 +201,20 @@ void sleep_until(double seconds) {
 
 /* The settings are read more than once, so those from a pipe are kept in a file in memory. */
 static const char *rereadable(const char *path) {
-    static char kept[32];
+    static short_text kept;
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))
         return path;
     const int from = open(path, O_RDONLY | O_CLOEXEC), to = memfd_create("settings", MFD_CLOEXEC);
     if (from < 0 || to < 0)
         exit_usage("%s: cannot read the settings (%m); check the path", path);
-    char bytes[4096];
-    ssize_t got = 0;
-    for (size_t all = 0; all < (8 << 20) && (got = read(from, bytes, sizeof bytes)) > 0;
-         all += (size_t)got)
-        if (write(to, bytes, (size_t)got) != got)
+    ssize_t got = 1;
+    for (size_t all = 0; all < (8 << 20) && got > 0; all += (size_t)got)
+        if ((got = splice(from, NULL, to, NULL, 1 << 16, 0)) < 0)
             exit_usage("%s: cannot keep the settings (%m); put them in a file", path);
     close(from);
-    (void)snprintf(kept, sizeof kept, "/proc/self/fd/%d", to);
-    return kept;
+    kept = formatted("/proc/self/fd/%d", to);
+    return kept.text;
 }
 
 int next_option(const command *self, int argc, char **argv, settings_options *settings) {

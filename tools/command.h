@@ -12,6 +12,13 @@
 
 enum { EXIT_RUNNING = 1, EXIT_USAGE = 2, MAX_OVERRIDES = 256 };
 
+/* A string that is passed by value. `formatted(...).text` lasts to the end of the statement. */
+typedef struct {
+    char text[512];
+} short_text;
+
+short_text formatted(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* The -c and -s options. */
 typedef struct {
     const char *file;
@@ -51,12 +58,9 @@ void unpack_format(settings_options *settings);
 bool overrides_key(const settings_options *settings, const char *key);
 peaktag_setup setup_from(const settings_options *settings);
 
-typedef struct {
-    char text[512]; /* "" if it is not set */
-} setting_text;
-
-/* These two exit if the settings are wrong. */
-setting_text setting_of(const settings_options *settings, const char *key);
+/* These exit if the settings are wrong. A setting that is not set reads as "" or 0. */
+short_text setting_of(const settings_options *settings, const char *key);
+double setting_number(const settings_options *settings, const char *key);
 peaktag *open_instance(const settings_options *settings, peaktag_info *info);
 
 double seconds_now(void);
@@ -73,23 +77,29 @@ void say_fallback(const peaktag_info *info);
 /* Says the library's last error, and returns the exit status for its code. */
 int report_failure(int code);
 
-/* These exit with a message rather than fail. The memory is zeroed. */
+/* These exit with a message if they fail. allocate() zeroes the memory. */
 void *allocate(size_t count, size_t size);
+void *require_memory(void *memory);
 void require(int code);
 pthread_t start_thread(void *(*run)(void *), void *argument);
 
-/* Puts `escape` before each quote in the text, and before itself. */
+/* Writes `lead` and `text` in quotes, with `escape` before each quote or `escape` in `text`. */
 void write_in_quotes(FILE *out, const char *lead, const char *text, char escape);
 
 /* Prints peaktag_describe()'s text, and returns the exit status. */
 int print_description(peaktag *instance);
 
-/* The index at which the block began, of an event that has a delay. */
+/* For an event of a live reference, the index of its block's first sample. */
 uint64_t event_block(const peaktag_event *event);
 
-/* Its samples are to be freed. */
+peaktag_info info_of(peaktag *instance);
+/* An output for peaktag_pull() that takes only events. */
+peaktag_output output_for(peaktag_event *events, size_t count);
+
+/* A reference's name and length. The copy also has its samples, which the caller frees. */
+peaktag_reference reference_at(peaktag *instance, uint32_t number);
 peaktag_reference copy_reference(peaktag *instance, uint32_t number);
-/* The count of references, if none has that name. */
+/* Returns the number of references if none has that name. */
 uint32_t reference_number(peaktag *instance, const char *wanted);
 
 /* Returns `status`, unless stdout could not be written. */

@@ -16,8 +16,8 @@ static void print_usage(FILE *out) {
         (void)fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
 }
 
-/* Otherwise a file that is opened later would take a closed stream's number, and get its text. The
- * stand-in is opened the wrong way round, so that using it still fails. */
+/* Opens /dev/null on a closed stdin, stdout or stderr, so that no output file gets that descriptor
+ * and the text meant for it. It is opened in the wrong direction, so that using it still fails. */
 static void hold_closed_streams(void) {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (fcntl(stream, F_GETFD) < 0)
@@ -26,12 +26,11 @@ static void hold_closed_streams(void) {
 
 int main(int argc, char **argv) {
     hold_closed_streams();
-    /* A radio's driver that logs to std::cerr first flushes the stream that was stdout at the
-     * start. With the results in another, it can still be shut down while they are stuck in a full
-     * pipe. */
+    /* A driver that logs to std::cerr first flushes the original stdout, and would block if the
+     * results were stuck there in a full pipe. So the results get a FILE of their own. */
     FILE *results = fdopen(STDOUT_FILENO, "w");
     stdout = results ? results : stdout;
-    /* A closed pipe and `ulimit -f` are then errors of a write, which ends the run in order. */
+    /* A closed pipe or `ulimit -f` then makes a write fail, and the run ends cleanly. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     if (argc < 2) {

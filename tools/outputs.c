@@ -7,13 +7,13 @@
 
 #include "formats/sample_type.h"
 
-/* A file that does not exist yet is known by its folder's numbers and its name. */
+/* A file that does not exist yet is identified by its folder's inode and its own name. */
 typedef struct use {
     struct use *next;
     dev_t device;
     ino_t inode;
-    char name[NAME_MAX + 1];
-    const char *role; /* what it is to the run, or the option that writes it */
+    short_text name;
+    const char *role; /* for messages: why it is read, or the option that writes it */
 } use;
 
 static use *reads, *writes;
@@ -26,12 +26,12 @@ static void note(use **list, use found) {
 static const char *role_in(const use *list, const use *wanted) {
     for (; list; list = list->next)
         if (list->device == wanted->device && list->inode == wanted->inode &&
-            strcmp(list->name, wanted->name) == 0)
+            strcmp(list->name.text, wanted->name.text) == 0)
             return list->role;
     return NULL;
 }
 
-/* A terminal, a pipe or /dev/null has nothing to lose. */
+/* Only files and disks need protection; a terminal or a pipe stores nothing. */
 static void protect_path(const char *path, const char *role) {
     struct stat status;
     if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) == 0 &&
@@ -46,11 +46,9 @@ static void protect_recording(peaktag_recording *file, const char *role) {
         protect_path(path, role);
 }
 
-void outputs_protect_recording(peaktag_recording *file) {
-    protect_recording(file, "the recording itself");
-}
-
-void outputs_protect_settings(const settings_options *settings) {
+void outputs_protect(const settings_options *settings, peaktag_recording *file) {
+    if (file)
+        protect_recording(file, "the recording itself");
     enum { CAPACITY = 64 << 20 }; /* of which only the pages that are written take memory */
     const char *role = "read by this run itself, for its settings, a reference or a stage";
     const peaktag_setup setup = setup_from(settings);
@@ -77,7 +75,7 @@ static void claim(const char *name, use wanted, const use *others) {
     note(&writes, wanted);
 }
 
-/* Writing through a link to nothing makes the file that it names. */
+/* Resolves a dangling link, as writing through it would create its target. */
 static void follow_links(const char *path, char *last) {
     enum { MOST_LINKS = 40 };
     (void)snprintf(last, PATH_MAX, "%s", path);
@@ -90,7 +88,7 @@ static void follow_links(const char *path, char *last) {
     }
 }
 
-static bool claim_path(const char *option, const char *path, bool edits) {
+bool output_claim(const char *option, const char *path, bool edits) {
     use wanted = {.role = option};
     struct stat status;
     char folder[PATH_MAX];
@@ -100,7 +98,7 @@ static bool claim_path(const char *option, const char *path, bool edits) {
     if (!exists) {
         follow_links(path, folder);
         char *name = basename(folder);
-        (void)snprintf(wanted.name, sizeof wanted.name, "%s", name);
+        wanted.name = formatted("%s", name);
         (void)snprintf(name, (size_t)(folder + sizeof folder - name), ".");
         if (stat(folder, &status) != 0)
             exit_usage("%s cannot write %s (%m); check the path", option, path);
@@ -114,14 +112,6 @@ static bool claim_path(const char *option, const char *path, bool edits) {
     return S_ISREG(status.st_mode) && status.st_size > 0;
 }
 
-bool output_claim(const char *option, const char *path) {
-    return claim_path(option, path, false);
-}
-
-void output_claim_to_edit(const char *option, const char *path) {
-    (void)claim_path(option, path, true);
-}
-
 void output_claim_stdout(void) {
     struct stat status;
     if (fstat(STDOUT_FILENO, &status) == 0)
@@ -130,7 +120,7 @@ void output_claim_stdout(void) {
 }
 
 void output_claim_picture(const char *option, const char *path) {
-    if (!output_claim(option, path))
+    if (!output_claim(option, path, false))
         return;
     char head[1024] = "";
     FILE *file = fopen(path, "rbe");

@@ -11,13 +11,7 @@
 #define OWN_MARK "user.peaktag.waveform" /* an extended attribute */
 enum { NPY_HEADER = 128 };
 
-static void write_quoted(FILE *entry, const char *key, size_t key_length, const char *text) {
-    (void)fprintf(entry, "%.*s=", (int)key_length, key);
-    write_in_quotes(entry, "", text, '\\');
-    (void)fputs("; ", entry);
-}
-
-/* Numbers and flags go bare, except where the digits are text. */
+/* Writes key=value in libconfig's syntax. Only numbers and booleans go without quotes. */
 static void write_key(FILE *entry, const char *word) {
     const char *equals = strchr(word, '=');
     if (!equals)
@@ -26,52 +20,45 @@ static void write_key(FILE *entry, const char *word) {
     char *end = NULL;
     const double number = strtod(value, &end);
     const bool digits = strncmp(word, "hex=", 4) == 0 || strncmp(word, "bits=", 5) == 0;
+    (void)fprintf(entry, "; %.*s", (int)(value - word), word);
     if (end != value && !*end && !digits)
-        (void)fprintf(entry, "%.*s%.16g; ", (int)(value - word), word, number);
+        (void)fprintf(entry, "%.16g", number);
     else if (strcmp(value, "true") == 0 || strcmp(value, "false") == 0)
-        (void)fprintf(entry, "%s; ", word);
+        (void)fputs(value, entry);
     else
-        write_quoted(entry, word, (size_t)(equals - word), value);
+        write_in_quotes(entry, "", value, '\\');
 }
 
-/* A `references` setting of one entry, to be freed. */
+/* Returns a `references` setting with one entry, which the caller frees. */
 static char *entry_of(const char *kind, const char *source, char **words, int count) {
     char *text = NULL;
     size_t length = 0;
-    FILE *entry = open_memstream(&text, &length);
-    if (!entry)
-        exit_usage("out of memory");
-    (void)fputs("references=({", entry);
-    write_quoted(entry, kind, strlen(kind), source);
+    FILE *entry = require_memory(open_memstream(&text, &length));
+    (void)fprintf(entry, "references=({%s=", kind);
+    write_in_quotes(entry, "", source, '\\');
     for (int i = 0; i < count; i++)
         write_key(entry, words[i]);
-    (void)fputs("})", entry);
+    (void)fputs("; })", entry);
     (void)fclose(entry);
     return text;
 }
 
-/* Version 1.0 of .npy: a mark, the length of a Python dictionary, and that, padded to 128 bytes. */
+/* Version 1.0 of .npy: the magic, a length and a Python dictionary, padded to 128 bytes. */
 static void write_npy_header(FILE *file, size_t length) {
     (void)fwrite("\x93NUMPY\1\0\x76\0", 1, 10, file);
     (void)fprintf(file, "{'descr': '<c8', 'fortran_order': False, 'shape': (%-63zu,)}\n", length);
 }
 
-/* Raw samples cannot say who wrote them, so a file gets a mark that any other write outdates. */
-typedef struct {
-    char text[64];
-} own_mark;
-
-static own_mark mark_for(FILE *file) {
-    struct stat status;
-    own_mark mark = {""};
-    if (fstat(fileno(file), &status) == 0)
-        (void)snprintf(mark.text, sizeof mark.text, "%lld bytes at %lld.%09ld",
-                       (long long)status.st_size, (long long)status.st_mtim.tv_sec,
-                       status.st_mtim.tv_nsec);
-    return mark;
+/* Raw samples have no header to say who wrote them. So OWN_MARK holds the size and modification
+ * time that this command left, and no longer matches once another program writes the file. */
+static short_text mark_for(FILE *file) {
+    struct stat status = {0};
+    (void)fstat(fileno(file), &status);
+    return formatted("%lld bytes at %lld.%09ld", (long long)status.st_size,
+                     (long long)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-/* Whether the rest of the file is those samples, to within rounding. */
+/* Whether the rest of the file holds these samples, to within rounding. */
 static bool holds_samples(FILE *file, const peaktag_reference *made) {
     float largest = 0, value = 0;
     for (size_t i = 0; i < 2 * made->length; i++)
@@ -85,7 +72,7 @@ static bool holds_samples(FILE *file, const peaktag_reference *made) {
 
 static void require_own(const char *path, const peaktag_reference *made) {
     FILE *file = fopen(path, "rbe");
-    own_mark found = {""};
+    short_text found = {""};
     const bool is_own =
         file && ((getxattr(path, OWN_MARK, found.text, sizeof found.text - 1) > 0 &&
                   strcmp(found.text, mark_for(file).text) == 0) ||
@@ -94,10 +81,23 @@ static void require_own(const char *path, const peaktag_reference *made) {
     if (file)
         (void)fclose(file);
     if (!is_own)
-        exit_usage(
-            "%s exists, and may be a recording, as nothing shows that this command wrote it; "
-            "give -o another name, or remove it",
-            path);
+        exit_usage("%s exists and may be a recording, as it lacks the extended attribute that "
+                   "marks a waveform; to replace it, remove it first, or else give -o another name",
+                   path);
+}
+
+/* A file that was only partly written is marked too, so that the next run may replace it. */
+static bool write_and_close(FILE *file, const char *path, const peaktag_reference *made) {
+    if (has_ending(path, ".npy"))
+        write_npy_header(file, made->length);
+    (void)fwrite(made->samples, 2 * sizeof(float), made->length, file);
+    const bool written = fflush(file) == 0 && !ferror(file);
+    const int reason = errno;
+    const short_text mark = mark_for(file);
+    if (file != stdout)
+        (void)fsetxattr(fileno(file), OWN_MARK, mark.text, strlen(mark.text), 0);
+    errno = reason;
+    return fclose(file) == 0 && written;
 }
 
 static int write_reference(settings_options *settings, const char *path) {
@@ -109,24 +109,13 @@ static int write_reference(settings_options *settings, const char *path) {
         exit_usage("that is %u references, and a file holds one; name one id", info.references);
     const peaktag_reference made = copy_reference(instance, 0);
     const bool to_stdout = strcmp(path, "-") == 0;
-    outputs_protect_settings(settings);
+    outputs_protect(settings, NULL);
     if (to_stdout)
         output_claim_stdout();
-    else if (output_claim("-o", path))
+    else if (output_claim("-o", path, false))
         require_own(path, &made);
     FILE *file = to_stdout ? stdout : fopen(path, "wbe");
-    if (file && has_ending(path, ".npy"))
-        write_npy_header(file, made.length);
-    bool written =
-        file && fwrite(made.samples, 2 * sizeof(float), made.length, file) == made.length;
-    written = file && fflush(file) == 0 && written;
-    if (file && !to_stdout) {
-        const int reason = errno;
-        const own_mark mark = mark_for(file);
-        (void)fsetxattr(fileno(file), OWN_MARK, mark.text, strlen(mark.text), 0);
-        errno = reason;
-    }
-    written = file && fclose(file) == 0 && written;
+    const bool written = file && write_and_close(file, path, &made);
     if (written)
         say("wrote %zu samples of cf32 to %s", made.length, path);
     else
@@ -136,7 +125,7 @@ static int write_reference(settings_options *settings, const char *path) {
     return written ? EXIT_SUCCESS : EXIT_RUNNING;
 }
 
-/* A cut is the same at any rate, but the library wants the one that the recording has. */
+/* A cut is the same at any rate, but the library requires sample_rate to match the recording. */
 static void take_rate(settings_options *settings, const char *path) {
     peaktag_recording *file = NULL;
     peaktag_recording_info info = {.size = sizeof info};

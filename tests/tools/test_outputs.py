@@ -126,3 +126,13 @@ def test_a_waveform_replaces_its_own(bench, refuses, name):
     assert os.path.getsize(name) % 128 == 11 * 8
     np.ones(100, np.complex64).tofile(name)
     refuses("may be a recording", *BARKER, "-o", name)
+
+
+def test_a_waveform_without_its_attribute_says_how_to_replace_it(refuses):
+    assert peaktag(*BARKER, "-o", "first.cf32").status == 0
+    shutil.copyfile("first.cf32", "w.cf32")  # which drops extended attributes
+    shorter = [*BARKER, "length=11", "-o", "w.cf32"]
+    refuses("to replace it, remove it first", *shorter)
+    os.remove("w.cf32")
+    assert peaktag(*shorter).status == 0
+    assert os.path.getsize("w.cf32") == 11 * 8

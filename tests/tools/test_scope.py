@@ -291,3 +291,16 @@ def test_tags_come_while_the_display_is_frozen(bench, display):
         finally:
             display.server.send_signal(signal.SIGCONT)
             scope.kill()
+
+
+def test_it_warns_and_summarises_as_detect_does(bench):
+    bench.air[10000] = np.nan
+    options = ["-c", bench.settings, "-s", "format=cf32", "--print", "summary", "-"]
+    cut_off = bench.air.tobytes() + b"abc"
+    searched = peaktag("detect", *options, input=cut_off)
+    shown = peaktag("scope", "--snapshot", bench.folder / "s.png", *options, input=cut_off)
+    assert shown.status == 0
+    assert shown.out == searched.out
+    assert shown.out.splitlines()[1].split()[0] == "3"
+    assert "1 NaN or infinite" in shown.err
+    assert "ends in part of a cf32 sample" in shown.err

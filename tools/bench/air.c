@@ -12,9 +12,8 @@ typedef struct {
 } effort;
 
 static effort effort_of(const bench *self, workload_plan plan, feeding by, const char *setting) {
-    char own[128];
-    (void)snprintf(own, sizeof own, "%s %s", plan.own, setting);
-    plan.own = own;
+    const short_text own = formatted("%s %s", plan.own, setting);
+    plan.own = own.text;
     workload load = workload_open(&plan);
     const double start = seconds_now();
     const clock_t before = clock();
@@ -37,10 +36,9 @@ static void compare_noises(const bench *self, const char *row, workload_plan pla
     print_rates(no_dc, white, "MS/s");
     double cores = 0;
     for (plan.noise = NOISE_WHITE + 1; plan.noise < NOISE_KINDS; plan.noise++) {
-        char name[64];
-        (void)snprintf(name, sizeof name, "  %s", noise_name(plan.noise));
+        const short_text name = formatted("  %s", noise_name(plan.noise));
         const effort own = effort_of(self, plan, by, "");
-        print_rates((measured){name, own.rate}, white, "MS/s");
+        print_rates((measured){name.text, own.rate}, white, "MS/s");
         cores = fmax(cores, own.cores);
     }
     if (on_gpu)
@@ -61,8 +59,7 @@ void bench_air(const bench *self) {
 
 static int take_peaks(peaktag *instance, int64_t timeout_us) {
     peaktag_event events[64];
-    peaktag_output out = {
-        .size = sizeof out, .events = events, .max_events = 64, .event_size = sizeof *events};
+    peaktag_output out = output_for(events, 64);
     const int code = peaktag_pull(instance, &out, timeout_us);
     require(code);
     return code;
@@ -88,7 +85,7 @@ static double false_rate(workload *load, noise_kind kind, size_t chunks) {
 }
 
 void bench_false(const bench *self) {
-    const setting_text given = setting_of(&self->settings, "pfa");
+    const short_text given = setting_of(&self->settings, "pfa");
     const double pfa = *given.text ? strtod(given.text, NULL) : 1e-9;
     const size_t chunks = (size_t)ceil(FALSE_DUE / pfa / FALSE_REFERENCES / CHUNK);
     for (uint32_t length = 1024; length >= 256; length /= 4) {

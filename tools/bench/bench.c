@@ -2,8 +2,6 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <spawn.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,16 +20,16 @@ static void beside_library(const char *name, char path[PATH_MAX]) {
 /* Runs a script in the library's folder, with $PYTHON or the system's Python. Returns false if this
  * build lacks the script. */
 static bool run_script(const char *name, const char *argument, double seconds) {
-    char script[PATH_MAX], time[32];
+    char script[PATH_MAX];
     beside_library(name, script);
     if (access(script, R_OK) != 0)
         return false;
-    (void)snprintf(time, sizeof time, "%g", seconds);
+    short_text time = formatted("%g", seconds);
     char *named = getenv("PYTHON"), *python = named ? named : "/usr/bin/python3";
     pid_t child = 0;
     int status = 0;
     if (posix_spawnp(&child, python, NULL, NULL,
-                     (char *[]){python, script, (char *)argument, time, NULL}, environ) != 0 ||
+                     (char *[]){python, script, (char *)argument, time.text, NULL}, environ) != 0 ||
         waitpid(child, &status, 0) < 0 || status != 0)
         exit_running("%s failed; set PYTHON to a Python that has what it imports", name);
     return true;
@@ -45,9 +43,7 @@ static void bench_flowgraph(const bench *self) {
 }
 
 static void compare_with_script(const bench *self, const char *script, double figure) {
-    char own[32];
-    (void)snprintf(own, sizeof own, "%g", figure);
-    if (!run_script(script, own, self->seconds))
+    if (!run_script(script, formatted("%g", figure).text, self->seconds))
         say("%s is left out: it is not beside the library", script);
 }
 

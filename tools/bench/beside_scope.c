@@ -44,10 +44,9 @@ static void *draw(void *argument) {
 }
 
 static void measure_beside(const bench *self, const char *wait, bool stalls) {
-    char text[128];
-    (void)snprintf(text, sizeof text, "backend=cuda report=best frame=%d history=%d wait=%s", FRAME,
-                   HISTORY, wait);
-    workload load = workload_open(&(workload_plan){&self->settings, text, 1, LENGTH, 3, 0});
+    const short_text plan =
+        formatted("backend=cuda report=best frame=%d history=%d wait=%s", FRAME, HISTORY, wait);
+    workload load = workload_open(&(workload_plan){&self->settings, plan.text, 1, LENGTH, 3, 0});
     viewer scope = {.bench = self, .instance = load.instance, .stalls = stalls};
     const pthread_t drawing = start_thread(draw, &scope);
     while (!atomic_load(&scope.ready))
@@ -60,8 +59,7 @@ static void measure_beside(const bench *self, const char *wait, bool stalls) {
     printf("scope%s, wait = %s: %.1f pictures a second by %s; no frame lost\n",
            stalls ? " with a stall of 1 s" : "", wait, scope.rate,
            scope.through_host ? "the host" : "pixel buffers");
-    (void)snprintf(text, sizeof text, "p99.9 (p50 %.1f, p99 %.0f)", own.p50, own.p99);
-    print_figure(text, own.p999, "us");
+    print_figure(formatted("p99.9 (p50 %.1f, p99 %.0f)", own.p50, own.p99).text, own.p999, "us");
     printf("  worst of %zu: %.0f us, %zu over 1 ms; longest stall of the host itself: %.0f us\n",
            self->frames, own.worst, own.late, own.stall);
 }

@@ -9,11 +9,10 @@ typedef struct {
 } frame_case;
 
 static workload open_frames(const bench *self, frame_case size, const char *more) {
-    char own[128];
-    (void)snprintf(own, sizeof own, "backend=cuda frame=%u history=%u %s", size.frame, size.history,
-                   more);
-    return workload_open(
-        &(workload_plan){&self->settings, own, size.references, size.length, size.frequencies, 0});
+    const short_text own =
+        formatted("backend=cuda frame=%u history=%u %s", size.frame, size.history, more);
+    return workload_open(&(workload_plan){&self->settings, own.text, size.references, size.length,
+                                          size.frequencies, 0});
 }
 
 static double whole_history_p50(const bench *self, const workload *load, frame_case size,
@@ -47,20 +46,18 @@ static void compare_frames(const bench *self, frame_case size) {
     const latency with_cfar = measure_peak_latency(&load, few / 2 + 1);
     workload_close(&load);
 
-    char name[64];
-    (void)snprintf(name, sizeof name, "frame %u x %u, %u x %u x %u: p50", size.frame, size.history,
-                   size.references, size.length, size.frequencies);
+    const short_text name = formatted("frame %u x %u, %u x %u x %u: p50", size.frame, size.history,
+                                      size.references, size.length, size.frequencies);
     if (is_alone)
-        print_ratio((measured){name, own.p50}, (measured){"whole-history cuFFT", baseline}, "us",
-                    baseline / own.p50);
+        print_ratio((measured){name.text, own.p50}, (measured){"whole-history cuFFT", baseline},
+                    "us", baseline / own.p50);
     else
-        printf("%-38s %8.4g us\n", name, own.p50);
+        printf("%-38s %8.4g us\n", name.text, own.p50);
     print_figure("p99.9", own.p999, "us");
-    (void)snprintf(name, sizeof name, "worst of %zu (%zu over 1 ms)", self->frames, own.late);
-    print_figure(name, own.worst, "us");
+    print_figure(formatted("worst of %zu (%zu over 1 ms)", self->frames, own.late).text, own.worst,
+                 "us");
     print_figure("longest stall of the host itself", own.stall, "us");
-    (void)snprintf(name, sizeof name, "wait = sleep: p99 (p50 %.0f)", asleep.p50);
-    print_figure(name, asleep.p99, "us");
+    print_figure(formatted("wait = sleep: p99 (p50 %.0f)", asleep.p50).text, asleep.p99, "us");
     print_figure("peaks, by the default pfa: p50", with_cfar.p50, "us");
 }
 

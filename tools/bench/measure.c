@@ -38,10 +38,7 @@ static bool is_planted(const workload *load, const peaktag_event *event) {
 }
 
 static int take_events(run *self, int64_t timeout_us) {
-    peaktag_output out = {.size = sizeof out,
-                          .events = self->events,
-                          .max_events = EVENTS_AT_A_TIME,
-                          .event_size = sizeof *self->events};
+    peaktag_output out = output_for(self->events, EVENTS_AT_A_TIME);
     const int code = peaktag_pull(self->load->instance, &out, timeout_us);
     require(code);
     for (size_t i = 0; i < out.event_count; i++)
@@ -136,10 +133,7 @@ typedef struct {
 /* Pulls until the horizon reaches `index`, and returns the event with the highest score. */
 static peaktag_event best_before(const workload *load, uint64_t index) {
     peaktag_event events[EVENTS_IN_FRAME], best = {0};
-    peaktag_output out = {.size = sizeof out,
-                          .events = events,
-                          .max_events = EVENTS_IN_FRAME,
-                          .event_size = sizeof best};
+    peaktag_output out = output_for(events, EVENTS_IN_FRAME);
     while (out.horizon < index) {
         require(peaktag_pull(load->instance, &out, PEAKTAG_FOREVER));
         for (size_t i = 0; i < out.event_count; i++)

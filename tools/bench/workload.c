@@ -19,16 +19,14 @@ static void read_method(workload *self) {
 }
 
 int workload_try_open(workload *self, const workload_plan *plan) {
-    char text[512], *rest = NULL;
+    char *rest = NULL;
     const double edge = plan->references ? (plan->frequencies - 1) * RATE / 4 / plan->length : 0;
-    const int used =
-        plan->references
-            ? snprintf(text, sizeof text, "sample_rate=%g frequency.min=%.17g frequency.max=%.17g ",
-                       RATE, -edge, edge)
-            : 0;
-    (void)snprintf(text + used, sizeof text - (size_t)used, "%s", plan->own);
+    short_text all = plan->references
+                         ? formatted("sample_rate=%g frequency.min=%.17g frequency.max=%.17g %s",
+                                     RATE, -edge, edge, plan->own)
+                         : formatted("%s", plan->own);
     settings_options settings = {.file = plan->settings->file};
-    for (char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
+    for (char *word = strtok_r(all.text, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
         add_override(&settings, word);
     for (size_t i = 0; i < plan->settings->override_count; i++)
         add_override(&settings, plan->settings->overrides[i]);
@@ -102,8 +100,7 @@ static void *encode(const workload *self, const float complex *signal) {
 /* Bursts are a power of two apart, so that the ring holds a whole number of them. The references
  * of a user's own settings are not planted, as their carrier and period are not known here. */
 void workload_make_signal(workload *self, const workload_plan *plan) {
-    const char *name = NULL;
-    require(peaktag_get_reference(self->instance, 0, &name, NULL, &self->length));
+    self->length = reference_at(self->instance, 0).length;
     for (self->apart = LEAST_APART; self->apart < 8 * self->length;)
         self->apart *= 2;
     self->apart = plan->apart ? plan->apart : self->apart;

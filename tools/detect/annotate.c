@@ -20,7 +20,8 @@ struct annotator {
     mark_store marks;
 };
 
-static json_t *new_metadata(const annotator *self) {
+/* Makes the metadata for a recording that has none. */
+static bool describe_file(const annotator *self, metadata *made) {
     const peaktag_recording_info *file = &self->from->info;
     if (!file->datatype)
         exit_usage("SigMF cannot describe %s as it is; convert it to a raw file to annotate it",
@@ -39,11 +40,6 @@ static json_t *new_metadata(const annotator *self) {
                   "captures", capture, "annotations");
     if (!root)
         exit_usage("%s has a name that is not UTF-8; rename it to annotate it", self->from->name);
-    return root;
-}
-
-static bool describe_file(const annotator *self, metadata *made) {
-    json_t *root = new_metadata(self);
     const size_t length = json_dumpb(root, NULL, 0, JSON_INDENT(2));
     const bool reserved = metadata_reserve(made, length + 1);
     if (reserved)
@@ -75,12 +71,12 @@ static void choose_path(annotator *self) {
     char path[PATH_MAX];
     (void)snprintf(path, sizeof path, "%.*s%s", dot ? (int)(dot - name) : PATH_MAX, name,
                    own ? "" : ".sigmf-meta");
-    output_claim_to_edit("--annotate", path);
+    (void)output_claim("--annotate", path, true);
     draft_name(&self->name, path);
 }
 
-/* The marks wait beside the metadata, in a file with no name. Only trying finds all the causes of
- * failure: a read-only disk, a full one, a name that is too long. */
+/* The new annotations wait in an unlinked file beside the metadata. A trial write finds a full or
+ * read-only disk, or a name that is too long, before the search. */
 static FILE *open_store(const annotator *self) {
     FILE *file = draft_open(&self->name);
     const bool written = file && fputc('\n', file) != EOF && fseeko(file, 0, SEEK_SET) == 0;
@@ -92,27 +88,18 @@ static FILE *open_store(const annotator *self) {
     return file;
 }
 
-static json_t *list_lengths(peaktag *instance, uint32_t references) {
-    json_t *lengths = json_object();
-    for (uint32_t i = 0; i < references; i++) {
-        const char *name = NULL;
-        size_t length = 0;
-        require(peaktag_get_reference(instance, i, &name, NULL, &length));
-        json_object_set_new(lengths, name, json_integer((json_int_t)length));
-    }
-    return lengths;
-}
-
 annotator *annotate_begin(const input *from, peaktag *instance, const peaktag_info *info,
                           const settings_options *settings) {
     if (!from->info.data_path || strcmp(info->report, "peaks") != 0)
         exit_usage("--annotate needs report = \"peaks\" and a file; save a stream, or unpack an "
                    "archive, first");
     annotator *self = allocate(1, sizeof *self);
-    self->from = from;
-    self->sample_rate = info->sample_rate;
-    self->spacing = strtoull(setting_of(settings, "spacing").text, NULL, 10);
-    self->lengths = list_lengths(instance, info->references);
+    *self = (annotator){from, info->sample_rate, (uint64_t)setting_number(settings, "spacing"),
+                        .lengths = json_object()};
+    for (uint32_t i = 0; i < info->references; i++) {
+        const peaktag_reference each = reference_at(instance, i);
+        json_object_set_new(self->lengths, each.name, json_integer((json_int_t)each.length));
+    }
     choose_path(self);
     metadata old = load_metadata(self);
     if (from->info.metadata_path)
@@ -126,15 +113,14 @@ annotator *annotate_begin(const input *from, peaktag *instance, const peaktag_in
     return self;
 }
 
-/* inspectrum draws an annotation only between two frequency edges. These are the whole band's.
- * Other settings may move a peak a little. */
+/* inspectrum draws only annotations that have frequency edges, so they get the whole band's. */
 void annotate_add(annotator *self, const peaktag_event *peak) {
-    const uint64_t place = input_position(self->from, peak->offset);
+    const uint64_t position = input_position(self->from, peak->offset);
     const uint64_t length =
         (uint64_t)json_integer_value(json_object_get(self->lengths, peak->reference));
-    const double centre = input_segment(self->from, place).frequency;
+    const double centre = input_segment(self->from, position).frequency;
     marks_add(&self->marks,
-              &(mark){.start = self->first_number + place,
+              &(mark){.start = self->first_number + position,
                       .length = length,
                       .reach = (min_u64(self->spacing ? self->spacing : length, length) - 1) / 2,
                       .lower_edge = centre - self->sample_rate / 2,
@@ -142,10 +128,13 @@ void annotate_add(annotator *self, const peaktag_event *peak) {
                       .peak = *peak});
 }
 
-/* Says why, if it leaves the old file as it was. */
-static bool replace(annotator *self, metadata *old) {
+/* Runs on slices of one file may finish together, so each rereads the metadata under a lock. */
+int annotate_finish(annotator *self) {
+    const int lock = open(self->from->info.data_path, O_RDONLY | O_CLOEXEC);
+    flock(lock, LOCK_EX);
+    metadata old = load_metadata(self);
     FILE *file = draft_open(&self->name);
-    const bool merged = file && marks_merge(&self->marks, old, file) && fflush(file) == 0 &&
+    const bool merged = file && marks_merge(&self->marks, &old, file) && fflush(file) == 0 &&
                         fsync(fileno(file)) == 0;
     const bool written = draft_commit(&self->name, merged ? file : NULL);
     if (!written)
@@ -153,15 +142,6 @@ static bool replace(annotator *self, metadata *old) {
             self->name.path);
     if (file)
         (void)fclose(file);
-    return written;
-}
-
-/* Slices of one file may finish together, so each reads the metadata again in its turn. */
-int annotate_finish(annotator *self) {
-    const int lock = open(self->from->info.data_path, O_RDONLY | O_CLOEXEC);
-    flock(lock, LOCK_EX);
-    metadata old = load_metadata(self);
-    const bool written = replace(self, &old);
     close(lock);
     metadata_free(&old);
     json_decref(self->lengths);

@@ -26,20 +26,22 @@ struct burst_file {
     uint64_t written;
 };
 
-static char *with_ending(const char *path, const char *ending) {
-    const int stem = (int)strlen(path) - (has_ending(path, ".sigmf-meta .sigmf-data") ? 11 : 0);
-    char *made = NULL;
-    if (asprintf(&made, "%.*s%s", stem, path, ending) < 0)
-        exit_running("out of memory");
-    return made;
+/* Names one of the two files. Returns true if it exists and is not empty. */
+static bool claim(draft *name, const char *given, const char *ending) {
+    char path[PATH_MAX + 1];
+    (void)snprintf(path, sizeof path, "%.*s%s", (int)(strlen(given) - strlen(ending)), given,
+                   ending);
+    draft_name(name, path);
+    return output_claim("--bursts", path, false);
 }
 
-/* Samples are an earlier run's only if the metadata beside them says so. */
-static void claim_pair(const char *meta_path, const char *data_path) {
-    const bool has_meta = output_claim("--bursts", meta_path),
-               has_data = output_claim("--bursts", data_path);
+/* The files are an earlier run's only if the metadata says so. */
+static void claim_pair(burst_file *self, const char *given) {
+    const bool has_meta = claim(&self->meta.name, given, ".sigmf-meta"),
+               has_data = claim(&self->data_name, given, ".sigmf-data");
+    const char *path = has_meta ? self->meta.name.path : self->data_name.path;
     metadata old = {0};
-    const char *recorder = has_meta && metadata_load(&old, meta_path)
+    const char *recorder = has_meta && metadata_load(&old, path)
                                ? json_string_value(metadata_global(&old, "core:recorder"))
                                : NULL;
     const bool is_own = recorder && strcmp(recorder, "peaktag") == 0 &&
@@ -48,7 +50,7 @@ static void claim_pair(const char *meta_path, const char *data_path) {
     metadata_free(&old);
     if ((has_meta || has_data) && !is_own)
         exit_usage("%s belongs to a recording that %s; give --bursts another name, or remove it",
-                   has_meta ? meta_path : data_path,
+                   path,
                    has_meta ? "--bursts did not write" : "has no metadata to say who wrote it");
 }
 
@@ -81,17 +83,11 @@ burst_file *burst_file_begin(const char *path, const input *from, const peaktag_
     *self = (burst_file){.data = -1,
                          .from = from,
                          .sample_rate = info->sample_rate,
-                         .tuned = strtod(setting_of(settings, "radio.frequency").text, NULL),
+                         .tuned = setting_number(settings, "radio.frequency"),
                          .length = info->burst_length,
                          .is_corrected =
                              strcmp(setting_of(settings, "burst.correct").text, "true") == 0};
-    char *meta_path = with_ending(path, ".sigmf-meta"),
-         *data_path = with_ending(path, ".sigmf-data");
-    claim_pair(meta_path, data_path);
-    draft_name(&self->meta.name, meta_path);
-    draft_name(&self->data_name, data_path);
-    free(meta_path);
-    free(data_path);
+    claim_pair(self, path);
     self->meta.global =
         json_pack("{ss ss sf ss s[{ss ss sb}] sb sb}", "core:datatype", "cf32_le", "core:version",
                   "1.2.0", "core:sample_rate", self->sample_rate, "core:recorder", "peaktag",
@@ -115,12 +111,6 @@ static double centre_of(const burst_file *self, const peaktag_event *peak) {
                              ? input_segment(from, input_position(from, peak->offset)).frequency
                              : self->tuned;
     return tuned == 0 ? 0 : tuned + (self->is_corrected ? peak->frequency : 0);
-}
-
-static json_t *capture_of(const burst_file *self, const peaktag_event *peak, double centre) {
-    return json_pack("{sI sI so*}", "core:sample_start", (json_int_t)self->written,
-                     "core:global_index", (json_int_t)peak->burst_offset, "core:frequency",
-                     centre != 0 ? json_real(centre) : NULL);
 }
 
 static json_t *annotation_of(const burst_file *self, const peaktag_event *peak, double centre) {
@@ -174,7 +164,10 @@ bool burst_file_add(burst_file *self, const peaktag_output *out, size_t number) 
     if (peak.burst_length == 0 || self->failed)
         return !self->failed;
     const double centre = centre_of(self, &out->events[number]);
-    const bool begun = growing_append(&self->meta, LIST_CAPTURES, capture_of(self, &peak, centre));
+    json_t *capture = json_pack("{sI sI so*}", "core:sample_start", (json_int_t)self->written,
+                                "core:global_index", (json_int_t)peak.burst_offset,
+                                "core:frequency", centre != 0 ? json_real(centre) : NULL);
+    const bool begun = growing_append(&self->meta, LIST_CAPTURES, capture);
     if (begun && write_samples(self, out->bursts + 2 * number * self->length, peak.burst_length) &&
         announce_samples(self) &&
         growing_append(&self->meta, LIST_ANNOTATIONS, annotation_of(self, &peak, centre))) {
@@ -188,7 +181,7 @@ bool burst_file_add(burst_file *self, const peaktag_output *out, size_t number) 
     return false;
 }
 
-/* If there is no room for the copy without its blanks, the file is as good with them. */
+/* The last rewrite only removes the padding, so the file is still valid if it fails. */
 int burst_file_finish(burst_file *self) {
     if (self->data >= 0 && close(self->data) != 0)
         say_failure(self);

@@ -8,11 +8,11 @@
 typedef struct burst_file burst_file;
 
 /* Exits if the settings cut no bursts, or the files cannot be written, or are not an earlier
- * run's. It replaces those at once, so it comes after every other check. */
+ * run's. It replaces an earlier run's files at once, so call it after every other check. */
 burst_file *burst_file_begin(const char *path, const input *from, const peaktag_info *info,
                              const settings_options *settings);
 
-/* Gives the output a buffer for them, which is to be freed, and may lower its `max_events`. */
+/* Allocates out->bursts, which the caller frees, and may lower out->max_events. */
 void burst_file_make_room(const burst_file *self, peaktag_output *out);
 
 /* Takes the pull's event of that number, if it has a burst. Returns false, having said why, once no

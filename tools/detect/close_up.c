@@ -1,10 +1,10 @@
-#include "tools/detect/close_up.h"
-
+/* The plot's panel with the scores around one peak, at each lag and frequency. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "tools/detect/margins.h"
+#include "tools/detect/panels.h"
 
 enum { LEAST_REACH = 32, MOST_REACH = 4096 }; /* lags on each side of the peak */
 enum { LOBES = 4, MOST_ROWS = 64, RING_RADIUS = 40, NAME_BYTES = 40 };
@@ -33,9 +33,10 @@ static uint64_t reach_of(const peaktag_reference *shown) {
 }
 
 /* Looking back stops at a gap. */
-static uint64_t unbroken_end(const input *from, uint64_t place, uint64_t wanted) {
+static uint64_t unbroken_end(const input *from, uint64_t position, uint64_t wanted) {
     wanted = min_u64(wanted, from->info.samples);
-    for (peaktag_segment each = input_segment(from, place); each.position + each.count < wanted;) {
+    for (peaktag_segment each = input_segment(from, position);
+         each.position + each.count < wanted;) {
         each = input_segment(from, each.position + each.count);
         if (each.after_gap)
             return each.position;
@@ -47,7 +48,7 @@ static uint64_t unbroken_end(const input *from, uint64_t place, uint64_t wanted)
  * derived from them or from the grid. Returns the period of a reference of `length` samples. */
 static double keep_dwell(settings_options *settings, size_t length, double rate) {
     const dwell_shape whole = dwell_shape_of(settings);
-    const setting_text intermediate = setting_of(settings, "integrate.intermediate");
+    const short_text intermediate = setting_of(settings, "integrate.intermediate");
     if (*intermediate.text)
         add_number(settings, "integrate.intermediate", strtod(intermediate.text, NULL));
     add_override(settings, "references=()");
@@ -64,8 +65,8 @@ static void search_around(const peaktag_event *peak, uint64_t reach, input *from
                           settings_options settings, const peaktag_info *info,
                           peaktag_lookback *asked) {
     const double period = keep_dwell(&settings, asked->reference->length, info->sample_rate);
-    const uint64_t place = input_position(from, peak->offset), length = asked->reference->length;
-    const uint64_t before = min_u64(place, (uint64_t)period + reach);
+    const uint64_t position = input_position(from, peak->offset), length = asked->reference->length;
+    const uint64_t before = min_u64(position, (uint64_t)period + reach);
     const uint64_t span = before + (period > 0 ? info->steady_delay : length) + reach;
     const double lobe = info->sample_rate / (double)length, edge = info->sample_rate / 2;
     add_number(&settings, "frequency.min",
@@ -80,12 +81,11 @@ static void search_around(const peaktag_event *peak, uint64_t reach, input *from
     setup.reference_count = 1;
     peaktag *instance = NULL;
     require(peaktag_open(&setup, &instance));
-    const uint64_t first = place - before;
-    input_seek(from, first, unbroken_end(from, place + length - 1, first + span) - first);
+    const uint64_t first = position - before;
+    input_seek(from, first, unbroken_end(from, position + length - 1, first + span) - first);
     peaktag_event event;
-    peaktag_output out = {
-        .size = sizeof out, .events = &event, .max_events = 1, .event_size = sizeof event};
-    while (peaktag_pull(instance, &out, input_feed(from, instance, SIZE_MAX)) == PEAKTAG_OK)
+    peaktag_output out = output_for(&event, 1);
+    while (peaktag_pull(instance, &out, from->feed(from, instance, SIZE_MAX)) == PEAKTAG_OK)
         continue;
     asked->columns = span - length + 1;
     asked->max_cells = asked->columns * MOST_ROWS * info->channels;
@@ -125,23 +125,19 @@ static void draw_surface(cairo_t *pen, cairo_rectangle_t box, const peaktag_even
     grid.scores += first;
     grid.columns = last - first + 1;
 
-    char title[300];
-    (void)snprintf(title, sizeof title,
-                   "raw scores around the strongest: %.*s%s at sample %" PRIu64
-                   ", peak SNR %.1f dB",
-                   NAME_BYTES, peak->reference, strlen(peak->reference) > NAME_BYTES ? "..." : "",
-                   peak->offset, peak->peak_snr_db);
+    const short_text title =
+        formatted("raw scores around the strongest: %.*s%s at sample %" PRIu64 ", peak SNR %.1f dB",
+                  NAME_BYTES, peak->reference, strlen(peak->reference) > NAME_BYTES ? "..." : "",
+                  peak->offset, peak->peak_snr_db);
     const double left = (double)first - (double)centre - 0.5,
                  bottom = found->lowest - found->step / 2, highest = highest_in(grid);
     const panel area = {box,
                         {"lag from the peak (samples)", left, left + (double)grid.columns},
                         {"carrier offset (Hz)", bottom, bottom + found->frequencies * found->step},
-                        title};
+                        title.text};
     picture_heat(pen, &area, grid, highest);
     picture_ring(pen, &area, peak->fraction, peak->frequency, RING_RADIUS);
-    picture_stroke_on_heat(pen);
-    picture_axes(pen, &area);
-    picture_key(pen, &area, highest, false);
+    picture_finish_heat(pen, &area, highest, false);
     if (highest > CLEARLY_HIGHER * peak->score)
         picture_write(pen, box.x + box.width, box.y + box.height + 35, 1,
                       "Another signal outscores the ringed peak.");
@@ -149,16 +145,15 @@ static void draw_surface(cairo_t *pen, cairo_rectangle_t box, const peaktag_even
 
 void close_up_draw(cairo_t *pen, cairo_rectangle_t box, const peaktag_event *peak, input *from,
                    peaktag *instance, const settings_options *settings) {
-    peaktag_info info = {.size = sizeof info};
-    peaktag_get_info(instance, &info);
+    const peaktag_info info = info_of(instance);
     const peaktag_reference shown =
         copy_reference(instance, reference_number(instance, peak->reference));
     const uint64_t reach = reach_of(&shown);
     peaktag_lookback found = {.size = sizeof found, .reference = &shown};
     search_around(peak, reach, from, *settings, &info, &found);
-    const peaktag_event told = input_restate(from, *peak);
-    found.offset -= peak->offset - told.offset;
-    draw_surface(pen, box, &told, &found, reach);
+    const peaktag_event restated = input_restate(from, *peak);
+    found.offset -= peak->offset - restated.offset;
+    draw_surface(pen, box, &restated, &found, reach);
     free(found.surface);
     free((void *)shown.samples);
 }

@@ -1,10 +1,9 @@
-#include "tools/detect/delay_map.h"
-
+/* The plot's panel with the delay-Doppler map of a live reference's block. */
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "peaktag/cuda.h"
+#include "tools/detect/panels.h"
 
 enum { COLUMNS = 800, MOST_ROWS = 512, MOST_RINGED = 128, RING_RADIUS = 12, DC_SETTLING = 5 };
 
@@ -21,9 +20,8 @@ static bool search_again(block_map *self, const peaktag_event *peak, input *from
                          const settings_options *settings) {
     peaktag_info info;
     peaktag *instance = open_instance(settings, &info);
-    peaktag_reference named = {sizeof named};
-    require(peaktag_get_reference(instance, reference_number(instance, peak->reference),
-                                  &named.name, NULL, &named.length));
+    const peaktag_reference named =
+        reference_at(instance, reference_number(instance, peak->reference));
     peaktag_view *view = NULL;
     self->rows = (peaktag_view_setup){sizeof self->rows, &named, peak->channel, COLUMNS};
     if (peaktag_view_open(instance, &self->rows, &view) < 0) {
@@ -32,13 +30,13 @@ static bool search_again(block_map *self, const peaktag_event *peak, input *from
         return false;
     }
     self->rows.reference = NULL;
-    const uint64_t place = input_position(from, event_block(peak));
+    const uint64_t position = input_position(from, event_block(peak));
     const uint64_t before = info.delay - named.length + 1 + DC_SETTLING * info.dc_samples;
-    input_seek(from, place - min_u64(place, before), min_u64(place, before) + named.length);
+    input_seek(from, position - min_u64(position, before),
+               min_u64(position, before) + named.length);
     peaktag_event event;
-    peaktag_output out = {
-        .size = sizeof out, .events = &event, .max_events = 1, .event_size = sizeof event};
-    while (peaktag_pull(instance, &out, input_feed(from, instance, SIZE_MAX)) == PEAKTAG_OK) {
+    peaktag_output out = output_for(&event, 1);
+    while (peaktag_pull(instance, &out, from->feed(from, instance, SIZE_MAX)) == PEAKTAG_OK) {
         if (out.event_count > 0 && event.reference == named.name && self->count < MOST_RINGED &&
             event.channel == peak->channel && event_block(&event) == event_block(peak))
             self->peaks[self->count++] = event;
@@ -71,30 +69,26 @@ static void draw_map(cairo_t *pen, cairo_rectangle_t box, const peaktag_event *p
         fmax(picture_highest(picture->surface, (size_t)COLUMNS * grid.rows), 1e-15);
     const double left = (double)(int64_t)(picture->offset - picture->block) - 0.5,
                  bottom = self->rows.lowest - self->rows.step / 2;
-    char title[300];
-    (void)snprintf(title, sizeof title,
-                   "channel %u against %.40s, in the block from sample %" PRIu64, peak->channel,
-                   peak->reference, event_block(peak));
+    const short_text title =
+        formatted("channel %u against %.40s, in the block from sample %" PRIu64, peak->channel,
+                  peak->reference, event_block(peak));
     const panel area = {
         box,
         {"delay (samples)", left, left + (double)(grid.columns * picture->column_lags)},
         {"Doppler (Hz)", bottom, bottom + (double)(grid.rows * each) * self->rows.step},
-        title};
+        title.text};
     picture_to_decibels(picture->surface, (size_t)COLUMNS * grid.rows, highest);
     picture_heat(pen, &area, grid, highest);
     for (const peaktag_event *one = self->peaks; one < self->peaks + self->count; one++)
         picture_ring(pen, &area, one->delay, one->frequency, RING_RADIUS);
-    picture_stroke_on_heat(pen);
-    picture_axes(pen, &area);
-    picture_key(pen, &area, highest, true);
+    picture_finish_heat(pen, &area, highest, true);
 }
 
 void delay_map_draw(cairo_t *pen, cairo_rectangle_t box, const peaktag_event *peak, input *from,
                     const settings_options *settings) {
-    block_map *self = allocate(1, sizeof *self);
-    const peaktag_event told = input_restate(from, *peak);
-    if (search_again(self, peak, from, settings) && self->picture.lags > 0)
-        draw_map(pen, box, &told, self);
-    free(self->picture.surface);
-    free(self);
+    block_map map = {0};
+    const peaktag_event restated = input_restate(from, *peak);
+    if (search_again(&map, peak, from, settings) && map.picture.lags > 0)
+        draw_map(pen, box, &restated, &map);
+    free(map.picture.surface);
 }

@@ -1,5 +1,4 @@
-/* peaktag detect: searches an input, and gives out the events as they come. */
-#include <errno.h>
+/* peaktag detect: searches an input, and prints each event as it comes. */
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -21,7 +20,7 @@ typedef struct {
 typedef struct {
     settings_options settings;
     size_t chunk;
-    uint64_t start, count; /* of the slice, as places in the file */
+    uint64_t start, count; /* of the slice, as positions in the file */
     bool sliced, annotates;
     const char *plot_path, *bursts_path;
 
@@ -29,13 +28,12 @@ typedef struct {
     peaktag *instance;
     peaktag_info info;
     printer printer;
-    tally found;
     progress progress;
     annotator *annotator;
     plot *plot;
     burst_file *bursts;
     uint64_t passed, peaks, gaps;
-} detection;
+} detect_run;
 
 static void progress_show(progress *self, uint64_t done) {
     static const char full[] = "##############################";
@@ -59,8 +57,8 @@ static void progress_clear(progress *self) {
     self->drawn = false;
 }
 
-/* A peak depends on the other peaks to either side, and on the noise and the DC before it. */
-static void cut_slice(detection *self) {
+/* Reads beyond the slice, as a peak depends on its neighbours and on earlier noise and DC. */
+static void seek_slice(detect_run *self) {
     enum { DC_SETTLING = 20 }; /* time constants */
     enum { ALIGNED = 1024 };   /* so that the running mean rounds as it does in the whole file */
     input *from = &self->input;
@@ -77,13 +75,13 @@ static void cut_slice(detection *self) {
     input_seek(from, first, self->progress.total);
 }
 
-static bool in_slice(const detection *self, uint64_t index) {
-    const uint64_t place = input_position(&self->input, index);
-    return place >= self->start && place - self->start < self->count;
+static bool in_slice(const detect_run *self, uint64_t index) {
+    const uint64_t position = input_position(&self->input, index);
+    return position >= self->start && position - self->start < self->count;
 }
 
-/* A file's first index, and the start of what is read for a slice, reach the library as gaps. */
-static bool is_wanted(const detection *self, const peaktag_event *event,
+/* Drops events outside the slice, and the gap that only stands for a file's first index. */
+static bool is_wanted(const detect_run *self, const peaktag_event *event,
                       const peaktag_output *out) {
     if (event->kind == PEAKTAG_EVENT_GAP && self->input.file &&
         input_position(&self->input, event->offset) == 0)
@@ -93,8 +91,8 @@ static bool is_wanted(const detection *self, const peaktag_event *event,
     return in_slice(self, event->kind == PEAKTAG_EVENT_BEST ? frame_end - 1 : event->offset);
 }
 
-/* Returns false once nothing is left to give them to. */
-static bool give_out(detection *self, peaktag_output *out) {
+/* Passes a pull's events to each output. Returns false once no output can take more. */
+static bool write_events(detect_run *self, peaktag_output *out) {
     peaktag_event shown[EVENTS_AT_A_TIME];
     size_t count = 0;
     bool cutting = true;
@@ -109,8 +107,6 @@ static bool give_out(detection *self, peaktag_output *out) {
         self->peaks += event->reference != NULL;
         if (self->annotates && event->kind == PEAKTAG_EVENT_PEAK)
             annotate_add(self->annotator, event);
-        if (self->plot || self->printer.style == PRINT_SUMMARY)
-            tally_add(&self->found, &shown[count]);
         if (self->bursts)
             cutting &= burst_file_add(self->bursts, out, (size_t)(event - out->events));
         out->events[count++] = *event;
@@ -132,12 +128,9 @@ static bool give_out(detection *self, peaktag_output *out) {
     return printed || self->annotates || self->plot || self->bursts;
 }
 
-static int search(detection *self) {
+static int search(detect_run *self) {
     peaktag_event events[EVENTS_AT_A_TIME];
-    peaktag_output out = {.size = sizeof out,
-                          .events = events,
-                          .max_events = EVENTS_AT_A_TIME,
-                          .event_size = sizeof *events};
+    peaktag_output out = output_for(events, EVENTS_AT_A_TIME);
     if (self->plot)
         margins_make_room(&out, self->info.channels);
     if (self->bursts)
@@ -148,27 +141,18 @@ static int search(detection *self) {
     int code = PEAKTAG_OK;
     do
         code = peaktag_pull(self->instance, &out,
-                            input_feed(&self->input, self->instance, self->chunk));
-    while (code == PEAKTAG_OK && give_out(self, &out));
+                            self->input.feed(&self->input, self->instance, self->chunk));
+    while (code == PEAKTAG_OK && write_events(self, &out));
     progress_clear(&self->progress);
     free(out.margins);
     free(out.bursts);
     return code;
 }
 
-static void summarise(detection *self) {
-    peaktag_info *info = &self->info;
-    const char *name = self->input.name;
-    peaktag_get_info(self->instance, info);
-    input_say_warnings(&self->input);
-    if (info->samples < info->shortest)
-        say("warning: no peaks, because %s has %" PRIu64
-            " samples and the shortest reference or dwell needs %" PRIu64,
-            name, info->samples, info->shortest);
-    if (info->non_finite > 0)
-        say("warning: %s has %" PRIu64 " NaN or infinite samples, searched as 0; check `format`",
-            name, info->non_finite);
-    peaktag_recording_info read = {.size = sizeof read, .position = info->samples};
+static void summarise(detect_run *self) {
+    const peaktag_info info = info_of(self->instance);
+    input_say_warnings(&self->input, self->instance);
+    peaktag_recording_info read = {.size = sizeof read, .position = info.samples};
     if (self->sliced)
         peaktag_recording_get_info(self->input.file, &read);
     const uint64_t samples =
@@ -177,23 +161,22 @@ static void summarise(detection *self) {
     say("%" PRIu64 " %s%s and %" PRIu64 " gap%s in %" PRIu64
         " samples (%.4g s), searched in %.3g s on %s",
         self->peaks, self->printer.best ? "best lag" : "peak", self->peaks == 1 ? "" : "s",
-        self->gaps, self->gaps == 1 ? "" : "s", samples, (double)samples / info->sample_rate,
-        seconds, info->backend);
+        self->gaps, self->gaps == 1 ? "" : "s", samples, (double)samples / info.sample_rate,
+        seconds, info.backend);
 }
 
-static int conclude(detection *self) {
+static int conclude(detect_run *self) {
     summarise(self);
     int status = self->input.failed ? EXIT_RUNNING : EXIT_SUCCESS;
     if (self->annotates && annotate_finish(self->annotator) != EXIT_SUCCESS)
         status = EXIT_RUNNING;
     if (self->plot && plot_finish(self->plot, &self->input, self->instance, &self->settings,
-                                  &self->found) != EXIT_SUCCESS)
+                                  &self->printer.found) != EXIT_SUCCESS)
         status = EXIT_RUNNING;
     return status;
 }
 
-static int detect(detection *self, char *const *names, size_t count) {
-    self->input = input_open(names, count, &self->settings);
+static int detect(detect_run *self) {
     if (self->annotates && self->input.info.recordings > 1)
         exit_usage("--annotate describes one recording, and several are given; leave it out");
     if (self->plot_path)
@@ -202,7 +185,7 @@ static int detect(detection *self, char *const *names, size_t count) {
     self->instance = open_instance(&self->settings, &self->info);
     self->progress.total = self->input.info.samples;
     if (self->sliced)
-        cut_slice(self);
+        seek_slice(self);
     if (self->annotates)
         self->annotator =
             annotate_begin(&self->input, self->instance, &self->info, &self->settings);
@@ -210,9 +193,10 @@ static int detect(detection *self, char *const *names, size_t count) {
         self->bursts =
             burst_file_begin(self->bursts_path, &self->input, &self->info, &self->settings);
     say_fallback(&self->info);
+    self->printer.tallies = self->plot != NULL;
     print_begin(&self->printer, &self->info);
     const int code = search(self);
-    print_end(&self->printer, &self->found);
+    print_summary(&self->printer);
     int status = code < 0              ? report_failure(code)
                  : code == PEAKTAG_END ? conclude(self)
                                        : EXIT_SUCCESS;
@@ -220,9 +204,7 @@ static int detect(detection *self, char *const *names, size_t count) {
         say("the search did not finish, so no annotations or plot are written");
     if (self->bursts && burst_file_finish(self->bursts) != EXIT_SUCCESS)
         status = EXIT_RUNNING;
-    errno = self->printer.error;
-    status = finish_output(status);
-    free(self->found.rows);
+    status = print_finish(&self->printer, status);
     input_close(&self->input);
     peaktag_close(self->instance);
     return status;
@@ -239,7 +221,7 @@ enum {
 };
 
 static int run(int argc, char **argv) {
-    detection self = {.chunk = DEFAULT_CHUNK, .count = 1ULL << 62};
+    detect_run self = {.chunk = DEFAULT_CHUNK, .count = 1ULL << 62};
     for (int option; (option = next_option(&detect_command, argc, argv, &self.settings)) != -1;) {
         self.sliced |= option == OPTION_START || option == OPTION_COUNT;
         switch (option) {
@@ -252,10 +234,8 @@ static int run(int argc, char **argv) {
         default: self.plot_path = optarg;
         }
     }
-    if (optind == argc)
-        exit_usage("detect takes one recording or several, - for stdin, or soapy: for a radio; see "
-                   "peaktag detect --help");
-    return detect(&self, argv + optind, (size_t)(argc - optind));
+    self.input = input_open(argc, argv, &self.settings);
+    return detect(&self);
 }
 
 const command detect_command = {

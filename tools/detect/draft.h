@@ -1,4 +1,4 @@
-/* A file that is written beside another, and then takes its place in one step. */
+/* Replaces a file atomically: a draft is written beside it, and then renamed over it. */
 #ifndef TOOLS_DETECT_DRAFT_H
 #define TOOLS_DETECT_DRAFT_H
 
@@ -14,11 +14,11 @@ typedef struct {
 /* A link is followed, so that it is the file behind it that is replaced. */
 void draft_name(draft *self, const char *path);
 
-/* Opens it to write and read, with the old file's owner and mode. NULL sets errno. */
+/* Opens the draft, with the old file's owner and mode. Returns NULL and sets errno on failure. */
 FILE *draft_open(const draft *self);
 
-/* Puts it in place if all of it was written. Otherwise it is removed, and errno says why. Either
- * way, `file` stays open. It may be NULL. */
+/* Renames the draft if all of it was written; otherwise removes it and sets errno. `file` stays
+ * open, and NULL stands for a failure. */
 bool draft_commit(const draft *self, FILE *file);
 
 #endif

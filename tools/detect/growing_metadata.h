@@ -1,4 +1,4 @@
-/* A SigMF metadata file whose lists grow, and which is whole JSON at every moment.
+/* A SigMF metadata file whose lists grow, and which is valid JSON at every moment.
  *
  *     {"global": {...}, "captures": [ items  blanks ], "annotations": [ items  blanks ]}
  *
@@ -14,12 +14,12 @@
 
 typedef enum { LIST_CAPTURES, LIST_ANNOTATIONS, LIST_COUNT } list_number;
 
-/* Places in the file. */
+/* Byte offsets in the file. */
 typedef struct {
     off_t start, last, blanks, end; /* `last` is where the newest item starts */
 } growing_list;
 
-/* It starts zeroed, but for the first two. */
+/* Set `name` and `global`, and zero the rest. */
 typedef struct {
     draft name;
     json_t *global;
@@ -27,11 +27,11 @@ typedef struct {
     growing_list lists[LIST_COUNT];
 } growing_metadata;
 
-/* These return false with errno set, and then the file says what it did before. */
+/* On failure these return false, set errno, and leave the JSON as it was. */
 
 /* Writes the file anew, with `global` as it now is, and with room for more items or with none. */
 bool growing_rewrite(growing_metadata *self, bool with_room);
-/* It releases the item. Any rewrite of its own comes before the item is added. */
+/* Releases the item. If the list is full, the file is rewritten first. */
 bool growing_append(growing_metadata *self, list_number number, json_t *item);
 /* Takes back the item that has just been appended. */
 bool growing_retract(growing_metadata *self, list_number number);

@@ -1,5 +1,6 @@
 #include "tools/detect/margins.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -8,9 +9,8 @@ enum { LEAST_FRAME = 16, USUAL_HISTORY = 256, MOST_HISTORY = 1 << 27 };
 enum { MARGINS_AT_A_TIME = 65536, BLOCK = 32 };
 
 dwell_shape dwell_shape_of(const settings_options *settings) {
-    const unsigned long count = strtoul(setting_of(settings, "integrate.count").text, NULL, 10);
-    return (dwell_shape){strtod(setting_of(settings, "integrate.period").text, NULL),
-                         (uint32_t)MAX(count, 1)};
+    return (dwell_shape){setting_number(settings, "integrate.period"),
+                         (uint32_t)fmax(setting_number(settings, "integrate.count"), 1)};
 }
 
 bool margins_exist(const settings_options *settings) {
@@ -24,7 +24,7 @@ void margins_ask(settings_options *settings, uint64_t apart) {
     uint32_t frame = USUAL_FRAME;
     while (frame > MAX(apart, LEAST_FRAME))
         frame /= 2;
-    const setting_text history = setting_of(settings, "history");
+    const short_text history = setting_of(settings, "history");
     const uint64_t earlier = *history.text ? strtoul(history.text, NULL, 10) : USUAL_HISTORY,
                    samples = (earlier + 1) * USUAL_FRAME;
     if (samples > MOST_HISTORY)

@@ -12,7 +12,6 @@ enum { OWN_KEYS = 7 };
 void marks_add(mark_store *self, const mark *added) {
     if (!self->error && fwrite(added, sizeof *added, 1, self->file) != 1)
         self->error = errno;
-    self->count++;
     self->is_unsorted |= added->start < self->last_start;
     self->last_start = added->start;
     self->longest_reach = max_u64(self->longest_reach, added->reach);
@@ -27,7 +26,7 @@ typedef struct {
     bool exists, matched, dropped;
 } entry;
 
-/* The entries that may yet bear on each other wait in a window. */
+/* Entries wait in a window for as long as a later one could replace them. */
 typedef struct {
     mark_store *marks;
     metadata *old;
@@ -42,20 +41,16 @@ static entry next_old(merger *self) {
     entry next = {.order = self->olds_read++};
     self->failed |= !metadata_next(self->old, &next.old);
     next.exists = next.old != NULL;
-    next.text = next.old ? strdup(self->old->item) : NULL;
-    if (next.old && !next.text)
-        exit_running("out of memory for the annotations");
+    next.text = next.old ? require_memory(strdup(self->old->item)) : NULL;
     metadata_whole(json_object_get(next.old, "core:sample_start"), &next.start);
     return next;
 }
 
-/* At the same start, they follow the old ones. */
+/* New annotations sort after old ones with the same start. */
 static entry next_mark(merger *self) {
-    entry next = {.order = (1ULL << 63) + self->marks_read};
-    if (self->marks_read++ >= self->marks->count)
-        return next;
+    entry next = {.order = (1ULL << 63) + self->marks_read++};
     next.exists = fread(&next.fresh, sizeof next.fresh, 1, self->marks->file) == 1;
-    self->failed |= !next.exists;
+    self->failed |= ferror(self->marks->file) != 0;
     next.start = next.fresh.start;
     return next;
 }
@@ -76,7 +71,7 @@ static const char *text_of(const json_t *annotation, const char *key) {
     return text ? text : "";
 }
 
-/* Only the comment says the channel. */
+/* Whether peaktag wrote it for this reference and channel. The channel is in the comment. */
 static bool could_mark(const json_t *old, const peaktag_event *peak) {
     const char *comment = text_of(old, "core:comment"), *lead = "channel ";
     return strcmp(text_of(old, "core:label"), peak->reference) == 0 &&
@@ -119,16 +114,14 @@ static void write_mark(const mark *self, FILE *out) {
                   "core:sample_count", (json_int_t)self->length, "core:freq_lower_edge",
                   self->lower_edge, "core:freq_upper_edge", self->upper_edge, "core:label",
                   peak->reference, "core:comment", comment, "core:generator", GENERATOR);
-    if (!annotation)
-        exit_running("out of memory for the annotations");
-    json_dumpf(annotation, out, 0);
+    json_dumpf(require_memory(annotation), out, 0);
     json_decref(annotation);
 }
 
 static void empty_window(merger *self) {
     entry *first = self->window, *end = first + self->count;
     qsort(first, self->count, sizeof *first, by_start);
-    /* Peaks may overlap, so those that have not moved go first. */
+    /* Peaks may overlap, so exact matches are paired first. */
     for (int pass = 0; pass < 2; pass++)
         for (entry *each = first; each < end; each++)
             if (!each->old && !each->matched)
@@ -145,7 +138,7 @@ static void empty_window(merger *self) {
     self->count = 0;
 }
 
-/* The distance past which two entries cannot bear on each other. */
+/* The distance past which two entries cannot be the same peak. */
 static uint64_t window_reach(merger *self) {
     bool is_unsorted = self->marks->is_unsorted;
     uint64_t last = 0;
@@ -166,9 +159,8 @@ static void write_list(merger *self) {
         if (self->count > 0 && distance(next, &self->window[self->count - 1]) > reach)
             empty_window(self);
         if ((self->count & (self->count + 1)) == 0)
-            self->window = reallocarray(self->window, 2 * (self->count + 1), sizeof(entry));
-        if (!self->window)
-            exit_running("out of memory for the annotations");
+            self->window =
+                require_memory(reallocarray(self->window, 2 * (self->count + 1), sizeof(entry)));
         self->window[self->count++] = *next;
         *next = next == &old ? next_old(self) : next_mark(self);
     }

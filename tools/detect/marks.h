@@ -1,5 +1,5 @@
-/* Peaks as SigMF annotations, and their merging with those that the metadata has. Neither is held
- * in memory, as long as each comes in order, which SigMF asks for. */
+/* Merges a run's new SigMF annotations (marks) with the metadata's old ones. Both are streamed,
+ * unless either is out of order. */
 #ifndef TOOLS_DETECT_MARKS_H
 #define TOOLS_DETECT_MARKS_H
 
@@ -9,22 +9,22 @@
 /* A peak, as an annotation describes it. */
 typedef struct {
     uint64_t start, length;
-    uint64_t reach; /* an earlier mark that starts no further away is of the same peak */
+    uint64_t reach; /* an old annotation that starts within this many samples is the same peak */
     double lower_edge, upper_edge;
     peaktag_event peak;
 } mark;
 
-/* It starts zeroed, but for an empty file to write and read. */
+/* Set `file` to an empty file that is open to write and read, and zero the rest. */
 typedef struct {
     FILE *file;
-    uint64_t count, last_start, longest_reach;
+    uint64_t last_start, longest_reach;
     bool is_unsorted;
     int error; /* the first errno */
 } mark_store;
 
 void marks_add(mark_store *self, const mark *added);
 
-/* Writes the whole of the new metadata. The old one's annotations, if it has any, are a list.
+/* Writes all of the new metadata. Any `annotations` in the old one must be a list.
  * Returns false, with errno set, if either cannot be read back. */
 bool marks_merge(mark_store *self, metadata *old, FILE *out);
 

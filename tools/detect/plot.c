@@ -1,15 +1,12 @@
 #include "tools/detect/plot.h"
 
 #include <cairo-svg.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "tools/detect/bars.h"
-#include "tools/detect/close_up.h"
-#include "tools/detect/delay_map.h"
 #include "tools/detect/margins.h"
+#include "tools/detect/panels.h"
 #include "tools/outputs.h"
 #include "tools/picture/margin_trace.h"
 
@@ -153,25 +150,22 @@ static double dwells_in(const plot *self) {
                                   : 0;
 }
 
-/* The horizontal axis for that many lags. It writes its label in `label`. */
-static axis axis_across(const plot *self, uint64_t lags, double rate, char *label,
-                        size_t capacity) {
+/* The horizontal axis for that many lags. `label` holds its text. */
+static axis axis_across(const plot *self, uint64_t lags, double rate, short_text *label) {
     if (dwells_in(self) == 1) {
-        (void)snprintf(label, capacity, "lag in the dwell (samples after %" PRIu64 ")",
-                       self->first_index);
-        return (axis){label, 0, (double)lags};
+        *label = formatted("lag in the dwell (samples after %" PRIu64 ")", self->first_index);
+        return (axis){label->text, 0, (double)lags};
     }
     /* Far from index 0, all the ticks would have the same label. */
     const uint64_t first = self->closes_gaps ? self->first : self->first_index / self->dwell.count;
     const bool is_far = first / lags > 10000;
-    char origin[48] = "";
-    if (is_far)
-        (void)snprintf(origin, sizeof origin, " after sample %" PRIu64, self->first_index);
-    (void)snprintf(label, capacity, "time (s%s)%s%s", origin,
-                   self->closes_gaps ? ", with the gaps closed up" : "",
-                   self->dwell.count > 1 ? "; each dwell's lags are spread over its length" : "");
+    const short_text origin = formatted(" after sample %" PRIu64, self->first_index);
+    *label =
+        formatted("time (s%s)%s%s", is_far ? origin.text : "",
+                  self->closes_gaps ? ", with the gaps closed up" : "",
+                  self->dwell.count > 1 ? "; each dwell's lags are spread over its length" : "");
     const double seconds = self->dwell.count / rate, start = is_far ? 0 : (double)first * seconds;
-    return (axis){label, start, start + (double)lags * seconds};
+    return (axis){label->text, start, start + (double)lags * seconds};
 }
 
 static void shade(cairo_t *pen, const panel *area, const float *marks, size_t count, double grey) {
@@ -192,16 +186,15 @@ static void draw_margins(plot *self, cairo_t *pen, cairo_rectangle_t box, const 
             to++;
         margin_trace_bridge(margins + from, to - from, info->frame / (double)column_lags);
     }
-    char label[200], gaps[48] = "", title[300];
-    if (self->gaps > 0)
-        (void)snprintf(gaps, sizeof gaps, ", and %" PRIu64 " gap%s in grey", self->gaps,
-                       self->gaps == 1 ? "" : "s");
-    (void)snprintf(title, sizeof title, "%.80s: %" PRIu64 " peak%s%s%s", basename(name),
-                   self->peaks, self->peaks == 1 ? "" : "s", gaps,
-                   info->samples < info->shortest ? ", as it is too short to search" : "");
-    const panel area = {
-        box, axis_across(self, used * column_lags, info->sample_rate, label, sizeof label),
-        margin_trace_axis(margins, used), title};
+    short_text label;
+    const short_text gaps =
+        formatted(", and %" PRIu64 " gap%s in grey", self->gaps, self->gaps == 1 ? "" : "s");
+    const short_text title =
+        formatted("%.80s: %" PRIu64 " peak%s%s%s", basename(name), self->peaks,
+                  self->peaks == 1 ? "" : "s", self->gaps > 0 ? gaps.text : "",
+                  info->samples < info->shortest ? ", as it is too short to search" : "");
+    const panel area = {box, axis_across(self, used * column_lags, info->sample_rate, &label),
+                        margin_trace_axis(margins, used), title.text};
     if (dwells_in(self) <= MOST_DIVIDED_DWELLS)
         shade(pen, &area, self->layers[DWELL_START], used, 0.9);
     shade(pen, &area, self->layers[GAP], used, 0.75);
@@ -218,8 +211,7 @@ static cairo_rectangle_t box_in(double top, double height) {
 
 int plot_finish(plot *self, input *from, peaktag *instance, const settings_options *settings,
                 const tally *found) {
-    peaktag_info info = {.size = sizeof info};
-    peaktag_get_info(instance, &info);
+    const peaktag_info info = info_of(instance);
     const bool svg = has_ending(self->path, ".svg"), surface = from->file && self->peaks > 0;
     const int above_bars = TRACE_HEIGHT + (surface ? SURFACE_HEIGHT : 0);
     const int height = above_bars + (info.references > 1 ? BARS_HEIGHT : 0);
@@ -233,15 +225,14 @@ int plot_finish(plot *self, input *from, peaktag *instance, const settings_optio
         close_up_draw(pen, box_in(TRACE_HEIGHT, SURFACE_HEIGHT), &self->strongest, from, instance,
                       settings);
     if (info.references > 1)
-        bars_draw(pen, box_in(above_bars, BARS_HEIGHT - 15), found, instance, info.references,
+        bars_draw(pen, box_in(above_bars, BARS_HEIGHT - 15), found, instance,
                   self->dwell.period > 0);
     cairo_destroy(pen);
     const bool drawn = svg || cairo_surface_write_to_png(page, self->path) == CAIRO_STATUS_SUCCESS;
     cairo_surface_finish(page);
     const bool written = drawn && cairo_surface_status(page) == CAIRO_STATUS_SUCCESS;
     if (!written)
-        say("%s: cannot write the plot (%s); check the path and the disk", self->path,
-            strerror(errno));
+        say("%s: cannot write the plot (%m); check the path and the disk", self->path);
     cairo_surface_destroy(page);
     free(self);
     return written ? EXIT_SUCCESS : EXIT_RUNNING;

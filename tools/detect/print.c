@@ -2,12 +2,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
-
-#include "tools/command.h"
 
 print_style print_style_named(const char *name) {
     const char *const names[] = {NULL, "table", "jsonl", "csv", "summary"};
@@ -64,40 +60,32 @@ static void print_csv_text(const char *text) {
     write_in_quotes(stdout, risky ? "'" : "", text, '"');
 }
 
+/* Writes a comma, and then the value if the event has it. */
+#define CELL(has, format, value) ((has) ? printf("," format, value) : putchar(','))
+
 static void print_csv(const peaktag_event *event) {
-    printf("%s,", kind_name(event));
-    if (event->reference) {
-        printf("%u,", event->channel);
+    const bool named = event->reference, peak = event->kind == PEAKTAG_EVENT_PEAK;
+    printf("%s", kind_name(event));
+    CELL(named, "%u", event->channel);
+    putchar(',');
+    if (named)
         print_csv_text(event->reference);
-    } else {
-        putchar(',');
-    }
     printf(",%" PRIu64, event->offset);
-    if (event->kind == PEAKTAG_EVENT_PEAK)
-        printf(",%.4f,%.10g,%.6g,%.4f,%.6g,%.2f,,,", event->fraction, event->frequency,
-               event->score, event->phase, event->gain, event->snr_db);
+    if (peak)
+        printf(",%.4f,%.10g,%.6g,%.4f,%.6g,%.2f,,", event->fraction, event->frequency, event->score,
+               event->phase, event->gain, event->snr_db);
     else if (event->kind == PEAKTAG_EVENT_BEST)
-        printf(",,%.10g,%.6g,,,,%" PRIu64 ",,", event->frequency, event->score, event->frame);
+        printf(",,%.10g,%.6g,,,,%" PRIu64 ",", event->frequency, event->score, event->frame);
     else
-        printf(",,,,,,,,%" PRIu64 ",", event->lost);
-    if (event->has_time)
-        printf("%" PRId64, event->time_ns);
-    putchar(',');
-    if (event->kind == PEAKTAG_EVENT_PEAK)
-        printf("%.2f,%u", event->peak_snr_db, event->stronger);
-    else
-        putchar(',');
-    putchar(',');
-    if (event->has_delay)
-        printf("%.4f", event->delay);
-    if (event->burst_length > 0)
-        printf(",%" PRIu64 ",%u,%u", event->burst_offset, event->burst_length,
-               event->burst_is_short);
-    else
-        printf(",,,");
-    putchar(',');
-    if (event->kind == PEAKTAG_EVENT_PEAK)
-        printf("%.2f", event->cn0_dbhz);
+        printf(",,,,,,,,%" PRIu64, event->lost);
+    CELL(event->has_time, "%" PRId64, event->time_ns);
+    CELL(peak, "%.2f", event->peak_snr_db);
+    CELL(peak, "%u", event->stronger);
+    CELL(event->has_delay, "%.4f", event->delay);
+    CELL(event->burst_length > 0, "%" PRIu64, event->burst_offset);
+    CELL(event->burst_length > 0, "%u", event->burst_length);
+    CELL(event->burst_length > 0, "%u", event->burst_is_short);
+    CELL(peak, "%.2f", event->cn0_dbhz);
     putchar('\n');
 }
 
@@ -146,8 +134,10 @@ void print_begin(printer *self, const peaktag_info *info) {
 }
 
 bool print_events(printer *self, const peaktag_event *events, size_t count) {
-    for (const peaktag_event *event = events; !self->error && event < events + count; event++) {
-        if (!kind_name(event))
+    for (const peaktag_event *event = events; event < events + count; event++) {
+        if (self->tallies || self->style == PRINT_SUMMARY)
+            tally_add(&self->found, event);
+        if (self->error || !kind_name(event))
             continue;
         switch (self->style) {
         case PRINT_TABLE: print_row(self, event); break;
@@ -161,7 +151,8 @@ bool print_events(printer *self, const peaktag_event *events, size_t count) {
     return !self->error;
 }
 
-void print_end(const printer *self, const tally *found) {
+void print_summary(const printer *self) {
+    const tally *found = &self->found;
     if (self->style != PRINT_SUMMARY || found->count == 0)
         return;
     printf("%10s %2s %12s %12s %9s%s%s  reference\n", "count", "ch", "offset", "frequency", "score",
@@ -174,4 +165,10 @@ void print_end(const printer *self, const tally *found) {
             printf(" %11.1f %8.1f", best->peak_snr_db, best->cn0_dbhz);
         end_row(self, best);
     }
+}
+
+int print_finish(printer *self, int status) {
+    free(self->found.rows);
+    errno = self->error;
+    return finish_output(status);
 }

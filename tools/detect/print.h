@@ -2,8 +2,6 @@
 #ifndef TOOLS_DETECT_PRINT_H
 #define TOOLS_DETECT_PRINT_H
 
-#include <stdbool.h>
-
 #include "tools/detect/tally.h"
 
 typedef enum { PRINT_USUAL, PRINT_TABLE, PRINT_JSONL, PRINT_CSV, PRINT_SUMMARY } print_style;
@@ -14,6 +12,8 @@ typedef struct {
     bool best;       /* the events are frames' best lags */
     bool has_delays; /* some have a live reference */
     bool has_heading;
+    bool tallies; /* keeps `found` in any style, and not just for the summary */
+    tally found;
     int error; /* the errno of a failed write, or 0 */
 } printer;
 
@@ -27,6 +27,8 @@ void print_begin(printer *self, const peaktag_info *info);
 bool print_events(printer *self, const peaktag_event *events, size_t count);
 
 /* Writes the summary, if that is the style. */
-void print_end(const printer *self, const tally *found);
+void print_summary(const printer *self);
+/* Frees the tally. Returns `status`, unless a write has failed. */
+int print_finish(printer *self, int status);
 
 #endif

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "tools/command.h"
-
 /* The first row at or after this name and channel. */
 static size_t place_of(const tally *self, const char *name, uint32_t channel) {
     size_t low = 0, high = self->count;
@@ -33,9 +31,7 @@ void tally_add(tally *self, const peaktag_event *event) {
     const size_t place = place_of(self, event->reference, event->channel);
     if (!has_name(self, place, event->reference) ||
         self->rows[place].best.channel != event->channel) {
-        self->rows = reallocarray(self->rows, self->count + 1, sizeof *self->rows);
-        if (!self->rows)
-            exit_running("out of memory");
+        self->rows = require_memory(reallocarray(self->rows, self->count + 1, sizeof *self->rows));
         memmove(self->rows + place + 1, self->rows + place,
                 (self->count++ - place) * sizeof *self->rows);
         self->rows[place] = (tally_row){0, *event};

@@ -2,9 +2,7 @@
 #ifndef TOOLS_DETECT_TALLY_H
 #define TOOLS_DETECT_TALLY_H
 
-#include <stdbool.h>
-
-#include "peaktag/peaktag.h"
+#include "tools/command.h"
 
 typedef struct {
     uint64_t count;

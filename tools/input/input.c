@@ -1,5 +1,6 @@
 #include "tools/input/input.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -40,49 +41,79 @@ static void catch_signals(void) {
         sigaction(SIGHUP, &drain, NULL);
 }
 
-static void open_recording(input *self, char *const *names, size_t count,
-                           settings_options *settings) {
-    const peaktag_setup setup = setup_from(settings);
-    require(peaktag_recording_open((const char *const *)names, count, &setup, &self->recording));
-    self->info.size = sizeof self->info;
-    require(peaktag_recording_get_info(self->recording, &self->info));
-    for (size_t i = setup.setting_count; i < self->info.setting_count; i++)
-        add_override(settings, self->info.settings[i]);
-    self->file = self->info.recordings > 0 ? self->recording : NULL;
-    self->name = strcmp(*names, "-") == 0 ? "stdin" : *names;
-    input_say_warnings(self);
-    outputs_protect_recording(self->recording);
+static void say_reader_warnings(const input *self) {
+    for (const char *text; (text = peaktag_recording_warning(self->recording));)
+        say("warning: %s", text);
 }
 
-input input_open(char *const *names, size_t count, settings_options *settings) {
-    input self = {.name = "the radio"};
-    for (size_t i = 0; i < count; i++) {
-        if (strncmp(names[i], "soapy:", strlen("soapy:")) != 0)
-            continue;
-        if (count > 1)
+static int64_t feed_recording(input *self, peaktag *instance, size_t most) {
+    int64_t timeout_us = PEAKTAG_FOREVER;
+    if (!self->ended && input_is_interrupted())
+        self->ended = peaktag_drain(instance) == PEAKTAG_OK;
+    if (self->ended)
+        return timeout_us;
+    const int code = peaktag_recording_feed(self->recording, instance, most, &timeout_us);
+    self->ended = code != PEAKTAG_OK;
+    self->failed |= code == PEAKTAG_ERROR_READ;
+    if (code == PEAKTAG_ERROR_READ)
+        report_failure(code);
+    else
+        require(code);
+    return timeout_us;
+}
+
+static input recording_input(char *const *names, size_t count, settings_options *settings) {
+    input self = {strcmp(*names, "-") == 0 ? "stdin" : *names, .info.size = sizeof self.info,
+                  .feed = feed_recording};
+    const peaktag_setup setup = setup_from(settings);
+    require(peaktag_recording_open((const char *const *)names, count, &setup, &self.recording));
+    require(peaktag_recording_get_info(self.recording, &self.info));
+    for (size_t i = setup.setting_count; i < self.info.setting_count; i++)
+        add_override(settings, self.info.settings[i]);
+    self.file = self.info.recordings > 0 ? self.recording : NULL;
+    say_reader_warnings(&self);
+    return self;
+}
+
+input input_open(int argc, char **argv, settings_options *settings) {
+    char *const *names = argv + optind;
+    const size_t count = (size_t)(argc - optind);
+    if (count == 0)
+        exit_usage("%s takes one recording or several, - for stdin, or soapy: for a radio; see "
+                   "peaktag %s --help",
+                   *argv, *argv);
+    bool is_radio = false;
+    for (size_t i = 0; i < count; i++)
+        if ((is_radio = strncmp(names[i], "soapy:", strlen("soapy:")) == 0) && count > 1)
             exit_usage("%s cannot be one of several recordings; give it alone", names[i]);
-        /* A radio has to be closed even if it is still opening. A FIFO or an archive may take long
-         * to open, and has nothing to put back. */
+    /* A radio must be restored even if a signal comes while it opens. A FIFO or an archive may take
+     * long to open and has nothing to restore, so until then a signal just ends the process. */
+    if (is_radio)
         catch_signals();
-        self.radio = radio_start(*names, settings);
-    }
-    if (!self.radio)
-        open_recording(&self, names, count, settings);
+    const input self =
+        is_radio ? radio_input(*names, settings) : recording_input(names, count, settings);
     catch_signals();
-    outputs_protect_settings(settings);
+    outputs_protect(settings, self.recording);
     output_claim_stdout();
     return self;
 }
 
 void input_close(input *self) {
     if (self->radio)
-        radio_stop(self->radio);
+        self->stop_radio(self->radio);
     peaktag_recording_close(self->recording);
 }
 
-void input_say_warnings(const input *self) {
-    for (const char *text; (text = peaktag_recording_warning(self->recording));)
-        say("warning: %s", text);
+void input_say_warnings(const input *self, peaktag *instance) {
+    const peaktag_info info = info_of(instance);
+    say_reader_warnings(self);
+    if (info.samples < info.shortest)
+        say("warning: no peaks, because %s has %" PRIu64
+            " samples and the shortest reference or dwell needs %" PRIu64,
+            self->name, info.samples, info.shortest);
+    if (info.non_finite > 0)
+        say("warning: %s has %" PRIu64 " NaN or infinite samples, searched as 0; check `format`",
+            self->name, info.non_finite);
 }
 
 void input_seek(input *self, uint64_t position, uint64_t count) {
@@ -108,22 +139,4 @@ peaktag_event input_restate(const input *self, peaktag_event event) {
 
 uint64_t input_index(const input *self, uint64_t index) {
     return input_restate(self, (peaktag_event){sizeof(peaktag_event), .offset = index}).offset;
-}
-
-int64_t input_feed(input *self, peaktag *instance, size_t most) {
-    int64_t timeout_us = PEAKTAG_FOREVER;
-    if (self->radio)
-        return radio_feed(self, instance, most);
-    if (!self->ended && input_is_interrupted())
-        self->ended = peaktag_drain(instance) == PEAKTAG_OK;
-    if (self->ended)
-        return timeout_us;
-    const int code = peaktag_recording_feed(self->recording, instance, most, &timeout_us);
-    self->ended = code != PEAKTAG_OK;
-    self->failed |= code == PEAKTAG_ERROR_READ;
-    if (code == PEAKTAG_ERROR_READ)
-        report_failure(code);
-    else
-        require(code);
-    return timeout_us;
 }

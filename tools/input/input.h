@@ -7,40 +7,37 @@
 #include "peaktag/recording.h"
 #include "tools/command.h"
 
-typedef struct radio radio;
-
-typedef struct {
+typedef struct input {
     const char *name;
     peaktag_recording *recording; /* or NULL */
     peaktag_recording *file;      /* the same, unless it is a pipe */
     peaktag_recording_info info;  /* as it was opened */
-    radio *radio;
-    bool ended, failed; /* a failure has been said */
+    struct radio *radio;
+    /* Feeds up to `most` samples, and drains at the end or after Ctrl-C. Returns the timeout for
+     * the next pull. */
+    int64_t (*feed)(struct input *self, peaktag *instance, size_t most);
+    void (*stop_radio)(struct radio *own);
+    bool ended, failed; /* a failure has already been reported */
 } input;
 
-/* Opens "-", "soapy:ARGUMENTS" a path or several, and adds to the settings what they say of their
- * samples. What it reads, and what the settings name, is protected from the outputs. */
-input input_open(char *const *names, size_t count, settings_options *settings);
+/* Opens the arguments after the options: "-", "soapy:ARGUMENTS" or paths. Adds their format, rate
+ * and channels to the settings, and protects every file that is read from the outputs. */
+input input_open(int argc, char **argv, settings_options *settings);
 void input_close(input *self);
-void input_say_warnings(const input *self);
+/* At the end of a search, warns of input that was cut off, too short or not finite. */
+void input_say_warnings(const input *self, peaktag *instance);
 
 /* The first two need a file. */
 void input_seek(input *self, uint64_t position, uint64_t count);
 peaktag_segment input_segment(const input *self, uint64_t position);
 uint64_t input_position(const input *self, uint64_t index);
 
-/* An instance's event, or its index, as the user is to see it. */
+/* Converts an instance's event or index to the recording's own indices and times. */
 peaktag_event input_restate(const input *self, peaktag_event event);
 uint64_t input_index(const input *self, uint64_t index);
 
-/* For input.c. */
-radio *radio_start(const char *name, settings_options *settings);
-int64_t radio_feed(input *self, peaktag *instance, size_t most);
-void radio_stop(radio *own);
-
-/* Feeds up to `most` samples, and drains at the end or after Ctrl-C. Returns the timeout for the
- * pull that is to follow. */
-int64_t input_feed(input *self, peaktag *instance, size_t most);
+/* The part of input_open() that radio.c provides. */
+input radio_input(const char *name, settings_options *settings);
 
 /* Does what Ctrl-C does. Any thread may call these two. */
 void input_interrupt(void);

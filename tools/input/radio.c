@@ -2,20 +2,11 @@
 #include "tools/input/input.h"
 
 #ifndef HAVE_SOAPY
-radio *radio_start(const char *name, settings_options *settings) {
+input radio_input(const char *name, settings_options *settings) {
     (void)settings;
     exit_usage(
         "%s needs SoapySDR, which this build left out; install libsoapysdr-dev and build again",
         name);
-}
-
-int64_t radio_feed(input *self, peaktag *instance, size_t most) {
-    (void)self, (void)instance, (void)most;
-    return PEAKTAG_FOREVER;
-}
-
-void radio_stop(radio *own) {
-    (void)own;
 }
 #else
 #include "tools/input/radio_settings.h"
@@ -24,12 +15,13 @@ void radio_stop(radio *own) {
 
 enum { QUIET_SECONDS = 3, QUIET_READS = 3 };
 
-/* The count of samples beside the wall clock. Times are in seconds. */
+/* Compares the sample count with the wall clock, to find unreported losses. Times are in seconds.
+ */
 typedef struct {
-    double started, behind_since; /* 0 if not */
+    double started, behind_since; /* 0 until then */
     uint64_t samples;             /* since the first read */
-    bool retired;                 /* it has warned, or the driver turns out to report its losses */
-} pace;
+    bool disabled;                /* it has warned, or the driver turns out to report its losses */
+} rate_check;
 
 /* Reads in a row that gave nothing. */
 typedef struct {
@@ -38,18 +30,18 @@ typedef struct {
     bool said;
 } silence;
 
-struct radio {
+typedef struct radio {
     radio_setup setup;
     radio_stamps stamps;
-    pace pace;
+    rate_check rate_check;
     silence silence;
     bool has_given;
     bool overflowed, burst_ended; /* since the last samples */
     size_t waiting;               /* samples that are in the ring and not yet committed */
-};
+} radio;
 
-/* A search that stalls falls behind too, but it soon catches up from the driver's queue. */
-static void watch_pace(pace *self, size_t count, double rate) {
+/* A stalled search also falls behind, so it gets time to catch up from the driver's queue. */
+static void check_rate(rate_check *self, size_t count, double rate) {
     const double allowed_lag = 0.25, crystal_error = 200e-6, time_to_catch_up = 1;
     const double now = seconds_now();
     if (self->started == 0)
@@ -65,7 +57,7 @@ static void watch_pace(pace *self, size_t count, double rate) {
         say("warning: the radio's samples are %.1f s behind the clock after %.1f s, so some are "
             "probably lost without a gap; lower sample_rate, or try `peaktag bench`",
             lag, elapsed);
-        self->retired = true;
+        self->disabled = true;
     }
 }
 
@@ -73,24 +65,24 @@ static void watch_pace(pace *self, size_t count, double rate) {
 static void mark_read(radio *own, peaktag *instance, int flags, int64_t time_ns) {
     const bool stamped = flags & SOAPY_SDR_HAS_TIME;
     const bool paused = own->burst_ended || (own->silence.said && own->has_given);
-    stamp_verdict verdict = {.gap = own->overflowed};
+    stamp_result result = {.gap = own->overflowed};
     if (stamped)
-        verdict = stamps_judge(&own->stamps, time_ns, own->overflowed);
+        result = stamps_check(&own->stamps, time_ns, own->overflowed);
     /* Only a stamp can show that nothing was lost in a pause. */
-    verdict.gap |= paused && !(stamped && stamps_are_believed(&own->stamps));
+    result.gap |= paused && !(stamped && stamps_are_trusted(&own->stamps));
     const uint32_t marks =
-        (verdict.gap ? PEAKTAG_MARK_GAP : 0) | (verdict.sets_time ? PEAKTAG_MARK_TIME : 0);
+        (result.gap ? PEAKTAG_MARK_GAP : 0) | (result.sets_time ? PEAKTAG_MARK_TIME : 0);
     if (marks)
         require(peaktag_mark_next(
-            instance, &(peaktag_mark){sizeof(peaktag_mark), marks, verdict.lost, time_ns}));
+            instance, &(peaktag_mark){sizeof(peaktag_mark), marks, result.lost, time_ns}));
 }
 
 static void note_samples(radio *own, size_t count, int flags) {
-    if (own->burst_ended || own->silence.said) /* that loss has its gap */
-        own->pace = (pace){.retired = own->pace.retired};
-    own->pace.retired |= own->overflowed;
-    if (!own->pace.retired && !stamps_are_believed(&own->stamps))
-        watch_pace(&own->pace, count, own->stamps.rate);
+    if (own->burst_ended || own->silence.said) /* that loss was reported as a gap */
+        own->rate_check = (rate_check){.disabled = own->rate_check.disabled};
+    own->rate_check.disabled |= own->overflowed;
+    if (!own->rate_check.disabled && !stamps_are_trusted(&own->stamps))
+        check_rate(&own->rate_check, count, own->stamps.rate);
     stamps_count(&own->stamps, count);
     own->silence = (silence){0};
     own->overflowed = false;
@@ -99,7 +91,7 @@ static void note_samples(radio *own, size_t count, int flags) {
 }
 
 /* Returns true once for each silence that lasts. An unplugged Airspy answers at once with nothing,
- * so the timeout is served here. */
+ * so this sleeps for the timeout. */
 static bool wait_in_silence(silence *self, double asked_at) {
     if (self->reads++ == 0)
         self->since = asked_at;
@@ -112,7 +104,7 @@ static bool wait_in_silence(silence *self, double asked_at) {
 }
 
 /* A newer USRP ends a burst before each overflow, so the stream is over only if nothing follows. */
-static void note_nothing(input *self, int code, double asked_at) {
+static void note_empty_read(input *self, int code, double asked_at) {
     radio *own = self->radio;
     const bool overflowed = code == SOAPY_SDR_OVERFLOW || code == SOAPY_SDR_CORRUPTION;
     const bool failed = code < 0 && code != SOAPY_SDR_TIMEOUT && !overflowed;
@@ -141,13 +133,13 @@ static size_t read_radio(input *self, peaktag *instance, void *space, size_t roo
         mark_read(own, instance, flags, time_ns);
         note_samples(own, (size_t)got, flags);
     } else {
-        note_nothing(self, got, asked_at);
+        note_empty_read(self, got, asked_at);
     }
     own->overflowed |= (flags & SOAPY_SDR_END_ABRUPT) != 0;
     return got > 0 ? (size_t)got : 0;
 }
 
-int64_t radio_feed(input *self, peaktag *instance, size_t most) {
+static int64_t feed_radio(input *self, peaktag *instance, size_t most) {
     radio *own = self->radio;
     void *space = NULL;
     size_t room = 0;
@@ -161,7 +153,7 @@ int64_t radio_feed(input *self, peaktag *instance, size_t most) {
         self->ended = true;
     else if (!own->waiting)
         own->waiting = read_radio(self, instance, space, min_u64(room, most));
-    /* A mark ends the loan but leaves its bytes. After many gaps the next loan has to wait. */
+    /* A mark cancels the reservation but keeps its samples. After many gaps, the next must wait. */
     if (own->waiting && peaktag_reserve(instance, &space, &room) == PEAKTAG_OK && room > 0) {
         require(peaktag_commit(instance, own->waiting));
         own->waiting = 0;
@@ -171,17 +163,17 @@ int64_t radio_feed(input *self, peaktag *instance, size_t most) {
     return 0;
 }
 
-void radio_stop(radio *own) {
+static void stop_radio(radio *own) {
     radio_restore_settings(); /* first, as an SDRplay takes them only while it streams */
     streams_close(own->setup.streams);
     SoapySDRDevice_unmake(own->setup.device);
     free(own);
 }
 
-radio *radio_start(const char *name, settings_options *settings) {
+input radio_input(const char *name, settings_options *settings) {
     radio *own = allocate(1, sizeof *own);
     own->setup = radio_open(name, settings);
     own->stamps = (radio_stamps){own->setup.rate, own->setup.may_count_bytes};
-    return own;
+    return (input){"the radio", .radio = own, .feed = feed_radio, .stop_radio = stop_radio};
 }
 #endif

@@ -9,7 +9,7 @@
 typedef struct change {
     receiver of;
     bool of_channel;
-    setting_text key, before;
+    short_text key, before;
     struct change *earlier;
 } change;
 
@@ -33,7 +33,7 @@ void radio_restore_settings(void) {
     pthread_mutex_unlock(&changes_lock);
 }
 
-/* The search may be slow to finish or be stuck on its output, and a second signal kills it. */
+/* Does not wait for the search, which may be slow or stuck until a second signal kills it. */
 static void *restore_when_interrupted(void *unused) {
     while (!input_is_interrupted())
         sleep_until(seconds_now() + 0.02);
@@ -41,44 +41,33 @@ static void *restore_when_interrupted(void *unused) {
     return unused;
 }
 
-static void arrange_restoring(void) {
-    if (atexit(radio_restore_settings) != 0)
-        exit_running("out of memory");
-    pthread_detach(start_thread(restore_when_interrupted, NULL));
-}
-
-/* The driver may not say, or may have taken the new value from its arguments as it opened. A switch
- * is then taken to have been off, as SDRplay's driver lists its bias tee as on by default. */
-static void read_before(change *self, const SoapySDRArgInfo *known, const char *value,
-                        bool is_argument) {
+/* The driver may not report the old value, or may have taken the new one from its arguments as it
+ * opened. A switch is then assumed to have been off: SDRplay lists its bias tee as on by default.
+ */
+static short_text read_before(const change *self, const SoapySDRArgInfo *known, const char *value,
+                              bool is_argument) {
     char *read = self->of_channel
                      ? SoapySDRDevice_readChannelSetting(self->of.device, SOAPY_SDR_RX,
                                                          self->of.number, self->key.text)
                      : SoapySDRDevice_readSetting(self->of.device, self->key.text);
     const bool is_told = read && *read && !(is_argument && strcmp(read, value) == 0);
     const bool is_switch = strcmp(value, "true") == 0 || strcmp(value, "false") == 0;
-    (void)snprintf(self->before.text, sizeof self->before.text, "%s",
-                   is_told                 ? read
-                   : is_switch             ? "false"
-                   : known && known->value ? known->value
-                                           : "");
+    const char *listed = known && known->value ? known->value : "";
+    const short_text before = formatted("%s", is_told ? read : is_switch ? "false" : listed);
     free(read);
+    return before;
 }
 
-static void make_change(change *made, const char *value) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, arrange_restoring);
+static void make_change(change made, const char *value) {
     pthread_mutex_lock(&changes_lock);
-    const int code = write_value(made, value);
-    const bool is_kept = code == 0 && *made->before.text && strcmp(made->before.text, value) != 0;
-    made->earlier = changes;
-    changes = is_kept ? made : changes;
+    const int code = write_value(&made, value);
+    made.earlier = changes;
+    if (code == 0 && *made.before.text && strcmp(made.before.text, value) != 0)
+        changes = memcpy(allocate(1, sizeof made), &made, sizeof made);
     pthread_mutex_unlock(&changes_lock);
     if (code != 0)
         exit_usage("the radio refuses %s=%s (%s); SoapySDRUtil --probe lists what it takes",
-                   made->key.text, value, SoapySDRDevice_lastError());
-    if (!is_kept)
-        free(made);
+                   made.key.text, value, SoapySDRDevice_lastError());
 }
 
 typedef struct {
@@ -93,7 +82,7 @@ static const SoapySDRArgInfo *find(setting_list list, const char *key) {
     return NULL;
 }
 
-/* Drivers take anything but "true", spelt just so, for false. */
+/* Drivers read anything but the exact word "true" as false. */
 static const char *flag_of(const char *key, const char *value) {
     if (strcasecmp(value, "true") == 0 || strcmp(value, "1") == 0)
         return "true";
@@ -117,10 +106,8 @@ static void write_setting(receiver own, setting_list of_device, setting_list of_
             key);
     else if (known->type == SOAPY_SDR_ARG_INFO_BOOL)
         value = flag_of(key, value);
-    change *made = allocate(1, sizeof *made);
-    *made = (change){own, known && !whole};
-    (void)snprintf(made->key.text, sizeof made->key.text, "%s", key);
-    read_before(made, known, value, is_argument);
+    change made = {own, known && !whole, formatted("%s", key)};
+    made.before = read_before(&made, known, value, is_argument);
     make_change(made, value);
 }
 
@@ -131,13 +118,18 @@ void radio_write_settings(receiver own, const settings_options *settings, const 
                                                             &of_channel.count);
     SoapySDRKwargs wanted = SoapySDRKwargs_fromString(setting_of(settings, "radio.settings").text);
     SoapySDRKwargs given = SoapySDRKwargs_fromString(arguments);
-    /* Merged first, so that power which an argument turns off is never on for a moment. */
+    /* Merge first, so that a bias tee which an argument turns off is never briefly on. */
     for (size_t i = 0; i < given.size; i++) {
         const char *key = given.keys[i];
         const bool is_setting =
             find(of_device, key) || find(of_channel, key) || SoapySDRKwargs_get(&wanted, key);
         if (is_setting && SoapySDRKwargs_set(&wanted, key, given.vals[i]) != 0)
             exit_running("out of memory");
+    }
+    if (own.number == 0) {
+        if (atexit(radio_restore_settings) != 0)
+            exit_running("out of memory");
+        pthread_detach(start_thread(restore_when_interrupted, NULL));
     }
     for (size_t i = 0; i < wanted.size; i++)
         write_setting(own, of_device, of_channel, wanted.keys[i], wanted.vals[i],

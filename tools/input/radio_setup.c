@@ -1,5 +1,5 @@
 /* Drivers clip, round or ignore what they cannot do, often without an error. So a rate, a frequency
- * or a gain is read back or held against what the driver lists. */
+ * or a gain is read back or checked against the ranges that the driver lists. */
 #ifdef HAVE_SOAPY
 #include "tools/input/radio_setup.h"
 
@@ -18,9 +18,9 @@ static void require_set(int code, const char *key, const char *value) {
                    value, SoapySDRDevice_lastError());
 }
 
-/* What a driver's ranges say of a value. One that lists none leaves nothing out. */
+/* A driver's listed ranges, compared with a value. An empty list excludes nothing. */
 typedef struct {
-    bool leaves_out;
+    bool excludes;
     bool is_fixed;  /* it has a few single values, and no others */
     char text[512]; /* "250000, 900001 to 3200000" */
 } listing;
@@ -29,7 +29,7 @@ typedef struct {
  * is a choice of handy ones: a HackRF lists twenty, and runs at any rate between them. */
 static listing look_up(double value, SoapySDRRange *ranges, size_t count) {
     enum { MOST_FIXED_RATES = 8 };
-    listing list = {.leaves_out = count > 0, .is_fixed = count <= MOST_FIXED_RATES};
+    listing list = {.excludes = count > 0, .is_fixed = count <= MOST_FIXED_RATES};
     for (size_t i = 0; i < count; i++) {
         const double least = ranges[i].minimum, most = ranges[i].maximum;
         const size_t used = strlen(list.text);
@@ -37,7 +37,7 @@ static listing look_up(double value, SoapySDRRange *ranges, size_t count) {
                        most > least ? "%s%.10g to %.10g" : "%s%.10g", i > 0 ? ", " : "", least,
                        most);
         list.is_fixed &= !(most > least);
-        list.leaves_out &= !(value >= least * (1 - ROUNDING) && value <= most * (1 + ROUNDING));
+        list.excludes &= !(value >= least * (1 - ROUNDING) && value <= most * (1 + ROUNDING));
     }
     free(ranges);
     return list;
@@ -57,20 +57,20 @@ static double set_rate(receiver own, const char *text) {
     SoapySDRRange *rates =
         SoapySDRDevice_getSampleRateRange(own.device, SOAPY_SDR_RX, own.number, &count);
     const listing listed = look_up(actual, rates, count);
-    if (listed.leaves_out && listed.is_fixed)
+    if (listed.excludes && listed.is_fixed)
         exit_usage("the radio has no sample_rate of %.10g; set one of %s", actual, listed.text);
-    if (listed.leaves_out)
+    if (listed.excludes)
         say("warning: the radio may not run at a sample_rate of %.10g; it lists %s", actual,
             listed.text);
     return actual;
 }
 
-/* SoapySDR's log takes no context. The thread keeps out what a driver's other threads log. */
-static _Thread_local setting_text logged_error;
+/* SoapySDR's log takes no context. This is per thread, to ignore the driver's other threads. */
+static _Thread_local short_text logged_error;
 
 static void keep_error(const SoapySDRLogLevel level, const char *message) {
     if (level <= SOAPY_SDR_ERROR)
-        (void)snprintf(logged_error.text, sizeof logged_error.text, "%s", message);
+        logged_error = formatted("%s", message);
     say("the radio's driver says: %s", message);
 }
 
@@ -102,7 +102,7 @@ static void check_frequency(receiver own, double asked, double rate) {
         say("warning: the radio is tuned to %.10g Hz, so a signal at radio.frequency shows at "
             "%+.10g Hz",
             actual, asked - actual);
-    else if (listed.leaves_out) /* some work beyond their range */
+    else if (listed.excludes) /* some work beyond their range */
         say("warning: the radio may not reach radio.frequency = %.10g; it lists %s", asked,
             listed.text);
 }
@@ -129,10 +129,10 @@ static void set_gain(receiver own, const char *text) {
 
 /* Sets the rate, the frequency, the gain and the antenna. Returns the rate that the radio has. */
 static double tune(receiver own, const settings_options *settings) {
-    const setting_text rate = setting_of(settings, "sample_rate"),
-                       frequency = setting_of(settings, "radio.frequency"),
-                       gain = setting_of(settings, "radio.gain"),
-                       antenna = setting_of(settings, "radio.antenna");
+    const short_text rate = setting_of(settings, "sample_rate"),
+                     frequency = setting_of(settings, "radio.frequency"),
+                     gain = setting_of(settings, "radio.gain"),
+                     antenna = setting_of(settings, "radio.antenna");
     if (!*rate.text || !*frequency.text)
         exit_usage("a radio needs sample_rate and radio.frequency; set both");
     const double actual_rate = set_rate(own, rate.text);
@@ -147,7 +147,7 @@ static double tune(receiver own, const settings_options *settings) {
 
 static const struct {
     const char *name;
-    double full_scale; /* that the library takes it to have; 0 where drivers' figures are unclear */
+    double full_scale; /* as the library assumes it; 0 where drivers' figures are unclear */
 } formats[] = {
     [FORMAT_CF32] = {SOAPY_SDR_CF32, 1}, [FORMAT_CI16] = {SOAPY_SDR_CS16, 32768},
     [FORMAT_CI8] = {SOAPY_SDR_CS8, 128}, [FORMAT_CU8] = {SOAPY_SDR_CU8, 0},
@@ -167,18 +167,17 @@ static sample_format format_called(const char *name) {
 static void open_stream(radio_setup *self, settings_options *settings) {
     double declared = 0;
     char *native = SoapySDRDevice_getNativeStreamFormat(self->device, SOAPY_SDR_RX, 0, &declared);
-    const setting_text format = setting_of(settings, "format");
+    const short_text format = setting_of(settings, "format");
     if (sample_type_named(format.text).packed_bits)
         exit_usage("a radio cannot give %s, which is for files and pipes; remove `format`",
                    format.text);
-    const sample_format given =
+    const sample_format given = self->given =
         *format.text ? format_of(sample_type_named(format.text)) : format_called(native);
     const bool is_native = native && strcmp(native, formats[given].name) == 0;
     free(native);
     const double usual = formats[given].full_scale;
     /* 127 and 32,767 are other ways to say the usual. */
     const bool differs = usual > 0 && declared > 0 && fabs(declared / usual - 1) > 0.01;
-    self->given = given;
     self->scale = is_native && differs ? (float)(1 / declared) : 0;
     self->streams = streams_open(self->device, formats[given].name, self->channels, self->rate);
     if (!self->streams)
@@ -205,17 +204,16 @@ static SoapySDRDevice *make_device(const char *driver, const char *more) {
 }
 
 radio_setup radio_open(const char *name, settings_options *settings) {
-    const setting_text driver = setting_of(settings, "radio.driver"),
-                       channels = setting_of(settings, "channels");
+    const short_text driver = setting_of(settings, "radio.driver");
     const char *arguments = strchr(name, ':') + 1;
     if (!*driver.text && !*arguments)
         exit_usage("%s needs a radio; set radio.driver, or write soapy:driver=NAME", name);
     radio_setup self = {.device = make_device(driver.text, arguments),
-                        .channels = max_u64(strtoul(channels.text, NULL, 10), 1)};
+                        .channels = (size_t)fmax(setting_number(settings, "channels"), 1)};
     const size_t has = max_u64(SoapySDRDevice_getNumChannels(self.device, SOAPY_SDR_RX), 1);
     if (self.channels > has)
-        exit_usage("the radio has %zu channel%s, and channels is %s; lower it", has,
-                   has == 1 ? "" : "s", channels.text);
+        exit_usage("the radio has %zu channel%s, and channels is %zu; lower it", has,
+                   has == 1 ? "" : "s", self.channels);
     for (receiver each = {self.device}; each.number < self.channels; each.number++) {
         /* Before tuning, as a setting such as direct sampling changes what can be tuned to. */
         radio_write_settings(each, settings, arguments);
@@ -239,10 +237,10 @@ static float value_at(const void *values, size_t value_bytes, size_t i) {
 void radio_rescale(const radio_setup *self, void *samples, size_t count) {
     if (self->scale == 0)
         return;
-    const size_t parts = format_is_real(self->given) ? 1 : 2;
-    const size_t value_bytes = format_bytes(self->given) / parts;
+    const size_t components = format_is_real(self->given) ? 1 : 2;
+    const size_t value_bytes = format_bytes(self->given) / components;
     /* From the end, so that no float lands on a value that is still to be read. */
-    for (size_t i = count * self->channels * parts; i-- > 0;) {
+    for (size_t i = count * self->channels * components; i-- > 0;) {
         const float value = value_at(samples, value_bytes, i) * self->scale;
         memcpy((float *)samples + i, &value, sizeof value);
     }

@@ -1,4 +1,4 @@
-/* Setting a radio up through SoapySDR, and checking that it did as it was told. */
+/* Sets a radio up through SoapySDR, and checks that each setting took effect. */
 #ifndef TOOLS_INPUT_RADIO_SETUP_H
 #define TOOLS_INPUT_RADIO_SETUP_H
 
@@ -12,11 +12,11 @@ typedef struct {
     double rate;          /* that the radio has */
     bool may_count_bytes; /* in its time stamps */
     sample_format given;  /* by the driver */
-    float scale; /* brings them to a full scale of 1, as floats; 0 if they stay as they are */
+    float scale; /* converts samples to floats with a full scale of 1; 0 for no conversion */
 } radio_setup;
 
-/* Exits if the radio cannot do what the settings ask. Its stream has its own format, unless they
- * name one, and they gain the format that radio_rescale() leaves. */
+/* Exits if the radio cannot do what the settings ask. The stream has the native format unless
+ * `format` is set. Sets `format` to what radio_rescale() produces. */
 radio_setup radio_open(const char *name, settings_options *settings);
 
 /* Works in place, in room for `count` samples of the settings' format. */

@@ -29,11 +29,10 @@ struct radio_streams {
 };
 
 static void close_all(radio_streams *self) {
-    for (stream *each = self->streams; each < self->streams + self->count; each++) {
-        if (each->handle && self->active)
+    for (stream *each = self->streams; each < self->streams + self->count && each->handle; each++) {
+        if (self->active)
             SoapySDRDevice_deactivateStream(self->device, each->handle, 0, 0);
-        if (each->handle)
-            SoapySDRDevice_closeStream(self->device, each->handle);
+        SoapySDRDevice_closeStream(self->device, each->handle);
         *each = (stream){0};
     }
     self->active = false;
@@ -59,8 +58,7 @@ radio_streams *streams_open(SoapySDRDevice *device, const char *format, size_t c
                             double rate) {
     radio_streams own = {device, format, rate, channels, SoapySDR_formatToSize(format), .count = 1};
     size_t opened = open_all(&own);
-    setting_text reason;
-    (void)snprintf(reason.text, sizeof reason.text, "%s", SoapySDRDevice_lastError());
+    const short_text reason = formatted("%s", SoapySDRDevice_lastError());
     if (opened == 0 && channels > 1) {
         own.count = channels;
         opened = open_all(&own);
@@ -130,7 +128,7 @@ static long long next_time_ns(const radio_streams *self, const stream *from) {
     return from->time_ns + llround((double)from->next * 1e9 / self->rate);
 }
 
-/* Drops what one stream has from before another's next sample. */
+/* Drops each stream's samples that are older than the latest stream's next one. */
 static void align_by_stamps(radio_streams *self) {
     long long latest_ns = next_time_ns(self, self->streams);
     for (const stream *each = self->streams; each < self->streams + self->count; each++)
@@ -169,18 +167,18 @@ int streams_read(radio_streams *self, void *space, size_t room, int *flags, long
         return SoapySDRDevice_readStream(self->device, self->streams->handle, &space, room, flags,
                                          time_ns, timeout_us);
     code = code == 0 ? refill(self, min_u64(room, BUFFER_SAMPLES), timeout_us) : code;
-    const bool is_blind = self->count > 1 && !are_stamped(self);
-    if (is_blind && (code == SOAPY_SDR_OVERFLOW || code == SOAPY_SDR_CORRUPTION)) {
+    const bool lacks_stamps = self->count > 1 && !are_stamped(self);
+    if (lacks_stamps && (code == SOAPY_SDR_OVERFLOW || code == SOAPY_SDR_CORRUPTION)) {
         close_all(self); /* each may have lost a different number, so all start again */
         return open_all(self) == self->count ? code : SOAPY_SDR_STREAM_ERROR;
     }
     if (code < 0)
         return code;
-    if (is_blind && !self->has_warned)
+    if (lacks_stamps && !self->has_warned)
         say("warning: the radio has a stream for each channel and no time stamps, so the channels "
             "are aligned by their first samples; check their delay on a common signal");
-    self->has_warned |= is_blind;
-    if (!is_blind)
+    self->has_warned |= lacks_stamps;
+    if (!lacks_stamps)
         align_by_stamps(self);
     return interleave(self, space, room, flags, time_ns);
 }

@@ -1,7 +1,6 @@
 #include "tools/picture/margin_trace.h"
 
 #include <math.h>
-#include <stdbool.h>
 
 enum { DEEPEST_DB = 60, LEAST_ROOM_DB = 3, OUTLIERS_IN = 20, RING_RADIUS = 4 };
 

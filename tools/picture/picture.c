@@ -1,8 +1,6 @@
 #include "tools/picture/picture.h"
 
 #include <math.h>
-#include <stdbool.h>
-#include <stdio.h>
 #include <string.h>
 
 cairo_t *picture_begin(cairo_surface_t *page) {
@@ -32,16 +30,24 @@ static bool is_writable(cairo_t *pen, const char *text) {
 }
 
 void picture_write(cairo_t *pen, double x, double y, double align, const char *text) {
-    char plain[512];
-    (void)snprintf(plain, sizeof plain, "%s", text);
-    for (char *at = plain; *at; at++)
+    short_text plain = formatted("%s", text);
+    for (char *at = plain.text; *at; at++)
         *at = *at & 0x80 ? '?' : *at;
-    if (strcmp(plain, text) != 0 && !is_writable(pen, text))
-        text = plain;
+    if (strcmp(plain.text, text) != 0 && !is_writable(pen, text))
+        text = plain.text;
     cairo_text_extents_t size;
     cairo_text_extents(pen, text, &size);
     cairo_move_to(pen, x - align * size.x_advance, y + 4.5);
     cairo_show_text(pen, text);
+}
+
+void picture_write_upwards(cairo_t *pen, double x, double y, double align, const char *text) {
+    cairo_save(pen);
+    cairo_translate(pen, x, y);
+    cairo_rotate(pen, -M_PI / 2);
+    cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
+    picture_write(pen, 0, 0, align, text);
+    cairo_restore(pen);
 }
 
 static double share_of(axis along, double value) {
@@ -58,15 +64,14 @@ static void draw_ticks(cairo_t *pen, axis along, double x, double y, double acro
     for (int i = 0; i < 12 && (ceil(along.from / step) + i) * step <= along.to; i++) {
         const double value = (ceil(along.from / step) + i) * step, share = share_of(along, value);
         const double at_x = round(x + share * across) + 0.5, at_y = round(y - share * up) + 0.5;
-        char text[32];
-        (void)snprintf(text, sizeof text, "%.9g", value + 0.0);
+        const short_text label = formatted("%.9g", value + 0.0);
         cairo_move_to(pen, at_x, at_y);
         cairo_rel_line_to(pen, across > 0 ? 0 : length, across > 0 ? length : 0);
         cairo_stroke(pen);
         if (across > 0)
-            picture_write(pen, at_x, at_y + 15, 0.5, text);
+            picture_write(pen, at_x, at_y + 15, 0.5, label.text);
         else
-            picture_write(pen, at_x + 1.6 * length, at_y, length < 0, text);
+            picture_write(pen, at_x + 1.6 * length, at_y, length < 0, label.text);
     }
 }
 
@@ -82,11 +87,7 @@ void picture_axes(cairo_t *pen, const panel *area) {
     }
     draw_ticks(pen, area->up, box.x - 1, bottom, 0, box.height, -5);
     picture_write(pen, box.x, box.y - 15, 0, area->title);
-    cairo_save(pen);
-    cairo_translate(pen, box.x - 80, box.y + box.height / 2);
-    cairo_rotate(pen, -M_PI / 2);
-    picture_write(pen, 0, 0, 0.5, area->up.label);
-    cairo_restore(pen);
+    picture_write_upwards(pen, box.x - 80, box.y + box.height / 2, 0.5, area->up.label);
 }
 
 void picture_use_trace_colour(cairo_t *pen) {
@@ -110,31 +111,6 @@ void picture_ring(cairo_t *pen, const panel *area, double across, double up, dou
     cairo_arc(pen, box.x + box.width * share_of(area->across, across),
               box.y + box.height * (1 - fmin(fmax(share_of(area->up, up), 0), 1)), radius, 0,
               2 * M_PI);
-}
-
-void picture_stroke_on_heat(cairo_t *pen) {
-    cairo_save(pen);
-    cairo_set_source_rgba(pen, 0, 0, 0, 0.6);
-    cairo_set_line_width(pen, 3);
-    cairo_stroke_preserve(pen);
-    cairo_restore(pen);
-    cairo_set_source_rgb(pen, 1, 1, 1);
-    cairo_stroke(pen);
-}
-
-void picture_trace(cairo_t *pen, const panel *area, const float *scores, const float *peaks,
-                   size_t count) {
-    picture_use_trace_colour(pen);
-    for (size_t i = 0; i < count; i++)
-        picture_bar(pen, area, i, count,
-                    round(area->box.height * fmin(share_of(area->up, scores[i]), 1)));
-    cairo_fill(pen);
-    picture_use_peak_colour(pen);
-    const double step = (area->across.to - area->across.from) / (double)count;
-    for (size_t i = 0; i < count; i++)
-        if (peaks[i] != 0)
-            picture_ring(pen, area, area->across.from + ((double)i + 0.5) * step, peaks[i], 4);
-    cairo_stroke(pen);
 }
 
 /* From dark blue through red to pale yellow, by amplitude, which shows the side lobes. */
@@ -172,7 +148,16 @@ void picture_to_decibels(float *scores, size_t count, double highest) {
     }
 }
 
-void picture_key(cairo_t *pen, const panel *area, double highest, bool in_decibels) {
+void picture_finish_heat(cairo_t *pen, const panel *area, double highest, bool in_decibels) {
+    cairo_save(pen); /* white with a dark edge shows on any colour */
+    cairo_set_source_rgba(pen, 0, 0, 0, 0.6);
+    cairo_set_line_width(pen, 3);
+    cairo_stroke_preserve(pen);
+    cairo_restore(pen);
+    cairo_set_source_rgb(pen, 1, 1, 1);
+    cairo_stroke(pen);
+    picture_axes(pen, area);
+
     enum { STEPS = 128 };
     float ramp[STEPS];
     for (int i = 0; i < STEPS; i++)

@@ -20,20 +20,11 @@ typedef struct {
 
     peaktag_view *view; /* or NULL */
     int open_code;      /* from peaktag_view_open() */
-    peaktag_view_setup rows;
     uint32_t reference;
-    const char *name;
-    size_t length;
     bool through_host;
     float *surface; /* for pictures that go through the host */
 
-    /* The picture on show. */
-    peaktag_picture picture;
-    float trace[SURFACE_COLUMNS];
-    double highest;
-    trail_columns trail;
-    axis decibels;
-    readings readings;
+    page_content shown;
 
     uint64_t painted;
     double rate; /* pictures per second, since `counted` were painted at `counted_at` */

@@ -45,7 +45,7 @@ static bool is_cuda_device(EGLDeviceEXT device, long number) {
 }
 
 void offscreen_open(int width, int height, const settings_options *settings) {
-    const setting_text wanted = setting_of(settings, "device");
+    const short_text wanted = setting_of(settings, "device");
     const PFNEGLQUERYDEVICESEXTPROC list =
         (PFNEGLQUERYDEVICESEXTPROC)eglGetProcAddress("eglQueryDevicesEXT");
     EGLDeviceEXT devices[MOST_DEVICES];

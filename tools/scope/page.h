@@ -9,20 +9,22 @@
 enum { PAGE_WIDTH = 1200, PAGE_HEIGHT = 680 };
 
 typedef struct {
-    const readings *readings;
-    const peaktag_info *info;
-    const peaktag_event *ranked;
+    readings readings;
+    peaktag_info info;
+    peaktag_event ranked[KEPT_PEAKS];
     size_t ranked_count;
 
-    const char *reference; /* of the surface */
-    const peaktag_view_setup *rows;
-    double row_hertz;               /* how tall a row is drawn */
-    const peaktag_picture *picture; /* with its trace */
-    size_t columns;                 /* in use */
-    double highest;                 /* the score at the top of the scales */
-    const trail_columns *trail;     /* or NULL, to show the picture's own trace */
-    axis decibels;                  /* the trail's axis */
-    const char *mode, *status;      /* for the title, and the bottom line */
+    const char *name; /* of the surface's reference */
+    peaktag_view_setup rows;
+    double row_hertz; /* how tall a row is drawn */
+    peaktag_picture picture;
+    float trace[SURFACE_COLUMNS]; /* the picture's; drawn if the readings have no trail */
+    size_t columns;               /* in use */
+    double highest;               /* the score at the top of the scales */
+    trail_columns trail;
+    axis decibels;     /* the trail's axis */
+    const char *mode;  /* for the title */
+    short_text status; /* the bottom line */
 } page_content;
 
 /* Returns the hole, in pixels from the top left. */

@@ -1,6 +1,5 @@
 #include "tools/scope/player.h"
 
-#include <errno.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -21,8 +20,7 @@ static uint64_t margins_apart(const player *self, dwell_shape dwell) {
                MIN(samples / LEAST_FRAMES, USUAL_FRAME) / dwell.count);
 }
 
-void player_open(player *self, char *const *names, size_t count, settings_options *settings) {
-    self->input = input_open(names, count, settings);
+void player_open(player *self, settings_options *settings) {
     self->readings.input = self->input.name;
     const dwell_shape dwell = dwell_shape_of(settings);
     const bool has_margins = margins_exist(settings);
@@ -55,15 +53,12 @@ static int64_t feed(player *self, double started) {
             return (int64_t)(STEP_SECONDS * 1e6);
         most = (uint64_t)fmin((double)most, due);
     }
-    return input_feed(&self->input, self->instance, most);
+    return self->input.feed(&self->input, self->instance, most);
 }
 
 int player_run(player *self) {
     peaktag_event events[EVENTS_AT_A_TIME];
-    peaktag_output out = {.size = sizeof out,
-                          .events = events,
-                          .max_events = EVENTS_AT_A_TIME,
-                          .event_size = sizeof *events};
+    peaktag_output out = output_for(events, EVENTS_AT_A_TIME);
     trail *margins = self->readings.trail;
     if (margins)
         margins_make_room(&out, self->info.channels);
@@ -96,12 +91,13 @@ int player_run(player *self) {
         }
     }
     free(out.margins);
-    if (code != PEAKTAG_END)
+    print_summary(&self->printer);
+    if (code == PEAKTAG_END)
+        input_say_warnings(&self->input, self->instance);
+    else
         input_interrupt();
-    errno = self->printer.error;
-    return finish_output(code < 0             ? report_failure(code)
-                         : self->input.failed ? EXIT_RUNNING
-                                              : EXIT_SUCCESS);
+    const int status = self->input.failed ? EXIT_RUNNING : EXIT_SUCCESS;
+    return print_finish(&self->printer, code < 0 ? report_failure(code) : status);
 }
 
 readings player_readings(player *self) {

@@ -1,7 +1,5 @@
 #include "tools/scope/readings.h"
 
-#include <stdlib.h>
-
 void readings_add(readings *self, const peaktag_output *out) {
     for (size_t i = 0; i < out->event_count; i++)
         if (out->events[i].reference)

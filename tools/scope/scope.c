@@ -92,7 +92,7 @@ static void note_followed(scope *self) {
     pthread_mutex_lock(&self->lock);
     if (self->controls.follows) {
         self->controls.reference = self->canvas->reference;
-        self->controls.channel = self->canvas->rows.channel;
+        self->controls.channel = self->canvas->shown.rows.channel;
     }
     pthread_mutex_unlock(&self->lock);
 }
@@ -153,11 +153,10 @@ static void await_drawing(scope *self, pthread_t drawing) {
 /* Runs until the window is closed or the input is interrupted. No thread waits for another: this
  * one takes the keys, one draws, and one plays the stream. */
 static int run_window(scope *self) {
-    char title[300];
-    (void)snprintf(title, sizeof title, "peaktag: %s", self->stream.input.name);
+    const short_text title = formatted("peaktag: %s", self->stream.input.name);
     self->controls.hint =
         "← → reference     ↑ ↓ channel     F follow the strongest     Space hold     Q quit";
-    self->glfw = open_glfw(title, self->controls.width, self->controls.height);
+    self->glfw = open_glfw(title.text, self->controls.width, self->controls.height);
     glfwSetWindowUserPointer(self->glfw, self);
     glfwSetKeyCallback(self->glfw, take_key);
     glfwSetFramebufferSizeCallback(self->glfw, take_size);
@@ -185,7 +184,7 @@ static int take_snapshot(scope *self) {
         canvas_draw(drawn, &self->stream.readings, &self->controls);
         if (drawn->painted == 0 && drawn->view)
             say("warning: the surface is empty, as the input ends with too few samples for \"%s\"",
-                drawn->name);
+                drawn->shown.name);
         cairo_surface_t *image = renderer_read(&drawn->renderer);
         if (cairo_surface_write_to_png(image, self->snapshot) != CAIRO_STATUS_SUCCESS) {
             say("%s: cannot write the snapshot (%m); check the path and the disk", self->snapshot);
@@ -210,9 +209,9 @@ static void choose_reference(scope *self) {
                    self->controls.channel, info->channels);
 }
 
-static int show(scope *self, char *const *names, size_t count) {
+static int show(scope *self) {
     player *stream = &self->stream;
-    player_open(stream, names, count, &self->settings);
+    player_open(stream, &self->settings);
     choose_reference(self);
     if (self->snapshot)
         output_claim_picture("--snapshot", self->snapshot);
@@ -250,13 +249,10 @@ static int run(int argc, char **argv) {
         default: self.stream.printer.style = print_style_named(optarg);
         }
     }
-    if (optind == argc)
-        exit_usage(
-            "scope takes one recording or several, - for stdin, or soapy: for a radio; see peaktag "
-            "scope --help");
     if (self.snapshot && !has_ending(self.snapshot, ".png"))
         exit_usage("--snapshot cannot write \"%s\"; end the name in .png", self.snapshot);
-    return show(&self, argv + optind, (size_t)(argc - optind));
+    self.stream.input = input_open(argc, argv, &self.settings);
+    return show(&self);
 }
 #endif
 
@@ -269,7 +265,7 @@ const command scope_command = {
     "  --channel NUMBER     and this channel, from 0\n"
     "  --speed FACTOR       play a file at this times its sample rate; in a window, by default 1\n"
     "  --count SAMPLES      end the input after this many\n"
-    "  --print STYLE        table (on a terminal), jsonl (elsewhere) or csv\n",
+    "  --print STYLE        table (on a terminal), jsonl (elsewhere), csv or summary\n",
     (const struct option[]){{"snapshot", required_argument, NULL, OPTION_SNAPSHOT},
                             {"reference", required_argument, NULL, OPTION_REFERENCE},
                             {"channel", required_argument, NULL, OPTION_CHANNEL},
