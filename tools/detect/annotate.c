@@ -88,15 +88,15 @@ static FILE *open_store(const annotator *self) {
     return file;
 }
 
-annotator *annotate_begin(const input *from, peaktag *instance, const peaktag_info *info,
-                          const settings_options *settings) {
-    if (!from->info.data_path || strcmp(info->report, "peaks") != 0)
+annotator *annotate_begin(const input *from, peaktag *instance, const settings_options *settings) {
+    const peaktag_info info = info_of(instance);
+    if (!from->info.data_path || strcmp(info.report, "peaks") != 0)
         exit_usage("--annotate needs report = \"peaks\" and a file; save a stream, or unpack an "
                    "archive, first");
     annotator *self = allocate(1, sizeof *self);
-    *self = (annotator){from, info->sample_rate, (uint64_t)setting_number(settings, "spacing"),
+    *self = (annotator){from, info.sample_rate, (uint64_t)setting_number(settings, "spacing"),
                         .lengths = json_object()};
-    for (uint32_t i = 0; i < info->references; i++) {
+    for (uint32_t i = 0; i < info.references; i++) {
         const peaktag_reference each = reference_at(instance, i);
         json_object_set_new(self->lengths, each.name, json_integer((json_int_t)each.length));
     }
@@ -129,7 +129,7 @@ void annotate_add(annotator *self, const peaktag_event *peak) {
 }
 
 /* Runs on slices of one file may finish together, so each rereads the metadata under a lock. */
-int annotate_finish(annotator *self) {
+bool annotate_finish(annotator *self) {
     const int lock = open(self->from->info.data_path, O_RDONLY | O_CLOEXEC);
     flock(lock, LOCK_EX);
     metadata old = load_metadata(self);
@@ -147,5 +147,5 @@ int annotate_finish(annotator *self) {
     json_decref(self->lengths);
     (void)fclose(self->marks.file);
     free(self);
-    return written ? EXIT_SUCCESS : EXIT_RUNNING;
+    return written;
 }

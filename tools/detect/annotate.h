@@ -8,11 +8,10 @@
 typedef struct annotator annotator;
 
 /* Exits, before any search is wasted, if this input cannot be annotated. */
-annotator *annotate_begin(const input *from, peaktag *instance, const peaktag_info *info,
-                          const settings_options *settings);
+annotator *annotate_begin(const input *from, peaktag *instance, const settings_options *settings);
 /* The instance must stay open until annotate_finish(). */
 void annotate_add(annotator *self, const peaktag_event *peak);
-/* Replaces the file in one step. Returns the exit status. */
-int annotate_finish(annotator *self);
+/* Replaces the file in one step. Returns false, having said why, if that fails. */
+bool annotate_finish(annotator *self);
 
 #endif

@@ -144,12 +144,6 @@ static bool write_samples(burst_file *self, const void *samples, size_t count) {
     return self->data >= 0;
 }
 
-/* Until the first burst is there, the metadata says that there are no samples. */
-static bool announce_samples(burst_file *self) {
-    return json_object_del(self->meta.global, "core:metadata_only") != 0 ||
-           growing_rewrite(&self->meta, true);
-}
-
 static void say_failure(burst_file *self) {
     if (!self->failed)
         say("%s: cannot write any more bursts (%m), and keeps those so far; check the disk",
@@ -158,7 +152,7 @@ static void say_failure(burst_file *self) {
 }
 
 /* In this order, a kill leaves no samples under the wrong capture, and no annotation without its
- * samples. A burst that cannot be written whole is taken back. */
+ * samples. The first burst ends core:metadata_only. One that is not written whole is removed. */
 bool burst_file_add(burst_file *self, const peaktag_output *out, size_t number) {
     const peaktag_event peak = input_restate(self->from, out->events[number]);
     if (peak.burst_length == 0 || self->failed)
@@ -169,7 +163,8 @@ bool burst_file_add(burst_file *self, const peaktag_output *out, size_t number) 
                                 "core:frequency", centre != 0 ? json_real(centre) : NULL);
     const bool begun = growing_append(&self->meta, LIST_CAPTURES, capture);
     if (begun && write_samples(self, out->bursts + 2 * number * self->length, peak.burst_length) &&
-        announce_samples(self) &&
+        (json_object_del(self->meta.global, "core:metadata_only") != 0 ||
+         growing_rewrite(&self->meta, true)) &&
         growing_append(&self->meta, LIST_ANNOTATIONS, annotation_of(self, &peak, centre))) {
         self->written += peak.burst_length;
         return true;
@@ -182,7 +177,7 @@ bool burst_file_add(burst_file *self, const peaktag_output *out, size_t number) 
 }
 
 /* The last rewrite only removes the padding, so the file is still valid if it fails. */
-int burst_file_finish(burst_file *self) {
+bool burst_file_finish(burst_file *self) {
     if (self->data >= 0 && close(self->data) != 0)
         say_failure(self);
     if (self->written > 0)
@@ -191,8 +186,8 @@ int burst_file_finish(burst_file *self) {
         (void)remove_samples(self);
     if (fclose(self->meta.file) != 0)
         say_failure(self);
-    const int status = self->failed ? EXIT_RUNNING : EXIT_SUCCESS;
+    const bool written = !self->failed;
     json_decref(self->meta.global);
     free(self);
-    return status;
+    return written;
 }

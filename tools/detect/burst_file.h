@@ -19,7 +19,7 @@ void burst_file_make_room(const burst_file *self, peaktag_output *out);
  * more can be written. */
 bool burst_file_add(burst_file *self, const peaktag_output *out, size_t number);
 
-/* Returns the exit status. */
-int burst_file_finish(burst_file *self);
+/* Returns false if any burst could not be written. */
+bool burst_file_finish(burst_file *self);
 
 #endif

@@ -94,15 +94,8 @@ static void search_around(const peaktag_event *peak, uint64_t reach, input *from
     peaktag_close(instance);
 }
 
-static bool is_empty(score_grid grid, size_t column) {
-    for (size_t row = 0; row < grid.rows; row++)
-        if (grid.scores[row * grid.pitch + column] > 0)
-            return false;
-    return true;
-}
-
 static double highest_in(score_grid grid) {
-    double highest = 1e-15;
+    double highest = 0;
     for (size_t row = 0; row < grid.rows; row++)
         highest = fmax(highest, picture_highest(grid.scores + row * grid.pitch, grid.columns));
     return highest;
@@ -118,9 +111,11 @@ static void draw_surface(cairo_t *pen, cairo_rectangle_t box, const peaktag_even
     /* A dwell has no lags outside its first period. */
     uint64_t first = centre - min_u64(centre, reach),
              last = min_u64(centre + reach, found->lags - 1);
-    while (first < centre && is_empty(grid, first))
+    while (first < centre &&
+           highest_in((score_grid){grid.scores + first, 1, grid.rows, grid.pitch}) == 0)
         first++;
-    while (last > centre && is_empty(grid, last))
+    while (last > centre &&
+           highest_in((score_grid){grid.scores + last, 1, grid.rows, grid.pitch}) == 0)
         last--;
     grid.scores += first;
     grid.columns = last - first + 1;
@@ -130,7 +125,7 @@ static void draw_surface(cairo_t *pen, cairo_rectangle_t box, const peaktag_even
                   NAME_BYTES, peak->reference, strlen(peak->reference) > NAME_BYTES ? "..." : "",
                   peak->offset, peak->peak_snr_db);
     const double left = (double)first - (double)centre - 0.5,
-                 bottom = found->lowest - found->step / 2, highest = highest_in(grid);
+                 bottom = found->lowest - found->step / 2, highest = fmax(highest_in(grid), 1e-15);
     const panel area = {box,
                         {"lag from the peak (samples)", left, left + (double)grid.columns},
                         {"carrier offset (Hz)", bottom, bottom + found->frequencies * found->step},

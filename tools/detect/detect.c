@@ -165,17 +165,6 @@ static void summarise(detect_run *self) {
         seconds, info.backend);
 }
 
-static int conclude(detect_run *self) {
-    summarise(self);
-    int status = self->input.failed ? EXIT_RUNNING : EXIT_SUCCESS;
-    if (self->annotates && annotate_finish(self->annotator) != EXIT_SUCCESS)
-        status = EXIT_RUNNING;
-    if (self->plot && plot_finish(self->plot, &self->input, self->instance, &self->settings,
-                                  &self->printer.found) != EXIT_SUCCESS)
-        status = EXIT_RUNNING;
-    return status;
-}
-
 static int detect(detect_run *self) {
     if (self->annotates && self->input.info.recordings > 1)
         exit_usage("--annotate describes one recording, and several are given; leave it out");
@@ -187,8 +176,7 @@ static int detect(detect_run *self) {
     if (self->sliced)
         seek_slice(self);
     if (self->annotates)
-        self->annotator =
-            annotate_begin(&self->input, self->instance, &self->info, &self->settings);
+        self->annotator = annotate_begin(&self->input, self->instance, &self->settings);
     if (self->bursts_path)
         self->bursts =
             burst_file_begin(self->bursts_path, &self->input, &self->info, &self->settings);
@@ -197,14 +185,18 @@ static int detect(detect_run *self) {
     print_begin(&self->printer, &self->info);
     const int code = search(self);
     print_summary(&self->printer);
-    int status = code < 0              ? report_failure(code)
-                 : code == PEAKTAG_END ? conclude(self)
-                                       : EXIT_SUCCESS;
+    int status = code < 0 ? report_failure(code) : EXIT_SUCCESS;
+    bool failed = false;
+    if (code == PEAKTAG_END) {
+        summarise(self);
+        failed = self->input.failed;
+        failed |= self->annotates && !annotate_finish(self->annotator);
+        failed |= self->plot && !plot_finish(self->plot, self->instance, &self->printer.found);
+    }
     if (code < 0 && (self->annotates || self->plot))
         say("the search did not finish, so no annotations or plot are written");
-    if (self->bursts && burst_file_finish(self->bursts) != EXIT_SUCCESS)
-        status = EXIT_RUNNING;
-    status = print_finish(&self->printer, status);
+    failed |= self->bursts && !burst_file_finish(self->bursts);
+    status = print_finish(&self->printer, failed ? EXIT_RUNNING : status);
     input_close(&self->input);
     peaktag_close(self->instance);
     return status;

@@ -56,9 +56,9 @@ bool growing_rewrite(growing_metadata *self, bool with_room) {
     const bool written =
         draft_commit(&self->name, out && write_all(self, with_room, lists, out) ? out : NULL);
     const int reason = errno;
-    FILE *spent = written ? self->file : out;
-    if (spent)
-        (void)fclose(spent);
+    FILE *unused = written ? self->file : out;
+    if (unused)
+        (void)fclose(unused);
     if (written) {
         self->file = out;
         memcpy(self->lists, lists, sizeof lists);
@@ -67,7 +67,7 @@ bool growing_rewrite(growing_metadata *self, bool with_room) {
     return written;
 }
 
-/* Where that many bytes can go, so as not to cross into another page. */
+/* The first offset in the blanks at which `length` bytes lie within one page. */
 static off_t place_for(const growing_list *list, size_t length) {
     const off_t left = PAGE - list->blanks % PAGE;
     return list->blanks + ((off_t)length > left ? left : 0);

@@ -21,7 +21,8 @@ enum { MARGIN, PEAK, GAP, DWELL_START, LAYERS };
  * over its whole length, so one position stands for dwell.count samples. */
 struct plot {
     const char *path;
-    const input *from;
+    input *from;
+    const settings_options *settings;
     uint64_t start, count; /* of the slice, as places */
     dwell_shape dwell;
     bool closes_gaps; /* positions follow places in the file, not indices */
@@ -40,7 +41,7 @@ static uint64_t index_at(const input *from, uint64_t place) {
     return segment.index + (place - segment.position);
 }
 
-plot *plot_begin(const char *path, const input *from, uint64_t start, uint64_t count,
+plot *plot_begin(const char *path, input *from, uint64_t start, uint64_t count,
                  settings_options *settings) {
     if (!has_ending(path, ".png") && !has_ending(path, ".svg"))
         exit_usage("--plot cannot write \"%s\"; end the name in .png or .svg", path);
@@ -51,7 +52,7 @@ plot *plot_begin(const char *path, const input *from, uint64_t start, uint64_t c
     if (from->file)
         count = min_u64(count, from->info.samples - min_u64(start, from->info.samples));
     plot *self = allocate(1, sizeof *self);
-    *self = (plot){path, from, start, count, dwell_shape_of(settings)};
+    *self = (plot){path, from, settings, start, count, dwell_shape_of(settings)};
     self->closes_gaps = from->file && count > 0 &&
                         index_at(from, start + count - 1) / 2 > index_at(from, start) / 2 + count;
     margins_ask(settings, count / self->dwell.count / LEAST_FRAMES);
@@ -176,7 +177,7 @@ static void shade(cairo_t *pen, const panel *area, const float *marks, size_t co
     cairo_fill(pen);
 }
 
-static void draw_margins(plot *self, cairo_t *pen, cairo_rectangle_t box, const char *name,
+static void draw_margins(plot *self, cairo_t *pen, cairo_rectangle_t box,
                          const peaktag_info *info) {
     const uint64_t column_lags = max_u64(self->column_lags, 1);
     const size_t used = max_u64(divide_up(self->end - self->first, column_lags), 1);
@@ -190,7 +191,7 @@ static void draw_margins(plot *self, cairo_t *pen, cairo_rectangle_t box, const 
     const short_text gaps =
         formatted(", and %" PRIu64 " gap%s in grey", self->gaps, self->gaps == 1 ? "" : "s");
     const short_text title =
-        formatted("%.80s: %" PRIu64 " peak%s%s%s", basename(name), self->peaks,
+        formatted("%.80s: %" PRIu64 " peak%s%s%s", basename(self->from->name), self->peaks,
                   self->peaks == 1 ? "" : "s", self->gaps > 0 ? gaps.text : "",
                   info->samples < info->shortest ? ", as it is too short to search" : "");
     const panel area = {box, axis_across(self, used * column_lags, info->sample_rate, &label),
@@ -209,21 +210,20 @@ static cairo_rectangle_t box_in(double top, double height) {
     return (cairo_rectangle_t){90, top + 40, WIDTH - 190, height - 95};
 }
 
-int plot_finish(plot *self, input *from, peaktag *instance, const settings_options *settings,
-                const tally *found) {
+bool plot_finish(plot *self, peaktag *instance, const tally *found) {
     const peaktag_info info = info_of(instance);
-    const bool svg = has_ending(self->path, ".svg"), surface = from->file && self->peaks > 0;
+    const bool svg = has_ending(self->path, ".svg"), surface = self->from->file && self->peaks > 0;
     const int above_bars = TRACE_HEIGHT + (surface ? SURFACE_HEIGHT : 0);
     const int height = above_bars + (info.references > 1 ? BARS_HEIGHT : 0);
     cairo_surface_t *page = svg ? cairo_svg_surface_create(self->path, WIDTH, height)
                                 : cairo_image_surface_create(CAIRO_FORMAT_RGB24, WIDTH, height);
     cairo_t *pen = picture_begin(page);
-    draw_margins(self, pen, box_in(0, TRACE_HEIGHT), from->name, &info);
+    draw_margins(self, pen, box_in(0, TRACE_HEIGHT), &info);
+    const cairo_rectangle_t middle = box_in(TRACE_HEIGHT, SURFACE_HEIGHT);
     if (surface && self->strongest.has_delay)
-        delay_map_draw(pen, box_in(TRACE_HEIGHT, SURFACE_HEIGHT), &self->strongest, from, settings);
+        delay_map_draw(pen, middle, &self->strongest, self->from, self->settings);
     else if (surface)
-        close_up_draw(pen, box_in(TRACE_HEIGHT, SURFACE_HEIGHT), &self->strongest, from, instance,
-                      settings);
+        close_up_draw(pen, middle, &self->strongest, self->from, instance, self->settings);
     if (info.references > 1)
         bars_draw(pen, box_in(above_bars, BARS_HEIGHT - 15), found, instance,
                   self->dwell.period > 0);
@@ -235,5 +235,5 @@ int plot_finish(plot *self, input *from, peaktag *instance, const settings_optio
         say("%s: cannot write the plot (%m); check the path and the disk", self->path);
     cairo_surface_destroy(page);
     free(self);
-    return written ? EXIT_SUCCESS : EXIT_RUNNING;
+    return written;
 }

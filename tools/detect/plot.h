@@ -7,16 +7,15 @@
 
 typedef struct plot plot;
 
-/* Adds the settings that it needs for a search of `count` samples from the place `start`, or of as
+/* Adds the settings that it needs for a search of `count` samples from position `start`, or of as
  * many as there are. Exits if the path or the settings do not allow a plot. */
-plot *plot_begin(const char *path, const input *from, uint64_t start, uint64_t count,
+plot *plot_begin(const char *path, input *from, uint64_t start, uint64_t count,
                  settings_options *settings);
 
 /* Takes a pull's events, and the margins of those of its samples that are in the slice. */
 void plot_add(plot *self, const peaktag_info *info, const peaktag_output *out);
 
-/* Reads the strongest peak's samples again, if they are in a file. Returns the exit status. */
-int plot_finish(plot *self, input *from, peaktag *instance, const settings_options *settings,
-                const tally *found);
+/* Reads the strongest peak's samples again, if they are in a file. Returns false on failure. */
+bool plot_finish(plot *self, peaktag *instance, const tally *found);
 
 #endif

@@ -9,7 +9,6 @@ input radio_input(const char *name, settings_options *settings) {
         name);
 }
 #else
-#include "tools/input/radio_settings.h"
 #include "tools/input/radio_setup.h"
 #include "tools/input/radio_stamps.h"
 

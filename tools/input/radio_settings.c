@@ -1,9 +1,9 @@
+/* A driver's own settings, such as a bias tee. A radio may keep them after the process ends, so
+ * they are restored when it is closed, at a signal to stop, and at exit() after an error. */
 #ifdef HAVE_SOAPY
-#include "tools/input/radio_settings.h"
-
 #include <string.h>
 
-#include "tools/input/input.h"
+#include "tools/input/radio_setup.h"
 
 /* A setting that has been written, and its value before. */
 typedef struct change {

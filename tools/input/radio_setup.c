@@ -8,8 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "tools/input/radio_settings.h"
-
 #define ROUNDING 1e-6 /* of a rate or a frequency: less than a radio's crystal is off */
 
 static void require_set(int code, const char *key, const char *value) {
@@ -75,19 +73,17 @@ static void keep_error(const SoapySDRLogLevel level, const char *message) {
 }
 
 /* A HackRF only logs a tune that fails, and then echoes the frequency that was asked for. */
-static void set_frequency(receiver own, const char *text) {
+static void set_frequency(receiver own, const char *text, double rate) {
+    const double asked = strtod(text, NULL);
     SoapySDR_registerLogHandler(keep_error);
-    const int code =
-        SoapySDRDevice_setFrequency(own.device, SOAPY_SDR_RX, own.number, strtod(text, NULL), NULL);
+    const int code = SoapySDRDevice_setFrequency(own.device, SOAPY_SDR_RX, own.number, asked, NULL);
     SoapySDR_registerLogHandler(NULL);
     require_set(code, "radio.frequency", text);
     if (*logged_error.text)
         exit_usage("the radio failed to tune to radio.frequency = %s (%s); SoapySDRUtil --probe "
                    "lists its range",
                    text, logged_error.text);
-}
 
-static void check_frequency(receiver own, double asked, double rate) {
     size_t count = 0;
     SoapySDRRange *ranges =
         SoapySDRDevice_getFrequencyRange(own.device, SOAPY_SDR_RX, own.number, &count);
@@ -136,8 +132,7 @@ static double tune(receiver own, const settings_options *settings) {
     if (!*rate.text || !*frequency.text)
         exit_usage("a radio needs sample_rate and radio.frequency; set both");
     const double actual_rate = set_rate(own, rate.text);
-    set_frequency(own, frequency.text);
-    check_frequency(own, strtod(frequency.text, NULL), actual_rate);
+    set_frequency(own, frequency.text, actual_rate);
     set_gain(own, gain.text);
     if (*antenna.text)
         require_set(SoapySDRDevice_setAntenna(own.device, SOAPY_SDR_RX, own.number, antenna.text),

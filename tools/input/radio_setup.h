@@ -22,4 +22,15 @@ radio_setup radio_open(const char *name, settings_options *settings);
 /* Works in place, in room for `count` samples of the settings' format. */
 void radio_rescale(const radio_setup *self, void *samples, size_t count);
 
+/* One of the radio's receive channels. */
+typedef struct {
+    SoapySDRDevice *device;
+    size_t number;
+} receiver;
+
+/* Writes `radio.settings` and any settings among the arguments after "soapy:", or exits. */
+void radio_write_settings(receiver own, const settings_options *settings, const char *arguments);
+/* Any thread may call it, any number of times. */
+void radio_restore_settings(void);
+
 #endif

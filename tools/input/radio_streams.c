@@ -4,6 +4,7 @@
 #include <SoapySDR/Formats.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "tools/input/input.h"
 
@@ -130,9 +131,9 @@ static long long next_time_ns(const radio_streams *self, const stream *from) {
 
 /* Drops each stream's samples that are older than the latest stream's next one. */
 static void align_by_stamps(radio_streams *self) {
-    long long latest_ns = next_time_ns(self, self->streams);
+    long long latest_ns = LLONG_MIN;
     for (const stream *each = self->streams; each < self->streams + self->count; each++)
-        latest_ns = next_time_ns(self, each) > latest_ns ? next_time_ns(self, each) : latest_ns;
+        latest_ns = MAX(latest_ns, next_time_ns(self, each));
     for (stream *each = self->streams; each < self->streams + self->count; each++) {
         const double early = (double)(latest_ns - next_time_ns(self, each)) * 1e-9 * self->rate;
         each->next += (size_t)fmin(round(early), (double)(each->count - each->next));

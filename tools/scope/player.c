@@ -20,7 +20,8 @@ static uint64_t margins_apart(const player *self, dwell_shape dwell) {
                MIN(samples / LEAST_FRAMES, USUAL_FRAME) / dwell.count);
 }
 
-void player_open(player *self, settings_options *settings) {
+void player_open(player *self, int argc, char **argv, settings_options *settings) {
+    self->input = input_open(argc, argv, settings);
     self->readings.input = self->input.name;
     const dwell_shape dwell = dwell_shape_of(settings);
     const bool has_margins = margins_exist(settings);
@@ -33,7 +34,7 @@ void player_open(player *self, settings_options *settings) {
 }
 
 void player_close(player *self) {
-    trail_close(self->readings.trail);
+    free(self->readings.trail);
     input_close(&self->input);
     peaktag_close(self->instance);
 }

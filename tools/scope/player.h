@@ -19,8 +19,8 @@ typedef struct {
     readings readings;
 } player;
 
-/* Opens the instance for `input`. It gives margins if it has a threshold; or exits. */
-void player_open(player *self, settings_options *settings);
+/* Opens the input and its instance, which gives margins if it has a threshold; or exits. */
+void player_open(player *self, int argc, char **argv, settings_options *settings);
 void player_close(player *self);
 
 /* Plays to the end, or until the input is interrupted. Returns the exit status. */

@@ -33,7 +33,6 @@ static int run(int argc, char **argv) {
 typedef struct {
     settings_options settings;
     const char *snapshot, *reference;
-    double speed; /* 0 if it is not given */
     player stream;
     int status; /* of the stream */
     GLFWwindow *glfw;
@@ -72,11 +71,9 @@ static void take_key(GLFWwindow *glfw, int key, int scancode, int action, int mo
     pthread_mutex_unlock(&self->lock);
 }
 
-static void take_size(GLFWwindow *glfw, int width, int height) {
-    scope *self = glfwGetWindowUserPointer(glfw);
+static void take_size(scope *self) {
     pthread_mutex_lock(&self->lock);
-    self->controls.width = width;
-    self->controls.height = height;
+    glfwGetFramebufferSize(self->glfw, &self->controls.width, &self->controls.height);
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -159,14 +156,13 @@ static int run_window(scope *self) {
     self->glfw = open_glfw(title.text, self->controls.width, self->controls.height);
     glfwSetWindowUserPointer(self->glfw, self);
     glfwSetKeyCallback(self->glfw, take_key);
-    glfwSetFramebufferSizeCallback(self->glfw, take_size);
-    glfwGetFramebufferSize(self->glfw, &self->controls.width, &self->controls.height);
+    take_size(self);
     glfwMakeContextCurrent(self->glfw);
     self->canvas = canvas_open(self->stream.instance);
     glfwMakeContextCurrent(NULL);
 
     const pthread_t drawing = start_thread(draw, self), playing = start_thread(play, self);
-    while (!input_is_interrupted() && !glfwWindowShouldClose(self->glfw))
+    for (; !input_is_interrupted() && !glfwWindowShouldClose(self->glfw); take_size(self))
         glfwWaitEventsTimeout(0.1);
     input_interrupt();
     pthread_join(playing, NULL);
@@ -209,21 +205,6 @@ static void choose_reference(scope *self) {
                    self->controls.channel, info->channels);
 }
 
-static int show(scope *self) {
-    player *stream = &self->stream;
-    player_open(stream, &self->settings);
-    choose_reference(self);
-    if (self->snapshot)
-        output_claim_picture("--snapshot", self->snapshot);
-    if (self->speed > 0 && !stream->input.file)
-        exit_usage("--speed needs a file, and %s is not one", stream->input.name);
-    stream->speed = self->speed == 0 && stream->input.file && !self->snapshot ? 1 : self->speed;
-    say_fallback(&stream->info);
-    const int status = self->snapshot ? take_snapshot(self) : run_window(self);
-    player_close(stream);
-    return status;
-}
-
 static double speed_from(const char *text) {
     char *end = NULL;
     const double speed = strtod(text, &end);
@@ -244,15 +225,26 @@ static int run(int argc, char **argv) {
         case OPTION_CHANNEL:
             self.controls.channel = (uint32_t)option_count("--channel", optarg, 0, 63);
             break;
-        case OPTION_SPEED: self.speed = speed_from(optarg); break;
+        case OPTION_SPEED: self.stream.speed = speed_from(optarg); break;
         case OPTION_COUNT: self.stream.count = option_count("--count", optarg, 1, 9e15); break;
         default: self.stream.printer.style = print_style_named(optarg);
         }
     }
     if (self.snapshot && !has_ending(self.snapshot, ".png"))
         exit_usage("--snapshot cannot write \"%s\"; end the name in .png", self.snapshot);
-    self.stream.input = input_open(argc, argv, &self.settings);
-    return show(&self);
+    player *stream = &self.stream;
+    player_open(stream, argc, argv, &self.settings);
+    choose_reference(&self);
+    if (self.snapshot)
+        output_claim_picture("--snapshot", self.snapshot);
+    if (stream->speed > 0 && !stream->input.file)
+        exit_usage("--speed needs a file, and %s is not one", stream->input.name);
+    if (stream->speed == 0 && stream->input.file && !self.snapshot)
+        stream->speed = 1;
+    say_fallback(&stream->info);
+    const int status = self.snapshot ? take_snapshot(&self) : run_window(&self);
+    player_close(stream);
+    return status;
 }
 #endif
 

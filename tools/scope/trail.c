@@ -7,6 +7,7 @@
 
 /* The stream goes on while a picture is painted, so there is room for many pictures' marks. */
 enum { MARKS_IN_A_SPAN = 4 * SURFACE_COLUMNS, ALL_MARKS = 1 << 18, LEAST_MARKS = 1 << 14 };
+enum { MOST_CHANNELS = 64 };
 
 typedef struct {
     uint64_t index;
@@ -14,51 +15,33 @@ typedef struct {
     float margin;
 } mark;
 
-/* One channel's marks, in order of index. Mark i is at i % capacity. */
-typedef struct {
-    mark *marks;
-    uint64_t count;
-} track;
-
 struct trail {
     pthread_mutex_t lock;
     uint32_t channels;
     uint64_t span, capacity;
-    uint64_t begin, end; /* of the samples since the last gap */
-    uint64_t cell;       /* lags that share one mark, placed at their highest margin */
-    track tracks[];
+    uint64_t begin, end;            /* of the samples since the last gap */
+    uint64_t cell;                  /* lags that share one mark, placed at their highest margin */
+    uint64_t counts[MOST_CHANNELS]; /* of the marks ever added */
+    mark marks[];                   /* a ring of `capacity` for each channel, in order of index */
 };
 
 trail *trail_open(uint32_t channels, uint64_t span) {
-    trail *self = allocate(1, sizeof *self + channels * sizeof(track));
-    pthread_mutex_init(&self->lock, NULL);
-    self->channels = channels;
-    self->span = span;
-    self->capacity = MAX(ALL_MARKS / channels, LEAST_MARKS);
-    for (uint32_t channel = 0; channel < channels; channel++)
-        self->tracks[channel].marks = allocate(self->capacity, sizeof(mark));
+    const size_t capacity = MAX(ALL_MARKS / channels, LEAST_MARKS);
+    trail *self = allocate(1, sizeof *self + channels * capacity * sizeof(mark));
+    *self = (trail){PTHREAD_MUTEX_INITIALIZER, channels, span, capacity};
     return self;
 }
 
-void trail_close(trail *self) {
-    if (!self)
-        return;
-    for (uint32_t channel = 0; channel < self->channels; channel++)
-        free(self->tracks[channel].marks);
-    pthread_mutex_destroy(&self->lock);
-    free(self);
-}
-
-static mark *mark_at(const trail *self, const track *in, uint64_t number) {
-    return &in->marks[number % self->capacity];
+static mark *mark_at(trail *self, size_t channel, uint64_t number) {
+    return &self->marks[channel * self->capacity + number % self->capacity];
 }
 
 static void put(trail *self, size_t channel, mark added) {
-    track *in = &self->tracks[channel];
-    mark *last = in->count > 0 ? mark_at(self, in, in->count - 1) : NULL;
+    mark *last =
+        self->counts[channel] > 0 ? mark_at(self, channel, self->counts[channel] - 1) : NULL;
     if (!last || last->reference != added.reference || last->index < self->begin ||
         last->index / self->cell != added.index / self->cell)
-        *mark_at(self, in, in->count++) = added;
+        *mark_at(self, channel, self->counts[channel]++) = added;
     else if (added.margin > last->margin)
         *last = added;
 }
@@ -96,11 +79,11 @@ void trail_add(trail *self, const peaktag_output *out) {
 }
 
 /* The number of the first mark that is kept at or after an index. */
-static uint64_t first_from(const trail *self, const track *in, uint64_t index) {
-    uint64_t low = in->count - MIN(in->count, self->capacity);
-    for (uint64_t high = in->count; low < high;) {
+static uint64_t first_from(trail *self, size_t channel, uint64_t index) {
+    uint64_t low = self->counts[channel] - MIN(self->counts[channel], self->capacity);
+    for (uint64_t high = self->counts[channel]; low < high;) {
         const uint64_t middle = low + (high - low) / 2;
-        if (mark_at(self, in, middle)->index < index)
+        if (mark_at(self, channel, middle)->index < index)
             low = middle + 1;
         else
             high = middle;
@@ -111,12 +94,11 @@ static uint64_t first_from(const trail *self, const track *in, uint64_t index) {
 void trail_read(trail *self, const peaktag_picture *picture, uint32_t channel,
                 const char *reference, trail_columns *columns) {
     *columns = (trail_columns){0};
-    const track *in = &self->tracks[channel];
     pthread_mutex_lock(&self->lock);
     const uint64_t lags = MIN(picture->lags, self->end - MIN(self->end, picture->offset));
-    const uint64_t end = first_from(self, in, picture->offset + lags);
-    for (uint64_t number = first_from(self, in, picture->offset); number < end; number++) {
-        const mark *each = mark_at(self, in, number);
+    const uint64_t end = first_from(self, channel, picture->offset + lags);
+    for (uint64_t number = first_from(self, channel, picture->offset); number < end; number++) {
+        const mark *each = mark_at(self, channel, number);
         float *layer = !each->reference               ? columns->margins
                        : each->reference == reference ? columns->own_peaks
                                                       : columns->other_peaks;

@@ -18,9 +18,8 @@ typedef struct {
     size_t decided;                   /* columns whose margins have arrived */
 } trail_columns;
 
-/* `span` is the most lags that a picture has. */
+/* `span` is the most lags that a picture has. The caller frees the trail. */
 trail *trail_open(uint32_t channels, uint64_t span);
-void trail_close(trail *self); /* which may be NULL */
 
 void trail_add(trail *self, const peaktag_output *out);
 
