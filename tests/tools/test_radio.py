@@ -210,12 +210,20 @@ def test_the_drivers_own_settings_are_written_and_put_back(tuned, arguments, set
         ("", "--set=format=cu8", 2),
         ("", "--set=fft_size=100", 2),
         ("", "--start=5", 2),
+        ("", "--set=channels=2", 2),
     ],
 )
 def test_a_bias_tee_is_turned_off_however_the_run_ends(tuned, arguments, option, status):
     result = run_out(tuned, f"biastee=true,{arguments}", option)
     assert result.status == status
     assert re.findall(r"^set biastee=(.*)", result.err, re.MULTILINE) == ["true", "false"]
+
+
+@pytest.mark.parametrize(("word", "settings"), [("true", "agc"), ("yes", "")])
+def test_a_bias_tee_that_came_on_as_the_radio_opened_is_off_after_a_refusal(tuned, word, settings):
+    result = run_out(tuned, f"biastee={word}", f"--set=radio.settings={settings}")
+    assert result.status == 2
+    assert re.findall(r"^set biastee=(.*)", result.err, re.MULTILINE) == ["false"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])

@@ -5,16 +5,18 @@
 
 #include "tools/input/radio_setup.h"
 
-/* A setting that has been written, and its value before. */
+/* A setting, with its value before and the one that is wanted. */
 typedef struct change {
     receiver of;
     bool of_channel;
-    short_text key, before;
+    const SoapySDRArgInfo *known; /* NULL if it is not listed; valid only until it is written */
+    short_text key, value, before;
     struct change *earlier;
 } change;
 
 static change *changes;
-static pthread_mutex_t changes_lock = PTHREAD_MUTEX_INITIALIZER;
+/* Recursive, as a refusal calls exit() with it held. */
+static pthread_mutex_t changes_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 static int write_value(const change *to, const char *value) {
     return to->of_channel ? SoapySDRDevice_writeChannelSetting(to->of.device, SOAPY_SDR_RX,
@@ -41,33 +43,56 @@ static void *restore_when_interrupted(void *unused) {
     return unused;
 }
 
+static bool is_flag(const char *value) {
+    return strcmp(value, "true") == 0 || strcmp(value, "false") == 0;
+}
+
+static bool is_bad_flag(const change *self) {
+    return self->known && self->known->type == SOAPY_SDR_ARG_INFO_BOOL &&
+           !is_flag(self->value.text);
+}
+
+/* Drivers differ on how they read any word but "true" and "false". */
+static void spell_flag(change *self) {
+    const char *value = self->value.text;
+    if (is_bad_flag(self) && (strcasecmp(value, "true") == 0 || strcmp(value, "1") == 0))
+        self->value = formatted("true");
+    if (is_bad_flag(self) && (strcasecmp(value, "false") == 0 || strcmp(value, "0") == 0))
+        self->value = formatted("false");
+}
+
 /* The driver may not report the old value, or may have taken the new one from its arguments as it
  * opened. A switch is then assumed to have been off: SDRplay lists its bias tee as on by default.
  */
-static short_text read_before(const change *self, const SoapySDRArgInfo *known, const char *value,
-                              bool is_argument) {
-    char *read = self->of_channel
-                     ? SoapySDRDevice_readChannelSetting(self->of.device, SOAPY_SDR_RX,
-                                                         self->of.number, self->key.text)
-                     : SoapySDRDevice_readSetting(self->of.device, self->key.text);
-    const bool is_told = read && *read && !(is_argument && strcmp(read, value) == 0);
-    const bool is_switch = strcmp(value, "true") == 0 || strcmp(value, "false") == 0;
-    const char *listed = known && known->value ? known->value : "";
-    const short_text before = formatted("%s", is_told ? read : is_switch ? "false" : listed);
+static void remember(change self, bool is_argument) {
+    const char *value = self.value.text, *listed = self.known ? self.known->value : NULL;
+    char *read = self.of_channel ? SoapySDRDevice_readChannelSetting(self.of.device, SOAPY_SDR_RX,
+                                                                     self.of.number, self.key.text)
+                                 : SoapySDRDevice_readSetting(self.of.device, self.key.text);
+    const bool is_told =
+        read && *read && !(is_argument && (strcmp(read, value) == 0 || is_bad_flag(&self)));
+    const char *before = is_told ? read : is_flag(value) || is_bad_flag(&self) ? "false" : listed;
+    self.before = formatted("%s", before ? before : "");
+    self.earlier = changes;
+    if (*self.before.text && strcmp(self.before.text, value) != 0)
+        changes = memcpy(allocate(1, sizeof self), &self, sizeof self);
     free(read);
-    return before;
 }
 
-static void make_change(change made, const char *value) {
-    pthread_mutex_lock(&changes_lock);
-    const int code = write_value(&made, value);
-    made.earlier = changes;
-    if (code == 0 && *made.before.text && strcmp(made.before.text, value) != 0)
-        changes = memcpy(allocate(1, sizeof made), &made, sizeof made);
-    pthread_mutex_unlock(&changes_lock);
-    if (code != 0)
-        exit_usage("the radio refuses %s=%s (%s); SoapySDRUtil --probe lists what it takes",
-                   made.key.text, value, SoapySDRDevice_lastError());
+static void make_change(const change *self) {
+    const char *key = self->key.text, *value = self->value.text;
+    if (!self->known && !*value)
+        exit_usage("radio.settings: \"%s\" has no value; write \"key=value, key=value\"", key);
+    if (is_bad_flag(self))
+        exit_usage("the radio's setting %s cannot be \"%s\"; write %s=true or %s=false", key, value,
+                   key, key);
+    if (!self->known) /* it is written all the same, as some drivers list only a part */
+        say("warning: the radio lists no setting \"%s\", and may ignore it; SoapySDRUtil --probe "
+            "lists those that it has",
+            key);
+    if (write_value(self, value) != 0)
+        exit_usage("the radio refuses %s=%s (%s); SoapySDRUtil --probe lists what it takes", key,
+                   value, SoapySDRDevice_lastError());
 }
 
 typedef struct {
@@ -82,33 +107,28 @@ static const SoapySDRArgInfo *find(setting_list list, const char *key) {
     return NULL;
 }
 
-/* Drivers read anything but the exact word "true" as false. */
-static const char *flag_of(const char *key, const char *value) {
-    if (strcasecmp(value, "true") == 0 || strcmp(value, "1") == 0)
-        return "true";
-    if (strcasecmp(value, "false") == 0 || strcmp(value, "0") == 0)
-        return "false";
-    exit_usage("the radio's setting %s cannot be \"%s\"; write %s=true or %s=false", key, value,
-               key, key);
-}
-
-static void write_setting(receiver own, setting_list of_device, setting_list of_channel,
-                          const char *key, const char *value, bool is_argument) {
-    const SoapySDRArgInfo *whole = find(of_device, key),
-                          *known = whole ? whole : find(of_channel, key);
-    if ((whole || !known) && own.number > 0) /* it was written with channel 0 */
-        return;
-    if (!known && !*value)
-        exit_usage("radio.settings: \"%s\" has no value; write \"key=value, key=value\"", key);
-    if (!known) /* it is written all the same, as some drivers list only a part */
-        say("warning: the radio lists no setting \"%s\", and may ignore it; SoapySDRUtil --probe "
-            "lists those that it has",
-            key);
-    else if (known->type == SOAPY_SDR_ARG_INFO_BOOL)
-        value = flag_of(key, value);
-    change made = {own, known && !whole, formatted("%s", key)};
-    made.before = read_before(&made, known, value, is_argument);
-    make_change(made, value);
+/* Every old value is noted before any setting can be refused, as an argument may already have
+ * turned a bias tee on. */
+static void write_all(receiver own, setting_list of_device, setting_list of_channel,
+                      const SoapySDRKwargs *wanted, const SoapySDRKwargs *given) {
+    pthread_mutex_lock(&changes_lock);
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < wanted->size; i++) {
+            const char *key = wanted->keys[i];
+            const SoapySDRArgInfo *whole = find(of_device, key),
+                                  *known = whole ? whole : find(of_channel, key);
+            change each = {own, known && !whole, known, formatted("%s", key),
+                           formatted("%s", wanted->vals[i])};
+            if (!each.of_channel && own.number > 0) /* it was written with channel 0 */
+                continue;
+            spell_flag(&each);
+            if (pass == 0)
+                remember(each, SoapySDRKwargs_get(given, key) != NULL);
+            else
+                make_change(&each);
+        }
+    }
+    pthread_mutex_unlock(&changes_lock);
 }
 
 void radio_write_settings(receiver own, const settings_options *settings, const char *arguments) {
@@ -131,9 +151,7 @@ void radio_write_settings(receiver own, const settings_options *settings, const 
             exit_running("out of memory");
         pthread_detach(start_thread(restore_when_interrupted, NULL));
     }
-    for (size_t i = 0; i < wanted.size; i++)
-        write_setting(own, of_device, of_channel, wanted.keys[i], wanted.vals[i],
-                      SoapySDRKwargs_get(&given, wanted.keys[i]) != NULL);
+    write_all(own, of_device, of_channel, &wanted, &given);
     SoapySDRKwargs_clear(&given);
     SoapySDRKwargs_clear(&wanted);
     SoapySDRArgInfoList_clear(of_channel.items, of_channel.count);

@@ -206,12 +206,12 @@ radio_setup radio_open(const char *name, settings_options *settings) {
     radio_setup self = {.device = make_device(driver.text, arguments),
                         .channels = (size_t)fmax(setting_number(settings, "channels"), 1)};
     const size_t has = max_u64(SoapySDRDevice_getNumChannels(self.device, SOAPY_SDR_RX), 1);
-    if (self.channels > has)
-        exit_usage("the radio has %zu channel%s, and channels is %zu; lower it", has,
-                   has == 1 ? "" : "s", self.channels);
     for (receiver each = {self.device}; each.number < self.channels; each.number++) {
         /* Before tuning, as a setting such as direct sampling changes what can be tuned to. */
         radio_write_settings(each, settings, arguments);
+        if (self.channels > has) /* not sooner, or the arguments would not be undone */
+            exit_usage("the radio has %zu channel%s, and channels is %zu; lower it", has,
+                       has == 1 ? "" : "s", self.channels);
         self.rate = tune(each, settings);
     }
     /* SoapyRTLSDR 0.3.1 to 0.3.3 count bytes, and a driver does not tell its version. */
