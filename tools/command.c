@@ -10,16 +10,11 @@
 #include <time.h>
 #include <unistd.h>
 
-void say(const char *format, ...) {
-    char line[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    for (char *at = line; *at; at++) /* a file's name may hold anything */
+void say_line(short_text line) {
+    for (char *at = line.text; *at; at++) /* a file's name may hold anything */
         if ((unsigned char)*at < ' ')
             *at = ' ';
-    (void)fprintf(stderr, "peaktag: %s\n", line);
+    (void)fprintf(stderr, "peaktag: %s\n", line.text);
 }
 
 short_text formatted(const char *format, ...) {
@@ -209,9 +204,10 @@ static const char *rereadable(const char *path) {
     if (from < 0 || to < 0)
         exit_usage("%s: cannot read the settings (%m); check the path", path);
     ssize_t got = 1;
-    for (size_t all = 0; all < (8 << 20) && got > 0; all += (size_t)got)
-        if ((got = splice(from, NULL, to, NULL, 1 << 16, 0)) < 0)
-            exit_usage("%s: cannot keep the settings (%m); put them in a file", path);
+    for (ssize_t all = 0; all < (8 << 20) && got > 0; all += got)
+        got = splice(from, NULL, to, NULL, 1 << 16, 0);
+    if (got < 0)
+        exit_usage("%s: cannot keep the settings (%m); put them in a file", path);
     close(from);
     kept = formatted("/proc/self/fd/%d", to);
     return kept.text;

@@ -14,7 +14,7 @@ enum { EXIT_RUNNING = 1, EXIT_USAGE = 2, MAX_OVERRIDES = 256 };
 
 /* A string that is passed by value. `formatted(...).text` lasts to the end of the statement. */
 typedef struct {
-    char text[512];
+    char text[2048];
 } short_text;
 
 short_text formatted(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -67,7 +67,8 @@ double seconds_now(void);
 void sleep_until(double seconds);
 
 /* Writes "peaktag: " and one line to stderr. */
-void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void say_line(short_text line);
+#define say(...) say_line(formatted(__VA_ARGS__))
 #define exit_usage(...) (say(__VA_ARGS__), exit(EXIT_USAGE))
 #define exit_running(...) (say(__VA_ARGS__), exit(EXIT_RUNNING))
 

@@ -31,7 +31,7 @@ void bars_draw(cairo_t *pen, cairo_rectangle_t box, const tally *found, peaktag 
         const char *name = reference_at(instance, i).name;
         const double height = tally_highest(found, name, by_cn0) / highest * box.height;
         const double middle = box.x + (i + 0.5) * pitch;
-        picture_use_trace_colour(pen);
+        cairo_set_source_rgb(pen, TRACE_COLOUR);
         cairo_rectangle(pen, middle - width / 2, bottom - height, width, height);
         cairo_fill(pen);
         seen += height > 0;

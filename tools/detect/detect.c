@@ -10,7 +10,7 @@
 
 enum { EVENTS_AT_A_TIME = 256, DEFAULT_CHUNK = 65536 };
 
-/* A bar on stderr, for long files on a terminal. */
+/* A progress bar on stderr, for long files on a terminal. */
 typedef struct {
     uint64_t total; /* samples; 0 shows no bar */
     double started, next_drawing;

@@ -170,7 +170,7 @@ static void write_list(merger *self) {
     free(self->window);
 }
 
-/* Copies the old text between two places, or as much of it as there is. */
+/* Copies the old text between two offsets, or as much of it as there is. */
 static void copy_text(merger *self, off_t from, off_t to) {
     FILE *source = self->old->source;
     self->failed |= fseeko(source, from, SEEK_SET) != 0;

@@ -23,9 +23,9 @@ struct plot {
     const char *path;
     input *from;
     const settings_options *settings;
-    uint64_t start, count; /* of the slice, as places */
+    uint64_t start, count; /* of the slice, in samples of the file */
     dwell_shape dwell;
-    bool closes_gaps; /* positions follow places in the file, not indices */
+    bool closes_gaps; /* positions count only recorded samples */
 
     /* A stream's length is not known, so columns join in pairs whenever they run out. */
     uint64_t first, end, column_lags; /* in positions */
@@ -200,7 +200,7 @@ static void draw_margins(plot *self, cairo_t *pen, cairo_rectangle_t box,
         shade(pen, &area, self->layers[DWELL_START], used, 0.9);
     shade(pen, &area, self->layers[GAP], used, 0.75);
     margin_trace_draw(pen, &area, margins, used);
-    picture_use_peak_colour(pen);
+    cairo_set_source_rgb(pen, PEAK_COLOUR);
     margin_trace_ring(pen, &area, self->layers[PEAK], used);
     picture_axes(pen, &area);
 }

@@ -62,6 +62,10 @@ static int64_t feed_recording(input *self, peaktag *instance, size_t most) {
     return timeout_us;
 }
 
+static bool names_radio(const char *name) {
+    return strncmp(name, "soapy:", strlen("soapy:")) == 0;
+}
+
 static input recording_input(char *const *names, size_t count, settings_options *settings) {
     input self = {strcmp(*names, "-") == 0 ? "stdin" : *names, .info.size = sizeof self.info,
                   .feed = feed_recording};
@@ -82,16 +86,15 @@ input input_open(int argc, char **argv, settings_options *settings) {
         exit_usage("%s takes one recording or several, - for stdin, or soapy: for a radio; see "
                    "peaktag %s --help",
                    *argv, *argv);
-    bool is_radio = false;
-    for (size_t i = 0; i < count; i++)
-        if ((is_radio = strncmp(names[i], "soapy:", strlen("soapy:")) == 0) && count > 1)
+    for (size_t i = 0; count > 1 && i < count; i++)
+        if (names_radio(names[i]))
             exit_usage("%s cannot be one of several recordings; give it alone", names[i]);
     /* A radio must be restored even if a signal comes while it opens. A FIFO or an archive may take
      * long to open and has nothing to restore, so until then a signal just ends the process. */
-    if (is_radio)
+    if (names_radio(*names))
         catch_signals();
-    const input self =
-        is_radio ? radio_input(*names, settings) : recording_input(names, count, settings);
+    const input self = names_radio(*names) ? radio_input(*names, settings)
+                                           : recording_input(names, count, settings);
     catch_signals();
     outputs_protect(settings, self.recording);
     output_claim_stdout();

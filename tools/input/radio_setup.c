@@ -20,7 +20,7 @@ static void require_set(int code, const char *key, const char *value) {
 typedef struct {
     bool excludes;
     bool is_fixed;  /* it has a few single values, and no others */
-    char text[512]; /* "250000, 900001 to 3200000" */
+    short_text all; /* "250000, 900001 to 3200000" */
 } listing;
 
 /* Frees the ranges. A few single rates are all that the hardware has, as on an Airspy. A long list
@@ -30,10 +30,8 @@ static listing look_up(double value, SoapySDRRange *ranges, size_t count) {
     listing list = {.excludes = count > 0, .is_fixed = count <= MOST_FIXED_RATES};
     for (size_t i = 0; i < count; i++) {
         const double least = ranges[i].minimum, most = ranges[i].maximum;
-        const size_t used = strlen(list.text);
-        (void)snprintf(list.text + used, sizeof list.text - used,
-                       most > least ? "%s%.10g to %.10g" : "%s%.10g", i > 0 ? ", " : "", least,
-                       most);
+        list.all = formatted(most > least ? "%s%s%.10g to %.10g" : "%s%s%.10g", list.all.text,
+                             i > 0 ? ", " : "", least, most);
         list.is_fixed &= !(most > least);
         list.excludes &= !(value >= least * (1 - ROUNDING) && value <= most * (1 + ROUNDING));
     }
@@ -56,10 +54,10 @@ static double set_rate(receiver own, const char *text) {
         SoapySDRDevice_getSampleRateRange(own.device, SOAPY_SDR_RX, own.number, &count);
     const listing listed = look_up(actual, rates, count);
     if (listed.excludes && listed.is_fixed)
-        exit_usage("the radio has no sample_rate of %.10g; set one of %s", actual, listed.text);
+        exit_usage("the radio has no sample_rate of %.10g; set one of %s", actual, listed.all.text);
     if (listed.excludes)
         say("warning: the radio may not run at a sample_rate of %.10g; it lists %s", actual,
-            listed.text);
+            listed.all.text);
     return actual;
 }
 
@@ -93,14 +91,14 @@ static void set_frequency(receiver own, const char *text, double rate) {
     if (error > rate / 2)
         exit_usage("the radio is tuned to %.10g Hz, and cannot hear radio.frequency = %.10g; set "
                    "one that it reaches%s%s",
-                   actual, asked, count > 0 ? ": " : "", listed.text);
+                   actual, asked, count > 0 ? ": " : "", listed.all.text);
     if (error > fmax(ROUNDING * asked, 1))
         say("warning: the radio is tuned to %.10g Hz, so a signal at radio.frequency shows at "
             "%+.10g Hz",
             actual, asked - actual);
     else if (listed.excludes) /* some work beyond their range */
         say("warning: the radio may not reach radio.frequency = %.10g; it lists %s", asked,
-            listed.text);
+            listed.all.text);
 }
 
 static void set_gain(receiver own, const char *text) {
@@ -186,15 +184,14 @@ static void open_stream(radio_setup *self, settings_options *settings) {
 }
 
 static SoapySDRDevice *make_device(const char *driver, const char *more) {
-    char arguments[2048];
-    (void)snprintf(arguments, sizeof arguments, "%s%s%s%s", *driver ? "driver=" : "", driver,
-                   *driver && *more ? "," : "", more);
-    SoapySDRDevice *device = SoapySDRDevice_makeStrArgs(arguments);
+    const short_text arguments =
+        formatted("%s%s%s%s", *driver ? "driver=" : "", driver, *driver && *more ? "," : "", more);
+    SoapySDRDevice *device = SoapySDRDevice_makeStrArgs(arguments.text);
     if (!device)
         exit_running(
             "cannot open the radio \"%s\" (%s); install its SoapySDR module, and look for it "
             "with SoapySDRUtil --find",
-            arguments, SoapySDRDevice_lastError());
+            arguments.text, SoapySDRDevice_lastError());
     return device;
 }
 

@@ -61,7 +61,7 @@ static double height_of(const panel *area, double margin) {
 void margin_trace_draw(cairo_t *pen, const panel *area, const float *margins, size_t count) {
     const cairo_rectangle_t box = area->box;
     const double bottom = box.y + box.height, threshold = bottom - height_of(area, 1);
-    picture_use_trace_colour(pen);
+    cairo_set_source_rgb(pen, TRACE_COLOUR);
     for (size_t i = 0; i < count; i++)
         if (margins[i] > 0)
             picture_bar(pen, area, i, count, height_of(area, margins[i]));

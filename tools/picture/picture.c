@@ -45,7 +45,7 @@ void picture_write_upwards(cairo_t *pen, double x, double y, double align, const
     cairo_save(pen);
     cairo_translate(pen, x, y);
     cairo_rotate(pen, -M_PI / 2);
-    cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
+    cairo_set_source_rgb(pen, TEXT_COLOUR);
     picture_write(pen, 0, 0, align, text);
     cairo_restore(pen);
 }
@@ -78,7 +78,7 @@ static void draw_ticks(cairo_t *pen, axis along, double x, double y, double acro
 void picture_axes(cairo_t *pen, const panel *area) {
     const cairo_rectangle_t box = area->box;
     const double bottom = box.y + box.height;
-    cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
+    cairo_set_source_rgb(pen, TEXT_COLOUR);
     cairo_rectangle(pen, box.x - 0.5, box.y - 0.5, box.width + 1, box.height + 1);
     cairo_stroke(pen);
     if (area->across.label) {
@@ -88,14 +88,6 @@ void picture_axes(cairo_t *pen, const panel *area) {
     draw_ticks(pen, area->up, box.x - 1, bottom, 0, box.height, -5);
     picture_write(pen, box.x, box.y - 15, 0, area->title);
     picture_write_upwards(pen, box.x - 80, box.y + box.height / 2, 0.5, area->up.label);
-}
-
-void picture_use_trace_colour(cairo_t *pen) {
-    cairo_set_source_rgb(pen, 0.2, 0.4, 0.65);
-}
-
-void picture_use_peak_colour(cairo_t *pen) {
-    cairo_set_source_rgb(pen, 0.85, 0.25, 0.1);
 }
 
 void picture_bar(cairo_t *pen, const panel *area, size_t number, size_t count, double height) {
@@ -166,7 +158,7 @@ void picture_finish_heat(cairo_t *pen, const panel *area, double highest, bool i
         .box = {area->box.x + area->box.width + 12, area->box.y, 14, area->box.height}};
     const double top = 10 * log10(highest);
     picture_heat(pen, &key, (score_grid){ramp, 1, STEPS, 1}, 1);
-    cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
+    cairo_set_source_rgb(pen, TEXT_COLOUR);
     draw_ticks(pen, in_decibels ? (axis){"", top - HEAT_DECIBELS, top} : (axis){"", 0, highest},
                key.box.x + key.box.width, key.box.y + key.box.height, 0, key.box.height, 4);
     picture_write(pen, key.box.x, key.box.y - 15, 0, in_decibels ? "score, dB" : "score");

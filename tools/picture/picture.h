@@ -6,6 +6,10 @@
 
 #include "tools/command.h"
 
+#define TEXT_COLOUR 0.1, 0.1, 0.1 /* red, green, blue */
+#define TRACE_COLOUR 0.2, 0.4, 0.65
+#define PEAK_COLOUR 0.85, 0.25, 0.1
+
 typedef struct {
     const char *label;
     double from, to;
@@ -30,8 +34,6 @@ cairo_t *picture_begin(cairo_surface_t *page);
 void picture_write(cairo_t *pen, double x, double y, double align, const char *text);
 /* The same in the text colour, turned to read upwards. */
 void picture_write_upwards(cairo_t *pen, double x, double y, double align, const char *text);
-void picture_use_trace_colour(cairo_t *pen);
-void picture_use_peak_colour(cairo_t *pen);
 /* Adds to the path one of `count` bars that stand side by side. `height` is in points. */
 void picture_bar(cairo_t *pen, const panel *area, size_t number, size_t count, double height);
 /* Adds a ring to the path, at a point on the axes or the nearest that is inside them. */

@@ -22,7 +22,7 @@ static void write_header(cairo_t *pen, const page_content *content, double heigh
         basename(now->input), (double)now->horizon / info->sample_rate, now->ended ? ", ended" : "",
         now->rate / 1e6, info->backend, info->latency_us / 1e3, info->worst_latency_us / 1e3,
         is_best(content) ? "events" : "peaks", now->peak_count, info->gaps);
-    cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
+    cairo_set_source_rgb(pen, TEXT_COLOUR);
     picture_write(pen, LEFT, 22, 0, header.text);
     cairo_set_source_rgb(pen, 0.45, 0.45, 0.45);
     picture_write(pen, LEFT, height - 14, 0, content->status.text);
@@ -49,7 +49,7 @@ static short_text listed_name(const page_content *content, const peaktag_event *
 }
 
 static void list_peaks(cairo_t *pen, const page_content *content, double x, double bottom) {
-    cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
+    cairo_set_source_rgb(pen, TEXT_COLOUR);
     write_row(pen, x, TOP - 15,
               (const char *[]){"latest of each", "score", "Hz",
                                content->rows.is_live ? "delay" : "sample"});
@@ -64,9 +64,9 @@ static void list_peaks(cairo_t *pen, const page_content *content, double x, doub
                          offset = peak->has_delay ? formatted("%.2f", peak->delay)
                                                   : formatted("%" PRIu64, peak->offset);
         if (is_shown(content, peak))
-            picture_use_peak_colour(pen);
+            cairo_set_source_rgb(pen, PEAK_COLOUR);
         else
-            cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
+            cairo_set_source_rgb(pen, TEXT_COLOUR);
         write_row(pen, x, TOP + 10 + (double)i * LINE,
                   (const char *[]){name.text, score.text, frequency.text, offset.text});
     }
@@ -93,12 +93,12 @@ static void draw_scores(cairo_t *pen, const page_content *content, panel area, c
         (axis){"score", 0, 1.1 * fmax(content->highest, picture_highest(peaks, SURFACE_COLUMNS))};
     area.title = "the highest score at any frequency";
     const size_t count = content->columns;
-    picture_use_trace_colour(pen);
+    cairo_set_source_rgb(pen, TRACE_COLOUR);
     for (size_t i = 0; i < count; i++)
         picture_bar(pen, &area, i, count,
                     round(area.box.height * fmin(content->trace[i] / area.up.to, 1)));
     cairo_fill(pen);
-    picture_use_peak_colour(pen);
+    cairo_set_source_rgb(pen, PEAK_COLOUR);
     const double step = (area.across.to - area.across.from) / (double)count;
     for (size_t i = 0; i < count; i++)
         if (peaks[i] != 0)
@@ -111,9 +111,9 @@ static void draw_margins(cairo_t *pen, const page_content *content, panel area) 
     area.up = content->decibels;
     area.title = "the highest margin of every reference, at any frequency";
     margin_trace_draw(pen, &area, content->trail.margins, content->columns);
-    cairo_set_source_rgb(pen, 0.1, 0.1, 0.1);
+    cairo_set_source_rgb(pen, TEXT_COLOUR);
     margin_trace_ring(pen, &area, content->trail.other_peaks, content->columns);
-    picture_use_peak_colour(pen);
+    cairo_set_source_rgb(pen, PEAK_COLOUR);
     margin_trace_ring(pen, &area, content->trail.own_peaks, content->columns);
     picture_axes(pen, &area);
 }
