@@ -31,7 +31,7 @@ class correlator : public search_block {
     }
 
   private:
-    int hand_on(size_t room, gr_vector_void_star &outputs, int64_t timeout_us) override {
+    int give_output(size_t room, gr_vector_void_star &outputs, int64_t timeout_us) override {
         const size_t channels = layout.channels;
         const bool direct = channels == 1, gives_scores = outputs.size() > channels;
         samples.resize(std::max(samples.size(), direct ? 0 : room * layout.sample_bytes()));

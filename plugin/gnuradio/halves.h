@@ -13,8 +13,8 @@
 
 namespace gr::peaktag {
 
-/* Samples with their tags. A parcel with no samples ends the stream. */
-struct parcel {
+/* Samples with their tags. A chunk with no samples ends the stream. */
+struct chunk {
     uint64_t index; /* of its first sample */
     std::vector<char> samples;
     std::vector<channel_tag> tags;
@@ -54,29 +54,29 @@ class link {
         return whole->has_sink ? std::optional(whole->layout) : std::nullopt;
     }
 
-    /* Waits up to MOMENT. A full queue holds the sink back or, if no source is reading it, drops
+    /* Waits up to MAX_WAIT. A full queue holds the sink back or, if no source is reading it, drops
      * its oldest samples. */
     bool wait_for_room() {
         std::unique_lock<std::mutex> held(lock);
-        for (; (!has_source || source_finished) && bytes >= MOST_BYTES; parcels.pop_front())
-            bytes -= parcels.front().samples.size();
-        return changed.wait_for(held, MOMENT, [this] { return bytes < MOST_BYTES; });
+        for (; (!has_source || source_finished) && bytes >= MOST_BYTES; chunks.pop_front())
+            bytes -= chunks.front().samples.size();
+        return changed.wait_for(held, MAX_WAIT, [this] { return bytes < MOST_BYTES; });
     }
 
-    void put(parcel added) {
+    void put(chunk added) {
         const std::lock_guard<std::mutex> held(lock);
         bytes += added.samples.size();
-        parcels.push_back(std::move(added));
+        chunks.push_back(std::move(added));
         changed.notify_all();
     }
 
-    /* Waits up to MOMENT. */
-    std::optional<parcel> take() {
+    /* Waits up to MAX_WAIT. */
+    std::optional<chunk> take() {
         std::unique_lock<std::mutex> held(lock);
-        if (!changed.wait_for(held, MOMENT, [this] { return !parcels.empty(); }))
+        if (!changed.wait_for(held, MAX_WAIT, [this] { return !chunks.empty(); }))
             return std::nullopt;
-        parcel oldest = std::move(parcels.front());
-        parcels.pop_front();
+        chunk oldest = std::move(chunks.front());
+        chunks.pop_front();
         bytes -= oldest.samples.size();
         changed.notify_all();
         return oldest;
@@ -102,11 +102,11 @@ class link {
     }
 
     static constexpr size_t MOST_BYTES = 64 << 20;
-    static constexpr std::chrono::milliseconds MOMENT{20};
+    static constexpr std::chrono::milliseconds MAX_WAIT{20};
 
     std::mutex lock;
     std::condition_variable changed;
-    std::deque<parcel> parcels;
+    std::deque<chunk> chunks;
     size_t bytes = 0;
     bool has_sink = false, has_source = false, source_finished = false;
     item_layout layout{};
@@ -119,8 +119,8 @@ class sink : public search_block {
     sink(setup given, const std::string &name) : search_block("peaktag_sink", std::move(given), 1) {
         if (name.empty())
             return;
-        onward = link::join(name, link::end::sink, layout);
-        samples.resize(PARCEL_SAMPLES * layout.sample_bytes());
+        to_source = link::join(name, link::end::sink, layout);
+        samples.resize(CHUNK_SAMPLES * layout.sample_bytes());
     }
 
     bool start() override {
@@ -128,8 +128,8 @@ class sink : public search_block {
         return search_block::start();
     }
 
-    /* If no item has come since the start, there was none to keep, and the last calls are made
-     * here. */
+    /* If no item has come since the start, none was left unconsumed, so the scheduler makes no last
+     * call. This makes it instead. */
     bool stop() override {
         stopping = true;
         gr_vector_int no_items(layout.channels);
@@ -143,16 +143,17 @@ class sink : public search_block {
   private:
     void end() {
         ended = true;
-        if (onward)
-            onward->put({});
+        if (to_source)
+            to_source->put({});
     }
 
-    int hand_on(size_t /*room*/, gr_vector_void_star & /*outputs*/, int64_t timeout_us) override {
-        if (onward && !stopping && !onward->wait_for_room())
+    int give_output(size_t /*room*/, gr_vector_void_star & /*outputs*/,
+                    int64_t timeout_us) override {
+        if (to_source && !stopping && !to_source->wait_for_room())
             return 0;
         peaktag_output out{};
-        out.samples = onward ? samples.data() : nullptr;
-        out.max_samples = PARCEL_SAMPLES;
+        out.samples = to_source ? samples.data() : nullptr;
+        out.max_samples = CHUNK_SAMPLES;
         std::optional<std::vector<channel_tag>> due;
         try {
             due = pull(out, timeout_us);
@@ -162,17 +163,17 @@ class sink : public search_block {
         }
         if (!due)
             end();
-        else if (onward && out.sample_count > 0)
-            onward->put(
+        else if (to_source && out.sample_count > 0)
+            to_source->put(
                 {out.offset,
                  {samples.data(), samples.data() + out.sample_count * layout.sample_bytes()},
                  std::move(*due)});
         return due ? 0 : WORK_DONE;
     }
 
-    static constexpr size_t PARCEL_SAMPLES = 1 << 15;
+    static constexpr size_t CHUNK_SAMPLES = 1 << 15;
 
-    std::shared_ptr<link> onward;
+    std::shared_ptr<link> to_source;
     std::vector<char> samples;
     bool ended = false, stopping = false;
 };
@@ -203,7 +204,7 @@ class source : public sync_block {
     int work(int noutput_items, gr_vector_const_void_star & /*input_items*/,
              gr_vector_void_star &output_items) override {
         if (sent * layout.sample_bytes() == current.samples.size()) {
-            std::optional<parcel> next = from->take();
+            std::optional<chunk> next = from->take();
             if (!next)
                 return 0;
             current = std::move(*next);
@@ -229,8 +230,8 @@ class source : public sync_block {
   private:
     item_layout layout;
     std::shared_ptr<link> from;
-    parcel current{};
-    size_t sent = 0, tags_sent = 0; /* of the current parcel */
+    chunk current{};
+    size_t sent = 0, tags_sent = 0; /* of the current chunk */
 };
 
 } // namespace gr::peaktag

@@ -94,7 +94,7 @@ search_block::search_block(const std::string &name, setup wanted_setup, uint64_t
     message_port_register_in(pmt::intern("command"));
     set_msg_handler(pmt::intern("command"), [this](const pmt::pmt_t &command) {
         try {
-            obey(command);
+            run_command(command);
         } catch (const std::exception &error) {
             d_logger->error("command ignored: {}", error.what());
         }
@@ -146,7 +146,7 @@ peaktag_info search_block::info() {
 }
 
 /* A command is a dictionary or one pair: threshold, pfa, reference (with a name), or remove. */
-void search_block::obey(const pmt::pmt_t &command) {
+void search_block::run_command(const pmt::pmt_t &command) {
     const bool one_pair = pmt::is_pair(command) && pmt::is_symbol(pmt::car(command));
     const pmt::pmt_t items = one_pair ? pmt::list1(command) : pmt::dict_items(command);
     const pmt::pmt_t name = pmt::dict_ref(items, pmt::intern("name"), pmt::intern("reference"));
@@ -167,8 +167,8 @@ void search_block::obey(const pmt::pmt_t &command) {
     }
 }
 
-/* GNU Radio makes new buffers when it starts again, after unlock() too, and what was in the old
- * ones is gone. What is in the core's ring is not, so only an ended stream starts afresh. */
+/* GNU Radio makes new buffers at each start, also after unlock(), and drops the old ones' items.
+ * The core's ring keeps its samples, so the core is reset only if its stream has ended. */
 bool search_block::start() {
     const std::lock_guard<std::mutex> held(changing);
     if (drained && horizon == pushed) {
@@ -195,7 +195,7 @@ bool search_block::input_has_ended() {
     return false;
 }
 
-int64_t search_block::patience_us() const {
+int64_t search_block::pull_timeout_us() const {
     if (drained || pushed - horizon > most_delay)
         return SURE_WAIT_US;
     const bool caught_up =
@@ -204,9 +204,10 @@ int64_t search_block::patience_us() const {
 }
 
 void search_block::forecast(int /*noutput_items*/, gr_vector_int &ninput_items_required) {
-    const bool timer_rang = clock::now() - last_call > std::chrono::milliseconds(IDLE_TIMER_MS / 2);
+    const bool timer_expired =
+        clock::now() - last_call > std::chrono::milliseconds(IDLE_TIMER_MS / 2);
     const bool call_anyway =
-        patience_us() > 0 || (pushed > horizon && timer_rang) || input_has_ended();
+        pull_timeout_us() > 0 || (pushed > horizon && timer_expired) || input_has_ended();
     for (int &required : ninput_items_required)
         required = call_anyway ? 0 : static_cast<int>(unconsumed) + 1;
 }
@@ -214,8 +215,8 @@ void search_block::forecast(int /*noutput_items*/, gr_vector_int &ninput_items_r
 void search_block::check_rate(const tag_t &tag) {
     static const pmt::pmt_t rx_rate = pmt::intern("rx_rate");
     if (pmt::eq(tag.key, rx_rate) && (pmt::is_real(tag.value) || pmt::is_integer(tag.value)) &&
-        !has_warned && std::abs(pmt::to_double(tag.value) / facts.sample_rate - 1) > 1e-6) {
-        has_warned = true;
+        !has_warned_of_rate && std::abs(pmt::to_double(tag.value) / facts.sample_rate - 1) > 1e-6) {
+        has_warned_of_rate = true;
         d_logger->warn(
             "an rx_rate tag says {} samples a second, but sample_rate is {}; correct the setting",
             pmt::to_double(tag.value), facts.sample_rate);
@@ -338,8 +339,8 @@ int search_block::general_work(int noutput_items, gr_vector_int &ninput_items,
             check(peaktag_drain(core.get()));
             drained = true;
         }
-        const int64_t timeout_us = offered > 0 ? SURE_WAIT_US : patience_us();
-        const int result = hand_on(noutput_items, output_items, fed > 0 ? 0 : timeout_us);
+        const int64_t timeout_us = offered > 0 ? SURE_WAIT_US : pull_timeout_us();
+        const int result = give_output(noutput_items, output_items, fed > 0 ? 0 : timeout_us);
         last_call = clock::now();
         if (result == WORK_DONE || last_call - last_finite_check > std::chrono::seconds(1))
             check_finite();

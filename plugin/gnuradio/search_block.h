@@ -1,7 +1,7 @@
 /* What the correlator and the sink share: feeding the core, its messages, and changes.
  *
  * Input goes into the core's ring as it comes. The scheduler wakes a block only for new input, so
- * the block asks for none while the core owes it something, and a timer covers a paused source. */
+ * the block requires none while output is pending, and a timer covers a paused source. */
 #ifndef PLUGIN_GNURADIO_SEARCH_BLOCK_H
 #define PLUGIN_GNURADIO_SEARCH_BLOCK_H
 
@@ -62,12 +62,12 @@ class search_block : public block {
     using change = std::function<int(::peaktag *, uint64_t *from)>;
 
     /* Gives out what the core has ready. Returns general_work()'s result. */
-    virtual int hand_on(size_t room, gr_vector_void_star &outputs, int64_t timeout_us) = 0;
+    virtual int give_output(size_t room, gr_vector_void_star &outputs, int64_t timeout_us) = 0;
 
     void open_core();
     size_t events_at_a_time() const;
     uint64_t apply(const change &made);
-    void obey(const pmt::pmt_t &command);
+    void run_command(const pmt::pmt_t &command);
     size_t feed(size_t count, const gr_vector_const_void_star &inputs);
     size_t mark_time(size_t count);
     void keep_tags(size_t count);
@@ -75,7 +75,7 @@ class search_block : public block {
     void check_finite();
     void publish(const peaktag_event &event, const gr_complex *burst, const peaktag_output &out);
     bool input_has_ended();
-    int64_t patience_us() const;
+    int64_t pull_timeout_us() const;
 
     setup wanted;
     std::mutex changing; /* guards `core`'s replacement, `early_changes` and `failure` */
@@ -91,8 +91,8 @@ class search_block : public block {
     std::vector<gr_complex> bursts;   /* of one pull */
     uint64_t pushed = 0, horizon = 0; /* indices */
     uint64_t unconsumed = 0;          /* items that are pushed and still in the input */
-    bool started = false, drained = false, answer_due = false, has_warned = false;
-    bool has_warned_of_nan = false;
+    bool started = false, drained = false, answer_due = false;
+    bool has_warned_of_rate = false, has_warned_of_nan = false;
     clock::time_point last_call, last_finite_check;
 };
 

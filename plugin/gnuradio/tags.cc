@@ -4,24 +4,13 @@
 
 namespace gr::peaktag {
 
-namespace {
-
-constexpr int64_t NS_PER_SECOND = 1000000000;
-
-const char *kind_name(uint32_t kind) {
-    if (kind == PEAKTAG_EVENT_PEAK)
-        return "peak";
-    return kind == PEAKTAG_EVENT_BEST ? "best" : "gap";
-}
-
-} // namespace
-
 pmt::pmt_t event_dictionary(const peaktag_event &event) {
+    const bool peak = event.kind == PEAKTAG_EVENT_PEAK, best = event.kind == PEAKTAG_EVENT_BEST;
     pmt::pmt_t fields = pmt::make_dict();
     const auto add = [&](const char *key, const pmt::pmt_t &value) {
         fields = pmt::dict_add(fields, pmt::intern(key), value);
     };
-    add("event", pmt::intern(kind_name(event.kind)));
+    add("event", pmt::intern(peak ? "peak" : best ? "best" : "gap"));
     add("offset", pmt::from_uint64(event.offset));
     if (event.reference) {
         add("channel", pmt::from_long(event.channel));
@@ -29,9 +18,9 @@ pmt::pmt_t event_dictionary(const peaktag_event &event) {
         add("frequency", pmt::from_double(event.frequency));
         add("score", pmt::from_double(event.score));
     }
-    if (event.kind == PEAKTAG_EVENT_BEST)
+    if (best)
         add("frame", pmt::from_uint64(event.frame));
-    if (event.kind == PEAKTAG_EVENT_PEAK) {
+    if (peak) {
         add("fraction", pmt::from_double(event.fraction));
         add("phase", pmt::from_double(event.phase));
         add("gain", pmt::from_double(event.gain));
@@ -53,6 +42,7 @@ pmt::pmt_t event_dictionary(const peaktag_event &event) {
 }
 
 std::optional<int64_t> time_of(const pmt::pmt_t &value) {
+    constexpr int64_t NS_PER_SECOND = 1000000000;
     const bool tuple = pmt::is_tuple(value) && pmt::length(value) >= 2;
     if (!tuple && !pmt::is_pair(value))
         return std::nullopt;
