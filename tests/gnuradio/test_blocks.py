@@ -17,6 +17,7 @@ import pmt
 from gnuradio import blocks, digital, fft, gr
 
 BACKEND = "cuda" if os.environ.get("REQUIRE_GPU") == "1" else "auto"
+FIT_REACH = 4  # the fit looks 2 + L / 64 lags to each side of a peak, which delays the output
 
 
 def correlator(bench, *arguments, **settings):
@@ -303,7 +304,7 @@ def test_a_paused_source_has_its_finished_samples_out(bench):
     chain = Chain(radio, correlator(bench))
     chain.graph.start()
     radio.send(bench.air[:5300])
-    wait_until(lambda: len(chain.out.data()) == 5300 - 127)
+    wait_until(lambda: len(chain.out.data()) == 5300 - 127 - FIT_REACH)
     assert offsets(chain.out) == [0, 5000]
     radio.send(None)
     chain.graph.wait()
@@ -330,7 +331,7 @@ def test_a_pause_in_the_middle_of_a_burst_loses_nothing(bench, kind, pause):
         radio.send(bench.air[start:end])
         wait_until(lambda end=end: chain.block.info()["samples"] == end)
         if kind is peaktag.correlator:
-            wait_until(lambda end=end: len(chain.out.data()) >= end - 127)
+            wait_until(lambda end=end: len(chain.out.data()) >= end - 127 - FIT_REACH)
         for step in pause:
             getattr(chain.graph, step)()
     radio.send(bench.air[19999:])
@@ -353,7 +354,7 @@ def test_a_stream_that_ends_straight_after_a_pause_gives_its_tail(bench, in_halv
     chain.graph.start()
     radio.send(bench.air)
     wait_until(lambda: chain.block.info()["samples"] == len(bench.air))
-    wait_until(lambda: len(chain.out.data()) >= BURSTS[-1])
+    wait_until(lambda: len(chain.out.data()) >= BURSTS[-1] - FIT_REACH)
     chain.graph.lock()
     radio.send(None)
     chain.graph.unlock()

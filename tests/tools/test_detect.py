@@ -150,7 +150,7 @@ def test_a_missing_or_foreign_cuda_library_is_named(bench):
 def test_info_shows_the_plan(bench):
     bench.configure("frequency = { min = -1e4; max = 1e4; };")
     result = peaktag("info", "-c", bench.settings, env=NO_GPU)
-    for words in ["because cuda cannot run", "7 frequencies", "MiB", "at most 765 samples"]:
+    for words in ["because cuda cannot run", "7 frequencies", "MiB", "at most 769 samples"]:
         assert words in result.out
 
 
