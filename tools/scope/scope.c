@@ -33,7 +33,6 @@ static int run(int argc, char **argv) {
 typedef struct {
     settings_options settings;
     const char *snapshot, *reference;
-    double speed; /* 0 if it is not given */
     player stream;
     int status; /* of the stream */
     GLFWwindow *glfw;
@@ -72,11 +71,9 @@ static void take_key(GLFWwindow *glfw, int key, int scancode, int action, int mo
     pthread_mutex_unlock(&self->lock);
 }
 
-static void take_size(GLFWwindow *glfw, int width, int height) {
-    scope *self = glfwGetWindowUserPointer(glfw);
+static void take_size(scope *self) {
     pthread_mutex_lock(&self->lock);
-    self->controls.width = width;
-    self->controls.height = height;
+    glfwGetFramebufferSize(self->glfw, &self->controls.width, &self->controls.height);
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -92,7 +89,7 @@ static void note_followed(scope *self) {
     pthread_mutex_lock(&self->lock);
     if (self->controls.follows) {
         self->controls.reference = self->canvas->reference;
-        self->controls.channel = self->canvas->rows.channel;
+        self->controls.channel = self->canvas->shown.rows.channel;
     }
     pthread_mutex_unlock(&self->lock);
 }
@@ -153,21 +150,19 @@ static void await_drawing(scope *self, pthread_t drawing) {
 /* Runs until the window is closed or the input is interrupted. No thread waits for another: this
  * one takes the keys, one draws, and one plays the stream. */
 static int run_window(scope *self) {
-    char title[300];
-    (void)snprintf(title, sizeof title, "peaktag: %s", self->stream.input.name);
+    const short_text title = formatted("peaktag: %s", self->stream.input.name);
     self->controls.hint =
         "← → reference     ↑ ↓ channel     F follow the strongest     Space hold     Q quit";
-    self->glfw = open_glfw(title, self->controls.width, self->controls.height);
+    self->glfw = open_glfw(title.text, self->controls.width, self->controls.height);
     glfwSetWindowUserPointer(self->glfw, self);
     glfwSetKeyCallback(self->glfw, take_key);
-    glfwSetFramebufferSizeCallback(self->glfw, take_size);
-    glfwGetFramebufferSize(self->glfw, &self->controls.width, &self->controls.height);
+    take_size(self);
     glfwMakeContextCurrent(self->glfw);
     self->canvas = canvas_open(self->stream.instance);
     glfwMakeContextCurrent(NULL);
 
     const pthread_t drawing = start_thread(draw, self), playing = start_thread(play, self);
-    while (!input_is_interrupted() && !glfwWindowShouldClose(self->glfw))
+    for (; !input_is_interrupted() && !glfwWindowShouldClose(self->glfw); take_size(self))
         glfwWaitEventsTimeout(0.1);
     input_interrupt();
     pthread_join(playing, NULL);
@@ -185,7 +180,7 @@ static int take_snapshot(scope *self) {
         canvas_draw(drawn, &self->stream.readings, &self->controls);
         if (drawn->painted == 0 && drawn->view)
             say("warning: the surface is empty, as the input ends with too few samples for \"%s\"",
-                drawn->name);
+                drawn->shown.name);
         cairo_surface_t *image = renderer_read(&drawn->renderer);
         if (cairo_surface_write_to_png(image, self->snapshot) != CAIRO_STATUS_SUCCESS) {
             say("%s: cannot write the snapshot (%m); check the path and the disk", self->snapshot);
@@ -210,21 +205,6 @@ static void choose_reference(scope *self) {
                    self->controls.channel, info->channels);
 }
 
-static int show(scope *self, char *const *names, size_t count) {
-    player *stream = &self->stream;
-    player_open(stream, names, count, &self->settings);
-    choose_reference(self);
-    if (self->snapshot)
-        output_claim_picture("--snapshot", self->snapshot);
-    if (self->speed > 0 && !stream->input.file)
-        exit_usage("--speed needs a file, and %s is not one", stream->input.name);
-    stream->speed = self->speed == 0 && stream->input.file && !self->snapshot ? 1 : self->speed;
-    say_fallback(&stream->info);
-    const int status = self->snapshot ? take_snapshot(self) : run_window(self);
-    player_close(stream);
-    return status;
-}
-
 static double speed_from(const char *text) {
     char *end = NULL;
     const double speed = strtod(text, &end);
@@ -245,18 +225,26 @@ static int run(int argc, char **argv) {
         case OPTION_CHANNEL:
             self.controls.channel = (uint32_t)option_count("--channel", optarg, 0, 63);
             break;
-        case OPTION_SPEED: self.speed = speed_from(optarg); break;
+        case OPTION_SPEED: self.stream.speed = speed_from(optarg); break;
         case OPTION_COUNT: self.stream.count = option_count("--count", optarg, 1, 9e15); break;
         default: self.stream.printer.style = print_style_named(optarg);
         }
     }
-    if (optind == argc)
-        exit_usage(
-            "scope takes one recording or several, - for stdin, or soapy: for a radio; see peaktag "
-            "scope --help");
     if (self.snapshot && !has_ending(self.snapshot, ".png"))
         exit_usage("--snapshot cannot write \"%s\"; end the name in .png", self.snapshot);
-    return show(&self, argv + optind, (size_t)(argc - optind));
+    player *stream = &self.stream;
+    player_open(stream, argc, argv, &self.settings);
+    choose_reference(&self);
+    if (self.snapshot)
+        output_claim_picture("--snapshot", self.snapshot);
+    if (stream->speed > 0 && !stream->input.file)
+        exit_usage("--speed needs a file, and %s is not one", stream->input.name);
+    if (stream->speed == 0 && stream->input.file && !self.snapshot)
+        stream->speed = 1;
+    say_fallback(&stream->info);
+    const int status = self.snapshot ? take_snapshot(&self) : run_window(&self);
+    player_close(stream);
+    return status;
 }
 #endif
 
@@ -269,7 +257,7 @@ const command scope_command = {
     "  --channel NUMBER     and this channel, from 0\n"
     "  --speed FACTOR       play a file at this times its sample rate; in a window, by default 1\n"
     "  --count SAMPLES      end the input after this many\n"
-    "  --print STYLE        table (on a terminal), jsonl (elsewhere) or csv\n",
+    "  --print STYLE        table (on a terminal), jsonl (elsewhere), csv or summary\n",
     (const struct option[]){{"snapshot", required_argument, NULL, OPTION_SNAPSHOT},
                             {"reference", required_argument, NULL, OPTION_REFERENCE},
                             {"channel", required_argument, NULL, OPTION_CHANNEL},
