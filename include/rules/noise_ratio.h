@@ -30,13 +30,14 @@ HOST_DEVICE void band_sums_add(band_sums *sums, float u, const float *folded, si
     sums->uu += u * u;
     sums->uugg += u * u * folded[FOLDED_SQUARES * bins];
     sums->ud += u * removed;
-    sums->d += removed;
+    sums->d += u < 1 ? u * removed : removed;
     sums->root_ud += sqrtf(u * removed);
 }
 
 /* Whether what whitening removed may be the wanted traffic itself. It must be a fair part of the
  * power in the band, and have the reference's shape. By Cauchy and Schwarz, no signal of spectrum d
- * scores over (sum of sqrt(u d))^2 / (sum of u * sum of d). */
+ * scores over (sum of sqrt(u d))^2 / (sum of u * sum of d). The last sum is taken over the band
+ * alone, as a carrier outside it says nothing of what is inside. */
 HOST_DEVICE bool may_hide_copies(band_sums sums, uint32_t snapshot) {
     return sums.ud > MISFIT * sums.us &&
            sums.root_ud * sums.root_ud > COPY_SCORE * COPY_SCORE * (float)snapshot * sums.d;
