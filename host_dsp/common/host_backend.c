@@ -98,7 +98,7 @@ int host_bank_begin(host_bank *self, const search_job *job) {
     lay_out(self, job->is_cfar, *scratch);
     self->job = job;
     if (self->whitens &&
-        !whitener_run(&self->whitener, &backend->rings, backend->periodograms, job))
+        !whitener_run(&self->whitener, &backend->rings, &backend->periodograms, job))
         return host_backend_out_of_memory(backend, self->plan);
     self->may_have_non_finite = job->fresh < job_period_position(self->plan, job, 0, 0) ||
                                 (self->whitens && self->whitener.samples.met_non_finite);

@@ -13,7 +13,7 @@ typedef struct {
     ring_pair rings;
     host_stages stages;
     arena scratch; /* shared by all banks, as are the periodograms */
-    periodogram_store periodograms[STORE_SIZES];
+    periodogram_store *periodograms;
 } host_backend;
 
 /* The first member of both back ends' banks. */

@@ -25,20 +25,32 @@ static bool make_room(periodogram_store *self, size_t count) {
     return self->slots > 0;
 }
 
-periodogram_store *periodogram_store_for(periodogram_store stores[STORE_SIZES],
-                                         const backend_host *host, const bank_plan *plan,
-                                         size_t count) {
-    periodogram_store *self = &stores[log2_of(plan->whitening.bins) % STORE_SIZES];
-    self->channels = plan->channels;
-    return plan_once(self, host, plan->whitening.bins) && make_room(self, count) ? self : NULL;
+static bool suits(const periodogram_store *self, const whitening_plan *plan) {
+    return self->bins == plan->bins && self->blanker.cell == plan->blanker.cell &&
+           self->blanker.span == plan->blanker.span && self->blanker.ratio == plan->blanker.ratio;
 }
 
-void periodogram_stores_free(periodogram_store stores[STORE_SIZES]) {
-    for (size_t i = 0; i < STORE_SIZES; i++) {
-        free(stores[i].powers);
-        free(stores[i].positions);
-        filter_destroy(&stores[i].filter);
-        transform_destroy(&stores[i].fft);
+periodogram_store *periodogram_store_for(periodogram_store **stores, const backend_host *host,
+                                         const bank_plan *plan, size_t count) {
+    while (*stores && !suits(*stores, &plan->whitening))
+        stores = &(*stores)->next;
+    periodogram_store *self = *stores = *stores ? *stores : calloc(1, sizeof **stores);
+    if (!self)
+        return NULL;
+    self->bins = plan->whitening.bins;
+    self->blanker = plan->whitening.blanker;
+    self->channels = plan->channels;
+    return plan_once(self, host, self->bins) && make_room(self, count) ? self : NULL;
+}
+
+void periodogram_stores_free(periodogram_store *stores) {
+    for (periodogram_store *next; stores; stores = next) {
+        next = stores->next;
+        free(stores->powers);
+        free(stores->positions);
+        filter_destroy(&stores->filter);
+        transform_destroy(&stores->fft);
+        free(stores);
     }
 }
 

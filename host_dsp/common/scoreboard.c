@@ -250,7 +250,7 @@ static void choose_whitened_blocks(const scoreboard *self, const whitener *from)
     const bank_plan *plan = self->plan;
     for (size_t place = 0; place < range_count(from->extent.blocks) * plan->channels; place++)
         self->has_whitened_block[place] =
-            plan->whitening.returns_all && from->samples.is_filtered[place];
+            plan->whitening.returns_all && from->samples.is_changed[place];
     for (uint32_t number = 0; number < job_lag_frames(plan, self->job); number++) {
         const size_t first = (size_t)number * plan->frame,
                      count = self->lag_frames[number].candidates;
@@ -263,7 +263,7 @@ static void choose_whitened_blocks(const scoreboard *self, const whitener *from)
         for (int64_t block = blocks.first; block < blocks.end; block++) {
             const size_t place = (size_t)(block - from->extent.blocks.first) * plan->channels +
                                  frame.row / plan->references;
-            self->has_whitened_block[place] = from->samples.is_filtered[place];
+            self->has_whitened_block[place] = from->samples.is_changed[place];
         }
     }
 }

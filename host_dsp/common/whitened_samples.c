@@ -17,7 +17,7 @@ void whitened_lay_out(whitened_samples *self, const bank_plan *plan, whitening_r
     self->plan = plan;
     self->own = (sample_ring){NULL, power_of_two_from(room.samples), plan->channels, FORMAT_CF32};
     self->own.bytes = arena_take(from, ring_bytes(&self->own), 1);
-    self->is_filtered = arena_take(from, room.blocks * plan->channels, sizeof(bool));
+    self->is_changed = arena_take(from, room.blocks * plan->channels, sizeof(bool));
 }
 
 static uint64_t position_of(const whitened_samples *self, int64_t index) {
@@ -122,11 +122,11 @@ static ring_part first_part(const whitened_samples *self, uint64_t position, siz
         return part_in(self, true, position, count);
     const size_t length = (size_t)block_samples(&self->plan->whitening);
     const size_t into = position - position_of(self, self->extent->blocks.first * (int64_t)length);
-    const bool *is_filtered = self->is_filtered + into / length; /* of the only channel */
+    const bool *is_changed = self->is_changed + into / length; /* of the only channel */
     size_t run = length - into % length;
-    for (; run < count && is_filtered[1] == is_filtered[0]; is_filtered++)
+    for (; run < count && is_changed[1] == is_changed[0]; is_changed++)
         run += length;
-    return part_in(self, *is_filtered, position, min_u64(run, count));
+    return part_in(self, *is_changed, position, min_u64(run, count));
 }
 
 void whitened_read(const whitened_samples *self, uint32_t channel, uint64_t position, size_t count,

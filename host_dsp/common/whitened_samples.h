@@ -1,6 +1,6 @@
 /* Storage for a job's samples, before and after whitening.
  *
- * Filtered blocks go in the job's own ring. Unfiltered blocks are read straight from the input
+ * Filtered or blanked blocks go in the job's own ring. Others are read straight from the input
  * ring, if it holds finite cf32 samples of one channel. Any other input is first copied whole. */
 #ifndef HOST_DSP_COMMON_WHITENED_SAMPLES_H
 #define HOST_DSP_COMMON_WHITENED_SAMPLES_H
@@ -15,7 +15,7 @@
 typedef struct {
     const bank_plan *plan;
     sample_ring own;
-    bool *is_filtered; /* [block][channel] */
+    bool *is_changed; /* [block][channel] */
 
     /* For one job. */
     const ring_pair *rings;
@@ -34,11 +34,11 @@ void whitened_begin(whitened_samples *self, const ring_pair *rings, const search
 
 /* The calls below are thread-safe. During whitening, samples are addressed by index: */
 
-/* The input, in place or else copied to `spare`. With `is_overwritten`, filtered blocks may have
+/* The input, in place or else copied to `spare`. With `is_overwritten`, changed blocks may have
  * replaced the job's copy of the input, so the input ring is read again. */
 const cf32 *whitened_input(whitened_samples *self, uint32_t channel, number_range wanted,
                            bool is_overwritten, cf32 *spare);
-/* Where a filtered block's samples go; or NULL, and then whitened_write() must store them. */
+/* Where a changed block's samples go; or NULL, and then whitened_write() must store them. */
 cf32 *whitened_place(const whitened_samples *self, number_range part);
 void whitened_write(const whitened_samples *self, uint32_t channel, number_range part,
                     const cf32 *samples);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "host_dsp/math/blanker.h"
 #include "host_dsp/math/spectra.h"
 
 /* In units of M: two blocks' medians, and a filter's work and samples. */
@@ -36,6 +37,12 @@ static void take_periodogram(void *context, size_t task, uint32_t worker) {
         float *powers = periodogram_powers(self->store, number, channel);
         if (is_new) {
             const cf32 *input = whitened_input(&self->samples, channel, span, false, samples);
+            powers[plan->bins] = blanker_background(plan, input);
+            const float onset = blanker_onset(plan, powers[plan->bins]);
+            if (blanker_is_needed(input, plan->bins, onset)) {
+                input = memmove(samples, input, plan->bins * sizeof *input);
+                blanker_run(plan, onset, span, span, samples);
+            }
             transform_windowed(&self->store->fft, input, plan->taper, spare, powers);
         }
         self->scales[task * self->plan->channels + channel] =
@@ -100,40 +107,73 @@ VECTORISED static bool measure_bands(const whitener *self, float *gains, const f
     return hides_copies;
 }
 
-static void filter_block(whitener *self, uint32_t channel, number_range part, const float *gains,
-                         cf32 *work) {
-    const size_t bins = self->plan->whitening.bins, size = FILTER_POINTS * bins;
-    const number_range wider = {part.first - (int64_t)bins / 2, part.end + (int64_t)bins / 2};
-    const size_t count = range_count(wider);
-    cf32 *spare = work + FILTER_WORK * bins;
+static float onset_of(const whitener *self, number_range used, uint32_t channel) {
+    const whitening_plan *plan = &self->plan->whitening;
+    const int count = (int)range_count(used);
+    float backgrounds[PERIODOGRAMS];
+    for (int i = 0; i < PERIODOGRAMS; i++)
+        backgrounds[i] = i < count
+                             ? periodogram_powers(self->store, used.first + i, channel)[plan->bins]
+                             : median_filler(i - count);
+    return blanker_onset(plan, median_of(backgrounds));
+}
+
+static void filter_block(whitener *self, uint32_t channel, number_range part, float onset,
+                         const float *gains, cf32 *work) {
+    const whitening_plan *plan = &self->plan->whitening;
+    const number_range wider = filter_input(plan, part);
+    const size_t size = (size_t)FILTER_POINTS * plan->bins, count = range_count(wider);
+    cf32 *spare = work + (size_t)FILTER_WORK * plan->bins;
     const cf32 *samples = whitened_input(&self->samples, channel, wider, true, spare);
-    if (count < size) {
+    const bool blanks = blanker_is_needed(samples, count, onset);
+    if (blanks || count < size) {
         samples = memmove(spare, samples, count * sizeof *spare);
         memset(spare + count, 0, (size - count) * sizeof *spare);
     }
+    if (blanks)
+        blanker_run(plan, onset, wider, wider, spare);
     cf32 *out = count == size ? whitened_place(&self->samples, part) : NULL;
     filter_run(&self->store->filter, gains, samples, work, out ? out : spare);
     if (!out)
         whitened_write(&self->samples, channel, part, spare);
 }
 
+/* For a block that is not filtered. Returns whether it changed a sample. */
+static bool blank_block(whitener *self, uint32_t channel, number_range part, float onset,
+                        cf32 *spare) {
+    if (onset == INFINITY ||
+        !blanker_is_needed(whitened_input(&self->samples, channel, part, false, spare),
+                           range_count(part), onset))
+        return false;
+    const number_range wider = filter_input(&self->plan->whitening, part);
+    memmove(spare, whitened_input(&self->samples, channel, wider, true, spare),
+            range_count(wider) * sizeof *spare);
+    if (!blanker_run(&self->plan->whitening, onset, wider, part, spare))
+        return false;
+    whitened_write(&self->samples, channel, part, spare + (part.first - wider.first));
+    return true;
+}
+
 /* Overwrites the medians with the whitened noise's power. */
 static void whiten_block(whitener *self, size_t block, uint32_t channel, median_law law,
-                         float *medians, cf32 *scratch) {
+                         float onset, float *medians, cf32 *scratch) {
     const whitening_plan *plan = &self->plan->whitening;
     const size_t place = block * self->plan->channels + channel;
+    const number_range part =
+        block_part(plan, &self->extent, self->extent.blocks.first + (int64_t)block);
     float *gains = (float *)scratch, *spare = gains + plan->bins;
-    const bool is_filtered = self->samples.is_filtered[place] =
-        spectra_gains(plan, law, medians, spare, gains);
+    float *smoothed = self->gains + place * plan->bins;
+    const bool is_filtered = spectra_gains(plan, law, medians, spare, gains);
     self->hides_copies[place] = measure_bands(self, gains, medians, is_filtered, spare,
                                               self->bands + place * plan_shapes(self->plan));
     if (is_filtered) {
-        float *smoothed = self->gains + place * plan->bins;
         spectra_smooth(gains, plan->bins, smoothed);
-        filter_block(self, channel,
-                     block_part(plan, &self->extent, self->extent.blocks.first + (int64_t)block),
-                     smoothed, scratch);
+        filter_block(self, channel, part, onset, smoothed, scratch);
     }
+    const bool is_blanked = !is_filtered && blank_block(self, channel, part, onset, scratch);
+    for (size_t k = 0; is_blanked && k < plan->bins; k++)
+        smoothed[k] = 1;
+    self->samples.is_changed[place] = is_filtered || is_blanked;
 }
 
 /* Away from a stretch's ends, adjacent blocks share 13 periodograms, which are sorted once. The
@@ -155,12 +195,12 @@ static void whiten_two_blocks(void *context, size_t task, uint32_t worker) {
         if (!is_known)
             spectra_medians(&run, plan->bins, own, next);
         whiten_block(self, block, channel, median_law_of((int)range_count(used), run.scales),
-                     is_known ? next : own, scratch);
+                     onset_of(self, used, channel), is_known ? next : own, scratch);
         had_all = has_all;
     }
 }
 
-bool whitener_run(whitener *self, const ring_pair *rings, periodogram_store stores[STORE_SIZES],
+bool whitener_run(whitener *self, const ring_pair *rings, periodogram_store **stores,
                   const search_job *job) {
     const bank_plan *plan = self->plan;
     self->job = job;

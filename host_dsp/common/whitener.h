@@ -1,4 +1,4 @@
-/* Whitens a job's samples on the CPU, as rules/whitening.h defines it. */
+/* Blanks and whitens a job's samples on the CPU, as rules/blanking.h and whitening.h define it. */
 #ifndef HOST_DSP_COMMON_WHITENER_H
 #define HOST_DSP_COMMON_WHITENER_H
 
@@ -20,7 +20,7 @@ typedef struct {
 
     /* Outputs. */
     whitened_samples samples;
-    float *gains;       /* [block][channel][M], for the filtered blocks */
+    float *gains;       /* [block][channel][M], for the changed blocks */
     block_band *bands;  /* [block][channel][shape] */
     bool *hides_copies; /* [block][channel] */
 } whitener;
@@ -28,7 +28,7 @@ typedef struct {
 void whitener_lay_out(whitener *self, job_limit limit, arena *from);
 
 /* Returns false if memory runs out. */
-bool whitener_run(whitener *self, const ring_pair *rings, periodogram_store stores[STORE_SIZES],
+bool whitener_run(whitener *self, const ring_pair *rings, periodogram_store **stores,
                   const search_job *job);
 
 #endif

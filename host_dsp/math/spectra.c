@@ -10,12 +10,6 @@ enum { LANES = 8 }; /* a patch and a snapshot are each a whole number of these *
 #define WHERE(mask, values) ((float8)((mask) & (places8)(values)))
 #define HIGHER(a, b) ((float8)((((a) > (b)) & (places8)(a)) | (~((a) > (b)) & (places8)(b))))
 
-ALWAYS_INLINE float sum_of_lanes(const float8 *sums) {
-    const float8 halves = *sums + SHUFFLE(places8, *sums, *sums, 4, 5, 6, 7, 0, 1, 2, 3);
-    const float8 pairs = halves + SHUFFLE(places8, halves, halves, 2, 3, 0, 1, 6, 7, 4, 5);
-    return pairs[0] + pairs[1];
-}
-
 VECTORISED float spectra_dot(const float *a, const float *b, size_t count) {
     float sum = 0;
 #pragma omp simd reduction(+ : sum)

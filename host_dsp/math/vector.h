@@ -52,6 +52,12 @@ static inline void *vector_allocate(size_t count, size_t size) {
     return memory;
 }
 
+ALWAYS_INLINE float sum_of_lanes(const float8 *sums) {
+    const float8 halves = *sums + SHUFFLE(places8, *sums, *sums, 4, 5, 6, 7, 0, 1, 2, 3);
+    const float8 pairs = halves + SHUFFLE(places8, halves, halves, 2, 3, 0, 1, 6, 7, 4, 5);
+    return pairs[0] + pairs[1];
+}
+
 static inline float power_of(cf32 value) {
     return crealf(value) * crealf(value) + cimagf(value) * cimagf(value);
 }

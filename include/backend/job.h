@@ -43,6 +43,13 @@ typedef struct {
     uint32_t windows;      /* before a lag's own, that add to its noise estimate */
 } reference_band;
 
+/* rules/blanking.h has the terms. */
+typedef struct {
+    uint32_t cell; /* its samples, a power of two; or 0, in a bank that never blanks */
+    uint32_t span; /* in cells, up to BLANKER_SPAN */
+    float ratio;   /* T */
+} blanker_plan;
+
 /* rules/whitening.h has the terms. */
 typedef struct {
     uint32_t bins;               /* M; or 0, in a bank that never whitens */
@@ -52,6 +59,7 @@ typedef struct {
     uint32_t windows;            /* the most of any reference */
     bool at_once;                /* its first job will be whitened */
     bool returns_all;            /* every whitened block is returned, even with no candidate */
+    blanker_plan blanker;
     const reference_band *bands;
 
     /* One array, in this order. */
@@ -115,7 +123,7 @@ typedef struct {
 
     /* Of a whitened job. */
     const float *thresholds;        /* each candidate's CFAR threshold, at the same place */
-    const bool *has_whitened_block; /* [block][channel]: it has a gain under 1, and is wanted */
+    const bool *has_whitened_block; /* [block][channel]: filtered or blanked, and wanted */
     const bool *hides_copies;       /* [block][channel]: may_hide_copies(), for any reference */
     const float *gains;             /* [block][channel][M], for those blocks */
     sample_ring whitened;           /* the samples of those blocks */

@@ -71,4 +71,28 @@
  * live_lines/swaying_clutter_leaves_no_false_echo. */
 #define CLEARLY 4
 
+/* The impulse blanker (rules/blanking.h). */
+
+/* T. Real Gaussian noise passes 24 times its mean power with a probability of
+ * erfc(sqrt(12)), or 1e-6, and complex noise with exp(-24), or 4e-11.
+ * Tests: blanking/real_noise_is_almost_never_touched and
+ * impulses/weak_bursts_are_found_among_clicks. */
+#define IMPULSE_RATIO 24.0F
+
+/* T is also at least this many times what a bank's references reach. An echo as strong as the
+ * direct path can double a peak's amplitude, and so can noise on a weak copy.
+ * Test: blanking/an_echo_that_raises_a_peak_is_not_blanked. */
+#define BLANKER_HEADROOM 4.0F
+
+/* The most cells that a signal must fill to be no impulse: M / 8 samples, as far ahead as the
+ * filter's taper lets the blanker look. More and shorter cells find the gaps between close pulses.
+ * Beside three DME beacons, 8 cells let pulses into 23 of 640 GPS L5 periods, and 16 into 2.
+ * Test: impulses/a_dwell_is_found_under_pulse_pairs. */
+enum { BLANKER_SPAN = 16 };
+
+/* The background's place among 15 probes, from 0. It is the lowest that a neighbour keyed
+ * on for half of the time sets in 85% of the periodograms, so that such a neighbour is whitened,
+ * not chopped. Test: impulses/a_keyed_neighbour_is_whitened_and_not_chopped. */
+enum { BACKGROUND_RANK = 9 };
+
 #endif

@@ -85,6 +85,12 @@ HOST_DEVICE number_range block_part(const whitening_plan *plan, const job_extent
     return range_overlap(whole, extent->whitened);
 }
 
+/* The samples that the filter reads for a block's part. */
+HOST_DEVICE number_range filter_input(const whitening_plan *plan, number_range part) {
+    const number_range wider = {part.first - plan->bins / 2, part.end + plan->bins / 2};
+    return wider;
+}
+
 /* The blocks that the host reads to confirm lags `first` to `last` of a lag frame: those under
  * their windows and the windows before, or those under the whole of their dwell. */
 HOST_DEVICE number_range blocks_under_lags(const bank_plan *plan, const search_job *job,

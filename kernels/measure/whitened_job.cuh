@@ -5,15 +5,16 @@
 #include "kernels/device/any_fft.cuh"
 #include "kernels/device/candidates.cuh"
 #include "kernels/runtime/gpu.cuh"
+#include "rules/blanking.h"
 
 constexpr uint32_t BLOCK_THREADS = 256, BLOCK_POINTS = BLOCK_THREADS * POINTS;
 
 /* The whitening filter's output. `place` is block * channels + channel. */
 struct whitened_arrays {
     sample_ring samples;
-    float *gains;  /* [place][M], for attenuated blocks only */
+    float *gains;  /* [place][M], for filtered or blanked blocks only */
     float *folded; /* [place][FOLDED_SPECTRA][min(M, C)] */
-    bool *is_attenuated, *is_wanted, *hides_copies;
+    bool *is_changed, *is_wanted, *hides_copies;
 };
 
 /* Calls use(n, sample) for `count` of one channel's samples. Sample n has the index index_of(n),
@@ -63,8 +64,9 @@ class fft_memory {
     template <class Kernel>
     fft_memory(gpu &device, Kernel *kernel, uint32_t points, size_t blocks, uint64_t &device_bytes)
         : room{nullptr, points} {
-        device.load(kernel, device.most_shared()); /* other banks may need more than this one */
-        if (!device.holds_shared(room.places() * sizeof(float2)))
+        const size_t most = device.most_shared() - BLANKER_MEANS * sizeof(float);
+        device.load(kernel, most); /* other banks may need more than this one */
+        if (room.places() * sizeof(float2) > most)
             spill = device.device_memory.take<float2>(blocks * room.places(), device_bytes);
         room.spill = spill.get();
     }

@@ -1,13 +1,69 @@
 #include "kernels/measure/whitener.cuh"
 
+#include "kernels/measure/blanker.cuh"
+
 namespace {
 
 constexpr uint32_t FILTER_BINS = 4; /* in units of M */
 
 struct periodogram_arrays {
-    float *powers; /* [periodogram][channel][M] */
-    float *scales; /* [periodogram][channel] */
+    float *powers;               /* [periodogram][channel][M] */
+    float *scales, *backgrounds; /* [periodogram][channel] */
 };
+
+DEVICE float2 weighted(float2 value, float weight) {
+    return {value.x * weight, value.y * weight};
+}
+
+/* Of the periodogram whose tapered samples lie from point `base` on. One warp calls it. */
+DEVICE float background_of(const whitening_plan &plan, const float2 *points, uint32_t base) {
+    const uint32_t first = (threadIdx.x % WARP % PROBES + 1) * probe_spacing(&plan);
+    float sum = 0;
+#pragma unroll
+    for (uint32_t i = 0; i < PROBE_SAMPLES; i++)
+        sum += power_of(weighted(points[spread(base + first + i)],
+                                 __fdividef(1, __ldg(plan.taper + first + i))));
+    return ranked_of_lanes(sum, BACKGROUND_RANK) / PROBE_SAMPLES;
+}
+
+/* Leaves `count` periodograms' samples end to end, blanked and tapered. Impulses are rare, so the
+ * samples are tapered as they are read, and that is undone where the blanker may be needed. */
+DEVICE void read_periodograms(const job_view &view, const job_extent &extent, int64_t first,
+                              uint32_t count, float2 *points, float *backgrounds) {
+    __shared__ float onsets[BLOCK_THREADS / WARP];
+    const whitening_plan &plan = view.plan.whitening;
+    const uint32_t bins = plan.bins, bits = log2_of(bins), warp = threadIdx.x / WARP;
+    float peak = 0;
+    for_samples(
+        view.ring, view.job.origin, extent.readable, blockIdx.y, count * bins,
+        [&](uint32_t n) {
+            return periodogram_start(&plan, first + (n >> bits)) + (n & (bins - 1));
+        },
+        [&](uint32_t n, float2 sample) {
+            peak = fmaxf(peak, power_of(sample));
+            points[spread(n)] = weighted(sample, __ldg(plan.taper + (n & (bins - 1))));
+        });
+    __syncthreads();
+    if (warp < count) {
+        const float background = background_of(plan, points, warp * bins);
+        if (threadIdx.x % WARP == 0) {
+            backgrounds[warp * gridDim.y] = background;
+            onsets[warp] = blanker_onset(&plan, background);
+        }
+    }
+    __syncthreads();
+    for (uint32_t i = 0, base = 0; i < count; i++, base += bins) {
+        if (!__syncthreads_or(peak > onsets[i]))
+            continue;
+        const int64_t start = periodogram_start(&plan, first + i);
+        for (uint32_t n = threadIdx.x; n < bins; n += blockDim.x)
+            points[spread(base + n)] =
+                weighted(points[spread(base + n)], 1 / __ldg(plan.taper + n));
+        blank_points(plan, onsets[i], {start, start + bins}, {start, start + bins}, points, base);
+        for (uint32_t n = threadIdx.x; n < bins; n += blockDim.x)
+            points[spread(base + n)] = weighted(points[spread(base + n)], __ldg(plan.taper + n));
+    }
+}
 
 /* Blocks are (group of periodograms, channel). Each periodogram has an equal share of the warps. */
 __global__ void __launch_bounds__(BLOCK_THREADS, 3)
@@ -17,10 +73,9 @@ __global__ void __launch_bounds__(BLOCK_THREADS, 3)
     const uint32_t bins = plan.bins, in_block = room.points / bins, first = blockIdx.x * in_block;
     const uint32_t count = min_u64(in_block, range_count(extent.periodograms) - first);
     float2 *points = room.of_block(blockIdx.y * gridDim.x + blockIdx.x);
-    transform_windows(
-        view.ring, view.job.origin, extent.readable, blockIdx.y,
-        [&](uint32_t i) { return periodogram_start(&plan, extent.periodograms.first + first + i); },
-        plan.taper, bins, count * bins, points);
+    read_periodograms(view, extent, extent.periodograms.first + first, count, points,
+                      out.backgrounds + first * gridDim.y + blockIdx.y);
+    any_fft<false>(points, count * bins, bins);
 
     const uint32_t threads = BLOCK_THREADS / in_block, own = threadIdx.x / threads;
     const size_t place = size_t{first + own} * gridDim.y + blockIdx.y;
@@ -50,6 +105,16 @@ class block_whitener {
         : view(view), extent(extent), plan(view.plan.whitening), bins(plan.bins),
           block(extent.blocks.first + blockIdx.x), part(block_part(&plan, &extent, block)),
           points(points), noise(&points->x), gains(noise + bins), patches(gains + bins) {}
+
+    DEVICE float find_onset(periodogram_arrays from) const {
+        const number_range used = block_periodograms(&plan, extent.readable, block);
+        const int count = static_cast<int>(range_count(used)), lane = threadIdx.x % WARP;
+        const size_t place =
+            (used.first - extent.periodograms.first + lane) * gridDim.y + blockIdx.y;
+        const float own =
+            lane < count ? __ldg(from.backgrounds + place) : median_filler(lane - count);
+        return blanker_onset(&plan, ranked_of_lanes(own, PERIODOGRAMS / 2));
+    }
 
     /* Returns whether any gain is under 1. */
     DEVICE bool choose_gains(periodogram_arrays from) const {
@@ -119,31 +184,55 @@ class block_whitener {
     }
 
     /* Each thread reads and writes the same points and responses in every step. */
-    DEVICE void filter(const float *response, const sample_ring &out) const {
-        const uint32_t size = FILTER_BINS * bins, reach = bins / 2;
-        const number_range wider = {part.first - reach, part.end + reach};
-        for_samples(
-            view.ring, view.job.origin, range_overlap(wider, extent.readable), blockIdx.y, size,
-            [&](uint32_t n) { return wider.first + n; },
-            [&](uint32_t n, float2 sample) { points[spread(n)] = sample; });
+    DEVICE void filter(float onset, const float *response, const sample_ring &out) const {
+        const uint32_t size = FILTER_BINS * bins;
+        read_blanked(onset, filter_input(&plan, part));
         any_fft<false>(points, size, size);
         for (uint32_t n = threadIdx.x; n < size; n += blockDim.x) {
             const float2 value = points[spread(n)];
             points[spread(n)] = {value.x * response[n], value.y * response[n]};
         }
         any_fft<true>(points, size, size);
-        for (uint32_t n = threadIdx.x; n < range_count(part); n += blockDim.x)
-            sample_of(out, n) = points[spread(reach + n)];
+        write(out);
     }
 
-    DEVICE void copy(const sample_ring &out) const {
+    /* For a block that is not filtered. Returns whether it blanked a sample. */
+    DEVICE bool copy(float onset, const sample_ring &out) const {
+        float peak = 0;
         for_samples(
             view.ring, view.job.origin, part, blockIdx.y, range_count(part),
             [&](uint32_t n) { return part.first + n; },
-            [&](uint32_t n, float2 sample) { sample_of(out, n) = sample; });
+            [&](uint32_t n, float2 sample) {
+                peak = fmaxf(peak, power_of(sample));
+                sample_of(out, n) = sample;
+            });
+        if (!__syncthreads_or(peak > onset) || !read_blanked(onset, part))
+            return false;
+        write(out);
+        return true;
     }
 
   private:
+    /* Reads the filter's input into the points, and blanks those of it at the indices `inner`.
+     * Returns whether that changed any. */
+    DEVICE bool read_blanked(float onset, number_range inner) const {
+        const number_range wider = filter_input(&plan, part);
+        float peak = 0;
+        for_samples(
+            view.ring, view.job.origin, range_overlap(wider, extent.readable), blockIdx.y,
+            FILTER_BINS * bins, [&](uint32_t n) { return wider.first + n; },
+            [&](uint32_t n, float2 sample) {
+                peak = fmaxf(peak, power_of(sample));
+                points[spread(n)] = sample;
+            });
+        return __syncthreads_or(peak > onset) && blank_points(plan, onset, wider, inner, points, 0);
+    }
+
+    DEVICE void write(const sample_ring &out) const {
+        for (uint32_t n = threadIdx.x; n < range_count(part); n += blockDim.x)
+            sample_of(out, n) = points[spread(bins / 2 + n)];
+    }
+
     DEVICE float2 &sample_of(const sample_ring &ring, uint32_t n) const {
         return reinterpret_cast<float2 *>(
             ring.bytes)[value_place(ring, view.job.origin + part.first + n, blockIdx.y)];
@@ -194,18 +283,22 @@ __global__ void __launch_bounds__(BLOCK_THREADS, 3)
     const whitening_plan &plan = view.plan.whitening;
     const size_t place = blockIdx.x * gridDim.y + blockIdx.y;
     const block_whitener own(view, extent, room.of_block(place));
+    const float onset = own.find_onset(periodograms);
     const bool is_attenuated = own.choose_gains(periodograms);
     own.fold(out.folded + place * FOLDED_SPECTRA * min(plan.bins, plan.snapshot));
+    float *gains = out.gains + place * plan.bins, *response = responses + place * room.points;
+    if (is_attenuated) {
+        own.design_filter(gains, response);
+        own.filter(onset, response, out.samples);
+    }
+    const bool is_blanked = !is_attenuated && own.copy(onset, out.samples);
+    for (uint32_t k = threadIdx.x; is_blanked && k < plan.bins; k += blockDim.x)
+        gains[k] = 1;
     if (threadIdx.x == 0) {
-        out.is_attenuated[place] = is_attenuated;
+        out.is_changed[place] = is_attenuated || is_blanked;
         out.is_wanted[place] = plan.returns_all;
         out.hides_copies[place] = false;
     }
-    if (!is_attenuated)
-        return own.copy(out.samples);
-    float *response = responses + place * room.points;
-    own.design_filter(out.gains + place * plan.bins, response);
-    own.filter(response, out.samples);
 }
 
 __global__ void __launch_bounds__(BLOCK_THREADS)
@@ -213,7 +306,7 @@ __global__ void __launch_bounds__(BLOCK_THREADS)
                          whitened_arrays to) {
     const whitening_plan &plan = view.plan.whitening;
     const size_t place = blockIdx.x * gridDim.y + blockIdx.y;
-    const bool sends = from.is_attenuated[place] && from.is_wanted[place];
+    const bool sends = from.is_changed[place] && from.is_wanted[place];
     if (threadIdx.x == 0) {
         to.is_wanted[place] = sends;
         to.hides_copies[place] = from.hides_copies[place];
@@ -250,13 +343,14 @@ gpu_whitener::gpu_whitener(gpu &device, const bank_plan &plan, whitening_room ro
     const uint64_t capacity = power_of_two_from(room.samples);
     periodograms = pool.take<float>(room.periodograms * plan.channels * bins);
     scales = pool.take<float>(room.periodograms * plan.channels);
+    backgrounds = pool.take<float>(room.periodograms * plan.channels);
     responses = pool.take<float>(places * FILTER_BINS * bins);
     made.gains = pool.take<float>(places * bins);
     made.folded =
         pool.take<float>(places * FOLDED_SPECTRA * min_u64(bins, plan.whitening.snapshot));
     made.samples = ring_of(pool.take<float2>(capacity * plan.channels), capacity, plan.channels);
-    made.is_attenuated = pool.take<bool>(2 * places);
-    made.is_wanted = made.is_attenuated + places;
+    made.is_changed = pool.take<bool>(2 * places);
+    made.is_wanted = made.is_changed + places;
     made.hides_copies = pool.take<bool>(places);
     sent.hides_copies = mapped.take<bool>(places);
     sent.gains = mapped.take<float>(places * bins);
@@ -269,7 +363,7 @@ const whitened_arrays &gpu_whitener::run(cudaStream_t stream, const job_view &vi
     const uint32_t bins = view.plan.whitening.bins;
     const unsigned fft_blocks =
         blocks_for(range_count(extent.periodograms) * bins, for_periodograms.room.points);
-    const periodogram_arrays taken = {periodograms, scales};
+    const periodogram_arrays taken = {periodograms, scales, backgrounds};
     if (fft_blocks > 0)
         device.launch(
             "periodograms", take_periodograms,

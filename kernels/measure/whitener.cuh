@@ -1,5 +1,5 @@
-/* Whitens a job's samples, as rules/whitening.h defines it, and sends the host the blocks that
- * candidates' windows overlap. One per job slot; it keeps no state between jobs. */
+/* Blanks and whitens a job's samples (rules/blanking.h, rules/whitening.h), and sends the host the
+ * blocks that candidates' windows overlap. One per job slot; it keeps no state between jobs. */
 #ifndef KERNELS_MEASURE_WHITENER_CUH
 #define KERNELS_MEASURE_WHITENER_CUH
 
@@ -22,7 +22,7 @@ class gpu_whitener {
     const gpu &device;
     fft_memory for_periodograms, for_filters;
     array_pool pool, mapped;
-    float *periodograms, *scales, *responses;
+    float *periodograms, *scales, *backgrounds, *responses;
     whitened_arrays made{};
 };
 

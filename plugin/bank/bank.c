@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "host_dsp/math/energy.h"
+#include "plugin/bank/blanking.h"
 #include "plugin/bank/grid.h"
 #include "plugin/error.h"
 #include "plugin/limits.h"
@@ -182,6 +183,7 @@ int bank_allow_whitening(bank *self, whitening_reach reach, bool at_once) {
         scratch ? bands_plan(plan, reach, &self->fft, scratch) : fail_memory("the references");
     free(scratch);
     TRY(code);
+    TRY(blanking_plan(plan));
     plan->whitening.at_once = at_once;
     plan->whitening.returns_all = self->overlap > 1;
     reference_band *bands = (reference_band *)plan->whitening.bands;

@@ -1,5 +1,5 @@
 /* The whitened samples under a search's candidates, kept until its peaks have been fitted. A block
- * whose gains are all 1 is not kept, as the ring has its samples. */
+ * that was neither filtered nor blanked is not kept, as the ring has its samples. */
 #ifndef PLUGIN_DETECT_WHITENED_BLOCKS_H
 #define PLUGIN_DETECT_WHITENED_BLOCKS_H
 

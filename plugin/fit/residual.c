@@ -50,8 +50,13 @@ whitened_reference residual_prepare(const peak_window *window) {
         return made;
     float *gains = (float *)window->scratch;
     mean_gains(window, gains);
-    for (size_t k = 0; k < size; k++)
+    bool is_filtered = false; /* the blocks may only have been blanked */
+    for (size_t k = 0; k < size; k++) {
         whitened[k] = plain[k] * gains[k];
+        is_filtered |= gains[k] != 1;
+    }
+    if (!is_filtered)
+        return made;
     made.whitened = whitened;
     made.kept = fmax(creal(correlation_of(whitened, plain, size)) / (double)size, 1e-12);
     return made;

@@ -63,17 +63,20 @@ static void check_whitened_block(const lag_frame_rig *self, const search_result 
     const uint32_t channel = self->lag_frame.row / plan->references, bins = plan->whitening.bins;
     const size_t place = (size_t)(block - extent.blocks.first) * plan->channels + channel;
     const size_t number = (size_t)(block - plain->extent.blocks.first);
-    if (result->has_whitened_block[place] != plain->is_cut[number])
-        check_fail("block %zu has whitened samples only if it is attenuated, which it is%s", number,
-                   plain->is_cut[number] ? "" : " not");
-    if (!plain->is_cut[number])
+    const number_range part = block_part(&plan->whitening, &extent, block);
+    const double complex *exact = plain->whitened + (part.first - plain->samples.first);
+    bool is_changed = plain->is_cut[number];
+    for (size_t n = 0; n < range_count(part); n++)
+        is_changed |= exact[n] != plain->input[exact - plain->whitened + (ptrdiff_t)n];
+    if (result->has_whitened_block[place] != is_changed)
+        check_fail("block %zu comes back only if it is filtered or blanked, which it is%s", number,
+                   is_changed ? "" : " not");
+    if (!is_changed)
         return;
     for (size_t k = 0; k < bins; k++)
         if (!check_within(result->gains[place * bins + k] - plain->gains[number * bins + k], CLOSE))
             check_fail("block %zu, bin %zu has a gain of %g, not %g", number, k,
                        result->gains[place * bins + k], plain->gains[number * bins + k]);
-    const number_range part = block_part(&plan->whitening, &extent, block);
-    const double complex *exact = plain->whitened + (part.first - plain->samples.first);
     const double size = sqrt(plain_energy(exact, range_count(part)) / (double)range_count(part));
     for (size_t n = 0; n < range_count(part); n++) {
         cf32 sample = 0;

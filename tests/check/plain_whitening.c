@@ -5,6 +5,7 @@
 
 #include "tests/check/check.h"
 #include "tests/check/plain.h"
+#include "tests/check/plain_blanking.h"
 
 static double complex *take_values(size_t count) {
     return memset(check_take(count, sizeof(double complex)), 0, count * sizeof(double complex));
@@ -37,11 +38,16 @@ static double complex sample_at(const plain_channel *self, const double complex 
                : 0;
 }
 
-/* Leaves the powers in the real parts of `out`. */
-static void power_spectrum(const plain_channel *self, const double complex *x, int64_t first,
-                           const float *window, size_t size, double complex *out) {
+static void read_samples(const plain_channel *self, const double complex *x, int64_t first,
+                         size_t count, double complex *out) {
+    for (size_t k = 0; k < count; k++)
+        out[k] = sample_at(self, x, first + (int64_t)k);
+}
+
+/* Replaces the samples by their spectrum's powers, in the real parts. */
+static void power_spectrum(const float *window, size_t size, double complex *out) {
     for (size_t k = 0; k < size; k++)
-        out[k] = sample_at(self, x, first + (int64_t)k) * window[k];
+        out[k] *= window[k];
     fourier(out, size, -1);
     for (size_t k = 0; k < size; k++)
         out[k] *= conj(out[k]);
@@ -49,6 +55,28 @@ static void power_spectrum(const plain_channel *self, const double complex *x, i
 
 static int by_value(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The lower one, of an even count. It sorts the values. */
+static double plain_median(double *values, int count) {
+    qsort(values, (size_t)count, sizeof *values, by_value);
+    return values[(count - 1) / 2];
+}
+
+/* Blanks a periodogram's samples and takes its powers. Returns its background. */
+static double take_periodogram(const plain_channel *self, const double complex *x, int64_t number,
+                               double complex *out) {
+    const whitening_plan *plan = &self->plan->whitening;
+    const int64_t first = periodogram_start(plan, number);
+    double probes[15];
+    read_samples(self, x, first, plan->bins, out);
+    for (size_t i = 0; i < 15; i++)
+        probes[i] = plain_energy(out + (i + 1) * plan->bins / 16, 8) / 8;
+    qsort(probes, 15, sizeof *probes, by_value);
+    const double background = probes[9];
+    plain_blank(plan->blanker, background, first, plan->bins, out);
+    power_spectrum(plan->taper, plan->bins, out);
+    return background;
 }
 
 static double loudness_of(const whitening_plan *plan, const double complex *powers) {
@@ -63,24 +91,25 @@ static double loudness_of(const whitening_plan *plan, const double complex *powe
 /* Of the last 15 periodograms before the block or, if there are not 5, of the stretch's first 5.
  * Returns how many there were. */
 static int take_medians(const plain_channel *self, const double complex *x, int64_t block,
-                        double *medians) {
+                        double *medians, double *background) {
     const int64_t bins = self->plan->whitening.bins, apart = 3 * bins / 2;
     double complex *powers = take_values((size_t)(15 * bins));
+    double backgrounds[15] = {0};
     int count = 0;
     for (int64_t half = 2 * block - 15; (half + 1) * apart <= self->samples.end; half++)
-        if (half * apart >= self->samples.first && (half < 2 * block || count < 5))
-            power_spectrum(self, x, periodogram_start(&self->plan->whitening, half),
-                           self->plan->whitening.taper, (size_t)bins, powers + count++ * bins);
+        if (half * apart >= self->samples.first && (half < 2 * block || count < 5)) {
+            backgrounds[count] = take_periodogram(self, x, half, powers + count * bins);
+            count++;
+        }
+    *background = plain_median(backgrounds, count);
     double louder[15] = {0}, values[15] = {0};
     for (int i = 0; i < count; i++)
         values[i] = louder[i] = loudness_of(&self->plan->whitening, powers + i * bins);
-    qsort(values, (size_t)count, sizeof *values, by_value);
-    const double usual = values[(count - 1) / 2];
+    const double usual = plain_median(values, count);
     for (int64_t k = 0; k < bins; k++) {
         for (int i = 0; i < count; i++)
             values[i] = creal(powers[i * bins + k]) / louder[i];
-        qsort(values, (size_t)count, sizeof *values, by_value);
-        medians[k] = usual * values[(count - 1) / 2];
+        medians[k] = usual * plain_median(values, count);
     }
     return count;
 }
@@ -127,11 +156,10 @@ static block_band band_of(const whitening_plan *plan, const float *shape, const 
 }
 
 /* The filter is the gains' inverse transform, under the periodograms' window. */
-static void filter_block(plain_channel *self, const double complex *x, int64_t block,
-                         const double *gains, double *smoothed) {
-    const int64_t bins = self->plan->whitening.bins, size = 8 * bins, first = 3 * bins * block;
-    double complex *taps = take_values((size_t)bins), *response = take_values((size_t)size),
-                   *samples = take_values((size_t)size);
+static void filter_block(int64_t bins, const double *gains, double complex *samples,
+                         double *smoothed) {
+    const int64_t size = 8 * bins;
+    double complex *taps = take_values((size_t)bins), *response = take_values((size_t)size);
     for (int64_t k = 0; k < bins; k++)
         taps[k] = gains[k] / (double)bins;
     fourier(taps, (size_t)bins, 1);
@@ -144,16 +172,11 @@ static void filter_block(plain_channel *self, const double complex *x, int64_t b
     fourier(taps, (size_t)bins, -1);
     for (int64_t k = 0; k < bins; k++)
         smoothed[k] = creal(taps[k]);
-    for (int64_t n = 0; n < 5 * bins; n++)
-        samples[n] = sample_at(self, x, first - bins + n);
     fourier(response, (size_t)size, -1);
     fourier(samples, (size_t)size, -1);
     for (int64_t k = 0; k < size; k++)
         samples[k] *= response[k];
     fourier(samples, (size_t)size, 1);
-    for (int64_t n = max_i64(first, self->samples.first);
-         n < min_i64(first + 3 * bins, self->samples.end); n++)
-        self->whitened[n - self->samples.first] = samples[n - first + bins];
 }
 
 static void whiten_block(plain_channel *self, const double complex *x, size_t number) {
@@ -161,7 +184,8 @@ static void whiten_block(plain_channel *self, const double complex *x, size_t nu
     const int64_t block = self->extent.blocks.first + (int64_t)number;
     double *noise = check_take(plan->bins, sizeof *noise),
            *gains = check_take(plan->bins, sizeof *gains);
-    const int count = take_medians(self, x, block, noise);
+    double background = 0;
+    const int count = take_medians(self, x, block, noise, &background);
     const double quiet = quiet_of(plan, noise), onset = exp(3 / M_LN2 / sqrt(count + 1));
     double expected = count == 0;
     for (int rank = 0; rank <= (count - 1) / 2 && count > 0; rank++)
@@ -177,8 +201,16 @@ static void whiten_block(plain_channel *self, const double complex *x, size_t nu
     for (size_t i = 0; i < plan_shapes(self->plan); i++)
         self->bands[number * plan_shapes(self->plan) + i] =
             band_of(plan, plan->shapes + i * plan->snapshot, gains, noise);
+    const int64_t bins = plan->bins, first = 3 * bins * block;
+    double complex *samples = take_values(8 * (size_t)bins);
+    read_samples(self, x, first - bins / 2, 4 * (size_t)bins, samples);
+    plain_blank(plan->blanker, background, first - bins / 2, 4 * (size_t)bins, samples);
+    memcpy(self->gains + number * plan->bins, gains, plan->bins * sizeof *gains);
     if (self->is_cut[number])
-        filter_block(self, x, block, gains, self->gains + number * plan->bins);
+        filter_block(bins, gains, samples, self->gains + number * plan->bins);
+    for (int64_t n = max_i64(first, self->samples.first);
+         n < min_i64(first + 3 * bins, self->samples.end); n++)
+        self->whitened[n - self->samples.first] = samples[n - first + bins / 2];
 }
 
 static void take_snapshots(plain_channel *self) {
@@ -188,9 +220,10 @@ static void take_snapshots(plain_channel *self) {
     self->through = check_take((shapes + 1) * count, sizeof(float));
     self->total = self->through + shapes * count;
     for (size_t i = 0; i < count; i++) {
-        power_spectrum(self, self->whitened,
-                       (self->extent.snapshots.first + (int64_t)i) * plan->snapshot / 2, plan->hann,
-                       plan->snapshot, powers);
+        read_samples(self, self->whitened,
+                     (self->extent.snapshots.first + (int64_t)i) * plan->snapshot / 2,
+                     plan->snapshot, powers);
+        power_spectrum(plan->hann, plan->snapshot, powers);
         for (size_t shape = 0; shape <= shapes; shape++) {
             double sum = 0;
             for (size_t k = 0; k < plan->snapshot; k++)
@@ -204,12 +237,12 @@ static void take_snapshots(plain_channel *self) {
 plain_channel plain_whiten(const bank_plan *plan, number_range samples, const double complex *x) {
     const int64_t step = plan->whitening.snapshot / 2;
     plain_channel made = {
-        plan, samples,
+        plan, samples, x,
         .extent = {.readable = samples,
                    .blocks = blocks_under(&plan->whitening, samples),
                    .snapshots = {samples.first / step - 8, samples.end / step + 8}}};
     const size_t blocks = range_count(made.extent.blocks);
-    made.whitened = memcpy(take_values(range_count(samples)), x, range_count(samples) * sizeof *x);
+    made.whitened = take_values(range_count(samples));
     made.gains = check_take(blocks * plan->whitening.bins, sizeof *made.gains);
     made.is_cut = check_take(blocks, sizeof *made.is_cut);
     made.bands = check_take(blocks * plan_shapes(plan), sizeof *made.bands);

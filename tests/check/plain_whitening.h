@@ -10,6 +10,7 @@
 typedef struct {
     const bank_plan *plan;
     number_range samples; /* indices */
+    const double complex *input;
     double complex *whitened;
     double *gains; /* [block][M]: smoothed */
     bool *is_cut;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "plugin/bank/bands.h"
+#include "plugin/bank/blanking.h"
 #include "plugin/bank/stride_losses.h"
 #include "tests/check/check.h"
 #include "tests/check/plain.h"
@@ -11,7 +12,8 @@ static void allow_whitening(bank_plan *plan, const backend_host *host) {
     const size_t size = bands_transform_size(plan->length);
     transform fft;
     if (!transform_create(&fft, host, (uint32_t)size) ||
-        bands_plan(plan, ANY_REACH, &fft, check_take(BAND_TRANSFORMS * size, sizeof(cf32))) < 0)
+        bands_plan(plan, ANY_REACH, &fft, check_take(BAND_TRANSFORMS * size, sizeof(cf32))) < 0 ||
+        blanking_plan(plan) < 0)
         check_fail("out of memory");
     transform_destroy(&fft);
     plan->whitening.at_once = plan->length % 2; /* or when the first job comes */
@@ -55,6 +57,8 @@ bank_plan row_plan(const search_row *row, const backend_host *host, uint32_t len
                       .fft_size = row->fft_size};
     if (row->statistic > 0)
         allow_whitening(&plan, host);
+    if (row->clicks && plan.whitening.blanker.cell == 0)
+        check_fail("the blanker is off");
     if (row->screened)
         allow_screening(&plan, row, host);
     return plan;
@@ -105,6 +109,16 @@ static double complex interference(const search_row *row, const bank_plan *plan,
            (row->remove_dc ? 0.04 - 0.03 * I : 0);
 }
 
+/* Turns the signal down, so that an integer format has room for the clicks. They are 5 to 30 dB
+ * over the noise, and 1 to 300 samples long. Some stand on a plateau of 16 dB. */
+static double complex with_clicks(double complex sample, size_t n) {
+    const size_t number = n / 701, into = n % 701, length = number % 7 == 3 ? 300 : 1 + number % 40;
+    const double amplitude = into < length ? pow(2, -(double)(number % 5)) : 0;
+    const double plateau = number % 7 == 5 && into > 300 ? 0.16 : 0;
+    return sample / 10 + (0.7 * amplitude + plateau) * check_random_complex() +
+           (into == 500 ? 0.6 : 0);
+}
+
 row_signal row_signal_make(const search_row *row, const bank_plan *plan, size_t count,
                            size_t longest) {
     const size_t channels = row->channels;
@@ -118,8 +132,10 @@ row_signal row_signal_make(const search_row *row, const bank_plan *plan, size_t 
             add_weak_bursts(row, plan, count, x);
         for (size_t n = 0; n < count; n++) {
             size_t bad = 0;
+            x[n] += draw_sample(row, plan, count, n);
+            x[n] += interference(row, plan, n);
             plain_store(made.raw, row->format, n * channels + channel,
-                        x[n] + draw_sample(row, plan, count, n) + interference(row, plan, n));
+                        row->clicks ? with_clicks(x[n], n) : x[n]);
             x[n] = plain_load(made.raw, row->format, n * channels + channel, &bad);
             x[n] = row->swap_iq ? I * conj(x[n]) : x[n];
             if (row->remove_dc && bad == 0) {

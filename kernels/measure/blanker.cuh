@@ -1,0 +1,50 @@
+/* The impulse blanker of rules/blanking.h, run by a whole thread block on its FFT's points. */
+#ifndef KERNELS_MEASURE_BLANKER_CUH
+#define KERNELS_MEASURE_BLANKER_CUH
+
+#include "kernels/device/any_fft.cuh"
+#include "rules/blanking.h"
+
+/* Gives the whole warp the value of that rank, from 0, among its first 15 lanes' powers. */
+DEVICE float ranked_of_lanes(float own, int rank) {
+    const int lane = threadIdx.x % WARP;
+    int under = 0;
+#pragma unroll
+    for (int other = 0; other < PERIODOGRAMS; other++)
+        under += __shfl_sync(WHOLE_WARP, own, other) < own;
+    const bool is_low_enough = lane < PERIODOGRAMS && under <= rank;
+    return __int_as_float(warp_max(is_low_enough ? __float_as_int(own) : 0));
+}
+
+/* The samples at the indices `all` lie from point `base` on. Blanks those at the indices `inner`,
+ * and returns whether it changed any. Starts and ends with a barrier. */
+DEVICE bool blank_points(const whitening_plan &plan, float onset, number_range all,
+                         number_range inner, float2 *points, uint32_t base) {
+    __shared__ float means[BLANKER_MEANS];
+    const int size = plan.blanker.cell, count = range_count(all), skew = all.first & (size - 1);
+    __syncthreads();
+    for (int i = threadIdx.x; i < BLANKER_MEANS; i += blockDim.x) {
+        const int start = (i - BLANKER_SPAN) * size - skew;
+        float sum = 0;
+        for (int n = max(start, 0); n < min(start + size, count); n++)
+            sum += power_of(points[spread(base + n)]);
+        means[i] = sum / static_cast<float>(size);
+    }
+    __syncthreads();
+    bool is_changed = false;
+    const int end = inner.end - all.first;
+    for (int n = inner.first - all.first + threadIdx.x; n < end; n += blockDim.x) {
+        float2 &sample = points[spread(base + n)];
+        const float power = power_of(sample);
+        if (power <= onset)
+            continue;
+        const float limit =
+            blanker_limit(&plan, onset, means + BLANKER_SPAN + ((n + skew) >> log2_of(size)));
+        const float gain = power > limit ? blanker_gain(power, limit) : 1;
+        sample = {sample.x * gain, sample.y * gain};
+        is_changed |= power > limit;
+    }
+    return __syncthreads_or(is_changed);
+}
+
+#endif
