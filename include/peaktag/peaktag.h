@@ -40,7 +40,7 @@ extern "C" {
 #endif
 
 #define PEAKTAG_API __attribute__((visibility("default")))
-#define PEAKTAG_VERSION "0.2.0"
+#define PEAKTAG_VERSION "0.3.0"
 
 typedef struct peaktag peaktag;
 

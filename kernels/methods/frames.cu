@@ -151,7 +151,7 @@ frames_method::frames_method(const method_setup &setup)
                   references);
     const size_t used = strlen(setup.shape.method);
     (void)snprintf(setup.shape.method + used, sizeof setup.shape.method - used,
-                   "; a lone frame: %u part%s, FFT %u", arrays.partitions,
+                   "; a lone frame: %u partition%s, FFT %u", arrays.partitions,
                    arrays.partitions == 1 ? "" : "s", FRAME_FFT);
 }
 

@@ -88,12 +88,14 @@ bool decide_is_burst(const candidate_fit *self, double level, const residual_noi
     const bool is_over =
         self->is_over ||
         (trusts_residual &&
-        power >= left->smooth * decide_least_ratio(self, level, band->smooth_freedom - 1, improper));
+         power >=
+             left->smooth * decide_least_ratio(self, level, band->smooth_freedom - 1, improper));
     const bool is_small = left->in_band <= MISFIT * power;
     if (is_over && is_small)
         return true;
     const double with_lines = left->smooth * band->smooth_freedom / band->exact_freedom;
-    const bool is_over_traffic = trusts_residual &&
+    const bool is_over_traffic =
+        trusts_residual &&
         power >= with_lines * decide_least_ratio(self, level, band->exact_freedom - 1, improper);
     const bool has_no_background = range_count(window->context) < window->bank->plan.length;
     if (has_no_background && !trusts_residual)

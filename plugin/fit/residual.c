@@ -69,8 +69,8 @@ typedef struct {
 
 /* Subtracts the signal from the spectrum. */
 VECTORISED static weighted_sums cancel(cf32 *restrict spectrum, const cf32 *signal, cf32 amplitude,
-                                    const cf32 *filter, const reference_spectrum *band,
-                                    size_t size) {
+                                       const cf32 *filter, const reference_spectrum *band,
+                                       size_t size) {
     float exact = 0, smooth = 0, in_band = 0;
     float *y = (float *)spectrum;
     const float *s = (const float *)signal, *h = (const float *)filter;

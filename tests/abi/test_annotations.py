@@ -1,6 +1,7 @@
 """Metadata that a release's `detect -c air.cfg --annotate` wrote still opens, and is built upon."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -35,9 +36,14 @@ def test_the_peaks_are_where_it_marked_them(metadata, offsets):
 
 
 def test_annotating_again_adds_and_loses_nothing(metadata, offsets):
-    released = json.loads(metadata.read_text())
+    """Each mark gets this build's estimate of its carrier, whose deviation here is 170 Hz."""
+    carrier = re.compile(r"carrier ([-+]\d+) Hz")
+    released = metadata.read_text()
     assert detect(metadata, "--annotate").offsets == offsets
-    assert json.loads(metadata.read_text()) == released
+    again = metadata.read_text()
+    assert json.loads(carrier.sub("", again)) == json.loads(carrier.sub("", released))
+    old, new = ([int(hertz) for hertz in carrier.findall(text)] for text in (released, again))
+    assert new == pytest.approx(old, abs=10)
 
 
 def test_another_references_marks_join_them(metadata, offsets):

@@ -125,10 +125,24 @@ static size_t check_lag_frame(const lag_frame_rig *self, const search_result *re
     return count;
 }
 
+static void check_hiding(const plain_channel *plain, const search_job *job,
+                         const search_result *result, uint32_t channel) {
+    const number_range blocks = job_extent_of(plain->plan, job).blocks;
+    for (int64_t block = blocks.first; block < blocks.end; block++) {
+        const double hiding = plain->hiding[block - plain->extent.blocks.first];
+        const bool hides =
+            result->hides_copies[(size_t)(block - blocks.first) * plain->plan->channels + channel];
+        if (hides != (hiding > 1) && !check_within(hiding - 1, 10 * CLOSE))
+            check_fail("block %ld is at %g of what may hide copies", block, hiding);
+    }
+}
+
 size_t whitened_candidates_check(const plain_channel *channel, const search_job *job,
                                  const search_result *result, uint32_t number,
                                  const plain_run *exact) {
     const uint32_t lag_frames = job_run_lag_frames(channel->plan, job);
+    const uint32_t row = job_lag_frame_of(channel->plan, job, number * lag_frames).row;
+    check_hiding(channel, job, result, row / channel->plan->references);
     size_t candidates = 0;
     for (uint32_t lag_frame = number * lag_frames; lag_frame < (number + 1) * lag_frames;
          lag_frame++)

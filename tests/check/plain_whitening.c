@@ -155,6 +155,21 @@ static block_band band_of(const whitening_plan *plan, const float *shape, const 
     return (block_band){(float)steady, (float)(whitened_squares / squares / kept / kept)};
 }
 
+/* The lesser of may_hide_copies()'s two ratios, each over its limit. */
+static double hiding_of(const whitening_plan *plan, const float *shape, const double *gains,
+                        const double *noise) {
+    double steady = 0, through = 0, in_band = 1e-300, alike = 0;
+    for (size_t k = 0; k < plan->snapshot; k++) {
+        const double left = over_bin(plan, k, gains, 2, noise);
+        const double removed = fmax(over_bin(plan, k, gains, 0, noise) - left, 0);
+        steady += shape[k] * left;
+        through += shape[k] * removed;
+        in_band += fmin(shape[k], 1) * removed;
+        alike += sqrt(shape[k] * removed);
+    }
+    return fmin(through / steady / MISFIT, pow(alike / COPY_SCORE, 2) / plan->snapshot / in_band);
+}
+
 /* The filter is the gains' inverse transform, under the periodograms' window. */
 static void filter_block(int64_t bins, const double *gains, double complex *samples,
                          double *smoothed) {
@@ -198,9 +213,12 @@ static void whiten_block(plain_channel *self, const double complex *x, size_t nu
         self->is_cut[number] |= gains[k] < 1;
         noise[k] /= expected;
     }
-    for (size_t i = 0; i < plan_shapes(self->plan); i++)
-        self->bands[number * plan_shapes(self->plan) + i] =
-            band_of(plan, plan->shapes + i * plan->snapshot, gains, noise);
+    self->hiding[number] = 0;
+    for (size_t i = 0; i < plan_shapes(self->plan); i++) {
+        const float *shape = plan->shapes + i * plan->snapshot;
+        self->bands[number * plan_shapes(self->plan) + i] = band_of(plan, shape, gains, noise);
+        self->hiding[number] = fmax(self->hiding[number], hiding_of(plan, shape, gains, noise));
+    }
     const int64_t bins = plan->bins, first = 3 * bins * block;
     double complex *samples = take_values(8 * (size_t)bins);
     read_samples(self, x, first - bins / 2, 4 * (size_t)bins, samples);
@@ -245,6 +263,7 @@ plain_channel plain_whiten(const bank_plan *plan, number_range samples, const do
     made.whitened = take_values(range_count(samples));
     made.gains = check_take(blocks * plan->whitening.bins, sizeof *made.gains);
     made.is_cut = check_take(blocks, sizeof *made.is_cut);
+    made.hiding = check_take(blocks, sizeof *made.hiding);
     made.bands = check_take(blocks * plan_shapes(plan), sizeof *made.bands);
     for (size_t number = 0; number < blocks; number++)
         whiten_block(&made, x, number);

@@ -14,6 +14,7 @@ typedef struct {
     double complex *whitened;
     double *gains; /* [block][M]: smoothed */
     bool *is_cut;
+    double *hiding;         /* [block]: over 1 if it may hide copies */
     block_band *bands;      /* [block][shape] */
     float *through, *total; /* [shape][snapshot] and [snapshot] */
     job_extent extent;      /* of all the blocks and snapshots */

@@ -102,10 +102,13 @@ static void add_weak_bursts(const search_row *row, const bank_plan *plan, size_t
     }
 }
 
-/* DC, and a tone on the grid that stops early, so that the last blocks are not attenuated. */
+/* DC, and a tone on the grid that stops early, so that the last blocks are not attenuated. On a
+ * busy channel, the first reference modulates it. */
 static double complex interference(const search_row *row, const bank_plan *plan, size_t n) {
     const double tone = row->statistic > 0 && n < 9ULL * plan->whitening.bins ? 0.2 : 0;
-    return tone * plain_phasor(plan->grid.lowest * (double)n) +
+    const double complex code =
+        sqrt(plan->length) * ((const cf32 *)plan->waveforms)[n % plan->length];
+    return tone * plain_phasor(plan->grid.lowest * (double)n) * (row->busy ? 3 * code : 1) +
            (row->remove_dc ? 0.04 - 0.03 * I : 0);
 }
 

@@ -112,6 +112,7 @@ static const search_row ROWS[] = {
     {"whitened-4096", EVERY, NULL, 4100, 2001, .jobs = 3, .channels = 2, .statistic = 3},
     {"whitened-8192", EVERY, NULL, 40001, 301, .jobs = 2, .statistic = 1},
     {"whitened-longest", CPU | CUDA, NULL, 140001, 201, .statistic = 1},
+    {"whitened-busy", EVERY, NULL, 277, 9001, .jobs = 4, .statistic = 4, .band = 0.2, .busy = true},
     {"blanked-in-place", EVERY, NULL, 277, 9001, .jobs = 4, .statistic = 4, .finite = true,
      .clicks = true},
     {"blanked-short", EVERY, NULL, 77, 1603, .jobs = 22, .channels = 2, .statistic = 4,

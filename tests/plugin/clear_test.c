@@ -11,9 +11,10 @@ enum { BURSTS = 8 };
 enum { QPSK, BPSK, ON_OFF, FSK, CHIRP, PREAMBLE_AND_WORD, BEEP, GAUSSIAN_PULSE, SHAPES };
 enum { NOISE_ALONE, CARRIER, PACKETS_BETWEEN, IN_PACKETS, BACK_TO_BACK, SURROUNDINGS };
 
-static uint64_t draws(uint64_t usual) {
+/* Each draw opens several instances, which takes a GPU far longer than the search. */
+static uint64_t draws(const char *backend, uint64_t usual) {
     const char *asked = getenv("DRAWS");
-    return asked ? strtoull(asked, NULL, 10) : usual;
+    return asked ? strtoull(asked, NULL, 10) : strstr(backend, "cuda") ? SHAPES : usual;
 }
 
 typedef struct {
@@ -113,7 +114,7 @@ static size_t found_of(const char *backend, drawn kind, double snr_db) {
 /* Each test of significance may lose one burst in 740, so one loss in 100 is allowed. */
 ON_FAST_BACKENDS(clear, a_stronger_burst_is_never_lost) {
     size_t lost = 0, sent = 0;
-    for (uint64_t seed = 1; seed <= draws(40); seed++) {
+    for (uint64_t seed = 1; seed <= draws(backend, 40); seed++) {
         const drawn kind = draw(seed);
         size_t most = 0;
         for (int snr_db = 18 + (int)(seed % 6); snr_db < 66; snr_db += 6, sent += BURSTS) {
@@ -129,18 +130,18 @@ ON_FAST_BACKENDS(clear, a_stronger_burst_is_never_lost) {
 }
 
 ON_EVERY_BACKEND(clear, a_clean_copy_is_never_hidden) {
-    for (uint64_t seed = 1; seed <= draws(80); seed++) {
+    for (uint64_t seed = 1; seed <= draws(backend, 80); seed++) {
         const drawn kind = draw(seed);
         const double snr_db = 10 * log10((double)length_of(kind)) + 15 + (double)(seed % 7) * 10;
         const size_t count = found_of(backend, kind, snr_db);
-        cr_expect_eq(count, BURSTS, "seed %lu: %zu found, of shape %d in %d, %zu x %zu samples", seed,
-                     count, kind.shape, kind.surroundings, kind.symbols, kind.each);
+        cr_expect_eq(count, BURSTS, "seed %lu: %zu found, of shape %d in %d, %zu x %zu samples",
+                     seed, count, kind.shape, kind.surroundings, kind.symbols, kind.each);
     }
 }
 
 ON_FAST_BACKENDS(clear, a_lower_pfa_never_gives_more_false_peaks) {
     size_t at_highest = 0, at_lowest = 0;
-    for (uint64_t seed = 1; seed <= draws(40); seed++) {
+    for (uint64_t seed = 1; seed <= draws(backend, 40); seed++) {
         scene signal = surrounded(draw(seed), 20 + (double)(seed % 3) * 15, 0);
         size_t before = SIZE_MAX;
         for (int exponent = 3; exponent <= 15; exponent += 3) {
@@ -153,7 +154,7 @@ ON_FAST_BACKENDS(clear, a_lower_pfa_never_gives_more_false_peaks) {
         at_lowest += before;
         scene_free(&signal);
     }
-    cr_expect_gt(at_highest, draws(40));
+    cr_expect_gt(at_highest, draws(backend, 40));
     cr_expect_leq(at_lowest, at_highest / 100, "%zu of %zu stay", at_lowest, at_highest);
 }
 
