@@ -1,4 +1,4 @@
-"""Prints what the constants of include/rules/cfar.h trade off: the sensitivity lost in white noise,
+"""Prints what the default decision costs: the sensitivity lost in white noise,
 and the false peaks in bursty interference.
 
 python3 docs/figures/trade.py build/peaktag [-s KEY=VALUE]...

@@ -1,52 +1,61 @@
-/* Every constant that decides whether there is an event. docs/statistics.md says where each is
- * used, and names the test that fails without it. Thresholds against noise are not here, as they
+/* Every constant that decides whether there is an event. Each names a test that fails
+ * without it. Thresholds against noise are not here, as they
  * follow from `pfa`. */
 #ifndef RULES_CONSTANTS_H
 #define RULES_CONSTANTS_H
 
 /* A measurement is significant from this many standard deviations. Chance gives that once in 740,
- * so a test of this kind loses about one burst in 740. */
+ * so a test of this kind loses about one burst in 740.
+ * Test: air/weak_bursts_are_found_beside_carriers_and_neighbours. */
 #define DEVIATIONS 3.0F
 
 /* The energy that a true burst may leave in its residual, over that of its fit. It allows for a
- * transmitter with an error vector magnitude of 35%. One wrong bit in 32 leaves the same. */
+ * transmitter with an error vector magnitude of 35%. One wrong bit in 32 leaves the same.
+ * Test: air/a_blurred_on_off_message_is_found_at_any_strength. */
 #define MISFIT 0.125F
 
 /* A channel's echoes lie within this share of the reference's length, to either side. Its taps then
- * take a quarter of the degrees of freedom, and the rest still tell a payload from a burst. */
+ * take a quarter of the degrees of freedom, and the rest still tell a payload from a burst.
+ * Test: hard_signals/a_strong_short_code_between_bins_or_with_an_echo. */
 #define CHANNEL_SPAN 0.125F
 
 /* A reference's band ends where its spectrum falls to this share of its usual level: -15 dB. That
- * takes in the first side lobes of a square pulse, at -13 dB, which tell it from a smooth one. */
+ * takes in the first side lobes of a square pulse, at -13 dB, which tell it from a smooth one.
+ * Test: air/a_blurred_on_off_message_is_found_at_any_strength. */
 #define BAND_EDGE (1 / 32.0F)
 
 /* Of the spectrum, and of the time before a burst, at least this share is taken to be only noise.
- * The other three quarters may hold interference or traffic. */
+ * The other three quarters may hold interference or traffic.
+ * Test: air/a_blurred_on_off_message_is_found_at_any_strength. */
 #define QUIET_SHARE 0.25F
 
 /* A lag that scores this much is always a candidate. A clean copy scores 1, and keeps 0.64 half a
- * sample late at one sample a symbol, if its pulses are band-limited by a raised cosine. */
+ * sample late at one sample a symbol, if its pulses are band-limited by a raised cosine.
+ * Test: air/a_word_is_found_in_its_own_strong_stream_on_a_wide_grid. */
 #define COPY_SCORE 0.6F
 
 /* A peak's main cause has at least this share of its power. Four equal paths of one burst give
- * that, and a fading channel that is as long as CHANNEL_SPAN rarely gives less. */
+ * that, and a fading channel that is as long as CHANNEL_SPAN rarely gives less.
+ * Test: ghosts/a_strong_code_shows_no_others_and_hides_no_weak_one. */
 #define MAIN_SHARE 0.25F
 
 /* No threshold is under this share of that in white noise: 1.5 dB. At the default `pfa`, one lag of
  * noise in two million scores that much, so the CPU can skip the snapshots of nearly every window.
- */
+ * Test: pfa/allows_for_the_grid_the_dwell_and_real_samples. */
 #define LEAST_THRESHOLD 0.7F
 
 /* A burst holds at least this share of its reference: between five and six eighths. A preamble
- * alone may match a half, and a quarter may be lost to a collision. */
+ * alone may match a half, and a quarter may be lost to a collision.
+ * Test: ghosts/a_match_of_a_part_is_dropped_and_a_fade_or_a_step_of_gain_is_not. */
 #define LEAST_MATCH (5.5 / 8)
 
 /* A fit to a fraction of a sample is good to -50 dB. Its own error could pass for anything fainter.
- */
+ * Test: overlap/every_path_is_found_and_no_side_lobe. */
 #define FAINTEST 1e-5
 
 /* Two signals whose correlation has more than this power lie within each other's 3 dB peak, and
- * count as one. */
+ * count as one.
+ * Test: overlap/a_chain_is_found_once_whatever_the_pushes_beside_a_tone. */
 #define SAME_SIGNAL 0.5
 
 /* Live references (rules/lines.h and plugin/live). */
@@ -86,7 +95,6 @@
 
 /* The most cells that a signal must fill to be no impulse: M / 8 samples, as far ahead as the
  * filter's taper lets the blanker look. More and shorter cells find the gaps between close pulses.
- * Beside three DME beacons, 8 cells let pulses into 23 of 640 GPS L5 periods, and 16 into 2.
  * Test: impulses/a_dwell_is_found_under_pulse_pairs. */
 enum { BLANKER_SPAN = 16 };
 
