@@ -142,12 +142,15 @@ HOST_DEVICE float threshold_alone(cfar_terms terms, float own, float signal) {
 HOST_DEVICE step_threshold cfar_threshold_in(cfar_terms terms, block_band in_block,
                                              step_noise noise) {
     const float signal = smaller(terms.noise_ratio * in_block.narrowing, terms.length / 2);
-    const float before = threshold_before(terms, noise.before, signal);
+    const float power = noise.outer_total * terms.outer_power;
+
+    /* A burst outside the band lowers the ratio of the windows before, but not the steady noise. */
+    const float at_least = smaller(in_block.steady / power, noise.own);
+    const float before = threshold_before(terms, larger(noise.before, at_least), signal);
     const float alone = threshold_alone(terms, noise.own, signal);
 
     const float in_band = noise.own / signal; /* the score of a copy with all of that power */
     const float main_path = smaller(MAIN_SHARE * in_band, LEAST_THRESHOLD * alone);
-    const float power = noise.outer_total * terms.outer_power;
     const float over_steady = 2 * terms.white * in_block.steady / power;
     const float copy =
         smaller(larger(over_steady, COPY_SCORE * in_band), larger(COPY_SCORE, terms.white));

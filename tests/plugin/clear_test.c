@@ -210,3 +210,18 @@ ON_FAST_BACKENDS(clear, a_very_long_reference_keeps_its_threshold_in_a_dwell) {
     outcome_free(&found);
     scene_free(&signal);
 }
+
+/* The windows before such a lag have nearly all of their power outside the band. */
+ON_FAST_BACKENDS(clear, pfa_holds_in_the_noise_after_a_packet_outside_the_band) {
+    enum { APART = 3000, COUNT = 300 * APART, REFERENCES = 16 };
+    const double pfa = 3e-6;
+    scene signal = scene_create(10, COUNT, 1, 1);
+    for (size_t i = 0; i < REFERENCES; i++)
+        scene_add_shaped(&signal, 64, 4);
+    for (size_t place = 0; place < COUNT; place += APART)
+        scene_send(&signal, 100 + place, 150, 4, (double)place + 50, 10, 0.35);
+    outcome found = trial_run(&(trial){backend, .pfa = pfa}, &signal);
+    cr_expect_leq(found.count, 2 * pfa * COUNT * REFERENCES, "%zu peaks", found.count);
+    outcome_free(&found);
+    scene_free(&signal);
+}
