@@ -5,7 +5,7 @@
 #include "plugin/confirm/decide.h"
 #include "plugin/fit/rescan.h"
 
-enum { FITS_EACH = 48 }; /* for each signal that there is room for, beyond one round after each */
+enum { FITS_EACH = 128 }; /* for each signal that is found, beyond one round after each */
 
 /* The search ends after this many partial matches, so that it costs by the signals that it finds.
  */
@@ -38,7 +38,7 @@ static void refit(separation *self, candidate_fit *one) {
     peak_fit_from(one, from);
 }
 
-/* Fitting each in turn converges on the joint fit. It is there when a pass changes the residual by
+/* Fitting each in turn converges on the joint fit. It is there when a pass lowers the residual by
  * less than a quarter of one sample's energy. */
 static int refit_all(cancellation *loop) {
     separation *self = loop->signals;
@@ -51,7 +51,7 @@ static int refit_all(cancellation *loop) {
     self->fits_left -= self->count;
     const double energy = energy_of(self->left.samples, samples);
     loop->has_converged =
-        !(fabs(before - energy) > energy / (double)samples / 4) || self->fits_left <= 0;
+        !(before - energy > energy / (double)samples / 4) || self->fits_left <= 0;
     return PEAKTAG_OK;
 }
 
@@ -120,10 +120,12 @@ static int add_one(cancellation *loop) {
     if (!next->seen.model)
         return PEAKTAG_ERROR_MEMORY;
     loop->has_added = find_next(self, next);
-    if (loop->has_added)
-        self->count++;
-    else
+    if (!loop->has_added) {
         free(next->seen.model);
+        return PEAKTAG_OK;
+    }
+    self->count++;
+    self->fits_left += FITS_EACH;
     return PEAKTAG_OK;
 }
 
@@ -169,7 +171,7 @@ bool overlap_separate(const candidate_fit *first, const residual_noise *left,
     const number_range extent = window_extent(&first->window);
     separation self = {{extent, vector_allocate(range_count(extent), sizeof(cf32))},
                        vector_allocate(overlap_most_detections(of), sizeof(component)),
-                       .fits_left = (int64_t)FITS_EACH * overlap_most_detections(of),
+                       .fits_left = FITS_EACH,
                        vector_allocate(rescan_room(of), sizeof(cf32)),
                        found,
                        threshold};
