@@ -50,8 +50,7 @@ static int refit_all(cancellation *loop) {
     }
     self->fits_left -= self->count;
     const double energy = energy_of(self->left.samples, samples);
-    loop->has_converged =
-        !(before - energy > energy / (double)samples / 4) || self->fits_left <= 0;
+    loop->has_converged = !(before - energy > energy / (double)samples / 4) || self->fits_left <= 0;
     return PEAKTAG_OK;
 }
 
@@ -138,13 +137,15 @@ static bool is_part_of(const candidate_fit *weak, const candidate_fit *strong) {
            model_correlation(strong->model, weak->model) > (wanders ? BAND_EDGE : SAME_SIGNAL);
 }
 
-/* The joint fit may have shown it to be a side lobe, or a part of a stronger one's peak. */
+/* The joint fit may have shown it to be a side lobe, or a part of a stronger one's peak. One at the
+ * very edge of the candidate's reach may be the flank of a signal beyond it. */
 static bool stands(const separation *self, const component *one) {
     const double power = one->seen.fit.power;
     for (const component *each = self->all; each < self->all + self->count; each++)
         if (is_part_of(&one->seen, &each->seen))
             return false;
-    return power >= one->needed && power > faintest_of(self);
+    const int64_t apart = llabs((int64_t)(one->seen.window.lag - self->found->lag));
+    return power >= one->needed && power > faintest_of(self) && apart < self->found->bank->reach;
 }
 
 static void describe_all(separation *self, detection *seen) {

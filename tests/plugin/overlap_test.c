@@ -166,3 +166,22 @@ Test(overlap, is_from_1_to_64) {
     expect_error(open_with(&signal, "overlap=65", &instance), PEAKTAG_ERROR_SETTINGS, "64");
     scene_free(&signal);
 }
+
+/* A chirp just beyond a candidate's reach fits at its edge. In a train, one that is a sample late
+ * and 490 Hz higher is nearly the same signal. */
+ON_FAST_BACKENDS(overlap, a_repeating_chirp_gives_one_event_each_time) {
+    enum { CHIRP = 1024, REPEATS = 40 };
+    scene signal = scene_create(420, (size_t)CHIRP * REPEATS, 1, 0.1);
+    const scene_reference *chirp = scene_add_reference(&signal, CHIRP);
+    for (size_t k = 0; k < CHIRP; k++)
+        chirp->samples[k] =
+            (float complex)cexp(I * M_PI / 2 * pow((double)k - CHIRP / 2.0, 2) / CHIRP);
+    for (size_t place = 0; place < signal.count; place += CHIRP)
+        scene_plant(&signal, 0, chirp, place, 1, 0);
+    outcome found = trial_run(&(trial){backend, .more = "overlap=64"}, &signal);
+    cr_assert_eq(found.count, REPEATS, "%zu events", found.count);
+    for (size_t i = 0; i < REPEATS; i++)
+        cr_expect_leq(llabs((int64_t)(found.events[i].offset - i * CHIRP)), 1);
+    outcome_free(&found);
+    scene_free(&signal);
+}
