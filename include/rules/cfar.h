@@ -137,8 +137,8 @@ HOST_DEVICE float threshold_alone(cfar_terms terms, float own, float signal) {
  * - Where traffic starts after quiet air, most lags pass by the windows before. Only those that
  *   could be a burst's strongest path are candidates.
  * - Earlier bursts raise the threshold, and a short reference cannot pass alone. So a lag that may
- *   be a copy is a candidate too: one with a copy's share of the in-band power that stands well
- *   over the steady noise, or one with a copy's score. */
+ *   be a copy is a candidate too: one with a main path's share of the in-band power that stands
+ * well over the steady noise, or one with a copy's score. */
 HOST_DEVICE step_threshold cfar_threshold_in(cfar_terms terms, block_band in_block,
                                              step_noise noise) {
     const float signal = smaller(terms.noise_ratio * in_block.narrowing, terms.length / 2);
@@ -153,7 +153,7 @@ HOST_DEVICE step_threshold cfar_threshold_in(cfar_terms terms, block_band in_blo
     const float main_path = smaller(MAIN_SHARE * in_band, LEAST_THRESHOLD * alone);
     const float over_steady = 2 * terms.white * in_block.steady / power;
     const float copy =
-        smaller(larger(over_steady, COPY_SCORE * in_band), larger(COPY_SCORE, terms.white));
+        smaller(larger(over_steady, MAIN_SHARE * in_band), larger(COPY_SCORE, terms.white));
     const float least = smaller(larger(before, main_path), terms.is_one_period > 0 ? copy : 1);
 
     /* With no snapshot inside it, too little is known of a window to go under the white one. */

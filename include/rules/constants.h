@@ -24,9 +24,9 @@
  * Test: air/a_blurred_on_off_message_is_found_at_any_strength. */
 #define BAND_EDGE (1 / 32.0F)
 
-/* Of the spectrum, and of the time before a burst, at least this share is taken to be only noise.
- * The other three quarters may hold interference or traffic.
- * Test: air/a_blurred_on_off_message_is_found_at_any_strength. */
+/* At least this share of a reference's band is taken to be only noise. The other three quarters may
+ * hold interference.
+ * Test: QTEST. */
 #define QUIET_SHARE 0.25F
 
 /* A lag that scores this much is always a candidate. A clean copy scores 1, and keeps 0.64 half a

@@ -32,16 +32,16 @@ static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double quantile(double *values, size_t count, double share) {
+/* It leaves the values in order. */
+static double median(double *values, size_t count) {
     qsort(values, count, sizeof *values, ascending);
-    const double place = share * (double)(count - 1), past = place - floor(place);
-    return values[(size_t)place] * (1 - past) + values[(size_t)ceil(place)] * past;
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
 /* Traffic must not count as noise, or its payloads would pass as weak bursts. Traffic that comes
- * and goes is left out by taking a quiet window. Traffic that stays has a steadier envelope than
- * Gaussian noise, whose kurtosis is 2 + improper^2, and the shortfall gives its share of the power
- * (the M2M4 estimator). */
+ * and goes is left out by taking the quietest window. Traffic that stays has a steadier envelope
+ * than Gaussian noise, whose kurtosis is 2 + improper^2, and the shortfall gives its share of the
+ * power (the M2M4 estimator). */
 background background_of(const peak_window *window, const whitened_reference *wanted,
                          double frequency, const residual_noise *own) {
     const reference_spectrum *band = &bank_member_of(window->bank, window->row)->spectrum;
@@ -67,12 +67,13 @@ background background_of(const peak_window *window, const whitened_reference *wa
     const double noise_share =
         shortfall > by_chance ? 1 - sqrt(fmin(shortfall / (1 + improper), 1)) : 1;
 
-    /* A normal variable's lower quartile is 0.67 deviations under its mean. The variance of that
-     * quartile is 1.86 times the mean's, and that of the median is pi / 2 times. */
-    const double quiet = quantile(all.energies, all.count, QUIET_SHARE) *
-                         (1 + 0.67 * sqrt(variance) * (count - 1) / count);
-    return (background){quantile(all.powers, all.count, 0.5),
-                        count * band->exact_freedom / (count > 2 ? M_PI / 2 : 1),
-                        quiet * noise_share *
-                            (1 + DEVIATIONS * sqrt(variance * (1 + 1.86 / count)))};
+    /* The least of n normal variables lies about 2.2 (1 - 1 / sqrt(n)) deviations low, and has a
+     * variance near 1 / sqrt(n). That of their median is pi / 2 times the mean's. */
+    const double usual = median(all.energies, all.count), power = median(all.powers, all.count);
+    const double quiet =
+        fmin(all.energies[0] * exp(2.2 * (1 - 1 / sqrt(count)) * sqrt(variance)), usual);
+    return (background){
+        power, fmin(quiet * fmax(power / (usual + 1e-60), 1 / band->mask_samples), power),
+        count * band->exact_freedom / (count > 2 ? M_PI / 2 : 1),
+        quiet * noise_share * (1 + DEVIATIONS * sqrt(variance * (1 + 1 / sqrt(count))))};
 }

@@ -6,9 +6,10 @@
 #include "plugin/fit/residual.h"
 
 typedef struct {
-    double power;   /* the median of the windows' mean |c|^2, at the candidate's frequency */
-    double freedom; /* of that */
-    double noise;   /* the most energy that the noise among it would leave in one window's band */
+    double power;       /* the median of the windows' mean |c|^2, at the candidate's frequency */
+    double quiet_power; /* the same at the quietest window's level */
+    double freedom;     /* of the median */
+    double noise; /* the most energy that the noise among it would leave in one window's band */
 } background;
 
 /* Follows residual_of(), and uses only the first two transforms of the scratch. */

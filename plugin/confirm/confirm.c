@@ -90,7 +90,7 @@ static bool fails_prescreen(const confirm_context *from, const candidate_peak *f
 }
 
 /* What can be told without a fit, which is dear. In real samples, noise passes the back end's
- * threshold often, and no other test passes a score that white noise could give. */
+ * threshold often, and no other test passes a low score that white noise could give. */
 static bool may_pass(const confirm_context *from, const candidate_peak *found,
                      const candidate_fit *first, double score) {
     const peak_window *window = &first->window;
@@ -102,7 +102,8 @@ static bool may_pass(const confirm_context *from, const candidate_peak *found,
                 dwell_is_over_spread(window, score, decide_level(found, found->row), from->known));
     candidate_peak in_white = *found;
     in_white.threshold = (float)-expm1(-decide_level(found, found->row) / (plan->length - 1));
-    return plan->periods == 1 && (improper == 0 || decide_passes_cfar(&in_white, score, improper));
+    return plan->periods == 1 &&
+           (improper == 0 || score >= MAIN_SHARE || decide_passes_cfar(&in_white, score, improper));
 }
 
 static bool confirm_signals(const confirm_context *from, const candidate_peak *found,

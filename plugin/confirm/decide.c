@@ -38,16 +38,19 @@ double decide_least_ratio(const candidate_fit *self, double level, double freedo
 
 /* If only a share q of the reference matches, the gain's variance over its squared mean is 1/q - 1.
  */
-static bool is_even(fading_fit gains) {
-    return gains.unevenness < 1 / LEAST_MATCH - 1;
+static bool is_uniform(fading_fit gains, double deviations) {
+    return gains.unevenness - deviations * gains.deviation < 1 / LEAST_MATCH - 1;
 }
 
-bool decide_is_even(const candidate_fit *self, const residual_noise *left) {
-    return is_even(fading_fit_of(&self->window, &self->wanted, &self->fit, left));
+bool decide_is_uniform(const candidate_fit *self, const residual_noise *left) {
+    return is_uniform(fading_fit_of(&self->window, &self->wanted, &self->fit, left), DEVIATIONS);
 }
 
-/* Whitening only removes power. A fit with more than the window had is the filter's own ringing. */
-static bool is_ringing(const candidate_fit *self) {
+/* A strong burst rings in the whitening filter's notch, before and after itself. Such a fit has
+ * more power than its window came with, or is not significant against its own residual. */
+static bool is_ringing(const candidate_fit *self, const residual_noise *left) {
+    if (self->wanted.kept < 1 - MISFIT && self->fit.power < DEVIATIONS * DEVIATIONS * left->smooth)
+        return true;
     peak_window as_it_came = self->window;
     as_it_came.whitened = NULL;
     as_it_came.left = NULL;
@@ -65,72 +68,112 @@ static bool may_be_carrier(const peak_window *window, const reference_spectrum *
                MISFIT;
 }
 
+/* What the tests share. */
+typedef struct {
+    const candidate_fit *seen;
+    const residual_noise *left;
+    const reference_spectrum *band;
+    double level, power;
+} evidence;
+
+static bool stands_over(const evidence *all, double noise, double freedom) {
+    return all->power >=
+           noise * decide_least_ratio(all->seen, all->level, freedom, all->left->improper);
+}
+
+/* A power that is known from so many degrees of freedom is right to within this factor. */
+static double margin_of(const evidence *all, double freedom) {
+    return 1 + DEVIATIONS * sqrt((1 + all->left->improper) / freedom);
+}
+
+/* The most energy in the band that can be put down to noise. It is that of the quietest window
+ * before, unless the peak could be one of their own. If the level has changed since, a peak that
+ * stands over its own residual may count the noise outside its band, taken as white. */
+static double noise_allowed(const evidence *all, background before, bool is_over_residual) {
+    const signal_fit *fit = &all->seen->fit;
+    const double inside = all->band->mask_samples;
+    const double outside = all->seen->window.bank->plan.length - inside;
+    const double white =
+        (fit->power / fit->score - fit->power - all->left->in_band) / outside * inside;
+    const bool is_over_quiet =
+        all->power * margin_of(all, before.freedom) >=
+        before.quiet_power * improper_level(1, all->level, all->left->improper);
+    return fmax(
+        is_over_quiet ? before.noise : 0,
+        is_over_residual && outside > inside ? white * margin_of(all, all->band->mask_freedom) : 0);
+}
+
+/* A weak carrier hides in the band's noise, but not on the reference's own lines. */
+static bool has_clear_lines(const evidence *all, background before, double noise) {
+    const double freedom = all->band->exact_freedom;
+    const double density = fmax(noise / all->band->mask_samples, before.power);
+    return all->left->power <=
+           density * margin_of(all, freedom) + 2 * MISFIT * all->power / freedom;
+}
+
+/* Every on-off payload has the reference's carrier, so only the fit's modulation counts. It must be
+ * more than the noise that the taps take. A peak that has not yet passed the first question may do
+ * so against what the channel leaves. */
+static bool fits_a_channel(const evidence *all, double noise, bool is_over) {
+    const candidate_fit *seen = all->seen;
+    const channel_fit through = channel_fit_of(&seen->window, &seen->wanted, seen->fit.at);
+    const double kept = 1 - 2 * CHANNEL_SPAN; /* of the degrees of freedom */
+    const double modulation = through.fitted * through.modulated;
+    return modulation > noise * (1 - kept) + MISFIT / 2 * through.fitted &&
+           through.residual <= noise * kept + MISFIT * modulation &&
+           (is_over ||
+            stands_over(all, all->left->smooth * through.residual / all->left->in_band / kept,
+                        all->band->smooth_freedom * kept - 1));
+}
+
 /* First, is it more than the background? It must pass an F test against its own residual or against
  * the windows before, unless the back end has shown that.
  *
  * Second, is it something else? A burst's residual is one of three things:
  *
  *     small      at most MISFIT of the fit
- *     traffic    any, if the fit is even, and would pass in noise with the reference's own lines
- *     noise      no more than that and the background's noise, once a fade or echoes are fitted
+ *     traffic    any, if the match is uniform, and would pass in noise with the reference's own
+ * lines noise      no more than MISFIT and the background's noise, once a fade or echoes are fitted
  *
  * The cheapest tests come first. */
 bool decide_is_burst(const candidate_fit *self, double level, const residual_noise *left) {
     const peak_window *window = &self->window;
     const reference_spectrum *band = &bank_member_of(window->bank, window->row)->spectrum;
-    const double power = self->fit.power, improper = left->improper;
+    const evidence all = {self, left, band, level, self->fit.power};
     if (window->bank->plan.periods > 1) /* the periods have no common phase, and so no one fit */
         return self->is_over;
-    if (is_ringing(self))
+    const bool has_before = range_count(window->context) >= window->bank->plan.length;
+    const bool trusts_residual = !may_be_carrier(window, band);
+    if (is_ringing(self, left) || (!has_before && !trusts_residual))
         return false;
 
-    const bool trusts_residual = !may_be_carrier(window, band);
-    const bool is_over =
-        self->is_over ||
-        (trusts_residual &&
-         power >=
-             left->smooth * decide_least_ratio(self, level, band->smooth_freedom - 1, improper));
-    const bool is_small = left->in_band <= MISFIT * power;
-    if (is_over && is_small)
+    const bool is_over_residual =
+        trusts_residual && stands_over(&all, left->smooth, band->smooth_freedom - 1);
+    bool is_over = self->is_over || is_over_residual;
+    if (is_over && left->in_band <= MISFIT * all.power)
         return true;
-    const double with_lines = left->smooth * band->smooth_freedom / band->exact_freedom;
-    const bool is_over_traffic =
-        trusts_residual &&
-        power >= with_lines * decide_least_ratio(self, level, band->exact_freedom - 1, improper);
-    const bool has_no_background = range_count(window->context) < window->bank->plan.length;
-    if (has_no_background && !trusts_residual)
-        return false;
+
     background before = {0};
-    if (has_no_background) /* while the residual is still in the scratch */
+    if (!has_before) /* while the residual is still in the scratch */
         before = background_of(window, &self->wanted, self->fit.at.frequency, left);
     const fading_fit faded = fading_fit_of(window, &self->wanted, &self->fit, left);
-    if (is_even(faded) && is_over_traffic)
+    const double with_lines = left->smooth * band->smooth_freedom / band->exact_freedom;
+    if (is_uniform(faded, 0) && trusts_residual &&
+        stands_over(&all, with_lines, band->exact_freedom - 1))
         return true;
 
-    if (!has_no_background)
+    if (has_before)
         before = background_of(window, &self->wanted, self->fit.at.frequency, left);
-    const bool is_over_before =
-        is_over ||
-        power >= before.power * decide_least_ratio(self, level, before.freedom, improper);
-    if (!is_over_before && !has_no_background)
+    is_over = is_over || stands_over(&all, before.power, before.freedom);
+    if (!is_over && has_before)
         return false;
-    const double at_least = before.power / (1 + DEVIATIONS * sqrt((1 + improper) / before.freedom));
-    const bool is_whole = is_even(faded) || faded.present >= LEAST_MATCH;
-    const double noise =
-        is_whole && power >= at_least * improper_level(1, level, improper) ? before.noise : 0;
-    if (is_over_before &&
-        (left->in_band <= noise + MISFIT * power ||
-         (faded.present >= LEAST_MATCH && faded.residual <= noise + MISFIT * power)))
+    const bool is_there = faded.present >= LEAST_MATCH;
+    const double noise = is_uniform(faded, DEVIATIONS) || is_there
+                             ? noise_allowed(&all, before, is_over_residual)
+                             : 0;
+    const double allowed = noise + MISFIT * all.power;
+    if (is_over && ((left->in_band <= allowed && has_clear_lines(&all, before, noise)) ||
+                    (is_there && faded.residual <= allowed)))
         return true;
-
-    const channel_fit through = channel_fit_of(window, &self->wanted, self->fit.at);
-    const double kept = 1 - 2 * CHANNEL_SPAN; /* of the degrees of freedom */
-    /* Every on-off payload has the reference's carrier, so only the modulation counts. */
-    const double telling = through.fitted * through.modulated;
-    return telling > noise * (1 - kept) + MISFIT / 2 * through.fitted &&
-           through.residual <= noise * kept + MISFIT * telling &&
-           (is_over_before ||
-            power >=
-                left->smooth * through.residual / left->in_band / kept *
-                    decide_least_ratio(self, level, band->smooth_freedom * kept - 1, improper));
+    return fits_a_channel(&all, noise, is_over);
 }

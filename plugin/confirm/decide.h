@@ -16,7 +16,7 @@ bool decide_passes_cfar(const candidate_peak *found, double score, double improp
 double decide_least_ratio(const candidate_fit *self, double level, double freedom, double improper);
 
 /* Whether the last fit matches along the whole reference, and not in a part of it. */
-bool decide_is_even(const candidate_fit *self, const residual_noise *left);
+bool decide_is_uniform(const candidate_fit *self, const residual_noise *left);
 
 /* Follows peak_residual(), and spoils the last fit's filter. */
 bool decide_is_burst(const candidate_fit *self, double level, const residual_noise *left);

@@ -79,7 +79,7 @@ static bool passes(const separation *self, candidate_fit *next, const residual_n
  * shape, and each would then look whole. */
 static bool is_whole(const candidate_peak *found, const candidate_fit *one,
                      const residual_noise *left) {
-    return !found->is_cfar || one->window.bank->plan.periods > 1 || decide_is_even(one, left) ||
+    return !found->is_cfar || one->window.bank->plan.periods > 1 || decide_is_uniform(one, left) ||
            decide_is_burst(one, decide_level(found, one->window.row), left);
 }
 

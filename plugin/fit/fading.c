@@ -28,12 +28,13 @@ fading_fit fading_fit_of(const peak_window *window, const whitened_reference *wa
         const double rest = fmax(energy_of(samples + edges[i], count) - power, 0);
         scatter += SUBWINDOWS * pow(cabs(seen[i] / whole - share), 2);
         made.fitted += power;
-        if (power > DEVIATIONS * DEVIATIONS * colour * rest / (double)count + least)
+        if (count == 0 || power > DEVIATIONS * DEVIATIONS * colour * rest / (double)count + least)
             made.present += 1.0 / SUBWINDOWS;
     }
     const double freedom = SUBWINDOWS - 1;
-    made.unevenness = scatter - left->power / pow(cabs(whole), 2) *
-                                    (freedom + DEVIATIONS * sqrt(freedom * (1 + left->improper)));
+    const double noise = left->power / pow(cabs(whole), 2);
+    made.unevenness = scatter - noise * freedom;
+    made.deviation = noise * sqrt(freedom * (1 + left->improper));
     made.residual = fmax(left->in_band - (made.fitted - fit->power), 0);
     return made;
 }

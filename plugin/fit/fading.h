@@ -6,6 +6,7 @@
 
 typedef struct {
     double unevenness; /* the gains' variance, less what noise adds, over their squared mean */
+    double deviation;  /* of that, in noise */
     double fitted;     /* the energy that they explain */
     double residual;   /* the energy that they leave, through the mask */
     double present;    /* the share of them that stand out of that residual */

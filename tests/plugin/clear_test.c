@@ -225,3 +225,69 @@ ON_FAST_BACKENDS(clear, pfa_holds_in_the_noise_after_a_packet_outside_the_band) 
     outcome_free(&found);
     scene_free(&signal);
 }
+
+enum { WORD = 320, WORDS = 20, WORDS_APART = 9001 };
+
+static size_t word_place(size_t number) {
+    return (number + 1) * WORDS_APART;
+}
+
+/* An on-off word at 10 samples a bit, in noise of unit power. */
+static scene on_off_words(double gain) {
+    scene signal = scene_create(11, word_place(WORDS), 1, 1);
+    const scene_reference *word = scene_add_reference(&signal, WORD);
+    for (size_t k = 0; k < WORD; k++)
+        word->samples[k] = (float)(0x930B51DEU >> (31 - k / 10) & 1);
+    for (size_t i = 0; i < WORDS; i++)
+        scene_plant(&signal, 0, word, word_place(i), gain, 0);
+    return signal;
+}
+
+/* Exactly one event within two samples of each word. */
+static void expect_words(trial settings, scene *signal) {
+    outcome found = trial_run(&settings, signal);
+    cr_assert_eq(found.count, WORDS, "%zu events", found.count);
+    for (size_t i = 0; i < WORDS; i++)
+        cr_expect_leq(llabs((int64_t)(found.events[i].offset - word_place(i))), 2);
+    outcome_free(&found);
+    scene_free(signal);
+}
+
+/* The words are at 24 dB after correlation. */
+ON_FAST_BACKENDS(clear, a_word_is_found_after_a_loud_packet_a_squelch_or_a_step_of_gain) {
+    scene signal = on_off_words(1.25);
+    for (size_t i = 0; i < WORDS; i++)
+        for (size_t n = word_place(i) - 4280; n < word_place(i) - 1280; n += 10)
+            for (size_t k = 0, is_on = scene_below(&signal, 2); k < 10; k++)
+                signal.samples[n + k] += 5.0F * (float)is_on;
+    expect_words((trial){backend}, &signal);
+    for (int tenths = 0; tenths < 6; tenths += 3) {
+        signal = on_off_words(1.25);
+        for (size_t n = 0; n < signal.count; n++)
+            signal.samples[n] *= (n + WORD / 2) % WORDS_APART < 800 ? 1 : 0.1F * (float)tenths;
+        expect_words((trial){backend}, &signal);
+    }
+}
+
+ON_FAST_BACKENDS(clear, a_strong_word_does_not_ring_in_the_notch_of_a_dc_spike) {
+    scene signal = on_off_words(100);
+    for (size_t n = 0; n < signal.count; n++)
+        signal.samples[n] += 1;
+    expect_words((trial){backend}, &signal);
+    signal = on_off_words(10);
+    expect_words((trial){backend, .more = "remove_dc=true"}, &signal);
+}
+
+/* Its nearest lags score 0.4, which is under the threshold of 32 samples in white noise. */
+ON_FAST_BACKENDS(clear, a_short_code_is_found_half_a_sample_late) {
+    enum { CHIPS = 32, SPREAD = 64 };
+    scene signal = scene_create(12, word_place(WORDS), 1, 0.03);
+    const scene_reference *code = scene_add_reference(&signal, CHIPS);
+    for (size_t k = 0; k < CHIPS; k++)
+        code->samples[k] = 0x1ACFFC1DU >> (31 - k) & 1 ? 1 : -1;
+    for (size_t i = 0; i < WORDS; i++)
+        for (int tap = 1 - SPREAD; tap <= SPREAD; tap++)
+            scene_plant(&signal, 0, code, word_place(i) + (size_t)tap,
+                        sin(M_PI * (tap - 0.5)) / (M_PI * (tap - 0.5)), 0);
+    expect_words((trial){backend}, &signal);
+}
