@@ -26,7 +26,7 @@
 
 /* At least this share of a reference's band is taken to be only noise. The other three quarters may
  * hold interference.
- * Test: QTEST. */
+ * Test: air/each_part_of_a_wide_grid_has_its_own_noise. */
 #define QUIET_SHARE 0.25F
 
 /* A lag that scores this much is always a candidate. A clean copy scores 1, and keeps 0.64 half a
