@@ -127,12 +127,27 @@ static void place_shape(const study *own, const bank_plan *plan, uint32_t group,
         shape[k] *= (float)whitening->snapshot / sum;
 }
 
-static void choose_groups(const study *own, bank_plan *plan) {
+/* The rate over the narrowest reference's bandwidth. */
+static double highest_noise_ratio(const study *own, const bank_plan *plan) {
     double noise_ratio = 1;
-    for (uint32_t i = 0; plan->grid.count > 1 && i < plan->references; i++) {
+    for (uint32_t i = 0; i < plan->references; i++) {
         take_spectrum(own, plan, i);
         noise_ratio = fmax(noise_ratio, mean_product(own->smooth, own->smooth, own->points));
     }
+    return noise_ratio;
+}
+
+/* A patch of bins spans eight spectral lines of a reference that is sent repeatedly, so that those
+ * lines are not notched. But a band needs several patches, or one carrier would raise them all. */
+static void choose_patch(bank_plan *plan, double noise_ratio) {
+    whitening_plan *own = &plan->whitening;
+    const uint64_t lines = power_of_two_from(divide_up(8ULL * own->bins, plan->length));
+    const uint64_t in_band =
+        power_of_two_under((uint64_t)(own->bins / noise_ratio * QUIET_SHARE) + 1);
+    own->patch = (uint32_t)min_u64(max_u64(min_u64(lines, in_band), 8), own->bins / 32);
+}
+
+static void choose_groups(bank_plan *plan, double noise_ratio) {
     const uint32_t count = plan->grid.count;
     const double widest =
         count > 1 ? 1 / (noise_ratio * GROUPS_IN_BAND * grid_step(&plan->grid)) : 1;
@@ -152,8 +167,6 @@ static bool is_within(const bank_plan *plan, whitening_reach reach) {
            whitening_ahead(&plan->whitening) <= reach.ahead;
 }
 
-/* A patch of bins spans eight spectral lines of a reference that is sent repeatedly, so that those
- * lines are not notched. */
 static void choose_sizes(bank_plan *plan, whitening_reach reach) {
     whitening_plan *own = &plan->whitening;
     own->snapshot = snapshot_size(plan->length);
@@ -166,8 +179,6 @@ static void choose_sizes(bank_plan *plan, whitening_reach reach) {
     own->windows = (uint32_t)min_u64(MOST_BEFORE / plan->length, MOST_WINDOWS);
     while (own->windows > 0 && whitening_behind(plan) > reach.behind)
         own->windows--;
-    const uint64_t lines = power_of_two_from(divide_up(8ULL * own->bins, plan->length));
-    own->patch = (uint32_t)min_u64(max_u64(lines, 8), own->bins / 32);
 }
 
 /* The periodograms' window has unit energy, so white noise leaves its own power in each bin. */
@@ -221,7 +232,10 @@ int bands_plan(bank_plan *plan, whitening_reach reach, const transform *fft, cf3
     own.smooth = own.exact + points;
     own.shape = own.smooth + points;
     own.spare = own.shape + points;
-    choose_groups(&own, plan);
+    const bool needs_band = plan->grid.count > 1 || plan->length < plan->whitening.bins;
+    const double noise_ratio = needs_band ? highest_noise_ratio(&own, plan) : 1;
+    choose_groups(plan, noise_ratio);
+    choose_patch(plan, noise_ratio);
     float *tables = calloc(whitening_table_floats(plan), sizeof *tables);
     reference_band *bands = calloc(plan->references, sizeof *bands);
     plan->whitening.taper = tables;

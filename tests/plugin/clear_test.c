@@ -291,3 +291,18 @@ ON_FAST_BACKENDS(clear, a_short_code_is_found_half_a_sample_late) {
                         sin(M_PI * (tap - 0.5)) / (M_PI * (tap - 0.5)), 0);
     expect_words((trial){backend}, &signal);
 }
+
+/* The chirp spans 5% of the rate, and both it and the spike are 20 dB over the noise. */
+ON_FAST_BACKENDS(clear, a_slow_chirp_is_found_on_a_dc_spike) {
+    enum { LENGTH = 256 };
+    scene signal = scene_create(13, word_place(WORDS), 1, 1);
+    const scene_reference *chirp = scene_add_reference(&signal, LENGTH);
+    for (size_t k = 0; k < LENGTH; k++)
+        chirp->samples[k] =
+            (float complex)cexp(I * M_PI * 0.05 * pow((double)k - LENGTH / 2.0, 2) / LENGTH);
+    for (size_t i = 0; i < WORDS; i++)
+        scene_plant(&signal, 0, chirp, word_place(i), 10, 0);
+    for (size_t n = 0; n < signal.count; n++)
+        signal.samples[n] += 10;
+    expect_words((trial){backend}, &signal);
+}
