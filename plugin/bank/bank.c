@@ -162,7 +162,7 @@ int bank_make_one(bank *self, const settings *wanted, const peaktag_reference *g
 
 int bank_make_live(bank *self, const settings *wanted, const list_entry *entry, name_list *names) {
     *self = (bank){.plan = {entry->request.length, 1, wanted->channels, wanted->frame,
-                            calloc(entry->request.length, sizeof(cf32)), .periods = 1,
+                            calloc(2ULL * entry->request.length, sizeof(float)), .periods = 1,
                             .best = wanted->report == REPORT_BEST},
                    .members = calloc(1, sizeof *self->members),
                    .sample_rate = wanted->sample_rate,
