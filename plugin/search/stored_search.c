@@ -30,7 +30,9 @@ static int open_bank(search *base, placement *at) {
     self->paints = false;
     self->oldest = 0;
     at->close = at->backend->table->close_bank;
-    at->shape.host_bytes = sizeof(cf32) * plan->references * plan->length + bands_bytes(plan);
+    at->shape.host_bytes =
+        bands_bytes(plan) +
+        plan->references * (sizeof(cf32) * plan->length + sizeof(float) * base->bank.fft.size);
     return at->backend->table->open_bank(at->backend->handle, plan, &at->handle, &at->shape);
 }
 
