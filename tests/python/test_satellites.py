@@ -140,7 +140,7 @@ def test_a_strong_satellite_shows_none_of_another_system_and_hides_none(backend)
     keys = {"sample_rate": 4e6, "frequency": about(0, 1e3), "backend": backend}
     keys["integrate"] = {"time": 0.06}
     galileo = L1_CODES[1] | {"id": "1-6"}
-    assert len(set(package.detect(x, galileo, **keys)["reference"])) > 3, "GPS should show through"
+    assert list(package.detect(x, galileo, **keys)["reference"]) == ["E02"] * 2
     peaks = package.detect(x, [L1_CODES[0], galileo], **keys)
     assert list(peaks["reference"]) == ["G07", "E02"] * 2
 
