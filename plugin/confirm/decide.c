@@ -87,20 +87,21 @@ static double margin_of(const evidence *all, double freedom) {
 }
 
 /* The most energy in the band that can be put down to noise. It is that of the quietest window
- * before, unless the peak could be one of their own. If the level has changed since, a peak that
- * stands over its own residual may count the noise outside its band, taken as white. */
+ * before, unless the peak could be one of that window's own. The level may have risen since, so a
+ * peak that stands over its own residual may count the white part of what lies outside its band. */
 static double noise_allowed(const evidence *all, background before, bool is_over_residual) {
-    const signal_fit *fit = &all->seen->fit;
-    const double inside = all->band->mask_samples;
-    const double outside = all->seen->window.bank->plan.length - inside;
-    const double white =
-        (fit->power / fit->score - fit->power - all->left->in_band) / outside * inside;
     const bool is_over_quiet =
         all->power * margin_of(all, before.freedom) >=
         before.quiet_power * improper_level(1, all->level, all->left->improper);
-    return fmax(
-        is_over_quiet ? before.noise : 0,
-        is_over_residual && outside > inside ? white * margin_of(all, all->band->mask_freedom) : 0);
+    const double earlier = is_over_quiet ? before.noise : 0;
+    const double inside = all->band->mask_samples;
+    const double outside = all->seen->window.bank->plan.length - inside;
+    if (!is_over_residual || outside < inside || all->left->in_band <= earlier)
+        return earlier;
+    (void)peak_residual(all->seen); /* for its spectrum */
+    const double energy = all->power / all->seen->fit.score - all->power - all->left->in_band;
+    return fmax(earlier, energy * residual_flatness_outside(&all->seen->window) * inside / outside *
+                             margin_of(all, all->band->mask_freedom));
 }
 
 /* A weak carrier hides in the band's noise, but not on the reference's own lines. */

@@ -145,3 +145,18 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
     sum.improper = fmax(sum.improper, residual_improper_if_real(window, frequency));
     return sum;
 }
+
+/* The geometric mean of exponential variables is exp(-gamma) of their mean. */
+double residual_flatness_outside(const peak_window *window) {
+    const reference_spectrum *band = &bank_member_of(window->bank, window->row)->spectrum;
+    const cf32 *spectrum = window_scratch(window, SPECTRUM);
+    const double euler_gamma = 0.5772;
+    double bins = 1e-9, sum = 1e-60, logs = 0;
+    for (size_t k = 0; k < window->bank->fft.size; k++) {
+        const double weight = 1 - spectrum_mask(band, k), power = power_of(spectrum[k]);
+        bins += weight;
+        sum += weight * power;
+        logs += weight * log(power + 1e-60);
+    }
+    return fmin(exp(logs / bins + euler_gamma) * bins / sum, 1);
+}

@@ -24,6 +24,9 @@ typedef struct {
 residual_noise residual_of(const peak_window *window, const whitened_reference *wanted,
                            double frequency, double fraction);
 
+/* The spectral flatness of that residual outside the reference's band: 1 for white noise. */
+double residual_flatness_outside(const peak_window *window);
+
 /* The improper share that real white noise has at the filter's output; 0 for complex samples. */
 double residual_improper_if_real(const peak_window *window, double frequency);
 

@@ -306,3 +306,23 @@ ON_FAST_BACKENDS(clear, a_slow_chirp_is_found_on_a_dc_spike) {
         signal.samples[n] += 10;
     expect_words((trial){backend}, &signal);
 }
+
+/* The reference is two lines, and most of a payload's power lies between them. */
+ON_FAST_BACKENDS(clear, payloads_rarely_pass_for_an_alternating_preamble) {
+    enum { EACH = 4, PREAMBLE = 32 * EACH, PACKET = 532 * EACH, APART = 5000, PACKETS = 100 };
+    scene signal = scene_create(14, (size_t)(PACKETS + 1) * APART, 1, 0.1);
+    const scene_reference *preamble = scene_add_reference(&signal, PREAMBLE);
+    for (size_t k = 0; k < PREAMBLE; k++)
+        preamble->samples[k] = k / EACH % 2 ? 1 : -1;
+    for (size_t place = APART; place < signal.count; place += APART) {
+        scene_plant(&signal, 0, preamble, place, 1, 0);
+        for (size_t n = place + PREAMBLE; n < place + PACKET; n += EACH)
+            for (size_t k = 0, bit = scene_below(&signal, 2); k < EACH; k++)
+                signal.samples[n + k] += bit ? 1 : -1;
+    }
+    outcome found = trial_run(&(trial){backend}, &signal);
+    cr_expect(found.count >= PACKETS && found.count <= PACKETS + PACKETS / 20, "%zu events",
+              found.count);
+    outcome_free(&found);
+    scene_free(&signal);
+}
