@@ -133,8 +133,8 @@ static bool fits_a_channel(const evidence *all, double noise, bool is_over) {
  * Second, is it something else? A burst's residual is one of three things:
  *
  *     small      at most MISFIT of the fit
- *     traffic    any, if the match is uniform, and would pass in noise with the reference's own
- * lines noise      no more than MISFIT and the background's noise, once a fade or echoes are fitted
+ *     traffic    any, if the match is uniform and passes in noise with the reference's lines
+ *     noise      at most MISFIT and the background's noise, once a fade or echoes are fitted
  *
  * The cheapest tests come first. */
 bool decide_is_burst(const candidate_fit *self, double level, const residual_noise *left) {

@@ -13,7 +13,8 @@ int detections_reserve(detection_list *self, size_t more) {
         self->items = items;
         self->capacity = capacity;
     }
-    memset(self->items + self->count, 0, more * sizeof *self->items);
+    if (more > 0)
+        memset(self->items + self->count, 0, more * sizeof *self->items);
     return PEAKTAG_OK;
 }
 
