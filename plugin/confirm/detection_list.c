@@ -5,16 +5,15 @@
 #include "plugin/error.h"
 
 int detections_reserve(detection_list *self, size_t more) {
-    if (self->count + more > self->capacity) {
-        const size_t capacity = 2 * (self->count + more);
+    if (self->count + more >= self->capacity) {
+        const size_t capacity = 2 * (self->count + more) + 1;
         detection *items = realloc(self->items, capacity * sizeof *items);
         if (!items)
             return fail_memory("the peaks found");
         self->items = items;
         self->capacity = capacity;
     }
-    if (more > 0)
-        memset(self->items + self->count, 0, more * sizeof *self->items);
+    memset(self->items + self->count, 0, more * sizeof *self->items);
     return PEAKTAG_OK;
 }
 
