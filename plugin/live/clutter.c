@@ -168,7 +168,8 @@ double clutter_step(clutter *self, const scanner *map, bool is_first) {
     double highest = 0;
     read_cells(map, layout->clutter_sides, self->step);
     for (size_t i = 0; i < self->count; i++) {
-        highest = fmax(highest, creal(self->step[i] * conj(self->step[i])));
+        const double power = creal(self->step[i] * conj(self->step[i]));
+        highest = power > highest ? power : highest; /* GCC 12 for aarch64 crashes on fmax() here */
         self->side[i] = (cf32)self->step[i];
     }
     const int pitch = (int)self->count, order = is_first ? (int)layout->clutter_taps : pitch;
