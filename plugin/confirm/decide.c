@@ -104,23 +104,21 @@ static double noise_allowed(const evidence *all, background before, bool is_over
                              margin_of(all, all->band->mask_freedom));
 }
 
-/* A weak carrier hides in the band's noise, but not on the reference's own lines. */
-static bool has_clear_lines(const evidence *all, background before, double noise) {
-    const double freedom = all->band->exact_freedom;
-    const double density = fmax(noise / all->band->mask_samples, before.power);
-    return all->left->power <=
-           density * margin_of(all, freedom) + 2 * MISFIT * all->power / freedom;
+/* Every on-off payload has the reference's carrier, and a weak one leaves no more than noise does.
+ * But the inverse filter sees little of a carrier. */
+static bool has_modulation(const residual_noise *left) {
+    return left->inverse.gain >= fmin(LEAST_MATCH, 1 - DEVIATIONS * left->inverse.deviation);
 }
 
-/* Every on-off payload has the reference's carrier, so only the fit's modulation counts. It must be
- * more than the noise that the taps take. A peak that has not yet passed the first question may do
- * so against what the channel leaves. */
+/* For the same reason, only the modulation of a channel's fit counts. It must be twice the noise
+ * that the taps take, unless the inverse filter's output passes by itself. A peak that has not yet
+ * passed the first question may do so against what the channel leaves. */
 static bool fits_a_channel(const evidence *all, double noise, bool is_over) {
     const candidate_fit *seen = all->seen;
     const channel_fit through = channel_fit_of(&seen->window, &seen->wanted, seen->fit.at);
     const double kept = 1 - 2 * CHANNEL_SPAN; /* of the degrees of freedom */
     const double modulation = through.fitted * through.modulated;
-    return modulation > noise * (1 - kept) + MISFIT / 2 * through.fitted &&
+    return (modulation > 2 * noise * (1 - kept) || all->left->inverse.statistic > all->level) &&
            through.residual <= noise * kept + MISFIT * modulation &&
            (is_over ||
             stands_over(all, all->left->smooth * through.residual / all->left->in_band / kept,
@@ -168,13 +166,12 @@ bool decide_is_burst(const candidate_fit *self, double level, const residual_noi
     is_over = is_over || stands_over(&all, before.power, before.freedom);
     if (!is_over && has_before)
         return false;
-    const bool is_there = faded.present >= LEAST_MATCH;
-    const double noise = is_uniform(faded, DEVIATIONS) || is_there
-                             ? noise_allowed(&all, before, is_over_residual)
-                             : 0;
-    const double allowed = noise + MISFIT * all.power;
-    if (is_over && ((left->in_band <= allowed && has_clear_lines(&all, before, noise)) ||
-                    (is_there && faded.residual <= allowed)))
+    const bool is_whole = faded.present >= LEAST_MATCH || is_uniform(faded, DEVIATIONS);
+    const double noise = is_whole ? noise_allowed(&all, before, is_over_residual) : 0;
+    const double in_gains = noise * (SUBWINDOWS - 1) / band->mask_samples;
+    if (is_over && is_whole &&
+        fmin(left->in_band, faded.residual + in_gains) <=
+            (has_modulation(left) ? noise : 0) + MISFIT * all.power)
         return true;
     return fits_a_channel(&all, noise, is_over);
 }

@@ -93,7 +93,8 @@ channel_fit channel_fit_of(const peak_window *window, const whitened_reference *
     to_spectrum(&self, samples, self.work);
     double residual = 0, fitted = 0, squares = 1e-60;
     for (size_t k = 0; k < size; k++) {
-        const double power = power_of(self.work[k] - self.gradient[k]) / (double)size;
+        const double power =
+            power_of(self.work[k] - self.gradient[k]) * spectrum_mask(band, k) / (double)size;
         residual += power_of(self.gradient[k]) * spectrum_mask(band, k) / (double)size;
         fitted += power;
         squares += power * power * (double)size;

@@ -6,8 +6,8 @@
 #include "plugin/fit/fit.h"
 
 typedef struct {
-    double fitted;    /* the energy that the channel explains */
-    double residual;  /* the energy that it leaves, through the mask */
+    double fitted;    /* the energy that the channel explains, through the mask */
+    double residual;  /* and that it leaves */
     double modulated; /* the share of `fitted` that is not one spectral line */
 } channel_fit;
 

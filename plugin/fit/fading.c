@@ -13,12 +13,7 @@ fading_fit fading_fit_of(const peak_window *window, const whitened_reference *wa
         whole += seen[i] = correlation_of(samples + first, filter + first, count);
         whole_expected += expected[i] = correlation_of(arrival + first, filter + first, count);
     }
-    /* What is left in a sub-window is taken to have the colour of the whole residual. */
-    const size_t length = edges[SUBWINDOWS];
-    const double least = FAINTEST * fit->power;
-    const double colour =
-        left->power * (double)length / fmax(energy_of(samples, length) - fit->power, least);
-    double scatter = 0;
+    double scatter = 0, fitted = 0;
     fading_fit made = {0};
     for (size_t i = 0; i < SUBWINDOWS; i++) {
         const size_t count = edges[i + 1] - edges[i];
@@ -27,14 +22,15 @@ fading_fit fading_fit_of(const peak_window *window, const whitened_reference *wa
             fit->power * pow(cabs(seen[i] / whole), 2) / fmax(cabs(share), 0.5 / SUBWINDOWS);
         const double rest = fmax(energy_of(samples + edges[i], count) - power, 0);
         scatter += SUBWINDOWS * pow(cabs(seen[i] / whole - share), 2);
-        made.fitted += power;
-        if (count == 0 || power > DEVIATIONS * DEVIATIONS * colour * rest / (double)count + least)
+        fitted += power;
+        if (count == 0 ||
+            power > DEVIATIONS * DEVIATIONS * rest / (double)count + FAINTEST * fit->power)
             made.present += 1.0 / SUBWINDOWS;
     }
     const double freedom = SUBWINDOWS - 1;
     const double noise = left->power / pow(cabs(whole), 2);
     made.unevenness = scatter - noise * freedom;
     made.deviation = noise * sqrt(freedom * (1 + left->improper));
-    made.residual = fmax(left->in_band - (made.fitted - fit->power), 0);
+    made.residual = fmax(left->in_band - (fitted - fit->power), 0);
     return made;
 }

@@ -7,9 +7,8 @@
 typedef struct {
     double unevenness; /* the gains' variance, less what noise adds, over their squared mean */
     double deviation;  /* of that, in noise */
-    double fitted;     /* the energy that they explain */
     double residual;   /* the energy that they leave, through the mask */
-    double present;    /* the share of them that stand out of that residual */
+    double present;    /* the share of them that stand out of their own sub-windows' residuals */
 } fading_fit;
 
 /* Follows the fit and its residual_of(). It overwrites the scratch's SPECTRUM. */

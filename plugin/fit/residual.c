@@ -88,6 +88,28 @@ VECTORISED static weighted_sums cancel(cf32 *restrict spectrum, const cf32 *sign
     return (weighted_sums){exact, smooth, in_band};
 }
 
+/* The filter is the signal's spectrum over its power, within its band. `noise` is the residual's
+ * mean power in the band, on the scale of the signal's energy. */
+VECTORISED static inverse_fit inverse_fit_of(const cf32 *residual, const cf32 *signal,
+                                             cf32 amplitude, double noise,
+                                             const reference_spectrum *band, size_t size) {
+    float error = 0, matched = 0, inverse = 0, squares = 0;
+#pragma omp simd reduction(+ : error, matched, inverse, squares)
+    for (size_t k = 0; k < size; k++) {
+        const float weight = 1 / (band->smooth[k] + 1 / band->to_mask);
+        const cf32 fitted = amplitude * signal[k];
+        error += weight * crealf(residual[k] * conjf(fitted));
+        matched += power_of(fitted);
+        inverse += weight * power_of(fitted);
+        squares += weight * weight * power_of(fitted);
+    }
+    const double gain = 1 + error / inverse,
+                 more_noise = (double)squares * matched / inverse / inverse;
+    const double snr = matched / noise;
+    return (inverse_fit){gain, sqrt(fmax(more_noise - 1, 0) / (2 * snr)),
+                         gain * fabs(gain) * snr / more_noise};
+}
+
 /* |sum of z(k) z(-k)| for the filter's output z, which is |sum of its squares| over the lags. */
 VECTORISED static float paired_sum(const cf32 *y, const cf32 *filter, size_t size) {
     float real = 0, imaginary = 0;
@@ -136,6 +158,8 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
         sum.power += exact * own.exact;
         sum.smooth += energy * own.smooth / (double)length / (1 - 1 / band->smooth_freedom);
         sum.in_band += energy * own.in_band;
+        sum.inverse = inverse_fit_of(spectrum, spare, amplitude, own.in_band / band->mask_samples,
+                                     band, size);
         paired += exact * paired_sum(spectrum, wanted->plain, size);
     }
     const double improper = sum.power > 0 ? fmin(paired / sum.power, 1) : 0;
@@ -143,6 +167,7 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
     if (improper * improper > 2 * rarely / (periods * band->exact_freedom))
         sum.improper = improper;
     sum.improper = fmax(sum.improper, residual_improper_if_real(window, frequency));
+    sum.inverse.deviation *= sqrt(1 + sum.improper);
     return sum;
 }
 

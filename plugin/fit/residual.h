@@ -12,11 +12,20 @@ typedef struct {
 
 whitened_reference residual_prepare(const peak_window *window);
 
+/* A fit by the inverse filter, in which a spectral line counts for no more than the rest of the
+ * band. */
+typedef struct {
+    double gain;      /* over the matched filter's */
+    double deviation; /* of that ratio, in noise */
+    double statistic; /* its output's power over the noise's */
+} inverse_fit;
+
 typedef struct {
     double power;    /* at the filter's output, in the units of |c|^2 */
     double smooth;   /* the same through the smoothed spectrum, which has no lines */
     double in_band;  /* its energy through the mask */
     double improper; /* the share of `power` that lies along one axis of the complex plane */
+    inverse_fit inverse;
 } residual_noise;
 
 /* For a signal at that frequency, in cycles a sample, and that fraction of a sample late. The last

@@ -326,3 +326,40 @@ ON_FAST_BACKENDS(clear, payloads_rarely_pass_for_an_alternating_preamble) {
     outcome_free(&found);
     scene_free(&signal);
 }
+
+/* Pulse-position messages at 18 to 24 dB after correlation, of which one in five is the reference.
+ * The others' carrier alone passes the threshold. At 18 dB, noise makes a few of them into copies.
+ */
+ON_FAST_BACKENDS(clear, weak_on_off_payloads_do_not_pass_by_their_carrier) {
+    enum { CHIPS = 240, MESSAGES = 500, APART = 3001 };
+    scene signal = scene_create(15, (size_t)(MESSAGES + 1) * APART, 1, 1);
+    const scene_reference *code = scene_add_reference(&signal, CHIPS);
+    for (size_t k = 0; k < CHIPS; k++)
+        code->samples[k] = k % 2 ? 1 - code->samples[k - 1] : crealf(code->samples[k]) > 0;
+    for (size_t i = 1; i <= MESSAGES; i++) {
+        const double gain = pow(10, (18 + (double)(i % 7)) / 20) / sqrt(CHIPS / 2.0);
+        for (size_t k = 0; k < CHIPS; k += 2) {
+            const size_t on = k + (i % 5 ? scene_below(&signal, 2) : code->samples[k] == 0);
+            signal.samples[i * APART + on] += (float)gain;
+        }
+    }
+    outcome found = trial_run(&(trial){backend}, &signal);
+    size_t copies = 0;
+    for (const peaktag_event *each = found.events; each < found.events + found.count; each++)
+        copies += each->offset % (5ULL * APART) == 0;
+    cr_expect_geq(copies, MESSAGES / 5 - 1);
+    cr_expect_leq(found.count - copies, MESSAGES / 25, "%zu others", found.count - copies);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
+/* A fade leaves a residual on the word's own carrier, which is no noise. */
+ON_FAST_BACKENDS(clear, an_on_off_word_is_found_in_a_fade) {
+    scene signal = on_off_words(0);
+    for (size_t i = 0; i < WORDS; i++)
+        for (size_t k = 0; k < WORD; k++)
+            signal.samples[word_place(i) + k] +=
+                signal.references->samples[k] *
+                (float)(4 + 2.8 * sin(2 * M_PI * ((double)k / WORD + (double)i / WORDS)));
+    expect_words((trial){backend}, &signal);
+}
