@@ -110,19 +110,28 @@ static bool has_modulation(const residual_noise *left) {
     return left->inverse.gain >= fmin(LEAST_MATCH, 1 - DEVIATIONS * left->inverse.deviation);
 }
 
-/* For the same reason, only the modulation of a channel's fit counts. It must be twice the noise
- * that the taps take, unless the inverse filter's output passes by itself. A peak that has not yet
- * passed the first question may do so against what the channel leaves. */
-static bool fits_a_channel(const evidence *all, double noise, bool is_over) {
+/* An F test against what a fit leaves of one path's residual: that share of its energy, in that
+ * share of its degrees of freedom. `freedom` says whether the noise has the reference's own lines.
+ */
+static bool stands_over_residual(const evidence *all, double freedom, double energy, double kept) {
+    const double noise = all->left->smooth * all->band->smooth_freedom / freedom;
+    return stands_over(all, noise * energy / kept, freedom * kept - 1);
+}
+
+/* For the same reason as in has_modulation(), only the modulation of a channel's fit counts. It
+ * must be twice the noise that the taps take, unless the inverse filter's output passes by itself.
+ * A peak that has not yet passed the first question may do so against what the channel leaves. */
+static bool fits_a_channel(const evidence *all, double noise, bool is_over,
+                           bool may_be_in_traffic) {
     const candidate_fit *seen = all->seen;
     const channel_fit through = channel_fit_of(&seen->window, &seen->wanted, seen->fit.at);
-    const double kept = 1 - 2 * CHANNEL_SPAN; /* of the degrees of freedom */
+    const double kept = 1 - 2 * CHANNEL_SPAN, share = through.residual / all->left->in_band;
     const double modulation = through.fitted * through.modulated;
+    if (may_be_in_traffic && stands_over_residual(all, all->band->exact_freedom, share, kept))
+        return true;
     return (modulation > 2 * noise * (1 - kept) || all->left->inverse.statistic > all->level) &&
            through.residual <= noise * kept + MISFIT * modulation &&
-           (is_over ||
-            stands_over(all, all->left->smooth * through.residual / all->left->in_band / kept,
-                        all->band->smooth_freedom * kept - 1));
+           (is_over || stands_over_residual(all, all->band->smooth_freedom, share, kept));
 }
 
 /* First, is it more than the background? It must pass an F test against its own residual or against
@@ -147,7 +156,7 @@ bool decide_is_burst(const candidate_fit *self, double level, const residual_noi
         return false;
 
     const bool is_over_residual =
-        trusts_residual && stands_over(&all, left->smooth, band->smooth_freedom - 1);
+        trusts_residual && stands_over_residual(&all, band->smooth_freedom, 1, 1);
     bool is_over = self->is_over || is_over_residual;
     if (is_over && left->in_band <= MISFIT * all.power)
         return true;
@@ -156,9 +165,8 @@ bool decide_is_burst(const candidate_fit *self, double level, const residual_noi
     if (!has_before) /* while the residual is still in the scratch */
         before = background_of(window, &self->wanted, self->fit.at.frequency, left);
     const fading_fit faded = fading_fit_of(window, &self->wanted, &self->fit, left);
-    const double with_lines = left->smooth * band->smooth_freedom / band->exact_freedom;
-    if (is_uniform(faded, 0) && trusts_residual &&
-        stands_over(&all, with_lines, band->exact_freedom - 1))
+    const bool may_be_in_traffic = is_uniform(faded, 0) && trusts_residual;
+    if (may_be_in_traffic && stands_over_residual(&all, band->exact_freedom, 1, 1))
         return true;
 
     if (has_before)
@@ -173,5 +181,5 @@ bool decide_is_burst(const candidate_fit *self, double level, const residual_noi
         fmin(left->in_band, faded.residual + in_gains) <=
             (has_modulation(left) ? noise : 0) + MISFIT * all.power)
         return true;
-    return fits_a_channel(&all, noise, is_over);
+    return fits_a_channel(&all, noise, is_over, may_be_in_traffic);
 }

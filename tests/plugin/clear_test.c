@@ -363,3 +363,18 @@ ON_FAST_BACKENDS(clear, an_on_off_word_is_found_in_a_fade) {
                 (float)(4 + 2.8 * sin(2 * M_PI * ((double)k / WORD + (double)i / WORDS)));
     expect_words((trial){backend}, &signal);
 }
+
+/* The preamble repeats after 64 samples, as Wi-Fi's does, and comes over two equal paths. */
+ON_FAST_BACKENDS(clear, a_preamble_with_an_echo_is_found_without_its_first_quarter) {
+    enum { LENGTH = 160, PERIOD = 64, ECHO = 2 };
+    scene signal = scene_create(16, word_place(WORDS), 1, 0.01);
+    const scene_reference *code = scene_add_reference(&signal, LENGTH);
+    for (size_t k = PERIOD; k < LENGTH; k++)
+        code->samples[k] = code->samples[k - PERIOD];
+    for (size_t i = 0; i < WORDS; i++)
+        for (size_t k = LENGTH / 4; k < LENGTH; k++) {
+            signal.samples[word_place(i) + k] += code->samples[k];
+            signal.samples[word_place(i) + k + ECHO] += code->samples[k];
+        }
+    expect_words((trial){backend}, &signal);
+}
