@@ -39,8 +39,14 @@ void peak_fit_best(candidate_fit *self, const candidate_peak *found) {
         peak_fit_from(self, self->fit.at);
 }
 
+/* The periods of a dwell that are measured give the noise's colour, and all of them its level. */
 residual_noise peak_residual(const candidate_fit *self) {
-    return residual_of(&self->window, &self->wanted, self->fit.at.frequency, self->fit.at.delay);
+    const signal_fit *fit = &self->fit;
+    residual_noise left =
+        residual_of(&self->window, &self->wanted, fit->at.frequency, fit->at.delay);
+    if (self->window.bank->plan.periods > 1 && left.energy > 0 && fit->score > 0)
+        left.power *= fit->power / fit->score / left.energy;
+    return left;
 }
 
 least_shares peak_least_shares(const candidate_peak *found, double threshold, double score) {

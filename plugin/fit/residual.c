@@ -155,6 +155,7 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
         const weighted_sums own = cancel(spectrum, spare, amplitude, wanted->plain, band, size);
         /* Cancelling the signal removes one of the band's degrees of freedom. */
         const double exact = energy / (double)length / fmax(1 - 1 / band->exact_freedom, 0.5);
+        sum.energy += energy * (double)size;
         sum.power += exact * own.exact;
         sum.smooth += energy * own.smooth / (double)length / (1 - 1 / band->smooth_freedom);
         sum.in_band += energy * own.in_band;

@@ -21,6 +21,7 @@ typedef struct {
 } inverse_fit;
 
 typedef struct {
+    double energy;   /* of the windows that were measured, with the signal */
     double power;    /* at the filter's output, in the units of |c|^2 */
     double smooth;   /* the same through the smoothed spectrum, which has no lines */
     double in_band;  /* its energy through the mask */

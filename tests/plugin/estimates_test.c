@@ -80,3 +80,19 @@ ON_FAST_BACKENDS(estimates, are_within_1_5_times_the_bound) {
         cr_expect_float_eq(all.snr_db, 10 * log10(before), 0.5);
     }
 }
+
+/* The noise is 10 dB louder in the first of 40 periods, and the code is at 10 dB in the others. */
+ON_FAST_BACKENDS(estimates, one_loud_period_does_not_lower_a_dwells_snr) {
+    enum { PERIOD = 4000, PERIODS = 40 };
+    scene signal = scene_create(21, (size_t)(PERIODS + 1) * PERIOD, 1, 1);
+    const scene_reference *code = scene_add_reference(&signal, PERIOD);
+    for (size_t n = 0; n < PERIOD; n++)
+        signal.samples[n] *= sqrtf(10);
+    for (size_t place = 0; place < signal.count; place += PERIOD)
+        scene_plant(&signal, 0, code, place, sqrt(10.0 / PERIOD), 0);
+    outcome found =
+        trial_run(&(trial){backend, .period_samples = PERIOD, .periods = PERIODS}, &signal);
+    cr_expect_float_eq(outcome_peak_at(&found, 0)->peak_snr_db, 10 * log10(11), 0.7);
+    outcome_free(&found);
+    scene_free(&signal);
+}
