@@ -15,6 +15,7 @@ CORE = [
     "fit",
     "confirm",
     "search",
+    "subband",
     "live",
     "stream",
     "api",

@@ -10,7 +10,9 @@ enum {
     MAX_NAME = 200,          /* bytes */
     MAX_FREQUENCIES = 65535, /* a candidate's bin is 16 bits */
     MAX_CHANNELS = 64,
-    MAX_VARIANTS = 256, /* of one reference */
+    MAX_VARIANTS = 256,      /* of one reference */
+    MAX_SUBBANDS = 4096,     /* of one bank, over all channels */
+    MAX_CARRIER_BANKS = 256, /* where each carrier is searched at the full rate */
     MAX_OVERLAP = 64,
     MIN_FRAME = 16,
     MAX_FRAME = 65536,     /* a candidate's lag is 16 bits */

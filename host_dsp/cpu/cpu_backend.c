@@ -158,7 +158,8 @@ static bool prepare_references(cpu_bank *bank, bank_shape *shape) {
 }
 
 /* Whitened jobs are longer, because each repeats the work on the blocks at its ends. With few row
- * FFTs per segment, a job needs many segments to keep every worker busy. */
+ * FFTs per segment, a job needs many segments to keep every worker busy. With many channels, no
+ * job fits in the cache, and it is better to be longer than what it repeats. */
 static job_limit limit_for(const cpu_bank *bank, uint32_t planes) {
     const bank_plan *plan = bank->base.plan;
     const uint64_t cached = min_u64(
@@ -169,7 +170,12 @@ static job_limit limit_for(const cpu_bank *bank, uint32_t planes) {
         row_ffts < (uint64_t)bank->workers * TASKS_PER_WORKER ? bank->workers : 1;
     const uint64_t busy =
         min_u64(segments * bank->hop, MOST_JOB_SAMPLES / plan_rows(plan) / planes);
-    return segment_job_limit(plan, bank->hop, max_u64(cached * bank->workers, busy));
+    const uint64_t repeated =
+        plan->channels > 1 && plan->whitening.at_once ? (uint64_t)whitened_behind(plan) : 0;
+    const uint64_t worth_it =
+        min_u64(2 * repeated, 4ULL * MOST_JOB_SAMPLES / plan_rows(plan) / planes);
+    return segment_job_limit(plan, bank->hop,
+                             max_u64(max_u64(cached * bank->workers, busy), worth_it));
 }
 
 static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_shape *shape) {

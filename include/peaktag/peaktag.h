@@ -178,6 +178,15 @@ typedef struct {
     uint32_t burst_is_short; /* it met a gap, the start or the end */
 
     double cn0_dbhz; /* peak: the signal's power over the density of the noise in its band */
+
+    /* With `frequency.drift`: the rate at which the carrier moves, in Hz a second. `frequency` is
+     * then that at the reference's middle. */
+    uint32_t has_drift;
+    double drift;
+
+    /* The band that holds 90% of the signal's energy, in Hz from the tuned frequency. For a live
+     * reference it is the whole sampled band. */
+    double band_centre, bandwidth;
 } peaktag_event;
 
 typedef struct {
@@ -294,6 +303,7 @@ typedef struct {
     uint64_t steady_delay;    /* `delay`, but for the first samples after the start or a gap */
     uint32_t live_references; /* of `references`, numbered after the first stored ones */
     uint32_t burst_length;    /* the most samples in a peak's burst, or 0 with no `burst` */
+    uint64_t settling;        /* samples before a peak that it may depend on, but for remove_dc */
 } peaktag_info;
 
 /* [any] Fills in the facts and the counters. Does not block. */

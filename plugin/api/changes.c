@@ -25,37 +25,70 @@ int peaktag_set(peaktag *instance, const char *assignment, uint64_t *from) {
     return search_list_set_threshold(&instance->search_list, next, from ? from : &(uint64_t){0});
 }
 
-/* The longest tag delay once a bank has been added. */
-static uint64_t delay_with(const peaktag *self, const bank *added, bool whitened) {
-    return max_u64(self->most_delay, bank_delay(added, whitened)) +
-           reach_delay(reach_of_both(self->most_reach, bank_reach(added, true, true)));
+/* The longest tag delay once a search has been added. */
+static uint64_t delay_with(const peaktag *self, const search *added, bool whitened) {
+    return max_u64(self->most_delay, added->kind->needs(added, whitened).delay) +
+           reach_delay(reach_of_both(self->most_reach, bank_reach(&added->bank, true, true)));
+}
+
+static uint64_t ring_room(const peaktag *self) {
+    const source *from = &self->stream.source;
+    return from->ring.capacity - from->kept - from->map.held_back - 1;
 }
 
 /* If the ring is short of room, the new bank's peaks stay on their own lags and are confirmed
  * without their interferers, and its whitening filter reads only as far as there is room. */
-static int prepare_search(peaktag *self, const peaktag_reference *given, search **made) {
-    const source *from = &self->stream.source;
-    TRY(stored_search_create(made));
-    bank *own = &(*made)->bank;
-    TRY(bank_make_one(own, &self->settings, given, &self->names, &self->backends.host));
-    const uint64_t room = from->ring.capacity - from->kept - from->map.held_back - 1;
-    if (own->overlap == 1 && delay_with(self, own, false) + max_u64(given->length, 1024) > room)
+static whitening_reach fit_into_ring(const peaktag *self, search *added) {
+    bank *own = &added->bank;
+    const uint64_t room = ring_room(self);
+    if (own->overlap == 1 &&
+        delay_with(self, added, false) + max_u64(own->plan.length, 1024) > room)
         own->reach = own->interferer_reach = 0;
     const uint64_t taken =
         bank_delay(own, false) +
         reach_delay(reach_of_both(self->most_reach, bank_reach(own, true, true)));
-    const whitening_reach reach = {from->behind, room - min_u64(room, taken)};
+    return (whitening_reach){self->stream.source.behind, room - min_u64(room, taken)};
+}
+
+/* Sets *fits to whether the ring has room for them. */
+static int make_searches(peaktag *self, const peaktag_reference *given, const search_request *asked,
+                         search *_Atomic *made, bool *fits) {
+    TRY(searches_make_one(made, asked, given,
+                          search_list_frequencies_of(&self->search_list, given->name)));
+    *fits = true;
+    for (search *each = *made; each; each = each->next) {
+        const bool is_cut = search_has_subbands(each);
+        TRY(bank_allow_whitening(each->searched, is_cut ? ANY_REACH : fit_into_ring(self, each),
+                                 !asked->wanted->is_fixed));
+        *fits &= delay_with(self, each, true) <= ring_room(self) &&
+                 (!is_cut || each->kind->needs(each, true).behind <= self->stream.source.behind);
+    }
+    return PEAKTAG_OK;
+}
+
+/* Sub-bands need more of the ring than a search at the full rate does. */
+static int prepare_searches(peaktag *self, const peaktag_reference *given, search *_Atomic *made) {
     const settings now = current_settings(self);
-    TRY(bank_allow_whitening(own, reach, !now.is_fixed));
-    if (delay_with(self, own, true) > room)
+    search_request asked = {&now, &self->names, &self->backends.host};
+    bool fits = false;
+    TRY(make_searches(self, given, &asked, made, &fits));
+    if (!fits && search_has_subbands(*made)) {
+        search_destroy(atomic_exchange(made, NULL));
+        asked.at_full_rate = true;
+        TRY(make_searches(self, given, &asked, made, &fits));
+    }
+    if (!fits)
         return fail(PEAKTAG_ERROR_SETTINGS,
                     "references: \"%s\" is too long for this instance's ring; open it with a "
                     "history of %zu frames",
                     given->name, divide_up(given->length, self->settings.frame));
-    instance_count_delay(self, *made);
-    bank_use_stages(own, &self->backends.host);
-    TRY(bank_allow_screening(own, &now));
-    return search_open(*made, self->backends.current);
+    for (search *each = *made; each; each = each->next) {
+        instance_count_search(self, each);
+        bank_use_stages(each->searched, &self->backends.host);
+        TRY(bank_allow_screening(each->searched, &now));
+        TRY(search_open(each, self->backends.current));
+    }
+    return PEAKTAG_OK;
 }
 
 int peaktag_set_reference(peaktag *instance, const peaktag_reference *changed, uint64_t *from) {
@@ -67,10 +100,10 @@ int peaktag_set_reference(peaktag *instance, const peaktag_reference *changed, u
         return fail(PEAKTAG_ERROR_SETTINGS,
                     "references: \"%s\" is a live reference, which cannot change; use another name",
                     known.name);
-    search *added = NULL;
+    search *_Atomic added = NULL;
     from = from ? from : &(uint64_t){0};
     pthread_mutex_lock(&instance->changing);
-    int code = known.samples ? prepare_search(instance, &known, &added) : PEAKTAG_OK;
+    int code = known.samples ? prepare_searches(instance, &known, &added) : PEAKTAG_OK;
     if (code == PEAKTAG_OK)
         code = search_list_replace(&instance->search_list, known.name, added, from);
     if (code != PEAKTAG_OK)

@@ -22,7 +22,7 @@ static peaktag_info gather(peaktag *self) {
     };
     const bool whitened = self->search_list.newest.is_cfar;
     const uint64_t held_back = self->stream.source.map.held_back;
-    uint64_t for_jobs = 0, for_peaks = 0;
+    uint64_t for_jobs = 0, for_peaks = 0, settling = 0;
     confirm_reach reach = {0};
     for (const search *each = self->search_list.searches; each; each = each->next) {
         const bank *of = &each->bank;
@@ -32,6 +32,7 @@ static peaktag_info gather(peaktag *self) {
         for_jobs = max_u64(for_jobs, shape->shared_bytes);
         for_peaks = max_u64(for_peaks, events_scratch_bytes(&self->engine.maker, of));
         const search_needs needs = each->kind->needs(each, whitened);
+        settling = max_u64(settling, needs.settling);
         info.delay = max_u64(info.delay, needs.delay + held_back);
         info.steady_delay = max_u64(info.steady_delay, needs.steady_delay + held_back);
         reach = reach_of_both(reach, bank_reach(of, whitened, self->search_list.several));
@@ -46,6 +47,7 @@ static peaktag_info gather(peaktag *self) {
     info.steady_delay = max_u64(info.steady_delay + reach_delay(reach), for_bursts);
     info.host_bytes += for_jobs + for_peaks;
     stream_inform(&self->stream, &info);
+    info.settling = max_u64(info.history, settling);
     return info;
 }
 

@@ -20,19 +20,13 @@ static int create_stored_searches(peaktag *self) {
     for (uint32_t i = 0; i < list->count; i++) /* so that they rank as they were listed */
         TRY(names_keep(&self->names, list->items[i].name, &name));
     self->search_list.several = self->names.count > 1;
-    for (const reference *item = list->items; item < list->items + list->count; item++) {
-        search *_Atomic *link = &self->search_list.searches, *made = NULL;
-        while (*link && (*link)->bank.plan.length != item->length)
-            link = &(*link)->next;
-        if (*link)
-            continue;
-        TRY(stored_search_create(&made));
-        *link = made;
-        self->backends.host.banks++;
-        TRY(bank_make(&made->bank, &self->settings, list, item->length, &self->names, host));
-        bank_use_stages(&made->bank, host);
-        TRY(bank_allow_whitening(&made->bank, ANY_REACH, !self->settings.is_fixed));
-        TRY(bank_allow_screening(&made->bank, &self->settings));
+    TRY(searches_make(&self->search_list.searches,
+                      &(search_request){&self->settings, &self->names, host}, list));
+    for (search *each = self->search_list.searches; each; each = each->next) {
+        self->backends.host.banks += !search_has_subbands(each);
+        bank_use_stages(each->searched, host);
+        TRY(bank_allow_whitening(each->searched, ANY_REACH, !self->settings.is_fixed));
+        TRY(bank_allow_screening(each->searched, &self->settings));
     }
     reference_list_free(&self->settings.references);
     return PEAKTAG_OK;
@@ -69,7 +63,7 @@ static int start_backend(peaktag *self, backend *on, uint32_t which) {
         needs.behind = max_u64(needs.behind, own.behind);
         needs.ahead = max_u64(needs.ahead, own.delay + max_u64(own.in_jobs, for_later));
         needs.dc_samples = max_u64(needs.dc_samples, own.dc_samples);
-        instance_count_delay(self, each);
+        instance_count_search(self, each);
     }
     const burst_cutter *cutter = &self->engine.cutter;
     needs.behind = max_u64(needs.behind, bursts_behind(cutter));

@@ -2,6 +2,7 @@
 #ifndef PLUGIN_API_INSTANCE_H
 #define PLUGIN_API_INSTANCE_H
 
+#include "plugin/api/searches.h"
 #include "plugin/runtime/stage_set.h"
 #include "plugin/search/stored_search.h"
 #include "plugin/stream/engine.h"
@@ -21,9 +22,13 @@ struct peaktag {
     pthread_mutex_t changing;
     uint64_t most_delay; /* this and the next: of any bank so far, under that lock */
     confirm_reach most_reach;
+
+    /* A search has cut out sub-bands, so the back end itself may never have read the input. */
+    atomic_bool has_subbands;
 };
 
-static inline void instance_count_delay(peaktag *self, const search *added) {
+static inline void instance_count_search(peaktag *self, const search *added) {
+    self->has_subbands = self->has_subbands || search_has_subbands(added);
     self->most_delay = max_u64(self->most_delay, added->kind->needs(added, true).delay);
     self->most_reach = reach_of_both(self->most_reach, bank_reach(&added->bank, true, true));
 }
@@ -40,6 +45,14 @@ static inline settings current_settings(peaktag *self) {
     current.pfa = self->search_list.newest.pfa;
     current.is_fixed = !self->search_list.newest.is_cfar;
     pthread_mutex_unlock(&self->search_list.lock);
+    return current;
+}
+
+/* The same, with the frequencies at which a reference of that name is searched for. */
+static inline settings current_settings_for(peaktag *self, const char *name) {
+    settings current = current_settings(self);
+    const frequency_settings *own = search_list_frequencies_of(&self->search_list, name);
+    current.frequency = own ? *own : current.frequency;
     return current;
 }
 

@@ -8,8 +8,10 @@ static int prepare_surface(look_back *self, const settings *wanted, name_list *n
                            const backend_host *host) {
     peaktag_lookback *asked = self->asked;
     frequency_grid grid = {.denominator = 1};
-    const int code =
-        surface_bank(&self->search->bank, *wanted, asked->reference, names, host, &grid);
+    search *made = NULL;
+    TRY(stored_search_create(&made));
+    self->searches = made;
+    const int code = surface_bank(&made->bank, *wanted, asked->reference, names, host, &grid);
     asked->frequencies = grid.count;
     asked->lowest = grid.lowest * wanted->sample_rate;
     asked->step = grid_step(&grid) * wanted->sample_rate;
@@ -23,17 +25,23 @@ static int prepare_surface(look_back *self, const settings *wanted, name_list *n
 }
 
 static int prepare(peaktag *instance, look_back *self, name_list *names) {
-    settings wanted = current_settings(instance);
+    peaktag_reference given;
+    TRY(SIZED_READ(peaktag_reference, length, &given, self->asked->reference));
+    settings wanted = current_settings_for(instance, given.name);
     const backend_host *host = &instance->backends.host;
     wanted.report = REPORT_PEAKS;
     self->threshold = threshold_of(&wanted);
-    TRY(stored_search_create(&self->search));
-    TRY(self->asked->surface
-            ? prepare_surface(self, &wanted, names, host)
-            : bank_make_one(&self->search->bank, &wanted, self->asked->reference, names, host));
-    if (!self->asked->surface && !wanted.is_fixed)
-        TRY(bank_allow_whitening(&self->search->bank, ANY_REACH, true));
-    return search_open(self->search, instance->backends.current);
+    if (self->asked->surface)
+        TRY(prepare_surface(self, &wanted, names, host));
+    else
+        TRY(searches_make_one(&self->searches, &(search_request){&wanted, names, host}, &given,
+                              search_list_frequencies_of(&instance->search_list, given.name)));
+    for (search *each = self->searches; each; each = each->next) {
+        if (!self->asked->surface && !wanted.is_fixed)
+            TRY(bank_allow_whitening(each->searched, ANY_REACH, true));
+        TRY(search_open(each, instance->backends.current));
+    }
+    return PEAKTAG_OK;
 }
 
 static int run(peaktag *instance, look_back *self) {
@@ -43,13 +51,14 @@ static int run(peaktag *instance, look_back *self) {
     self->in = history_pin(&instance->stream, from, end);
     const uint64_t samples = self->in.end - self->in.begin;
     asked->offset = self->in.begin;
-    asked->lags = samples - min_u64(samples, self->search->bank.plan.length - 1);
+    asked->lags = samples - min_u64(samples, self->searches->bank.plan.length - 1);
     if (asked->surface) {
         asked->column_lags = max_u64(1, divide_up(asked->lags, asked->columns));
         self->surface =
             (surface){asked->surface, {asked->offset, asked->column_lags, asked->columns}};
     }
-    search_begin(self->search, &self->in);
+    for (search *each = self->searches; each; each = each->next)
+        search_begin(each, &self->in);
     const int code = engine_look_back(&instance->engine, self);
     history_unpin(&instance->stream);
     return code;
@@ -72,7 +81,7 @@ int peaktag_look_back(peaktag *instance, peaktag_lookback *request) {
     int code = prepare(instance, &self, &names);
     if (code == PEAKTAG_OK)
         code = run(instance, &self);
-    search_destroy(self.search);
+    search_destroy(self.searches);
     pthread_mutex_unlock(&instance->changing);
     events_free(&self.queue);
     names_free(&names);

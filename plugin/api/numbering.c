@@ -7,7 +7,7 @@ typedef struct {
     const char *name;
     size_t length;
     const float *unit; /* its samples, at unit energy */
-    double energy;
+    double energy, drift;
 } numbered;
 
 /* Counts the references in use whose rank is under `rank`, and sets *found if one has that rank.
@@ -17,10 +17,11 @@ static uint32_t count_under(const peaktag *self, uint32_t rank, numbered *found)
     for (const search *each = self->search_list.searches; each; each = each->next) {
         for (uint32_t i = 0; i < each->bank.plan.references; i++) {
             const bank_member *one = &each->bank.members[i];
-            count += member_is_in_use(one) && one->name.rank < rank;
-            if (member_is_in_use(one) && one->name.rank == rank)
+            count += member_is_in_use(&each->bank, one) && one->name.rank < rank;
+            if (member_is_in_use(&each->bank, one) && one->name.rank == rank)
                 *found = (numbered){one->name.text, each->bank.plan.length,
-                                    (const float *)bank_waveform(&each->bank, i), one->energy};
+                                    (const float *)bank_waveform(&each->bank, i), one->energy,
+                                    one->drift};
         }
     }
     return count;
@@ -50,6 +51,9 @@ int peaktag_get_reference(peaktag *instance, uint32_t number, const char **name,
     const double scale = sqrt(found.energy);
     for (size_t i = 0; samples && i < 2 * min_u64(*length, found.length); i++)
         samples[i] = (float)(found.unit[i] * scale);
+    if (samples)
+        drift_apply((cf32 *)samples, min_u64(*length, found.length), drift_middle(found.length),
+                    -found.drift);
     pthread_mutex_unlock(&instance->changing);
     if (!found.name)
         return fail(PEAKTAG_ERROR_USAGE, "there is no reference %u; count them from 0", number);

@@ -21,6 +21,7 @@ struct peaktag_view {
     backend_host host; /* with no stages, and no threads to share */
 
     backend *beside; /* the instance's back end when `search` was opened */
+    bool on_gpu;
     backend cpu;
     sample_ring copy; /* of the one channel */
 };
@@ -40,7 +41,7 @@ static uint64_t history_of(const peaktag_view *self) {
 }
 
 static int open_on(peaktag_view *self, backend *current) {
-    if (current->table->painter)
+    if (self->on_gpu)
         return stored_search_open_painter(self->search, current, self->channel, self->columns);
     const uint64_t most = max_u64(history_of(self), bank_shortest(&self->search->bank) + 1);
     self->copy = (sample_ring){NULL, power_of_two_from(most), 1, FORMAT_CF32};
@@ -52,12 +53,16 @@ static int open_on(peaktag_view *self, backend *current) {
     return search_open(self->search, &self->cpu);
 }
 
-/* The instance's back end changes when its GPU fails. */
+/* The instance's back end changes when its GPU fails. A GPU that searches sub-bands has no copy of
+ * the input to paint. */
 static int follow_backend(peaktag_view *self) {
     backend *current = self->instance->backends.current;
-    if (current == self->beside)
+    const bool on_gpu =
+        current->table->painter && (current->keeps_samples || !self->instance->has_subbands);
+    if (current == self->beside && on_gpu == self->on_gpu)
         return PEAKTAG_OK;
     leave_backend(self);
+    self->on_gpu = on_gpu;
     TRY(open_on(self, current));
     self->beside = current;
     return PEAKTAG_OK;
@@ -84,6 +89,7 @@ static int open_view(peaktag_view *self, peaktag_view_setup *setup) {
     if (!self->host.pool)
         return fail_memory("the view");
     frequency_grid grid = {0};
+    wanted = current_settings_for(self->instance, given.name);
     wanted.channels = 1;
     TRY(stored_search_create(&self->search));
     TRY(surface_bank(&self->search->bank, wanted, setup->reference, &self->names, &self->host,
@@ -187,13 +193,13 @@ static int paint_on_cpu(peaktag_view *self, const span *in, peaktag_picture *pic
 
 static int paint_history(peaktag_view *self, peaktag_picture *picture) {
     TRY(follow_backend(self));
-    const bool on_gpu = self->beside->table->painter != NULL;
-    if (!picture->surface && !on_gpu)
-        return fail(PEAKTAG_ERROR_USAGE, "the %s back end has no pixel buffers; give a `surface`",
-                    self->beside->table->name);
+    if (!picture->surface && !self->on_gpu)
+        return fail(PEAKTAG_ERROR_USAGE, "the %s back end has no pixel buffers%s; give a `surface`",
+                    self->beside->table->name,
+                    self->beside->table->painter ? " while it searches sub-bands" : "");
     const span in = choose_samples(self, picture);
     if (picture->lags > 0)
-        TRY(on_gpu ? paint_on_gpu(self, &in, picture) : paint_on_cpu(self, &in, picture));
+        TRY(self->on_gpu ? paint_on_gpu(self, &in, picture) : paint_on_cpu(self, &in, picture));
     if (picture->dropped)
         picture->lags = 0;
     return PEAKTAG_OK;

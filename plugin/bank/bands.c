@@ -26,6 +26,10 @@ static uint32_t snapshot_size(uint32_t length) {
     return (uint32_t)min_u64(max_u64(least, power_of_two_under(length / 4)), 65536);
 }
 
+uint32_t bands_bins(uint32_t length) {
+    return (uint32_t)min_u64(max_u64(power_of_two_under(length), FEWEST_BINS), MOST_BINS);
+}
+
 /* Twice the reference, so that what its square ends leak lies on the bins. */
 size_t bands_transform_size(uint32_t length) {
     return max_u64(2 * power_of_two_from(length), (uint64_t)FINE * snapshot_size(length));
@@ -170,8 +174,7 @@ static bool is_within(const bank_plan *plan, whitening_reach reach) {
 static void choose_sizes(bank_plan *plan, whitening_reach reach) {
     whitening_plan *own = &plan->whitening;
     own->snapshot = snapshot_size(plan->length);
-    own->bins =
-        (uint32_t)min_u64(max_u64(power_of_two_under(plan->length), FEWEST_BINS), MOST_BINS);
+    own->bins = bands_bins(plan->length);
     while (own->bins > FEWEST_BINS && !is_within(plan, reach))
         own->bins /= 2;
     while (own->snapshot > FEWEST_BINS / 4 && !is_within(plan, reach))

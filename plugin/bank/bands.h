@@ -10,6 +10,9 @@ enum { MOST_WINDOWS = 16 }; /* before a lag's own, that show its background */
 /* The size of the transform that the calls below need. */
 size_t bands_transform_size(uint32_t length);
 
+/* The whitening filter's bins, M, where the ring has room for them. */
+uint32_t bands_bins(uint32_t length);
+
 /* The samples that a CFAR job may read before its first lag, and after its last window. */
 typedef struct {
     uint64_t behind, ahead;

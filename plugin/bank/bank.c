@@ -52,6 +52,10 @@ static int plan_bank(bank *self, const settings *wanted, uint32_t length) {
         .fft_size = wanted->fft_size,
     };
     self->sample_rate = wanted->sample_rate;
+    self->is_real = format_is_real(wanted->format);
+    self->has_drift = frequency_drifts(&wanted->frequency);
+    self->subbands = 1;
+    self->pfa_share = 1;
     self->spacing = wanted->spacing ? wanted->spacing : length;
     self->overlap = self->plan.best ? 1 : wanted->overlap;
     plan_reach(self);
@@ -104,21 +108,25 @@ static double share_between(double neighbour, const bank_plan *plan) {
     return (0.4 + 0.6 * neighbour) * pow(sin(half_step) / half_step, 2);
 }
 
-static int add_member(bank *self, const reference *item, name_list *names, cf32 *scratch) {
+static int add_member(bank *self, const reference *item, double drift, bool is_variant,
+                      name_list *names, cf32 *scratch) {
     const uint32_t number = self->plan.references++;
-    memcpy((cf32 *)bank_waveform(self, number), item->samples, item->length * sizeof(cf32));
+    cf32 *samples =
+        memcpy((cf32 *)bank_waveform(self, number), item->samples, item->length * sizeof(cf32));
+    drift_apply(samples, item->length, drift_middle(item->length), drift);
     bank_member *member = &self->members[number];
     bank_member *first = member;
-    for (member->variants = !item->is_variant; first->variants == 0;)
+    for (member->variants = !is_variant; first->variants == 0;)
         first--;
-    first->variants += item->is_variant;
-    TRY(spectrum_make(&member->spectrum, item->samples, item->length, &self->fft, scratch));
+    first->variants += is_variant;
+    TRY(spectrum_make(&member->spectrum, samples, item->length, &self->fft, scratch));
     member->energy = item->energy;
+    member->drift = drift;
     member->aliased = item->aliased;
-    member->fraction = fraction_calibrate(item->samples, item->length);
-    member->next = (cf32)correlation_of(item->samples + 1, item->samples, item->length - 1);
+    member->fraction = fraction_calibrate(samples, item->length);
+    member->next = (cf32)correlation_of(samples + 1, samples, item->length - 1);
     member->between = share_between(cabsf(member->next), &self->plan);
-    member->correlation = cell_correlation_of(item->samples, &self->plan, &self->fft, scratch);
+    member->correlation = cell_correlation_of(samples, &self->plan, &self->fft, scratch);
     cell_correlation_raise(&self->most_correlated, &member->correlation);
     atomic_init(&member->until, UINT64_MAX);
     TRY(names_keep(names, item->name, &member->name));
@@ -126,13 +134,18 @@ static int add_member(bank *self, const reference *item, name_list *names, cf32 
     return PEAKTAG_OK;
 }
 
-int bank_make(bank *self, const settings *wanted, const reference_list *list, uint32_t length,
-              name_list *names, const backend_host *host) {
+int bank_make(bank *self, const settings *wanted, const reference_list *list, name_list *names,
+              const backend_host *host) {
+    const uint32_t length = list->items->length;
+    drift_grid drifts;
     TRY(plan_bank(self, wanted, length));
-    size_t count = 0;
-    for (uint32_t i = 0; i < list->count; i++)
-        count += list->items[i].length == length;
+    TRY(drift_plan(wanted, list, &drifts));
+    const size_t count = (size_t)list->count * drifts.count;
+    TRY(reference_check_room(&(reference_list){0}, count, length,
+                             settings_origin(wanted, "frequency.drift.min")));
     TRY(check_size(&self->plan, count, wanted));
+    self->drift_step = drifts.step;
+    self->own_frequencies = list->items->frequency;
 
     const size_t size = bands_transform_size(length);
     cf32 *scratch = vector_allocate(CELL_CORRELATION_TRANSFORMS * size, sizeof(cf32));
@@ -143,21 +156,24 @@ int bank_make(bank *self, const settings *wanted, const reference_list *list, ui
                        transform_create(&self->fft, host, (uint32_t)size)
                    ? PEAKTAG_OK
                    : fail_memory("the references");
-    for (uint32_t i = 0; code == PEAKTAG_OK && i < list->count; i++)
-        if (list->items[i].length == length)
-            code = add_member(self, &list->items[i], names, scratch);
+    for (size_t i = 0; code == PEAKTAG_OK && i < count; i++) {
+        const reference *item = &list->items[i / drifts.count];
+        const uint32_t step = i % drifts.count;
+        code = add_member(self, item, drifts.lowest + step * drifts.step,
+                          item->is_variant || step > 0, names, scratch);
+    }
     free(scratch);
     return code;
 }
 
-int bank_make_one(bank *self, const settings *wanted, const peaktag_reference *given,
-                  name_list *names, const backend_host *host) {
-    reference_list list = {0};
-    int code = reference_add_given(&list, given);
-    if (code == PEAKTAG_OK)
-        code = bank_make(self, wanted, &list, list.items->length, names, host);
-    reference_list_free(&list);
-    return code;
+/* A signal waits for those within `spacing` in the other sub-bands. */
+void bank_share_references(bank *self, uint32_t subbands, uint32_t subband) {
+    self->subbands = subbands;
+    self->subband = subband;
+    self->pfa_share = 1.0 / subbands;
+    if (subbands > 1 && !bank_integrates(self))
+        self->interferer_reach =
+            (uint32_t)max_u64(self->interferer_reach, max_u64(self->plan.length, self->spacing));
 }
 
 int bank_make_live(bank *self, const settings *wanted, const list_entry *entry, name_list *names) {
@@ -198,7 +214,7 @@ int bank_allow_whitening(bank *self, whitening_reach reach, bool at_once) {
 
 static double peaks_of(const void *surface, double steepness) {
     const bank *self = surface;
-    return independent_cells(&self->most_correlated, &self->plan, steepness);
+    return independent_cells(&self->most_correlated, &self->plan, steepness) / self->pfa_share;
 }
 
 cfar_level bank_cfar_level(const bank *self, double pfa) {
@@ -259,7 +275,8 @@ uint64_t bank_delay(const bank *self, bool whitened) {
 
 bool bank_has_interferers(const bank *self, bool is_cfar, bool several) {
     return self->interferer_reach > 0 &&
-           (self->overlap > 1 || (is_cfar && (several || self->spacing < self->plan.length)));
+           (self->overlap > 1 || self->subbands > 1 ||
+            (is_cfar && (several || self->spacing < self->plan.length)));
 }
 
 /* A fixed threshold has no secondary peaks. Its fits move under `spacing` / 2, so no two meet. */
@@ -289,24 +306,33 @@ uint64_t bank_until(const bank *self) {
 uint32_t bank_members_in_use(const bank *self) {
     uint32_t count = 0;
     for (uint32_t i = 0; i < self->plan.references; i++)
-        count += member_is_in_use(&self->members[i]);
+        count += member_is_in_use(self, &self->members[i]);
     return count;
 }
 
-void bank_describe(const bank *self, const settings *wanted, FILE *out) {
+void bank_describe_references(const bank *self, FILE *out) {
+    const bank_plan *plan = &self->plan;
+    (void)fprintf(out, "\nreferences  %u of %u samples:", bank_members_in_use(self), plan->length);
+    for (uint32_t i = 0, shown = 0; i < plan->references && shown <= NAMES_SHOWN; i++)
+        if (member_is_in_use(self, &self->members[i]))
+            (void)fprintf(out, " %s", shown++ < NAMES_SHOWN ? self->members[i].name.text : "...");
+    (void)fputc('\n', out);
+    if (self->has_drift)
+        (void)fprintf(out, "  drift     from %.6g by %.6g Hz a second\n",
+                      self->members->drift * pow(self->sample_rate, 2),
+                      self->drift_step * pow(self->sample_rate, 2));
+}
+
+void bank_describe_grid(const bank *self, const settings *wanted, FILE *out) {
     const double rate = self->sample_rate;
     const bank_plan *plan = &self->plan;
     const frequency_grid *grid = &plan->grid;
-    (void)fprintf(out, "\nreferences  %u of %u samples:", bank_members_in_use(self), plan->length);
-    for (uint32_t i = 0, shown = 0; i < plan->references && shown <= NAMES_SHOWN; i++)
-        if (member_is_in_use(&self->members[i]))
-            (void)fprintf(out, " %s", shown++ < NAMES_SHOWN ? self->members[i].name.text : "...");
     if (grid->count == 1)
-        (void)fprintf(out, "\n  grid      %.10g Hz only\n", grid->lowest * rate);
+        (void)fprintf(out, "  grid      %.10g Hz only\n", grid->lowest * rate);
     else
-        (void)fprintf(out, "\n  grid      %u frequencies, %.10g to %.10g Hz by %.10g\n",
-                      grid->count, grid->lowest * rate,
-                      grid_frequency(grid, grid->count - 1) * rate, grid_step(grid) * rate);
+        (void)fprintf(out, "  grid      %u frequencies, %.10g to %.10g Hz by %.10g\n", grid->count,
+                      grid->lowest * rate, grid_frequency(grid, grid->count - 1) * rate,
+                      grid_step(grid) * rate);
     if (plan->best || wanted->is_fixed)
         return;
     const cfar_level needed = bank_cfar_level(self, wanted->pfa);

@@ -1,4 +1,5 @@
-/* A bank: the references of one length, and all that is known of them before a sample comes. */
+/* A bank: the references of one length and one grid, and all that is known of them before a sample
+ * comes. */
 #ifndef PLUGIN_BANK_BANK_H
 #define PLUGIN_BANK_BANK_H
 
@@ -7,6 +8,7 @@
 #include "plugin/bank/bands.h"
 #include "plugin/bank/cell_correlation.h"
 #include "plugin/bank/cfar_level.h"
+#include "plugin/bank/drift.h"
 #include "plugin/bank/fraction.h"
 #include "plugin/bank/names.h"
 #include "plugin/bank/spectrum.h"
@@ -18,6 +20,7 @@ typedef struct {
     /* How many forms its reference has, from this member on; 0 in all but the first. */
     uint32_t variants;
     double energy, aliased; /* of the reference as it was given */
+    double drift;           /* that has been applied to it */
     fraction_model fraction;
     reference_spectrum spectrum;
     cf32 next;      /* its correlation with itself a sample earlier */
@@ -35,6 +38,18 @@ typedef struct {
     uint64_t from;                    /* it is searched for at lags from this on */
     double sample_rate;
     bool is_live; /* its one reference is each block of a channel, and its waveform is zeros */
+    bool is_real; /* so is its input, or the input that its channels were cut from */
+    const double *channel_centres; /* of such channels, in cycles a sample from 0 or half the
+                                      input's rate; or NULL */
+    const frequency_settings *own_frequencies; /* its references' entry's, or NULL */
+    bool has_drift;
+    double drift_step;
+
+    /* Its references are searched for in so many sub-bands. Where each has a bank, this is the
+     * number of its own. */
+    uint32_t subbands, subband;
+    double pfa_share; /* of `pfa`, for each of its lags and channels */
+
     uint32_t spacing, overlap;
     uint32_t pick_spacing;     /* a peak is the highest candidate within this many lags */
     uint32_t reach;            /* a peak's signals may lie this many lags from it */
@@ -43,20 +58,24 @@ typedef struct {
     transform fft;             /* of a whole reference, and as many zeros */
 } bank;
 
-/* Makes a bank, in zeroed memory, of those in the list that have `length` samples. bank_free()
- * follows whether or not this succeeds. */
-int bank_make(bank *self, const settings *wanted, const reference_list *list, uint32_t length,
-              name_list *names, const backend_host *host);
-/* The same, for one reference that a caller has given. */
-int bank_make_one(bank *self, const settings *wanted, const peaktag_reference *given,
-                  name_list *names, const backend_host *host);
+/* Makes a bank, in zeroed memory, of a list of references of one length. Its grid is of the
+ * settings' frequency.min ... max alone, without their carriers. bank_free() follows whether or not
+ * this succeeds. */
+int bank_make(bank *self, const settings *wanted, const reference_list *list, name_list *names,
+              const backend_host *host);
 /* The same, for a live reference. */
 int bank_make_live(bank *self, const settings *wanted, const list_entry *entry, name_list *names);
 void bank_free(bank *self);
 
+/* Says that it is one of several, or stands for several, whose signals may meet. */
+void bank_share_references(bank *self, uint32_t subbands, uint32_t subband);
+
+/* References that several banks share count in the first alone. */
 uint32_t bank_members_in_use(const bank *self);
-/* Writes its references, grid and threshold for people to read. */
-void bank_describe(const bank *self, const settings *wanted, FILE *out);
+
+/* These write its references, and its grid and threshold, for people to read. */
+void bank_describe_references(const bank *self, FILE *out);
+void bank_describe_grid(const bank *self, const settings *wanted, FILE *out);
 
 /* Prepares it for CFAR jobs, unless it reports `best`. */
 int bank_allow_whitening(bank *self, whitening_reach reach, bool at_once);
@@ -137,8 +156,8 @@ static inline uint64_t bank_count_after(const bank *self, const search_job *job)
 }
 
 /* A reference's variants count as one. */
-static inline bool member_is_in_use(const bank_member *member) {
-    return member->until == UINT64_MAX && member->variants > 0;
+static inline bool member_is_in_use(const bank *self, const bank_member *member) {
+    return self->subband == 0 && member->until == UINT64_MAX && member->variants > 0;
 }
 
 static inline const cf32 *bank_waveform(const bank *self, uint32_t row) {

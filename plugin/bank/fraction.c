@@ -49,6 +49,11 @@ static double error_at(const cf32 *waveform, size_t length, const double complex
     return fraction_discriminator(early, on_time, late, carrier) / creal(on_time * conj(on_time));
 }
 
+double complex fraction_carrier_of(const cf32 *waveform, size_t length) {
+    const double complex next = correlation_of(waveform + 1, waveform, length - 1);
+    return cabs(next) > NARROW_BAND * energy_of(waveform, length) ? next / cabs(next) : 1;
+}
+
 fraction_model fraction_calibrate(const cf32 *waveform, size_t length) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_sincs);
@@ -58,9 +63,7 @@ fraction_model fraction_calibrate(const cf32 *waveform, size_t length) {
         around[lag] = correlation_of(waveform + lag, waveform, length - (size_t)lag);
         around[-lag] = correlation_of(waveform, waveform + lag, length - (size_t)lag);
     }
-    fraction_model model = {.carrier = 1};
-    if (cabs(around[1]) > NARROW_BAND * creal(around[0]))
-        model.carrier = around[1] / cabs(around[1]);
+    fraction_model model = {fraction_carrier_of(waveform, length)};
     for (int i = 0; i <= FRACTION_STEPS; i++)
         model.curve[i] = (float)error_at(waveform, length, around, model.carrier, sincs[i]);
     return model;

@@ -16,6 +16,9 @@ typedef struct {
     float curve[FRACTION_STEPS + 1]; /* at delays of -0.5 ... 0.5 */
 } fraction_model;
 
+/* A waveform's mean rotation in one sample, or 1 if it fills the band. */
+double complex fraction_carrier_of(const cf32 *waveform, size_t length);
+
 fraction_model fraction_calibrate(const cf32 *waveform, size_t length);
 
 /* The error times |on_time|^2, which may be summed over periods. `turn` is the carrier's rotation

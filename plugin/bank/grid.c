@@ -10,14 +10,14 @@
 
 int grid_plan(const settings *wanted, uint32_t length, frequency_grid *grid) {
     const double rate = wanted->sample_rate;
-    const double centre = (wanted->frequency_min + wanted->frequency_max) / 2 / rate;
-    const double half = (wanted->frequency_max - wanted->frequency_min) / 2 / rate;
+    const double centre = (wanted->frequency.min + wanted->frequency.max) / 2 / rate;
+    const double half = (wanted->frequency.max - wanted->frequency.min) / 2 / rate;
     *grid = (frequency_grid){.lowest = centre, .numerator = 0, .denominator = 1, .count = 1};
     if (half == 0)
         return PEAKTAG_OK;
 
     /* A step beyond the range's ends would only search where the signal is not. */
-    const double asked = wanted->frequency_step > 0 ? wanted->frequency_step / rate : 0.5 / length;
+    const double asked = wanted->frequency.step > 0 ? wanted->frequency.step / rate : 0.5 / length;
     const double step = fmax(fmin(asked, half), 0x1p-56);
     while (grid_step(grid) < LEAST_OF_STEP * step) {
         grid->denominator *= 2;

@@ -3,11 +3,23 @@
 #ifndef PLUGIN_BANK_SPECTRUM_H
 #define PLUGIN_BANK_SPECTRUM_H
 
-#include "host_dsp/fft/transform.h"
+#include "plugin/bank/skirts.h"
 
 enum { SUBWINDOWS = 8, SPECTRUM_TRANSFORMS = 2 };
 
+/* In cycles a sample. */
 typedef struct {
+    double centre, width;
+} frequency_band;
+
+typedef struct {
+    frequency_band occupied; /* 90% of the energy, which is about the main lobe of a square pulse */
+    frequency_band needed;   /* 98%: a filter that passes only this loses 0.09 dB */
+} reference_bands;
+
+typedef struct {
+    frequency_band occupied;
+    spectral_skirts skirts;
     float *smooth; /* |R|^2 averaged over 2 / L to each side, with a mean of 1 */
     float to_mask; /* min(smooth * to_mask, 1) is flat across the band, and falls at its edges */
 
@@ -18,9 +30,19 @@ typedef struct {
     uint32_t edges[SUBWINDOWS + 1]; /* of sub-windows that share the reference's energy evenly */
 } reference_spectrum;
 
+/* It leaves the spectrum in the scratch's second transform. */
+reference_bands spectrum_bands(const cf32 *waveform, uint32_t length, const transform *fft,
+                               cf32 *scratch);
+
 /* The waveform has unit energy. `smooth` goes to free() whether or not this succeeds. */
 int spectrum_make(reference_spectrum *self, const cf32 *waveform, uint32_t length,
                   const transform *fft, cf32 *scratch);
+
+/* Signals that lie this far apart do not hide each other. Even a plain pulse's peak spans several
+ * times 1 / L. */
+static inline double band_least_apart(frequency_band occupied, uint32_t length) {
+    return fmax(occupied.width, 8.0 / length);
+}
 
 static inline float spectrum_mask(const reference_spectrum *self, size_t bin) {
     const float weight = self->smooth[bin] * self->to_mask;

@@ -44,7 +44,7 @@ static void read_samples(const source *from, const span *in, uint32_t channel, n
 }
 
 /* Remove the carrier before resampling, so that the signal lies in the reference's own band. */
-void bursts_cut(const burst_cutter *self, const source *from, const span *in, double phase_step,
+void bursts_cut(const burst_cutter *self, const source *from, const span *in, reference_terms terms,
                 peaktag_event *peak, cf32 *out) {
     const number_range kept = indices_of(self, in, peak, 0);
     peak->burst_offset = (uint64_t)kept.first;
@@ -60,9 +60,12 @@ void bursts_cut(const burst_cutter *self, const source *from, const span *in, do
     cf32 *raw = memset(self->scratch, 0, count * sizeof *raw), *turned = raw + count;
     read_samples(from, in, peak->channel, read, raw + (read.first - first));
     const double frequency = peak->frequency / from->map.sample_rate;
-    const double phase = peak->phase + phase_step * peak->fraction +
-                         2 * M_PI * frequency * (double)(first - (int64_t)peak->offset);
+    const double slope = peak->drift / pow(from->map.sample_rate, 2),
+                 before = (double)((int64_t)peak->offset - first);
+    const double phase = peak->phase + terms.phase_step * peak->fraction -
+                         M_PI * slope * pow(terms.middle, 2) - 2 * M_PI * frequency * before;
     mix(raw, count, -frequency, turned);
+    drift_apply(turned, count, before + terms.middle, -slope);
     vector_scale(turned, count, (cf32)(cexp(-I * phase) / (peak->gain > 0 ? peak->gain : 1)));
     resample(&self->between, turned, (double)half + peak->fraction, 1, peak->burst_length, out, 1);
 }

@@ -29,7 +29,7 @@ static inline uint64_t bursts_ahead(const burst_cutter *self) {
 int bursts_ask(const burst_cutter *self, source *from, const span *in, const peaktag_event *peak);
 
 /* Writes up to `length` samples, and says in the event which they are. */
-void bursts_cut(const burst_cutter *self, const source *from, const span *in, double phase_step,
+void bursts_cut(const burst_cutter *self, const source *from, const span *in, reference_terms terms,
                 peaktag_event *peak, cf32 *out);
 
 #endif

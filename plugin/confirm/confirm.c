@@ -125,7 +125,8 @@ static bool confirm_signals(const confirm_context *from, const candidate_peak *f
     if (of->overlap > 1) /* the noise that the threshold stood for includes the other signals */
         first.window.noise = 0;
     peak_fit_best(&first, found);
-    first.least = peak_least_shares(found, found->is_cfar ? found->threshold : fixed, score);
+    if (found->is_cfar || of->overlap > 1)
+        first.least = peak_least_shares(found, found->is_cfar ? found->threshold : fixed, score);
     const residual_noise left = peak_residual(&first);
     first.is_over = found->is_cfar && decide_passes_cfar(found, score, left.improper);
     if (of->overlap > 1)
@@ -209,7 +210,9 @@ bool confirm_candidate(const confirm_context *from, const candidate_peak *found,
         return false;
     for (detection *each = seen; each < seen + confirm_most_detections(from->now, found); each++) {
         each->interferers_end = interferers_end_of(of, each->index);
-        each->spacing = of->overlap > 1 || keeps_secondaries(from->now, found) ? of->spacing : 0;
+        const bool is_picked =
+            of->overlap == 1 && of->subbands == 1 && !keeps_secondaries(from->now, found);
+        each->spacing = is_picked || !each->model ? 0 : of->spacing;
     }
     return true;
 }

@@ -64,8 +64,7 @@ static bool is_ringing(const candidate_fit *self, const residual_noise *left) {
 /* Whitening has not removed a steady carrier here, and any part of one is a copy of a beep. */
 static bool may_be_carrier(const peak_window *window, const reference_spectrum *band) {
     return !window->whitened &&
-           channel_beside_line(band->exact_freedom, format_is_real(window->rings->input.format)) <
-               MISFIT;
+           channel_beside_line(band->exact_freedom, window_is_real(window)) < MISFIT;
 }
 
 /* What the tests share. */
@@ -124,6 +123,10 @@ static bool stands_over_residual(const evidence *all, double freedom, double ene
 static bool fits_a_channel(const evidence *all, double noise, bool is_over,
                            bool may_be_in_traffic) {
     const candidate_fit *seen = all->seen;
+    /* A filter that takes out the middle of the band gives the pulses' edges, and is no channel. */
+    const inverse_fit inverse = all->left->inverse;
+    if (inverse.gain > 1 / LEAST_MATCH + DEVIATIONS * inverse.deviation)
+        return false;
     const channel_fit through = channel_fit_of(&seen->window, &seen->wanted, seen->fit.at);
     const double kept = 1 - 2 * CHANNEL_SPAN, share = through.residual / all->left->in_band;
     const double modulation = through.fitted * through.modulated;

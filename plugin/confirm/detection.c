@@ -4,6 +4,9 @@
 
 static void fill(detection *self, uint32_t kind, const bank *of, const signal_estimate *found) {
     const bank_member *member = bank_member_of(of, found->row);
+    const frequency_band occupied =
+        of->is_live ? (frequency_band){-found->frequency, 1} : member->spectrum.occupied;
+    const double centre = remainder(occupied.centre + found->frequency, 1);
     self->event = (peaktag_event){.kind = kind,
                                   .channel = found->row / of->plan.references,
                                   .reference = member->name.text,
@@ -11,9 +14,17 @@ static void fill(detection *self, uint32_t kind, const bank *of, const signal_es
                                   .score = found->score,
                                   .frequency = found->frequency * of->sample_rate,
                                   .has_delay = of->is_live,
-                                  .delay = found->delay};
+                                  .delay = found->delay,
+                                  .has_drift = of->has_drift,
+                                  .drift = (member->drift + found->drift) * pow(of->sample_rate, 2),
+                                  .band_centre = centre * of->sample_rate,
+                                  .bandwidth = occupied.width * of->sample_rate};
     self->order = tag_order(self->event.channel, member->name);
-    self->phase_step = carg(member->fraction.carrier);
+    self->estimate = *found;
+    self->terms = (reference_terms){carg(member->fraction.carrier), drift_middle(of->plan.length)};
+    self->subband = of->subband;
+    self->band = (signal_band){centre, band_least_apart(occupied, of->plan.length), INFINITY,
+                               of->is_real, member->spectrum.skirts};
 }
 
 void detection_of_best(detection *self, const bank *of, const signal_estimate *best,
@@ -31,12 +42,13 @@ void detection_of_best(detection *self, const bank *of, const signal_estimate *b
 void detection_of_peak(detection *self, const bank *of, const signal_estimate *peak) {
     const double ratio = fmin(fmax(peak->power / (peak->noise + 1e-300), 1e-15), 1e15);
     const double bandwidth = of->sample_rate / of->plan.length;
+    const double drift = bank_member_of(of, peak->row)->drift + peak->drift;
     peaktag_event *event = &self->event;
     fill(self, PEAKTAG_EVENT_PEAK, of, peak);
     self->index = peak->offset;
     self->power = peak->power;
     event->fraction = peak->fraction;
-    event->phase = remainder(peak->phase, 2 * M_PI);
+    event->phase = remainder(peak->phase + M_PI * drift * pow(self->terms.middle, 2), 2 * M_PI);
     event->gain = peak->gain;
     event->snr_db = 10 * log10(fmax(peak->score, 1e-15) / fmax(1 - peak->score, 1e-7));
     event->peak_snr_db = 10 * log10(ratio);

@@ -5,16 +5,47 @@
 #include "peaktag/peaktag.h"
 #include "plugin/fit/model.h"
 
-/* The shares of its power with which a signal would still pass. */
+/* The shares of its power with which a signal would still pass. They are 0 for one that is
+ * reported whatever else is there. */
 typedef struct {
     double as_it_is;
     double in_white; /* in white noise of the window's energy, and in proportion to that */
 } least_shares;
 
+/* What a search has measured. A best lag has only the first five. */
+typedef struct {
+    uint32_t row;
+    uint64_t offset;
+    double score;
+    double frequency; /* in cycles a sample */
+    double delay;     /* of a live reference's signal, in samples */
+    double fraction, phase, gain;
+    double drift;        /* beyond that of its row */
+    double power, noise; /* at the filter's output */
+} signal_estimate;
+
+/* What a burst's correction needs besides its event. */
+typedef struct {
+    double phase_step; /* the reference's own, in radians a sample */
+    double middle;     /* of the reference, in samples */
+} reference_terms;
+
+/* Where a signal lies in the input's spectrum, in cycles a sample. */
+typedef struct {
+    double centre;
+    double apart;     /* as in band_least_apart() */
+    double passband;  /* the width of its sub-band's filter; or infinite */
+    bool is_mirrored; /* it lies at minus its centre too */
+    spectral_skirts skirts;
+} signal_band;
+
 typedef struct {
     uint64_t index, order; /* as in a candidate_peak */
     peaktag_event event;
-    double phase_step; /* the reference's own phase step, in radians a sample */
+    signal_estimate estimate;
+    reference_terms terms;
+    uint32_t subband;
+    signal_band band;
 
     /* For a signal that may have interferers. */
     signal_model *model;  /* which it owns; or NULL */
@@ -26,20 +57,20 @@ typedef struct {
     number_range separated;   /* its row's signals at these lags are cancelled already */
 } detection;
 
-/* What a search has measured. A best lag has only the first five. */
-typedef struct {
-    uint32_t row;
-    uint64_t offset;
-    double score;
-    double frequency; /* in cycles a sample */
-    double delay;     /* of a live reference's signal, in samples */
-    double fraction, phase, gain;
-    double power, noise; /* at the filter's output */
-} signal_estimate;
-
 /* These fill in the event, but for its time, and the tag's place. A best lag's tag is on the last
  * sample that was searched, which is given. */
 void detection_of_peak(detection *self, const bank *of, const signal_estimate *peak);
 void detection_of_best(detection *self, const bank *of, const signal_estimate *best, uint64_t last);
+
+/* In cycles a sample, round the circle, to the other's centre or to its mirror image. */
+static inline double bands_distance(const signal_band *one, const signal_band *other) {
+    const double apart = fabs(remainder(one->centre - other->centre, 1));
+    return one->is_mirrored ? fmin(apart, fabs(remainder(one->centre + other->centre, 1))) : apart;
+}
+
+/* Whether they are of one reference and channel, and were searched for together. */
+static inline bool detections_share_row(const detection *one, const detection *other) {
+    return one->order == other->order && one->subband == other->subband;
+}
 
 #endif

@@ -36,14 +36,21 @@ static bool is_same_signal(const detection *a, const detection *b) {
            model_correlation(a->model, b->model) > SAME_SIGNAL;
 }
 
+static bool outranks(const detection *a, const detection *b) {
+    return a->power != b->power ? a->power > b->power : a->subband < b->subband;
+}
+
 /* Returns whether to keep `added` in place of its duplicates. A duplicate before its lags may have
- * been published already, so that one always wins, whatever the timing. */
+ * been published already, so that one always wins, whatever the timing. Between two sub-bands, the
+ * stronger does. */
 static bool prevails(detection_list *self, const detection *added) {
     for (size_t i = self->count; added->spacing > 0 && i-- > 0;) {
         const detection *known = &self->items[i];
         if (!is_same_signal(known, added))
             continue;
-        if ((int64_t)known->index < added->separated.first || depth_of(known) >= depth_of(added))
+        if (detections_share_row(known, added) ? (int64_t)known->index < added->separated.first ||
+                                                     depth_of(known) >= depth_of(added)
+                                               : i < self->resolved || !outranks(added, known))
             return false;
         remove_at(self, i);
     }
@@ -53,7 +60,7 @@ static bool prevails(detection_list *self, const detection *added) {
 static bool comes_before(const detection *a, const detection *b) {
     if (a->index != b->index)
         return a->index < b->index;
-    return a->order != b->order ? a->order < b->order : a->power > b->power;
+    return a->order != b->order ? a->order < b->order : outranks(a, b);
 }
 
 void detections_merge(detection_list *self, size_t more) {

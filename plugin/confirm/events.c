@@ -175,14 +175,16 @@ static void resolve_one(void *context, size_t i, uint32_t worker) {
     const event_maker *self = work->maker;
     const detection *one = &work->all->items[work->all->resolved + i];
     peaktag_event *event = &work->tags[i].event;
-    work->tags[i] = (tag){work->in->origin + one->index, one->event, one->phase_step};
+    work->tags[i] = (tag){work->in->origin + one->index, one->event, one->terms};
     event->has_time = work->in->clock.set && event->offset >= work->in->clock.index;
     if (event->has_time)
         event->time_ns = clock_time(&work->in->clock, event->offset, self->source->map.sample_rate);
     if (!one->model)
         return;
     const detection_list *all = work->all;
-    cf32 *scratch = self->scratch + worker * self->scratch_each;
+    cf32 alone[GHOST_SCRATCH]; /* only a dwell's candidates are sure to have grown the scratch */
+    cf32 *scratch =
+        one->model->period_samples > 0 ? self->scratch + worker * self->scratch_each : alone;
     const bool stands = !one->is_hidden && !is_ghost(one, all->items, all->count, scratch);
     event->stronger = stands ? signals_over(one, all->items, all->count, scratch) : 0;
     if (!stands || event->stronger >= self->source->backends->wanted->overlap)

@@ -13,7 +13,7 @@ enum { EVENT_BATCH = 512 };
 typedef struct {
     uint64_t position; /* of the sample that carries it */
     peaktag_event event;
-    double phase_step; /* as in its detection */
+    reference_terms terms;
 } tag;
 
 /* Starts with its first two fields set. Its scratch serves every bank, and goes to free(). */

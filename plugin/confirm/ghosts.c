@@ -29,9 +29,10 @@ static bool is_better(const detection *strong, const detection *weak) {
 static bool may_account_for(const detection *strong, const detection *weak) {
     if (strong->interferers_end <= weak->index || !strong->model ||
         strong->event.channel != weak->event.channel ||
-        strong->model->dwell != weak->model->dwell || !is_better(strong, weak))
+        strong->model->dwell != weak->model->dwell || !is_better(strong, weak) ||
+        bands_distance(&strong->band, &weak->band) > (weak->band.passband + strong->band.apart) / 2)
         return false;
-    return strong->order != weak->order || (int64_t)strong->index < weak->separated.first ||
+    return !detections_share_row(strong, weak) || (int64_t)strong->index < weak->separated.first ||
            (int64_t)strong->index >= weak->separated.end;
 }
 
@@ -94,11 +95,28 @@ bool is_plain_ghost(const detection *one, const detection *all, size_t count, cf
     return falls_without(one, &stronger, scratch);
 }
 
+/* The edges of a stronger signal's pulses put its own symbols into far sub-bands. No model has
+ * their phase, but a peak that they cause has less power than they bring to its band. */
+static bool lies_under_skirts(const detection *one, const detection *all, size_t count) {
+    for (const detection *each = all;
+         isfinite(one->band.passband) && each < all + count && each->index < one->interferers_end;
+         each++)
+        if (each->model && each->interferers_end > one->index &&
+            each->event.channel == one->event.channel &&
+            one->power <
+                each->power * one->band.apart *
+                    skirt_density(&each->band.skirts, bands_distance(&one->band, &each->band)))
+            return true;
+    return false;
+}
+
 /* Accept at once if it still passes the threshold after cancellation. Otherwise, cancel only the
  * interferers that are not ghosts themselves. */
 bool is_ghost(const detection *one, const detection *all, size_t count, cf32 *scratch) {
+    if (lies_under_skirts(one, all, count))
+        return true;
     const interferer_list stronger = stronger_than(one, all, count);
-    if (!falls_under(one, one->least.as_it_is, &stronger, scratch))
+    if (one->least.as_it_is == 0 || !falls_under(one, one->least.as_it_is, &stronger, scratch))
         return false;
     interferer_list real = {0};
     for (size_t i = 0; i < stronger.count; i++)
@@ -111,7 +129,8 @@ bool is_ghost(const detection *one, const detection *all, size_t count, cf32 *sc
 static bool is_near(const detection *one, const detection *other) {
     const double apart = fabs((double)(int64_t)(other->index - one->index));
     const double period = one->model->period_samples;
-    return other->model->dwell == one->model->dwell &&
+    return other->model && other->model->dwell == one->model->dwell &&
+           bands_distance(&one->band, &other->band) < one->band.apart &&
            (period > 0 ? fmin(apart, period - apart) : apart) < one->spacing;
 }
 

@@ -14,7 +14,8 @@ bool is_ghost(const detection *one, const detection *all, size_t count, cf32 *sc
 /* The same, where `all` are taken to be no ghosts themselves. */
 bool is_plain_ghost(const detection *one, const detection *all, size_t count, cf32 *scratch);
 
-/* How many detections in the row of `one` are stronger, within `spacing`, and not ghosts. */
+/* How many detections of its reference and channel are stronger, within `spacing` and its band, and
+ * not ghosts. */
 uint32_t signals_over(const detection *one, const detection *all, size_t count, cf32 *scratch);
 
 #endif

@@ -1,5 +1,7 @@
 #include "plugin/confirm/peak.h"
 
+#include "plugin/fit/drift_fit.h"
+
 static void fit_alone(candidate_fit *self, fit_point from) {
     self->wanted = residual_prepare(&self->window);
     self->fit = fit_signal(&self->window, &self->wanted, from,
@@ -60,6 +62,8 @@ void peak_on_grid(const peak_window *window, const candidate_peak *found, detect
     const bank_plan *plan = &window->bank->plan;
     const double over_threshold = found->score / found->threshold;
     model_on_grid(seen->model, window);
+    seen->subband = window->bank->subband;
+    seen->band.passband = INFINITY;
     seen->energy =
         energy_of(seen->model->correlations, plan->periods) / plan->periods / found->score;
     seen->power =
@@ -78,13 +82,16 @@ void peak_describe(const candidate_fit *self, double noise, detection *seen) {
     const double fraction = fmin(fmax(fit->at.delay - moved, -0.5), 0.5);
     const double turns = fit->at.frequency * moved - fit->carrier * fraction;
     const double energy = bank_member_of(self->window.bank, self->window.row)->energy;
+    const drift_fit drift = drift_fit_of(&self->window, &self->wanted, fit->at);
     const signal_estimate peak = {.row = self->window.row,
                                   .offset = as_it_came.lag,
                                   .score = score_at(&as_it_came, fit->at.frequency),
                                   .frequency = fit->at.frequency,
                                   .fraction = fraction,
-                                  .phase = fit->phase + 2 * M_PI * turns,
-                                  .gain = sqrt(fit->power / energy) / self->wanted.kept,
+                                  .phase = fit->phase + drift.phase + 2 * M_PI * turns,
+                                  .gain =
+                                      sqrt(fit->power / energy) * drift.gain / self->wanted.kept,
+                                  .drift = drift.drift,
                                   .power = fit->power,
                                   .noise = noise};
     if (peak.score == 0 || fit->score == 0) /* silence, but for the filter's rounding */

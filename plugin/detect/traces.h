@@ -10,7 +10,14 @@ typedef struct {
     float *scores;  /* s(n) */
     float *margins; /* score / (1 - score), over the same ratio for the threshold */
     uint64_t mask;  /* the ring's capacity - 1 */
+
+    /* For a search of sub-bands. Its position p is the ring's p * 2^octaves + shift, and each of
+     * the ring's channels has `subbands` of its own. Otherwise all are 0. */
+    uint32_t octaves, subbands;
+    uint64_t shift;
 } lag_traces;
+
+float margin_over(float score, float threshold);
 
 /* Raises the traces to a job's candidates. */
 void traces_keep(const lag_traces *self, const bank *of, const threshold_setting *thresholds,

@@ -100,8 +100,7 @@ channel_fit channel_fit_of(const peak_window *window, const whitened_reference *
         squares += power * power * (double)size;
     }
     const double at_0 = power_of(self.work[0] - self.gradient[0]) / (double)length;
-    return (channel_fit){
-        energy * fitted, energy * residual,
-        channel_beside_line((double)length * fitted * fitted / squares,
-                            format_is_real(window->rings->input.format) && at_0 < fitted / 2)};
+    return (channel_fit){energy * fitted, energy * residual,
+                         channel_beside_line((double)length * fitted * fitted / squares,
+                                             window_is_real(window) && at_0 < fitted / 2)};
 }

@@ -54,6 +54,15 @@ void model_fill(signal_model *self, const peak_window *window, const whitened_re
     vector_scale(self->arrival, count, cabs(response) > 1e-12 ? (cf32)(1 / response) : 0);
 }
 
+void model_fill_at(signal_model *self, const peak_window *window, fit_point at, cf32 correlation) {
+    const whitened_reference wanted = residual_prepare(window);
+    cf32 *filter = memcpy(window_scratch(window, FILTERS), fit_arrival(window, &wanted, at, 0),
+                          self->length * sizeof(cf32));
+    vector_scale(filter, self->length, (float)(1 / sqrt(energy_of(filter, self->length) + 1e-30)));
+    model_fill(self, window, &wanted, &(signal_fit){at});
+    self->correlations[0] = correlation;
+}
+
 static int64_t window_of(const signal_model *self, int64_t period) {
     const int64_t first = self->dwell * self->periods;
     const double on_time = (double)(first + period) * self->period_samples;

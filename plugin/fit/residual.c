@@ -124,9 +124,10 @@ VECTORISED static float paired_sum(const cf32 *y, const cf32 *filter, size_t siz
 
 double residual_improper_if_real(const peak_window *window, double frequency) {
     const size_t length = window->bank->plan.length;
-    if (!format_is_real(window->rings->input.format))
+    if (!window_is_real(window))
         return 0;
-    mix(bank_waveform(window->bank, window->row), length, frequency, window->scratch);
+    mix(bank_waveform(window->bank, window->row), length, frequency + window_centre(window),
+        window->scratch);
     double complex sum = 0;
     for (size_t k = 0; k < length; k++)
         sum += window->scratch[k] * window->scratch[k];

@@ -43,6 +43,17 @@ static inline uint32_t window_channel(const peak_window *window) {
     return window->row / window->bank->plan.references;
 }
 
+/* Where its channel lies in a real input, whose spectrum is mirrored about 0 and half its rate. */
+static inline double window_centre(const peak_window *window) {
+    const double *centres = window->bank->channel_centres;
+    return centres ? centres[window_channel(window)] : 0;
+}
+
+/* Whether its channel holds mirror images, as real samples do. */
+static inline bool window_is_real(const peak_window *window) {
+    return window->bank->is_real && fabs(window_centre(window)) < 0.5;
+}
+
 static inline double window_frequency(const peak_window *window) {
     return grid_frequency(&window->bank->plan.grid, window->bin);
 }

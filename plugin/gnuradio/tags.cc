@@ -31,6 +31,8 @@ pmt::pmt_t event_dictionary(const peaktag_event &event) {
     }
     if (event.has_delay)
         add("delay", pmt::from_double(event.delay));
+    if (event.has_drift)
+        add("drift", pmt::from_double(event.drift));
     if (event.burst_length > 0) {
         add("burst_offset", pmt::from_uint64(event.burst_offset));
         add("burst_length", pmt::from_long(event.burst_length));

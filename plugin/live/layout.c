@@ -36,14 +36,14 @@ static int plan_grid(cross_layout *self, const settings *wanted, const list_entr
     cross_plan *plan = &self->plan;
     const double rate = wanted->sample_rate;
     self->centre =
-        self->clutter_taps > 0 ? 0 : (wanted->frequency_min + wanted->frequency_max) / 2 / rate;
-    const double low = wanted->frequency_min / rate - self->centre,
-                 high = wanted->frequency_max / rate - self->centre;
+        self->clutter_taps > 0 ? 0 : (wanted->frequency.min + wanted->frequency.max) / 2 / rate;
+    const double low = wanted->frequency.min / rate - self->centre,
+                 high = wanted->frequency.max / rate - self->centre;
     choose_batches(self,
                    fmax(fmax(-low, high), entry->clutter_frequency / rate) + 1.0 / plan->length);
     const double bins =
         fmax(2.0 * plan->batches,
-             wanted->frequency_step > 0 ? rate / wanted->frequency_step / plan->batch : 0);
+             wanted->frequency.step > 0 ? rate / wanted->frequency.step / plan->batch : 0);
     const double bytes = sizeof(cf32) * (2 * bins * plan->lags + 2.0 * plan->batches * plan->size);
     if (bytes > MAX_MAP_BYTES)
         return live_refuse(

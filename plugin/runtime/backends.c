@@ -26,14 +26,19 @@ static int load_cuda(const settings *wanted, const backend_table **table) {
     return PEAKTAG_OK;
 }
 
-int backend_open(backend *self, uint32_t which, const settings *wanted, const backend_host *host) {
-    const backend_table *table = which == BACKEND_CPU ? &cpu_backend : &liquid_backend;
-    if (which == BACKEND_CUDA)
-        TRY(load_cuda(wanted, &table));
-    TRY(table->open(host, &self->handle, self->device, sizeof self->device));
-    self->table = table;
-    self->timeout = wanted->cuda_timeout;
+int backend_open_like(backend *self, const backend *like, const backend_host *host) {
+    TRY(like->table->open(host, &self->handle, self->device, sizeof self->device));
+    self->table = like->table;
+    self->timeout = like->timeout;
     return PEAKTAG_OK;
+}
+
+int backend_open(backend *self, uint32_t which, const settings *wanted, const backend_host *host) {
+    backend like = {which == BACKEND_CPU ? &cpu_backend : &liquid_backend,
+                    .timeout = wanted->cuda_timeout};
+    if (which == BACKEND_CUDA)
+        TRY(load_cuda(wanted, &like.table));
+    return backend_open_like(self, &like, host);
 }
 
 int backend_attach(backend *self, const backend_host *host, ring_pair rings) {

@@ -31,6 +31,8 @@ typedef struct {
 
 /* `which` is a BACKEND_ other than BACKEND_AUTO. */
 int backend_open(backend *self, uint32_t which, const settings *wanted, const backend_host *host);
+/* Opens another instance of a back end that is open. */
+int backend_open_like(backend *self, const backend *like, const backend_host *host);
 int backend_attach(backend *self, const backend_host *host, ring_pair rings);
 void backend_close(backend *self);
 

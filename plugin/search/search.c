@@ -5,6 +5,7 @@ int search_create(search **made, const search_kind *kind, size_t size) {
     if (!*made)
         return fail_memory("the references");
     (*made)->kind = kind;
+    (*made)->searched = &(*made)->bank;
     (*made)->on = (*made)->placements;
     return PEAKTAG_OK;
 }

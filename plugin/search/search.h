@@ -1,6 +1,7 @@
 /* A search of one span for the references of one bank. It gives work to a back end, and queues the
- * candidates or detections that come of it. Stored and live references have a kind of search each.
- * The stream, a look-back and a view all drive them through these calls.
+ * candidates or detections that come of it. Stored references, their sub-bands and live references
+ * have a kind of search each. The stream, a look-back and a view all drive them through these
+ * calls.
  *
  * A search has no thread and no lock, and never waits:
  *
@@ -33,12 +34,14 @@ typedef struct {
     pick_target picks;
     detection_list *detections; /* for a search that fits its own peaks */
     surface *surface;           /* if set, the scores go here, and no peaks are picked */
+    bool several;               /* as in search_progress */
     bool has_views;
 } search_goal;
 
 /* What a search needs of the ring, in samples. */
 typedef struct {
     uint64_t behind;       /* that it reads before its first lag */
+    uint64_t settling;     /* before a lag, that its result depends on, if that is more */
     uint64_t delay;        /* the most that must follow a sample before its tags are final */
     uint64_t steady_delay; /* the same, after the start of a stretch */
     uint64_t in_jobs;      /* in the jobs that it may have in flight, and in one more */
@@ -79,6 +82,7 @@ struct search {
     search *_Atomic next; /* for its owner's list */
     uint64_t stretch;     /* for its owner: the number, from 1, of its stretch */
     bank bank;
+    bank *searched;          /* the bank that the back end runs: that one, or one at a lower rate */
     placement placements[2]; /* the second is used when the first's back end fails */
     placement *_Atomic on;
 

@@ -247,10 +247,18 @@ static search_needs needs(const search *base, bool is_cfar) {
                           .dc_samples = 16ULL * of->plan.length};
 }
 
-static void describe(const search *base, const settings *wanted, FILE *out) {
-    bank_describe(&base->bank, wanted, out);
+void stored_search_describe(const search *base, const settings *wanted, FILE *out) {
+    bank_describe_grid(&base->bank, wanted, out);
     (void)fprintf(out, "  method    %s\n  batch     up to %" PRIu64 " samples, %u in flight\n",
                   base->on->shape.method, search_batch(base), base->on->shape.slots);
+}
+
+static void describe(const search *base, const settings *wanted, FILE *out) {
+    bank_describe_references(&base->bank, out);
+    if (base->bank.subbands > 1)
+        (void)fprintf(out, "  carriers  %u, each searched as this first one is\n",
+                      base->bank.subbands);
+    stored_search_describe(base, wanted, out);
 }
 
 int stored_search_create(search **made) {

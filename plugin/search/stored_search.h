@@ -11,6 +11,9 @@ int stored_search_create(search **made);
 /* Opens the search on the back end's painter, which keeps the surface until it is shown. */
 int stored_search_open_painter(search *base, backend *on, uint32_t channel, uint32_t columns);
 
+/* Writes its grid, threshold and method for people to read. */
+void stored_search_describe(const search *base, const settings *wanted, FILE *out);
+
 /* The samples that the search advances by in its largest job. */
 static inline uint64_t search_batch(const search *self) {
     const job_limit limit = self->on->shape.limit;

@@ -26,15 +26,22 @@ static int spread_over_grid(const reference *whole, const frequency_grid *grid,
 int surface_bank(bank *made, settings wanted, const peaktag_reference *given, name_list *names,
                  const backend_host *host, frequency_grid *grid) {
     reference_list whole = {0}, rows = {0};
+    frequency_settings *range = &wanted.frequency;
+    const double drift = (range->drift_min + range->drift_max) / 2 / pow(wanted.sample_rate, 2);
+    range->min += frequency_carrier(range, 0);
+    range->max += frequency_carrier(range, frequency_carriers(range) - 1);
     int code = reference_add_given(&whole, given);
+    if (code == PEAKTAG_OK)
+        drift_apply(whole.items->samples, whole.items->length, drift_middle(whole.items->length),
+                    drift);
     if (code == PEAKTAG_OK)
         code = grid_plan(&wanted, whole.items->length, grid);
     if (code == PEAKTAG_OK)
         code = spread_over_grid(whole.items, grid, &rows);
     wanted.report = REPORT_PEAKS;
-    wanted.frequency_min = wanted.frequency_max = 0;
+    *range = (frequency_settings){0};
     if (code == PEAKTAG_OK)
-        code = bank_make(made, &wanted, &rows, whole.items->length, names, host);
+        code = bank_make(made, &wanted, &rows, names, host);
     reference_list_free(&whole);
     reference_list_free(&rows);
     return code;

@@ -10,7 +10,8 @@ typedef struct {
     surface_columns columns;
 } surface;
 
-/* Makes the bank from a copy of the instance's settings, and gives the grid of its rows. */
+/* Makes the bank from a copy of the instance's settings, and gives the grid of its rows. That
+ * spans all of the carriers, at the middle of any range of drifts. */
 int surface_bank(bank *made, settings wanted, const peaktag_reference *given, name_list *names,
                  const backend_host *host, frequency_grid *grid);
 

@@ -22,6 +22,11 @@ static double longest_milliseconds(const settings *self) {
     return longest;
 }
 
+static void derive_intermediate(settings *self) {
+    if (!settings_given(self, "integrate.intermediate") && format_is_real(self->format))
+        self->intermediate = (self->frequency.min + self->frequency.max) / 2;
+}
+
 void dwell_derive(settings *self) {
     if (!settings_given(self, "integrate.period") && (self->periods > 0 || self->dwell_seconds > 0))
         self->period_samples = longest_milliseconds(self) * self->sample_rate / 1e3;
@@ -30,8 +35,12 @@ void dwell_derive(settings *self) {
         self->periods = (uint32_t)fmin(
             fmax(round(self->dwell_seconds * self->sample_rate / self->period_samples), 1),
             UINT32_MAX);
-    if (!settings_given(self, "integrate.intermediate") && format_is_real(self->format))
-        self->intermediate = (self->frequency_min + self->frequency_max) / 2;
+    derive_intermediate(self);
+}
+
+void dwell_move_frequencies(settings *self, const frequency_settings *own) {
+    self->frequency = *own;
+    derive_intermediate(self);
 }
 
 bool dwell_has_derived(const settings *self, const char *key) {
@@ -48,8 +57,8 @@ static int check_carrier(const settings *self) {
                              "%s needs the frequency on the air too; add integrate.carrier", key);
     if (self->carrier == 0)
         return PEAKTAG_OK;
-    const double low = self->frequency_min - self->intermediate,
-                 high = self->frequency_max - self->intermediate;
+    const double low = self->frequency.min - self->intermediate,
+                 high = self->frequency.max - self->intermediate;
     if (fmax(-low, high) > FURTHEST_SPEED * self->carrier)
         return settings_fail(self, "integrate.carrier",
                              "the frequencies reach %g Hz from integrate.carrier = %g, over the "

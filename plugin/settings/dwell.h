@@ -22,4 +22,7 @@ typedef struct {
 /* The period and count for references of that length. */
 int dwell_periods_for(const settings *self, uint32_t length, dwell_periods *own);
 
+/* Gives a copy of the settings an entry's own frequencies, with what follows from them. */
+void dwell_move_frequencies(settings *self, const frequency_settings *own);
+
 #endif

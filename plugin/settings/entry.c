@@ -5,13 +5,19 @@
 
 #include "plugin/limits.h"
 
+static bool is_of_frequency(const setting *row) {
+    return row->offset - offsetof(list_entry, frequency) < sizeof(frequency_settings);
+}
+
 int entry_check_keys(const list_entry *entry, const char *what, const char *common,
                      const char *own) {
     char allowed[256], word[64]; /* each key lies between spaces */
     const int length = snprintf(allowed, sizeof allowed, " %s%s", own, common);
     for (const setting *row = entry_table; row->key; row++) {
         (void)snprintf(word, sizeof word, " %s ", row->key);
-        if (entry_gives(entry, row->key) && !strstr(allowed, word))
+        const bool is_allowed =
+            strstr(allowed, word) || (!entry_is_live(entry) && is_of_frequency(row));
+        if (entry_gives(entry, row->key) && !is_allowed)
             return fail_at(entry->origin,
                            "references: %s takes no `%s`; remove it, and use only:%.*s", what,
                            row->key, length - 1, allowed);
@@ -130,7 +136,7 @@ static int add_family(settings *self, const list_entry *entry, const waveform_ki
     return PEAKTAG_OK;
 }
 
-int entry_add(settings *self, const list_entry *entry) {
+static int add_references(settings *self, const list_entry *entry) {
     if (entry_gives(entry, "clutter.lags") || entry_gives(entry, "clutter.frequency"))
         return fail_at(entry->origin, "references: clutter needs a live reference; remove it, or "
                                       "give the entry a `channel` as its only source");
@@ -145,6 +151,16 @@ int entry_add(settings *self, const list_entry *entry) {
     return fail_at(entry->origin,
                    "references: there is no waveform \"%s\"; `peaktag waveform` lists them",
                    entry->waveform);
+}
+
+int entry_add(settings *self, list_entry *entry) {
+    const uint32_t first = self->references.count;
+    TRY(add_references(self, entry));
+    if (!entry_has_frequencies(entry))
+        return PEAKTAG_OK;
+    for (uint32_t i = first; i < self->references.count; i++)
+        self->references.items[i].frequency = &entry->frequency;
+    return entry_settle_frequencies(self, entry);
 }
 
 void entry_describe_waveforms(FILE *out) {

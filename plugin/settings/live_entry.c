@@ -59,6 +59,11 @@ int live_entry_check(const settings *self, list_entry *entry) {
         return live_refuse(entry,
                            "a live reference cannot integrate; remove `integrate`, and raise its "
                            "length");
+    const frequency_settings *searched = &self->frequency;
+    if (searched->carrier_count > 1 || frequency_carrier(searched, 0) != 0 ||
+        frequency_drifts(searched))
+        return live_refuse(entry, "a live reference takes no `carriers` or `frequency.drift`; move "
+                                  "them into the entries of the stored references");
     entry->has_clutter = entry_gives(entry, "clutter.lags");
     if (!entry->has_clutter && entry_gives(entry, "clutter.frequency"))
         return live_refuse(entry, "clutter needs its lags; add clutter.lags");

@@ -1,26 +1,7 @@
 /* Loads the references, and makes the checks that involve more than one key. */
-#include <math.h>
-
 #include "plugin/limits.h"
 #include "plugin/settings/dwell.h"
 #include "plugin/settings/entry.h"
-
-static int check_frequencies(const settings *self) {
-    if (self->frequency_min > self->frequency_max)
-        return settings_fail(self, "frequency.min",
-                             "frequency.min = %g lies above frequency.max = %g; set both, the "
-                             "lower one first",
-                             self->frequency_min, self->frequency_max);
-    const bool low = -self->frequency_min > self->frequency_max;
-    const char *key = low ? "frequency.min" : "frequency.max";
-    const double furthest = low ? self->frequency_min : self->frequency_max;
-    if (fabs(furthest) > self->sample_rate / 2)
-        return settings_fail(self, key,
-                             "%s = %g lies outside the sampled band; give an offset from the tuned "
-                             "frequency, within +-%g Hz",
-                             key, furthest, self->sample_rate / 2);
-    return PEAKTAG_OK;
-}
 
 static int check_bursts(const settings *self) {
     const char *key = self->burst_before    ? "burst.before"
@@ -70,7 +51,6 @@ static int check_together(settings *self) {
     if (self->fft_size & (self->fft_size - 1))
         return settings_fail(self, "fft_size", "fft_size cannot be %u; make it a power of two",
                              self->fft_size);
-    TRY(check_frequencies(self));
     TRY(dwell_settle(self));
     TRY(check_bursts(self));
     return settle_history(self);
@@ -81,7 +61,8 @@ int settings_load(settings *self, const peaktag_setup *setup) {
     if (!settings_given(self, "sample_rate"))
         return settings_fail(self, "sample_rate",
                              "sample_rate is missing; set it, as in sample_rate = 4e6;");
-    for (const list_entry *entry = self->entries; entry; entry = entry->next)
+    TRY(frequencies_settle(self));
+    for (list_entry *entry = self->entries; entry; entry = entry->next)
         TRY(entry_is_live(entry) ? PEAKTAG_OK : entry_add(self, entry));
     /* The array's stride is the size that the caller's compiler gave the struct. */
     const char *next = (const char *)setup->references;

@@ -9,7 +9,7 @@
 #include "plugin/settings/settings.h"
 #include "plugin/settings/text.h"
 
-enum { KEY_CAPACITY = 128, LIST_CAPACITY = 4096 };
+enum { KEY_CAPACITY = 128 };
 
 typedef struct {
     settings *settings;
@@ -41,16 +41,23 @@ static int anchor_path(const parser *self, const config_setting_t *node, char **
     return table_keep_text(path, text_path_from(written.file, *path));
 }
 
-/* Writes an array of numbers as text, with commas between. */
-static setting_value numbers_of(const config_setting_t *array, char *text) {
-    *text = '\0';
-    for (int i = 0, used = 0; i < config_setting_length(array); i++) {
-        const setting_value item = value_of(config_setting_get_elem(array, (unsigned)i));
-        if (item.kind != VALUE_NUMBER || used > LIST_CAPACITY - 32)
-            return value_of(array);
-        used += snprintf(text + used, 32, "%s%.12g", i > 0 ? "," : "", item.number);
-    }
-    return (setting_value){VALUE_NUMBERS, 0, text};
+/* Stores an array of numbers as text, with commas between, and any other value as it is. */
+static int store_node(const setting *row, void *record, const config_setting_t *node,
+                      const char *where) {
+    const int count = config_setting_is_array(node) || config_setting_is_list(node)
+                          ? config_setting_length(node)
+                          : -1;
+    bool are_numbers = count >= 0 && row->type == SETTING_LIST;
+    for (int i = 0; are_numbers && i < count; i++)
+        are_numbers = value_of(config_setting_get_elem(node, (unsigned)i)).kind == VALUE_NUMBER;
+    if (!are_numbers)
+        return table_store(row, record, value_of(node), where);
+    enum { EACH = 32 };
+    char *text = calloc((size_t)count + 1, EACH);
+    for (int i = 0, used = 0; text && i < count; i++)
+        used += snprintf(text + used, EACH, "%s%.15g", i > 0 ? "," : "",
+                         config_setting_get_float_elem(node, i));
+    return table_keep_text((char **)((char *)record + row->offset), text);
 }
 
 typedef struct {
@@ -66,16 +73,34 @@ static dotted_key key_of(const char *group, const config_setting_t *node) {
     return key;
 }
 
-static int read_field(const parser *self, const char *group, const config_setting_t *node,
-                      const setting *table, list_entry *entry) {
+/* Calls `read` for each value under a node, with its dotted key. An empty group counts as a value.
+ */
+typedef int value_reader(const parser *self, const char *key, const config_setting_t *node,
+                         void *into);
+
+// NOLINTNEXTLINE(misc-no-recursion): brackets nest at most MAX_NESTING deep
+static int read_values(const parser *self, const char *group, const config_setting_t *node,
+                       value_reader *read, void *into) {
+    const dotted_key key = key_of(group, node);
+    const int parts = config_setting_is_group(node) ? config_setting_length(node) : 0;
+    for (int i = 0; i < parts; i++)
+        TRY(read_values(self, key.text, config_setting_get_elem(node, (unsigned)i), read, into));
+    return parts > 0 ? PEAKTAG_OK : read(self, key.text, node, into);
+}
+
+typedef struct {
+    const setting *table;
+    list_entry *entry;
+} entry_target;
+
+static int read_field(const parser *self, const char *key, const config_setting_t *node,
+                      void *into) {
+    const entry_target *target = into;
     const place_name where = origin_of(self, node);
     const setting *row = NULL;
-    char list[LIST_CAPACITY];
-    TRY(table_require(table, key_of(group, node).text, NULL, where.text, &row));
-    entry->given |= 1ULL << (row - table);
-    return table_store(row, entry,
-                       config_setting_is_array(node) ? numbers_of(node, list) : value_of(node),
-                       where.text);
+    TRY(table_require(target->table, key, NULL, where.text, &row));
+    target->entry->given |= 1ULL << (row - target->table);
+    return store_node(row, target->entry, node, where.text);
 }
 
 static int read_entry(const parser *self, const config_setting_t *group, const setting *table,
@@ -83,14 +108,8 @@ static int read_entry(const parser *self, const config_setting_t *group, const s
     TRY(table_keep_text(&entry->origin, strdup(origin_of(self, group).text)));
     TRY(table_store_defaults(table, entry));
     const config_setting_t *node = NULL;
-    for (unsigned i = 0; (node = config_setting_get_elem(group, i)); i++) {
-        const char *key = config_setting_name(node);
-        const int parts = config_setting_is_group(node) ? config_setting_length(node) : 0;
-        if (parts == 0)
-            TRY(read_field(self, "", node, table, entry));
-        for (int part = 0; part < parts; part++)
-            TRY(read_field(self, key, config_setting_get_elem(node, (unsigned)part), table, entry));
-    }
+    for (unsigned i = 0; (node = config_setting_get_elem(group, i)); i++)
+        TRY(read_values(self, "", node, read_field, &(entry_target){table, entry}));
     if (entry->file)
         return anchor_path(self, config_setting_get_member(group, "file"), &entry->file);
     if (table != stage_table)
@@ -121,30 +140,43 @@ static int read_list(const parser *self, const config_setting_t *list, const set
     return PEAKTAG_OK;
 }
 
-static int assign(settings *self, const char *key, setting_value value, const char *where) {
-    const setting *row = NULL;
+static int require_row(const char *key, const char *where, const setting **row) {
     if (strncmp(key, "clutter", strlen("clutter")) == 0 ||
         strncmp(key, "lags", strlen("lags")) == 0)
         return fail_at(where,
                        "%s belongs to a live reference; move it into the entry of "
                        "`references` that has a `channel`",
                        key);
-    TRY(table_require(instance_table, key, (const char *[]){"references", "stages", NULL}, where,
-                      &row));
-    TRY(table_store(row, self, value, where));
+    return table_require(instance_table, key, (const char *[]){"references", "stages", NULL}, where,
+                         row);
+}
+
+/* Notes where a key's value came from. An override replaces the keys that it is an alternative to.
+ */
+static int note_given(settings *self, const setting *row, const char *where, bool is_override) {
+    const char *key = row->key, *replaced = NULL;
     if (strcmp(key, "threshold") == 0 || strcmp(key, "pfa") == 0)
         self->is_fixed = strcmp(key, "threshold") == 0;
     if (strcmp(key, "integrate.time") == 0)
         self->periods = 0;
     if (strcmp(key, "integrate.count") == 0)
         self->dwell_seconds = 0;
+    for (size_t i = 0; is_override && (replaced = frequencies_replaced_by(key, i)); i++) {
+        char **origin = &self->origins[table_find(instance_table, replaced) - instance_table];
+        free(*origin);
+        *origin = NULL;
+    }
     return table_keep_text(&self->origins[row - instance_table], strdup(where));
 }
 
-static int read_value(const parser *self, const char *group, const config_setting_t *node) {
-    const dotted_key key = key_of(group, node);
-    TRY(assign(self->settings, key.text, value_of(node), origin_of(self, node).text));
-    const bool is_path = strcmp(key.text, "cuda.library") == 0;
+static int read_value(const parser *self, const char *key, const config_setting_t *node,
+                      void *into) {
+    const place_name where = origin_of(self, node);
+    const setting *row = NULL;
+    TRY(require_row(key, where.text, &row));
+    TRY(store_node(row, into, node, where.text));
+    TRY(note_given(into, row, where.text, self->text.override != NULL));
+    const bool is_path = strcmp(key, "cuda.library") == 0;
     return is_path ? anchor_path(self, node, &self->settings->cuda_library) : PEAKTAG_OK;
 }
 
@@ -156,11 +188,11 @@ static int read_key(const parser *self, const config_setting_t *node) {
     if (strcmp(key, "stages") == 0)
         return read_list(self, node, stage_table, &self->settings->stages,
                          "library = \"lowpass.so\";");
-    if (!config_setting_is_group(node) || table_find(instance_table, key))
-        return read_value(self, "", node);
-    for (int i = 0; i < config_setting_length(node); i++)
-        TRY(read_value(self, key, config_setting_get_elem(node, (unsigned)i)));
-    return PEAKTAG_OK;
+    const setting *row = table_find(instance_table, key);
+    const bool is_empty_group = config_setting_is_group(node) && config_setting_length(node) == 0;
+    return is_empty_group && (!row || frequencies_replaced_by(key, 0))
+               ? PEAKTAG_OK
+               : read_values(self, "", node, read_value, self->settings);
 }
 
 static int read_tree(parser *self, const char *path, config_t *tree) {
@@ -215,11 +247,13 @@ static int override_split(settings *self, const char *assignment, char *copy) {
     *equals = '\0';
     const char *key = trim(copy), *text = trim(equals + 1);
     const setting *row = table_find(instance_table, key);
-    if (!row && (*text == '(' || *text == '{' || strcmp(key, "references") == 0 ||
-                 strcmp(key, "stages") == 0))
+    const bool is_text = row && row->type == SETTING_TEXT;
+    if ((!is_text && (*text == '(' || *text == '{')) || strcmp(key, "references") == 0 ||
+        strcmp(key, "stages") == 0)
         return parse(self, NULL, assignment);
-    const setting_value value = row ? table_read_text(row, text) : (setting_value){0};
-    return assign(self, key, value, assignment);
+    TRY(require_row(key, assignment, &row));
+    TRY(table_store(row, self, table_read_text(row, text), assignment));
+    return note_given(self, row, assignment, true);
 }
 
 int settings_override(settings *self, const char *assignment) {
@@ -242,6 +276,7 @@ int settings_read(settings *self, const peaktag_setup *setup) {
         return settings_fail(self, "pfa", "threshold and pfa are both set; keep one");
     if (settings_given(self, "integrate.count") && settings_given(self, "integrate.time"))
         return settings_fail(self, "integrate.time", "integrate has both count and time; keep one");
+    TRY(frequencies_check_forms(self));
     for (size_t i = 0; i < setup->setting_count; i++)
         TRY(settings_override(self, setup->settings ? setup->settings[i] : NULL));
     return PEAKTAG_OK;

@@ -3,6 +3,7 @@
 #define PLUGIN_SETTINGS_REFERENCE_H
 
 #include "host_dsp/math/vector.h"
+#include "plugin/settings/frequencies.h"
 #include "plugin/settings/table.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     double energy;   /* as it was given */
     double aliased;  /* the fraction of its energy that a band-limited signal cannot match */
     bool is_variant; /* of the one before it, whose name it shares */
+    const frequency_settings *frequency; /* its entry's own, or NULL */
 } reference;
 
 typedef struct {

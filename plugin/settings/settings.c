@@ -18,15 +18,29 @@
 #define TEXT(field) SETTING_TEXT, offsetof(RECORD, field), NULL, 0, 0, NULL
 #define LIST(field) SETTING_LIST, offsetof(RECORD, field), NULL, 0, 0, NULL
 
+// clang-format off
+#define FREQUENCY_ROWS                                                                             \
+    {"frequency", CHOICE(frequency.all, NULL, CHOICES("all")),                                     \
+     "the whole band; or a group of keys, such as frequency.min"},                                 \
+    {"frequency.min", REAL(frequency.min, "0", -1e12, 1e12), "lowest carrier offset, Hz"},         \
+    {"frequency.max", REAL(frequency.max, "0", -1e12, 1e12), "highest carrier offset, Hz"},        \
+    {"frequency.step", REAL(frequency.step, NULL, 1e-9, 1e12), "largest grid step, Hz"},           \
+    {"frequency.drift.min", REAL(frequency.drift_min, "0", -1e18, 1e18),                           \
+     "lowest rate at which a carrier moves, Hz a second"},                                         \
+    {"frequency.drift.max", REAL(frequency.drift_max, "0", -1e18, 1e18), "and the highest"},       \
+    {"carriers", LIST(frequency.listed), "to search about, in Hz from the tuned frequency"},       \
+    {"carriers.first", REAL(frequency.first_carrier, NULL, -1e12, 1e12), "or the first of them"},  \
+    {"carriers.step", REAL(frequency.carrier_step, NULL, -1e12, 1e12), "from each to the next"},   \
+    {"carriers.count", WHOLE(frequency.stepped_carriers, NULL, 1, MAX_SUBBANDS), "and how many"}
+// clang-format on
+
 #define RECORD settings
 const setting instance_table[] = {
     {"sample_rate", REAL(sample_rate, NULL, 1e-3, 1e12), "samples a second"},
     {"format", CHOICE(format, "cf32", format_names), "of the samples"},
     {"channels", WHOLE(channels, "1", 1, MAX_CHANNELS), "coherent inputs, interleaved"},
     {"report", CHOICE(report, "peaks", CHOICES("peaks", "best")), "what an event is"},
-    {"frequency.min", REAL(frequency_min, "0", -1e12, 1e12), "lowest carrier offset, Hz"},
-    {"frequency.max", REAL(frequency_max, "0", -1e12, 1e12), "highest carrier offset, Hz"},
-    {"frequency.step", REAL(frequency_step, NULL, 1e-9, 1e12), "largest grid step, Hz"},
+    FREQUENCY_ROWS,
     {"threshold", REAL(threshold, NULL, 0, 1), "least score of a peak, in place of pfa"},
     {"pfa", REAL(pfa, "1e-9", 1e-30, 0.1), "false peaks for each sample and reference"},
     {"spacing", WHOLE(spacing, NULL, 1, MAX_SPACING), "least samples between peaks"},
@@ -87,6 +101,7 @@ const setting entry_table[] = {
     {"lags.max", LARGE(most_lag, -MAX_LAG, MAX_LAG), "the latest"},
     {"clutter.lags", WHOLE(clutter_lags, NULL, 0, MAX_CLUTTER_WEIGHTS), "the last to take out"},
     {"clutter.frequency", REAL(clutter_frequency, NULL, 0, 1e12), "to each side of 0, Hz"},
+    FREQUENCY_ROWS,
     {"waveform", TEXT(waveform), "a built-in waveform"},
     {"id", LIST(ids), "which of its family: 7, \"1-32\" or [2, 5]"},
     {"symbol_rate", REAL(request.symbol_rate, NULL, 1e-6, 1e12), "by default, the sample rate"},
@@ -115,6 +130,7 @@ const setting entry_table[] = {
      "from the tuned frequency, Hz; for any waveform"},
     {0},
 };
+_Static_assert(sizeof entry_table / sizeof *entry_table <= MAX_SETTINGS, "too many rows");
 
 const setting stage_table[] = {
     {"name", TEXT(name), "what messages call it"},
@@ -140,6 +156,7 @@ void settings_clear_list(list_entry **list, const setting *table) {
     for (list_entry *entry; (entry = *list); free(entry)) {
         *list = entry->next;
         table_free_texts(table, entry);
+        free(entry->frequency.carriers);
         free(entry->origin);
     }
 }
@@ -149,6 +166,7 @@ void settings_free(settings *self) {
     settings_clear_list(&self->entries, entry_table);
     settings_clear_list(&self->stages, stage_table);
     reference_list_free(&self->references);
+    free(self->frequency.carriers);
     for (size_t i = 0; i < MAX_SETTINGS; i++)
         free(self->origins[i]);
     free(self->file);

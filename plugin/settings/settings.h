@@ -4,6 +4,7 @@
 #define PLUGIN_SETTINGS_SETTINGS_H
 
 #include "host_dsp/waveforms/waveform.h"
+#include "plugin/settings/frequencies.h"
 #include "plugin/settings/reference.h"
 #include "plugin/settings/table.h"
 
@@ -25,6 +26,7 @@ typedef struct list_entry {
     double start, count;
     waveform_request request;
     double least_deviation, most_deviation;
+    frequency_settings frequency;
 
     uint32_t channel, step, clutter_lags; /* of a live reference */
     double least_lag, most_lag, clutter_frequency;
@@ -38,7 +40,7 @@ typedef struct list_entry {
 typedef struct {
     double sample_rate;
     uint32_t format, backend, frame, history, report;
-    double frequency_min, frequency_max, frequency_step;
+    frequency_settings frequency;
     double threshold, pfa;
     bool is_fixed; /* `threshold` holds, in place of `pfa` */
     uint32_t spacing, overlap;
@@ -71,6 +73,12 @@ int settings_load(settings *self, const peaktag_setup *setup);
 /* As settings_load(), but only reads the file and the overrides, and checks each value alone. */
 int settings_read(settings *self, const peaktag_setup *setup);
 void settings_free(settings *self);
+
+/* `frequency` and `carriers` have two forms each. A file may use only one, and an override of
+ * either replaces the other: this gives the keys that it replaces, by number, and then NULL. */
+int frequencies_check_forms(const settings *self);
+const char *frequencies_replaced_by(const char *key, size_t number);
+int frequencies_settle(settings *self);
 
 /* Applies "key=value". */
 int settings_override(settings *self, const char *assignment);

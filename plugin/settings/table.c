@@ -142,9 +142,8 @@ int table_store(const setting *row, void *record, setting_value value, const cha
     char given[80];
     describe_value(value, given, sizeof given);
     if (row->type == SETTING_LIST && value.kind == VALUE_NUMBER)
-        value = (setting_value){VALUE_NUMBERS, 0, given};
-    if ((holds_text(row) && value.kind == VALUE_TEXT) ||
-        (row->type == SETTING_LIST && value.kind == VALUE_NUMBERS))
+        value = (setting_value){VALUE_TEXT, 0, given};
+    if (holds_text(row) && value.kind == VALUE_TEXT)
         return table_keep_text(field, strdup(value.text));
     if (store(row, field, value))
         return PEAKTAG_OK;

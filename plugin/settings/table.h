@@ -36,7 +36,7 @@ enum { MAX_SETTINGS = 64 }; /* rows in a table, with the last, whose key is NULL
 #define HOW_TO_WRITE_NUMBERS "write it as 2e6, 2000000 or 0.5, with a point and no unit"
 
 typedef struct {
-    enum { VALUE_NUMBER, VALUE_FLAG, VALUE_TEXT, VALUE_NUMBERS, VALUE_OTHER } kind;
+    enum { VALUE_NUMBER, VALUE_FLAG, VALUE_TEXT, VALUE_OTHER } kind;
     double number;
     const char *text;
 } setting_value;

@@ -11,6 +11,7 @@ static search_goal goal_of(engine *self) {
         .counts = true,
         .picks = {&self->queue.candidates, self->search_list->thresholds, shared->traces},
         .detections = &self->queue.detections,
+        .several = self->several,
         .has_views = self->is_watched};
 }
 
@@ -147,7 +148,7 @@ static void cut_bursts(engine *self, size_t count) {
     const stream *shared = self->stream;
     for (size_t i = 0; i < count; i++)
         if (self->tags[i].event.kind == PEAKTAG_EVENT_PEAK)
-            bursts_cut(&self->cutter, &shared->source, &self->in, self->tags[i].phase_step,
+            bursts_cut(&self->cutter, &shared->source, &self->in, self->tags[i].terms,
                        &self->tags[i].event, stream_burst(shared, shared->out.tags_in + i));
 }
 

@@ -2,10 +2,10 @@
 
 #include "plugin/sized.h"
 
-static int hand_over_peaks(look_back *self, event_maker *maker) {
+static int hand_over_peaks(look_back *self, event_maker *maker, uint64_t frontier) {
     peaktag_lookback *asked = self->asked;
-    const search_progress now = {&self->in, &self->threshold, self->search->frontier,
-                                 bank_reach(&self->search->bank, self->threshold.is_cfar, false)};
+    const search_progress now = {&self->in, &self->threshold, frontier,
+                                 bank_reach(&self->searches->bank, self->threshold.is_cfar, false)};
     while (events_are_ready(&self->queue, &now)) {
         tag made;
         TRY(events_confirm(maker, &self->queue, &now));
@@ -22,9 +22,14 @@ static int hand_over_peaks(look_back *self, event_maker *maker) {
 int look_back_step(look_back *self, event_maker *maker) {
     const search_goal goal = {.source = maker->source,
                               .picks = {&self->queue.candidates, &self->threshold},
+                              .detections = &self->queue.detections,
                               .surface = self->surface.cells ? &self->surface : NULL};
-    TRY(search_follow(self->search, &goal));
-    TRY(search_step(self->search, &self->in, &goal));
-    TRY(hand_over_peaks(self, maker));
-    return search_is_done(self->search) ? PEAKTAG_END : PEAKTAG_OK;
+    uint64_t frontier = UINT64_MAX;
+    for (search *each = self->searches; each; each = each->next) {
+        TRY(search_follow(each, &goal));
+        TRY(search_step(each, &self->in, &goal));
+        frontier = min_u64(frontier, each->frontier);
+    }
+    TRY(hand_over_peaks(self, maker, frontier));
+    return frontier == UINT64_MAX ? PEAKTAG_END : PEAKTAG_OK;
 }

@@ -8,7 +8,7 @@
 
 typedef struct {
     peaktag_lookback *asked;
-    search *search;
+    search *_Atomic searches; /* one, or one for each carrier */
     span in;
     threshold_setting threshold;
     event_queue queue;

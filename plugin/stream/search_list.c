@@ -58,36 +58,53 @@ int search_list_set_threshold(search_list *self, threshold_setting next, uint64_
     return PEAKTAG_OK;
 }
 
-/* Finds the stored reference of that name that is in use, and counts all that are in use. */
-static bank_member *find_member(const search_list *self, const char *name, uint32_t *count) {
-    bank_member *found = NULL;
+/* Finds the bank of the stored reference of that name that is in use, and counts all that are. */
+static const bank *find_bank(const search_list *self, const char *name, uint32_t *count) {
+    const bank *found = NULL;
     for (const search *each = self->searches; each; each = each->next) {
         for (uint32_t i = 0; !each->bank.is_live && i < each->bank.plan.references; i++) {
-            bank_member *member = &each->bank.members[i];
-            *count += member_is_in_use(member);
-            if (member_is_in_use(member) && strcmp(member->name.text, name) == 0)
-                found = member;
+            const bank_member *member = &each->bank.members[i];
+            *count += member_is_in_use(&each->bank, member);
+            if (member_is_in_use(&each->bank, member) && strcmp(member->name.text, name) == 0)
+                found = &each->bank;
         }
     }
     return found;
 }
 
+const frequency_settings *search_list_frequencies_of(search_list *self, const char *name) {
+    pthread_mutex_lock(&self->lock);
+    const bank *found = name ? find_bank(self, name, &(uint32_t){0}) : NULL;
+    const frequency_settings *own = found ? found->own_frequencies : NULL;
+    pthread_mutex_unlock(&self->lock);
+    return own;
+}
+
+static void end_members(const search_list *self, const char *name, uint64_t until) {
+    for (const search *each = self->searches; each; each = each->next)
+        for (bank_member *one = each->bank.members;
+             one < each->bank.members + each->bank.plan.references; one++)
+            if (one->until == UINT64_MAX && strcmp(one->name.text, name) == 0)
+                one->until = until;
+}
+
 static int replace(search_list *self, const char *name, search *added, uint64_t *from) {
     uint32_t count = 0;
-    bank_member *old = find_member(self, name, &count);
-    if (!old && !added)
+    const bool is_there = find_bank(self, name, &count);
+    if (!is_there && !added)
         return fail(PEAKTAG_ERROR_SETTINGS, "references: there is no \"%s\" to remove", name);
-    if (!old && count == MAX_REFERENCES)
+    if (!is_there && count == MAX_REFERENCES)
         return fail(PEAKTAG_ERROR_SETTINGS, "references: there are %d already; remove one first",
                     MAX_REFERENCES);
     stream_lock(self->stream);
     *from = self->stream->source.map.next.index;
-    for (uint32_t i = 0; old && i < old->variants; i++)
-        old[i].until = *from;
-    if (added) {
-        self->several = self->several || count > (old ? 1 : 0);
-        added->bank.from = *from;
-        added->next = self->searches;
+    end_members(self, name, *from);
+    search *last = NULL;
+    for (search *each = added; each; last = each, each = each->next)
+        each->bank.from = *from;
+    if (last) {
+        self->several = self->several || count > is_there;
+        last->next = self->searches;
         self->searches = added;
     }
     stream_unlock(self->stream);

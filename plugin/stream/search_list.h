@@ -28,10 +28,13 @@ void search_list_destroy(search_list *self);
 /* The search for the live reference of that name, which lasts as long as the list; or NULL. */
 search *search_list_find_live(search_list *self, const char *name);
 
+/* The frequencies that the entry of a stored reference of that name has of its own; or NULL. */
+const frequency_settings *search_list_frequencies_of(search_list *self, const char *name);
+
 /* This call and the next set *from to the index from which the change holds. */
 int search_list_set_threshold(search_list *self, threshold_setting next, uint64_t *from);
-/* Ends the reference of that name and starts the search, either of which may be absent. It takes
- * the search only if it succeeds. Calls do not overlap. */
+/* Ends the reference of that name and starts a list of searches, either of which may be absent. It
+ * takes them only if it succeeds. Calls do not overlap. */
 int search_list_replace(search_list *self, const char *name, search *added, uint64_t *from);
 
 /* Every change so far now holds from the first sample. Nothing else may be running. */

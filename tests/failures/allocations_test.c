@@ -70,14 +70,46 @@ static int use(const scene *signal, const char *backend) {
     return code < 0 ? code : peaks;
 }
 
-static void fail_each(const char *backend) {
+/* The same for two carriers that drift, of which one has the burst. */
+static int use_subbands(const scene *signal, const char *backend) {
+    const char *settings[] = {
+        backend,
+        "sample_rate=1e6",
+        "threads=2",
+        "channels=2",
+        "carriers=[0, 1e3]",
+        "frequency.drift.max=1e9",
+        "references=({waveform=\"m-sequence\"; taps=[5,3]; carriers=[0, 2e5];})"};
+    const peaktag_reference sync = {sizeof sync, "sync", (const float *)signal->references->samples,
+                                    64};
+    const peaktag_setup setup = {sizeof setup, NULL, settings, sizeof settings / sizeof *settings};
+    peaktag_event event;
+    peaktag_output out = {
+        .size = sizeof out, .events = &event, .max_events = 1, .event_size = sizeof event};
+    peaktag_lookback asked = {sizeof asked, &sync, .events = &event, .max_events = 1,
+                              .event_size = sizeof event};
+    peaktag *instance = NULL;
+    size_t taken = 0;
+    int peaks = 0, code = peaktag_open(&setup, &instance);
+    code = code < 0 ? code : peaktag_set_reference(instance, &sync, NULL);
+    code = code < 0 ? code : peaktag_push(instance, signal->samples, signal->count, &taken);
+    code = code < 0 ? code : peaktag_look_back(instance, &asked);
+    code = code < 0 ? code : peaktag_drain(instance);
+    while (code == PEAKTAG_OK &&
+           (code = peaktag_pull(instance, &out, PEAKTAG_FOREVER)) == PEAKTAG_OK)
+        peaks += (int)out.event_count;
+    peaktag_close(instance);
+    return code < 0 ? code : peaks + (int)asked.peaks;
+}
+
+static void fail_each(const char *backend, int (*run)(const scene *signal, const char *backend)) {
     require_backend(backend);
     scene signal = scene_create(150, 2000, 2, 0.1);
     scene_plant(&signal, 0, scene_add_reference(&signal, 64), 1000, 1, 0);
     long allowed = 0;
     for (long left = -1; left < 0; allowed++) {
         atomic_store(&successes_left, allowed);
-        const int result = use(&signal, backend);
+        const int result = run(&signal, backend);
         left = atomic_exchange(&successes_left, -1);
         cr_assert(left < 0 ? result < 0 && strstr(peaktag_last_error(), "memory") : result == 2,
                   "allocation %ld gave %d: %s", allowed, result, peaktag_last_error());
@@ -88,9 +120,13 @@ static void fail_each(const char *backend) {
 }
 
 Test(allocations, each_failure_is_an_error_on_liquid, .timeout = PATIENCE) {
-    fail_each("backend=liquid");
+    fail_each("backend=liquid", use);
 }
 
 Test(allocations, each_failure_is_an_error_on_cpu, .timeout = PATIENCE) {
-    fail_each("backend=cpu");
+    fail_each("backend=cpu", use);
+}
+
+Test(allocations, each_failure_is_an_error_in_subbands, .timeout = PATIENCE) {
+    fail_each("backend=cpu", use_subbands);
 }

@@ -42,14 +42,24 @@ static int die(void) {
     return lender->fail(PEAKTAG_ERROR_BACKEND, "told to fail");
 }
 
+/* A search of sub-bands opens a second instance, with one empty chain for both kinds of stage. That
+ * reads the host's ring, and shares the count of calls. */
+static bool is_for_subbands(const backend_host *host) {
+    return host->sample_stages == host->score_stages;
+}
+
 static int open_backend(const backend_host *host, void **backend, char *device, size_t capacity) {
     const char *number = getenv("FAIL_AT");
-    atomic_store(&calls_left, number ? strtol(number, NULL, 10) : 0);
-    lender = host;
+    if (!is_for_subbands(host)) {
+        atomic_store(&calls_left, number ? strtol(number, NULL, 10) : 0);
+        lender = host;
+    }
     return is_dead() ? die() : liquid_backend.open(host, backend, device, capacity);
 }
 
 static int attach(void *backend, const ring_pair *rings, uint64_t *device_bytes) {
+    if (is_for_subbands(((host_backend *)backend)->host))
+        return is_dead() ? die() : liquid_backend.attach(backend, rings, device_bytes);
     const bool staged = lender->sample_stages->count > 0;
     own = on_host = *rings;
     fetch_count = 0;
@@ -59,12 +69,17 @@ static int attach(void *backend, const ring_pair *rings, uint64_t *device_bytes)
     return is_dead() ? die() : liquid_backend.attach(backend, &own, device_bytes);
 }
 
-static void close_backend(void *backend) {
+static void free_rings(void) {
     if (own.searched.bytes != own.input.bytes)
         free(own.searched.bytes);
     if (own.input.bytes != on_host.input.bytes)
         free(own.input.bytes);
     own = on_host = (ring_pair){0};
+}
+
+static void close_backend(void *backend) {
+    if (!is_for_subbands(((host_backend *)backend)->host))
+        free_rings();
     liquid_backend.close(backend);
 }
 

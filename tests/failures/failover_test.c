@@ -81,6 +81,43 @@ Test(failover, a_job_that_runs_again_after_a_pause_has_not_hung) {
     scene_free(&signal);
 }
 
+static void fail_in_the_subbands(void) {
+    enum { LENGTH = 480, BURSTS = 6 };
+    scene signal = scene_create(145, (BURSTS + 1ULL) * 2 * LENGTH, 1, 0.3);
+    const scene_reference *sync = scene_add_shaped(&signal, LENGTH / 8, 8);
+    for (size_t i = 0; i < BURSTS; i++)
+        scene_plant(&signal, 0, sync, 100 + i * 2 * LENGTH, 1, i % 2 ? 0.25 : -0.25);
+    signal.samples[900] = NAN;
+    scene_add_gap(&signal, 6 * LENGTH, 11);
+    trial settings = {"backend=liquid", .more = "carriers=-2.5e5,2.5e5", .push = 1000};
+    outcome due = trial_run(&settings, &signal);
+    cr_assert_eq(outcome_count(&due, PEAKTAG_EVENT_PEAK), BURSTS);
+    settings.backend = failing("backend=cuda cuda.input=device", 1000000);
+    outcome fetched = trial_run(&settings, &signal);
+    expect_same_events(&due, &fetched, 1e-4);
+    outcome_free(&fetched);
+    int call = getenv("HANG") ? CALLS_TO_OPEN + 1 : 0;
+    for (size_t faults = 1; faults > 0 || call <= 2 * CALLS_TO_OPEN; call++) {
+        settings.backend = failing("backend=auto", call);
+        outcome found = trial_run(&settings, &signal);
+        faults = outcome_count(&found, PEAKTAG_EVENT_FAULT);
+        cr_assert_eq(found.count, due.count + faults, "failing at call %d", call);
+        for (size_t i = 0; i < BURSTS; i++)
+            outcome_peak_at(&found, scene_index(&signal, 100 + i * 2 * LENGTH));
+        cr_assert_eq(found.info.non_finite, 1, "failing at call %d", call);
+        outcome_free(&found);
+    }
+    cr_assert_gt(call, 2 * CALLS_TO_OPEN + 1);
+    outcome_free(&due);
+    scene_free(&signal);
+}
+
+Test(failover, subbands_move_to_the_cpu_too) {
+    fail_in_the_subbands();
+    setenv("HANG", "1", 1);
+    fail_in_the_subbands();
+}
+
 static void fail_in_each_block(void) {
     scene signal = scene_create(143, 1700, 3, 0.01);
     for (uint32_t channel = 0; channel < 3; channel++)

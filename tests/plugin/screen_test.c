@@ -143,8 +143,8 @@ KIND(loses_no_long_burst_in_a_crowd, cuda, 20000, 1, 24000, .crowded = true)
 KIND(loses_no_long_dwell, cuda, 12000, 1, 12000, .periods = 3)
 NARROW_KIND(loses_no_shaped_burst, 256, 4, 8192)
 NARROW_KIND(loses_no_shaped_burst_in_a_crowd, 256, 4, 8192, .crowded = true)
-NARROW_KIND(loses_no_narrow_burst, 128, 32, 65536)
-NARROW_KIND(loses_no_narrow_burst_in_a_crowd, 128, 32, 65536, .crowded = true)
+NARROW_KIND(loses_no_narrow_burst, 56, 32, 32768)
+NARROW_KIND(loses_no_narrow_burst_in_a_crowd, 56, 32, 32768, .crowded = true)
 NARROW_KIND(loses_no_narrow_dwell, 256, 8, 8192, .periods = 3)
 
 /* At this lag, all of its bins have one size and few phases. A much longer one's power would

@@ -32,11 +32,10 @@ def test_what_was_there_is_kept_and_nothing_is_repeated(bench):
     written = json.loads((bench.folder / "a.sigmf-meta").read_text())
     assert starts(bench, "a") == [0, 5000, 5000, 19872]
     assert {**written, "annotations": [written["annotations"][1]]} == meta
-    assert {
-        "core:label": "sync",
-        "core:sample_count": 128,
-        "core:freq_upper_edge": 100.5e6,
-    }.items() <= written["annotations"][0].items()
+    first = written["annotations"][0]
+    assert (first["core:label"], first["core:sample_count"]) == ("sync", 128)
+    assert first["core:freq_lower_edge"] == pytest.approx(99.55e6, abs=0.03e6)
+    assert first["core:freq_upper_edge"] == pytest.approx(100.45e6, abs=0.03e6)
 
 
 def test_an_echo_does_not_take_the_place_of_its_signals_edited_mark(bench):

@@ -341,7 +341,7 @@ def test_auxi_gives_annotations_their_frequency(unsaid, auxi):
     wav(unsaid, chunk(b"auxi", auxi) + chunk(b"data", encode(unsaid.air, "ci16")))
     assert unsaid.detect("--annotate", recording="a.WAV").offsets == BURSTS
     meta = json.loads((unsaid.folder / "a.sigmf-meta").read_text())
-    assert meta["annotations"][0]["core:freq_lower_edge"] == 433420000
+    assert meta["annotations"][0]["core:freq_lower_edge"] == pytest.approx(433.47e6, abs=0.03e6)
     assert_found(unsaid, "a.sigmf-meta")
 
 

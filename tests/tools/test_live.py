@@ -178,7 +178,7 @@ def test_a_radio_gives_several_channels(tmp_path, first, scale):
 
 @pytest.mark.parametrize(
     ("command", "option", "inside"),
-    [("detect", "--plot", np.s_[372:893, 92:898]), ("scope", "--snapshot", np.s_[77:413, 92:748])],
+    [("detect", "--plot", np.s_[772:1293, 92:898]), ("scope", "--snapshot", np.s_[77:413, 92:748])],
 )
 def test_the_map_is_drawn_by_delay_and_doppler(tmp_path, command, option, inside):
     if command == "scope" and "left out" in peaktag("scope").err:

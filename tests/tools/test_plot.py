@@ -5,7 +5,8 @@ import pytest
 from pictures import Trace, make_air, read_png
 from test_formats import sigmf
 
-TRACE, SURFACE = np.s_[40:275, 90:900], np.s_[370:895, 90:900]  # inside their axes
+TRACE, SURFACE = np.s_[40:275, 90:900], np.s_[770:1295, 90:900]  # inside their axes
+SPECTROGRAM = np.s_[370:675, 90:900]
 PFA = ["-s", "pfa=1e-9"]
 
 
@@ -28,7 +29,7 @@ def test_heights_are_decibels_over_the_threshold(bench):
     events, trace, pixels = plot(bench, "-s", "threshold=0.2")
     trace.assert_peaks([0.15, 0.45, 0.75])
     trace.assert_decibels([event["snr_db"] - 10 * np.log10(0.2 / 0.8) for event in events])
-    assert pixels.shape[:2] == (950, 1000)
+    assert pixels.shape[:2] == (1350, 1000)
     assert hottest(pixels)[:2] == pytest.approx((0.5, 0.5), abs=0.02)
 
 
@@ -46,7 +47,7 @@ def test_noise_is_an_unbroken_floor_at_any_length(bench, count):
     trace.assert_peaks([])
     assert trace.filled[: int(trace.width * (1 - 128 / count)) - 2].all()
     assert np.count_nonzero(np.diff(trace.heights[:700])) > 100
-    assert len(pixels) == 330
+    assert len(pixels) == 730
 
 
 def test_a_frame_that_is_set_is_kept_and_a_pipe_has_no_surface(bench):
@@ -57,7 +58,7 @@ def test_a_frame_that_is_set_is_kept_and_a_pipe_has_no_surface(bench):
         trace.assert_peaks([0.25])
         assert trace.filled[:790].all()
         assert np.count_nonzero(np.diff(trace.heights[:790])) < 50
-    assert len(pixels) == 330
+    assert len(pixels) == 730
 
 
 def test_the_events_are_those_with_no_plot(bench):

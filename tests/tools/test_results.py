@@ -49,7 +49,7 @@ def test_a_slice_takes_out_the_very_same_mean(bench):
 
 def test_plots(bench):
     assert bench.detect("--plot", bench.folder / "a.png").offsets == BURSTS
-    assert struct.unpack(">II", (bench.folder / "a.png").read_bytes()[16:24]) == (1000, 950)
+    assert struct.unpack(">II", (bench.folder / "a.png").read_bytes()[16:24]) == (1000, 1350)
     bench.detect("--plot", bench.folder / "a.svg")
     assert "<image" in (bench.folder / "a.svg").read_text()
     bench.detect("--plot", "a.jpg").assert_refused(".png or .svg")

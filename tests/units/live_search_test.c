@@ -71,8 +71,8 @@ static detection_list search_with(unsigned busy, unsigned leaves_at) {
                                     .channels = CHANNELS,
                                     .report = REPORT_PEAKS,
                                     .overlap = 2,
-                                    .frequency_min = -2e-3,
-                                    .frequency_max = 2e-3};
+                                    .frequency.min = -2e-3,
+                                    .frequency.max = 2e-3};
     static const list_entry entry = {.name = "air",
                                      .request.length = LENGTH,
                                      .most_lag = 60,

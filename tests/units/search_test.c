@@ -33,12 +33,15 @@ static void open_search(uint32_t report) {
         .fail = set_error, .pool = pool_create(1), .sample_stages = &none, .score_stages = &none};
     const sample_ring ring = {.bytes = (unsigned char *)samples, .capacity = RING, .channels = 1};
     const peaktag_reference given = {sizeof given, "sync", (const float *)wanted_samples, LENGTH};
+    reference_list list = {0};
     cr_assert(backend_open(&liquid, BACKEND_LIQUID, &wanted, &host) == PEAKTAG_OK &&
                   backend_attach(&liquid, &host, (ring_pair){ring, ring}) == PEAKTAG_OK &&
                   stored_search_create(&one) == PEAKTAG_OK &&
-                  bank_make_one(&one->bank, &wanted, &given, &names, &host) == PEAKTAG_OK &&
+                  reference_add_given(&list, &given) == PEAKTAG_OK &&
+                  bank_make(&one->bank, &wanted, &list, &names, &host) == PEAKTAG_OK &&
                   search_open(one, &liquid) == PEAKTAG_OK,
               "%s", peaktag_last_error());
+    reference_list_free(&list);
     search_begin(one, &whole);
 }
 

@@ -75,6 +75,7 @@ static const struct {
     {"dense", bench_dense, NOTHING},
     {"crowd", bench_crowd, NOTHING},
     {"carrier", bench_carrier, NOTHING},
+    {"band", bench_band, NOTHING},
     {"threads", bench_threads, NOTHING},
     {"air", bench_air, NOTHING},
     {"radar", bench_radar, NOTHING},
@@ -179,9 +180,9 @@ const command bench_command = {
     "measure peaktag against its baselines, or whether settings keep up",
     "[OPTION]... [WORKLOAD]...\n"
     "       peaktag bench [OPTION]... -c FILE\n\n"
-    "Workloads: frame grids long scope bank gps sky preamble dense crowd carrier threads air "
-    "radar\n"
-    "flowgraph python; by default, all that can run here. `peer` needs PyPI's matchedfilter, and\n"
+    "Workloads: frame grids long scope bank gps sky preamble dense crowd carrier band threads air\n"
+    "radar flowgraph python; by default, all that can run here. `peer` needs PyPI's matchedfilter, "
+    "and\n"
     "`pyapril` its pyAPRiL. `sweep` writes CSV for many sizes, `false` counts false peaks in\n"
     "several kinds of noise, and `soak` runs 1e11 samples.\n\n" SHARED_USAGE
     "  --frames N           in each measure of latency; by default 5000\n"

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 sys.path.insert(0, str(Path(__file__).parent / "python"))  # in the build's folder
 
 from gnuradio import blocks, digital, gr, peaktag
+from gnuradio import filter as filters
 
 LOOP = 1 << 18  # samples from one burst to the next
 FIRST_BURST = 5000
@@ -30,8 +31,8 @@ def make_signal(length: int) -> tuple[Samples, Samples]:
     return reference, signal
 
 
-def corr_est(reference: Samples) -> Any:
-    return digital.corr_est_cc(reference, 1, 0, 0.8, digital.THRESHOLD_ABSOLUTE)
+def corr_est(reference: Samples, each: int = 1) -> Any:
+    return digital.corr_est_cc(reference, each, 0, 0.8, digital.THRESHOLD_ABSOLUTE)
 
 
 def require(found: int, loops: int) -> None:
@@ -111,9 +112,47 @@ def compare_on_a_file(program: str, length: int, loops: int, folder: Path) -> No
     )
 
 
+def compare_on_a_narrow_word(loops: int) -> None:
+    """32 bits at 9,600 Bd in 20 MS/s. Only peaktag searches for the carrier, over 10 kHz."""
+    rate, each, decimation, loop = 20e6, 2083, 260, 16 * LOOP
+    bits = np.unpackbits(np.frombuffer(bytes.fromhex("1acffc1d"), np.uint8))
+    word = np.exp(0.5j * np.pi / each * np.cumsum(np.repeat(2.0 * bits - 1, each)))
+    signal = (0.07 * np.random.default_rng(1).standard_normal(2 * loop)).view(complex)
+    signal[LOOP : LOOP + len(word)] += word
+
+    def cpu_rate(*chain: Any) -> float:
+        graph = gr.top_block()
+        graph.connect(
+            blocks.vector_source_c(signal, True),
+            blocks.head(gr.sizeof_gr_complex, loops * loop),
+            *chain,
+        )
+        before = cpu_seconds(resource.RUSAGE_SELF)
+        graph.run()
+        return loops * loop / (cpu_seconds(resource.RUSAGE_SELF) - before) / 1e6
+
+    searched = {"min": -5e3, "max": 5e3}
+    sink = peaktag.sink("", word, sample_rate=rate, frequency=searched, backend="cpu", threads=1)
+    own = cpu_rate(sink)
+    require(sink.info()["peaks"], loops)
+    taps = filters.firdes.low_pass(1, rate, 25e3, 30e3)
+    translating = filters.freq_xlating_fir_filter_ccf(decimation, taps, 0, rate)
+    correlator = corr_est(word[::decimation], each // decimation)
+    baseline = cpu_rate(translating, correlator, blocks.null_sink(gr.sizeof_gr_complex))
+    report(
+        "9600 Bd in 20 MS/s, flowgraph",
+        own,
+        "MS/CPU s",
+        "xlating, corr_est_cc",
+        baseline,
+        own / baseline,
+    )
+
+
 def main(program: str, seconds: float) -> None:
     gr.logging().set_default_level(gr.log_levels.err)
     compare_flowgraphs(seconds)
+    compare_on_a_narrow_word(max(2, int(40 * seconds)))
     with tempfile.TemporaryDirectory() as folder:
         for length in (256, 1024):
             compare_on_a_file(

@@ -35,7 +35,7 @@ int workload_try_open(workload *self, const workload_plan *plan) {
     float complex *samples = allocate(count * length, sizeof *samples);
     peaktag_reference *references = allocate(count, sizeof *references);
     char (*names)[16] = allocate(count, sizeof *names);
-    if (plan->symbol)
+    if (plan->symbol && count > 0)
         noise_fill_symbols(samples, count * length, plan->symbol, 1);
     else
         noise_fill(samples, count * length, NOISE_WHITE, 1);
@@ -105,7 +105,7 @@ void workload_make_signal(workload *self, const workload_plan *plan) {
         self->apart *= 2;
     self->apart = plan->apart ? plan->apart : self->apart;
     self->loop = self->apart > self->info.ring ? self->apart : self->info.ring;
-    self->per_burst = plan->references > 0;
+    self->per_burst = plan->references > 0 || plan->plants_own;
     self->leeway = plan->symbol / 16;
     if (plan->satellites) {
         self->apart = self->length * plan->periods;
@@ -121,6 +121,8 @@ void workload_make_signal(workload *self, const workload_plan *plan) {
     for (uint32_t i = 0; plan->references && i < self->loop / self->apart; i++)
         plant(self, signal, i % plan->references, self->loop, i * self->apart + FIRST_BURST,
               BURST_OVER_NOISE, sin(i + 1) * (plan->frequencies - 1) / 4 / plan->length);
+    if (plan->plants_own)
+        plant(self, signal, 0, self->apart, FIRST_BURST, BURST_OVER_NOISE, 0);
     self->signal = encode(self, signal);
     free(signal);
 }

@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include "tools/detect/draft.h"
+#include "tools/detect/lengths.h"
 #include "tools/detect/marks.h"
 #include "tools/outputs.h"
 
@@ -95,11 +97,7 @@ annotator *annotate_begin(const input *from, peaktag *instance, const settings_o
                    "archive, first");
     annotator *self = allocate(1, sizeof *self);
     *self = (annotator){from, info.sample_rate, (uint64_t)setting_number(settings, "spacing"),
-                        .lengths = json_object()};
-    for (uint32_t i = 0; i < info.references; i++) {
-        const peaktag_reference each = reference_at(instance, i);
-        json_object_set_new(self->lengths, each.name, json_integer((json_int_t)each.length));
-    }
+                        .lengths = reference_lengths(instance)};
     choose_path(self);
     metadata old = load_metadata(self);
     if (from->info.metadata_path)
@@ -113,18 +111,18 @@ annotator *annotate_begin(const input *from, peaktag *instance, const settings_o
     return self;
 }
 
-/* inspectrum draws only annotations that have frequency edges, so they get the whole band's. */
 void annotate_add(annotator *self, const peaktag_event *peak) {
     const uint64_t position = input_position(self->from, peak->offset);
-    const uint64_t length =
-        (uint64_t)json_integer_value(json_object_get(self->lengths, peak->reference));
+    const uint64_t length = reference_length(self->lengths, peak->reference);
     const double centre = input_segment(self->from, position).frequency;
     marks_add(&self->marks,
               &(mark){.start = self->first_number + position,
                       .length = length,
                       .reach = (min_u64(self->spacing ? self->spacing : length, length) - 1) / 2,
-                      .lower_edge = centre - self->sample_rate / 2,
-                      .upper_edge = centre + self->sample_rate / 2,
+                      .lower_edge = centre + fmax(peak->band_centre - peak->bandwidth / 2,
+                                                  -self->sample_rate / 2),
+                      .upper_edge = centre + fmin(peak->band_centre + peak->bandwidth / 2,
+                                                  self->sample_rate / 2),
                       .peak = *peak});
 }
 

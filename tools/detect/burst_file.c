@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -114,18 +115,22 @@ static double centre_of(const burst_file *self, const peaktag_event *peak) {
 }
 
 static json_t *annotation_of(const burst_file *self, const peaktag_event *peak, double centre) {
-    json_t *made =
-        json_pack("{sI sI ss ss sf sf si sI sf sf sf sf sf sf sb}", "core:sample_start",
-                  (json_int_t)self->written, "core:sample_count", (json_int_t)peak->burst_length,
-                  "core:label", peak->reference, "core:generator", "peaktag",
-                  "core:freq_lower_edge", centre - self->sample_rate / 2, "core:freq_upper_edge",
-                  centre + self->sample_rate / 2, "peaktag:channel", (int)peak->channel,
-                  "peaktag:offset", (json_int_t)peak->offset, "peaktag:fraction", peak->fraction,
-                  "peaktag:frequency", peak->frequency, "peaktag:score", peak->score,
-                  "peaktag:phase", peak->phase, "peaktag:gain", peak->gain, "peaktag:peak_snr_db",
-                  peak->peak_snr_db, "peaktag:burst_is_short", (int)peak->burst_is_short);
+    const double own = peak->band_centre - (self->is_corrected ? peak->frequency : 0),
+                 edge = self->sample_rate / 2;
+    json_t *made = json_pack(
+        "{sI sI ss ss sf sf si sI sf sf sf sf sf sf sb}", "core:sample_start",
+        (json_int_t)self->written, "core:sample_count", (json_int_t)peak->burst_length,
+        "core:label", peak->reference, "core:generator", "peaktag", "core:freq_lower_edge",
+        centre + fmax(own - peak->bandwidth / 2, -edge), "core:freq_upper_edge",
+        centre + fmin(own + peak->bandwidth / 2, edge), "peaktag:channel", (int)peak->channel,
+        "peaktag:offset", (json_int_t)peak->offset, "peaktag:fraction", peak->fraction,
+        "peaktag:frequency", peak->frequency, "peaktag:score", peak->score, "peaktag:phase",
+        peak->phase, "peaktag:gain", peak->gain, "peaktag:peak_snr_db", peak->peak_snr_db,
+        "peaktag:burst_is_short", (int)peak->burst_is_short);
     if (peak->has_delay)
         json_object_set_new(made, "peaktag:delay", json_real(peak->delay));
+    if (peak->has_drift)
+        json_object_set_new(made, "peaktag:drift", json_real(peak->drift));
     if (peak->has_time)
         json_object_set_new(made, "peaktag:time_ns", json_integer(peak->time_ns));
     return made;

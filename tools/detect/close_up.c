@@ -73,6 +73,9 @@ static void search_around(const peaktag_event *peak, uint64_t reach, input *from
                fmax(fmin(peak->frequency - LOBES * lobe, edge - lobe), -edge));
     add_number(&settings, "frequency.max",
                fmin(fmax(peak->frequency + LOBES * lobe, lobe - edge), edge));
+    add_override(&settings, "carriers=0");
+    add_number(&settings, "frequency.drift.min", peak->drift);
+    add_number(&settings, "frequency.drift.max", peak->drift);
     add_number(&settings, "frequency.step", lobe / 4);
     add_number(&settings, "history", (double)divide_up(span, info->frame));
     add_override(&settings, "threshold=1"); /* its own peaks are not wanted */
@@ -132,7 +135,7 @@ static void draw_surface(cairo_t *pen, cairo_rectangle_t box, const peaktag_even
                         title.text};
     picture_heat(pen, &area, grid, highest);
     picture_ring(pen, &area, peak->fraction, peak->frequency, RING_RADIUS);
-    picture_finish_heat(pen, &area, highest, false);
+    picture_finish_heat(pen, &area, highest, NULL);
     if (highest > CLEARLY_HIGHER * peak->score)
         picture_write(pen, box.x + box.width, box.y + box.height + 35, 1,
                       "Another signal outscores the ringed peak.");

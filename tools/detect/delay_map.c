@@ -81,7 +81,7 @@ static void draw_map(cairo_t *pen, cairo_rectangle_t box, const peaktag_event *p
     picture_heat(pen, &area, grid, highest);
     for (const peaktag_event *one = self->peaks; one < self->peaks + self->count; one++)
         picture_ring(pen, &area, one->delay, one->frequency, RING_RADIUS);
-    picture_finish_heat(pen, &area, highest, true);
+    picture_finish_heat(pen, &area, highest, "score, dB");
 }
 
 void delay_map_draw(cairo_t *pen, cairo_rectangle_t box, const peaktag_event *peak, input *from,

@@ -68,7 +68,7 @@ static void seek_slice(detect_run *self) {
         exit_usage("--start is past the end of %s, which has %" PRIu64 " samples", from->name,
                    from->info.samples);
     const uint64_t before =
-        self->info.history + self->info.delay + DC_SETTLING * self->info.dc_samples;
+        self->info.settling + self->info.delay + DC_SETTLING * self->info.dc_samples;
     const uint64_t first = (self->start - min_u64(self->start, before)) / ALIGNED * ALIGNED;
     self->progress.total =
         min_u64(from->info.samples, self->start + self->count + self->info.delay + 1) - first;
@@ -132,7 +132,7 @@ static int search(detect_run *self) {
     peaktag_event events[EVENTS_AT_A_TIME];
     peaktag_output out = output_for(events, EVENTS_AT_A_TIME);
     if (self->plot)
-        margins_make_room(&out, self->info.channels);
+        plot_make_room(self->plot, self->instance, &out);
     if (self->bursts)
         burst_file_make_room(self->bursts, &out);
     const uint64_t total = isatty(STDERR_FILENO) ? self->progress.total : 0;
@@ -144,6 +144,7 @@ static int search(detect_run *self) {
                             self->input.feed(&self->input, self->instance, self->chunk));
     while (code == PEAKTAG_OK && write_events(self, &out));
     progress_clear(&self->progress);
+    free(out.samples);
     free(out.margins);
     free(out.bursts);
     return code;
@@ -238,7 +239,7 @@ const command detect_command = {
     "  --start SAMPLE       search a slice of the file, from this sample\n"
     "  --count SAMPLES      and this long\n"
     "  --annotate           add the peaks to the recording's SigMF metadata\n"
-    "  --plot FILE          draw the margins and the strongest peak, as .png or .svg\n"
+    "  --plot FILE          draw the margins, a spectrogram and the strongest peak: .png or .svg\n"
     "  --bursts FILE        write the bursts that `burst` cuts, as one .sigmf-meta recording\n"
     "  --chunk SAMPLES      the most samples in each push\n",
     (const struct option[]){{"print", required_argument, NULL, OPTION_PRINT},

@@ -71,8 +71,16 @@ static const char *text_of(const json_t *annotation, const char *key) {
     return text ? text : "";
 }
 
-/* Whether peaktag wrote it for this reference and channel. The channel is in the comment. */
-static bool could_mark(const json_t *old, const peaktag_event *peak) {
+/* Whether peaktag wrote it for this reference and channel, in a band that meets this one. The
+ * channel is in the comment. */
+static bool could_mark(const json_t *old, const mark *fresh) {
+    const peaktag_event *peak = &fresh->peak;
+    const json_t *lower = json_object_get(old, "core:freq_lower_edge"),
+                 *upper = json_object_get(old, "core:freq_upper_edge");
+    if (json_is_number(lower) && json_is_number(upper) &&
+        (json_number_value(lower) > fresh->upper_edge ||
+         json_number_value(upper) < fresh->lower_edge))
+        return false;
     const char *comment = text_of(old, "core:comment"), *lead = "channel ";
     return strcmp(text_of(old, "core:label"), peak->reference) == 0 &&
            strcmp(text_of(old, "core:generator"), GENERATOR) == 0 &&
@@ -96,7 +104,7 @@ static void replace_nearest(entry *first, const entry *end, entry *added, uint64
     while (each > first && distance(each - 1, added) <= reach)
         each--;
     for (; each < end && distance(each, added) <= reach; each++)
-        if (each->old && !each->matched && could_mark(each->old, &added->fresh.peak) &&
+        if (each->old && !each->matched && could_mark(each->old, &added->fresh) &&
             (!nearest || distance(each, added) < distance(nearest, added)))
             nearest = each;
     if (nearest) {

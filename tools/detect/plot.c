@@ -5,14 +5,22 @@
 #include <math.h>
 #include <string.h>
 
+#include "tools/detect/lengths.h"
 #include "tools/detect/margins.h"
 #include "tools/detect/panels.h"
+#include "tools/detect/spectrogram.h"
 #include "tools/outputs.h"
 #include "tools/picture/margin_trace.h"
 
 /* In points, with the panels' labels. */
-enum { WIDTH = 1000, TRACE_HEIGHT = 330, SURFACE_HEIGHT = 620, BARS_HEIGHT = 280 };
-enum { COLUMNS = 1024, LEAST_FRAMES = 512, MOST_DIVIDED_DWELLS = 32 };
+enum {
+    WIDTH = 1000,
+    TRACE_HEIGHT = 330,
+    SPECTROGRAM_HEIGHT = 400,
+    SURFACE_HEIGHT = 620,
+    BARS_HEIGHT = 280
+};
+enum { COLUMNS = PLOT_COLUMNS, LEAST_FRAMES = 512, MOST_DIVIDED_DWELLS = 32 };
 
 /* Each column keeps the maximum of each layer. The last two layers are 0 or 1. */
 enum { MARGIN, PEAK, GAP, DWELL_START, LAYERS };
@@ -31,6 +39,8 @@ struct plot {
     uint64_t first, end, column_lags; /* in positions */
     uint64_t first_index;
     float layers[LAYERS][COLUMNS];
+    spectrogram *spectrogram;
+    json_t *lengths; /* of the references, by name */
 
     uint64_t peaks, gaps;
     peaktag_event strongest;
@@ -57,6 +67,15 @@ plot *plot_begin(const char *path, input *from, uint64_t start, uint64_t count,
                         index_at(from, start + count - 1) / 2 > index_at(from, start) / 2 + count;
     margins_ask(settings, count / self->dwell.count / LEAST_FRAMES);
     return self;
+}
+
+void plot_make_room(plot *self, peaktag *instance, peaktag_output *out) {
+    const peaktag_info info = info_of(instance);
+    margins_make_room(out, info.channels);
+    out->samples = allocate(out->max_samples, info.sample_bytes);
+    self->spectrogram =
+        spectrogram_create(&info, strcmp(setting_of(self->settings, "swap_iq").text, "true") == 0);
+    self->lengths = reference_lengths(instance);
 }
 
 static uint64_t position_of(const plot *self, uint64_t index) {
@@ -86,6 +105,7 @@ static void cover(plot *self, uint64_t index, uint64_t lags) {
     }
     self->end = max_u64(self->end, position_of(self, index) + lags);
     for (; column_of(self, self->end - 1) >= COLUMNS; self->column_lags *= 2) {
+        spectrogram_join(self->spectrogram);
         for (int layer = 0; layer < LAYERS; layer++) {
             float *kept = self->layers[layer];
             for (size_t i = 0; i < COLUMNS; i++)
@@ -103,8 +123,20 @@ static void keep(plot *self, int layer, uint64_t index, float margin) {
     self->layers[DWELL_START][column_of(self, start)] = self->dwell.period > 0;
 }
 
+/* A dwell's lags are drawn only once it is whole, and its samples as they come. */
+static size_t column_for(void *context, uint64_t index) {
+    plot *self = context;
+    const uint64_t end = self->end;
+    cover(self, index, 1);
+    self->end = max_u64(end, self->first);
+    return column_of(self, position_of(self, index));
+}
+
 static void add_peak(plot *self, const peaktag_event *peak, float margin) {
     keep(self, PEAK, peak->offset, margin);
+    if (!peak->has_delay)
+        spectrogram_add_peak(self->spectrogram, column_for(self, peak->offset), peak,
+                             reference_length(self->lengths, peak->reference));
     if (self->peaks++ == 0 || peak->peak_snr_db > self->strongest.peak_snr_db)
         self->strongest = *peak;
 }
@@ -120,7 +152,8 @@ static void add_gap(plot *self, const peaktag_event *gap) {
     self->gaps++;
 }
 
-static void add_margins(plot *self, uint32_t channels, const peaktag_output *out) {
+static void add_samples(plot *self, const peaktag_info *info, const peaktag_output *out) {
+    const uint32_t channels = info->channels;
     const uint64_t place = self->from->file ? input_position(self->from, out->offset) : 0;
     const uint64_t end = self->start + self->count;
     const size_t from = self->start - min_u64(place, self->start),
@@ -132,6 +165,9 @@ static void add_margins(plot *self, uint32_t channels, const peaktag_output *out
     for (size_t i = margins_next(out->margins, from * channels, to * channels); i < to * channels;
          i = margins_next(out->margins, i + 1, to * channels))
         keep(self, MARGIN, out->offset + i / channels, out->margins[i]);
+    if (self->column_lags > 0)
+        spectrogram_add(self->spectrogram, (const char *)out->samples + from * info->sample_bytes,
+                        out->offset + from, to - from, column_for, self);
 }
 
 void plot_add(plot *self, const peaktag_info *info, const peaktag_output *out) {
@@ -140,7 +176,7 @@ void plot_add(plot *self, const peaktag_info *info, const peaktag_output *out) {
         if (event->kind == PEAKTAG_EVENT_GAP)
             add_gap(self, event);
     if (out->sample_count > 0)
-        add_margins(self, info->channels, out);
+        add_samples(self, info, out);
     for (const peaktag_event *event = out->events; event < end; event++)
         if (event->kind == PEAKTAG_EVENT_PEAK)
             add_peak(self, event, margins_at(out, info->channels, event));
@@ -177,15 +213,22 @@ static void shade(cairo_t *pen, const panel *area, const float *marks, size_t co
     cairo_fill(pen);
 }
 
-static void draw_margins(plot *self, cairo_t *pen, cairo_rectangle_t box,
-                         const peaktag_info *info) {
+/* A panel's box within a strip of the page, inside the labels. */
+static cairo_rectangle_t box_in(double top, double height) {
+    return (cairo_rectangle_t){90, top + 40, WIDTH - 190, height - 95};
+}
+
+/* The margins and, under them on the same axis, the spectrogram. */
+static void draw_along_time(plot *self, cairo_t *pen, const peaktag_info *info) {
     const uint64_t column_lags = max_u64(self->column_lags, 1);
     const size_t used = max_u64(divide_up(self->end - self->first, column_lags), 1);
     float *margins = self->layers[MARGIN];
+    /* The frames of a sub-band may be as long as a sixteenth of the reference. */
+    const uint64_t apart = max_u64(info->frame, self->dwell.period > 0 ? 0 : info->shortest / 15);
     for (size_t from = 0, to; from < used; from = to + 1) {
         for (to = from; to < used && self->layers[GAP][to] == 0;)
             to++;
-        margin_trace_bridge(margins + from, to - from, info->frame / (double)column_lags);
+        margin_trace_bridge(margins + from, to - from, (double)apart / (double)column_lags);
     }
     short_text label;
     const short_text gaps =
@@ -194,7 +237,8 @@ static void draw_margins(plot *self, cairo_t *pen, cairo_rectangle_t box,
         formatted("%.80s: %" PRIu64 " peak%s%s%s", basename(self->from->name), self->peaks,
                   self->peaks == 1 ? "" : "s", self->gaps > 0 ? gaps.text : "",
                   info->samples < info->shortest ? ", as it is too short to search" : "");
-    const panel area = {box, axis_across(self, used * column_lags, info->sample_rate, &label),
+    const panel area = {box_in(0, TRACE_HEIGHT),
+                        axis_across(self, used * column_lags, info->sample_rate, &label),
                         margin_trace_axis(margins, used), title.text};
     if (dwells_in(self) <= MOST_DIVIDED_DWELLS)
         shade(pen, &area, self->layers[DWELL_START], used, 0.9);
@@ -203,23 +247,21 @@ static void draw_margins(plot *self, cairo_t *pen, cairo_rectangle_t box,
     cairo_set_source_rgb(pen, PEAK_COLOUR);
     margin_trace_ring(pen, &area, self->layers[PEAK], used);
     picture_axes(pen, &area);
-}
-
-/* A panel's box within a strip of the page, inside the labels. */
-static cairo_rectangle_t box_in(double top, double height) {
-    return (cairo_rectangle_t){90, top + 40, WIDTH - 190, height - 95};
+    spectrogram_draw(self->spectrogram, pen, box_in(TRACE_HEIGHT, SPECTROGRAM_HEIGHT), area.across,
+                     used, (double)column_lags * self->dwell.count);
 }
 
 bool plot_finish(plot *self, peaktag *instance, const tally *found) {
     const peaktag_info info = info_of(instance);
     const bool svg = has_ending(self->path, ".svg"), surface = self->from->file && self->peaks > 0;
-    const int above_bars = TRACE_HEIGHT + (surface ? SURFACE_HEIGHT : 0);
+    const int above_surface = TRACE_HEIGHT + SPECTROGRAM_HEIGHT,
+              above_bars = above_surface + (surface ? SURFACE_HEIGHT : 0);
     const int height = above_bars + (info.references > 1 ? BARS_HEIGHT : 0);
     cairo_surface_t *page = svg ? cairo_svg_surface_create(self->path, WIDTH, height)
                                 : cairo_image_surface_create(CAIRO_FORMAT_RGB24, WIDTH, height);
     cairo_t *pen = picture_begin(page);
-    draw_margins(self, pen, box_in(0, TRACE_HEIGHT), &info);
-    const cairo_rectangle_t middle = box_in(TRACE_HEIGHT, SURFACE_HEIGHT);
+    draw_along_time(self, pen, &info);
+    const cairo_rectangle_t middle = box_in(above_surface, SURFACE_HEIGHT);
     if (surface && self->strongest.has_delay)
         delay_map_draw(pen, middle, &self->strongest, self->from, self->settings);
     else if (surface)
@@ -234,6 +276,8 @@ bool plot_finish(plot *self, peaktag *instance, const tally *found) {
     if (!written)
         say("%s: cannot write the plot (%m); check the path and the disk", self->path);
     cairo_surface_destroy(page);
+    spectrogram_destroy(self->spectrogram);
+    json_decref(self->lengths);
     free(self);
     return written;
 }

@@ -1,4 +1,5 @@
-/* --plot: the margin over time with its peaks, and the surface around the strongest. */
+/* --plot: the margin over time with its peaks, a spectrogram, and the surface around the strongest.
+ */
 #ifndef TOOLS_DETECT_PLOT_H
 #define TOOLS_DETECT_PLOT_H
 
@@ -12,7 +13,10 @@ typedef struct plot plot;
 plot *plot_begin(const char *path, input *from, uint64_t start, uint64_t count,
                  settings_options *settings);
 
-/* Takes a pull's events, and the margins of those of its samples that are in the slice. */
+/* Gives a pull the buffers for its margins and samples, which go to free(). */
+void plot_make_room(plot *self, peaktag *instance, peaktag_output *out);
+
+/* Takes a pull's events, and those of its samples and margins that are in the slice. */
 void plot_add(plot *self, const peaktag_info *info, const peaktag_output *out);
 
 /* Reads the strongest peak's samples again, if they are in a file. Returns false on failure. */

@@ -38,6 +38,8 @@ static void print_json(const peaktag_event *event) {
         printf(",\"frequency\":%.10g,\"score\":%.6g", event->frequency, event->score);
     if (event->has_delay)
         printf(",\"delay\":%.4f", event->delay);
+    if (event->has_drift)
+        printf(",\"drift\":%.8g", event->drift);
     if (event->burst_length > 0)
         printf(",\"burst_offset\":%" PRIu64 ",\"burst_length\":%u,\"burst_is_short\":%s",
                event->burst_offset, event->burst_length, event->burst_is_short ? "true" : "false");
@@ -86,6 +88,7 @@ static void print_csv(const peaktag_event *event) {
     CELL(event->burst_length > 0, "%u", event->burst_length);
     CELL(event->burst_length > 0, "%u", event->burst_is_short);
     CELL(peak, "%.2f", event->cn0_dbhz);
+    CELL(event->has_drift, "%.8g", event->drift);
     putchar('\n');
 }
 
@@ -128,9 +131,9 @@ void print_begin(printer *self, const peaktag_info *info) {
     self->best = strcmp(info->report, "best") == 0;
     self->has_delays = info->live_references > 0;
     if (self->style == PRINT_CSV)
-        puts(
-            "event,channel,reference,offset,fraction,frequency,score,phase,gain,snr_db,frame,lost,"
-            "time_ns,peak_snr_db,stronger,delay,burst_offset,burst_length,burst_is_short,cn0_dbhz");
+        puts("event,channel,reference,offset,fraction,frequency,score,phase,gain,snr_db,frame,lost,"
+             "time_ns,peak_snr_db,stronger,delay,burst_offset,burst_length,burst_is_short,cn0_dbhz,"
+             "drift");
 }
 
 bool print_events(printer *self, const peaktag_event *events, size_t count) {

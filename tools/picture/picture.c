@@ -140,7 +140,7 @@ void picture_to_decibels(float *scores, size_t count, double highest) {
     }
 }
 
-void picture_finish_heat(cairo_t *pen, const panel *area, double highest, bool in_decibels) {
+void picture_finish_heat(cairo_t *pen, const panel *area, double highest, const char *in_decibels) {
     cairo_save(pen); /* white with a dark edge shows on any colour */
     cairo_set_source_rgba(pen, 0, 0, 0, 0.6);
     cairo_set_line_width(pen, 3);
@@ -161,5 +161,5 @@ void picture_finish_heat(cairo_t *pen, const panel *area, double highest, bool i
     cairo_set_source_rgb(pen, TEXT_COLOUR);
     draw_ticks(pen, in_decibels ? (axis){"", top - HEAT_DECIBELS, top} : (axis){"", 0, highest},
                key.box.x + key.box.width, key.box.y + key.box.height, 0, key.box.height, 4);
-    picture_write(pen, key.box.x, key.box.y - 15, 0, in_decibels ? "score, dB" : "score");
+    picture_write(pen, key.box.x, key.box.y - 15, 0, in_decibels ? in_decibels : "score");
 }

@@ -41,8 +41,9 @@ void picture_ring(cairo_t *pen, const panel *area, double across, double up, dou
 
 void picture_axes(cairo_t *pen, const panel *area);
 void picture_heat(cairo_t *pen, const panel *area, score_grid grid, double highest);
-/* Strokes the rings on a heat map, and draws its axes and, in the 80 points to its right, a key. */
-void picture_finish_heat(cairo_t *pen, const panel *area, double highest, bool in_decibels);
+/* Strokes the rings on a heat map, and draws its axes and, in the 80 points to its right, a key.
+ * One in dB has that title, and one of plain scores has NULL. */
+void picture_finish_heat(cairo_t *pen, const panel *area, double highest, const char *in_decibels);
 
 /* Remaps scores so that their colours are linear in dB, over HEAT_DECIBELS below the highest. */
 enum { HEAT_DECIBELS = 50 };

@@ -151,7 +151,7 @@ cairo_rectangle_t page_draw(cairo_surface_t *page, const page_content *content) 
 
     float peaks[SURFACE_COLUMNS] = {0};
     mark_peaks(pen, content, &heat, peaks);
-    picture_finish_heat(pen, &heat, content->highest, rows->is_live);
+    picture_finish_heat(pen, &heat, content->highest, rows->is_live ? "score, dB" : NULL);
     if (content->readings.trail)
         draw_margins(pen, content, trace);
     else

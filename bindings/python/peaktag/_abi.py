@@ -76,6 +76,8 @@ class Event(Sized):
         ("burst_offset", c_uint64),
         ("burst_length burst_is_short", c_uint32),
         ("cn0_dbhz", c_double),
+        ("has_drift", c_uint32),
+        ("drift band_centre bandwidth", c_double),
     )
 
 
@@ -117,6 +119,7 @@ class Info(Sized):
         ("latency_us worst_latency_us", c_double),
         ("steady_delay", c_uint64),
         ("live_references burst_length", c_uint32),
+        ("settling", c_uint64),
     )
 
 

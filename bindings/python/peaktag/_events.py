@@ -23,7 +23,7 @@ FIELDS: dict[str, Any] = {
     **dict.fromkeys(("fraction", "frequency", "score", "phase", "gain"), np.float64),
     **dict.fromkeys(("snr_db", "peak_snr_db", "cn0_dbhz"), np.float64),
     **dict.fromkeys(("stronger", "frame", "lost", "time_ns"), np.int64),
-    "delay": np.float64,
+    **dict.fromkeys(("delay", "drift", "band_centre", "bandwidth"), np.float64),
 }
 BURST_FIELDS: dict[str, Any] = {
     **dict.fromkeys(("burst_offset", "burst_length"), np.int64),
@@ -59,6 +59,7 @@ def from_structs(raw: Any, bursts: Any) -> Events:
     events["reference"] = np.array([_text(int(each)) for each in addresses], object)[which]
     events["time_ns"][raw["has_time"] == 0] = NO_TIME
     events["delay"][raw["has_delay"] == 0] = np.nan
+    events["drift"][raw["has_drift"] == 0] = np.nan
     for i in range(0 if bursts is None else len(raw)):
         events["burst"][i] = bursts[i, : raw["burst_length"][i]].copy()
     for address in raw["cause"][raw["cause"] != 0]:

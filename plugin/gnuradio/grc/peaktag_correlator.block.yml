@@ -88,14 +88,14 @@ outputs:
 asserts:
 - ${ 1 <= channels <= 64 }
 - ${ threshold is None or pfa is None }
-- ${ frequency is None or len(frequency) in (2, 3) }
+- ${ frequency in (None, 'all') or len(frequency) in (2, 3) }
 
 templates:
     imports: from gnuradio import peaktag
     make: |-
         peaktag.correlator(${conf}, ${reference}, ${mark_delay}, ${settings},
             format='${format}', channels=${channels}, sample_rate=${sample_rate},
-            frequency=dict(zip(('min', 'max', 'step'), ${frequency} or ())),
+            frequency='all' if ${frequency} == 'all' else dict(zip(('min', 'max', 'step'), ${frequency} or ())),
             threshold=${threshold}, pfa=${pfa})
     callbacks:
     - set_threshold(${threshold})

@@ -1,0 +1,181 @@
+#include "plugin/subband/subbands.h"
+
+#include "host_dsp/math/energy.h"
+#include "host_dsp/math/mixer.h"
+#include "host_dsp/math/samples.h"
+#include "plugin/bank/blanking.h"
+#include "plugin/limits.h"
+
+enum { LONGEST_FRAME = 128 }; /* which divides a block */
+_Static_assert(CHANNELISER_HOP % LONGEST_FRAME == 0, "a block ends on a frame");
+
+static settings settings_for(const settings *wanted, const subband_plan *plan) {
+    settings own = *wanted;
+    own.sample_rate = ldexp(wanted->sample_rate, -(int)plan->octaves);
+    own.format = FORMAT_CF32;
+    own.swap_iq = false;
+    own.channels = wanted->channels * plan->count;
+    own.frequency = (frequency_settings){-plan->reach * wanted->sample_rate,
+                                         plan->reach * wanted->sample_rate, wanted->frequency.step};
+    /* Only the margins gain by frames that are shorter. */
+    const uint64_t frame = wanted->margins ? wanted->frame >> plan->octaves : LONGEST_FRAME;
+    own.frame = (uint32_t)min_u64(power_of_two_from(max_u64(frame, MIN_FRAME)), LONGEST_FRAME);
+    own.spacing = wanted->spacing > 0 ? (uint32_t)max_u64(wanted->spacing >> plan->octaves, 1) : 0;
+    own.history = own.fft_size = 0;
+    return own;
+}
+
+/* At the input's own rate, or near it, the search's own blanker sees an impulse as it came. */
+static int plan_blanking(const bank *input, uint32_t octaves, whitening_plan *made) {
+    bank_plan plan = input->plan;
+    plan.whitening = (whitening_plan){
+        (uint32_t)min_u64(bands_bins(plan.length), (uint64_t)CHANNELISER_POINTS << octaves)};
+    if (plan.whitening.bins < bands_bins(0))
+        return PEAKTAG_OK;
+    TRY(blanking_plan(&plan));
+    *made = plan.whitening;
+    return PEAKTAG_OK;
+}
+
+int subbands_make(subbands *self, const settings *wanted, const bank *input,
+                  const backend_host *host) {
+    static const stage_chain none;
+    const subband_plan *plan = &self->plan;
+    self->wanted = settings_for(wanted, plan);
+    self->backends.wanted = &self->wanted;
+    backend_host *own = &self->backends.host;
+    *own = *host;
+    own->sample_stages = own->score_stages = &none;
+    own->device_input = false;
+    channeliser_plan cut = {plan->octaves, plan->count, plan->centres, plan->passband, true};
+    if (!wanted->is_fixed)
+        TRY(plan_blanking(input, plan->octaves, &cut.blanking));
+    return channeliser_create(&self->channeliser, &cut, own, pool_workers(own->pool))
+               ? PEAKTAG_OK
+               : fail_memory("the sub-bands");
+}
+
+void subbands_free(subbands *self) {
+    channeliser_destroy(&self->channeliser);
+    free(self->plan.centres);
+}
+
+/* Each of the references passes through a sub-band about their own centre. */
+static void decimate(const channeliser *cut, const bank *input, uint32_t number, reference *made) {
+    const bank_member *member = &input->members[number];
+    const uint32_t length = input->plan.length;
+    const sample_ring from = {(unsigned char *)bank_waveform(input, number),
+                              power_of_two_from(length), 1};
+    const sample_ring to = {(unsigned char *)made->samples, power_of_two_from(made->length), 1};
+    channeliser_run(cut,
+                    &(channeliser_job){&(ring_pair){from, from}, .readable = {0, length}, &to,
+                                       .made = {0, made->length}},
+                    NULL);
+    const double energy = energy_of(made->samples, made->length);
+    vector_scale(made->samples, made->length, (float)(1 / sqrt(energy)));
+    made->name = (char *)member->name.text;
+    made->energy = energy * member->energy;
+    made->is_variant = member->variants == 0;
+}
+
+int subbands_make_bank(const subbands *self, const bank *input, name_list *names, bank *made) {
+    const subband_plan *plan = &self->plan;
+    const uint32_t count = input->plan.references,
+                   length = (uint32_t)subbands_index(self, input->plan.length);
+    const channeliser_plan one = {plan->octaves, 1, &plan->reference_centre, plan->passband};
+    channeliser cut = {0};
+    const reference_list list = {calloc(count, sizeof *list.items), count};
+    cf32 *samples = malloc((size_t)count * length * sizeof *samples);
+    int code = list.items && samples && channeliser_create(&cut, &one, &self->backends.host, 1)
+                   ? PEAKTAG_OK
+                   : fail_memory("the references");
+    for (uint32_t i = 0; code == PEAKTAG_OK && i < count; i++) {
+        list.items[i] = (reference){.samples = samples + (size_t)i * length, length};
+        decimate(&cut, input, i, &list.items[i]);
+    }
+    if (code == PEAKTAG_OK)
+        code = bank_make(made, &self->wanted, &list, names, &self->backends.host);
+    channeliser_destroy(&cut);
+    free(samples);
+    free(list.items);
+    return code;
+}
+
+int subbands_open_backend(subbands *self, backend *like) {
+    backend_set *all = &self->backends;
+    backend *opened = all->current ? &all->spare : &all->chosen;
+    TRY(backend_open_like(opened, like, &all->host));
+    self->beside = all->current ? self->beside : like;
+    all->current = opened;
+    return PEAKTAG_OK;
+}
+
+int subbands_attach(subbands *self, source_needs needs) {
+    if (self->backends.current == &self->backends.spare)
+        return source_fall_back(&self->source);
+    return source_create(&self->source, &self->backends, needs);
+}
+
+void subbands_share_hang(subbands *self) {
+    if (self->beside && (self->beside->hung || self->backends.chosen.hung))
+        self->beside->hung = self->backends.chosen.hung = true;
+}
+
+void subbands_close(subbands *self) {
+    backend_close(&self->backends.chosen);
+    backend_close(&self->backends.spare);
+    source_destroy(&self->source);
+    self->backends.current = self->beside = NULL;
+}
+
+/* Positions carry on from the last span, as the back end may have kept what it read. */
+void subbands_begin(subbands *self, const span *input, uint64_t from) {
+    timeline *map = &self->source.map;
+    self->begin = max_u64(input->begin, from);
+    const uint64_t first = subbands_index(self, self->begin);
+    self->in = (span){map->written - first, first, first, .stretch = map->written};
+}
+
+static int make_blocks(subbands *self, const span *input, const search_goal *goal, uint64_t end) {
+    source *from = goal->source;
+    const channeliser_job job = {&from->rings,
+                                 input->stretch,
+                                 input->origin,
+                                 {(int64_t)self->begin, (int64_t)input->end},
+                                 &self->source.ring,
+                                 self->in.origin,
+                                 {(int64_t)self->in.end, (int64_t)end}};
+    const number_range read = channeliser_input(&self->channeliser.plan, &job);
+    const uint64_t first = input->origin + (uint64_t)read.first;
+    search_job taken = {.horizon = input->origin + (uint64_t)read.end};
+    taken.end = taken.fresh = taken.horizon;
+    TRY(source_ask_any(from, input->stretch, first, taken.end));
+    TRY(source_await(from));
+    TRY(source_supply(from, &taken, goal->counts));
+    search_result result = {0};
+    if (channeliser_run(&self->channeliser, &job, self->backends.host.pool) || taken.fresh < first)
+        result.non_finite = samples_count_non_finite(&from->rings.searched, taken.fresh, taken.end);
+    if (goal->counts)
+        source_account(from, &taken, &result);
+    self->source.map.written += end - self->in.end;
+    self->in.end = end;
+    return PEAKTAG_OK;
+}
+
+/* A closed span has one more sample, so that the last window of the input has a whole one here. */
+int subbands_advance(subbands *self, const span *input, const search_goal *goal, uint64_t oldest) {
+    const uint64_t reach = (uint64_t)channeliser_reach(&self->channeliser.plan);
+    const uint64_t last =
+        input->end > self->begin ? subbands_index(self, input->end) + 1 : self->in.begin;
+    const uint64_t there = input->closed
+                               ? UINT64_MAX
+                               : (input->end - min_u64(input->end, reach)) >> self->plan.octaves;
+    const uint64_t end = min_u64(min_u64(there, oldest + self->source.ring.capacity) /
+                                     CHANNELISER_HOP * CHANNELISER_HOP,
+                                 last);
+    const bool has_more = end > self->in.end;
+    if (has_more)
+        TRY(make_blocks(self, input, goal, end));
+    self->in.closed = input->closed && self->in.end == last;
+    return has_more ? WORKED : IDLE;
+}
