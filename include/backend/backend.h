@@ -12,7 +12,7 @@
 
 /* Raise this with any change under backend/ or rules/: a library built for another version is
  * refused. */
-#define BACKEND_VERSION 10
+#define BACKEND_VERSION 11
 #define BACKEND_SYMBOL "peaktag_cuda_backend"
 #define BACKEND_MAX_SLOTS 4
 #define BACKEND_BUSY 1

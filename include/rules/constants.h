@@ -34,6 +34,11 @@
  * Test: air/a_word_is_found_in_its_own_strong_stream_on_a_wide_grid. */
 #define COPY_SCORE 0.6F
 
+/* So is one of the samples as they came, once it has this many times the test statistic: 18 dB
+ * after correlation by default. From there, a word of 32 symbols passes against its own residual.
+ * Test: clear/weak_words_are_found_among_strong_ones_on_a_busy_channel. */
+#define COPY_MARGIN 3.0F
+
 /* A peak's main cause has at least this share of its power. Four equal paths of one burst give
  * that, and a fading channel that is as long as CHANNEL_SPAN rarely gives less.
  * Test: ghosts/a_strong_code_shows_no_others_and_hides_no_weak_one. */

@@ -59,6 +59,9 @@ static int plan_bank(bank *self, const settings *wanted, uint32_t length) {
     self->spacing = wanted->spacing ? wanted->spacing : length;
     self->overlap = self->plan.best ? 1 : wanted->overlap;
     plan_reach(self);
+    /* Bursts that touch are L apart only to within their peaks' errors. */
+    if (wanted->spacing == 0 && self->overlap == 1 && dwell.period_samples == 0)
+        self->cfar_leeway = (uint32_t)bank_fit_range(self);
     self->history = wanted->history;
     if (self->plan.best && (wanted->history + 1ULL) * wanted->frame < length)
         return settings_fail(wanted, "history",

@@ -52,6 +52,7 @@ typedef struct {
 
     uint32_t spacing, overlap;
     uint32_t pick_spacing;     /* a peak is the highest candidate within this many lags */
+    uint32_t cfar_leeway;      /* and with CFAR, within so many fewer */
     uint32_t reach;            /* a peak's signals may lie this many lags from it */
     uint32_t interferer_reach; /* interferers begin up to this many lags after a signal */
     uint32_t history;          /* in frames, for `best` */

@@ -34,9 +34,12 @@ reference_bands spectrum_bands(const cf32 *waveform, uint32_t length, const tran
                                cf32 *scratch) {
     cf32 *spectrum = scratch + fft->size;
     transform_run(fft, memcpy(scratch, waveform, length * sizeof(cf32)), length, spectrum);
+    double squares = 0;
+    for (size_t k = 0; k < fft->size; k++)
+        squares += pow(power_of(spectrum[k]), 2) / fft->size;
     const double mean = carg(fraction_carrier_of(waveform, length)) / (2 * M_PI);
     return (reference_bands){band_holding(spectrum, fft->size, mean, 0.9),
-                             band_holding(spectrum, fft->size, mean, 0.98)};
+                             band_holding(spectrum, fft->size, mean, 0.98), length / squares};
 }
 
 /* Weights w on noise's spectrum leave L (mean of w)^2 / (mean of w^2) degrees of freedom. */
@@ -47,10 +50,11 @@ int spectrum_make(reference_spectrum *self, const cf32 *waveform, uint32_t lengt
     if (!self->smooth)
         return fail_memory("the references");
     find_edges(self, waveform, length);
-    self->occupied = spectrum_bands(waveform, length, fft, scratch).occupied;
+    const reference_bands bands = spectrum_bands(waveform, length, fft, scratch);
+    self->occupied = bands.occupied;
     const cf32 *spectrum = scratch + size;
 
-    double sum = 0, exact = 0, smooth = 0, usual = 0;
+    double sum = 0, smooth = 0, usual = 0;
     for (size_t k = 0; k < 2 * reach; k++)
         sum += power_of(spectrum[(k - reach) & (size - 1)]);
     for (size_t k = 0; k < size; k++) {
@@ -58,7 +62,6 @@ int spectrum_make(reference_spectrum *self, const cf32 *waveform, uint32_t lengt
         sum += power_of(spectrum[(k + reach) & (size - 1)]);
         self->smooth[k] = (float)fmax(sum / (double)(2 * reach + 1), 0);
         sum -= power_of(spectrum[(k - reach) & (size - 1)]);
-        exact += power * power / (double)size;
         smooth += power * self->smooth[k] / (double)size;
         usual += pow(self->smooth[k], 2) / (double)size;
     }
@@ -70,7 +73,7 @@ int spectrum_make(reference_spectrum *self, const cf32 *waveform, uint32_t lengt
     }
     self->skirts = skirts_of(waveform, length, self->occupied.centre,
                              band_least_apart(self->occupied, length), fft, scratch);
-    self->exact_freedom = length / exact;
+    self->exact_freedom = bands.freedom;
     self->smooth_freedom = length / smooth;
     self->mask_freedom = self->mask_samples * self->mask_samples / squares;
     return PEAKTAG_OK;

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     frequency_band occupied; /* 90% of the energy, which is about the main lobe of a square pulse */
     frequency_band needed;   /* 98%: a filter that passes only this loses 0.09 dB */
+    double freedom;          /* of noise that has its spectrum, in one window */
 } reference_bands;
 
 typedef struct {

@@ -212,7 +212,8 @@ bool confirm_candidate(const confirm_context *from, const candidate_peak *found,
         each->interferers_end = interferers_end_of(of, each->index);
         const bool is_picked =
             of->overlap == 1 && of->subbands == 1 && !keeps_secondaries(from->now, found);
-        each->spacing = is_picked || !each->model ? 0 : of->spacing;
+        each->spacing =
+            is_picked || !each->model ? 0 : of->spacing - (found->is_cfar ? of->cfar_leeway : 0);
     }
     return true;
 }

@@ -39,13 +39,14 @@ static int in_order(const void *a, const void *b) {
 int copies_take(copy_list *self, const bank *of, const search_job *job,
                 const search_result *result) {
     const bank_plan *plan = &of->plan;
+    const float least = copies_least_score(plan, job);
     self->count = 0;
     for (uint32_t number = 0; can_have_copies(plan) && number < job_lag_frames(plan, job);
          number++) {
         const lag_frame_summary summary = result->lag_frames[number];
         const candidate_cell *cells = result->candidates + lag_frame_first_candidate(plan, summary);
         for (uint32_t i = 0; i < summary.candidates; i++) {
-            if (cells[i].score < COPY_SCORE)
+            if (cells[i].score < least)
                 continue;
             const job_lag_frame frame = job_lag_frame_of(plan, job, number);
             const uint64_t lag = job->first + (uint64_t)(frame.start + cells[i].lag);

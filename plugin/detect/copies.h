@@ -18,6 +18,13 @@ typedef struct {
     size_t count, capacity;
 } copy_list;
 
+/* The score from which a lag of the samples as they came may be a copy. A long reference's copy is
+ * clear long before it has most of its window's energy. */
+static inline float copies_least_score(const bank_plan *plan, const search_job *job) {
+    const float odds = COPY_MARGIN * job->statistic / (float)plan->length;
+    return fminf(odds / (1 + odds), COPY_SCORE);
+}
+
 /* Whether a CFAR job needs that second search. */
 bool copies_may_be_hidden(const bank_plan *plan, const search_job *job,
                           const search_result *result);

@@ -222,7 +222,8 @@ static int enter_candidates(row_run *run, int64_t shift, int64_t spacing) {
 }
 
 static int pick_peaks(row_run *run) {
-    const int64_t spacing = run->bank->pick_spacing;
+    const int64_t spacing =
+        run->bank->pick_spacing - (run->thresholds ? run->bank->cfar_leeway : 0);
     TRY(enter_candidates(run, 0, spacing));
     return settle_before(run, (int64_t)run->end - spacing + 1);
 }

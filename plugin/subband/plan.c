@@ -15,6 +15,7 @@ enum {
 typedef struct {
     double low, high;   /* of what any of them needs */
     double least_apart; /* of the narrowest */
+    double freedom;
 } joint_band;
 
 static int measure(const reference_list *list, const backend_host *host, joint_band *all) {
@@ -23,11 +24,12 @@ static int measure(const reference_list *list, const backend_host *host, joint_b
     transform fft = {0};
     cf32 *scratch = vector_allocate(SPECTRUM_TRANSFORMS * size, sizeof(cf32));
     const bool is_ready = scratch && transform_create(&fft, host, (uint32_t)size);
-    *all = (joint_band){INFINITY, -INFINITY, INFINITY};
+    *all = (joint_band){INFINITY, -INFINITY, INFINITY, INFINITY};
     for (uint32_t i = 0; is_ready && i < list->count; i++) {
         const reference_bands own = spectrum_bands(list->items[i].samples, length, &fft, scratch);
         all->low = fmin(all->low, own.needed.centre - own.needed.width / 2);
         all->high = fmax(all->high, own.needed.centre + own.needed.width / 2);
+        all->freedom = fmin(all->freedom, own.freedom);
         all->least_apart = fmin(all->least_apart, band_least_apart(own.occupied, length));
     }
     transform_destroy(&fft);
@@ -65,6 +67,7 @@ int subband_plan_make(subband_plan *self, const settings *wanted, const referenc
     *self = (subband_plan){0};
     TRY(measure(list, host, &all));
     self->reference_centre = (all.low + all.high) / 2;
+    self->freedom = all.freedom;
     TRY(place_subbands(self, wanted, all.least_apart));
 
     /* A fit may move a peak by 1 / L beyond its grid. */

@@ -20,15 +20,18 @@ typedef struct {
     double *centres;         /* [count]: that, plus each sub-band's middle offset */
     double reach;            /* of the offsets, to each side of the middle */
     double passband;
+    double freedom; /* the least of any reference's spectrum */
 } subband_plan;
 
 /* For references of one length. `centres` goes to free() whether or not this succeeds. */
 int subband_plan_make(subband_plan *self, const settings *wanted, const reference_list *list,
                       const backend_host *host);
 
-/* Whether one sub-band alone saves more than it costs to cut out. */
+/* Whether one sub-band alone saves more than it costs to cut out. A beep or a plain pulse is a
+ * spectral line, or two if it is real, each with 1.5 degrees of freedom. A sub-band's periodograms
+ * are long enough to hold one each, and whitening would take them for a carrier. */
 static inline bool subband_plan_is_narrow(const subband_plan *self) {
-    return self->octaves >= 3;
+    return self->octaves >= 3 && self->freedom > 3.1;
 }
 
 #endif

@@ -93,7 +93,8 @@ bool restate_detection(const restatement *self, const detection *found, cf32 *sc
     made->model = model_allocate(input);
     if (!made->model)
         return false;
-    made->spacing = input->overlap > 1 || input->subbands > 1 ? input->spacing : 0;
+    if (input->overlap > 1 || input->subbands > 1)
+        made->spacing = input->spacing - (threshold->is_cfar ? input->cfar_leeway : 0);
     model_fill_at(
         made->model, &window, (fit_point){peak.fraction, peak.frequency},
         (cf32)(sqrt(peak.power) * cexp(I * (peak.phase + made->terms.phase_step * peak.fraction))));

@@ -378,3 +378,38 @@ ON_FAST_BACKENDS(clear, a_preamble_with_an_echo_is_found_without_its_first_quart
         }
     expect_words((trial){backend}, &signal);
 }
+
+/* The on-off words fill half of the time, so their band is whitened. Every other one is at 22 dB
+ * after correlation, and the rest are at 40 dB. */
+ON_FAST_BACKENDS(clear, weak_words_are_found_among_strong_ones_on_a_busy_channel) {
+    enum { EACH = 20, LENGTH = 32 * EACH, COUNT = 60, APART = 2 * LENGTH + 7 };
+    scene signal = scene_create(17, (COUNT + 1ULL) * APART, 1, 1);
+    const scene_reference *word = scene_add_reference(&signal, LENGTH);
+    for (size_t k = 0; k < LENGTH; k++)
+        word->samples[k] = 0x1ACFFC1DU >> (k / EACH) & 1 ? 1.3F : 0;
+    for (size_t i = 0; i < COUNT; i++)
+        scene_plant(&signal, 0, word, 100 + i * APART, pow(10, i % 2 ? 1.1 : 2) / sqrt(LENGTH), 0);
+    outcome found = trial_run(&(trial){backend}, &signal);
+    cr_assert_eq(found.count, COUNT, "%zu events", found.count);
+    for (size_t i = 0; i < COUNT; i++)
+        cr_expect_leq(llabs((int64_t)(found.events[i].offset - 100 - i * APART)), EACH / 4);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
+/* A sounder's clock is fast, so each period of its code is a little shorter than the reference. */
+ON_FAST_BACKENDS(clear, a_code_that_is_sent_without_gaps_is_found_in_each_period) {
+    enum { SYMBOLS = 100, EACH = 4, PERIODS = 100 };
+    const double period = SYMBOLS * EACH - 0.3;
+    scene signal = scene_create(18, (size_t)(PERIODS + 1) * SYMBOLS * EACH, 1, 1);
+    scene_add_shaped(&signal, SYMBOLS, EACH);
+    for (size_t i = 0; i < PERIODS; i++)
+        scene_send(&signal, 0, SYMBOLS, EACH, 50 + period * (double)i, 1, 0);
+    const trial ways[] = {{backend}, {backend, .more = "carriers=0,4e5"}};
+    for (size_t i = 0; i < 2; i++) {
+        outcome found = trial_run(&ways[i], &signal);
+        cr_expect_eq(found.count, PERIODS, "%zu events", found.count);
+        outcome_free(&found);
+    }
+    scene_free(&signal);
+}

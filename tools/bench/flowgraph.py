@@ -126,19 +126,22 @@ def compare_on_a_narrow_word(loops: int) -> None:
             blocks.vector_source_c(signal, True),
             blocks.head(gr.sizeof_gr_complex, loops * loop),
             *chain,
+            blocks.null_sink(gr.sizeof_gr_complex),
         )
         before = cpu_seconds(resource.RUSAGE_SELF)
         graph.run()
         return loops * loop / (cpu_seconds(resource.RUSAGE_SELF) - before) / 1e6
 
     searched = {"min": -5e3, "max": 5e3}
-    sink = peaktag.sink("", word, sample_rate=rate, frequency=searched, backend="cpu", threads=1)
-    own = cpu_rate(sink)
-    require(sink.info()["peaks"], loops)
+    block = peaktag.correlator(
+        "", word, sample_rate=rate, frequency=searched, backend="cpu", threads=1
+    )
+    own = cpu_rate(block)
+    require(block.info()["peaks"], loops)
     taps = filters.firdes.low_pass(1, rate, 25e3, 30e3)
     translating = filters.freq_xlating_fir_filter_ccf(decimation, taps, 0, rate)
     correlator = corr_est(word[::decimation], each // decimation)
-    baseline = cpu_rate(translating, correlator, blocks.null_sink(gr.sizeof_gr_complex))
+    baseline = cpu_rate(translating, correlator)
     report(
         "9600 Bd in 20 MS/s, flowgraph",
         own,
