@@ -1,6 +1,8 @@
-/* Every constant that decides whether there is an event. Each names a test that fails
- * without it. Thresholds against noise are not here, as they
- * follow from `pfa`. */
+/* Every constant that decides whether there is an event. Each names a test that fails without it.
+ * Thresholds against noise are not here, as they follow from `pfa`.
+ *
+ * MISFIT, CHANNEL_SPAN, BAND_EDGE, COPY_SCORE, COPY_MARGIN, MAIN_SHARE, LEAST_MATCH, BLANKER_SPAN
+ * and BACKGROUND_RANK were chosen on test signals. Their comments say what the value means. */
 #ifndef RULES_CONSTANTS_H
 #define RULES_CONSTANTS_H
 
@@ -29,8 +31,8 @@
  * Test: air/each_part_of_a_wide_grid_has_its_own_noise. */
 #define QUIET_SHARE 0.25F
 
-/* A lag that scores this much is always a candidate. A clean copy scores 1, and keeps 0.64 half a
- * sample late at one sample a symbol, if its pulses are band-limited by a raised cosine.
+/* A lag that scores this much is always a candidate. It is chosen to lie under what a clean copy
+ * keeps between the grid's cells, and over what most payloads reach.
  * Test: air/a_word_is_found_in_its_own_strong_stream_on_a_wide_grid. */
 #define COPY_SCORE 0.6F
 

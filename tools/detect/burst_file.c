@@ -11,7 +11,7 @@
 #include "tools/detect/growing_metadata.h"
 #include "tools/outputs.h"
 
-#define EXTENSION_VERSION "0.2.0" /* of docs/peaktag.sigmf-ext.md */
+#define EXTENSION_VERSION "0.3.0" /* of docs/peaktag.sigmf-ext.md */
 enum { SAMPLES_AT_A_TIME = 1 << 20, SAMPLE_BYTES = 2 * sizeof(float) };
 
 struct burst_file {
