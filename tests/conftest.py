@@ -87,3 +87,10 @@ class Bench:
 @pytest.fixture
 def bench(tmp_path):
     return Bench(tmp_path)
+
+
+@pytest.fixture
+def unsaid(bench):
+    """The settings say neither the format nor the rate."""
+    bench.configure(rate="")
+    return bench

@@ -10,9 +10,9 @@ import warnings
 import numpy as np
 import pytest
 from conftest import BUILD, BURSTS, ROOT
+from recordings import sigmf as write_sigmf
 from test_annotate import with_room
 from test_endings import start
-from test_formats import sigmf as write_sigmf
 
 sys.path.append(str(ROOT / "build/sigmf"))
 

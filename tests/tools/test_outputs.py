@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 from conftest import BURSTS, peaktag
-from test_formats import sigmf
+from recordings import sigmf
 
 CUT = ["-s", "burst.length=200"]
 BARKER = ["waveform", "-s", "sample_rate=1e6", "barker"]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from pictures import Trace, make_air, read_png
-from test_formats import sigmf
+from recordings import sigmf
 
 TRACE, SURFACE = np.s_[40:275, 90:900], np.s_[770:1295, 90:900]  # inside their axes
 SPECTROGRAM = np.s_[370:675, 90:900]

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 from conftest import BUILD, BURSTS, ROOT
-from test_formats import encode, sigmf
+from recordings import encode, sigmf
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="no compiler")
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from conftest import BURSTS
-from test_formats import chunk, encode, sigmf, wav
+from recordings import chunk, encode, sigmf, wav
 
 LARGE = [2**53 - 3000, 2**53 + 1, 34 * 10**15 + 7, 2**63 - 1]
 
