@@ -36,12 +36,19 @@ def test_the_peaks_are_where_it_marked_them(metadata, offsets):
 
 
 def test_annotating_again_adds_and_loses_nothing(metadata, offsets):
-    """Each mark gets this build's estimate of its carrier, whose deviation here is 170 Hz."""
+    """Each mark gets this build's estimate of its carrier, whose deviation here is 170 Hz, and the
+    reference's own band about it."""
     carrier = re.compile(r"carrier ([-+]\d+) Hz")
     released = metadata.read_text()
     assert detect(metadata, "--annotate").offsets == offsets
     again = metadata.read_text()
-    assert json.loads(carrier.sub("", again)) == json.loads(carrier.sub("", released))
+    before, after = (json.loads(carrier.sub("", text)) for text in (released, again))
+    edges = "core:freq_lower_edge", "core:freq_upper_edge"
+    for was, mark in zip(before["annotations"], after["annotations"], strict=True):
+        if mark["core:label"] == "sync":
+            (first, last), (lower, upper) = (map(each.pop, edges) for each in (was, mark))
+            assert first < lower < (first + last) / 2 < upper < last
+    assert after == before
     old, new = ([int(hertz) for hertz in carrier.findall(text)] for text in (released, again))
     assert new == pytest.approx(old, abs=10)
 

@@ -34,6 +34,8 @@ def test_the_same_command_replaces_them(release, name, tmp_path):
     cut = ["-s", "burst.before=8", "-s", "burst.length=600", "--bursts", path]
     assert detect(release, *cut, release.parent / "annotations/air.ci8").offsets == [100, 600]
     new, old = (json.loads(each.read_text()) for each in [path, release / "cut.sigmf-meta"])
+    assert new["global"]["core:extensions"][0].pop("version") == "0.3.0"
+    del old["global"]["core:extensions"][0]["version"]
     assert (new["global"], new["captures"]) == (old["global"], old["captures"])
     assert [list(each) for each in new["annotations"]] == [
         list(each) for each in old["annotations"]

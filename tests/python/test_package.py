@@ -203,6 +203,7 @@ def test_calls_that_are_alike_share_an_instance(bench, monkeypatch):
 
 def test_a_long_call_lets_other_threads_run_and_ctrl_c_stops_it(bench):
     endless = np.broadcast_to(np.complex64(1), 1 << 40)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         package.detect(endless, bench.sync)
