@@ -1,7 +1,6 @@
 #include "host_dsp/common/channeliser.h"
 
 #include <liquid/liquid.h>
-#include <stdatomic.h>
 
 #include "host_dsp/math/blanker.h"
 #include "host_dsp/math/dc.h"
@@ -135,11 +134,10 @@ static void write_subbands(const channeliser *self, const channeliser_job *job, 
 typedef struct {
     const channeliser *self;
     const channeliser_job *job;
-    atomic_bool met_non_finite;
 } shared_job;
 
 static void run_block(void *context, size_t task, uint32_t worker) {
-    shared_job *shared = context;
+    const shared_job *shared = context;
     const channeliser *self = shared->self;
     const channeliser_job *job = shared->job;
     const uint32_t channels = job->from->searched.channels, channel = task % channels;
@@ -150,17 +148,16 @@ static void run_block(void *context, size_t task, uint32_t worker) {
          *spare = samples + range_count(all);
     if (range_count(there) < range_count(all))
         memset(samples, 0, range_count(all) * sizeof *samples);
-    if (range_count(there) > 0 &&
-        searched_read(job->from, job->stretch, channel, job->origin + (uint64_t)there.first,
-                      range_count(there), samples + (there.first - all.first)) > 0)
-        shared->met_non_finite = true;
+    if (range_count(there) > 0)
+        (void)searched_read(job->from, job->stretch, channel, job->origin + (uint64_t)there.first,
+                            range_count(there), samples + (there.first - all.first));
     blank(&self->plan.blanking, all, samples);
     cf32 *spectrum = samples + self->plan.blanking.bins / 4;
     transform_between(&self->forward, spectrum, spare, spectrum);
     write_subbands(self, job, block, channel, spectrum, spare);
 }
 
-bool channeliser_run(const channeliser *self, const channeliser_job *job, thread_pool *pool) {
+void channeliser_run(const channeliser *self, const channeliser_job *job, thread_pool *pool) {
     shared_job shared = {self, job};
     const size_t tasks = range_count(blocks_of(job)) * job->from->searched.channels;
     if (pool)
@@ -168,5 +165,4 @@ bool channeliser_run(const channeliser *self, const channeliser_job *job, thread
                  tasks * (self->forward.size + (uint64_t)POINTS * self->plan.count));
     for (size_t task = 0; !pool && task < tasks; task++)
         run_block(&shared, task, 0);
-    return shared.met_non_finite;
 }

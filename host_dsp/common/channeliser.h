@@ -62,9 +62,8 @@ static inline int64_t channeliser_reach(const channeliser_plan *plan) {
 /* The input that a job reads. */
 number_range channeliser_input(const channeliser_plan *plan, const channeliser_job *job);
 
-/* With no pool, it runs on the caller's thread. Returns whether it met a sample that is not finite.
- */
-bool channeliser_run(const channeliser *self, const channeliser_job *job, struct thread_pool *pool);
+/* With no pool, it runs on the caller's thread. */
+void channeliser_run(const channeliser *self, const channeliser_job *job, struct thread_pool *pool);
 
 /* frequency * index, modulo 1, exactly at any index. */
 static inline double turns_at(double frequency, int64_t index) {

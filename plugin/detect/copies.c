@@ -71,9 +71,9 @@ int copies_take(copy_list *self, const bank *of, const search_job *job,
 
 void copies_keep_hidden(copy_list *self, const bank_plan *plan, const search_job *job,
                         const search_result *result) {
+    const job_extent extent = job_extent_of(plan, job);
     size_t kept = 0;
     for (size_t i = 0; i < self->count; i++) {
-        const job_extent extent = job_extent_of(plan, job);
         const size_t block = step_block(plan, &extent, (int64_t)self->items[i].found.lag);
         if (result->hides_copies[block * plan->channels + self->items[i].row / plan->references])
             self->items[kept++] = self->items[i];

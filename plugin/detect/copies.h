@@ -1,6 +1,6 @@
 /* Copies of a reference in the samples as they came. Whitening attenuates whatever is steady, and
  * on a busy channel that is the wanted traffic. So the lags in such blocks are searched a second
- * time, unwhitened and against COPY_SCORE, and the two jobs' candidates are picked together. */
+ * time, unwhitened and against a fixed score, and the two jobs' candidates are picked together. */
 #ifndef PLUGIN_DETECT_COPIES_H
 #define PLUGIN_DETECT_COPIES_H
 

@@ -3,7 +3,7 @@
  * have a kind of search each. The stream, a look-back and a view all drive them through these
  * calls.
  *
- * A search has no thread and no lock, and never waits:
+ * A search has no thread and no lock, and never waits for a job:
  *
  *     search_begin(one, &in);
  *     while (!search_is_done(one) && search_step(one, &in, &goal) >= 0)

@@ -153,14 +153,28 @@ static int add_references(settings *self, const list_entry *entry) {
                    entry->waveform);
 }
 
+/* References share a search if they point to the same frequencies. */
+static const frequency_settings *first_equal(const settings *self, const frequency_settings *own,
+                                             uint32_t before) {
+    if (frequencies_are_equal(own, &self->frequency))
+        return NULL;
+    for (const reference *each = self->references.items; each < self->references.items + before;
+         each++)
+        if (each->frequency && frequencies_are_equal(own, each->frequency))
+            return each->frequency;
+    return own;
+}
+
 int entry_add(settings *self, list_entry *entry) {
     const uint32_t first = self->references.count;
     TRY(add_references(self, entry));
     if (!entry_has_frequencies(entry))
         return PEAKTAG_OK;
+    TRY(entry_settle_frequencies(self, entry));
+    const frequency_settings *shared = first_equal(self, &entry->frequency, first);
     for (uint32_t i = first; i < self->references.count; i++)
-        self->references.items[i].frequency = &entry->frequency;
-    return entry_settle_frequencies(self, entry);
+        self->references.items[i].frequency = shared;
+    return PEAKTAG_OK;
 }
 
 void entry_describe_waveforms(FILE *out) {

@@ -34,4 +34,15 @@ static inline bool frequency_drifts(const frequency_settings *self) {
     return self->drift_min != 0 || self->drift_max != 0;
 }
 
+/* Of two that are settled. */
+static inline bool frequencies_are_equal(const frequency_settings *a, const frequency_settings *b) {
+    bool equal = a->min == b->min && a->max == b->max && a->step == b->step &&
+                 a->drift_min == b->drift_min && a->drift_max == b->drift_max &&
+                 a->is_whole_band == b->is_whole_band &&
+                 frequency_carriers(a) == frequency_carriers(b);
+    for (uint32_t i = 0; equal && i < frequency_carriers(a); i++)
+        equal = frequency_carrier(a, i) == frequency_carrier(b, i);
+    return equal;
+}
+
 #endif

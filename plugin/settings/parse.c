@@ -154,14 +154,15 @@ static int require_row(const char *key, const char *where, const setting **row) 
 /* Notes where a key's value came from. An override replaces the keys that it is an alternative to.
  */
 static int note_given(settings *self, const setting *row, const char *where, bool is_override) {
-    const char *key = row->key, *replaced = NULL;
+    const char *key = row->key;
     if (strcmp(key, "threshold") == 0 || strcmp(key, "pfa") == 0)
         self->is_fixed = strcmp(key, "threshold") == 0;
     if (strcmp(key, "integrate.time") == 0)
         self->periods = 0;
     if (strcmp(key, "integrate.count") == 0)
         self->dwell_seconds = 0;
-    for (size_t i = 0; is_override && (replaced = frequencies_replaced_by(key, i)); i++) {
+    for (size_t i = 0; is_override && frequencies_replaced_by(key, i); i++) {
+        const char *replaced = frequencies_replaced_by(key, i);
         char **origin = &self->origins[table_find(instance_table, replaced) - instance_table];
         free(*origin);
         *origin = NULL;

@@ -2,7 +2,6 @@
 
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
-#include "host_dsp/math/samples.h"
 #include "plugin/bank/blanking.h"
 #include "plugin/limits.h"
 
@@ -45,6 +44,7 @@ int subbands_make(subbands *self, const settings *wanted, const bank *input,
     self->backends.wanted = &self->wanted;
     backend_host *own = &self->backends.host;
     *own = *host;
+    self->lender = host;
     own->sample_stages = own->score_stages = &none;
     own->device_input = false;
     channeliser_plan cut = {plan->octaves, plan->count, plan->centres, plan->passband, true};
@@ -104,6 +104,7 @@ int subbands_make_bank(const subbands *self, const bank *input, name_list *names
 int subbands_open_backend(subbands *self, backend *like) {
     backend_set *all = &self->backends;
     backend *opened = all->current ? &all->spare : &all->chosen;
+    all->host.banks = self->lender->banks;
     TRY(backend_open_like(opened, like, &all->host));
     self->beside = all->current ? self->beside : like;
     all->current = opened;
@@ -136,6 +137,7 @@ void subbands_begin(subbands *self, const span *input, uint64_t from) {
     self->in = (span){map->written - first, first, first, .stretch = map->written};
 }
 
+/* It leaves the samples fresh, as a GPU takes any others to be in its own copy of the ring. */
 static int make_blocks(subbands *self, const span *input, const search_goal *goal, uint64_t end) {
     source *from = goal->source;
     const channeliser_job job = {&from->rings,
@@ -146,17 +148,12 @@ static int make_blocks(subbands *self, const span *input, const search_goal *goa
                                  self->in.origin,
                                  {(int64_t)self->in.end, (int64_t)end}};
     const number_range read = channeliser_input(&self->channeliser.plan, &job);
-    const uint64_t first = input->origin + (uint64_t)read.first;
-    search_job taken = {.horizon = input->origin + (uint64_t)read.end};
-    taken.end = taken.fresh = taken.horizon;
-    TRY(source_ask_any(from, input->stretch, first, taken.end));
+    const search_job taken = {.end = input->origin + (uint64_t)read.end};
+    TRY(source_ask_any(from, input->stretch, input->origin + (uint64_t)read.first, taken.end));
     TRY(source_await(from));
-    TRY(source_supply(from, &taken, goal->counts));
-    search_result result = {0};
-    if (channeliser_run(&self->channeliser, &job, self->backends.host.pool) || taken.fresh < first)
-        result.non_finite = samples_count_non_finite(&from->rings.searched, taken.fresh, taken.end);
+    channeliser_run(&self->channeliser, &job, self->backends.host.pool);
     if (goal->counts)
-        source_account(from, &taken, &result);
+        source_account(from, &taken, &(search_result){0});
     self->source.map.written += end - self->in.end;
     self->in.end = end;
     return PEAKTAG_OK;

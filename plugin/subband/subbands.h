@@ -11,7 +11,8 @@ typedef struct {
     subband_plan plan;
     settings wanted; /* the instance's, at the sub-bands' rate; it owns nothing */
     backend_set backends;
-    backend *beside; /* the instance's back end, of the kind of `backends.chosen` */
+    backend *beside;            /* the instance's back end, of the kind of `backends.chosen` */
+    const backend_host *lender; /* the instance's, of which `backends` has a copy */
     channeliser channeliser;
     source source;
     span in;        /* what has been made */
@@ -39,7 +40,8 @@ void subbands_close(subbands *self);
 void subbands_begin(subbands *self, const span *input, uint64_t from);
 
 /* Makes what the input allows, as far as the ring has room while it keeps the samples from index
- * `oldest` on. Returns IDLE, WORKED or an error. */
+ * `oldest` on. It waits if a GPU has yet to give it those samples. Returns IDLE, WORKED or an
+ * error. */
 int subbands_advance(subbands *self, const span *input, const search_goal *goal, uint64_t oldest);
 
 /* The first of their indices that is not before one of the input's. */

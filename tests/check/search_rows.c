@@ -41,6 +41,7 @@ static const search_row ROWS[] = {
     {"code-dopplers", EVERY, NULL, 53, .jobs = 2, .references = 2, .channels = 2, .bins = 7,
      .periods = 4, .period_samples = 333.4, .code_dopplers = {3, -4e-3, 5e-3}},
     {"one-period", EVERY, NULL, 99, .jobs = 2, .period_samples = 1500.5, .format = FORMAT_RI16},
+    {"many-channels", EVERY, NULL, 77, 203, .jobs = 2, .channels = 300},
     {"in-place", CUDA | CUFFT, NULL, 77, 1203, .jobs = 2, .channels = 3, .staging = STAGING_NONE},
     {"chunks", CUFFT, "cuFFT 16384", 5003, 13001, .bins = 3, .fft_size = 16384},
 

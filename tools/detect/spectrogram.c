@@ -65,8 +65,8 @@ static float value_at(sample_type type, const void *raw, size_t i) {
 static float complex sample_at(const spectrogram *self, const void *raw, size_t i) {
     if (!self->type.is_complex)
         return value_at(self->type, raw, i);
-    return CMPLXF(value_at(self->type, raw, 2 * i + self->swaps_iq),
-                  value_at(self->type, raw, 2 * i + !self->swaps_iq));
+    return value_at(self->type, raw, 2 * i + self->swaps_iq) +
+           I * value_at(self->type, raw, 2 * i + !self->swaps_iq);
 }
 
 static void add_frame(spectrogram *self, size_t column) {
