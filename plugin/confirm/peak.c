@@ -2,19 +2,27 @@
 
 #include "plugin/fit/drift_fit.h"
 
+enum { DRIFT_PASSES = 2 };
+
 static void fit_alone(candidate_fit *self, fit_point from) {
     self->wanted = residual_prepare(&self->window);
     self->fit = fit_signal(&self->window, &self->wanted, from,
                            self->model ? self->model->correlations : NULL);
 }
 
+/* A drift that is wrong biases the delay, so the two are fitted in turn. */
 void peak_fit_from(candidate_fit *self, fit_point from) {
     fit_alone(self, from);
+    for (int pass = 0; self->window.bank->drift_step > 0 && pass < DRIFT_PASSES; pass++) {
+        self->window.drift = drift_fit(&self->window, &self->wanted, self->fit.at);
+        fit_alone(self, self->fit.at);
+    }
     if (self->model)
         model_fill(self->model, &self->window, &self->wanted, &self->fit);
 }
 
 void peak_fit(candidate_fit *self) {
+    self->window.drift = 0;
     peak_fit_from(self, coarse_estimate(&self->window));
 }
 
@@ -82,16 +90,14 @@ void peak_describe(const candidate_fit *self, double noise, detection *seen) {
     const double fraction = fmin(fmax(fit->at.delay - moved, -0.5), 0.5);
     const double turns = fit->at.frequency * moved - fit->carrier * fraction;
     const double energy = bank_member_of(self->window.bank, self->window.row)->energy;
-    const drift_fit drift = drift_fit_of(&self->window, &self->wanted, fit->at);
     const signal_estimate peak = {.row = self->window.row,
                                   .offset = as_it_came.lag,
                                   .score = score_at(&as_it_came, fit->at.frequency),
                                   .frequency = fit->at.frequency,
                                   .fraction = fraction,
-                                  .phase = fit->phase + drift.phase + 2 * M_PI * turns,
-                                  .gain =
-                                      sqrt(fit->power / energy) * drift.gain / self->wanted.kept,
-                                  .drift = drift.drift,
+                                  .phase = fit->phase + 2 * M_PI * turns,
+                                  .gain = sqrt(fit->power / energy) / self->wanted.kept,
+                                  .drift = self->window.drift,
                                   .power = fit->power,
                                   .noise = noise};
     if (peak.score == 0 || fit->score == 0) /* silence, but for the filter's rounding */

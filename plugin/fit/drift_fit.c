@@ -2,11 +2,9 @@
 
 /* With z = samples * conj(reference) and u = (k - middle)^2, a further drift d gives the
  * correlation sum of z exp(-j pi d u). One Newton step on its logarithm finds the top. */
-drift_fit drift_fit_of(const peak_window *window, const whitened_reference *wanted, fit_point at) {
+double drift_fit(const peak_window *window, const whitened_reference *wanted, fit_point at) {
     const double step = window->bank->drift_step;
     const uint32_t length = window->bank->plan.length;
-    if (step == 0)
-        return (drift_fit){.gain = 1};
     const cf32 *arrival = fit_arrival(window, wanted, at, 0);
     const cf32 *samples = window_read(window, 0, window_scratch(window, SPECTRUM));
     double complex sum = 1e-60, first = 0, second = 0;
@@ -19,7 +17,5 @@ drift_fit drift_fit_of(const peak_window *window, const whitened_reference *want
     }
     const double complex mean = first / sum;
     const double variance = fmax(creal(second / sum - mean * mean), 1e-30);
-    const double drift = fmax(fmin(cimag(mean) / (M_PI * variance), step), -step);
-    return (drift_fit){drift, -M_PI * drift * creal(mean),
-                       exp(fmin(pow(M_PI * drift, 2) * variance, 0.5) / 2)};
+    return fmax(fmin(window->drift + cimag(mean) / (M_PI * variance), step), -step);
 }

@@ -4,13 +4,8 @@
 
 #include "plugin/fit/fit.h"
 
-typedef struct {
-    double drift; /* beyond that of the window's row */
-    double phase; /* that this adds to the fit's */
-    double gain;  /* that it multiplies the fit's by */
-} drift_fit;
-
-/* It overwrites the scratch's SPARE, SPECTRUM and RAMP. */
-drift_fit drift_fit_of(const peak_window *window, const whitened_reference *wanted, fit_point at);
+/* Returns a better value for the window's drift, within one step of its row's. It overwrites the
+ * scratch's SPARE, SPECTRUM and RAMP. */
+double drift_fit(const peak_window *window, const whitened_reference *wanted, fit_point at);
 
 #endif

@@ -221,7 +221,7 @@ static const cf32 *extend(const peak_window *window, const cf32 *plain) {
     if ((double)length * (1 - cabsf(next)) > ENDS_ARE_FEW)
         return plain;
     cf32 *samples = window_scratch(window, SPARE);
-    memcpy(samples, bank_waveform(window->bank, window->row), length * sizeof *samples);
+    window_waveform(window, samples);
     memset(samples + length, 0, (size - length) * sizeof *samples);
     for (size_t k = 0; k < count; k++) {
         const cf32 step = next * (1 - (float)(k * k) / (float)(count * count));

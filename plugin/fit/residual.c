@@ -1,7 +1,5 @@
 #include "plugin/fit/residual.h"
 
-#include <string.h>
-
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 
@@ -43,7 +41,7 @@ whitened_reference residual_prepare(const peak_window *window) {
     const bank *of = window->bank;
     const size_t size = of->fft.size;
     cf32 *plain = window_scratch(window, PLAIN), *whitened = window_scratch(window, WHITENED);
-    memcpy(window->scratch, bank_waveform(of, window->row), of->plan.length * sizeof(cf32));
+    window_waveform(window, window->scratch);
     transform_run(&of->fft, window->scratch, of->plan.length, plain);
     whitened_reference made = {plain, plain, 1};
     if (!window_is_whitened(window, window_indices(window, 0, of->plan.periods - 1)))

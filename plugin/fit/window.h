@@ -2,6 +2,8 @@
 #ifndef PLUGIN_FIT_WINDOW_H
 #define PLUGIN_FIT_WINDOW_H
 
+#include <string.h>
+
 #include "host_dsp/math/dc.h"
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
@@ -31,12 +33,20 @@ typedef struct {
     number_range context; /* indices about it that show its background */
     number_range finite;  /* indices whose samples are known to be finite */
     double noise;         /* the noise's mean score; or 0, if that is not known */
+    double drift;         /* of its signal, beyond that of its row */
     uint32_t row, bin;
     cf32 *scratch;
 } peak_window;
 
 static inline cf32 *window_scratch(const peak_window *window, size_t number) {
     return window->scratch + number * window->bank->fft.size;
+}
+
+/* Copies its reference, with its drift. */
+static inline void window_waveform(const peak_window *window, cf32 *samples) {
+    const uint32_t length = window->bank->plan.length;
+    memcpy(samples, bank_waveform(window->bank, window->row), length * sizeof *samples);
+    drift_apply(samples, length, drift_middle(length), window->drift);
 }
 
 static inline uint32_t window_channel(const peak_window *window) {

@@ -66,6 +66,7 @@ bool restate_detection(const restatement *self, const detection *found, cf32 *sc
                                 .origin = self->in->origin,
                                 .stretch = self->in->stretch,
                                 .lag = peak.offset,
+                                .drift = peak.drift,
                                 .row = peak.row,
                                 .scratch = scratch};
     peak.score = score_at(&window, peak.frequency);

@@ -58,6 +58,21 @@ ON_FAST_BACKENDS(drift, each_step_loses_under_half_a_db_and_the_fit_finds_the_re
     }
 }
 
+ON_FAST_BACKENDS(drift, the_snr_is_the_same_between_the_steps) {
+    const double noise = 0.5, due = 10 * log10(2 * 2 * LENGTH / (noise * noise));
+    for (size_t each = 2; each <= 32; each *= 16) {
+        scene signal = moving(each, noise);
+        outcome found =
+            trial_run(&(trial){backend, .lowest = 4.9e3, .highest = 5.1e3, .more = RANGE}, &signal);
+        for (size_t i = 0; i < BURSTS; i++) {
+            const double snr = outcome_peak_at(&found, (i + 1) * APART)->peak_snr_db;
+            cr_expect_float_eq(snr, due, 2, "%g dB for %g", snr, due);
+        }
+        outcome_free(&found);
+        scene_free(&signal);
+    }
+}
+
 ON_FAST_BACKENDS(drift, pfa_is_shared_among_the_steps) {
     const double pfa = 2e-5;
     scene signal = scene_create(2, 1 << 21, 1, 1);
