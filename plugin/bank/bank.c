@@ -321,7 +321,8 @@ void bank_describe_references(const bank *self, FILE *out) {
             (void)fprintf(out, " %s", shown++ < NAMES_SHOWN ? self->members[i].name.text : "...");
     (void)fputc('\n', out);
     if (self->has_drift)
-        (void)fprintf(out, "  drift     from %.6g by %.6g Hz a second\n",
+        (void)fprintf(out,
+                      "  drift     %.6g Hz a second for the first step, and %.6g more for each\n",
                       self->members->drift * pow(self->sample_rate, 2),
                       self->drift_step * pow(self->sample_rate, 2));
 }

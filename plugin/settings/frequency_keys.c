@@ -87,9 +87,15 @@ static int read_carriers(frequency_settings *self, key_source from) {
         const char *next = end + strspn(end, " ");
         if (end == text || !isfinite(self->carriers[i]) ||
             (i + 1 < count ? *next != ',' : next[strspn(next, ", ]")] != '\0'))
+            return refuse(
+                from, "carriers",
+                "carriers cannot be \"%.60s\"; give one or more offsets in Hz, with no "
+                "unit, as in carriers = [-2e6, 0, 2e6]; the whole band is frequency = \"all\"",
+                self->listed);
+        if (i > 0 && *text == '0' && end - text == 3 && strspn(text, "0123456789") == 3)
             return refuse(from, "carriers",
-                          "carriers cannot be \"%.60s\"; give one or more offsets in Hz, with no "
-                          "unit, as in carriers = [-2e6, 0, 2e6];",
+                          "carriers cannot be \"%.60s\"; a comma parts two carriers, so write "
+                          "each with no thousands separator",
                           self->listed);
         text = next + 1;
     }

@@ -21,7 +21,8 @@
 // clang-format off
 #define FREQUENCY_ROWS                                                                             \
     {"frequency", CHOICE(frequency.all, NULL, CHOICES("all")),                                     \
-     "the whole band; or a group of keys, such as frequency.min"},                                 \
+     "the whole band; a range is frequency.min and .max, one offset is carriers, "                 \
+     "and the tuning is radio.frequency"},                                                         \
     {"frequency.min", REAL(frequency.min, "0", -1e12, 1e12), "lowest carrier offset, Hz"},         \
     {"frequency.max", REAL(frequency.max, "0", -1e12, 1e12), "highest carrier offset, Hz"},        \
     {"frequency.step", REAL(frequency.step, NULL, 1e-9, 1e12), "largest grid step, Hz"},           \

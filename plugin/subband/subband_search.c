@@ -265,7 +265,8 @@ static void describe(const search *base, const settings *wanted, FILE *out) {
     if (plan->count > 1)
         (void)fprintf(out, " ... %.10g",
                       (plan->centres[plan->count - 1] - plan->reference_centre) * rate);
-    (void)fprintf(out, " Hz\n            each %.4g Hz wide, and searched at 1/%u of the rate:\n",
+    (void)fprintf(out,
+                  " Hz\n            each filtered to %.6g Hz, and searched at 1/%u of the rate:\n",
                   fmin(plan->passband, 1) * rate, 1U << plan->octaves);
     stored_search_describe(self->inner, wanted, out);
 }

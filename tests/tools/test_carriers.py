@@ -91,6 +91,8 @@ def test_an_entry_has_its_own_and_takes_the_rest_from_the_instance(band):
         ('frequency = "any";', ['"all"']),
         ("frequency = 5e3;", ["frequency.min"]),
         ("frequency.drift = 5;", ["frequency.drift.min"]),
+        ("frequency = 1e5;", ["frequency.min", "carriers", "radio.frequency"]),
+        ('carriers = "all";', ['frequency = "all"']),
         ("frequency.drift.min = 5;", ["lies above"]),
         ("frequency.drift = { min = -1e9; max = 0; };", ["limit of 256"]),
         ("frequency.drift.max = 5; integrate = { period = 5000; count = 2; };", ["integrate"]),
@@ -100,6 +102,10 @@ def test_an_entry_has_its_own_and_takes_the_rest_from_the_instance(band):
 def test_a_wrong_one_is_refused(band, text, words):
     band.configure(text)
     band.detect().assert_refused(*words)
+
+
+def test_a_thousands_separator_is_not_two_carriers(band):
+    band.detect("-s", "carriers=100,000").assert_refused("100,000", "thousands separator")
 
 
 def test_a_slice_gives_the_whole_files_events(band):
