@@ -38,7 +38,7 @@ def found(bench, *arguments):
         'frequency = "all";',
         'frequency = "All"; frequency.drift = { min = -1e4; max = 1e4; };',
         "frequency = { min = -3e5; max = 2e5; drift = { min = 0; max = 0; }; };",
-        f"carriers = {[*range(-300000, 200001, 20000), *(n + 0.5 for n in range(300000, 300400))]};",
+        f"carriers = {[*range(-300000, 200001, 20000), *(3e5 + n / 2 for n in range(400))]};",
     ],
     ids=lambda text: text[:30],
 )
