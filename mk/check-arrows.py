@@ -13,6 +13,7 @@ CORE = [
     "bank",
     "detect",
     "fit",
+    "symbols",
     "confirm",
     "search",
     "subband",

@@ -125,8 +125,9 @@ static void write_subbands(const channeliser *self, const channeliser_job *job, 
             -2 * M_PI * I * turns_at(plan->centres[number], first * (1LL << plan->octaves)));
         for (size_t k = SKIRT; k < SKIRT + HOP; k++)
             out[k] = conjf(out[k]) * turn;
-        samples_write(job->to, channel * plan->count + number,
-                      job->to_origin + (uint64_t)kept.first, range_count(kept),
+        const uint32_t row = channel * plan->count + number;
+        samples_write(job->to, job->apart ? 0 : row,
+                      job->to_origin + row * job->apart + (uint64_t)kept.first, range_count(kept),
                       out + (kept.first - first));
     }
 }

@@ -47,6 +47,7 @@ typedef struct {
     const sample_ring *to;    /* of cf32 */
     uint64_t to_origin;
     number_range made; /* the indices of the output that are written */
+    uint64_t apart; /* if not 0, `to` has one channel, and sub-bands lie so many positions apart */
 } channeliser_job;
 
 /* The plan's centres outlive it. channeliser_destroy() follows whether or not this succeeds. */

@@ -83,11 +83,16 @@ static void design_phase_pulse(bool gaussian, double bt, float *done) {
         done[i] /= done[TAPS - 1];
 }
 
-/* A 1 is the higher frequency. The first bit starts on the first sample. */
-static bool shift_frequency(const waveform_request *request, const uint8_t *bits, size_t count,
+static float known_or_0(float level) {
+    return isnan(level) ? 0 : level;
+}
+
+/* The first symbol starts on the first sample. For audio, this is what a discriminator makes of it.
+ */
+static bool shift_frequency(const waveform_request *request, const float *levels, size_t count,
                             waveform *made) {
     const bool gmsk = request->modulation == MODULATION_GMSK;
-    if (gmsk ? request->deviation > 0 : request->deviation == 0)
+    if (gmsk ? request->deviation != 0 : request->deviation == 0)
         return waveform_refuse(made, "must have a `deviation` in Hz with fsk, and none with gmsk");
     if (request->pulse == PULSE_RRC || request->pulse == PULSE_RC)
         return waveform_refuse(made, "has a pulse for bpsk or qpsk; use rect or gaussian");
@@ -96,37 +101,35 @@ static bool shift_frequency(const waveform_request *request, const uint8_t *bits
         return false;
     float done[TAPS];
     design_phase_pulse(gmsk || request->pulse == PULSE_GAUSSIAN, request->bt, done);
-    const double cycles = gmsk ? 0.25 : request->deviation / (step * request->sample_rate);
+    const double cycles = gmsk ? 0.25 : fabs(request->deviation) / (step * request->sample_rate);
     const size_t total = count * request->repeat;
-    double settled = 0; /* the sum of the bits before `oldest`, whose pulses have ended */
+    double settled = 0; /* the sum of the levels before `oldest`, whose pulses have ended */
     for (size_t k = 0, oldest = 0; k < made->length; k++) {
         const double time = (double)k * step - 0.5;
         for (; (double)oldest + REACH < time; oldest++)
-            settled += bits[oldest % count] ? 1 : -1;
-        double sum = settled;
-        for (size_t i = oldest; i < total && (double)i < time + REACH; i++)
-            sum += (bits[i % count] ? 1 : -1) * pulse_at(done, time - (double)i);
-        made->samples[k] = (cf32)cexp(2 * M_PI * I * cycles * sum);
+            settled += known_or_0(levels[oldest % count]);
+        double sum = settled, next = settled;
+        for (size_t i = oldest; i < total && (double)i < time + REACH; i++) {
+            sum += known_or_0(levels[i % count]) * pulse_at(done, time - (double)i);
+            next += known_or_0(levels[i % count]) * pulse_at(done, time + step - (double)i);
+        }
+        made->samples[k] =
+            (cf32)(request->is_audio ? (next - sum) / step : cexp(2 * M_PI * I * cycles * sum));
     }
     return true;
 }
 
-/* A 0 is +1, or with OOK is off. In QPSK the first bit of a pair is I and the second Q. */
-bool modulate_bits(const waveform_request *request, const uint8_t *bits, size_t count,
-                   waveform *made) {
-    static const cf32 bpsk[] = {1, -1}, ook[] = {0, 1}, qpsk[] = {1 + I, -1 + I, 1 - I, -1 - I};
+bool shape_levels(const waveform_request *request, const float *levels, size_t count,
+                  waveform *made) {
     if (request->modulation == MODULATION_FSK || request->modulation == MODULATION_GMSK)
-        return shift_frequency(request, bits, count, made);
-    const bool pairs = request->modulation == MODULATION_QPSK;
-    if (pairs && count % 2)
-        return waveform_refuse(made, "has %zu bits, and qpsk takes them in pairs; use bpsk", count);
+        return shift_frequency(request, levels, count, made);
     cf32 *symbols = malloc(count * sizeof *symbols);
     if (!symbols)
         return waveform_refuse(made, "does not fit in memory; shorten it");
-    for (size_t i = 0; i < count >> pairs; i++)
-        symbols[i] = pairs ? qpsk[bits[2 * i] + 2 * bits[2 * i + 1]] * (float)M_SQRT1_2
-                           : (request->modulation == MODULATION_OOK ? ook : bpsk)[bits[i]];
-    const bool done = shape_symbols(request, symbols, count >> pairs, made);
+    for (size_t i = 0; i < count; i++)
+        symbols[i] =
+            known_or_0(request->modulation == MODULATION_OOK ? (levels[i] + 1) / 2 : levels[i]);
+    const bool done = shape_symbols(request, symbols, count, made);
     free(symbols);
     return done;
 }

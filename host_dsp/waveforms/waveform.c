@@ -6,7 +6,10 @@
 
 #define CODE "id repeat "
 #define SHAPED "symbol_rate pulse rolloff repeat "
-#define MODULATED SHAPED "modulation deviation deviation.min deviation.max bt "
+#define SEARCHED "coherent demodulate "
+#define MODULATED                                                                                  \
+    SHAPED "symbol_rate.min symbol_rate.max modulation deviation deviation.min deviation.max "     \
+           "bt " SEARCHED
 
 const waveform_kind waveform_kinds[] = {
     {"gps-ca", "GPS, SBAS and QZSS L1 C/A code, 1 ms; id is the PRN", CODE, true, 1, GPS_CA_IDS,
@@ -24,7 +27,8 @@ const waveform_kind waveform_kinds[] = {
      0, 2, make_nr_pss},
     {"wifi-ltf", "802.11a/g/n legacy long training field", "bandwidth ", false, 0, 0,
      make_wifi_ltf},
-    {"adsb", "Mode S preamble, and any bits that follow it", "hex bits ", false, 0, 0, make_adsb},
+    {"adsb", "Mode S preamble, and any bits that follow it", "hex bits " SEARCHED, false, 0, 0,
+     make_adsb},
     {"zadoff-chu", "Zadoff-Chu sequence; id is the root", "id length " SHAPED, true, 1, 1 << 24,
      make_zadoff_chu},
     {"barker", "Barker code", "length " MODULATED, false, 0, 0, make_barker},
@@ -32,8 +36,8 @@ const waveform_kind waveform_kinds[] = {
      make_m_sequence},
     {"chirp", "linear sweep, LoRa's too", "bandwidth duration spreading_factor down repeat ", false,
      0, 0, make_chirp},
-    {"sync-word", "bits as BPSK, QPSK, FSK, GMSK or OOK", "hex bits " MODULATED, false, 0, 0,
-     make_sync_word},
+    {"sync-word", "bits as BPSK, QPSK, FSK, GMSK or OOK",
+     "hex bits symbols lsb_first coding scrambler " MODULATED, false, 0, 0, make_sync_word},
     {0},
 };
 
@@ -46,5 +50,7 @@ const waveform_kind *waveform_named(const char *name) {
 
 bool waveform_make(const waveform_kind *kind, const waveform_request *request, waveform *made) {
     *made = (waveform){0};
-    return kind->make(request, made) && waveform_shift(made, request, request->shift);
+    waveform_request settled = *request;
+    return waveform_settle_rate(&settled, made) && kind->make(&settled, made) &&
+           waveform_shift(made, request, request->shift);
 }

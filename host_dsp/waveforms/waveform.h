@@ -6,9 +6,12 @@
 #include <stdio.h>
 
 #include "host_dsp/math/vector.h"
+#include "host_dsp/waveforms/known_word.h"
 
 enum { MODULATION_BPSK, MODULATION_QPSK, MODULATION_FSK, MODULATION_GMSK, MODULATION_OOK };
 enum { PULSE_RECT, PULSE_RRC, PULSE_RC, PULSE_GAUSSIAN };
+enum { CODING_NRZ, CODING_MANCHESTER, CODING_NRZI };
+enum { UNKNOWN_BIT = 2 };
 
 /* What a `references` entry says. Numbers that it leaves out are 0, unless they have a default. */
 typedef struct {
@@ -17,16 +20,20 @@ typedef struct {
     int id;
     uint32_t milliseconds; /* from its waveform_kind */
     double symbol_rate, subcarrier_spacing, bandwidth, duration, deviation, rolloff, bt, shift;
-    uint32_t length, degree, spreading_factor, repeat, modulation, pulse;
-    bool down;
-    char *bits, *hex, *taps;
+    uint32_t length, degree, spreading_factor, repeat, modulation, pulse, coding;
+    double least_rate, most_rate; /* of its symbols, if they have a range */
+    bool down, lsb_first, coherent, gives_coherent, demodulate;
+    bool is_audio; /* the samples are real, and about no carrier */
+    char *bits, *hex, *taps, *symbols, *scrambler;
 } waveform_request;
 
-/* The samples, which the caller frees; or what is wrong with the request and how to fix it. */
+/* The samples and the word, which the caller frees; or what is wrong with the request and how to
+ * fix it. */
 typedef struct {
     cf32 *samples;
     size_t length;
-    double aliased; /* the fraction of its power that is aliased from outside the band */
+    double aliased;   /* the fraction of its power that is aliased from outside the band */
+    known_word *word; /* or NULL */
     char fault[200];
 } waveform;
 
@@ -61,9 +68,23 @@ bool waveform_make(const waveform_kind *kind, const waveform_request *request, w
 bool waveform_allocate(waveform *made, const waveform_request *request, double seconds);
 bool waveform_shift(waveform *made, const waveform_request *request, double hertz);
 
-/* Symbols or bits to samples, with the request's rate, pulse, modulation and repeats. */
+/* Symbols or levels to samples, with the request's rate, pulse, modulation and repeats. */
 bool shape_symbols(const waveform_request *request, const cf32 *symbols, size_t count,
                    waveform *made);
+bool shape_levels(const waveform_request *request, const float *levels, size_t count,
+                  waveform *made);
+
+/* Gives the waveform its word, unless `levels` is NULL or they are too many. */
+bool waveform_know(waveform *made, const waveform_request *request, const float *levels,
+                   size_t count);
+/* Sets `symbol_rate` to the middle of its range, if it has one. */
+bool waveform_settle_rate(waveform_request *request, waveform *made);
+
+/* Reads a list of numbers. Returns how many, or 0 if it is wrong or too long. */
+size_t read_numbers(const char *text, float *numbers, size_t most);
+
+/* These make both the samples and the word. A negative deviation negates the levels in place. */
+bool modulate_levels(const waveform_request *request, float *levels, size_t count, waveform *made);
 bool modulate_bits(const waveform_request *request, const uint8_t *bits, size_t count,
                    waveform *made);
 

@@ -187,6 +187,10 @@ typedef struct {
     /* The band that holds 90% of the signal's energy, in Hz from the tuned frequency. For a live
      * reference it is the whole sampled band. */
     double band_centre, bandwidth;
+
+    /* peak, of a reference whose symbols are known: how many of those that came differ from them,
+     * and 1 if they came upside down. */
+    uint32_t has_errors, errors, inverted;
 } peaktag_event;
 
 typedef struct {

@@ -114,7 +114,8 @@ static void print_instance(peaktag *self, FILE *out) {
     print_stages(&self->stages.on_samples, "samples", out);
     print_stages(&self->stages.on_scores, "scores", out);
     for (const search *each = self->search_list.searches; each; each = each->next)
-        if (bank_members_in_use(&each->bank) > 0)
+        if (bank_members_in_use(&each->bank) > 0 ||
+            (!each->searched && bank_until(&each->bank) == UINT64_MAX))
             each->kind->describe(each, &wanted, out);
     pthread_mutex_unlock(&self->search_list.lock);
     print_settings(&wanted, out);

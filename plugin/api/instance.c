@@ -23,6 +23,8 @@ static int create_stored_searches(peaktag *self) {
     TRY(searches_make(&self->search_list.searches,
                       &(search_request){&self->settings, &self->names, host}, list));
     for (search *each = self->search_list.searches; each; each = each->next) {
+        if (!each->searched)
+            continue;
         self->backends.host.banks++;
         bank_use_stages(each->searched, host);
         TRY(bank_allow_whitening(each->searched, ANY_REACH, !self->settings.is_fixed));

@@ -2,8 +2,10 @@
 
 #include "plugin/limits.h"
 #include "plugin/search/stored_search.h"
+#include "plugin/search/symbol_search.h"
 #include "plugin/settings/dwell.h"
 #include "plugin/subband/subband_search.h"
+#include "plugin/symbols/symbol_plan.h"
 
 static search *_Atomic *end_of(search *_Atomic *list) {
     while (*list)
@@ -65,15 +67,49 @@ static int make_for_one_length(search *_Atomic *list, const search_request *aske
     return code;
 }
 
-static bool share_searches(const reference *a, const reference *b) {
-    return a->length == b->length && a->frequency == b->frequency;
+/* These need scores, and a demodulator has none. */
+static const char *why_not_demodulated(const search_request *asked) {
+    const settings *wanted = asked->wanted;
+    return wanted->report == REPORT_BEST          ? "report = \"best\""
+           : wanted->period_samples > 0           ? "`integrate`"
+           : asked->host->score_stages->count > 0 ? "a stage on scores"
+                                                  : NULL;
+}
+
+static int make_for_symbols(search *_Atomic *list, const search_request *asked,
+                            const reference_list *references) {
+    const char *why = why_not_demodulated(asked);
+    if (!references->items->word->is_coherent && (why || asked->wanted->is_fixed))
+        return settings_fail(asked->wanted, "references",
+                             "references: \"%s\" has no coherent search, which %s needs; remove "
+                             "that, or the entry's coherent = false, `scrambler` or x",
+                             references->items->name, why ? why : "`threshold`");
+    search *made = NULL;
+    const int code =
+        why ? PEAKTAG_OK
+            : symbol_search_create(&made, asked->wanted, references, asked->names, asked->host);
+    *list = made;
+    return code;
+}
+
+static bool is_searched(const reference *one, bool by_symbols) {
+    return by_symbols ? one->word && one->word->is_demodulated && !one->is_variant
+                      : !one->word || one->word->is_coherent;
+}
+
+static bool share_searches(const reference *a, const reference *b, bool by_symbols) {
+    return is_searched(a, by_symbols) && a->length == b->length && a->frequency == b->frequency &&
+           (!by_symbols || words_are_demodulated_alike(a->word, b->word));
 }
 
 /* `alike` has room for all of the references. */
-static int make_for_those_like(const reference *first, search *_Atomic *list, search_request asked,
-                               const reference_list *all, reference_list alike) {
+static int make_for_those_like(const reference *first, bool by_symbols, search *_Atomic *list,
+                               search_request asked, const reference_list *all,
+                               reference_list alike) {
+    if (!is_searched(first, by_symbols))
+        return PEAKTAG_OK;
     for (const reference *each = all->items; each < all->items + all->count; each++) {
-        if (!share_searches(each, first))
+        if (!share_searches(each, first, by_symbols))
             continue;
         if (each < first)
             return PEAKTAG_OK;
@@ -83,15 +119,17 @@ static int make_for_those_like(const reference *first, search *_Atomic *list, se
     if (first->frequency)
         dwell_move_frequencies(&own, first->frequency);
     asked.wanted = &own;
-    return make_for_one_length(end_of(list), &asked, &alike);
+    return (by_symbols ? make_for_symbols : make_for_one_length)(end_of(list), &asked, &alike);
 }
 
 int searches_make(search *_Atomic *list, const search_request *asked,
                   const reference_list *references) {
-    const reference_list alike = {calloc(references->count + 1, sizeof *alike.items)};
+    const uint32_t count = references->count;
+    const reference_list alike = {calloc(count + 1, sizeof *alike.items)};
     int code = alike.items ? PEAKTAG_OK : fail_memory("the references");
-    for (uint32_t i = 0; code == PEAKTAG_OK && i < references->count; i++)
-        code = make_for_those_like(&references->items[i], list, *asked, references, alike);
+    for (uint32_t i = 0; code == PEAKTAG_OK && i < 2 * count; i++)
+        code = make_for_those_like(&references->items[i % count], i >= count, list, *asked,
+                                   references, alike);
     free(alike.items);
     return code;
 }

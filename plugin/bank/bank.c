@@ -119,12 +119,16 @@ static int add_member(bank *self, const reference *item, double drift, bool is_v
     drift_apply(samples, item->length, drift_middle(item->length), drift);
     bank_member *member = &self->members[number];
     bank_member *first = member;
+    member->word = NULL;
     for (member->variants = !is_variant; first->variants == 0;)
         first--;
     first->variants += is_variant;
     TRY(spectrum_make(&member->spectrum, samples, item->length, &self->fft, scratch));
     member->energy = item->energy;
     member->drift = drift;
+    member->word = item->word ? known_word_copy(item->word) : NULL;
+    if (item->word && !member->word)
+        return fail_memory("the references");
     member->aliased = item->aliased;
     member->fraction = fraction_calibrate(samples, item->length);
     member->next = (cf32)correlation_of(samples + 1, samples, item->length - 1);
@@ -246,8 +250,10 @@ int bank_allow_screening(bank *self, const settings *wanted) {
 void bank_free(bank *self) {
     bands_free(&self->plan.whitening);
     transform_destroy(&self->fft);
-    for (uint32_t i = 0; self->members && i < self->plan.references; i++)
+    for (uint32_t i = 0; self->members && i < self->plan.references; i++) {
         free(self->members[i].spectrum.smooth);
+        free(self->members[i].word);
+    }
     free(self->members);
     free((void *)self->names);
     free((void *)self->plan.waveforms);
@@ -294,9 +300,10 @@ uint32_t bank_lags_about(const bank *self, bool is_cfar) {
 confirm_reach bank_reach(const bank *self, bool whitened, bool several) {
     if (self->plan.best || bank_integrates(self))
         return (confirm_reach){0};
+    const uint32_t interferers =
+        bank_has_interferers(self, whitened, several) ? self->interferer_reach : 0;
     return (confirm_reach){self->overlap > 1 ? self->reach : 0, bank_lags_about(self, whitened),
-                           bank_has_interferers(self, whitened, several) ? self->interferer_reach
-                                                                         : 0};
+                           max_u64(interferers, whitened ? self->word_reach : 0)};
 }
 
 uint64_t bank_until(const bank *self) {

@@ -21,6 +21,7 @@ typedef struct {
     uint32_t variants;
     double energy, aliased; /* of the reference as it was given */
     double drift;           /* that has been applied to it */
+    known_word *word;       /* which it owns; or NULL */
     fraction_model fraction;
     reference_spectrum spectrum;
     cf32 next;      /* its correlation with itself a sample earlier */
@@ -55,6 +56,7 @@ typedef struct {
     uint32_t cfar_leeway;      /* and with CFAR, within so many fewer */
     uint32_t reach;            /* a peak's signals may lie this many lags from it */
     uint32_t interferer_reach; /* interferers begin up to this many lags after a signal */
+    uint32_t word_reach;       /* and the peaks that may outrank a word's, with CFAR */
     uint32_t history;          /* in frames, for `best` */
     transform fft;             /* of a whole reference, and as many zeros */
 } bank;

@@ -4,6 +4,7 @@
 #include "plugin/confirm/dwell_spread.h"
 #include "plugin/confirm/ghosts.h"
 #include "plugin/confirm/overlap.h"
+#include "plugin/confirm/read_peak.h"
 
 enum { FIT_TRANSFORMS = 12, FIT_PASSES = 3 };
 
@@ -208,7 +209,11 @@ bool confirm_candidate(const confirm_context *from, const candidate_peak *found,
     }
     if (!(found->is_unwhitened ? confirm_copy : confirm_peak)(from, found, scratch, seen))
         return false;
+    peak_window window = window_of(from, found);
+    window.scratch = scratch;
     for (detection *each = seen; each < seen + confirm_most_detections(from->now, found); each++) {
+        if (!read_peak(window, found->is_cfar && of->overlap == 1, each))
+            return false;
         each->interferers_end = interferers_end_of(of, each->index);
         const bool is_picked =
             of->overlap == 1 && of->subbands == 1 && !keeps_secondaries(from->now, found);

@@ -39,6 +39,17 @@ typedef struct {
     spectral_skirts skirts;
 } signal_band;
 
+/* How a known word's peak competes with others. Distances are in samples. */
+typedef struct {
+    uint32_t together; /* peaks nearer than this are of one instant */
+    uint32_t spacing;
+    uint32_t reach; /* of the peaks that decide on it; 0 if no demodulator searches for it */
+    uint32_t symbols;
+    double band, match;
+    bool is_demodulated; /* it was found by its symbols */
+    bool may_overlap;
+} word_rivalry;
+
 typedef struct {
     uint64_t index, order; /* as in a candidate_peak */
     peaktag_event event;
@@ -46,6 +57,7 @@ typedef struct {
     reference_terms terms;
     uint32_t subband;
     signal_band band;
+    word_rivalry word;
 
     /* For a signal that may have interferers. */
     signal_model *model;  /* which it owns; or NULL */

@@ -84,6 +84,8 @@ void detections_discard(detection_list *self, size_t more) {
 
 static bool may_bear_on(const detection *one, uint64_t index) {
     const signal_model *model = one->model;
+    if (one->word.reach > 0 && one->index + one->word.reach > index)
+        return true;
     return model && one->index + max_u64((uint64_t)model->length + one->spacing,
                                          (uint64_t)(model->period_samples * model->periods) + 1) >
                         index;

@@ -1,6 +1,7 @@
 #include "plugin/confirm/events.h"
 
 #include "plugin/confirm/ghosts.h"
+#include "plugin/confirm/rivals.h"
 
 enum { GHOST_PASSES = 4 }; /* over a reference, to cancel one signal from another */
 enum { PASSES = 5 };
@@ -179,13 +180,15 @@ static void resolve_one(void *context, size_t i, uint32_t worker) {
     event->has_time = work->in->clock.set && event->offset >= work->in->clock.index;
     if (event->has_time)
         event->time_ns = clock_time(&work->in->clock, event->offset, self->source->map.sample_rate);
-    if (!one->model)
-        return;
     const detection_list *all = work->all;
+    if (one->is_hidden || rivals_outrank(one, all->items, all->count))
+        event->kind = 0;
+    if (!one->model || event->kind == 0)
+        return;
     cf32 alone[GHOST_SCRATCH]; /* only a dwell's candidates are sure to have grown the scratch */
     cf32 *scratch =
         one->model->period_samples > 0 ? self->scratch + worker * self->scratch_each : alone;
-    const bool stands = !one->is_hidden && !is_ghost(one, all->items, all->count, scratch);
+    const bool stands = !is_ghost(one, all->items, all->count, scratch);
     event->stronger = stands ? signals_over(one, all->items, all->count, scratch) : 0;
     if (!stands || event->stronger >= self->source->backends->wanted->overlap)
         event->kind = 0;

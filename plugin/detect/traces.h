@@ -23,4 +23,13 @@ float margin_over(float score, float threshold);
 void traces_keep(const lag_traces *self, const bank *of, const threshold_setting *thresholds,
                  const search_job *job, const search_result *result);
 
+/* Raises the margin of one peak, at its position in the input. */
+static inline void traces_raise_margin(const lag_traces *self, const bank *of, uint64_t position,
+                                       uint32_t channel, double margin) {
+    if (!self->margins)
+        return;
+    float *kept = &self->margins[(position & self->mask) * of->plan.channels + channel];
+    *kept = fmaxf(*kept, (float)margin);
+}
+
 #endif

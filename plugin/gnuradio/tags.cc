@@ -33,6 +33,10 @@ pmt::pmt_t event_dictionary(const peaktag_event &event) {
         add("delay", pmt::from_double(event.delay));
     if (event.has_drift)
         add("drift", pmt::from_double(event.drift));
+    if (event.has_errors) {
+        add("errors", pmt::from_long(event.errors));
+        add("inverted", pmt::from_bool(event.inverted));
+    }
     if (event.burst_length > 0) {
         add("burst_offset", pmt::from_uint64(event.burst_offset));
         add("burst_length", pmt::from_long(event.burst_length));

@@ -1,7 +1,7 @@
 /* A search of one span for the references of one bank. It gives work to a back end, and queues the
- * candidates or detections that come of it. Stored references, their sub-bands and live references
- * have a kind of search each. The stream, a look-back and a view all drive them through these
- * calls.
+ * candidates or detections that come of it. Stored references, their sub-bands, their symbols and
+ * live references have a kind of search each. The stream, a look-back and a view all drive them
+ * through these calls.
  *
  * A search has no thread and no lock, and never waits for a job:
  *
@@ -82,7 +82,7 @@ struct search {
     search *_Atomic next; /* for its owner's list */
     uint64_t stretch;     /* for its owner: the number, from 1, of its stretch */
     bank bank;
-    bank *searched;          /* the bank that the back end runs: that one, or one at a lower rate */
+    bank *searched; /* the bank that the back end runs: that one, one at a lower rate, or NULL */
     placement placements[2]; /* the second is used when the first's back end fails */
     placement *_Atomic on;
 

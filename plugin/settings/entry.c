@@ -11,7 +11,7 @@ static bool is_of_frequency(const setting *row) {
 
 int entry_check_keys(const list_entry *entry, const char *what, const char *common,
                      const char *own) {
-    char allowed[256], word[64]; /* each key lies between spaces */
+    char allowed[320], word[64]; /* each key lies between spaces */
     const int length = snprintf(allowed, sizeof allowed, " %s%s", own, common);
     for (const setting *row = entry_table; row->key; row++) {
         (void)snprintf(word, sizeof word, " %s ", row->key);
@@ -36,9 +36,14 @@ static int add_made(settings *self, const list_entry *entry, const waveform_kind
     else
         code = reference_add(&self->references, name, made.samples, made.length, entry->origin,
                              kind->name);
-    if (code == PEAKTAG_OK)
-        self->references.items[self->references.count - 1].aliased = made.aliased;
+    if (code == PEAKTAG_OK) {
+        reference *added = &self->references.items[self->references.count - 1];
+        added->aliased = made.aliased;
+        added->word = made.word;
+        made.word = NULL;
+    }
     free(made.samples);
+    free(made.word);
     return code;
 }
 
@@ -59,7 +64,7 @@ static double phase_spread(const reference *made, const waveform_request *reques
 static int add_deviations(settings *self, const list_entry *entry, const waveform_kind *kind,
                           const char *name, waveform_request request) {
     const double least = entry->least_deviation, most = entry->most_deviation, furthest = 0.3;
-    if (request.modulation != MODULATION_FSK || request.deviation > 0 || least == 0 ||
+    if (request.modulation != MODULATION_FSK || request.deviation != 0 || least == 0 ||
         least > most || most >= self->sample_rate / 2)
         return reference_refuse(
             entry->origin, name, kind->name,
@@ -67,8 +72,12 @@ static int add_deviations(settings *self, const list_entry *entry, const wavefor
             "deviation = { min = LOWER; max = HIGHER; }; under half of sample_rate");
     const double middle = request.deviation = (least + most) / 2;
     TRY(add_made(self, entry, kind, name, &request, false));
-    const double spread =
-        phase_spread(&self->references.items[self->references.count - 1], &request);
+    const reference *first = &self->references.items[self->references.count - 1];
+    if (first->word)
+        first->word->most_deviation = most / self->sample_rate;
+    if (request.is_audio || (first->word && !first->word->is_coherent))
+        return PEAKTAG_OK;
+    const double spread = phase_spread(first, &request);
     const double sides = ceil(((most - middle) * spread / furthest - 1) / 2);
     if (2 * sides + 1 > MAX_VARIANTS)
         return reference_refuse(entry->origin, name, kind->name,
@@ -80,6 +89,14 @@ static int add_deviations(settings *self, const list_entry *entry, const wavefor
         TRY(step == 0 ? PEAKTAG_OK : add_made(self, entry, kind, name, &request, true));
     }
     return PEAKTAG_OK;
+}
+
+/* Real samples are a receiver's audio, unless the signal is looked for on a carrier in them. */
+static bool is_audio(const settings *self, const list_entry *entry) {
+    const frequency_settings *range =
+        entry_has_frequencies(entry) ? &entry->frequency : &self->frequency;
+    return format_is_real(self->format) && entry->request.shift == 0 && !range->carriers &&
+           !range->is_whole_band && (range->min < 0 ? range->max > 0 : range->max == 0);
 }
 
 /* With several ids, each name ends in its own, padded so that the names sort. */
@@ -96,6 +113,8 @@ static int add_waveform(settings *self, const list_entry *entry, const waveform_
     request.sample_rate = self->sample_rate;
     request.longest = MAX_LENGTH;
     request.id = id;
+    request.is_audio = is_audio(self, entry);
+    request.gives_coherent = entry_gives(entry, "coherent");
     request.milliseconds = kind->milliseconds;
     if (entry_gives(entry, "deviation.min") || entry_gives(entry, "deviation.max"))
         return add_deviations(self, entry, kind, name, request);
@@ -167,10 +186,10 @@ static const frequency_settings *first_equal(const settings *self, const frequen
 
 int entry_add(settings *self, list_entry *entry) {
     const uint32_t first = self->references.count;
-    TRY(add_references(self, entry));
     if (!entry_has_frequencies(entry))
-        return PEAKTAG_OK;
+        return add_references(self, entry);
     TRY(entry_settle_frequencies(self, entry));
+    TRY(add_references(self, entry));
     const frequency_settings *shared = first_equal(self, &entry->frequency, first);
     for (uint32_t i = first; i < self->references.count; i++)
         self->references.items[i].frequency = shared;

@@ -99,6 +99,7 @@ void reference_list_free(reference_list *list) {
     for (uint32_t i = 0; i < list->count; i++) {
         free(list->items[i].name);
         free(list->items[i].samples);
+        free(list->items[i].word);
     }
     free(list->items);
     *list = (reference_list){0};

@@ -3,6 +3,7 @@
 #define PLUGIN_SETTINGS_REFERENCE_H
 
 #include "host_dsp/math/vector.h"
+#include "host_dsp/waveforms/known_word.h"
 #include "plugin/settings/frequencies.h"
 #include "plugin/settings/table.h"
 
@@ -10,9 +11,10 @@ typedef struct {
     char *name;
     cf32 *samples; /* scaled to unit energy */
     uint32_t length;
-    double energy;   /* as it was given */
-    double aliased;  /* the fraction of its energy that a band-limited signal cannot match */
-    bool is_variant; /* of the one before it, whose name it shares */
+    double energy;    /* as it was given */
+    double aliased;   /* the fraction of its energy that a band-limited signal cannot match */
+    bool is_variant;  /* of the one before it, whose name it shares */
+    known_word *word; /* which it owns; or NULL */
     const frequency_settings *frequency; /* its entry's own, or NULL */
 } reference;
 

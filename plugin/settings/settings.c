@@ -13,6 +13,7 @@
     SETTING_WHOLE, offsetof(RECORD, field), initial, least, most, NULL
 #define LARGE(field, least, most) SETTING_LARGE, offsetof(RECORD, field), NULL, least, most, NULL
 #define FLAG(field) SETTING_FLAG, offsetof(RECORD, field), "false", 0, 0, NULL
+#define FLAG_ON(field) SETTING_FLAG, offsetof(RECORD, field), "true", 0, 0, NULL
 #define CHOICE(field, initial, choices)                                                            \
     SETTING_CHOICE, offsetof(RECORD, field), initial, 0, 0, choices
 #define TEXT(field) SETTING_TEXT, offsetof(RECORD, field), NULL, 0, 0, NULL
@@ -106,8 +107,17 @@ const setting entry_table[] = {
     {"waveform", TEXT(waveform), "a built-in waveform"},
     {"id", LIST(ids), "which of its family: 7, \"1-32\" or [2, 5]"},
     {"symbol_rate", REAL(request.symbol_rate, NULL, 1e-6, 1e12), "by default, the sample rate"},
+    {"symbol_rate.min", REAL(request.least_rate, NULL, 1e-6, 1e12), "or the least that it may be"},
+    {"symbol_rate.max", REAL(request.most_rate, NULL, 1e-6, 1e12), "and the most"},
     {"hex", TEXT(request.hex), "the bits, in hexadecimal"},
-    {"bits", TEXT(request.bits), "the bits, as 0 and 1"},
+    {"bits", TEXT(request.bits), "the bits, as 0, 1, and x for one that is not known"},
+    {"symbols", LIST(request.symbols), "or the levels: [3, -1, 1, -3]"},
+    {"lsb_first", FLAG(request.lsb_first), "each number is sent from its last bit"},
+    {"coding", CHOICE(request.coding, "nrz", CHOICES("nrz", "manchester", "nrzi")),
+     "nrz, manchester or nrzi"},
+    {"scrambler", LIST(request.scrambler), "the delays of a self-synchronising one: [12, 17]"},
+    {"coherent", FLAG_ON(request.coherent), "search with the matched filter"},
+    {"demodulate", FLAG_ON(request.demodulate), "search by envelope or discriminator"},
     {"modulation",
      CHOICE(request.modulation, "bpsk", CHOICES("bpsk", "qpsk", "fsk", "gmsk", "ook")),
      "bpsk, qpsk, fsk, gmsk or ook"},
@@ -115,7 +125,8 @@ const setting entry_table[] = {
      "rect, rrc, rc, or gaussian for fsk"},
     {"rolloff", REAL(request.rolloff, "0.35", 0.01, 1), "of an rrc or rc pulse"},
     {"bt", REAL(request.bt, "0.5", 0.1, 1), "of a gaussian pulse"},
-    {"deviation", REAL(request.deviation, NULL, 1e-6, 1e12), "of fsk, in Hz each way"},
+    {"deviation", REAL(request.deviation, NULL, -1e12, 1e12),
+     "of fsk, in Hz each way; under 0, a 1 is the lower tone"},
     {"deviation.min", REAL(least_deviation, NULL, 1e-6, 1e12), "or the least that it may be"},
     {"deviation.max", REAL(most_deviation, NULL, 1e-6, 1e12), "and the most"},
     {"length", WHOLE(request.length, NULL, 2, MAX_LENGTH), "symbols in the sequence"},

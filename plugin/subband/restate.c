@@ -5,6 +5,7 @@
 #include "plugin/subband/restate.h"
 
 #include "host_dsp/common/channeliser.h"
+#include "plugin/confirm/read_peak.h"
 
 static signal_estimate estimate_in_input(const restatement *self, const detection *found) {
     const subband_plan *plan = self->plan;
@@ -44,16 +45,6 @@ static double margin_of(const detection *found, const signal_estimate *made,
     return margin_over((float)(1 / fmax(inverse, 1)), (float)threshold->score);
 }
 
-static void raise_margin(const restatement *self, const detection *made, double margin) {
-    const lag_traces *traces = &self->goal->picks.traces;
-    if (!traces->margins)
-        return;
-    float *kept = &traces->margins[((self->in->origin + made->index) & traces->mask) *
-                                       self->input->plan.channels +
-                                   made->event.channel];
-    *kept = fmaxf(*kept, (float)margin);
-}
-
 bool restate_detection(const restatement *self, const detection *found, cf32 *scratch,
                        detection *made) {
     const bank *input = self->input;
@@ -76,7 +67,8 @@ bool restate_detection(const restatement *self, const detection *found, cf32 *sc
     const threshold_setting *threshold = threshold_at(self->goal->picks.thresholds, peak.offset);
     const double margin = margin_of(found, &peak, threshold);
     detection_of_peak(made, input, &peak);
-    raise_margin(self, made, margin);
+    traces_raise_margin(&self->goal->picks.traces, input, self->in->origin + made->index,
+                        made->event.channel, margin);
     if (margin < 1) {
         *made = (detection){0};
         return true;
@@ -89,6 +81,8 @@ bool restate_detection(const restatement *self, const detection *found, cf32 *sc
     made->separated =
         (number_range){found->separated.first << octaves, found->separated.end << octaves};
     made->interferers_end = made->index + input->plan.length;
+    if (!read_peak(window, threshold->is_cfar && input->overlap == 1, made))
+        return false;
     if (!bank_has_interferers(input, threshold->is_cfar, self->goal->several))
         return true;
     made->model = model_allocate(input);

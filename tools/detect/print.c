@@ -40,6 +40,8 @@ static void print_json(const peaktag_event *event) {
         printf(",\"delay\":%.4f", event->delay);
     if (event->has_drift)
         printf(",\"drift\":%.8g", event->drift);
+    if (event->has_errors)
+        printf(",\"errors\":%u,\"inverted\":%s", event->errors, event->inverted ? "true" : "false");
     if (event->burst_length > 0)
         printf(",\"burst_offset\":%" PRIu64 ",\"burst_length\":%u,\"burst_is_short\":%s",
                event->burst_offset, event->burst_length, event->burst_is_short ? "true" : "false");
@@ -89,6 +91,8 @@ static void print_csv(const peaktag_event *event) {
     CELL(event->burst_length > 0, "%u", event->burst_is_short);
     CELL(peak, "%.2f", event->cn0_dbhz);
     CELL(event->has_drift, "%.8g", event->drift);
+    CELL(event->has_errors, "%u", event->errors);
+    CELL(event->has_errors, "%u", event->inverted);
     putchar('\n');
 }
 
@@ -133,7 +137,7 @@ void print_begin(printer *self, const peaktag_info *info) {
     if (self->style == PRINT_CSV)
         puts("event,channel,reference,offset,fraction,frequency,score,phase,gain,snr_db,frame,lost,"
              "time_ns,peak_snr_db,stronger,delay,burst_offset,burst_length,burst_is_short,cn0_dbhz,"
-             "drift");
+             "drift,errors,inverted");
 }
 
 bool print_events(printer *self, const peaktag_event *events, size_t count) {

@@ -78,6 +78,7 @@ class Event(Sized):
         ("cn0_dbhz", c_double),
         ("has_drift", c_uint32),
         ("drift band_centre bandwidth", c_double),
+        ("has_errors errors inverted", c_uint32),
     )
 
 

@@ -24,6 +24,8 @@ FIELDS: dict[str, Any] = {
     **dict.fromkeys(("snr_db", "peak_snr_db", "cn0_dbhz"), np.float64),
     **dict.fromkeys(("stronger", "frame", "lost", "time_ns"), np.int64),
     **dict.fromkeys(("delay", "drift", "band_centre", "bandwidth"), np.float64),
+    "errors": np.int64,
+    "inverted": np.bool_,
 }
 BURST_FIELDS: dict[str, Any] = {
     **dict.fromkeys(("burst_offset", "burst_length"), np.int64),
@@ -60,6 +62,7 @@ def from_structs(raw: Any, bursts: Any) -> Events:
     events["time_ns"][raw["has_time"] == 0] = NO_TIME
     events["delay"][raw["has_delay"] == 0] = np.nan
     events["drift"][raw["has_drift"] == 0] = np.nan
+    events["errors"][raw["has_errors"] == 0] = -1
     for i in range(0 if bursts is None else len(raw)):
         events["burst"][i] = bursts[i, : raw["burst_length"][i]].copy()
     for address in raw["cause"][raw["cause"] != 0]:

@@ -1,0 +1,63 @@
+/* A reference whose symbols are known, as a demodulator would show them. */
+#ifndef HOST_DSP_WAVEFORMS_KNOWN_WORD_H
+#define HOST_DSP_WAVEFORMS_KNOWN_WORD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum {
+    DEMODULATOR_COHERENT, /* BPSK in complex samples, which is read once a fit has its phase */
+    DEMODULATOR_ENVELOPE,
+    DEMODULATOR_DISCRIMINATOR,
+    DEMODULATOR_AUDIO, /* the samples are a demodulator's output already */
+} demodulator;
+
+enum {
+    MOST_WORD_SYMBOLS = 8192,
+    LEAST_DEMODULATED = 8, /* known symbols, in a word that a demodulator searches for */
+    MOST_DEMODULATED = 256,
+    MOST_SCRAMBLER_TAPS = 4,
+};
+
+/* All rates and frequencies are for each sample of the input. */
+typedef struct {
+    demodulator demodulator;
+    double rate, least_rate, most_rate; /* of its symbols */
+    double deviation, most_deviation;   /* of its outermost level, with a discriminator */
+    double shift;
+    double start; /* of its first symbol, in symbols from the reference's first sample */
+    uint32_t scrambler[MOST_SCRAMBLER_TAPS]; /* delays in rising order, and then zeros */
+    float one;                               /* the level of a 1 */
+    bool is_coherent, is_demodulated;        /* the ways that it is searched for */
+    bool may_be_inverted;
+
+    uint32_t count, known;
+    float gap;      /* between its nearest two levels */
+    float levels[]; /* from -1 to 1, or NaN for a symbol that is not known */
+} known_word;
+
+/* Returns NULL if memory runs out. The copy goes to free(). */
+static inline known_word *known_word_copy(const known_word *word) {
+    const size_t bytes = sizeof *word + word->count * sizeof *word->levels;
+    known_word *made = malloc(bytes);
+    return made ? memcpy(made, word, bytes) : NULL;
+}
+
+/* The width of its signal's band: by Carson's rule for FSK, or else its main lobe's. */
+static inline double known_word_band(const known_word *word) {
+    return word->demodulator == DEMODULATOR_DISCRIMINATOR
+               ? 2 * word->most_deviation + word->most_rate
+               : 2 * word->most_rate;
+}
+
+/* The symbols before it that its descrambler reads. */
+static inline uint32_t known_word_memory(const known_word *word) {
+    uint32_t most = 0;
+    for (int i = 0; i < MOST_SCRAMBLER_TAPS && word->scrambler[i]; i++)
+        most = word->scrambler[i];
+    return most;
+}
+
+#endif

@@ -1,0 +1,91 @@
+#include "plugin/confirm/rivals.h"
+
+#include "rules/constants.h"
+
+enum { TOGETHER_SYMBOLS = 2 };
+
+/* Words that touch are L apart only to within their peaks' errors. */
+word_rivalry word_rivalry_of(const bank *of, const known_word *word) {
+    const uint32_t together = (uint32_t)ceil(TOGETHER_SYMBOLS / word->least_rate);
+    const uint32_t leeway = of->cfar_leeway > 0 ? (uint32_t)min_u64(together, of->spacing) : 0;
+    const uint32_t spacing = (uint32_t)max_u64(of->spacing - leeway, together);
+    return (word_rivalry){.together = together,
+                          .spacing = spacing,
+                          .reach = word->is_demodulated ? spacing + together : 0,
+                          .symbols = word->count,
+                          .band = known_word_band(word),
+                          .may_overlap = of->overlap > 1};
+}
+
+void rivals_note_reading(detection *one, const bank *of, const word_reading *reading) {
+    one->event.has_errors = true;
+    one->event.errors = reading->errors;
+    one->event.inverted = reading->gain < 0;
+    one->word = word_rivalry_of(of, bank_member_of(of, one->estimate.row)->word);
+    one->word.match = fabs(reading->match);
+}
+
+static uint64_t samples_between(const detection *a, const detection *b) {
+    return a->index < b->index ? b->index - a->index : a->index - b->index;
+}
+
+static bool share_a_band(const detection *a, const detection *b) {
+    return bands_distance(&a->band, &b->band) < fmax(a->band.apart, a->word.band / 2);
+}
+
+static bool compete(const detection *a, const detection *b) {
+    return a != b && b->word.reach > 0 && !b->is_hidden && a->order == b->order &&
+           samples_between(a, b) < a->word.spacing && share_a_band(a, b);
+}
+
+/* Whether a demodulator has found the same packet as the coherent search. */
+static bool is_found_twice(const detection *coherent, const detection *all, size_t count) {
+    for (const detection *each = all; each < all + count; each++)
+        if (each->word.is_demodulated && compete(coherent, each) &&
+            samples_between(coherent, each) < coherent->word.together)
+            return true;
+    return false;
+}
+
+static bool reads_better(const detection *a, const detection *b) {
+    if (a->word.match != b->word.match)
+        return a->word.match > b->word.match;
+    return a->subband != b->subband ? a->subband < b->subband : a < b;
+}
+
+/* A far stronger packet at the same instant puts its symbols into other channels, by splatter or a
+ * receiver's image. And a word may pass for another that is like it, or is its inverse. */
+static bool is_copy_of(const detection *one, const detection *other) {
+    if (other->word.reach == 0 || other->is_hidden || other->event.channel != one->event.channel ||
+        samples_between(one, other) >= one->word.together)
+        return false;
+    if (!share_a_band(one, other))
+        return one->order == other->order && one->power < MISFIT * other->power;
+    return one->order != other->order && one->word.symbols == other->word.symbols &&
+           2 * other->event.errors + other->event.inverted <
+               2 * one->event.errors + one->event.inverted;
+}
+
+/* The coherent search's estimates are the better ones. Its peak gives way only to another packet
+ * with fewer errors, and only if its own symbols could not be read. */
+bool rivals_outrank(const detection *one, const detection *all, size_t count) {
+    for (const detection *each = all; one->word.reach > 0 && each < all + count; each++) {
+        if (one->word.is_demodulated && is_copy_of(one, each))
+            return true;
+        if (!compete(one, each) || (!one->word.is_demodulated && !each->word.is_demodulated))
+            continue;
+        if (one->word.is_demodulated && each->word.is_demodulated) {
+            if (reads_better(each, one))
+                return true;
+            continue;
+        }
+        const detection *coherent = one->word.is_demodulated ? each : one;
+        const detection *demodulated = one->word.is_demodulated ? one : each;
+        const bool stands = coherent->word.may_overlap ||
+                            coherent->event.errors <= demodulated->event.errors ||
+                            is_found_twice(coherent, all, count);
+        if (stands != (one == coherent))
+            return true;
+    }
+    return false;
+}

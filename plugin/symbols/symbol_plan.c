@@ -1,0 +1,91 @@
+#include "plugin/symbols/symbol_plan.h"
+
+#include "host_dsp/common/channeliser.h"
+#include "plugin/limits.h"
+#include "plugin/symbols/demodulate.h"
+
+enum {
+    MOST_OCTAVES = 12,
+    LAGS_IN_SYMBOL = 4, /* at the least; twice that where a sample may straddle two symbols */
+};
+
+#define WIDEST_PASSBAND 0.8 /* of a channel's rate */
+#define RATE_STEP 0.5 /* in symbols over a word, so that its ends are at most 1/8 of one off */
+
+bool words_are_demodulated_alike(const known_word *a, const known_word *b) {
+    return a->demodulator == b->demodulator && a->least_rate == b->least_rate &&
+           a->most_rate == b->most_rate && a->most_deviation == b->most_deviation &&
+           a->shift == b->shift && a->count == b->count && a->one == b->one &&
+           a->is_coherent == b->is_coherent &&
+           memcmp(a->scrambler, b->scrambler, sizeof a->scrambler) == 0;
+}
+
+/* Channels lie half a signal's band apart, or further if there would be too many. Audio has one. */
+static int place_channels(symbol_plan *self, const settings *wanted) {
+    static const frequency_settings none;
+    const known_word *word = self->word;
+    const frequency_settings *asked =
+        word->demodulator == DEMODULATOR_AUDIO ? &none : &wanted->frequency;
+    const uint32_t carriers = frequency_carriers(asked);
+    const bool is_half = asked->is_whole_band && format_is_real(wanted->format);
+    const double lowest = is_half ? 0 : word->shift + asked->min / wanted->sample_rate;
+    const double range = is_half ? 0.5 : (asked->max - asked->min) / wanted->sample_rate;
+    const double band = known_word_band(word);
+    const uint32_t most_each = MAX_SUBBANDS / wanted->channels / carriers;
+    const uint32_t each =
+        band >= 1 ? 1 : (uint32_t)fmax(fmin(ceil(2 * range / band), most_each), 1);
+    const double step = range / each;
+    self->count = carriers * each;
+    self->reach = step / 2 + band / 4;
+    self->passband = band + fmax(step - band / 4, 0);
+    self->centres = calloc(self->count, sizeof *self->centres);
+    for (uint32_t i = 0; self->centres && i < self->count; i++)
+        self->centres[i] = frequency_carrier(asked, i / each) / wanted->sample_rate + lowest +
+                           (i % each + 0.5) * step;
+    while (self->octaves < MOST_OCTAVES &&
+           ldexp(word->most_rate * LAGS_IN_SYMBOL, (int)self->octaves + 1) <= 1 &&
+           ldexp(self->passband, (int)self->octaves + 1) <= WIDEST_PASSBAND)
+        self->octaves++;
+    return self->centres ? PEAKTAG_OK : fail_memory("the references");
+}
+
+static int make_templates(symbol_plan *self, const bank *of) {
+    const known_word *word = self->word;
+    const double shortest = 1 / ldexp(word->most_rate, (int)self->octaves);
+    const double range = log(word->most_rate / word->least_rate);
+    self->rates = (uint32_t)fmax(ceil(range * word->count / RATE_STEP), 1);
+    self->timings =
+        (uint32_t)ceil(LAGS_IN_SYMBOL * (template_resolves_symbols(shortest) ? 1 : 2) / shortest);
+    self->templates =
+        calloc((size_t)self->rates * self->timings * of->plan.references, sizeof *self->templates);
+    self->words = self->templates ? of->plan.references : 0;
+    bool is_whole = self->templates != NULL;
+    for (uint32_t i = 0; is_whole && i < symbol_plan_templates(self); i++) {
+        const uint32_t timing = i / self->words % self->timings,
+                       rate = i / self->words / self->timings;
+        is_whole = template_make(&self->templates[i], of->members[i % self->words].word,
+                                 shortest * exp(range * (rate + 0.5) / self->rates),
+                                 (double)timing / self->timings);
+    }
+    return is_whole ? PEAKTAG_OK : fail_memory("the references");
+}
+
+int symbol_plan_make(symbol_plan *self, const settings *wanted, const bank *of) {
+    self->word = of->members->word;
+    TRY(place_channels(self, wanted));
+    TRY(make_templates(self, of));
+    const double longest = 1 / ldexp(self->word->least_rate, (int)self->octaves);
+    const uint32_t span = (uint32_t)ceil(self->word->count * longest);
+    self->before = descrambler_reach(self->word, longest) + 1;
+    self->ahead = span + 4;
+    self->block = (uint32_t)divide_up(span + self->before, CHANNELISER_HOP) * CHANNELISER_HOP;
+    self->history = (uint32_t)max_u64((uint64_t)QUIET_WINDOWS * self->ahead, self->before);
+    return PEAKTAG_OK;
+}
+
+void symbol_plan_free(symbol_plan *self) {
+    for (uint32_t i = 0; i < symbol_plan_templates(self); i++)
+        free(self->templates[i].taps);
+    free(self->templates);
+    free(self->centres);
+}
