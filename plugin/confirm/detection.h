@@ -46,6 +46,7 @@ typedef struct {
     uint32_t reach; /* of the peaks that decide on it; 0 if no demodulator searches for it */
     uint32_t symbols;
     double band, match;
+    double margin;       /* of a match by symbols */
     bool is_demodulated; /* it was found by its symbols */
     bool may_overlap;
 } word_rivalry;

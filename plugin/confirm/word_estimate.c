@@ -43,6 +43,7 @@ bool word_estimate(const word_place *at, const word_match *match, detection *mad
     detection_of_peak(made, of, &peak);
     made->subband = at->number;
     rivals_note_reading(made, of, &match->reading);
+    made->word.margin = match->margin;
     made->word.is_demodulated = true;
     return true;
 }

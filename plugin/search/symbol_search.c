@@ -13,6 +13,7 @@ typedef struct {
     symbol_plan plan;
     channeliser channeliser;
     thread_pool *pool;
+    uint32_t workers;
     uint32_t batch; /* blocks */
 
     /* Each channel has a row, which holds the indices from `oldest` to `made`. */
@@ -22,9 +23,9 @@ typedef struct {
     uint64_t begin; /* the input's first index that counts */
     bool is_idle;   /* the threshold is fixed */
 
-    float *scratch;       /* a match's, for each worker */
-    cf32 *windows;        /* a window's, for each worker */
-    pthread_mutex_t lock; /* of the goal's detections and traces, among the workers */
+    float *scratch;        /* a match's, for each worker */
+    cf32 *windows;         /* a window's, for each worker */
+    detection_list *found; /* by each worker, in a batch */
 } symbol_search;
 
 static size_t row_count(const symbol_search *self) {
@@ -65,8 +66,7 @@ static int open_search(search *base, placement *at) {
     const size_t each = (self->channeliser.scratch_each + window_size(self)) * sizeof(cf32) +
                         match_scratch(&self->plan) * sizeof(float);
     at->close = close_nothing;
-    at->shape.host_bytes =
-        row_count(self) * self->row_size * sizeof(cf32) + pool_workers(self->pool) * each;
+    at->shape.host_bytes = row_count(self) * self->row_size * sizeof(cf32) + self->workers * each;
     return PEAKTAG_OK;
 }
 
@@ -81,7 +81,9 @@ static void free_search(search *base) {
     free(self->rows);
     free(self->scratch);
     free(self->windows);
-    pthread_mutex_destroy(&self->lock);
+    for (uint32_t i = 0; self->found && i < self->workers; i++)
+        detections_free(&self->found[i]);
+    free(self->found);
 }
 
 static void begin(search *base, const span *in) {
@@ -142,25 +144,30 @@ typedef struct {
 
 typedef struct {
     batch *all;
+    detection_list *found;
     word_place place;
 } task;
 
 static void keep_match(void *context, const word_match *match) {
     const task *own = context;
-    const search_goal *goal = own->all->goal;
-    detection made;
-    if (!word_estimate(&own->place, match, &made))
-        return;
-    pthread_mutex_lock(&own->all->self->lock);
-    if (detections_reserve(goal->detections, 1) == PEAKTAG_OK) {
-        goal->detections->items[goal->detections->count] = made;
-        detections_merge(goal->detections, 1);
-    } else {
+    if (detections_reserve(own->found, 1) != PEAKTAG_OK)
         own->all->failed = true;
+    else if (word_estimate(&own->place, match, &own->found->items[own->found->count]))
+        own->found->count++;
+}
+
+static int pass_on(detection_list *found, const bank *of, const span *in, const search_goal *goal) {
+    const size_t count = found->count;
+    found->count = 0;
+    TRY(detections_reserve(goal->detections, count));
+    for (size_t i = 0; i < count; i++) {
+        const detection *one = &found->items[i];
+        goal->detections->items[goal->detections->count + i] = *one;
+        traces_raise_margin(&goal->picks.traces, of, in->origin + one->index, one->event.channel,
+                            one->word.margin);
     }
-    traces_raise_margin(&goal->picks.traces, own->place.bank, own->all->in->origin + made.index,
-                        made.event.channel, match->margin);
-    pthread_mutex_unlock(&own->all->self->lock);
+    detections_merge(goal->detections, count);
+    return PEAKTAG_OK;
 }
 
 static void match_one(void *context, size_t number, uint32_t worker) {
@@ -171,6 +178,7 @@ static void match_one(void *context, size_t number, uint32_t worker) {
     const int64_t first =
         self->made + (int64_t)(number / row_count(self) * plan->block) - plan->ahead;
     task own = {all,
+                &self->found[worker],
                 {plan, &self->base.bank, &all->goal->source->rings, all->in, self->begin,
                  (uint32_t)(row / plan->count), (uint32_t)(row % plan->count),
                  self->windows + worker * window_size(self)}};
@@ -178,6 +186,18 @@ static void match_one(void *context, size_t number, uint32_t worker) {
                              self->rows + row * self->row_size + (first - self->oldest),
                              (int64_t)(self->begin >> plan->octaves),
                              self->scratch + worker * match_scratch(plan), keep_match, &own});
+}
+
+static int match_blocks(symbol_search *self, const span *in, const search_goal *goal, int64_t end) {
+    batch all = {self, in, goal};
+    const size_t samples = (size_t)(end - self->made) * row_count(self);
+    pool_run(self->pool, match_one, &all, samples / self->plan.block,
+             samples * symbol_plan_templates(&self->plan));
+    for (uint32_t i = 0; i < self->workers; i++)
+        if (pass_on(&self->found[i], &self->base.bank, in, goal) != PEAKTAG_OK)
+            all.failed = true;
+    self->made = end;
+    return all.failed ? fail_memory("the peaks found") : PEAKTAG_OK;
 }
 
 /* The end of the whole blocks that the input allows. A closed span's last lag needs a few more. */
@@ -219,13 +239,7 @@ static int step(search *base, const span *in, const search_goal *goal) {
     const bool has_more = end > self->made;
     if (has_more) {
         TRY(make_channels(self, in, goal, end));
-        batch all = {self, in, goal};
-        const size_t samples = (size_t)(end - self->made) * row_count(self);
-        pool_run(self->pool, match_one, &all, samples / self->plan.block,
-                 samples * symbol_plan_templates(&self->plan));
-        if (all.failed)
-            return fail_memory("the peaks found");
-        self->made = end;
+        TRY(match_blocks(self, in, goal, end));
     }
     base->frontier = frontier_of(self, in);
     return has_more ? WORKED : IDLE;
@@ -255,15 +269,16 @@ static void describe(const search *base, const settings *wanted, FILE *out) {
 
 static int allocate(symbol_search *self, const backend_host *host) {
     const symbol_plan *plan = &self->plan;
-    const uint32_t workers = pool_workers(self->pool);
+    const uint32_t workers = self->workers;
     const uint64_t lags = min_u64(BATCH_INPUT >> plan->octaves, BATCH_OUTPUT / row_count(self));
     self->batch = (uint32_t)max_u64(lags / plan->block, 1);
     self->row_size = 2 * kept_size(self) + (size_t)self->batch * plan->block;
     self->rows = vector_allocate(row_count(self) * self->row_size, sizeof *self->rows);
     self->scratch = calloc(workers * match_scratch(plan), sizeof *self->scratch);
     self->windows = vector_allocate(workers * window_size(self), sizeof *self->windows);
+    self->found = calloc(workers, sizeof *self->found);
     const channeliser_plan cut = {plan->octaves, plan->count, plan->centres, plan->passband};
-    return self->rows && self->scratch && self->windows &&
+    return self->rows && self->scratch && self->windows && self->found &&
                    channeliser_create(&self->channeliser, &cut, host, workers)
                ? PEAKTAG_OK
                : fail_memory("the demodulators");
@@ -281,7 +296,7 @@ int symbol_search_create(search **made, const settings *wanted, const reference_
                                      .describe = describe};
     TRY(search_create(made, &kind, sizeof(symbol_search)));
     symbol_search *self = (symbol_search *)*made;
-    pthread_mutex_init(&self->lock, NULL);
+    self->workers = pool_workers(host->pool);
     self->pool = host->pool;
     self->base.searched = NULL;
 

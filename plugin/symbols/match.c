@@ -5,6 +5,7 @@
 
 /* A weaker match has too little in each symbol to tell it from a preamble that resembles it. */
 #define LEAST_CORRELATION 0.8F
+#define PFA_SHARE 0.25 /* so that it adds little to the coherent search's false peaks */
 
 enum { DEMODULATED, SOFT, DESCRAMBLED, MATCHES, ARRAYS };
 
@@ -47,7 +48,7 @@ static double margin_of(const match_job *job, const word_template *shape, int64_
                         double pfa) {
     const symbol_plan *plan = job->plan;
     const double trials = 2.0 * plan->count * plan->rates * plan->timings;
-    const double level = log(fmin(ldexp(pfa, (int)plan->octaves) / trials, 0.5));
+    const double level = log(fmin(ldexp(PFA_SHARE * pfa, (int)plan->octaves) / trials, 0.5));
     const double own = log_chance(match, fmin(shape->count, plan->word->count) - 2.0);
     const size_t span = (size_t)lround(plan->word->count * shape->per_symbol);
     if (own <= level || own > level / 2)

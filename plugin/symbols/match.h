@@ -12,7 +12,7 @@ typedef struct {
     double frequency; /* from the channel's centre, in cycles a sample of the input */
     double energy;    /* in the channel, at the input's rate */
     double snr;       /* of the match */
-    double margin;    /* that, over the least that passes */
+    double margin;    /* the logarithm of its chance in noise, over that of the least that passes */
 } word_match;
 
 typedef struct {

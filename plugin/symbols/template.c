@@ -23,7 +23,7 @@ bool template_make(word_template *self, const known_word *word, double per_symbo
     *self = (word_template){per_symbol, delay,
                             resolves ? (uint32_t)lround(SYMBOL_SHARE * per_symbol) : 1,
                             .taps = calloc(most, sizeof *self->taps)};
-    double sum = 0, squares = 0;
+    double sum = 0, squares = 0, rounding = 0;
     for (uint32_t i = 0; self->taps && i < most; i++) {
         const double place = resolves ? delay + (i + 0.5) * per_symbol - self->width / 2.0 : i;
         const float level =
@@ -32,9 +32,11 @@ bool template_make(word_template *self, const known_word *word, double per_symbo
         if (isnan(level))
             continue;
         self->taps[self->count++] = (template_tap){(uint32_t)lround(place), level};
+        rounding += round(place) - place;
         sum += level;
         squares += level * level;
     }
+    self->delay += rounding / fmax(self->count, 1);
     self->mean = (float)(sum / fmax(self->count, 1));
     self->spread = (float)sqrt(fmax(squares - sum * self->mean, 1e-9));
     return self->taps != NULL;

@@ -26,7 +26,8 @@ static inline bool template_resolves_symbols(double per_symbol) {
     return per_symbol >= 2.5;
 }
 
-/* The delay is from 0 to 1. Returns false if memory runs out. */
+/* The delay is 0 or more, and moves by under half a sample as the taps are rounded. Returns false
+ * if memory runs out. */
 bool template_make(word_template *self, const known_word *word, double per_symbol, double delay);
 
 /* The soft values that it reads at one lag. */

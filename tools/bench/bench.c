@@ -76,6 +76,7 @@ static const struct {
     {"crowd", bench_crowd, NOTHING},
     {"carrier", bench_carrier, NOTHING},
     {"band", bench_band, NOTHING},
+    {"words", bench_words, NOTHING},
     {"threads", bench_threads, NOTHING},
     {"air", bench_air, NOTHING},
     {"radar", bench_radar, NOTHING},

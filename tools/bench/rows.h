@@ -17,7 +17,7 @@ typedef void bench_workload(const bench *self);
 bench_workload bench_frame, bench_grids, bench_long, bench_bank, bench_gps, bench_sky,
     bench_preamble, bench_dense, bench_crowd;
 bench_workload bench_carrier, bench_threads, bench_scope, bench_sweep, bench_soak, bench_air,
-    bench_false, bench_radar, bench_band;
+    bench_false, bench_radar, bench_band, bench_words;
 
 /* The two standard workloads: 32 references of 1,024 samples on 41 frequencies, and one of 256. */
 workload_plan bank_with(const char *own);

@@ -129,6 +129,10 @@ static json_t *annotation_of(const burst_file *self, const peaktag_event *peak, 
         "peaktag:burst_is_short", (int)peak->burst_is_short);
     if (peak->has_delay)
         json_object_set_new(made, "peaktag:delay", json_real(peak->delay));
+    if (peak->has_errors) {
+        json_object_set_new(made, "peaktag:errors", json_integer(peak->errors));
+        json_object_set_new(made, "peaktag:inverted", json_boolean(peak->inverted));
+    }
     if (peak->has_drift)
         json_object_set_new(made, "peaktag:drift", json_real(peak->drift));
     if (peak->has_time)
