@@ -24,14 +24,14 @@ enum {
 /* All rates and frequencies are for each sample of the input. */
 typedef struct {
     demodulator demodulator;
-    double rate, least_rate, most_rate; /* of its symbols */
-    double deviation, most_deviation;   /* of its outermost level, with a discriminator */
+    double rate, least_rate, most_rate;     /* of its symbols */
+    double least_deviation, most_deviation; /* of its outermost level, with a discriminator */
     double shift;
     double start; /* of its first symbol, in symbols from the reference's first sample */
     uint32_t scrambler[MOST_SCRAMBLER_TAPS]; /* delays in rising order, and then zeros */
     float one;                               /* the level of a 1 */
     bool is_coherent, is_demodulated;        /* the ways that it is searched for */
-    bool may_be_inverted;
+    bool may_be_inverted, is_manchester;
 
     uint32_t count, known;
     float gap;      /* between its nearest two levels */

@@ -56,9 +56,13 @@ static void measure_levels(known_word *word) {
     }
 }
 
-static bool can_be_demodulated(const known_word *word) {
-    return word && word->demodulator != DEMODULATOR_COHERENT && isfinite(word->gap) &&
-           word->known >= LEAST_DEMODULATED && word->count <= MOST_DEMODULATED;
+/* What it needs and lacks, for a demodulator to search for it; or NULL. */
+static const char *demodulator_lacks(const known_word *word) {
+    if (!word || word->demodulator == DEMODULATOR_COHERENT)
+        return "modulation fsk, gmsk or ook, or else audio";
+    if (word->known < LEAST_DEMODULATED || word->count > MOST_DEMODULATED)
+        return "8 to 256 known symbols";
+    return isfinite(word->gap) ? NULL : "symbols that are not all alike";
 }
 
 /* Only a demodulator finds a word that is scrambled, or FSK whose phase is lost at an x. */
@@ -78,14 +82,12 @@ static bool choose_searches(const waveform_request *request, waveform *made) {
                                key);
     if (need && !request->demodulate)
         return waveform_refuse(made, "has demodulate = false and %s; keep one", need);
-    if (need && !can_be_demodulated(word))
-        return waveform_refuse(made,
-                               "has %s, which needs %d to %d symbols, not all alike, in "
-                               "modulation fsk, gmsk or ook, or in audio",
-                               need, LEAST_DEMODULATED, MOST_DEMODULATED);
+    if (need && demodulator_lacks(word))
+        return waveform_refuse(made, "has %s, which needs %s; give it that", need,
+                               demodulator_lacks(word));
     if (word) {
         word->is_coherent = !key;
-        word->is_demodulated = request->demodulate && can_be_demodulated(word);
+        word->is_demodulated = request->demodulate && !demodulator_lacks(word);
     }
     return true;
 }
@@ -110,13 +112,14 @@ bool waveform_know(waveform *made, const waveform_request *request, const float 
                          .rate = rate,
                          .least_rate = request->least_rate > 0 ? request->least_rate * each : rate,
                          .most_rate = request->most_rate > 0 ? request->most_rate * each : rate,
-                         .deviation = deviation,
+                         .least_deviation = deviation,
                          .most_deviation = deviation,
                          .shift = request->shift * each,
                          .start = is_centred ? (rate - 1) / 2 : 0,
                          .one = level_of_one(request),
                          .may_be_inverted = request->is_audio || is_fsk(request) ||
                                             (is_on_off && request->coding != CODING_NRZ),
+                         .is_manchester = request->coding == CODING_MANCHESTER,
                          .count = (uint32_t)total};
     for (size_t i = 0; i < total; i++)
         word->levels[i] = levels[i % count];

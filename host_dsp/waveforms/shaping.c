@@ -93,7 +93,8 @@ static bool shift_frequency(const waveform_request *request, const float *levels
                             waveform *made) {
     const bool gmsk = request->modulation == MODULATION_GMSK;
     if (gmsk ? request->deviation != 0 : request->deviation == 0)
-        return waveform_refuse(made, "must have a `deviation` in Hz with fsk, and none with gmsk");
+        return waveform_refuse(
+            made, "must have a `deviation` in Hz, other than 0, with fsk, and none with gmsk");
     if (request->pulse == PULSE_RRC || request->pulse == PULSE_RC)
         return waveform_refuse(made, "has a pulse for bpsk or qpsk; use rect or gaussian");
     double step = 0;

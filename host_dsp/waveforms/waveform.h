@@ -23,7 +23,8 @@ typedef struct {
     uint32_t length, degree, spreading_factor, repeat, modulation, pulse, coding;
     double least_rate, most_rate; /* of its symbols, if they have a range */
     bool down, lsb_first, coherent, gives_coherent, demodulate;
-    bool is_audio; /* the samples are real, and about no carrier */
+    bool starts_high; /* with NRZI */
+    bool is_audio;    /* the samples are real, and about no carrier */
     char *bits, *hex, *taps, *symbols, *scrambler;
 } waveform_request;
 

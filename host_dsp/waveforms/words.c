@@ -31,6 +31,9 @@ static bool read_bits(const waveform_request *request, uint8_t *bits, size_t mos
         const int letter = tolower((unsigned char)*text);
         const char *digit = memchr(digits, letter, 1U << width);
         const bool is_digit = digit || (request->bits && letter == 'x');
+        if (letter == 'x' && !is_digit)
+            return waveform_refuse(made, "has an x in `hex`; write a symbol that is not known in "
+                                         "`bits`, as in bits = \"01x0\"");
         if (is_digit ? *count + (size_t)width > most : letter != ' ' && letter != '_')
             return waveform_refuse(
                 made, "takes up to %zu bits; write hex = \"1acf\" or bits = \"0110\"", most);
@@ -45,12 +48,13 @@ static bool read_bits(const waveform_request *request, uint8_t *bits, size_t mos
 }
 
 /* Manchester is IEEE 802.3's, with 01 for a 1. NRZI is HDLC's, which changes level for a 0. */
-static bool encode(uint32_t coding, uint8_t *bits, size_t *count, waveform *made) {
+static bool encode(const waveform_request *request, uint8_t *bits, size_t *count, waveform *made) {
+    const uint32_t coding = request->coding;
     if (coding == CODING_NRZI && memchr(bits, UNKNOWN_BIT, *count))
         return waveform_refuse(made, "has coding = \"nrzi\" and an x in `bits`, after which no "
                                      "level is known; end the word before it");
     for (size_t i = 0; coding == CODING_NRZI && i < *count; i++)
-        bits[i] = bits[i] == (i > 0 && bits[i - 1]);
+        bits[i] = bits[i] == (i > 0 ? bits[i - 1] : request->starts_high);
     for (size_t i = *count; coding == CODING_MANCHESTER && i-- > 0;) {
         const uint8_t bit = bits[i];
         bits[2 * i] = bit == UNKNOWN_BIT ? bit : !bit;
@@ -99,7 +103,7 @@ bool make_sync_word(const waveform_request *request, waveform *made) {
         return false;
     if (count == 0)
         return waveform_refuse(made, "has no bits; add hex = \"1acffc1d\" or bits = \"0110\"");
-    return encode(request->coding, bits, &count, made) && modulate_bits(request, bits, count, made);
+    return encode(request, bits, &count, made) && modulate_bits(request, bits, count, made);
 }
 
 /* Half-microsecond chips: four pulses of preamble, then a pulse early for 1 and late for 0. The

@@ -17,11 +17,24 @@ static int read_threshold(const char *assignment, threshold_setting *read) {
     return code;
 }
 
+static int check_coherent(peaktag *self, const char *assignment) {
+    int code = PEAKTAG_OK;
+    pthread_mutex_lock(&self->search_list.lock);
+    for (const search *each = self->search_list.searches; each; each = each->next)
+        if (!each->searched && bank_members_in_use(&each->bank) > 0)
+            code = fail_at(assignment,
+                           "\"%s\" has no coherent search, which `threshold` needs; set `pfa`",
+                           each->bank.members->name.text);
+    pthread_mutex_unlock(&self->search_list.lock);
+    return code;
+}
+
 int peaktag_set(peaktag *instance, const char *assignment, uint64_t *from) {
     if (!instance)
         return fail_null("peaktag_set");
     threshold_setting next;
     TRY(read_threshold(assignment, &next));
+    TRY(next.is_cfar ? PEAKTAG_OK : check_coherent(instance, assignment));
     return search_list_set_threshold(&instance->search_list, next, from ? from : &(uint64_t){0});
 }
 

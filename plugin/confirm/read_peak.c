@@ -33,6 +33,17 @@ static double take_real(const peak_window *window, const known_word *word,
     return 1;
 }
 
+/* Under its threshold, a discriminator's clicks move symbols cleanly onto other levels. A constant
+ * envelope in noise at 8 dB has a kurtosis of 1.25. */
+static bool is_under_threshold(const peak_window *window) {
+    const cf32 *samples = window_scratch(window, PLAIN);
+    const size_t length = window->bank->plan.length;
+    double fourth = 0;
+    for (size_t k = 0; k < length; k++)
+        fourth += pow(power_of(samples[k]), 2);
+    return fourth * (double)length > 1.25 * pow(energy_of(samples, length), 2);
+}
+
 /* Too many errors count if the symbols are clear, and the peak is a main part of its channel, so
  * that they are its own. They count too if the peak hardly stands over its own residual, as when a
  * few echoes have fitted a line. BPSK's residual has told all that its symbols could. */
@@ -76,7 +87,9 @@ bool read_peak(peak_window window, bool may_refuse, detection *seen) {
                     : k >= pad + length ? values[k - 1]
                                         : values[k];
     moving_mean(values, count, shape.width, values + count);
-    const word_reading reading = template_read(&shape, word, values + count);
+    word_reading reading = template_read(&shape, word, values + count);
+    reading.is_eye_open &=
+        word->demodulator != DEMODULATOR_DISCRIMINATOR || !is_under_threshold(&window);
     rivals_note_reading(seen, of, &reading);
     seen->is_hidden |= may_refuse && is_something_else(seen, word, &reading, share);
     free(shape.taps);

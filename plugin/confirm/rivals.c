@@ -38,16 +38,21 @@ static bool compete(const detection *a, const detection *b) {
            samples_between(a, b) < a->word.spacing && share_a_band(a, b);
 }
 
-/* Whether a demodulator has found the same packet as the coherent search. */
-static bool is_found_twice(const detection *coherent, const detection *all, size_t count) {
-    for (const detection *each = all; each < all + count; each++)
-        if (each->word.is_demodulated && compete(coherent, each) &&
-            samples_between(coherent, each) < coherent->word.together)
-            return true;
-    return false;
+/* A coherent peak's errors, or fewer if a demodulator has read the same symbols better. */
+static uint32_t fewest_errors(const detection *coherent, const detection *all, size_t count) {
+    const uint64_t half_symbol = max_u64(coherent->word.together / (2 * TOGETHER_SYMBOLS), 1);
+    uint32_t fewest = coherent->event.errors;
+    for (const detection *each = all;
+         each < all + count && each->index <= coherent->index + half_symbol; each++)
+        if (each->word.is_demodulated && samples_between(coherent, each) <= half_symbol &&
+            compete(coherent, each) && each->event.errors < fewest)
+            fewest = each->event.errors;
+    return fewest;
 }
 
 static bool reads_better(const detection *a, const detection *b) {
+    if (a->event.errors != b->event.errors)
+        return a->event.errors < b->event.errors;
     if (a->word.match != b->word.match)
         return a->word.match > b->word.match;
     return a->subband != b->subband ? a->subband < b->subband : a < b;
@@ -56,7 +61,8 @@ static bool reads_better(const detection *a, const detection *b) {
 /* A far stronger packet at the same instant puts its symbols into other channels, by splatter or a
  * receiver's image. And a word may pass for another that is like it, or is its inverse. */
 static bool is_copy_of(const detection *one, const detection *other) {
-    if (other->word.reach == 0 || other->is_hidden || other->event.channel != one->event.channel ||
+    if (other->word.reach == 0 || other->word.together != one->word.together || other->is_hidden ||
+        other->event.channel != one->event.channel ||
         samples_between(one, other) >= one->word.together)
         return false;
     if (!share_a_band(one, other))
@@ -66,10 +72,12 @@ static bool is_copy_of(const detection *one, const detection *other) {
                2 * one->event.errors + one->event.inverted;
 }
 
-/* The coherent search's estimates are the better ones. Its peak gives way only to another packet
- * with fewer errors, and only if its own symbols could not be read. */
+/* The coherent search's estimates are the better ones, so its peak gives way only to fewer errors.
+ */
 bool rivals_outrank(const detection *one, const detection *all, size_t count) {
-    for (const detection *each = all; one->word.reach > 0 && each < all + count; each++) {
+    for (const detection *each = all;
+         one->word.reach > 0 && each < all + count && each->index < one->index + one->word.spacing;
+         each++) {
         if (one->word.is_demodulated && is_copy_of(one, each))
             return true;
         if (!compete(one, each) || (!one->word.is_demodulated && !each->word.is_demodulated))
@@ -82,8 +90,7 @@ bool rivals_outrank(const detection *one, const detection *all, size_t count) {
         const detection *coherent = one->word.is_demodulated ? each : one;
         const detection *demodulated = one->word.is_demodulated ? one : each;
         const bool stands = coherent->word.may_overlap ||
-                            coherent->event.errors <= demodulated->event.errors ||
-                            is_found_twice(coherent, all, count);
+                            fewest_errors(coherent, all, count) <= demodulated->event.errors;
         if (stands != (one == coherent))
             return true;
     }

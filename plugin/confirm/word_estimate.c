@@ -11,7 +11,7 @@ bool word_estimate(const word_place *at, const word_match *match, detection *mad
     const double first = (double)at->begin, last = (double)at->in->end - length;
     const double offset = fmax(fmin(round(match->arrival), last), first);
     if (last < first || fabs(offset - match->arrival) > fmax(0.5 / word->rate, 0.5) ||
-        (uint64_t)offset >= member->until)
+        (uint64_t)offset >= min_u64(member->until, at->end))
         return false;
 
     signal_estimate peak = {

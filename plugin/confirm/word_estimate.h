@@ -11,7 +11,7 @@ typedef struct {
     const bank *bank;
     const ring_pair *rings;
     const span *in;
-    uint64_t begin;           /* the input's first index that counts */
+    uint64_t begin, end;      /* the input's lags that count */
     uint32_t channel, number; /* the input's channel, and the one that was cut from it */
     cf32 *scratch;            /* two of the bank's transforms */
 } word_place;

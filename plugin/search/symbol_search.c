@@ -2,6 +2,7 @@
 
 #include "host_dsp/common/channeliser.h"
 #include "plugin/confirm/word_estimate.h"
+#include "plugin/limits.h"
 
 enum {
     BATCH_INPUT = 1 << 17,  /* a batch has about this many of the input's samples, */
@@ -20,8 +21,8 @@ typedef struct {
     cf32 *rows;
     size_t row_size;
     int64_t oldest, made;
-    uint64_t begin; /* the input's first index that counts */
-    bool is_idle;   /* the threshold is fixed */
+    uint64_t begin, end; /* the input's lags that have `pfa` */
+    bool is_idle;        /* the threshold is fixed */
 
     float *scratch;        /* a match's, for each worker */
     cf32 *windows;         /* a window's, for each worker */
@@ -156,16 +157,27 @@ static void keep_match(void *context, const word_match *match) {
         own->found->count++;
 }
 
-static int pass_on(detection_list *found, const bank *of, const span *in, const search_goal *goal) {
-    const size_t count = found->count;
-    found->count = 0;
+static int by_index(const void *a, const void *b) {
+    const uint64_t one = ((const detection *)a)->index, other = ((const detection *)b)->index;
+    return (one > other) - (one < other);
+}
+
+/* They are sorted first, as a word that repeats gives very many, and merging inserts each. */
+static int pass_on(symbol_search *self, const span *in, const search_goal *goal) {
+    size_t count = 0;
+    for (uint32_t i = 0; i < self->workers; i++)
+        count += self->found[i].count;
     TRY(detections_reserve(goal->detections, count));
-    for (size_t i = 0; i < count; i++) {
-        const detection *one = &found->items[i];
-        goal->detections->items[goal->detections->count + i] = *one;
-        traces_raise_margin(&goal->picks.traces, of, in->origin + one->index, one->event.channel,
-                            one->word.margin);
+    detection *first = goal->detections->items + goal->detections->count, *next = first;
+    for (const detection_list *each = self->found; each < self->found + self->workers; each++) {
+        for (size_t i = 0; i < each->count; i++) {
+            const detection *one = &each->items[i];
+            *next++ = *one;
+            traces_raise_margin(&goal->picks.traces, &self->base.bank, in->origin + one->index,
+                                one->event.channel, one->word.margin);
+        }
     }
+    qsort(first, count, sizeof *first, by_index);
     detections_merge(goal->detections, count);
     return PEAKTAG_OK;
 }
@@ -179,7 +191,7 @@ static void match_one(void *context, size_t number, uint32_t worker) {
         self->made + (int64_t)(number / row_count(self) * plan->block) - plan->ahead;
     task own = {all,
                 &self->found[worker],
-                {plan, &self->base.bank, &all->goal->source->rings, all->in, self->begin,
+                {plan, &self->base.bank, &all->goal->source->rings, all->in, self->begin, self->end,
                  (uint32_t)(row / plan->count), (uint32_t)(row % plan->count),
                  self->windows + worker * window_size(self)}};
     match_block(&(match_job){plan, &self->base.bank, all->goal->picks.thresholds, first,
@@ -190,14 +202,13 @@ static void match_one(void *context, size_t number, uint32_t worker) {
 
 static int match_blocks(symbol_search *self, const span *in, const search_goal *goal, int64_t end) {
     batch all = {self, in, goal};
+    for (uint32_t i = 0; i < self->workers; i++)
+        self->found[i].count = 0;
     const size_t samples = (size_t)(end - self->made) * row_count(self);
     pool_run(self->pool, match_one, &all, samples / self->plan.block,
              samples * symbol_plan_templates(&self->plan));
-    for (uint32_t i = 0; i < self->workers; i++)
-        if (pass_on(&self->found[i], &self->base.bank, in, goal) != PEAKTAG_OK)
-            all.failed = true;
     self->made = end;
-    return all.failed ? fail_memory("the peaks found") : PEAKTAG_OK;
+    return all.failed ? fail_memory("the peaks found") : pass_on(self, in, goal);
 }
 
 /* The end of the whole blocks that the input allows. A closed span's last lag needs a few more. */
@@ -220,20 +231,29 @@ static uint64_t frontier_of(const symbol_search *self, const span *in) {
     return is_done ? UINT64_MAX : max_u64(self->base.frontier, passed);
 }
 
+/* The lag from which the threshold is of the other kind. */
+static uint64_t kind_ends(const threshold_setting *now) {
+    for (const threshold_setting *each = now->next; each; each = each->next)
+        if (each->is_cfar != now->is_cfar)
+            return each->from;
+    return UINT64_MAX;
+}
+
+/* Each run of lags with `pfa` starts afresh, as a stretch does. */
 static int step(search *base, const span *in, const search_goal *goal) {
     symbol_search *self = (symbol_search *)base;
-    const threshold_setting *cfar = goal->picks.thresholds;
-    while (cfar && !cfar->is_cfar)
-        cfar = cfar->next;
     if (search_is_done(base))
         return IDLE;
-    if (!cfar || (self->is_idle && max_u64(base->frontier, cfar->from) >= in->end)) {
-        self->is_idle = true;
-        base->frontier = in->closed ? UINT64_MAX : in->end;
-        return IDLE;
+    const threshold_setting *now = threshold_at(goal->picks.thresholds, base->frontier);
+    const uint64_t before = base->frontier;
+    self->end = kind_ends(now);
+    self->is_idle |= !now->is_cfar;
+    if (self->is_idle && (!now->is_cfar || before >= in->end)) {
+        base->frontier = self->end < in->end ? self->end : in->closed ? UINT64_MAX : in->end;
+        return self->end < in->end ? WORKED : IDLE;
     }
     if (self->is_idle)
-        start_at(self, max_u64(base->frontier, cfar->from));
+        start_at(self, before);
     const int64_t end =
         min_i64(blocks_end(self, in), self->made + (int64_t)self->batch * self->plan.block);
     const bool has_more = end > self->made;
@@ -241,8 +261,8 @@ static int step(search *base, const span *in, const search_goal *goal) {
         TRY(make_channels(self, in, goal, end));
         TRY(match_blocks(self, in, goal, end));
     }
-    base->frontier = frontier_of(self, in);
-    return has_more ? WORKED : IDLE;
+    base->frontier = min_u64(frontier_of(self, in), self->end < in->end ? self->end : UINT64_MAX);
+    return has_more || base->frontier != before ? WORKED : IDLE;
 }
 
 static bool discard(search *base) {
@@ -263,16 +283,23 @@ static void describe(const search *base, const settings *wanted, FILE *out) {
                   plan->word->is_coherent ? "" : ", with no coherent search");
     (void)fprintf(out, "  channels  %u, each %.6g Hz wide, at 1/%u of the rate\n", plan->count,
                   fmin(plan->passband, 1) * wanted->sample_rate, 1U << plan->octaves);
-    (void)fprintf(out, "  errors    at most %u, at any of %u symbol rates\n",
-                  word_errors_allowed(plan->word), plan->rates);
+    (void)fprintf(out, "  errors    at most %u\n  rates     %u\n", word_errors_allowed(plan->word),
+                  plan->rates);
 }
 
-static int allocate(symbol_search *self, const backend_host *host) {
+static int allocate(symbol_search *self, const settings *wanted, const backend_host *host) {
     const symbol_plan *plan = &self->plan;
     const uint32_t workers = self->workers;
     const uint64_t lags = min_u64(BATCH_INPUT >> plan->octaves, BATCH_OUTPUT / row_count(self));
     self->batch = (uint32_t)max_u64(lags / plan->block, 1);
-    self->row_size = 2 * kept_size(self) + (size_t)self->batch * plan->block;
+    self->row_size = kept_size(self) * 5 / 4 + (size_t)self->batch * plan->block;
+    const double bytes = (double)row_count(self) * (double)self->row_size * sizeof *self->rows;
+    if (bytes > MAX_BYTES)
+        return settings_fail(wanted, "references",
+                             "references: \"%s\" would need %.0f GiB for its demodulators, over "
+                             "the limit of %.0f; narrow its frequencies, or add demodulate = false",
+                             self->base.bank.members->name.text, bytes / (1 << 30),
+                             MAX_BYTES / (1 << 30));
     self->rows = vector_allocate(row_count(self) * self->row_size, sizeof *self->rows);
     self->scratch = calloc(workers * match_scratch(plan), sizeof *self->scratch);
     self->windows = vector_allocate(workers * window_size(self), sizeof *self->windows);
@@ -311,5 +338,5 @@ int symbol_search_create(search **made, const settings *wanted, const reference_
     own->overlap = 1;
     own->word_reach = word_rivalry_of(own, list->items->word).reach;
     TRY(symbol_plan_make(&self->plan, wanted, own));
-    return allocate(self, host);
+    return allocate(self, wanted, host);
 }

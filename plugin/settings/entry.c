@@ -73,8 +73,10 @@ static int add_deviations(settings *self, const list_entry *entry, const wavefor
     const double middle = request.deviation = (least + most) / 2;
     TRY(add_made(self, entry, kind, name, &request, false));
     const reference *first = &self->references.items[self->references.count - 1];
-    if (first->word)
+    if (first->word) {
+        first->word->least_deviation = least / self->sample_rate;
         first->word->most_deviation = most / self->sample_rate;
+    }
     if (request.is_audio || (first->word && !first->word->is_coherent))
         return PEAKTAG_OK;
     const double spread = phase_spread(first, &request);
@@ -118,7 +120,13 @@ static int add_waveform(settings *self, const list_entry *entry, const waveform_
     request.milliseconds = kind->milliseconds;
     if (entry_gives(entry, "deviation.min") || entry_gives(entry, "deviation.max"))
         return add_deviations(self, entry, kind, name, request);
-    return add_made(self, entry, kind, name, &request, false);
+    TRY(add_made(self, entry, kind, name, &request, false));
+
+    /* NRZI starts from either level, and a carrier's phase serves for that only in BPSK. */
+    request.starts_high = true;
+    const bool has_two_forms =
+        request.coding == CODING_NRZI && !request.is_audio && request.modulation != MODULATION_BPSK;
+    return has_two_forms ? add_made(self, entry, kind, name, &request, true) : PEAKTAG_OK;
 }
 
 /* Reads "7" or "1-32", and moves *text past it and any comma. */

@@ -114,7 +114,7 @@ const setting entry_table[] = {
     {"symbols", LIST(request.symbols), "or the levels: [3, -1, 1, -3]"},
     {"lsb_first", FLAG(request.lsb_first), "each number is sent from its last bit"},
     {"coding", CHOICE(request.coding, "nrz", CHOICES("nrz", "manchester", "nrzi")),
-     "nrz, manchester or nrzi"},
+     "the line code: nrz, manchester or nrzi"},
     {"scrambler", LIST(request.scrambler), "the delays of a self-synchronising one: [12, 17]"},
     {"coherent", FLAG_ON(request.coherent), "search with the matched filter"},
     {"demodulate", FLAG_ON(request.demodulate), "search by envelope or discriminator"},

@@ -45,14 +45,14 @@ void moving_mean(const float *values, size_t count, uint32_t width, float *out) 
     }
 }
 
-/* A soft decision about the mean of the last symbols, which scrambling keeps in the middle. */
+/* A soft decision about the mean of the next symbols, which scrambling keeps in the middle. */
 static void slice(const float *soft, size_t count, size_t span, float *out) {
     double sum = 0, squares = 0;
-    for (size_t k = 0; k < count; k++) {
-        const double added = soft[k], dropped = k < span ? 0 : soft[k - span];
+    for (size_t k = count; k-- > 0;) {
+        const double added = soft[k], dropped = k + span < count ? soft[k + span] : 0;
         sum += added - dropped;
         squares += added * added - dropped * dropped;
-        const double held = (double)(k < span ? k + 1 : span), mean = sum / held;
+        const double held = (double)(k + span < count ? span : count - k), mean = sum / held;
         const double spread = sqrt(fmax(squares / held - mean * mean, 1e-60));
         out[k] = (float)fmax(fmin(2 * (added - mean) / spread, 1), -1);
     }

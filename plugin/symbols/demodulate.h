@@ -12,14 +12,9 @@ void demodulate(demodulator kind, const cf32 *samples, size_t count, float *out)
 /* out[k] is the mean of values[k ... k + width - 1], for the count - width + 1 that are whole. */
 void moving_mean(const float *values, size_t count, uint32_t width, float *out);
 
-/* A descrambler finds the middle of its levels over so many symbols. */
-enum { SLICER_SYMBOLS = 64 };
-
-/* The values before its output is right, at that many to a symbol. */
-static inline uint32_t descrambler_reach(const known_word *word, double per_symbol) {
-    const uint32_t memory = known_word_memory(word);
-    return memory ? (uint32_t)((SLICER_SYMBOLS + memory + 2) * per_symbol) : 0;
-}
+/* A descrambler finds the middle of its levels from so many symbols that follow, as there may be
+ * only noise before a packet. */
+enum { SLICER_SYMBOLS = 48 };
 
 /* `spare` has room for `count`, as `out` has. */
 void descramble(const known_word *word, double per_symbol, const float *soft, size_t count,

@@ -28,8 +28,8 @@ static double log_chance(double r, double freedom) {
 static double log_chance_of_power(const match_job *job, int64_t lag, size_t span) {
     const cf32 *own = job->samples + (lag - job->first);
     double quietest = INFINITY;
-    for (int64_t back = 1; back <= QUIET_WINDOWS && lag - back * (int64_t)span >= job->begin;
-         back++)
+    for (int64_t back = 1;
+         back <= job->plan->quiet_windows && lag - back * (int64_t)span >= job->begin; back++)
         quietest = fmin(quietest, energy_of(own - back * (int64_t)span, span));
     const double energy = energy_of(own, span);
     const double independent =
@@ -37,9 +37,9 @@ static double log_chance_of_power(const match_job *job, int64_t lag, size_t span
     const double freedom = job->bank->is_real && job->plan->word->demodulator == DEMODULATOR_AUDIO
                                ? independent
                                : 2 * independent;
-    return energy > quietest
-               ? log_chance((energy - quietest) / (energy + quietest), freedom) + log(QUIET_WINDOWS)
-               : 0;
+    return energy > quietest ? log_chance((energy - quietest) / (energy + quietest), freedom) +
+                                   log(job->plan->quiet_windows)
+                             : 0;
 }
 
 /* The match passes `pfa` by its shape alone. Or else its shape and its power, which noise has
@@ -83,7 +83,8 @@ static bool measure(const match_job *job, const known_word *word, const word_tem
     if (word->demodulator == DEMODULATOR_DISCRIMINATOR) {
         const bool is_scrambled = word->scrambler[0] > 0;
         made->frequency = (is_scrambled ? mean : made->reading.offset) / (2 * M_PI * decimation);
-        if (!is_scrambled && fabs(made->reading.gain) < 2 * M_PI * decimation * word->deviation / 4)
+        if (!is_scrambled &&
+            fabs(made->reading.gain) < 2 * M_PI * decimation * word->least_deviation / 4)
             return false;
     }
     return fabs(made->frequency) <= job->plan->reach;
@@ -137,8 +138,8 @@ void match_block(const match_job *job) {
         if (shape->width != width)
             moving_mean(demodulated, count, width = shape->width, soft);
         if (matched != soft && i % (plan->timings * plan->words) == 0)
-            descramble(plan->word, shape->per_symbol, soft, count, job->scratch + MATCHES * size,
-                       matched);
+            descramble(plan->word, shape->per_symbol, soft, count - width + 1,
+                       job->scratch + MATCHES * size, matched);
         match_template(job, i, matched + plan->before);
     }
 }

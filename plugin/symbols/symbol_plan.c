@@ -6,6 +6,8 @@
 
 enum {
     MOST_OCTAVES = 12,
+    QUIET_WINDOWS = 8,
+    LONG_WORD = 64,     /* symbols; noise matches so many too seldom for their power to be needed */
     LAGS_IN_SYMBOL = 4, /* at the least; twice that where a sample may straddle two symbols */
 };
 
@@ -76,10 +78,13 @@ int symbol_plan_make(symbol_plan *self, const settings *wanted, const bank *of) 
     TRY(make_templates(self, of));
     const double longest = 1 / ldexp(self->word->least_rate, (int)self->octaves);
     const uint32_t span = (uint32_t)ceil(self->word->count * longest);
-    self->before = descrambler_reach(self->word, longest) + 1;
-    self->ahead = span + 4;
-    self->block = (uint32_t)divide_up(span + self->before, CHANNELISER_HOP) * CHANNELISER_HOP;
-    self->history = (uint32_t)max_u64((uint64_t)QUIET_WINDOWS * self->ahead, self->before);
+    const uint32_t memory = known_word_memory(self->word);
+    self->before = (uint32_t)ceil(memory * longest) + 1;
+    self->ahead = span + 4 + (memory ? (uint32_t)((SLICER_SYMBOLS + 1) * longest) : 0);
+    self->quiet_windows = self->word->count < LONG_WORD ? QUIET_WINDOWS : 0;
+    self->block =
+        (uint32_t)divide_up(self->ahead + self->before, CHANNELISER_HOP) * CHANNELISER_HOP;
+    self->history = (uint32_t)max_u64(self->quiet_windows * (span + 1ULL), self->before);
     return PEAKTAG_OK;
 }
 

@@ -6,8 +6,6 @@
 #include "plugin/bank/bank.h"
 #include "plugin/symbols/template.h"
 
-enum { QUIET_WINDOWS = 8 }; /* before a word, of which the quietest gives the background */
-
 typedef struct {
     const known_word *word; /* the first of the bank's, which are all demodulated alike */
     uint32_t count;         /* of channels */
@@ -20,10 +18,11 @@ typedef struct {
     word_template *templates; /* [rate][timing][word] */
     uint32_t words;
 
-    uint32_t block;   /* lags that are matched at once */
-    uint32_t before;  /* samples that they read before their first */
-    uint32_t ahead;   /* and after their last */
-    uint32_t history; /* samples before a lag that may be read to confirm it */
+    uint32_t block;         /* lags that are matched at once */
+    uint32_t before;        /* samples that they read before their first */
+    uint32_t ahead;         /* and after their last */
+    uint32_t quiet_windows; /* before a word, of which the quietest gives the background */
+    uint32_t history;       /* samples before a lag that may be read to confirm it */
 } symbol_plan;
 
 /* Whether two words can share their channels and their soft symbols. */

@@ -88,7 +88,7 @@ static bool is_eye_open(const word_template *self, const float *soft, double thr
 
 word_reading template_read(const word_template *self, const known_word *word, const float *soft) {
     const template_tap *end = self->taps + self->count;
-    double mean = 0, squares = 1e-60, dot = 0, errors = 0;
+    double mean = 0, squares = 1e-60, dot = 0, errors = 0, bias = 0;
     for (const template_tap *tap = self->taps; tap < end; tap++)
         mean += (double)soft[tap->offset] / self->count;
     for (const template_tap *tap = self->taps; tap < end; tap++) {
@@ -101,8 +101,11 @@ word_reading template_read(const word_template *self, const known_word *word, co
     made.offset = mean - made.gain * self->mean;
     for (const template_tap *tap = self->taps; tap < end; tap++) {
         const double level = (soft[tap->offset] - made.offset) / made.gain;
-        errors += !(fabs(fmax(fmin(level, 1), -1) - tap->level) <= word->gap / 2);
+        const bool is_right = fabs(fmax(fmin(level, 1), -1) - tap->level) <= word->gap / 2;
+        errors += !is_right;
+        bias += is_right ? level - tap->level : 0;
     }
+    made.offset += made.gain * bias / fmax(self->count - errors, 1); /* without the wrong ones */
     const bool resolves = template_resolves_symbols(self->per_symbol);
     made.errors = (uint32_t)lround(resolves ? errors : errors / self->per_symbol);
     made.is_eye_open =
@@ -111,6 +114,8 @@ word_reading template_read(const word_template *self, const known_word *word, co
 }
 
 uint32_t word_errors_allowed(const known_word *word) {
-    const double bits = word->known * log2(fmin(2 / word->gap + 1, 4)) + 1e-3;
-    return (uint32_t)(fmax(bits - EXACT_BITS, 0) / BITS_FOR_AN_ERROR);
+    const double each = word->is_manchester ? 0.5 : log2(fmin(2 / word->gap + 1, 4));
+    const uint32_t bits =
+        (uint32_t)(fmax(word->known * each + 1e-3 - EXACT_BITS, 0) / BITS_FOR_AN_ERROR);
+    return word->is_manchester ? 2 * bits + 1 : bits;
 }

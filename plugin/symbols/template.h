@@ -49,7 +49,8 @@ typedef struct {
 word_reading template_read(const word_template *self, const known_word *word, const float *soft);
 
 /* A word of 16 bits or fewer must be exact, and may have one error for each 8 bits more. A payload
- * then holds it by chance once in 2^16 symbols or less. */
+ * then holds it by chance once in 2^16 symbols or less. A Manchester bit is two symbols,
+ * and one wrong symbol makes no other bit. */
 uint32_t word_errors_allowed(const known_word *word);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "tests/support/broadcast.h"
 #include "tests/support/staged.h"
+#include "tests/support/word_scene.h"
 
 TestSuite(failover, .timeout = PATIENCE);
 
@@ -116,6 +117,29 @@ Test(failover, subbands_move_to_the_cpu_too) {
     fail_in_the_subbands();
     setenv("HANG", "1", 1);
     fail_in_the_subbands();
+}
+
+Test(failover, no_word_is_lost_or_tagged_twice) {
+    scene signal = word_scene(146, 6, 1, 0.1);
+    trial settings = {"backend=liquid", .more = WORD_ENTRY("") " fft_size=2048", .push = 1500};
+    outcome due = trial_run(&settings, &signal);
+    cr_assert_eq(due.count, 6);
+    settings.backend = failing("backend=cuda cuda.input=device", 1000000);
+    outcome fetched = trial_run(&settings, &signal);
+    expect_same_events(&due, &fetched, 1e-4);
+    outcome_free(&fetched);
+    int call = CALLS_TO_OPEN;
+    for (size_t faults = 1; faults > 0 || call <= 2 * CALLS_TO_OPEN; call++) {
+        settings.backend = failing("backend=auto", call);
+        outcome found = trial_run(&settings, &signal);
+        faults = outcome_count(&found, PEAKTAG_EVENT_FAULT);
+        cr_assert_eq(found.count, due.count + faults, "failing at call %d", call);
+        for (size_t i = 0; i < due.count; i++)
+            outcome_peak_at(&found, due.events[i].offset);
+        outcome_free(&found);
+    }
+    outcome_free(&due);
+    scene_free(&signal);
 }
 
 static void fail_in_each_block(void) {

@@ -104,6 +104,26 @@ print(packets.num_messages(), len(tags.tags()), file=results)
     assert found == [["True"]] * 50 + [["50", "0"]]
 
 
+def test_access_code_tags_each_word_whatever_the_deviation(results):
+    found = results(
+        "access_code",
+        """
+for deviation in 9e3, 12.5e3, 16e3:
+    graph, kept = made(sent_hz=deviation), blocks.vector_sink_c()
+    graph.connect(graph.search, kept)
+    graph.run()
+    for tag in kept.tags():
+        if str(tag.key) == "peaktag":
+            print(tag.offset, pmt.to_python(tag.value)["errors"], file=results)
+""",
+    )
+    offsets, errors = np.array(found, int).T
+    delays = offsets - np.tile(160 + 2400 * np.arange(50), 3)
+    assert np.ptp(delays) <= 3
+    assert 0 < delays[0] < 40  # the modulator's filter
+    assert not errors.any()
+
+
 def test_decode_gives_each_packets_bytes_from_its_burst(results):
     found = results(
         "decode",

@@ -182,9 +182,9 @@ const command bench_command = {
     "[OPTION]... [WORKLOAD]...\n"
     "       peaktag bench [OPTION]... -c FILE\n\n"
     "Workloads: frame grids long scope bank gps sky preamble dense crowd carrier band threads air\n"
-    "radar flowgraph python; by default, all that can run here. `peer` needs PyPI's matchedfilter, "
-    "and\n"
-    "`pyapril` its pyAPRiL. `sweep` writes CSV for many sizes, `false` counts false peaks in\n"
+    "words radar flowgraph python; by default, all that can run here. `peer` needs PyPI's\n"
+    "matchedfilter, and `pyapril` its pyAPRiL.\n`sweep` writes CSV for many sizes, `false` counts "
+    "false peaks in\n"
     "several kinds of noise, and `soak` runs 1e11 samples.\n\n" SHARED_USAGE
     "  --frames N           in each measure of latency; by default 5000\n"
     "  --milliseconds N     for each measure of rate; by default 1000\n",

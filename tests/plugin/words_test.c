@@ -1,0 +1,115 @@
+/* Sync words, found by their symbols and by the coherent search together. */
+#include <math.h>
+
+#include "tests/support/trial.h"
+#include "tests/support/word_scene.h"
+
+TestSuite(words, .timeout = PATIENCE);
+
+enum { PACKETS = 21 };
+
+static void expect_each_packet(const outcome *found, const scene *signal, size_t first) {
+    size_t packet = first;
+    cr_assert_eq(outcome_count(found, PEAKTAG_EVENT_PEAK), PACKETS - first, "%zu", found->count);
+    for (const peaktag_event *event = found->events; event < found->events + found->count;
+         event++) {
+        if (event->kind != PEAKTAG_EVENT_PEAK)
+            continue;
+        cr_expect_float_eq((double)event->offset + event->fraction,
+                           (double)scene_index(signal, word_place(packet)), WORD_SYMBOL / 8.0);
+        cr_expect_float_eq(event->frequency, word_carrier(packet), 4e3, "%zu at %g Hz, score %g",
+                           packet, event->frequency, event->score);
+        cr_expect(event->has_errors && event->errors == packet % 2 && !event->inverted);
+        cr_expect_eq(event->channel, packet % signal->channels);
+        packet++;
+    }
+}
+
+ON_EVERY_BACKEND(words, each_packet_is_tagged_once_at_any_strength) {
+    for (int decades = 1; decades <= 4; decades++) {
+        scene signal = word_scene(1, PACKETS, 1, 2 * pow(10, -decades));
+        outcome found = trial_run(&(trial){backend, .more = WORD_ENTRY("")}, &signal);
+        expect_each_packet(&found, &signal, 0);
+        for (size_t i = 0; i < PACKETS; i += 6) /* these keep to the waveform */
+            cr_expect_gt(found.events[i].score, 0.9);
+        outcome_free(&found);
+        scene_free(&signal);
+    }
+}
+
+Test(words, the_coherent_search_alone_misses_other_deviations) {
+    scene signal = word_scene(1, PACKETS, 1, 0.1);
+    outcome found =
+        trial_run(&(trial){"backend=cpu", .more = WORD_ENTRY("demodulate=false;")}, &signal);
+    cr_expect(found.count >= PACKETS / 6 && found.count <= PACKETS / 3, "%zu", found.count);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
+ON_FAST_BACKENDS(words, the_events_are_the_same_however_the_samples_come) {
+    const char *entries[] = {WORD_ENTRY(""), WORD_ENTRY("coherent=false;") " remove_dc=true"};
+    for (size_t i = 0; i < 2; i++) {
+        scene signal = word_scene(2, PACKETS, 2, 0.1);
+        scene_add_gap(&signal, word_place(9) - 400, 1234);
+        outcome whole = trial_run(&(trial){backend, .more = entries[i]}, &signal);
+        expect_each_packet(&whole, &signal, 0);
+        for (size_t push = 61; push < 5000; push *= 8) {
+            outcome found = trial_run(
+                &(trial){backend, .history = 1, .more = entries[i], .push = push, .paced = true},
+                &signal);
+            expect_same_events(&whole, &found, 1e-3);
+            outcome_free(&found);
+        }
+        outcome_free(&whole);
+        scene_free(&signal);
+    }
+}
+
+Test(words, only_pfa_searches_by_symbols) {
+    scene signal = word_scene(3, PACKETS, 1, 0.1);
+    const trial settings = {"backend=cpu", .threshold = 0.999, .more = WORD_ENTRY("")};
+    outcome fixed = trial_run(&settings, &signal);
+    cr_expect_eq(fixed.count, 0);
+    peaktag *instance = trial_open(&settings, &signal);
+    cr_assert_eq(peaktag_set(instance, "pfa=1e-9", NULL), PEAKTAG_OK);
+    outcome found = trial_run_on(&settings, &signal, instance);
+    expect_each_packet(&found, &signal, 0);
+    peaktag_close(instance);
+    outcome_free(&fixed);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
+Test(words, a_word_with_no_coherent_search_refuses_a_threshold) {
+    scene signal = word_scene(3, 1, 1, 0.1);
+    peaktag *instance =
+        trial_open(&(trial){"backend=cpu", .more = WORD_ENTRY("coherent=false;")}, &signal);
+    expect_error(peaktag_set(instance, "threshold=0.5", NULL), PEAKTAG_ERROR_SETTINGS,
+                 "no coherent search");
+    peaktag_close(instance);
+    scene_free(&signal);
+}
+
+Test(words, a_word_that_is_removed_is_found_no_more) {
+    scene signal = word_scene(4, PACKETS, 1, 0.1);
+    signal.references->removed_at = word_place(5) - 100;
+    outcome found =
+        trial_run(&(trial){"backend=cpu", .more = WORD_ENTRY(""), .push = 700}, &signal);
+    cr_expect_eq(found.count, 5, "%zu", found.count);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
+Test(words, noise_gives_a_short_word_no_more_often_than_pfa) {
+    const double pfa = 1e-4;
+    scene signal = scene_create(5, 1 << 21, 1, 1);
+    outcome found =
+        trial_run(&(trial){"backend=cpu", .pfa = pfa, .lowest = -1e5, .highest = 1e5,
+                           .more = "references=({waveform=\"sync-word\";hex=\"556\";modulation="
+                                   "\"ook\";symbol_rate=1e5;coherent=false;})"},
+                  &signal);
+    const double due = pfa * (double)signal.count;
+    cr_expect(found.count > due / 50 && found.count < due / 2, "%zu for %.0f", found.count, due);
+    outcome_free(&found);
+    scene_free(&signal);
+}
