@@ -32,7 +32,8 @@ static bool read_bits(const waveform_request *request, uint8_t *bits, size_t mos
         const char *digit = memchr(digits, letter, 1U << width);
         const bool is_digit = digit || (request->bits && letter == 'x');
         if (letter == 'x' && !is_digit)
-            return waveform_refuse(made, "has an x in `hex`; write a symbol that is not known in "
+            return waveform_refuse(made, "has an x in `hex`, which is for digits, as in hex = "
+                                         "\"1acf\"; write a symbol that is not known in "
                                          "`bits`, as in bits = \"01x0\"");
         if (is_digit ? *count + (size_t)width > most : letter != ' ' && letter != '_')
             return waveform_refuse(

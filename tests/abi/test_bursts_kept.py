@@ -37,6 +37,5 @@ def test_the_same_command_replaces_them(release, name, tmp_path):
     assert new["global"]["core:extensions"][0].pop("version") == "0.3.0"
     del old["global"]["core:extensions"][0]["version"]
     assert (new["global"], new["captures"]) == (old["global"], old["captures"])
-    assert [list(each) for each in new["annotations"]] == [
-        list(each) for each in old["annotations"]
-    ]
+    for was, mark in zip(old["annotations"], new["annotations"], strict=True):
+        assert list(mark) == [*was, "peaktag:errors", "peaktag:inverted"]
