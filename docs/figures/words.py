@@ -43,7 +43,7 @@ def by_peaktag(x: Samples, starts: NDArray[np.int64], **keys: bool) -> float:
 
 
 def by_stock_chain(x: Samples) -> float:
-    """It allows two errors, as peaktag does. Its tags count symbols, so every tag is taken as true."""
+    """It allows two errors, as peaktag does. Every tag of its own is taken as true."""
     graph, kept = gr.top_block(), blocks.vector_sink_b()
     graph.connect(
         blocks.vector_source_c(x),

@@ -15,8 +15,28 @@ static void reverse(uint8_t *bits, size_t count) {
     }
 }
 
-/* Reads `hex` or `bits`. Spaces and underscores may group the digits. With `lsb_first`, spaces part
- * the numbers, and each is sent from its last bit. */
+/* Spaces and underscores may group the digits. With `lsb_first`, spaces part the numbers, and each
+ * is reversed. */
+static bool read_digits(const char *text, int width, bool lsb_first, uint8_t *bits, size_t most,
+                        size_t *count) {
+    static const char digits[] = "0123456789abcdef";
+    *count = 0;
+    for (size_t number = 0; *text; text++) {
+        const int letter = tolower((unsigned char)*text);
+        const char *digit = memchr(digits, letter, 1U << width);
+        const bool is_digit = digit || letter == 'x';
+        if (is_digit ? *count + (size_t)width > most : letter != ' ' && letter != '_')
+            return false;
+        for (int bit = width; is_digit && bit-- > 0;)
+            bits[(*count)++] = digit ? (digit - digits) >> bit & 1 : UNKNOWN_BIT;
+        if (lsb_first && (text[1] == ' ' || !text[1])) {
+            reverse(bits + number, *count - number);
+            number = *count;
+        }
+    }
+    return true;
+}
+
 static bool read_bits(const waveform_request *request, uint8_t *bits, size_t most, size_t *count,
                       waveform *made) {
     if (request->hex && request->bits)
@@ -25,27 +45,13 @@ static bool read_bits(const waveform_request *request, uint8_t *bits, size_t mos
     const char *text = request->hex ? request->hex : request->bits ? request->bits : "";
     if (strncasecmp(text, request->hex ? "0x" : "0b", 2) == 0)
         text += 2;
-    static const char digits[] = "0123456789abcdef";
-    *count = 0;
-    for (size_t number = 0; *text; text++) {
-        const int letter = tolower((unsigned char)*text);
-        const char *digit = memchr(digits, letter, 1U << width);
-        const bool is_digit = digit || (request->bits && letter == 'x');
-        if (letter == 'x' && !is_digit)
-            return waveform_refuse(made, "has an x in `hex`, which is for digits, as in hex = "
-                                         "\"1acf\"; write a symbol that is not known in "
-                                         "`bits`, as in bits = \"01x0\"");
-        if (is_digit ? *count + (size_t)width > most : letter != ' ' && letter != '_')
-            return waveform_refuse(
-                made, "takes up to %zu bits; write hex = \"1acf\" or bits = \"0110\"", most);
-        for (int bit = width; is_digit && bit-- > 0;)
-            bits[(*count)++] = digit ? (digit - digits) >> bit & 1 : UNKNOWN_BIT;
-        if (request->lsb_first && (text[1] == ' ' || !text[1])) {
-            reverse(bits + number, *count - number);
-            number = *count;
-        }
-    }
-    return true;
+    if (request->hex && strpbrk(text, "xX"))
+        return waveform_refuse(made,
+                               "has an x in `hex`, which is for digits, as in hex = \"1acf\"; "
+                               "write a symbol that is not known in `bits`, as in bits = \"01x0\"");
+    return read_digits(text, width, request->lsb_first, bits, most, count) ||
+           waveform_refuse(made, "takes up to %zu bits; write hex = \"1acf\" or bits = \"0110\"",
+                           most);
 }
 
 /* Manchester is IEEE 802.3's, with 01 for a 1. NRZI is HDLC's, which changes level for a 0. */
@@ -65,14 +71,18 @@ static bool encode(const waveform_request *request, uint8_t *bits, size_t *count
     return true;
 }
 
+static const char *key_for_bits(const waveform_request *request) {
+    if (request->hex || request->bits)
+        return request->hex ? "`hex`" : "`bits`";
+    if (request->lsb_first || request->scrambler)
+        return request->lsb_first ? "`lsb_first`" : "`scrambler`";
+    if (request->coding != CODING_NRZ)
+        return "`coding`";
+    return request->modulation == MODULATION_QPSK ? "modulation = \"qpsk\"" : NULL;
+}
+
 static bool make_of_symbols(const waveform_request *request, waveform *made) {
-    const char *other = request->hex                             ? "`hex`"
-                        : request->bits                          ? "`bits`"
-                        : request->lsb_first                     ? "`lsb_first`"
-                        : request->coding != CODING_NRZ          ? "`coding`"
-                        : request->scrambler                     ? "`scrambler`"
-                        : request->modulation == MODULATION_QPSK ? "modulation = \"qpsk\""
-                                                                 : NULL;
+    const char *other = key_for_bits(request);
     if (other)
         return waveform_refuse(made, "has both `symbols` and %s, which is for bits; keep one",
                                other);

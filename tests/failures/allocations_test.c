@@ -72,14 +72,11 @@ static int use(const scene *signal, const char *backend) {
 
 /* The same for two carriers that drift, of which one has the burst. */
 static int use_subbands(const scene *signal, const char *backend) {
-    const char *settings[] = {backend,
-                              "sample_rate=1e6",
-                              "threads=2",
-                              "channels=2",
-                              "carriers=[0, 1e3]",
-                              "frequency.drift.max=1e9",
-                              "references=({waveform=\"m-sequence\"; taps=[5,3]; "
-                              "modulation=\"gmsk\"; carriers=[0, 2e5];})"};
+    const char *references = "references=({waveform=\"m-sequence\"; taps=[5,3]; "
+                             "modulation=\"gmsk\"; carriers=[0, 2e5];})";
+    const char *settings[] = {backend,      "sample_rate=1e6",   "threads=2",
+                              "channels=2", "carriers=[0, 1e3]", "frequency.drift.max=1e9",
+                              references};
     const peaktag_reference sync = {sizeof sync, "sync", (const float *)signal->references->samples,
                                     64};
     const peaktag_setup setup = {sizeof setup, NULL, settings, sizeof settings / sizeof *settings};
