@@ -39,7 +39,7 @@ def by_peaktag(x: Samples, starts: NDArray[np.int64], **keys: bool) -> float:
         sample_rate=RATE,
         frequency={"min": -2e3, "max": 2e3},
     )
-    return float(np.mean((abs(found["offset"][:, None] - starts) < EACH).any(0)))
+    return float(np.mean((abs(found["offset"].astype(int)[:, None] - starts) < EACH).any(0)))
 
 
 def by_stock_chain(x: Samples) -> float:
