@@ -4,6 +4,7 @@
 
 #include "peaktag/peaktag.h"
 #include "plugin/fit/model.h"
+#include "plugin/symbols/template.h"
 
 /* The shares of its power with which a signal would still pass. They are 0 for one that is
  * reported whatever else is there. */
@@ -47,6 +48,7 @@ typedef struct {
     uint32_t symbols;
     double band, match;
     double margin;       /* of a match by symbols */
+    payload_start payload; /* and what followed it */
     bool is_demodulated; /* it was found by its symbols */
     bool may_overlap;
 } word_rivalry;

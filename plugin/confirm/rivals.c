@@ -72,12 +72,35 @@ static bool is_copy_of(const detection *one, const detection *other) {
                2 * one->event.errors + one->event.inverted;
 }
 
+/* A receiver's image or spur has the payload of the packet that causes it, and less power. Only a
+ * demodulator reads payloads, so a coherent peak is judged by the match at its own place. */
+static bool is_image(const detection *one, const detection *all, size_t count) {
+    const detection *first = one, *end = one, *own = NULL;
+    while (first > all && samples_between(one, first - 1) < one->word.together)
+        first--;
+    for (; end < all + count && samples_between(one, end) < one->word.together; end++)
+        continue;
+    for (const detection *each = first; each < end; each++)
+        if (each->word.is_demodulated && (each == one || compete(one, each)) &&
+            (!own || reads_better(each, own)))
+            own = each;
+    for (const detection *each = first; own && each < end; each++)
+        if (each->word.is_demodulated && each->order == one->order && !share_a_band(own, each) &&
+            own->power < each->power / 2 &&
+            payloads_are_alike(each->word.payload, own->word.payload))
+            return true;
+    return false;
+}
+
 /* The coherent search's estimates are the better ones, so its peak gives way only to fewer errors.
  */
 bool rivals_outrank(const detection *one, const detection *all, size_t count) {
+    if (one->word.reach == 0)
+        return false;
+    if (is_image(one, all, count))
+        return true;
     for (const detection *each = all;
-         one->word.reach > 0 && each < all + count && each->index < one->index + one->word.spacing;
-         each++) {
+         each < all + count && each->index < one->index + one->word.spacing; each++) {
         if (one->word.is_demodulated && is_copy_of(one, each))
             return true;
         if (!compete(one, each) || (!one->word.is_demodulated && !each->word.is_demodulated))

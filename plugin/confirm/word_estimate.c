@@ -44,6 +44,7 @@ bool word_estimate(const word_place *at, const word_match *match, detection *mad
     made->subband = at->number;
     rivals_note_reading(made, of, &match->reading);
     made->word.margin = match->margin;
+    made->word.payload = match->payload;
     made->word.is_demodulated = true;
     return true;
 }

@@ -106,8 +106,10 @@ static void confirm(const match_job *job, uint32_t member, const word_template *
     const double match = fabs(made.reading.match);
     made.snr = word->known * match * match / fmax(1 - match * match, 1e-7);
     made.margin = margin_of(job, shape, lag, match, threshold->pfa);
-    if (made.margin >= 1 && measure(job, word, shape, lag, &made))
-        job->found(job->context, &made);
+    if (made.margin < 1 || !measure(job, word, shape, lag, &made))
+        return;
+    made.payload = template_read_payload(shape, word, soft, &made.reading, job->plan->payload);
+    job->found(job->context, &made);
 }
 
 /* Each local maximum is a candidate. */

@@ -9,6 +9,7 @@ typedef struct {
     uint32_t member;
     double arrival; /* of the reference's first sample, as an index of the input */
     word_reading reading;
+    payload_start payload;
     double frequency; /* from the channel's centre, in cycles a sample of the input */
     double energy;    /* in the channel, at the input's rate */
     double snr;       /* of the match */

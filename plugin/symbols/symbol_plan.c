@@ -7,6 +7,7 @@
 enum {
     MOST_OCTAVES = 12,
     QUIET_WINDOWS = 8,
+    PAYLOAD_SYMBOLS = 48, /* two random ones are alike once in 2 * 10^7 */
     LONG_WORD = 64,     /* symbols; noise matches so many too seldom for their power to be needed */
     LAGS_IN_SYMBOL = 4, /* at the least; twice that where a sample may straddle two symbols */
 };
@@ -80,7 +81,9 @@ int symbol_plan_make(symbol_plan *self, const settings *wanted, const bank *of) 
     const uint32_t span = (uint32_t)ceil(self->word->count * longest);
     const uint32_t memory = known_word_memory(self->word);
     self->before = (uint32_t)ceil(memory * longest) + 1;
-    self->ahead = span + 4 + (memory ? (uint32_t)((SLICER_SYMBOLS + 1) * longest) : 0);
+    self->payload = self->count > 1 ? PAYLOAD_SYMBOLS : 0;
+    self->ahead = span + 4 + (uint32_t)ceil(self->payload * longest) +
+                  (memory ? (uint32_t)((SLICER_SYMBOLS + 1) * longest) : 0);
     self->quiet_windows = self->word->count < LONG_WORD ? QUIET_WINDOWS : 0;
     self->block =
         (uint32_t)divide_up(self->ahead + self->before, CHANNELISER_HOP) * CHANNELISER_HOP;

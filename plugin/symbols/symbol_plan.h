@@ -21,6 +21,7 @@ typedef struct {
     uint32_t block;         /* lags that are matched at once */
     uint32_t before;        /* samples that they read before their first */
     uint32_t ahead;         /* and after their last */
+    uint32_t payload;       /* symbols after a word that are read, to tell its images by */
     uint32_t quiet_windows; /* before a word, of which the quietest gives the background */
     uint32_t history;       /* samples before a lag that may be read to confirm it */
 } symbol_plan;

@@ -113,6 +113,25 @@ word_reading template_read(const word_template *self, const known_word *word, co
     return made;
 }
 
+payload_start template_read_payload(const word_template *self, const known_word *word,
+                                    const float *soft, const word_reading *reading,
+                                    uint32_t count) {
+    payload_start made = {.count = count};
+    for (uint32_t i = 0; i < count; i++) {
+        const double middle = self->delay + (word->count + i + 0.5) * self->per_symbol;
+        const float value = soft[lround(middle - self->width / 2.0)];
+        made.bits |= (uint64_t)((value - reading->offset) * reading->gain > 0) << i;
+    }
+    return made;
+}
+
+bool payloads_are_alike(payload_start one, payload_start other) {
+    const uint32_t slack = one.count / BITS_FOR_AN_ERROR,
+                   ones = (uint32_t)__builtin_popcountll(one.bits);
+    return ones > slack && ones + slack < one.count &&
+           (uint32_t)__builtin_popcountll(one.bits ^ other.bits) <= slack;
+}
+
 uint32_t word_errors_allowed(const known_word *word) {
     const double each = word->is_manchester ? 0.5 : log2(fmin(2 / word->gap + 1, 4));
     const uint32_t bits =

@@ -48,6 +48,19 @@ typedef struct {
 
 word_reading template_read(const word_template *self, const known_word *word, const float *soft);
 
+/* The symbols that follow a word, the first in the lowest bit. A 1 is on the word's upper level. */
+typedef struct {
+    uint64_t bits;
+    uint32_t count;
+} payload_start;
+
+/* Reads up to 64 symbols, with the word's own gain and offset. */
+payload_start template_read_payload(const word_template *self, const known_word *word,
+                                    const float *soft, const word_reading *reading, uint32_t count);
+
+/* Whether at most an eighth of their symbols differ. Silence or a steady tone is no payload. */
+bool payloads_are_alike(payload_start one, payload_start other);
+
 /* A word of 16 bits or fewer must be exact, and may have one error for each 8 bits more. A payload
  * then holds it by chance once in 2^16 symbols or less. A Manchester bit is two symbols,
  * and one wrong symbol makes no other bit. */
