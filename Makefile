@@ -56,6 +56,7 @@ LEFT_OUT += "the scope (no libglfw3-dev and libegl-dev, or OPENGL=0)"
 endif
 HOSTS := $(patsubst flowgraphs/%.c,$(BUILD)/%,$(wildcard flowgraphs/*.c))
 $(BUILD)/obj/tools/%: PART_FLAGS += $(TOOL_FLAGS)
+PROTOCOLS := $(patsubst conf/protocols/%,$(BUILD)/peaktag-protocols/%,$(wildcard conf/protocols/*.cfg))
 PRODUCTS := $(BUILD)/libpeaktag.so $(BUILD)/peaktag $(BUILD)/peaktag-peer-bench.py \
     $(BUILD)/peaktag-april-bench.py $(HOSTS)
 
@@ -104,8 +105,12 @@ $(BUILD)/$(SONAME): $(call objects,$(CORE_SOURCES)) plugin/exports.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
 	    -Wl,--version-script=plugin/exports.map $(filter %.o,$^) $(CORE_LIBS) -o $@
 
-$(BUILD)/libpeaktag.so: $(BUILD)/$(SONAME)
+$(BUILD)/libpeaktag.so: $(BUILD)/$(SONAME) | $(PROTOCOLS)
 	ln -sf $(SONAME) $@
+
+# The library finds its catalogue beside itself.
+$(PROTOCOLS): $(BUILD)/peaktag-protocols/%: conf/protocols/%
+	install -D -m 644 $< $@
 
 $(BUILD)/peaktag: $(call objects,$(TOOL_SOURCES)) $(BUILD)/libpeaktag.so
 	$(call say,LINK)

@@ -31,6 +31,8 @@ install-core: all
 	install -D -m 644 -t "$(ROOT)/share/man/man1" packaging/peaktag.1
 	install -D -m 644 packaging/peaktag.bash "$(ROOT)/share/bash-completion/completions/peaktag"
 	install -D -m 644 -t "$(ROOT)/share/peaktag/conf" conf/*.cfg
+	install -D -m 644 -t "$(ROOT)/share/peaktag/conf/protocols" conf/protocols/*.cfg
+	ln -sfnr "$(ROOT)/share/peaktag/conf/protocols" "$(ROOT)/lib/peaktag-protocols"
 	install -D -m 644 -t "$(ROOT)/share/peaktag/flowgraphs" flowgraphs/*.*
 	install -D -m 644 -t "$(ROOT)/share/peaktag/flowgraphs/stages" flowgraphs/stages/*
 	install -D -m 644 -t "$(ROOT)/share/doc/peaktag" README.md CHANGELOG.md CONTRIBUTING.md LICENSE
@@ -52,7 +54,7 @@ endif
 
 uninstall: ## remove what install put there
 	cd "$(ROOT)" && rm -rf bin/peaktag lib/libpeaktag.so* lib/libpeaktag-*.so lib/peaktag-*-bench.py \
-	    lib/peaktag-stages include/peaktag lib/pkgconfig/peaktag.pc share/man/man1/peaktag.1 share/peaktag share/doc/peaktag \
+	    lib/peaktag-stages lib/peaktag-protocols include/peaktag lib/pkgconfig/peaktag.pc share/man/man1/peaktag.1 share/peaktag share/doc/peaktag \
 	    share/bash-completion/completions/peaktag share/gnuradio/grc/blocks/peaktag_*.block.yml \
 	    $(PYTHON_DIR)/gnuradio/peaktag $(PYTHON_DIR)/peaktag lib/cmake/peaktag
 	$(REFRESH_LOADER)

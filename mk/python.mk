@@ -20,6 +20,7 @@ python-native:
 	mk/require-headers '$(CC) $(CPPFLAGS) $(TOOL_FLAGS)'
 	+$(MAKE) --no-print-directory $(NATIVE_PRODUCTS)
 	install -D -s -t $(NATIVE) $(NATIVE_PRODUCTS)
+	install -D -m 644 -t $(NATIVE)/peaktag-protocols conf/protocols/*.cfg
 
 WHEEL_TOOLS := $(BUILD)/wheel-tools
 $(WHEEL_TOOLS)/installed:

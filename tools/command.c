@@ -151,6 +151,17 @@ bool overrides_key(const settings_options *settings, const char *key) {
     return false;
 }
 
+bool has_own_search(const settings_options *settings) {
+    return settings->file || overrides_key(settings, "references") ||
+           overrides_key(settings, "find");
+}
+
+void use_radio_rate(settings_options *settings) {
+    const short_text rate = setting_of(settings, "radio.sample_rate");
+    if (*rate.text && !*setting_of(settings, "sample_rate").text)
+        add_setting(settings, "sample_rate", rate.text);
+}
+
 peaktag_setup setup_from(const settings_options *settings) {
     return (peaktag_setup){.size = sizeof(peaktag_setup),
                            .file = settings->file,
@@ -213,6 +224,15 @@ static const char *rereadable(const char *path) {
     return kept.text;
 }
 
+/* Each --find adds to those before it. */
+static void add_protocols(settings_options *settings, const char *names) {
+    if (!*names)
+        exit_usage("--find needs a protocol's name; `peaktag protocols` lists them");
+    const char *before = settings->find ? strchr(settings->find, '=') + 1 : NULL;
+    add_setting(settings, "find", before ? formatted("%s,%s", before, names).text : names);
+    settings->find = settings->overrides[settings->override_count - 1];
+}
+
 int next_option(const command *self, int argc, char **argv, settings_options *settings) {
     const char *letters = self->long_options[0].val == 'o' ? ":c:s:ho:" : ":c:s:h";
     for (;;) {
@@ -224,6 +244,7 @@ int next_option(const command *self, int argc, char **argv, settings_options *se
             settings->file = rereadable(optarg);
             break;
         case 's': add_override(settings, optarg); break;
+        case 'f': add_protocols(settings, optarg); break;
         case 'h':
             printf("usage: peaktag %s %s", self->name, self->usage);
             exit(finish_output(EXIT_SUCCESS));

@@ -24,6 +24,7 @@ typedef struct {
     const char *file;
     const char *overrides[MAX_OVERRIDES];
     size_t override_count;
+    const char *find; /* the override that --find has made; or NULL */
 } settings_options;
 
 typedef struct {
@@ -34,16 +35,18 @@ typedef struct {
 
 #define SHARED_OPTIONS                                                                             \
     {"config", required_argument, NULL, 'c'}, {"set", required_argument, NULL, 's'},               \
+        {"find", required_argument, NULL, 'f'}, \
         {"help", no_argument, NULL, 'h'}, {0}
 
 #define SHARED_USAGE                                                                               \
+    "  --find NAME[,NAME]   protocols to search for; `peaktag protocols` lists them\n" \
     "  -c, --config FILE    the settings\n"                                                        \
     "  -s, --set KEY=VALUE  a setting that overrides the file; may be repeated\n"
 
 extern const command detect_command, scope_command, info_command, bench_command, waveform_command;
 
-/* Returns the next of the command's own options, or -1 after the last. It deals with -c, -s and
- * --help itself, and exits on bad usage. */
+/* Returns the next of the command's own options, or -1 after the last. It deals with --find, -c, -s
+ * and --help itself, and exits on bad usage. */
 int next_option(const command *self, int argc, char **argv, settings_options *settings);
 
 /* Reads a whole number for an option, as 4096 or 1e6, and exits unless it lies in the range. */
@@ -55,6 +58,10 @@ void add_setting(settings_options *settings, const char *key, const char *value)
 void add_number(settings_options *settings, const char *key, double value);
 /* Overrides a packed `format` with the one that the library gets: ri8 for ri2. */
 void unpack_format(settings_options *settings);
+/* Whether there is a file, or an override that gives references. */
+bool has_own_search(const settings_options *settings);
+/* A radio's rate, or a protocol's for one, stands in for a `sample_rate` that is not set. */
+void use_radio_rate(settings_options *settings);
 bool overrides_key(const settings_options *settings, const char *key);
 peaktag_setup setup_from(const settings_options *settings);
 

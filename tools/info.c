@@ -7,9 +7,10 @@ static int run(int argc, char **argv) {
     if (optind < argc)
         exit_usage("info takes no \"%s\"; give a settings file with -c", argv[optind]);
     const peaktag_reference example = {sizeof example, "example", (const float[512]){1}, 256};
-    const bool bare = !settings.file && !overrides_key(&settings, "references");
+    const bool bare = !has_own_search(&settings);
+    use_radio_rate(&settings);
     if (bare) {
-        say("no references given, so this describes an example; give yours with -c FILE");
+        say("no references given, so this describes an example; give yours with --find or -c");
         if (!overrides_key(&settings, "sample_rate"))
             add_override(&settings, "sample_rate=1e6");
     }

@@ -8,6 +8,7 @@
 #include "host_dsp/waveforms/waveform.h"
 
 enum { LONGEST_BARKER = 13, HIGHEST_DEGREE = 24, HIGHEST_DEFAULT_DEGREE = 15 };
+enum { MOST_SUBCARRIERS = 4096 };
 
 bool make_barker(const waveform_request *request, waveform *made) {
     static const uint8_t codes[LONGEST_BARKER + 1][LONGEST_BARKER] = {
@@ -90,6 +91,13 @@ bool make_zadoff_chu(const waveform_request *request, waveform *made) {
     const uint64_t length = request->length, root = (uint64_t)request->id;
     if (root >= length || common_divisor(request->length, (uint32_t)root) != 1)
         return waveform_refuse(made, "needs a `length` above its id, with no factor in common");
+    const bool is_ofdm = request->subcarrier_spacing > 0;
+    if (is_ofdm && (request->symbol_rate > 0 || request->pulse != PULSE_RECT ||
+                    request->repeat > 1 || length > MOST_SUBCARRIERS))
+        return waveform_refuse(made,
+                               "has `subcarrier_spacing`, which takes no `symbol_rate`, `pulse` or "
+                               "`repeat`, and a `length` of up to %d; remove one",
+                               MOST_SUBCARRIERS);
     cf32 *symbols = malloc(length * sizeof *symbols);
     if (!symbols)
         return waveform_refuse(made, "does not fit in memory; lower its length");
@@ -97,7 +105,10 @@ bool make_zadoff_chu(const waveform_request *request, waveform *made) {
         const uint64_t half_cycles = n * (n + length % 2) % (2 * length) * root % (2 * length);
         symbols[n] = (cf32)cexp(-I * M_PI * (double)half_cycles / (double)length);
     }
-    const bool done = shape_symbols(request, symbols, length, made);
+    if (is_ofdm)
+        symbols[length / 2] = 0;
+    const bool done = is_ofdm ? shape_subcarriers(request, symbols, (int)length, made)
+                              : shape_symbols(request, symbols, length, made);
     free(symbols);
     return done;
 }

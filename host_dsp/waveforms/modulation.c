@@ -70,8 +70,9 @@ static bool choose_searches(const waveform_request *request, waveform *made) {
     known_word *word = made->word;
     const bool loses_phase =
         word && word->demodulator == DEMODULATOR_DISCRIMINATOR && word->known < word->count;
+    const char *unknown = request->frame_length ? "`frame_length` in FSK" : "an x in FSK `bits`";
     const char *key = request->scrambler   ? "`scrambler`"
-                      : loses_phase        ? "an x in FSK `bits`"
+                      : loses_phase        ? unknown
                       : !request->coherent ? "coherent = false"
                                            : NULL;
     const char *need = key ? key : request->least_rate > 0 ? "a range of `symbol_rate`" : NULL;
@@ -86,8 +87,8 @@ static bool choose_searches(const waveform_request *request, waveform *made) {
         return waveform_refuse(made, "has %s, which needs %s; give it that", need,
                                demodulator_lacks(word));
     if (word) {
-        word->is_coherent = !key;
         word->is_demodulated = request->demodulate && !demodulator_lacks(word);
+        word->is_coherent = !key && !(request->prefers_symbols && word->is_demodulated);
     }
     return true;
 }
@@ -141,16 +142,40 @@ bool waveform_settle_rate(waveform_request *request, waveform *made) {
     return true;
 }
 
+static bool modulate(const waveform_request *request, const float *levels, size_t count,
+                     waveform *made) {
+    return shape_levels(request, levels, count, made) &&
+           waveform_know(made, request, levels, count);
+}
+
+/* The symbols between the repeats are not known. */
+static bool modulate_frames(const waveform_request *request, const float *levels, size_t count,
+                            waveform *made) {
+    const uint64_t total = (request->repeat - 1ULL) * request->frame_length + count;
+    if (request->repeat < 2 || request->frame_length < count || total > MOST_WORD_SYMBOLS)
+        return waveform_refuse(made,
+                               "has a `frame_length`, which must hold the word's %zu symbols, and "
+                               "needs a `repeat` of 2 or more that spans up to %d; change one",
+                               count, MOST_WORD_SYMBOLS);
+    float all[MOST_WORD_SYMBOLS];
+    for (size_t i = 0; i < total; i++)
+        all[i] = i % request->frame_length < count ? levels[i % request->frame_length] : NAN;
+    waveform_request once = *request;
+    once.repeat = 1;
+    return modulate(&once, all, total, made);
+}
+
 bool modulate_levels(const waveform_request *request, float *levels, size_t count, waveform *made) {
     for (size_t i = 0; request->deviation < 0 && is_fsk(request) && i < count; i++)
         levels[i] = -levels[i];
-    return shape_levels(request, levels, count, made) &&
-           waveform_know(made, request, levels, count);
+    return (request->frame_length ? modulate_frames : modulate)(request, levels, count, made);
 }
 
 /* In QPSK the first bit of a pair is I and the second Q. */
 static bool modulate_pairs(const waveform_request *request, const float *levels, size_t count,
                            waveform *made) {
+    if (request->frame_length)
+        return waveform_refuse(made, "has a `frame_length`, which qpsk does not take; use bpsk");
     if (count % 2)
         return waveform_refuse(made, "has %zu bits, and qpsk takes them in pairs; use bpsk", count);
     return shape_symbols(request, (const cf32 *)levels, count / 2, made) &&

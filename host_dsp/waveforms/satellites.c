@@ -30,7 +30,7 @@ static bool sample_code(const waveform_request *request, const uint8_t *chips, s
     const size_t parts = shape == PLAIN ? 1 : 2;
     const double rate = (double)(count * parts) * 1e3 / request->milliseconds;
     if (request->sample_rate < rate)
-        return waveform_refuse(made, "has %g %s a second; raise sample_rate to that", rate,
+        return waveform_refuse_rate(made, "has %g %s a second; raise sample_rate to that", rate,
                                shape == PLAIN ? "chips" : "half chips");
     if (!waveform_allocate(made, request, request->repeat * (request->milliseconds * 1e-3)))
         return false;

@@ -13,7 +13,7 @@ typedef struct {
 static bool sum_subcarriers(const waveform_request *request, ofdm_symbol symbol, waveform *made) {
     const double band = symbol.count * symbol.spacing;
     if (request->sample_rate < band)
-        return waveform_refuse(made, "is %g Hz wide; raise sample_rate to that", band);
+        return waveform_refuse_rate(made, "is %g Hz wide; raise sample_rate to that", band);
     if (!waveform_allocate(made, request, (symbol.end - symbol.start) / symbol.spacing))
         return false;
     for (size_t k = 0; k < made->length; k++) {
@@ -26,6 +26,12 @@ static bool sum_subcarriers(const waveform_request *request, ofdm_symbol symbol,
             (cf32)(sum * cexp(2 * M_PI * I * cycles * symbol.lowest) / sqrt(symbol.count));
     }
     return true;
+}
+
+bool shape_subcarriers(const waveform_request *request, const cf32 *values, int count,
+                       waveform *made) {
+    return sum_subcarriers(
+        request, (ofdm_symbol){values, -count / 2, count, request->subcarrier_spacing, 0, 1}, made);
 }
 
 /* 3GPP TS 36.211, 6.11.1: a Zadoff-Chu sequence of 63 whose middle falls on DC and is left out. */
@@ -68,7 +74,7 @@ bool make_chirp(const waveform_request *request, waveform *made) {
         return waveform_refuse(made,
                                "needs `bandwidth`, and either `duration` or `spreading_factor`");
     if (request->sample_rate < band)
-        return waveform_refuse(made, "is %g Hz wide; raise sample_rate to that", band);
+        return waveform_refuse_rate(made, "is %g Hz wide; raise sample_rate to that", band);
     const double sweep =
         request->duration > 0 ? request->duration : ldexp(1, (int)request->spreading_factor) / band;
     if (!waveform_allocate(made, request, sweep * request->repeat))

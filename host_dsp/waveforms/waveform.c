@@ -29,7 +29,7 @@ const waveform_kind waveform_kinds[] = {
      make_wifi_ltf},
     {"adsb", "Mode S preamble, and any bits that follow it", "hex bits " SEARCHED, false, 0, 0,
      make_adsb},
-    {"zadoff-chu", "Zadoff-Chu sequence; id is the root", "id length " SHAPED, true, 1, 1 << 24,
+    {"zadoff-chu", "Zadoff-Chu sequence; id is the root", "id length subcarrier_spacing " SHAPED, true, 1, 1 << 24,
      make_zadoff_chu},
     {"barker", "Barker code", "length " MODULATED, false, 0, 0, make_barker},
     {"m-sequence", "maximal-length sequence", "degree taps " MODULATED, false, 0, 0,
@@ -37,7 +37,7 @@ const waveform_kind waveform_kinds[] = {
     {"chirp", "linear sweep, LoRa's too", "bandwidth duration spreading_factor down repeat ", false,
      0, 0, make_chirp},
     {"sync-word", "bits as BPSK, QPSK, FSK, GMSK or OOK",
-     "hex bits symbols lsb_first coding scrambler " MODULATED, false, 0, 0, make_sync_word},
+     "hex bits symbols lsb_first coding scrambler frame_length " MODULATED, false, 0, 0, make_sync_word},
     {0},
 };
 

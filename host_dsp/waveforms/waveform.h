@@ -20,9 +20,10 @@ typedef struct {
     int id;
     uint32_t milliseconds; /* from its waveform_kind */
     double symbol_rate, subcarrier_spacing, bandwidth, duration, deviation, rolloff, bt, shift;
-    uint32_t length, degree, spreading_factor, repeat, modulation, pulse, coding;
+    uint32_t length, degree, spreading_factor, repeat, frame_length, modulation, pulse, coding;
     double least_rate, most_rate; /* of its symbols, if they have a range */
     bool down, lsb_first, coherent, gives_coherent, demodulate;
+    bool prefers_symbols; /* a word that a demodulator can find has no coherent search */
     bool starts_high; /* with NRZI */
     bool is_audio;    /* the samples are real, and about no carrier */
     char *bits, *hex, *taps, *symbols, *scrambler;
@@ -36,6 +37,7 @@ typedef struct {
     double aliased;   /* the fraction of its power that is aliased from outside the band */
     known_word *word; /* or NULL */
     char fault[200];
+    bool is_too_wide; /* that fault is a sample rate that is too low */
 } waveform;
 
 typedef bool waveform_generator(const waveform_request *request, waveform *made);
@@ -65,6 +67,7 @@ bool waveform_make(const waveform_kind *kind, const waveform_request *request, w
 /* For the generators. All return false once there is a fault. */
 #define waveform_refuse(made, ...)                                                                 \
     ((void)snprintf((made)->fault, sizeof(made)->fault, __VA_ARGS__), false)
+#define waveform_refuse_rate(made, ...) ((made)->is_too_wide = true, waveform_refuse(made, __VA_ARGS__))
 /* Allocates `seconds` of zeros. */
 bool waveform_allocate(waveform *made, const waveform_request *request, double seconds);
 bool waveform_shift(waveform *made, const waveform_request *request, double hertz);
@@ -83,6 +86,10 @@ bool waveform_settle_rate(waveform_request *request, waveform *made);
 
 /* Reads a list of numbers. Returns how many, or 0 if it is wrong or too long. */
 size_t read_numbers(const char *text, float *numbers, size_t most);
+
+/* One OFDM symbol with no cyclic prefix, whose middle value falls on DC. */
+bool shape_subcarriers(const waveform_request *request, const cf32 *values, int count,
+                       waveform *made);
 
 /* These make both the samples and the word. A negative deviation negates the levels in place. */
 bool modulate_levels(const waveform_request *request, float *levels, size_t count, waveform *made);

@@ -5,6 +5,7 @@
 #include "plugin/plain_locale.h"
 #include "plugin/settings/dwell.h"
 #include "plugin/settings/entry.h"
+#include "plugin/settings/protocol.h"
 #include "plugin/sized.h"
 
 enum { LEAST_DC_SAMPLES = 32768 };
@@ -127,7 +128,6 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
     if (!setup->lock_planner != !setup->unlock_planner)
         return fail(PEAKTAG_ERROR_USAGE, "set both lock_planner and unlock_planner, or neither");
     const settings *wanted = &self->settings;
-    TRY(settings_load(&self->settings, setup));
     TRY(stage_set_make(&self->stages, wanted, setup));
     TRY(prepare_host(self, setup));
     TRY(search_list_create(&self->search_list, &self->stream, threshold_of(wanted)));
@@ -145,6 +145,22 @@ static int open_instance(peaktag *self, const peaktag_setup *setup) {
     return engine_start(&self->engine);
 }
 
+int instance_open(settings *wanted, const peaktag_setup *setup, peaktag **instance) {
+    peaktag *self = aligned_alloc(_Alignof(peaktag), sizeof *self);
+    if (!self)
+        return fail_memory("the instance");
+    memset(self, 0, sizeof *self);
+    pthread_mutex_init(&self->changing, NULL);
+    self->settings = *wanted;
+    *wanted = (settings){0};
+    const int code = open_instance(self, setup);
+    if (code == PEAKTAG_OK)
+        *instance = self;
+    else
+        peaktag_close(self);
+    return code;
+}
+
 int peaktag_open(const peaktag_setup *setup, peaktag **instance) {
     if (!instance)
         return fail_null("peaktag_open");
@@ -152,17 +168,10 @@ int peaktag_open(const peaktag_setup *setup, peaktag **instance) {
     USE_PLAIN_LOCALE;
     peaktag_setup known;
     TRY(SIZED_READ(peaktag_setup, planner_context, &known, setup));
-    peaktag *self = aligned_alloc(_Alignof(peaktag), sizeof *self);
-    if (!self)
-        return fail_memory("the instance");
-    memset(self, 0, sizeof *self);
-    pthread_mutex_init(&self->changing, NULL);
-    const int code = open_instance(self, &known);
-    if (code == PEAKTAG_OK)
-        *instance = self;
-    else
-        peaktag_close(self);
-    return code;
+    __attribute__((cleanup(settings_free))) settings wanted = {0};
+    TRY(settings_read(&wanted, &known, false));
+    TRY(settings_prepare(&wanted, &known));
+    return instance_open(&wanted, &known, instance);
 }
 
 int peaktag_read_setting(const peaktag_setup *setup, const char *key, char *text, size_t capacity) {
@@ -175,11 +184,12 @@ int peaktag_read_setting(const peaktag_setup *setup, const char *key, char *text
     if (strcmp(key, "files") != 0)
         TRY(table_require(instance_table, key, NULL, "peaktag_read_setting()", &row));
     settings wanted;
-    int code = settings_read(&wanted, &known);
+    int code = settings_read(&wanted, &known, false);
     *text = '\0';
     dwell_derive(&wanted);
     if (code == PEAKTAG_OK &&
-        (!row || settings_given(&wanted, key) || dwell_has_derived(&wanted, key))) {
+        (!row || settings_given(&wanted, key) || dwell_has_derived(&wanted, key) ||
+         protocols_have_derived(&wanted, key))) {
         FILE *out = fmemopen(text, capacity, "w");
         if (out && row)
             table_print(row, &wanted, "", out);

@@ -27,6 +27,9 @@ struct peaktag {
     atomic_bool has_subbands;
 };
 
+/* Takes settings that have been prepared, and leaves *wanted empty. */
+int instance_open(settings *wanted, const peaktag_setup *setup, peaktag **instance);
+
 static inline void instance_count_search(peaktag *self, const search *added) {
     self->has_subbands = self->has_subbands || search_has_subbands(added);
     self->most_delay = max_u64(self->most_delay, added->kind->needs(added, true).delay);

@@ -99,6 +99,7 @@ static bool is_searched(const reference *one, bool by_symbols) {
 
 static bool share_searches(const reference *a, const reference *b, bool by_symbols) {
     return is_searched(a, by_symbols) && a->length == b->length && a->frequency == b->frequency &&
+           a->spacing == b->spacing &&
            (!by_symbols || words_are_demodulated_alike(a->word, b->word));
 }
 
@@ -118,6 +119,8 @@ static int make_for_those_like(const reference *first, bool by_symbols, search *
     settings own = *asked.wanted;
     if (first->frequency)
         dwell_move_frequencies(&own, first->frequency);
+    if (first->spacing)
+        own.spacing = first->spacing;
     asked.wanted = &own;
     return (by_symbols ? make_for_symbols : make_for_one_length)(end_of(list), &asked, &alike);
 }

@@ -9,6 +9,7 @@
 #include "plugin/plain_locale.h"
 #include "plugin/recording/state.h"
 #include "plugin/settings/dwell.h"
+#include "plugin/settings/protocol.h"
 #include "plugin/sized.h"
 
 static int add_text(text_list *list, const char *text) {
@@ -106,16 +107,44 @@ static void describe_storage(peaktag_recording *self) {
         file->file_bytes - info->header_bytes - file->count * recording_sample_bytes(file);
 }
 
-static int list_settings(peaktag_recording *self, const peaktag_setup *setup, bool adds_rate) {
+/* The frequency that every segment was tuned to; or 0. */
+static double sole_tuning(const recording *file) {
+    for (size_t i = 1; i < file->segment_count; i++)
+        if (file->segments[i].frequency != file->segments->frequency)
+            return 0;
+    return file->segment_count > 0 ? file->segments->frequency : 0;
+}
+
+static bool is_overridden(const settings *wanted, const peaktag_setup *setup, const char *key) {
+    for (size_t i = 0; i < setup->setting_count; i++)
+        if (strcmp(setup->settings[i], settings_origin(wanted, key)) == 0)
+            return true;
+    return false;
+}
+
+/* Adds nothing for a 0. */
+static int add_number(peaktag_recording *self, const char *key, double value) {
+    char text[64];
+    (void)snprintf(text, sizeof text, "%s=%.15g", key, value);
+    return add_text(&self->settings, value > 0 ? text : NULL);
+}
+
+static int list_settings(peaktag_recording *self, const peaktag_setup *setup,
+                         const settings *wanted, bool shortens_dwell) {
     peaktag_recording_info *info = &self->info;
-    char own[3][48];
-    (void)snprintf(own[0], sizeof *own, "format=%s", info->format);
-    (void)snprintf(own[1], sizeof *own, "channels=%u", info->channels);
-    (void)snprintf(own[2], sizeof *own, "sample_rate=%.15g", info->sample_rate);
-    const size_t given = setup->setting_count;
-    info->setting_count = given + (adds_rate ? 3 : 2);
-    for (size_t i = 0; i < info->setting_count; i++)
-        TRY(add_text(&self->settings, i < given ? setup->settings[i] : own[i - given]));
+    char format[32];
+    (void)snprintf(format, sizeof format, "format=%s", info->format);
+    for (size_t i = 0; i < setup->setting_count; i++)
+        TRY(add_text(&self->settings, setup->settings[i]));
+    TRY(add_text(&self->settings, format));
+    TRY(add_number(self, "channels", info->channels));
+    if (!settings_given(wanted, "sample_rate"))
+        TRY(add_number(self, "sample_rate", info->sample_rate));
+    if (!is_overridden(wanted, setup, "radio.frequency"))
+        TRY(add_number(self, "radio.frequency", sole_tuning(self->files)));
+    if (shortens_dwell)
+        TRY(add_number(self, "integrate.count", wanted->periods));
+    info->setting_count = argz_count(self->settings.texts, self->settings.bytes);
     char **list = (char **)calloc(info->setting_count + 1, sizeof *list);
     if (!list)
         return fail_memory("the recording");
@@ -127,13 +156,11 @@ static int list_settings(peaktag_recording *self, const peaktag_setup *setup, bo
 static int prepare(peaktag_recording *self, const char *const *paths, size_t count,
                    const peaktag_setup *setup) {
     __attribute__((cleanup(settings_free))) settings wanted = {0};
-    TRY(settings_read(&wanted, setup));
+    TRY(settings_read(&wanted, setup, false));
     given_format given = {settings_given(&wanted, "format") ? format_names[wanted.format] : "",
                           wanted.sample_rate,
                           settings_given(&wanted, "channels") ? wanted.channels : 0};
-    for (size_t i = 0; i < setup->setting_count; i++)
-        given.rate_is_override |=
-            !strcmp(setup->settings[i], settings_origin(&wanted, "sample_rate"));
+    given.rate_is_override = is_overridden(&wanted, setup, "sample_rate");
     TRY(list_names(self, paths, count));
     TRY(open_files(self, given));
     TRY(add_text(&self->paths, ""));
@@ -152,8 +179,9 @@ static int prepare(peaktag_recording *self, const char *const *paths, size_t cou
     if (info->recordings > 0)
         describe_storage(self);
     dwell_derive(&wanted);
+    const bool shortens_dwell = protocols_shorten_dwell(&wanted, info->samples);
     index_map_make(self->files, &wanted);
-    return list_settings(self, setup, given.sample_rate == 0 && info->sample_rate > 0);
+    return list_settings(self, setup, &wanted, shortens_dwell);
 }
 
 int peaktag_recording_open(const char *const *paths, size_t count, const peaktag_setup *setup,

@@ -3,13 +3,14 @@
 #include <limits.h>
 
 #include "host_dsp/common/host_backend.h"
+#include "plugin/beside_core.h"
 #include "plugin/runtime/loader.h"
 
 #define CUDA_LIBRARY "libpeaktag-cuda.so"
 
 static int load_cuda(const settings *wanted, const backend_table **table) {
     char usual[PATH_MAX];
-    loader_beside_core(CUDA_LIBRARY, usual, sizeof usual);
+    path_beside_core(CUDA_LIBRARY, usual, sizeof usual);
     const char *path = wanted->cuda_library ? wanted->cuda_library : usual;
     void *symbol = NULL;
     const char *fault = loader_symbol(path, BACKEND_SYMBOL, &symbol);

@@ -5,15 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-void loader_beside_core(const char *name, char *path, size_t capacity) {
-    static const char inside = 0;
-    Dl_info own = {0};
-    dladdr(&inside, &own);
-    const char *slash = own.dli_fname ? strrchr(own.dli_fname, '/') : NULL;
-    (void)snprintf(path, capacity, "%.*s/%s", slash ? (int)(slash - own.dli_fname) : 0,
-                   slash ? own.dli_fname : "", name);
-}
-
 /* The path is given a slash, so that the loader searches no folders of its own choosing. A library
  * is never unloaded: CUDA's runtime leaves threads and exit handlers in it. */
 const char *loader_symbol(const char *path, const char *name, void **symbol) {

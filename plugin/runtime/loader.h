@@ -2,11 +2,6 @@
 #ifndef PLUGIN_RUNTIME_LOADER_H
 #define PLUGIN_RUNTIME_LOADER_H
 
-#include <stddef.h>
-
-/* The path of a file in the folder of libpeaktag itself. */
-void loader_beside_core(const char *name, char *path, size_t capacity);
-
 /* Returns NULL, or why the file cannot be loaded. *symbol is NULL if it has none of that name. */
 const char *loader_symbol(const char *path, const char *name, void **symbol);
 

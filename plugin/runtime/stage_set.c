@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "plugin/limits.h"
+#include "plugin/beside_core.h"
 #include "plugin/runtime/loader.h"
 #include "plugin/sized.h"
 
@@ -56,7 +57,7 @@ static int add(stage_set *self, const settings *wanted, const char *origin,
 static const char *path_of(const list_entry *written, char installed[PATH_MAX]) {
     char name[NAME_MAX + sizeof INSTALLED_FOLDER];
     (void)snprintf(name, sizeof name, INSTALLED_FOLDER "%s", basename(written->library));
-    loader_beside_core(name, installed, PATH_MAX);
+    path_beside_core(name, installed, PATH_MAX);
     const bool is_installed =
         written->is_bare && access(written->library, F_OK) != 0 && access(installed, F_OK) == 0;
     return is_installed ? installed : written->library;

@@ -5,6 +5,8 @@
 
 #include "plugin/limits.h"
 
+enum { LEFT_OUT = 1 }; /* a protocol's reference that the samples cannot hold */
+
 static bool is_of_frequency(const setting *row) {
     return row->offset - offsetof(list_entry, frequency) < sizeof(frequency_settings);
 }
@@ -29,7 +31,10 @@ static int add_made(settings *self, const list_entry *entry, const waveform_kind
                     const char *name, const waveform_request *request, bool is_variant) {
     waveform made;
     int code = PEAKTAG_OK;
-    if (!waveform_make(kind, request, &made))
+    const bool is_made = waveform_make(kind, request, &made);
+    if (!is_made && made.is_too_wide && entry->protocol)
+        code = LEFT_OUT;
+    else if (!is_made)
         code = reference_refuse(entry->origin, name, kind->name, "%s", made.fault);
     else if (is_variant)
         code = reference_add_variant(&self->references, made.samples, entry->origin);
@@ -71,7 +76,9 @@ static int add_deviations(settings *self, const list_entry *entry, const wavefor
             "has a range of deviations, which needs modulation = \"fsk\" and "
             "deviation = { min = LOWER; max = HIGHER; }; under half of sample_rate");
     const double middle = request.deviation = (least + most) / 2;
-    TRY(add_made(self, entry, kind, name, &request, false));
+    const int code = add_made(self, entry, kind, name, &request, false);
+    if (code != PEAKTAG_OK)
+        return code;
     const reference *first = &self->references.items[self->references.count - 1];
     if (first->word) {
         first->word->least_deviation = least / self->sample_rate;
@@ -118,9 +125,16 @@ static int add_waveform(settings *self, const list_entry *entry, const waveform_
     request.is_audio = is_audio(self, entry);
     request.gives_coherent = entry_gives(entry, "coherent");
     request.milliseconds = kind->milliseconds;
+    request.prefers_symbols = self->is_scan;
+    /* A discriminator's output has nothing of a signal that its protocol says is BPSK. */
+    if (entry->protocol && request.is_audio && entry_gives(entry, "modulation") &&
+        request.modulation == MODULATION_BPSK)
+        return LEFT_OUT;
     if (entry_gives(entry, "deviation.min") || entry_gives(entry, "deviation.max"))
         return add_deviations(self, entry, kind, name, request);
-    TRY(add_made(self, entry, kind, name, &request, false));
+    const int code = add_made(self, entry, kind, name, &request, false);
+    if (code != PEAKTAG_OK)
+        return code;
 
     /* NRZI starts from either level, and a carrier's phase serves for that only in BPSK. */
     request.starts_high = true;
@@ -155,9 +169,11 @@ static int add_family(settings *self, const list_entry *entry, const waveform_ki
                            kind->name, kind->first_id, kind->last_id);
         for (long id = first; id <= last; id++) {
             const reference_list *list = &self->references;
-            TRY(add_waveform(self, entry, kind, (int)id, several));
-            TRY(reference_check_room(list, (uint64_t)(last - id),
-                                     list->items[list->count - 1].length, entry->origin));
+            const int code = add_waveform(self, entry, kind, (int)id, several);
+            TRY(code != PEAKTAG_OK
+                    ? code
+                    : reference_check_room(list, (uint64_t)(last - id),
+                                           list->items[list->count - 1].length, entry->origin));
         }
     } while (*text);
     return PEAKTAG_OK;
@@ -194,13 +210,16 @@ static const frequency_settings *first_equal(const settings *self, const frequen
 
 int entry_add(settings *self, list_entry *entry) {
     const uint32_t first = self->references.count;
-    if (!entry_has_frequencies(entry))
-        return add_references(self, entry);
-    TRY(entry_settle_frequencies(self, entry));
+    const bool has_own = entry_has_frequencies(entry);
+    TRY(has_own ? entry_settle_frequencies(self, entry) : PEAKTAG_OK);
     TRY(add_references(self, entry));
-    const frequency_settings *shared = first_equal(self, &entry->frequency, first);
-    for (uint32_t i = first; i < self->references.count; i++)
+    const frequency_settings *shared = has_own ? first_equal(self, &entry->frequency, first) : NULL;
+    for (uint32_t i = first; i < self->references.count; i++) {
         self->references.items[i].frequency = shared;
+        self->references.items[i].spacing = entry->spacing;
+    }
+    if (entry->protocol)
+        entry->protocol->references += self->references.count - first;
     return PEAKTAG_OK;
 }
 

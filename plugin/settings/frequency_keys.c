@@ -186,6 +186,10 @@ int frequencies_settle(settings *self) {
     return settle(&self->frequency, (key_source){self});
 }
 
+bool frequencies_give_range(const settings *self, const list_entry *entry) {
+    return FIRST_GIVEN(((key_source){self, entry}), "frequency", RANGE_KEYS);
+}
+
 bool entry_has_frequencies(const list_entry *entry) {
     return FIRST_GIVEN((key_source){.entry = entry}, "frequency", RANGE_KEYS, "frequency.step",
                        DRIFT_KEYS, "carriers", STEPPED_KEYS);
@@ -199,7 +203,7 @@ int entry_settle_frequencies(const settings *self, list_entry *entry) {
     frequency_settings *own = &entry->frequency;
     TRY(check_forms(from));
     const bool has_carriers = FIRST_GIVEN(from, "carriers", STEPPED_KEYS);
-    if (!FIRST_GIVEN(from, "frequency", RANGE_KEYS) && !(has_carriers && usual->is_whole_band)) {
+    if (!frequencies_give_range(self, entry) && !(has_carriers && usual->is_whole_band)) {
         own->min = usual->min;
         own->max = usual->max;
         own->is_whole_band = usual->is_whole_band;

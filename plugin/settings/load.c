@@ -2,6 +2,7 @@
 #include "plugin/limits.h"
 #include "plugin/settings/dwell.h"
 #include "plugin/settings/entry.h"
+#include "plugin/settings/protocol.h"
 
 static int check_bursts(const settings *self) {
     const char *key = self->burst_before    ? "burst.before"
@@ -35,7 +36,7 @@ static int settle_history(settings *self) {
 static int check_together(settings *self) {
     if (self->references.count == 0 && !self->entries)
         return settings_fail(self, "references",
-                             "there are no references; add "
+                             "there are no references; name a protocol, as in find = \"adsb\", or add "
                              "references = ( { name = \"sync\"; file = \"sync.cf32\"; } );");
     if (self->format > FORMAT_RI8)
         return settings_fail(self, "format",
@@ -56,14 +57,15 @@ static int check_together(settings *self) {
     return settle_history(self);
 }
 
-int settings_load(settings *self, const peaktag_setup *setup) {
-    TRY(settings_read(self, setup));
+int settings_prepare(settings *self, const peaktag_setup *setup) {
     if (!settings_given(self, "sample_rate"))
         return settings_fail(self, "sample_rate",
                              "sample_rate is missing; set it, as in sample_rate = 4e6;");
     TRY(frequencies_settle(self));
+    TRY(protocols_place(self));
     for (list_entry *entry = self->entries; entry; entry = entry->next)
         TRY(entry_is_live(entry) ? PEAKTAG_OK : entry_add(self, entry));
+    TRY(protocols_check_made(self));
     /* The array's stride is the size that the caller's compiler gave the struct. */
     const char *next = (const char *)setup->references;
     for (size_t i = 0; i < setup->reference_count; i++) {

@@ -6,13 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plugin/settings/settings.h"
+#include "plugin/settings/protocol.h"
 #include "plugin/settings/text.h"
 
 enum { KEY_CAPACITY = 128 };
 
 typedef struct {
     settings *settings;
+    protocol *protocol; /* whose file this is; or NULL */
     settings_text text;
 } parser;
 
@@ -58,6 +59,18 @@ static int store_node(const setting *row, void *record, const config_setting_t *
         used += snprintf(text + used, EACH, "%s%.15g", i > 0 ? "," : "",
                          config_setting_get_float_elem(node, i));
     return table_keep_text((char **)((char *)record + row->offset), text);
+}
+
+/* Stores an array of names as text, with commas between. */
+static int store_names(const config_setting_t *node, char **field) {
+    TRY(table_keep_text(field, strdup("")));
+    for (int i = 0; i < config_setting_length(node); i++) {
+        const char *name = config_setting_get_string_elem(node, i);
+        char *longer = NULL;
+        const int length = asprintf(&longer, "%s%s%s", *field, i ? "," : "", name ? name : "?");
+        TRY(table_keep_text(field, length < 0 ? NULL : longer));
+    }
+    return PEAKTAG_OK;
 }
 
 typedef struct {
@@ -147,6 +160,8 @@ static int require_row(const char *key, const char *where, const setting **row) 
                        "%s belongs to a live reference; move it into the entry of "
                        "`references` that has a `channel`",
                        key);
+    if (!table_find(instance_table, key) && table_find(protocol_table, key))
+        return fail_at(where, "%s belongs to a protocol's file; name such a file in `find`", key);
     return table_require(instance_table, key, (const char *[]){"references", "stages", NULL}, where,
                          row);
 }
@@ -157,6 +172,11 @@ static int note_given(settings *self, const setting *row, const char *where, boo
     const char *key = row->key;
     if (strcmp(key, "threshold") == 0 || strcmp(key, "pfa") == 0)
         self->is_fixed = strcmp(key, "threshold") == 0;
+    if (strcmp(key, "find") == 0) {
+        free(self->find_file);
+        self->find_file = NULL;
+        self->replaces_found = false;
+    }
     if (strcmp(key, "integrate.time") == 0)
         self->periods = 0;
     if (strcmp(key, "integrate.count") == 0)
@@ -175,17 +195,47 @@ static int read_value(const parser *self, const char *key, const config_setting_
     const place_name where = origin_of(self, node);
     const setting *row = NULL;
     TRY(require_row(key, where.text, &row));
-    TRY(store_node(row, into, node, where.text));
+    const bool is_find = strcmp(key, "find") == 0;
+    TRY(is_find && config_setting_is_array(node) ? store_names(node, &self->settings->find)
+                                                 : store_node(row, into, node, where.text));
     TRY(note_given(into, row, where.text, self->text.override != NULL));
+    const char *file = place_of(self, config_setting_source_line(node)).file;
+    if (is_find && file)
+        return table_keep_text(&self->settings->find_file, strdup(file));
     const bool is_path = strcmp(key, "cuda.library") == 0;
     return is_path ? anchor_path(self, node, &self->settings->cuda_library) : PEAKTAG_OK;
 }
 
+static int read_protocol_value(const parser *self, const char *key, const config_setting_t *node,
+                               void *into) {
+    const place_name where = origin_of(self, node);
+    const setting *row = NULL;
+    if (!table_find(protocol_table, key) && table_find(instance_table, key))
+        return fail_at(where.text,
+                       "%s is a setting, and no key of a protocol; set it beside `find`, or read "
+                       "this file with -c",
+                       key);
+    TRY(table_require(protocol_table, key, (const char *[]){"references", "scan_references", NULL},
+                      where.text, &row));
+    return store_node(row, into, node, where.text);
+}
+
+static int read_protocol_key(const parser *self, const config_setting_t *node) {
+    const char *key = config_setting_name(node);
+    list_entry **list = strcmp(key, "references") == 0        ? &self->protocol->entries
+                        : strcmp(key, "scan_references") == 0 ? &self->protocol->scan_entries
+                                                              : NULL;
+    return list ? read_list(self, node, entry_table, list, "waveform = \"wifi-ltf\";")
+                : read_values(self, "", node, read_protocol_value, self->protocol);
+}
+
 static int read_key(const parser *self, const config_setting_t *node) {
     const char *key = config_setting_name(node);
-    if (strcmp(key, "references") == 0)
+    if (strcmp(key, "references") == 0) {
+        self->settings->replaces_found = self->text.override && self->settings->find_file;
         return read_list(self, node, entry_table, &self->settings->entries,
                          "name = \"sync\"; file = \"sync.cf32\";");
+    }
     if (strcmp(key, "stages") == 0)
         return read_list(self, node, stage_table, &self->settings->stages,
                          "library = \"lowpass.so\";");
@@ -213,13 +263,13 @@ static int read_tree(parser *self, const char *path, config_t *tree) {
                 ? "keep one of the two"
                 : "write key = value; with any text in double quotes, and close each bracket");
     for (int i = 0; i < config_setting_length(config_root_setting(tree)); i++)
-        TRY(read_key(self, config_setting_get_elem(config_root_setting(tree), (unsigned)i)));
+        TRY((self->protocol ? read_protocol_key : read_key)(
+            self, config_setting_get_elem(config_root_setting(tree), (unsigned)i)));
     return PEAKTAG_OK;
 }
 
 /* Reads a file or, with no path, an override whose value is a list or a group. */
-static int parse(settings *into, const char *path, const char *override) {
-    parser self = {into, {.override = override}};
+static int parse(parser self, const char *path) {
     config_t tree;
     config_init(&tree);
     const int code = read_tree(&self, path, &tree);
@@ -251,7 +301,7 @@ static int override_split(settings *self, const char *assignment, char *copy) {
     const bool is_text = row && row->type == SETTING_TEXT;
     if ((!is_text && (*text == '(' || *text == '{')) || strcmp(key, "references") == 0 ||
         strcmp(key, "stages") == 0)
-        return parse(self, NULL, assignment);
+        return parse((parser){self, .text.override = assignment}, NULL);
     TRY(require_row(key, assignment, &row));
     TRY(table_store(row, self, table_read_text(row, text), assignment));
     return note_given(self, row, assignment, true);
@@ -266,12 +316,16 @@ int settings_override(settings *self, const char *assignment) {
     return code;
 }
 
-int settings_read(settings *self, const peaktag_setup *setup) {
-    *self = (settings){0};
+int settings_parse_protocol(settings *self, protocol *into) {
+    return parse((parser){self, into}, into->path);
+}
+
+int settings_read(settings *self, const peaktag_setup *setup, bool is_scan) {
+    *self = (settings){.is_scan = is_scan};
     TRY(table_store_defaults(instance_table, self));
     if (setup->file) {
         TRY(table_keep_text(&self->file, strdup(setup->file)));
-        TRY(parse(self, self->file, NULL));
+        TRY(parse((parser){self}, self->file));
     }
     if (settings_given(self, "threshold") && settings_given(self, "pfa"))
         return settings_fail(self, "pfa", "threshold and pfa are both set; keep one");
@@ -280,7 +334,7 @@ int settings_read(settings *self, const peaktag_setup *setup) {
     TRY(frequencies_check_forms(self));
     for (size_t i = 0; i < setup->setting_count; i++)
         TRY(settings_override(self, setup->settings ? setup->settings[i] : NULL));
-    return PEAKTAG_OK;
+    return protocols_apply(self);
 }
 
 static void print_path(const char *path, FILE *out) {

@@ -16,6 +16,7 @@ typedef struct {
     bool is_variant;  /* of the one before it, whose name it shares */
     known_word *word; /* which it owns; or NULL */
     const frequency_settings *frequency; /* its entry's own, or NULL */
+    uint32_t spacing;                    /* its protocol's, or 0 */
 } reference;
 
 typedef struct {

@@ -41,6 +41,7 @@ const setting instance_table[] = {
     {"sample_rate", REAL(sample_rate, NULL, 1e-3, 1e12), "samples a second"},
     {"format", CHOICE(format, "cf32", format_names), "of the samples"},
     {"channels", WHOLE(channels, "1", 1, MAX_CHANNELS), "coherent inputs, interleaved"},
+    {"find", TEXT(find), "protocols to search for, with commas between"},
     {"report", CHOICE(report, "peaks", CHOICES("peaks", "best")), "what an event is"},
     FREQUENCY_ROWS,
     {"threshold", REAL(threshold, NULL, 0, 1), "least score of a peak, in place of pfa"},
@@ -82,6 +83,7 @@ const setting instance_table[] = {
     {"cuda.library", TEXT(cuda_library), "where libpeaktag-cuda.so is"},
     {"radio.driver", TEXT(radio_driver), "SoapySDR's name for it"},
     {"radio.frequency", REAL(radio_frequency, NULL, 0, 1e12), "to tune it to, Hz"},
+    {"radio.sample_rate", REAL(radio_rate, NULL, 1e-3, 1e12), "its rate, if sample_rate is not set"},
     {"radio.gain", REAL(radio_gain, NULL, -200, 200), "dB; automatic if not set"},
     {"radio.antenna", TEXT(radio_antenna), "its input"},
     {"radio.settings", TEXT(radio_settings), "its driver's own, as key=value, key=value"},
@@ -138,6 +140,8 @@ const setting entry_table[] = {
     {"spreading_factor", WHOLE(request.spreading_factor, NULL, 2, 24), "LoRa's, for a duration"},
     {"down", FLAG(request.down), "sweep from high to low"},
     {"repeat", WHOLE(request.repeat, "1", 1, MAX_LENGTH), "times that it is sent in a row"},
+    {"frame_length", WHOLE(request.frame_length, NULL, 2, MOST_WORD_SYMBOLS),
+     "symbols from each repeat of a word to the next"},
     {"shift", REAL(request.shift, "0", -1e12, 1e12),
      "from the tuned frequency, Hz; for any waveform"},
     {0},
@@ -148,6 +152,23 @@ const setting stage_table[] = {
     {"name", TEXT(name), "what messages call it"},
     {"library", TEXT(library), "its shared object"},
     {"arguments", TEXT(arguments), "for the stage itself to read"},
+    {0},
+};
+
+#undef RECORD
+#define RECORD protocol
+const setting protocol_table[] = {
+    {"title", TEXT(title), "what it is"},
+    {"standard", TEXT(standard), "where its constants are from"},
+    {"bandwidth", REAL(bandwidth, NULL, 1e-3, 1e12), "of its signal, Hz"},
+    {"least_sample_rate", REAL(least_rate, NULL, 0, 1e12), "at which it can be found"},
+    {"carrier_error", REAL(carrier_error, NULL, 0, 1e12), "that is usual, Hz to each side"},
+    {"channels", LIST(channel_list), "its carriers on the air, Hz"},
+    {"least_spacing", REAL(least_spacing, NULL, 0, 1e6), "seconds between tags in one band"},
+    {"frame_periods", LIST(period_list), "seconds from one tag to the next"},
+    {"dwell", REAL(dwell, NULL, 1e-9, 1e9), "seconds over which its codes are integrated"},
+    {"radio.frequency", REAL(radio_frequency, NULL, 0, 1e12), "to tune a radio to, Hz"},
+    {"radio.sample_rate", REAL(radio_rate, NULL, 1e-3, 1e12), "to run a radio at"},
     {0},
 };
 
@@ -177,6 +198,15 @@ void settings_free(settings *self) {
     table_free_texts(instance_table, self);
     settings_clear_list(&self->entries, entry_table);
     settings_clear_list(&self->stages, stage_table);
+    for (protocol *each; (each = self->protocols); free(each)) {
+        self->protocols = each->next;
+        table_free_texts(protocol_table, each);
+        settings_clear_list(&each->entries, entry_table);
+        settings_clear_list(&each->scan_entries, entry_table);
+        free(each->name);
+        free(each->path);
+    }
+    free(self->find_file);
     reference_list_free(&self->references);
     free(self->frequency.carriers);
     for (size_t i = 0; i < MAX_SETTINGS; i++)

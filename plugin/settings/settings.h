@@ -34,7 +34,27 @@ typedef struct list_entry {
 
     char *library, *arguments; /* of a stage */
     bool is_bare;              /* `library` was written with no folder */
+
+    struct protocol *protocol; /* whose file it is from; or NULL */
+    uint32_t spacing;          /* that protocol's, in samples; or 0 */
 } list_entry;
+
+enum { MOST_FRAME_PERIODS = 16, MOST_PROTOCOL_CHANNELS = 256 };
+
+/* A protocol's file. Frequencies are in Hz, and times in seconds. */
+typedef struct protocol {
+    struct protocol *next;
+    char *name, *path;
+
+    char *title, *standard, *channel_list, *period_list;
+    double bandwidth, least_rate, carrier_error, least_spacing, dwell;
+    double radio_frequency, radio_rate;
+    list_entry *entries, *scan_entries; /* until the settings take one of the two */
+
+    double channels[MOST_PROTOCOL_CHANNELS], periods[MOST_FRAME_PERIODS];
+    size_t channel_count, period_count;
+    uint32_t references; /* that have been made */
+} protocol;
 
 /* settings.c says what each one means. Those without a default are 0 until they are given. */
 typedef struct {
@@ -55,7 +75,14 @@ typedef struct {
     bool cuda_debug;
     char *cuda_library;
     char *radio_driver, *radio_antenna, *radio_settings;
-    double radio_frequency, radio_gain;
+    double radio_frequency, radio_rate, radio_gain;
+
+    char *find, *find_file; /* the second is where it was written; or NULL, in an override */
+    protocol *protocols;
+    bool replaces_found;  /* an override of `references` has replaced those of a file's `find` */
+    bool has_usual_dwell; /* `integrate` is a protocol's */
+    bool is_scan;         /* the protocols give the references that a scan needs */
+    bool is_too_slow;     /* loading has failed, as the samples cannot hold a protocol */
 
     list_entry *entries; /* as they were written */
     reference_list references;
@@ -66,12 +93,14 @@ typedef struct {
     char *origins[MAX_SETTINGS]; /* "radio.cfg:3", for each row of the table that was given */
 } settings;
 
-extern const setting instance_table[], entry_table[], stage_table[];
+extern const setting instance_table[], entry_table[], stage_table[], protocol_table[];
 
-/* Fills in *self, which is to be given to settings_free() whether or not this succeeds. */
-int settings_load(settings *self, const peaktag_setup *setup);
-/* As settings_load(), but only reads the file and the overrides, and checks each value alone. */
-int settings_read(settings *self, const peaktag_setup *setup);
+/* The first reads the files and the overrides, and checks each value alone. The second makes them
+ * ready to run. settings_free() follows whether or not they succeed. */
+int settings_read(settings *self, const peaktag_setup *setup, bool is_scan);
+int settings_prepare(settings *self, const peaktag_setup *setup);
+/* Reads the file at a protocol's path into it. */
+int settings_parse_protocol(settings *self, protocol *into);
 void settings_free(settings *self);
 
 /* `frequency` and `carriers` have two forms each. A file may use only one, and an override of
@@ -79,6 +108,8 @@ void settings_free(settings *self);
 int frequencies_check_forms(const settings *self);
 const char *frequencies_replaced_by(const char *key, size_t number);
 int frequencies_settle(settings *self);
+/* Whether an entry or, with none, the instance gives `frequency`, in either form. */
+bool frequencies_give_range(const settings *self, const list_entry *entry);
 
 /* Applies "key=value". */
 int settings_override(settings *self, const char *assignment);

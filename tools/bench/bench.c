@@ -168,7 +168,9 @@ static int run(int argc, char **argv) {
     }
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
     unpack_format(&self.settings);
-    const bool own = self.settings.file || overrides_key(&self.settings, "references");
+    const bool own = has_own_search(&self.settings);
+    if (own)
+        use_radio_rate(&self.settings);
     if (own && optind < argc)
         exit_usage("give either your own settings or \"%s\"; see peaktag bench --help",
                    argv[optind]);

@@ -73,6 +73,12 @@ static bool remove_samples(burst_file *self) {
     return !has_old || unlink(self->data_name.path) == 0;
 }
 
+/* A protocol's own frequency says nothing of where a recording was made. */
+static double given_tuning(settings_options settings) {
+    add_override(&settings, "find=");
+    return setting_number(&settings, "radio.frequency");
+}
+
 burst_file *burst_file_begin(const char *path, const input *from, const peaktag_info *info,
                              const settings_options *settings) {
     if (info->burst_length == 0)
@@ -84,7 +90,7 @@ burst_file *burst_file_begin(const char *path, const input *from, const peaktag_
     *self = (burst_file){.data = -1,
                          .from = from,
                          .sample_rate = info->sample_rate,
-                         .tuned = setting_number(settings, "radio.frequency"),
+                         .tuned = given_tuning(*settings),
                          .length = info->burst_length,
                          .is_corrected =
                              strcmp(setting_of(settings, "burst.correct").text, "true") == 0};

@@ -195,11 +195,37 @@ static SoapySDRDevice *make_device(const char *driver, const char *more) {
     return device;
 }
 
+/* The driver of the one radio that is plugged in. Every computer has a sound card, which is none. */
+static short_text sole_driver(const char *name) {
+    size_t count = 0, radios = 0;
+    SoapySDRKwargs *found = SoapySDRDevice_enumerateStrArgs("", &count);
+    short_text all = {""};
+    for (size_t i = 0; i < count; i++) {
+        const char *driver = SoapySDRKwargs_get(&found[i], "driver");
+        if (driver && strcmp(driver, "audio") != 0)
+            all = formatted("%s%s%s", all.text, radios++ > 0 ? ", " : "", driver);
+    }
+    SoapySDRKwargsList_clear(found, count);
+    if (radios == 0)
+        exit_usage("%s needs a radio, and finds none; plug one in and install its SoapySDR module, "
+                   "or write soapy:driver=NAME",
+                   name);
+    if (radios > 1)
+        exit_usage("%s finds several radios (%s); set radio.driver, or write soapy:driver=NAME",
+                   name, all.text);
+    return all;
+}
+
 radio_setup radio_open(const char *name, settings_options *settings) {
-    const short_text driver = setting_of(settings, "radio.driver");
+    short_text driver = setting_of(settings, "radio.driver");
     const char *arguments = strchr(name, ':') + 1;
+    use_radio_rate(settings);
+    /* A protocol's own frequency tells the library the tuning only once a radio is set to it. */
+    const short_text tuning = setting_of(settings, "radio.frequency");
+    if (*tuning.text)
+        add_setting(settings, "radio.frequency", tuning.text);
     if (!*driver.text && !*arguments)
-        exit_usage("%s needs a radio; set radio.driver, or write soapy:driver=NAME", name);
+        driver = sole_driver(name);
     radio_setup self = {.device = make_device(driver.text, arguments),
                         .channels = (size_t)fmax(setting_number(settings, "channels"), 1)};
     const size_t has = max_u64(SoapySDRDevice_getNumChannels(self.device, SOAPY_SDR_RX), 1);
