@@ -72,7 +72,12 @@ static bool is_copy_of(const detection *one, const detection *other) {
                2 * one->event.errors + one->event.inverted;
 }
 
-/* A receiver's image or spur has the payload of the packet that causes it, and less power. Only a
+static bool overlaps(const detection *a, const detection *b) {
+    return bands_distance(&a->band, &b->band) < a->word.band;
+}
+
+/* A receiver's image or spur has the payload of the packet that causes it, and under half of its
+ * power. A channel that holds a part of the packet's own band has it too, with up to all. Only a
  * demodulator reads payloads, so a coherent peak is judged by the match at its own place. */
 static bool is_image(const detection *one, const detection *all, size_t count) {
     const detection *first = one, *end = one, *own = NULL;
@@ -86,7 +91,7 @@ static bool is_image(const detection *one, const detection *all, size_t count) {
             own = each;
     for (const detection *each = first; own && each < end; each++)
         if (each->word.is_demodulated && each->order == one->order && !share_a_band(own, each) &&
-            own->power < each->power / 2 &&
+            own->power < each->power / (overlaps(own, each) ? 1 : 2) &&
             payloads_are_alike(each->word.payload, own->word.payload))
             return true;
     return false;

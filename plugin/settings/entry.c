@@ -126,6 +126,10 @@ static int add_waveform(settings *self, const list_entry *entry, const waveform_
     request.gives_coherent = entry_gives(entry, "coherent");
     request.milliseconds = kind->milliseconds;
     request.prefers_symbols = self->is_scan;
+    if (entry->protocol && (self->is_fixed || self->report == REPORT_BEST)) {
+        request.coherent = true; /* these settings need it, and override the protocol */
+        request.gives_coherent = false;
+    }
     /* A discriminator's output has nothing of a signal that its protocol says is BPSK. */
     if (entry->protocol && request.is_audio && entry_gives(entry, "modulation") &&
         request.modulation == MODULATION_BPSK)

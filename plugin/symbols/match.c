@@ -2,6 +2,7 @@
 
 #include "host_dsp/math/energy.h"
 #include "plugin/symbols/demodulate.h"
+#include "rules/constants.h"
 
 /* A weaker match has too little in each symbol to tell it from a preamble that resembles it. */
 #define LEAST_CORRELATION 0.8F
@@ -65,6 +66,17 @@ static double arrival_of(const match_job *job, const known_word *word, const wor
                       : ldexp(start - 0.5, (int)job->plan->octaves) + 0.5;
 }
 
+/* FSK has a constant envelope. A channel beside it gets only one tone, or the splatter of its
+ * steps, and these may spell a word that was not sent. mean(|z|)^2 / mean(|z|^2) is the share of
+ * the time that a signal is on, and is pi / 4 for noise. */
+static bool is_steady_enough(const cf32 *samples, size_t count, uint32_t errors) {
+    double sum = 0;
+    for (size_t k = 0; k < count; k++)
+        sum += sqrtf(power_of(samples[k]));
+    return sum * sum >=
+           (errors > 0 ? LEAST_MATCH : MAIN_SHARE) * (double)count * energy_of(samples, count);
+}
+
 /* Returns false if the signal belongs to another channel, or has far too small a deviation. */
 static bool measure(const match_job *job, const known_word *word, const word_template *shape,
                     int64_t lag, word_match *made) {
@@ -85,6 +97,8 @@ static bool measure(const match_job *job, const known_word *word, const word_tem
         made->frequency = (is_scrambled ? mean : made->reading.offset) / (2 * M_PI * decimation);
         if (!is_scrambled &&
             fabs(made->reading.gain) < 2 * M_PI * decimation * word->least_deviation / 4)
+            return false;
+        if (!is_steady_enough(own, span, made->reading.errors))
             return false;
     }
     return fabs(made->frequency) <= job->plan->reach;

@@ -23,6 +23,12 @@ bool words_are_demodulated_alike(const known_word *a, const known_word *b) {
            memcmp(a->scrambler, b->scrambler, sizeof a->scrambler) == 0;
 }
 
+/* How much of its band a signal can lose to a filter's edges. Wide FSK has its tones at the band's
+ * very ends, and must keep both. */
+static double spare_band(const known_word *word) {
+    return fmin(known_word_band(word) / 4, word->most_rate / 2);
+}
+
 /* Channels lie half a signal's band apart, or further if there would be too many. Audio has one. */
 static int place_channels(symbol_plan *self, const settings *wanted) {
     static const frequency_settings none;
@@ -40,7 +46,7 @@ static int place_channels(symbol_plan *self, const settings *wanted) {
     const double step = range / each;
     self->count = carriers * each;
     self->reach = step / 2 + band / 4;
-    self->passband = band + fmax(step - band / 4, 0);
+    self->passband = band + fmax(step - spare_band(word), 0);
     self->centres = calloc(self->count, sizeof *self->centres);
     for (uint32_t i = 0; self->centres && i < self->count; i++)
         self->centres[i] = frequency_carrier(asked, i / each) / wanted->sample_rate + lowest +
