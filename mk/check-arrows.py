@@ -21,6 +21,7 @@ CORE = [
     "stream",
     "api",
     "recording",
+    "scan",
 ]
 KERNELS = [
     "device",

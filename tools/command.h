@@ -43,7 +43,7 @@ typedef struct {
     "  -c, --config FILE    the settings\n"                                                        \
     "  -s, --set KEY=VALUE  a setting that overrides the file; may be repeated\n"
 
-extern const command detect_command, scope_command, info_command, bench_command, waveform_command;
+extern const command detect_command, scan_command, protocols_command, scope_command, info_command, bench_command, waveform_command;
 
 /* Returns the next of the command's own options, or -1 after the last. It deals with --find, -c, -s
  * and --help itself, and exits on bad usage. */

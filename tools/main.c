@@ -6,14 +6,14 @@
 
 #include "tools/command.h"
 
-static const command *const commands[] = {&detect_command, &scope_command, &info_command,
+static const command *const commands[] = {&detect_command, &scan_command, &protocols_command, &scope_command, &info_command,
                                           &bench_command, &waveform_command};
 enum { COMMAND_COUNT = sizeof commands / sizeof(const command *) };
 
 static void print_usage(FILE *out) {
     (void)fputs("usage: peaktag COMMAND [--help] ...\n\n", out);
     for (size_t i = 0; i < COMMAND_COUNT; i++)
-        (void)fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+        (void)fprintf(out, "  %-11s%s\n", commands[i]->name, commands[i]->summary);
 }
 
 /* Opens /dev/null on a closed stdin, stdout or stderr, so that no output file gets that descriptor

@@ -169,7 +169,7 @@ int peaktag_open(const peaktag_setup *setup, peaktag **instance) {
     peaktag_setup known;
     TRY(SIZED_READ(peaktag_setup, planner_context, &known, setup));
     __attribute__((cleanup(settings_free))) settings wanted = {0};
-    TRY(settings_read(&wanted, &known, false));
+    TRY(settings_read(&wanted, &known));
     TRY(settings_prepare(&wanted, &known));
     return instance_open(&wanted, &known, instance);
 }
@@ -184,7 +184,7 @@ int peaktag_read_setting(const peaktag_setup *setup, const char *key, char *text
     if (strcmp(key, "files") != 0)
         TRY(table_require(instance_table, key, NULL, "peaktag_read_setting()", &row));
     settings wanted;
-    int code = settings_read(&wanted, &known, false);
+    int code = settings_read(&wanted, &known);
     *text = '\0';
     dwell_derive(&wanted);
     if (code == PEAKTAG_OK &&

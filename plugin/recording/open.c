@@ -156,7 +156,7 @@ static int list_settings(peaktag_recording *self, const peaktag_setup *setup,
 static int prepare(peaktag_recording *self, const char *const *paths, size_t count,
                    const peaktag_setup *setup) {
     __attribute__((cleanup(settings_free))) settings wanted = {0};
-    TRY(settings_read(&wanted, setup, false));
+    TRY(settings_read(&wanted, setup));
     given_format given = {settings_given(&wanted, "format") ? format_names[wanted.format] : "",
                           wanted.sample_rate,
                           settings_given(&wanted, "channels") ? wanted.channels : 0};

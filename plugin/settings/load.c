@@ -57,6 +57,12 @@ static int check_together(settings *self) {
     return settle_history(self);
 }
 
+int settings_read(settings *self, const peaktag_setup *setup) {
+    TRY(settings_read_keys(self, setup));
+    TRY(protocols_read(self));
+    return protocols_apply(self);
+}
+
 int settings_prepare(settings *self, const peaktag_setup *setup) {
     if (!settings_given(self, "sample_rate"))
         return settings_fail(self, "sample_rate",

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plugin/settings/protocol.h"
+#include "plugin/settings/settings.h"
 #include "plugin/settings/text.h"
 
 enum { KEY_CAPACITY = 128 };
@@ -166,6 +166,12 @@ static int require_row(const char *key, const char *where, const setting **row) 
                          row);
 }
 
+static void forget(settings *self, const char *key) {
+    char **origin = &self->origins[table_find(instance_table, key) - instance_table];
+    free(*origin);
+    *origin = NULL;
+}
+
 /* Notes where a key's value came from. An override replaces the keys that it is an alternative to.
  */
 static int note_given(settings *self, const setting *row, const char *where, bool is_override) {
@@ -181,12 +187,10 @@ static int note_given(settings *self, const setting *row, const char *where, boo
         self->periods = 0;
     if (strcmp(key, "integrate.count") == 0)
         self->dwell_seconds = 0;
-    for (size_t i = 0; is_override && frequencies_replaced_by(key, i); i++) {
-        const char *replaced = frequencies_replaced_by(key, i);
-        char **origin = &self->origins[table_find(instance_table, replaced) - instance_table];
-        free(*origin);
-        *origin = NULL;
-    }
+    for (size_t i = 0; is_override && frequencies_replaced_by(key, i); i++)
+        forget(self, frequencies_replaced_by(key, i));
+    if (is_override && strcmp(key, "pfa") == 0)
+        forget(self, "threshold");
     return table_keep_text(&self->origins[row - instance_table], strdup(where));
 }
 
@@ -320,8 +324,8 @@ int settings_parse_protocol(settings *self, protocol *into) {
     return parse((parser){self, into}, into->path);
 }
 
-int settings_read(settings *self, const peaktag_setup *setup, bool is_scan) {
-    *self = (settings){.is_scan = is_scan};
+int settings_read_keys(settings *self, const peaktag_setup *setup) {
+    *self = (settings){0};
     TRY(table_store_defaults(instance_table, self));
     if (setup->file) {
         TRY(table_keep_text(&self->file, strdup(setup->file)));
@@ -334,7 +338,7 @@ int settings_read(settings *self, const peaktag_setup *setup, bool is_scan) {
     TRY(frequencies_check_forms(self));
     for (size_t i = 0; i < setup->setting_count; i++)
         TRY(settings_override(self, setup->settings ? setup->settings[i] : NULL));
-    return protocols_apply(self);
+    return PEAKTAG_OK;
 }
 
 static void print_path(const char *path, FILE *out) {

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "plugin/limits.h"
 #include "plugin/settings/catalogue.h"
 #include "plugin/settings/entry.h"
 #include "plugin/settings/text.h"
@@ -21,6 +22,10 @@ static int read_list(const protocol *self, const char *key, const char *text, do
 }
 
 static int check(protocol *self) {
+    if (!is_plain_name(self->name) || (self->title && !is_plain_name(self->title)) ||
+        (self->standard && !is_plain_name(self->standard)))
+        return fail_at(self->path, "a protocol's name, title and standard must each be 1 to %d "
+                                   "bytes of UTF-8, on one line", MAX_NAME);
     if (!self->entries)
         return fail_at(self->path, "a protocol needs `references`; copy one that `peaktag "
                                    "protocols` lists, and change it");
@@ -39,11 +44,11 @@ static int check(protocol *self) {
                      &self->period_count);
 }
 
-int protocol_read(settings *self, char *path, protocol **made) {
+int protocol_read(settings *self, char *path) {
     protocol **link = &self->protocols;
     while (*link)
         link = &(*link)->next;
-    protocol *own = *made = *link = path ? calloc(1, sizeof *own) : NULL;
+    protocol *own = *link = path ? calloc(1, sizeof *own) : NULL;
     if (!own) {
         free(path);
         return fail_memory("the protocols");
@@ -68,14 +73,14 @@ static int read_named(settings *self, const char *name, catalogue *known) {
             free(path);
             return PEAKTAG_OK;
         }
-    return protocol_read(self, path, &(protocol *){NULL});
+    return protocol_read(self, path);
 }
 
 /* An override may keep the brackets and quotes of a list. */
-static int read_all(settings *self) {
+int protocols_read(settings *self) {
     static const char around[] = " []\"'";
     __attribute__((cleanup(catalogue_free))) catalogue known = {0};
-    for (const char *at = self->find; *at; at += *at == ',') {
+    for (const char *at = self->find ? self->find : ""; *at; at += *at == ',') {
         const char *first = at + strspn(at, around), *end = at = first + strcspn(first, ",");
         while (end > first && strchr(around, end[-1]))
             end--;
@@ -130,7 +135,6 @@ static int take_dwell(settings *self) {
 }
 
 int protocols_apply(settings *self) {
-    TRY(self->find ? read_all(self) : PEAKTAG_OK);
     if (!self->protocols)
         return PEAKTAG_OK;
     take_entries(self);

@@ -6,9 +6,11 @@
 
 /* Reads the file at that path, which it takes, and which is NULL if memory has run out. The
  * protocol joins the settings' list whether or not this succeeds. */
-int protocol_read(settings *self, char *path, protocol **made);
+int protocol_read(settings *self, char *path);
+/* Reads those that `find` names. */
+int protocols_read(settings *self);
 
-/* Reads the protocols that `find` names. Their references come before the settings' own, and they
+/* Puts the references of the protocols that were read before the settings' own. They also
  * give `integrate` and the radio's tuning where the settings do not. */
 int protocols_apply(settings *self);
 bool protocols_have_derived(const settings *self, const char *key);

@@ -15,8 +15,9 @@ int reference_check_length(size_t length, const char *origin, const char *name,
                             length == 0 ? "is empty, with" : "has", length, MIN_LENGTH, MAX_LENGTH);
 }
 
-/* Whether a name is UTF-8 with no control characters, which every output can hold. */
-static bool is_plain_text(const char *name) {
+bool is_plain_name(const char *name) {
+    if (!name || !*name || strlen(name) > MAX_NAME)
+        return false;
     wchar_t letters[MAX_NAME];
     const size_t bytes =
         text_recode("UTF-8", name, strlen(name), "WCHAR_T", letters, sizeof letters);
@@ -27,7 +28,7 @@ static bool is_plain_text(const char *name) {
 }
 
 int reference_check_name(const reference_list *list, const char *name, const char *origin) {
-    if (!name || !*name || strlen(name) > MAX_NAME || !is_plain_text(name))
+    if (!is_plain_name(name))
         return fail_at(origin,
                        "references: give each a name of 1 to %d bytes of UTF-8, on one line",
                        MAX_NAME);

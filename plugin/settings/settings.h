@@ -97,8 +97,10 @@ extern const setting instance_table[], entry_table[], stage_table[], protocol_ta
 
 /* The first reads the files and the overrides, and checks each value alone. The second makes them
  * ready to run. settings_free() follows whether or not they succeed. */
-int settings_read(settings *self, const peaktag_setup *setup, bool is_scan);
+int settings_read(settings *self, const peaktag_setup *setup);
 int settings_prepare(settings *self, const peaktag_setup *setup);
+/* As settings_read(), but leaves out the protocols that `find` names. */
+int settings_read_keys(settings *self, const peaktag_setup *setup);
 /* Reads the file at a protocol's path into it. */
 int settings_parse_protocol(settings *self, protocol *into);
 void settings_free(settings *self);

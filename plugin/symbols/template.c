@@ -132,9 +132,12 @@ bool payloads_are_alike(payload_start one, payload_start other) {
            (uint32_t)__builtin_popcountll(one.bits ^ other.bits) <= slack;
 }
 
+double word_bits(const known_word *word) {
+    return word->known * (word->is_manchester ? 0.5 : log2(fmin(2 / word->gap + 1, 4)));
+}
+
 uint32_t word_errors_allowed(const known_word *word) {
-    const double each = word->is_manchester ? 0.5 : log2(fmin(2 / word->gap + 1, 4));
     const uint32_t bits =
-        (uint32_t)(fmax(word->known * each + 1e-3 - EXACT_BITS, 0) / BITS_FOR_AN_ERROR);
+        (uint32_t)(fmax(word_bits(word) + 1e-3 - EXACT_BITS, 0) / BITS_FOR_AN_ERROR);
     return word->is_manchester ? 2 * bits + 1 : bits;
 }

@@ -61,6 +61,9 @@ payload_start template_read_payload(const word_template *self, const known_word 
 /* Whether at most an eighth of their symbols differ. Silence or a steady tone is no payload. */
 bool payloads_are_alike(payload_start one, payload_start other);
 
+/* How many bits its known symbols stand for. */
+double word_bits(const known_word *word);
+
 /* A word of 16 bits or fewer must be exact, and may have one error for each 8 bits more. A payload
  * then holds it by chance once in 2^16 symbols or less. A Manchester bit is two symbols,
  * and one wrong symbol makes no other bit. */

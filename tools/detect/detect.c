@@ -2,26 +2,22 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "tools/advice/advice.h"
 #include "tools/detect/annotate.h"
 #include "tools/detect/burst_file.h"
 #include "tools/detect/margins.h"
 #include "tools/detect/plot.h"
 #include "tools/detect/print.h"
+#include "tools/progress.h"
 
-enum { EVENTS_AT_A_TIME = 256, DEFAULT_CHUNK = 65536 };
-
-/* A progress bar on stderr, for long files on a terminal. */
-typedef struct {
-    uint64_t total; /* samples; 0 shows no bar */
-    double started, next_drawing;
-    bool drawn;
-} progress;
+enum { EVENTS_AT_A_TIME = 256, DEFAULT_CHUNK = 65536, USUAL_ADVICE = 3 };
 
 typedef struct {
     settings_options settings;
     size_t chunk;
     uint64_t start, count; /* of the slice, as positions in the file */
     bool sliced, annotates;
+    double advice; /* seconds; under 0 until it is given */
     const char *plot_path, *bursts_path;
 
     input input;
@@ -35,38 +31,12 @@ typedef struct {
     uint64_t passed, peaks, gaps;
 } detect_run;
 
-static void progress_show(progress *self, uint64_t done) {
-    static const char full[] = "##############################";
-    const int width = sizeof full - 1;
-    const double now = self->total > 0 && done > 0 ? seconds_now() : 0;
-    if (now < self->next_drawing)
-        return;
-    const double share = (double)done / (double)self->total,
-                 rate = (double)done / (now - self->started);
-    const unsigned left = (unsigned)((double)(self->total - done) / rate + 0.5);
-    (void)fprintf(stderr, "\r[%-*.*s] %3.0f%%  %.3g MS/s  %u:%02u left\033[K", width,
-                  (int)(share * width), full, 100 * share, rate / 1e6, left / 60, left % 60);
-    self->next_drawing = now + 0.2;
-    self->drawn = true;
-}
-
-/* Takes the bar off its line, so that something else can be written there. */
-static void progress_clear(progress *self) {
-    if (self->drawn)
-        (void)fputs("\r\033[K", stderr);
-    self->drawn = false;
-}
-
 /* Reads beyond the slice, as a peak depends on its neighbours and on earlier noise and DC. */
 static void seek_slice(detect_run *self) {
     enum { DC_SETTLING = 20 }; /* time constants */
     enum { ALIGNED = 1024 };   /* so that the running mean rounds as it does in the whole file */
     input *from = &self->input;
-    if (!from->file)
-        exit_usage("--start and --count need a file, and %s is not one", from->name);
-    if (self->start > from->info.samples)
-        exit_usage("--start is past the end of %s, which has %" PRIu64 " samples", from->name,
-                   from->info.samples);
+    input_check_slice(from, self->start);
     const uint64_t before =
         self->info.settling + self->info.delay + DC_SETTLING * self->info.dc_samples;
     const uint64_t first = (self->start - min_u64(self->start, before)) / ALIGNED * ALIGNED;
@@ -124,7 +94,7 @@ static bool write_events(detect_run *self, peaktag_output *out) {
             self->bursts ? "bursts" : "plot");
         input_interrupt();
     }
-    progress_show(&self->progress, self->passed += out->sample_count);
+    progress_show(&self->progress, self->passed += out->sample_count, NULL);
     return printed || self->annotates || self->plot || self->bursts;
 }
 
@@ -135,9 +105,7 @@ static int search(detect_run *self) {
         plot_make_room(self->plot, self->instance, &out);
     if (self->bursts)
         burst_file_make_room(self->bursts, &out);
-    const uint64_t total = isatty(STDERR_FILENO) ? self->progress.total : 0;
-    self->progress =
-        (progress){total, .started = seconds_now(), .next_drawing = seconds_now() + 0.5};
+    self->progress = progress_begin(self->progress.total);
     int code = PEAKTAG_OK;
     do
         code = peaktag_pull(self->instance, &out,
@@ -166,7 +134,13 @@ static void summarise(detect_run *self) {
         seconds, info.backend);
 }
 
+static bool wants_advice(const detect_run *self, const peaktag_info *searched) {
+    return self->advice > 0 && self->peaks == 0 && self->input.file && !self->printer.best &&
+           searched->samples >= searched->shortest && !input_is_interrupted();
+}
+
 static int detect(detect_run *self) {
+    const settings_options as_given = self->settings; /* a plot adds its own */
     if (self->annotates && self->input.info.recordings > 1)
         exit_usage("--annotate describes one recording, and several are given; leave it out");
     if (self->plot_path)
@@ -198,6 +172,13 @@ static int detect(detect_run *self) {
         say("the search did not finish, so no annotations or plot are written");
     failed |= self->bursts && !burst_file_finish(self->bursts);
     status = print_finish(&self->printer, failed ? EXIT_RUNNING : status);
+    const peaktag_info searched = info_of(self->instance);
+    if (status == EXIT_SUCCESS && wants_advice(self, &searched)) {
+        peaktag_close(self->instance);
+        self->instance = NULL;
+        if (!advise(&self->input, &as_given, &searched, self->advice))
+            _exit(status);
+    }
     input_close(&self->input);
     peaktag_close(self->instance);
     return status;
@@ -210,11 +191,12 @@ enum {
     OPTION_COUNT,
     OPTION_ANNOTATE,
     OPTION_PLOT,
-    OPTION_BURSTS
+    OPTION_BURSTS,
+    OPTION_ADVICE
 };
 
 static int run(int argc, char **argv) {
-    detect_run self = {.chunk = DEFAULT_CHUNK, .count = 1ULL << 62};
+    detect_run self = {.chunk = DEFAULT_CHUNK, .count = 1ULL << 62, .advice = -1};
     for (int option; (option = next_option(&detect_command, argc, argv, &self.settings)) != -1;) {
         self.sliced |= option == OPTION_START || option == OPTION_COUNT;
         switch (option) {
@@ -224,9 +206,12 @@ static int run(int argc, char **argv) {
         case OPTION_COUNT: self.count = option_count("--count", optarg, 0, 9e15); break;
         case OPTION_ANNOTATE: self.annotates = true; break;
         case OPTION_BURSTS: self.bursts_path = optarg; break;
+        case OPTION_ADVICE: self.advice = (double)option_count("--advice", optarg, 0, 86400); break;
         default: self.plot_path = optarg;
         }
     }
+    if (self.advice < 0)
+        self.advice = self.sliced ? 0 : USUAL_ADVICE;
     self.input = input_open(argc, argv, &self.settings);
     return detect(&self);
 }
@@ -234,13 +219,14 @@ static int run(int argc, char **argv) {
 const command detect_command = {
     "detect",
     "search a recording, stdin or a radio, and print the peaks",
-    "[-c FILE] [-s KEY=VALUE]... [OPTION]... RECORDING...|-|soapy:[ARGUMENTS]\n\n" SHARED_USAGE
+    "[--find NAME] [-c FILE] [-s KEY=VALUE]... [OPTION]... RECORDING...|-|soapy:[ARGUMENTS]\n\n" SHARED_USAGE
     "  --print STYLE        table (on a terminal), jsonl (elsewhere), csv or summary\n"
     "  --start SAMPLE       search a slice of the file, from this sample\n"
     "  --count SAMPLES      and this long\n"
     "  --annotate           add the peaks to the recording's SigMF metadata\n"
     "  --plot FILE          draw the margins, a spectrogram and the strongest peak: .png or .svg\n"
     "  --bursts FILE        write the bursts that `burst` cuts, as one .sigmf-meta recording\n"
+    "  --advice SECONDS     to spend on why a file gave no peaks: 3, or 0 for a slice; 0 turns it off\n"
     "  --chunk SAMPLES      the most samples in each push\n",
     (const struct option[]){{"print", required_argument, NULL, OPTION_PRINT},
                             {"chunk", required_argument, NULL, OPTION_CHUNK},
@@ -249,6 +235,7 @@ const command detect_command = {
                             {"annotate", no_argument, NULL, OPTION_ANNOTATE},
                             {"plot", required_argument, NULL, OPTION_PLOT},
                             {"bursts", required_argument, NULL, OPTION_BURSTS},
+                            {"advice", required_argument, NULL, OPTION_ADVICE},
                             SHARED_OPTIONS},
     run,
 };

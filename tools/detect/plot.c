@@ -1,6 +1,5 @@
 #include "tools/detect/plot.h"
 
-#include <cairo-svg.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -8,13 +7,12 @@
 #include "tools/detect/lengths.h"
 #include "tools/detect/margins.h"
 #include "tools/detect/panels.h"
-#include "tools/detect/spectrogram.h"
-#include "tools/outputs.h"
+#include "tools/picture/spectrogram.h"
 #include "tools/picture/margin_trace.h"
+#include "tools/picture/sheet.h"
 
 /* In points, with the panels' labels. */
 enum {
-    WIDTH = 1000,
     TRACE_HEIGHT = 330,
     SPECTROGRAM_HEIGHT = 400,
     SURFACE_HEIGHT = 620,
@@ -53,9 +51,7 @@ static uint64_t index_at(const input *from, uint64_t place) {
 
 plot *plot_begin(const char *path, input *from, uint64_t start, uint64_t count,
                  settings_options *settings) {
-    if (!has_ending(path, ".png") && !has_ending(path, ".svg"))
-        exit_usage("--plot cannot write \"%s\"; end the name in .png or .svg", path);
-    output_claim_picture("--plot", path);
+    sheet_claim(path);
     if (!margins_exist(settings))
         exit_usage("--plot needs report = \"peaks\", as \"best\" has no threshold to draw; change "
                    "it, or use peaktag scope --snapshot");
@@ -213,11 +209,6 @@ static void shade(cairo_t *pen, const panel *area, const float *marks, size_t co
     cairo_fill(pen);
 }
 
-/* A panel's box within a strip of the page, inside the labels. */
-static cairo_rectangle_t box_in(double top, double height) {
-    return (cairo_rectangle_t){90, top + 40, WIDTH - 190, height - 95};
-}
-
 /* The margins and, under them on the same axis, the spectrogram. */
 static void draw_along_time(plot *self, cairo_t *pen, const peaktag_info *info) {
     const uint64_t column_lags = max_u64(self->column_lags, 1);
@@ -237,7 +228,7 @@ static void draw_along_time(plot *self, cairo_t *pen, const peaktag_info *info) 
         formatted("%.80s: %" PRIu64 " peak%s%s%s", basename(self->from->name), self->peaks,
                   self->peaks == 1 ? "" : "s", self->gaps > 0 ? gaps.text : "",
                   info->samples < info->shortest ? ", as it is too short to search" : "");
-    const panel area = {box_in(0, TRACE_HEIGHT),
+    const panel area = {sheet_box(0, TRACE_HEIGHT),
                         axis_across(self, used * column_lags, info->sample_rate, &label),
                         margin_trace_axis(margins, used), title.text};
     if (dwells_in(self) <= MOST_DIVIDED_DWELLS)
@@ -247,35 +238,27 @@ static void draw_along_time(plot *self, cairo_t *pen, const peaktag_info *info) 
     cairo_set_source_rgb(pen, PEAK_COLOUR);
     margin_trace_ring(pen, &area, self->layers[PEAK], used);
     picture_axes(pen, &area);
-    spectrogram_draw(self->spectrogram, pen, box_in(TRACE_HEIGHT, SPECTROGRAM_HEIGHT), area.across,
+    spectrogram_draw(self->spectrogram, pen, sheet_box(TRACE_HEIGHT, SPECTROGRAM_HEIGHT), area.across,
                      used, (double)column_lags * self->dwell.count);
 }
 
 bool plot_finish(plot *self, peaktag *instance, const tally *found) {
     const peaktag_info info = info_of(instance);
-    const bool svg = has_ending(self->path, ".svg"), surface = self->from->file && self->peaks > 0;
+    const bool surface = self->from->file && self->peaks > 0;
     const int above_surface = TRACE_HEIGHT + SPECTROGRAM_HEIGHT,
               above_bars = above_surface + (surface ? SURFACE_HEIGHT : 0);
     const int height = above_bars + (info.references > 1 ? BARS_HEIGHT : 0);
-    cairo_surface_t *page = svg ? cairo_svg_surface_create(self->path, WIDTH, height)
-                                : cairo_image_surface_create(CAIRO_FORMAT_RGB24, WIDTH, height);
-    cairo_t *pen = picture_begin(page);
+    cairo_t *pen = sheet_begin(self->path, height);
     draw_along_time(self, pen, &info);
-    const cairo_rectangle_t middle = box_in(above_surface, SURFACE_HEIGHT);
+    const cairo_rectangle_t middle = sheet_box(above_surface, SURFACE_HEIGHT);
     if (surface && self->strongest.has_delay)
         delay_map_draw(pen, middle, &self->strongest, self->from, self->settings);
     else if (surface)
         close_up_draw(pen, middle, &self->strongest, self->from, instance, self->settings);
     if (info.references > 1)
-        bars_draw(pen, box_in(above_bars, BARS_HEIGHT - 15), found, instance,
+        bars_draw(pen, sheet_box(above_bars, BARS_HEIGHT - 15), found, instance,
                   self->dwell.period > 0);
-    cairo_destroy(pen);
-    const bool drawn = svg || cairo_surface_write_to_png(page, self->path) == CAIRO_STATUS_SUCCESS;
-    cairo_surface_finish(page);
-    const bool written = drawn && cairo_surface_status(page) == CAIRO_STATUS_SUCCESS;
-    if (!written)
-        say("%s: cannot write the plot (%m); check the path and the disk", self->path);
-    cairo_surface_destroy(page);
+    const bool written = sheet_finish(pen, self->path);
     spectrogram_destroy(self->spectrogram);
     json_decref(self->lengths);
     free(self);

@@ -13,6 +13,10 @@ print_style print_style_named(const char *name) {
     exit_usage("--print cannot be \"%s\"; give table, jsonl, csv or summary", name);
 }
 
+print_style print_style_settled(print_style style) {
+    return style != PRINT_USUAL ? style : isatty(STDOUT_FILENO) ? PRINT_TABLE : PRINT_JSONL;
+}
+
 static const char *kind_name(const peaktag_event *event) {
     static const char *const names[] = {NULL, "peak", "best", "gap", "fault"};
     return event->kind <= PEAKTAG_EVENT_FAULT ? names[event->kind] : NULL;
@@ -58,7 +62,7 @@ static void print_json(const peaktag_event *event) {
 
 /* A spreadsheet reads a cell that starts like a formula or a number as one, quoted or not. A
  * leading apostrophe keeps it text. */
-static void print_csv_text(const char *text) {
+void print_csv_text(const char *text) {
     const bool risky = strchr("=+-@.' 0123456789", *text) || strcasecmp(text, "true") == 0 ||
                        strcasecmp(text, "false") == 0;
     write_in_quotes(stdout, risky ? "'" : "", text, '"');
@@ -129,8 +133,7 @@ static void print_row(printer *self, const peaktag_event *event) {
 }
 
 void print_begin(printer *self, const peaktag_info *info) {
-    if (self->style == PRINT_USUAL)
-        self->style = isatty(STDOUT_FILENO) ? PRINT_TABLE : PRINT_JSONL;
+    self->style = print_style_settled(self->style);
     self->sample_rate = info->sample_rate;
     self->best = strcmp(info->report, "best") == 0;
     self->has_delays = info->live_references > 0;

@@ -19,6 +19,11 @@ typedef struct {
 
 /* Exits if the name is unknown. */
 print_style print_style_named(const char *name);
+/* The usual style is a table on a terminal, and JSON Lines elsewhere. */
+print_style print_style_settled(print_style style);
+
+/* Writes one cell, which a spreadsheet will keep as text. */
+void print_csv_text(const char *text);
 
 /* Starts the output. A table's heading waits for its first row. */
 void print_begin(printer *self, const peaktag_info *info);

@@ -13,6 +13,10 @@ void input_interrupt(void) {
     atomic_store(&interrupted, true);
 }
 
+void input_resume(void) {
+    atomic_store(&interrupted, false);
+}
+
 bool input_is_interrupted(void) {
     return atomic_load(&interrupted);
 }
@@ -62,7 +66,7 @@ static int64_t feed_recording(input *self, peaktag *instance, size_t most) {
     return timeout_us;
 }
 
-static bool names_radio(const char *name) {
+bool names_radio(const char *name) {
     return strncmp(name, "soapy:", strlen("soapy:")) == 0;
 }
 
@@ -101,9 +105,14 @@ input input_open(int argc, char **argv, settings_options *settings) {
     return self;
 }
 
-void input_close(input *self) {
+void input_stop_radio(input *self) {
     if (self->radio)
         self->stop_radio(self->radio);
+    self->radio = NULL;
+}
+
+void input_close(input *self) {
+    input_stop_radio(self);
     peaktag_recording_close(self->recording);
 }
 
@@ -117,6 +126,14 @@ void input_say_warnings(const input *self, peaktag *instance) {
     if (info.non_finite > 0)
         say("warning: %s has %" PRIu64 " NaN or infinite samples, searched as 0; check `format`",
             self->name, info.non_finite);
+}
+
+void input_check_slice(const input *self, uint64_t start) {
+    if (!self->file)
+        exit_usage("--start and --count need a file, and %s is not one", self->name);
+    if (start > self->info.samples)
+        exit_usage("--start is past the end of %s, which has %" PRIu64 " samples", self->name,
+                   self->info.samples);
 }
 
 void input_seek(input *self, uint64_t position, uint64_t count) {

@@ -20,13 +20,18 @@ typedef struct input {
     bool ended, failed; /* a failure has already been reported */
 } input;
 
+bool names_radio(const char *name);
+
 /* Opens the arguments after the options: "-", "soapy:ARGUMENTS" or paths. Adds their format, rate
  * and channels to the settings, and protects every file that is read from the outputs. */
 input input_open(int argc, char **argv, settings_options *settings);
+void input_stop_radio(input *self);
 void input_close(input *self);
 /* At the end of a search, warns of input that was cut off, too short or not finite. */
 void input_say_warnings(const input *self, peaktag *instance);
 
+/* Exits unless it is a file that reaches that position. */
+void input_check_slice(const input *self, uint64_t start);
 /* The first two need a file. */
 void input_seek(input *self, uint64_t position, uint64_t count);
 peaktag_segment input_segment(const input *self, uint64_t position);
@@ -42,5 +47,7 @@ input radio_input(const char *name, settings_options *settings);
 /* Does what Ctrl-C does. Any thread may call these two. */
 void input_interrupt(void);
 bool input_is_interrupted(void);
+/* Forgets that. The next Ctrl-C then ends the process. */
+void input_resume(void);
 
 #endif

@@ -1,6 +1,6 @@
 /* The plot's spectrogram, with a box on each peak. It has the columns of the margins' trace. */
-#ifndef TOOLS_DETECT_SPECTROGRAM_H
-#define TOOLS_DETECT_SPECTROGRAM_H
+#ifndef TOOLS_PICTURE_SPECTROGRAM_H
+#define TOOLS_PICTURE_SPECTROGRAM_H
 
 #include "tools/picture/picture.h"
 
@@ -25,8 +25,8 @@ void spectrogram_add_peak(spectrogram *self, size_t column, const peaktag_event 
 /* Joins the columns in pairs. */
 void spectrogram_join(spectrogram *self);
 
-/* Draws the first `used` columns, each of so many samples, along that axis. */
-void spectrogram_draw(const spectrogram *self, cairo_t *pen, cairo_rectangle_t box, axis across,
-                      size_t used, double column_samples);
+/* Draws the first `used` columns, each of so many samples, along that axis. Returns its axes. */
+panel spectrogram_draw(const spectrogram *self, cairo_t *pen, cairo_rectangle_t box, axis across,
+                       size_t used, double column_samples);
 
 #endif

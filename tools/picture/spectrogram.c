@@ -1,4 +1,4 @@
-#include "tools/detect/spectrogram.h"
+#include "tools/picture/spectrogram.h"
 
 #include <complex.h> /* before liquid.h, which then uses C's complex type */
 #include <liquid/liquid.h>
@@ -54,19 +54,11 @@ void spectrogram_destroy(spectrogram *self) {
     free(self);
 }
 
-static float value_at(sample_type type, const void *raw, size_t i) {
-    const float value = type.kind == 'f'   ? ((const float *)raw)[i]
-                        : type.bytes == 2  ? (float)((const int16_t *)raw)[i] / 32768
-                        : type.kind == 'u' ? ((float)((const uint8_t *)raw)[i] - 127.5F) / 128
-                                           : (float)((const int8_t *)raw)[i] / 128;
-    return isfinite(value) ? value : 0;
-}
-
 static float complex sample_at(const spectrogram *self, const void *raw, size_t i) {
     if (!self->type.is_complex)
-        return value_at(self->type, raw, i);
-    return value_at(self->type, raw, 2 * i + self->swaps_iq) +
-           I * value_at(self->type, raw, 2 * i + !self->swaps_iq);
+        return sample_value(self->type, raw, i);
+    return sample_value(self->type, raw, 2 * i + self->swaps_iq) +
+           I * sample_value(self->type, raw, 2 * i + !self->swaps_iq);
 }
 
 static void add_frame(spectrogram *self, size_t column) {
@@ -146,7 +138,7 @@ static void trace_box(cairo_t *pen, const panel *area, double across, double wid
                     fmin(middle + half, bottom) - top);
 }
 
-void spectrogram_draw(const spectrogram *self, cairo_t *pen, cairo_rectangle_t box, axis across,
+panel spectrogram_draw(const spectrogram *self, cairo_t *pen, cairo_rectangle_t box, axis across,
                       size_t used, double column_samples) {
     const size_t lowest = self->type.is_complex ? 0 : BINS / 2, rows = BINS - lowest;
     float *powers = allocate(rows * used, sizeof *powers);
@@ -174,4 +166,5 @@ void spectrogram_draw(const spectrogram *self, cairo_t *pen, cairo_rectangle_t b
                           each->length / column_samples / (double)used,
                           ((double)(each - self->cells[i]) - BINS / 2.0) * step, each->bandwidth);
     picture_finish_heat(pen, &area, highest, "power, dB");
+    return area;
 }
