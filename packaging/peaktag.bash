@@ -5,6 +5,8 @@ _peaktag() {
         words=$("$1" --help | sed -n 's/^  \([a-z]*\) .*/\1/p')
     elif [[ $before == --print ]]; then
         words="table jsonl csv summary"
+    elif [[ $before == --find ]]; then
+        words=$("$1" protocols | sed -n '/^$/q; 2,$s/ .*//p')
     elif [[ $before == -s || $before == --set ]]; then
         words=$("$1" info -s backend=liquid 2>/dev/null | sed -n 's/^\([a-z_.]*\) .* # .*/\1=/p')
         compopt -o nospace 2>/dev/null

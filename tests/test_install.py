@@ -36,6 +36,10 @@ def test_an_installed_copy_runs_and_uninstalls(bench):
     parts = f"CUDA={int(cuda)} GNURADIO={int(gnuradio)}"
     shell(f"{make} {parts} install DESTDIR={bench.folder}/stage && mv stage/{prefix} {prefix}")
     assert len(shell("prefix/bin/peaktag detect -c radio.cfg air.cf32").splitlines()) == 3
+    shell(f"{sys.executable} prefix/share/doc/peaktag/docs/figures/packets.py")
+    assert shell("prefix/bin/peaktag detect --find dmr air.sigmf-meta").count("dmr-bs") == 5
+    assert '"wmbus"' in shell("prefix/bin/peaktag scan --find wmbus air.sigmf-meta")
+    assert str(prefix) in shell("prefix/bin/peaktag protocols")
     build = (
         "cc prefix/share/peaktag/flowgraphs/find_bursts.c $(pkg-config --cflags --libs peaktag) -lm"
     )
@@ -52,8 +56,11 @@ def test_an_installed_copy_runs_and_uninstalls(bench):
     complete = ". prefix/share/bash-completion/completions/peaktag"
     complete += "; COMP_WORDS=(peaktag detect -s spa); COMP_CWORD=3"
     assert shell(f"{complete}; _peaktag prefix/bin/peaktag; echo $COMPREPLY") == "spacing=\n"
+    complete = complete.replace("-s spa", "--find zi")
+    assert shell(f"{complete}; _peaktag prefix/bin/peaktag; echo $COMPREPLY") == "zigbee\n"
     for packages in prefix.glob("lib/python*/dist-packages"):
         program = "import peaktag; peaktag.detect('air.cf32', conf='radio.cfg');"
+        program += "assert 'dmr' in peaktag.protocols();"
         program += "from gnuradio import peaktag; peaktag.sink('radio.cfg');" * gnuradio
         program += "print(peaktag.__file__)"
         assert str(prefix) in shell(f'{sys.executable} -c "{program}"', PYTHONPATH=str(packages))

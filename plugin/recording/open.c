@@ -112,7 +112,8 @@ static double sole_tuning(const recording *file) {
     for (size_t i = 1; i < file->segment_count; i++)
         if (file->segments[i].frequency != file->segments->frequency)
             return 0;
-    return file->segment_count > 0 ? file->segments->frequency : 0;
+    const double tuning = file->segment_count > 0 ? file->segments->frequency : 0;
+    return tuning <= table_find(instance_table, "radio.frequency")->most ? tuning : 0;
 }
 
 static bool is_overridden(const settings *wanted, const peaktag_setup *setup, const char *key) {
@@ -179,7 +180,7 @@ static int prepare(peaktag_recording *self, const char *const *paths, size_t cou
     if (info->recordings > 0)
         describe_storage(self);
     dwell_derive(&wanted);
-    const bool shortens_dwell = protocols_shorten_dwell(&wanted, info->samples);
+    const bool shortens_dwell = protocols_shorten_dwell(&wanted, info->samples, 1);
     index_map_make(self->files, &wanted);
     return list_settings(self, setup, &wanted, shortens_dwell);
 }

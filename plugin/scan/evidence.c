@@ -6,43 +6,60 @@
 
 #define CLOCK_ERROR 200e-6 /* between a transmitter's and a sound card's, at the worst */
 
-/* The chance that random bits hold the word at one place, with no more errors:
- * sum over k of C(B, k) / 2^B, and twice that if it may come either way up. */
-static double log_chance_in_payload(const known_word *word, uint32_t errors) {
-    const double bits = word_bits(word);
+#define LONE_PEAK_DB 20.0  /* bursts of other signals reach 17 against a chirp */
+
+/* The chance that B random bits are the word, with no more errors: the sum over k of C(B, k) / 2^B.
+ * It is twice that if the word may come either way up. */
+static double log_chance_in_bits(const scan_match *one, double bits) {
     double ways = 1, sum = 1;
-    for (uint32_t k = 1; k <= errors && k <= bits; k++)
+    for (uint32_t k = 1; k <= one->event.errors && k <= bits; k++)
         sum += ways *= (bits - k + 1) / k;
-    return log(sum) - (bits - word->may_be_inverted) * M_LN2;
+    return log(sum) - (bits - one->word->may_be_inverted) * M_LN2;
 }
 
-static bool share_a_transmitter(const peaktag_event *a, const peaktag_event *b) {
-    return a->reference == b->reference && a->channel == b->channel &&
-           fabs(a->frequency - b->frequency) < a->bandwidth / 2;
+/* A dwell's peak has a line's width. */
+static bool share_a_transmitter(const scan_match *a, const scan_match *b, const scan_terms *terms) {
+    const double width = terms->dwell > 0 ? terms->sample_rate / a->length : a->event.bandwidth / 2;
+    return a->event.reference == b->event.reference && a->event.channel == b->event.channel &&
+           fabs(a->event.frequency - b->event.frequency) < width;
+}
+
+/* These are in samples. A dwell is its own period. */
+static size_t period_count(const scan_terms *terms) {
+    return terms->dwell > 0 ? 1 : terms->of->period_count;
+}
+
+static double period_of(const scan_terms *terms, size_t number) {
+    return terms->dwell > 0 ? terms->dwell : terms->of->periods[number] * terms->sample_rate;
+}
+
+static double longest_period(const scan_terms *terms) {
+    double longest = 0;
+    for (size_t i = 0; i < period_count(terms); i++)
+        longest = fmax(longest, period_of(terms, i));
+    return longest;
 }
 
 /* In samples, to each side: a symbol, or the width of a correlation peak; and the clocks' error. */
-static double slack_of(const scan_match *one, double apart, double sample_rate) {
-    return (one->word ? 1 / one->word->rate : sample_rate / one->event.bandwidth + 1) +
+static double slack_of(const scan_match *one, double apart, const scan_terms *terms) {
+    return (one->word ? 1 / one->word->rate : terms->sample_rate / one->event.bandwidth + 1) +
            CLOCK_ERROR * apart;
 }
 
 /* The match one frame before, or NULL. An idle payload repeats faster than another protocol's
  * frames, and may hold its word. So a word's must be the last match before it. */
 static const scan_match *frame_before(const scan_match *first, const scan_match *one,
-                                      const protocol *of, double sample_rate) {
-    double longest = 0;
-    for (size_t i = 0; i < of->period_count; i++)
-        longest = fmax(longest, of->periods[i] * sample_rate);
-    for (const scan_match *each = one; each-- > first;) {
-        const double apart = (double)(one->event.offset - each->event.offset);
-        const double slack = slack_of(one, apart, sample_rate);
+                                      const scan_terms *terms) {
+    const double longest = longest_period(terms);
+    for (const scan_match *each = one; each > first;) {
+        const double apart = (double)(one->event.offset - (--each)->event.offset);
+        const double slack = slack_of(one, apart, terms);
         if (apart > longest + slack)
             break;
-        if (!share_a_transmitter(&one->event, &each->event))
+        if (!share_a_transmitter(one, each, terms))
             continue;
-        for (size_t i = 0; i < of->period_count; i++)
-            if (fabs(apart - of->periods[i] * sample_rate) <= slack)
+        for (size_t i = 0; i < period_count(terms); i++)
+            if (fabs(apart - period_of(terms, i)) <= slack)
                 return each;
         if (one->word)
             break;
@@ -50,32 +67,35 @@ static const scan_match *frame_before(const scan_match *first, const scan_match 
     return NULL;
 }
 
-/* A payload that lasts as long as the samples gives a word one place for each symbol. A later frame
- * of a chain has only the few places that lie a period on. */
-static double log_chance_of_chain(const scan_match *one, const scan_match *before,
-                                  const protocol *of, double sample_rate, uint64_t samples) {
-    const double own = log_chance_in_payload(one->word, one->event.errors);
-    const double alone = own + log((double)samples * one->word->rate);
+/* Payloads that fill the band and the time give a word one place for each symbol of each channel.
+ * A later frame of a chain has only the few places that lie a period on.
+ *
+ * A preamble, or a signal at half the symbol rate, has half as many free bits, and can spell a word
+ * but for a few errors. So a match that has errors and no chain counts only half of its bits. */
+static bool word_is_evidence(scan_match *one, const scan_match *before, const scan_terms *terms) {
+    const known_word *word = one->word;
+    const double bits = word_bits(word), own = log_chance_in_bits(one, bits);
+    const double channels =
+        word->demodulator == DEMODULATOR_AUDIO ? 1 : fmax(1 / known_word_band(word), 1);
+    const double log_places = log((double)terms->samples * word->rate * channels);
+    one->log_chance = own + log_places;
     if (!before)
-        return alone;
-    const double slack =
-        slack_of(one, (double)(one->event.offset - before->event.offset), sample_rate);
-    const double places = (double)of->period_count * 2 * slack * one->word->rate;
-    return fmin(alone, before->log_chance + own + log(places));
+        return (one->event.errors > 0 ? log_chance_in_bits(one, bits / 2) : own) + log_places <
+               log(SCAN_CHANCE);
+    const double slack = slack_of(one, (double)(one->event.offset - before->event.offset), terms);
+    const double places = (double)period_count(terms) * 2 * slack * word->rate;
+    one->log_chance = fmin(one->log_chance, before->log_chance + own + log(places));
+    return one->log_chance < log(SCAN_CHANCE);
 }
 
-/* Any other waveform has passed a `pfa` that noise does not. If it is sent all the time, it must
- * come twice wherever the samples are sure to hold two frames. */
-bool evidence_holds(scan_match *matches, size_t count, const protocol *of, double sample_rate,
-                    uint64_t samples) {
-    bool must_repeat = of->period_count > 0;
-    for (size_t i = 0; i < of->period_count; i++)
-        must_repeat &= (double)samples > 2 * of->periods[i] * sample_rate;
+/* Any other waveform has passed a `pfa` that noise does not, though other signals' bursts may. It
+ * must come twice, a period apart, or be strong. A dwell can make much of one burst, so it must come
+ * twice. */
+bool evidence_holds(scan_match *matches, size_t count, const scan_terms *terms) {
     for (scan_match *one = matches; one < matches + count; one++) {
-        const scan_match *before = frame_before(matches, one, of, sample_rate);
-        if (one->word)
-            one->log_chance = log_chance_of_chain(one, before, of, sample_rate, samples);
-        if (one->word ? one->log_chance < log(SCAN_CHANCE) : before || !must_repeat)
+        const scan_match *before = frame_before(matches, one, terms);
+        if (one->word ? word_is_evidence(one, before, terms)
+                      : before || (terms->dwell == 0 && one->event.peak_snr_db >= LONE_PEAK_DB))
             return true;
     }
     return false;

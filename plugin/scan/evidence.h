@@ -5,7 +5,7 @@
 #include "plugin/settings/settings.h"
 
 /* The most that the chance may be of naming a protocol wrongly by one of its words. */
-#define SCAN_CHANCE 1e-3
+#define SCAN_CHANCE 2e-3
 
 typedef struct {
     peaktag_event event;
@@ -14,8 +14,14 @@ typedef struct {
     double log_chance; /* of the chain of frames that it ends; evidence_holds() sets it */
 } scan_match;
 
-/* The matches are in order of offset, from that many samples. */
-bool evidence_holds(scan_match *matches, size_t count, const protocol *of, double sample_rate,
-                    uint64_t samples);
+typedef struct {
+    const protocol *of;
+    double sample_rate;
+    uint64_t samples; /* that were searched */
+    double dwell;     /* in samples; or 0 */
+} scan_terms;
+
+/* The matches are in order of offset. */
+bool evidence_holds(scan_match *matches, size_t count, const scan_terms *terms);
 
 #endif

@@ -8,7 +8,7 @@
 #include "plugin/settings/protocol.h"
 #include "plugin/sized.h"
 
-enum { EVENTS_AT_A_TIME = 64 };
+enum { EVENTS_AT_A_TIME = 64, DWELLS = 2 };
 
 typedef struct {
     peaktag *instance;
@@ -82,6 +82,13 @@ static void lower_pfa(settings *wanted, uint64_t samples) {
             wanted->pfa = fmin(wanted->pfa, SCAN_CHANCE / 10 / trials);
 }
 
+static uint64_t shortest_of(const reference_list *all) {
+    uint64_t shortest = UINT64_MAX;
+    for (const reference *each = all->items; each < all->items + all->count; each++)
+        shortest = min_u64(shortest, each->length);
+    return shortest;
+}
+
 static int prepare(settings *wanted, const peaktag_setup *setup, const char *path,
                    uint64_t samples) {
     TRY(settings_read_keys(wanted, setup));
@@ -95,29 +102,32 @@ static int prepare(settings *wanted, const peaktag_setup *setup, const char *pat
     TRY(protocol_read(wanted, strdup(path)));
     TRY(protocols_apply(wanted));
     dwell_derive(wanted);
-    protocols_shorten_dwell(wanted, samples);
+    protocols_shorten_dwell(wanted, samples, DWELLS);
     TRY(settings_prepare(wanted, setup));
     lower_pfa(wanted, samples);
     return PEAKTAG_OK;
 }
 
-/* Satellites transmit all the time, so one dwell tells as much as many. */
+/* Satellites transmit all the time, so two dwells tell as much as many. */
 static int scan(const peaktag_setup *setup, const char *path, peaktag_scan_request *request) {
     __attribute__((cleanup(settings_free))) settings wanted = {0};
     const int code = prepare(&wanted, setup, path, request->count);
     if (code < 0)
         return wanted.is_too_slow ? PEAKTAG_OK : code;
-    const double dwell = ceil(wanted.period_samples * (wanted.periods + 2));
-    const size_t count = dwell > 0 ? min_u64(request->count, (uint64_t)dwell) : request->count;
+    const double dwell = wanted.period_samples * wanted.periods;
+    const uint64_t needed = (uint64_t)(DWELLS * dwell + wanted.period_samples);
+    if (request->count + 1 < needed || request->count < shortest_of(&wanted.references))
+        return PEAKTAG_OK;
+    request->was_tried = true;
+    const size_t count = dwell > 0 ? min_u64(request->count, needed + 1) : request->count;
     __attribute__((cleanup(run_free))) scan_run run = {0};
     TRY(instance_open(&wanted, setup, &run.instance));
     peaktag_info info = {.size = sizeof info};
     TRY(peaktag_get_info(run.instance, &info));
-    request->was_tried = count >= info.shortest;
     (void)snprintf(request->backend, sizeof request->backend, "%s", info.backend);
     TRY(search_samples(&run, request->samples, count, info.sample_bytes));
-    if (run.count > 0 && evidence_holds(run.matches, run.count, run.instance->settings.protocols,
-                                        info.sample_rate, count))
+    const scan_terms terms = {run.instance->settings.protocols, info.sample_rate, count, dwell};
+    if (run.count > 0 && evidence_holds(run.matches, run.count, &terms))
         report(&run, request);
     return PEAKTAG_OK;
 }

@@ -153,12 +153,12 @@ bool protocols_have_derived(const settings *self, const char *key) {
 }
 
 /* A dwell's last lags read one period past its end. */
-bool protocols_shorten_dwell(settings *self, uint64_t samples) {
+bool protocols_shorten_dwell(settings *self, uint64_t samples, uint32_t dwells) {
     if (!self->has_usual_dwell || self->protocols->next || self->period_samples == 0)
         return false;
-    const double held = floor(((double)samples + 1) / self->period_samples) - 1;
-    if (held < 1 || held >= self->periods)
-        return false;
-    self->periods = (uint32_t)held;
-    return true;
+    const double held = floor((((double)samples + 1) / self->period_samples - 1) / dwells);
+    const uint32_t usual = self->periods;
+    if (held >= 1)
+        self->periods = (uint32_t)fmin(held, ceil((double)usual / dwells));
+    return self->periods < usual;
 }

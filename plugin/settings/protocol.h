@@ -15,9 +15,9 @@ int protocols_read(settings *self);
 int protocols_apply(settings *self);
 bool protocols_have_derived(const settings *self, const char *key);
 
-/* After dwell_derive(): lowers a lone protocol's dwell to what so many samples hold. Returns
- * whether it did. */
-bool protocols_shorten_dwell(settings *self, uint64_t samples);
+/* After dwell_derive(): parts a lone protocol's dwell into that many, and lowers it until so many
+ * samples hold them. Returns whether it has changed. */
+bool protocols_shorten_dwell(settings *self, uint64_t samples, uint32_t dwells);
 
 /* Once the sample rate is known: refuses one that is too low, and gives each of the protocols'
  * entries its frequencies and spacing. */

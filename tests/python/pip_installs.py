@@ -27,6 +27,9 @@ def test_it_runs_the_readmes_example_and_the_command(source, tmp_path):
     program, output = python_example(ROOT / "README.md")
     assert run("venv/bin/python", "-c", program) == output
     assert "gps-ca" in run("venv/bin/peaktag", "waveform")
+    run("venv/bin/python", ROOT / "docs/figures/packets.py")
+    assert run("venv/bin/peaktag", "scan", "air.sigmf-meta").count("protocol") == 3
+    assert run("venv/bin/peaktag", "detect", "--find", "dmr", "air.sigmf-meta").count("dmr") == 5
     (command,) = tmp_path.glob("**/peaktag/native/peaktag")
     assert command.is_relative_to(tmp_path / ("copy" if source == "editable" else "venv"))
     needed = [line for line in run("ldd", command).splitlines() if line.strip().startswith(SYSTEM)]

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from conftest import BUILD, ROOT
-from examples import blocks, python_example
+from examples import commands, python_example, save_files
 
 ENVIRONMENT = {
     **os.environ,
@@ -35,15 +35,26 @@ def test_the_readmes_example(tmp_path):
     assert_alike(output_of([sys.executable, "-c", program], tmp_path), shown)
 
 
+def follow(page, folder):
+    """A second look gets ample time, so that a slow machine gives the same advice."""
+    save_files(page, folder)
+    for command, shown in commands(page):
+        command = command.replace("peaktag detect", "peaktag detect --advice 200")
+        assert_alike(output_of(["sh", "-c", command], folder), shown)
+
+
+def test_the_readmes_commands(tmp_path):
+    output_of([sys.executable, ROOT / "docs/figures/packets.py"], tmp_path)
+    follow(ROOT / "README.md", tmp_path)
+    assert (tmp_path / "scan.png").exists()
+    save_files(ROOT / "docs/protocols.md", tmp_path)
+    found = output_of(["peaktag", "detect", "--find", "weather.cfg", "air.sigmf-meta"], tmp_path)
+    assert found.count('"weather"') == 3
+
+
 def test_the_tutorial(tmp_path):
     (tmp_path / "docs").symlink_to(ROOT / "docs")
-    steps = blocks(ROOT / "docs/tutorial.md")
-    for step in steps:
-        if step.startswith("# packet.cfg"):
-            (tmp_path / "packet.cfg").write_text(step)
-        elif step.startswith("$ "):
-            command, _, shown = step.removeprefix("$ ").partition("\n")
-            assert_alike(output_of(["sh", "-c", command], tmp_path), shown)
+    follow(ROOT / "docs/tutorial.md", tmp_path)
     program, shown = python_example(ROOT / "docs/tutorial.md")
     assert output_of([sys.executable, "-c", program], tmp_path) == shown
     assert (tmp_path / "packet.png").exists() and (tmp_path / "cut.sigmf-data").exists()

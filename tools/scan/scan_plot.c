@@ -44,7 +44,7 @@ void scan_plot_add(scan_plot *self, const char *name, const peaktag_scan_request
     const bool is_real = *self->part->format == 'r';
     self->labels[self->count++] =
         (label){formatted("%.40s", name), (double)column_for(self, best->offset),
-                is_real ? fabs(best->band_centre) : best->band_centre};
+                (is_real ? fabs(best->band_centre) : best->band_centre) + best->bandwidth / 2};
 }
 
 /* Each lies over its match, and a line higher for each label that is there already. */

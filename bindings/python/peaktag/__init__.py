@@ -1,5 +1,7 @@
 """Finds known waveforms in IQ samples, on an NVIDIA GPU or on the CPU.
 
+    peaktag.scan("capture.sigmf-meta")
+    peaks = peaktag.detect("capture.sigmf-meta", find="adsb")
     peaks = peaktag.detect(x, reference, sample_rate=1e6, frequency={"min": -5e3, "max": 5e3})
     peaks["offset"], peaks["frequency"]
 
@@ -9,6 +11,7 @@ Keywords are the library's settings, with a dictionary for each group.
 from . import _abi
 from ._abi import BackendError, Error, SettingsError
 from ._calls import Surface, detect, surface, waveform
+from ._scan import protocols, scan
 from ._stream import Stream
 
 __all__ = [
@@ -18,6 +21,8 @@ __all__ = [
     "Stream",
     "Surface",
     "detect",
+    "protocols",
+    "scan",
     "surface",
     "waveform",
 ]

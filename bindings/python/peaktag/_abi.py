@@ -17,6 +17,7 @@ PACKAGES = {
 
 END = 1
 MARK_GAP, MARK_TIME = 1, 2
+USUAL_SCAN = 1 << 22
 
 
 class Error(Exception):
@@ -150,6 +151,31 @@ class Segment(Sized):
         ("after_gap has_time", c_uint32),
         ("time_ns", c_int64),
         ("frequency", c_double),
+    )
+
+
+class Protocol(Sized):
+    _fields_ = fields(
+        ("name title standard", ctypes.c_char * 256),
+        ("path", ctypes.c_char * 4096),
+        ("least_sample_rate radio_frequency radio_sample_rate", c_double),
+        ("is_named", c_uint32),
+    )
+
+
+class ScanRequest(Sized):
+    _fields_ = fields(
+        ("protocol", c_uint32),
+        ("samples", c_void_p),
+        ("count", c_size_t),
+        ("events", c_void_p),
+        ("max_events event_size", c_size_t),
+        ("was_tried", c_uint32),
+        ("matches", c_uint64),
+        ("event_count", c_size_t),
+        ("frequency peak_snr_db", c_double),
+        ("length", c_uint64),
+        ("backend", ctypes.c_char * 16),
     )
 
 

@@ -1,7 +1,6 @@
 """The calls that work on a whole signal at once."""
 
 import itertools
-import os
 from collections.abc import Callable, Iterable
 from ctypes import byref, pointer
 from typing import Any, NamedTuple
@@ -12,19 +11,13 @@ from numpy.typing import NDArray
 from . import _abi
 from ._events import Events, peaks_of, warn
 from ._instance import Instance, borrow
-from ._recordings import Recording
+from ._recordings import Recording, paths_of
 from ._request import Path, Request
 from ._samples import Samples, samples_for
 
 MOST_ROWS = 4096
 CELLS_AT_A_TIME = 1 << 26  # of a surface, so that Ctrl-C can interrupt
 LAGS_AT_A_TIME = 1 << 20  # of a recording's surface, so that memory stays flat
-
-
-def _paths(x: Any) -> list[str]:
-    each = x if isinstance(x, (list, tuple)) else [x]
-    named = all(isinstance(path, (str, os.PathLike)) for path in each)
-    return [os.fspath(path) for path in each] if named else []
 
 
 def detect(x: Any, reference: Any = None, conf: Path | None = None, **settings: Any) -> Events:
@@ -38,10 +31,10 @@ def detect(x: Any, reference: Any = None, conf: Path | None = None, **settings: 
                 It takes the place of the settings file's references.
     conf        A settings file.
 
-    Any other keyword is a setting: sample_rate=4e6, frequency={"min": -5e3, "max": 5e3}. With
-    burst={"length": 2000}, the field "burst" has each peak's samples.
+    Any other keyword is a setting: find="adsb", sample_rate=4e6, frequency={"min": -5e3, "max":
+    5e3}. With burst={"length": 2000}, the field "burst" has each peak's samples.
     """
-    request, paths = Request.of(reference, conf, settings), _paths(x)
+    request, paths = Request.of(reference, conf, settings), paths_of(x)
     if paths:
         with Recording(paths, request) as file, borrow(file.request) as instance:
             file.search(instance)
@@ -100,7 +93,7 @@ def surface(
     The arguments are detect()'s. With `columns`, there are at most so many, and each is the highest
     of its lags. A lag that would span a gap in a recording has a score of 0.
     """
-    request, paths = Request.of(reference, conf, settings), _paths(x)
+    request, paths = Request.of(reference, conf, settings), paths_of(x)
     if not paths:
         samples = samples_for(request, x)
         request = request.with_rate().having(samples.settings)

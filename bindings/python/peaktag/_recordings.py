@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from ctypes import byref, c_int64, c_size_t, c_uint64, c_void_p
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,13 @@ from ._events import warn
 from ._instance import PUSH_BYTES, WAIT_US, Instance
 from ._request import Request
 from ._samples import FORMATS, Samples
+
+
+def paths_of(x: Any) -> list[str]:
+    """Empty unless it is a path, or a list of them."""
+    each = x if isinstance(x, (list, tuple)) else [x]
+    named = all(isinstance(path, (str, os.PathLike)) for path in each)
+    return [os.fspath(path) for path in each] if named else []
 
 
 class Recording:

@@ -14,6 +14,7 @@ from ._protocols import read_array
 from ._settings import assignments
 
 Path = str | os.PathLike[str]
+NAME_FILES = ("file", "library", "find")  # the keys that do
 
 
 def _anchored(path: Path) -> str:
@@ -103,7 +104,7 @@ class Request:
     def key(self) -> Any:
         """Equal for requests that open the same instance; or None, if a file could change that."""
         overrides = self.overrides
-        if self.conf or any("file" in each or "library" in each for each in overrides):
+        if self.conf or any(word in each for each in overrides for word in NAME_FILES):
             return None
         return (*overrides, *((name, each.tobytes()) for name, each in self.arrays.items()))
 

@@ -4,6 +4,14 @@ category: '[peaktag]'
 flags: [python]
 
 parameters:
+-   id: find
+    label: Protocol
+    dtype: string
+    default: ''
+    options: ['', adsb, ais, beidou, ble, ccsds, dmr, droneid, dstar, ert, galileo, glonass, gps, gsm, lora,
+        lte, nr, nxdn, p25, pocsag, rs41, wifi, wmbus, zigbee]
+    option_labels: [(none), adsb, ais, beidou, ble, ccsds, dmr, droneid, dstar, ert, galileo, glonass, gps,
+        gsm, lora, lte, nr, nxdn, p25, pocsag, rs41, wifi, wmbus, zigbee]
 -   id: conf
     label: Settings file
     dtype: file_open
@@ -94,7 +102,7 @@ templates:
     imports: from gnuradio import peaktag
     make: |-
         peaktag.correlator(${conf}, ${reference}, ${mark_delay}, ${settings},
-            format='${format}', channels=${channels}, sample_rate=${sample_rate},
+            find=${find} or None, format='${format}', channels=${channels}, sample_rate=${sample_rate},
             frequency='all' if ${frequency} == 'all' else dict(zip(('min', 'max', 'step'), ${frequency} or ())),
             threshold=${threshold}, pfa=${pfa})
     callbacks:
@@ -108,6 +116,7 @@ documentation: |-
 
     A field left as None takes its value from the settings file.
 
+    Protocol: one that `peaktag protocols` lists. You may type several, with commas between. It needs the sample rate.
     Reference: a vector of samples, or None for the file's references.
     Carrier range: (lowest, highest), or (lowest, highest, step).
     Threshold: a fixed least score, from 0 to 1. Most streams need none.

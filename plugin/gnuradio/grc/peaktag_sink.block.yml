@@ -9,6 +9,14 @@ parameters:
     dtype: string
     default: ''
     hide: ${ 'none' if link else 'part' }
+-   id: find
+    label: Protocol
+    dtype: string
+    default: ''
+    options: ['', adsb, ais, beidou, ble, ccsds, dmr, droneid, dstar, ert, galileo, glonass, gps, gsm, lora,
+        lte, nr, nxdn, p25, pocsag, rs41, wifi, wmbus, zigbee]
+    option_labels: [(none), adsb, ais, beidou, ble, ccsds, dmr, droneid, dstar, ert, galileo, glonass, gps,
+        gsm, lora, lte, nr, nxdn, p25, pocsag, rs41, wifi, wmbus, zigbee]
 -   id: conf
     label: Settings file
     dtype: file_open
@@ -91,7 +99,7 @@ templates:
     imports: from gnuradio import peaktag
     make: |-
         peaktag.sink(${conf}, ${reference}, ${mark_delay}, ${settings}, name=${link},
-            format='${format}', channels=${channels}, sample_rate=${sample_rate},
+            find=${find} or None, format='${format}', channels=${channels}, sample_rate=${sample_rate},
             frequency='all' if ${frequency} == 'all' else dict(zip(('min', 'max', 'step'), ${frequency} or ())),
             threshold=${threshold}, pfa=${pfa})
     callbacks:
@@ -105,6 +113,7 @@ documentation: |-
 
     A field left as None takes its value from the settings file.
 
+    Protocol: one that `peaktag protocols` lists. You may type several, with commas between. It needs the sample rate.
     Reference: a vector of samples, or None for the file's references.
     Carrier range: (lowest, highest), or (lowest, highest, step).
     Threshold: a fixed least score, from 0 to 1. Most streams need none.
