@@ -25,7 +25,7 @@ $(BUILD)/libfailing.so: $(call objects,tests/failures/failing_backend.c) $(filte
 	$(call say,LINK)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ $(CORE_LIBS) -o $@
 
-$(BUILD)/failures: $(call objects,$(wildcard tests/failures/*_test.c) $(SUPPORT_SOURCES)) $(CORE_OBJECTS)
+$(BUILD)/failures: $(call objects,$(wildcard tests/failures/*_test.c) $(SUPPORT_SOURCES)) $(CORE_OBJECTS) | $(PROTOCOLS)
 	$(call say,LINK)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(WRAPPED:%=-Wl,--wrap=%) -lcriterion $(CORE_LIBS) -o $@
 

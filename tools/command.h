@@ -35,15 +35,15 @@ typedef struct {
 
 #define SHARED_OPTIONS                                                                             \
     {"config", required_argument, NULL, 'c'}, {"set", required_argument, NULL, 's'},               \
-        {"find", required_argument, NULL, 'f'}, \
-        {"help", no_argument, NULL, 'h'}, {0}
+        {"find", required_argument, NULL, 'f'}, {"help", no_argument, NULL, 'h'}, {0}
 
 #define SHARED_USAGE                                                                               \
-    "  --find NAME[,NAME]   protocols to search for; `peaktag protocols` lists them\n" \
+    "  --find NAME[,NAME]   protocols to search for; `peaktag protocols` lists them\n"             \
     "  -c, --config FILE    the settings\n"                                                        \
     "  -s, --set KEY=VALUE  a setting that overrides the file; may be repeated\n"
 
-extern const command detect_command, scan_command, protocols_command, scope_command, info_command, bench_command, waveform_command;
+extern const command detect_command, scan_command, protocols_command, scope_command, info_command,
+    bench_command, waveform_command;
 
 /* Returns the next of the command's own options, or -1 after the last. It deals with --find, -c, -s
  * and --help itself, and exits on bad usage. */

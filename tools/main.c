@@ -6,8 +6,9 @@
 
 #include "tools/command.h"
 
-static const command *const commands[] = {&detect_command, &scan_command, &protocols_command, &scope_command, &info_command,
-                                          &bench_command, &waveform_command};
+static const command *const commands[] = {&detect_command,  &scan_command, &protocols_command,
+                                          &scope_command,   &info_command, &bench_command,
+                                          &waveform_command};
 enum { COMMAND_COUNT = sizeof commands / sizeof(const command *) };
 
 static void print_usage(FILE *out) {

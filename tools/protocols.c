@@ -32,7 +32,8 @@ static int run(int argc, char **argv) {
             status = report_failure(code);
             continue;
         }
-        printf("%-10s %-14s %-14s %s%s%s\n", each.name, in_units(each.least_sample_rate, "S/s").text,
+        printf("%-10s %-14s %-14s %s%s%s\n", each.name,
+               in_units(each.least_sample_rate, "S/s").text,
                in_units(each.radio_frequency, "Hz").text, each.title, *each.standard ? "; " : "",
                each.standard);
         const short_text line = formatted("    %s\n", dirname(each.path));

@@ -25,7 +25,11 @@ for start in range(20_000, 270_000, 60_000):
     send(start, burst, 4800, -100e3, 1944, 0.02)
 for start in (60_000, 230_000):
     send(start, bytes.fromhex("55" * 4 + "543d") + random.bytes(40), 100e3, 325e3, 50e3, 0.06)
-for start, text, gain in (31_000, b"hello", 0.05), (88_500, b"world", 0.12), (150_250, b"again", 0.03):
+for start, text, gain in (
+    (31_000, b"hello", 0.05),
+    (88_500, b"world", 0.12),
+    (150_250, b"again", 0.03),
+):
     send(start, bytes.fromhex("aaaa2dd4e9ca") + text, 25e3, 31e3, 23e3, gain)
 
 (air.view(float) * 32768).astype("<i2").tofile("air.sigmf-data")

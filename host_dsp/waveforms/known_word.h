@@ -32,6 +32,7 @@ typedef struct {
     float one;                               /* the level of a 1 */
     bool is_coherent, is_demodulated;        /* the ways that it is searched for */
     bool may_be_inverted, is_manchester;
+    bool quiets_noise; /* it is in a discriminator's output, which is loudest with no signal */
 
     uint32_t count, known;
     float gap;      /* between its nearest two levels */

@@ -121,6 +121,7 @@ bool waveform_know(waveform *made, const waveform_request *request, const float 
                          .may_be_inverted = request->is_audio || is_fsk(request) ||
                                             (is_on_off && request->coding != CODING_NRZ),
                          .is_manchester = request->coding == CODING_MANCHESTER,
+                         .quiets_noise = request->is_audio && is_fsk(request),
                          .count = (uint32_t)total};
     for (size_t i = 0; i < total; i++)
         word->levels[i] = levels[i % count];

@@ -31,7 +31,7 @@ static bool sample_code(const waveform_request *request, const uint8_t *chips, s
     const double rate = (double)(count * parts) * 1e3 / request->milliseconds;
     if (request->sample_rate < rate)
         return waveform_refuse_rate(made, "has %g %s a second; raise sample_rate to that", rate,
-                               shape == PLAIN ? "chips" : "half chips");
+                                    shape == PLAIN ? "chips" : "half chips");
     if (!waveform_allocate(made, request, request->repeat * (request->milliseconds * 1e-3)))
         return false;
     made->aliased = share_beyond(request->sample_rate / 2 / rate, shape);

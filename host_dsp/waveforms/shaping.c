@@ -21,8 +21,8 @@ bool waveform_allocate(waveform *made, const waveform_request *request, double s
 
 bool waveform_shift(waveform *made, const waveform_request *request, double hertz) {
     if (fabs(hertz) > request->sample_rate / 2)
-        return waveform_refuse_rate(made, "lies %g Hz off, outside the sampled band; raise sample_rate",
-                               hertz);
+        return waveform_refuse_rate(
+            made, "lies %g Hz off, outside the sampled band; raise sample_rate", hertz);
     for (size_t k = 0; hertz != 0 && k < made->length; k++)
         made->samples[k] *= (cf32)cexp(2 * M_PI * I * hertz / request->sample_rate * (double)k);
     return true;
@@ -40,7 +40,8 @@ static bool make_room(const waveform_request *request, size_t count, double *ste
     const double rate = request->symbol_rate > 0 ? request->symbol_rate : request->sample_rate;
     *step = rate / request->sample_rate;
     if (*step > 1)
-        return waveform_refuse_rate(made, "has %g symbols a second; raise sample_rate to that", rate);
+        return waveform_refuse_rate(made, "has %g symbols a second; raise sample_rate to that",
+                                    rate);
     return waveform_allocate(made, request, (double)count * request->repeat / rate);
 }
 

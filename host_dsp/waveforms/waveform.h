@@ -24,8 +24,8 @@ typedef struct {
     double least_rate, most_rate; /* of its symbols, if they have a range */
     bool down, lsb_first, coherent, gives_coherent, demodulate;
     bool prefers_symbols; /* a word that a demodulator can find has no coherent search */
-    bool starts_high; /* with NRZI */
-    bool is_audio;    /* the samples are real, and about no carrier */
+    bool starts_high;     /* with NRZI */
+    bool is_audio;        /* the samples are real, and about no carrier */
     char *bits, *hex, *taps, *symbols, *scrambler;
 } waveform_request;
 
@@ -67,7 +67,8 @@ bool waveform_make(const waveform_kind *kind, const waveform_request *request, w
 /* For the generators. All return false once there is a fault. */
 #define waveform_refuse(made, ...)                                                                 \
     ((void)snprintf((made)->fault, sizeof(made)->fault, __VA_ARGS__), false)
-#define waveform_refuse_rate(made, ...) ((made)->is_too_wide = true, waveform_refuse(made, __VA_ARGS__))
+#define waveform_refuse_rate(made, ...)                                                            \
+    ((made)->is_too_wide = true, waveform_refuse(made, __VA_ARGS__))
 /* Allocates `seconds` of zeros. */
 bool waveform_allocate(waveform *made, const waveform_request *request, double seconds);
 bool waveform_shift(waveform *made, const waveform_request *request, double hertz);

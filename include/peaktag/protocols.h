@@ -51,8 +51,9 @@ typedef struct {
     size_t max_events, event_size;
 
     /* What peaktag_scan() did. */
-    uint32_t was_tried; /* 0 if the sample rate is too low for the protocol, or the samples too few */
-    uint64_t matches;   /* 0 unless they show that the protocol is there */
+    uint32_t
+        was_tried;    /* 0 if the sample rate is too low for the protocol, or the samples too few */
+    uint64_t matches; /* 0 unless they show that the protocol is there */
     size_t event_count;
     double frequency, peak_snr_db; /* of the best match */
     uint64_t length;               /* of its reference, in samples */

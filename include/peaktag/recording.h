@@ -57,8 +57,8 @@ typedef struct {
     uint64_t samples;    /* 0 for a pipe */
     uint64_t position;   /* of the next sample to be read */
 
-    /* The setup's; then the format, channels, rate and tuning, and any shorter dwell that a protocol
-     * needs to fit. */
+    /* The setup's; then the format, channels, rate and tuning, and any shorter dwell that a
+     * protocol needs to fit. */
     const char *const *settings;
     size_t setting_count;
     const char *files; /* every path that it reads, each with a NUL, and then an empty one */

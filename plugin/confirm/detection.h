@@ -47,9 +47,9 @@ typedef struct {
     uint32_t reach; /* of the peaks that decide on it; 0 if no demodulator searches for it */
     uint32_t symbols;
     double band, match;
-    double margin;       /* of a match by symbols */
+    double margin;         /* of a match by symbols */
     payload_start payload; /* and what followed it */
-    bool is_demodulated; /* it was found by its symbols */
+    bool is_demodulated;   /* it was found by its symbols */
     bool may_overlap;
 } word_rivalry;
 

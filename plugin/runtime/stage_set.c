@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "plugin/limits.h"
 #include "plugin/beside_core.h"
+#include "plugin/limits.h"
 #include "plugin/runtime/loader.h"
 #include "plugin/sized.h"
 

@@ -6,7 +6,7 @@
 
 #define CLOCK_ERROR 200e-6 /* between a transmitter's and a sound card's, at the worst */
 
-#define LONE_PEAK_DB 20.0  /* bursts of other signals reach 17 against a chirp */
+#define LONE_PEAK_DB 20.0 /* bursts of other signals reach 17 against a chirp */
 
 /* The chance that B random bits are the word, with no more errors: the sum over k of C(B, k) / 2^B.
  * It is twice that if the word may come either way up. */
@@ -89,8 +89,8 @@ static bool word_is_evidence(scan_match *one, const scan_match *before, const sc
 }
 
 /* Any other waveform has passed a `pfa` that noise does not, though other signals' bursts may. It
- * must come twice, a period apart, or be strong. A dwell can make much of one burst, so it must come
- * twice. */
+ * must come twice, a period apart, or be strong. A dwell can make much of one burst, so it must
+ * come twice. */
 bool evidence_holds(scan_match *matches, size_t count, const scan_terms *terms) {
     for (scan_match *one = matches; one < matches + count; one++) {
         const scan_match *before = frame_before(matches, one, terms);

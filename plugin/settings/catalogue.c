@@ -87,7 +87,8 @@ int catalogue_find(const catalogue *self, const char *name, const char *origin, 
         const size_t length = catalogue_name_length(own), used = strlen(names);
         if (compare_names(own, length, name, strlen(name)) == 0)
             return PEAKTAG_OK;
-        (void)snprintf(names + used, sizeof names - used, "%s%.*s", i ? ", " : "", (int)length, own);
+        (void)snprintf(names + used, sizeof names - used, "%s%.*s", i ? ", " : "", (int)length,
+                       own);
     }
     return fail_at(origin, "there is no protocol \"%.60s\"; give a file's path, or one of %s", name,
                    names);

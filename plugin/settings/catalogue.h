@@ -1,4 +1,5 @@
-/* Where the protocols' files are: in the folders of PEAKTAG_PROTOCOL_PATH, and beside the library. */
+/* Where the protocols' files are: in the folders of PEAKTAG_PROTOCOL_PATH, and beside the library.
+ */
 #ifndef PLUGIN_SETTINGS_CATALOGUE_H
 #define PLUGIN_SETTINGS_CATALOGUE_H
 

@@ -35,9 +35,10 @@ static int settle_history(settings *self) {
 
 static int check_together(settings *self) {
     if (self->references.count == 0 && !self->entries)
-        return settings_fail(self, "references",
-                             "there are no references; name a protocol, as in find = \"adsb\", or add "
-                             "references = ( { name = \"sync\"; file = \"sync.cf32\"; } );");
+        return settings_fail(
+            self, "references",
+            "there are no references; name a protocol, as in find = \"adsb\", or add "
+            "references = ( { name = \"sync\"; file = \"sync.cf32\"; } );");
     if (self->format > FORMAT_RI8)
         return settings_fail(self, "format",
                              "format = %s is packed, which only a recording can be; unpack the "

@@ -24,8 +24,10 @@ static int read_list(const protocol *self, const char *key, const char *text, do
 static int check(protocol *self) {
     if (!is_plain_name(self->name) || (self->title && !is_plain_name(self->title)) ||
         (self->standard && !is_plain_name(self->standard)))
-        return fail_at(self->path, "a protocol's name, title and standard must each be 1 to %d "
-                                   "bytes of UTF-8, on one line", MAX_NAME);
+        return fail_at(self->path,
+                       "a protocol's name, title and standard must each be 1 to %d "
+                       "bytes of UTF-8, on one line",
+                       MAX_NAME);
     if (!self->entries)
         return fail_at(self->path, "a protocol needs `references`; copy one that `peaktag "
                                    "protocols` lists, and change it");
@@ -33,7 +35,8 @@ static int check(protocol *self) {
         return fail_at(self->path, "a protocol needs the width of its signal in Hz; add it, as in "
                                    "bandwidth = 12.5e3;");
     for (int list = 0; list < 2; list++)
-        for (list_entry *each = list ? self->scan_entries : self->entries; each; each = each->next) {
+        for (list_entry *each = list ? self->scan_entries : self->entries; each;
+             each = each->next) {
             each->protocol = self;
             if (entry_is_live(each))
                 return fail_at(each->origin, "a protocol takes no live reference; give a waveform");

@@ -28,7 +28,8 @@ static int add_carrier(list_entry *entry, double offset) {
     const char *before = entry->frequency.listed;
     char *text = NULL;
     mark_key(entry, "carriers", true);
-    const int length = asprintf(&text, "%s%s%.15g", before ? before : "", before ? "," : "", offset);
+    const int length =
+        asprintf(&text, "%s%s%.15g", before ? before : "", before ? "," : "", offset);
     return table_keep_text(&entry->frequency.listed, length < 0 ? NULL : text);
 }
 
@@ -59,9 +60,9 @@ static bool is_word(const list_entry *entry) {
 static int place_usually(const settings *self, list_entry *entry) {
     const protocol *of = entry->protocol;
     const bool is_real = format_is_real(self->format);
-    const bool has_carriers =
-        self->frequency.carriers || entry_gives(entry, "carriers") ||
-        entry_gives(entry, "carriers.first") || (is_real && entry_gives(entry, "shift"));
+    const bool has_carriers = self->frequency.carriers || entry_gives(entry, "carriers") ||
+                              entry_gives(entry, "carriers.first") ||
+                              (is_real && entry_gives(entry, "shift"));
     if (!has_carriers && is_real && is_word(entry))
         return PEAKTAG_OK; /* it is in a receiver's audio */
     if (!has_carriers && !is_real)

@@ -37,7 +37,8 @@ int reference_add_variant(reference_list *list, const cf32 *samples, const char 
 #define reference_refuse(origin, name, holder, format, ...)                                        \
     fail_at(origin, "references: \"%s\": %s " format, name, holder, ##__VA_ARGS__)
 
-/* Whether it is 1 to MAX_NAME bytes of UTF-8 with no control characters, as every output can hold. */
+/* Whether it is 1 to MAX_NAME bytes of UTF-8 with no control characters, as every output can hold.
+ */
 bool is_plain_name(const char *name);
 int reference_check_name(const reference_list *list, const char *name, const char *origin);
 int reference_check_length(size_t length, const char *origin, const char *name, const char *holder);

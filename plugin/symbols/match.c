@@ -69,12 +69,11 @@ static double arrival_of(const match_job *job, const known_word *word, const wor
 /* FSK has a constant envelope. A channel beside it gets only one tone, or the splatter of its
  * steps, and these may spell a word that was not sent. mean(|z|)^2 / mean(|z|^2) is the share of
  * the time that a signal is on, and is pi / 4 for noise. */
-static bool is_steady_enough(const cf32 *samples, size_t count, uint32_t errors) {
+static bool is_steady(const cf32 *samples, size_t count) {
     double sum = 0;
     for (size_t k = 0; k < count; k++)
         sum += sqrtf(power_of(samples[k]));
-    return sum * sum >=
-           (errors > 0 ? LEAST_MATCH : MAIN_SHARE) * (double)count * energy_of(samples, count);
+    return sum * sum >= LEAST_MATCH * (double)count * energy_of(samples, count);
 }
 
 /* Returns false if the signal belongs to another channel, or has far too small a deviation. */
@@ -98,7 +97,7 @@ static bool measure(const match_job *job, const known_word *word, const word_tem
         if (!is_scrambled &&
             fabs(made->reading.gain) < 2 * M_PI * decimation * word->least_deviation / 4)
             return false;
-        if (!is_steady_enough(own, span, made->reading.errors))
+        if (pow(made->reading.match, 2) < 1 - MISFIT && !is_steady(own, span))
             return false;
     }
     return fabs(made->frequency) <= job->plan->reach;

@@ -19,7 +19,7 @@ bool words_are_demodulated_alike(const known_word *a, const known_word *b) {
     return a->demodulator == b->demodulator && a->least_rate == b->least_rate &&
            a->most_rate == b->most_rate && a->most_deviation == b->most_deviation &&
            a->shift == b->shift && a->count == b->count && a->one == b->one &&
-           a->is_coherent == b->is_coherent &&
+           a->is_coherent == b->is_coherent && a->quiets_noise == b->quiets_noise &&
            memcmp(a->scrambler, b->scrambler, sizeof a->scrambler) == 0;
 }
 
@@ -90,7 +90,8 @@ int symbol_plan_make(symbol_plan *self, const settings *wanted, const bank *of) 
     self->payload = self->count > 1 ? PAYLOAD_SYMBOLS : 0;
     self->ahead = span + 4 + (uint32_t)ceil(self->payload * longest) +
                   (memory ? (uint32_t)((SLICER_SYMBOLS + 1) * longest) : 0);
-    self->quiet_windows = self->word->count < LONG_WORD ? QUIET_WINDOWS : 0;
+    self->quiet_windows =
+        self->word->count < LONG_WORD && !self->word->quiets_noise ? QUIET_WINDOWS : 0;
     self->block =
         (uint32_t)divide_up(self->ahead + self->before, CHANNELISER_HOP) * CHANNELISER_HOP;
     self->history = (uint32_t)max_u64(self->quiet_windows * (span + 1ULL), self->before);

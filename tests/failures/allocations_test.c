@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+#include "peaktag/protocols.h"
 #include "tests/support/probes.h"
 #include "tests/support/trial.h"
 
@@ -99,6 +100,25 @@ static int use_subbands(const scene *signal, const char *backend) {
     return code < 0 ? code : peaks + (int)asked.peaks;
 }
 
+/* Scans for a protocol in a clean copy of its word. Returns the first error, or twice the matches.
+ */
+static int use_scan(const scene *signal, const char *backend) {
+    enum { EACH = 5, BITS = 32, BEFORE = 40 };
+    (void)signal;
+    float audio[EACH * (BITS + 2 * BEFORE)] = {0};
+    for (int i = 0; i < EACH * BITS; i++)
+        audio[EACH * BEFORE + i] = 0x7cd215d8 >> (BITS - 1 - i / EACH) & 1 ? 1 : -1;
+    const char *settings[] = {backend, "sample_rate=12e3", "format=rf32", "find=gps,POCSAG"};
+    const peaktag_setup setup = {sizeof setup, NULL, settings, sizeof settings / sizeof *settings};
+    peaktag_protocol described = {sizeof described};
+    peaktag_event event;
+    peaktag_scan_request asked = {sizeof asked, 1, audio,       sizeof audio / sizeof *audio,
+                                  &event,       1, sizeof event};
+    int code = peaktag_get_protocol(&setup, 1, &described);
+    code = code < 0 ? code : peaktag_scan(&setup, &asked);
+    return code < 0 ? code : (int)(asked.matches + asked.event_count);
+}
+
 static void fail_each(const char *backend, int (*run)(const scene *signal, const char *backend)) {
     require_backend(backend);
     scene signal = scene_create(150, 2000, 2, 0.1);
@@ -126,4 +146,9 @@ Test(allocations, each_failure_is_an_error_on_cpu, .timeout = PATIENCE) {
 
 Test(allocations, each_failure_is_an_error_in_subbands, .timeout = PATIENCE) {
     fail_each("backend=cpu", use_subbands);
+}
+
+Test(allocations, each_failure_is_an_error_in_a_scan, .timeout = PATIENCE) {
+    setenv("PEAKTAG_PROTOCOL_PATH", beside_the_tests("peaktag-protocols"), 1);
+    fail_each("backend=cpu", use_scan);
 }

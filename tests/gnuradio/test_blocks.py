@@ -448,3 +448,12 @@ def test_nan_gets_a_warning_and_threshold_with_pfa_is_refused(bench, capfd):
     log = "".join(capfd.readouterr())
     assert offsets(sink) == BURSTS
     assert log.count("has 3 NaN or infinite") == log.count("threshold and pfa are both set") == 1
+
+
+def test_a_protocol_is_found_by_its_name():
+    word = np.repeat(np.unpackbits(np.frombuffer(bytes.fromhex("aaaa7cd215d8aa"), np.uint8)), 20)
+    air = np.exp(2j * np.pi * np.cumsum(7e3 - 4500 * (2.0 * word - 1)) / 48e3)
+    chain = Chain(air, peaktag.correlator(find="pocsag", sample_rate=48e3, backend=BACKEND))
+    chain.run()
+    ((offset, event),) = values(chain.out)
+    assert offset == pytest.approx(320, abs=2) and event["reference"] == "pocsag2400"

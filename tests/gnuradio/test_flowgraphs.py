@@ -12,6 +12,7 @@ import pytest
 from conftest import BUILD, ROOT, peaktag
 
 pytest.importorskip("gnuradio.peaktag")
+yaml = pytest.importorskip("yaml")  # which Companion needs too
 pytestmark = pytest.mark.skipif(not shutil.which("grcc"), reason="no grcc")
 
 
@@ -39,8 +40,8 @@ def run(tmp_path):
         assert done.returncode == 0, done.stdout[-500:] + done.stderr
         return done.stdout
 
-    def compile_and_run(name, program):
-        call(sys.executable, shutil.which("grcc"), "-o", tmp_path, ROOT / f"flowgraphs/{name}.grc")
+    def compile_and_run(name, program, folder=ROOT / "flowgraphs"):
+        call(sys.executable, shutil.which("grcc"), "-o", tmp_path, folder / f"{name}.grc")
         imports = (
             "import pmt, time\nfrom gnuradio import blocks, digital\n"
             f"from {name} import {name} as made\n"
@@ -201,3 +202,14 @@ for tag in graph.tags.current_tags():
         range(0, 1000001, 250000)
     )
     assert list(np.diff([int(offset) for key, offset in found if key == "peaktag"])) == [100000] * 9
+
+
+@pytest.mark.parametrize(("names", "count"), [("lte", 3), ("lte,wmbus", 5)])
+def test_a_protocol_is_chosen_or_typed_in_companion(run, tmp_path, names, count):
+    graph = yaml.safe_load((ROOT / "flowgraphs/gps_sky.grc").read_text())
+    (search,) = [block for block in graph["blocks"] if block["name"] == "search"]
+    search["parameters"] = {"find": names, "sample_rate": "samp_rate"}
+    (tmp_path / "gps_sky.grc").write_text(yaml.dump(graph))
+    (tmp_path / "gps.cf32").write_bytes(bytes(80))
+    printed = run("gps_sky", "print(made().search.info()['references'])", tmp_path)
+    assert printed.split()[-1] == str(count)

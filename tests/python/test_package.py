@@ -23,7 +23,7 @@ def offsets(peaks):
 
 def test_the_structs_are_the_headers(tmp_path):
     names = ["reference", "setup", "mark", "event", "output", "lookback", "info", "cuda_input"]
-    names += ["recording_info", "segment"]
+    names += ["recording_info", "segment", "protocol", "scan_request"]
     structs = {name: getattr(_abi, name.title().replace("_", "")) for name in names}
     checks = [
         f"_Static_assert(offsetof(peaktag_{name}, {field}) == {getattr(struct, field).offset}"
@@ -33,7 +33,8 @@ def test_the_structs_are_the_headers(tmp_path):
     ]
     checks.append(f'_Static_assert(sizeof(peaktag_event) == {ctypes.sizeof(_abi.Event)}, "");')
     (tmp_path / "a.c").write_text(
-        '#include "peaktag/cuda.h"\n#include "peaktag/recording.h"\n' + "\n".join(checks)
+        '#include "peaktag/cuda.h"\n#include "peaktag/recording.h"\n#include "peaktag/protocols.h"\n'
+        + "\n".join(checks)
     )
     subprocess.run(["cc", "-fsyntax-only", f"-I{ROOT}/include", tmp_path / "a.c"], check=True)
 

@@ -186,6 +186,43 @@ def test_bpsk_counts_its_errors_and_samples_have_none():
     assert detect(x, samples)["errors"].tolist() == [-1]
 
 
+def on_carrier(levels, carrier, deviation=2400, each=EACH):
+    hertz = deviation * np.repeat(levels, each) + carrier
+    return np.exp(2j * np.pi * (np.cumsum(hertz) - hertz) / RATE)
+
+
+@pytest.mark.parametrize(
+    ("gain", "is_same", "carriers"),
+    [(0.5, True, [-12]), (0.5, False, [-12, 12]), (0.9, True, [-12, 12])],
+)
+def test_an_image_has_the_same_payload_and_much_less_power(gain, is_same, carriers):
+    payloads = np.random.default_rng(1).integers(0, 2, (2, 200))
+    payloads[:, 100:132] = bits(WORD)
+    own, other = 2 * payloads[[0, 0 if is_same else 1]] - 1
+    air = noisy(on_carrier(own, -12e3) + gain * on_carrier(other, 12e3))
+    peaks = package.detect(air, entry(hex=WORD), sample_rate=RATE, frequency="all")
+    assert sorted(np.round(peaks["frequency"] / 1e3)) == carriers
+    assert peaks["offset"] == pytest.approx(100 * EACH, abs=2)
+
+
+@pytest.mark.parametrize("carrier", range(5000, 10_000, 600))
+def test_wide_fsk_is_found_on_its_own_carrier_between_any_two_channels(carrier):
+    sent, _ = frames(bits(WORD), 1)
+    air = noisy(on_carrier(2 * sent - 1, carrier, 4500, 96))
+    word = entry(hex=WORD, symbol_rate=500, deviation=4500, coherent=False)
+    (peak,) = package.detect(air, word, sample_rate=RATE, frequency="all")
+    assert peak["frequency"] == pytest.approx(carrier, abs=50) and not peak["inverted"]
+
+
+@pytest.mark.parametrize("carrier", range(0, 5000, 700))
+def test_one_tone_or_the_splatter_of_a_pagers_idle_words_is_not_its_sync(carrier):
+    sent = bits("aaaaaaaa" + "7cd215d8" + "7a89c197" * 16)
+    air = noisy(20 * on_carrier(1 - 2 * sent, carrier, 4500, 96))
+    word = entry(hex="7cd215d8", symbol_rate=500, deviation=-4500, coherent=False)
+    peaks = package.detect(air, word, sample_rate=RATE, frequency="all")
+    assert peaks["offset"].tolist() == pytest.approx([32 * 96], abs=9)
+
+
 FSK = 'modulation = "fsk"; deviation = 2400; symbol_rate = 4800;'
 
 
@@ -201,6 +238,9 @@ FSK = 'modulation = "fsk"; deviation = 2400; symbol_rate = 4800;'
         (f'{FSK} hex = "2dd4"; scrambler = [12, 17]; coherent = true;', ["coherent", "scrambler"]),
         (f'{FSK} hex = "2dd4"; coherent = false; demodulate = false;', ["coherent", "demodulate"]),
         (f'{FSK} hex = "d"; coherent = false;', ["coherent = false", "8 to 256"]),
+        (f'{FSK} hex = "2dd4"; frame_length = 40;', ["`frame_length`", "`repeat` of 2"]),
+        (f'{FSK} hex = "2dd4"; repeat = 2; frame_length = 15;', ["`frame_length`", "16 symbols"]),
+        (f'{FSK} hex = "2dd4"; repeat = 2; frame_length = 300;', ["`frame_length`", "8 to 256"]),
         ('hex = "2dd4"; coherent = false;', ["coherent = false", "fsk"]),
         ('hex = "2dd4"; modulation = "ook"; symbol_rate = { min = 9; max = 99; };', ["twice"]),
         ('hex = "2dd4"; modulation = "ook"; symbol_rate = { max = 99; };', ["min = LOWER"]),

@@ -215,10 +215,21 @@ class playback : public SoapySDR::Device {
     double rate = 1, frequency = 0;
 };
 
+/* With no file, it finds a radio for each path in PLAYBACK_FILES. Each ends with its file. */
+SoapySDR::KwargsList find_radios(const SoapySDR::Kwargs &given) {
+    if (given.count("file"))
+        return {given};
+    const char *listed = secure_getenv("PLAYBACK_FILES");
+    std::istringstream paths(listed ? listed : "");
+    SoapySDR::KwargsList found;
+    for (std::string path; paths >> path;)
+        found.push_back({{"file", path}, {"end", "burst"}});
+    return found;
+}
+
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization,cert-err58-cpp): how drivers register
 const SoapySDR::Registry registered(
-    "playback",
-    [](const SoapySDR::Kwargs &given) { return SoapySDR::KwargsList(given.count("file"), given); },
+    "playback", find_radios,
     [](const SoapySDR::Kwargs &given) -> SoapySDR::Device * { return new playback(given); },
     SOAPY_SDR_ABI_VERSION);
 

@@ -35,7 +35,7 @@ class Scene:
         make, usual = TRANSMISSIONS[name]
         band, error = BANDS.get(name, NARROW)
         self.rate, self.carrier = rate or usual, error if carrier is None else carrier
-        sent = make(self.rate, np.random.default_rng(2), **variant)
+        sent = make(self.rate, np.random.default_rng(3), **variant)
         self.starts, self.symbol = np.array(sent.starts), sent.symbol
         level = (self.rate / band) ** 0.5 * 10 ** (-snr_db / 20)
         self.samples = shifted(sent.samples, self.carrier, self.rate)

@@ -85,8 +85,11 @@ def test_a_match_that_is_just_too_weak(tmp_path):
 
 
 def test_matches_that_were_dropped(tmp_path):
-    half = chirp() * (np.arange(500) < 250) + chirp().conj() * (np.arange(500) >= 250)
-    advice, found = advised(tmp_path, planted(half, 10), CHIRP)
+    digits = "1acffc1d930b51de" * 2 + "7cd215d8352e352e" * 2
+    entry = f'waveform = "sync-word"; hex = "{digits}"; modulation = "qpsk";'
+    half = package.waveform("sync-word", RATE, hex=digits, modulation="qpsk")
+    half[:64] = np.exp(2j * np.pi * np.random.default_rng(1).random(64))
+    advice, found = advised(tmp_path, planted(half, 10), entry)
     assert "2 matches were dropped" in advice and "partial" in advice and found == STARTS
 
 

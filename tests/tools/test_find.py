@@ -19,7 +19,10 @@ NAMES = sorted(path.stem for path in (ROOT / "conf/protocols").glob("*.cfg"))
 
 # A protocol, a variant of its transmission, and the reference that must tag it.
 VARIANTS = [
-    *((name, {}, name) for name in "adsb ais ble droneid gsm p25 rs41 wmbus zigbee".split()),
+    *(
+        (name, {}, name)
+        for name in ["adsb", "ais", "ble", "droneid", "gsm", "p25", "rs41", "wmbus", "zigbee"]
+    ),
     *(("dmr", {"kind": kind}, f"dmr-{kind}") for kind in ("bs", "ms", "direct1", "direct2")),
     *(("pocsag", {"baud": baud}, f"pocsag{baud}") for baud in (512, 1200, 2400)),
     ("ccsds", {}, "ccsds-gmsk9600"),
@@ -52,7 +55,9 @@ def assert_tagged(events, scene, name, starts=None):
     starts = scene.starts if starts is None else starts
     starts = starts[:-1] if name == "nxdn" else starts  # the last frame has none after it
     symbols = AMBIGUOUS.get(name, [1.6])[0]
-    assert [event["offset"] for event in events] == pytest.approx(starts, abs=symbols * scene.symbol)
+    assert [event["offset"] for event in events] == pytest.approx(
+        starts, abs=symbols * scene.symbol
+    )
 
 
 def test_every_protocol_is_tested():
@@ -73,7 +78,7 @@ def test_a_transmission_is_tagged_with_no_settings(name, variant, reference, tmp
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-@pytest.mark.parametrize("name", "ais ccsds dmr dstar nxdn p25 pocsag rs41".split())
+@pytest.mark.parametrize("name", ["ais", "ccsds", "dmr", "dstar", "nxdn", "p25", "pocsag", "rs41"])
 def test_it_is_tagged_once_in_a_receivers_audio(name, sign, tmp_path):
     scene = Scene(name, carrier=600, snr_db=30).demodulated()
     scene.samples *= sign
@@ -176,7 +181,7 @@ def test_several_protocols_each_keep_their_own_spacing_beside_other_references(t
 def test_references_that_are_given_later_replace_those_of_a_files_protocol():
     own = 'references=({ name = "mine"; waveform = "gps-ca"; id = 3; })'
     plan = peaktag("info", "-c", ROOT / "conf/rtlsdr-gps.cfg", "-s", own).out
-    assert "mine" in plan and "G01" not in plan and "10 periods" in plan
+    assert "mine" in plan and "G01" not in plan and "6.4 dB" in plan  # ten periods' threshold
     assert "G01" in peaktag("info", "--find", "gps", "-s", own).out
 
 
@@ -247,7 +252,9 @@ def test_a_protocols_file_is_no_settings_file():
 
 def test_a_protocols_frequency_is_not_taken_for_a_recordings(tmp_path):
     cut = tmp_path / "cut.sigmf-meta"
-    assert find("p25", Scene("p25").saved(tmp_path), "-s", "burst.length=99", "--bursts", cut).events
+    assert find(
+        "p25", Scene("p25").saved(tmp_path), "-s", "burst.length=99", "--bursts", cut
+    ).events
     assert "851012500" not in cut.read_text()
 
 

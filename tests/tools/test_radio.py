@@ -11,6 +11,7 @@ import time
 import numpy as np
 import pytest
 from conftest import BUILD, BURSTS, ROOT, peaktag
+from protocol_scenes import Scene
 
 DRIVER = {**os.environ, "SOAPY_SDR_PLUGIN_PATH": str(BUILD / "soapy")}
 pytestmark = pytest.mark.skipif(not (BUILD / "soapy").exists(), reason="no SoapySDR")
@@ -331,13 +332,17 @@ def test_a_radio_that_fails_or_is_absent(tuned):
 
 
 WITH_WAVEFORMS = [
-    path for path in (ROOT / "conf").glob("*.cfg") if "waveform =" in path.read_text()
+    path
+    for path in (ROOT / "conf").glob("*.cfg")
+    if re.search("waveform =|find =", path.read_text())
 ]
 
 
 @pytest.mark.parametrize("path", sorted(WITH_WAVEFORMS), ids=lambda path: path.stem)
 def test_each_ready_set_up_finds_its_signal(path, tmp_path):
-    entry = re.search(r"\{ name.*?\}", path.read_text(), re.DOTALL)[0]
+    """It is tuned, and names its references, as it was first released."""
+    released = ROOT / "tests/abi/0.2/settings" / path.name.replace("-l1", "-gps")
+    entry = re.search(r"\{ name.*?\}", released.read_text(), re.DOTALL)[0]
     one = re.sub(r'id = "\d+-\d+"', "id = 2", entry)
     words = [word.replace('"', "").replace(" ", "") for word in re.findall(r"\w+ = [^;]+", one)]
     peaktag("waveform", "-c", path, words[1].split("=")[1], *words[2:], "-o", tmp_path / "w.cf32")
@@ -350,6 +355,29 @@ def test_each_ready_set_up_finds_its_signal(path, tmp_path):
     if "radio" in path.read_text():
         events, log = listen(path, on_air(tmp_path, air))
         assert not re.search(r"^set .*=true", log, re.MULTILINE), "it powers an antenna unasked"
+        tuning = re.search(r"radio = .*frequency = ([^;]*)", released.read_text())[1]
+        assert f"tuned {float(tuning):.0f}\n" in log
     else:
         events = peaktag("detect", "-c", path, "-", input=air.astype(np.complex64).tobytes()).events
-    assert max(events, key=lambda event: event["score"])["offset"] == 1000
+    best = max(events, key=lambda event: event["score"])
+    assert best["offset"] == 1000 and best["reference"].rstrip("02") == words[0].split("=")[1]
+
+
+def plugged_in(folder, *files):
+    """Only these radios are found, whatever else this machine has."""
+    return {**DRIVER, "SOAPY_SDR_ROOT": str(folder), "PLAYBACK_FILES": " ".join(map(str, files))}
+
+
+def test_a_protocol_tunes_the_radio_that_is_plugged_in(tmp_path):
+    scene = Scene("ais", 250e3, 25e3)
+    on_air(tmp_path, scene.samples)
+    one = plugged_in(tmp_path, tmp_path / "air.cs16")
+    for command, key, expected in ("detect", "reference", 3), ("scan", "protocol", 1):
+        result = peaktag(command, "--find", "ais", "soapy:", env=one)
+        assert [event[key] for event in result.events] == ["ais"] * expected
+        assert "tuned 162000000" in result.err
+    tuned = peaktag("detect", "--find", "ais", "-s", "radio.frequency=161.9e6", "soapy:", env=one)
+    assert tuned.events == [] and "tuned 161900000" in tuned.err
+    for files, words in ([], "finds none"), (["a", "b"], "several radios"):
+        result = peaktag("detect", "--find", "ais", "soapy:", env=plugged_in(tmp_path, *files))
+        result.assert_refused(words)

@@ -28,7 +28,9 @@ def test_a_remote_control(chip, tmp_path):
     frame = np.r_[1, np.zeros(31), np.concatenate([[1, bit, bit, 0] for bit in code])]
     chips = np.r_[np.zeros(100), np.tile(frame, 4), np.zeros(100)]
     sent = chips[(np.arange(int(len(chips) * chip * rate)) / rate / chip).astype(int)]
-    events = cook("remote.cfg", tmp_path, 2 * shifted(sent, 63e3, rate) + noise(len(sent)), rate).events
+    events = cook(
+        "remote.cfg", tmp_path, 2 * shifted(sent, 63e3, rate) + noise(len(sent)), rate
+    ).events
     starts = (100 + 128 * np.arange(4)) * chip * rate
     assert [event["offset"] for event in events] == pytest.approx(starts, abs=chip * rate)
 

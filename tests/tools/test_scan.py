@@ -1,11 +1,13 @@
 """peaktag scan, and scan() in Python: what is named, and what is not."""
 
 import os
+import pty
+import subprocess
 
 import numpy as np
 import peaktag as package
 import pytest
-from conftest import peaktag
+from conftest import BUILD, peaktag
 from protocol_scenes import Scene, noise, save, shifted
 from test_find import MINE, sky
 from transmissions import TRANSMISSIONS
@@ -31,7 +33,7 @@ def test_a_transmission_is_named_and_its_payload_is_not(name, tmp_path):
     assert row["frequency"] == pytest.approx(scene.carrier, abs=0.1 * scene.rate / scene.symbol)
 
 
-@pytest.mark.parametrize("name", "ais ccsds dmr dstar nxdn p25 pocsag rs41".split())
+@pytest.mark.parametrize("name", ["ais", "ccsds", "dmr", "dstar", "nxdn", "p25", "pocsag", "rs41"])
 def test_it_is_named_in_a_receivers_audio(name, tmp_path):
     assert named(Scene(name, carrier=0, snr_db=30).demodulated().saved(tmp_path)) == [name]
 
@@ -121,7 +123,7 @@ def test_its_plot_has_a_label_for_each_protocol(tmp_path):
     arguments = Scene("dmr").saved(tmp_path)
     sizes = []
     for names in "dmr", "p25":
-        scan(arguments, "--find", names, "--plot", tmp_path / "scan.svg").events  # noqa: B018
+        assert scan(arguments, "--find", names, "--plot", tmp_path / "scan.svg").status == 0
         sizes.append((tmp_path / "scan.svg").read_text().count("<use"))
     assert sizes[0] - sizes[1] >= len("dmr")
     scan(arguments, "--plot", arguments[-1]).assert_refused(".png or .svg")
@@ -143,3 +145,13 @@ def test_wrong_settings_are_said_once(tmp_path):
     scan(arguments, "--find", "dmx").assert_refused("no protocol")
     with pytest.raises(package.SettingsError, match="sample_rate is missing"):
         package.scan(noise(1000))
+
+
+def test_a_terminal_shows_which_protocol_is_being_tried(tmp_path):
+    screen, terminal = pty.openpty()
+    command = [BUILD / "peaktag", "scan", "--find", "dmr,p25", *save(tmp_path, noise(9000), 48e3)]
+    subprocess.run(command, stderr=terminal, check=True)
+    shown = os.read(screen, 4096).decode()
+    os.close(terminal)
+    os.close(screen)
+    assert "]   0%  dmr" in shown and "]  50%  p25" in shown

@@ -67,6 +67,11 @@ def test_zadoff_chu_has_no_sidelobes(make, length):
     assert circular(code, code)[1:] == pytest.approx(0, abs=1e-3)
 
 
+def test_zadoff_chu_on_subcarriers_is_ltes_pss(make):
+    symbol = make(1.92e6, "zadoff-chu", "id=29", "length=63", "subcarrier_spacing=15e3")
+    assert symbol == pytest.approx(make(1.92e6, "lte-pss", "id=1"), abs=1e-4)
+
+
 @pytest.mark.parametrize(
     "words", [["lte-pss", "id=1"], ["nr-pss", "id=2", "subcarrier_spacing=15e3"]]
 )
@@ -172,6 +177,10 @@ def test_one_entry_names_several_ids(bench, ids, names):
         ('waveform = "barker"; length = 6;', "no code of 6"),
         ('waveform = "m-sequence"; taps = [8, 4];', "repeats early"),
         ('waveform = "zadoff-chu"; id = 3; length = 63;', "no factor in common"),
+        (
+            'waveform = "zadoff-chu"; id = 1; length = 7; subcarrier_spacing = 15e3; repeat = 2;',
+            "takes no",
+        ),
         ('waveform = "sync-word"; hex = "xyz";', "hex ="),
         ('waveform = "sync-word"; hex = "ab"; modulation = "fsk";', "deviation"),
         ('waveform = "chirp"; bandwidth = 1e3; duration = 1e3;', "over the limit"),

@@ -206,7 +206,7 @@ def zigbee(rate, rng):
 
         return Burst(wave, len(levels) + 1)
 
-    return transmit(rate, rng, 2e6, [packet() for _ in range(3)], [3 * 64], 128)
+    return transmit(rate, rng, 2e6, [packet() for _ in range(3)], [0], 320)
 
 
 def lora(rate, rng, spreading_factor=7):

@@ -80,9 +80,8 @@ static change_list narrowed(const second_look *self, change_list changes, const 
 /* `how` ends the phrase "a second look finds it". */
 static bool cure_found(second_look *self, const char *how, change_list changes,
                        const trial_result *found, bool is_elsewhere, double rate) {
-    const short_text where =
-        formatted("%s at another carrier, %.0f Hz from the tuned frequency", *how ? "," : "",
-                  found->best.frequency);
+    const short_text where = formatted("%s at another carrier, %.0f Hz from the tuned frequency",
+                                       *how ? "," : "", found->best.frequency);
     if (is_elsewhere)
         changes = narrowed(self, changes, found, rate);
     return cure(self,
@@ -92,7 +91,8 @@ static bool cure_found(second_look *self, const char *how, change_list changes,
 
 static bool is_found_with(second_look *self, const char *how, change_list changes,
                           bool is_elsewhere, double share) {
-    const trial_result found = try_with(self, is_elsewhere ? widened(self, changes) : changes, share);
+    const trial_result found =
+        try_with(self, is_elsewhere ? widened(self, changes) : changes, share);
     return found.peaks > 0 &&
            cure_found(self, how, changes, &found, is_elsewhere, self->info.sample_rate);
 }
@@ -107,11 +107,11 @@ static bool is_swapped(second_look *self, bool is_elsewhere) {
 
 /* The usual rate that is next furthest from the one that was given, or 0 after the last. */
 static double next_rate(double given, double last) {
-    const double usual[] = {given / 2, given * 2, 8000,    11025,  12000,  16000,   22050,  24000,
-                            32000,     44100,     48000,   96000,  192000, 250e3,   500e3,  1e6,
-                            1.024e6,   1.92e6,    2e6,     2.048e6, 2.4e6, 2.5e6,   2.56e6, 3e6,
-                            3.2e6,     3.84e6,    4e6,     5e6,    6e6,    7.68e6,  8e6,    10e6,
-                            15.36e6,   16e6,      20e6,    25e6,   30.72e6, 40e6,   61.44e6};
+    const double usual[] = {given / 2, given * 2, 8000,  11025,   12000,   16000,  22050,  24000,
+                            32000,     44100,     48000, 96000,   192000,  250e3,  500e3,  1e6,
+                            1.024e6,   1.92e6,    2e6,   2.048e6, 2.4e6,   2.5e6,  2.56e6, 3e6,
+                            3.2e6,     3.84e6,    4e6,   5e6,     6e6,     7.68e6, 8e6,    10e6,
+                            15.36e6,   16e6,      20e6,  25e6,    30.72e6, 40e6,   61.44e6};
     double next = 0, nearest = log(FURTHEST_RATE);
     for (size_t i = 0; i < sizeof usual / sizeof *usual; i++) {
         /* The small bias parts two that are as far, such as a half and twice. */
@@ -161,16 +161,18 @@ static void explain_dropped(second_look *self, const trial_result *seen, const c
     const short_text why =
         self->integrates ? formatted("no higher than the rest of the dwell, as with interference")
         : close.best.errors > 0
-            ? formatted("like a payload: the best has %" PRIu32 " wrong symbol%s, so check the bits "
+            ? formatted("like a payload: the best has %" PRIu32
+                        " wrong symbol%s, so check the bits "
                         "and the symbol rate",
                         close.best.errors, close.best.errors == 1 ? "" : "s")
             : formatted("only partial: the reference leaves too much of the signal unexplained");
-    const short_text said = formatted("%" PRIu64 " match%s dropped as %s; the best is %s",
-                                      seen->passes, seen->passes == 1 ? " was" : "es were", why.text,
-                                      when);
+    const short_text said =
+        formatted("%" PRIu64 " match%s dropped as %s; the best is %s", seen->passes,
+                  seen->passes == 1 ? " was" : "es were", why.text, when);
     const change_list changes = threshold_under(close.best.score);
     if (close.peaks > 0)
-        cure(self, formatted("%s, with a score of %.2g", said.text, close.best.score).text, &changes);
+        cure(self, formatted("%s, with a score of %.2g", said.text, close.best.score).text,
+             &changes);
     else
         conclude(self, said);
 }
@@ -215,8 +217,8 @@ static void explain_margin(second_look *self) {
 /* The margin's verdict stands unless a later trial finds the signal. The likeliest come first. */
 static void *look(void *context) {
     second_look *self = context;
-    const uint64_t strongest = trial_strongest_part(
-        self->plan.from, seconds_now() + 0.1 * (self->until - seconds_now()));
+    const uint64_t strongest =
+        trial_strongest_part(self->plan.from, seconds_now() + 0.1 * (self->until - seconds_now()));
     self->plan.first = strongest - min_u64(strongest, 8 * self->info.shortest);
     explain_margin(self);
     const change_list none = {0};

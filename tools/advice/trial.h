@@ -28,13 +28,13 @@ typedef struct {
     bool has_run;
     uint64_t searched; /* samples */
     uint64_t peaks;
-    peaktag_event best; /* by peak_snr_db or, with `threshold`, by score; it has no name */
+    peaktag_event best;     /* by peak_snr_db or, with `threshold`, by score; it has no name */
     double lowest, highest; /* of the peaks' frequencies */
 
     /* With `margins`. */
-    float margin;    /* the highest */
+    float margin;     /* the highest */
     uint64_t nearest; /* its position */
-    uint64_t passes; /* runs of lags that are over the threshold */
+    uint64_t passes;  /* runs of lags that are over the threshold */
 } trial_result;
 
 /* `until` is by seconds_now(). Settings that are refused or need much memory do not run. */

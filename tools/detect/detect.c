@@ -219,14 +219,16 @@ static int run(int argc, char **argv) {
 const command detect_command = {
     "detect",
     "search a recording, stdin or a radio, and print the peaks",
-    "[--find NAME] [-c FILE] [-s KEY=VALUE]... [OPTION]... RECORDING...|-|soapy:[ARGUMENTS]\n\n" SHARED_USAGE
+    "[--find NAME] [-c FILE] [-s KEY=VALUE]... [OPTION]... "
+    "RECORDING...|-|soapy:[ARGUMENTS]\n\n" SHARED_USAGE
     "  --print STYLE        table (on a terminal), jsonl (elsewhere), csv or summary\n"
     "  --start SAMPLE       search a slice of the file, from this sample\n"
     "  --count SAMPLES      and this long\n"
     "  --annotate           add the peaks to the recording's SigMF metadata\n"
     "  --plot FILE          draw the margins, a spectrogram and the strongest peak: .png or .svg\n"
     "  --bursts FILE        write the bursts that `burst` cuts, as one .sigmf-meta recording\n"
-    "  --advice SECONDS     to spend on why a file gave no peaks: 3, or 0 for a slice; 0 turns it off\n"
+    "  --advice SECONDS     to spend on why a file gave no peaks: 3, or 0 for a slice; 0 turns it "
+    "off\n"
     "  --chunk SAMPLES      the most samples in each push\n",
     (const struct option[]){{"print", required_argument, NULL, OPTION_PRINT},
                             {"chunk", required_argument, NULL, OPTION_CHUNK},

@@ -7,17 +7,12 @@
 #include "tools/detect/lengths.h"
 #include "tools/detect/margins.h"
 #include "tools/detect/panels.h"
-#include "tools/picture/spectrogram.h"
 #include "tools/picture/margin_trace.h"
 #include "tools/picture/sheet.h"
+#include "tools/picture/spectrogram.h"
 
 /* In points, with the panels' labels. */
-enum {
-    TRACE_HEIGHT = 330,
-    SPECTROGRAM_HEIGHT = 400,
-    SURFACE_HEIGHT = 620,
-    BARS_HEIGHT = 280
-};
+enum { TRACE_HEIGHT = 330, SPECTROGRAM_HEIGHT = 400, SURFACE_HEIGHT = 620, BARS_HEIGHT = 280 };
 enum { COLUMNS = PLOT_COLUMNS, LEAST_FRAMES = 512, MOST_DIVIDED_DWELLS = 32 };
 
 /* Each column keeps the maximum of each layer. The last two layers are 0 or 1. */
@@ -238,8 +233,8 @@ static void draw_along_time(plot *self, cairo_t *pen, const peaktag_info *info) 
     cairo_set_source_rgb(pen, PEAK_COLOUR);
     margin_trace_ring(pen, &area, self->layers[PEAK], used);
     picture_axes(pen, &area);
-    spectrogram_draw(self->spectrogram, pen, sheet_box(TRACE_HEIGHT, SPECTROGRAM_HEIGHT), area.across,
-                     used, (double)column_lags * self->dwell.count);
+    spectrogram_draw(self->spectrogram, pen, sheet_box(TRACE_HEIGHT, SPECTROGRAM_HEIGHT),
+                     area.across, used, (double)column_lags * self->dwell.count);
 }
 
 bool plot_finish(plot *self, peaktag *instance, const tally *found) {

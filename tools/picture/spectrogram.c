@@ -139,7 +139,7 @@ static void trace_box(cairo_t *pen, const panel *area, double across, double wid
 }
 
 panel spectrogram_draw(const spectrogram *self, cairo_t *pen, cairo_rectangle_t box, axis across,
-                      size_t used, double column_samples) {
+                       size_t used, double column_samples) {
     const size_t lowest = self->type.is_complex ? 0 : BINS / 2, rows = BINS - lowest;
     float *powers = allocate(rows * used, sizeof *powers);
     for (size_t i = 0; i < used; i++) {

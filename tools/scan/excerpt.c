@@ -39,7 +39,8 @@ void excerpt_read(excerpt *self, input *from, const settings_options *settings, 
     peaktag_event events[64];
     peaktag_output out = output_for(events, sizeof events / sizeof *events);
     for (int code = PEAKTAG_OK; code == PEAKTAG_OK && (self->count < most || from->file);) {
-        out.samples = self->count < most ? self->samples + self->count * self->info.sample_bytes : NULL;
+        out.samples =
+            self->count < most ? self->samples + self->count * self->info.sample_bytes : NULL;
         out.max_samples = most - self->count;
         require(code = peaktag_pull(instance, &out, from->feed(from, instance, CHUNK)));
         progress_show(&bar, self->count += out.sample_count, NULL);

@@ -113,7 +113,8 @@ static int scan(scan_run *self, input *from, uint32_t protocols) {
     while (done < protocols && !input_is_interrupted())
         try_protocol(self, done++, boxes);
     summarise(self, from, protocols, done);
-    const bool is_plotted = !self->plot || scan_plot_finish(self->plot, self->plot_path, self->start);
+    const bool is_plotted =
+        !self->plot || scan_plot_finish(self->plot, self->plot_path, self->start);
     free(boxes);
     free(self->part.samples);
     input_close(from);
