@@ -6,6 +6,7 @@
  *   3. The scoreboard reduces the scores to candidates.
  *
  * Only |c| matters, so the inverse transform is the forward one, of the conjugate product. */
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -23,6 +24,7 @@ enum {
     SCORES_PER_WORKER = 262144,
     TASKS_PER_WORKER = 4,
     PADDING = 16, /* floats, which put real and imaginary arrays in different cache sets */
+    UNSCREENED_JOBS = 15, /* after one in which the screen has not paid */
     MOST_JOB_SAMPLES = 1 << 23,
 };
 
@@ -44,6 +46,8 @@ typedef struct {
 
     uint32_t plane_bins, planes; /* how this job's grid is split between tasks */
     bool has_private_fft; /* no two tasks share a forward FFT, so each does its own, in cache */
+    atomic_size_t kept;   /* row FFTs, by this job's screen in 16 bits */
+    uint32_t unscreened;  /* jobs to come */
     worker_scratch scratch[];
 } cpu_bank;
 
@@ -109,6 +113,7 @@ static void lay_out(host_bank *base, arena *from) {
         own->means = arena_take(from, bank->hop, sizeof(float));
         own->highest = arena_take(from, bank->hop, sizeof(float));
         own->limits = arena_take(from, bank->screen.shape.points, sizeof(float));
+        own->fixed_work = arena_take(from, fixed_fft_work_bytes(&bank->screen.fixed.fft), 1);
         own->bins = arena_take(from, bank->hop, sizeof(uint32_t));
     }
 }
@@ -149,8 +154,7 @@ static bool prepare_references(cpu_bank *bank, bank_shape *shape) {
     cf32 *in = vector_allocate(3ULL * bank->size, sizeof(cf32));
     const bool planned =
         in && bank->references &&
-        transform_create(&bank->fft, bank->base.backend->host, bank->size) &&
-        (bank->screen.shape.stride == 0 || cpu_screen_create(&bank->screen, shape));
+        transform_create(&bank->fft, bank->base.backend->host, bank->size);
     if (planned)
         transform_references(bank, in);
     free(in);
@@ -188,15 +192,17 @@ static int open_bank(void *backend, const bank_plan *plan, void **handle, bank_s
     bank->size = plan->fft_size ? plan->fft_size : choose_size(plan);
     bank->hop = segment_hop(plan, bank->size);
     bank->walk = grid_walk_for(&plan->grid, bank->size);
-    bank->screen =
-        (cpu_screen){&bank->base, cpu_screen_choose(plan, bank->size), bank->size, bank->walk};
+    bank->screen = cpu_screen_choose(&bank->base, bank->size);
     const uint64_t widest =
         (uint64_t)(plan->grid.count - 1) / bank->walk.classes * bank->walk.shift;
     const uint64_t wrapped = max_u64(min_u64(widest, bank->size), bank->screen.shape.points);
     bank->pitch = bank->size + divide_up(wrapped, 2ULL * PADDING) * 2 * PADDING + PADDING;
     (void)snprintf(shape->method, sizeof shape->method, "overlap-save, FFT %u", bank->size);
     screen_describe(bank->screen.shape, shape);
-    if (!host_bank_open(&bank->base, limit_for(bank, 1), limit_for(bank, plan_groups(plan)),
+    if (bank->screen.is_fixed_point)
+        strncat(shape->method, " in 16 bits", sizeof shape->method - strlen(shape->method) - 1);
+    if ((bank->screen.shape.stride > 0 && !cpu_screen_create(&bank->screen, shape)) ||
+        !host_bank_open(&bank->base, limit_for(bank, 1), limit_for(bank, plan_groups(plan)),
                         shape) ||
         !prepare_references(bank, shape)) {
         close_bank(bank);
@@ -296,9 +302,28 @@ static screened_strip begin_screening(const cpu_bank *bank, const worker_scratch
     const bank_plan *plan = bank->base.plan;
     strip.transform += segment_code_doppler_offset(plan, bin);
     const screened_strip made = {strip, spectrum_of(bank, strip.transform), 2 * bank->pitch, own};
-    cpu_screen_set_limits(&bank->screen, &made,
-                          bank->base.whitens ? bin / plan->whitening.group_bins : 0);
+    cpu_screen_set_limits(&bank->screen, &made, bin, bin);
     return made;
+}
+
+static void screen_block(void *context, size_t task, uint32_t worker) {
+    cpu_bank *bank = context;
+    const uint32_t strip = (uint32_t)(task / cpu_screen_blocks(&bank->screen));
+    const screened_strip own = {segment_strip_of(bank->base.plan, bank->base.job, bank->hop, strip),
+                                .scratch = &bank->scratch[worker]};
+    const uint32_t kept = cpu_screen_block(&bank->screen, &own, task);
+    if (kept > 0)
+        bank->kept += kept;
+}
+
+/* In a flood of strong signals, it keeps too many to pay. */
+static void screen_in_16_bits(cpu_bank *bank, size_t strips) {
+    const size_t tasks = strips * cpu_screen_blocks(&bank->screen);
+    bank->kept = 0;
+    pool_run(bank->base.backend->host->pool, screen_block, bank, tasks,
+             tasks * FIXED_LANES * bank->screen.shape.points / 3);
+    const double saved = 1 - (double)bank->kept / (double)strips / bank->base.plan->grid.count;
+    bank->unscreened = saved < 0.4 / bank->screen.shape.stride ? UNSCREENED_JOBS : 0;
 }
 
 static void search_strip(void *context, size_t task, uint32_t worker) {
@@ -314,13 +339,16 @@ static void search_strip(void *context, size_t task, uint32_t worker) {
         strip.transform = worker;
     }
     screened_strip screened = {0};
+    const bool in_floats = bank->board.hop > 0 && !bank->screen.is_fixed_point;
 
     const float *highest = NULL;
     for (uint32_t i = 0; i < count; i++) {
-        if (bank->board.hop > 0 && (i == 0 || plan_code_doppler_of(plan, first + i) !=
-                                                  plan_code_doppler_of(plan, first + i - 1)))
+        if (in_floats && (i == 0 || plan_code_doppler_of(plan, first + i) !=
+                                        plan_code_doppler_of(plan, first + i - 1)))
             screened = begin_screening(bank, own, strip, first + i);
-        if (bank->board.hop > 0 && !cpu_screen_keeps(&bank->screen, &screened, first + i))
+        if (in_floats ? !cpu_screen_keeps(&bank->screen, &screened, first + i)
+                      : bank->board.hop > 0 &&
+                            !cpu_screen_has_kept(&bank->screen, task / bank->planes, first + i))
             continue;
         if (!highest && plan->grid.count > 1) {
             memset(own->highest, 0, strip.lags * sizeof(float));
@@ -360,15 +388,21 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
     bank->plane_bins = job_plane_bins(plan, job, planes);
     bank->planes = (uint32_t)divide_up(plan->grid.count, bank->plane_bins);
 
-    bank->board.hop = job_is_screened(plan, job, bank->screen.shape, bank->hop) ? bank->hop : 0;
+    const bool screens =
+        bank->unscreened == 0 && job_is_screened(plan, job, bank->screen.shape, bank->hop);
+    const bool in_16_bits = screens && bank->screen.is_fixed_point;
+    bank->unscreened -= bank->unscreened > 0;
+    bank->board.hop = screens ? bank->hop : 0;
     if (bank->board.hop > 0 && bank->base.whitens) {
         cfar_begin(&bank->base.cfar, true);
         cfar_measure(&bank->base.cfar);
     }
     bank->has_private_fft = plan->references * segment_transforms(plan) * bank->planes == 1 &&
-                            transforms >= bank->workers;
+                            transforms >= bank->workers && !in_16_bits;
     if (!bank->has_private_fft)
         pool_run(pool, transform_segment, bank, transforms, transforms * bank->size);
+    if (in_16_bits)
+        screen_in_16_bits(bank, strips);
     pool_run(pool, search_strip, bank, strips * bank->planes,
              strips * plan->grid.count * plan->periods * bank->size);
     return scoreboard_report(&bank->board, &bank->base, bank->plane_bins);

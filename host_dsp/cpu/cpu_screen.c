@@ -4,31 +4,53 @@
 
 enum { FEWEST_POINTS = 256 }; /* a shorter transform is mostly overhead */
 
+#define FIXED_COST 0.36 /* of a row FFT in 16 bits, where one in float32 costs 1 */
 #define ROUNDING_WEIGHT 1e-9F /* float32 errs by under 1e-6 of a row FFT's amplitude */
 #define ROUNDING_SHARE 0.999F
 
+/* How many frequencies have the same thresholds. */
+static double sharing_of(const bank_plan *plan) {
+    return plan->whitening.at_once ? plan->whitening.group_bins : plan->grid.count;
+}
+
 /* The cost of screening a cell, where measuring it costs 1. A screened job needs every CFAR
  * threshold (20 cells each, or 100 in a dwell) and every snapshot (about one row FFT in all). */
-static double cost_of(const bank_plan *plan, uint32_t size, uint32_t stride) {
+static double cost_of(const bank_plan *plan, uint32_t size, uint32_t stride, double each) {
     const whitening_plan *whitening = &plan->whitening;
-    const double sharing = whitening->at_once ? whitening->group_bins : plan->grid.count;
+    const double sharing = sharing_of(plan);
     const double thresholds =
         (plan->periods > 1 ? 100 : 20) / (sharing * (double)step_lags(whitening) * plan->periods) +
         1.0 / plan->references / plan->grid.count;
-    return (1 + 1 / sharing) / stride + (whitening->at_once ? thresholds : 0) +
+    return each / stride + (whitening->at_once ? thresholds : 0) +
            screen_kept(plan, screen_shape_of(plan, size, stride), whitening->at_once,
                        plan->screen->statistic, segment_hop(plan, size));
 }
 
-screen_shape cpu_screen_choose(const bank_plan *plan, uint32_t size) {
-    screen_shape best = {0};
+/* Of a row FFT in 16 bits, with the lanes that are idle and the packing of the input. A dwell's
+ * threshold is too near its mean for that rounding. */
+static double fixed_cost_of(const bank_plan *plan, grid_walk walk, uint32_t points) {
+    if (!fixed_fft_can_run() || plan->periods > 1 || walk.shift == 0 || points > FIXED_LARGEST)
+        return INFINITY;
+    const double lanes = fixed_screen_blocks(plan, walk) * FIXED_LANES;
+    const double packing = 2 * (1 + lanes * walk.shift / points) / plan->references;
+    return (FIXED_COST * lanes * walk.classes + packing) / plan->grid.count;
+}
+
+cpu_screen cpu_screen_choose(const host_bank *bank, uint32_t size) {
+    const bank_plan *plan = bank->plan;
+    cpu_screen best = {bank, .size = size, .walk = grid_walk_for(&plan->grid, size), .run = 1};
     double least = 0.8;
-    for (uint32_t stride = 2;
+    for (uint32_t stride = 1;
          plan->screen && stride < 1U << SCREEN_STRIDES && size / stride >= FEWEST_POINTS;
          stride *= 2) {
-        const double cost = cost_of(plan, size, stride);
-        best = cost < least ? screen_shape_of(plan, size, stride) : best;
-        least = fmin(cost, least);
+        const double in_floats = 1 + 1 / sharing_of(plan),
+                     in_fixed = fixed_cost_of(plan, best.walk, size / stride);
+        const double cost = cost_of(plan, size, stride, fmin(in_floats, in_fixed));
+        if (cost < least) {
+            best.shape = screen_shape_of(plan, size, stride);
+            best.is_fixed_point = in_fixed < in_floats;
+            least = cost;
+        }
     }
     return best;
 }
@@ -39,23 +61,31 @@ static split_complex reference_of(const cpu_screen *self, size_t number) {
 }
 
 bool cpu_screen_create(cpu_screen *self, bank_shape *shape) {
-    const size_t points =
-        (size_t)self->bank->plan->references * self->walk.classes * self->shape.points;
-    shape->host_bytes += points * sizeof(cf32) + self->size * sizeof(float);
-    self->references = vector_allocate(points, sizeof(cf32));
+    const bank_plan *plan = self->bank->plan;
+    shape->host_bytes += self->size * sizeof(float);
     self->bin_weights = calloc(self->size, sizeof(float));
+    if (self->is_fixed_point) {
+        const bool is_made = fixed_screen_create(&self->fixed, plan, self->shape, self->size, shape);
+        self->run = self->fixed.fft.run;
+        return is_made && self->bin_weights;
+    }
+    const size_t points = (size_t)plan->references * self->walk.classes * self->shape.points;
+    shape->host_bytes += points * sizeof(cf32);
+    self->references = vector_allocate(points, sizeof(cf32));
     return self->references && self->bin_weights &&
            transform_create(&self->fft, self->bank->backend->host, self->shape.points);
 }
 
 void cpu_screen_destroy(cpu_screen *self) {
+    fixed_screen_destroy(&self->fixed);
     transform_destroy(&self->fft);
     free(self->references);
     free(self->bin_weights);
 }
 
 void cpu_screen_add_reference(cpu_screen *self, size_t number, split_complex spectrum) {
-    const split_complex own = reference_of(self, number);
+    if (self->is_fixed_point)
+        fixed_screen_add_reference(&self->fixed, number, spectrum);
     for (size_t point = 0; point < self->size; point++) {
         const size_t k = (self->shape.first_bin + point) & (self->size - 1);
         const float real = spectrum.real[k], imaginary = spectrum.imaginary[k];
@@ -63,9 +93,9 @@ void cpu_screen_add_reference(cpu_screen *self, size_t number, split_complex spe
         const float weight =
             (real * real + imaginary * imaginary) * (inside ? ROUNDING_WEIGHT : OUTSIDE_WEIGHT);
         self->bin_weights[k] = weight > self->bin_weights[k] ? weight : self->bin_weights[k];
-        if (inside) {
-            own.real[point] = real;
-            own.imaginary[point] = imaginary;
+        if (inside && !self->is_fixed_point) {
+            reference_of(self, number).real[point] = real;
+            reference_of(self, number).imaginary[point] = imaginary;
         }
     }
 }
@@ -86,11 +116,16 @@ void cpu_screen_finish_references(cpu_screen *self, cf32 *spare) {
 void cpu_screen_lay_out(cpu_screen *self, size_t transforms, arena *from) {
     self->margins = arena_take(from, transforms, sizeof(float));
     self->weights = arena_take(from, transforms * self->shape.points, sizeof(float));
+    if (!self->is_fixed_point)
+        return;
+    fixed_screen_lay_out(&self->fixed, transforms, from);
+    self->kept = arena_take(from, transforms * self->bank->plan->references * cpu_screen_blocks(self),
+                            sizeof *self->kept);
 }
 
-/* How many points have any of the first `lags` lags within their reach. */
-static uint32_t points_for(const cpu_screen *self, uint32_t lags) {
-    return (uint32_t)divide_up(lags - 1, self->shape.stride) + 1;
+/* How many runs of points have any of the first `lags` lags within their reach. */
+static uint32_t runs_for(const cpu_screen *self, uint32_t lags) {
+    return (uint32_t)divide_up(lags - 1, self->shape.stride) / self->run + 1;
 }
 
 VECTORISED void cpu_screen_prepare(const cpu_screen *self, size_t number, split_complex spectrum,
@@ -103,21 +138,24 @@ VECTORISED void cpu_screen_prepare(const cpu_screen *self, size_t number, split_
             (spectrum.real[k] * spectrum.real[k] + spectrum.imaginary[k] * spectrum.imaginary[k]) *
             bin_weights[k];
     self->margins[number] = margin;
-    for (uint32_t point = 0; point < points_for(self, lags); point++) {
-        const int64_t stride = self->shape.stride, lag = point * stride;
-        const number_range reach = {max_i64(lag - stride + 1, 0), min_i64(lag + stride, lags)};
+    const int64_t stride = self->shape.stride, apart = stride * self->run;
+    for (int64_t run = 0, runs = runs_for(self, lags); run < runs; run++) {
+        const int64_t end = min_i64((run + 1) * apart, lags);
         float highest = 0;
-        for (int64_t n = reach.first; n < reach.end; n++)
+#pragma omp simd reduction(max : highest)
+        for (int64_t n = max_i64(run * apart - stride + 1, 0); n < end; n++)
             highest = weights[n] > highest ? weights[n] : highest;
-        self->weights[number * self->shape.points + point] = highest;
+        self->weights[number * self->shape.points + (size_t)run] = highest;
     }
+    if (self->is_fixed_point)
+        fixed_screen_prepare(&self->fixed, number, spectrum);
 }
 
-/* Gives the square root of the lowest threshold within each point's reach. */
-static void take_thresholds(const cpu_screen *self, segment_strip strip, uint32_t group,
+/* Gives the square root of the lowest threshold within each run's reach, in these groups. */
+static void take_thresholds(const cpu_screen *self, segment_strip strip, number_range groups,
                             float *roots) {
     const host_bank *bank = self->bank;
-    const uint32_t stride = self->shape.stride, count = points_for(self, strip.lags);
+    const uint32_t apart = self->shape.stride * self->run, count = runs_for(self, strip.lags);
     const uint32_t step = bank->whitens ? (uint32_t)step_lags(&bank->plan->whitening) : 0;
     for (uint32_t point = 0; point < count; point++)
         roots[point] = bank->whitens ? INFINITY : sqrtf(bank->job->fixed_threshold);
@@ -125,23 +163,28 @@ static void take_thresholds(const cpu_screen *self, segment_strip strip, uint32_
     for (uint32_t from = 0, to = 0; bank->whitens && from < strip.lags; from = to) {
         to = (uint32_t)min_i64(((first + from) | (step - 1)) + 1 - first, strip.lags);
         const uint32_t number = step_of(bank->plan, bank->job, strip.run, strip.first + from);
-        const float root =
-            sqrtf(cfar_threshold_at(&bank->cfar, strip.row, strip.run, group, number).least);
-        for (uint32_t point = from / stride, end = points_for(self, to); point < end; point++)
+        float least = INFINITY;
+        for (uint32_t group = (uint32_t)groups.first; group < groups.end; group++) {
+            const float own = cfar_threshold_at(&bank->cfar, strip.row, strip.run, group, number).least;
+            least = own < least ? own : least;
+        }
+        const float root = sqrtf(least);
+        for (uint32_t point = from / apart, end = runs_for(self, to); point < end; point++)
             roots[point] = root < roots[point] ? root : roots[point];
     }
 }
 
 /* The limits are of |c|^2 or, in a dwell, of the score. */
 VECTORISED void cpu_screen_set_limits(const cpu_screen *self, const screened_strip *own,
-                                      uint32_t group) {
-    const size_t count = points_for(self, own->strip.lags), periods = self->bank->plan->periods;
+                                      uint32_t first_bin, uint32_t last_bin) {
+    const uint32_t each = host_bank_plane_bins(self->bank);
+    const size_t count = runs_for(self, own->strip.lags), periods = self->bank->plan->periods;
     const float *weights = self->weights + (size_t)own->strip.transform * self->shape.points;
     const float *margins = self->margins + own->strip.transform;
     const float share = ROUNDING_SHARE * screen_share(self->shape.loss, self->bank->whitens,
                                                       self->bank->job->statistic);
     float *restrict limits = own->scratch->limits, *restrict squares = own->scratch->means;
-    take_thresholds(self, own->strip, group, limits);
+    take_thresholds(self, own->strip, (number_range){first_bin / each, last_bin / each + 1}, limits);
     memset(squares, 0, count * sizeof *squares);
     for (size_t period = 0; period < periods; period++)
         for (size_t point = 0; point < count; point++)
@@ -153,7 +196,7 @@ VECTORISED void cpu_screen_set_limits(const cpu_screen *self, const screened_str
 }
 
 VECTORISED bool cpu_screen_keeps(const cpu_screen *self, const screened_strip *own, uint32_t bin) {
-    const size_t count = points_for(self, own->strip.lags), periods = self->bank->plan->periods;
+    const size_t count = runs_for(self, own->strip.lags), periods = self->bank->plan->periods;
     const split_complex wanted = reference_of(
         self, (size_t)own->strip.reference * self->walk.classes + bin % self->walk.classes);
     const size_t first =
@@ -173,4 +216,19 @@ VECTORISED bool cpu_screen_keeps(const cpu_screen *self, const screened_strip *o
     for (size_t point = 0; point < count; point++)
         passing += !(reached[point] < limits[point]);
     return passing > 0;
+}
+
+uint32_t cpu_screen_block(const cpu_screen *self, const screened_strip *own, size_t number) {
+    const uint32_t classes = self->walk.classes, count = self->bank->plan->grid.count;
+    const uint32_t block = (uint32_t)(number % self->fixed.blocks),
+                   class = (uint32_t)(number / self->fixed.blocks % classes);
+    const uint32_t first = block * FIXED_LANES * classes + class;
+    if (first >= count)
+        return 0;
+    const uint32_t lanes = (uint32_t)min_u64(divide_up(count - first, classes), FIXED_LANES);
+    cpu_screen_set_limits(self, own, first, first + (lanes - 1) * classes);
+    self->kept[number] = fixed_screen_keeps(
+        &self->fixed, (size_t)own->strip.reference * classes + class, own->strip.transform, block,
+        own->scratch->limits, runs_for(self, own->strip.lags), own->scratch->fixed_work);
+    return (uint32_t)__builtin_popcount(self->kept[number] & ((1U << lanes) - 1));
 }

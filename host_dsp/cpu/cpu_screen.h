@@ -1,28 +1,32 @@
-/* The screen on the CPU, as rules/screen.h defines it. It runs in float32 like the full search, so
- * it saves work only for narrowband references. */
+/* The screen on the CPU, as rules/screen.h defines it. With many frequencies and no dwell, it runs in
+ * 16 bits. Otherwise it runs in float32 like the full search, and so saves work only for narrowband
+ * references. */
 #ifndef HOST_DSP_CPU_CPU_SCREEN_H
 #define HOST_DSP_CPU_CPU_SCREEN_H
-#include "host_dsp/common/host_backend.h"
-#include "rules/screen.h"
+#include "host_dsp/cpu/fixed_screen.h"
 
 typedef struct {
     const host_bank *bank;
     screen_shape shape;
     uint32_t size;
     grid_walk walk;
+    bool is_fixed_point;
+    uint32_t run; /* points that share a limit */
+    fixed_screen fixed;
     transform fft;
-    float *references;  /* [reference][class][real, imaginary][point] */
+    float *references;  /* in float32: [reference][class][real, imaginary][point] */
     float *bin_weights; /* [size]: each input bin's weight in the squared margin */
 
     /* For one job. */
     float *margins; /* [transform]: squared */
-    float *weights; /* [transform][point]: the highest within the point's reach */
+    float *weights; /* [transform][point]: the highest within the reach of each run */
+    uint16_t *kept; /* in 16 bits: [strip][class][block], with a bit for each lane */
 } cpu_screen;
 
 /* The fastest screen for a bank at this FFT size; its stride is 0 if no screen is faster. */
-screen_shape cpu_screen_choose(const bank_plan *plan, uint32_t size);
+cpu_screen cpu_screen_choose(const host_bank *bank, uint32_t size);
 
-/* Set the fields before `fft` first. Call cpu_screen_destroy() even if memory runs out (false). */
+/* Call cpu_screen_destroy() even if memory runs out (false). */
 bool cpu_screen_create(cpu_screen *self, bank_shape *shape);
 void cpu_screen_destroy(cpu_screen *self);
 
@@ -39,6 +43,7 @@ void cpu_screen_prepare(const cpu_screen *self, size_t number, split_complex spe
 typedef struct {
     cf32 *spare; /* for two transforms; or for energy_weights(), and its samples after that */
     float *powers, *means, *highest, *limits;
+    void *fixed_work;
     uint32_t *bins; /* as wide as the scores, so that one mask serves both */
 } worker_scratch;
 
@@ -50,7 +55,20 @@ typedef struct {
     const worker_scratch *scratch;
 } screened_strip;
 
-void cpu_screen_set_limits(const cpu_screen *self, const screened_strip *own, uint32_t group);
+/* In float32, a strip is screened as it is searched. */
+void cpu_screen_set_limits(const cpu_screen *self, const screened_strip *own, uint32_t first_bin, uint32_t last_bin);
 bool cpu_screen_keeps(const cpu_screen *self, const screened_strip *own, uint32_t bin);
+
+/* In 16 bits, each block of each strip is screened first. This returns how many it keeps. */
+static inline size_t cpu_screen_blocks(const cpu_screen *self) {
+    return (size_t)self->walk.classes * self->fixed.blocks;
+}
+uint32_t cpu_screen_block(const cpu_screen *self, const screened_strip *own, size_t number);
+
+static inline bool cpu_screen_has_kept(const cpu_screen *self, size_t strip, uint32_t bin) {
+    const uint32_t lane = bin / self->walk.classes;
+    return self->kept[(strip * self->walk.classes + bin % self->walk.classes) * self->fixed.blocks +
+                      lane / FIXED_LANES] >> lane % FIXED_LANES & 1;
+}
 
 #endif
