@@ -1,5 +1,6 @@
 /* peaktag protocols: lists what --find takes. */
 #include <libgen.h>
+#include <limits.h>
 #include <string.h>
 
 #include "peaktag/protocols.h"
@@ -36,7 +37,9 @@ static int run(int argc, char **argv) {
                in_units(each.least_sample_rate, "S/s").text,
                in_units(each.radio_frequency, "Hz").text, each.title, *each.standard ? "; " : "",
                each.standard);
-        const short_text line = formatted("    %s\n", dirname(each.path));
+        char folder[PATH_MAX];
+        const char *named = dirname(each.path);
+        const short_text line = formatted("    %s\n", realpath(named, folder) ? folder : named);
         if (!strstr(folders.text, line.text))
             folders = formatted("%s%s", folders.text, line.text);
     }
@@ -47,7 +50,7 @@ static int run(int argc, char **argv) {
 const command protocols_command = {
     "protocols",
     "list the protocols that --find and scan know",
-    "[--find NAME[,NAME]]\n\n" SHARED_USAGE,
+    "[--find NAME[,NAME]]\n\n  --find NAME[,NAME]   list only these\n",
     (const struct option[]){SHARED_OPTIONS},
     run,
 };

@@ -23,7 +23,7 @@ enum {
     WHITENED_PER_WORKER = 60000, /* with its margins, just under a power of two */
     SCORES_PER_WORKER = 262144,
     TASKS_PER_WORKER = 4,
-    PADDING = 16, /* floats, which put real and imaginary arrays in different cache sets */
+    PADDING = 16,         /* floats, which put real and imaginary arrays in different cache sets */
     UNSCREENED_JOBS = 15, /* after one in which the screen has not paid */
     MOST_JOB_SAMPLES = 1 << 23,
 };
@@ -152,9 +152,8 @@ static bool prepare_references(cpu_bank *bank, bank_shape *shape) {
     shape->host_bytes += points * sizeof(cf32);
     bank->references = vector_allocate(points, sizeof(cf32));
     cf32 *in = vector_allocate(3ULL * bank->size, sizeof(cf32));
-    const bool planned =
-        in && bank->references &&
-        transform_create(&bank->fft, bank->base.backend->host, bank->size);
+    const bool planned = in && bank->references &&
+                         transform_create(&bank->fft, bank->base.backend->host, bank->size);
     if (planned)
         transform_references(bank, in);
     free(in);

@@ -4,7 +4,7 @@
 
 enum { FEWEST_POINTS = 256 }; /* a shorter transform is mostly overhead */
 
-#define FIXED_COST 0.36 /* of a row FFT in 16 bits, where one in float32 costs 1 */
+#define FIXED_COST 0.36       /* of a row FFT in 16 bits, where one in float32 costs 1 */
 #define ROUNDING_WEIGHT 1e-9F /* float32 errs by under 1e-6 of a row FFT's amplitude */
 #define ROUNDING_SHARE 0.999F
 
@@ -65,7 +65,8 @@ bool cpu_screen_create(cpu_screen *self, bank_shape *shape) {
     shape->host_bytes += self->size * sizeof(float);
     self->bin_weights = calloc(self->size, sizeof(float));
     if (self->is_fixed_point) {
-        const bool is_made = fixed_screen_create(&self->fixed, plan, self->shape, self->size, shape);
+        const bool is_made =
+            fixed_screen_create(&self->fixed, plan, self->shape, self->size, shape);
         self->run = self->fixed.fft.run;
         return is_made && self->bin_weights;
     }
@@ -119,8 +120,9 @@ void cpu_screen_lay_out(cpu_screen *self, size_t transforms, arena *from) {
     if (!self->is_fixed_point)
         return;
     fixed_screen_lay_out(&self->fixed, transforms, from);
-    self->kept = arena_take(from, transforms * self->bank->plan->references * cpu_screen_blocks(self),
-                            sizeof *self->kept);
+    self->kept =
+        arena_take(from, transforms * self->bank->plan->references * cpu_screen_blocks(self),
+                   sizeof *self->kept);
 }
 
 /* How many runs of points have any of the first `lags` lags within their reach. */
@@ -165,7 +167,8 @@ static void take_thresholds(const cpu_screen *self, segment_strip strip, number_
         const uint32_t number = step_of(bank->plan, bank->job, strip.run, strip.first + from);
         float least = INFINITY;
         for (uint32_t group = (uint32_t)groups.first; group < groups.end; group++) {
-            const float own = cfar_threshold_at(&bank->cfar, strip.row, strip.run, group, number).least;
+            const float own =
+                cfar_threshold_at(&bank->cfar, strip.row, strip.run, group, number).least;
             least = own < least ? own : least;
         }
         const float root = sqrtf(least);
@@ -184,7 +187,8 @@ VECTORISED void cpu_screen_set_limits(const cpu_screen *self, const screened_str
     const float share = ROUNDING_SHARE * screen_share(self->shape.loss, self->bank->whitens,
                                                       self->bank->job->statistic);
     float *restrict limits = own->scratch->limits, *restrict squares = own->scratch->means;
-    take_thresholds(self, own->strip, (number_range){first_bin / each, last_bin / each + 1}, limits);
+    take_thresholds(self, own->strip, (number_range){first_bin / each, last_bin / each + 1},
+                    limits);
     memset(squares, 0, count * sizeof *squares);
     for (size_t period = 0; period < periods; period++)
         for (size_t point = 0; point < count; point++)

@@ -1,6 +1,6 @@
-/* The screen on the CPU, as rules/screen.h defines it. With many frequencies and no dwell, it runs in
- * 16 bits. Otherwise it runs in float32 like the full search, and so saves work only for narrowband
- * references. */
+/* The screen on the CPU, as rules/screen.h defines it. With many frequencies and no dwell, it runs
+ * in 16 bits. Otherwise it runs in float32 like the full search, and so saves work only for
+ * narrowband references. */
 #ifndef HOST_DSP_CPU_CPU_SCREEN_H
 #define HOST_DSP_CPU_CPU_SCREEN_H
 #include "host_dsp/cpu/fixed_screen.h"
@@ -56,7 +56,8 @@ typedef struct {
 } screened_strip;
 
 /* In float32, a strip is screened as it is searched. */
-void cpu_screen_set_limits(const cpu_screen *self, const screened_strip *own, uint32_t first_bin, uint32_t last_bin);
+void cpu_screen_set_limits(const cpu_screen *self, const screened_strip *own, uint32_t first_bin,
+                           uint32_t last_bin);
 bool cpu_screen_keeps(const cpu_screen *self, const screened_strip *own, uint32_t bin);
 
 /* In 16 bits, each block of each strip is screened first. This returns how many it keeps. */
@@ -68,7 +69,9 @@ uint32_t cpu_screen_block(const cpu_screen *self, const screened_strip *own, siz
 static inline bool cpu_screen_has_kept(const cpu_screen *self, size_t strip, uint32_t bin) {
     const uint32_t lane = bin / self->walk.classes;
     return self->kept[(strip * self->walk.classes + bin % self->walk.classes) * self->fixed.blocks +
-                      lane / FIXED_LANES] >> lane % FIXED_LANES & 1;
+                      lane / FIXED_LANES] >>
+               lane % FIXED_LANES &
+           1;
 }
 
 #endif

@@ -14,9 +14,9 @@ typedef struct {
 typedef struct {
     fixed_fft fft;
     uint32_t size, first_bin;
-    uint32_t blocks;         /* of FIXED_LANES frequencies, in each class of the grid */
-    fixed_value *references; /* [reference][class][point] */
-    float *gains;            /* [reference][class] */
+    uint32_t blocks;                 /* of FIXED_LANES frequencies, in each class of the grid */
+    fixed_value *references;         /* [reference][class][point] */
+    float *gains;                    /* [reference][class] */
     float most_energy, typical_gain; /* of the references, after their gains; and before */
 
     /* For one job. */

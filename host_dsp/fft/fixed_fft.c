@@ -33,7 +33,8 @@ static void plan_half(fixed_fft *self, int half, size_t length) {
         self->turns[half][i] = turn_by((double)i / (double)length, 1);
     for (size_t group = 0; group < length / 4; group++) {
         size_t output = 0, rest = 4 * group, weight = 1;
-        for (size_t span = length, radix = radix_for(length); span > 4; weight *= radix, radix = 4) {
+        for (size_t span = length, radix = radix_for(length); span > 4;
+             weight *= radix, radix = 4) {
             span /= radix;
             output += rest / span * weight;
             rest %= span;
@@ -69,7 +70,8 @@ void fixed_fft_destroy(fixed_fft *self) {
 void fixed_fft_pack_reference(const fixed_fft *self, spectrum_part from, float gain,
                               fixed_value *out) {
     for (size_t i = 0; i < self->points; i++) {
-        const size_t k = (from.first + i / self->run + i % self->run * self->runs) & (from.size - 1);
+        const size_t k =
+            (from.first + i / self->run + i % self->run * self->runs) & (from.size - 1);
         out[i] = fixed_value_of(gain * CMPLXF(from.bins.real[k], from.bins.imaginary[k]));
     }
 }
@@ -98,8 +100,8 @@ static float twiddles_in(size_t length) {
 }
 
 /* Every error is taken to be at its largest, and in phase with all of the others. Sums are exact. A
- * complex product rounds twice in each part, by 1/2. Rounding a factor moves it by up to 0.71, which
- * Cauchy's inequality sums; or by 1 for a twiddle, which adds under 1.01 to its product. */
+ * complex product rounds twice in each part, by 1/2. Rounding a factor moves it by up to 0.71,
+ * which Cauchy's inequality sums; or by 1 for a twiddle, which adds under 1.01 to its product. */
 float fixed_fft_error(const fixed_fft *self, float reference_energy, float input_energy) {
     const float rounded = (float)M_SQRT2, twiddled = rounded + 1.01F, points = (float)self->points;
     const float factors = 0.71F / ONE * sqrtf(points) *
@@ -122,7 +124,8 @@ INLINED fixed_row times(fixed_row values, fixed_value by) {
 }
 
 INLINED void butterfly(fixed_row *x, const size_t radix) {
-    const fixed_row even = fixed_sum(x[0], x[radix / 2]), rest = fixed_difference(x[0], x[radix / 2]);
+    const fixed_row even = fixed_sum(x[0], x[radix / 2]),
+                    rest = fixed_difference(x[0], x[radix / 2]);
     if (radix == 2) {
         x[0] = even;
         x[1] = rest;

@@ -72,8 +72,8 @@ static inline size_t fixed_fft_work_bytes(const fixed_fft *self) {
     return (size_t)self->run * (self->runs + 1) * 2 * FIXED_LANES * sizeof(int16_t);
 }
 
-/* powers[m][l] is the highest |output|^2 / 2^15 in run m of lane l, to within 1. `input` is offset by
- * the first lane's number, and `work` is 64-byte aligned. */
+/* powers[m][l] is the highest |output|^2 / 2^15 in run m of lane l, to within 1. `input` is offset
+ * by the first lane's number, and `work` is 64-byte aligned. */
 void fixed_fft_run(const fixed_fft *self, const fixed_value *reference, const int16_t *input,
                    void *work, uint16_t (*powers)[FIXED_LANES]);
 

@@ -31,7 +31,8 @@ typedef int16x8x2_t fixed_lanes;
 #define UNSIGNED_SUM(a, b) UNSIGNED(vqaddq_u16, a, b)
 #define UNSIGNED_HIGHER(a, b) UNSIGNED(vmaxq_u16, a, b)
 #define LANES_READ(values)                                                                         \
-    ((fixed_lanes){{vld1q_s16((const int16_t *)(values)), vld1q_s16((const int16_t *)(values) + 8)}})
+    ((fixed_lanes){                                                                                \
+        {vld1q_s16((const int16_t *)(values)), vld1q_s16((const int16_t *)(values) + 8)}})
 #define LANES_WRITE(values, lanes)                                                                 \
     (vst1q_s16((int16_t *)(values), (lanes).val[0]),                                               \
      vst1q_s16((int16_t *)(values) + 8, (lanes).val[1]))

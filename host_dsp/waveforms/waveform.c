@@ -49,6 +49,10 @@ const waveform_kind *waveform_named(const char *name) {
     return NULL;
 }
 
+bool waveform_has_symbols(const waveform_kind *kind) {
+    return strstr(kind->keys, SEARCHED) != NULL;
+}
+
 bool waveform_make(const waveform_kind *kind, const waveform_request *request, waveform *made) {
     *made = (waveform){0};
     waveform_request settled = *request;

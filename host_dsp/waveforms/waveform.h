@@ -57,6 +57,9 @@ extern const waveform_kind waveform_kinds[];
 /* Returns NULL for an unknown name. */
 const waveform_kind *waveform_named(const char *name);
 
+/* Whether it makes words, which may be searched for by their symbols. */
+bool waveform_has_symbols(const waveform_kind *kind);
+
 waveform_generator make_gps_ca, make_gps_l2c, make_gps_l5, make_glonass_ca;
 waveform_generator make_galileo_e1, make_galileo_e5a, make_beidou_b1i, make_beidou_b1c;
 waveform_generator make_barker, make_m_sequence, make_zadoff_chu;

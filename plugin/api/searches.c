@@ -80,10 +80,11 @@ static int make_for_symbols(search *_Atomic *list, const search_request *asked,
                             const reference_list *references) {
     const char *why = why_not_demodulated(asked);
     if (!references->items->word->is_coherent && (why || asked->wanted->is_fixed))
-        return settings_fail(asked->wanted, "references",
-                             "references: \"%s\" has no coherent search, which %s needs; remove "
-                             "that, or the entry's coherent = false, `scrambler` or x",
-                             references->items->name, why ? why : "`threshold`");
+        return settings_fail(
+            asked->wanted, "references",
+            "references: \"%s\" has no coherent search, which %s needs; remove "
+            "that, or the entry's coherent = false, `scrambler`, `frame_length` or x",
+            references->items->name, why ? why : "`threshold`");
     search *made = NULL;
     const int code =
         why ? PEAKTAG_OK

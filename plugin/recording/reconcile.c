@@ -35,6 +35,29 @@ static int reconcile_rate(peaktag_recording *self, recording *file, given_format
     return PEAKTAG_OK;
 }
 
+/* Audio is often saved in stereo, with both channels alike or one silent. I and Q are never so. */
+static bool has_one_signal(recording *file) {
+    enum { SAMPLES = 4096 };
+    cf32 raw[SAMPLES];
+    const sample_type type = sample_type_named(format_names[format_of(file->type)]);
+    const size_t count = min_u64(file->count, SAMPLES);
+    if (count == 0 || !recording_read(file, (file->count - count) / 2, count, raw))
+        return false;
+    double left = 0, right = 0, both = 0, left_sum = 0, right_sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double one = sample_value(type, raw, 2 * i),
+                     other = sample_value(type, raw, 2 * i + 1);
+        left += one * one, right += other * other, both += one * other;
+        left_sum += one, right_sum += other;
+    }
+    left -= left_sum * left_sum / (double)count;
+    right -= right_sum * right_sum / (double)count;
+    both -= left_sum * right_sum / (double)count;
+    /* The covariance's smaller eigenvalue is 30 dB under its larger. */
+    return left * right - both * both < 1e-3 * (left + right) * (left + right) &&
+           left + right > 1e-9;
+}
+
 int reconcile(peaktag_recording *self, recording *file, given_format given) {
     const char *path = file->name;
     /* Two real columns are I and Q, as is usual in a WAV file, unless the settings say otherwise.
@@ -66,6 +89,12 @@ int reconcile(peaktag_recording *self, recording *file, given_format given) {
     if (!recording_settle(file, format, (uint32_t)max_u64(given.channels, 1)))
         return refuse("%s %s", path, file->fault);
     self->info.channels += file->channels;
+    if (file->may_be_real && !*given.format && !given.channels && !file->is_numpy &&
+        file->channels == 1 && has_one_signal(file))
+        add_warning(self,
+                    "the two channels of %s are read as I and Q, but hold one signal; give -s "
+                    "channels=2 if they are audio",
+                    path);
     if (file->warning)
         add_warning(self, "%s %s", path, file->warning);
     if (file->cut_short)

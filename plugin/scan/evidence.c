@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "plugin/symbols/template.h"
+#include "rules/constants.h"
 
 #define CLOCK_ERROR 200e-6 /* between a transmitter's and a sound card's, at the worst */
 
@@ -70,18 +71,21 @@ static const scan_match *frame_before(const scan_match *first, const scan_match 
 /* Payloads that fill the band and the time give a word one place for each symbol of each channel.
  * A later frame of a chain has only the few places that lie a period on.
  *
- * A preamble, or a signal at half the symbol rate, has half as many free bits, and can spell a word
- * but for a few errors. So a match that has errors and no chain counts only half of its bits. */
-static bool word_is_evidence(scan_match *one, const scan_match *before, const scan_terms *terms) {
+ * A preamble, a slower signal or a neighbour's splatter has about half as many free bits, and can
+ * nearly spell a word. So a match with no chain counts only half of its bits, unless it is exact,
+ * and is either a clean copy or not the first that is exact. */
+static bool word_is_evidence(scan_match *one, const scan_match *before, const scan_terms *terms,
+                             size_t exact_so_far) {
     const known_word *word = one->word;
     const double bits = word_bits(word), own = log_chance_in_bits(one, bits);
     const double channels =
         word->demodulator == DEMODULATOR_AUDIO ? 1 : fmax(1 / known_word_band(word), 1);
     const double log_places = log((double)terms->samples * word->rate * channels);
     one->log_chance = own + log_places;
+    const bool is_clean = pow(10, one->event.peak_snr_db / 10) >= word->known * (1 / MISFIT - 1);
+    const bool is_whole = one->event.errors == 0 && (is_clean || exact_so_far > 0);
     if (!before)
-        return (one->event.errors > 0 ? log_chance_in_bits(one, bits / 2) : own) + log_places <
-               log(SCAN_CHANCE);
+        return (is_whole ? own : log_chance_in_bits(one, bits / 2)) + log_places < log(SCAN_CHANCE);
     const double slack = slack_of(one, (double)(one->event.offset - before->event.offset), terms);
     const double places = (double)period_count(terms) * 2 * slack * word->rate;
     one->log_chance = fmin(one->log_chance, before->log_chance + own + log(places));
@@ -92,11 +96,13 @@ static bool word_is_evidence(scan_match *one, const scan_match *before, const sc
  * must come twice, a period apart, or be strong. A dwell can make much of one burst, so it must
  * come twice. */
 bool evidence_holds(scan_match *matches, size_t count, const scan_terms *terms) {
+    size_t exact = 0;
     for (scan_match *one = matches; one < matches + count; one++) {
         const scan_match *before = frame_before(matches, one, terms);
-        if (one->word ? word_is_evidence(one, before, terms)
+        if (one->word ? word_is_evidence(one, before, terms, exact)
                       : before || (terms->dwell == 0 && one->event.peak_snr_db >= LONE_PEAK_DB))
             return true;
+        exact += one->word && one->event.errors == 0;
     }
     return false;
 }

@@ -8,7 +8,7 @@
 #include "plugin/beside_core.h"
 #include "plugin/settings/table.h"
 
-#define ENDING ".cfg"
+#define ENDING ".[cC][fF][gG]"
 
 size_t catalogue_name_length(const char *path) {
     const char *name = basename(path), *dot = strrchr(name, '.');
@@ -35,7 +35,7 @@ static int compare_files(const char *a, const char *b) {
 
 /* Every character of the folder is escaped, so that none is taken for a wildcard. */
 static int add_folder(catalogue *self, const char *folder, size_t length) {
-    char pattern[2 * PATH_MAX + 8];
+    char pattern[2 * PATH_MAX + 32];
     size_t used = 0;
     for (size_t i = 0; i < length && i < PATH_MAX; i++) {
         if (folder[i] != '/')

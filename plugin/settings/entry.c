@@ -196,7 +196,8 @@ static int add_references(settings *self, const list_entry *entry) {
     if (kind)
         return add_family(self, entry, kind);
     return fail_at(entry->origin,
-                   "references: there is no waveform \"%s\"; `peaktag waveform` lists them",
+                   "references: there is no waveform \"%s\"; `peaktag waveform` lists them, and a "
+                   "protocol goes in `find`",
                    entry->waveform);
 }
 

@@ -108,10 +108,23 @@ static void take_entries(settings *self) {
     *link = own;
 }
 
-static int give(settings *self, const char *key, double *field, double value, const char *origin) {
-    *field = value;
+static int mark_given(settings *self, const char *key, const protocol *by) {
     return table_keep_text(&self->origins[table_find(instance_table, key) - instance_table],
-                           strdup(origin));
+                           strdup(by->path));
+}
+
+/* A lone protocol's is a count, which then holds for any code or period that replaces its own. */
+static int give_dwell(settings *self, const protocol *from) {
+    const list_entry *first = from->entries;
+    const waveform_kind *kind = first->waveform ? waveform_named(first->waveform) : NULL;
+    const double period = kind ? 1e-3 * kind->milliseconds * first->request.repeat : 0;
+    self->has_usual_dwell = true;
+    if (self->protocols->next || period == 0) {
+        self->dwell_seconds = from->dwell;
+        return mark_given(self, "integrate.time", from);
+    }
+    self->periods = (uint32_t)fmin(fmax(round(from->dwell / period), 1), UINT32_MAX);
+    return mark_given(self, "integrate.count", from);
 }
 
 /* One instance has one dwell. The longest serves the others, if it holds their periods. */
@@ -128,18 +141,18 @@ static int take_dwell(settings *self) {
     }
     if (longest->dwell == 0)
         return PEAKTAG_OK;
-    if (!settings_given(self, "integrate.count") && !settings_given(self, "integrate.time")) {
-        TRY(give(self, "integrate.time", &self->dwell_seconds, longest->dwell, longest->path));
-        self->has_usual_dwell = true;
-    }
-    return settings_given(self, "integrate.carrier") || first->channel_count == 0
-               ? PEAKTAG_OK
-               : give(self, "integrate.carrier", &self->carrier, *first->channels, first->path);
+    if (!settings_given(self, "integrate.count") && !settings_given(self, "integrate.time"))
+        TRY(give_dwell(self, longest));
+    if (settings_given(self, "integrate.carrier") || first->channel_count == 0)
+        return PEAKTAG_OK;
+    self->carrier = *first->channels;
+    return mark_given(self, "integrate.carrier", first);
 }
 
 int protocols_apply(settings *self) {
     if (!self->protocols)
         return PEAKTAG_OK;
+    TRY(take_dwell(self));
     take_entries(self);
     for (const protocol *each = self->protocols; each; each = each->next) {
         if (self->radio_frequency == 0 && !settings_given(self, "radio.frequency"))
@@ -147,7 +160,7 @@ int protocols_apply(settings *self) {
         if (!settings_given(self, "radio.sample_rate"))
             self->radio_rate = fmax(self->radio_rate, each->radio_rate);
     }
-    return take_dwell(self);
+    return PEAKTAG_OK;
 }
 
 bool protocols_have_derived(const settings *self, const char *key) {

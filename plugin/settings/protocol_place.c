@@ -53,7 +53,7 @@ static int add_channels(const settings *self, list_entry *entry) {
 
 static bool is_word(const list_entry *entry) {
     const waveform_kind *kind = entry->waveform ? waveform_named(entry->waveform) : NULL;
-    return kind && strstr(kind->keys, "demodulate");
+    return kind && waveform_has_symbols(kind);
 }
 
 /* A dwell over the whole band would take too long, so it stays about the band's middle. */

@@ -123,7 +123,7 @@ const setting entry_table[] = {
     {"demodulate", FLAG_ON(request.demodulate), "search by envelope or discriminator"},
     {"modulation",
      CHOICE(request.modulation, "bpsk", CHOICES("bpsk", "qpsk", "fsk", "gmsk", "ook")),
-     "bpsk, qpsk, fsk, gmsk or ook"},
+     "bpsk, qpsk, fsk, gmsk or ook; GFSK is fsk with a gaussian pulse"},
     {"pulse", CHOICE(request.pulse, "rect", CHOICES("rect", "rrc", "rc", "gaussian")),
      "rect, rrc, rc, or gaussian for fsk"},
     {"rolloff", REAL(request.rolloff, "0.35", 0.01, 1), "of an rrc or rc pulse"},

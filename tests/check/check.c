@@ -144,6 +144,7 @@ void check_row(const char *group, const char *name, void (*run)(const void *), c
 
 static void run_rows(void) {
     check_loops();
+    check_fixed_ffts();
     check_searches();
     check_crosses();
     (void)snprintf(progress->name, sizeof progress->name, "the exit");

@@ -1,7 +1,7 @@
 /* Checks each tuned kernel against a plain version in float64, and times both on request.
  *
- * A *row* is one named check. loops.c has those of the CPU's inner loops, and search_rows.c and
- * cross_rows.c those of the back ends. Each is a line in a table there. */
+ * A *row* is one named check. loops.c and fixed_fft_rows.c have those of the CPU's inner loops, and
+ * search_rows.c and cross_rows.c those of the back ends. Each is a line in a table there. */
 #ifndef TESTS_CHECK_CHECK_H
 #define TESTS_CHECK_CHECK_H
 
@@ -11,6 +11,7 @@
 
 /* Each offers all of its rows to check_row(), always in the same order. */
 void check_loops(void);
+void check_fixed_ffts(void);
 void check_searches(void);
 void check_crosses(void);
 

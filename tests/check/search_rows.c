@@ -150,6 +150,14 @@ static const search_row ROWS[] = {
              .bins = 9, .band = 0.012),
     SCREENED("narrow-split", CPU | CUDA, 65536, 2001, 20001, .fixed_threshold = 0.013F,
              .references = 2, .bins = 5, .band = 0.004),
+    /* In 16 bits: one block, several with the last part full, classes, groups, and a stride. */
+    SCREENED("lanes", CPU, 1024, 201, 3001, .fixed_threshold = 0.11F, .references = 5, .bins = 15),
+    SCREENED("blocks", CPU, 4096, 901, 9001, .fixed_threshold = 0.025F, .channels = 2, .bins = 41),
+    SCREENED("classes", CPU, 512, 101, 2001, .fixed_threshold = 0.2F, .bins = 61,
+             .denominator = 1024),
+    SCREENED("lanes-whitened", CPU, 2048, 301, 9001, .statistic = 22, .references = 3, .bins = 29),
+    SCREENED("lanes-narrow", CPU, 8192, 2101, 7001, .statistic = 24, .references = 2, .bins = 31,
+             .band = 0.012),
     /* Each number of steps, both partition lengths, and more than one round and batch. */
     PARTITIONED("1", 4501, 27001, .fixed_threshold = 5e-3F, .references = 4, .bins = 8,
                 .fft_size = 32768),

@@ -133,19 +133,19 @@ static void expect_no_loss(const char *backend, burst_kind kind) {
         require_backend("backend=" #label);                                                        \
         expect_no_loss("backend=" #label, (burst_kind){__VA_ARGS__});                              \
     }
-#define NARROW_KIND(name, ...) KIND(name, cuda, __VA_ARGS__) KIND(name, cpu, __VA_ARGS__)
+#define KIND_ON_BOTH(name, ...) KIND(name, cuda, __VA_ARGS__) KIND(name, cpu, __VA_ARGS__)
 
-KIND(loses_no_flat_burst, cuda, 256, 1, 4096)
-KIND(loses_no_flat_burst_in_a_crowd, cuda, 256, 1, 4096, .crowded = true)
+KIND_ON_BOTH(loses_no_flat_burst, 256, 1, 4096)
+KIND_ON_BOTH(loses_no_flat_burst_in_a_crowd, 256, 1, 4096, .crowded = true)
 KIND(loses_no_flat_dwell, cuda, 1000, 1, 2000, .periods = 3)
 KIND(loses_no_long_burst, cuda, 20000, 1, 24000)
 KIND(loses_no_long_burst_in_a_crowd, cuda, 20000, 1, 24000, .crowded = true)
 KIND(loses_no_long_dwell, cuda, 12000, 1, 12000, .periods = 3)
-NARROW_KIND(loses_no_shaped_burst, 256, 4, 8192)
-NARROW_KIND(loses_no_shaped_burst_in_a_crowd, 256, 4, 8192, .crowded = true)
-NARROW_KIND(loses_no_narrow_burst, 56, 32, 32768)
-NARROW_KIND(loses_no_narrow_burst_in_a_crowd, 56, 32, 32768, .crowded = true)
-NARROW_KIND(loses_no_narrow_dwell, 256, 8, 8192, .periods = 3)
+KIND_ON_BOTH(loses_no_shaped_burst, 256, 4, 8192)
+KIND_ON_BOTH(loses_no_shaped_burst_in_a_crowd, 256, 4, 8192, .crowded = true)
+KIND_ON_BOTH(loses_no_narrow_burst, 56, 32, 32768)
+KIND_ON_BOTH(loses_no_narrow_burst_in_a_crowd, 56, 32, 32768, .crowded = true)
+KIND_ON_BOTH(loses_no_narrow_dwell, 256, 8, 8192, .periods = 3)
 
 /* At this lag, all of its bins have one size and few phases. A much longer one's power would
  * overflow, which keeps its row FFT anyway. */

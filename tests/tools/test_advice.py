@@ -6,7 +6,7 @@ import numpy as np
 import peaktag as package
 import pytest
 from conftest import peaktag
-from protocol_scenes import noise, save, shifted
+from protocol_scenes import Scene, noise, save, shifted
 
 RATE, STARTS = 250e3, [9000, 30_000]
 WORD = {"hex": "1acffc1d", "symbol_rate": 25e3, "modulation": "gmsk"}
@@ -27,7 +27,7 @@ def advised(folder, air, entry, *more, rate=RATE):
     result = peaktag("detect", "--advice", 200, *arguments)
     assert result.events == []
     advice = result.err.splitlines()[-1]
-    flags = advice.partition("; add ")[2].split()
+    flags = advice.partition(" add ")[2].split()
     return advice, peaktag("detect", *arguments, *flags).offsets if flags else None
 
 
@@ -102,6 +102,17 @@ def test_a_word_with_wrong_bits(tmp_path):
 def test_noise_gets_no_cure(tmp_path):
     advice, found = advised(tmp_path, noise(40_000), ENTRY)
     assert "may be noise" in advice and found is None
+
+
+def test_silence_is_named(tmp_path):
+    assert "every sample is 0" in advised(tmp_path, np.zeros(9000, complex), ENTRY)[0]
+
+
+@pytest.mark.parametrize("absent", ["ais", "dstar", "ccsds"])
+def test_another_protocols_audio_gets_no_cure(absent, tmp_path):
+    arguments = Scene("dmr", carrier=0, snr_db=30).demodulated().saved(tmp_path)
+    result = peaktag("detect", "--find", absent, "--advice", 200, *arguments)
+    assert result.events == [] and "finds" not in result.err
 
 
 def test_it_is_left_out_for_a_slice_a_pipe_or_peaks_and_can_be_turned_off(tmp_path):

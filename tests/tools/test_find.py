@@ -1,6 +1,7 @@
 """--find and the catalogue: each protocol on a transmission that peaktag had no part in making."""
 
 import os
+import re
 
 import numpy as np
 import peaktag as package
@@ -182,6 +183,10 @@ def test_references_that_are_given_later_replace_those_of_a_files_protocol():
     own = 'references=({ name = "mine"; waveform = "gps-ca"; id = 3; })'
     plan = peaktag("info", "-c", ROOT / "conf/rtlsdr-gps.cfg", "-s", own).out
     assert "mine" in plan and "G01" not in plan and "6.4 dB" in plan  # ten periods' threshold
+    longer = peaktag(
+        "info", "-c", ROOT / "conf/rtlsdr-gps.cfg", "-s", own.replace("gps-ca", "galileo-e1")
+    )
+    assert re.search(r"^integrate.count +10 ", longer.out, re.MULTILINE)
     assert "G01" in peaktag("info", "--find", "gps", "-s", own).out
 
 
@@ -226,6 +231,15 @@ def test_users_add_protocols_by_a_folder_or_a_path(tmp_path):
     assert len(find(folder / "mine.cfg", arguments).events) == 3
     (tmp_path / "c.cfg").write_text('find = "my [own]/mine.cfg";')
     assert len(peaktag("detect", "-c", tmp_path / "c.cfg", *arguments).events) == 3
+
+
+def test_a_stream_keeps_a_protocols_path_when_the_folder_changes(tmp_path, monkeypatch):
+    (tmp_path / "mine.cfg").write_text(MINE % "mine")
+    monkeypatch.chdir(tmp_path)
+    with package.Stream(find="mine.cfg", sample_rate=48e3) as stream:
+        monkeypatch.chdir("/")
+        stream.push(Scene("p25", carrier=0).demodulated().samples)
+    assert len(stream.events()) == 3
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,9 @@
 
 import os
 import pty
+import signal
 import subprocess
+import wave
 
 import numpy as np
 import peaktag as package
@@ -54,6 +56,35 @@ def test_nothing_is_named_in_noise_carriers_or_random_bits(tmp_path):
         air += 10 * np.exp(2j * np.pi * np.cumsum(hertz) / rate)
     result = scan(save(tmp_path, air, rate))
     assert result.events == [] and "11 of 23 protocols tried, and 0 found" in result.err
+
+
+def test_wide_fm_is_no_chirp(tmp_path):
+    rate, count = 250e3, 100_000
+    music = np.convolve(noise(count).real, np.hanning(600), "same")
+    for hertz in (
+        25e3 * music / music.std(),
+        75e3 * np.sin(2 * np.pi * 100 / rate * np.arange(count)),
+    ):
+        air = np.exp(2j * np.pi * np.cumsum(hertz) / rate) + 0.1 * noise(count)
+        assert named(save(tmp_path, air, rate), "--find", "lora") == []
+
+
+def test_a_slower_signals_preamble_is_not_ais(tmp_path):
+    """A high-pass filter makes the end of a long run cross over, as the end of AIS's flag does."""
+    audio = Scene("rs41", carrier=0, snr_db=30).demodulated().samples
+    high_passed = audio - np.convolve(audio, 0.04 * 0.96 ** np.arange(300))[: len(audio)]
+    assert named(save(tmp_path, high_passed, 48e3)) == ["rs41"]
+
+
+def test_stereo_audio_is_not_silently_taken_for_iq(tmp_path):
+    audio = Scene("dmr", carrier=0, snr_db=30).demodulated().samples
+    for right in audio, 0 * audio, noise(len(audio)).real:
+        with wave.open(str(tmp_path / "x.wav"), "wb") as file:
+            file.setparams((2, 2, 48_000, 0, "NONE", ""))
+            file.writeframes((5000 * np.c_[audio, right]).astype("<i2").tobytes())
+        is_warned = "give -s channels=2" in scan([tmp_path / "x.wav"], "--find", "dmr").err
+        assert is_warned == (right is audio or not right.any())
+        assert named([tmp_path / "x.wav"], "-s", "channels=2") == ["dmr"]
 
 
 def audio_with(words, seconds=20):
@@ -115,7 +146,9 @@ def test_each_style_a_pipe_and_python_say_the_same(tmp_path):
         found = package.scan(source, sample_rate=48e3)
         assert found[["protocol", "count"]].tolist() == [("dmr", 13), ("pocsag", 3)]
         assert found["frequency"] == pytest.approx([row["frequency"] for row in rows], abs=0.01)
-    assert package.scan(pager, sample_rate=48e3, find="gps,pocsag")["protocol"] == ["pocsag"]
+    with pytest.warns(RuntimeWarning, match="gps was not tried"):
+        assert package.scan(pager, sample_rate=48e3, find="gps,pocsag")["protocol"] == ["pocsag"]
+    assert "too few: gps\n" in scan(arguments, "--find", "gps,pocsag").err
     assert named(arguments, "--find", "gps,pocsag") == ["pocsag"]
 
 
@@ -155,3 +188,16 @@ def test_a_terminal_shows_which_protocol_is_being_tried(tmp_path):
     os.close(terminal)
     os.close(screen)
     assert "]   0%  dmr" in shown and "]  50%  p25" in shown
+
+
+def test_a_signal_ends_a_scan_within_a_protocol(tmp_path):
+    """The heading comes once the samples are read. That search would take many minutes."""
+    arguments = [*save(tmp_path, noise(200_000), 4e6), "-s", "frequency=all", "-s", "backend=cpu"]
+    command = [BUILD / "peaktag", "scan", "--find", "galileo", "--print", "csv", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
+        try:
+            assert child.stdout.readline().startswith(b"protocol,")
+            child.terminate()
+            assert child.wait(60) == -signal.SIGTERM
+        finally:
+            child.kill()

@@ -7,10 +7,14 @@
 
 #include "tools/advice/trial.h"
 
+enum { LEAD = 8 }; /* references before a place, from which a trial takes its background */
+
 #define GRACE 0.5         /* seconds, for the last trial to close */
 #define FURTHEST_RATE 4.5 /* the most that a wrong sample rate is taken to be off by */
 #define FURTHEST_CLOCK 100e-6
-#define CHANCE_OF_NOISE 0.02 /* of a peak in a trial with a raised `pfa` */
+#define SURE_DB 20.0 /* a weaker match, among so many trials, may be a payload's or a burst's */
+#define LEAST_KEPT_SCORE 0.25 /* a lower threshold would keep much else */
+#define CHANCE_OF_NOISE 0.02  /* of a peak in a trial with a raised `pfa` */
 
 typedef struct {
     trial_plan plan;
@@ -28,10 +32,8 @@ static void conclude(second_look *self, short_text verdict) {
     pthread_mutex_unlock(&self->lock);
 }
 
-/* Always true, so that a search for a cure can end with it. */
-static bool cure(second_look *self, const char *reason, const change_list *changes) {
+static void cure(second_look *self, const char *reason, const change_list *changes) {
     conclude(self, formatted("%s; add %s", reason, changes_as_flags(changes).text));
-    return true;
 }
 
 /* A trial may take that share of the time that is left. */
@@ -77,23 +79,43 @@ static change_list narrowed(const second_look *self, change_list changes, const 
     return changed_number(changes, "frequency.max", fmin(high, rate / 2));
 }
 
-/* `how` ends the phrase "a second look finds it". */
-static bool cure_found(second_look *self, const char *how, change_list changes,
-                       const trial_result *found, bool is_elsewhere, double rate) {
-    const short_text where = formatted("%s at another carrier, %.0f Hz from the tuned frequency",
-                                       *how ? "," : "", found->best.frequency);
-    if (is_elsewhere)
-        changes = narrowed(self, changes, found, rate);
-    return cure(self,
-                formatted("a second look finds it%s%s", how, is_elsewhere ? where.text : "").text,
-                &changes);
+static bool is_sure(const second_look *self, const peaktag_event *peak) {
+    return self->integrates || (peak->peak_snr_db >= SURE_DB && peak->errors == 0);
 }
 
+/* `how` ends the phrase "a second look finds it". A narrowed range is tried before it is offered,
+ * at the place of the best peak. */
+static bool cure_found(second_look *self, const char *how, change_list changes,
+                       const trial_result *found, bool is_elsewhere, double rate) {
+    const peaktag_event *best = &found->best;
+    const short_text where = formatted("%s at another carrier, %.0f Hz from the tuned frequency",
+                                       *how ? "," : "", best->frequency);
+    if (is_elsewhere) {
+        changes = narrowed(self, changes, found, rate);
+        trial_plan there = self->plan;
+        there.first = found->place - min_u64(found->place, LEAD * self->info.shortest);
+        there.until_found = true;
+        if (trial_run(&there, &changes, self->until + GRACE / 2).peaks == 0)
+            return false;
+    }
+    const short_text what =
+        is_sure(self, best)
+            ? formatted("it")
+            : formatted("a match of %.0f dB, which may be chance,", best->peak_snr_db);
+    cure(self,
+         formatted("a second look finds %s%s%s", what.text, how, is_elsewhere ? where.text : "")
+             .text,
+         &changes);
+    return is_sure(self, best);
+}
+
+/* A doubtful match is told only if one thing is changed, and the samples are no audio. */
 static bool is_found_with(second_look *self, const char *how, change_list changes,
                           bool is_elsewhere, double share) {
     const trial_result found =
         try_with(self, is_elsewhere ? widened(self, changes) : changes, share);
-    return found.peaks > 0 &&
+    const bool is_likely = !is_elsewhere || (changes.count == 0 && !self->is_real);
+    return found.peaks > 0 && (is_likely || is_sure(self, &found.best)) &&
            cure_found(self, how, changes, &found, is_elsewhere, self->info.sample_rate);
 }
 
@@ -132,11 +154,10 @@ static bool is_at_another_rate(second_look *self, bool is_elsewhere) {
         const change_list changes = changed_number((change_list){0}, "sample_rate", rate);
         const trial_result found =
             try_with(self, is_elsewhere ? widened(self, changes) : changes, 0.15);
-        if (found.peaks > 0 && found.best.peak_snr_db > best) {
-            best = found.best.peak_snr_db;
+        if (found.peaks > 0 && found.best.peak_snr_db > best && is_sure(self, &found.best) &&
             cure_found(self, formatted(" at %.10g samples a second", rate).text, changes, &found,
-                       is_elsewhere, rate);
-        }
+                       is_elsewhere, rate))
+            best = found.best.peak_snr_db;
     }
     return isfinite(best);
 }
@@ -158,28 +179,27 @@ static change_list threshold_under(double score) {
 
 static void explain_dropped(second_look *self, const trial_result *seen, const char *when) {
     const trial_result close = look_closely(self, seen->nearest);
-    const short_text why =
-        self->integrates ? formatted("no higher than the rest of the dwell, as with interference")
-        : close.best.errors > 0
-            ? formatted("like a payload: the best has %" PRIu32
-                        " wrong symbol%s, so check the bits "
-                        "and the symbol rate",
-                        close.best.errors, close.best.errors == 1 ? "" : "s")
-            : formatted("only partial: the reference leaves too much of the signal unexplained");
-    const short_text said =
-        formatted("%" PRIu64 " match%s dropped as %s; the best is %s", seen->passes,
-                  seen->passes == 1 ? " was" : "es were", why.text, when);
-    const change_list changes = threshold_under(close.best.score);
+    const uint32_t errors = close.best.errors;
+    const char *why = self->integrates ? "no higher than the rest of the dwell, as interference is"
+                      : errors > 0     ? "payloads or other signals"
+                                       : "partial, since they leave too much unexplained";
+    short_text said = formatted("%" PRIu64 " match%s dropped as %s; the best is %s", seen->passes,
+                                seen->passes == 1 ? " was" : "es were", why, when);
     if (close.peaks > 0)
-        cure(self, formatted("%s, with a score of %.2g", said.text, close.best.score).text,
-             &changes);
-    else
-        conclude(self, said);
+        said = formatted("%s, with a score of %.2g", said.text, close.best.score);
+    if (errors > 0)
+        said = formatted("%s and %" PRIu32 " wrong symbol%s", said.text, errors,
+                         errors == 1 ? "" : "s");
+    const change_list changes = threshold_under(close.best.score);
+    conclude(self, close.best.score < LEAST_KEPT_SCORE
+                       ? said
+                       : formatted("%s; to keep them anyway, add %s", said.text,
+                                   changes_as_flags(&changes).text));
 }
 
 static void explain_weak(second_look *self, const trial_result *seen, const char *when) {
     const short_text said = formatted("the best match came within %.1f dB of the threshold, %s",
-                                      fmax(-10 * log10f(seen->margin), 0), when);
+                                      fmax(fabsf(10 * log10f(seen->margin)), 0.1), when);
     if (self->is_fixed) {
         const trial_result close = look_closely(self, seen->nearest);
         conclude(self, close.peaks > 0 ? formatted("%s, with a score of %.2g, and may be noise",
@@ -209,17 +229,20 @@ static void explain_margin(second_look *self) {
     else if (seen.margin > 0)
         explain_weak(self, &seen, when.text);
     else if (seen.searched > 0)
-        conclude(self, formatted("a second look found no match that came near, %s",
-                                 seen.searched < all ? "in the part that it had time for"
-                                                     : "at any carrier or usual rate"));
+        conclude(self, formatted("a second look found no match that came near%s",
+                                 seen.searched < all ? part.text : ""));
 }
 
 /* The margin's verdict stands unless a later trial finds the signal. The likeliest come first. */
 static void *look(void *context) {
     second_look *self = context;
-    const uint64_t strongest =
-        trial_strongest_part(self->plan.from, seconds_now() + 0.1 * (self->until - seconds_now()));
-    self->plan.first = strongest - min_u64(strongest, 8 * self->info.shortest);
+    uint64_t strongest = 0;
+    if (!trial_find_strongest(self->plan.from, seconds_now() + 0.1 * (self->until - seconds_now()),
+                              &strongest)) {
+        conclude(self, formatted("every sample is 0; check the recording, and `format`"));
+        return NULL;
+    }
+    self->plan.first = strongest - min_u64(strongest, LEAD * self->info.shortest);
     explain_margin(self);
     const change_list none = {0};
     (void)((self->is_fixed && is_found_with(self, " with no fixed threshold",

@@ -28,7 +28,7 @@ typedef struct {
     input *from;
     peaktag *instance;
     peaktag_info info;
-    bool by_score;
+    bool by_score, until_found;
     uint64_t quiet_from; /* a lag that passes from this index on starts a new run */
     trial_result result;
 } trial;
@@ -42,6 +42,7 @@ static void note_peak(trial *self, const peaktag_event *peak) {
                                     : peak->peak_snr_db > all->best.peak_snr_db)) {
         all->best = *peak;
         all->best.reference = NULL;
+        all->place = input_position(self->from, peak->offset);
     }
 }
 
@@ -70,7 +71,8 @@ static bool search_part(trial *self, uint64_t first, uint64_t end, double until,
     input_seek(self->from, first, end - first + self->info.shortest);
     self->quiet_from = 0;
     int code = peaktag_reset(self->instance);
-    for (uint64_t left = end - first; code == PEAKTAG_OK && seconds_now() < until;) {
+    for (uint64_t left = end - first; code == PEAKTAG_OK && seconds_now() < until &&
+                                      !(self->until_found && self->result.peaks > 0);) {
         const int64_t timeout = self->from->feed(self->from, self->instance, CHUNK);
         code = peaktag_pull(self->instance, out, timeout != 0 ? PATIENCE_US : 0);
         for (size_t i = 0; code == PEAKTAG_OK && i < out->event_count; i++)
@@ -86,7 +88,7 @@ static bool search_part(trial *self, uint64_t first, uint64_t end, double until,
 
 trial_result trial_run(const trial_plan *plan, const change_list *changes, double until) {
     settings_options settings = *plan->settings;
-    trial self = {plan->from};
+    trial self = {plan->from, .until_found = plan->until_found};
     if (seconds_now() >= until || input_is_interrupted() ||
         settings.override_count + changes->count > MAX_OVERRIDES)
         return self.result;
@@ -111,21 +113,21 @@ trial_result trial_run(const trial_plan *plan, const change_list *changes, doubl
     return self.result;
 }
 
-uint64_t trial_strongest_part(input *from, double until) {
+bool trial_find_strongest(input *from, double until, uint64_t *strongest) {
     const sample_type type = sample_type_named(from->info.format);
     void *block = allocate(BLOCK, from->info.sample_bytes);
-    uint64_t strongest = 0, position = 0;
-    float highest = 0;
+    uint64_t position = 0;
+    double highest = 0;
     input_seek(from, 0, from->info.samples);
     for (size_t count = 0; seconds_now() < until &&
                            peaktag_recording_read(from->file, block, BLOCK, &count) == PEAKTAG_OK;
          position += count) {
-        float energy = 0;
+        double energy = 0;
         for (size_t i = 0; i < count * from->info.sample_bytes / type.bytes; i++)
-            energy += sample_value(type, block, i) * sample_value(type, block, i);
-        strongest = energy > highest ? position : strongest;
-        highest = fmaxf(highest, energy);
+            energy += pow(sample_value(type, block, i), 2);
+        *strongest = energy > highest ? position : *strongest;
+        highest = fmax(highest, energy);
     }
     free(block);
-    return strongest;
+    return highest > 0 || position < from->info.samples;
 }

@@ -22,6 +22,7 @@ typedef struct {
     input *from;
     const settings_options *settings;
     uint64_t first, count; /* a count of 0 is the whole file */
+    bool until_found;      /* it ends at the first peak */
 } trial_plan;
 
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
     uint64_t searched; /* samples */
     uint64_t peaks;
     peaktag_event best;     /* by peak_snr_db or, with `threshold`, by score; it has no name */
+    uint64_t place;         /* its position */
     double lowest, highest; /* of the peaks' frequencies */
 
     /* With `margins`. */
@@ -40,7 +42,8 @@ typedef struct {
 /* `until` is by seconds_now(). Settings that are refused or need much memory do not run. */
 trial_result trial_run(const trial_plan *plan, const change_list *changes, double until);
 
-/* The position of the strongest block of samples that can be read by then. */
-uint64_t trial_strongest_part(input *from, double until);
+/* Gives the position of the strongest block of samples that can be read by then. Returns false if
+ * it has read them all, and they are 0. */
+bool trial_find_strongest(input *from, double until, uint64_t *strongest);
 
 #endif

@@ -13,10 +13,6 @@ void input_interrupt(void) {
     atomic_store(&interrupted, true);
 }
 
-void input_resume(void) {
-    atomic_store(&interrupted, false);
-}
-
 bool input_is_interrupted(void) {
     return atomic_load(&interrupted);
 }
@@ -35,14 +31,18 @@ static void interrupt(int number) {
     }
 }
 
-static void catch_signals(void) {
-    const struct sigaction drain = {.sa_handler = interrupt, .sa_flags = SA_RESTART};
+static void handle_signals(void (*handler)(int)) {
+    const struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     struct sigaction hang_up;
-    sigaction(SIGINT, &drain, NULL);
-    sigaction(SIGTERM, &drain, NULL);
-    sigaction(SIGQUIT, &drain, NULL);
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGQUIT, &action, NULL);
     if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* nohup */
-        sigaction(SIGHUP, &drain, NULL);
+        sigaction(SIGHUP, &action, NULL);
+}
+
+void input_release_signals(void) {
+    handle_signals(SIG_DFL);
 }
 
 static void say_reader_warnings(const input *self) {
@@ -96,10 +96,10 @@ input input_open(int argc, char **argv, settings_options *settings) {
     /* A radio must be restored even if a signal comes while it opens. A FIFO or an archive may take
      * long to open and has nothing to restore, so until then a signal just ends the process. */
     if (names_radio(*names))
-        catch_signals();
+        handle_signals(interrupt);
     const input self = names_radio(*names) ? radio_input(*names, settings)
                                            : recording_input(names, count, settings);
-    catch_signals();
+    handle_signals(interrupt);
     outputs_protect(settings, self.recording);
     output_claim_stdout();
     return self;

@@ -47,7 +47,7 @@ input radio_input(const char *name, settings_options *settings);
 /* Does what Ctrl-C does. Any thread may call these two. */
 void input_interrupt(void);
 bool input_is_interrupted(void);
-/* Forgets that. The next Ctrl-C then ends the process. */
-void input_resume(void);
+/* Once no radio is open, lets a signal end the process again. */
+void input_release_signals(void);
 
 #endif

@@ -195,7 +195,8 @@ static SoapySDRDevice *make_device(const char *driver, const char *more) {
     return device;
 }
 
-/* The driver of the one radio that is plugged in. Every computer has a sound card, which is none.
+/* The driver of the one radio that is plugged in. SoapySDR also lists sound cards, which are left
+ * out.
  */
 static short_text sole_driver(const char *name) {
     size_t count = 0, radios = 0;

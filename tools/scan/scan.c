@@ -21,7 +21,7 @@ typedef struct {
     scan_plot *plot;
     progress progress;
     uint32_t tried, named;
-    short_text backend, last_error;
+    short_text backend, left_out;
     int status;
 } scan_run;
 
@@ -57,9 +57,6 @@ static void try_protocol(scan_run *self, uint32_t number, peaktag_event *boxes) 
     }
     progress_clear(&self->progress);
     if (code < 0) {
-        if (strcmp(self->last_error.text, peaktag_last_error()) == 0)
-            exit(self->status); /* the fault is in the settings, and has been said */
-        self->last_error = formatted("%s", peaktag_last_error());
         say("%s was not tried: %s", each.name, peaktag_last_error());
         self->status = code == PEAKTAG_ERROR_SETTINGS ? EXIT_USAGE : EXIT_RUNNING;
         return;
@@ -67,6 +64,9 @@ static void try_protocol(scan_run *self, uint32_t number, peaktag_event *boxes) 
     self->tried += found.was_tried;
     if (found.was_tried)
         self->backend = formatted(" on %s", found.backend);
+    else
+        self->left_out =
+            formatted("%s%s%s", self->left_out.text, *self->left_out.text ? ", " : "", each.name);
     if (found.matches > 0)
         print_found(self, each.name, &found);
     if (found.matches > 0 && self->plot)
@@ -82,37 +82,41 @@ static uint32_t count_protocols(const settings_options *settings) {
     return count;
 }
 
-static void summarise(const scan_run *self, const input *from, uint32_t protocols, uint32_t done) {
+static void summarise(const scan_run *self, const input *from, uint32_t protocols) {
     const excerpt *part = &self->part;
     const bool is_cut = !self->has_count && part->count == self->count &&
                         (!from->file || self->start + part->count < from->info.samples);
-    say("%" PRIu32 " of %" PRIu32 " protocols tried%s, and %" PRIu32
+    if (*self->left_out.text)
+        say("not tried, as the sample rate is too low or the samples too few: %s",
+            self->left_out.text);
+    say("%" PRIu32 " of %" PRIu32 " protocols tried, and %" PRIu32
         " found, in %s%zu samples (%.4g s), searched in %.3g s%s%s",
-        self->tried, protocols, done < protocols ? " before it was stopped" : "", self->named,
-        is_cut && self->start == 0 ? "the first " : "", part->count,
-        (double)part->count / part->info.sample_rate, seconds_now() - self->progress.started,
-        self->backend.text, is_cut ? "; --start and --count choose another part" : "");
+        self->tried, protocols, self->named, is_cut && self->start == 0 ? "the first " : "",
+        part->count, (double)part->count / part->info.sample_rate,
+        seconds_now() - self->progress.started, self->backend.text,
+        is_cut ? "; --start and --count choose another part" : "");
 }
 
-/* Ctrl-C ends a stream's samples, which are then scanned. Once the scan has begun, it ends that. */
+/* Ctrl-C ends a stream's samples, which are then scanned. After that it ends the process. */
 static int scan(scan_run *self, input *from, uint32_t protocols) {
     if (self->plot_path)
         sheet_claim(self->plot_path);
     excerpt_read(&self->part, from, &self->reading, self->start, self->count);
     input_stop_radio(from);
-    if (!from->file)
-        input_resume();
+    if (from->file && input_is_interrupted())
+        exit_running("stopped while %s was being read", from->name);
+    input_release_signals();
     if (self->plot_path)
         self->plot = scan_plot_begin(
             &self->part, strcmp(setting_of(&self->reading, "swap_iq").text, "true") == 0);
     if (self->style == PRINT_CSV)
         puts("protocol,count,frequency,peak_snr_db");
+    (void)fflush(stdout);
     peaktag_event *boxes = self->plot ? allocate(MOST_BOXES, sizeof *boxes) : NULL;
     self->progress = progress_begin(protocols);
-    uint32_t done = 0;
-    while (done < protocols && !input_is_interrupted())
-        try_protocol(self, done++, boxes);
-    summarise(self, from, protocols, done);
+    for (uint32_t i = 0; i < protocols; i++)
+        try_protocol(self, i, boxes);
+    summarise(self, from, protocols);
     const bool is_plotted =
         !self->plot || scan_plot_finish(self->plot, self->plot_path, self->start);
     free(boxes);
@@ -137,6 +141,10 @@ static void tune_by_protocol(scan_run *self) {
 static input open_input(scan_run *self, int argc, char **argv) {
     self->reading = self->settings;
     add_override(&self->reading, "find=");
+    const bool is_best = strcmp(setting_of(&self->reading, "report").text, "best") == 0;
+    if (is_best || *setting_of(&self->reading, "threshold").text)
+        exit_usage("a scan weighs peaks that have passed `pfa`; remove `%s`",
+                   is_best ? "report" : "threshold");
     const size_t given = self->reading.override_count;
     if (optind < argc && names_radio(argv[optind]))
         tune_by_protocol(self);

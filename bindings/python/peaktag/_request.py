@@ -22,6 +22,21 @@ def _anchored(path: Path) -> str:
     return os.fspath(path) if os.path.isabs(path) else os.path.join(os.getcwd(), path)
 
 
+def _protocols(find: Any) -> str:
+    """A name with a folder or an ending is a path."""
+    names = (
+        find.split(",")
+        if isinstance(find, str)
+        else [find]
+        if isinstance(find, os.PathLike)
+        else find
+    )
+    given = [os.fspath(name).strip() for name in names]
+    return ",".join(
+        _anchored(name) if os.sep in name or ".cfg" in name.lower() else name for name in given
+    )
+
+
 def _entry(reference: Any) -> Mapping[str, Any] | None:
     """An entry of `references`; or None for an array, or a dictionary of arrays by any names."""
     if isinstance(reference, (str, os.PathLike)):
@@ -54,6 +69,8 @@ class Request:
 
     @staticmethod
     def of(reference: Any, conf: Path | None, settings: Mapping[str, Any]) -> "Request":
+        if settings.get("find") is not None:
+            settings = {**settings, "find": _protocols(settings["find"])}
         made = Request(_anchored(conf) if conf else None, ()).having(settings)
         if reference is None:
             return made

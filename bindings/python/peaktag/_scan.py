@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _abi
+from ._events import warn
 from ._recordings import Recording, paths_of
 from ._request import Path, Request
 from ._samples import FORMATS, samples_for
@@ -67,14 +68,17 @@ def scan(
     if start < 0 or count < 1:
         raise _abi.SettingsError("a scan needs a start of 0 or more, and a count of 1 or more")
     request = Request.of(None, conf, settings)
-    names = [each.name.decode() for each in _listed(request)]
+    listed = list(_listed(request))
     reading = request.having({"find": ""})  # as its protocols need not be able to share a search
     values, read = _part(x, reading, int(start), int(count))
     request = replace(request, settings=request.settings + read.settings[len(reading.settings) :])
     rows = []
-    for number, name in enumerate(names):
+    for number, each in enumerate(listed):
+        name = each.name.decode()
         asked = _abi.ScanRequest(protocol=number, samples=values.ctypes.data, count=len(values))
         _abi.call("scan", byref(request.setup()), byref(asked))
+        if each.is_named and not asked.was_tried:
+            warn(f"{name} was not tried, as the sample rate is too low or the samples too few")
         if asked.matches:
             rows.append((name, asked.matches, asked.frequency, asked.peak_snr_db))
     return np.array(rows, ROW)
