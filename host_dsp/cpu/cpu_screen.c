@@ -4,7 +4,7 @@
 
 enum { FEWEST_POINTS = 256 }; /* a shorter transform is mostly overhead */
 
-#define FIXED_COST 0.36       /* of a row FFT in 16 bits, where one in float32 costs 1 */
+#define FIXED_COST 0.42       /* of a row FFT in 16 bits, where one in float32 costs 1 */
 #define ROUNDING_WEIGHT 1e-9F /* float32 errs by under 1e-6 of a row FFT's amplitude */
 #define ROUNDING_SHARE 0.999F
 

@@ -108,3 +108,14 @@ def test_bench_says_whether_settings_keep_up(bench):
         assert lines[2].startswith("liquid")
         assert lines[2].endswith(verdict)
     assert "qdetector" in peaktag("bench", "carrier", "--milliseconds", 20).out
+
+
+def test_the_benchmark_takes_dense_traffic_and_a_recording(bench):
+    rows = peaktag("bench", "traffic", "--milliseconds", 20).out.splitlines()
+    assert rows[0].startswith("dense Wi-Fi") and rows[2].startswith("dense Mode S")
+    assert [float(row.split()[-1]) for row in rows[1::2]] == pytest.approx([1, 1], abs=0.1)
+    own = peaktag("bench", "-c", bench.settings, "--milliseconds", 20, bench.folder / "air.cf32")
+    assert own.status == 0 and own.out.count("with its values shuffled") >= 2
+    (bench.folder / "empty.cf32").touch()
+    assert peaktag("bench", "-c", bench.settings, bench.folder / "empty.cf32").status == 2
+    peaktag("bench", "-c", bench.settings, "bank").assert_refused("either your own settings")

@@ -7,6 +7,9 @@
 #include <unistd.h>
 
 #include "tools/bench/rows.h"
+#include "tools/input/excerpt.h"
+
+enum { LONGEST_LOOP = 1 << 24 }; /* of a recording, in samples */
 
 /* A file in the folder of libpeaktag. */
 static void beside_library(const char *name, char path[PATH_MAX]) {
@@ -74,6 +77,7 @@ static const struct {
     {"preamble", bench_preamble, A_GPU},
     {"dense", bench_dense, NOTHING},
     {"crowd", bench_crowd, NOTHING},
+    {"traffic", bench_traffic, NOTHING},
     {"carrier", bench_carrier, NOTHING},
     {"band", bench_band, NOTHING},
     {"words", bench_words, NOTHING},
@@ -108,11 +112,18 @@ static const baseline_table *find_gpu(const bench *self) {
     return library ? dlsym(library, BASELINES_SYMBOL) : NULL;
 }
 
+/* Returns WORKLOAD_COUNT if there is none. */
+static size_t find_workload(const char *name) {
+    size_t i = 0;
+    while (i < WORKLOAD_COUNT && strcmp(workloads[i].name, name) != 0)
+        i++;
+    return i;
+}
+
 static size_t workload_named(const char *name) {
-    for (size_t i = 0; i < WORKLOAD_COUNT; i++)
-        if (strcmp(workloads[i].name, name) == 0)
-            return i;
-    exit_usage("there is no workload \"%s\"; see peaktag bench --help", name);
+    if (find_workload(name) == WORKLOAD_COUNT)
+        exit_usage("there is no workload \"%s\"; see peaktag bench --help", name);
+    return find_workload(name);
 }
 
 static int run_workloads(bench *self, char **names, size_t count) {
@@ -132,7 +143,8 @@ static int run_workloads(bench *self, char **names, size_t count) {
     return status;
 }
 
-static int try_settings(bench *self) {
+/* Searches noise, unless the recording has samples. */
+static int try_settings(bench *self, const excerpt *recording) {
     static const char *const backends[] = {"backend=cuda", "backend=cpu", "backend=liquid"};
     const workload_plan plan = {.settings = &self->settings, .own = ""};
     add_override(&self->settings, "");
@@ -146,14 +158,46 @@ static int try_settings(bench *self) {
             continue;
         }
         require(code);
-        workload_make_signal(&load, &plan);
-        const double rate = measure_rate(&load, FEED_BY_PUSH, self->seconds);
+        loop_rates rates = {0};
+        if (recording->count > 0) {
+            rates = measure_loop(&load, recording->samples, recording->count, self->seconds);
+        } else {
+            workload_make_signal(&load, &plan);
+            rates.own = measure_rate(&load, FEED_BY_PUSH, self->seconds);
+        }
+        const double rate = rates.own;
         printf("%-7s %10.4g MS/s, %.3g times the sample rate: %s\n", name, rate / 1e6,
                rate / load.info.sample_rate,
                rate > load.info.sample_rate ? "keeps up" : "too slow");
+        if (rates.shuffled > 0)
+            printf("%-7s %10.4g MS/s with its values shuffled, so it keeps %.2f of that speed\n",
+                   "", rates.shuffled / 1e6, rate / rates.shuffled);
         workload_close(&load);
     }
     return EXIT_SUCCESS;
+}
+
+static int try_own(bench *self, int argc, char **argv) {
+    excerpt recording = {0};
+    input from = {0}; /* which owns some of the settings */
+    if (optind < argc && find_workload(argv[optind]) < WORKLOAD_COUNT &&
+        access(argv[optind], F_OK) != 0)
+        exit_usage("give either your own settings or \"%s\"; see peaktag bench --help",
+                   argv[optind]);
+    if (optind < argc) {
+        from = input_open(argc, argv, &self->settings);
+        excerpt_read(&recording, &from, &self->settings, 0, LONGEST_LOOP);
+        if (from.failed || recording.count == 0)
+            exit_usage("%s gives no samples to time; check it", from.name);
+        input_stop_radio(&from);
+        input_release_signals();
+    }
+    unpack_format(&self->settings);
+    use_radio_rate(&self->settings);
+    const int status = try_settings(self, &recording);
+    free(recording.samples);
+    input_close(&from);
+    return status;
 }
 
 enum { OPTION_FRAMES = 1, OPTION_MILLISECONDS };
@@ -167,24 +211,19 @@ static int run(int argc, char **argv) {
             self.seconds = (double)option_count("--milliseconds", optarg, 1, 1e9) / 1e3;
     }
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    if (has_own_search(&self.settings))
+        return finish_output(try_own(&self, argc, argv));
     unpack_format(&self.settings);
-    const bool own = has_own_search(&self.settings);
-    if (own)
-        use_radio_rate(&self.settings);
-    if (own && optind < argc)
-        exit_usage("give either your own settings or \"%s\"; see peaktag bench --help",
-                   argv[optind]);
-    return finish_output(own ? try_settings(&self)
-                             : run_workloads(&self, argv + optind, (size_t)(argc - optind)));
+    return finish_output(run_workloads(&self, argv + optind, (size_t)(argc - optind)));
 }
 
 const command bench_command = {
     "bench",
     "measure peaktag against its baselines, or whether settings keep up",
     "[OPTION]... [WORKLOAD]...\n"
-    "       peaktag bench [OPTION]... -c FILE\n\n"
+    "       peaktag bench [OPTION]... -c FILE|--find NAME [RECORDING]...\n\n"
     "Workloads: frame grids long scope bank gps sky preamble dense crowd carrier band threads air\n"
-    "words radar flowgraph python; by default, all that can run here. `peer` needs PyPI's\n"
+    "words traffic radar flowgraph python; by default, all that can run here. `peer` needs PyPI's\n"
     "matchedfilter, and `pyapril` its pyAPRiL.\n`sweep` writes CSV for many sizes, `false` counts "
     "false peaks in\n"
     "several kinds of noise, and `soak` runs 1e11 samples.\n\n" SHARED_USAGE

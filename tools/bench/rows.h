@@ -17,7 +17,15 @@ typedef void bench_workload(const bench *self);
 bench_workload bench_frame, bench_grids, bench_long, bench_bank, bench_gps, bench_sky,
     bench_preamble, bench_dense, bench_crowd;
 bench_workload bench_carrier, bench_threads, bench_scope, bench_sweep, bench_soak, bench_air,
-    bench_false, bench_radar, bench_band, bench_words;
+    bench_false, bench_radar, bench_band, bench_words, bench_traffic;
+
+typedef struct {
+    double own, shuffled; /* samples a second */
+    double peaks;         /* in one pass of the loop */
+} loop_rates;
+
+/* Times an opened workload on those samples in a loop, and then on them in a random order. */
+loop_rates measure_loop(workload *load, const void *samples, size_t count, double seconds);
 
 /* The two standard workloads: 32 references of 1,024 samples on 41 frequencies, and one of 256. */
 workload_plan bank_with(const char *own);

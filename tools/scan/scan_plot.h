@@ -3,7 +3,7 @@
 #define TOOLS_SCAN_SCAN_PLOT_H
 
 #include "peaktag/protocols.h"
-#include "tools/scan/excerpt.h"
+#include "tools/input/excerpt.h"
 
 typedef struct scan_plot scan_plot;
 

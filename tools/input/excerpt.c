@@ -1,4 +1,4 @@
-#include "tools/scan/excerpt.h"
+#include "tools/input/excerpt.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
-/* The part of an input that a scan searches, held in memory. */
-#ifndef TOOLS_SCAN_EXCERPT_H
-#define TOOLS_SCAN_EXCERPT_H
+/* A part of an input, held in memory for a scan or the benchmark. */
+#ifndef TOOLS_INPUT_EXCERPT_H
+#define TOOLS_INPUT_EXCERPT_H
 
 #include "tools/input/input.h"
 
