@@ -4,6 +4,8 @@
 
 #include "plugin/error.h"
 
+enum { MERGED_AT_ONCE = 64 };
+
 int detections_reserve(detection_list *self, size_t more) {
     if (self->count + more >= self->capacity) {
         const size_t capacity = 2 * (self->count + more) + 1;
@@ -63,18 +65,48 @@ static bool comes_before(const detection *a, const detection *b) {
     return a->order != b->order ? a->order < b->order : outranks(a, b);
 }
 
-void detections_merge(detection_list *self, size_t more) {
-    for (size_t i = self->count, end = self->count + more; i < end; i++) {
-        const detection added = self->items[i];
-        if (added.event.kind == 0 || !prevails(self, &added)) {
-            free(added.model);
-            continue;
-        }
-        size_t hole = self->count++;
-        for (; hole > self->resolved && comes_before(&added, &self->items[hole - 1]); hole--)
-            self->items[hole] = self->items[hole - 1];
-        self->items[hole] = added;
+/* Detections in order, which wait so that those after them in the list move only once for all. */
+typedef struct {
+    detection items[MERGED_AT_ONCE];
+    size_t count;
+} waiting_list;
+
+static void wait_in_order(waiting_list *self, const detection *added) {
+    size_t hole = self->count++;
+    for (; hole > 0 && comes_before(added, &self->items[hole - 1]); hole--)
+        self->items[hole] = self->items[hole - 1];
+    self->items[hole] = *added;
+}
+
+static void take_in(detection_list *self, waiting_list *from) {
+    size_t end = self->count;
+    self->count += from->count;
+    for (; from->count > 0; from->count--) {
+        const detection *last = &from->items[from->count - 1];
+        size_t first = end;
+        while (first > self->resolved && comes_before(last, &self->items[first - 1]))
+            first--;
+        memmove(self->items + first + from->count, self->items + first,
+                (end - first) * sizeof *self->items);
+        self->items[first + from->count - 1] = *last;
+        end = first;
     }
+}
+
+/* Only a detection that has a `spacing` is compared with those before it. */
+void detections_merge(detection_list *self, size_t more) {
+    waiting_list waiting;
+    waiting.count = 0;
+    for (size_t i = self->count, end = self->count + more; i < end; i++) {
+        const detection *added = &self->items[i];
+        if (added->spacing > 0 || waiting.count == MERGED_AT_ONCE)
+            take_in(self, &waiting);
+        if (added->event.kind == 0 || !prevails(self, added))
+            free(added->model);
+        else
+            wait_in_order(&waiting, added);
+    }
+    take_in(self, &waiting);
 }
 
 void detections_discard(detection_list *self, size_t more) {
