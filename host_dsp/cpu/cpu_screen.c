@@ -5,6 +5,7 @@
 enum { FEWEST_POINTS = 256 }; /* a shorter transform is mostly overhead */
 
 #define FIXED_COST 0.42       /* of a row FFT in 16 bits, where one in float32 costs 1 */
+#define FIXED_LIMIT 0.9       /* about the share of a limit that its margin and its runs leave */
 #define ROUNDING_WEIGHT 1e-9F /* float32 errs by under 1e-6 of a row FFT's amplitude */
 #define ROUNDING_SHARE 0.999F
 
@@ -15,7 +16,8 @@ static double sharing_of(const bank_plan *plan) {
 
 /* The cost of screening a cell, where measuring it costs 1. A screened job needs every CFAR
  * threshold (20 cells each, or 100 in a dwell) and every snapshot (about one row FFT in all). */
-static double cost_of(const bank_plan *plan, uint32_t size, uint32_t stride, double each) {
+static double cost_of(const bank_plan *plan, uint32_t size, uint32_t stride, double each,
+                      double of_statistic) {
     const whitening_plan *whitening = &plan->whitening;
     const double sharing = sharing_of(plan);
     const double thresholds =
@@ -23,7 +25,7 @@ static double cost_of(const bank_plan *plan, uint32_t size, uint32_t stride, dou
         1.0 / plan->references / plan->grid.count;
     return each / stride + (whitening->at_once ? thresholds : 0) +
            screen_kept(plan, screen_shape_of(plan, size, stride), whitening->at_once,
-                       plan->screen->statistic, segment_hop(plan, size));
+                       of_statistic * plan->screen->statistic, segment_hop(plan, size));
 }
 
 /* Of a row FFT in 16 bits, with the lanes that are idle and the packing of the input. A dwell's
@@ -43,9 +45,10 @@ cpu_screen cpu_screen_choose(const host_bank *bank, uint32_t size) {
     for (uint32_t stride = 1;
          plan->screen && stride < 1U << SCREEN_STRIDES && size / stride >= FEWEST_POINTS;
          stride *= 2) {
-        const double in_floats = 1 + 1 / sharing_of(plan),
-                     in_fixed = fixed_cost_of(plan, best.walk, size / stride);
-        const double cost = cost_of(plan, size, stride, fmin(in_floats, in_fixed));
+        const double in_floats = cost_of(plan, size, stride, 1 + 1 / sharing_of(plan), 1),
+                     in_fixed = cost_of(plan, size, stride,
+                                        fixed_cost_of(plan, best.walk, size / stride), FIXED_LIMIT);
+        const double cost = fmin(in_floats, in_fixed);
         if (cost < least) {
             best.shape = screen_shape_of(plan, size, stride);
             best.is_fixed_point = in_fixed < in_floats;

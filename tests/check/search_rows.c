@@ -151,7 +151,8 @@ static const search_row ROWS[] = {
     SCREENED("narrow-split", CPU | CUDA, 65536, 2001, 20001, .fixed_threshold = 0.013F,
              .references = 2, .bins = 5, .band = 0.004),
     /* In 16 bits: one block, several with the last part full, classes, groups, and a stride. */
-    SCREENED("lanes", CPU, 1024, 201, 3001, .fixed_threshold = 0.11F, .references = 5, .bins = 15),
+    SCREENED("lanes", CPU, 1024, 201, 3001, .fixed_threshold = 0.11F, .references = 5, .bins = 15,
+             .denominator = 512),
     SCREENED("blocks", CPU, 4096, 901, 9001, .fixed_threshold = 0.025F, .channels = 2, .bins = 41),
     SCREENED("classes", CPU, 512, 101, 2001, .fixed_threshold = 0.2F, .bins = 61,
              .denominator = 1024),
