@@ -32,10 +32,8 @@ def test_the_structs_are_the_headers(tmp_path):
         for field, kind in struct._fields_
     ]
     checks.append(f'_Static_assert(sizeof(peaktag_event) == {ctypes.sizeof(_abi.Event)}, "");')
-    (tmp_path / "a.c").write_text(
-        '#include "peaktag/cuda.h"\n#include "peaktag/recording.h"\n#include "peaktag/protocols.h"\n'
-        + "\n".join(checks)
-    )
+    includes = [f'#include "peaktag/{name}.h"' for name in ("cuda", "recording", "protocols")]
+    (tmp_path / "a.c").write_text("\n".join(includes + checks))
     subprocess.run(["cc", "-fsyntax-only", f"-I{ROOT}/include", tmp_path / "a.c"], check=True)
 
 

@@ -171,7 +171,8 @@ def test_several_protocols_each_keep_their_own_spacing_beside_other_references(t
     for names, more in ("DMR, pocsag,dmr,", []), ("dmr", ["--find", "POCSAG"]):
         assert find(names, arguments, *more).events == events
     (tmp_path / "c.cfg").write_text(
-        'find = [ "dmr", "pocsag" ];\nreferences = ( { waveform = "barker"; symbol_rate = 9600; } );'
+        'find = [ "dmr", "pocsag" ];\n'
+        'references = ( { waveform = "barker"; symbol_rate = 9600; } );'
     )
     assert peaktag("detect", "-c", tmp_path / "c.cfg", *arguments).events == events
     assert "barker" in peaktag("info", "-c", tmp_path / "c.cfg").out

@@ -76,7 +76,7 @@ class correlator(_Changes, _blocks.correlator):
     mark_delay  also add corr_start, phase_est, time_est and the like, this many samples on
     settings    "key=value" strings or a dictionary, which override the file and the keywords
 
-    Any other keyword is a setting: find="adsb", sample_rate=4e6, frequency={"min": -5e3, "max": 5e3}.
+    Any other keyword is a setting: find="adsb", sample_rate=4e6, frequency={"max": 5e3}.
     """
 
     def __init__(
