@@ -21,7 +21,7 @@ def send(start: int, data: bytes, baud: float, carrier: float, swing: float, gai
 
 send(10_000, bytes.fromhex("aa" * 12 + "7cd215d8") + random.bytes(64), 2400, -250e3, -4500, 0.01)
 for start in range(20_000, 270_000, 60_000):
-    burst = random.bytes(7) + bytes.fromhex("bc64b2") + random.bytes(6)
+    burst = b"".join([random.bytes(7), bytes.fromhex("bc64b2"), random.bytes(6)])
     send(start, burst, 4800, -100e3, 1944, 0.02)
 for start in (60_000, 230_000):
     send(start, bytes.fromhex("55" * 4 + "543d") + random.bytes(40), 100e3, 325e3, 50e3, 0.06)
