@@ -126,8 +126,7 @@ HOST_DEVICE float window_noise_ratio(snapshot_powers powers, step_snapshots arou
     return inner > outer ? inner : outer;
 }
 
-/* Weight each period by its noise ratio, because the noisiest cause most false alarms. Their edges
- * matter less than the bias that the higher of two readings would have. */
+/* Weight each period by its noise ratio, because the noisiest cause most false alarms. */
 HOST_DEVICE float dwell_noise_ratio(const bank_plan *plan, const search_job *job,
                                     const job_extent *extent, snapshot_powers powers, uint32_t run,
                                     int64_t index) {
@@ -136,7 +135,7 @@ HOST_DEVICE float dwell_noise_ratio(const bank_plan *plan, const search_job *job
     for (uint32_t period = 0; period < plan->periods; period++) {
         const step_snapshots around =
             step_snapshots_at(plan, extent, job_period_index(plan, job, run, period) + into, 0);
-        const float noise_ratio = noise_ratio_over(powers, around.outer);
+        const float noise_ratio = window_noise_ratio(powers, around);
         sum += noise_ratio;
         squares += noise_ratio * noise_ratio;
     }

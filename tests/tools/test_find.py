@@ -121,6 +121,14 @@ def test_a_dwell_is_shortened_to_fit_a_recording_unless_it_is_set(tmp_path):
     assert result.events == [] and "dwell needs" in result.err
 
 
+def test_a_burst_outside_the_band_is_no_satellite(tmp_path):
+    """At some lags, it lies just after one period's window, and within the other's."""
+    air = 0.01 * noise(24_000)
+    air[9000:11_400] += shifted(np.convolve(noise(2400, 2), np.hanning(10), "same"), 3e6, 8e6)
+    narrow = ["-s", "frequency.min=-1e3", "-s", "frequency.max=1e3"]
+    assert find("gps", save(tmp_path, air, 8e6), *narrow).events == []
+
+
 def test_satellites_at_an_intermediate_frequency_of_a_quarter_of_the_rate(tmp_path):
     samples, rate = sky("gps", 11, 1.5e6 - 2000, 6e6)
     (event,) = find("gps", save(tmp_path, samples.real, rate)).events

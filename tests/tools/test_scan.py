@@ -40,11 +40,13 @@ def test_it_is_named_in_a_receivers_audio(name, tmp_path):
     assert named(Scene(name, carrier=0, snr_db=30).demodulated().saved(tmp_path)) == [name]
 
 
-def test_a_satellite_is_named_and_a_burst_is_no_satellite(tmp_path):
+def test_a_satellite_is_named_if_it_is_in_both_dwells(tmp_path):
     assert named(save(tmp_path, *sky("gps", 4, rate=2e6))) == ["gps"]
-    bursts = 0.001 * noise(24_000)
-    bursts[9000:9600] += np.convolve(noise(600, 2), np.ones(4), "same")
-    assert named(save(tmp_path, bursts, 2e6), "--find", "gps,glonass") == []
+    samples, rate = sky("gps", 11, rate=2e6)
+    samples[10_500:] = noise(11_500, 2)
+    arguments = save(tmp_path, samples, rate)
+    assert peaktag("detect", "--find", "gps", *arguments).events
+    assert named(arguments, "--find", "gps") == []
 
 
 def test_nothing_is_named_in_noise_carriers_or_random_bits(tmp_path):
