@@ -126,6 +126,14 @@ HOST_DEVICE float window_noise_ratio(snapshot_powers powers, step_snapshots arou
     return inner > outer ? inner : outer;
 }
 
+/* The higher of two readings is biased, which a dwell's low threshold would feel. So the inner one
+ * counts only once the outer is diluted to under 2/3 of it, and in full when that is 0. */
+HOST_DEVICE float period_noise_ratio(snapshot_powers powers, step_snapshots around) {
+    const float outer = noise_ratio_over(powers, around.outer);
+    const float inner = range_count(around.inner) > 0 ? noise_ratio_over(powers, around.inner) : 0;
+    return inner - outer / 2 > outer ? inner - outer / 2 : outer;
+}
+
 /* Weight each period by its noise ratio, because the noisiest cause most false alarms. */
 HOST_DEVICE float dwell_noise_ratio(const bank_plan *plan, const search_job *job,
                                     const job_extent *extent, snapshot_powers powers, uint32_t run,
@@ -135,7 +143,7 @@ HOST_DEVICE float dwell_noise_ratio(const bank_plan *plan, const search_job *job
     for (uint32_t period = 0; period < plan->periods; period++) {
         const step_snapshots around =
             step_snapshots_at(plan, extent, job_period_index(plan, job, run, period) + into, 0);
-        const float noise_ratio = window_noise_ratio(powers, around);
+        const float noise_ratio = period_noise_ratio(powers, around);
         sum += noise_ratio;
         squares += noise_ratio * noise_ratio;
     }
