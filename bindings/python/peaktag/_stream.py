@@ -69,8 +69,11 @@ class Stream:
     def _reopen(self, settings: dict[str, Any]) -> None:
         """This reads the files again, and they must still say the same."""
         old, new = self._instance, Instance(self._request.having(settings))
-        has_files = self._request.key is None
-        if has_files and (self._conf != self._read_conf() or old.digest() != new.digest()):
+        # A word in audio is another waveform, so a difference is checked in the old format.
+        if self._request.key is None and (
+            self._conf != self._read_conf()
+            or new.digest() != old.digest() != Instance(self._request).digest()
+        ):
             raise _abi.SettingsError(
                 "the settings file or a reference's file changed between making the stream and "
                 "its first samples; keep it until then"
