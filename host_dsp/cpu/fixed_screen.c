@@ -1,9 +1,9 @@
 #include "host_dsp/cpu/fixed_screen.h"
 
 #define FULL_SCALE 32767.0F
-#define NOISE_LEVEL                                                                                \
-    4096.0F /* of the outputs: 18 dB under saturation, where a peak passes at 14                   \
-             */
+
+/* Of the outputs: 18 dB under saturation, where a peak passes at 14. */
+#define NOISE_LEVEL 4096.0F
 
 bool fixed_screen_create(fixed_screen *self, const bank_plan *plan, screen_shape shape,
                          uint32_t size, bank_shape *counted) {

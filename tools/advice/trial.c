@@ -99,13 +99,12 @@ trial_result trial_run(const trial_plan *plan, const change_list *changes, doubl
         return self.result;
     self.info = info_of(self.instance);
     self.by_score = plan->count > 0;
-    self.result.has_run = self.info.host_bytes <= MOST_BYTES;
     peaktag_event events[EVENTS_AT_A_TIME];
     peaktag_output out = output_for(events, EVENTS_AT_A_TIME);
     if (*setting_of(&settings, "margins").text == 't')
         margins_make_room(&out, self.info.channels);
     const uint64_t end = plan->count > 0 ? plan->first + plan->count : plan->from->info.samples;
-    if (self.result.has_run && search_part(&self, plan->first, end, until, &out) &&
+    if (self.info.host_bytes <= MOST_BYTES && search_part(&self, plan->first, end, until, &out) &&
         plan->count == 0 && plan->first > 0)
         search_part(&self, 0, plan->first, until, &out);
     free(out.margins);

@@ -26,7 +26,6 @@ typedef struct {
 } trial_plan;
 
 typedef struct {
-    bool has_run;
     uint64_t searched; /* samples */
     uint64_t peaks;
     peaktag_event best;     /* by peak_snr_db or, with `threshold`, by score; it has no name */

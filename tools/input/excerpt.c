@@ -1,7 +1,5 @@
 #include "tools/input/excerpt.h"
 
-#include <inttypes.h>
-
 #include "tools/progress.h"
 
 enum { CHUNK = 65536 };
