@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "kernels/bank.cuh"
+#include "kernels/channels/channeliser.cuh"
 #include "kernels/cross/cross_map.cuh"
 #include "kernels/input/device_input.cuh"
 #include "kernels/input/sample_stages.cuh"
@@ -51,7 +52,7 @@ struct cuda_backend {
     }
 };
 
-/* A bank, map or painter, with what its calls need of the back end. */
+/* A bank, channeliser, map or painter, with what its calls need of the back end. */
 template <class Object>
 struct handle {
     const backend_host &host;
@@ -121,6 +122,27 @@ int feed(void *backend, const stage_feed *next) {
         else
             own.searched->note_means(*next);
     });
+}
+
+int open_channeliser(void *backend, const channeliser_plan *plan, void **channeliser,
+                     channeliser_shape *shape) {
+    cuda_backend &own = backend_of(backend);
+    *shape = {};
+    return on_new_thread(own.device.host, [&] {
+        *channeliser =
+            new handle<gpu_channeliser>{own.device.host, own.searched, {own.device, *plan, *shape}};
+    });
+}
+
+int start_channels(void *channeliser, uint32_t slot, const channeliser_job *job) {
+    auto &own = *static_cast<handle<gpu_channeliser> *>(channeliser);
+    device_history *into = job->into ? &backend_of(job->into).searched->history : nullptr;
+    return on_engine(own.host, [&] { own.object.start(*own.input, slot, *job, into); });
+}
+
+int collect_channels(void *channeliser, uint32_t slot, channeliser_result *result) {
+    auto &own = *static_cast<handle<gpu_channeliser> *>(channeliser);
+    return on_engine(own.host, [&] { return own.object.collect(slot, *result); });
 }
 
 int open_map(void *backend, const cross_plan *plan, void **map, cross_shape *shape) {
@@ -218,6 +240,8 @@ void close_painter(void *painter) {
     on_caller(own->host, [&] { delete own; });
 }
 
+const channeliser_table channels = {open_channeliser, start_channels, collect_channels,
+                                    close_handle<gpu_channeliser>};
 const cross_table cross = {open_map, scan_map, peek_at_map, collect_map, close_handle<cross_map>};
 const resident_table resident = {push, copy_out, fetch, fetched, name_busy_stages};
 const painter_table painter = {open_painter, add_to_surface, show_surface, close_painter};
@@ -228,5 +252,5 @@ extern "C" PEAKTAG_API const backend_table peaktag_cuda_backend = {
     BACKEND_VERSION, "cuda",        true,      open_backend,
     attach,          close_backend, open_bank, close_handle<cuda_bank>,
     start,           collect,       rest,      feed,
-    &cross,          &resident,     &painter,
+    &channels,       &cross,        &resident, &painter,
 };

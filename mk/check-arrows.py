@@ -31,6 +31,7 @@ KERNELS = [
     "screen",
     "partitioned",
     "methods",
+    "channels",
     "view",
     "cross",
 ]

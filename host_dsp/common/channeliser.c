@@ -1,6 +1,7 @@
 #include "host_dsp/common/channeliser.h"
 
 #include <liquid/liquid.h>
+#include <stdatomic.h>
 
 #include "host_dsp/math/blanker.h"
 #include "host_dsp/math/dc.h"
@@ -14,8 +15,8 @@ enum { POINTS = CHANNELISER_POINTS, SKIRT = CHANNELISER_SKIRT, HOP = CHANNELISER
 
 /* A centre lies up to half a bin from the filter's. A band that leaves no room for a transition
  * passes whole, which only one at the input's own rate needs. */
-static void design_filter(channeliser *self) {
-    const double edge = ldexp(self->plan.passband / 2, (int)self->plan.octaves) + 0.5 / POINTS;
+void channeliser_design(channeliser_plan *plan) {
+    const double edge = ldexp(plan->passband / 2, (int)plan->octaves) + 0.5 / POINTS;
     float taps[2 * SKIRT + 1] = {[SKIRT] = 1};
     if (edge + TRANSITION <= 0.5)
         liquid_firdes_kaiser(2 * SKIRT + 1, (float)(edge + TRANSITION / 2), STOPBAND_DB, 0, taps);
@@ -25,23 +26,18 @@ static void design_filter(channeliser *self) {
         for (int tap = 1; tap <= SKIRT; tap++)
             sum += 2 * taps[SKIRT + tap] * cos(2 * M_PI * k * tap / POINTS);
         at_0 = k == 0 ? sum : at_0;
-        self->response[k] = (float)(sum / at_0);
+        plan->response[k] = (float)(sum / at_0);
     }
 }
 
-static size_t block_input(const channeliser_plan *plan) {
-    return ((size_t)HOP << plan->octaves) + 2 * (size_t)channeliser_reach(plan);
-}
-
+/* The scratch is a block, and then a transform's spare, the blanker's input or three channels. */
 bool channeliser_create(channeliser *self, const channeliser_plan *plan, const backend_host *host,
                         uint32_t workers) {
-    *self = (channeliser){*plan, .scratch_each = 2 * block_input(plan) + 3ULL * POINTS};
+    const size_t size = channeliser_size(plan);
+    *self = (channeliser){plan, .scratch_each = 2 * size + plan->blanking.bins + 3ULL * POINTS};
     self->scratch = vector_allocate(workers * self->scratch_each, sizeof(cf32));
-    if (!self->scratch || !transform_create(&self->forward, host, POINTS << plan->octaves) ||
-        !transform_create(&self->inverse, host, POINTS))
-        return false;
-    design_filter(self);
-    return true;
+    return self->scratch && transform_create(&self->forward, host, (uint32_t)size) &&
+           transform_create(&self->inverse, host, POINTS);
 }
 
 void channeliser_destroy(channeliser *self) {
@@ -51,119 +47,124 @@ void channeliser_destroy(channeliser *self) {
     self->scratch = NULL;
 }
 
-static number_range input_of(const channeliser_plan *plan, number_range blocks) {
-    const int64_t hop = (int64_t)HOP << plan->octaves, reach = channeliser_reach(plan);
-    return (number_range){blocks.first * hop - reach, blocks.end * hop + reach};
+typedef struct {
+    const channeliser *self;
+    const ring_pair *from;
+    const channeliser_job *job;
+    channeliser_target to;
+    atomic_bool met_non_finite;
+} shared_job;
+
+static void read_input(shared_job *all, uint32_t channel, number_range indices, cf32 *out) {
+    const channeliser_job *job = all->job;
+    const number_range there = range_overlap(indices, job->readable);
+    if (range_count(there) < range_count(indices))
+        memset(out, 0, range_count(indices) * sizeof *out);
+    if (range_count(there) > 0 &&
+        searched_read(all->from, job->stretch, channel, job->origin + (uint64_t)there.first,
+                      range_count(there), out + (there.first - indices.first)) > 0)
+        all->met_non_finite = true;
 }
 
-static number_range blocks_of(const channeliser_job *job) {
-    return (number_range){job->made.first / HOP, (job->made.end + HOP - 1) / HOP};
-}
-
-number_range channeliser_input(const channeliser_plan *plan, const channeliser_job *job) {
-    return range_overlap(input_of(plan, blocks_of(job)), job->readable);
-}
-
-/* Each M samples have their own background, and the blanker sees M / 4 to either side of them. */
-static void blank(const whitening_plan *plan, number_range indices, cf32 *samples) {
-    const int64_t size = plan->bins, margin = size / 4;
-    for (int64_t first = indices.first + margin; size > 0 && first + size < indices.end;
-         first += size) {
-        cf32 *own = samples + (first - indices.first);
-        const float onset = blanker_onset(plan, blanker_background(plan, own));
-        if (blanker_is_needed(own, plan->bins, onset))
-            blanker_run(plan, onset, (number_range){first - margin, first + size + margin},
-                        (number_range){first, first + size}, own - margin);
-    }
+static void blank(shared_job *all, uint32_t channel, int64_t first, cf32 *samples, cf32 *spare) {
+    const whitening_plan *plan = &all->self->plan->blanking;
+    const int64_t size = plan->bins, margin = channeliser_margin(all->self->plan);
+    const float onset = blanker_onset(plan, blanker_background(plan, samples));
+    if (!blanker_is_needed(samples, plan->bins, onset))
+        return;
+    const number_range seen = {first - margin, first + size + margin};
+    read_input(all, channel, seen, spare);
+    if (blanker_run(plan, onset, seen, (number_range){first, first + size}, spare))
+        memcpy(samples, spare + margin, plan->bins * sizeof *samples);
 }
 
 /* The inverse transform is the forward one between conjugates. */
-static void take_bins(const channeliser *self, const cf32 *spectrum, int64_t centre, cf32 *bins) {
-    const size_t mask = self->forward.size - 1;
-    const float scale = 1 / (float)self->forward.size;
-    for (int64_t k = -POINTS / 2; k < POINTS / 2; k++)
-        bins[k & (POINTS - 1)] = conjf(spectrum[(size_t)(centre + k) & mask]) * scale;
+VECTORISED static void take_bins(const channeliser *self, const cf32 *restrict spectrum,
+                                 int64_t centre, cf32 *restrict bins) {
+    const size_t size = self->forward.size;
+    const float scale = 1 / (float)size;
+    for (size_t k = 0, part; k < POINTS; k += part) {
+        const size_t first = ((size_t)centre + k - (k < POINTS / 2 ? 0 : POINTS)) & (size - 1);
+        part = min_u64(POINTS / 2 - k % (POINTS / 2), size - first);
+        for (size_t i = 0; i < part; i++)
+            bins[k + i] = conjf(spectrum[first + i]) * scale;
+    }
 }
 
-/* The power up to which a bin is taken for noise. The lower quartile of noise is 0.29 of its mean,
- * so one of its bins in a thousand is over this. The quartile is the mean of those of four combs.
- */
-static float noise_limit(const cf32 *bins) {
-    enum { COMBS = 4, TEETH = 16 };
+static float measure_noise(const cf32 *bins) {
     float sum = 0;
-    for (size_t comb = 0; comb < COMBS; comb++) {
-        float powers[TEETH];
-        for (size_t i = 0; i < TEETH; i++)
-            powers[i] = power_of(bins[(i * COMBS + comb) * POINTS / COMBS / TEETH]);
-        sort_powers(powers, TEETH);
-        sum += powers[TEETH / 4 - 1];
+    for (uint32_t comb = 0; comb < NOISE_COMBS; comb++) {
+        float powers[NOISE_TEETH];
+        for (uint32_t i = 0; i < NOISE_TEETH; i++)
+            powers[i] = power_of(bins[noise_bin(comb, i)]);
+        sort_powers(powers, NOISE_TEETH);
+        sum += powers[NOISE_RANK];
     }
-    return 24 * sum / COMBS;
+    return noise_limit(sum);
 }
 
-VECTORISED static void filter_bins(const channeliser *self, float limit, cf32 *bins) {
-    for (size_t k = 0; k < POINTS; k++) {
-        const float power = power_of(bins[k]), noise = power > limit ? limit / power : 1;
-        bins[k] *= noise > self->response[k] ? noise : self->response[k];
-    }
+VECTORISED static void filter_bins(const float *restrict response, float limit,
+                                   cf32 *restrict bins) {
+    for (size_t k = 0; k < POINTS; k++)
+        bins[k] *= channeliser_gain(power_of(bins[k]), limit, response[k]);
 }
 
-static void write_subbands(const channeliser *self, const channeliser_job *job, int64_t block,
-                           uint32_t channel, const cf32 *spectrum, cf32 *scratch) {
-    const channeliser_plan *plan = &self->plan;
-    const int64_t first = block * HOP - SKIRT;
-    const number_range kept =
-        range_overlap(job->made, (number_range){block * HOP, (block + 1) * HOP});
+VECTORISED static void turn_conjugates(cf32 *values, cf32 turn) {
+    for (size_t k = 0; k < HOP; k++)
+        values[k] = conjf(values[k]) * turn;
+}
+
+/* Returns the hop's samples. */
+static cf32 *cut_channel(const channeliser *self, int64_t block, uint32_t number,
+                         const cf32 *spectrum, cf32 *scratch) {
+    const channeliser_plan *plan = self->plan;
+    const double centre = plan->centres[number] * self->forward.size, nearest = round(centre);
     cf32 *bins = scratch, *spare = bins + POINTS, *out = spare + POINTS;
-    for (uint32_t number = 0; number < plan->count; number++) {
-        const double centre = plan->centres[number] * self->forward.size, nearest = round(centre);
-        take_bins(self, spectrum, (int64_t)nearest, bins);
-        filter_bins(self, plan->keeps_noise ? noise_limit(bins) : 0, bins);
-        transform_between(&self->inverse, bins, spare, bins);
-        mix(bins, POINTS, (centre - nearest) / POINTS, out);
-        const cf32 turn = (cf32)cexp(
-            -2 * M_PI * I * turns_at(plan->centres[number], first * (1LL << plan->octaves)));
-        for (size_t k = SKIRT; k < SKIRT + HOP; k++)
-            out[k] = conjf(out[k]) * turn;
-        const uint32_t row = channel * plan->count + number;
-        samples_write(job->to, job->apart ? 0 : row,
-                      job->to_origin + row * job->apart + (uint64_t)kept.first, range_count(kept),
-                      out + (kept.first - first));
-    }
+    take_bins(self, spectrum, (int64_t)nearest, bins);
+    filter_bins(plan->response, plan->keeps_noise ? measure_noise(bins) : 0, bins);
+    transform_between(&self->inverse, bins, spare, bins);
+    mix(bins + SKIRT, HOP, (centre - nearest) / POINTS, out);
+    const double turns = turns_at(plan->centres[number], channeliser_start(plan, block)) +
+                         (centre - nearest) * SKIRT / POINTS;
+    turn_conjugates(out, (cf32)cexp(-2 * M_PI * I * turns));
+    return out;
 }
-
-typedef struct {
-    const channeliser *self;
-    const channeliser_job *job;
-} shared_job;
 
 static void run_block(void *context, size_t task, uint32_t worker) {
-    const shared_job *shared = context;
-    const channeliser *self = shared->self;
-    const channeliser_job *job = shared->job;
-    const uint32_t channels = job->from->searched.channels, channel = task % channels;
-    const int64_t block = blocks_of(job).first + (int64_t)(task / channels);
-    const number_range all = input_of(&self->plan, (number_range){block, block + 1});
-    const number_range there = range_overlap(all, job->readable);
-    cf32 *samples = self->scratch + worker * self->scratch_each,
-         *spare = samples + range_count(all);
-    if (range_count(there) < range_count(all))
-        memset(samples, 0, range_count(all) * sizeof *samples);
-    if (range_count(there) > 0)
-        (void)searched_read(job->from, job->stretch, channel, job->origin + (uint64_t)there.first,
-                            range_count(there), samples + (there.first - all.first));
-    blank(&self->plan.blanking, all, samples);
-    cf32 *spectrum = samples + self->plan.blanking.bins / 4;
-    transform_between(&self->forward, spectrum, spare, spectrum);
-    write_subbands(self, job, block, channel, spectrum, spare);
+    shared_job *all = context;
+    const channeliser *self = all->self;
+    const channeliser_plan *plan = self->plan;
+    const uint32_t channel = task % plan->channels, size = self->forward.size;
+    const int64_t block =
+        channeliser_blocks(all->job->made).first + (int64_t)(task / plan->channels);
+    const int64_t start = channeliser_start(plan, block);
+    const number_range indices = {start, start + size};
+    const bool is_silent = range_count(range_overlap(indices, all->job->readable)) == 0;
+    cf32 *samples = self->scratch + worker * self->scratch_each, *spare = samples + size;
+    read_input(all, channel, indices, samples);
+    for (uint32_t k = 0; plan->blanking.bins > 0 && k < size; k += plan->blanking.bins)
+        blank(all, channel, start + k, samples + k, spare);
+    if (!is_silent)
+        transform_between(&self->forward, samples, spare, samples);
+    const number_range kept =
+        range_overlap(all->job->made, (number_range){block * HOP, (block + 1) * HOP});
+    for (uint32_t number = 0; number < plan->count; number++) {
+        const uint32_t row = channel * plan->count + number;
+        const cf32 *out = is_silent ? samples : cut_channel(self, block, number, samples, spare);
+        samples_write(all->to.ring, all->to.apart ? 0 : row,
+                      all->to.origin + row * all->to.apart + (uint64_t)kept.first,
+                      range_count(kept), out + (kept.first - block * HOP));
+    }
 }
 
-void channeliser_run(const channeliser *self, const channeliser_job *job, thread_pool *pool) {
-    shared_job shared = {self, job};
-    const size_t tasks = range_count(blocks_of(job)) * job->from->searched.channels;
+bool channeliser_run(const channeliser *self, const ring_pair *from, const channeliser_job *job,
+                     channeliser_target to, thread_pool *pool) {
+    shared_job all = {self, from, job, to};
+    const size_t tasks = range_count(channeliser_blocks(job->made)) * self->plan->channels;
     if (pool)
-        pool_run(pool, run_block, &shared, tasks,
-                 tasks * (self->forward.size + (uint64_t)POINTS * self->plan.count));
+        pool_run(pool, run_block, &all, tasks,
+                 tasks * (self->forward.size + (uint64_t)POINTS * self->plan->count));
     for (size_t task = 0; !pool && task < tasks; task++)
-        run_block(&shared, task, 0);
+        run_block(&all, task, 0);
+    return all.met_non_finite;
 }

@@ -6,6 +6,7 @@
 #include "host_dsp/common/host_stages.h"
 
 extern const backend_table cpu_backend, liquid_backend;
+extern const channeliser_table host_channels;
 extern const cross_table host_cross;
 
 typedef struct {

@@ -418,5 +418,6 @@ const backend_table cpu_backend = {
     .start = start,
     .collect = host_backend_collect,
     .feed = host_backend_feed,
+    .channels = &host_channels,
     .cross = &host_cross,
 };

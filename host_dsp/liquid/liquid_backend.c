@@ -161,5 +161,6 @@ const backend_table liquid_backend = {
     .start = start,
     .collect = host_backend_collect,
     .feed = host_backend_feed,
+    .channels = &host_channels,
     .cross = &host_cross,
 };

@@ -2,23 +2,15 @@
 #ifndef HOST_DSP_WAVEFORMS_KNOWN_WORD_H
 #define HOST_DSP_WAVEFORMS_KNOWN_WORD_H
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum {
-    DEMODULATOR_COHERENT, /* BPSK in complex samples, which is read once a fit has its phase */
-    DEMODULATOR_ENVELOPE,
-    DEMODULATOR_DISCRIMINATOR,
-    DEMODULATOR_AUDIO, /* the samples are a demodulator's output already */
-} demodulator;
+#include "backend/channels.h"
 
 enum {
     MOST_WORD_SYMBOLS = 8192,
     LEAST_DEMODULATED = 8, /* known symbols, in a word that a demodulator searches for */
     MOST_DEMODULATED = 256,
-    MOST_SCRAMBLER_TAPS = 4,
 };
 
 /* All rates and frequencies are for each sample of the input. */

@@ -6,13 +6,14 @@
 #ifndef BACKEND_BACKEND_H
 #define BACKEND_BACKEND_H
 
+#include "backend/channels.h"
 #include "backend/cross.h"
 #include "backend/stages.h"
 #include "peaktag/peaktag.h"
 
 /* Raise this with any change under backend/ or rules/: a library built for another version is
  * refused. */
-#define BACKEND_VERSION 11
+#define BACKEND_VERSION 12
 #define BACKEND_SYMBOL "peaktag_cuda_backend"
 #define BACKEND_MAX_SLOTS 4
 #define BACKEND_BUSY 1
@@ -33,7 +34,6 @@ typedef struct {
     bool spin;      /* the lowest latency is worth a busy core, or a waiting kernel */
     ring_staging staging;
     bool force_cufft;
-    uint32_t shared_limit; /* for tests of a smaller card: bytes of shared memory; or 0 */
     bool debug;
     bool device_input;
     const stage_chain *sample_stages, *score_stages;
@@ -100,6 +100,7 @@ typedef struct {
      * job that starts later. */
     int (*feed)(void *backend, const stage_feed *feed);
 
+    const channeliser_table *channels;
     const cross_table *cross;
 
     /* NULL on the CPU. */

@@ -1,5 +1,7 @@
 #include "kernels/cross/cross_map.cuh"
 
+#include "kernels/measure/report.cuh"
+
 /* `work` holds two sets of FFTs at a time:
  *
  *     for the residual  [segment][filter_size] of the reference channel, and the same filtered
@@ -42,17 +44,6 @@ DEVICE T block_sum(T value) {
         of_warps[threadIdx.x / WARP] = value;
     __syncthreads();
     return warp_sum(threadIdx.x < THREADS / WARP ? of_warps[threadIdx.x] : 0);
-}
-
-__global__ void count_non_finite(cross_job job, sample_ring ring, unsigned long long *count) {
-    const uint64_t position = job.fresh + thread_number();
-    unsigned own = 0;
-    with_values(ring, [&](const auto *values) {
-        for (uint32_t channel = 0; position < job.end && channel < ring.channels; channel++)
-            own += !is_finite(scaled(values[value_place(ring, position, channel)]));
-    });
-    if (own > 0)
-        atomicAdd(count, own);
 }
 
 /* A block of threads for each batch. */
@@ -239,13 +230,7 @@ sample_ring cross_map::prepare(searched_input &input, const cross_job &job) {
         input.history.bring({dc_checkpoint(job.stretch, job.begin), job.end});
     input.order_before(stream.get());
     const sample_ring &ring = input.history.on_device;
-    non_finite[0] = 0;
-    if (job.fresh < job.end && format_is_float(ring.format)) {
-        queue_zeros(counted, 1, stream.get(), "counting");
-        device.launch("count NaN", count_non_finite, threads_for(job.end - job.fresh), stream.get(),
-                      job, ring, counted);
-        queue_copy(non_finite, counted, sizeof counted[0], stream.get(), "counting");
-    }
+    launch_non_finite_count(device, stream.get(), ring, job.fresh, job.end, non_finite);
     if (!input.dc)
         return ring;
     const uint64_t capacity = power_of_two_from(plan.most_read);

@@ -42,7 +42,6 @@ class cross_map {
     float2 *responses = on_device.take<float2>(size_t{plan.most_filters} * plan.filter_size);
     float2 *map = on_device.take<float2>(size_t{plan.lags} * plan.bins);
     float *sums = on_device.take<float>(plan.bins);
-    unsigned long long *counted = on_device.take<unsigned long long>(1);
     gpu_array<float2> less_dc; /* with remove_dc: the samples less their mean */
     position_range less_dc_range{};
 

@@ -117,6 +117,36 @@ DEVICE size_t value_place(const sample_ring &ring, uint64_t position, uint32_t c
     return (position & (ring.capacity - 1)) * ring.channels + channel;
 }
 
+/* One sample, which is 0 unless its index is readable and it is finite. */
+DEVICE float2 read_sample(const sample_ring &ring, uint64_t origin, number_range readable,
+                          uint32_t channel, int64_t index) {
+    float2 sample = {};
+    if (index >= readable.first && index < readable.end)
+        with_values(ring, [&](const auto *values) {
+            sample = scaled(values[value_place(ring, origin + index, channel)]);
+        });
+    return is_finite(sample) ? oriented(ring, sample) : float2{};
+}
+
+/* The whole launch adds the values between two positions that are not finite to a total. */
+DEVICE void count_non_finite(const sample_ring &ring, uint64_t begin, uint64_t end,
+                             unsigned long long *total) {
+    if (!format_is_float(ring.format))
+        return;
+    const uint64_t stride = static_cast<uint64_t>(gridDim.x) * blockDim.x;
+    unsigned count = 0;
+    with_values(ring, [&](const auto *values) {
+        for (uint32_t channel = 0; channel < ring.channels; channel++)
+#pragma unroll 4
+            for (uint64_t position = begin + blockIdx.x * blockDim.x + threadIdx.x; position < end;
+                 position += stride)
+                count += !is_finite(scaled(values[value_place(ring, position, channel)]));
+    });
+    count = warp_sum(count);
+    if (count > 0 && threadIdx.x % WARP == 0)
+        atomicAdd(total, count);
+}
+
 /* One channel from `start` on. What is outside `begin` ... `end`, or not finite, reads as 0. */
 struct sample_span {
     uint64_t start, begin, end;

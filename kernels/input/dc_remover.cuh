@@ -44,11 +44,14 @@ class dc_scratch {
           samples(device.device_memory.take<float2>(capacity * remover.channels(), device_bytes)) {}
 
     /* Queues the subtraction, and returns the ring that will hold the result. */
-    sample_ring fill(cudaStream_t on, const bank_plan &plan, const search_job &job) const {
+    sample_ring fill(cudaStream_t on, uint64_t began, position_range range) const {
         const sample_ring ring = ring_of(samples.get(), capacity, remover.channels());
-        const uint64_t end = job.is_cfar ? job.horizon : job.end;
-        remover.subtract(on, job.stretch, {job_first_read(&plan, &job), end}, ring);
+        remover.subtract(on, began, range, ring);
         return ring;
+    }
+    sample_ring fill(cudaStream_t on, const bank_plan &plan, const search_job &job) const {
+        return fill(on, job.stretch,
+                    {job_first_read(&plan, &job), job.is_cfar ? job.horizon : job.end});
     }
 
   private:

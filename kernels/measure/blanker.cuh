@@ -1,4 +1,4 @@
-/* The impulse blanker of rules/blanking.h, run by a whole thread block on its FFT's points. */
+/* The impulse blanker of rules/blanking.h, run by a whole thread block. */
 #ifndef KERNELS_MEASURE_BLANKER_CUH
 #define KERNELS_MEASURE_BLANKER_CUH
 
@@ -16,10 +16,24 @@ DEVICE float ranked_of_lanes(float own, int rank) {
     return __int_as_float(warp_max(is_low_enough ? __float_as_int(own) : 0));
 }
 
-/* The samples at the indices `all` lie from point `base` on. Blanks those at the indices `inner`,
- * and returns whether it changed any. Starts and ends with a barrier. */
-DEVICE bool blank_points(const whitening_plan &plan, float onset, number_range all,
-                         number_range inner, float2 *points, uint32_t base) {
+/* Gives the whole warp the background of the M samples that read(n) gives. */
+template <class Read>
+DEVICE float probed_background(const whitening_plan &plan, Read read) {
+    const uint32_t first = (threadIdx.x % WARP % PROBES + 1) * probe_spacing(&plan);
+    float sum = 0;
+#pragma unroll
+    for (uint32_t i = 0; i < PROBE_SAMPLES; i++)
+        sum += power_of(read(first + i));
+    return ranked_of_lanes(sum, BACKGROUND_RANK) / PROBE_SAMPLES;
+}
+
+/* read(n) gives sample n of those at the indices `all`. Calls write(n, sample) for those at the
+ * indices `inner` that it blanks, and returns whether there are any. Starts and ends with a
+ * barrier.
+ */
+template <class Read, class Write>
+DEVICE bool blank_samples(const whitening_plan &plan, float onset, number_range all,
+                          number_range inner, Read read, Write write) {
     __shared__ float means[BLANKER_MEANS];
     const int size = plan.blanker.cell, count = range_count(all), skew = all.first & (size - 1);
     __syncthreads();
@@ -27,24 +41,34 @@ DEVICE bool blank_points(const whitening_plan &plan, float onset, number_range a
         const int start = (i - BLANKER_SPAN) * size - skew;
         float sum = 0;
         for (int n = max(start, 0); n < min(start + size, count); n++)
-            sum += power_of(points[spread(base + n)]);
+            sum += power_of(read(n));
         means[i] = sum / static_cast<float>(size);
     }
     __syncthreads();
     bool is_changed = false;
     const int end = inner.end - all.first;
     for (int n = inner.first - all.first + threadIdx.x; n < end; n += blockDim.x) {
-        float2 &sample = points[spread(base + n)];
+        const float2 sample = read(n);
         const float power = power_of(sample);
         if (power <= onset)
             continue;
         const float limit =
             blanker_limit(&plan, onset, means + BLANKER_SPAN + ((n + skew) >> log2_of(size)));
-        const float gain = power > limit ? blanker_gain(power, limit) : 1;
-        sample = {sample.x * gain, sample.y * gain};
-        is_changed |= power > limit;
+        if (power <= limit)
+            continue;
+        const float gain = blanker_gain(power, limit);
+        write(n, float2{sample.x * gain, sample.y * gain});
+        is_changed = true;
     }
     return __syncthreads_or(is_changed);
+}
+
+/* The same, for samples that lie among an FFT's points from `base` on. */
+DEVICE bool blank_points(const whitening_plan &plan, float onset, number_range all,
+                         number_range inner, float2 *points, uint32_t base) {
+    return blank_samples(
+        plan, onset, all, inner, [&](int n) { return points[spread(base + n)]; },
+        [&](int n, float2 sample) { points[spread(base + n)] = sample; });
 }
 
 #endif

@@ -5,24 +5,6 @@ namespace {
 constexpr unsigned REPORT_LAG_FRAMES = 16; /* in a block, whose summaries cross the bus together */
 constexpr unsigned COUNTED_SAMPLES = 8192; /* that a block counts, at the most */
 
-/* The whole launch counts the job's fresh samples that are not finite. */
-DEVICE void count_non_finite(const job_view &view, const sample_ring &ring) {
-    if (!format_is_float(ring.format))
-        return;
-    const uint64_t stride = static_cast<uint64_t>(gridDim.x) * blockDim.x;
-    unsigned count = 0;
-    with_values(ring, [&](const auto *values) {
-        for (uint32_t channel = 0; channel < ring.channels; channel++)
-#pragma unroll 4
-            for (uint64_t position = view.job.fresh + blockIdx.x * blockDim.x + threadIdx.x;
-                 position < view.job.end; position += stride)
-                count += !is_finite(scaled(values[value_place(ring, position, channel)]));
-    });
-    count = warp_sum(count);
-    if (count > 0 && threadIdx.x % WARP == 0)
-        atomicAdd(&view.output.status->non_finite, count);
-}
-
 constexpr int AT_ONCE = 4; /* lags for each thread */
 
 struct thresholded_cell {
@@ -130,10 +112,28 @@ __global__ void __launch_bounds__(REPORT_LAG_FRAMES *WARP)
         view.output.lag_frames[first + threadIdx.x] = summaries[threadIdx.x];
     if (blockIdx.x + threadIdx.x == 0 && view.kept.marks != nullptr)
         view.output.status->kept = view.kept.count[1];
-    count_non_finite(view, searched);
+    count_non_finite(searched, view.job.fresh, view.job.end, &view.output.status->non_finite);
+}
+
+__global__ void count_fresh(sample_ring ring, uint64_t begin, uint64_t end,
+                            unsigned long long *total) {
+    count_non_finite(ring, begin, end, total);
 }
 
 } // namespace
+
+void load_non_finite_count(const gpu &device) {
+    device.load(count_fresh);
+}
+
+void launch_non_finite_count(const gpu &device, cudaStream_t stream, const sample_ring &ring,
+                             uint64_t begin, uint64_t end, unsigned long long *total) {
+    *total = 0;
+    if (begin < end && format_is_float(ring.format))
+        device.launch("count NaN", count_fresh,
+                      {blocks_for(end - begin, COUNTED_SAMPLES), REPORT_LAG_FRAMES * WARP}, stream,
+                      ring, begin, end, total);
+}
 
 void load_report(const gpu &device) {
     device.load(report<false>);

@@ -11,4 +11,10 @@ void load_report(const gpu &device);
 void launch_report(const gpu &device, cudaStream_t stream, const job_view &view,
                    const sample_ring &searched);
 
+/* For a job that has no report: counts the values between two positions that are not finite. The
+ * total is in mapped memory. */
+void load_non_finite_count(const gpu &device);
+void launch_non_finite_count(const gpu &device, cudaStream_t stream, const sample_ring &ring,
+                             uint64_t begin, uint64_t end, unsigned long long *total);
+
 #endif

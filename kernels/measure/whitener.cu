@@ -17,13 +17,9 @@ DEVICE float2 weighted(float2 value, float weight) {
 
 /* Of the periodogram whose tapered samples lie from point `base` on. One warp calls it. */
 DEVICE float background_of(const whitening_plan &plan, const float2 *points, uint32_t base) {
-    const uint32_t first = (threadIdx.x % WARP % PROBES + 1) * probe_spacing(&plan);
-    float sum = 0;
-#pragma unroll
-    for (uint32_t i = 0; i < PROBE_SAMPLES; i++)
-        sum += power_of(weighted(points[spread(base + first + i)],
-                                 __fdividef(1, __ldg(plan.taper + first + i))));
-    return ranked_of_lanes(sum, BACKGROUND_RANK) / PROBE_SAMPLES;
+    return probed_background(plan, [&](uint32_t n) {
+        return weighted(points[spread(base + n)], __fdividef(1, __ldg(plan.taper + n)));
+    });
 }
 
 /* Leaves `count` periodograms' samples end to end, blanked and tapered. Impulses are rare, so the

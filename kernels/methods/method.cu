@@ -9,8 +9,6 @@ constexpr uint64_t JOB_SAMPLES = 768 << 10;
 constexpr uint64_t SCREENED_KEYS = 64 << 20, PART_OF_MEMORY = 128;
 /* Whitening adds six launches. A job of this few row FFTs must be twice as long to hide them. */
 constexpr uint64_t LIGHT_ROW_FFTS = 4;
-/* With more banks than this, their jobs shrink, so that together they take no more memory. */
-constexpr uint64_t FULL_BANKS = 4;
 
 uint64_t least_planes(const bank_plan &plan, bool whitened) {
     return max_u64(divide_up(plan.grid.count, PLANE_BINS), whitened ? plan_groups(&plan) : 1);
@@ -38,8 +36,13 @@ job_limit method_setup::set_limits(screened_segments segments, uint32_t arrays) 
     for (const bool whitened : {false, true}) {
         const uint64_t keys_per_lag = plan_rows(&plan) * least_planes(plan, whitened);
         const uint64_t alone = min_u64(samples / plan.channels, keys * plan.periods / keys_per_lag);
-        (whitened ? shape.whitened_limit : shape.limit) = segment_job_limit(
-            &plan, segments.hop, alone * FULL_BANKS / max_u64(FULL_BANKS, device.host.banks));
+        /* Each job measures the spectrum again, so many channels must not shorten it too far. */
+        const uint64_t least =
+            plan.channels > 1 && plan.whitening.at_once
+                ? min_u64(whitening_behind(&plan) / 2, spare / arrays / keys_per_lag)
+                : 0;
+        (whitened ? shape.whitened_limit : shape.limit) =
+            segment_job_limit(&plan, segments.hop, device.job_share(max_u64(alone, least)));
     }
     return shape.limit;
 }

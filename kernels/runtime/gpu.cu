@@ -1,5 +1,6 @@
 #include "kernels/runtime/gpu.cuh"
 
+#include <atomic>
 #include <cstdlib>
 #include <stdexcept>
 
@@ -27,9 +28,13 @@ owned_event make_event(unsigned flags) {
     return owned_event(event);
 }
 
+static std::atomic<size_t> held_in_limits;
+
 memory_store::~memory_store() {
-    for (const auto &[bytes, memory] : spare)
+    for (const auto &[bytes, memory] : spare) {
         (void)(on_host ? cudaFreeHost(memory) : cudaFree(memory));
+        held_in_limits -= limit > 0 ? bytes : 0;
+    }
 }
 
 void memory_store::returner::operator()(void *memory) const {
@@ -48,13 +53,16 @@ void *memory_store::take_bytes(size_t &bytes) {
         }
     }
     void *memory = nullptr;
-    const cudaError_t status =
-        on_host ? cudaHostAlloc(&memory, bytes, cudaHostAllocMapped) : cudaMalloc(&memory, bytes);
+    const cudaError_t status = limit > 0 && held_in_limits + bytes > limit
+                                   ? cudaErrorMemoryAllocation
+                               : on_host ? cudaHostAlloc(&memory, bytes, cudaHostAllocMapped)
+                                         : cudaMalloc(&memory, bytes);
     if (status == cudaErrorMemoryAllocation)
         throw std::runtime_error("no room for " + std::to_string(divide_up(bytes, 1 << 20)) +
                                  " MiB more of " + (on_host ? "pinned" : "GPU") +
                                  " memory; free some, or search for fewer or shorter references");
     check(status, "taking memory");
+    held_in_limits += limit > 0 ? bytes : 0;
     return memory;
 }
 
@@ -63,6 +71,23 @@ void memory_store::poison(void *memory, size_t bytes) const {
         std::fill_n(static_cast<char *>(memory), bytes, -1);
     else
         check(cudaMemsetAsync(memory, -1, bytes, make_stream().get()), "poisoning memory");
+}
+
+/* For tests: the limits of a small Pascal, Turing or Ampere card, named by its shared memory. */
+static void shrink(cudaDeviceProp &card, const std::string &kibibytes) {
+    const bool is_pascal = kibibytes == "48", is_turing = kibibytes == "64";
+    if (!is_pascal && !is_turing && kibibytes != "100")
+        throw std::runtime_error("PEAKTAG_SMALL_CARD is \"" + kibibytes +
+                                 "\"; give 48, 64 or 100, or unset it");
+    card.major = std::min(card.major, is_pascal ? 6 : is_turing ? 7 : 8);
+    card.sharedMemPerBlockOptin = min_u64(card.sharedMemPerBlockOptin, (is_pascal   ? 48
+                                                                        : is_turing ? 64
+                                                                                    : 99)
+                                                                           << 10);
+    card.sharedMemPerMultiprocessor = (is_pascal ? 96 : is_turing ? 64 : 100) << 10;
+    card.multiProcessorCount = 8;
+    card.totalGlobalMem = 4ULL << 30;
+    card.l2CacheSize = 1 << 20;
 }
 
 gpu::gpu(const backend_host &host) : host(host) {
@@ -75,15 +100,19 @@ gpu::gpu(const backend_host &host) : host(host) {
         throw std::runtime_error("there is no GPU " + std::to_string(host.device) +
                                  "; set device from 0 to " + std::to_string(count - 1));
     check(cudaGetDeviceProperties(&properties, host.device), "reading the GPU's properties");
-    if (host.shared_limit > 0)
-        properties.sharedMemPerBlockOptin = host.shared_limit;
+    if (const char *kibibytes = getenv("PEAKTAG_SMALL_CARD")) {
+        shrink(properties, kibibytes);
+        device_memory.limit_to(properties.totalGlobalMem);
+    }
     check(cudaSetDevice(host.device), "starting the GPU");
 }
 
-void gpu::load_kernel(const void *kernel, size_t shared_bytes) {
+void gpu::load_kernel(const void *kernel, size_t shared_bytes) const {
     cudaFuncAttributes attributes{};
     check(cudaFuncGetAttributes(&attributes, kernel),
           "loading a kernel (was this GPU in the build's CUDA_ARCH?)");
+    if (attributes.sharedSizeBytes + shared_bytes > properties.sharedMemPerBlockOptin)
+        throw std::runtime_error("a kernel needs more shared memory than this GPU has");
     if (shared_bytes > 0)
         check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                    static_cast<int>(shared_bytes)),

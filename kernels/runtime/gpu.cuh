@@ -74,6 +74,9 @@ class memory_store {
     memory_store(const memory_store &) = delete;
     ~memory_store();
 
+    /* For tests: all of the process's stores that are limited may hold this much together. */
+    void limit_to(size_t bytes) { limit = bytes; }
+
     struct returner {
         memory_store *store;
         size_t bytes;
@@ -98,6 +101,7 @@ class memory_store {
     void poison(void *memory, size_t bytes) const;
 
     bool on_host, poisons;
+    size_t limit = 0;
     std::mutex lock;
     std::multimap<size_t, void *> spare;
 };
@@ -164,6 +168,12 @@ class gpu {
     size_t most_shared() const { return properties.sharedMemPerBlockOptin - 2048; }
     bool holds_shared(size_t bytes) const { return bytes <= most_shared(); }
 
+    /* With many banks, their jobs shrink, so that together they take no more memory. */
+    uint64_t job_share(uint64_t samples) const {
+        constexpr uint64_t FULL_BANKS = 4;
+        return samples * FULL_BANKS / max_u64(FULL_BANKS, host.banks);
+    }
+
     /* Loads a kernel now, as its first launch would otherwise stall the stream to do so. */
     template <class Kernel>
     void load(Kernel *kernel, size_t shared_bytes = 0) const {
@@ -177,7 +187,7 @@ class gpu {
         ~profiler_range() { nvtxRangePop(); }
     };
 
-    static void load_kernel(const void *kernel, size_t shared_bytes);
+    void load_kernel(const void *kernel, size_t shared_bytes) const;
 };
 
 inline unsigned blocks_for(uint64_t items, unsigned threads) {

@@ -63,7 +63,7 @@ static int start_backend(peaktag *self, backend *on, uint32_t which) {
     for (search *each = self->search_list.searches; each; each = each->next) {
         TRY(search_open(each, on));
         const search_needs own = each->kind->needs(each, true);
-        needs.behind = max_u64(needs.behind, own.behind);
+        needs.behind = max_u64(needs.behind, max_u64(own.behind, own.settling));
         needs.ahead = max_u64(needs.ahead, own.delay + max_u64(own.in_jobs, for_later));
         needs.dc_samples = max_u64(needs.dc_samples, own.dc_samples);
         instance_count_search(self, each);

@@ -47,16 +47,14 @@ static int make_for_each_carrier(search *_Atomic *list, const search_request *as
     return PEAKTAG_OK;
 }
 
-/* One sub-band alone is only faster. A fixed threshold is exact without it, and input on the device
- * then stays there. */
+/* One sub-band alone is only faster. A fixed threshold is exact without it. */
 static int make_for_one_length(search *_Atomic *list, const search_request *asked,
                                const reference_list *references) {
     subband_plan plan = {0};
     int code = why_at_full_rate(asked)
                    ? PEAKTAG_OK
                    : subband_plan_make(&plan, asked->wanted, references, asked->host);
-    const bool is_faster =
-        subband_plan_is_narrow(&plan) && !asked->wanted->is_fixed && !asked->host->device_input;
+    const bool is_faster = subband_plan_is_narrow(&plan) && !asked->wanted->is_fixed;
     if (code < 0 || (plan.count <= 1 && !is_faster)) {
         free(plan.centres);
         return code < 0 ? code : make_for_each_carrier(list, asked, references);

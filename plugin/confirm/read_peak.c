@@ -1,7 +1,7 @@
 #include "plugin/confirm/read_peak.h"
 
+#include "host_dsp/math/soft_symbols.h"
 #include "plugin/confirm/rivals.h"
-#include "plugin/symbols/demodulate.h"
 
 /* Leaves the window's samples in the scratch's PLAIN, about 0 Hz and filtered to the word's band,
  * at any scale. Returns the share of the energy that is left. */

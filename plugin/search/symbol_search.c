@@ -1,85 +1,79 @@
 #include "plugin/search/symbol_search.h"
 
-#include "host_dsp/common/channeliser.h"
+#include "host_dsp/math/soft_symbols.h"
 #include "plugin/confirm/word_estimate.h"
 #include "plugin/limits.h"
-
-enum {
-    BATCH_INPUT = 1 << 17,  /* a batch has about this many of the input's samples, */
-    BATCH_OUTPUT = 1 << 18, /* and no more than this in all of its channels, unless one block has */
-};
+#include "plugin/search/channel_jobs.h"
 
 typedef struct {
     search base;
     symbol_plan plan;
-    channeliser channeliser;
+    channel_jobs channels;
     thread_pool *pool;
     uint32_t workers;
-    uint32_t batch; /* blocks */
 
-    /* Each channel has a row, which holds the indices from `oldest` to `made`. */
-    cf32 *rows;
-    size_t row_size;
-    int64_t oldest, made;
-    uint64_t begin, end; /* the input's lags that have `pfa` */
-    bool is_idle;        /* the threshold is fixed */
+    int64_t started, made; /* the channels' first index that is in no job, and in no result */
+    uint64_t begin, end;   /* the input's lags that have `pfa` */
+    bool is_idle;          /* the threshold is fixed */
 
+    uint32_t *marked; /* the numbers of a result's blocks that have marks, as [row][block] */
+    size_t marked_capacity;
     float *scratch;        /* a match's, for each worker */
     cf32 *windows;         /* a window's, for each worker */
     detection_list *found; /* by each worker, in a batch */
 } symbol_search;
 
-static size_t row_count(const symbol_search *self) {
-    return (size_t)self->plan.count * self->base.bank.plan.channels;
-}
-
 static size_t window_size(const symbol_search *self) {
     return 2ULL * self->base.bank.fft.size;
 }
 
-/* What the next block reads before its new samples. */
-static size_t kept_size(const symbol_search *self) {
-    return (size_t)self->plan.history + self->plan.ahead;
-}
-
 static search_needs needs(const search *base, bool is_cfar) {
     const symbol_search *self = (const symbol_search *)base;
-    const symbol_plan *plan = &self->plan;
-    const uint64_t reach = (uint64_t)channeliser_reach(&self->channeliser.plan);
-    const uint64_t delay = ((plan->block + plan->ahead + 2ULL) << plan->octaves) + reach;
+    const match_plan *plan = &self->plan.matching;
+    const channeliser_shape *shape = &self->channels.shape;
+    const uint32_t octaves = self->plan.octaves;
+    const uint64_t reach = (uint64_t)channeliser_reach(&self->channels.plan);
+    const uint64_t delay = ((plan->block + plan->ahead + 2ULL) << octaves) + reach;
+    const uint64_t behind = ((uint64_t)(plan->history + plan->block) << octaves) + reach;
     if (!is_cfar)
         return (search_needs){0};
-    return (search_needs){.behind = reach,
-                          .settling =
-                              ((uint64_t)(plan->history + plan->block) << plan->octaves) + reach,
+    return (search_needs){.behind = behind,
+                          .settling = behind,
                           .delay = delay,
                           .steady_delay = delay,
-                          .in_jobs = (uint64_t)self->batch * plan->block << plan->octaves,
+                          .in_jobs = (2ULL * shape->slots - 1) * shape->most << octaves,
                           .dc_samples = 16ULL * base->bank.plan.length};
 }
 
-static void close_nothing(void *handle) {
-    (void)handle;
+static void close_search(void *handle) {
+    channel_jobs_close(handle);
 }
 
 static int open_search(search *base, placement *at) {
-    const symbol_search *self = (const symbol_search *)base;
-    const size_t each = (self->channeliser.scratch_each + window_size(self)) * sizeof(cf32) +
-                        match_scratch(&self->plan) * sizeof(float);
-    at->close = close_nothing;
-    at->shape.host_bytes = row_count(self) * self->row_size * sizeof(cf32) + self->workers * each;
-    return PEAKTAG_OK;
+    symbol_search *self = (symbol_search *)base;
+    at->handle = &self->channels;
+    at->close = close_search;
+    at->shape.host_bytes = self->workers * (window_size(self) * sizeof(cf32) +
+                                            match_scratch(&self->plan.matching) * sizeof(float));
+    return channel_jobs_open(&self->channels, at->backend, &at->shape);
+}
+
+static void mirror_jobs(symbol_search *self) {
+    self->base.in_flight = self->channels.in_flight;
+    self->base.waiting_ns = self->channels.waiting_ns;
 }
 
 static void rewind_search(search *base, const search_goal *goal) {
-    (void)base, (void)goal; /* nothing is ever in flight */
+    symbol_search *self = (symbol_search *)base;
+    channel_jobs_rewind(&self->channels, goal);
+    self->started = self->made;
+    mirror_jobs(self);
 }
 
 static void free_search(search *base) {
     symbol_search *self = (symbol_search *)base;
-    channeliser_destroy(&self->channeliser);
     symbol_plan_free(&self->plan);
-    free(self->rows);
+    free(self->marked);
     free(self->scratch);
     free(self->windows);
     for (uint32_t i = 0; self->found && i < self->workers; i++)
@@ -94,52 +88,18 @@ static void begin(search *base, const span *in) {
 
 /* Blocks are counted from index 0, so what they find does not depend on how the input arrives. */
 static void start_at(symbol_search *self, uint64_t index) {
+    const uint32_t block = self->plan.matching.block;
     self->begin = index;
-    self->made = (int64_t)((index >> self->plan.octaves) / self->plan.block * self->plan.block);
-    self->oldest = self->made - (int64_t)kept_size(self);
-    for (size_t row = 0; row < row_count(self); row++)
-        memset(self->rows + row * self->row_size, 0, kept_size(self) * sizeof *self->rows);
+    self->started = self->made = (int64_t)((index >> self->plan.octaves) / block * block);
     self->is_idle = false;
-}
-
-static void make_room(symbol_search *self, int64_t end) {
-    if (end - self->oldest <= (int64_t)self->row_size)
-        return;
-    const int64_t oldest = self->made - (int64_t)kept_size(self);
-    for (cf32 *row = self->rows; row < self->rows + row_count(self) * self->row_size;
-         row += self->row_size)
-        memmove(row, row + (oldest - self->oldest), kept_size(self) * sizeof *row);
-    self->oldest = oldest;
-}
-
-static int make_channels(symbol_search *self, const span *in, const search_goal *goal,
-                         int64_t end) {
-    make_room(self, end);
-    const sample_ring rows = {(unsigned char *)self->rows,
-                              power_of_two_from(row_count(self) * self->row_size), 1, FORMAT_CF32};
-    const channeliser_job job = {&goal->source->rings,
-                                 in->stretch,
-                                 in->origin,
-                                 {(int64_t)self->begin, (int64_t)in->end},
-                                 &rows,
-                                 (uint64_t)-self->oldest,
-                                 {self->made, end},
-                                 self->row_size};
-    const number_range read = channeliser_input(&self->channeliser.plan, &job);
-    const uint64_t first = min_u64((uint64_t)read.first, self->base.frontier);
-    const search_job taken = {.end = in->origin + (uint64_t)read.end};
-    TRY(source_ask_any(goal->source, in->stretch, in->origin + first, taken.end));
-    TRY(source_await(goal->source));
-    channeliser_run(&self->channeliser, &job, self->pool);
-    if (goal->counts && !self->plan.word->is_coherent)
-        source_account(goal->source, &taken, &(search_result){0});
-    return PEAKTAG_OK;
 }
 
 typedef struct {
     symbol_search *self;
     const span *in;
     const search_goal *goal;
+    const channeliser_result *result;
+    size_t blocks; /* in each row */
     atomic_bool failed;
 } batch;
 
@@ -182,53 +142,118 @@ static int pass_on(symbol_search *self, const span *in, const search_goal *goal)
     return PEAKTAG_OK;
 }
 
-static void match_one(void *context, size_t number, uint32_t worker) {
+/* Matches each run of marked tiles in one block. */
+static void match_one(void *context, size_t i, uint32_t worker) {
     batch *all = context;
     const symbol_search *self = all->self;
     const symbol_plan *plan = &self->plan;
-    const size_t row = number % row_count(self);
-    const int64_t first =
-        self->made + (int64_t)(number / row_count(self) * plan->block) - plan->ahead;
+    const match_plan *matching = &plan->matching;
+    const size_t number = self->marked[i], row = number / all->blocks;
+    const size_t tiles = matching->block / TEMPLATE_TILE;
+    const uint8_t *marks = all->result->marks + number * tiles;
+    const cf32 *samples = (const cf32 *)all->result->samples + row * all->result->apart;
     task own = {all,
                 &self->found[worker],
                 {plan, &self->base.bank, &all->goal->source->rings, all->in, self->begin, self->end,
                  (uint32_t)(row / plan->count), (uint32_t)(row % plan->count),
                  self->windows + worker * window_size(self)}};
-    match_block(&(match_job){plan, &self->base.bank, all->goal->picks.thresholds, first,
-                             self->rows + row * self->row_size + (first - self->oldest),
-                             (int64_t)(self->begin >> plan->octaves),
-                             self->scratch + worker * match_scratch(plan), keep_match, &own});
+    for (size_t first = 0, end = 0; first < tiles; first = ++end) {
+        while (end < tiles && marks[end])
+            end++;
+        const size_t lag = number % all->blocks * matching->block + first * TEMPLATE_TILE;
+        if (end > first)
+            match_words(&(match_job){
+                plan, &self->base.bank, all->goal->picks.thresholds,
+                self->made - matching->ahead + (int64_t)lag, (end - first) * TEMPLATE_TILE,
+                samples + matching->history + lag, (int64_t)(self->begin >> plan->octaves),
+                self->scratch + worker * match_scratch(matching), keep_match, &own});
+    }
 }
 
-static int match_blocks(symbol_search *self, const span *in, const search_goal *goal, int64_t end) {
-    batch all = {self, in, goal};
+/* Returns their count, or an error. */
+static int list_marked(symbol_search *self, const uint8_t *marks, size_t blocks) {
+    const size_t tiles = self->plan.matching.block / TEMPLATE_TILE, end = blocks * tiles;
+    if (blocks > self->marked_capacity) {
+        free(self->marked);
+        self->marked = calloc(blocks, sizeof *self->marked);
+        self->marked_capacity = self->marked ? blocks : 0;
+    }
+    if (!self->marked)
+        return fail_memory("the peaks found");
+    int count = 0;
+    size_t next = 0;
+    for (const uint8_t *mark; (mark = memchr(marks + next, 1, end - next));) {
+        self->marked[count] = (uint32_t)((size_t)(mark - marks) / tiles);
+        next = (self->marked[count++] + 1ULL) * tiles;
+    }
+    return count;
+}
+
+static int match_marked(symbol_search *self, const span *in, const search_goal *goal,
+                        const channeliser_result *result) {
+    const channeliser_job *job = channel_jobs_oldest(&self->channels);
+    const uint32_t block = self->plan.matching.block;
+    batch all = {self, in, goal, result, range_count(job->made) / block};
+    const int count =
+        list_marked(self, result->marks, all.blocks * channeliser_rows(&self->channels.plan));
+    if (count <= 0)
+        return count;
+    const uint64_t first = min_u64(self->base.frontier, job->end - in->origin);
+    TRY(source_ask(goal->source, in->stretch, in->origin + first, job->end));
+    TRY(source_await(goal->source));
     for (uint32_t i = 0; i < self->workers; i++)
         self->found[i].count = 0;
-    const size_t samples = (size_t)(end - self->made) * row_count(self);
-    pool_run(self->pool, match_one, &all, samples / self->plan.block,
-             samples * symbol_plan_templates(&self->plan));
-    self->made = end;
+    pool_run(self->pool, match_one, &all, (size_t)count,
+             (uint64_t)count * block * symbol_plan_templates(&self->plan));
     return all.failed ? fail_memory("the peaks found") : pass_on(self, in, goal);
+}
+
+/* A job from before a run's end may outlast it, and is dropped. */
+static int collect_job(symbol_search *self, const span *in, const search_goal *goal) {
+    channeliser_result result;
+    const int finished = channel_jobs_poll(&self->channels, &result);
+    if (finished != WORKED)
+        return finished;
+    if (!self->is_idle) {
+        TRY(match_marked(self, in, goal, &result));
+        self->made = channel_jobs_oldest(&self->channels)->made.end;
+    }
+    channel_jobs_finish(&self->channels, goal, &result);
+    return WORKED;
 }
 
 /* The end of the whole blocks that the input allows. A closed span's last lag needs a few more. */
 static int64_t blocks_end(const symbol_search *self, const span *in) {
-    const symbol_plan *plan = &self->plan;
-    const uint64_t reach = (uint64_t)channeliser_reach(&self->channeliser.plan);
-    const uint64_t there = in->closed ? (in->end >> plan->octaves) + plan->ahead + plan->block
-                                      : (in->end - min_u64(in->end, reach)) >> plan->octaves;
+    const match_plan *plan = &self->plan.matching;
+    const uint32_t octaves = self->plan.octaves;
+    const uint64_t reach = (uint64_t)channeliser_reach(&self->channels.plan);
+    const uint64_t there = in->closed ? (in->end >> octaves) + plan->ahead + plan->block
+                                      : (in->end - min_u64(in->end, reach)) >> octaves;
     return (int64_t)(there / plan->block * plan->block);
 }
 
 /* A match may lie two lags before its own, and one at the input's end moves back to its last whole
  * window. */
 static uint64_t frontier_of(const symbol_search *self, const span *in) {
-    const uint64_t lag = (uint64_t)max_i64(self->made - self->plan.ahead - 2, 0);
+    const uint64_t lag = (uint64_t)max_i64(self->made - self->plan.matching.ahead - 2, 0);
     const uint64_t passed =
         min_u64(lag << self->plan.octaves, in->end - min_u64(in->end, self->base.bank.plan.length));
     const bool is_done = (in->closed && self->made >= blocks_end(self, in)) ||
                          passed >= bank_until(&self->base.bank);
     return is_done ? UINT64_MAX : max_u64(self->base.frontier, passed);
+}
+
+static int start_job(symbol_search *self, const span *in, const search_goal *goal) {
+    const int64_t first = self->started;
+    const int64_t end = min_i64(blocks_end(self, in), first + self->channels.shape.most);
+    if (end <= first || !channel_jobs_have_room(&self->channels))
+        return IDLE;
+    self->started = end;
+    const channeliser_job job = {.readable = {(int64_t)self->begin, (int64_t)in->end},
+                                 .made = {first, end},
+                                 .least_match = match_least(&self->plan, goal->picks.thresholds)};
+    TRY(channel_jobs_start(&self->channels, in, goal, job));
+    return WORKED;
 }
 
 /* The lag from which the threshold is of the other kind. */
@@ -240,34 +265,43 @@ static uint64_t kind_ends(const threshold_setting *now) {
 }
 
 /* Each run of lags with `pfa` starts afresh, as a stretch does. */
-static int step(search *base, const span *in, const search_goal *goal) {
-    symbol_search *self = (symbol_search *)base;
-    if (search_is_done(base))
-        return IDLE;
+static int advance(symbol_search *self, const span *in, const search_goal *goal) {
+    search *base = &self->base;
     const threshold_setting *now = threshold_at(goal->picks.thresholds, base->frontier);
     const uint64_t before = base->frontier;
     self->end = kind_ends(now);
     self->is_idle |= !now->is_cfar;
+    if (self->is_idle && self->channels.in_flight > 0)
+        return collect_job(self, in, goal);
     if (self->is_idle && (!now->is_cfar || before >= in->end)) {
         base->frontier = self->end < in->end ? self->end : in->closed ? UINT64_MAX : in->end;
         return self->end < in->end ? WORKED : IDLE;
     }
     if (self->is_idle)
         start_at(self, before);
-    const int64_t end =
-        min_i64(blocks_end(self, in), self->made + (int64_t)self->batch * self->plan.block);
-    const bool has_more = end > self->made;
-    if (has_more) {
-        TRY(make_channels(self, in, goal, end));
-        TRY(match_blocks(self, in, goal, end));
-    }
-    base->frontier = min_u64(frontier_of(self, in), self->end < in->end ? self->end : UINT64_MAX);
-    return has_more || base->frontier != before ? WORKED : IDLE;
+    const int started = frontier_of(self, in) < UINT64_MAX ? start_job(self, in, goal) : IDLE;
+    TRY(started);
+    const int collected = collect_job(self, in, goal);
+    TRY(collected);
+    const uint64_t passed =
+        min_u64(frontier_of(self, in), self->end < in->end ? self->end : UINT64_MAX);
+    base->frontier = passed == UINT64_MAX && self->channels.in_flight > 0 ? before : passed;
+    return started | collected | (base->frontier != before);
+}
+
+static int step(search *base, const span *in, const search_goal *goal) {
+    if (search_is_done(base))
+        return IDLE;
+    const int code = advance((symbol_search *)base, in, goal);
+    mirror_jobs((symbol_search *)base);
+    return code;
 }
 
 static bool discard(search *base) {
-    (void)base;
-    return false;
+    symbol_search *self = (symbol_search *)base;
+    const bool can = channel_jobs_discard(&self->channels);
+    mirror_jobs(self);
+    return can;
 }
 
 static void describe(const search *base, const settings *wanted, FILE *out) {
@@ -284,31 +318,29 @@ static void describe(const search *base, const settings *wanted, FILE *out) {
     (void)fprintf(out, "  channels  %u, each %.6g Hz wide, at 1/%u of the rate\n", plan->count,
                   fmin(plan->passband, 1) * wanted->sample_rate, 1U << plan->octaves);
     (void)fprintf(out, "  errors    at most %u\n  rates     %u\n", word_errors_allowed(plan->word),
-                  plan->rates);
+                  plan->matching.rates);
 }
 
-static int allocate(symbol_search *self, const settings *wanted, const backend_host *host) {
+static int allocate(symbol_search *self, const settings *wanted) {
     const symbol_plan *plan = &self->plan;
     const uint32_t workers = self->workers;
-    const uint64_t lags = min_u64(BATCH_INPUT >> plan->octaves, BATCH_OUTPUT / row_count(self));
-    self->batch = (uint32_t)max_u64(lags / plan->block, 1);
-    self->row_size = kept_size(self) * 5 / 4 + (size_t)self->batch * plan->block;
-    const double bytes = (double)row_count(self) * (double)self->row_size * sizeof *self->rows;
+    channeliser_plan *cut = &self->channels.plan;
+    *cut = (channeliser_plan){plan->octaves, plan->count,    wanted->channels,
+                              plan->centres, plan->passband, .words = &plan->matching};
+    channeliser_design(cut);
+    const double bytes = (1.25 * channeliser_kept(cut) + plan->matching.block) *
+                         channeliser_rows(cut) * sizeof(cf32);
     if (bytes > MAX_BYTES)
         return settings_fail(wanted, "references",
                              "references: \"%s\" would need %.0f GiB for its demodulators, over "
                              "the limit of %.0f; narrow its frequencies, or add demodulate = false",
                              self->base.bank.members->name.text, bytes / (1 << 30),
                              MAX_BYTES / (1 << 30));
-    self->rows = vector_allocate(row_count(self) * self->row_size, sizeof *self->rows);
-    self->scratch = calloc(workers * match_scratch(plan), sizeof *self->scratch);
+    self->scratch = calloc(workers * match_scratch(&plan->matching), sizeof *self->scratch);
     self->windows = vector_allocate(workers * window_size(self), sizeof *self->windows);
     self->found = calloc(workers, sizeof *self->found);
-    const channeliser_plan cut = {plan->octaves, plan->count, plan->centres, plan->passband};
-    return self->rows && self->scratch && self->windows && self->found &&
-                   channeliser_create(&self->channeliser, &cut, host, workers)
-               ? PEAKTAG_OK
-               : fail_memory("the demodulators");
+    return self->scratch && self->windows && self->found ? PEAKTAG_OK
+                                                         : fail_memory("the demodulators");
 }
 
 int symbol_search_create(search **made, const settings *wanted, const reference_list *list,
@@ -338,5 +370,5 @@ int symbol_search_create(search **made, const settings *wanted, const reference_
     own->overlap = 1;
     own->word_reach = word_rivalry_of(own, list->items->word).reach;
     TRY(symbol_plan_make(&self->plan, wanted, own));
-    return allocate(self, wanted, host);
+    return allocate(self, wanted);
 }

@@ -4,8 +4,8 @@
  */
 #include "plugin/subband/restate.h"
 
-#include "host_dsp/common/channeliser.h"
 #include "plugin/confirm/read_peak.h"
+#include "rules/channeliser.h"
 
 static signal_estimate estimate_in_input(const restatement *self, const detection *found) {
     const subband_plan *plan = self->plan;

@@ -5,7 +5,8 @@
 #include "plugin/subband/restate.h"
 #include "plugin/subband/subbands.h"
 
-enum { MOST_IN_JOBS = 1 << 21 }; /* of the input's samples, unless a few blocks are more */
+/* Of the input's samples, unless a few blocks are more. A GPU has several jobs in flight. */
+enum { MOST_IN_JOBS = 1 << 21, MOST_IN_GPU_JOBS = 1 << 23 };
 
 typedef struct {
     search base;
@@ -39,8 +40,8 @@ static search_needs inner_needs(const subband_search *self, bool is_cfar) {
     needs.delay += more;
     needs.steady_delay += more;
     const uint64_t blocks = (uint64_t)CHANNELISER_HOP * (pool_workers(self->maker.pool) + 1);
-    needs.in_jobs =
-        max_u64(min_u64(needs.in_jobs, MOST_IN_JOBS >> self->subbands.plan.octaves), blocks);
+    const uint64_t most = self->subbands.channels.shape.slots > 1 ? MOST_IN_GPU_JOBS : MOST_IN_JOBS;
+    needs.in_jobs = max_u64(min_u64(needs.in_jobs, most >> self->subbands.plan.octaves), blocks);
     return needs;
 }
 
@@ -48,7 +49,7 @@ static search_needs needs(const search *base, bool is_cfar) {
     const subband_search *self = (const subband_search *)base;
     const search_needs own = inner_needs(self, is_cfar);
     const uint32_t octaves = self->subbands.plan.octaves;
-    const uint64_t reach = (uint64_t)channeliser_reach(&self->subbands.channeliser.plan);
+    const uint64_t reach = (uint64_t)channeliser_reach(&self->subbands.channels.plan);
     return (search_needs){.behind = reach + ((uint64_t)CHANNELISER_HOP << octaves),
                           .settling = ((own.behind + CHANNELISER_HOP) << octaves) + reach,
                           .delay = (own.delay << octaves) + reach,
@@ -70,12 +71,12 @@ static search_goal inner_goal(subband_search *self) {
                          .picks = {&self->queue.candidates, self->thresholds}};
 }
 
-static int open_backend(subband_search *self, backend *like) {
+static int open_backend(subband_search *self, backend *like, bank_shape *shape) {
     subbands *own = &self->subbands;
     const search_goal goal = inner_goal(self);
     const bool is_first = !own->backends.current;
     subbands_share_hang(own);
-    TRY(subbands_open_backend(own, like));
+    TRY(subbands_open_backend(own, like, shape));
     TRY(is_first ? search_open(self->inner, own->backends.current)
                  : search_follow(self->inner, &goal));
     const search_needs asked = inner_needs(self, true);
@@ -85,24 +86,24 @@ static int open_backend(subband_search *self, backend *like) {
 static int open_search(search *base, placement *at) {
     subband_search *self = (subband_search *)base;
     const subbands *own = &self->subbands;
-    const int code = open_backend(self, at->backend);
+    bank_shape cutting = {0};
+    const int code = open_backend(self, at->backend, &cutting);
     if (code < 0) {
         close_search(self);
         return code;
     }
     *at = (placement){at->backend, self, close_search, self->inner->on->shape};
-    at->shape.host_bytes +=
-        at->shape.shared_bytes + own->source.bytes +
-        events_scratch_bytes(&self->maker, &self->inner->bank) +
-        pool_workers(self->maker.pool) * own->channeliser.scratch_each * sizeof(cf32);
+    at->shape.host_bytes += at->shape.shared_bytes + own->source.bytes +
+                            events_scratch_bytes(&self->maker, &self->inner->bank) +
+                            cutting.host_bytes;
     at->shape.shared_bytes = 0;
-    at->shape.device_bytes += own->backends.current->ring_bytes;
+    at->shape.device_bytes += own->backends.current->ring_bytes + cutting.device_bytes;
     return PEAKTAG_OK;
 }
 
 /* open_search() moves the inner search to the spare, from its last finished job on. */
 static void rewind_search(search *base, const search_goal *goal) {
-    (void)goal;
+    channel_jobs_rewind(&((subband_search *)base)->subbands.channels, goal);
     base->in_flight = 0;
 }
 
@@ -168,8 +169,23 @@ static void restate_one(void *context, size_t i, uint32_t worker) {
         work->failed = true;
 }
 
+/* Asks for the input under each detection. A fit may have moved it by half a sample. */
+static int ask_for_windows(const subband_search *self, const span *in, source *from, size_t count) {
+    const detection_list *own = &self->queue.detections;
+    const uint64_t length = self->base.bank.plan.length, first = self->subbands.begin;
+    const uint64_t slack = 1ULL << self->subbands.plan.octaves;
+    for (const detection *each = own->items + own->resolved; count-- > 0; each++) {
+        const uint64_t lag =
+            min_u64(each->estimate.offset * slack, in->end - min_u64(in->end, length));
+        TRY(source_ask(from, in->stretch, in->origin + max_u64(lag - min_u64(lag, slack), first),
+                       in->origin + min_u64(max_u64(lag, first) + slack + length, in->end)));
+    }
+    return source_await(from);
+}
+
 static int pass_on(subband_search *self, const span *in, const search_goal *goal, size_t count) {
     detection_list *own = &self->queue.detections, *into = goal->detections;
+    TRY(ask_for_windows(self, in, goal->source, count));
     TRY(detections_reserve(into, count));
     restating work = {self,
                       {&self->subbands.plan, &self->base.bank, in, goal},
@@ -198,7 +214,8 @@ static int confirm_all(subband_search *self, const span *in, const search_goal *
     /* A detection at the input's end moves back to its last whole window. */
     const uint64_t last = in->end - min_u64(in->end, self->base.bank.plan.length);
     const uint64_t passed = min_u64((self->final - (self->final > 0)) << own->plan.octaves, last);
-    const bool is_done = search_is_done(self->inner) && events_waiting(&self->queue) == 0;
+    const bool is_done = search_is_done(self->inner) && events_waiting(&self->queue) == 0 &&
+                         own->channels.in_flight == 0;
     self->base.frontier = is_done ? UINT64_MAX : max_u64(self->base.frontier, passed);
     return PEAKTAG_OK;
 }
@@ -220,7 +237,9 @@ static int step_inner(subband_search *self, const span *in, const search_goal *g
     TRY(follow_changes(self, goal->picks.thresholds));
     const uint64_t oldest =
         max_u64(self->final - min_u64(self->final, own->source.behind), own->in.begin);
-    const int made = search_is_done(self->inner) ? IDLE : subbands_advance(own, in, goal, oldest);
+    const int made = subbands_advance(
+        own, in, goal,
+        (subband_progress){oldest, self->base.frontier, !search_is_done(self->inner)});
     TRY(made);
     search_goal inner = inner_goal(self);
     inner.picks.traces = traces_for(self, in, goal);
@@ -233,8 +252,9 @@ static int step_inner(subband_search *self, const span *in, const search_goal *g
 
 static void mirror_jobs(subband_search *self) {
     subbands_share_hang(&self->subbands);
-    self->base.in_flight = self->inner->in_flight;
-    self->base.waiting_ns = self->inner->waiting_ns;
+    const channel_jobs *cutting = &self->subbands.channels;
+    self->base.in_flight = self->inner->in_flight + cutting->in_flight;
+    self->base.waiting_ns = max_i64(self->inner->waiting_ns, cutting->waiting_ns);
     self->base.latency_ns = self->inner->latency_ns;
     self->inner->latency_ns = 0;
 }
@@ -250,7 +270,8 @@ static int step(search *base, const span *in, const search_goal *goal) {
 static bool discard(search *base) {
     subband_search *self = (subband_search *)base;
     subbands_share_hang(&self->subbands);
-    const bool can = self->inner->kind->discard(self->inner);
+    const bool can = self->inner->in_flight > 0 ? self->inner->kind->discard(self->inner)
+                                                : channel_jobs_discard(&self->subbands.channels);
     mirror_jobs(self);
     return can;
 }

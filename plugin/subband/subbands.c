@@ -46,17 +46,14 @@ int subbands_make(subbands *self, const settings *wanted, const bank *input,
     *own = *host;
     self->lender = host;
     own->sample_stages = own->score_stages = &none;
-    own->device_input = false;
-    channeliser_plan cut = {plan->octaves, plan->count, plan->centres, plan->passband, true};
-    if (!wanted->is_fixed)
-        TRY(plan_blanking(input, plan->octaves, &cut.blanking));
-    return channeliser_create(&self->channeliser, &cut, own, pool_workers(own->pool))
-               ? PEAKTAG_OK
-               : fail_memory("the sub-bands");
+    channeliser_plan *cut = &self->channels.plan;
+    *cut = (channeliser_plan){plan->octaves, plan->count,    wanted->channels,
+                              plan->centres, plan->passband, .keeps_noise = true};
+    channeliser_design(cut);
+    return wanted->is_fixed ? PEAKTAG_OK : plan_blanking(input, plan->octaves, &cut->blanking);
 }
 
 void subbands_free(subbands *self) {
-    channeliser_destroy(&self->channeliser);
     free(self->plan.centres);
 }
 
@@ -67,10 +64,9 @@ static void decimate(const channeliser *cut, const bank *input, uint32_t number,
     const sample_ring from = {(unsigned char *)bank_waveform(input, number),
                               power_of_two_from(length), 1};
     const sample_ring to = {(unsigned char *)made->samples, power_of_two_from(made->length), 1};
-    channeliser_run(cut,
-                    &(channeliser_job){&(ring_pair){from, from}, .readable = {0, length}, &to,
-                                       .made = {0, made->length}},
-                    NULL);
+    channeliser_run(cut, &(ring_pair){from, from},
+                    &(channeliser_job){.readable = {0, length}, .made = {0, made->length}},
+                    (channeliser_target){&to}, NULL);
     const double energy = energy_of(made->samples, made->length);
     vector_scale(made->samples, made->length, (float)(1 / sqrt(energy)));
     made->name = (char *)member->name.text;
@@ -82,7 +78,8 @@ int subbands_make_bank(const subbands *self, const bank *input, name_list *names
     const subband_plan *plan = &self->plan;
     const uint32_t count = input->plan.references,
                    length = (uint32_t)subbands_index(self, input->plan.length);
-    const channeliser_plan one = {plan->octaves, 1, &plan->reference_centre, plan->passband};
+    channeliser_plan one = {plan->octaves, 1, 1, &plan->reference_centre, plan->passband};
+    channeliser_design(&one);
     channeliser cut = {0};
     const reference_list list = {calloc(count, sizeof *list.items), count};
     cf32 *samples = malloc((size_t)count * length * sizeof *samples);
@@ -101,14 +98,16 @@ int subbands_make_bank(const subbands *self, const bank *input, name_list *names
     return code;
 }
 
-int subbands_open_backend(subbands *self, backend *like) {
+int subbands_open_backend(subbands *self, backend *like, bank_shape *shape) {
     backend_set *all = &self->backends;
     backend *opened = all->current ? &all->spare : &all->chosen;
     all->host.banks = self->lender->banks;
+    all->host.device_input = like->table->resident != NULL;
     TRY(backend_open_like(opened, like, &all->host));
     self->beside = all->current ? self->beside : like;
+    self->is_lost = all->current != NULL;
     all->current = opened;
-    return PEAKTAG_OK;
+    return channel_jobs_open(&self->channels, like, shape);
 }
 
 int subbands_attach(subbands *self, source_needs needs) {
@@ -123,6 +122,7 @@ void subbands_share_hang(subbands *self) {
 }
 
 void subbands_close(subbands *self) {
+    channel_jobs_close(&self->channels);
     backend_close(&self->backends.chosen);
     backend_close(&self->backends.spare);
     source_destroy(&self->source);
@@ -132,47 +132,65 @@ void subbands_close(subbands *self) {
 /* Positions carry on from the last span, as the back end may have kept what it read. */
 void subbands_begin(subbands *self, const span *input, uint64_t from) {
     timeline *map = &self->source.map;
-    self->begin = max_u64(input->begin, from);
+    self->readable = self->begin = max_u64(input->begin, from);
     const uint64_t first = subbands_index(self, self->begin);
     self->in = (span){map->written - first, first, first, .stretch = map->written};
 }
 
-/* It leaves the samples fresh, as a GPU takes any others to be in its own copy of the ring. */
-static int make_blocks(subbands *self, const span *input, const search_goal *goal, uint64_t end) {
-    source *from = goal->source;
-    const channeliser_job job = {&from->rings,
-                                 input->stretch,
-                                 input->origin,
-                                 {(int64_t)self->begin, (int64_t)input->end},
-                                 &self->source.ring,
-                                 self->in.origin,
-                                 {(int64_t)self->in.end, (int64_t)end}};
-    const number_range read = channeliser_input(&self->channeliser.plan, &job);
-    const search_job taken = {.end = input->origin + (uint64_t)read.end};
-    TRY(source_ask_any(from, input->stretch, input->origin + (uint64_t)read.first, taken.end));
-    TRY(source_await(from));
-    channeliser_run(&self->channeliser, &job, self->backends.host.pool);
-    if (goal->counts)
-        source_account(from, &taken, &(search_result){0});
-    self->source.map.written += end - self->in.end;
-    self->in.end = end;
-    return PEAKTAG_OK;
+static int start_job(subbands *self, const span *input, const search_goal *goal,
+                     number_range made) {
+    return channel_jobs_start(
+        &self->channels, input, goal,
+        (channeliser_job){.readable = {(int64_t)self->readable, (int64_t)input->end},
+                          .made = made,
+                          .into = self->backends.current->handle,
+                          .into_origin = self->in.origin});
+}
+
+static int collect_job(subbands *self, const search_goal *goal) {
+    channeliser_result result;
+    const int finished = channel_jobs_poll(&self->channels, &result);
+    if (finished == WORKED)
+        channel_jobs_finish(&self->channels, goal, &result);
+    return finished;
+}
+
+/* On the CPU, which has taken over. The ring may be too short for a reference that was added later,
+ * whose whitening filter then sees silence in place of the oldest samples. */
+static int make_again(subbands *self, const span *input, const search_goal *goal,
+                      subband_progress now) {
+    self->is_lost = false;
+    self->readable =
+        max_u64(self->begin, now.frontier - min_u64(now.frontier, goal->source->behind));
+    if (now.oldest >= self->in.end)
+        return IDLE;
+    TRY(start_job(self, input, goal, (number_range){(int64_t)now.oldest, (int64_t)self->in.end}));
+    return collect_job(self, goal);
 }
 
 /* A closed span has one more sample, so that the last window of the input has a whole one here. */
-int subbands_advance(subbands *self, const span *input, const search_goal *goal, uint64_t oldest) {
-    const uint64_t reach = (uint64_t)channeliser_reach(&self->channeliser.plan);
+int subbands_advance(subbands *self, const span *input, const search_goal *goal,
+                     subband_progress now) {
+    if (self->is_lost)
+        TRY(make_again(self, input, goal, now));
+    const uint64_t reach = (uint64_t)channeliser_reach(&self->channels.plan);
     const uint64_t last =
         input->end > self->begin ? subbands_index(self, input->end) + 1 : self->in.begin;
     const uint64_t there = input->closed
                                ? UINT64_MAX
                                : (input->end - min_u64(input->end, reach)) >> self->plan.octaves;
-    const uint64_t end = min_u64(min_u64(there, oldest + self->source.ring.capacity) /
-                                     CHANNELISER_HOP * CHANNELISER_HOP,
-                                 last);
-    const bool has_more = end > self->in.end;
-    if (has_more)
-        TRY(make_blocks(self, input, goal, end));
+    const uint64_t room =
+        min_u64(now.oldest + self->source.ring.capacity, self->in.end + self->channels.shape.most);
+    const uint64_t first = self->in.end;
+    const uint64_t end = min_u64(min_u64(there, room) / CHANNELISER_HOP * CHANNELISER_HOP, last);
+    const bool starts = now.wants_more && end > first && channel_jobs_have_room(&self->channels);
+    if (starts) {
+        self->source.map.written += end - first;
+        self->in.end = end;
+        TRY(start_job(self, input, goal, (number_range){(int64_t)first, (int64_t)end}));
+    }
     self->in.closed = input->closed && self->in.end == last;
-    return has_more ? WORKED : IDLE;
+    const int collected = collect_job(self, goal);
+    TRY(collected);
+    return starts | collected;
 }

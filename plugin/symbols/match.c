@@ -1,22 +1,13 @@
 #include "plugin/symbols/match.h"
 
 #include "host_dsp/math/energy.h"
-#include "plugin/symbols/demodulate.h"
+#include "host_dsp/math/soft_symbols.h"
 #include "rules/constants.h"
 
 /* A weaker match has too little in each symbol to tell it from a preamble that resembles it. */
 #define LEAST_CORRELATION 0.8F
-#define PFA_SHARE 0.25 /* so that it adds little to the coherent search's false peaks */
-
-enum { DEMODULATED, SOFT, DESCRAMBLED, MATCHES, ARRAYS };
-
-static size_t array_size(const symbol_plan *plan) {
-    return (size_t)plan->before + plan->block + plan->ahead + 2ULL * TEMPLATE_TILE;
-}
-
-size_t match_scratch(const symbol_plan *plan) {
-    return ARRAYS * array_size(plan);
-}
+#define PFA_SHARE 0.25       /* so that it adds little to the coherent search's false peaks */
+#define ROUNDING_MARGIN 1e-3 /* several times the error of a back end's match */
 
 /* A bound on the chance that Gaussian noise has a correlation coefficient over r, with F degrees of
  * freedom. Two powers a and b with F / 2 complex samples each have r = (a - b) / (a + b). */
@@ -43,18 +34,37 @@ static double log_chance_of_power(const match_job *job, int64_t lag, size_t span
                              : 0;
 }
 
+/* The logarithm of the chance that one lag of one template may have. */
+static double level_for(const symbol_plan *plan, double pfa) {
+    const double trials = 2.0 * plan->count * plan->matching.rates * plan->timings;
+    return log(fmin(ldexp(PFA_SHARE * pfa, (int)plan->octaves) / trials, 0.5));
+}
+
 /* The match passes `pfa` by its shape alone. Or else its shape and its power, which noise has
  * independently, each pass the square root. Returns its log chance over the one that it needs. */
 static double margin_of(const match_job *job, const word_template *shape, int64_t lag, double match,
                         double pfa) {
     const symbol_plan *plan = job->plan;
-    const double trials = 2.0 * plan->count * plan->rates * plan->timings;
-    const double level = log(fmin(ldexp(PFA_SHARE * pfa, (int)plan->octaves) / trials, 0.5));
+    const double level = level_for(plan, pfa);
     const double own = log_chance(match, fmin(shape->count, plan->word->count) - 2.0);
     const size_t span = (size_t)lround(plan->word->count * shape->per_symbol);
     if (own <= level || own > level / 2)
         return own / level;
     return 2 * fmin(own / level, log_chance_of_power(job, lag, span) / level);
+}
+
+/* By bisection, for the shape that passes the square root. */
+float match_least(const symbol_plan *plan, const threshold_setting *thresholds) {
+    double pfa = 0, freedom = 0, low = LEAST_CORRELATION, high = 1;
+    for (const threshold_setting *each = thresholds; each; each = each->next)
+        pfa = fmax(pfa, each->is_cfar ? each->pfa : 0);
+    for (uint32_t i = 0; i < symbol_plan_templates(plan); i++)
+        freedom = fmax(freedom, fmin(plan->matching.templates[i].count, plan->word->count) - 2.0);
+    for (const double level = level_for(plan, pfa) / 2; high - low > ROUNDING_MARGIN;) {
+        const double middle = (low + high) / 2;
+        *(log_chance(middle, freedom) <= level ? &high : &low) = middle;
+    }
+    return (float)(low - ROUNDING_MARGIN);
 }
 
 /* A discriminator's sample k spans the time from k to k + 1. Any other is centred on k. */
@@ -78,11 +88,10 @@ static bool is_steady(const cf32 *samples, size_t count) {
 
 /* Returns false if the signal belongs to another channel, or has far too small a deviation. */
 static bool measure(const match_job *job, const known_word *word, const word_template *shape,
-                    int64_t lag, word_match *made) {
+                    int64_t lag, const float *demodulated, word_match *made) {
     const double decimation = 1U << job->plan->octaves;
     const size_t span = (size_t)lround(word->count * shape->per_symbol);
     const cf32 *own = job->samples + (lag - job->first);
-    const float *demodulated = job->scratch + job->plan->before + (lag - job->first);
     double mean = 0;
     for (size_t k = 0; k < span; k++)
         mean += (double)demodulated[k] / (double)span;
@@ -103,10 +112,12 @@ static bool measure(const match_job *job, const known_word *word, const word_tem
     return fabs(made->frequency) <= job->plan->reach;
 }
 
-/* `matches` and `soft` are at the lag. */
-static void confirm(const match_job *job, uint32_t member, const word_template *shape, int64_t lag,
-                    const float *matches, const float *soft) {
+static void confirm(const match_job *job, const template_matches *found, size_t k) {
+    const word_template *shape = &job->plan->matching.templates[found->number];
+    const uint32_t member = found->number % job->plan->words;
     const known_word *word = job->bank->members[member].word;
+    const int64_t lag = job->first + (int64_t)k;
+    const float *matches = found->matches + k, *soft = found->soft + k;
     const double bend = matches[-1] + matches[1] - 2 * matches[0];
     const double late =
         job->plan->timings > 1 || bend == 0 ? 0 : (matches[-1] - matches[1]) / (2 * bend);
@@ -119,42 +130,25 @@ static void confirm(const match_job *job, uint32_t member, const word_template *
     const double match = fabs(made.reading.match);
     made.snr = word->known * match * match / fmax(1 - match * match, 1e-7);
     made.margin = margin_of(job, shape, lag, match, threshold->pfa);
-    if (made.margin < 1 || !measure(job, word, shape, lag, &made))
+    if (made.margin < 1 || !measure(job, word, shape, lag, found->demodulated + k, &made))
         return;
     made.payload = template_read_payload(shape, word, soft, &made.reading, job->plan->payload);
     job->found(job->context, &made);
 }
 
 /* Each local maximum is a candidate. */
-static void match_template(const match_job *job, uint32_t number, const float *soft) {
-    const symbol_plan *plan = job->plan;
-    const word_template *shape = &plan->templates[number];
-    const uint32_t member = number % plan->words;
-    const float least = job->bank->members[member].word->may_be_inverted ? -LEAST_CORRELATION : -2;
-    float *matches = job->scratch + MATCHES * array_size(plan) + 1;
-    template_match(shape, soft - 1, plan->block + 2, matches - 1);
-    for (int64_t k = 0; k < plan->block; k++) {
-        if (!(matches[k] >= LEAST_CORRELATION || matches[k] <= least))
-            continue;
-        const float sign = matches[k] < 0 ? -1 : 1;
-        if (sign * matches[k] > sign * matches[k - 1] && sign * matches[k] >= sign * matches[k + 1])
-            confirm(job, member, shape, job->first + k, matches + k, soft + k);
+static void confirm_maxima(void *context, const template_matches *found) {
+    const match_job *job = context;
+    const word_template *shape = &job->plan->matching.templates[found->number];
+    for (size_t k = 0; k < job->lags; k++) {
+        const float *match = found->matches + k, sign = *match < 0 ? -1 : 1;
+        if (is_match(shape, *match, LEAST_CORRELATION) && sign * *match > sign * match[-1] &&
+            sign * *match >= sign * match[1])
+            confirm(job, found, k);
     }
 }
 
-void match_block(const match_job *job) {
-    const symbol_plan *plan = job->plan;
-    const size_t size = array_size(plan), count = plan->before + plan->block + plan->ahead - 1;
-    float *demodulated = job->scratch, *soft = job->scratch + SOFT * size;
-    float *matched = plan->word->scrambler[0] ? job->scratch + DESCRAMBLED * size : soft;
-    demodulate(plan->word->demodulator, job->samples - plan->before, count, demodulated);
-    for (uint32_t i = 0, width = 0; i < symbol_plan_templates(plan); i++) {
-        const word_template *shape = &plan->templates[i];
-        if (shape->width != width)
-            moving_mean(demodulated, count, width = shape->width, soft);
-        if (matched != soft && i % (plan->timings * plan->words) == 0)
-            descramble(plan->word, shape->per_symbol, soft, count - width + 1,
-                       job->scratch + MATCHES * size, matched);
-        match_template(job, i, matched + plan->before);
-    }
+void match_words(const match_job *job) {
+    match_job own = *job;
+    match_lags(&job->plan->matching, job->samples, job->lags, job->scratch, confirm_maxima, &own);
 }

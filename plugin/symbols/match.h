@@ -1,4 +1,4 @@
-/* Finds the words in one block of one channel, and decides on them. */
+/* Finds the words among the lags of one channel that a back end has marked, and decides on them. */
 #ifndef PLUGIN_SYMBOLS_MATCH_H
 #define PLUGIN_SYMBOLS_MATCH_H
 
@@ -21,6 +21,7 @@ typedef struct {
     const bank *bank;
     const threshold_setting *thresholds;
     int64_t first;       /* lag */
+    size_t lags;         /* at most a block */
     const cf32 *samples; /* at that lag, with the plan's history before it */
     int64_t begin;       /* the channel's first index that has samples */
     float *scratch;
@@ -28,9 +29,9 @@ typedef struct {
     void *context;
 } match_job;
 
-/* In floats. */
-size_t match_scratch(const symbol_plan *plan);
+/* The least correlation coefficient that a back end must mark. */
+float match_least(const symbol_plan *plan, const threshold_setting *thresholds);
 
-void match_block(const match_job *job);
+void match_words(const match_job *job);
 
 #endif

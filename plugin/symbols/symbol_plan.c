@@ -1,8 +1,7 @@
 #include "plugin/symbols/symbol_plan.h"
 
-#include "host_dsp/common/channeliser.h"
 #include "plugin/limits.h"
-#include "plugin/symbols/demodulate.h"
+#include "rules/soft_symbols.h"
 
 enum {
     MOST_OCTAVES = 12,
@@ -60,47 +59,53 @@ static int place_channels(symbol_plan *self, const settings *wanted) {
 
 static int make_templates(symbol_plan *self, const bank *of) {
     const known_word *word = self->word;
+    match_plan *matching = &self->matching;
     const double shortest = 1 / ldexp(word->most_rate, (int)self->octaves);
     const double range = log(word->most_rate / word->least_rate);
-    self->rates = (uint32_t)fmax(ceil(range * word->count / RATE_STEP), 1);
+    matching->rates = (uint32_t)fmax(ceil(range * word->count / RATE_STEP), 1);
     self->timings =
         (uint32_t)ceil(LAGS_IN_SYMBOL * (template_resolves_symbols(shortest) ? 1 : 2) / shortest);
-    self->templates =
-        calloc((size_t)self->rates * self->timings * of->plan.references, sizeof *self->templates);
-    self->words = self->templates ? of->plan.references : 0;
-    bool is_whole = self->templates != NULL;
+    matching->templates = calloc((size_t)matching->rates * self->timings * of->plan.references,
+                                 sizeof *matching->templates);
+    self->words = matching->templates ? of->plan.references : 0;
+    matching->each = self->timings * self->words;
+    bool is_whole = matching->templates != NULL;
     for (uint32_t i = 0; is_whole && i < symbol_plan_templates(self); i++) {
         const uint32_t timing = i / self->words % self->timings,
                        rate = i / self->words / self->timings;
-        is_whole = template_make(&self->templates[i], of->members[i % self->words].word,
-                                 shortest * exp(range * (rate + 0.5) / self->rates),
+        is_whole = template_make(&matching->templates[i], of->members[i % self->words].word,
+                                 shortest * exp(range * (rate + 0.5) / matching->rates),
                                  (double)timing / self->timings);
     }
     return is_whole ? PEAKTAG_OK : fail_memory("the references");
 }
 
 int symbol_plan_make(symbol_plan *self, const settings *wanted, const bank *of) {
+    match_plan *matching = &self->matching;
     self->word = of->members->word;
+    matching->kind = self->word->demodulator;
+    matching->one = self->word->one;
+    memcpy(matching->scrambler, self->word->scrambler, sizeof matching->scrambler);
     TRY(place_channels(self, wanted));
     TRY(make_templates(self, of));
     const double longest = 1 / ldexp(self->word->least_rate, (int)self->octaves);
     const uint32_t span = (uint32_t)ceil(self->word->count * longest);
     const uint32_t memory = known_word_memory(self->word);
-    self->before = (uint32_t)ceil(memory * longest) + 1;
+    matching->before = (uint32_t)ceil(memory * longest) + 1;
     self->payload = self->count > 1 ? PAYLOAD_SYMBOLS : 0;
-    self->ahead = span + 4 + (uint32_t)ceil(self->payload * longest) +
-                  (memory ? (uint32_t)((SLICER_SYMBOLS + 1) * longest) : 0);
+    matching->ahead = span + 4 + (uint32_t)ceil(self->payload * longest) +
+                      (memory ? (uint32_t)((SLICER_SYMBOLS + 1) * longest) : 0);
     self->quiet_windows =
         self->word->count < LONG_WORD && !self->word->quiets_noise ? QUIET_WINDOWS : 0;
-    self->block =
-        (uint32_t)divide_up(self->ahead + self->before, CHANNELISER_HOP) * CHANNELISER_HOP;
-    self->history = (uint32_t)max_u64(self->quiet_windows * (span + 1ULL), self->before);
+    matching->block =
+        (uint32_t)divide_up(matching->ahead + matching->before, CHANNELISER_HOP) * CHANNELISER_HOP;
+    matching->history = (uint32_t)max_u64(self->quiet_windows * (span + 1ULL), matching->before);
     return PEAKTAG_OK;
 }
 
 void symbol_plan_free(symbol_plan *self) {
     for (uint32_t i = 0; i < symbol_plan_templates(self); i++)
-        free(self->templates[i].taps);
-    free(self->templates);
+        free(self->matching.templates[i].taps);
+    free(self->matching.templates);
     free(self->centres);
 }

@@ -14,16 +14,10 @@ typedef struct {
     double reach; /* a channel takes the signals whose carriers are this near its centre */
     double passband;
 
-    uint32_t rates, timings;  /* each word has a template for each of both */
-    word_template *templates; /* [rate][timing][word] */
-    uint32_t words;
-
-    uint32_t block;         /* lags that are matched at once */
-    uint32_t before;        /* samples that they read before their first */
-    uint32_t ahead;         /* and after their last */
+    match_plan matching; /* whose templates are [rate][timing][word] */
+    uint32_t timings, words;
     uint32_t payload;       /* symbols after a word that are read, to tell its images by */
     uint32_t quiet_windows; /* before a word, of which the quietest gives the background */
-    uint32_t history;       /* samples before a lag that may be read to confirm it */
 } symbol_plan;
 
 /* Whether two words can share their channels and their soft symbols. */
@@ -34,7 +28,7 @@ int symbol_plan_make(symbol_plan *self, const settings *wanted, const bank *of);
 void symbol_plan_free(symbol_plan *self);
 
 static inline uint32_t symbol_plan_templates(const symbol_plan *self) {
-    return self->rates * self->timings * self->words;
+    return self->matching.rates * self->matching.each;
 }
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "host_dsp/math/vector.h"
 #include "rules/constants.h"
 
 enum { EXACT_BITS = 16, BITS_FOR_AN_ERROR = 8 };
@@ -20,9 +19,9 @@ static float level_between(const known_word *word, double from, double to) {
 bool template_make(word_template *self, const known_word *word, double per_symbol, double delay) {
     const bool resolves = template_resolves_symbols(per_symbol);
     const uint32_t most = resolves ? word->count : (uint32_t)(word->count * per_symbol) + 1;
-    *self = (word_template){per_symbol, delay,
-                            resolves ? (uint32_t)lround(SYMBOL_SHARE * per_symbol) : 1,
-                            .taps = calloc(most, sizeof *self->taps)};
+    *self = (word_template){
+        per_symbol, delay, resolves ? (uint32_t)lround(SYMBOL_SHARE * per_symbol) : 1,
+        .taps = calloc(most, sizeof *self->taps), .may_be_inverted = word->may_be_inverted};
     double sum = 0, squares = 0, rounding = 0;
     for (uint32_t i = 0; self->taps && i < most; i++) {
         const double place = resolves ? delay + (i + 0.5) * per_symbol - self->width / 2.0 : i;
@@ -40,29 +39,6 @@ bool template_make(word_template *self, const known_word *word, double per_symbo
     self->mean = (float)(sum / fmax(self->count, 1));
     self->spread = (float)sqrt(fmax(squares - sum * self->mean, 1e-9));
     return self->taps != NULL;
-}
-
-/* The first tap's value is taken from the rest, so that a large offset costs no precision. */
-VECTORISED void template_match(const word_template *self, const float *soft, size_t lags,
-                               float *out) {
-    const float each = 1 / (float)self->count;
-    for (size_t first = 0; first < lags; first += TEMPLATE_TILE) {
-        float sums[TEMPLATE_TILE] = {0}, squares[TEMPLATE_TILE] = {0}, dots[TEMPLATE_TILE] = {0};
-        const float *base = soft + first + self->taps->offset;
-        for (const template_tap *tap = self->taps; tap < self->taps + self->count; tap++) {
-            const float *values = soft + first + tap->offset, weight = tap->level - self->mean;
-#pragma omp simd
-            for (size_t k = 0; k < TEMPLATE_TILE; k++) {
-                const float value = values[k] - base[k];
-                sums[k] += value;
-                squares[k] += value * value;
-                dots[k] += value * weight;
-            }
-        }
-        for (size_t k = 0; k < TEMPLATE_TILE; k++)
-            out[first + k] =
-                dots[k] / (self->spread * sqrtf(squares[k] - sums[k] * sums[k] * each + 1e-36F));
-    }
 }
 
 /* The values are parted at a threshold, which then moves midway between the two sides' means. A few

@@ -1,26 +1,8 @@
-/* What a word's soft symbols are at one symbol rate and timing, and how well others match them. */
+/* Makes a word's template, and reads the symbols at a lag that matches it. */
 #ifndef PLUGIN_SYMBOLS_TEMPLATE_H
 #define PLUGIN_SYMBOLS_TEMPLATE_H
 
 #include "host_dsp/waveforms/known_word.h"
-
-enum { TEMPLATE_TILE = 32 }; /* lags are matched in whole tiles */
-
-typedef struct {
-    uint32_t offset; /* from the lag */
-    float level;
-} template_tap;
-
-/* With enough samples to a symbol, each known symbol has one tap, on a moving mean of most of it.
- * With fewer, a sample may straddle two symbols. Each sample then has a tap, with their mean. */
-typedef struct {
-    double per_symbol; /* samples */
-    double delay;      /* of the first symbol's start, from the lag */
-    uint32_t width;    /* of the moving mean */
-    uint32_t count;
-    template_tap *taps; /* which it owns */
-    float mean, spread; /* of the levels; the second is the root of their summed squares about it */
-} word_template;
 
 static inline bool template_resolves_symbols(double per_symbol) {
     return per_symbol >= 2.5;
@@ -29,14 +11,6 @@ static inline bool template_resolves_symbols(double per_symbol) {
 /* The delay is 0 or more, and moves by under half a sample as the taps are rounded. Returns false
  * if memory runs out. */
 bool template_make(word_template *self, const known_word *word, double per_symbol, double delay);
-
-/* The soft values that it reads at one lag. */
-static inline uint32_t template_span(const word_template *self) {
-    return self->count > 0 ? self->taps[self->count - 1].offset + 1 : 0;
-}
-
-/* Pearson's correlation coefficient at each lag, which ignores the values' gain and offset. */
-void template_match(const word_template *self, const float *soft, size_t lags, float *out);
 
 /* The values at one lag, fitted as offset + gain * level. */
 typedef struct {

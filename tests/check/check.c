@@ -146,6 +146,7 @@ static void run_rows(void) {
     check_loops();
     check_fixed_ffts();
     check_searches();
+    check_channels();
     check_crosses();
     (void)snprintf(progress->name, sizeof progress->name, "the exit");
 }

@@ -1,7 +1,8 @@
 /* Checks each tuned kernel against a plain version in float64, and times both on request.
  *
  * A *row* is one named check. loops.c and fixed_fft_rows.c have those of the CPU's inner loops, and
- * search_rows.c and cross_rows.c those of the back ends. Each is a line in a table there. */
+ * search_rows.c, channel_rows.c and cross_rows.c those of the back ends. Each is a line in a table
+ * there. */
 #ifndef TESTS_CHECK_CHECK_H
 #define TESTS_CHECK_CHECK_H
 
@@ -13,6 +14,7 @@
 void check_loops(void);
 void check_fixed_ffts(void);
 void check_searches(void);
+void check_channels(void);
 void check_crosses(void);
 
 /* Runs the row "group/name", if it is wanted. */

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -13,6 +14,8 @@
 #include "tests/check/check.h"
 
 enum { WORKERS = 3, LOUD = 0x5E };
+
+#define SMALL_CARD "PEAKTAG_SMALL_CARD"
 
 static char last_error[500];
 
@@ -53,11 +56,16 @@ const backend_table *lend_backend(unsigned on, backend_host *host, void **backen
     host->fail = keep_error;
     host->pool = pool_create(WORKERS);
     host->force_cufft = on == CUFFT;
-    host->shared_limit = on == CUDA_48K ? 48 << 10 : 0;
     host->sample_stages = host->score_stages = &none;
     char device[256];
     const backend_table *table = find_table(on);
-    if (table && table->open(host, backend, device, sizeof device) == 0)
+    const bool shrinks = on == CUDA_48K && !getenv(SMALL_CARD);
+    if (shrinks)
+        setenv(SMALL_CARD, "48", 1);
+    const bool is_open = table && table->open(host, backend, device, sizeof device) == 0;
+    if (shrinks)
+        unsetenv(SMALL_CARD);
+    if (is_open)
         return table;
     const char *required = getenv("REQUIRE_GPU");
     if (on & (CUDA | CUFFT | CUDA_48K) ? required && strcmp(required, "1") == 0 : table != NULL)

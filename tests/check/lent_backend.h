@@ -5,7 +5,7 @@
 #include "backend/backend.h"
 
 /* CUFFT is the CUDA back end, forced on to that method. CUDA_48K is the same back end with the
- * shared memory of a Pascal card. */
+ * limits of a Pascal card. */
 enum { CPU = 1, LIQUID = 2, CUDA = 4, CUFFT = 8, EVERY = 15, CUDA_48K = 16 };
 
 /* Fills in the rest of the host, whose pool is to be destroyed. Returns NULL, having skipped the

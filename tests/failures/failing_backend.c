@@ -24,10 +24,14 @@ typedef struct {
 
 static atomic_long calls_left;
 static const backend_host *lender;
-static ring_pair on_host, own;
-static uint64_t fetches[MOST_FETCHES][2];
-static size_t fetch_count;
-static unsigned fetch_polls;
+
+/* The instance for the input, and then the one for its sub-bands. */
+static struct instance {
+    ring_pair on_host, own;
+    uint64_t fetches[MOST_FETCHES][2];
+    size_t fetch_count;
+    unsigned fetch_polls;
+} instances[2];
 
 static bool is_dead(void) {
     return atomic_fetch_sub(&calls_left, 1) <= 0;
@@ -42,10 +46,14 @@ static int die(void) {
     return lender->fail(PEAKTAG_ERROR_BACKEND, "told to fail");
 }
 
-/* A search of sub-bands opens a second instance, with one empty chain for both kinds of stage. That
- * reads the host's ring, and shares the count of calls. */
+/* A search of sub-bands opens a second instance, with one empty chain for both kinds of stage. They
+ * share the count of calls. */
 static bool is_for_subbands(const backend_host *host) {
     return host->sample_stages == host->score_stages;
+}
+
+static struct instance *instance_of(const void *backend) {
+    return &instances[is_for_subbands(((const host_backend *)backend)->host)];
 }
 
 static int open_backend(const backend_host *host, void **backend, char *device, size_t capacity) {
@@ -58,28 +66,25 @@ static int open_backend(const backend_host *host, void **backend, char *device, 
 }
 
 static int attach(void *backend, const ring_pair *rings, uint64_t *device_bytes) {
-    if (is_for_subbands(((host_backend *)backend)->host))
-        return is_dead() ? die() : liquid_backend.attach(backend, rings, device_bytes);
-    const bool staged = lender->sample_stages->count > 0;
-    own = on_host = *rings;
-    fetch_count = 0;
-    if (lender->device_input)
-        own.input.bytes = calloc(1, ring_bytes(&own.input));
-    own.searched.bytes = staged ? calloc(1, ring_bytes(&own.searched)) : own.input.bytes;
-    return is_dead() ? die() : liquid_backend.attach(backend, &own, device_bytes);
-}
-
-static void free_rings(void) {
-    if (own.searched.bytes != own.input.bytes)
-        free(own.searched.bytes);
-    if (own.input.bytes != on_host.input.bytes)
-        free(own.input.bytes);
-    own = on_host = (ring_pair){0};
+    const backend_host *host = ((host_backend *)backend)->host;
+    struct instance *self = instance_of(backend);
+    ring_pair *own = &self->own;
+    *own = self->on_host = *rings;
+    self->fetch_count = 0;
+    if (host->device_input)
+        own->input.bytes = calloc(1, ring_bytes(&own->input));
+    own->searched.bytes =
+        host->sample_stages->count > 0 ? calloc(1, ring_bytes(&own->searched)) : own->input.bytes;
+    return is_dead() ? die() : liquid_backend.attach(backend, own, device_bytes);
 }
 
 static void close_backend(void *backend) {
-    if (!is_for_subbands(((host_backend *)backend)->host))
-        free_rings();
+    struct instance *self = instance_of(backend);
+    if (self->own.searched.bytes != self->own.input.bytes)
+        free(self->own.searched.bytes);
+    if (self->own.input.bytes != self->on_host.input.bytes)
+        free(self->own.input.bytes);
+    self->own = self->on_host = (ring_pair){0};
     liquid_backend.close(backend);
 }
 
@@ -178,6 +183,81 @@ static int feed(void *backend, const stage_feed *next) {
     return liquid_backend.feed(backend, next);
 }
 
+typedef struct {
+    void *inner;
+    const channeliser_plan *plan;
+    channeliser_result results[CHANNELISER_SLOTS];
+    unsigned polls;
+} failing_channeliser;
+
+static int open_channeliser(void *backend, const channeliser_plan *plan, void **handle,
+                            channeliser_shape *shape) {
+    if (is_dead())
+        return die();
+    failing_channeliser *self = *handle = calloc(1, sizeof *self);
+    if (!self || host_channels.open(backend, plan, &self->inner, shape) < 0)
+        abort();
+    self->plan = plan;
+    shape->slots = CHANNELISER_SLOTS;
+    shape->most = plan->words ? plan->words->block : CHANNELISER_HOP;
+    return PEAKTAG_OK;
+}
+
+/* As on a GPU, a result has only the samples that its marked lags read. */
+static void keep_marked(const channeliser_plan *plan, size_t lags, const channeliser_result *made,
+                        channeliser_result *kept) {
+    const size_t tiles = lags / TEMPLATE_TILE, rows = channeliser_rows(plan);
+    cf32 *samples = calloc(rows * made->apart, sizeof *samples);
+    for (size_t i = 0; samples && i < rows * tiles; i++) {
+        const size_t place = i / tiles * made->apart + i % tiles * TEMPLATE_TILE;
+        if (made->marks[i])
+            memcpy(samples + place, (const cf32 *)made->samples + place,
+                   (TEMPLATE_TILE + channeliser_kept(plan)) * sizeof *samples);
+    }
+    free((void *)kept->samples);
+    kept->samples = (const float *)samples;
+    kept->marks = copy_over(kept->marks, made->marks, rows * tiles);
+    kept->apart = made->apart;
+}
+
+static int start_channels(void *handle, uint32_t slot, const channeliser_job *job) {
+    if (is_dead())
+        return getenv("HANG") ? PEAKTAG_OK : die();
+    failing_channeliser *self = handle;
+    channeliser_result made;
+    host_channels.start(self->inner, 0, job);
+    host_channels.collect(self->inner, 0, &made);
+    self->results[slot].non_finite = made.non_finite;
+    if (self->plan->words)
+        keep_marked(self->plan, range_count(job->made), &made, &self->results[slot]);
+    return PEAKTAG_OK;
+}
+
+static int collect_channels(void *handle, uint32_t slot, channeliser_result *result) {
+    failing_channeliser *self = handle;
+    if (dawdles(&self->polls))
+        return BACKEND_BUSY;
+    if (is_dead())
+        return getenv("HANG") ? BACKEND_BUSY : die();
+    *result = self->results[slot];
+    return PEAKTAG_OK;
+}
+
+static void close_channeliser(void *handle) {
+    failing_channeliser *self = handle;
+    if (getenv("HANG") && atomic_load(&calls_left) < 0)
+        abort();
+    host_channels.close(self->inner);
+    for (int slot = 0; slot < CHANNELISER_SLOTS; slot++) {
+        free((void *)self->results[slot].marks);
+        free((void *)self->results[slot].samples);
+    }
+    free(self);
+}
+
+static const channeliser_table channels = {open_channeliser, start_channels, collect_channels,
+                                           close_channeliser};
+
 static int open_map(void *backend, const cross_plan *plan, void **map, cross_shape *shape) {
     return is_dead() ? die() : host_cross.open(backend, plan, map, shape);
 }
@@ -201,40 +281,43 @@ static void close_map(void *map) {
 static const cross_table cross = {open_map, scan_map, peek_at_map, collect_map, close_map};
 
 static int push(void *backend, uint64_t position, const peaktag_cuda_input *input) {
-    (void)backend;
-    const size_t bytes = ring_sample_bytes(&own.input);
+    const sample_ring *ring = &instance_of(backend)->own.input;
+    const size_t bytes = ring_sample_bytes(ring);
     for (size_t i = 0; i < input->count; i++)
-        memcpy(ring_at(&own.input, position + i), (const char *)input->samples + i * bytes, bytes);
+        memcpy(ring_at(ring, position + i), (const char *)input->samples + i * bytes, bytes);
     return PEAKTAG_OK;
 }
 
 static int copy_out(void *backend, uint64_t position, size_t count, void *to) {
-    (void)backend;
-    const size_t bytes = ring_sample_bytes(&own.input);
+    const sample_ring *ring = &instance_of(backend)->own.input;
+    const size_t bytes = ring_sample_bytes(ring);
     for (size_t i = 0; i < count; i++)
-        memcpy((char *)to + i * bytes, ring_at(&own.input, position + i), bytes);
+        memcpy((char *)to + i * bytes, ring_at(ring, position + i), bytes);
     return PEAKTAG_OK;
 }
 
 static int fetch(void *backend, uint64_t begin, uint64_t end, bool behind_input) {
-    (void)backend, (void)behind_input;
-    if (fetch_count == MOST_FETCHES)
+    (void)behind_input;
+    struct instance *self = instance_of(backend);
+    if (self->fetch_count == MOST_FETCHES)
         abort();
-    fetches[fetch_count][0] = begin;
-    fetches[fetch_count++][1] = end;
+    self->fetches[self->fetch_count][0] = begin;
+    self->fetches[self->fetch_count++][1] = end;
     return !getenv("HANG") && is_dead() ? die() : PEAKTAG_OK;
 }
 
 static int fetched(void *backend) {
-    (void)backend;
-    if (dawdles(&fetch_polls))
+    struct instance *self = instance_of(backend);
+    if (dawdles(&self->fetch_polls))
         return BACKEND_BUSY;
     if (is_dead())
         return getenv("HANG") ? BACKEND_BUSY : die();
-    for (; fetch_count > 0; fetch_count--)
-        for (uint64_t at = fetches[fetch_count - 1][0]; at < fetches[fetch_count - 1][1]; at++)
-            memcpy(ring_at(&on_host.searched, at), ring_at(&own.searched, at),
-                   ring_sample_bytes(&own.searched));
+    for (; self->fetch_count > 0; self->fetch_count--) {
+        const uint64_t *range = self->fetches[self->fetch_count - 1];
+        for (uint64_t at = range[0]; at < range[1]; at++)
+            memcpy(ring_at(&self->on_host.searched, at), ring_at(&self->own.searched, at),
+                   ring_sample_bytes(&self->own.searched));
+    }
     return PEAKTAG_OK;
 }
 
@@ -248,7 +331,7 @@ static const resident_table resident = {push, copy_out, fetch, fetched, name_bus
 /* What a GPU that was given up does if it wakes with a fetch still queued. */
 PEAKTAG_API void fetch_late(void);
 void fetch_late(void) {
-    memset(on_host.searched.bytes, 0, ring_bytes(&on_host.searched));
+    memset(instances->on_host.searched.bytes, 0, ring_bytes(&instances->on_host.searched));
 }
 
 PEAKTAG_API void await_failure(void);
@@ -264,5 +347,5 @@ void recover(void) {
 }
 
 PEAKTAG_API const backend_table peaktag_cuda_backend = {
-    BACKEND_VERSION, "cuda",  true, open_backend, attach, close_backend, open_bank, close_bank,
-    start,           collect, rest, feed,         &cross, &resident,     NULL};
+    BACKEND_VERSION, "cuda",  true, open_backend, attach,    close_backend, open_bank, close_bank,
+    start,           collect, rest, feed,         &channels, &cross,        &resident, NULL};

@@ -97,7 +97,7 @@ static void fail_in_the_subbands(void) {
     outcome fetched = trial_run(&settings, &signal);
     expect_same_events(&due, &fetched, 1e-4);
     outcome_free(&fetched);
-    int call = getenv("HANG") ? CALLS_TO_OPEN + 1 : 0;
+    int call = getenv("HANG") ? CALLS_TO_OPEN + 2 : 0;
     for (size_t faults = 1; faults > 0 || call <= 2 * CALLS_TO_OPEN; call++) {
         settings.backend = failing("backend=auto", call);
         outcome found = trial_run(&settings, &signal);

@@ -7,6 +7,7 @@
 #define WORD WORD_AT(COHERENT "symbol_rate=9600")
 #define ONE_CORE " backend=cpu threads=1"
 #define IN_20_MS "sample_rate=20e6 frequency.min=-5e3 frequency.max=5e3 "
+#define IN_4_MS "sample_rate=4e6 frequency.min=-150e3 frequency.max=150e3 "
 #define WHOLE_BAND "sample_rate=2.4e6 frequency=all "
 #define NEAR IN_20_MS WORD
 #define ANYWHERE WHOLE_BAND WORD
@@ -17,12 +18,16 @@
     "symbol_rate=1e6})"
 
 /* In MS/s. */
-static double rate_of(const bench *self, const char *own, uint32_t symbol) {
+static double fed_rate(const bench *self, const char *own, uint32_t symbol, feeding by) {
     workload load =
         workload_open(&(workload_plan){&self->settings, own, .symbol = symbol, .plants_own = true});
-    const double rate = measure_rate(&load, FEED_BY_PUSH, self->seconds);
+    const double rate = measure_rate(&load, by, self->seconds);
     workload_close(&load);
     return rate / 1e6;
+}
+
+static double rate_of(const bench *self, const char *own, uint32_t symbol) {
+    return fed_rate(self, own, symbol, FEED_BY_PUSH);
 }
 
 void bench_band(const bench *self) {
@@ -34,23 +39,35 @@ void bench_band(const bench *self) {
         rtl_sdr, "MS/s");
     print_rates((measured){"the same on the best back end", rate_of(self, ANYWHERE, 250)}, rtl_sdr,
                 "MS/s");
-    print_rates((measured){"Bluetooth LE, 40 channels of ci16", rate_of(self, BLUETOOTH, 100)},
+    print_rates((measured){"Bluetooth LE, 40 channels of ci16",
+                           fed_rate(self, BLUETOOTH, 100, FEED_BY_COMMIT)},
                 (measured){"real time", 100}, "MS/s");
 }
 
-void bench_words(const bench *self) {
-#define COMPARE(name, own, keys, symbol)                                                           \
+static void compare_searches(const bench *self, const char *name, const char *both,
+                             const char *coherent, uint32_t symbol) {
+    print_rates((measured){name, rate_of(self, both, symbol)},
+                (measured){"coherent alone", rate_of(self, coherent, symbol)}, "MS/s");
+}
+
+#define BOTH_AND_COHERENT(own, keys) own WORD_AT(keys), own WORD_AT(COHERENT keys)
+#define BY_SYMBOLS WHOLE_BAND WORD_AT("coherent=false;symbol_rate=9600")
+#define COMPARE_WORDS(own)                                                                         \
+    compare_searches(self, "both searches, anywhere in 2.4 MS/s",                                  \
+                     BOTH_AND_COHERENT(own WHOLE_BAND, "symbol_rate=9600"), 250);                  \
+    compare_searches(self, "both, 9600 Bd in 20 MS/s",                                             \
+                     BOTH_AND_COHERENT(own IN_20_MS, "symbol_rate=9600"), 2083);                   \
+    compare_searches(self, "both, 4 samples a symbol",                                             \
+                     BOTH_AND_COHERENT(own IN_4_MS, "symbol_rate=1e6"), 4);                        \
     print_rates(                                                                                   \
-        (measured){name, rate_of(self, own WORD_AT(keys) ONE_CORE, symbol)},                       \
-        (measured){"coherent alone", rate_of(self, own WORD_AT(COHERENT keys) ONE_CORE, symbol)},  \
-        "MS/s")
-    COMPARE("both searches, anywhere in 2.4 MS/s", WHOLE_BAND, "symbol_rate=9600", 250);
-    COMPARE("both, 9600 Bd in 20 MS/s", IN_20_MS, "symbol_rate=9600", 2083);
-    COMPARE("both, 4 samples a symbol", "sample_rate=4e6 frequency.min=-150e3 frequency.max=150e3 ",
-            "symbol_rate=1e6", 4);
-    print_rates(
-        (measured){
-            "by symbols alone, anywhere in 2.4 MS/s",
-            rate_of(self, WHOLE_BAND WORD_AT("coherent=false;symbol_rate=9600") ONE_CORE, 250)},
-        (measured){"real time", 2.4}, "MS/s");
+        (measured){"by symbols alone, anywhere in 2.4 MS/s", rate_of(self, own BY_SYMBOLS, 250)},  \
+        (measured){"real time", 2.4}, "MS/s")
+
+void bench_words(const bench *self) {
+    puts("on one thread:");
+    COMPARE_WORDS("backend=cpu threads=1 ");
+    if (!self->baselines)
+        return;
+    puts("on the GPU:");
+    COMPARE_WORDS("backend=cuda ");
 }

@@ -72,6 +72,7 @@ static const struct {
     {"long", bench_long, A_GPU_OR_BACKEND},
     {"scope", bench_scope, A_GPU},
     {"bank", bench_bank, A_GPU},
+    {"lengths", bench_lengths, A_GPU_OR_BACKEND},
     {"gps", bench_gps, A_GPU},
     {"sky", bench_sky, A_GPU},
     {"preamble", bench_preamble, A_GPU},
@@ -222,8 +223,10 @@ const command bench_command = {
     "measure peaktag against its baselines, or whether settings keep up",
     "[OPTION]... [WORKLOAD]...\n"
     "       peaktag bench [OPTION]... -c FILE|--find NAME [RECORDING]...\n\n"
-    "Workloads: frame grids long scope bank gps sky preamble dense crowd carrier band threads air\n"
-    "words traffic radar flowgraph python; by default, all that can run here. `peer` needs PyPI's\n"
+    "Workloads: frame grids long scope bank lengths gps sky preamble dense crowd carrier band "
+    "threads\n"
+    "air words traffic radar flowgraph python; by default, all that can run here. `peer` needs "
+    "PyPI's\n"
     "matchedfilter, and `pyapril` its pyAPRiL.\n`sweep` writes CSV for many sizes, `false` counts "
     "false peaks in\n"
     "several kinds of noise, and `soak` runs 1e11 samples.\n\n" SHARED_USAGE

@@ -13,7 +13,7 @@ const char *noise_name(noise_kind kind) {
     return names[kind];
 }
 
-static uint64_t next_bits(uint64_t *seed) {
+uint64_t next_bits(uint64_t *seed) {
     *seed = *seed * 6364136223846793005ULL + 1442695040888963407ULL;
     return (*seed ^ *seed >> 32) * 0xD6E8FEB86659FD93ULL;
 }

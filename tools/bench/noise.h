@@ -18,6 +18,9 @@ typedef enum {
 
 const char *noise_name(noise_kind kind);
 
+/* 64 random bits. The seed moves on. */
+uint64_t next_bits(uint64_t *seed);
+
 /* The noise, apart from any interference, has a power of about 1. */
 void noise_fill(float complex *samples, size_t count, noise_kind kind, uint64_t seed);
 

@@ -91,6 +91,18 @@ void bench_bank(const bench *self) {
                   FEED_BY_COMMIT, graph);
     compare_cells(self, "32 x 8192 x 41 at 64 a symbol", narrowband(gpu, 8192, 64), FEED_BY_COMMIT,
                   unscreened);
+    compare_cells(self, "the same with screen = false",
+                  narrowband("backend=cuda screen=false", 8192, 64), FEED_BY_COMMIT, unscreened);
+}
+
+void bench_lengths(const bench *self) {
+    workload_plan plan = bank_with("");
+    const measured alike = cells_of(self, "one length", plan, FEED_BY_COMMIT);
+    plan.shorter = 8;
+    compare_cells(self, "bank of 32 different lengths", plan, FEED_BY_COMMIT, alike);
+    const workload_plan brief = {NULL, "", 16, 16, 21};
+    const double cells = rate_of(self, "", brief, FEED_BY_COMMIT).figure * 16 * 21 / 1e3;
+    print_rates((measured){"bank 16 x 16 x 21", cells}, alike, "G cells/s");
 }
 
 #define GPS_SEARCH                                                                                 \

@@ -15,7 +15,7 @@ typedef struct {
 typedef void bench_workload(const bench *self);
 
 bench_workload bench_frame, bench_grids, bench_long, bench_bank, bench_gps, bench_sky,
-    bench_preamble, bench_dense, bench_crowd;
+    bench_preamble, bench_dense, bench_crowd, bench_lengths;
 bench_workload bench_carrier, bench_threads, bench_scope, bench_sweep, bench_soak, bench_air,
     bench_false, bench_radar, bench_band, bench_words, bench_traffic;
 

@@ -6,12 +6,8 @@
 
 enum { LOOP = 1 << 20 };
 
-/* Marsaglia's xorshift. */
 static uint64_t draw(uint64_t *state, uint64_t below) {
-    *state ^= *state << 13;
-    *state ^= *state >> 7;
-    *state ^= *state << 17;
-    return (*state >> 11) % below;
+    return (next_bits(state) >> 11) % below;
 }
 
 static void shuffle(char *samples, size_t count, size_t bytes) {

@@ -41,8 +41,9 @@ int workload_try_open(workload *self, const workload_plan *plan) {
         noise_fill(samples, count * length, NOISE_WHITE, 1);
     for (size_t i = 0; i < count; i++) {
         (void)snprintf(names[i], sizeof *names, "r%u", (unsigned)i);
-        references[i] = (peaktag_reference){sizeof *references, names[i],
-                                            (const float *)(samples + i * length), length};
+        references[i] =
+            (peaktag_reference){sizeof *references, names[i], (const float *)(samples + i * length),
+                                length - i * plan->shorter};
     }
     peaktag_setup setup = setup_from(&settings);
     setup.references = references;

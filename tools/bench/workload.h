@@ -14,9 +14,10 @@ typedef struct {
     uint32_t satellites, periods;
     double doppler; /* the spread of their Dopplers, in Hz */
     noise_kind noise;
-    uint32_t symbol; /* samples in each of the references' symbols; 0 for references of noise */
-    uint32_t apart;  /* samples from each burst to the next, a power of two; 0 for few bursts */
-    bool plants_own; /* the first reference that `own` names is planted, at a frequency of 0 */
+    uint32_t symbol;  /* samples in each of the references' symbols; 0 for references of noise */
+    uint32_t apart;   /* samples from each burst to the next, a power of two; 0 for few bursts */
+    bool plants_own;  /* the first reference that `own` names is planted, at a frequency of 0 */
+    uint32_t shorter; /* samples by which each reference is shorter than the one before */
 } workload_plan;
 
 typedef struct {
