@@ -50,6 +50,7 @@ typedef struct {
     double margin;         /* of a match by symbols */
     payload_start payload; /* and what followed it */
     bool is_demodulated;   /* it was found by its symbols */
+    bool is_misread;       /* it has more errors than a match by symbols may have */
     bool may_overlap;
 } word_rivalry;
 

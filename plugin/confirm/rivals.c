@@ -21,8 +21,10 @@ void rivals_note_reading(detection *one, const bank *of, const word_reading *rea
     one->event.has_errors = true;
     one->event.errors = reading->errors;
     one->event.inverted = reading->gain < 0;
-    one->word = word_rivalry_of(of, bank_member_of(of, one->estimate.row)->word);
+    const known_word *word = bank_member_of(of, one->estimate.row)->word;
+    one->word = word_rivalry_of(of, word);
     one->word.match = fabs(reading->match);
+    one->word.is_misread = reading->errors > word_errors_allowed(word);
 }
 
 static uint64_t samples_between(const detection *a, const detection *b) {
@@ -38,9 +40,13 @@ static bool compete(const detection *a, const detection *b) {
            samples_between(a, b) < a->word.spacing && share_a_band(a, b);
 }
 
+static uint64_t half_symbol_of(const detection *one) {
+    return max_u64(one->word.together / (2 * TOGETHER_SYMBOLS), 1);
+}
+
 /* A coherent peak's errors, or fewer if a demodulator has read the same symbols better. */
 static uint32_t fewest_errors(const detection *coherent, const detection *all, size_t count) {
-    const uint64_t half_symbol = max_u64(coherent->word.together / (2 * TOGETHER_SYMBOLS), 1);
+    const uint64_t half_symbol = half_symbol_of(coherent);
     uint32_t fewest = coherent->event.errors;
     for (const detection *each = all;
          each < all + count && each->index <= coherent->index + half_symbol; each++)
@@ -77,8 +83,20 @@ static bool overlaps(const detection *a, const detection *b) {
 }
 
 /* A receiver's image or spur has the payload of the packet that causes it, and under half of its
- * power. A channel that holds a part of the packet's own band has it too, with up to all. Only a
- * demodulator reads payloads, so a coherent peak is judged by the match at its own place. */
+ * power. A channel that holds a part of the packet's own band has it too, with up to all. An image
+ * that is too weak to be read still has the packet's timing, as another transmitter seldom does.
+ * Within the packet's band, the packet itself may be why a word is misread. */
+static bool is_image_of(const detection *one, const detection *packet) {
+    if (!packet->word.is_demodulated || packet->order != one->order || share_a_band(one, packet) ||
+        one->power >= packet->power / (overlaps(one, packet) ? 1 : 2))
+        return false;
+    if (one->word.is_demodulated)
+        return payloads_are_alike(packet->word.payload, one->word.payload);
+    return one->word.is_misread && !overlaps(one, packet) &&
+           samples_between(one, packet) <= half_symbol_of(one);
+}
+
+/* Only a demodulator reads payloads, so a coherent peak is judged by any match at its own place. */
 static bool is_image(const detection *one, const detection *all, size_t count) {
     const detection *first = one, *end = one, *own = NULL;
     while (first > all && samples_between(one, first - 1) < one->word.together)
@@ -89,10 +107,8 @@ static bool is_image(const detection *one, const detection *all, size_t count) {
         if (each->word.is_demodulated && (each == one || compete(one, each)) &&
             (!own || reads_better(each, own)))
             own = each;
-    for (const detection *each = first; own && each < end; each++)
-        if (each->word.is_demodulated && each->order == one->order && !share_a_band(own, each) &&
-            own->power < each->power / (overlaps(own, each) ? 1 : 2) &&
-            payloads_are_alike(each->word.payload, own->word.payload))
+    for (const detection *each = first; each < end; each++)
+        if (is_image_of(own ? own : one, each))
             return true;
     return false;
 }

@@ -205,6 +205,34 @@ def test_an_image_has_the_same_payload_and_much_less_power(gain, is_same, carrie
     assert peaks["offset"] == pytest.approx(100 * EACH, abs=2)
 
 
+@pytest.mark.parametrize(
+    ("snr_db", "late", "apart", "shares"),
+    [(17, 0, 8, (0, 0.1)), (17, 1, 8, (0.9, 1)), (25, 0, 8, (1, 1)), (25, 0, 1, (1, 1))],
+)
+def test_a_word_too_weak_to_read_is_an_image_if_it_has_a_stronger_ones_timing(
+    snr_db, late, apart, shares
+):
+    """The stronger is at 32 dB. `late` is in symbols, and `apart` in symbol rates."""
+    count, each, baud = 40, 20, RATE / 20
+    keys = {"hex": WORD, "modulation": "gmsk", "symbol_rate": baud}
+    x = np.zeros((count + 1, 4000), complex)
+    payloads = np.random.default_rng(6).integers(0, 256, (count, 2, 8), np.uint8)
+    senders = [(32, 0, -apart * baud), (snr_db, late * each, 0)]
+    for row, pair in zip(x[1:], payloads, strict=True):
+        for (level, start, hertz), payload in zip(senders, pair, strict=True):
+            packet = keys | {"hex": WORD + payload.tobytes().hex()}
+            sent = package.waveform("sync-word", RATE, **packet)
+            turns = hertz / RATE * np.arange(len(sent)) + payload[0] / 256
+            gain = 10 ** (level / 20) / (32 * each) ** 0.5
+            row[start : start + len(sent)] += gain * sent * np.exp(2j * np.pi * turns)
+    word, carriers = {"waveform": "sync-word"} | keys, [-apart * baud, 0.0]
+    noise = np.random.default_rng(5).normal(0, 0.5**0.5, (x.size, 2)) @ [1, 1j]
+    peaks = package.detect(x.ravel() + noise, word, sample_rate=RATE, carriers=carriers)
+    weaker = np.sum(peaks["frequency"] > -baud / 2)
+    assert len(peaks) - weaker == count
+    assert shares[0] <= weaker / count <= shares[1]
+
+
 @pytest.mark.parametrize("carrier", range(5000, 10_000, 600))
 def test_wide_fsk_is_found_on_its_own_carrier_between_any_two_channels(carrier):
     sent, _ = frames(bits(WORD), 1)
