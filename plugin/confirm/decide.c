@@ -73,6 +73,7 @@ typedef struct {
     const residual_noise *left;
     const reference_spectrum *band;
     double level, power;
+    double flat; /* the residual's mean power across the band, at the matched filter's output */
 } evidence;
 
 static bool stands_over(const evidence *all, double noise, double freedom) {
@@ -103,10 +104,27 @@ static double noise_allowed(const evidence *all, background before, bool is_over
                              margin_of(all, all->band->mask_freedom));
 }
 
+/* How far noise of that power may move a modulation's gain from 1. */
+static double gain_margin(const evidence *all, modulation_fit of, double noise) {
+    const double variance = fmax(of.more_noise - 1, 0) * noise / (2 * all->power);
+    return DEVIATIONS * sqrt((1 + all->left->improper) * variance);
+}
+
 /* Every on-off payload has the reference's carrier, and a weak one leaves no more than noise does.
- * But the inverse filter sees little of a carrier. */
-static bool has_modulation(const residual_noise *left) {
-    return left->inverse.gain >= fmin(LEAST_MATCH, 1 - DEVIATIONS * left->inverse.deviation);
+ * But its carrier goes on in the reference's gaps. The inverse filter shows the same of any other
+ * lines, in more noise. A payload raises its own residual, so the background may give the noise. */
+static bool has_modulation(const evidence *all, background before) {
+    const modulation_fit depth = all->left->depth, inverse = all->left->inverse;
+    const double noise = fmin(all->flat, before.power);
+    return depth.gain >= fmin(LEAST_MATCH, 1 - gain_margin(all, depth, noise)) &&
+           inverse.gain >= fmin(LEAST_MATCH, 1 - gain_margin(all, inverse, all->flat));
+}
+
+/* The splatter of a stronger signal has only its pulses' edges, and the lines of its clock, one of
+ * which may stand in for the carrier. Its gain rises from the middle of the band to the sides. */
+static bool has_only_edges(const evidence *all) {
+    const modulation_fit depth = all->left->depth, inverse = all->left->inverse;
+    return inverse.gain > fmin(depth.gain, 1) / LEAST_MATCH + gain_margin(all, inverse, all->flat);
 }
 
 /* An F test against what a fit leaves of one path's residual: that share of its energy, in that
@@ -123,16 +141,15 @@ static bool stands_over_residual(const evidence *all, double freedom, double ene
 static bool fits_a_channel(const evidence *all, double noise, bool is_over,
                            bool may_be_in_traffic) {
     const candidate_fit *seen = all->seen;
-    /* A filter that takes out the middle of the band gives the pulses' edges, and is no channel. */
-    const inverse_fit inverse = all->left->inverse;
-    if (inverse.gain > 1 / LEAST_MATCH + DEVIATIONS * inverse.deviation)
-        return false;
+    const modulation_fit inverse = all->left->inverse;
+    const double inverse_power = inverse.gain * fabs(inverse.gain) * all->power;
     const channel_fit through = channel_fit_of(&seen->window, &seen->wanted, seen->fit.at);
     const double kept = 1 - 2 * CHANNEL_SPAN, share = through.residual / all->left->in_band;
     const double modulation = through.fitted * through.modulated;
     if (may_be_in_traffic && stands_over_residual(all, all->band->exact_freedom, share, kept))
         return true;
-    return (modulation > 2 * noise * (1 - kept) || all->left->inverse.statistic > all->level) &&
+    return (modulation > 2 * noise * (1 - kept) ||
+            inverse_power > all->level * inverse.more_noise * all->flat) &&
            through.residual <= noise * kept + MISFIT * modulation &&
            (is_over || stands_over_residual(all, all->band->smooth_freedom, share, kept));
 }
@@ -150,7 +167,8 @@ static bool fits_a_channel(const evidence *all, double noise, bool is_over,
 bool decide_is_burst(const candidate_fit *self, double level, const residual_noise *left) {
     const peak_window *window = &self->window;
     const reference_spectrum *band = &bank_member_of(window->bank, window->row)->spectrum;
-    const evidence all = {self, left, band, level, self->fit.power};
+    const evidence all = {
+        self, left, band, level, self->fit.power, left->in_band / band->mask_samples};
     if (window->bank->plan.periods > 1) /* the periods have no common phase, and so no one fit */
         return self->is_over;
     const bool has_before = range_count(window->context) >= window->bank->plan.length;
@@ -182,7 +200,7 @@ bool decide_is_burst(const candidate_fit *self, double level, const residual_noi
     const double in_gains = noise * (SUBWINDOWS - 1) / band->mask_samples;
     if (is_over && is_whole &&
         fmin(left->in_band, faded.residual + in_gains) <=
-            (has_modulation(left) ? noise : 0) + MISFIT * all.power)
+            (has_modulation(&all, before) ? noise : 0) + MISFIT * all.power)
         return true;
-    return fits_a_channel(&all, noise, is_over, may_be_in_traffic);
+    return !has_only_edges(&all) && fits_a_channel(&all, noise, is_over, may_be_in_traffic);
 }

@@ -86,11 +86,10 @@ VECTORISED static weighted_sums cancel(cf32 *restrict spectrum, const cf32 *sign
     return (weighted_sums){exact, smooth, in_band};
 }
 
-/* The filter is the signal's spectrum over its power, within its band. `noise` is the residual's
- * mean power in the band, on the scale of the signal's energy. */
-VECTORISED static inverse_fit inverse_fit_of(const cf32 *residual, const cf32 *signal,
-                                             cf32 amplitude, double noise,
-                                             const reference_spectrum *band, size_t size) {
+/* The filter is the signal's spectrum over its power, within its band. */
+VECTORISED static modulation_fit inverse_fit_of(const cf32 *residual, const cf32 *signal,
+                                                cf32 amplitude, const reference_spectrum *band,
+                                                size_t size) {
     float error = 0, matched = 0, inverse = 0, squares = 0;
 #pragma omp simd reduction(+ : error, matched, inverse, squares)
     for (size_t k = 0; k < size; k++) {
@@ -101,11 +100,24 @@ VECTORISED static inverse_fit inverse_fit_of(const cf32 *residual, const cf32 *s
         inverse += weight * power_of(fitted);
         squares += weight * weight * power_of(fitted);
     }
-    const double gain = 1 + error / inverse,
-                 more_noise = (double)squares * matched / inverse / inverse;
-    const double snr = matched / noise;
-    return (inverse_fit){gain, sqrt(fmax(more_noise - 1, 0) / (2 * snr)),
-                         gain * fabs(gain) * snr / more_noise};
+    return (modulation_fit){1 + error / inverse, (double)squares * matched / inverse / inverse};
+}
+
+/* The carrier is a tone that fills the window, at the signal's highest bin. The residual has
+ * nothing along the whole signal, so what it has along the carrier it lacks along the rest. A rest
+ * of under MISFIT is no modulation, and the gain then tends to 1. */
+static modulation_fit depth_fit_of(const cf32 *residual, const cf32 *signal, cf32 amplitude,
+                                   size_t size, size_t length) {
+    size_t highest = 0;
+    for (size_t k = 1; k < size; k++)
+        if (power_of(signal[k]) > power_of(signal[highest]))
+            highest = k;
+    const cf32 carrier = amplitude * signal[highest];
+    const double bins = (double)size / (double)length; /* that a tone fills */
+    const double whole = power_of(amplitude) * energy_of(signal, size);
+    const double rest = fmax(whole - bins * power_of(carrier), MISFIT * whole);
+    return (modulation_fit){1 - bins * crealf(residual[highest] * conjf(carrier)) / rest,
+                            whole / rest};
 }
 
 /* |sum of z(k) z(-k)| for the filter's output z, which is |sum of its squares| over the lags. */
@@ -158,8 +170,8 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
         sum.power += exact * own.exact;
         sum.smooth += energy * own.smooth / (double)length / (1 - 1 / band->smooth_freedom);
         sum.in_band += energy * own.in_band;
-        sum.inverse = inverse_fit_of(spectrum, spare, amplitude, own.in_band / band->mask_samples,
-                                     band, size);
+        sum.inverse = inverse_fit_of(spectrum, spare, amplitude, band, size);
+        sum.depth = depth_fit_of(spectrum, spare, amplitude, size, length);
         paired += exact * paired_sum(spectrum, wanted->plain, size);
     }
     const double improper = sum.power > 0 ? fmin(paired / sum.power, 1) : 0;
@@ -167,7 +179,6 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
     if (improper * improper > 2 * rarely / (periods * band->exact_freedom))
         sum.improper = improper;
     sum.improper = fmax(sum.improper, residual_improper_if_real(window, frequency));
-    sum.inverse.deviation *= sqrt(1 + sum.improper);
     return sum;
 }
 

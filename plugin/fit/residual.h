@@ -12,21 +12,20 @@ typedef struct {
 
 whitened_reference residual_prepare(const peak_window *window);
 
-/* A fit by the inverse filter, in which a spectral line counts for no more than the rest of the
- * band. */
+/* A fit by a filter that goes by the reference's modulation, and not by its spectral lines. */
 typedef struct {
-    double gain;      /* over the matched filter's */
-    double deviation; /* of that ratio, in noise */
-    double statistic; /* its output's power over the noise's */
-} inverse_fit;
+    double gain;       /* over the matched filter's */
+    double more_noise; /* its noise's power over the matched filter's, at equal gain */
+} modulation_fit;
 
 typedef struct {
-    double energy;   /* of the windows that were measured, with the signal */
-    double power;    /* at the filter's output, in the units of |c|^2 */
-    double smooth;   /* the same through the smoothed spectrum, which has no lines */
-    double in_band;  /* its energy through the mask */
-    double improper; /* the share of `power` that lies along one axis of the complex plane */
-    inverse_fit inverse;
+    double energy;          /* of the windows that were measured, with the signal */
+    double power;           /* at the filter's output, in the units of |c|^2 */
+    double smooth;          /* the same through the smoothed spectrum, which has no lines */
+    double in_band;         /* its energy through the mask */
+    double improper;        /* the share of `power` that lies along one axis of the complex plane */
+    modulation_fit inverse; /* by the inverse filter, in which any line counts for little */
+    modulation_fit depth;   /* by the reference less its carrier: 1 - off / on, in on-off keying */
 } residual_noise;
 
 /* For a signal at that frequency, in cycles a sample, and that fraction of a sample late. The last

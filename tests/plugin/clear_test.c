@@ -353,6 +353,48 @@ ON_FAST_BACKENDS(clear, weak_on_off_payloads_do_not_pass_by_their_carrier) {
     scene_free(&signal);
 }
 
+/* Packets at 17 dB after correlation, with 100 bits after the word. A few of their payloads'
+ * nearest matches cannot be told from words, but most have a carrier in the word's gaps. */
+ON_FAST_BACKENDS(clear, a_weak_match_whose_carrier_goes_on_in_its_gaps_is_no_word) {
+    enum { EACH = 4, LENGTH = 32 * EACH, PACKET = 132 * EACH, APART = 3001, PACKETS = 1000 };
+    scene signal = scene_create(18, (PACKETS + 1ULL) * APART, 1, 1);
+    const scene_reference *word = scene_add_reference(&signal, LENGTH);
+    for (size_t k = 0; k < LENGTH; k++)
+        word->samples[k] = (float)(0x930B51DEU >> (31 - k / EACH) & 1);
+    const double gain = pow(10, 17 / 20.0) / sqrt(LENGTH / 2.0);
+    for (size_t place = APART; place < signal.count; place += APART) {
+        scene_plant(&signal, 0, word, place, gain, 0);
+        for (size_t n = place + LENGTH; n < place + PACKET; n += EACH)
+            for (size_t k = 0, is_on = scene_below(&signal, 2); k < EACH; k++)
+                signal.samples[n + k] += (float)gain * (float)is_on;
+    }
+    outcome found = trial_run(&(trial){backend}, &signal);
+    size_t words = 0;
+    for (const peaktag_event *each = found.events; each < found.events + found.count; each++)
+        words += (each->offset + EACH) % APART <= 2ULL * EACH;
+    cr_expect_geq(words, PACKETS - PACKETS / 25, "%zu words", words);
+    cr_expect_leq(found.count - words, PACKETS / 6, "%zu others", found.count - words);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
+/* Far from its carrier, an on-off word has only its pulses' edges, and a line of its clock. */
+ON_FAST_BACKENDS(clear, the_edges_of_a_word_on_a_line_of_its_clock_rarely_pass) {
+    static const float high_pass[] = {-1, -1, -1, 2, 2, 2, -1, -1, -1};
+    scene signal = on_off_words(0);
+    for (size_t i = 0; i < WORDS; i++) {
+        for (size_t tap = 0; tap < 9; tap++)
+            scene_plant(&signal, 0, signal.references, word_place(i) + tap - 4, 2 * high_pass[tap],
+                        0);
+        for (size_t k = 0; k < WORD; k++)
+            signal.samples[word_place(i) + k] += 3;
+    }
+    outcome found = trial_run(&(trial){backend}, &signal);
+    cr_expect_leq(found.count, WORDS / 10, "%zu events", found.count);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
 /* A fade leaves a residual on the word's own carrier, which is no noise. */
 ON_FAST_BACKENDS(clear, an_on_off_word_is_found_in_a_fade) {
     scene signal = on_off_words(0);
