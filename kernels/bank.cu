@@ -13,7 +13,7 @@ constexpr uint32_t UNSCREENED_JOBS = 15;
 
 cuda_bank::cuda_bank(gpu &device, const bank_plan &plan, gpu_stages &on_scores, bank_shape &shape)
     : device(device), plan(plan) {
-    const uploaded_references references(device, plan, shape, BACKEND_MAX_SLOTS);
+    const uploaded_references references(device, plan, shape, device.bank_slots());
     load_report(device);
     batches = make_batch_method(references.setup);
     if (plan.staged_names) /* the frames method would wait for score stages */
@@ -141,11 +141,11 @@ bool cuda_bank::had_room(job_slot &slot) {
     const job_status status = slot.status[0];
     if (status.overflowed)
         make_room(slot, std::min(job_limit_lag_frames(&plan, shape.limit), size_t{4} * slot.room));
-    if (slot.kept.marks != nullptr) {
+    if (slot.kept.count != nullptr) {
         most_kept = std::max(2 * status.kept + 1, most_kept - most_kept / 16);
         unscreened = status.kept > slot.kept.items / 3 ? UNSCREENED_JOBS : unscreened;
     }
-    return !status.overflowed && (!slot.kept.marks || status.kept <= slot.kept.most);
+    return !status.overflowed && (!slot.kept.count || status.kept <= slot.kept.most);
 }
 
 int cuda_bank::collect(searched_input &input, uint32_t slot, search_result &result) {

@@ -80,7 +80,8 @@ typedef struct {
     uint32_t fft_size; /* 0 leaves it to the back end */
     const char *const *staged_names; /* the references', if stages run on the scores; or NULL */
     whitening_plan whitening;
-    const struct screen_plan *screen; /* rules/screen.h; or NULL, if it is never screened */
+    /* rules/screen.h; or NULL, if it is never screened. With one, no job wants near misses. */
+    const struct screen_plan *screen;
 } bank_plan;
 
 typedef struct {

@@ -94,13 +94,27 @@ HOST_DEVICE size_t step_block(const bank_plan *plan, const job_extent *extent, i
            (uint32_t)block;
 }
 
+/* Neighbouring threads' ranges overlap, so on a GPU aligned loads of four serve them together. */
 HOST_DEVICE float sum_over(const float *values, number_range places) {
     float sum = 0;
+#ifdef __CUDA_ARCH__
+    const float *next = values + places.first;
+    int left = (int)(places.end - places.first);
+    for (; left > 0 && (uintptr_t)next % sizeof(float4) != 0; left--)
+        sum += *next++;
+    for (; left >= 4; left -= 4, next += 4) {
+        const float4 four = *(const float4 *)next;
+        sum += (four.x + four.y) + (four.z + four.w);
+    }
+    for (; left > 0; left--)
+        sum += *next++;
+#else
 #ifndef __CUDACC__
 #pragma omp simd reduction(+ : sum)
 #endif
     for (int64_t i = places.first; i < places.end; i++)
         sum += values[i];
+#endif
     return sum;
 }
 

@@ -87,13 +87,12 @@ HOST_DEVICE double screen_kept(const bank_plan *plan, screen_shape shape, bool w
     return fmin(lags / shape.stride * chance, 1.0);
 }
 
-/* A job that wants near misses, or whose threshold is low, is faster unscreened. */
+/* A job whose threshold is low is faster unscreened. */
 HOST_DEVICE bool job_is_screened(const bank_plan *plan, const search_job *job, screen_shape shape,
                                  uint32_t hop) {
     const double statistic =
         job->is_cfar ? job->statistic : (double)job->fixed_threshold * plan->length * plan->periods;
-    return shape.stride > 0 && !job->wants_near_misses &&
-           screen_kept(plan, shape, job->is_cfar, statistic, hop) < 0.25;
+    return shape.stride > 0 && screen_kept(plan, shape, job->is_cfar, statistic, hop) < 0.25;
 }
 
 /* The amplitude that a row FFT must stay under, where `threshold` is the least that passes. */

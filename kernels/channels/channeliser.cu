@@ -147,7 +147,9 @@ __global__ void __launch_bounds__(BLOCK_THREADS) cut_channels(cut_input from, cu
 }
 
 uint32_t most_in_job(const gpu &device, const channeliser_plan &plan) {
-    const uint64_t input = device.job_share(JOB_INPUT) / plan.channels >> plan.octaves;
+    const uint64_t input =
+        device.job_share(JOB_INPUT) * device.bank_slots() / BACKEND_MAX_SLOTS / plan.channels >>
+        plan.octaves;
     const uint64_t unit = plan.words ? plan.words->block : HOP;
     const uint64_t most =
         plan.words ? min_u64(input, JOB_MATCHED / channeliser_rows(&plan)) : input;

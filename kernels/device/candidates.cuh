@@ -55,10 +55,11 @@ struct job_output {
 };
 
 /* The row FFTs that a screen has kept, numbered [strip][bin]. One may be listed more than once.
- * Between screened jobs all keys, marks and masks are 0, and only scores that pass are written. */
+ * With marks, which a job may have without a screen, only scores that pass are written. Between
+ * such jobs all keys, marks and masks are 0. */
 struct kept_row_ffts {
     uint32_t *row_ffts, *count; /* count[0] row FFTs are listed; count[1] items were kept */
-    bool *marks;                /* [lag frame]: whether it has any keys; null with no screen */
+    bool *marks;                /* [lag frame]: whether it has any keys; or null, if all have */
     uint32_t items;             /* that the screen tests */
     uint32_t most;              /* row FFTs to compute at most; 0 asks for no screen */
     /* With masks, a group of adjacent bins in one plane is computed together. Only the group's
@@ -120,7 +121,7 @@ class strip_thresholds {
     float fixed_threshold;
 };
 
-/* Writes a strip's keys into one plane. Behind a screen, it skips those under the threshold. */
+/* Writes a strip's keys into one plane. With marks, it skips those under the threshold. */
 class key_writer {
   public:
     DEVICE key_writer(const job_view &view, const segment_strip &strip, uint32_t bin)
@@ -132,8 +133,13 @@ class key_writer {
           into(view.job.skew + strip.first) {}
 
     DEVICE void raise(uint32_t lag, uint32_t key) const {
-        if (view.kept.marks != nullptr && key_score(key) < thresholds.least(lag))
-            return;
+        if (view.kept.marks == nullptr || key_score(key) >= thresholds.least(lag))
+            write(lag, key);
+    }
+
+    DEVICE float least(uint32_t lag) const { return thresholds.least(lag); }
+
+    DEVICE void write(uint32_t lag, uint32_t key) const {
         atomicMax(keys + lag, key);
         if (view.kept.marks)
             view.kept.marks[first_lag_frame + (into + lag) / view.plan.frame] = true;

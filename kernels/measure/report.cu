@@ -14,6 +14,29 @@ struct thresholded_cell {
     DEVICE float nearness() const { return candidate.score / threshold; }
 };
 
+DEVICE step_threshold threshold_of(const job_view &view, const job_lag_frame &lag_frame,
+                                   uint32_t group, uint32_t lag) {
+    const size_t run =
+        (size_t{lag_frame.row} * view.plan.whitening.groups + group) * view.job.runs +
+        lag_frame.run;
+    return view.thresholds
+        .thresholds[run * view.thresholds.steps +
+                    step_of(&view.plan, &view.job, lag_frame.run, lag_frame.start + lag)];
+}
+
+/* Where only keys that pass have been written, a plane may span the groups. */
+DEVICE void read_passing(const job_view &view, const job_lag_frame &lag_frame, uint32_t first,
+                         thresholded_cell (&passing)[AT_ONCE]) {
+    candidate_cell read[AT_ONCE];
+    read_candidates(view.planes, lag_frame.place, first, lag_frame.to - 1, read);
+#pragma unroll
+    for (int i = 0; i < AT_ONCE; i++) {
+        const uint32_t lag = first + i * WARP, group = read[i].bin / view.plan.whitening.group_bins;
+        if (lag < lag_frame.to && read[i].score > 0)
+            passing[i] = {read[i], threshold_of(view, lag_frame, group, lag).cfar};
+    }
+}
+
 /* Tests each bin group's best cell against its own threshold, and keeps the highest that passes. */
 DEVICE void threshold_lags(const job_view &view, const job_lag_frame &lag_frame, uint32_t first,
                            thresholded_cell (&passing)[AT_ONCE], thresholded_cell &nearest) {
@@ -23,18 +46,13 @@ DEVICE void threshold_lags(const job_view &view, const job_lag_frame &lag_frame,
     for (uint32_t group = 0; group < plan.groups; group++) {
         const key_planes planes = {all.keys + group * each * all.size,
                                    min(each, all.count - group * each), all.bins, all.size};
-        const size_t run =
-            (size_t{lag_frame.row} * plan.groups + group) * view.job.runs + lag_frame.run;
         candidate_cell read[AT_ONCE];
         read_candidates(planes, lag_frame.place, first, lag_frame.to - 1, read);
 #pragma unroll
         for (int i = 0; i < AT_ONCE; i++) {
             if (first + i * WARP >= lag_frame.to)
                 continue;
-            const step_threshold threshold =
-                view.thresholds.thresholds[run * view.thresholds.steps +
-                                           step_of(&view.plan, &view.job, lag_frame.run,
-                                                   lag_frame.start + first + i * WARP)];
+            const step_threshold threshold = threshold_of(view, lag_frame, group, first + i * WARP);
             read[i].bin += group * plan.group_bins;
             if (read[i].score >= threshold.least && read[i].score > passing[i].candidate.score)
                 passing[i] = {read[i], threshold.cfar};
@@ -55,7 +73,10 @@ DEVICE lag_frame_summary apply_cfar(const job_view &view, const job_lag_frame &l
     thresholded_cell nearest;
     for (uint32_t first = lag_frame.from; first < lag_frame.to; first += AT_ONCE * WARP) {
         thresholded_cell passing[AT_ONCE];
-        threshold_lags(view, lag_frame, first + lane, passing, nearest);
+        if (view.kept.marks)
+            read_passing(view, lag_frame, first + lane, passing);
+        else
+            threshold_lags(view, lag_frame, first + lane, passing, nearest);
 #pragma unroll
         for (int i = 0; i < AT_ONCE; i++) {
             const uint32_t lanes =
@@ -81,7 +102,7 @@ DEVICE lag_frame_summary apply_cfar(const job_view &view, const job_lag_frame &l
     return out.result();
 }
 
-/* Zeroes a lag frame's keys and mark, as the next screened job requires. */
+/* Zeroes a lag frame's keys and mark, as the next job with marks requires. */
 DEVICE void clear_lag_frame(const job_view &view, const job_lag_frame &lag_frame, uint32_t number) {
     __syncwarp();
     for (uint32_t plane = 0; plane < view.planes.count; plane++)
@@ -110,7 +131,7 @@ __global__ void __launch_bounds__(REPORT_LAG_FRAMES *WARP)
     __syncthreads();
     if (threadIdx.x < REPORT_LAG_FRAMES && first + threadIdx.x < lag_frames)
         view.output.lag_frames[first + threadIdx.x] = summaries[threadIdx.x];
-    if (blockIdx.x + threadIdx.x == 0 && view.kept.marks != nullptr)
+    if (blockIdx.x + threadIdx.x == 0 && view.kept.count != nullptr)
         view.output.status->kept = view.kept.count[1];
     count_non_finite(searched, view.job.fresh, view.job.end, &view.output.status->non_finite);
 }

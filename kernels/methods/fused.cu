@@ -4,9 +4,12 @@
  *   correlate  a block for each strip and plane: product, FFT, power and the maximum over the
  *              grid, with the reference and the maxima in registers. Only keys leave the chip.
  *
- * Behind a screen, correlate_kept() runs instead, a block to each bin group that was kept. */
+ * Behind a screen, correlate_kept() runs instead, a block to each bin group that was kept. Where
+ * the grid has several CFAR thresholds, correlate_passing() does, and writes only the keys that
+ * pass. */
 #include <array>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "kernels/device/fft.cuh"
@@ -95,6 +98,19 @@ struct strip_search {
             keys[i] = max(keys[i], key_of(sums[i], bin_in_plane));
     }
 
+    /* Few keys pass, so they need not be put in order. It starts the maxima afresh. */
+    DEVICE void write_passing(const float *weights, uint32_t lags, const key_writer &out) {
+#pragma unroll
+        for (int i = 0; i < KEPT; i++) {
+            const uint32_t lag = fft::first_output() + i * fft::THREADS;
+            const uint32_t key =
+                key_normalised(keys[i], INTEGRATES ? 1 : __ldg(weights + i * fft::THREADS));
+            if (lag < lags && key_score(key) >= out.least(lag))
+                out.write(lag, key);
+            keys[i] = 0;
+        }
+    }
+
     template <class Write>
     DEVICE void write_keys(const float *weights, uint32_t lags, Write write) {
 #pragma unroll
@@ -136,6 +152,35 @@ __global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
     search.write_keys(weights, strip.lags, [&](uint32_t lag, uint32_t key) { out[lag] = key; });
 }
 
+/* Blocks are (strip, some of the grid's groups). */
+template <int N, int KEPT, bool INTEGRATES>
+__global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
+    correlate_passing(job_view view, fused_arrays arrays) {
+    const segment_strip strip = segment_strip_of(&view.plan, &view.job, arrays.hop, blockIdx.x);
+    const float2 *spectra = arrays.spectra + size_t{strip.transform} * arrays.pitch + threadIdx.x;
+    const float *weights = arrays.weights + size_t{strip.transform} * N + threadIdx.x;
+    const uint32_t classes = arrays.walk.classes, each = view.plan.whitening.group_bins;
+    const uint32_t bins = min(each, PLANE_BINS), count = view.plan.grid.count;
+
+    strip_search<N, KEPT, INTEGRATES> search;
+    for (uint32_t first = blockIdx.y * bins, held = classes; first < count;
+         first += gridDim.y * bins) {
+        for (uint32_t bin = first; bin < min(first + bins, count); bin++) {
+            const size_t doppler_offset =
+                INTEGRATES ? segment_code_doppler_offset(&view.plan, bin) : 0;
+            if (bin % classes != held) {
+                held = bin % classes;
+                search.take_reference(arrays.references +
+                                      (size_t{strip.reference} * classes + held) * N + threadIdx.x);
+            }
+            search.try_frequency(
+                spectra + doppler_offset * arrays.pitch + grid_walk_shift(arrays.walk, bin, N),
+                weights + doppler_offset * N, arrays.pitch, view.plan.periods, bin % PLANE_BINS);
+        }
+        search.write_passing(weights, strip.lags, key_writer(view, strip, first));
+    }
+}
+
 template <int N, int KEPT, bool INTEGRATES>
 __global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
     correlate_kept(job_view view, fused_arrays arrays) {
@@ -150,9 +195,6 @@ __global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
         const float2 *spectra =
             arrays.spectra + size_t{strip.transform} * arrays.pitch + threadIdx.x;
         const float *weights = arrays.weights + size_t{strip.transform} * N + threadIdx.x;
-#pragma unroll
-        for (uint32_t &key : search.keys)
-            key = 0;
         for (uint32_t left = view.kept.masks[row_fft], held = classes; left != 0;
              left &= left - 1) {
             const uint32_t bin = first + __ffs(static_cast<int>(left)) - 1;
@@ -170,9 +212,7 @@ __global__ void __launch_bounds__(N / POINTS, N < 8192 ? 8192 / N : 1)
         }
         if (threadIdx.x == 0) /* every thread read it before the FFT's barriers */
             view.kept.masks[row_fft] = 0;
-        const key_writer out(view, strip, first);
-        search.write_keys(weights, strip.lags,
-                          [&](uint32_t lag, uint32_t key) { out.raise(lag, key); });
+        search.write_passing(weights, strip.lags, key_writer(view, strip, first));
     }
 }
 
@@ -184,6 +224,7 @@ struct fused_size {
     void (*transform_references)(mixed_references, uint32_t, uint32_t, float2 *);
     void (*transform)(job_view, fused_arrays);
     void (*correlate)(job_view, fused_arrays);
+    void (*correlate_passing)(job_view, fused_arrays);
     void (*correlate_kept)(job_view, fused_arrays);
 
     uint32_t hop(const bank_plan &plan) const {
@@ -201,6 +242,7 @@ constexpr fused_size size_of() noexcept {
             transform_references<N>,
             transform<N>,
             correlate<N, KEPT, INTEGRATES>,
+            correlate_passing<N, KEPT, INTEGRATES>,
             correlate_kept<std::max<int>(N, WARP_POINTS), KEPT, INTEGRATES>};
 }
 
@@ -226,6 +268,11 @@ const fused_size *size_for(const gpu &device, const bank_plan &plan, uint32_t po
     return nullptr;
 }
 
+/* Whether its CFAR jobs that are not screened run correlate_passing(). */
+bool writes_passing(const bank_plan &plan) {
+    return plan.screen != nullptr && plan_groups(&plan) > 1;
+}
+
 class fused_method : public batch_method {
   public:
     fused_method(const method_setup &setup, const fused_size &size, screened_segments segments)
@@ -234,6 +281,8 @@ class fused_method : public batch_method {
         device.load(size.transform_references, size.shared_bytes);
         device.load(size.transform, size.shared_bytes);
         device.load(size.correlate, size.shared_bytes);
+        if (writes_passing(plan))
+            device.load(size.correlate_passing, size.shared_bytes);
         common.hop = size.hop(plan);
         common.walk = grid_walk_for(&plan.grid, size.points);
         const uint64_t widest_shift =
@@ -259,7 +308,7 @@ class fused_method : public batch_method {
 
     void score(uint32_t slot, job_view &view) override {
         const bank_plan &plan = view.plan;
-        const workspace &own = workspaces[slot];
+        workspace &own = workspaces[slot];
         fused_arrays arrays = common;
         arrays.spectra = own.spectra;
         arrays.weights = own.weights;
@@ -268,6 +317,7 @@ class fused_method : public batch_method {
         device.launch("transform", size.transform,
                       shape_of(segments * plan.channels * segment_transforms(&plan)), stream(slot),
                       view, arrays);
+        const bool was_clear = std::exchange(own.is_clear, false);
         if (screen && screen->takes(slot, view)) {
             view.planes = planes_for(view, own.keys);
             screen->run(
@@ -278,6 +328,8 @@ class fused_method : public batch_method {
                           stream(slot), view, arrays);
             return;
         }
+        if (view.job.is_cfar && own.marks)
+            return score_passing(own, was_clear, view, arrays, strips);
         view.planes = planes_to_fill(view, own.keys, key_room, strips, resident_blocks());
         device.launch("correlate", size.correlate, shape_of({strips, view.planes.count}),
                       stream(slot), view, arrays);
@@ -288,8 +340,28 @@ class fused_method : public batch_method {
         float2 *spectra;
         float *weights;
         uint32_t *keys;
+        bool *marks; /* for correlate_passing(), or null */
         owned_stream stream;
+        bool is_clear = false; /* its keys and marks are all 0 */
     };
+
+    /* The groups are shared out until the GPU has several rounds of blocks. */
+    void score_passing(workspace &own, bool was_clear, job_view &view, const fused_arrays &arrays,
+                       unsigned strips) const {
+        if (!was_clear) {
+            queue_zeros(own.keys, key_room, own.stream.get());
+            queue_zeros(own.marks, lag_frames, own.stream.get());
+        }
+        own.is_clear = true;
+        view.planes = planes_across_groups(view, own.keys);
+        view.kept = {};
+        view.kept.marks = own.marks;
+        const unsigned parts =
+            blocks_for(view.plan.grid.count, std::min(view.plan.whitening.group_bins, PLANE_BINS));
+        const unsigned each = blocks_for(parts, blocks_for(4 * resident_blocks(), strips));
+        device.launch("correlate", size.correlate_passing,
+                      shape_of({strips, blocks_for(parts, each)}), own.stream.get(), view, arrays);
+    }
 
     gpu::launch_shape shape_of(dim3 blocks) const {
         return {blocks, size.points / POINTS, size.shared_bytes};
@@ -302,20 +374,24 @@ class fused_method : public batch_method {
     void make_workspaces(const method_setup &setup, screened_segments segments) {
         const bank_plan &plan = setup.plan;
         setup.shape.slots = setup.most_slots;
-        const job_limit limit = setup.set_limits(segments, setup.shape.slots);
+        const bool spans_groups = writes_passing(plan) && segments.stride == 0;
+        const job_limit limit = setup.set_limits(segments, setup.shape.slots, spans_groups);
+        lag_frames = job_limit_lag_frames(&plan, limit);
         const size_t transforms = static_cast<size_t>(plan.channels) * segment_transforms(&plan) *
                                   segment_count(limit.runs, limit.lags, common.hop);
-        key_room = setup.least_keys() + (plan.grid.count > 1 ? resident_blocks() * common.hop : 0);
+        key_room = setup.least_keys(spans_groups) +
+                   (plan.grid.count > 1 ? resident_blocks() * common.hop : 0);
         for (uint32_t slot = 0; slot < setup.shape.slots; slot++)
-            workspaces.push_back({pool.take<float2>(transforms * common.pitch),
-                                  pool.take<float>(transforms * size.points),
-                                  pool.take<uint32_t>(key_room), make_stream()});
+            workspaces.push_back(
+                {pool.take<float2>(transforms * common.pitch),
+                 pool.take<float>(transforms * size.points), pool.take<uint32_t>(key_room),
+                 writes_passing(plan) ? pool.take<bool>(lag_frames) : nullptr, make_stream()});
     }
 
     const gpu &device;
     const fused_size &size;
     fused_arrays common{};
-    size_t key_room = 0;
+    size_t key_room = 0, lag_frames = 0;
     array_pool pool;
     std::optional<gpu_screen> screen;
     std::vector<workspace> workspaces;

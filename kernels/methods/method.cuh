@@ -30,11 +30,13 @@ struct method_setup {
         return {waveforms, plan.grid, plan.length, grid_walk_for(&plan.grid, size).classes, size};
     }
 
-    /* Sets the shape's two job limits, for `arrays` arrays of keys, and returns the larger. */
-    job_limit set_limits(screened_segments segments, uint32_t arrays) const;
+    /* Sets the shape's two job limits, for `arrays` arrays of keys, and returns the larger. With
+     * `spans_groups`, a CFAR job needs no plane for each group. */
+    job_limit set_limits(screened_segments segments, uint32_t arrays,
+                         bool spans_groups = false) const;
 
     /* The keys that the largest jobs need at the least. */
-    size_t least_keys() const;
+    size_t least_keys(bool spans_groups = false) const;
 };
 
 /* Holds the references on the device while methods are made from them. */
@@ -81,6 +83,9 @@ uint32_t fused_hop(const gpu &device, const bank_plan &plan, uint32_t size);
 
 /* Splits a job's bins into about `count` planes, or the fewest possible if that is more. */
 key_planes planes_for(const job_view &view, uint32_t *keys, size_t count = 1);
+
+/* The fewest planes of all, for a job that writes only the keys that pass. */
+key_planes planes_across_groups(const job_view &view, uint32_t *keys);
 
 /* Splits the grid so that `strips` come to about `blocks` blocks, as far as `room` keys allow. */
 key_planes planes_to_fill(const job_view &view, uint32_t *keys, size_t room, size_t strips,

@@ -168,10 +168,16 @@ class gpu {
     size_t most_shared() const { return properties.sharedMemPerBlockOptin - 2048; }
     bool holds_shared(size_t bytes) const { return bytes <= most_shared(); }
 
-    /* With many banks, their jobs shrink, so that together they take no more memory. */
+    /* All banks' slots together are about so many jobs of full size. With many banks each has fewer
+     * slots, as the others keep the GPU busy, and with still more their jobs shrink. */
+    uint64_t full_jobs() const {
+        return std::clamp<uint64_t>(properties.totalGlobalMem >> 29, 16, 32);
+    }
+    uint32_t bank_slots() const {
+        return std::clamp<uint64_t>(full_jobs() / std::max(host.banks, 1U), 1, BACKEND_MAX_SLOTS);
+    }
     uint64_t job_share(uint64_t samples) const {
-        constexpr uint64_t FULL_BANKS = 4;
-        return samples * FULL_BANKS / max_u64(FULL_BANKS, host.banks);
+        return samples * full_jobs() / max_u64(full_jobs(), host.banks);
     }
 
     /* Loads a kernel now, as its first launch would otherwise stall the stream to do so. */

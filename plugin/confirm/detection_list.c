@@ -4,19 +4,50 @@
 
 #include "plugin/error.h"
 
-enum { MERGED_AT_ONCE = 64 };
+enum { MERGED_AT_ONCE = 512 };
 
 int detections_reserve(detection_list *self, size_t more) {
     if (self->count + more >= self->capacity) {
         const size_t capacity = 2 * (self->count + more) + 1;
-        detection *items = realloc(self->items, capacity * sizeof *items);
+        detection *items = malloc(capacity * sizeof *items);
         if (!items)
             return fail_memory("the peaks found");
-        self->items = items;
+        if (self->count > 0)
+            memcpy(items, self->items, self->count * sizeof *items);
+        free(self->memory);
+        self->memory = self->items = items;
         self->capacity = capacity;
     }
     memset(self->items + self->count, 0, more * sizeof *self->items);
     return PEAKTAG_OK;
+}
+
+/* How far after its own index it may bear on another detection. */
+static uint64_t reach_of(const detection *one) {
+    const signal_model *model = one->model;
+    return max_u64(one->word.reach,
+                   model ? max_u64((uint64_t)model->length + one->spacing,
+                                   (uint64_t)(model->period_samples * model->periods) + 1)
+                         : 0);
+}
+
+static size_t count_before(const detection_list *self, uint64_t index) {
+    size_t low = 0, high = self->count;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (self->items[middle].index < index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Its neighbours' own neighbours count too. */
+detection_span detections_near(const detection_list *self, uint64_t index) {
+    const uint64_t reach = 2 * self->reach;
+    const size_t first = count_before(self, index - min_u64(index, reach));
+    return (detection_span){self->items + first, count_before(self, index + reach + 1) - first};
 }
 
 static void remove_at(detection_list *self, size_t place) {
@@ -46,7 +77,11 @@ static bool outranks(const detection *a, const detection *b) {
  * been published already, so that one always wins, whatever the timing. Between two sub-bands, the
  * stronger does. */
 static bool prevails(detection_list *self, const detection *added) {
-    for (size_t i = self->count; added->spacing > 0 && i-- > 0;) {
+    if (added->spacing == 0)
+        return true;
+    const detection_span near = detections_near(self, added->index);
+    const size_t first = (size_t)(near.items - self->items);
+    for (size_t i = first + near.count; i-- > first;) {
         const detection *known = &self->items[i];
         if (!is_same_signal(known, added))
             continue;
@@ -83,7 +118,8 @@ static void take_in(detection_list *self, waiting_list *from) {
     self->count += from->count;
     for (; from->count > 0; from->count--) {
         const detection *last = &from->items[from->count - 1];
-        size_t first = end;
+        size_t first = (size_t)max_u64(
+            count_before(&(detection_list){self->items, end}, last->index + 1), self->resolved);
         while (first > self->resolved && comes_before(last, &self->items[first - 1]))
             first--;
         memmove(self->items + first + from->count, self->items + first,
@@ -99,6 +135,7 @@ void detections_merge(detection_list *self, size_t more) {
     waiting.count = 0;
     for (size_t i = self->count, end = self->count + more; i < end; i++) {
         const detection *added = &self->items[i];
+        self->reach = max_u64(self->reach, reach_of(added));
         if (added->spacing > 0 || waiting.count == MERGED_AT_ONCE)
             take_in(self, &waiting);
         if (added->event.kind == 0 || !prevails(self, added))
@@ -114,33 +151,27 @@ void detections_discard(detection_list *self, size_t more) {
         free(self->items[i].model);
 }
 
-static bool may_bear_on(const detection *one, uint64_t index) {
-    const signal_model *model = one->model;
-    if (one->word.reach > 0 && one->index + one->word.reach > index)
-        return true;
-    return model && one->index + max_u64((uint64_t)model->length + one->spacing,
-                                         (uint64_t)(model->period_samples * model->periods) + 1) >
-                        index;
-}
-
+/* Those that are kept move up to the unresolved ones, which may be very many. */
 void detections_forget(detection_list *self, uint64_t index) {
-    size_t kept = 0;
-    for (size_t i = 0; i < self->resolved; i++) {
-        if (may_bear_on(&self->items[i], index))
-            self->items[kept++] = self->items[i];
+    size_t first = self->resolved;
+    for (size_t i = self->resolved; i-- > 0;) {
+        const detection *each = &self->items[i];
+        if (reach_of(each) > 0 && each->index + reach_of(each) > index)
+            self->items[--first] = *each;
         else
-            free(self->items[i].model);
+            free(each->model);
     }
-    if (kept < self->resolved)
-        memmove(self->items + kept, self->items + self->resolved,
-                (self->count - self->resolved) * sizeof *self->items);
-    self->count -= self->resolved - kept;
-    self->resolved = kept;
+    if (first == 0)
+        return;
+    self->items += first;
+    self->capacity -= first;
+    self->count -= first;
+    self->resolved -= first;
 }
 
 void detections_free(detection_list *self) {
     for (size_t i = 0; i < self->count; i++)
         free(self->items[i].model);
-    free(self->items);
+    free(self->memory);
     *self = (detection_list){0};
 }

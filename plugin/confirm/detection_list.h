@@ -9,7 +9,17 @@ typedef struct {
     detection *items;
     size_t count, capacity;
     size_t resolved; /* those before this have been published, or dropped */
+    uint64_t reach;  /* the furthest that any has borne on another */
+    void *memory;    /* in which the items lie */
 } detection_list;
+
+typedef struct {
+    const detection *items;
+    size_t count;
+} detection_span;
+
+/* All that may bear on a detection at that index. */
+detection_span detections_near(const detection_list *self, uint64_t index);
 
 /* Makes room for so many more, zeroed, after the last. */
 int detections_reserve(detection_list *self, size_t more);

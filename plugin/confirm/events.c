@@ -180,16 +180,16 @@ static void resolve_one(void *context, size_t i, uint32_t worker) {
     event->has_time = work->in->clock.set && event->offset >= work->in->clock.index;
     if (event->has_time)
         event->time_ns = clock_time(&work->in->clock, event->offset, self->source->map.sample_rate);
-    const detection_list *all = work->all;
-    if (one->is_hidden || rivals_outrank(one, all->items, all->count))
+    const detection_span near = detections_near(work->all, one->index);
+    if (one->is_hidden || rivals_outrank(one, near.items, near.count))
         event->kind = 0;
     if (!one->model || event->kind == 0)
         return;
     cf32 alone[GHOST_SCRATCH]; /* only a dwell's candidates are sure to have grown the scratch */
     cf32 *scratch =
         one->model->period_samples > 0 ? self->scratch + worker * self->scratch_each : alone;
-    const bool stands = !is_ghost(one, all->items, all->count, scratch);
-    event->stronger = stands ? signals_over(one, all->items, all->count, scratch) : 0;
+    const bool stands = !is_ghost(one, near.items, near.count, scratch);
+    event->stronger = stands ? signals_over(one, near.items, near.count, scratch) : 0;
     if (!stands || event->stronger >= self->source->backends->wanted->overlap)
         event->kind = 0;
 }

@@ -125,6 +125,16 @@ static const search_row ROWS[] = {
     {"whitened-split", CUDA, "split", 130, 1901, .jobs = 2, .bins = 37, .fft_size = 32768,
      .statistic = 6, .band = 0.1},
 
+    /* Too small to screen, so each group writes only the keys that pass. */
+    {"passing-groups", CUDA, "fused", 130, 1901, .jobs = 6, .references = 2, .channels = 2,
+     .bins = 37, .fft_size = 1024, .statistic = 6, .band = 0.1, .screened = true},
+    {"passing-planes", CUDA, "fused", 201, 1501, .jobs = 2, .bins = 301, .fft_size = 2048,
+     .statistic = 9, .band = 0.1, .screened = true},
+    {"passing-dwells", CUDA, "fused", 53, .jobs = 6, .references = 2, .bins = 9, .fft_size = 1024,
+     .periods = 3, .period_samples = 333.4, .statistic = 8, .band = 0.2, .screened = true},
+    {"passing-shortest", CUDA, "fused", 16, 2003, .jobs = 6, .references = 3, .bins = 21,
+     .denominator = 32, .fft_size = 1024, .statistic = 6, .screened = true},
+
     /* Each size of the screen's output, each number of folds, and then each method behind it. */
     SCREENED("most", CUDA, 4096, 901, 9001, .fixed_threshold = 0.025F, .references = 3, .bins = 11),
     SCREENED("all", CUDA, 4096, 101, 9001, .fixed_threshold = 0.2F, .references = 2, .channels = 2,

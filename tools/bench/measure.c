@@ -57,7 +57,9 @@ static void search(run *self, double until, uint64_t samples) {
     while (take_events(self, PEAKTAG_FOREVER) == PEAKTAG_OK)
         continue;
     const uint64_t begun = (first + load->apart - 1) / load->apart;
-    const uint64_t ended = (self->fed + load->apart - FIRST_BURST - load->length) / load->apart;
+    const uint64_t ended =
+        (self->fed + load->apart - FIRST_BURST - MAX(load->length, load->info.shortest)) /
+        load->apart;
     const uint64_t due = ended > begun ? (ended - begun) * load->per_burst : 0;
     if (self->found < due)
         exit_running("the benchmark found %lu of %lu planted bursts", self->found, due);
