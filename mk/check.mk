@@ -11,7 +11,7 @@ $(BUILD)/units: $(call objects,$(wildcard tests/units/*.c) $(CORE_SOURCES))
 	$(call say,LINK)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -lcriterion $(CORE_LIBS) -o $@
 
-.PHONY: check test-kernels-and-units sanitize-kernels-and-units sanitize-gpu
+.PHONY: check test-kernels-and-units sanitize-kernels-and-units sanitize-gpu test-small-cards
 
 check: all $(BUILD)/check ## check each tuned kernel against a plain one
 	$(BUILD)/check
@@ -27,13 +27,19 @@ sanitize-kernels-and-units:
 	REQUIRE_GPU=0 $(BUILD)-asan/check
 	$(BUILD)-asan/units
 
+test-small-cards: test-programs ## run the GPU's tests within the limits of a Pascal, a Turing and a small Ampere (needs a GPU)
+	for card in 48 64 100; do export REQUIRE_GPU=1 PEAKTAG_SMALL_CARD=$$card; \
+	    $(BUILD)/check 'cuda/*' 'cufft/*' && $(BUILD)/suite --filter '*_on_cuda' || exit; done
+
 # These rows launch every kernel of the search, and each size of its FFT. The filters name the
 # kernels by their parameters' types, which leaves out cuFFT's own.
 GPU_ROWS := 'cuda/fused-*-all' 'cuda/fused-1024-*' cuda/split-32768 cuda/split-262144 cuda/best \
     cuda/fixed-threshold cuda/frames-partitions cuda/frames-steps cuda/painter cufft/dwells \
     'cuda/whitened-*' 'cuda/dc-*' 'cuda/screen-*' cuda/frames-bank 'cuda/cross-*' \
-    'cuda/partitioned-*' cuda/split-dwell 'cuda/*dopplers*' cuda-48k/split-8192
-OWN_KERNELS := $(addprefix --kernel-name kns=,job_view _arrays mixed_references dc_input cross_plan cross_job)
+    'cuda/partitioned-*' cuda/split-dwell 'cuda/*dopplers*' cuda-48k/split-8192 'cuda/passing-*' \
+    'cuda/subbands-*' 'cuda/words-*'
+OWN_KERNELS := $(addprefix --kernel-name kns=,job_view _arrays mixed_references dc_input cross_plan cross_job \
+    block_input cut_input row_part marked_rows)
 gpu_sanitized = REQUIRE_GPU=1 $(COMPUTE_SANITIZER) --tool $(1) --error-exitcode 1 $(OWN_KERNELS) \
     $(BUILD)/check --in-process --verbose $(GPU_ROWS)
 

@@ -120,17 +120,16 @@ static void set_batch(const cfar_estimator *self, size_t batch) {
     const size_t row = batch / self->batches / from->job->runs;
     if (step > step_of(plan, from->job, run, from->job->lags - 1))
         return;
-    for (size_t group = 0; group < groups; group++) {
-        const row_noise noise = {plan,
-                                 from->job,
-                                 &from->extent,
-                                 &plan->whitening.bands[row % plan->references],
-                                 from->bands + row * groups + group,
-                                 (size_t)plan_rows(plan) * groups,
-                                 {self->through + (row * groups + group) * self->snapshots,
-                                  self->totals + row / plan->references * self->snapshots}};
-        cfar_thresholds_from(&noise, run, step, &self->thresholds[batch * groups + group]);
-    }
+    const row_noise noise = {plan,
+                             from->job,
+                             &from->extent,
+                             &plan->whitening.bands[row % plan->references],
+                             from->bands + row * groups,
+                             (size_t)plan_rows(plan) * groups,
+                             {self->through + row * groups * self->snapshots,
+                              self->totals + row / plan->references * self->snapshots},
+                             self->snapshots};
+    cfar_thresholds_from(&noise, run, step, &self->thresholds[batch * groups]);
 }
 
 static void set_thresholds(void *context, size_t task, uint32_t worker) {

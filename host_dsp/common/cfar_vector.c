@@ -65,6 +65,13 @@ ALWAYS_INLINE void take_blocks(const row_noise *noise, int64_t index, uint32_t c
     }
 }
 
+static row_noise noise_of_group(const row_noise *first, size_t group) {
+    row_noise own = *first;
+    own.in_blocks += group;
+    own.powers.through += group * first->groups_apart;
+    return own;
+}
+
 /* Flattened, as a call would keep its last loop from being vectorised. */
 __attribute__((flatten)) VECTORISED void
 cfar_thresholds_from(const row_noise *noise, uint32_t run, uint32_t first_step,
@@ -75,26 +82,31 @@ cfar_thresholds_from(const row_noise *noise, uint32_t run, uint32_t first_step,
     const int64_t index = step_index(plan, noise->job, run, first_step);
     const step_snapshots around =
         step_snapshots_at(plan, noise->extent, index, noise->band->windows);
-    if (plan->periods > 1 ||
-        around.before.end - around.before.first < noise->band->windows * window_steps(plan)) {
-        take_singly(noise, run, first_step, count, thresholds);
-        return;
-    }
-    step_values steady, narrowing, through[3], total[3];
-    take_blocks(noise, index, count, &steady, &narrowing);
+    const bool is_even = plan->periods == 1 && around.before.end - around.before.first >=
+                                                   noise->band->windows * window_steps(plan);
     const number_range ranges[3] = {around.inner, around.outer, around.before};
-    for (size_t i = 0; i < 3; i++) {
-        through[i] = sums_along(noise->powers.through, ranges[i]);
-        total[i] = sums_along(noise->powers.total, ranges[i]);
-    }
     const cfar_terms terms = cfar_terms_of(plan, noise->job, noise->band, around);
-    for (size_t i = 0; i < STEPS_AT_ONCE; i++) {
-        const step_threshold threshold = cfar_threshold_in(
-            terms, (block_band){steady.of[i], narrowing.of[i]},
-            (step_noise){larger(noise_ratio_of(through[0].of[i], total[0].of[i]) * terms.has_inner,
-                                noise_ratio_of(through[1].of[i], total[1].of[i])),
-                         noise_ratio_of(through[2].of[i], total[2].of[i]), total[1].of[i]});
-        thresholds->least[i] = threshold.least;
-        thresholds->cfar[i] = threshold.cfar;
+    step_values steady, narrowing, through[3], total[3];
+    for (size_t i = 0; is_even && i < 3; i++)
+        total[i] = sums_along(noise->powers.total, ranges[i]);
+    for (size_t group = 0; group < plan->whitening.groups; group++, thresholds++) {
+        const row_noise own = noise_of_group(noise, group);
+        if (!is_even) {
+            take_singly(&own, run, first_step, count, thresholds);
+            continue;
+        }
+        take_blocks(&own, index, count, &steady, &narrowing);
+        for (size_t i = 0; i < 3; i++)
+            through[i] = sums_along(own.powers.through, ranges[i]);
+        for (size_t i = 0; i < STEPS_AT_ONCE; i++) {
+            const step_threshold threshold = cfar_threshold_in(
+                terms, (block_band){steady.of[i], narrowing.of[i]},
+                (step_noise){
+                    larger(noise_ratio_of(through[0].of[i], total[0].of[i]) * terms.has_inner,
+                           noise_ratio_of(through[1].of[i], total[1].of[i])),
+                    noise_ratio_of(through[2].of[i], total[2].of[i]), total[1].of[i]});
+            thresholds->least[i] = threshold.least;
+            thresholds->cfar[i] = threshold.cfar;
+        }
     }
 }

@@ -10,8 +10,8 @@ typedef struct {
     float least[STEPS_AT_ONCE], cfar[STEPS_AT_ONCE];
 } step_thresholds;
 
-/* One row's noise in one group of frequencies. `powers` must be readable for STEPS_AT_ONCE values
- * past the last snapshot. */
+/* One row's noise, from its first group of frequencies on. `powers` must be readable for
+ * STEPS_AT_ONCE values past the last snapshot. */
 typedef struct {
     const bank_plan *plan;
     const search_job *job;
@@ -20,9 +20,10 @@ typedef struct {
     const block_band *in_blocks;
     size_t blocks_apart;
     snapshot_powers powers;
+    size_t groups_apart; /* in the powers through them; `in_blocks` has them side by side */
 } row_noise;
 
-/* The thresholds of steps past the run's end are meaningless. */
+/* Fills in `thresholds` for each group. Those of steps past the run's end are meaningless. */
 void cfar_thresholds_from(const row_noise *noise, uint32_t run, uint32_t first_step,
                           step_thresholds *thresholds);
 

@@ -8,6 +8,7 @@
 #include "host_dsp/math/mixer.h"
 
 enum { POINTS = CHANNELISER_POINTS, SKIRT = CHANNELISER_SKIRT, HOP = CHANNELISER_HOP };
+enum { ROWS_AT_ONCE = 16 }; /* so that interleaved rows are written a cache line at a time */
 
 /* By Kaiser's formula, the filter's taps reach this many dB within so much of the output's rate. */
 #define STOPBAND_DB 90.0F
@@ -30,11 +31,13 @@ void channeliser_design(channeliser_plan *plan) {
     }
 }
 
-/* The scratch is a block, and then a transform's spare, the blanker's input or three channels. */
+/* The scratch is a block, and then a transform's spare, the blanker's input or the channels' work.
+ */
 bool channeliser_create(channeliser *self, const channeliser_plan *plan, const backend_host *host,
                         uint32_t workers) {
     const size_t size = channeliser_size(plan);
-    *self = (channeliser){plan, .scratch_each = 2 * size + plan->blanking.bins + 3ULL * POINTS};
+    *self = (channeliser){plan, .scratch_each = 2 * size + plan->blanking.bins +
+                                                (2ULL + ROWS_AT_ONCE) * POINTS};
     self->scratch = vector_allocate(workers * self->scratch_each, sizeof(cf32));
     return self->scratch && transform_create(&self->forward, host, (uint32_t)size) &&
            transform_create(&self->inverse, host, POINTS);
@@ -114,12 +117,11 @@ VECTORISED static void turn_conjugates(cf32 *values, cf32 turn) {
         values[k] = conjf(values[k]) * turn;
 }
 
-/* Returns the hop's samples. */
-static cf32 *cut_channel(const channeliser *self, int64_t block, uint32_t number,
-                         const cf32 *spectrum, cf32 *scratch) {
+static void cut_channel(const channeliser *self, int64_t block, uint32_t number,
+                        const cf32 *spectrum, cf32 *scratch, cf32 *out) {
     const channeliser_plan *plan = self->plan;
     const double centre = plan->centres[number] * self->forward.size, nearest = round(centre);
-    cf32 *bins = scratch, *spare = bins + POINTS, *out = spare + POINTS;
+    cf32 *bins = scratch, *spare = bins + POINTS;
     take_bins(self, spectrum, (int64_t)nearest, bins);
     filter_bins(plan->response, plan->keeps_noise ? measure_noise(bins) : 0, bins);
     transform_between(&self->inverse, bins, spare, bins);
@@ -127,7 +129,21 @@ static cf32 *cut_channel(const channeliser *self, int64_t block, uint32_t number
     const double turns = turns_at(plan->centres[number], channeliser_start(plan, block)) +
                          (centre - nearest) * SKIRT / POINTS;
     turn_conjugates(out, (cf32)cexp(-2 * M_PI * I * turns));
-    return out;
+}
+
+/* The rows' samples lie a hop apart. */
+static void write_rows(channeliser_target to, uint32_t first, uint32_t count, number_range indices,
+                       const cf32 *samples) {
+    const uint64_t position = to.origin + (uint64_t)indices.first;
+    const bool interleaves = to.ring->channels > 1;
+    for (size_t i = 0; !interleaves && i < count; i++)
+        samples_write(to.ring, 0, position + (first + i) * to.apart, range_count(indices),
+                      samples + i * HOP);
+    for (size_t k = 0; interleaves && k < range_count(indices); k++) {
+        cf32 *out = (cf32 *)ring_at(to.ring, position + k) + first;
+        for (size_t i = 0; i < count; i++)
+            out[i] = samples[i * HOP + k];
+    }
 }
 
 static void run_block(void *context, size_t task, uint32_t worker) {
@@ -148,12 +164,17 @@ static void run_block(void *context, size_t task, uint32_t worker) {
         transform_between(&self->forward, samples, spare, samples);
     const number_range kept =
         range_overlap(all->job->made, (number_range){block * HOP, (block + 1) * HOP});
-    for (uint32_t number = 0; number < plan->count; number++) {
-        const uint32_t row = channel * plan->count + number;
-        const cf32 *out = is_silent ? samples : cut_channel(self, block, number, samples, spare);
-        samples_write(all->to.ring, all->to.apart ? 0 : row,
-                      all->to.origin + row * all->to.apart + (uint64_t)kept.first,
-                      range_count(kept), out + (kept.first - block * HOP));
+    cf32 *hops = spare + 2ULL * POINTS;
+    for (uint32_t first = 0; first < plan->count; first += ROWS_AT_ONCE) {
+        const uint32_t count = (uint32_t)min_u64(ROWS_AT_ONCE, plan->count - first);
+        for (size_t i = 0; i < count; i++) {
+            if (is_silent)
+                memset(hops + i * HOP, 0, HOP * sizeof *hops);
+            else
+                cut_channel(self, block, first + (uint32_t)i, samples, spare, hops + i * HOP);
+        }
+        write_rows(all->to, channel * plan->count + first, count, kept,
+                   hops + (kept.first - block * HOP));
     }
 }
 

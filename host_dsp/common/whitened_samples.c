@@ -71,10 +71,27 @@ static void check_piece(void *context, size_t task, uint32_t worker) {
         atomic_store(&self->met_non_finite, true);
 }
 
+/* Many channels are far quicker to copy together. Returns false if they need more than a copy. */
+static bool copy_interleaved(const whitened_samples *self, number_range piece) {
+    const sample_ring *from = &self->rings->searched;
+    const uint64_t first = position_of(self, piece.first), end = position_of(self, piece.end);
+    if (from->format != FORMAT_CF32 || from->swapped || self->rings->dc_samples > 0 ||
+        samples_count_non_finite(from, first, end) > 0)
+        return false;
+    for (uint64_t at = first, part; at < end; at += part) {
+        part = ring_straight(&self->own, at - self->shift, ring_straight(from, at, end - at));
+        memcpy(ring_at(&self->own, at - self->shift), ring_at(from, at),
+               part * ring_sample_bytes(from));
+    }
+    return true;
+}
+
 static void copy_piece(void *context, size_t task, uint32_t worker) {
     (void)worker;
     whitened_samples *self = context;
     const number_range piece = piece_of(self, task);
+    if (copy_interleaved(self, piece))
+        return;
     cf32 spare[DC_BLOCK], *in_place = whitened_place(self, piece);
     for (uint32_t channel = 0; channel < self->plan->channels; channel++) {
         read_input(self, channel, piece, in_place ? in_place : spare);

@@ -248,7 +248,10 @@ static search_needs needs(const search *base, bool is_cfar) {
     (void)is_cfar;
     const live_search *self = (const live_search *)base;
     const uint64_t delay = earliest(self) + self->layout.plan.length + self->layout.ahead - 1;
-    return (search_needs){self->layout.behind, delay, delay, self->layout.step};
+    return (search_needs){.behind = self->layout.behind,
+                          .delay = delay,
+                          .steady_delay = delay,
+                          .in_jobs = self->layout.step};
 }
 
 static void describe(const search *base, const settings *wanted, FILE *out) {

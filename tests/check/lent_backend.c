@@ -15,8 +15,6 @@
 
 enum { WORKERS = 3, LOUD = 0x5E };
 
-#define SMALL_CARD "PEAKTAG_SMALL_CARD"
-
 static char last_error[500];
 
 __attribute__((format(printf, 2, 3))) static int keep_error(int code, const char *format, ...) {

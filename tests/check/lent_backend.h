@@ -8,6 +8,9 @@
  * limits of a Pascal card. */
 enum { CPU = 1, LIQUID = 2, CUDA = 4, CUFFT = 8, EVERY = 15, CUDA_48K = 16 };
 
+/* Set for the whole run, it gives every row a small card, and so perhaps another method. */
+#define SMALL_CARD "PEAKTAG_SMALL_CARD"
+
 /* Fills in the rest of the host, whose pool is to be destroyed. Returns NULL, having skipped the
  * row, if the back end cannot run here. */
 const backend_table *lend_backend(unsigned on, backend_host *host, void **backend);

@@ -261,7 +261,7 @@ static void run_rig(rig *self) {
         each->plan =
             row_plan(row, &self->host, row->length + LONGER_EACH * (uint32_t)(each - self->banks));
         must(self->table->open_bank(self->backend, &each->plan, &each->handle, &each->shape));
-        if (row->method && !strstr(each->shape.method, row->method))
+        if (row->method && !getenv(SMALL_CARD) && !strstr(each->shape.method, row->method))
             check_fail("the method is \"%s\", not \"%s\"", each->shape.method, row->method);
     }
     make_signal(self);

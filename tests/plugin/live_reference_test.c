@@ -327,6 +327,26 @@ ON_FAST_BACKENDS(live, events_do_not_depend_on_the_pushes_or_the_back_end) {
     scene_free(&signal);
 }
 
+Test(live, samples_are_handed_on_within_the_steady_delay) {
+    scene signal = scene_create(10, 40000, 2, 0.1);
+    peaktag *instance = trial_open(
+        &(trial){"backend=cpu", .more = broadcast_settings(4096, -900, 900, "", "")}, &signal);
+    peaktag_info info = {.size = sizeof info};
+    peaktag_get_info(instance, &info);
+    peaktag_event event;
+    peaktag_output out = {sizeof out, &event, 1, sizeof event};
+    cr_assert_geq(info.steady_delay, 900 + 4096 + 900 - 1);
+    for (size_t pushed = 0, taken = 0; pushed + 311 <= signal.count;) {
+        peaktag_push(instance, signal.samples + 2 * pushed, 311, &taken);
+        pushed += taken;
+        while (out.horizon + info.steady_delay < pushed)
+            cr_assert_eq(peaktag_pull(instance, &out, PEAKTAG_FOREVER), PEAKTAG_OK);
+    }
+    cr_assert_gt(out.horizon, 30000);
+    peaktag_close(instance);
+    scene_free(&signal);
+}
+
 ON_EVERY_BACKEND(live, silence_and_a_perfect_copy_give_no_events) {
     for (int silent = 0; silent < 3; silent++) {
         scene signal = scene_create(10, 9000, 2, 0);

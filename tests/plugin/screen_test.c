@@ -81,7 +81,8 @@ static outcome run_screened(const trial *settings, scene *signal) {
     char plan[8192];
     peaktag *instance = trial_open(settings, signal);
     peaktag_describe(instance, plan, sizeof plan);
-    if (!strstr(plan, "screened") && strstr(settings->backend, "cuda") && !getenv("REQUIRE_GPU"))
+    if (!strstr(plan, "screened") && strstr(settings->backend, "cuda") &&
+        (!getenv("REQUIRE_GPU") || getenv("PEAKTAG_SMALL_CARD")))
         cr_skip_test("this card has no screen");
     const bool is_long = signal->references->length > 4096;
     cr_assert(strstr(plan, is_long ? "screened in" : "screened on"), "%s", plan);
