@@ -49,6 +49,9 @@ CUDA_SOURCES := $(filter-out $(BASELINE_SOURCES),$(wildcard kernels/*.cu kernels
 $(BUILD)/cuda-flags: FORCE
 	$(call record,$(NVCC) $(NVCC_FLAGS) $(LDFLAGS))
 
+# A CFAR threshold takes a dozen quotients, and needs none to the last bit.
+$(BUILD)/obj/kernels/measure/cfar.cu.o: private NVCC_FLAGS += -prec-div=false
+
 $(BUILD)/obj/%.cu.o: %.cu $(BUILD)/cuda-flags
 	@mkdir -p $(@D)
 	$(call say,NVCC)

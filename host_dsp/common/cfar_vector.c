@@ -37,11 +37,12 @@ VECTORISED float highest_sum(const float *values, size_t count, size_t each) {
 static void take_singly(const row_noise *noise, uint32_t run, uint32_t first_step, uint32_t count,
                         step_thresholds *thresholds) {
     for (uint32_t i = 0; i < count; i++) {
-        const int64_t index = step_index(noise->plan, noise->job, run, first_step + i);
-        const step_threshold threshold = cfar_threshold_of(
-            noise->plan, noise->job, noise->extent, noise->band,
-            noise->in_blocks[step_block(noise->plan, noise->extent, index) * noise->blocks_apart],
-            noise->powers, run, first_step + i);
+        const cfar_step step = cfar_step_of(noise->plan, noise->job, noise->extent, noise->band,
+                                            noise->powers.total, run, first_step + i);
+        const size_t block = step_block(noise->plan, noise->extent, step.index);
+        const step_threshold threshold =
+            cfar_threshold_of(noise->plan, noise->job, noise->extent, &step,
+                              noise->in_blocks[block * noise->blocks_apart], noise->powers);
         thresholds->least[i] = threshold.least;
         thresholds->cfar[i] = threshold.cfar;
     }
@@ -101,10 +102,10 @@ cfar_thresholds_from(const row_noise *noise, uint32_t run, uint32_t first_step,
         for (size_t i = 0; i < STEPS_AT_ONCE; i++) {
             const step_threshold threshold = cfar_threshold_in(
                 terms, (block_band){steady.of[i], narrowing.of[i]},
-                (step_noise){
-                    larger(noise_ratio_of(through[0].of[i], total[0].of[i]) * terms.has_inner,
-                           noise_ratio_of(through[1].of[i], total[1].of[i])),
-                    noise_ratio_of(through[2].of[i], total[2].of[i]), total[1].of[i]});
+                (step_noise){window_noise_ratio(terms,
+                                                noise_ratio_of(through[0].of[i], total[0].of[i]),
+                                                noise_ratio_of(through[1].of[i], total[1].of[i])),
+                             noise_ratio_of(through[2].of[i], total[2].of[i]), total[1].of[i]});
             thresholds->least[i] = threshold.least;
             thresholds->cfar[i] = threshold.cfar;
         }

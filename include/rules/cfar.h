@@ -165,17 +165,48 @@ HOST_DEVICE step_threshold cfar_threshold_in(cfar_terms terms, block_band in_blo
     return threshold;
 }
 
-HOST_DEVICE step_threshold cfar_threshold_of(const bank_plan *plan, const search_job *job,
-                                             const job_extent *extent, const reference_band *band,
-                                             block_band in_block, snapshot_powers powers,
-                                             uint32_t run, uint32_t step) {
+/* What all of a step's groups of frequencies have in common. */
+typedef struct {
+    uint32_t run;
+    int64_t index;
+    step_snapshots around;
+    cfar_terms terms;
+    float inner, outer, before; /* the total powers of those snapshots */
+} cfar_step;
+
+HOST_DEVICE cfar_step cfar_step_of(const bank_plan *plan, const search_job *job,
+                                   const job_extent *extent, const reference_band *band,
+                                   const float *totals, uint32_t run, uint32_t step) {
     const int64_t index = step_index(plan, job, run, step);
     const step_snapshots around = step_snapshots_at(plan, extent, index, band->windows);
+    const cfar_step made = {run,
+                            index,
+                            around,
+                            cfar_terms_of(plan, job, band, around),
+                            sum_over(totals, around.inner),
+                            sum_over(totals, around.outer),
+                            sum_over(totals, around.before)};
+    return made;
+}
+
+/* A burst at a window's very edge escapes the inner snapshots, and one just outside it dilutes the
+ * outer ones. */
+HOST_DEVICE float window_noise_ratio(cfar_terms terms, float inner, float outer) {
+    return larger(inner * terms.has_inner, outer);
+}
+
+HOST_DEVICE step_threshold cfar_threshold_of(const bank_plan *plan, const search_job *job,
+                                             const job_extent *extent, const cfar_step *step,
+                                             block_band in_block, snapshot_powers powers) {
+    const step_snapshots *around = &step->around;
     const step_noise noise = {
-        plan->periods > 1 ? dwell_noise_ratio(plan, job, extent, powers, run, index)
-                          : window_noise_ratio(powers, around),
-        noise_ratio_over(powers, around.before), sum_over(powers.total, around.outer)};
-    return cfar_threshold_in(cfar_terms_of(plan, job, band, around), in_block, noise);
+        plan->periods > 1
+            ? dwell_noise_ratio(plan, job, extent, powers, step->run, step->index)
+            : window_noise_ratio(
+                  step->terms, noise_ratio_of(sum_over(powers.through, around->inner), step->inner),
+                  noise_ratio_of(sum_over(powers.through, around->outer), step->outer)),
+        noise_ratio_of(sum_over(powers.through, around->before), step->before), step->outer};
+    return cfar_threshold_in(step->terms, in_block, noise);
 }
 
 #endif

@@ -132,16 +132,9 @@ HOST_DEVICE float noise_ratio_over(snapshot_powers powers, number_range places) 
     return noise_ratio_of(sum_over(powers.through, places), sum_over(powers.total, places));
 }
 
-/* A burst at a window's very edge escapes the inner snapshots, and one just outside it dilutes the
- * outer ones. */
-HOST_DEVICE float window_noise_ratio(snapshot_powers powers, step_snapshots around) {
-    const float outer = noise_ratio_over(powers, around.outer);
-    const float inner = range_count(around.inner) > 0 ? noise_ratio_over(powers, around.inner) : 0;
-    return inner > outer ? inner : outer;
-}
-
-/* The higher of two readings is biased, which a dwell's low threshold would feel. So the inner one
- * counts only once the outer is diluted to under 2/3 of it, and in full when that is 0. */
+/* The higher of the inner and the outer reading is biased, which a dwell's low threshold would
+ * feel. So the inner one counts only once the outer is diluted to under 2/3 of it, and in full when
+ * that is 0. */
 HOST_DEVICE float period_noise_ratio(snapshot_powers powers, step_snapshots around) {
     const float outer = noise_ratio_over(powers, around.outer);
     const float inner = range_count(around.inner) > 0 ? noise_ratio_over(powers, around.inner) : 0;

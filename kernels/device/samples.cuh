@@ -131,7 +131,7 @@ DEVICE float2 read_sample(const sample_ring &ring, uint64_t origin, number_range
 /* The whole launch adds the values between two positions that are not finite to a total. */
 DEVICE void count_non_finite(const sample_ring &ring, uint64_t begin, uint64_t end,
                              unsigned long long *total) {
-    if (!format_is_float(ring.format))
+    if (!format_is_float(ring.format) || begin >= end)
         return;
     const uint64_t stride = static_cast<uint64_t>(gridDim.x) * blockDim.x;
     unsigned count = 0;

@@ -104,24 +104,30 @@ __global__ void __launch_bounds__(BLOCK_THREADS, 3)
                       arrays.bands, shapes);
 }
 
-/* A thread for each CFAR threshold. */
+/* A thread for each step of each row, and for every gridDim.y-th group. The groups share all but
+ * the powers through their own bands. */
 __global__ void __launch_bounds__(BLOCK_THREADS)
     set_thresholds(job_view view, job_extent extent, cfar_arrays arrays) {
     const bank_plan &plan = view.plan;
     const search_job &job = view.job;
     const uint32_t number = blockIdx.x * BLOCK_THREADS + threadIdx.x, shapes = plan_shapes(&plan);
     const uint32_t step = number % extent.steps, run = number / extent.steps % job.runs;
-    const uint32_t band = number / extent.steps / job.runs, channel = band / shapes,
-                   shape = band % shapes;
+    const uint32_t row = number / extent.steps / job.runs, channel = row / plan.references,
+                   reference = row % plan.references, groups = plan.whitening.groups;
     const int64_t index = step_index(&plan, &job, run, step);
     if (channel >= plan.channels || index >= job_period_index(&plan, &job, run, 0) + job.lags)
         return;
     const float *powers = arrays.powers + channel * (shapes + 1ULL) * arrays.snapshots;
-    arrays.thresholds[number] = cfar_threshold_of(
-        &plan, &job, &extent, &plan.whitening.bands[shape / plan.whitening.groups],
-        arrays.bands[step_block(&plan, &extent, index) * plan.channels * shapes + band],
-        {powers + size_t{shape} * arrays.snapshots, powers + size_t{shapes} * arrays.snapshots},
-        run, step);
+    const float *totals = powers + size_t{shapes} * arrays.snapshots;
+    const reference_band band = plan.whitening.bands[reference];
+    const cfar_step own = cfar_step_of(&plan, &job, &extent, &band, totals, run, step);
+    const block_band *bands =
+        arrays.bands + (step_block(&plan, &extent, index) * plan_rows(&plan) + row) * groups;
+    for (uint32_t group = blockIdx.y; group < groups; group += gridDim.y)
+        arrays.thresholds[((size_t{row} * groups + group) * job.runs + run) * extent.steps + step] =
+            cfar_threshold_of(
+                &plan, &job, &extent, &own, bands[group],
+                {powers + (size_t{reference} * groups + group) * arrays.snapshots, totals});
 }
 
 uint32_t block_points(const bank_plan &plan) {
@@ -157,8 +163,11 @@ job_thresholds gpu_cfar::run(cudaStream_t stream, const job_view &view, const jo
     device.launch("measure noise", measure_noise,
                   {blocks, BLOCK_THREADS, for_snapshots.shared_bytes()}, stream, view, extent,
                   whitened, for_snapshots.room, arrays);
-    const size_t count = size_t{plan.channels} * shapes * view.job.runs * extent.steps;
-    device.launch("set thresholds", set_thresholds,
-                  {blocks_for(count, BLOCK_THREADS), BLOCK_THREADS}, stream, view, extent, arrays);
+    const unsigned steps =
+        blocks_for(size_t{plan_rows(&plan)} * view.job.runs * extent.steps, BLOCK_THREADS);
+    const unsigned parts = std::min(
+        plan.whitening.groups, blocks_for(8ULL * device.properties.multiProcessorCount, steps));
+    device.launch("set thresholds", set_thresholds, {{steps, parts}, BLOCK_THREADS}, stream, view,
+                  extent, arrays);
     return {thresholds, extent.steps, extent.blocks.first, whitened.is_wanted};
 }

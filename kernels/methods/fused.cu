@@ -98,15 +98,20 @@ struct strip_search {
             keys[i] = max(keys[i], key_of(sums[i], bin_in_plane));
     }
 
-    /* Few keys pass, so they need not be put in order. It starts the maxima afresh. */
+    /* Few keys pass, so they need not be put in order. The first loop has no branch, so that its
+     * loads are in flight together. It starts the maxima afresh. */
     DEVICE void write_passing(const float *weights, uint32_t lags, const key_writer &out) {
+        uint32_t passing = 0;
 #pragma unroll
         for (int i = 0; i < KEPT; i++) {
             const uint32_t lag = fft::first_output() + i * fft::THREADS;
-            const uint32_t key =
-                key_normalised(keys[i], INTEGRATES ? 1 : __ldg(weights + i * fft::THREADS));
-            if (lag < lags && key_score(key) >= out.least(lag))
-                out.write(lag, key);
+            keys[i] = key_normalised(keys[i], INTEGRATES ? 1 : __ldg(weights + i * fft::THREADS));
+            passing |= ((lag < lags) & (key_score(keys[i]) >= out.least(min(lag, lags - 1)))) << i;
+        }
+#pragma unroll
+        for (int i = 0; i < KEPT; i++) {
+            if (passing != 0 && (passing >> i & 1))
+                out.write(fft::first_output() + i * fft::THREADS, keys[i]);
             keys[i] = 0;
         }
     }

@@ -94,7 +94,7 @@ static bool prevails(detection_list *self, const detection *added) {
     return true;
 }
 
-static bool comes_before(const detection *a, const detection *b) {
+bool detection_comes_before(const detection *a, const detection *b) {
     if (a->index != b->index)
         return a->index < b->index;
     return a->order != b->order ? a->order < b->order : outranks(a, b);
@@ -108,7 +108,7 @@ typedef struct {
 
 static void wait_in_order(waiting_list *self, const detection *added) {
     size_t hole = self->count++;
-    for (; hole > 0 && comes_before(added, &self->items[hole - 1]); hole--)
+    for (; hole > 0 && detection_comes_before(added, &self->items[hole - 1]); hole--)
         self->items[hole] = self->items[hole - 1];
     self->items[hole] = *added;
 }
@@ -120,7 +120,7 @@ static void take_in(detection_list *self, waiting_list *from) {
         const detection *last = &from->items[from->count - 1];
         size_t first = (size_t)max_u64(
             count_before(&(detection_list){self->items, end}, last->index + 1), self->resolved);
-        while (first > self->resolved && comes_before(last, &self->items[first - 1]))
+        while (first > self->resolved && detection_comes_before(last, &self->items[first - 1]))
             first--;
         memmove(self->items + first + from->count, self->items + first,
                 (end - first) * sizeof *self->items);
@@ -140,8 +140,11 @@ void detections_merge(detection_list *self, size_t more) {
             take_in(self, &waiting);
         if (added->event.kind == 0 || !prevails(self, added))
             free(added->model);
-        else
+        else if (waiting.count > 0 ||
+                 (self->count > 0 && detection_comes_before(added, &self->items[self->count - 1])))
             wait_in_order(&waiting, added);
+        else if (self->count++ < i)
+            self->items[self->count - 1] = *added;
     }
     take_in(self, &waiting);
 }

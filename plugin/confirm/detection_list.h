@@ -24,6 +24,9 @@ detection_span detections_near(const detection_list *self, uint64_t index);
 /* Makes room for so many more, zeroed, after the last. */
 int detections_reserve(detection_list *self, size_t more);
 
+/* The order of the list. Detections that come in it are the quickest to merge. */
+bool detection_comes_before(const detection *a, const detection *b);
+
 /* Merges the reserved detections that have a kind. If neighbouring candidates found the same
  * signal, the one that searched further about it is kept. */
 void detections_merge(detection_list *self, size_t more);

@@ -3,7 +3,8 @@
 #include "plugin/confirm/ghosts.h"
 #include "plugin/confirm/rivals.h"
 
-enum { GHOST_PASSES = 4 }; /* over a reference, to cancel one signal from another */
+enum { GHOST_PASSES = 4 };  /* over a reference, to cancel one signal from another */
+enum { RIVALS_WORK = 256 }; /* in samples, to compare a word with its neighbours */
 enum { PASSES = 5 };
 /* A batch spans at most one part, so that the others are filled and searched meanwhile. */
 enum { PARTS_OF_RING = 4 };
@@ -201,6 +202,7 @@ size_t events_resolve(event_maker *self, event_queue *queue, const search_progre
     uint64_t work = 0;
     for (size_t i = 0; i < count; i++) {
         const signal_model *model = all->items[all->resolved + i].model;
+        work += all->items[all->resolved + i].word.reach > 0 ? RIVALS_WORK : 0;
         work += model && model->period_samples > 0 ? GHOST_PASSES * model->length : 0;
     }
     pool_run(self->pool, resolve_one, &(resolve_batch){self, all, now->in, tags}, count, work);

@@ -117,28 +117,32 @@ static void keep_match(void *context, const word_match *match) {
         own->found->count++;
 }
 
-static int by_index(const void *a, const void *b) {
-    const uint64_t one = ((const detection *)a)->index, other = ((const detection *)b)->index;
-    return (one > other) - (one < other);
+static int in_order(const void *a, const void *b) {
+    const detection *one = *(const detection *const *)a, *other = *(const detection *const *)b;
+    return detection_comes_before(other, one) - detection_comes_before(one, other);
 }
 
 /* They are sorted first, as a word that repeats gives very many, and merging inserts each. */
 static int pass_on(symbol_search *self, const span *in, const search_goal *goal) {
+    detection_list *into = goal->detections;
     size_t count = 0;
     for (uint32_t i = 0; i < self->workers; i++)
         count += self->found[i].count;
-    TRY(detections_reserve(goal->detections, count));
-    detection *first = goal->detections->items + goal->detections->count, *next = first;
-    for (const detection_list *each = self->found; each < self->found + self->workers; each++) {
-        for (size_t i = 0; i < each->count; i++) {
-            const detection *one = &each->items[i];
-            *next++ = *one;
-            traces_raise_margin(&goal->picks.traces, &self->base.bank, in->origin + one->index,
-                                one->event.channel, one->word.margin);
-        }
+    TRY(detections_reserve(into, count));
+    const detection **all = calloc(count + 1, sizeof(const detection *)), **next = all;
+    if (!all)
+        return fail_memory("the peaks found");
+    for (const detection_list *each = self->found; each < self->found + self->workers; each++)
+        for (size_t i = 0; i < each->count; i++)
+            *next++ = &each->items[i];
+    qsort(all, count, sizeof(const detection *), in_order);
+    for (size_t i = 0; i < count; i++) {
+        into->items[into->count + i] = *all[i];
+        traces_raise_margin(&goal->picks.traces, &self->base.bank, in->origin + all[i]->index,
+                            all[i]->event.channel, all[i]->word.margin);
     }
-    qsort(first, count, sizeof *first, by_index);
-    detections_merge(goal->detections, count);
+    free(all);
+    detections_merge(into, count);
     return PEAKTAG_OK;
 }
 
@@ -204,7 +208,8 @@ static int match_marked(symbol_search *self, const span *in, const search_goal *
     for (uint32_t i = 0; i < self->workers; i++)
         self->found[i].count = 0;
     pool_run(self->pool, match_one, &all, (size_t)count,
-             (uint64_t)count * block * symbol_plan_templates(&self->plan));
+             (uint64_t)count *
+                 (block * symbol_plan_templates(&self->plan) + self->base.bank.plan.length));
     return all.failed ? fail_memory("the peaks found") : pass_on(self, in, goal);
 }
 

@@ -8,6 +8,8 @@
 /* Of the input's samples, unless a few blocks are more. A GPU has several jobs in flight. */
 enum { MOST_IN_JOBS = 1 << 21, MOST_IN_GPU_JOBS = 1 << 23 };
 
+enum { RESTATE_TRANSFORMS = 8 }; /* about what a detection costs at the input's rate */
+
 typedef struct {
     search base;
     subbands subbands;
@@ -191,7 +193,8 @@ static int pass_on(subband_search *self, const span *in, const search_goal *goal
                       {&self->subbands.plan, &self->base.bank, in, goal},
                       own->items + own->resolved,
                       into->items + into->count};
-    pool_run(self->maker.pool, restate_one, &work, count, count * self->base.bank.fft.size);
+    pool_run(self->maker.pool, restate_one, &work, count,
+             count * RESTATE_TRANSFORMS * self->base.bank.fft.size);
     (work.failed ? detections_discard : detections_merge)(into, count);
     own->resolved += count;
     return work.failed ? fail_memory("the peaks found") : PEAKTAG_OK;

@@ -281,7 +281,8 @@ step_threshold plain_threshold(const plain_channel *self, const search_job *job,
     const size_t shape = (size_t)reference * plan->whitening.groups + group;
     const snapshot_powers powers = {self->through + shape * range_count(self->extent.snapshots),
                                     self->total};
-    return cfar_threshold_of(plan, job, &self->extent, &plan->whitening.bands[reference],
-                             self->bands[(size_t)block * plan_shapes(plan) + shape], powers, run,
-                             (uint32_t)(step - first / lags));
+    const cfar_step own = cfar_step_of(plan, job, &self->extent, &plan->whitening.bands[reference],
+                                       self->total, run, (uint32_t)(step - first / lags));
+    return cfar_threshold_of(plan, job, &self->extent, &own,
+                             self->bands[(size_t)block * plan_shapes(plan) + shape], powers);
 }
