@@ -1,5 +1,7 @@
 #include "kernels/measure/whitener.cuh"
 
+#include <utility>
+
 #include "kernels/measure/blanker.cuh"
 
 namespace {
@@ -9,6 +11,12 @@ constexpr uint32_t FILTER_BINS = 4; /* in units of M */
 struct periodogram_arrays {
     float *powers;               /* [periodogram][channel][M] */
     float *scales, *backgrounds; /* [periodogram][channel] */
+};
+
+struct block_filters {
+    float *responses; /* [block][channel][4M], where it attenuates */
+    bool *attenuates; /* [block][channel] */
+    bool are_known;   /* from the last job, with their gains and folded spectra */
 };
 
 DEVICE float2 weighted(float2 value, float weight) {
@@ -275,18 +283,24 @@ class block_whitener {
 /* Blocks are (block of samples, channel), here and below. */
 __global__ void __launch_bounds__(BLOCK_THREADS, 3)
     whiten_blocks(job_view view, job_extent extent, fft_room room, periodogram_arrays periodograms,
-                  float *responses, whitened_arrays out) {
+                  block_filters filters, whitened_arrays out) {
     const whitening_plan &plan = view.plan.whitening;
     const size_t place = blockIdx.x * gridDim.y + blockIdx.y;
     const block_whitener own(view, extent, room.of_block(place));
     const float onset = own.find_onset(periodograms);
-    const bool is_attenuated = own.choose_gains(periodograms);
-    own.fold(out.folded + place * FOLDED_SPECTRA * min(plan.bins, plan.snapshot));
-    float *gains = out.gains + place * plan.bins, *response = responses + place * room.points;
-    if (is_attenuated) {
-        own.design_filter(gains, response);
-        own.filter(onset, response, out.samples);
+    const bool is_attenuated =
+        filters.are_known ? filters.attenuates[place] : own.choose_gains(periodograms);
+    float *gains = out.gains + place * plan.bins,
+          *response = filters.responses + place * room.points;
+    if (!filters.are_known) {
+        own.fold(out.folded + place * FOLDED_SPECTRA * min(plan.bins, plan.snapshot));
+        if (is_attenuated)
+            own.design_filter(gains, response);
+        if (threadIdx.x == 0)
+            filters.attenuates[place] = is_attenuated;
     }
+    if (is_attenuated)
+        own.filter(onset, response, out.samples);
     const bool is_blanked = !is_attenuated && own.copy(onset, out.samples);
     for (uint32_t k = threadIdx.x; is_blanked && k < plan.bins; k += blockDim.x)
         gains[k] = 1;
@@ -341,6 +355,7 @@ gpu_whitener::gpu_whitener(gpu &device, const bank_plan &plan, whitening_room ro
     scales = pool.take<float>(room.periodograms * plan.channels);
     backgrounds = pool.take<float>(room.periodograms * plan.channels);
     responses = pool.take<float>(places * FILTER_BINS * bins);
+    attenuates = pool.take<bool>(places);
     made.gains = pool.take<float>(places * bins);
     made.folded =
         pool.take<float>(places * FOLDED_SPECTRA * min_u64(bins, plan.whitening.snapshot));
@@ -355,19 +370,24 @@ gpu_whitener::gpu_whitener(gpu &device, const bank_plan &plan, whitening_room ro
 }
 
 const whitened_arrays &gpu_whitener::run(cudaStream_t stream, const job_view &view,
-                                         const job_extent &extent) const {
+                                         const job_extent &extent) {
     const uint32_t bins = view.plan.whitening.bins;
     const unsigned fft_blocks =
         blocks_for(range_count(extent.periodograms) * bins, for_periodograms.room.points);
     const periodogram_arrays taken = {periodograms, scales, backgrounds};
-    if (fft_blocks > 0)
+    const filter_source source = {view.job.origin,           view.job.begin,
+                                  extent.blocks.first,       extent.blocks.end,
+                                  extent.periodograms.first, extent.periodograms.end};
+    const bool are_known = std::exchange(last_source, source) == source;
+    if (fft_blocks > 0 && !are_known)
         device.launch(
             "periodograms", take_periodograms,
             {{fft_blocks, view.plan.channels}, BLOCK_THREADS, for_periodograms.shared_bytes()},
             stream, view, extent, for_periodograms.room, taken);
     device.launch("whiten blocks", whiten_blocks,
                   {blocks_of(view, extent), BLOCK_THREADS, for_filters.shared_bytes()}, stream,
-                  view, extent, for_filters.room, taken, responses, made);
+                  view, extent, for_filters.room, taken,
+                  block_filters{responses, attenuates, are_known}, made);
     return made;
 }
 

@@ -22,8 +22,8 @@ bank_whitening::bank_whitening(gpu &device, const bank_plan &plan, bank_shape &s
         slots.push_back({{device, plan, room, shape}, {device, plan, room, shape}});
 }
 
-void bank_whitening::before(uint32_t slot, cudaStream_t stream, job_view &view) const {
-    const job_slot &own = slots[slot];
+void bank_whitening::before(uint32_t slot, cudaStream_t stream, job_view &view) {
+    job_slot &own = slots[slot];
     view.plan.whitening = on_device;
     const job_extent extent = job_extent_of(&view.plan, &view.job);
     const whitened_arrays &whitened = own.whitener.run(stream, view, extent);

@@ -12,7 +12,7 @@ class bank_whitening {
     bank_whitening(gpu &device, const bank_plan &plan, bank_shape &shape);
 
     /* Queues the whitening and the thresholds, and points the view at their output. */
-    void before(uint32_t slot, cudaStream_t stream, job_view &view) const;
+    void before(uint32_t slot, cudaStream_t stream, job_view &view);
     /* Queues the copy of whitened blocks to the host, after the report. */
     void after(uint32_t slot, cudaStream_t stream, const job_view &view) const;
     /* Adds a finished job's whitened blocks to its result. */

@@ -118,6 +118,9 @@ static const search_row ROWS[] = {
      .clicks = true},
     {"blanked-short", EVERY, NULL, 77, 1603, .jobs = 22, .channels = 2, .statistic = 4,
      .format = FORMAT_CI16, .clicks = true},
+    /* Short jobs, so that each slot meets the same blocks again. */
+    {"blanked-frames", CPU | CUDA, NULL, 77, 131, .jobs = 260, .channels = 2, .statistic = 4,
+     .clicks = true},
     {"blanked-dc", EVERY, NULL, 201, 2003, .jobs = 16, .statistic = 4, .remove_dc = true,
      .clicks = true},
     {"blanked-2048", EVERY, NULL, 2501, 3001, .jobs = 2, .statistic = 3, .clicks = true},

@@ -149,7 +149,7 @@ static void fail_in_each_block(void) {
     trial settings = {"backend=liquid", .more = broadcast_settings(512, 0, 40, "", "")};
     outcome due = trial_run(&settings, &signal);
     cr_assert_eq(due.count, 6);
-    int call = CALLS_TO_OPEN - 1;
+    int call = CALLS_TO_OPEN; /* with two maps */
     for (size_t faults = 1; faults > 0; call++) {
         settings.backend = failing("backend=auto", call);
         outcome found = trial_run(&settings, &signal);
