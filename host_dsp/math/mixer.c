@@ -27,3 +27,9 @@ VECTORISED void vector_scale(cf32 *values, size_t count, cf32 factor) {
     for (size_t k = 0; k < count; k++)
         values[k] *= factor;
 }
+
+VECTORISED void vector_add_scaled(cf32 *restrict sums, const cf32 *values, size_t count,
+                                  cf32 factor) {
+    for (size_t k = 0; k < count; k++)
+        sums[k] += values[k] * factor;
+}

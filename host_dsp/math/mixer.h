@@ -10,4 +10,7 @@ void mix(const cf32 *restrict in, size_t count, double frequency, cf32 *restrict
 
 void vector_scale(cf32 *values, size_t count, cf32 factor);
 
+/* sums[k] += values[k] * factor */
+void vector_add_scaled(cf32 *restrict sums, const cf32 *values, size_t count, cf32 factor);
+
 #endif

@@ -44,7 +44,7 @@ job_limit method_setup::set_limits(screened_segments segments, uint32_t arrays,
         /* Each job measures the spectrum again, so many channels must not shorten it too far. */
         const uint64_t least =
             plan.channels > 1 && plan.whitening.at_once
-                ? min_u64(whitening_behind(&plan) / 2,
+                ? min_u64(2 * whitening_behind(&plan),
                           spare / arrays / max_u64(keys_per_lag, SAMPLE_KEYS * plan.channels))
                 : 0;
         (whitened ? shape.whitened_limit : shape.limit) =

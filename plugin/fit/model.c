@@ -106,20 +106,15 @@ static const cf32 *arrival_at(const signal_model *self, const piece *one, int64_
     return self->arrival + self->pad + (index - one->window);
 }
 
-VECTORISED static void add_scaled(cf32 *restrict sums, const cf32 *values, size_t count,
-                                  cf32 factor) {
-    for (size_t k = 0; k < count; k++)
-        sums[k] += values[k] * factor;
-}
-
 void model_add(const signal_model *self, residual_samples *left, float sign) {
     const number_range periods = periods_over(self, left->indices);
     for (int64_t period = periods.first; period < periods.end; period++) {
         const piece one = piece_of(self, period);
         const number_range both = range_overlap(one.indices, left->indices);
         if (range_count(both) > 0)
-            add_scaled(left->samples + (both.first - left->indices.first),
-                       arrival_at(self, &one, both.first), range_count(both), sign * one.amplitude);
+            vector_add_scaled(left->samples + (both.first - left->indices.first),
+                              arrival_at(self, &one, both.first), range_count(both),
+                              sign * one.amplitude);
     }
 }
 

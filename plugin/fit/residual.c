@@ -91,14 +91,19 @@ VECTORISED static modulation_fit inverse_fit_of(const cf32 *residual, const cf32
                                                 cf32 amplitude, const reference_spectrum *band,
                                                 size_t size) {
     float error = 0, matched = 0, inverse = 0, squares = 0;
+    const float *y = (const float *)residual, *s = (const float *)signal, *smooth = band->smooth;
+    const float along = crealf(amplitude), across = cimagf(amplitude), least = 1 / band->to_mask;
 #pragma omp simd reduction(+ : error, matched, inverse, squares)
     for (size_t k = 0; k < size; k++) {
-        const float weight = 1 / (band->smooth[k] + 1 / band->to_mask);
-        const cf32 fitted = amplitude * signal[k];
-        error += weight * crealf(residual[k] * conjf(fitted));
-        matched += power_of(fitted);
-        inverse += weight * power_of(fitted);
-        squares += weight * weight * power_of(fitted);
+        const size_t re = 2 * k, im = re + 1;
+        const float weight = 1 / (smooth[k] + least);
+        const float real = along * s[re] - across * s[im],
+                    imaginary = along * s[im] + across * s[re];
+        const float power = real * real + imaginary * imaginary;
+        error += weight * (y[re] * real + y[im] * imaginary);
+        matched += power;
+        inverse += weight * power;
+        squares += weight * weight * power;
     }
     return (modulation_fit){1 + error / inverse, (double)squares * matched / inverse / inverse};
 }
@@ -109,9 +114,13 @@ VECTORISED static modulation_fit inverse_fit_of(const cf32 *residual, const cf32
 static modulation_fit depth_fit_of(const cf32 *residual, const cf32 *signal, cf32 amplitude,
                                    size_t size, size_t length) {
     size_t highest = 0;
-    for (size_t k = 1; k < size; k++)
-        if (power_of(signal[k]) > power_of(signal[highest]))
+    float most = 0;
+    for (size_t k = 0; k < size; k++) {
+        if (__builtin_expect(power_of(signal[k]) > most, 0)) {
+            most = power_of(signal[k]);
             highest = k;
+        }
+    }
     const cf32 carrier = amplitude * signal[highest];
     const double bins = (double)size / (double)length; /* that a tone fills */
     const double whole = power_of(amplitude) * energy_of(signal, size);
@@ -122,14 +131,21 @@ static modulation_fit depth_fit_of(const cf32 *residual, const cf32 *signal, cf3
 
 /* |sum of z(k) z(-k)| for the filter's output z, which is |sum of its squares| over the lags. */
 VECTORISED static float paired_sum(const cf32 *y, const cf32 *filter, size_t size) {
+    const float *z = (const float *)y, *h = (const float *)filter;
+    const size_t half = size / 2;
     float real = 0, imaginary = 0;
 #pragma omp simd reduction(+ : real, imaginary)
-    for (size_t k = 1; k <= size / 2; k++) {
-        const cf32 pair = y[k] * y[size - k] * conjf(filter[k] * filter[size - k]);
-        real += crealf(pair) * (k < size / 2 ? 2.0F : 1.0F);
-        imaginary += cimagf(pair) * (k < size / 2 ? 2.0F : 1.0F);
+    for (size_t k = 1; k < half; k++) {
+        const size_t up = 2 * k, down = 2 * (size - k);
+        const float a = z[up] * h[up] + z[up + 1] * h[up + 1],
+                    b = z[up + 1] * h[up] - z[up] * h[up + 1];
+        const float c = z[down] * h[down] + z[down + 1] * h[down + 1],
+                    d = z[down + 1] * h[down] - z[down] * h[down + 1];
+        real += a * c - b * d;
+        imaginary += a * d + b * c;
     }
-    return cabsf(CMPLXF(real, imaginary) + *y * *y * conjf(*filter * *filter));
+    const cf32 first = *y * conjf(*filter), middle = y[half] * conjf(filter[half]);
+    return cabsf(2 * CMPLXF(real, imaginary) + first * first + middle * middle);
 }
 
 double residual_improper_if_real(const peak_window *window, double frequency) {
@@ -170,8 +186,10 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
         sum.power += exact * own.exact;
         sum.smooth += energy * own.smooth / (double)length / (1 - 1 / band->smooth_freedom);
         sum.in_band += energy * own.in_band;
-        sum.inverse = inverse_fit_of(spectrum, spare, amplitude, band, size);
-        sum.depth = depth_fit_of(spectrum, spare, amplitude, size, length);
+        if (window->bank->plan.periods == 1) {
+            sum.inverse = inverse_fit_of(spectrum, spare, amplitude, band, size);
+            sum.depth = depth_fit_of(spectrum, spare, amplitude, size, length);
+        }
         paired += exact * paired_sum(spectrum, wanted->plain, size);
     }
     const double improper = sum.power > 0 ? fmin(paired / sum.power, 1) : 0;

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "plugin/live/lapack.h"
-
 /* Diagonal loading, as a share of the block's energy, to cover rounding. A narrow signal at several
  * frequencies may need more, so each further attempt takes ten times as much. */
 #define LEAST_LOADING 1e-6
@@ -16,31 +14,32 @@ int clutter_make(clutter *self, const cross_layout *layout) {
     self->count = taps * rows;
     if (self->count == 0)
         return PEAKTAG_OK;
-    TRY(lapack_load());
-    self->matrix = calloc(self->count * self->count, sizeof(cf32));
+    self->factor = calloc(self->count * self->count, sizeof(cf32));
     self->own = calloc(2 * self->count, sizeof(double complex));
     self->weights = calloc(self->count, sizeof(double complex));
     self->step = calloc(self->count, sizeof(double complex));
-    self->diagonals = calloc(2 * taps, sizeof(double complex));
+    self->generator = (schur_generator){self->count, taps, 2 * (rows + 1),
+                                        calloc(4 * (rows + 1) * self->count, sizeof(double))};
     self->side = calloc(self->count, sizeof(cf32));
     self->turned = calloc(2 * self->count, sizeof(double complex));
-    const bool made = self->matrix && self->own && self->weights && self->step && self->side &&
-                      self->diagonals && self->turned;
+    const bool made = self->factor && self->own && self->weights && self->step && self->side &&
+                      self->generator.values && self->turned;
     return made ? PEAKTAG_OK : fail_memory("the clutter");
 }
 
 void clutter_free(clutter *self) {
-    free(self->matrix);
+    free(self->factor);
     free(self->own);
     free(self->weights);
     free(self->step);
     free(self->side);
-    free(self->diagonals);
+    free(self->generator.values);
     free(self->turned);
 }
 
 uint64_t clutter_bytes(const clutter *self) {
-    return self->count * self->count * sizeof(cf32);
+    return self->count *
+           (self->count * sizeof(cf32) + 2 * self->generator.columns * sizeof(double));
 }
 
 /* The frequencies are numbered 0, 1, -1, 2, -2 ... steps from 0 Hz. */
@@ -94,36 +93,26 @@ static double complex first_sum(const clutter *self, size_t lag, size_t row, siz
            cexp(2 * M_PI * I * frequency_of(self->layout, other) * (double)lag);
 }
 
-/* The submatrix for two frequencies. One step down a diagonal, each sum gains a product at the
- * block's start and loses one at its end. */
-VECTORISED static void fill_submatrix(clutter *self, size_t row, size_t other) {
-    const size_t taps = self->layout->clutter_taps, pitch = self->count;
-    const double complex *start = self->turned + 2 * row * taps, *end = start + taps;
-    const double complex *other_start = self->turned + 2 * other * taps,
-                         *other_end = other_start + taps;
-    cf32 *column = self->matrix + other * taps * pitch + row * taps;
-    double complex *sums = self->diagonals + taps;
-    for (size_t across = 0; across < taps; across++, column += pitch, sums--) {
-        const size_t first = row == other ? across : 0;
-        for (size_t lag = 0; across == 0 && lag < taps; lag++)
-            sums[lag] = first_sum(self, lag, row, other);
-        if (across > 0)
-            sums[0] = conj(first_sum(self, across, other, row));
-        for (size_t lag = max_u64(first, 1); across > 0 && lag < taps; lag++)
-            sums[lag] += other_start[taps - 1 - across] * conj(start[taps - 1 - lag]) -
-                         other_end[taps - across] * conj(end[taps - lag]);
-        for (size_t lag = first; lag < taps; lag++)
-            column[lag] = (cf32)(sums[lag] * self->unit);
-    }
-}
-
+/* One step down a diagonal, each sum gains a product at the block's start and loses one at its end.
+ * Those give the generator's last column of each sign. The others give each frequency's first row
+ * and column, c e^H + e c^H with e its place, as ((c + e) (c + e)^H - (c - e) (c - e)^H) / 2. */
 static bool factorise(clutter *self, double loading) {
-    for (size_t row = 0; row < layout_clutter_rows(self->layout); row++)
-        for (size_t other = 0; other <= row; other++)
-            fill_submatrix(self, row, other);
-    for (size_t i = 0; i < self->count; i++)
-        self->matrix[i * (self->count + 1)] += (float)loading;
-    return lapack_factorise(self->matrix, (int)self->count);
+    const size_t taps = self->layout->clutter_taps, rows = layout_clutter_rows(self->layout);
+    const schur_generator *all = &self->generator;
+    for (size_t i = 0; i < self->count; i++) {
+        const size_t row = i / taps, lag = i % taps;
+        const double complex *start = self->turned + 2 * row * taps, *end = start + taps;
+        schur_set(all, rows, i, lag > 0 ? conj(start[taps - 1 - lag]) * sqrt(self->unit) : 0);
+        schur_set(all, 2 * rows + 1, i, lag > 0 ? conj(end[taps - lag]) * sqrt(self->unit) : 0);
+        for (size_t other = 0; other < rows; other++) {
+            const bool is_own = i == other * taps;
+            const double complex sum = first_sum(self, lag, row, other) * self->unit;
+            const double complex c = (is_own ? creal(sum) + loading : sum) / (lag == 0 ? 2 : 1);
+            schur_set(all, other, i, (c + is_own) * M_SQRT1_2);
+            schur_set(all, rows + 1 + other, i, (c - is_own) * M_SQRT1_2);
+        }
+    }
+    return schur_factorise(all, self->factor);
 }
 
 int clutter_ask_block(const clutter *self, scanner *map) {
@@ -172,9 +161,9 @@ double clutter_step(clutter *self, const scanner *map, bool is_first) {
         highest = power > highest ? power : highest; /* GCC 12 for aarch64 crashes on fmax() here */
         self->side[i] = (cf32)self->step[i];
     }
-    const int pitch = (int)self->count, order = is_first ? (int)layout->clutter_taps : pitch;
-    lapack_solve(self->matrix, pitch, order, self->side);
-    for (int i = 0; i < order; i++)
+    const size_t order = is_first ? layout->clutter_taps : self->count;
+    cholesky_solve(self->factor, self->count, order, self->side);
+    for (size_t i = 0; i < order; i++)
         self->weights[i] += self->side[i] * self->unit / map->job.scale;
     return highest;
 }

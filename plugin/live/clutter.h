@@ -7,19 +7,20 @@
 #ifndef PLUGIN_LIVE_CLUTTER_H
 #define PLUGIN_LIVE_CLUTTER_H
 
+#include "host_dsp/math/schur.h"
 #include "plugin/live/ambiguity.h"
 
 typedef struct {
     const cross_layout *layout;
     size_t count;            /* of the weights, as [frequency][lag], from 0 Hz outwards */
     double unit;             /* 1 over the block's energy, by which the matrix is scaled */
-    cf32 *matrix;            /* of the normal equations, by columns; then its Cholesky factor */
+    cf32 *factor;            /* the Cholesky factor of the normal equations, by columns */
     double complex *own;     /* the block against itself, at twice as many frequencies */
     double complex *weights; /* for the current channel */
     double complex *step;
-    cf32 *side;                /* the right-hand side, and then the solution */
-    double complex *diagonals; /* [2 * lag]: the running sums down the matrix */
-    double complex *turned;    /* [frequency][end][sample]: the block's ends, mixed */
+    cf32 *side; /* the right-hand side, and then the solution */
+    schur_generator generator;
+    double complex *turned; /* [frequency][end][sample]: the block's ends, mixed */
     int attempts;
     bool is_solved;
 } clutter;
