@@ -72,6 +72,20 @@ struct cut_output {
     uint64_t origin, mask, step, apart;
 };
 
+cut_output in_rows(const word_matcher &words, number_range indices) {
+    return {words.samples, indices, static_cast<uint64_t>(-indices.first),
+            UINT64_MAX,    1,       words.apart};
+}
+
+cut_output in_ring(const sample_ring &ring, uint64_t origin, number_range indices) {
+    return {reinterpret_cast<float2 *>(ring.bytes),
+            indices,
+            origin,
+            ring.capacity - 1,
+            ring.channels,
+            1};
+}
+
 /* The sum of the combs' lower quartiles. Each half of the warp ranks one comb at a time. */
 DEVICE float sum_of_quartiles(const float2 *points, uint32_t base) {
     const uint32_t lane = threadIdx.x % WARP, tooth = lane % NOISE_TEETH;
@@ -146,13 +160,22 @@ __global__ void __launch_bounds__(BLOCK_THREADS) cut_channels(cut_input from, cu
                       phasor(first_turns[own] + step_turns[own] * static_cast<float>(k)));
 }
 
+/* It always has two slots, so beside many banks its jobs shrink instead. */
+uint64_t share_of(const gpu &device, uint64_t samples) {
+    return device.job_share(samples) * device.bank_slots() / BACKEND_MAX_SLOTS;
+}
+
+/* A slow word's job reads many large blocks again, which are then transformed a few at a time. */
+uint32_t blocks_at_once(const channeliser_plan &plan, uint32_t in_job) {
+    return std::clamp<uint64_t>(2 * JOB_INPUT / plan.channels / channeliser_size(&plan), 1, in_job);
+}
+
 uint32_t most_in_job(const gpu &device, const channeliser_plan &plan) {
-    const uint64_t input =
-        device.job_share(JOB_INPUT) * device.bank_slots() / BACKEND_MAX_SLOTS / plan.channels >>
-        plan.octaves;
+    const uint64_t input = share_of(device, JOB_INPUT) / plan.channels >> plan.octaves;
     const uint64_t unit = plan.words ? plan.words->block : HOP;
     const uint64_t most =
-        plan.words ? min_u64(input, JOB_MATCHED / channeliser_rows(&plan)) : input;
+        plan.words ? min_u64(input, share_of(device, JOB_MATCHED) / channeliser_rows(&plan))
+                   : input;
     return static_cast<uint32_t>(max_u64(most / unit, 1) * unit);
 }
 
@@ -162,8 +185,8 @@ gpu_channeliser::gpu_channeliser(gpu &device, const channeliser_plan &plan,
                                  channeliser_shape &shape)
     : device(device), plan(plan),
       most_blocks(blocks_for(most_in_job(device, plan) + channeliser_kept(&plan), HOP)),
-      arrays(device.device_memory, shape.device_bytes),
-      spectra(arrays.take<float2>(size_t{most_blocks} * plan.channels * channeliser_size(&plan))),
+      at_once(blocks_at_once(plan, most_blocks)), arrays(device.device_memory, shape.device_bytes),
+      spectra(arrays.take<float2>(size_t{at_once} * plan.channels * channeliser_size(&plan))),
       centres(arrays.take<double>(plan.count)), response(arrays.take<float>(BINS)),
       non_finite(
           device.mapped_memory.take<unsigned long long>(CHANNELISER_SLOTS, shape.host_bytes)),
@@ -175,9 +198,12 @@ gpu_channeliser::gpu_channeliser(gpu &device, const channeliser_plan &plan,
     load_non_finite_count(device);
     queue_copy(centres, plan.centres, plan.count * sizeof *centres, stream.get());
     queue_copy(response, plan.response, sizeof plan.response, stream.get());
-    forward.emplace(device, channeliser_size(&plan),
-                    batched_fft::halving(most_blocks * plan.channels), stream.get(),
-                    shape.device_bytes);
+    /* Each cuFFT plan runs once here, so that no job waits for its kernels to load. */
+    const std::vector<uint32_t> counts = batched_fft::halving(at_once * plan.channels);
+    forward = std::make_unique<batched_fft>(device, channeliser_size(&plan), counts, stream.get(),
+                                            shape.device_bytes);
+    for (const uint32_t count : counts)
+        forward->run(spectra, count);
     if (plan.words)
         words.emplace(device, plan, shape, stream.get());
     check(cudaStreamSynchronize(stream.get()), "uploading the channels' plan");
@@ -203,31 +229,25 @@ void gpu_channeliser::start(searched_input &input, uint32_t slot, const channeli
     const number_range indices = channeliser_output(&plan, &job);
     const number_range blocks = channeliser_blocks(indices), read = channeliser_read(&plan, &job);
     const uint32_t size = channeliser_size(&plan), rows = channeliser_rows(&plan);
-    const auto count = static_cast<uint32_t>(range_count(blocks));
-    const int64_t start = channeliser_start(&plan, blocks.first),
-                  hop = int64_t{HOP} << plan.octaves;
+    const int64_t hop = int64_t{HOP} << plan.octaves;
     const uint32_t part =
         plan.blanking.bins > 0 ? plan.blanking.bins : std::min(size, BLOCK_POINTS);
-    const block_input from = {
-        prepare(input, job, read), job.origin, read, start, hop, size, part, plan.blanking};
-    device.launch("read blocks", read_blocks,
-                  {{count * (size / part), plan.channels}, BLOCK_THREADS}, stream.get(), from,
-                  spectra);
-    forward->run(spectra, size_t{count} * plan.channels);
-
-    const cut_input cuts = {spectra,      centres,          response,     size,  plan.count, rows,
-                            count * rows, plan.keeps_noise, blocks.first, start, hop};
+    const sample_ring ring = prepare(input, job, read);
     const cut_output to =
-        words ? cut_output{words->samples, indices, static_cast<uint64_t>(-indices.first),
-                           UINT64_MAX,     1,       words->apart}
-              : cut_output{reinterpret_cast<float2 *>(into->on_device.bytes),
-                           indices,
-                           job.into_origin,
-                           into->on_device.capacity - 1,
-                           rows,
-                           1};
-    device.launch("cut channels", cut_channels, {blocks_for(cuts.cuts, CUTS), BLOCK_THREADS},
-                  stream.get(), cuts, to);
+        words ? in_rows(*words, indices) : in_ring(into->on_device, job.into_origin, indices);
+    for (int64_t first = blocks.first; first < blocks.end; first += at_once) {
+        const auto count = static_cast<uint32_t>(min_i64(at_once, blocks.end - first));
+        const int64_t start = channeliser_start(&plan, first);
+        device.launch("read blocks", read_blocks,
+                      {{count * (size / part), plan.channels}, BLOCK_THREADS}, stream.get(),
+                      block_input{ring, job.origin, read, start, hop, size, part, plan.blanking},
+                      spectra);
+        forward->run(spectra, size_t{count} * plan.channels);
+        const cut_input cuts = {spectra,      centres,          response, size,  plan.count, rows,
+                                count * rows, plan.keeps_noise, first,    start, hop};
+        device.launch("cut channels", cut_channels, {blocks_for(cuts.cuts, CUTS), BLOCK_THREADS},
+                      stream.get(), cuts, to);
+    }
     if (words)
         words->run(stream.get(), slot, job);
     else

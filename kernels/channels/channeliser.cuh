@@ -23,7 +23,7 @@ class gpu_channeliser {
 
     gpu &device;
     const channeliser_plan &plan;
-    const uint32_t most_blocks; /* in a job */
+    const uint32_t most_blocks, at_once; /* in a job, and in the spectra */
     array_pool arrays;
     float2 *spectra; /* [block][channel][POINTS * D] */
     double *centres;
@@ -33,7 +33,7 @@ class gpu_channeliser {
     uint64_t dc_bytes = 0;
     std::optional<word_matcher> words;
     owned_event finished[CHANNELISER_SLOTS];
-    std::optional<batched_fft> forward;
+    std::unique_ptr<batched_fft> forward;
     owned_stream stream = make_stream(true); /* last, so that it is waited for first */
 };
 

@@ -7,7 +7,7 @@
 class word_matcher {
   public:
     /* It queues the templates' upload on the stream. */
-    word_matcher(gpu &device, const channeliser_plan &plan, channeliser_shape &shape,
+    word_matcher(gpu &device, const channeliser_plan &cut, channeliser_shape &shape,
                  cudaStream_t stream);
 
     void run(cudaStream_t stream, uint32_t slot, const channeliser_job &job) const;

@@ -215,6 +215,7 @@ cross_map::cross_map(gpu &device, const cross_plan &plan, cross_shape &shape)
                                               stream.get(), taken.device_bytes),
       of_batches(device, plan.size, {plan.batches}, stream.get(), taken.device_bytes),
       across(device, plan.bins, {plan.lags}, stream.get(), taken.device_bytes) {
+    load_non_finite_count(device);
     shape = taken;
 }
 

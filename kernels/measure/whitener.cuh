@@ -30,7 +30,7 @@ class gpu_whitener {
     float *periodograms, *scales, *backgrounds, *responses;
     bool *attenuates;
     whitened_arrays made{};
-    filter_source last_source{};
+    filter_source last_source;
 };
 
 #endif

@@ -333,7 +333,7 @@ class fused_method : public batch_method {
                           stream(slot), view, arrays);
             return;
         }
-        if (view.job.is_cfar && own.marks)
+        if (view.job.is_cfar && writes_passing(plan))
             return score_passing(own, was_clear, view, arrays, strips);
         view.planes = planes_to_fill(view, own.keys, key_room, strips, resident_blocks());
         device.launch("correlate", size.correlate, shape_of({strips, view.planes.count}),

@@ -4,6 +4,29 @@
 #include <cstdlib>
 #include <stdexcept>
 
+namespace {
+
+std::atomic<size_t> held_in_limits;
+
+/* For tests: the limits of a small Pascal, Turing or Ampere card, named by its shared memory. */
+void shrink(cudaDeviceProp &card, const std::string &kibibytes) {
+    const bool is_pascal = kibibytes == "48", is_turing = kibibytes == "64";
+    if (!is_pascal && !is_turing && kibibytes != "100")
+        throw std::runtime_error("PEAKTAG_SMALL_CARD is \"" + kibibytes +
+                                 "\"; give 48, 64 or 100, or unset it");
+    card.major = std::min(card.major, is_pascal ? 6 : is_turing ? 7 : 8);
+    card.sharedMemPerBlockOptin = min_u64(card.sharedMemPerBlockOptin, (is_pascal   ? 48
+                                                                        : is_turing ? 64
+                                                                                    : 99)
+                                                                           << 10);
+    card.sharedMemPerMultiprocessor = (is_pascal ? 96 : is_turing ? 64 : 100) << 10;
+    card.multiProcessorCount = 8;
+    card.totalGlobalMem = 4ULL << 30;
+    card.l2CacheSize = 1 << 20;
+}
+
+} // namespace
+
 void check(cudaError_t status, const char *doing) {
     if (status == cudaSuccess)
         return;
@@ -27,8 +50,6 @@ owned_event make_event(unsigned flags) {
     check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | flags), "making an event");
     return owned_event(event);
 }
-
-static std::atomic<size_t> held_in_limits;
 
 memory_store::~memory_store() {
     for (const auto &[bytes, memory] : spare) {
@@ -71,23 +92,6 @@ void memory_store::poison(void *memory, size_t bytes) const {
         std::fill_n(static_cast<char *>(memory), bytes, -1);
     else
         check(cudaMemsetAsync(memory, -1, bytes, make_stream().get()), "poisoning memory");
-}
-
-/* For tests: the limits of a small Pascal, Turing or Ampere card, named by its shared memory. */
-static void shrink(cudaDeviceProp &card, const std::string &kibibytes) {
-    const bool is_pascal = kibibytes == "48", is_turing = kibibytes == "64";
-    if (!is_pascal && !is_turing && kibibytes != "100")
-        throw std::runtime_error("PEAKTAG_SMALL_CARD is \"" + kibibytes +
-                                 "\"; give 48, 64 or 100, or unset it");
-    card.major = std::min(card.major, is_pascal ? 6 : is_turing ? 7 : 8);
-    card.sharedMemPerBlockOptin = min_u64(card.sharedMemPerBlockOptin, (is_pascal   ? 48
-                                                                        : is_turing ? 64
-                                                                                    : 99)
-                                                                           << 10);
-    card.sharedMemPerMultiprocessor = (is_pascal ? 96 : is_turing ? 64 : 100) << 10;
-    card.multiProcessorCount = 8;
-    card.totalGlobalMem = 4ULL << 30;
-    card.l2CacheSize = 1 << 20;
 }
 
 gpu::gpu(const backend_host &host) : host(host) {

@@ -24,9 +24,9 @@ static int create_stored_searches(peaktag *self) {
     TRY(searches_make(&self->search_list.searches,
                       &(search_request){&self->settings, &self->names, host}, list));
     for (search *each = self->search_list.searches; each; each = each->next) {
+        self->backends.host.banks++;
         if (!each->searched)
             continue;
-        self->backends.host.banks++;
         bank_use_stages(each->searched, host);
         TRY(bank_allow_whitening(each->searched, ANY_REACH, !self->settings.is_fixed));
         TRY(bank_allow_screening(each->searched, &self->settings));
@@ -63,7 +63,8 @@ static int start_backend(peaktag *self, backend *on, uint32_t which) {
     for (search *each = self->search_list.searches; each; each = each->next) {
         TRY(search_open(each, on));
         const search_needs own = each->kind->needs(each, true);
-        needs.behind = max_u64(needs.behind, max_u64(own.behind, own.settling));
+        needs.behind = max_u64(needs.behind, own.behind);
+        needs.settling = max_u64(needs.settling, on->table->on_gpu ? own.settling : 0);
         needs.ahead = max_u64(needs.ahead, own.delay + max_u64(own.in_jobs, for_later));
         needs.dc_samples = max_u64(needs.dc_samples, own.dc_samples);
         instance_count_search(self, each);

@@ -22,16 +22,12 @@ struct peaktag {
     pthread_mutex_t changing;
     uint64_t most_delay; /* this and the next: of any bank so far, under that lock */
     confirm_reach most_reach;
-
-    /* A search has cut out sub-bands, so the back end itself may never have read the input. */
-    atomic_bool has_subbands;
 };
 
 /* Takes settings that have been prepared, and leaves *wanted empty. */
 int instance_open(settings *wanted, const peaktag_setup *setup, peaktag **instance);
 
 static inline void instance_count_search(peaktag *self, const search *added) {
-    self->has_subbands = self->has_subbands || search_has_subbands(added);
     self->most_delay = max_u64(self->most_delay, added->kind->needs(added, true).delay);
     self->most_reach = reach_of_both(self->most_reach, bank_reach(&added->bank, true, true));
 }

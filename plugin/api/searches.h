@@ -22,9 +22,8 @@ int searches_make(search *_Atomic *list, const search_request *asked,
 int searches_make_one(search *_Atomic *list, const search_request *asked,
                       const peaktag_reference *given, const frequency_settings *own);
 
-/* Whether it counts references that the back end does not search in the input itself. */
 static inline bool search_has_subbands(const search *self) {
-    return self->searched ? self->searched != &self->bank : bank_members_in_use(&self->bank) > 0;
+    return self->searched && self->searched != &self->bank;
 }
 
 #endif

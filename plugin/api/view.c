@@ -53,16 +53,13 @@ static int open_on(peaktag_view *self, backend *current) {
     return search_open(self->search, &self->cpu);
 }
 
-/* The instance's back end changes when its GPU fails. A GPU that searches sub-bands has no copy of
- * the input to paint. */
+/* The instance's back end changes when its GPU fails. */
 static int follow_backend(peaktag_view *self) {
     backend *current = self->instance->backends.current;
-    const bool on_gpu =
-        current->table->painter && (current->keeps_samples || !self->instance->has_subbands);
-    if (current == self->beside && on_gpu == self->on_gpu)
+    if (current == self->beside)
         return PEAKTAG_OK;
     leave_backend(self);
-    self->on_gpu = on_gpu;
+    self->on_gpu = current->table->painter != NULL;
     TRY(open_on(self, current));
     self->beside = current;
     return PEAKTAG_OK;
@@ -194,9 +191,8 @@ static int paint_on_cpu(peaktag_view *self, const span *in, peaktag_picture *pic
 static int paint_history(peaktag_view *self, peaktag_picture *picture) {
     TRY(follow_backend(self));
     if (!picture->surface && !self->on_gpu)
-        return fail(PEAKTAG_ERROR_USAGE, "the %s back end has no pixel buffers%s; give a `surface`",
-                    self->beside->table->name,
-                    self->beside->table->painter ? " while it searches sub-bands" : "");
+        return fail(PEAKTAG_ERROR_USAGE, "the %s back end has no pixel buffers; give a `surface`",
+                    self->beside->table->name);
     const span in = choose_samples(self, picture);
     if (picture->lags > 0)
         TRY(self->on_gpu ? paint_on_gpu(self, &in, picture) : paint_on_cpu(self, &in, picture));

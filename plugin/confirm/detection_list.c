@@ -4,18 +4,20 @@
 
 #include "plugin/error.h"
 
-enum { MERGED_AT_ONCE = 512 };
+enum { MERGED_AT_ONCE = 64 };
 
 int detections_reserve(detection_list *self, size_t more) {
     if (self->count + more >= self->capacity) {
         const size_t capacity = 2 * (self->count + more) + 1;
-        detection *items = malloc(capacity * sizeof *items);
-        if (!items)
+        detection *memory = malloc((self->count + capacity) * sizeof *memory);
+        if (!memory)
             return fail_memory("the peaks found");
+        detection *items = memory + self->count;
         if (self->count > 0)
             memcpy(items, self->items, self->count * sizeof *items);
         free(self->memory);
-        self->memory = self->items = items;
+        self->memory = memory;
+        self->items = items;
         self->capacity = capacity;
     }
     memset(self->items + self->count, 0, more * sizeof *self->items);
@@ -113,9 +115,21 @@ static void wait_in_order(waiting_list *self, const detection *added) {
     self->items[hole] = *added;
 }
 
+/* Makes room for so many, somewhere after that index, and returns the place. One search may be far
+ * ahead of another, so it moves the start of the list down if that is the shorter part. */
+static size_t open_gap(detection_list *self, size_t count, uint64_t index) {
+    const size_t all = self->count, before = max_u64(count_before(self, index + 1), self->resolved);
+    self->count += count;
+    if (2 * before >= all || (size_t)(self->items - self->memory) < count)
+        return all;
+    self->items = memmove(self->items - count, self->items, before * sizeof *self->items);
+    self->capacity += count;
+    return before;
+}
+
 static void take_in(detection_list *self, waiting_list *from) {
-    size_t end = self->count;
-    self->count += from->count;
+    size_t end =
+        from->count > 0 ? open_gap(self, from->count, from->items[from->count - 1].index) : 0;
     for (; from->count > 0; from->count--) {
         const detection *last = &from->items[from->count - 1];
         size_t first = (size_t)max_u64(
@@ -133,8 +147,8 @@ static void take_in(detection_list *self, waiting_list *from) {
 void detections_merge(detection_list *self, size_t more) {
     waiting_list waiting;
     waiting.count = 0;
-    for (size_t i = self->count, end = self->count + more; i < end; i++) {
-        const detection *added = &self->items[i];
+    const detection *const first = self->items + self->count;
+    for (const detection *added = first; added < first + more; added++) {
         self->reach = max_u64(self->reach, reach_of(added));
         if (added->spacing > 0 || waiting.count == MERGED_AT_ONCE)
             take_in(self, &waiting);
@@ -143,7 +157,7 @@ void detections_merge(detection_list *self, size_t more) {
         else if (waiting.count > 0 ||
                  (self->count > 0 && detection_comes_before(added, &self->items[self->count - 1])))
             wait_in_order(&waiting, added);
-        else if (self->count++ < i)
+        else if (self->items + self->count++ < added)
             self->items[self->count - 1] = *added;
     }
     take_in(self, &waiting);

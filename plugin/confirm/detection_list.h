@@ -8,9 +8,9 @@
 typedef struct {
     detection *items;
     size_t count, capacity;
-    size_t resolved; /* those before this have been published, or dropped */
-    uint64_t reach;  /* the furthest that any has borne on another */
-    void *memory;    /* in which the items lie */
+    size_t resolved;   /* those before this have been published, or dropped */
+    uint64_t reach;    /* the furthest that any has borne on another */
+    detection *memory; /* in which the items lie, with room before them */
 } detection_list;
 
 typedef struct {

@@ -32,10 +32,10 @@ int source_create(source *self, backend_set *backends, source_needs needs) {
     const settings *wanted = backends->wanted;
     const stage_chain *stages = backends->host.sample_stages;
     const uint64_t history = (wanted->history + 1ULL) * wanted->frame;
-    const uint64_t behind = max_u64(history, needs.behind);
+    const uint64_t behind = max_u64(max_u64(history, needs.behind), needs.settling);
     const uint64_t kept = behind + stages->history + (needs.dc_samples > 0 ? DC_BLOCK : 0);
     /* What whitening keeps beyond the history takes no room from a reference added later. */
-    const uint64_t beyond = behind - history;
+    const uint64_t beyond = needs.behind - min_u64(needs.behind, history);
     const uint64_t capacity = power_of_two_from(
         beyond + power_of_two_from(max_u64(kept - beyond + needs.ahead + stages->delay, 4096)));
     *self = (source){

@@ -18,7 +18,7 @@ typedef struct {
     backend_set *backends;
     sample_ring ring;
     uint64_t history; /* samples that may be searched again behind the newest */
-    uint64_t behind;  /* the larger of `history` and what whitening reads */
+    uint64_t behind;  /* the most of `history` and what whitening and channelisers read */
     uint64_t kept;    /* `behind`, plus what remove_dc and the stages read before it */
     uint64_t bytes;   /* on the host */
 
@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     uint64_t behind, ahead; /* of the last sample that has been handed on */
     uint64_t dc_samples;
+    uint64_t settling; /* behind it too, for a channeliser to read again */
 } source_needs;
 
 /* Makes the rings, and gives them to the current back end. source_destroy() follows whether or not

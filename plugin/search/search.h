@@ -40,9 +40,10 @@ typedef struct {
 
 /* What a search needs of the ring, in samples. */
 typedef struct {
-    uint64_t behind;       /* that it reads before its first lag */
-    uint64_t settling;     /* before a lag, that its result depends on and a failover reads again */
-    uint64_t delay;        /* the most that must follow a sample before its tags are final */
+    uint64_t behind; /* that it reads before its first lag */
+    uint64_t
+        settling;   /* before a lag, that its result depends on; a GPU or a failover rereads it */
+    uint64_t delay; /* the most that must follow a sample before its tags are final */
     uint64_t steady_delay; /* the same, after the start of a stretch */
     uint64_t in_jobs;      /* in the jobs that it may have in flight, and in one more */
     uint64_t dc_samples;   /* the least time constant of remove_dc */

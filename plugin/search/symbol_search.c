@@ -16,7 +16,7 @@ typedef struct {
     uint64_t begin, end;   /* the input's lags that have `pfa` */
     bool is_idle;          /* the threshold is fixed */
 
-    uint32_t *marked; /* the numbers of a result's blocks that have marks, as [row][block] */
+    uint32_t *marked; /* the numbers of a result's blocks that have marks, as [block][row] */
     size_t marked_capacity;
     float *scratch;        /* a match's, for each worker */
     cf32 *windows;         /* a window's, for each worker */
@@ -34,11 +34,11 @@ static search_needs needs(const search *base, bool is_cfar) {
     const uint32_t octaves = self->plan.octaves;
     const uint64_t reach = (uint64_t)channeliser_reach(&self->channels.plan);
     const uint64_t delay = ((plan->block + plan->ahead + 2ULL) << octaves) + reach;
-    const uint64_t behind = ((uint64_t)(plan->history + plan->block) << octaves) + reach;
+    const uint64_t settling = ((uint64_t)(plan->history + plan->block) << octaves) + reach;
     if (!is_cfar)
         return (search_needs){0};
-    return (search_needs){.behind = behind,
-                          .settling = behind,
+    return (search_needs){.behind = reach,
+                          .settling = settling,
                           .delay = delay,
                           .steady_delay = delay,
                           .in_jobs = (2ULL * shape->slots - 1) * shape->most << octaves,
@@ -152,9 +152,10 @@ static void match_one(void *context, size_t i, uint32_t worker) {
     const symbol_search *self = all->self;
     const symbol_plan *plan = &self->plan;
     const match_plan *matching = &plan->matching;
-    const size_t number = self->marked[i], row = number / all->blocks;
+    const size_t rows = channeliser_rows(&self->channels.plan);
+    const size_t block = self->marked[i] / rows, row = self->marked[i] % rows;
     const size_t tiles = matching->block / TEMPLATE_TILE;
-    const uint8_t *marks = all->result->marks + number * tiles;
+    const uint8_t *marks = all->result->marks + (row * all->blocks + block) * tiles;
     const cf32 *samples = (const cf32 *)all->result->samples + row * all->result->apart;
     task own = {all,
                 &self->found[worker],
@@ -164,7 +165,7 @@ static void match_one(void *context, size_t i, uint32_t worker) {
     for (size_t first = 0, end = 0; first < tiles; first = ++end) {
         while (end < tiles && marks[end])
             end++;
-        const size_t lag = number % all->blocks * matching->block + first * TEMPLATE_TILE;
+        const size_t lag = block * matching->block + first * TEMPLATE_TILE;
         if (end > first)
             match_words(&(match_job){
                 plan, &self->base.bank, all->goal->picks.thresholds,
@@ -174,37 +175,60 @@ static void match_one(void *context, size_t i, uint32_t worker) {
     }
 }
 
-/* Returns their count, or an error. */
+static int ascending(const void *a, const void *b) {
+    return (*(const uint32_t *)a > *(const uint32_t *)b) -
+           (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+/* Each row has so many blocks. Returns the count of those that are marked, or an error. */
 static int list_marked(symbol_search *self, const uint8_t *marks, size_t blocks) {
-    const size_t tiles = self->plan.matching.block / TEMPLATE_TILE, end = blocks * tiles;
-    if (blocks > self->marked_capacity) {
+    const size_t rows = channeliser_rows(&self->channels.plan), all = rows * blocks;
+    const size_t tiles = self->plan.matching.block / TEMPLATE_TILE;
+    if (all > self->marked_capacity) {
         free(self->marked);
-        self->marked = calloc(blocks, sizeof *self->marked);
-        self->marked_capacity = self->marked ? blocks : 0;
+        self->marked = calloc(all, sizeof *self->marked);
+        self->marked_capacity = self->marked ? all : 0;
     }
     if (!self->marked)
         return fail_memory("the peaks found");
-    int count = 0;
-    size_t next = 0;
-    for (const uint8_t *mark; (mark = memchr(marks + next, 1, end - next));) {
-        self->marked[count] = (uint32_t)((size_t)(mark - marks) / tiles);
-        next = (self->marked[count++] + 1ULL) * tiles;
+    size_t count = 0, next = 0;
+    for (const uint8_t *mark; (mark = memchr(marks + next * tiles, 1, (all - next) * tiles));) {
+        const size_t number = (size_t)(mark - marks) / tiles;
+        self->marked[count++] = (uint32_t)(number % blocks * rows + number / blocks);
+        next = number + 1;
     }
-    return count;
+    qsort(self->marked, count, sizeof *self->marked, ascending);
+    return (int)count;
+}
+
+/* Asks for the input under the marked blocks' words. A match may lie two lags before its own, and
+ * one at either end of the input moves in to a whole window. */
+static int ask_for_windows(const symbol_search *self, const span *in, source *from, size_t count) {
+    const match_plan *plan = &self->plan.matching;
+    const int64_t length = self->base.bank.plan.length, decimation = 1LL << self->plan.octaves;
+    const int64_t begin = (int64_t)self->begin;
+    const int64_t end = (int64_t)(channel_jobs_oldest(&self->channels)->end - in->origin);
+    for (const uint32_t *each = self->marked; each < self->marked + count; each++) {
+        const int64_t after =
+            self->made +
+            (int64_t)(*each / channeliser_rows(&self->channels.plan) + 1) * plan->block;
+        const int64_t first = (after - plan->block - plan->ahead - 2) * decimation;
+        TRY(source_ask(
+            from, in->stretch, in->origin + (uint64_t)max_i64(min_i64(first, end - length), begin),
+            in->origin + (uint64_t)min_i64(max_i64(after * decimation, begin) + length, end)));
+    }
+    return source_await(from);
 }
 
 static int match_marked(symbol_search *self, const span *in, const search_goal *goal,
                         const channeliser_result *result) {
-    const channeliser_job *job = channel_jobs_oldest(&self->channels);
     const uint32_t block = self->plan.matching.block;
-    batch all = {self, in, goal, result, range_count(job->made) / block};
-    const int count =
-        list_marked(self, result->marks, all.blocks * channeliser_rows(&self->channels.plan));
+    batch all = {self, in, goal, result,
+                 range_count(channel_jobs_oldest(&self->channels)->made) / block};
+    const int count = list_marked(self, result->marks, all.blocks);
     if (count <= 0)
         return count;
-    const uint64_t first = min_u64(self->base.frontier, job->end - in->origin);
-    TRY(source_ask(goal->source, in->stretch, in->origin + first, job->end));
-    TRY(source_await(goal->source));
+    TRY(ask_for_windows(self, in, goal->source, (size_t)count));
     for (uint32_t i = 0; i < self->workers; i++)
         self->found[i].count = 0;
     pool_run(self->pool, match_one, &all, (size_t)count,

@@ -220,3 +220,13 @@ int entry_settle_frequencies(const settings *self, list_entry *entry) {
     }
     return settle(own, from);
 }
+
+int settings_subbands_each(const settings *self, uint32_t carriers) {
+    const uint32_t most = MAX_SUBBANDS / self->channels / carriers;
+    if (most == 0)
+        return settings_fail(
+            self, "carriers",
+            "%u carriers on %u channels are over the limit of %d in all; give fewer", carriers,
+            self->channels, MAX_SUBBANDS);
+    return (int)most;
+}

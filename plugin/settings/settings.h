@@ -128,4 +128,7 @@ bool settings_given(const settings *self, const char *key);
 const char *settings_origin(const settings *self, const char *key);
 #define settings_fail(self, key, ...) fail_at(settings_origin(self, key), __VA_ARGS__)
 
+/* The most sub-bands that each of so many carriers may be cut into, or an error if that is none. */
+int settings_subbands_each(const settings *self, uint32_t carriers);
+
 #endif

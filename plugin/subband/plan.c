@@ -1,7 +1,6 @@
 #include "plugin/subband/plan.h"
 
 #include "plugin/bank/bands.h"
-#include "plugin/limits.h"
 
 enum {
     MOST_OCTAVES = 10,
@@ -40,12 +39,8 @@ static int measure(const reference_list *list, const backend_host *host, joint_b
 static int place_subbands(subband_plan *self, const settings *wanted, double least_apart) {
     const frequency_settings *asked = &wanted->frequency;
     const uint32_t carriers = frequency_carriers(asked);
-    const uint32_t most_each = MAX_SUBBANDS / wanted->channels / carriers;
-    if (most_each == 0)
-        return settings_fail(
-            wanted, "carriers",
-            "%u carriers on %u channels are over the limit of %d in all; give fewer", carriers,
-            wanted->channels, MAX_SUBBANDS);
+    const int most_each = settings_subbands_each(wanted, carriers);
+    TRY(most_each);
     /* Real samples hold nothing new below 0. */
     const bool is_half = asked->is_whole_band && format_is_real(wanted->format);
     const double lowest = is_half ? 0 : self->reference_centre + asked->min / wanted->sample_rate;

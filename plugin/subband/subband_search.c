@@ -5,8 +5,9 @@
 #include "plugin/subband/restate.h"
 #include "plugin/subband/subbands.h"
 
-/* Of the input's samples, unless a few blocks are more. A GPU has several jobs in flight. */
-enum { MOST_IN_JOBS = 1 << 21, MOST_IN_GPU_JOBS = 1 << 23 };
+/* Of the input's samples in all channels, unless a few blocks are more. A GPU has several jobs in
+ * flight. The ring is a power of two, and has to hold the history and the tags' delay too. */
+enum { MOST_IN_JOBS = 1 << 21, MOST_IN_GPU_JOBS = 3 << 21 };
 
 enum { RESTATE_TRANSFORMS = 8 }; /* about what a detection costs at the input's rate */
 
@@ -43,7 +44,9 @@ static search_needs inner_needs(const subband_search *self, bool is_cfar) {
     needs.steady_delay += more;
     const uint64_t blocks = (uint64_t)CHANNELISER_HOP * (pool_workers(self->maker.pool) + 1);
     const uint64_t most = self->subbands.channels.shape.slots > 1 ? MOST_IN_GPU_JOBS : MOST_IN_JOBS;
-    needs.in_jobs = max_u64(min_u64(needs.in_jobs, most >> self->subbands.plan.octaves), blocks);
+    needs.in_jobs = max_u64(
+        min_u64(needs.in_jobs, most / self->base.bank.plan.channels >> self->subbands.plan.octaves),
+        blocks);
     return needs;
 }
 

@@ -1,6 +1,5 @@
 #include "plugin/symbols/symbol_plan.h"
 
-#include "plugin/limits.h"
 #include "rules/soft_symbols.h"
 
 enum {
@@ -39,7 +38,8 @@ static int place_channels(symbol_plan *self, const settings *wanted) {
     const double lowest = is_half ? 0 : word->shift + asked->min / wanted->sample_rate;
     const double range = is_half ? 0.5 : (asked->max - asked->min) / wanted->sample_rate;
     const double band = known_word_band(word);
-    const uint32_t most_each = MAX_SUBBANDS / wanted->channels / carriers;
+    const int most_each = settings_subbands_each(wanted, carriers);
+    TRY(most_each);
     const uint32_t each =
         band >= 1 ? 1 : (uint32_t)fmax(fmin(ceil(2 * range / band), most_each), 1);
     const double step = range / each;

@@ -4,6 +4,7 @@
 #include "tests/kernels/hold.h"
 #include "tests/kernels/producer.h"
 #include "tests/support/definition.h"
+#include "tests/support/word_scene.h"
 
 #define ON_DEVICE "backend=cuda cuda.input=device"
 
@@ -48,6 +49,23 @@ Test(device_input, equals_host_input_in_batches) {
 
 Test(device_input, equals_host_input_in_frames) {
     equals_host_input((trial){.push = 512, .paced = true, .more = "wait=spin"});
+}
+
+Test(device_input, equals_host_input_in_sub_bands) {
+    equals_host_input((trial){.more = "carriers=0,3e5 remove_dc=true"});
+}
+
+Test(device_input, equals_host_input_for_words) {
+    need_a_gpu();
+    scene signal = word_scene(171, 21, 2, 0.1);
+    scene_add_gap(&signal, word_place(9) - 400, 1234);
+    outcome from_host = trial_run(&(trial){"backend=cuda", .more = WORD_ENTRY("")}, &signal);
+    outcome from_device = trial_run(&(trial){ON_DEVICE, .more = WORD_ENTRY("")}, &signal);
+    cr_assert_eq(outcome_count(&from_host, PEAKTAG_EVENT_PEAK), 21);
+    expect_same_events(&from_host, &from_device, 0);
+    outcome_free(&from_host);
+    outcome_free(&from_device);
+    scene_free(&signal);
 }
 
 Test(device_input, a_push_does_not_wait_for_the_producer) {

@@ -95,6 +95,11 @@ static void expect_picture(const trial *settings, size_t length, uint64_t offset
     scene_free(&signal);
 }
 
+ON_FAST_BACKENDS(view, shows_the_input_of_a_search_in_sub_bands) {
+    expect_picture(&(trial){backend, .history = 7, .more = "carriers=-9e3,9e3"}, 100, 9000 - 4096,
+                   4096 - 99);
+}
+
 ON_EVERY_BACKEND(view, shows_the_newest_history) {
     expect_picture(&(trial){backend, "ci16", .history = 7, .lowest = -9e3, .highest = 9e3}, 100,
                    9000 - 4096, 4096 - 99);

@@ -65,6 +65,26 @@ ON_FAST_BACKENDS(words, the_events_are_the_same_however_the_samples_come) {
     }
 }
 
+/* Its channel is at 1/4096 of the rate, where a GPU transforms a job's blocks a few at a time. */
+ON_FAST_BACKENDS(words, a_word_of_25_baud_is_found) {
+    enum { SYMBOL = 40000, START = 3210987 };
+    scene signal = scene_create(6, 6000000, 1, 1);
+    double turns = 0;
+    for (size_t n = 0; n < 32ULL * SYMBOL; n++) {
+        turns += (0x1ACFFC1DU >> (31 - n / SYMBOL) & 1 ? 12.5 : -12.5) / RATE;
+        signal.samples[START + n] += (float complex)cexp(2 * M_PI * I * turns);
+    }
+    outcome found = trial_run(
+        &(trial){backend, .more =
+                              "references=({name=\"slow\";waveform=\"sync-word\";hex=\"1acffc1d\";"
+                              "modulation=\"fsk\";symbol_rate=25;deviation=12.5;coherent=false;})"},
+        &signal);
+    cr_assert_eq(found.count, 1);
+    cr_expect_float_eq((double)found.events->offset, START, SYMBOL / 8.0);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
 Test(words, only_pfa_searches_by_symbols) {
     scene signal = word_scene(3, PACKETS, 1, 0.1);
     const trial settings = {"backend=cpu", .threshold = 0.999, .more = WORD_ENTRY("")};

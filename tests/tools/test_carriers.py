@@ -104,6 +104,14 @@ def test_a_wrong_one_is_refused(band, text, words):
     band.detect().assert_refused(*words)
 
 
+@pytest.mark.parametrize("coherent", ["true", "false"])
+def test_carriers_on_all_channels_have_one_limit(band, coherent):
+    word = f'waveform = "sync-word"; hex = "1acffc1d"; symbol_rate = 1e3; modulation = "gmsk"; coherent = {coherent};'
+    band.configure("channels = 2; carriers = { first = 0; step = 100; count = 2049; };", word)
+    band.settings.write_text(band.settings.read_text().replace("threshold = 0.5;", ""))
+    band.detect().assert_refused("2049 carriers on 2 channels", "4096")
+
+
 def test_a_thousands_separator_is_not_two_carriers(band):
     band.detect("-s", "carriers=100,000").assert_refused("100,000", "thousands separator")
 
