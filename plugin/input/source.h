@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     uint64_t behind, ahead; /* of the last sample that has been handed on */
     uint64_t dc_samples;
-    uint64_t settling; /* behind it too, for a channeliser to read again */
+    uint64_t settling; /* behind it too, but references that are added later need not count on it */
 } source_needs;
 
 /* Makes the rings, and gives them to the current back end. source_destroy() follows whether or not

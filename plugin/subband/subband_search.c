@@ -9,6 +9,8 @@
  * flight. The ring is a power of two, and has to hold the history and the tags' delay too. */
 enum { MOST_IN_JOBS = 1 << 21, MOST_IN_GPU_JOBS = 3 << 21 };
 
+enum { MOST_JOBS = 3 }; /* that the sub-bands' ring is sure to hold, as it may be very wide */
+
 enum { RESTATE_TRANSFORMS = 8 }; /* about what a detection costs at the input's rate */
 
 typedef struct {
@@ -43,6 +45,7 @@ static search_needs inner_needs(const subband_search *self, bool is_cfar) {
     needs.delay += more;
     needs.steady_delay += more;
     const uint64_t blocks = (uint64_t)CHANNELISER_HOP * (pool_workers(self->maker.pool) + 1);
+    needs.in_jobs = min_u64(needs.in_jobs, MOST_JOBS * search_batch(self->inner));
     const uint64_t most = self->subbands.channels.shape.slots > 1 ? MOST_IN_GPU_JOBS : MOST_IN_JOBS;
     needs.in_jobs = max_u64(
         min_u64(needs.in_jobs, most / self->base.bank.plan.channels >> self->subbands.plan.octaves),
@@ -85,7 +88,8 @@ static int open_backend(subband_search *self, backend *like, bank_shape *shape) 
     TRY(is_first ? search_open(self->inner, own->backends.current)
                  : search_follow(self->inner, &goal));
     const search_needs asked = inner_needs(self, true);
-    return subbands_attach(own, (source_needs){asked.behind, asked.delay + asked.in_jobs});
+    return subbands_attach(
+        own, (source_needs){.ahead = asked.delay + asked.in_jobs, .settling = asked.behind});
 }
 
 static int open_search(search *base, placement *at) {

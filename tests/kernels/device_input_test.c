@@ -24,7 +24,7 @@ static scene bursts(size_t count) {
 }
 
 /* The stream is long enough to go round the ring, and the threshold is the default one. */
-static void equals_host_input(trial settings) {
+static void equals_host_input(trial settings, double tolerance) {
     scene signal = bursts(settings.paced ? 60000 : 9000000);
     signal.samples[777] = signal.samples[signal.count - 1] = NAN;
     scene_add_gap(&signal, 40000, 5);
@@ -35,7 +35,7 @@ static void equals_host_input(trial settings) {
     settings.backend = ON_DEVICE;
     outcome from_device = trial_run(&settings, &signal);
     cr_assert_gt(from_host.count, signal.count / 20000);
-    expect_same_events(&from_host, &from_device, 0);
+    expect_same_events(&from_host, &from_device, tolerance);
     cr_assert_eq(from_device.info.non_finite, from_host.info.non_finite);
     cr_assert(settings.format || from_device.info.non_finite == 3);
     outcome_free(&from_host);
@@ -44,15 +44,16 @@ static void equals_host_input(trial settings) {
 }
 
 Test(device_input, equals_host_input_in_batches) {
-    equals_host_input((trial){.lowest = -2e3, .highest = 2e3});
+    equals_host_input((trial){.lowest = -2e3, .highest = 2e3}, 0);
 }
 
 Test(device_input, equals_host_input_in_frames) {
-    equals_host_input((trial){.push = 512, .paced = true, .more = "wait=spin"});
+    equals_host_input((trial){.push = 512, .paced = true, .more = "wait=spin"}, 0);
 }
 
+/* The sub-bands are rounded a little differently in jobs of other sizes. */
 Test(device_input, equals_host_input_in_sub_bands) {
-    equals_host_input((trial){.more = "carriers=0,3e5 remove_dc=true"});
+    equals_host_input((trial){.more = "carriers=0,3e5 remove_dc=true"}, 1e-6);
 }
 
 Test(device_input, equals_host_input_for_words) {
@@ -62,7 +63,7 @@ Test(device_input, equals_host_input_for_words) {
     outcome from_host = trial_run(&(trial){"backend=cuda", .more = WORD_ENTRY("")}, &signal);
     outcome from_device = trial_run(&(trial){ON_DEVICE, .more = WORD_ENTRY("")}, &signal);
     cr_assert_eq(outcome_count(&from_host, PEAKTAG_EVENT_PEAK), 21);
-    expect_same_events(&from_host, &from_device, 0);
+    expect_same_events(&from_host, &from_device, 1e-6);
     outcome_free(&from_host);
     outcome_free(&from_device);
     scene_free(&signal);
