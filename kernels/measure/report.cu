@@ -73,7 +73,7 @@ DEVICE lag_frame_summary apply_cfar(const job_view &view, const job_lag_frame &l
     thresholded_cell nearest;
     for (uint32_t first = lag_frame.from; first < lag_frame.to; first += AT_ONCE * WARP) {
         thresholded_cell passing[AT_ONCE];
-        if (view.kept.marks)
+        if (view.kept.marks != nullptr)
             read_passing(view, lag_frame, first + lane, passing);
         else
             threshold_lags(view, lag_frame, first + lane, passing, nearest);
