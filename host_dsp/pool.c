@@ -1,10 +1,13 @@
 #include "host_dsp/pool.h"
 
+#include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "backend/integers.h"
 
@@ -24,8 +27,6 @@ typedef struct {
 } task_share;
 
 struct thread_pool {
-    pthread_mutex_t lock; /* only for sleeping and waking */
-    pthread_cond_t wake, done;
     uint32_t helpers;  /* threads besides the caller */
     atomic_uint seats; /* helpers still wanted for this call; a seat's number is its `worker` */
     atomic_uint busy, asleep;
@@ -63,6 +64,16 @@ static int64_t nanoseconds(void) {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
+/* Returns at once unless the word has that value, and now and then for no reason. */
+static void sleep_while(atomic_uint *word, unsigned value) {
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, NULL, NULL, 0);
+}
+
+/* Threads that a condition variable woke would queue for its mutex, and start one by one. */
+static void wake(atomic_uint *word, uint32_t threads) {
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, threads, NULL, NULL, 0);
+}
+
 /* A helper counts as busy before it takes a seat, so that pool_run() cannot return in between. */
 static bool take_seat(const task_share *home) {
     thread_pool *pool = home->pool;
@@ -72,11 +83,8 @@ static bool take_seat(const task_share *home) {
         continue;
     if (seat > 0)
         work_through(home, seat);
-    if (--pool->busy == 0 && pool->caller_sleeps) {
-        pthread_mutex_lock(&pool->lock);
-        pthread_cond_signal(&pool->done);
-        pthread_mutex_unlock(&pool->lock);
-    }
+    if (--pool->busy == 0 && pool->caller_sleeps)
+        wake(&pool->busy, 1);
     return seat > 0;
 }
 
@@ -87,12 +95,9 @@ static void *help(void *argument) {
         if (pool->seats > 0) {
             awake_until = take_seat(home) ? nanoseconds() + AWAKE_NS : awake_until;
         } else if (nanoseconds() >= awake_until) {
-            pthread_mutex_lock(&pool->lock);
             pool->asleep++;
-            while (pool->seats == 0 && !pool->stop)
-                pthread_cond_wait(&pool->wake, &pool->lock);
+            sleep_while(&pool->seats, 0);
             pool->asleep--;
-            pthread_mutex_unlock(&pool->lock);
         }
     }
     return NULL;
@@ -113,9 +118,6 @@ thread_pool *pool_create(uint32_t workers) {
     *pool = (thread_pool){0};
     for (uint32_t i = 0; i < workers; i++)
         pool->shares[i] = (task_share){.pool = pool};
-    pthread_mutex_init(&pool->lock, NULL);
-    pthread_cond_init(&pool->wake, NULL);
-    pthread_cond_init(&pool->done, NULL);
     for (; pool->helpers + 1 < workers; pool->helpers++) {
         task_share *home = &pool->shares[pool->helpers + 1];
         if (!thread_start(&home->thread, help, home)) {
@@ -129,15 +131,11 @@ thread_pool *pool_create(uint32_t workers) {
 void pool_destroy(thread_pool *pool) {
     if (!pool)
         return;
-    pthread_mutex_lock(&pool->lock);
     pool->stop = true;
-    pthread_cond_broadcast(&pool->wake);
-    pthread_mutex_unlock(&pool->lock);
+    pool->seats = pool->helpers; /* so that none goes to sleep; no tasks are left */
+    wake(&pool->seats, pool->helpers);
     for (uint32_t i = 1; i <= pool->helpers; i++)
         pthread_join(pool->shares[i].thread, NULL);
-    pthread_cond_destroy(&pool->done);
-    pthread_cond_destroy(&pool->wake);
-    pthread_mutex_destroy(&pool->lock);
     free(pool);
 }
 
@@ -145,29 +143,14 @@ uint32_t pool_workers(const thread_pool *pool) {
     return pool->helpers + 1;
 }
 
-static void wake_helpers(thread_pool *pool, uint32_t wanted) {
-    const uint32_t asleep = pool->asleep, awake = pool->helpers - asleep;
-    if (wanted <= awake)
-        return;
-    pthread_mutex_lock(&pool->lock); /* waits for any helper that is going to sleep */
-    pthread_mutex_unlock(&pool->lock);
-    if (2 * (wanted - awake) > asleep)
-        pthread_cond_broadcast(&pool->wake);
-    else
-        for (uint32_t i = awake; i < wanted; i++)
-            pthread_cond_signal(&pool->wake);
-}
-
 static void await_helpers(thread_pool *pool) {
     const int64_t awake_until = nanoseconds() + AWAKE_NS;
     while (pool->busy > 0 && nanoseconds() < awake_until)
         continue;
-    pthread_mutex_lock(&pool->lock);
     pool->caller_sleeps = true;
-    while (pool->busy > 0)
-        pthread_cond_wait(&pool->done, &pool->lock);
+    for (unsigned busy; (busy = pool->busy) > 0;)
+        sleep_while(&pool->busy, busy);
     pool->caller_sleeps = false;
-    pthread_mutex_unlock(&pool->lock);
 }
 
 void pool_run(thread_pool *pool, pool_task *run, void *context, size_t count, uint64_t work) {
@@ -187,7 +170,9 @@ void pool_run(thread_pool *pool, pool_task *run, void *context, size_t count, ui
         pool->shares[i].end = count * (i + 1) / most;
     }
     pool->seats = (uint32_t)workers - 1;
-    wake_helpers(pool, (uint32_t)workers - 1);
+    const uint32_t spinning = pool->helpers - pool->asleep;
+    if (workers - 1 > spinning)
+        wake(&pool->seats, (uint32_t)workers - 1 - spinning);
     work_through(pool->shares, 0);
     pool->seats = 0;
     await_helpers(pool);
