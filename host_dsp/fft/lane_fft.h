@@ -1,4 +1,4 @@
-/* A forward FFT on the CPU's widest vectors, and a FIR filter built from its passes. The first pass
+/* An FFT on the CPU's widest vectors, and a FIR filter built from its passes. The first pass
  * can apply a window or a product, and the last can take powers. */
 #ifndef HOST_DSP_FFT_LANE_FFT_H
 #define HOST_DSP_FFT_LANE_FFT_H

@@ -43,7 +43,7 @@ typedef struct {
 } snapshot_task;
 
 /* An FFT is a `begin` and then an `end`. Between them its data is in `work`, which is 64-byte
- * aligned, has room for its points, and overlaps no other array. */
+ * aligned, and has room for its points. It may be the input's own array, but not the output's. */
 typedef struct {
     uint32_t lanes;
     /* The window may be NULL. */
@@ -53,6 +53,8 @@ typedef struct {
     void (*end)(const lane_tables *tables, const cf32 *work, cf32 *bins);
     void (*end_split_complex)(const lane_tables *tables, const cf32 *work, split_complex bins);
     void (*end_in_powers)(const lane_tables *tables, const cf32 *work, float *powers);
+    /* A whole inverse FFT, with its factor of 1 / N. */
+    void (*inverse)(const lane_tables *tables, const cf32 *bins, cf32 *work, cf32 *samples);
     /* lane_fft.h and lane_snapshots.h describe these. */
     void (*filter)(const filter_tables *tables, const float *gains, const cf32 *samples, cf32 *work,
                    cf32 *out);

@@ -6,7 +6,7 @@
 #include "host_dsp/fft/lane_filter.h"
 #include "host_dsp/fft/lane_snapshots.h"
 
-const lane_passes PASSES = {LANES,         begin,  begin_product, end,           end_split_complex,
-                            end_in_powers, filter, snapshots,     running_energy};
+const lane_passes PASSES = {LANES,         begin,   begin_product, end,       end_split_complex,
+                            end_in_powers, inverse, filter,        snapshots, running_energy};
 
 #endif

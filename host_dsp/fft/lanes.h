@@ -13,9 +13,10 @@ enum {
     LAST_RADIX = LANES == 16 ? 16 : 4, /* rows that about fill the registers */
 };
 
-/* An FFT's input: samples, with or without a window; the window alone; a * conj(b); or rows. */
+/* An FFT's input: samples, with or without a window; their conjugates; the window alone;
+ * a * conj(b); or rows. */
 typedef struct {
-    enum { SAMPLES, WINDOWED, WINDOW, PRODUCT, ROWS } kind;
+    enum { SAMPLES, WINDOWED, CONJUGATES, WINDOW, PRODUCT, ROWS } kind;
     const cf32 *samples;
     const float *window;
     split_complex a, b;
@@ -33,6 +34,8 @@ INLINED row input_row(input from, size_t number) {
     const row own = row_read(from.samples + k);
     if (from.kind == SAMPLES)
         return own;
+    if (from.kind == CONJUGATES)
+        return (row){own.real, -own.imaginary};
     return (row){own.real * AT(from.window + k), own.imaginary * AT(from.window + k)};
 }
 
@@ -102,8 +105,9 @@ FOR_LANES static void begin_product(const lane_tables *tables, split_complex a, 
 }
 
 typedef struct {
-    enum { BINS, SPLIT_COMPLEX, POWERS } kind;
+    enum { BINS, SPLIT_COMPLEX, POWERS, SCALED_CONJUGATES } kind;
     float *first, *second;
+    float scale;
 } output;
 
 INLINED void output_row(output to, size_t k, row bins) {
@@ -112,6 +116,8 @@ INLINED void output_row(output to, size_t k, row bins) {
     } else if (to.kind == SPLIT_COMPLEX) {
         AT(to.first + k) = bins.real;
         AT(to.second + k) = bins.imaginary;
+    } else if (to.kind == SCALED_CONJUGATES) {
+        row_write((cf32 *)to.first + k, (row){bins.real * to.scale, bins.imaginary * -to.scale});
     } else {
         row_write((cf32 *)to.first + k, bins);
     }
@@ -143,6 +149,15 @@ FOR_LANES static void end_split_complex(const lane_tables *tables, const cf32 *w
 
 FOR_LANES static void end_in_powers(const lane_tables *tables, const cf32 *work, float *powers) {
     end_with(tables, (const row *)work, (output){POWERS, powers});
+}
+
+/* The inverse transform is the forward one between conjugates. */
+FOR_LANES static void inverse(const lane_tables *tables, const cf32 *bins, cf32 *work,
+                              cf32 *samples) {
+    begin_with(tables, (input){CONJUGATES, bins}, (row *)work);
+    end_with(tables, (const row *)work,
+             (output){SCALED_CONJUGATES, (float *)samples,
+                      .scale = 1.0F / (float)(tables->rows * LANES)});
 }
 
 #endif

@@ -60,9 +60,8 @@ void transform_destroy(transform *self) {
 void transform_run(const transform *self, cf32 *in, size_t count, cf32 *out) {
     memset(in + count, 0, (self->size - count) * sizeof *in);
     if (self->lanes) {
-        self->lanes->passes->begin(&self->lanes->tables, in, NULL, out);
-        self->lanes->passes->end(&self->lanes->tables, out, in);
-        memcpy(out, in, self->size * sizeof *in);
+        self->lanes->passes->begin(&self->lanes->tables, in, NULL, in);
+        self->lanes->passes->end(&self->lanes->tables, in, out);
         return;
     }
 #ifdef HAVE_FFTW
@@ -79,6 +78,16 @@ void transform_between(const transform *self, const cf32 *in, cf32 *spare, cf32 
     } else {
         transform_run(self, memcpy(spare, in, self->size * sizeof *in), self->size, out);
     }
+}
+
+void transform_inverse(const transform *self, const cf32 *in, cf32 *spare, cf32 *out) {
+    if (self->lanes) {
+        self->lanes->passes->inverse(&self->lanes->tables, in, spare, out);
+        return;
+    }
+    for (size_t k = 0; k < self->size; k++) /* reversing the bins reverses the transform */
+        spare[k] = in[(self->size - k) & (self->size - 1)] / (float)self->size;
+    transform_run(self, spare, self->size, out);
 }
 
 void transform_split_complex(const transform *self, const cf32 *in, cf32 *spare,

@@ -1,4 +1,4 @@
-/* A thread-safe forward FFT of one size: lane_fft.h's for the usual sizes, and a library's for the
+/* A thread-safe FFT of one size: lane_fft.h's for the usual sizes, and a library's for the
  * rest. Every `spare` is 64-byte aligned, and has room for two transforms unless noted. */
 #ifndef HOST_DSP_FFT_TRANSFORM_H
 #define HOST_DSP_FFT_TRANSFORM_H
@@ -28,7 +28,10 @@ void transform_run(const transform *self, cf32 *in, size_t count, cf32 *out);
 /* Transforms `size` values, which are preserved unless `in` is `out`. `spare` has room for one. */
 void transform_between(const transform *self, const cf32 *in, cf32 *spare, cf32 *out);
 
-/* The same, with split-complex output. */
+/* The same, but the inverse transform, with its factor of 1 / size. */
+void transform_inverse(const transform *self, const cf32 *in, cf32 *spare, cf32 *out);
+
+/* transform_between(), with split-complex output. */
 void transform_split_complex(const transform *self, const cf32 *in, cf32 *spare, split_complex out);
 
 /* powers = |FFT(samples * window)|^2 */

@@ -13,6 +13,17 @@ VECTORISED double energy_of(const cf32 *samples, size_t count) {
     return sum;
 }
 
+VECTORISED double squared_powers_of(const cf32 *samples, size_t count) {
+    const float *values = (const float *)samples;
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t k = 0; k < count; k++) {
+        const double power = values[2 * k] * values[2 * k] + values[2 * k + 1] * values[2 * k + 1];
+        sum += power * power;
+    }
+    return sum;
+}
+
 /* VOLK adds in floats, so it is given pieces short enough to keep six digits. */
 double complex correlation_of(const cf32 *samples, const cf32 *waveform, size_t count) {
     const size_t piece = 1024;

@@ -6,6 +6,9 @@
 
 double energy_of(const cf32 *samples, size_t count);
 
+/* The sum of |samples[k]|^4. Each one's power must fit a float. */
+double squared_powers_of(const cf32 *samples, size_t count);
+
 /* The sum of samples[k] * conj(waveform[k]). */
 double complex correlation_of(const cf32 *samples, const cf32 *waveform, size_t count);
 

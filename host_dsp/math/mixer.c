@@ -4,23 +4,30 @@
 
 enum { BLOCK = 32 };
 
+ALWAYS_INLINE void mix_block(const cf32 *restrict in, const cf32 *within, size_t count, cf32 start,
+                             cf32 *restrict out) {
+    for (size_t k = 0; k < count; k++)
+        out[k] = in[k] * (start * within[k]);
+}
+
 /* The phasor is a double that steps once a block, times a table of floats within the block. */
-VECTORISED void mix(const cf32 *restrict in, size_t count, double frequency, cf32 *restrict out) {
-    const double complex step = cexp(2 * M_PI * I * frequency);
-    double complex block_step = 1;
+VECTORISED void mix_scaled(const cf32 *restrict in, size_t count, double frequency,
+                           double complex gain, cf32 *restrict out) {
+    double complex step = cexp(2 * M_PI * I * frequency);
+    double cosines[BLOCK] = {1}, sines[BLOCK] = {0};
+#pragma GCC unroll 5
+    for (size_t made = 1; made < BLOCK; made *= 2, step *= step) {
+        for (size_t k = 0; k < made; k++) {
+            cosines[made + k] = cosines[k] * creal(step) - sines[k] * cimag(step);
+            sines[made + k] = sines[k] * creal(step) + cosines[k] * cimag(step);
+        }
+    }
     cf32 within[BLOCK];
-    for (size_t k = 0; k < BLOCK; k++) {
-        within[k] = (cf32)block_step;
-        block_step *= step;
-    }
-    double complex phasor = 1;
-    for (size_t first = 0; first < count; first += BLOCK) {
-        const cf32 start = (cf32)phasor;
-        const size_t part = count - first < BLOCK ? count - first : BLOCK;
-        for (size_t k = 0; k < part; k++)
-            out[first + k] = in[first + k] * (start * within[k]);
-        phasor *= block_step;
-    }
+    for (size_t k = 0; k < BLOCK; k++)
+        within[k] = CMPLXF(cosines[k], sines[k]);
+    for (; count >= BLOCK; count -= BLOCK, in += BLOCK, out += BLOCK, gain *= step)
+        mix_block(in, within, BLOCK, (cf32)gain, out);
+    mix_block(in, within, count, (cf32)gain, out);
 }
 
 VECTORISED void vector_scale(cf32 *values, size_t count, cf32 factor) {

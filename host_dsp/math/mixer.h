@@ -5,8 +5,14 @@
 
 #include "host_dsp/math/vector.h"
 
-/* out[k] = in[k] * exp(j 2 pi frequency k), with the frequency in cycles per sample. */
-void mix(const cf32 *restrict in, size_t count, double frequency, cf32 *restrict out);
+/* out[k] = gain * in[k] * exp(j 2 pi frequency k), with the frequency in cycles per sample. */
+void mix_scaled(const cf32 *restrict in, size_t count, double frequency, double complex gain,
+                cf32 *restrict out);
+
+static inline void mix(const cf32 *restrict in, size_t count, double frequency,
+                       cf32 *restrict out) {
+    mix_scaled(in, count, frequency, 1, out);
+}
 
 void vector_scale(cf32 *values, size_t count, cf32 factor);
 

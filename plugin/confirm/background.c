@@ -6,6 +6,22 @@ typedef struct {
     double kurtosis; /* the sum over the windows of E|x|^4 / (E|x|^2)^2, in the band */
 } window_levels;
 
+/* Cuts a spectrum down to the band, and returns the energy that it had through the filter. */
+VECTORISED static float keep_band(cf32 *restrict spectrum, const cf32 *filter,
+                                  const reference_spectrum *band, size_t size) {
+    float *y = (float *)spectrum, sum = 0;
+    const float *h = (const float *)filter;
+#pragma omp simd reduction(+ : sum)
+    for (size_t k = 0; k < size; k++) {
+        const size_t re = 2 * k, im = re + 1;
+        const float gain = sqrtf(spectrum_mask(band, k));
+        sum += (y[re] * y[re] + y[im] * y[im]) * (h[re] * h[re] + h[im] * h[im]);
+        y[re] *= gain;
+        y[im] *= gain;
+    }
+    return sum;
+}
+
 /* Adds the window whose spectrum is in the scratch, at that energy. */
 static void add_window(window_levels *all, const peak_window *window, const cf32 *filter,
                        double energy) {
@@ -13,15 +29,11 @@ static void add_window(window_levels *all, const peak_window *window, const cf32
     const size_t size = window->bank->fft.size, length = window->bank->plan.length;
     cf32 *values = window_scratch(window, SPECTRUM);
     double power = 0, second = 1e-60, fourth = 0;
-    for (size_t k = 0; energy > 0 && k < size; k++) {
-        power += power_of(values[k] * filter[k]);
-        values[k] = conjf(values[k]) * sqrtf(spectrum_mask(band, k)) / (float)size;
-    }
-    if (energy > 0)
-        transform_between(&window->bank->fft, values, window->scratch, values);
-    for (size_t k = 0; energy > 0 && k < length; k++) {
-        second += power_of(values[k]);
-        fourth += pow(power_of(values[k]), 2);
+    if (energy > 0) {
+        power = keep_band(values, filter, band, size);
+        transform_inverse(&window->bank->fft, values, window->scratch, values);
+        second += energy_of(values, length);
+        fourth = squared_powers_of(values, length);
     }
     all->powers[all->count] = energy * power / (double)size / (double)length;
     all->energies[all->count++] = energy * second;

@@ -78,10 +78,15 @@ typedef struct {
 void detection_of_peak(detection *self, const bank *of, const signal_estimate *peak);
 void detection_of_best(detection *self, const bank *of, const signal_estimate *best, uint64_t last);
 
+static inline double distance_round_circle(double cycles) {
+    return fabs(cycles - rint(cycles));
+}
+
 /* In cycles a sample, round the circle, to the other's centre or to its mirror image. */
 static inline double bands_distance(const signal_band *one, const signal_band *other) {
-    const double apart = fabs(remainder(one->centre - other->centre, 1));
-    return one->is_mirrored ? fmin(apart, fabs(remainder(one->centre + other->centre, 1))) : apart;
+    const double apart = distance_round_circle(one->centre - other->centre);
+    return one->is_mirrored ? fmin(apart, distance_round_circle(one->centre + other->centre))
+                            : apart;
 }
 
 /* Whether they are of one reference and channel, and were searched for together. */

@@ -9,8 +9,8 @@ typedef struct {
 } moments;
 
 /* Adds one period's scores at `lags` lags from the window's, less the known signals if any. */
-static void add_period(const peak_window *at, uint32_t period, size_t lags,
-                       const detection_list *known, float *scores) {
+VECTORISED static void add_period(const peak_window *at, uint32_t period, size_t lags,
+                                  const detection_list *known, float *scores) {
     const bank *of = at->bank;
     const size_t size = of->fft.size, count = lags + of->plan.length - 1;
     const int64_t first = window_indices(at, period, period).first;
@@ -26,10 +26,10 @@ static void add_period(const peak_window *at, uint32_t period, size_t lags,
             model_add(model, &left, -1);
     }
     transform_run(&of->fft, left.samples, count, values);
-    const float scale = (float)(1 / (sqrt(energy * of->plan.periods + 1e-60) * (double)size));
+    const float scale = (float)(1 / sqrt(energy * of->plan.periods + 1e-60));
     for (size_t k = 0; k < size; k++)
-        values[k] = conjf(values[k]) * filter[k] * scale;
-    transform_between(&of->fft, values, at->scratch, values);
+        values[k] = values[k] * conjf(filter[k]) * scale;
+    transform_inverse(&of->fft, values, at->scratch, values);
     for (size_t n = 0; n < lags; n++)
         scores[n] += power_of(values[n]);
 }
@@ -49,8 +49,8 @@ static moments measure(const peak_window *window, double cell, const detection_l
         for (uint32_t period = 0; period < plan->periods; period++)
             add_period(&at, period, lags, known, scores);
         for (size_t n = 0; n < lags; n++) {
-            const double apart = (double)(int64_t)(at.lag + n - window->lag);
-            if (fabs(remainder(apart, plan->period_samples)) > 2 * cell)
+            const double apart = fabs((double)(int64_t)(at.lag + n - window->lag));
+            if (fmin(apart, fabs(plan->period_samples - apart)) > 2 * cell)
                 all =
                     (moments){all.count + 1, all.sum + scores[n], all.squares + pow(scores[n], 2)};
         }

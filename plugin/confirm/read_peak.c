@@ -12,11 +12,9 @@ static double take_channel(const peak_window *window, const known_word *word, do
         return 0;
     const double edge = known_word_band(word) / 2 * (double)size;
     for (size_t k = 0; k < size; k++)
-        spectrum[k] = (double)min_u64(k, size - k) <= edge ? conjf(spectrum[k]) : 0;
+        spectrum[k] = (double)min_u64(k, size - k) <= edge ? spectrum[k] : 0;
     const double share = energy_of(spectrum, size) / (double)size;
-    transform_between(&window->bank->fft, spectrum, window->scratch, out);
-    for (size_t k = 0; k <= window->bank->plan.length; k++)
-        out[k] = conjf(out[k]);
+    transform_inverse(&window->bank->fft, spectrum, window->scratch, out);
     return share;
 }
 
@@ -26,10 +24,9 @@ static double take_real(const peak_window *window, const known_word *word,
     const bool is_audio = word->demodulator == DEMODULATOR_AUDIO;
     const size_t length = window->bank->plan.length;
     cf32 *out = window_scratch(window, PLAIN);
-    mix(window_read(window, 0, window->scratch), length,
-        is_audio ? 0 : -(peak->frequency + word->shift), out);
-    if (!is_audio)
-        vector_scale(out, length, (cf32)cexp(-I * peak->phase));
+    mix_scaled(window_read(window, 0, window->scratch), length,
+               is_audio ? 0 : -(peak->frequency + word->shift),
+               is_audio ? 1 : cexp(-I * peak->phase), out);
     return 1;
 }
 
@@ -38,10 +35,8 @@ static double take_real(const peak_window *window, const known_word *word,
 static bool is_under_threshold(const peak_window *window) {
     const cf32 *samples = window_scratch(window, PLAIN);
     const size_t length = window->bank->plan.length;
-    double fourth = 0;
-    for (size_t k = 0; k < length; k++)
-        fourth += pow(power_of(samples[k]), 2);
-    return fourth * (double)length > 1.25 * pow(energy_of(samples, length), 2);
+    return squared_powers_of(samples, length) * (double)length >
+           1.25 * pow(energy_of(samples, length), 2);
 }
 
 /* Too many errors count if the symbols are clear, and the peak is a main part of its channel, so

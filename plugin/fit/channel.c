@@ -14,11 +14,8 @@ typedef struct {
     cf32 *gradient, *direction, *work; /* spectra */
 } solver;
 
-/* The inverse transform is the forward one between conjugates. This leaves out the last. */
-static void to_conjugate_samples(const solver *self, cf32 *values) {
-    for (size_t k = 0; k < self->size; k++)
-        values[k] = conjf(values[k]) / (float)self->size;
-    transform_between(&self->window->bank->fft, values, self->window->scratch, values);
+static void to_samples(const solver *self, cf32 *values) {
+    transform_inverse(&self->window->bank->fft, values, self->window->scratch, values);
 }
 
 static void to_spectrum(const solver *self, const cf32 *samples, cf32 *out) {
@@ -30,9 +27,8 @@ static void to_spectrum(const solver *self, const cf32 *samples, cf32 *out) {
 /* Zeroes the taps of a frequency response that lie outside the channel. */
 static void shorten(const solver *self, cf32 *response) {
     const size_t span = max_u64((size_t)(CHANNEL_SPAN * (float)self->length), 1);
-    to_conjugate_samples(self, response);
-    for (size_t k = 0; k < self->size; k++)
-        response[k] = k <= span || k >= self->size - span ? conjf(response[k]) : 0;
+    to_samples(self, response);
+    memset(response + span + 1, 0, (self->size - min_u64(2 * span + 1, self->size)) * sizeof(cf32));
     transform_between(&self->window->bank->fft, response, self->window->scratch, response);
 }
 
@@ -40,33 +36,35 @@ static void shorten(const solver *self, cf32 *response) {
 static void subtract(const solver *self, const cf32 *path) {
     const cf32 gain = (cf32)(correlation_of(self->residual, path, self->length) /
                              (energy_of(path, self->length) + 1e-60));
-    for (size_t k = 0; k < self->length; k++)
-        self->residual[k] -= gain * path[k];
+    vector_add_scaled(self->residual, path, self->length, -gain);
 }
 
-static void descend(const solver *self, const cf32 *sent, const reference_spectrum *band) {
+VECTORISED static void descend(const solver *self, const cf32 *restrict sent,
+                               const reference_spectrum *band) {
+    const size_t size = self->size;
+    cf32 *gradient = self->gradient, *direction = self->direction, *work = self->work;
+    const float *smooth = band->smooth, least = 1 / band->to_mask;
     double last = INFINITY;
-    memset(self->direction, 0, self->size * sizeof(cf32));
+    memset(direction, 0, size * sizeof(cf32));
     for (int step = 0; step < STEPS; step++) {
-        to_spectrum(self, self->residual, self->gradient);
-        for (size_t k = 0; k < self->size; k++)
-            self->gradient[k] *= conjf(sent[k]);
-        shorten(self, self->gradient);
-        for (size_t k = 0; k < self->size; k++)
-            self->work[k] = self->gradient[k] / (band->smooth[k] + 1 / band->to_mask);
-        shorten(self, self->work);
-        const double slope = creal(correlation_of(self->work, self->gradient, self->size));
+        to_spectrum(self, self->residual, gradient);
+        for (size_t k = 0; k < size; k++)
+            gradient[k] *= conjf(sent[k]);
+        shorten(self, gradient);
+        for (size_t k = 0; k < size; k++)
+            work[k] = gradient[k] * (1 / (smooth[k] + least));
+        shorten(self, work);
+        const double slope = creal(correlation_of(work, gradient, size));
         if (!(slope > 0))
             return;
-        for (size_t k = 0; k < self->size; k++) {
-            self->direction[k] = self->work[k] + (float)(slope / last) * self->direction[k];
-            self->work[k] = self->direction[k] * sent[k];
+        const float kept = (float)(slope / last);
+        for (size_t k = 0; k < size; k++) {
+            direction[k] = work[k] + kept * direction[k];
+            work[k] = direction[k] * sent[k];
         }
         last = slope;
-        to_conjugate_samples(self, self->work);
-        for (size_t k = 0; k < self->length; k++)
-            self->work[k] = conjf(self->work[k]);
-        subtract(self, self->work);
+        to_samples(self, work);
+        subtract(self, work);
     }
 }
 
@@ -82,9 +80,9 @@ channel_fit channel_fit_of(const peak_window *window, const whitened_reference *
                          window_scratch(window, FILTERS),
                          window_scratch(window, FILTERS + 1),
                          window_scratch(window, RAMP)};
-    mix(window_read(window, 0, window->scratch), length, -at.frequency, samples);
-    const double energy = energy_of(samples, length);
-    vector_scale(samples, length, (float)(1 / sqrt(energy + 1e-60)));
+    const cf32 *read = window_read(window, 0, window->scratch);
+    const double energy = energy_of(read, length);
+    mix_scaled(read, length, -at.frequency, 1 / sqrt(energy + 1e-60), samples);
     memcpy(self.residual, samples, length * sizeof(cf32));
     subtract(&self, fit_arrival(window, wanted, (fit_point){at.delay, 0}, 0));
     descend(&self, wanted->whitened, band);

@@ -26,35 +26,40 @@ static size_t first_negative(const peak_window *window) {
     return (size_t)lround((0.5 + carrier / (2 * M_PI)) * window->bank->fft.size);
 }
 
-VECTORISED static void conjugate(cf32 *values, size_t count, cf32 factor) {
-    for (size_t k = 0; k < count; k++)
-        values[k] = conjf(values[k]) * factor;
-}
-
-/* The inverse transform is the forward one between conjugates, so the ramp holds the conjugate of
- * the delayed spectrum. */
+/* Leaves the spectrum of the delayed reference in the scratch's RAMP. */
 static void start_ramp(const peak_window *window, const cf32 *spectrum, double delay) {
     const size_t size = window->bank->fft.size, negative = first_negative(window);
+    const double step = -delay / (double)size;
     cf32 *ramp = window_scratch(window, RAMP);
-    mix(spectrum, size, -delay / (double)size, ramp);
-    conjugate(ramp, negative, 1 / (float)size);
-    conjugate(ramp + negative, size - negative, (cf32)(cexp(-2 * M_PI * I * delay) / (double)size));
+    mix(spectrum, negative, step, ramp);
+    mix_scaled(spectrum + negative, size - negative, step,
+               cexp(2 * M_PI * I * step * ((double)negative - (double)size)), ramp + negative);
 }
 
-VECTORISED static void differentiate(cf32 *ramp, int32_t size, int32_t negative) {
-    const float each = (float)(2 * M_PI / size);
-    for (int32_t k = 0; k < size; k++) {
-        const float turn = each * (float)(k < negative ? k : k - size);
-        ramp[k] = CMPLXF(-cimagf(ramp[k]) * turn, crealf(ramp[k]) * turn);
+/* By the delay, for `count` bins that begin at the frequency of bin `first`. */
+VECTORISED static void differentiate(cf32 *bins, int32_t first, int32_t count, float radians) {
+    float *parts = (float *)bins;
+    for (int32_t k = 0; k < count; k++) {
+        const size_t re = 2 * (size_t)k, im = re + 1;
+        const float turn = radians * (float)(first + k), real = parts[re];
+        parts[re] = parts[im] * turn;
+        parts[im] = real * -turn;
     }
+}
+
+static void differentiate_ramp(const peak_window *window) {
+    const int32_t size = (int32_t)window->bank->fft.size;
+    const int32_t negative = (int32_t)first_negative(window);
+    cf32 *ramp = window_scratch(window, RAMP);
+    differentiate(ramp, 0, negative, (float)(2 * M_PI / size));
+    differentiate(ramp + negative, negative - size, size - negative, (float)(2 * M_PI / size));
 }
 
 static void ramp_to_samples(const peak_window *window, double frequency, size_t count, cf32 *out) {
     cf32 *delayed = window_scratch(window, SPECTRUM);
-    transform_between(&window->bank->fft, window_scratch(window, RAMP),
+    transform_inverse(&window->bank->fft, window_scratch(window, RAMP),
                       window_scratch(window, SPARE), delayed);
-    mix(delayed, count, -frequency, out);
-    conjugate(out, count, 1);
+    mix(delayed, count, frequency, out);
 }
 
 const cf32 *fit_arrival(const peak_window *window, const whitened_reference *wanted, fit_point at,
@@ -128,8 +133,7 @@ static expansion make_filters(const peak_window *window, const cf32 *spectrum, s
     start_ramp(window, spectrum, fit->at.delay);
     for (cf32 *each = m0; each <= m2; each += length) {
         if (each > m0)
-            differentiate(window_scratch(window, RAMP), (int32_t)window->bank->fft.size,
-                          (int32_t)first_negative(window));
+            differentiate_ramp(window);
         ramp_to_samples(window, fit->at.frequency, length, each);
     }
     const double complex slope = correlation_of(m1, m0, length);

@@ -6,18 +6,34 @@
 /* A dwell's noise is taken from one period, or from two of a reference that is short. */
 enum { ENOUGH_SAMPLES = 4000 };
 
-/* Adds share * (gains - 1) to the transform's bins, shifted down by `frequency`. */
-static void add_gains(const float *gains, uint32_t bins, double frequency, float share, size_t size,
-                      float *sums) {
-    const size_t points = max_u64(size, bins), each = points / size, between = points / bins;
-    const size_t shift = (size_t)llround(frequency * (double)points) - each / 2;
-    const int size_bits = log2_of(each), bin_bits = log2_of(between);
-    for (size_t k = 0; k < points; k++) {
-        const size_t point = k + shift, bin = point >> bin_bits;
-        const float below = gains[bin & (bins - 1)], above = gains[(bin + 1) & (bins - 1)];
-        const float past = (float)(point & (between - 1)) / (float)between;
-        sums[k >> size_bits] += share / (float)each * (below + past * (above - below) - 1);
+/* Adds share * (gains - 1) to the transform's bins, shifted down by `frequency`. A bin takes the
+ * mean of the gains that it spans, or else is interpolated between two. */
+VECTORISED static void add_gains(const float *gains, uint32_t bins, double frequency, float share,
+                                 uint32_t size, float *restrict sums) {
+    const uint32_t points = (uint32_t)max_u64(size, bins), each = points / size;
+    const uint32_t between = points / bins, bin_bits = (uint32_t)log2_of(between);
+    const uint32_t shift = (uint32_t)llround(frequency * points) - each / 2;
+    const float step = 1 / (float)between, part = share / (float)each;
+    for (uint32_t first = shift; first != shift + each; first++) {
+        for (uint32_t k = 0; k < size; k++) {
+            const uint32_t point = first + k * each;
+            const int32_t below = (int32_t)(point >> bin_bits & (bins - 1));
+            const int32_t above = (below + 1) & (int32_t)(bins - 1);
+            const float past = step * (float)(int32_t)(point & (between - 1));
+            sums[k] += part * (gains[below] + past * (gains[above] - gains[below]) - 1);
+        }
     }
+}
+
+/* Returns whether any gain is not 1. */
+VECTORISED static bool apply_gains(const cf32 *restrict spectrum, const float *restrict gains,
+                                   size_t size, cf32 *restrict out) {
+    int any = 0;
+    for (size_t k = 0; k < size; k++) {
+        out[k] = spectrum[k] * gains[k];
+        any |= gains[k] != 1;
+    }
+    return any;
 }
 
 /* The mean of the gains under the peak's windows. Jobs overlap, and so do their whitened blocks. */
@@ -48,12 +64,7 @@ whitened_reference residual_prepare(const peak_window *window) {
         return made;
     float *gains = (float *)window->scratch;
     mean_gains(window, gains);
-    bool is_filtered = false; /* the blocks may only have been blanked */
-    for (size_t k = 0; k < size; k++) {
-        whitened[k] = plain[k] * gains[k];
-        is_filtered |= gains[k] != 1;
-    }
-    if (!is_filtered)
+    if (!apply_gains(plain, gains, size, whitened)) /* the blocks were only blanked */
         return made;
     made.whitened = whitened;
     made.kept = fmax(creal(correlation_of(whitened, plain, size)) / (double)size, 1e-12);
@@ -108,19 +119,32 @@ VECTORISED static modulation_fit inverse_fit_of(const cf32 *residual, const cf32
     return (modulation_fit){1 + error / inverse, (double)squares * matched / inverse / inverse};
 }
 
+/* Few runs hold a new maximum, and the test for one vectorises. */
+VECTORISED static size_t highest_bin(const cf32 *spectrum, size_t size) {
+    enum { RUN = 64 };
+    size_t highest = 0;
+    float most = 0;
+    for (size_t first = 0; first < size; first += RUN) {
+        const size_t end = min_u64(first + RUN, size);
+        int is_higher = 0;
+        for (size_t k = first; k < end; k++)
+            is_higher |= power_of(spectrum[k]) > most;
+        for (size_t k = first; is_higher && k < end; k++) {
+            if (power_of(spectrum[k]) > most) {
+                most = power_of(spectrum[k]);
+                highest = k;
+            }
+        }
+    }
+    return highest;
+}
+
 /* The carrier is a tone that fills the window, at the signal's highest bin. The residual has
  * nothing along the whole signal, so what it has along the carrier it lacks along the rest. A rest
  * of under MISFIT is no modulation, and the gain then tends to 1. */
 static modulation_fit depth_fit_of(const cf32 *residual, const cf32 *signal, cf32 amplitude,
                                    size_t size, size_t length) {
-    size_t highest = 0;
-    float most = 0;
-    for (size_t k = 0; k < size; k++) {
-        if (__builtin_expect(power_of(signal[k]) > most, 0)) {
-            most = power_of(signal[k]);
-            highest = k;
-        }
-    }
+    const size_t highest = highest_bin(signal, size);
     const cf32 carrier = amplitude * signal[highest];
     const double bins = (double)size / (double)length; /* that a tone fills */
     const double whole = power_of(amplitude) * energy_of(signal, size);
@@ -175,8 +199,9 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
         const double energy = window_spectrum(window, period, frequency) / (double)size / periods;
         if (energy == 0)
             continue;
-        mix(wanted->whitened, size, -fraction / (double)size, spare);
-        vector_scale(spare + size / 2, size / 2, (cf32)cexp(2 * M_PI * I * fraction));
+        mix(wanted->whitened, size / 2, -fraction / (double)size, spare);
+        mix_scaled(wanted->whitened + size / 2, size / 2, -fraction / (double)size,
+                   cexp(M_PI * I * fraction), spare + size / 2);
         const cf32 amplitude =
             (cf32)(correlation_of(spectrum, spare, size) / energy_of(spare, size));
         const weighted_sums own = cancel(spectrum, spare, amplitude, wanted->plain, band, size);

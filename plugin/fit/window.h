@@ -135,8 +135,7 @@ static inline double window_spectrum(const peak_window *window, uint32_t period,
     const double energy = energy_of(samples, length);
     if (!(energy > 1e-60))
         return 0;
-    mix(samples, length, -frequency, spare);
-    vector_scale(spare, length, (float)(1 / sqrt(energy)));
+    mix_scaled(samples, length, -frequency, 1 / sqrt(energy), spare);
     transform_run(&window->bank->fft, spare, length, spectrum);
     return energy;
 }

@@ -124,12 +124,13 @@ static void check_transform_by(const transform *fft, size_t count) {
                         b = split_complex_copy(y.tuned, count, size),
                         apart = split_complex_copy(NULL, 0, size);
     cf32 *in = check_take(size, sizeof *in), *out = check_take(size, sizeof *out),
-         *spare = check_take(2 * size, sizeof *spare);
+         *spare = check_take(2 * size, sizeof *spare), *back = check_take(size, sizeof *back);
     float *products = check_take(size, sizeof(float)), *windowed = check_take(size, sizeof(float));
     memcpy(memset(in, 0, size * sizeof *in), x.tuned, count * sizeof *in);
     TIMED(TUNED, transform_product(fft, a, b, spare, products));
     transform_windowed(fft, in, b.real, spare, windowed);
     transform_split_complex(fft, in, spare, apart);
+    transform_inverse(fft, in, spare, back);
     transform_run(fft, in, count, out);
     const double allowed = 32 * ROUNDING * sqrt((double)count);
     for (size_t bin = 0; bin < size; bin += size / (count > 5000 ? 4 : 64) + 1) {
@@ -143,6 +144,7 @@ static void check_transform_by(const transform *fft, size_t count) {
                 under_window += term * creal(y.plain[k]);
             });
         expect(out[bin], plain, allowed, bin, count);
+        expect(back[(size - bin) % size] * (float)size, plain, allowed, bin, count);
         expect(CMPLXF(apart.real[bin], apart.imaginary[bin]), plain, allowed, bin, count);
         expect(sqrtf(products[bin]), cabs(product), allowed, bin, count);
         expect(sqrtf(windowed[bin]), cabs(under_window), allowed, bin, count);
