@@ -107,6 +107,8 @@ def test_bench_says_whether_settings_keep_up(bench):
         ).out.splitlines()
         assert lines[2].startswith("liquid")
         assert lines[2].endswith(verdict)
+    chosen = peaktag("bench", "-c", bench.settings, "-s", "backend=cpu", "--milliseconds", 20)
+    assert [line.split()[0] for line in chosen.out.splitlines()] == ["cpu"]
     assert "qdetector" in peaktag("bench", "carrier", "--milliseconds", 20).out
 
 

@@ -144,38 +144,41 @@ static int run_workloads(bench *self, char **names, size_t count) {
     return status;
 }
 
-/* Searches noise, unless the recording has samples. */
-static int try_settings(bench *self, const excerpt *recording) {
-    static const char *const backends[] = {"backend=cuda", "backend=cpu", "backend=liquid"};
+/* Searches noise, unless the recording has samples. Returns the error of opening, if any. */
+static int try_backend(bench *self, const excerpt *recording) {
     const workload_plan plan = {.settings = &self->settings, .own = ""};
+    workload load;
+    const int code = workload_try_open(&load, &plan);
+    if (code < 0)
+        return code;
+    loop_rates rates = {0};
+    if (recording->count > 0) {
+        rates = measure_loop(&load, recording->samples, recording->count, self->seconds);
+    } else {
+        workload_make_signal(&load, &plan);
+        rates.own = measure_rate(&load, FEED_BY_PUSH, self->seconds);
+    }
+    const double rate = rates.own;
+    printf("%-7s %10.4g MS/s, %.3g times the sample rate: %s\n", load.info.backend, rate / 1e6,
+           rate / load.info.sample_rate, rate > load.info.sample_rate ? "keeps up" : "too slow");
+    if (rates.shuffled > 0)
+        printf("%-7s %10.4g MS/s with its values shuffled, so it keeps %.2f of that speed\n", "",
+               rates.shuffled / 1e6, rate / rates.shuffled);
+    workload_close(&load);
+    return PEAKTAG_OK;
+}
+
+static void try_each_backend(bench *self, const excerpt *recording) {
+    static const char *const backends[] = {"backend=cuda", "backend=cpu", "backend=liquid"};
     add_override(&self->settings, "");
     for (size_t i = 0; i < sizeof backends / sizeof *backends; i++) {
         self->settings.overrides[self->settings.override_count - 1] = backends[i];
-        workload load;
-        const int code = workload_try_open(&load, &plan);
-        const char *name = strchr(backends[i], '=') + 1;
-        if (code == PEAKTAG_ERROR_BACKEND) {
-            printf("%-7s %s\n", name, peaktag_last_error());
-            continue;
-        }
-        require(code);
-        loop_rates rates = {0};
-        if (recording->count > 0) {
-            rates = measure_loop(&load, recording->samples, recording->count, self->seconds);
-        } else {
-            workload_make_signal(&load, &plan);
-            rates.own = measure_rate(&load, FEED_BY_PUSH, self->seconds);
-        }
-        const double rate = rates.own;
-        printf("%-7s %10.4g MS/s, %.3g times the sample rate: %s\n", name, rate / 1e6,
-               rate / load.info.sample_rate,
-               rate > load.info.sample_rate ? "keeps up" : "too slow");
-        if (rates.shuffled > 0)
-            printf("%-7s %10.4g MS/s with its values shuffled, so it keeps %.2f of that speed\n",
-                   "", rates.shuffled / 1e6, rate / rates.shuffled);
-        workload_close(&load);
+        const int code = try_backend(self, recording);
+        if (code == PEAKTAG_ERROR_BACKEND)
+            printf("%-7s %s\n", strchr(backends[i], '=') + 1, peaktag_last_error());
+        else
+            require(code);
     }
-    return EXIT_SUCCESS;
 }
 
 static int try_own(bench *self, int argc, char **argv) {
@@ -195,10 +198,13 @@ static int try_own(bench *self, int argc, char **argv) {
     }
     unpack_format(&self->settings);
     use_radio_rate(&self->settings);
-    const int status = try_settings(self, &recording);
+    if (overrides_key(&self->settings, "backend"))
+        require(try_backend(self, &recording));
+    else
+        try_each_backend(self, &recording);
     free(recording.samples);
     input_close(&from);
-    return status;
+    return EXIT_SUCCESS;
 }
 
 enum { OPTION_FRAMES = 1, OPTION_MILLISECONDS };
