@@ -6,19 +6,24 @@
 
 enum { MERGED_AT_ONCE = 64 };
 
+/* The items drift up through the memory as they are forgotten. Moving them back is far cheaper than
+ * the page faults of fresh memory. */
 int detections_reserve(detection_list *self, size_t more) {
     if (self->count + more >= self->capacity) {
-        const size_t capacity = 2 * (self->count + more) + 1;
-        detection *memory = malloc((self->count + capacity) * sizeof *memory);
+        const size_t needed = 3 * self->count + 2 * more + 1;
+        size_t size = self->memory ? (size_t)(self->items - self->memory) + self->capacity : 0;
+        detection *memory = self->memory;
+        if (size < needed)
+            memory = malloc((size = needed + needed / 2) * sizeof *memory);
         if (!memory)
             return fail_memory("the peaks found");
-        detection *items = memory + self->count;
         if (self->count > 0)
-            memcpy(items, self->items, self->count * sizeof *items);
-        free(self->memory);
+            memmove(memory + self->count, self->items, self->count * sizeof *memory);
+        if (memory != self->memory)
+            free(self->memory);
         self->memory = memory;
-        self->items = items;
-        self->capacity = capacity;
+        self->items = memory + self->count;
+        self->capacity = size - self->count;
     }
     memset(self->items + self->count, 0, more * sizeof *self->items);
     return PEAKTAG_OK;

@@ -41,7 +41,7 @@ void picker_free(picker *self) {
     free(self->rows);
     free(self->copies.items);
     free(self->secondary_peaks);
-    whitened_blocks_forget(&self->whitened_blocks, UINT64_MAX);
+    whitened_blocks_free(&self->whitened_blocks);
 }
 
 void picker_clear(picker *self) {
@@ -50,7 +50,7 @@ void picker_clear(picker *self) {
         self->rows[row].count = 0;
         self->secondary_peaks[row] = (secondary_list){0};
     }
-    whitened_blocks_forget(&self->whitened_blocks, UINT64_MAX);
+    whitened_blocks_free(&self->whitened_blocks);
 }
 
 /* What a back end's float32 score must reach for the exact one to be worth working out. */
@@ -276,7 +276,7 @@ int pick_job(picker *self, const pick_target *target, const search_job *job,
         whitened_blocks_forget(&self->whitened_blocks,
                                first - min_u64(first, bank_reads_before(from)));
         copies_keep_hidden(&self->copies, plan, job, result);
-        TRY(whitened_blocks_take(&self->whitened_blocks, plan, job, result));
+        TRY(whitened_blocks_take(&self->whitened_blocks, plan, job, result, target->pool));
     }
     for (run.row = 0; run.row < plan_rows(plan); run.row += run.variants) {
         run.variants = bank_member_of(from, run.row)->variants;

@@ -21,6 +21,7 @@ typedef struct {
     candidate_heap *candidates;
     const threshold_setting *thresholds;
     lag_traces traces;
+    thread_pool *pool; /* for CFAR jobs */
 } pick_target;
 
 /* Starts from zeroed memory, and does nothing a second time. picker_free() follows either way. */

@@ -5,46 +5,104 @@
 #include "host_dsp/math/samples.h"
 #include "plugin/error.h"
 
+static int add(whitened_block_list *self, whitened_block added) {
+    if (self->count == self->capacity) {
+        const size_t capacity = 2 * self->capacity + 64;
+        whitened_block *items = realloc(self->items, capacity * sizeof *items);
+        if (!items)
+            return fail_memory("the peaks found");
+        self->items = items;
+        self->capacity = capacity;
+    }
+    const int64_t before = self->count > 0 ? self->items[self->count - 1].latest_end : 0;
+    added.latest_end = max_i64(before, added.indices.end);
+    self->most_overlap = max_i64(self->most_overlap, added.latest_end - added.indices.first);
+    self->items[self->count++] = added;
+    return PEAKTAG_OK;
+}
+
+typedef struct {
+    whitened_block *blocks;
+    uint32_t bins;
+    uint64_t origin; /* position - index, in the result's ring */
+    const search_result *result;
+} copying;
+
+static void copy_block(void *context, size_t i, uint32_t worker) {
+    (void)worker;
+    const copying *all = context;
+    whitened_block *own = &all->blocks[i];
+    const size_t count = range_count(own->indices), gain_bytes = all->bins * sizeof(float);
+    own->samples = malloc(count * sizeof(cf32) + gain_bytes);
+    if (!own->samples)
+        return;
+    samples_read(&all->result->whitened, own->channel, all->origin + (uint64_t)own->indices.first,
+                 count, own->samples);
+    own->gains = memcpy(own->samples + count, all->result->gains + (size_t)own->number * all->bins,
+                        gain_bytes);
+}
+
 int whitened_blocks_take(whitened_block_list *self, const bank_plan *plan, const search_job *job,
-                         const search_result *result) {
+                         const search_result *result, thread_pool *pool) {
     const whitening_plan *whitening = &plan->whitening;
     const job_extent extent = job_extent_of(plan, job);
-    for (size_t i = 0; i < range_count(extent.blocks) * plan->channels; i++) {
-        if (!result->has_whitened_block[i])
-            continue;
-        const number_range part =
-            block_part(whitening, &extent, extent.blocks.first + (int64_t)(i / plan->channels));
-        const size_t count = range_count(part), gain_bytes = whitening->bins * sizeof(float);
-        whitened_block *made = malloc(sizeof *made + count * sizeof(cf32) + gain_bytes);
-        if (!made)
-            return fail_memory("the peaks found");
-        *made = (whitened_block){NULL, i % plan->channels, part, (float *)(made->samples + count)};
-        samples_read(&result->whitened, made->channel,
-                     job->origin + (uint64_t)part.first - result->whitened_shift, count,
-                     made->samples);
-        memcpy(made->gains, result->gains + i * whitening->bins, gain_bytes);
-        *(self->first ? &self->last->next : &self->first) = made;
-        self->last = made;
+    const size_t first = self->count;
+    for (uint32_t i = 0; i < range_count(extent.blocks) * plan->channels; i++) {
+        const int64_t block = extent.blocks.first + i / plan->channels;
+        if (result->has_whitened_block[i])
+            TRY(add(self, (whitened_block){i % plan->channels, i,
+                                           block_part(whitening, &extent, block)}));
     }
+    if (self->count == first)
+        return PEAKTAG_OK;
+    pool_run(pool, copy_block,
+             &(copying){self->items + first, whitening->bins, job->origin - result->whitened_shift,
+                        result},
+             self->count - first, (self->count - first) * whitening->bins);
+    for (size_t i = first; i < self->count; i++)
+        if (!self->items[i].samples)
+            return fail_memory("the peaks found");
     return PEAKTAG_OK;
 }
 
 void whitened_blocks_forget(whitened_block_list *self, uint64_t index) {
-    while (self->first && (uint64_t)self->first->indices.end <= index) {
-        whitened_block *passed = self->first;
-        self->first = passed->next;
-        free(passed);
+    size_t passed = 0;
+    while (passed < self->count && (uint64_t)self->items[passed].indices.end <= index)
+        free(self->items[passed++].samples);
+    self->count -= passed;
+    if (passed > 0)
+        memmove(self->items, self->items + passed, self->count * sizeof *self->items);
+}
+
+void whitened_blocks_free(whitened_block_list *self) {
+    whitened_blocks_forget(self, UINT64_MAX);
+    free(self->items);
+    *self = (whitened_block_list){0};
+}
+
+static size_t count_ended_by(const whitened_block_list *self, int64_t index) {
+    size_t low = 0, high = self->count;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (self->items[middle].latest_end <= index)
+            low = middle + 1;
+        else
+            high = middle;
     }
+    return low;
 }
 
 const whitened_block *whitened_blocks_next(const whitened_block_list *self,
                                            const whitened_block *after, uint32_t channel,
                                            number_range indices) {
-    const whitened_block *each = after ? after->next : self->first;
-    while (each && (each->channel != channel || each->indices.end <= indices.first ||
-                    each->indices.first >= indices.end))
-        each = each->next;
-    return each;
+    for (size_t i = after ? (size_t)(after - self->items) + 1 : count_ended_by(self, indices.first);
+         i < self->count && self->items[i].latest_end - self->most_overlap < indices.end; i++) {
+        const whitened_block *each = &self->items[i];
+        if (each->channel == channel && each->indices.end > indices.first &&
+            each->indices.first < indices.end)
+            return each;
+    }
+    return NULL;
 }
 
 void whitened_blocks_overlay(const whitened_block_list *self, uint32_t channel,

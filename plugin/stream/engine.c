@@ -6,13 +6,13 @@ enum { FLUSH_NS = 2000000 }; /* a partial frame is searched when the input has p
 
 static search_goal goal_of(engine *self) {
     stream *shared = self->stream;
-    return (search_goal){
-        .source = &shared->source,
-        .counts = true,
-        .picks = {&self->queue.candidates, self->search_list->thresholds, shared->traces},
-        .detections = &self->queue.detections,
-        .several = self->several,
-        .has_views = self->is_watched};
+    return (search_goal){.source = &shared->source,
+                         .counts = true,
+                         .picks = {&self->queue.candidates, self->search_list->thresholds,
+                                   shared->traces, self->maker.pool},
+                         .detections = &self->queue.detections,
+                         .several = self->several,
+                         .has_views = self->is_watched};
 }
 
 /* A gap or a fault, on the first sample that has not been released. */

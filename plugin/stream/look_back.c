@@ -20,10 +20,11 @@ static int hand_over_peaks(look_back *self, event_maker *maker, uint64_t frontie
 }
 
 int look_back_step(look_back *self, event_maker *maker) {
-    const search_goal goal = {.source = maker->source,
-                              .picks = {&self->queue.candidates, &self->threshold},
-                              .detections = &self->queue.detections,
-                              .surface = self->surface.cells ? &self->surface : NULL};
+    const search_goal goal = {
+        .source = maker->source,
+        .picks = {&self->queue.candidates, &self->threshold, .pool = maker->pool},
+        .detections = &self->queue.detections,
+        .surface = self->surface.cells ? &self->surface : NULL};
     uint64_t frontier = UINT64_MAX;
     for (search *each = self->searches; each; each = each->next) {
         TRY(search_follow(each, &goal));

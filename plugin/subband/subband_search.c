@@ -75,8 +75,9 @@ static void close_search(void *handle) {
 }
 
 static search_goal inner_goal(subband_search *self) {
-    return (search_goal){.source = &self->subbands.source,
-                         .picks = {&self->queue.candidates, self->thresholds}};
+    return (search_goal){
+        .source = &self->subbands.source,
+        .picks = {&self->queue.candidates, self->thresholds, .pool = self->maker.pool}};
 }
 
 static int open_backend(subband_search *self, backend *like, bank_shape *shape) {
