@@ -96,6 +96,10 @@ static bool choose_searches(const waveform_request *request, waveform *made) {
 bool waveform_know(waveform *made, const waveform_request *request, const float *levels,
                    size_t count) {
     const size_t total = count * request->repeat;
+    /* Stored settings may have bits and a positive deviation that is not used, and must open. */
+    if (!is_fsk(request) && (request->symbols ? request->deviation != 0 : request->deviation < 0))
+        return waveform_refuse(made,
+                               "has a `deviation`, which needs modulation = \"fsk\"; add that");
     if (!levels || total > MOST_WORD_SYMBOLS)
         return choose_searches(request, made);
     known_word *word = made->word = malloc(sizeof *word + total * sizeof *levels);

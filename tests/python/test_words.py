@@ -261,6 +261,8 @@ FSK = 'modulation = "fsk"; deviation = 2400; symbol_rate = 4800;'
         (f'{FSK} symbols = [1, -1]; coding = "nrzi";', ["`symbols`", "`coding`"]),
         (f"{FSK} symbols = [0, 0];", ["`symbols`", "not all 0"]),
         ('modulation = "ook"; symbols = [1, -1];', ["`symbols`", "ook"]),
+        ("symbols = [3, -1, 1, -3]; deviation = 1944;", ["`deviation`", 'modulation = "fsk"']),
+        ('hex = "2dd4"; modulation = "ook"; deviation = -2400;', ["`deviation`", "fsk"]),
         (f'{FSK} bits = "0101x1100"; coding = "nrzi";', ["nrzi", "an x"]),
         (f'{FSK} hex = "2dd4"; scrambler = [12, 12];', ["different delays"]),
         (f'{FSK} hex = "2dd4"; scrambler = [12, 17]; coherent = true;', ["coherent", "scrambler"]),
