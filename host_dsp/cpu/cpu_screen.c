@@ -31,7 +31,8 @@ static double cost_of(const bank_plan *plan, uint32_t size, uint32_t stride, dou
 /* Of a row FFT in 16 bits, with the lanes that are idle and the packing of the input. A dwell's
  * threshold is too near its mean for that rounding. */
 static double fixed_cost_of(const bank_plan *plan, grid_walk walk, uint32_t points) {
-    if (!fixed_fft_can_run() || plan->periods > 1 || walk.shift == 0 || points > FIXED_LARGEST)
+    if (!fixed_fft_kernel(UINT32_MAX) || plan->periods > 1 || walk.shift == 0 ||
+        points > FIXED_LARGEST)
         return INFINITY;
     const double lanes = fixed_screen_blocks(plan, walk) * FIXED_LANES;
     const double packing = 2 * (1 + lanes * walk.shift / points) / plan->references;

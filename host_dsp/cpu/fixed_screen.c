@@ -9,6 +9,7 @@ bool fixed_screen_create(fixed_screen *self, const bank_plan *plan, screen_shape
                          uint32_t size, bank_shape *counted) {
     const grid_walk walk = grid_walk_for(&plan->grid, size);
     const size_t count = (size_t)plan->references * walk.classes;
+    self->kernel = fixed_fft_kernel(UINT32_MAX);
     self->size = size;
     self->first_bin = shape.first_bin;
     self->blocks = fixed_screen_blocks(plan, walk);
@@ -93,8 +94,8 @@ VECTORISED uint16_t fixed_screen_keeps(const fixed_screen *self, size_t referenc
     if (!isnormal(gain))
         return UINT16_MAX;
     uint16_t powers[FIXED_MOST_RUNS][FIXED_LANES], reached[FIXED_LANES] = {0};
-    fixed_fft_run(&self->fft, self->references + reference * self->fft.points,
-                  input_of(self, number) + (size_t)block * FIXED_LANES, work, powers);
+    self->kernel(&self->fft, self->references + reference * self->fft.points,
+                 input_of(self, number) + (size_t)block * FIXED_LANES, work, powers);
     for (size_t run = 0; run < self->fft.runs; run++) {
         const float amplitude = run < count ? gain * sqrtf(limits[run]) - scale.error : INFINITY;
         const float power = amplitude * amplitude / 32768 - 1;

@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     fixed_fft fft;
+    fixed_kernel *kernel;
     uint32_t size, first_bin;
     uint32_t blocks;                 /* of FIXED_LANES frequencies, in each class of the grid */
     fixed_value *references;         /* [reference][class][point] */

@@ -37,7 +37,10 @@ typedef struct {
     uint8_t orders[2][FIXED_MOST_RUNS / 4];
 } fixed_fft;
 
-bool fixed_fft_can_run(void);
+/* The first pass's, so that radix-4 passes can finish. */
+ALWAYS_INLINE size_t fixed_radix_for(size_t length) {
+    return __builtin_ctzll(length) % 2 ? 2 : 4;
+}
 
 /* The input will have room for `lanes` frequencies, which is a multiple of FIXED_LANES. Returns
  * false if memory runs out. fixed_fft_destroy() follows either way. */
@@ -74,7 +77,13 @@ static inline size_t fixed_fft_work_bytes(const fixed_fft *self) {
 
 /* powers[m][l] is the highest |output|^2 / 2^15 in run m of lane l, to within 1. `input` is offset
  * by the first lane's number, and `work` is 64-byte aligned. */
-void fixed_fft_run(const fixed_fft *self, const fixed_value *reference, const int16_t *input,
-                   void *work, uint16_t (*powers)[FIXED_LANES]);
+typedef void fixed_kernel(const fixed_fft *self, const fixed_value *reference, const int16_t *input,
+                          void *work, uint16_t (*powers)[FIXED_LANES]);
+
+/* For AVX2 or NEON, and for AVX-512. They give the same bits. */
+fixed_kernel fixed_fft_run_split_rows, fixed_fft_run_whole_rows;
+
+/* The one for this CPU's widest vectors of at most so many bits; or NULL, if none can run. */
+fixed_kernel *fixed_fft_kernel(uint32_t most_bits);
 
 #endif

@@ -1,6 +1,7 @@
 /* The rows for the FFT in 16 bits: each run's highest amplitude lies within the stated error of the
  * exact one, or the lane shows that it has saturated. */
 #include <math.h>
+#include <string.h>
 
 #include "backend/integers.h"
 #include "host_dsp/fft/fixed_fft.h"
@@ -63,7 +64,8 @@ static bool check_lane(const fixed_fft *fft, const double complex *exact, size_t
     return false;
 }
 
-static void check_size(const fixed_row_kind *row, uint32_t points, uint32_t shift) {
+static void check_size(const fixed_row_kind *row, fixed_kernel *kernel, uint32_t points,
+                       uint32_t shift) {
     fixed_fft fft;
     if (!fixed_fft_create(&fft, points, shift, 2 * FIXED_LANES))
         check_fail("out of memory");
@@ -85,7 +87,11 @@ static void check_size(const fixed_row_kind *row, uint32_t points, uint32_t shif
     void *work = check_take(fixed_fft_work_bytes(&fft), 1);
     fixed_fft_pack_reference(&fft, (spectrum_part){r, FIRST_BIN, points}, 1, reference);
     fixed_fft_pack_input(&fft, (spectrum_part){x, FIRST_BIN, points}, 1, input);
-    TIMED(TUNED, fixed_fft_run(&fft, reference, input + FIXED_LANES, work, powers));
+    TIMED(TUNED, kernel(&fft, reference, input + FIXED_LANES, work, powers));
+    uint16_t (*narrower)[FIXED_LANES] = check_take(fft.runs, sizeof *narrower);
+    fixed_fft_kernel(256)(&fft, reference, input + FIXED_LANES, work, narrower);
+    if (memcmp(powers, narrower, fft.runs * sizeof *powers) != 0)
+        check_fail("the two widths of vector differ at size %u", points);
 
     const double error = fixed_fft_error(&fft, 16000.0F * 16000 * (float)points, (float)energy);
     double complex *exact = check_take(2ULL * points, sizeof *exact);
@@ -105,13 +111,23 @@ static void check_size(const fixed_row_kind *row, uint32_t points, uint32_t shif
     fixed_fft_destroy(&fft);
 }
 
-static void run(const void *row) {
-    if (!fixed_fft_can_run()) {
-        check_skip("this CPU has neither AVX2 nor NEON");
-        return;
-    }
+static void run_with(const fixed_row_kind *row, fixed_kernel *kernel) {
     for (uint32_t points = FIXED_SMALLEST, shift = 1; points <= FIXED_LARGEST; points *= 2, shift++)
-        check_size(row, points, shift);
+        check_size(row, kernel, points, shift);
+}
+
+static void run(const void *row) {
+    if (fixed_fft_kernel(256))
+        run_with(row, fixed_fft_kernel(256));
+    else
+        check_skip("this CPU has neither AVX2 nor NEON");
+}
+
+static void run_wide(const void *row) {
+    if (fixed_fft_kernel(512) != fixed_fft_kernel(256))
+        run_with(row, fixed_fft_kernel(512));
+    else
+        check_skip("this CPU has no AVX-512");
 }
 
 void check_fixed_ffts(void) {
@@ -123,6 +139,8 @@ void check_fixed_ffts(void) {
         {"strong-noise", NOISE, 2e4, true},
         {"tone", TONE, 9000, true},
     };
-    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++)
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
         check_row("fixed-fft", rows[i].name, run, &rows[i]);
+        check_row("fixed-fft-avx512", rows[i].name, run_wide, &rows[i]);
+    }
 }

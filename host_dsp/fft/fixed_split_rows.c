@@ -1,14 +1,10 @@
-/* Saturating arithmetic on 16 complex values of 16 bits, with AVX2 or NEON. A product is of Q15
- * values, and is rounded to the nearest. FIXED_ROWS is defined if the target may have either. */
-#ifndef HOST_DSP_FFT_FIXED_ROWS_H
-#define HOST_DSP_FFT_FIXED_ROWS_H
-
-#include "host_dsp/math/vector.h"
+/* The 16-bit FFT on AVX2 or NEON, with a row's real and imaginary parts in separate vectors. A
+ * product is of Q15 values, and is rounded to the nearest. */
+#include "host_dsp/fft/fixed_fft.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
 #define FIXED_ROWS __attribute__((target("avx2")))
-#define FIXED_ROWS_CAN_RUN __builtin_cpu_supports("avx2")
 typedef __m256i fixed_lanes;
 #define LANEWISE(name, x86, arm)                                                                   \
     FIXED_ROWS ALWAYS_INLINE fixed_lanes name(fixed_lanes a, fixed_lanes b) {                      \
@@ -21,7 +17,6 @@ typedef __m256i fixed_lanes;
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #define FIXED_ROWS
-#define FIXED_ROWS_CAN_RUN 1
 typedef int16x8x2_t fixed_lanes;
 #define LANEWISE(name, x86, arm)                                                                   \
     ALWAYS_INLINE fixed_lanes name(fixed_lanes a, fixed_lanes b) {                                 \
@@ -41,6 +36,8 @@ typedef int16x8x2_t fixed_lanes;
 #endif
 
 #ifdef FIXED_ROWS
+#define INLINED FIXED_ROWS ALWAYS_INLINE
+
 LANEWISE(lanes_sum, _mm256_adds_epi16, vqaddq_s16)
 LANEWISE(lanes_difference, _mm256_subs_epi16, vqsubq_s16)
 LANEWISE(lanes_product, _mm256_mulhrs_epi16, vqrdmulhq_s16)
@@ -53,26 +50,59 @@ typedef struct __attribute__((may_alias)) {
     fixed_lanes real, imaginary;
 } fixed_row;
 
-FIXED_ROWS ALWAYS_INLINE fixed_row fixed_sum(fixed_row a, fixed_row b) {
+INLINED fixed_row row_read(const int16_t *real, const int16_t *imaginary) {
+    return (fixed_row){LANES_READ(real), LANES_READ(imaginary)};
+}
+
+INLINED fixed_row row_sum(fixed_row a, fixed_row b) {
     return (fixed_row){lanes_sum(a.real, b.real), lanes_sum(a.imaginary, b.imaginary)};
 }
 
-FIXED_ROWS ALWAYS_INLINE fixed_row fixed_difference(fixed_row a, fixed_row b) {
+INLINED fixed_row row_difference(fixed_row a, fixed_row b) {
     return (fixed_row){lanes_difference(a.real, b.real),
                        lanes_difference(a.imaginary, b.imaginary)};
 }
 
-FIXED_ROWS ALWAYS_INLINE fixed_row fixed_product(fixed_row a, fixed_row b) {
+/* a - j b, and a + j b. */
+INLINED void row_butterfly_turned(fixed_row a, fixed_row b, fixed_row *less, fixed_row *more) {
+    *less = (fixed_row){lanes_sum(a.real, b.imaginary), lanes_difference(a.imaginary, b.real)};
+    *more = (fixed_row){lanes_difference(a.real, b.imaginary), lanes_sum(a.imaginary, b.real)};
+}
+
+INLINED fixed_row row_times(fixed_row a, fixed_value by) {
+    const fixed_row b = {LANES_OF_PAIR(by.real), LANES_OF_PAIR(by.imaginary)};
     return (fixed_row){
         lanes_difference(lanes_product(a.real, b.real), lanes_product(a.imaginary, b.imaginary)),
         lanes_sum(lanes_product(a.real, b.imaginary), lanes_product(a.imaginary, b.real))};
 }
 
-/* |a|^2 / 2^15, to within 1. It is unsigned, as the square of -1 does not fit otherwise. */
-FIXED_ROWS ALWAYS_INLINE fixed_lanes fixed_power(fixed_row a) {
-    return lanes_unsigned_sum(lanes_product(a.real, a.real),
-                              lanes_product(a.imaginary, a.imaginary));
+/* To |a|^2 / 2^15, to within 1. That is unsigned, as the square of -1 does not fit otherwise. */
+INLINED void row_raise_powers(fixed_row a, uint16_t *powers) {
+    const fixed_lanes own =
+        lanes_unsigned_sum(lanes_product(a.real, a.real), lanes_product(a.imaginary, a.imaginary));
+    const fixed_lanes higher = lanes_unsigned_higher(LANES_READ(powers), own);
+    LANES_WRITE(powers, higher);
 }
-#endif
 
+/* Of each lane's real and imaginary parts. */
+typedef struct {
+    fixed_lanes highest, lowest;
+} part_range;
+
+INLINED void range_widen(part_range *self, fixed_row a) {
+    self->highest = lanes_higher(self->highest, lanes_higher(a.real, a.imaginary));
+    self->lowest = lanes_lower(self->lowest, lanes_lower(a.real, a.imaginary));
+}
+
+INLINED void range_write_magnitudes(part_range self, int16_t *out) {
+    LANES_WRITE(out, lanes_higher(self.highest, lanes_difference(LANES_OF_PAIR(0), self.lowest)));
+}
+
+#include "host_dsp/fft/fixed_passes.h"
+
+FIXED_ROWS void fixed_fft_run_split_rows(const fixed_fft *self, const fixed_value *reference,
+                                         const int16_t *input, void *work,
+                                         uint16_t (*powers)[FIXED_LANES]) {
+    run_passes(self, reference, input, work, powers);
+}
 #endif
