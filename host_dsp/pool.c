@@ -69,7 +69,8 @@ static void sleep_while(atomic_uint *word, unsigned value) {
     syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, NULL, NULL, 0);
 }
 
-/* Threads that a condition variable woke would queue for its mutex, and start one by one. */
+/* Wakes up to so many of the threads that sleep on the word. They start at once, as they take no
+ * lock. */
 static void wake(atomic_uint *word, uint32_t threads) {
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, threads, NULL, NULL, 0);
 }

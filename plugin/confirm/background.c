@@ -7,14 +7,16 @@ typedef struct {
 } window_levels;
 
 /* Cuts a spectrum down to the band, and returns the energy that it had through the filter. */
-VECTORISED static float keep_band(cf32 *restrict spectrum, const cf32 *filter,
-                                  const reference_spectrum *band, size_t size) {
-    float *y = (float *)spectrum, sum = 0;
+VECTORISED static double keep_band(cf32 *restrict spectrum, const cf32 *filter,
+                                   const reference_spectrum *band, size_t size) {
+    const reference_spectrum own = *band; /* which the loop cannot change */
+    float *y = (float *)spectrum;
+    double sum = 0;
     const float *h = (const float *)filter;
 #pragma omp simd reduction(+ : sum)
     for (size_t k = 0; k < size; k++) {
         const size_t re = 2 * k, im = re + 1;
-        const float gain = sqrtf(spectrum_mask(band, k));
+        const float gain = sqrtf(spectrum_mask(&own, k));
         sum += (y[re] * y[re] + y[im] * y[im]) * (h[re] * h[re] + h[im] * h[im]);
         y[re] *= gain;
         y[im] *= gain;

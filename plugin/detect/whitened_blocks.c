@@ -58,7 +58,7 @@ int whitened_blocks_take(whitened_block_list *self, const bank_plan *plan, const
     pool_run(pool, copy_block,
              &(copying){self->items + first, whitening->bins, job->origin - result->whitened_shift,
                         result},
-             self->count - first, (self->count - first) * whitening->bins);
+             self->count - first, (self->count - first) * (uint64_t)block_samples(whitening));
     for (size_t i = first; i < self->count; i++)
         if (!self->items[i].samples)
             return fail_memory("the peaks found");

@@ -88,10 +88,12 @@ static void check_size(const fixed_row_kind *row, fixed_kernel *kernel, uint32_t
     fixed_fft_pack_reference(&fft, (spectrum_part){r, FIRST_BIN, points}, 1, reference);
     fixed_fft_pack_input(&fft, (spectrum_part){x, FIRST_BIN, points}, 1, input);
     TIMED(TUNED, kernel(&fft, reference, input + FIXED_LANES, work, powers));
-    uint16_t (*narrower)[FIXED_LANES] = check_take(fft.runs, sizeof *narrower);
-    fixed_fft_kernel(256)(&fft, reference, input + FIXED_LANES, work, narrower);
-    if (memcmp(powers, narrower, fft.runs * sizeof *powers) != 0)
-        check_fail("the two widths of vector differ at size %u", points);
+    if (kernel != fixed_fft_kernel(256)) {
+        uint16_t (*narrower)[FIXED_LANES] = check_take(fft.runs, sizeof *narrower);
+        fixed_fft_kernel(256)(&fft, reference, input + FIXED_LANES, work, narrower);
+        if (memcmp(powers, narrower, fft.runs * sizeof *powers) != 0)
+            check_fail("the two widths of vector differ at size %u", points);
+    }
 
     const double error = fixed_fft_error(&fft, 16000.0F * 16000 * (float)points, (float)energy);
     double complex *exact = check_take(2ULL * points, sizeof *exact);
