@@ -11,6 +11,9 @@ constexpr uint64_t SCREENED_KEYS = 64 << 20, PART_OF_MEMORY = 128;
 constexpr uint64_t SAMPLE_KEYS = 4;
 /* Whitening adds six launches. A job of this few row FFTs must be twice as long to hide them. */
 constexpr uint64_t LIGHT_ROW_FFTS = 4;
+/* A job's spectra have at most so many points for each of JOB_SAMPLES. A period that is far shorter
+ * than its FFT would otherwise fill a small card. */
+constexpr double MOST_OVERHEAD = 4;
 
 uint64_t least_planes(const bank_plan &plan, bool whitened) {
     return max_u64(divide_up(plan.grid.count, PLANE_BINS), whitened ? plan_groups(&plan) : 1);
@@ -36,7 +39,9 @@ job_limit method_setup::set_limits(screened_segments segments, uint32_t arrays,
         JOB_KEYS, min_u64(spare / arrays, 2 * JOB_KEYS * segments.stride * plan_groups(&plan)));
     const bool is_light =
         plan.period_samples == 0 && uint64_t{plan.references} * plan.grid.count <= LIGHT_ROW_FFTS;
-    const uint64_t samples = JOB_SAMPLES * (is_light && plan.whitening.at_once ? 2 : 1);
+    const double overhead = segment_overhead(&plan, segments.size, segments.hop);
+    const auto samples = static_cast<uint64_t>(JOB_SAMPLES * fmin(MOST_OVERHEAD / overhead, 1)) *
+                         (is_light && plan.whitening.at_once ? 2 : 1);
     for (const bool whitened : {false, true}) {
         const uint64_t keys_per_lag =
             plan_rows(&plan) * least_planes(plan, whitened && !spans_groups);
