@@ -9,8 +9,6 @@
  * flight. The ring is a power of two, and has to hold the history and the tags' delay too. */
 enum { MOST_IN_JOBS = 1 << 21, MOST_IN_GPU_JOBS = 3 << 21 };
 
-enum { MOST_JOBS = 3 }; /* that the sub-bands' ring is sure to hold, as it may be very wide */
-
 enum { RESTATE_TRANSFORMS = 8 }; /* about what a detection costs at the input's rate */
 
 typedef struct {
@@ -45,7 +43,6 @@ static search_needs inner_needs(const subband_search *self, bool is_cfar) {
     needs.delay += more;
     needs.steady_delay += more;
     const uint64_t blocks = (uint64_t)CHANNELISER_HOP * (pool_workers(self->maker.pool) + 1);
-    needs.in_jobs = min_u64(needs.in_jobs, MOST_JOBS * search_batch(self->inner));
     const uint64_t most = self->subbands.channels.shape.slots > 1 ? MOST_IN_GPU_JOBS : MOST_IN_JOBS;
     needs.in_jobs = max_u64(
         min_u64(needs.in_jobs, most / self->base.bank.plan.channels >> self->subbands.plan.octaves),
