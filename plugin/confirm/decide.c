@@ -3,6 +3,7 @@
 #include "plugin/confirm/background.h"
 #include "plugin/fit/channel.h"
 #include "plugin/fit/fading.h"
+#include "plugin/fit/modulation.h"
 
 double decide_level(const candidate_peak *found, uint32_t row) {
     const bank_plan *plan = &found->bank->plan;
@@ -74,6 +75,7 @@ typedef struct {
     const reference_spectrum *band;
     double level, power;
     double flat; /* the residual's mean power across the band, at the matched filter's output */
+    modulation_fits modulation; /* once the cheaper tests have not decided */
 } evidence;
 
 static bool stands_over(const evidence *all, double noise, double freedom) {
@@ -98,7 +100,6 @@ static double noise_allowed(const evidence *all, background before, bool is_over
     const double outside = all->seen->window.bank->plan.length - inside;
     if (!is_over_residual || outside < inside || all->left->in_band <= earlier)
         return earlier;
-    (void)peak_residual(all->seen); /* for its spectrum */
     const double energy = all->power / all->seen->fit.score - all->power - all->left->in_band;
     return fmax(earlier, energy * residual_flatness_outside(&all->seen->window) * inside / outside *
                              margin_of(all, all->band->mask_freedom));
@@ -114,7 +115,7 @@ static double gain_margin(const evidence *all, modulation_fit of, double noise) 
  * But its carrier goes on in the reference's gaps. The inverse filter shows the same of any other
  * lines, in more noise. A payload raises its own residual, so the background may give the noise. */
 static bool has_modulation(const evidence *all, background before) {
-    const modulation_fit depth = all->left->depth, inverse = all->left->inverse;
+    const modulation_fit depth = all->modulation.depth, inverse = all->modulation.inverse;
     const double noise = fmin(all->flat, before.power);
     return depth.gain >= fmin(LEAST_MATCH, 1 - gain_margin(all, depth, noise)) &&
            inverse.gain >= fmin(LEAST_MATCH, 1 - gain_margin(all, inverse, all->flat));
@@ -123,7 +124,7 @@ static bool has_modulation(const evidence *all, background before) {
 /* The splatter of a stronger signal has only its pulses' edges, and the lines of its clock, one of
  * which may stand in for the carrier. Its gain rises from the middle of the band to the sides. */
 static bool has_only_edges(const evidence *all) {
-    const modulation_fit depth = all->left->depth, inverse = all->left->inverse;
+    const modulation_fit depth = all->modulation.depth, inverse = all->modulation.inverse;
     return inverse.gain > fmin(depth.gain, 1) / LEAST_MATCH + gain_margin(all, inverse, all->flat);
 }
 
@@ -141,7 +142,7 @@ static bool stands_over_residual(const evidence *all, double freedom, double ene
 static bool fits_a_channel(const evidence *all, double noise, bool is_over,
                            bool may_be_in_traffic) {
     const candidate_fit *seen = all->seen;
-    const modulation_fit inverse = all->left->inverse;
+    const modulation_fit inverse = all->modulation.inverse;
     const double inverse_power = inverse.gain * fabs(inverse.gain) * all->power;
     const channel_fit through = channel_fit_of(&seen->window, &seen->wanted, seen->fit.at);
     const double kept = 1 - 2 * CHANNEL_SPAN, share = through.residual / all->left->in_band;
@@ -167,8 +168,7 @@ static bool fits_a_channel(const evidence *all, double noise, bool is_over,
 bool decide_is_burst(const candidate_fit *self, double level, const residual_noise *left) {
     const peak_window *window = &self->window;
     const reference_spectrum *band = &bank_member_of(window->bank, window->row)->spectrum;
-    const evidence all = {
-        self, left, band, level, self->fit.power, left->in_band / band->mask_samples};
+    evidence all = {self, left, band, level, self->fit.power, left->in_band / band->mask_samples};
     if (window->bank->plan.periods > 1) /* the periods have no common phase, and so no one fit */
         return self->is_over;
     const bool has_before = range_count(window->context) >= window->bank->plan.length;
@@ -195,6 +195,8 @@ bool decide_is_burst(const candidate_fit *self, double level, const residual_noi
     is_over = is_over || stands_over(&all, before.power, before.freedom);
     if (!is_over && has_before)
         return false;
+    const residual_noise again = peak_residual(self); /* for its spectra */
+    all.modulation = modulation_fits_of(window, &again);
     const bool is_whole = faded.present >= LEAST_MATCH || is_uniform(faded, DEVIATIONS);
     const double noise = is_whole ? noise_allowed(&all, before, is_over_residual) : 0;
     const double in_gains = noise * (SUBWINDOWS - 1) / band->mask_samples;

@@ -97,62 +97,6 @@ VECTORISED static weighted_sums cancel(cf32 *restrict spectrum, const cf32 *sign
     return (weighted_sums){exact, smooth, in_band};
 }
 
-/* The filter is the signal's spectrum over its power, within its band. */
-VECTORISED static modulation_fit inverse_fit_of(const cf32 *residual, const cf32 *signal,
-                                                cf32 amplitude, const reference_spectrum *band,
-                                                size_t size) {
-    float error = 0, matched = 0, inverse = 0, squares = 0;
-    const float *y = (const float *)residual, *s = (const float *)signal, *smooth = band->smooth;
-    const float along = crealf(amplitude), across = cimagf(amplitude), least = 1 / band->to_mask;
-#pragma omp simd reduction(+ : error, matched, inverse, squares)
-    for (size_t k = 0; k < size; k++) {
-        const size_t re = 2 * k, im = re + 1;
-        const float weight = 1 / (smooth[k] + least);
-        const float real = along * s[re] - across * s[im],
-                    imaginary = along * s[im] + across * s[re];
-        const float power = real * real + imaginary * imaginary;
-        error += weight * (y[re] * real + y[im] * imaginary);
-        matched += power;
-        inverse += weight * power;
-        squares += weight * weight * power;
-    }
-    return (modulation_fit){1 + error / inverse, (double)squares * matched / inverse / inverse};
-}
-
-/* Few runs hold a new maximum, and the test for one vectorises. */
-VECTORISED static size_t highest_bin(const cf32 *spectrum, size_t size) {
-    enum { RUN = 64 };
-    size_t highest = 0;
-    float most = 0;
-    for (size_t first = 0; first < size; first += RUN) {
-        const size_t end = min_u64(first + RUN, size);
-        int is_higher = 0;
-        for (size_t k = first; k < end; k++)
-            is_higher |= power_of(spectrum[k]) > most;
-        for (size_t k = first; is_higher && k < end; k++) {
-            if (power_of(spectrum[k]) > most) {
-                most = power_of(spectrum[k]);
-                highest = k;
-            }
-        }
-    }
-    return highest;
-}
-
-/* The carrier is a tone that fills the window, at the signal's highest bin. The residual has
- * nothing along the whole signal, so what it has along the carrier it lacks along the rest. A rest
- * of under MISFIT is no modulation, and the gain then tends to 1. */
-static modulation_fit depth_fit_of(const cf32 *residual, const cf32 *signal, cf32 amplitude,
-                                   size_t size, size_t length) {
-    const size_t highest = highest_bin(signal, size);
-    const cf32 carrier = amplitude * signal[highest];
-    const double bins = (double)size / (double)length; /* that a tone fills */
-    const double whole = power_of(amplitude) * energy_of(signal, size);
-    const double rest = fmax(whole - bins * power_of(carrier), MISFIT * whole);
-    return (modulation_fit){1 - bins * crealf(residual[highest] * conjf(carrier)) / rest,
-                            whole / rest};
-}
-
 /* |sum of z(k) z(-k)| for the filter's output z, which is |sum of its squares| over the lags. */
 VECTORISED static float paired_sum(const cf32 *y, const cf32 *filter, size_t size) {
     const float *z = (const float *)y, *h = (const float *)filter;
@@ -202,19 +146,14 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
         mix(wanted->whitened, size / 2, -fraction / (double)size, spare);
         mix_scaled(wanted->whitened + size / 2, size / 2, -fraction / (double)size,
                    cexp(M_PI * I * fraction), spare + size / 2);
-        const cf32 amplitude =
-            (cf32)(correlation_of(spectrum, spare, size) / energy_of(spare, size));
-        const weighted_sums own = cancel(spectrum, spare, amplitude, wanted->plain, band, size);
+        sum.amplitude = (cf32)(correlation_of(spectrum, spare, size) / energy_of(spare, size));
+        const weighted_sums own = cancel(spectrum, spare, sum.amplitude, wanted->plain, band, size);
         /* Cancelling the signal removes one of the band's degrees of freedom. */
         const double exact = energy / (double)length / fmax(1 - 1 / band->exact_freedom, 0.5);
         sum.energy += energy * (double)size;
         sum.power += exact * own.exact;
         sum.smooth += energy * own.smooth / (double)length / (1 - 1 / band->smooth_freedom);
         sum.in_band += energy * own.in_band;
-        if (window->bank->plan.periods == 1) {
-            sum.inverse = inverse_fit_of(spectrum, spare, amplitude, band, size);
-            sum.depth = depth_fit_of(spectrum, spare, amplitude, size, length);
-        }
         paired += exact * paired_sum(spectrum, wanted->plain, size);
     }
     const double improper = sum.power > 0 ? fmin(paired / sum.power, 1) : 0;

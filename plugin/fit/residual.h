@@ -12,24 +12,18 @@ typedef struct {
 
 whitened_reference residual_prepare(const peak_window *window);
 
-/* A fit by a filter that goes by the reference's modulation, and not by its spectral lines. */
 typedef struct {
-    double gain;       /* over the matched filter's */
-    double more_noise; /* its noise's power over the matched filter's, at equal gain */
-} modulation_fit;
-
-typedef struct {
-    double energy;          /* of the windows that were measured, with the signal */
-    double power;           /* at the filter's output, in the units of |c|^2 */
-    double smooth;          /* the same through the smoothed spectrum, which has no lines */
-    double in_band;         /* its energy through the mask */
-    double improper;        /* the share of `power` that lies along one axis of the complex plane */
-    modulation_fit inverse; /* by the inverse filter, in which any line counts for little */
-    modulation_fit depth;   /* by the reference less its carrier: 1 - off / on, in on-off keying */
+    double energy;   /* of the windows that were measured, with the signal */
+    double power;    /* at the filter's output, in the units of |c|^2 */
+    double smooth;   /* the same through the smoothed spectrum, which has no lines */
+    double in_band;  /* its energy through the mask */
+    double improper; /* the share of `power` that lies along one axis of the complex plane */
+    cf32 amplitude;  /* of the signal that the last period's spectrum has lost */
 } residual_noise;
 
 /* For a signal at that frequency, in cycles a sample, and that fraction of a sample late. The last
- * period's residual spectrum is left in the scratch's SPECTRUM, at any scale. */
+ * period's residual spectrum is left in the scratch's SPECTRUM, at any scale, and the signal's in
+ * SPARE. */
 residual_noise residual_of(const peak_window *window, const whitened_reference *wanted,
                            double frequency, double fraction);
 
