@@ -187,3 +187,18 @@ Test(many, references_keep_the_order_in_which_they_were_first_given) {
     peaktag_close(instance);
     scene_free(&noise);
 }
+
+/* Each period of 20 samples is an FFT of 2,048 points or more. */
+static void many_short_periods_take_little_memory(const char *backend) {
+    scene signal = scene_create(215, 0, 1, 0);
+    scene_add_reference(&signal, 1041);
+    peaktag *instance = trial_open(
+        &(trial){backend, .threshold = 0.5, .period_samples = 20, .periods = 6}, &signal);
+    peaktag_info info = {.size = sizeof info};
+    peaktag_get_info(instance, &info);
+    cr_assert_lt(info.device_bytes + info.host_bytes, 512 << 20);
+    peaktag_close(instance);
+    scene_free(&signal);
+}
+ON_BACKEND(many, short_periods_take_little_memory, cuda, "backend=cuda")
+ON_BACKEND(many, short_periods_take_little_memory, cpu, "backend=cpu")
