@@ -182,16 +182,14 @@ bool decide_is_burst(const candidate_fit *self, double level, const residual_noi
     if (is_over && left->in_band <= MISFIT * all.power)
         return true;
 
-    background before = {0};
-    if (!has_before) /* while the residual is still in the scratch */
-        before = background_of(window, &self->wanted, self->fit.at.frequency, left);
     const fading_fit faded = fading_fit_of(window, &self->wanted, &self->fit, left);
     const bool may_be_in_traffic = is_uniform(faded, 0) && trusts_residual;
     if (may_be_in_traffic && stands_over_residual(&all, band->exact_freedom, 1, 1))
         return true;
 
-    if (has_before)
-        before = background_of(window, &self->wanted, self->fit.at.frequency, left);
+    if (!has_before) /* the residual's spectrum stands in for the windows before */
+        (void)peak_residual(self);
+    const background before = background_of(window, &self->wanted, self->fit.at.frequency, left);
     is_over = is_over || stands_over(&all, before.power, before.freedom);
     if (!is_over && has_before)
         return false;

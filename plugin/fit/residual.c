@@ -137,7 +137,7 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
     const uint32_t periods =
         (uint32_t)min_u64(window->bank->plan.periods, length < ENOUGH_SAMPLES ? 2 : 1);
     cf32 *spare = window->scratch, *spectrum = window_scratch(window, SPECTRUM);
-    residual_noise sum = {0};
+    residual_noise sum = {.improper = residual_improper_if_real(window, frequency)};
     double paired = 0;
     for (uint32_t period = 0; period < periods; period++) {
         const double energy = window_spectrum(window, period, frequency) / (double)size / periods;
@@ -159,8 +159,7 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
     const double improper = sum.power > 0 ? fmin(paired / sum.power, 1) : 0;
     const double rarely = -log(erfc(DEVIATIONS / M_SQRT2) / 2);
     if (improper * improper > 2 * rarely / (periods * band->exact_freedom))
-        sum.improper = improper;
-    sum.improper = fmax(sum.improper, residual_improper_if_real(window, frequency));
+        sum.improper = fmax(sum.improper, improper);
     return sum;
 }
 

@@ -30,7 +30,8 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
 /* The spectral flatness of that residual outside the reference's band: 1 for white noise. */
 double residual_flatness_outside(const peak_window *window);
 
-/* The improper share that real white noise has at the filter's output; 0 for complex samples. */
+/* The improper share that real white noise has at the filter's output; 0 for complex samples. It
+ * overwrites the scratch's SPARE. */
 double residual_improper_if_real(const peak_window *window, double frequency);
 
 #endif
