@@ -100,7 +100,7 @@ static double noise_allowed(const evidence *all, background before, bool is_over
     const double outside = all->seen->window.bank->plan.length - inside;
     if (!is_over_residual || outside < inside || all->left->in_band <= earlier)
         return earlier;
-    const double energy = all->power / all->seen->fit.score - all->power - all->left->in_band;
+    const double energy = all->left->energy - all->power - all->left->in_band;
     return fmax(earlier, energy * residual_flatness_outside(&all->seen->window) * inside / outside *
                              margin_of(all, all->band->mask_freedom));
 }
@@ -145,7 +145,7 @@ static bool fits_a_channel(const evidence *all, double noise, bool is_over,
     const modulation_fit inverse = all->modulation.inverse;
     const double inverse_power = inverse.gain * fabs(inverse.gain) * all->power;
     const channel_fit through = channel_fit_of(&seen->window, &seen->wanted, seen->fit.at);
-    const double kept = 1 - 2 * CHANNEL_SPAN, share = through.residual / all->left->in_band;
+    const double kept = through.kept, share = through.residual / all->left->in_band;
     const double modulation = through.fitted * through.modulated;
     if (may_be_in_traffic && stands_over_residual(all, all->band->exact_freedom, share, kept))
         return true;

@@ -1,6 +1,7 @@
 #include "plugin/confirm/peak.h"
 
 #include "plugin/fit/drift_fit.h"
+#include "plugin/fit/image.h"
 
 enum { DRIFT_PASSES = 2 };
 
@@ -52,8 +53,16 @@ void peak_fit_best(candidate_fit *self, const candidate_peak *found) {
 /* The periods of a dwell that are measured give the noise's colour, and all of them its level. */
 residual_noise peak_residual(const candidate_fit *self) {
     const signal_fit *fit = &self->fit;
-    residual_noise left =
-        residual_of(&self->window, &self->wanted, fit->at.frequency, fit->at.delay);
+    peak_window window = self->window;
+    residual_samples less_image = {window_indices(&window, 0, 0),
+                                   window_scratch(&window, EXTENDED)};
+    if (window.bank->plan.periods == 1 && image_is_distinct(&window, fit->at.frequency)) {
+        memcpy(less_image.samples, window_read(&window, 0, window.scratch),
+               window.bank->plan.length * sizeof(cf32));
+        image_cancel(&window, fit_filter(&window), 0, less_image.samples);
+        window.left = &less_image;
+    }
+    residual_noise left = residual_of(&window, &self->wanted, fit->at.frequency, fit->at.delay);
     if (self->window.bank->plan.periods > 1 && left.energy > 0 && fit->score > 0)
         left.power *= fit->power / fit->score / left.energy;
     return left;

@@ -5,12 +5,16 @@
 
 #include <string.h>
 
+#include "plugin/fit/image.h"
+
 enum { STEPS = 6 }; /* which leave 20 dB less than MISFIT of a noiseless burst */
 
 typedef struct {
     const peak_window *window;
     size_t size, length;
-    cf32 *residual;                    /* in time */
+    double frequency; /* by which the samples have been shifted down */
+    bool has_image;
+    cf32 *fitted, *residual;           /* in time; neither has the image */
     cf32 *gradient, *direction, *work; /* spectra */
 } solver;
 
@@ -32,11 +36,14 @@ static void shorten(const solver *self, cf32 *response) {
     transform_between(&self->window->bank->fft, response, self->window->scratch, response);
 }
 
-/* Takes the projection on `path` out of the residual. */
+/* Takes the projection on `path`, and on any image of it, out of the residual. */
 static void subtract(const solver *self, const cf32 *path) {
     const cf32 gain = (cf32)(correlation_of(self->residual, path, self->length) /
                              (energy_of(path, self->length) + 1e-60));
+    vector_add_scaled(self->fitted, path, self->length, gain);
     vector_add_scaled(self->residual, path, self->length, -gain);
+    if (self->has_image)
+        image_cancel(self->window, path, self->frequency, self->residual);
 }
 
 VECTORISED static void descend(const solver *self, const cf32 *restrict sent,
@@ -53,6 +60,9 @@ VECTORISED static void descend(const solver *self, const cf32 *restrict sent,
         shorten(self, gradient);
         for (size_t k = 0; k < size; k++)
             work[k] = gradient[k] * (1 / (smooth[k] + least));
+        /* Outside the band, taps would fit the residual a second time, through its image. */
+        for (size_t k = 0; self->has_image && k < size; k++)
+            work[k] *= spectrum_mask(band, k);
         shorten(self, work);
         const double slope = creal(correlation_of(work, gradient, size));
         if (!(slope > 0))
@@ -72,33 +82,36 @@ channel_fit channel_fit_of(const peak_window *window, const whitened_reference *
                            fit_point at) {
     const reference_spectrum *band = &bank_member_of(window->bank, window->row)->spectrum;
     const size_t size = window->bank->fft.size, length = window->bank->plan.length;
-    cf32 *samples = window_scratch(window, EXTENDED);
     const solver self = {window,
                          size,
                          length,
-                         samples + size / 2,
+                         at.frequency,
+                         image_is_distinct(window, at.frequency),
+                         window_scratch(window, EXTENDED),
+                         window_scratch(window, EXTENDED) + size / 2,
                          window_scratch(window, FILTERS),
                          window_scratch(window, FILTERS + 1),
                          window_scratch(window, RAMP)};
     const cf32 *read = window_read(window, 0, window->scratch);
     const double energy = energy_of(read, length);
-    mix_scaled(read, length, -at.frequency, 1 / sqrt(energy + 1e-60), samples);
-    memcpy(self.residual, samples, length * sizeof(cf32));
+    mix_scaled(read, length, -at.frequency, 1 / sqrt(energy + 1e-60), self.residual);
+    memset(self.fitted, 0, length * sizeof(cf32));
     subtract(&self, fit_arrival(window, wanted, (fit_point){at.delay, 0}, 0));
     descend(&self, wanted->whitened, band);
 
     to_spectrum(&self, self.residual, self.gradient);
-    to_spectrum(&self, samples, self.work);
+    to_spectrum(&self, self.fitted, self.work);
     double residual = 0, fitted = 0, squares = 1e-60;
     for (size_t k = 0; k < size; k++) {
-        const double power =
-            power_of(self.work[k] - self.gradient[k]) * spectrum_mask(band, k) / (double)size;
+        const double power = power_of(self.work[k]) * spectrum_mask(band, k) / (double)size;
         residual += power_of(self.gradient[k]) * spectrum_mask(band, k) / (double)size;
         fitted += power;
         squares += power * power * (double)size;
     }
-    const double at_0 = power_of(self.work[0] - self.gradient[0]) / (double)length;
+    const double at_0 = power_of(self.work[0]) / (double)length;
     return (channel_fit){energy * fitted, energy * residual,
                          channel_beside_line((double)length * fitted * fitted / squares,
-                                             window_is_real(window) && at_0 < fitted / 2)};
+                                             window_is_real(window) && at_0 < fitted / 2),
+                         1 - 2 * CHANNEL_SPAN *
+                                 (1 + (self.has_image ? image_overlap(window, at.frequency) : 0))};
 }

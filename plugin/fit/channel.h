@@ -9,6 +9,7 @@ typedef struct {
     double fitted;    /* the energy that the channel explains, through the mask */
     double residual;  /* and that it leaves */
     double modulated; /* the share of `fitted` that is not one spectral line */
+    double kept;      /* the share of the band's degrees of freedom that the taps leave */
 } channel_fit;
 
 /* That share, for a spectrum with so many degrees of freedom. A line has 1.5 in a window, and a

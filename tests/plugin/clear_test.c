@@ -355,25 +355,61 @@ ON_FAST_BACKENDS(clear, weak_on_off_payloads_do_not_pass_by_their_carrier) {
 
 /* Packets at 17 dB after correlation, with 100 bits after the word. A few of their payloads'
  * nearest matches cannot be told from words, but most have a carrier in the word's gaps. */
-ON_FAST_BACKENDS(clear, a_weak_match_whose_carrier_goes_on_in_its_gaps_is_no_word) {
+static void check_weak_on_off_packets(trial settings, double carrier, double snr_db) {
     enum { EACH = 4, LENGTH = 32 * EACH, PACKET = 132 * EACH, APART = 3001, PACKETS = 1000 };
     scene signal = scene_create(18, (PACKETS + 1ULL) * APART, 1, 1);
     const scene_reference *word = scene_add_reference(&signal, LENGTH);
     for (size_t k = 0; k < LENGTH; k++)
-        word->samples[k] = (float)(0x930B51DEU >> (31 - k / EACH) & 1);
-    const double gain = pow(10, 17 / 20.0) / sqrt(LENGTH / 2.0);
+        word->samples[k] = (float complex)((0x930B51DEU >> (31 - k / EACH) & 1) *
+                                           cexp(2 * M_PI * I * carrier * (double)k));
+    const double gain = pow(10, snr_db / 20) / sqrt(LENGTH / 2.0);
     for (size_t place = APART; place < signal.count; place += APART) {
         scene_plant(&signal, 0, word, place, gain, 0);
         for (size_t n = place + LENGTH; n < place + PACKET; n += EACH)
             for (size_t k = 0, is_on = scene_below(&signal, 2); k < EACH; k++)
-                signal.samples[n + k] += (float)gain * (float)is_on;
+                signal.samples[n + k] += (float complex)(
+                    gain * (double)is_on * cexp(2 * M_PI * I * carrier * (double)(n + k - place)));
     }
-    outcome found = trial_run(&(trial){backend}, &signal);
+    outcome found = trial_run(&settings, &signal);
     size_t words = 0;
     for (const peaktag_event *each = found.events; each < found.events + found.count; each++)
         words += (each->offset + EACH) % APART <= 2ULL * EACH;
     cr_expect_geq(words, PACKETS - PACKETS / 25, "%zu words", words);
     cr_expect_leq(found.count - words, PACKETS / 6, "%zu others", found.count - words);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
+ON_FAST_BACKENDS(clear, a_weak_match_whose_carrier_goes_on_in_its_gaps_is_no_word) {
+    check_weak_on_off_packets((trial){backend}, 0, 17);
+}
+
+/* Taking the real part costs 3 dB, so these are at 19. */
+ON_FAST_BACKENDS(clear, nor_is_it_on_a_subcarrier_in_real_samples) {
+    check_weak_on_off_packets((trial){backend, .format = "rf32"}, 0.23, 22);
+}
+
+/* Its mirror image overlaps its band. Every other word has an echo, and each level has ten. */
+ON_FAST_BACKENDS(clear, an_on_off_word_on_a_low_subcarrier_is_found_at_any_strength) {
+    enum { EACH = 4, LENGTH = 32 * EACH, APART = 3001, LEVELS = 10, PACKETS = 10 * LEVELS };
+    scene signal = scene_create(19, (PACKETS + 1ULL) * APART, 1, 1);
+    const scene_reference *word = scene_add_reference(&signal, LENGTH);
+    for (size_t k = 0; k < LENGTH; k++)
+        word->samples[k] = (float complex)((0x930B51DEU >> (31 - k / EACH) & 1) *
+                                           cexp(2 * M_PI * I * 0.1 * (double)k));
+    for (size_t i = 0; i < PACKETS; i++) {
+        const size_t snr_db = 28 + 4 * (i / 10);
+        const double complex gain = pow(10, (double)snr_db / 20) / sqrt(LENGTH / 4.0) *
+                                    cexp(7 * I * scene_uniform(&signal));
+        scene_plant(&signal, 0, word, (i + 1) * APART, gain, 0);
+        if (i % 2)
+            scene_plant(&signal, 0, word, (i + 1) * APART + 10,
+                        0.6 * gain * cexp(7 * I * scene_uniform(&signal)), 0);
+    }
+    outcome found = trial_run(&(trial){backend, .format = "rf32"}, &signal);
+    cr_assert_eq(found.count, PACKETS, "%zu events", found.count);
+    for (size_t i = 0; i < PACKETS; i++)
+        cr_expect_leq(llabs((int64_t)(found.events[i].offset - (i + 1) * APART)), EACH);
     outcome_free(&found);
     scene_free(&signal);
 }
