@@ -364,11 +364,12 @@ static void check_weak_on_off_packets(trial settings, double carrier, double snr
                                            cexp(2 * M_PI * I * carrier * (double)k));
     const double gain = pow(10, snr_db / 20) / sqrt(LENGTH / 2.0);
     for (size_t place = APART; place < signal.count; place += APART) {
-        scene_plant(&signal, 0, word, place, gain, 0);
+        scene_plant(&signal, 0, word, place, gain * cexp(2 * M_PI * I * carrier * (double)place),
+                    0);
         for (size_t n = place + LENGTH; n < place + PACKET; n += EACH)
             for (size_t k = 0, is_on = scene_below(&signal, 2); k < EACH; k++)
                 signal.samples[n + k] += (float complex)(
-                    gain * (double)is_on * cexp(2 * M_PI * I * carrier * (double)(n + k - place)));
+                    gain * (double)is_on * cexp(2 * M_PI * I * carrier * (double)(n + k)));
     }
     outcome found = trial_run(&settings, &signal);
     size_t words = 0;
