@@ -36,6 +36,14 @@
 
 namespace {
 
+/* One write for each line, as a setting may be restored by one thread while another tunes. */
+template <typename... Parts>
+void tell(const Parts &...parts) {
+    std::ostringstream line;
+    (line << ... << parts) << '\n';
+    std::cerr << line.str();
+}
+
 SoapySDR::ArgInfoList one_setting(const char *key, SoapySDR::ArgInfo::Type type,
                                   const char *usual) {
     SoapySDR::ArgInfo info;
@@ -81,7 +89,7 @@ class playback : public SoapySDR::Device {
         frequency = std::fmax(step * std::round(hertz / step), number("lowest", 0));
         if (arguments.count("log_tune"))
             SoapySDR::log(SOAPY_SDR_ERROR, "the synthesiser is unlocked");
-        std::cerr << "tuned " << std::llround(frequency) << '\n';
+        tell("tuned ", std::llround(frequency));
     }
     double getFrequency(int /*direction*/, size_t /*channel*/) const override { return frequency; }
     SoapySDR::RangeList getFrequencyRange(int /*direction*/, size_t /*channel*/) const override {
@@ -89,13 +97,13 @@ class playback : public SoapySDR::Device {
     }
 
     void setGain(int /*direction*/, size_t /*channel*/, double gain) override {
-        std::cerr << "gain " << gain << '\n';
+        tell("gain ", gain);
     }
     SoapySDR::Range getGainRange(int /*direction*/, size_t /*channel*/) const override {
         return {0, 76};
     }
     void setAntenna(int /*direction*/, size_t /*channel*/, const std::string &name) override {
-        std::cerr << "antenna " << name << '\n';
+        tell("antenna ", name);
     }
 
     SoapySDR::ArgInfoList getSettingInfo() const override {
@@ -106,7 +114,7 @@ class playback : public SoapySDR::Device {
     }
     void writeSetting(const std::string &key, const std::string &value) override {
         values[key] = value;
-        std::cerr << "set " + key + '=' + value + '\n';
+        tell("set ", key, '=', value);
     }
     std::string readSetting(const std::string &key) const override {
         return values.count(key) && !arguments.count("mute") ? values.at(key) : "";
@@ -115,7 +123,7 @@ class playback : public SoapySDR::Device {
                       const std::string &value) override {
         if (value != "wide" && value != "auto")
             throw std::runtime_error("no such filter");
-        std::cerr << "set the channel's " + key + '=' + value + '\n';
+        tell("set the channel's ", key, '=', value);
     }
 
     SoapySDR::Stream *setupStream(int /*direction*/, const std::string &format,
@@ -129,7 +137,7 @@ class playback : public SoapySDR::Device {
     }
     void closeStream(SoapySDR::Stream * /*stream*/) override {
         std::fill(places.begin(), places.end(), *std::max_element(places.begin(), places.end()));
-        std::cerr << "closed after " + std::to_string(idle_reads) + " idle reads\n";
+        tell("closed after ", idle_reads, " idle reads");
     }
 
     int readStream(SoapySDR::Stream *stream, void *const *buffers, size_t room, int &flags,
@@ -201,7 +209,7 @@ class playback : public SoapySDR::Device {
         if (end == "fail")
             return SOAPY_SDR_STREAM_ERROR;
         if (idle_reads++ == 0)
-            std::cerr << "played\n";
+            tell("played");
         if (end == "zero")
             return 0;
         std::this_thread::sleep_for(std::chrono::microseconds(timeout_us));
