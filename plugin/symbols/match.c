@@ -2,6 +2,7 @@
 
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/soft_symbols.h"
+#include "plugin/symbols/carrier.h"
 #include "rules/constants.h"
 
 /* A weaker match has too little in each symbol to tell it from a preamble that resembles it. */
@@ -99,7 +100,7 @@ static bool measure(const match_job *job, const known_word *word, const word_tem
     made->energy = decimation *
                    fmax(energy_of(own, span) - (is_audio ? mean * mean * (double)span : 0), 1e-60);
     if (word->demodulator == DEMODULATOR_ENVELOPE)
-        made->frequency = carg(correlation_of(own + 1, own, span)) / (2 * M_PI * decimation);
+        made->frequency = carrier_within_pulses(own, span) / decimation;
     if (word->demodulator == DEMODULATOR_DISCRIMINATOR) {
         const bool is_scrambled = word->scrambler[0] > 0;
         made->frequency = (is_scrambled ? mean : made->reading.offset) / (2 * M_PI * decimation);
@@ -109,7 +110,11 @@ static bool measure(const match_job *job, const known_word *word, const word_tem
         if (pow(made->reading.match, 2) < 1 - MISFIT && !is_steady(own, span))
             return false;
     }
-    return fabs(made->frequency) <= job->plan->reach;
+    if (fabs(made->frequency) > job->plan->reach)
+        return false;
+    if (word->demodulator == DEMODULATOR_ENVELOPE)
+        made->frequency = carrier_of_word(own, span, job->plan->reach * decimation) / decimation;
+    return true;
 }
 
 static void confirm(const match_job *job, const template_matches *found, size_t k) {

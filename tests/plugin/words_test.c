@@ -1,5 +1,6 @@
 /* Sync words, found by their symbols and by the coherent search together. */
 #include <math.h>
+#include <stdio.h>
 
 #include "tests/support/trial.h"
 #include "tests/support/word_scene.h"
@@ -83,6 +84,57 @@ ON_FAST_BACKENDS(words, a_word_of_25_baud_is_found) {
     cr_expect_float_eq((double)found.events->offset, START, SYMBOL / 8.0);
     outcome_free(&found);
     scene_free(&signal);
+}
+
+/* The RMS error of `frequency` for on-off words, over the symbol rate. A symbol has 20 dB.
+ * Each pulse's phase is drawn from a range, in turns. */
+static double carrier_error(const char *bits, size_t symbol, double phase_range) {
+    enum { WORDS = 100, APART = 2000 };
+    const double rate = RATE / (double)symbol, range = rate / 16;
+    scene signal = scene_create(7, (WORDS + 1ULL) * APART, 1, 0.1 * sqrt((double)symbol));
+    double carriers[WORDS], phase = 0, squares = 0;
+    for (size_t word = 0; word < WORDS; word++) {
+        carriers[word] = range * (2 * scene_uniform(&signal) - 1);
+        for (size_t n = 0; bits[n / symbol]; n++) {
+            if (bits[n / symbol] == '1')
+                signal.samples[(word + 1) * APART + n] +=
+                    (float complex)cexp(2 * M_PI * I * (phase + carriers[word] * (double)n / RATE));
+            else
+                phase = phase_range * scene_uniform(&signal);
+        }
+    }
+    char entry[200];
+    (void)snprintf(entry, sizeof entry,
+                   "references=({waveform=\"sync-word\";bits=\"%s\";modulation=\"ook\";"
+                   "symbol_rate=%.1f;coherent=false;})",
+                   bits, rate);
+    outcome found = trial_run(
+        &(trial){"backend=cpu", .lowest = -range, .highest = range, .more = entry}, &signal);
+    cr_assert_geq(found.count, WORDS * 9 / 10);
+    for (const peaktag_event *each = found.events; each < found.events + found.count; each++)
+        squares += pow(each->frequency - carriers[(each->offset + APART / 2) / APART - 1], 2);
+    const double error = sqrt(squares / (double)found.count) / rate;
+    outcome_free(&found);
+    scene_free(&signal);
+    return error;
+}
+
+#define MODE_S_PREAMBLE "1010000101000000"
+#define REMOTE "10001110100011101110100010001110"
+
+/* The Cramer-Rao bounds are 1.5e-3 and 3e-4. */
+Test(words, pulses_of_one_phase_give_their_carrier_exactly) {
+    cr_expect_lt(carrier_error(MODE_S_PREAMBLE, 1, 0), 2.5e-3);
+    cr_expect_lt(carrier_error(REMOTE, 8, 0), 5e-4);
+}
+
+Test(words, pulses_with_new_phases_give_their_carrier_roughly) {
+    cr_expect_lt(carrier_error(REMOTE, 8, 1), 0.03);
+}
+
+/* One word on the side lobe, at 0.43 of the symbol rate, would add 0.043. */
+Test(words, a_side_lobe_is_not_taken_for_the_carrier) {
+    cr_expect_lt(carrier_error(MODE_S_PREAMBLE, 1, 0.15), 0.03);
 }
 
 Test(words, only_pfa_searches_by_symbols) {
