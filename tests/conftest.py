@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,10 @@ BUILD = ROOT / os.environ.get("BUILD", "build")
 RECORDINGS = ROOT / (os.environ.get("RECORDINGS") or "recordings")
 BURSTS = [0, 5000, 19872]
 sys.path.insert(0, str(BUILD / "python"))
+
+# Under nohup, the command would inherit an ignored SIGHUP. A handler is not inherited.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 needs_recordings = pytest.mark.skipif(not (RECORDINGS / "check").exists(), reason="no recordings")
 
