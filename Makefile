@@ -22,9 +22,10 @@ SONAME := libpeaktag.so.0
 WARNINGS := -Wall -Wextra -Wshadow -Wvla -Wformat=2 $(if $(WERROR),-Werror)
 C_DIALECT := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -fopenmp-simd -pthread $(WARNINGS) \
     -Wstrict-prototypes -Wno-missing-field-initializers -Wmissing-prototypes $(if $(filter 1,$(FFTW)),-DHAVE_FFTW)
-# These let loops vectorise, and keep NaN and infinity working, which -ffast-math would not.
+# These let loops vectorise, and keep NaN and infinity working, which -ffast-math would not. GCC's
+# unroll-and-jam comes before its vectoriser, and leaves the inner loop scalar.
 C_CODE := -fPIC -fvisibility=hidden -fno-math-errno -fno-trapping-math -ffp-contract=fast \
-    $(if $(findstring clang,$(CC)),,-fcx-limited-range)
+    $(if $(findstring clang,$(CC)),,-fcx-limited-range -fno-loop-unroll-and-jam)
 LINK_PEAKTAG = -L$(BUILD) -lpeaktag -Wl,-rpath,'$$ORIGIN:$$ORIGIN/..:$$ORIGIN/../lib'
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
@@ -93,7 +94,7 @@ help: ## list these tasks
 # Objects are made again when the flags change.
 record = @mkdir -p $(@D) && { echo '$(1)' | cmp -s - $@ || echo '$(1)' > $@; }
 $(BUILD)/flags: FORCE
-	$(call record,$(CC) $(C_DIALECT) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(strip $(LEFT_OUT)))
+	$(call record,$(CC) $(C_DIALECT) $(C_CODE) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(strip $(LEFT_OUT)))
 
 $(BUILD)/obj/%.c.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
