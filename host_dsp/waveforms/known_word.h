@@ -45,6 +45,12 @@ static inline double known_word_band(const known_word *word) {
                : 2 * word->most_rate;
 }
 
+/* Whether its demodulator is not linear, so that its band must be cut out first. */
+static inline bool known_word_needs_filter(const known_word *word) {
+    return word->demodulator == DEMODULATOR_ENVELOPE ||
+           word->demodulator == DEMODULATOR_DISCRIMINATOR;
+}
+
 /* The symbols before it that its descrambler reads. */
 static inline uint32_t known_word_memory(const known_word *word) {
     uint32_t most = 0;

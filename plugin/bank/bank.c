@@ -111,6 +111,15 @@ static double share_between(double neighbour, const bank_plan *plan) {
     return (0.4 + 0.6 * neighbour) * pow(sin(half_step) / half_step, 2);
 }
 
+/* At 16 times a word's band, a triangular filter takes all that aliases into it down by 60 dB. */
+static bool make_word_fft(const bank *self, bank_member *member) {
+    uint32_t decimation = 1;
+    while (2 * decimation * 16 * known_word_band(member->word) <= 1)
+        decimation *= 2;
+    return !known_word_needs_filter(member->word) ||
+           transform_create(&member->word_fft, self->fft.host, self->fft.size / decimation);
+}
+
 static int add_member(bank *self, const reference *item, double drift, bool is_variant,
                       name_list *names, cf32 *scratch) {
     const uint32_t number = self->plan.references++;
@@ -120,6 +129,7 @@ static int add_member(bank *self, const reference *item, double drift, bool is_v
     bank_member *member = &self->members[number];
     bank_member *first = member;
     member->word = NULL;
+    member->word_fft = (transform){0};
     for (member->variants = !is_variant; first->variants == 0;)
         first--;
     first->variants += is_variant;
@@ -127,7 +137,7 @@ static int add_member(bank *self, const reference *item, double drift, bool is_v
     member->energy = item->energy;
     member->drift = drift;
     member->word = item->word ? known_word_copy(item->word) : NULL;
-    if (item->word && !member->word)
+    if (item->word && !(member->word && make_word_fft(self, member)))
         return fail_memory("the references");
     member->aliased = item->aliased;
     member->fraction = fraction_calibrate(samples, item->length);
@@ -253,6 +263,7 @@ void bank_free(bank *self) {
     for (uint32_t i = 0; self->members && i < self->plan.references; i++) {
         free(self->members[i].spectrum.smooth);
         free(self->members[i].word);
+        transform_destroy(&self->members[i].word_fft);
     }
     free(self->members);
     free((void *)self->names);

@@ -22,6 +22,7 @@ typedef struct {
     double energy, aliased; /* of the reference as it was given */
     double drift;           /* that has been applied to it */
     known_word *word;       /* which it owns; or NULL */
+    transform word_fft; /* the bank's, at the lower rate at which a demodulator reads the word */
     fraction_model fraction;
     reference_spectrum spectrum;
     cf32 next;      /* its correlation with itself a sample earlier */

@@ -3,38 +3,61 @@
 #include "host_dsp/math/soft_symbols.h"
 #include "plugin/confirm/rivals.h"
 
-/* Leaves the window's samples in the scratch's PLAIN, about 0 Hz and filtered to the word's band,
- * at any scale. Returns the share of the energy that is left. */
-static double take_channel(const peak_window *window, const known_word *word, double frequency) {
-    const size_t size = window->bank->fft.size;
-    cf32 *spectrum = window_scratch(window, SPECTRUM), *out = window_scratch(window, PLAIN);
-    if (window_spectrum(window, 0, frequency + word->shift) == 0)
-        return 0;
-    const double edge = known_word_band(word) / 2 * (double)size;
-    for (size_t k = 0; k < size; k++)
-        spectrum[k] = (double)min_u64(k, size - k) <= edge ? spectrum[k] : 0;
-    const double share = energy_of(spectrum, size) / (double)size;
-    transform_inverse(&window->bank->fft, spectrum, window->scratch, out);
-    return share;
+/* A window's samples about 0 Hz, at any scale. They are in the scratch's PLAIN. */
+typedef struct {
+    size_t count, decimation;
+    double share; /* of the window's energy */
+} word_channel;
+
+/* Keeps every other sample, after the filter 1/4, 1/2, 1/4. Returns how many that leaves. */
+VECTORISED static size_t halve_rate(const cf32 *restrict in, size_t count, cf32 *restrict out) {
+    const size_t last = (count - 1) / 2;
+    out[0] = in[0] / 2 + in[1] / 4;
+    for (size_t k = 1; k < last; k++)
+        out[k] = in[2 * k] / 2 + (in[2 * k - 1] + in[2 * k + 1]) / 4;
+    out[last] = in[2 * last] / 2 + (in[2 * last - 1] + (count % 2 ? 0 : in[count - 1])) / 4;
+    return last + 1;
 }
 
-/* The same for BPSK, which the fit's phase turns onto the real axis, and for audio. */
-static double take_real(const peak_window *window, const known_word *word,
-                        const signal_estimate *peak) {
+/* Filters the window to the word's band. */
+static word_channel take_channel(const peak_window *window, const bank_member *member,
+                                 double frequency) {
+    const size_t size = member->word_fft.size;
+    cf32 *spectrum = window_scratch(window, SPECTRUM), *out = window_scratch(window, PLAIN);
+    cf32 *halves[2] = {window->scratch, out};
+    word_channel made = {window->bank->plan.length, 1};
+    const cf32 *samples = window_read(window, 0, spectrum);
+    const double energy = energy_of(samples, made.count);
+    if (!(energy > 1e-60))
+        return made;
+    mix_scaled(samples, made.count, -frequency - member->word->shift, 1 / sqrt(energy), halves[0]);
+    int in = 0;
+    for (; made.decimation * size < window->bank->fft.size; made.decimation *= 2, in = !in)
+        made.count = halve_rate(halves[in], made.count, halves[!in]);
+    transform_run(&member->word_fft, halves[in], made.count, spectrum);
+    const double edge = known_word_band(member->word) / 2 * window->bank->fft.size;
+    for (size_t k = 0; k < size; k++)
+        spectrum[k] = (double)min_u64(k, size - k) <= edge ? spectrum[k] : 0;
+    made.share = energy_of(spectrum, size) * (double)made.decimation / (double)size;
+    transform_inverse(&member->word_fft, spectrum, window->scratch, out);
+    return made;
+}
+
+/* For BPSK, which the fit's phase turns onto the real axis, and for audio. */
+static word_channel take_real(const peak_window *window, const known_word *word,
+                              const signal_estimate *peak) {
     const bool is_audio = word->demodulator == DEMODULATOR_AUDIO;
     const size_t length = window->bank->plan.length;
     cf32 *out = window_scratch(window, PLAIN);
     mix_scaled(window_read(window, 0, window->scratch), length,
                is_audio ? 0 : -(peak->frequency + word->shift),
                is_audio ? 1 : cexp(-I * peak->phase), out);
-    return 1;
+    return (word_channel){length, 1, 1};
 }
 
 /* Under its threshold, a discriminator's clicks move symbols cleanly onto other levels. A constant
  * envelope in noise at 8 dB has a kurtosis of 1.25. */
-static bool is_under_threshold(const peak_window *window) {
-    const cf32 *samples = window_scratch(window, PLAIN);
-    const size_t length = window->bank->plan.length;
+static bool is_under_threshold(const cf32 *samples, size_t length) {
     return squared_powers_of(samples, length) * (double)length >
            1.25 * pow(energy_of(samples, length), 2);
 }
@@ -52,31 +75,33 @@ static bool is_something_else(const detection *seen, const known_word *word,
 
 bool read_peak(peak_window window, bool may_refuse, detection *seen) {
     const bank *of = window.bank;
-    const known_word *word = bank_member_of(of, seen->estimate.row)->word;
+    const bank_member *member = bank_member_of(of, seen->estimate.row);
+    const known_word *word = member->word;
     if (!word || seen->event.kind != PEAKTAG_EVENT_PEAK || bank_integrates(of))
         return true;
     window.lag = seen->estimate.offset;
     window.row = seen->estimate.row;
     window.whitened = NULL;
-    const bool is_real =
-        word->demodulator == DEMODULATOR_COHERENT || word->demodulator == DEMODULATOR_AUDIO;
-    const double share = is_real ? take_real(&window, word, &seen->estimate)
-                                 : take_channel(&window, word, seen->estimate.frequency);
-    if (share == 0)
+    const word_channel taken = known_word_needs_filter(word)
+                                   ? take_channel(&window, member, seen->estimate.frequency)
+                                   : take_real(&window, word, &seen->estimate);
+    const cf32 *samples = window_scratch(&window, PLAIN);
+    if (taken.share == 0)
         return true;
 
     /* The first and last symbols may lie partly outside the window, whose end values fill in. */
-    const double start = seen->estimate.fraction + word->start / word->rate;
-    const size_t length = of->plan.length, pad = (size_t)fmax(-floor(start), 0);
-    const size_t count = length + pad + 2 + (size_t)(0.5 / word->rate);
+    const double rate = word->rate * (double)taken.decimation;
+    const double start = seen->estimate.fraction / (double)taken.decimation + word->start / rate;
+    const size_t length = taken.count, pad = (size_t)fmax(-floor(start), 0);
+    const size_t count = length + pad + 2 + (size_t)(0.5 / rate);
     word_template shape;
     float *values = malloc(2 * count * sizeof *values);
-    if (!template_make(&shape, word, 1 / word->rate, start + (double)pad) || !values) {
+    if (!template_make(&shape, word, 1 / rate, start + (double)pad) || !values) {
         free(shape.taps);
         free(values);
         return false;
     }
-    demodulate(word->demodulator, window_scratch(&window, PLAIN), length, values + pad);
+    demodulate(word->demodulator, samples, length, values + pad);
     for (size_t k = 0; k < count; k++)
         values[k] = k < pad             ? (word->start <= -1 ? 0 : values[pad])
                     : k >= pad + length ? values[k - 1]
@@ -84,9 +109,9 @@ bool read_peak(peak_window window, bool may_refuse, detection *seen) {
     moving_mean(values, count, shape.width, values + count);
     word_reading reading = template_read(&shape, word, values + count);
     reading.is_eye_open &=
-        word->demodulator != DEMODULATOR_DISCRIMINATOR || !is_under_threshold(&window);
+        word->demodulator != DEMODULATOR_DISCRIMINATOR || !is_under_threshold(samples, length);
     rivals_note_reading(seen, of, &reading);
-    seen->is_hidden |= may_refuse && is_something_else(seen, word, &reading, share);
+    seen->is_hidden |= may_refuse && is_something_else(seen, word, &reading, taken.share);
     free(shape.taps);
     free(values);
     return true;

@@ -54,13 +54,27 @@ void model_fill(signal_model *self, const peak_window *window, const whitened_re
     vector_scale(self->arrival, count, cabs(response) > 1e-12 ? (cf32)(1 / response) : 0);
 }
 
+/* A delay d turns a reference by its own carrier, and changes 2 (1 - |next|) d^2 of its energy
+ * besides. For a narrow reference that is under a fit's error, and needs no transform. */
 void model_fill_at(signal_model *self, const peak_window *window, fit_point at, cf32 correlation) {
-    const whitened_reference wanted = residual_prepare(window);
-    cf32 *filter = memcpy(window_scratch(window, FILTERS), fit_arrival(window, &wanted, at, 0),
-                          self->length * sizeof(cf32));
-    vector_scale(filter, self->length, (float)(1 / sqrt(energy_of(filter, self->length) + 1e-30)));
-    model_fill(self, window, &wanted, &(signal_fit){at});
+    const cf32 next = bank_member_of(window->bank, window->row)->next;
+    place_at(self, window, at.frequency);
     self->correlations[0] = correlation;
+    if (2 * (1 - cabsf(next)) * at.delay * at.delay < FAINTEST) {
+        self->pad = 0;
+        window_waveform(window, window->scratch);
+        mix_scaled(window->scratch, self->length, at.frequency, cexp(-I * cargf(next) * at.delay),
+                   self->filter);
+        memcpy(self->arrival, self->filter, self->length * sizeof(cf32));
+        return;
+    }
+    const whitened_reference wanted = residual_prepare(window);
+    self->pad = pad_within(window->bank, PLAIN_PAD);
+    const cf32 *arrival = fit_arrival(window, &wanted, at, self->pad);
+    const double energy = energy_of(arrival + self->pad, self->length) + 1e-30;
+    mix_scaled(arrival, self->length + 2 * (size_t)self->pad, 0,
+               cexp(-2 * M_PI * I * at.frequency * self->pad) / sqrt(energy), self->arrival);
+    memcpy(self->filter, self->arrival + self->pad, self->length * sizeof(cf32));
 }
 
 static int64_t window_of(const signal_model *self, int64_t period) {

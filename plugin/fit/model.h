@@ -26,7 +26,8 @@ void model_on_grid(signal_model *self, const peak_window *window);
 void model_fill(signal_model *self, const peak_window *window, const whitened_reference *wanted,
                 const signal_fit *fit);
 
-/* Fills it for a signal that was fitted elsewhere, and has that correlation at that point. */
+/* Fills it for a signal that was fitted elsewhere, and has that correlation at that point. The
+ * window is not whitened. */
 void model_fill_at(signal_model *self, const peak_window *window, fit_point at, cf32 correlation);
 
 /* A sign of -1 cancels the signal from the residual, and 1 restores it. */

@@ -86,6 +86,33 @@ ON_FAST_BACKENDS(words, a_word_of_25_baud_is_found) {
     scene_free(&signal);
 }
 
+/* The word is read at 1/16 of the rate, where the tone would lie in its band but for the filter. */
+ON_FAST_BACKENDS(words, a_slow_word_is_read_beside_a_stronger_tone) {
+    enum { SYMBOL = 625, APART = 100000, WORDS = 6 };
+    scene signal = scene_create(8, (WORDS + 1ULL) * APART, 1, 1);
+    for (size_t n = 0; n < signal.count; n++)
+        signal.samples[n] +=
+            (float complex)(30 * cexp(2 * M_PI * I * (1 / 16.0 + 5e-4) * (double)n));
+    for (size_t word = 0; word < WORDS; word++) {
+        const uint32_t sent = 0x1ACFFC1DU ^ word % 2 << (word == 1 ? 31 : word == 3 ? 0 : 9);
+        double turns = 0;
+        for (size_t n = 0; n < 32ULL * SYMBOL; n++) {
+            turns += (sent >> (31 - n / SYMBOL) & 1 ? 800 : -800) / RATE;
+            signal.samples[(word + 1) * APART + n] += (float complex)cexp(2 * M_PI * I * turns);
+        }
+    }
+    outcome found = trial_run(
+        &(trial){backend, .more = "references=({waveform=\"sync-word\";hex=\"1acffc1d\";modulation="
+                                  "\"fsk\";symbol_rate=1600;deviation=800;demodulate=false;})"},
+        &signal);
+    cr_assert_eq(found.count, WORDS);
+    for (size_t word = 0; word < WORDS; word++)
+        cr_expect(found.events[word].has_errors && found.events[word].errors == word % 2,
+                  "word %zu has %u errors", word, found.events[word].errors);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
 /* The RMS error of `frequency` for on-off words, over the symbol rate. A symbol has 20 dB.
  * Each pulse's phase is drawn from a range, in turns. */
 static double carrier_error(const char *bits, size_t symbol, double phase_range) {
