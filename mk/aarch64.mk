@@ -22,6 +22,6 @@ test-aarch64: sysroot ## cross-build the core for aarch64, and run its tests und
 	+$(MAKE) --no-print-directory BUILD=$(ARM) CC='aarch64-linux-gnu-gcc --sysroot=$(ARM)/root' CUDA=0 \
 	    LDFLAGS=-Wl,-rpath-link,$(ARM_LIBS) CPPFLAGS=-DPATIENCE=6000 MORE_SUPPORT=tests/aarch64/emulated_exec.c \
 	    $(addprefix $(ARM)/,suite failures libfailing.so check)
-	$(EMULATED) $(ARM)/check --in-process 'fixed-fft/*' 'cpu/screen-lanes*'
+	$(EMULATED) $(ARM)/check --in-process 'math/pruned-fft' 'fixed-fft/*' 'cpu/screen-lanes*'
 	$(EMULATED) $(ARM)/suite --filter '$(TESTS)'
 	$(EMULATED) $(ARM)/failures --filter '$(TESTS)'

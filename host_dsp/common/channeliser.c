@@ -31,6 +31,28 @@ void channeliser_design(channeliser_plan *plan) {
     }
 }
 
+static bool list_bins(channeliser *self) {
+    const size_t size = self->forward.size;
+    if (!self->forward.lanes)
+        return true;
+    bool *marks = calloc(size, sizeof *marks);
+    if (!marks)
+        return false;
+    for (uint32_t i = 0; i < self->plan->count; i++) {
+        const size_t first = (size_t)llround(self->plan->centres[i] * (double)size) - POINTS / 2;
+        for (size_t k = 0; k < POINTS; k++) {
+            self->bin_count += !marks[(first + k) & (size - 1)];
+            marks[(first + k) & (size - 1)] = true;
+        }
+    }
+    const bool prunes = lane_fft_may_prune(self->forward.lanes, self->bin_count);
+    self->bins = prunes ? vector_allocate(self->bin_count, sizeof *self->bins) : NULL;
+    if (self->bins)
+        lane_fft_list_bins(self->forward.lanes, marks, self->bins);
+    free(marks);
+    return self->bins || !prunes;
+}
+
 /* The scratch is a block, and then a transform's spare, the blanker's input or the channels' work.
  */
 bool channeliser_create(channeliser *self, const channeliser_plan *plan, const backend_host *host,
@@ -40,13 +62,15 @@ bool channeliser_create(channeliser *self, const channeliser_plan *plan, const b
                                                 (2ULL + ROWS_AT_ONCE) * POINTS};
     self->scratch = vector_allocate(workers * self->scratch_each, sizeof(cf32));
     return self->scratch && transform_create(&self->forward, host, (uint32_t)size) &&
-           transform_create(&self->inverse, host, POINTS);
+           transform_create(&self->inverse, host, POINTS) && list_bins(self);
 }
 
 void channeliser_destroy(channeliser *self) {
     transform_destroy(&self->forward);
     transform_destroy(&self->inverse);
+    free(self->bins);
     free(self->scratch);
+    self->bins = NULL;
     self->scratch = NULL;
 }
 
@@ -146,6 +170,15 @@ static void write_rows(channeliser_target to, uint32_t first, uint32_t count, nu
     }
 }
 
+/* In place. It gives at least the bins that the channels take. */
+static void transform_block(const channeliser *self, cf32 *samples, cf32 *spare) {
+    const lane_fft *fft = self->forward.lanes;
+    if (self->bins)
+        fft->passes->pruned(&fft->tables, self->bins, self->bin_count, samples, spare, samples);
+    else
+        transform_between(&self->forward, samples, spare, samples);
+}
+
 static void run_block(void *context, size_t task, uint32_t worker) {
     shared_job *all = context;
     const channeliser *self = all->self;
@@ -161,7 +194,7 @@ static void run_block(void *context, size_t task, uint32_t worker) {
     for (uint32_t k = 0; plan->blanking.bins > 0 && k < size; k += plan->blanking.bins)
         blank(all, channel, start + k, samples + k, spare);
     if (!is_silent)
-        transform_between(&self->forward, samples, spare, samples);
+        transform_block(self, samples, spare);
     const number_range kept =
         range_overlap(all->job->made, (number_range){block * HOP, (block + 1) * HOP});
     cf32 *hops = spare + 2ULL * POINTS;

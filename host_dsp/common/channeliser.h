@@ -8,6 +8,8 @@
 typedef struct {
     const channeliser_plan *plan;
     transform forward, inverse;
+    pruned_bin *bins; /* all that the channels take; or NULL, where a whole FFT is quicker */
+    size_t bin_count;
     cf32 *scratch;
     size_t scratch_each; /* values for each worker */
 } channeliser;

@@ -91,6 +91,34 @@ void lane_fft_give_back(const lane_fft *self) {
     pthread_mutex_unlock(&sharing);
 }
 
+/* A bin takes 4 multiply-adds for each of its column's points, and a stage of the FFT takes 3. */
+bool lane_fft_may_prune(const lane_fft *self, size_t count) {
+    const uint32_t length = self->tables.rows / PRUNED_COLUMNS;
+    return length >= PRUNED_CHAINS &&
+           4 * count <= 3ULL * PRUNED_COLUMNS * log2_of(length * self->passes->lanes);
+}
+
+void lane_fft_list_bins(const lane_fft *self, const bool *marks, pruned_bin *wanted) {
+    const uint32_t lanes = self->passes->lanes, size = self->tables.rows * lanes;
+    for (uint32_t row = 0; row < self->tables.rows; row += self->tables.rows / PRUNED_COLUMNS) {
+        for (uint32_t bin = self->tables.places[row]; bin < size; bin += PRUNED_COLUMNS) {
+            if (!marks[bin])
+                continue;
+            const double cycles = (double)bin / size;
+            *wanted = (pruned_bin){.over_row = twiddle_for(cycles * lanes),
+                                   twiddle_for(cycles * lanes * PRUNED_CHAINS),
+                                   bin,
+                                   row};
+            for (uint32_t lane = 0; lane < lanes; lane++) {
+                const cf32 twiddle = twiddle_for(cycles * lane);
+                wanted->real[lane] = crealf(twiddle);
+                wanted->imaginary[lane] = cimagf(twiddle);
+            }
+            wanted++;
+        }
+    }
+}
+
 bool filter_create(fir_filter *self, const lane_fft *of_taps) {
     const size_t rows = (size_t)FILTER_POINTS * of_taps->tables.rows,
                  lanes = of_taps->passes->lanes;

@@ -23,6 +23,12 @@ const lane_passes *lane_fft_passes(uint32_t most_lanes);
 const lane_fft *lane_fft_take(uint32_t size, const lane_passes *passes);
 void lane_fft_give_back(const lane_fft *self);
 
+/* Whether a pruned FFT is the quicker way to so many bins. */
+bool lane_fft_may_prune(const lane_fft *self, size_t count);
+
+/* Lists the bins that are marked, for the pruned FFT. `wanted` has room for them. */
+void lane_fft_list_bins(const lane_fft *self, const bool *marks, pruned_bin *wanted);
+
 enum { FILTER_POINTS = 4, FILTER_WORK = 6 }; /* in units of M */
 
 /* A thread-safe FIR filter of M taps, designed from real gains on M bins and run by FFTs of 4M. */

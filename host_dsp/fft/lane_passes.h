@@ -25,6 +25,15 @@ typedef struct {
     const uint32_t *places; /* bit reversal: the row that holds each of a column's bins */
 } lane_tables;
 
+/* Of lane_pruned.h. Horner's rule runs in several chains, which shortens it and its error. */
+enum { PRUNED_COLUMNS = 512, PRUNED_CHAINS = 4, MOST_LANES = 16 };
+
+typedef struct {
+    float real[MOST_LANES], imaginary[MOST_LANES]; /* of z^lane */
+    cf32 over_row, over_chains;                    /* z^LANES, and that to the PRUNED_CHAINS */
+    uint32_t bin, row;                             /* at which its column starts */
+} pruned_bin;
+
 /* For a filter of M taps. */
 typedef struct {
     const lane_tables *taps; /* of M points */
@@ -55,6 +64,9 @@ typedef struct {
     void (*end_in_powers)(const lane_tables *tables, const cf32 *work, float *powers);
     /* A whole inverse FFT, with its factor of 1 / N. */
     void (*inverse)(const lane_tables *tables, const cf32 *bins, cf32 *work, cf32 *samples);
+    /* A whole FFT that writes only the bins that are wanted, which are in order of their rows. */
+    void (*pruned)(const lane_tables *tables, const pruned_bin *wanted, size_t count,
+                   const cf32 *samples, cf32 *work, cf32 *bins);
     /* lane_fft.h and lane_snapshots.h describe these. */
     void (*filter)(const filter_tables *tables, const float *gains, const cf32 *samples, cf32 *work,
                    cf32 *out);

@@ -4,9 +4,11 @@
 
 #include "host_dsp/fft/lane_energy.h"
 #include "host_dsp/fft/lane_filter.h"
+#include "host_dsp/fft/lane_pruned.h"
 #include "host_dsp/fft/lane_snapshots.h"
 
-const lane_passes PASSES = {LANES,         begin,   begin_product, end,       end_split_complex,
-                            end_in_powers, inverse, filter,        snapshots, running_energy};
+const lane_passes PASSES = {LANES,         begin,   begin_product, end,    end_split_complex,
+                            end_in_powers, inverse, pruned,        filter, snapshots,
+                            running_energy};
 
 #endif

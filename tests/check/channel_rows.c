@@ -13,7 +13,7 @@
 #include "tests/check/plain_blanking.h"
 
 enum { POINTS = CHANNELISER_POINTS, SKIRT = CHANNELISER_SKIRT, HOP = CHANNELISER_HOP };
-enum { CAPACITY = 1 << 15, CUT_CAPACITY = 4096, BEGIN = 301, TAPS = 13, RATES = 2, EACH = 2 };
+enum { CAPACITY = 1 << 17, CUT_CAPACITY = 4096, BEGIN = 301, TAPS = 13, RATES = 2, EACH = 2 };
 
 #define ORIGIN ((1ULL << 32) - 5000) /* so that both rings wrap */
 #define LEAST 0.72F                  /* which noise reaches in some tiles */
@@ -347,6 +347,7 @@ static void run_row(const void *row) {
 void check_channels(void) {
     static const channel_row rows[] = {
         {"subbands-one", 4, 1, 1, FORMAT_CI16, 2048},
+        {"subbands-narrow", 6, 2, 1, FORMAT_CI16},
         {"subbands-many", 1, 5, 2, FORMAT_CF32, 1024},
         {"subbands-full-rate", 0, 3, 1, FORMAT_RF32},
         {"words-discriminator", 2, 3, 1, FORMAT_CF32, 0, DEMODULATOR_DISCRIMINATOR},

@@ -167,6 +167,40 @@ static void check_transform(size_t count, sample_format unused) {
     transform_destroy(&fft);
 }
 
+/* A run of bins through 0, and others spread over the rest. No other bin may be written. */
+static void check_pruned_by(const lane_fft *fft, size_t size) {
+    enum { RUN = 24, SPREAD = 16 };
+    const operand x = draw(size);
+    bool *marks = memset(check_take(size, sizeof *marks), 0, size * sizeof *marks);
+    for (size_t i = 0; i < RUN + SPREAD; i++)
+        marks[i < RUN ? (i - RUN / 2) & (size - 1) : (i - RUN + 1) * (size / (SPREAD + 1))] = true;
+    pruned_bin wanted[RUN + SPREAD];
+    lane_fft_list_bins(fft, marks, wanted);
+    cf32 *work = check_take(size, sizeof *work);
+    cf32 *out = memset(check_take(size, sizeof *out), 0, size * sizeof *out);
+    TIMED(TUNED, fft->passes->pruned(&fft->tables, wanted, RUN + SPREAD, x.tuned, work, out));
+    const double steps = (double)fft->tables.rows / (PRUNED_COLUMNS * PRUNED_CHAINS);
+    for (size_t bin = 0; bin < size; bin++) {
+        const double complex z = plain_phasor(-(double)bin / (double)size);
+        double complex exact = 0;
+        TIMED(PLAIN, for (size_t k = size; marks[bin] && k-- > 0;) exact = exact * z + x.plain[k]);
+        expect(out[bin], exact, (32 + steps) * ROUNDING * sqrt((double)size), bin, size);
+    }
+}
+
+static void check_pruned(size_t count, sample_format unused) {
+    (void)unused;
+    for (uint32_t lanes = 4; count > 1000 && lane_fft_passes(lanes)->lanes == lanes; lanes *= 2) {
+        const uint32_t size = (uint32_t)power_of_two_from(count) * 2 * lanes;
+        const lane_fft *fft =
+            lane_fft_take(min_u64(size, LANE_FFT_LARGEST), lane_fft_passes(lanes));
+        if (!fft || !lane_fft_may_prune(fft, PRUNED_COLUMNS))
+            check_fail("no pruned FFT of %u points", size);
+        check_pruned_by(fft, (size_t)fft->tables.rows * lanes);
+        lane_fft_give_back(fft);
+    }
+}
+
 /* Outputs from the first to the last, against taps worked out from the gains. */
 static void check_filter_by(const lane_fft *fft, size_t bins) {
     const operand x = draw(4 * bins);
@@ -276,6 +310,7 @@ static const loop_row ROWS[] = {
     {"weights", check_weights},
     {"mix", check_mix},
     {"transform", check_transform},
+    {"pruned-fft", check_pruned},
     {"whitening", check_whitening},
     {"samples-cf32", check_samples, FORMAT_CF32},
     {"samples-ci16", check_samples, FORMAT_CI16},
