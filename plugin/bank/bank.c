@@ -111,7 +111,8 @@ static double share_between(double neighbour, const bank_plan *plan) {
     return (0.4 + 0.6 * neighbour) * pow(sin(half_step) / half_step, 2);
 }
 
-/* At 16 times a word's band, a triangular filter takes all that aliases into it down by 60 dB. */
+/* A word is read at a sample rate of at least 16 times its band. A short filter then takes all that
+ * aliases into the band down by over 100 dB. */
 static bool make_word_fft(const bank *self, bank_member *member) {
     uint32_t decimation = 1;
     while (2 * decimation * 16 * known_word_band(member->word) <= 1)

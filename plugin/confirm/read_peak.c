@@ -9,14 +9,36 @@ typedef struct {
     double share; /* of the window's energy */
 } word_channel;
 
-/* Keeps every other sample, after the filter 1/4, 1/2, 1/4. Returns how many that leaves. */
+/* The binomial filter of five taps, about x[0]. */
+ALWAYS_INLINE cf32 smoothed(const cf32 *x) {
+    return (x[-2] + x[2] + 4 * (x[-1] + x[1]) + 6 * x[0]) / 16;
+}
+
+static cf32 smoothed_at_edge(const cf32 *samples, size_t count, size_t middle) {
+    cf32 about[5];
+    for (size_t k = middle; k < middle + 5; k++)
+        about[k - middle] = k >= 2 && k - 2 < count ? samples[k - 2] : 0;
+    return smoothed(about + 2);
+}
+
+/* Keeps every other sample, after that filter. Returns how many that leaves. */
 VECTORISED static size_t halve_rate(const cf32 *restrict in, size_t count, cf32 *restrict out) {
     const size_t last = (count - 1) / 2;
-    out[0] = in[0] / 2 + in[1] / 4;
     for (size_t k = 1; k < last; k++)
-        out[k] = in[2 * k] / 2 + (in[2 * k - 1] + in[2 * k + 1]) / 4;
-    out[last] = in[2 * last] / 2 + (in[2 * last - 1] + (count % 2 ? 0 : in[count - 1])) / 4;
+        out[k] = smoothed(in + 2 * k);
+    out[0] = smoothed_at_edge(in, count, 0);
+    out[last] = smoothed_at_edge(in, count, 2 * last);
     return last + 1;
+}
+
+/* The window cuts a strong neighbour off, which would splatter into the word's first and last
+ * symbols. So its ends fade, by a raised cosine. */
+static void taper_ends(cf32 *samples, size_t count, size_t each) {
+    for (size_t k = 0; k < each; k++) {
+        const float root = sinf((float)M_PI_2 * ((float)k + 0.5F) / (float)each);
+        samples[k] *= root * root;
+        samples[count - 1 - k] *= root * root;
+    }
 }
 
 /* Filters the window to the word's band. */
@@ -31,6 +53,7 @@ static word_channel take_channel(const peak_window *window, const bank_member *m
     if (!(energy > 1e-60))
         return made;
     mix_scaled(samples, made.count, -frequency - member->word->shift, 1 / sqrt(energy), halves[0]);
+    taper_ends(halves[0], made.count, (size_t)((1 - SYMBOL_SHARE) / 2 / member->word->rate));
     int in = 0;
     for (; made.decimation * size < window->bank->fft.size; made.decimation *= 2, in = !in)
         made.count = halve_rate(halves[in], made.count, halves[!in]);

@@ -1,6 +1,7 @@
 #include "plugin/symbols/carrier.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 #include "host_dsp/math/energy.h"
 #include "rules/constants.h"
@@ -20,24 +21,24 @@ static cf32 pulse_sample(const pulses *self, size_t k) {
 
 /* The periodogram at AT_ONCE frequencies, `step` apart, by Horner's rule. */
 VECTORISED static void periodogram(const pulses *self, double first, double step, double *powers) {
-    double turn_re[AT_ONCE], turn_im[AT_ONCE], re[AT_ONCE] = {0}, im[AT_ONCE] = {0};
+    float turn_re[AT_ONCE], turn_im[AT_ONCE], re[AT_ONCE] = {0}, im[AT_ONCE] = {0};
     const double complex between = cexp(2 * M_PI * I * step);
     double complex turn = cexp(2 * M_PI * I * first);
     for (int i = 0; i < AT_ONCE; i++, turn *= between) {
-        turn_re[i] = creal(turn);
-        turn_im[i] = cimag(turn);
+        turn_re[i] = (float)creal(turn);
+        turn_im[i] = (float)cimag(turn);
     }
     for (size_t k = 0; k < self->count; k++) {
         const cf32 sample = pulse_sample(self, k);
 #pragma omp simd
         for (int i = 0; i < AT_ONCE; i++) {
-            const double real = re[i] * turn_re[i] - im[i] * turn_im[i] + crealf(sample);
+            const float real = re[i] * turn_re[i] - im[i] * turn_im[i] + crealf(sample);
             im[i] = re[i] * turn_im[i] + im[i] * turn_re[i] + cimagf(sample);
             re[i] = real;
         }
     }
     for (int i = 0; i < AT_ONCE; i++)
-        powers[i] = re[i] * re[i] + im[i] * im[i];
+        powers[i] = (double)re[i] * re[i] + (double)im[i] * im[i];
 }
 
 typedef struct {
@@ -47,7 +48,7 @@ typedef struct {
 /* Each local maximum is refined by a parabola. The power is 0 if there is none. */
 static line highest_line(const pulses *self, double reach) {
     const double step = 1.0 / (STEPS_IN_LOBE * (double)self->count);
-    const int64_t last = (int64_t)ceil(fmin(reach, 0.5) / step);
+    const int64_t last = (int64_t)ceil(reach / step);
     line best = {0};
     for (int64_t first = -last - 1; first < last; first += AT_ONCE - 2) {
         double powers[AT_ONCE];
@@ -68,26 +69,54 @@ double carrier_within_pulses(const cf32 *samples, size_t count) {
     return carg(correlation_of(samples + 1, samples, count)) / (2 * M_PI);
 }
 
-/* The pulses share a phase if the line has all but MISFIT of the most that their amplitudes allow.
- * Pulses of a sample or two tell little by themselves, so it is enough that the line's share is
- * over the correlation between their neighbouring samples.
+/* The chance that pulses of random phases give a line with that share of the most power. It is
+ * (1 - share)^(pulses - 1) for each lobe that is searched. */
+static double chance_of_line(const pulses *self, double share, double band) {
+    double count = 0;
+    for (size_t k = 0; k < self->count; k++)
+        count += pulse_sample(self, k) != 0 && (k == 0 || pulse_sample(self, k - 1) == 0);
+    return fmax(band * (double)self->count, 1) * pow(fmax(1 - share, 0), count - 1);
+}
+
+/* Whether the phase steps within the pulses rule a frequency out. They do if their mean is further
+ * from it than their scatter explains, and half a lobe more. Under three steps show no scatter. */
+static bool steps_rule_out(const pulses *self, double frequency) {
+    double complex sum = 0, squares = 0;
+    double energy = 0, count = 0;
+    for (size_t k = 0; k + 1 < self->count; k++) {
+        const double complex step = pulse_sample(self, k + 1) * conj(pulse_sample(self, k));
+        sum += step;
+        squares += step * step;
+        energy += creal(step * conj(step));
+        count += step != 0;
+    }
+    if (count < 3)
+        return false;
+    const double across = fmax(energy - creal(squares * cexp(-2 * I * carg(sum))), 0) / 2;
+    const double deviation = sqrt(across * count / (count - 2)) / cabs(sum);
+    return fabs(carg(sum * cexp(-2 * M_PI * I * frequency))) >
+           DEVIATIONS * deviation + M_PI / (double)self->count;
+}
+
+/* Pulses of one phase add up to a line whose power is the square of their summed amplitudes. A line
+ * must reach half of that. A few random phases often do so at some frequency, so unless that
+ * is unlikely, the steps within the pulses must agree.
  *
  * The channel's middle half comes first, as few pulses give high side lobes. Mode S's preamble has
  * one at 0.8 of its peak, 857 kHz away. */
 double carrier_of_word(const cf32 *samples, size_t count, double reach) {
     const pulses word = {samples, count, (float)(energy_of(samples, count) / (double)count)};
-    double amplitudes = 0, energy = 1e-60;
-    double complex neighbours = 0, before = 0;
-    for (size_t k = 0; k < count; k++) {
-        const cf32 sample = pulse_sample(&word, k);
-        amplitudes += sqrtf(power_of(sample));
-        energy += power_of(sample);
-        neighbours += sample * conj(before);
-        before = sample;
+    double amplitudes = 1e-60;
+    for (size_t k = 0; k < count; k++)
+        amplitudes += sqrtf(power_of(pulse_sample(&word, k)));
+    for (int halves = 1; halves <= 2; halves++) {
+        const double edge = fmin(reach * halves / 2, 0.5);
+        const line best = highest_line(&word, edge);
+        const double share = best.power / (amplitudes * amplitudes);
+        if (share > SAME_SIGNAL &&
+            (chance_of_line(&word, share, 2 * edge) < erfc(DEVIATIONS / M_SQRT2) / 2 ||
+             !steps_rule_out(&word, best.frequency)))
+            return best.frequency;
     }
-    const double least = fmin(1 - MISFIT, cabs(neighbours) / energy) * amplitudes * amplitudes;
-    line best = highest_line(&word, reach / 2);
-    if (best.power <= least)
-        best = highest_line(&word, reach);
-    return best.power > least ? best.frequency : carrier_within_pulses(samples, count);
+    return carrier_within_pulses(samples, count);
 }

@@ -6,8 +6,6 @@
 
 enum { EXACT_BITS = 16, BITS_FOR_AN_ERROR = 8 };
 
-#define SYMBOL_SHARE 0.8 /* that is averaged; its edges hold its neighbours */
-
 /* The mean level from one time to another, in symbols. It is NaN if any of that is not known. */
 static float level_between(const known_word *word, double from, double to) {
     double sum = from < -1e-9 || to > word->count + 1e-9 ? NAN : 0;

@@ -87,12 +87,12 @@ ON_FAST_BACKENDS(words, a_word_of_25_baud_is_found) {
 }
 
 /* The word is read at 1/16 of the rate, where the tone would lie in its band but for the filter. */
-ON_FAST_BACKENDS(words, a_slow_word_is_read_beside_a_stronger_tone) {
+ON_FAST_BACKENDS(words, a_slow_word_is_read_beside_a_tone_60_db_stronger) {
     enum { SYMBOL = 625, APART = 100000, WORDS = 6 };
     scene signal = scene_create(8, (WORDS + 1ULL) * APART, 1, 1);
     for (size_t n = 0; n < signal.count; n++)
         signal.samples[n] +=
-            (float complex)(30 * cexp(2 * M_PI * I * (1 / 16.0 + 5e-4) * (double)n));
+            (float complex)(1000 * cexp(2 * M_PI * I * (1 / 16.0 + 1.4e-3) * (double)n));
     for (size_t word = 0; word < WORDS; word++) {
         const uint32_t sent = 0x1ACFFC1DU ^ word % 2 << (word == 1 ? 31 : word == 3 ? 0 : 9);
         double turns = 0;
@@ -157,6 +157,7 @@ Test(words, pulses_of_one_phase_give_their_carrier_exactly) {
 
 Test(words, pulses_with_new_phases_give_their_carrier_roughly) {
     cr_expect_lt(carrier_error(REMOTE, 8, 1), 0.03);
+    cr_expect_lt(carrier_error(MODE_S_PREAMBLE, 2, 1), 0.08);
 }
 
 /* One word on the side lobe, at 0.43 of the symbol rate, would add 0.043. */
