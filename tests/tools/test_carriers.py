@@ -106,7 +106,8 @@ def test_a_wrong_one_is_refused(band, text, words):
 
 @pytest.mark.parametrize("coherent", ["true", "false"])
 def test_carriers_on_all_channels_have_one_limit(band, coherent):
-    word = f'waveform = "sync-word"; hex = "1acffc1d"; symbol_rate = 1e3; modulation = "gmsk"; coherent = {coherent};'
+    word = 'waveform = "sync-word"; hex = "1acffc1d"; symbol_rate = 1e3; modulation = "gmsk";'
+    word += f"coherent = {coherent};"
     band.configure("channels = 2; carriers = { first = 0; step = 100; count = 2049; };", word)
     band.settings.write_text(band.settings.read_text().replace("threshold = 0.5;", ""))
     band.detect().assert_refused("2049 carriers on 2 channels", "4096")
