@@ -183,15 +183,17 @@ int source_await(source *self) {
     return fetch_wait(&self->fetcher);
 }
 
-/* What was fetched goes to new memory, which a hung GPU cannot write to if it wakes. */
+/* What was fetched goes to new memory, which a hung GPU cannot write to if it wakes. The input's
+ * ring moves only if it is the sub-bands', which no other thread reads. */
 int source_fall_back(source *self) {
     backend_set *all = self->backends;
     const bool is_one_ring = !rings_have_stages(&self->rings);
     uint64_t counted_already = 0;
-    if (all->chosen.hung && all->chosen.keeps_samples)
+    if (all->chosen.hung && all->chosen.keeps_samples) {
         TRY(map_ring(&self->rings.searched, &counted_already));
-    if (is_one_ring)
-        self->ring.bytes = self->rings.input.bytes = self->rings.searched.bytes;
+        if (is_one_ring)
+            self->ring.bytes = self->rings.input.bytes = self->rings.searched.bytes;
+    }
     self->fetcher = (fetcher){0};
     return backend_attach(&all->spare, &all->host, self->rings);
 }
