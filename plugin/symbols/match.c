@@ -56,11 +56,13 @@ static double margin_of(const match_job *job, const word_template *shape, int64_
 
 /* By bisection, for the shape that passes the square root. */
 float match_least(const symbol_plan *plan, const threshold_setting *thresholds) {
-    double pfa = 0, freedom = 0, low = LEAST_CORRELATION, high = 1;
+    double pfa = 0, low = LEAST_CORRELATION, high = 1;
+    uint64_t taps = 0;
     for (const threshold_setting *each = thresholds; each; each = each->next)
         pfa = fmax(pfa, each->is_cfar ? each->pfa : 0);
     for (uint32_t i = 0; i < symbol_plan_templates(plan); i++)
-        freedom = fmax(freedom, fmin(plan->matching.templates[i].count, plan->word->count) - 2.0);
+        taps = max_u64(taps, plan->matching.templates[i].count);
+    const double freedom = fmax((double)min_u64(taps, plan->word->count) - 2, 0);
     for (const double level = level_for(plan, pfa) / 2; high - low > ROUNDING_MARGIN;) {
         const double middle = (low + high) / 2;
         *(log_chance(middle, freedom) <= level ? &high : &low) = middle;
