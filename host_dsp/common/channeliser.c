@@ -105,7 +105,6 @@ static void blank(shared_job *all, uint32_t channel, int64_t first, cf32 *sample
         memcpy(samples, spare + margin, plan->bins * sizeof *samples);
 }
 
-/* The inverse transform is the forward one between conjugates. */
 VECTORISED static void take_bins(const channeliser *self, const cf32 *restrict spectrum,
                                  int64_t centre, cf32 *restrict bins) {
     const size_t size = self->forward.size;
@@ -114,7 +113,7 @@ VECTORISED static void take_bins(const channeliser *self, const cf32 *restrict s
         const size_t first = ((size_t)centre + k - (k < POINTS / 2 ? 0 : POINTS)) & (size - 1);
         part = min_u64(POINTS / 2 - k % (POINTS / 2), size - first);
         for (size_t i = 0; i < part; i++)
-            bins[k + i] = conjf(spectrum[first + i]) * scale;
+            bins[k + i] = spectrum[first + i] * scale;
     }
 }
 
@@ -136,11 +135,6 @@ VECTORISED static void filter_bins(const float *restrict response, float limit,
         bins[k] *= channeliser_gain(power_of(bins[k]), limit, response[k]);
 }
 
-VECTORISED static void turn_conjugates(cf32 *values, cf32 turn) {
-    for (size_t k = 0; k < HOP; k++)
-        values[k] = conjf(values[k]) * turn;
-}
-
 static void cut_channel(const channeliser *self, int64_t block, uint32_t number,
                         const cf32 *spectrum, cf32 *scratch, cf32 *out) {
     const channeliser_plan *plan = self->plan;
@@ -148,11 +142,11 @@ static void cut_channel(const channeliser *self, int64_t block, uint32_t number,
     cf32 *bins = scratch, *spare = bins + POINTS;
     take_bins(self, spectrum, (int64_t)nearest, bins);
     filter_bins(plan->response, plan->keeps_noise ? measure_noise(bins) : 0, bins);
-    transform_between(&self->inverse, bins, spare, bins);
-    mix(bins + SKIRT, HOP, (centre - nearest) / POINTS, out);
+    transform_inverse(&self->inverse, bins, spare, bins);
     const double turns = turns_at(plan->centres[number], channeliser_start(plan, block)) +
                          (centre - nearest) * SKIRT / POINTS;
-    turn_conjugates(out, (cf32)cexp(-2 * M_PI * I * turns));
+    mix_scaled(bins + SKIRT, HOP, (nearest - centre) / POINTS, POINTS * cexp(-2 * M_PI * I * turns),
+               out);
 }
 
 /* The rows' samples lie a hop apart. */
