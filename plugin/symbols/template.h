@@ -4,6 +4,8 @@
 
 #include "host_dsp/waveforms/known_word.h"
 
+#define SYMBOL_SHARE 0.8 /* that is averaged; its edges hold its neighbours */
+
 static inline bool template_resolves_symbols(double per_symbol) {
     return per_symbol >= 2.5;
 }
@@ -13,8 +15,6 @@ static inline bool template_resolves_symbols(double per_symbol) {
 bool template_make(word_template *self, const known_word *word, double per_symbol, double delay);
 
 /* The values at one lag, fitted as offset + gain * level. */
-#define SYMBOL_SHARE 0.8 /* that is averaged; its edges hold its neighbours */
-
 typedef struct {
     double match; /* the correlation coefficient */
     double gain, offset;
