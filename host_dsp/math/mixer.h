@@ -3,6 +3,8 @@
 #ifndef HOST_DSP_MATH_MIXER_H
 #define HOST_DSP_MATH_MIXER_H
 
+#include <string.h>
+
 #include "host_dsp/math/vector.h"
 
 /* out[k] = gain * in[k] * exp(j 2 pi frequency k), with the frequency in cycles per sample. */
@@ -11,7 +13,10 @@ void mix_scaled(const cf32 *restrict in, size_t count, double frequency, double 
 
 static inline void mix(const cf32 *restrict in, size_t count, double frequency,
                        cf32 *restrict out) {
-    mix_scaled(in, count, frequency, 1, out);
+    if (frequency == 0)
+        memcpy(out, in, count * sizeof *out);
+    else
+        mix_scaled(in, count, frequency, 1, out);
 }
 
 void vector_scale(cf32 *values, size_t count, cf32 factor);

@@ -1,8 +1,9 @@
 /* Every constant that decides whether there is an event. Each names a test that fails without it.
  * Thresholds against noise are not here, as they follow from `pfa`.
  *
- * MISFIT, CHANNEL_SPAN, BAND_EDGE, COPY_SCORE, COPY_MARGIN, MAIN_SHARE, LEAST_MATCH, BLANKER_SPAN
- * and BACKGROUND_RANK were chosen on test signals. Their comments say what the value means. */
+ * MISFIT, CHANNEL_SPAN, BAND_EDGE, COPY_SCORE, COPY_MARGIN, MAIN_SHARE, LEAST_MATCH, SYMBOL_SHARE,
+ * BLANKER_SPAN and BACKGROUND_RANK were chosen on test signals. Their comments say what the value
+ * means. */
 #ifndef RULES_CONSTANTS_H
 #define RULES_CONSTANTS_H
 
@@ -10,6 +11,7 @@
  * so a test of this kind loses about one burst in 740.
  * Test: air/weak_bursts_are_found_beside_carriers_and_neighbours. */
 #define DEVIATIONS 3.0F
+#define CHANCE_OF_DEVIATIONS (erfc(DEVIATIONS / M_SQRT2) / 2)
 
 /* The energy that a true burst may leave in its residual, over that of its fit. It allows for a
  * transmitter with an error vector magnitude of 35%. One wrong bit in 32 leaves the same.
@@ -64,6 +66,10 @@
  * count as one.
  * Test: overlap/a_chain_is_found_once_whatever_the_pushes_beside_a_tone. */
 #define SAME_SIGNAL 0.5
+
+/* A symbol is read from this share of its length. Its edges hold its neighbours, and a word's first
+ * and last edges are tapered. Test: words/a_slow_word_is_read_beside_a_tone_60_db_stronger. */
+#define SYMBOL_SHARE 0.8
 
 /* Live references (rules/lines.h and plugin/live). */
 

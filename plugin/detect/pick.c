@@ -1,7 +1,5 @@
 #include "plugin/detect/pick.h"
 
-#include <string.h>
-
 #include "plugin/error.h"
 #include "plugin/limits.h"
 
@@ -13,6 +11,7 @@ typedef struct {
     picker *picker;
     const pick_target *target;
     const bank *bank;
+    const bank_member *member;
     uint32_t row;
     uint64_t dwell;
     uint64_t end;       /* of the run's lags */
@@ -109,31 +108,20 @@ static uint32_t candidates_in(const row_run *run, uint32_t frame, uint32_t varia
     return summary.is_near_miss ? 0 : summary.candidates;
 }
 
-static candidate_lag candidate_at(const row_run *run, uint32_t frame, uint32_t variant,
-                                  uint32_t i) {
-    const bank_plan *plan = &run->bank->plan;
-    const size_t place = lag_frame_first_candidate(plan, summary_of(run, frame, variant)) + i;
-    const candidate_cell candidate = run->candidates[place];
-    const uint64_t lag = run->frame_lag + (uint64_t)frame * plan->frame + candidate.lag;
-    return (candidate_lag){.lag = lag,
-                           .place = (int64_t)lag,
-                           .score = candidate.score,
-                           .threshold = run->thresholds ? run->thresholds[place] : 0,
-                           .statistic = run->statistic,
-                           .bin = candidate.bin,
-                           .variant = (uint8_t)variant,
-                           .is_cfar = run->thresholds != NULL};
-}
-
-/* How many of each variant's candidates in a lag frame have been read. */
+/* The candidates of each variant in a lag frame that have not been read. */
 typedef struct {
-    uint32_t frame;
-    uint32_t taken[MAX_VARIANTS];
+    uint64_t first_lag;
+    const candidate_cell *next[MAX_VARIANTS], *end[MAX_VARIANTS];
 } lag_frame_reader;
 
 static void start_lag_frame(const row_run *run, uint32_t frame, lag_frame_reader *reader) {
-    reader->frame = frame;
-    memset(reader->taken, 0, run->variants * sizeof *reader->taken);
+    const bank_plan *plan = &run->bank->plan;
+    reader->first_lag = run->frame_lag + (uint64_t)frame * plan->frame;
+    for (uint32_t variant = 0; variant < run->variants; variant++) {
+        reader->next[variant] =
+            run->candidates + lag_frame_first_candidate(plan, summary_of(run, frame, variant));
+        reader->end[variant] = reader->next[variant] + candidates_in(run, frame, variant);
+    }
 }
 
 /* The next lag frame in which any variant has a candidate, or the count if none has. */
@@ -147,19 +135,30 @@ static uint32_t next_lag_frame(const row_run *run, uint32_t from) {
 
 /* Gives the candidates of all the variants in order of lag. Returns false after the last. */
 static bool next_candidate(const row_run *run, lag_frame_reader *reader, candidate_lag *candidate) {
-    bool any = false;
+    const candidate_cell *first = NULL;
+    uint32_t chosen = 0;
     for (uint32_t variant = 0; variant < run->variants; variant++) {
-        if (reader->taken[variant] == candidates_in(run, reader->frame, variant))
-            continue;
-        const candidate_lag own = candidate_at(run, reader->frame, variant, reader->taken[variant]);
-        if (!any || own.lag < candidate->lag ||
-            (own.lag == candidate->lag && own.score > candidate->score))
-            *candidate = own;
-        any = true;
+        const candidate_cell *own = reader->next[variant];
+        if (own < reader->end[variant] && (!first || own->lag < first->lag ||
+                                           (own->lag == first->lag && own->score > first->score))) {
+            first = own;
+            chosen = variant;
+        }
     }
-    if (any)
-        reader->taken[candidate->variant]++;
-    return any;
+    if (!first)
+        return false;
+    reader->next[chosen]++;
+    const uint64_t lag = reader->first_lag + first->lag;
+    *candidate =
+        (candidate_lag){.lag = lag,
+                        .place = (int64_t)lag,
+                        .score = first->score,
+                        .threshold = run->thresholds ? run->thresholds[first - run->candidates] : 0,
+                        .statistic = run->statistic,
+                        .bin = first->bin,
+                        .variant = (uint8_t)chosen,
+                        .is_cfar = run->thresholds != NULL};
+    return true;
 }
 
 /* A candidate that leaves the window unbeaten is a peak, unless it is one of a dwell's images. */
@@ -170,41 +169,40 @@ static int settle_before(const row_run *run, int64_t place) {
     return PEAKTAG_OK;
 }
 
-/* Adds a candidate, moved by `shift`, to the sliding maximum. Only the first at each lag goes in.
- */
-static int enter(row_run *run, candidate_lag candidate, int64_t shift, int64_t spacing) {
+/* Adds a candidate to the sliding maximum. Only the first at each lag goes in. */
+static int enter(row_run *run, const candidate_lag *candidate, int64_t spacing) {
     const bank *of = run->bank;
-    if (candidate.lag >= bank_member_of(of, run->row)->until || candidate.lag == run->last_lag)
+    if (candidate->lag >= run->member->until || candidate->lag == run->last_lag)
         return PEAKTAG_OK;
     sliding_max *row = &run->picker->rows[run->row];
-    run->last_lag = candidate.lag;
-    candidate.place += shift;
-    TRY(settle_before(run, candidate.place - spacing + 1));
+    run->last_lag = candidate->lag;
+    TRY(settle_before(run, candidate->place - spacing + 1));
     TRY(sliding_max_add(row, candidate));
     const uint64_t reach = bank_integrates(of) ? (uint64_t)spacing - 1 : of->plan.length / 2;
     if (run->thresholds || of->overlap > 1)
-        secondary_peaks_add(&run->picker->secondary_peaks[run->row], &candidate,
+        secondary_peaks_add(&run->picker->secondary_peaks[run->row], candidate,
                             sliding_max_first(row)->place, (int64_t)min_u64(of->reach, reach));
     return PEAKTAG_OK;
 }
 
 /* Enters the row's copies that come before a candidate, or beat it on its own lag. */
-static int enter_copies(row_run *run, candidate_lag next, int64_t spacing) {
+static int enter_copies(row_run *run, const candidate_lag *next, int64_t spacing) {
     const copy_list *all = &run->picker->copies;
     for (; run->next_copy < all->count && all->items[run->next_copy].row == run->row;
          run->next_copy++) {
         candidate_lag copy = all->items[run->next_copy].found;
-        if (copy.lag > next.lag || (copy.lag == next.lag && copy.score <= next.score))
+        if (copy.lag > next->lag || (copy.lag == next->lag && copy.score <= next->score))
             break;
-        if (copy.lag == next.lag && copy.variant == next.variant) {
-            copy.whitened_score = next.score;
-            copy.threshold = next.threshold;
+        if (copy.lag == next->lag && copy.variant == next->variant) {
+            copy.whitened_score = next->score;
+            copy.threshold = next->threshold;
         }
-        TRY(enter(run, copy, 0, spacing));
+        TRY(enter(run, &copy, spacing));
     }
     return PEAKTAG_OK;
 }
 
+/* Enters the run's candidates, each moved by `shift`. */
 static int enter_candidates(row_run *run, int64_t shift, int64_t spacing) {
     const threshold_setting *threshold = run->target->thresholds;
     run->last_lag = UINT64_MAX;
@@ -213,12 +211,13 @@ static int enter_candidates(row_run *run, int64_t shift, int64_t spacing) {
         start_lag_frame(run, frame, &reader);
         for (candidate_lag candidate; next_candidate(run, &reader, &candidate);) {
             threshold = threshold_at(threshold, candidate.lag);
-            TRY(enter_copies(run, candidate, spacing));
+            candidate.place += shift;
+            TRY(enter_copies(run, &candidate, spacing));
             if (candidate.is_cfar || candidate.score >= least_score_of(threshold))
-                TRY(enter(run, candidate, shift, spacing));
+                TRY(enter(run, &candidate, spacing));
         }
     }
-    return enter_copies(run, (candidate_lag){.lag = UINT64_MAX}, spacing);
+    return enter_copies(run, &(candidate_lag){.lag = UINT64_MAX}, spacing);
 }
 
 static int pick_peaks(row_run *run) {
@@ -246,7 +245,7 @@ static int pick_best(const row_run *run) {
     for (uint32_t frame = 0; frame < run->frame_count; frame++) {
         start_lag_frame(run, frame, &reader);
         for (candidate_lag candidate; next_candidate(run, &reader, &candidate);)
-            TRY(sliding_max_add(row, candidate));
+            TRY(sliding_max_add(row, &candidate));
         const uint64_t end = min_u64(run->frame_lag + (frame + 1ULL) * plan->frame, run->end);
         const uint64_t last_sample = end - 1 + plan->length - 1;
         const int64_t oldest_frame = (int64_t)(last_sample / plan->frame) - run->bank->history;
@@ -279,7 +278,8 @@ int pick_job(picker *self, const pick_target *target, const search_job *job,
         TRY(whitened_blocks_take(&self->whitened_blocks, plan, job, result, target->pool));
     }
     for (run.row = 0; run.row < plan_rows(plan); run.row += run.variants) {
-        run.variants = bank_member_of(from, run.row)->variants;
+        run.member = bank_member_of(from, run.row);
+        run.variants = run.member->variants;
         run.summaries = result->lag_frames + run.row * run.row_frames;
         for (uint32_t number = 0; number < job->runs; number++) {
             run.dwell = job->first + number;

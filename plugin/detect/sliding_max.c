@@ -24,21 +24,13 @@ static int grow(sliding_max *self) {
     return PEAKTAG_OK;
 }
 
-int sliding_max_add(sliding_max *self, candidate_lag added) {
-    while (self->count > 0 && beats(&added, item(self, self->count - 1)))
+int sliding_max_add(sliding_max *self, const candidate_lag *added) {
+    while (self->count > 0 && beats(added, item(self, self->count - 1)))
         self->count--;
     if (self->count == self->capacity)
         TRY(grow(self));
-    added.beaten = self->count > 0;
-    *item(self, self->count++) = added;
+    candidate_lag *last = item(self, self->count);
+    *last = *added;
+    last->beaten = self->count++ > 0;
     return PEAKTAG_OK;
-}
-
-bool sliding_max_expire(sliding_max *self, int64_t place, candidate_lag *expired) {
-    if (self->count == 0 || item(self, 0)->place >= place)
-        return false;
-    *expired = *item(self, 0);
-    self->first = (self->first + 1) & (self->capacity - 1);
-    self->count--;
-    return true;
 }

@@ -27,13 +27,20 @@ typedef struct {
 } sliding_max;
 
 /* Places must not decrease. The earlier lag wins a tie. */
-int sliding_max_add(sliding_max *self, candidate_lag added);
+int sliding_max_add(sliding_max *self, const candidate_lag *added);
 
 static inline const candidate_lag *sliding_max_first(const sliding_max *self) {
     return self->count > 0 ? &self->items[self->first] : 0;
 }
 
 /* Takes out the first, if its place is before `place`. */
-bool sliding_max_expire(sliding_max *self, int64_t place, candidate_lag *expired);
+static inline bool sliding_max_expire(sliding_max *self, int64_t place, candidate_lag *expired) {
+    if (self->count == 0 || self->items[self->first].place >= place)
+        return false;
+    *expired = self->items[self->first];
+    self->first = (self->first + 1) & (self->capacity - 1);
+    self->count--;
+    return true;
+}
 
 #endif

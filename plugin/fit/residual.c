@@ -157,7 +157,7 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
         paired += exact * paired_sum(spectrum, wanted->plain, size);
     }
     const double improper = sum.power > 0 ? fmin(paired / sum.power, 1) : 0;
-    const double rarely = -log(erfc(DEVIATIONS / M_SQRT2) / 2);
+    const double rarely = -log(CHANCE_OF_DEVIATIONS);
     if (improper * improper > 2 * rarely / (periods * band->exact_freedom))
         sum.improper = fmax(sum.improper, improper);
     return sum;

@@ -113,9 +113,8 @@ double carrier_of_word(const cf32 *samples, size_t count, double reach) {
         const double edge = fmin(reach * halves / 2, 0.5);
         const line best = highest_line(&word, edge);
         const double share = best.power / (amplitudes * amplitudes);
-        if (share > SAME_SIGNAL &&
-            (chance_of_line(&word, share, 2 * edge) < erfc(DEVIATIONS / M_SQRT2) / 2 ||
-             !steps_rule_out(&word, best.frequency)))
+        if (share > SAME_SIGNAL && (chance_of_line(&word, share, 2 * edge) < CHANCE_OF_DEVIATIONS ||
+                                    !steps_rule_out(&word, best.frequency)))
             return best.frequency;
     }
     return carrier_within_pulses(samples, count);

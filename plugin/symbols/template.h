@@ -4,8 +4,6 @@
 
 #include "host_dsp/waveforms/known_word.h"
 
-#define SYMBOL_SHARE 0.8 /* that is averaged; its edges hold its neighbours */
-
 static inline bool template_resolves_symbols(double per_symbol) {
     return per_symbol >= 2.5;
 }
