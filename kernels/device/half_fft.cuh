@@ -4,10 +4,16 @@
  * cores sum over a and then b, one fragment of 16 x 16 points for each c. The first matrix product
  * leaves the second one's operand, transposed. The sums over c are then within each thread.
  *
+ * The tensor cores' matrix is real. With W = exp(-j 2 pi / 16), and x[a] first multiplied by
+ * W^(7.5 a), outputs k and 15 - k are C + j S and C - j S, where C and S are the sums of x[a] times
+ * the real and the imaginary part of W^(a (k - 7.5)). The caller applies that first twiddle.
+ *
  * A register holds two neighbouring values. Thread 4 g + t has, for i, j, r of 0 and 1:
  *
- *     of a fragment   a = 8 i + 2 t, + 1      b = 8 j + g       as quad j, pair i
- *     of the output   k = 8 j + 2 t, + 1      l = 8 r + g       as set 2 j + r, for every h */
+ *     of a fragment   a = 8 i + 2 t, + 1   b = 8 j + g   as quad j, pair i
+ *     of the output   k = 2 t, + 1         l = g         as set 2 j + r, for every h,
+ *
+ * with 15 - k in place of k if j is 1, and 15 - l in place of l if r is 1. */
 #ifndef KERNELS_DEVICE_HALF_FFT_CUH
 #define KERNELS_DEVICE_HALF_FFT_CUH
 #include <cuda_fp16.h>
@@ -69,20 +75,29 @@ DEVICE quad fragment_quad(uint32_t number, Point point) {
     return made;
 }
 
-/* The first of the two outputs that a thread has in a set, for h = 0. */
-DEVICE uint32_t first_output_of(uint32_t lane, uint32_t set) {
-    return set / 2 * 8 + lane % 4 * 2 + 16 * (set % 2 * 8 + lane / 4);
+/* W^(7.5 a), by which the input's points must have been multiplied. */
+DEVICE float2 first_twiddle(uint32_t a) {
+    return phasor(static_cast<float>(15 * a % 32) / 32);
+}
+
+DEVICE uint32_t mirrored_if(bool mirrors, uint32_t digit) {
+    return mirrors ? POINTS - 1 - digit : digit;
+}
+
+/* Output 0 or 1 of the two that a thread has in a set, for h = 0. */
+DEVICE uint32_t output_of(uint32_t lane, uint32_t set, uint32_t which) {
+    return mirrored_if(set / 2, lane % 4 * 2 + which) + 16 * mirrored_if(set % 2, lane / 4);
 }
 
 /* Values for each output are laid out [set][h / 4][lane]. This is quad `number` of them. */
 template <class Value>
 DEVICE quad output_quad(uint32_t number, Value value) {
-    const uint32_t first =
-        first_output_of(number % WARP, number / WARP / 4) + number / WARP % 4 * 1024;
+    const uint32_t lane = number % WARP, set = number / WARP / 4, from = number / WARP % 4 * 1024;
+    const uint32_t first = from + output_of(lane, set, 0), second = from + output_of(lane, set, 1);
     quad made;
 #pragma unroll
     for (uint32_t h = 0; h < 4; h++)
-        made.of[h] = __floats2half2_rn(value(first + 256 * h), value(first + 256 * h + 1));
+        made.of[h] = __floats2half2_rn(value(first + 256 * h), value(second + 256 * h));
     return made;
 }
 
@@ -90,27 +105,28 @@ constexpr uint32_t OUTPUT_QUADS = SETS * 4 * WARP;
 
 /* The transform's constants, for each lane. */
 struct half_fft_tables {
-    quad matrix[2][WARP];  /* the real and imaginary parts of the 16-point transform */
-    quad between[2][WARP]; /* the twiddles after the first pass, for each half of b */
+    quad matrix[WARP];     /* 8 rows for C, and 8 for S */
+    quad between[2][WARP]; /* the twiddles between the passes, for each half of b */
     quad last[SETS][4][WARP];
 
     DEVICE void fill(uint32_t lane) {
-        const auto twiddle = [&](uint32_t row, uint32_t column, float points) {
-            const uint32_t steps = (8 * row + lane / 4) * column;
-            return phasor(static_cast<float>(steps) / points);
-        };
+        const uint32_t g = lane / 4;
         for (uint32_t i = 0; i < 4; i++) {
+            const auto element = [&](uint32_t a) {
+                const float2 both = phasor(static_cast<float>(a * (2 * g + 17) % 32) / 32);
+                return PASS_GAIN * (i % 2 ? both.y : both.x);
+            };
+            const auto twiddle = [&](uint32_t b) {
+                return times(first_twiddle(b),
+                             phasor(static_cast<float>(mirrored_if(i % 2, g) * b) / 256));
+            };
             const uint32_t column = i / 2 * 8 + lane % 4 * 2;
-            const float2 first = twiddle(i % 2, column, 16),
-                         second = twiddle(i % 2, column + 1, 16);
-            matrix[0][lane].of[i] = __floats2half2_rn(PASS_GAIN * first.x, PASS_GAIN * second.x);
-            matrix[1][lane].of[i] = __floats2half2_rn(PASS_GAIN * first.y, PASS_GAIN * second.y);
-            between[i / 2][lane].set_pair(i % 2, twiddle(i % 2, column, 256),
-                                          twiddle(i % 2, column + 1, 256));
-            const auto output = static_cast<float>(first_output_of(lane, i));
-            const twiddles even(output / WARP_POINTS), odd((output + 1) / WARP_POINTS);
+            matrix[lane].of[i] = __floats2half2_rn(element(column), element(column + 1));
+            between[i / 2][lane].set_pair(i % 2, twiddle(column), twiddle(column + 1));
+            const twiddles first(static_cast<float>(output_of(lane, i, 0)) / WARP_POINTS),
+                second(static_cast<float>(output_of(lane, i, 1)) / WARP_POINTS);
             for (int place = 0; place < POINTS / 2; place++)
-                last[i][place / 2][lane].set_pair(place % 2, even.of[place], odd.of[place]);
+                last[i][place / 2][lane].set_pair(place % 2, first.of[place], second.of[place]);
         }
     }
 };
@@ -126,6 +142,11 @@ DEVICE half_pair add_product(half_pair sum, half_pair a, half_pair b) {
 DEVICE half_pair times(half_pair a, half_pair b) {
     return {__hfma2(a.real, b.real, __hmul2(__hneg2(a.imaginary), b.imaginary)),
             __hfma2(a.real, b.imaginary, __hmul2(a.imaginary, b.real))};
+}
+
+/* sum + |a|^2 */
+DEVICE half2 add_power(half2 sum, half_pair a) {
+    return __hfma2(a.real, a.real, __hfma2(a.imaginary, a.imaginary, sum));
 }
 
 /* sums += matrix (16 x 16) times values (16 x 8), each in pairs of halves */
@@ -163,14 +184,10 @@ class half_fft {
         __syncthreads();
         last = copy + threadIdx.x % WARP;
         const uint32_t lane = threadIdx.x % WARP;
-        const quad cosines = load_quad(&tables->matrix[0][lane]),
-                   sines = load_quad(&tables->matrix[1][lane]);
+        const quad elements = load_quad(&tables->matrix[lane]);
 #pragma unroll
-        for (int i = 0; i < 4; i++) {
-            real[i] = bits_of(cosines.of[i]);
-            imaginary[i] = bits_of(sines.of[i]);
-            negated[i] = bits_of(__hneg2(sines.of[i]));
-        }
+        for (int i = 0; i < 4; i++)
+            matrix[i] = bits_of(elements.of[i]);
         between[0] = load_quad(&tables->between[0][lane]);
         between[1] = load_quad(&tables->between[1][lane]);
     }
@@ -188,6 +205,25 @@ class half_fft {
                       times(first[1][j], between[1].pair(j)), sets[2 * j][c], sets[2 * j + 1][c]);
     }
 
+    /* An upper bound on the power of each of a set's outputs, for a third of their cost. By
+     * Parseval's theorem, the powers at even h add up to 8 times the sum over c < 8 of
+     * |set[c] + w set[c + 8]|^2, and those at odd h likewise with -w. Rounding takes at most 2.7%
+     * from that, and underflow 2^-20 from the sum. */
+    DEVICE half2 power_bound(int number, const half_pair (&set)[POINTS]) const {
+        half2 energies[2] = {__float2half2_rn(0x1p-19F), {}};
+        half_pair cross = {};
+#pragma unroll
+        for (int c = 0; c < POINTS / 2; c++) {
+            const half_pair lower = set[c], upper = set[c + POINTS / 2];
+            energies[0] = add_power(energies[0], lower);
+            energies[1] = add_power(energies[1], upper);
+            cross = add_product(cross, {lower.real, __hneg2(lower.imaginary)}, upper);
+        }
+        const half2 apart = times(cross, same_bits<quad>(last[4 * number * WARP]).pair(0)).real;
+        return __hmul2(__float2half2_rn(8.25F), __hfma2(__float2half2_rn(2), __habs2(apart),
+                                                        __hadd2(energies[0], energies[1])));
+    }
+
     /* Turns a set's sums, for each c, into its outputs for each h. */
     DEVICE void finish_set(int number, half_pair (&set)[POINTS]) const {
         half_twiddles own;
@@ -198,19 +234,19 @@ class half_fft {
     }
 
   private:
-    /* Eight transforms of 16 points, each given and made as its two halves. */
+    /* Eight transforms of 16 points, given as their two halves. Makes outputs g and 15 - g. */
     DEVICE void transform(half_pair upper, half_pair lower, half_pair &first,
                           half_pair &second) const {
         unsigned reals[2] = {}, imaginaries[2] = {};
-        add_matrix_product(real, bits_of(upper.real), bits_of(lower.real), reals);
-        add_matrix_product(imaginary, bits_of(upper.real), bits_of(lower.real), imaginaries);
-        add_matrix_product(negated, bits_of(upper.imaginary), bits_of(lower.imaginary), reals);
-        add_matrix_product(real, bits_of(upper.imaginary), bits_of(lower.imaginary), imaginaries);
-        first = {same_bits<half2>(reals[0]), same_bits<half2>(imaginaries[0])};
-        second = {same_bits<half2>(reals[1]), same_bits<half2>(imaginaries[1])};
+        add_matrix_product(matrix, bits_of(upper.real), bits_of(lower.real), reals);
+        add_matrix_product(matrix, bits_of(upper.imaginary), bits_of(lower.imaginary), imaginaries);
+        const half_pair c = {same_bits<half2>(reals[0]), same_bits<half2>(imaginaries[0])},
+                        s = {same_bits<half2>(reals[1]), same_bits<half2>(imaginaries[1])};
+        first = {__hsub2(c.real, s.imaginary), __hadd2(c.imaginary, s.real)};
+        second = {__hadd2(c.real, s.imaginary), __hsub2(c.imaginary, s.real)};
     }
 
-    unsigned real[4], imaginary[4], negated[4];
+    unsigned matrix[4];
     quad between[2];
     const uint4 *last;
 };

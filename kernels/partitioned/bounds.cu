@@ -30,10 +30,6 @@ DEVICE half_pair from_bytes(unsigned bytes) {
             same_bits<half2>(__byte_perm(bytes, 0x80, 0x3414))};
 }
 
-DEVICE half2 add_power(const half2 &sum, const half_pair &values) {
-    return __hfma2(values.real, values.real, __hfma2(values.imaginary, values.imaginary, sum));
-}
-
 /* Returns the mean power of all the subsegment's 4,096 outputs. */
 DEVICE float take_fragments(const half_fft &fft, const uint4 *packet,
                             half_pair (&sets)[SETS][POINTS]) {

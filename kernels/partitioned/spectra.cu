@@ -25,9 +25,10 @@ __global__ void __launch_bounds__(fft::THREADS)
             CHUNK_BINS * WARP +
         blockIdx.x % GROUP_SIZE * 4 + partition % 4;
 #pragma unroll
-    for (size_t a = 0; a < POINTS; a++)
-        out[a * WARP] =
-            __floats2half2_rn(NOISE_AMPLITUDE * points[a].x, NOISE_AMPLITUDE * points[a].y);
+    for (uint32_t a = 0; a < POINTS; a++) {
+        const float2 bin = times(points[a], first_twiddle(a));
+        out[size_t{a} * WARP] = __floats2half2_rn(NOISE_AMPLITUDE * bin.x, NOISE_AMPLITUDE * bin.y);
+    }
 }
 
 /* Stores half of each thread's quads, by way of shared memory so that the writes coalesce. */

@@ -18,6 +18,9 @@ constexpr float LARGEST_HALF = 65504;
  * LEAST_MARGIN covers underflow, and ROUNDING_SHARE is a peak's relative error. */
 constexpr float ROUNDING_POWER = 0x1p-14F, LEAST_MARGIN = 0x1p-8F, ROUNDING_SHARE = 0x1p-8F;
 
+/* An item's limits: one for each output, and then the lowest of each set's, as [lane][set]. */
+constexpr uint32_t LIMIT_QUADS = OUTPUT_QUADS + WARP;
+
 /* A job's forward transforms and weights, as a method leaves them. */
 struct segment_arrays {
     const float2 *spectra; /* [transform][pitch] */
@@ -56,7 +59,7 @@ struct screen_arrays {
     segment_level *levels;
     float *weights;       /* [transform][point]: the highest from this point to the next */
     quad *period_weights; /* [transform][phase][output]: for a dwell, scaled */
-    quad *limits;         /* [strip][group][phase][output]: their squares, negated */
+    quad *limits;         /* [strip][group][phase][LIMIT_QUADS]: their squares, negated */
     uint32_t groups, group_bins;
 };
 

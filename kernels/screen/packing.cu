@@ -17,7 +17,7 @@ __global__ void __launch_bounds__(THREADS)
         out[i] = fragment_quad(i % FRAGMENT_QUADS, [&](uint32_t m) {
             const uint32_t point = blockIdx.z * WARP_POINTS + m + i / FRAGMENT_QUADS;
             const float2 bin = spectrum[(arrays.shape.first_bin + point) & (arrays.size - 1)];
-            return times({bin.x * scale, bin.y * scale},
+            return times(times({bin.x * scale, bin.y * scale}, first_twiddle(m / 256)),
                          phasor(static_cast<float>(point * blockIdx.y) /
                                 static_cast<float>(arrays.shape.points)));
         });
@@ -163,8 +163,9 @@ DEVICE float dwell_margin(const segment_level *levels, const bank_plan &plan) {
     return sqrtf(worst);
 }
 
-/* Blocks are (strip, group, phase). The sum over a dwell rounds once in each period. */
-__global__ void __launch_bounds__(THREADS) set_limits(job_view view, screen_arrays arrays) {
+/* Blocks are (strip, group, phase), with a warp for each set. The sum over a dwell rounds once in
+ * each period. */
+__global__ void __launch_bounds__(SETS *WARP) set_limits(job_view view, screen_arrays arrays) {
     const bank_plan &plan = view.plan;
     const segment_strip strip = segment_strip_of(&plan, &view.job, arrays.hop, blockIdx.x);
     const segment_level level = arrays.levels[strip.transform];
@@ -189,10 +190,17 @@ __global__ void __launch_bounds__(THREADS) set_limits(job_view view, screen_arra
     };
     quad *out = arrays.limits +
                 ((size_t{blockIdx.x} * arrays.groups + blockIdx.y) * arrays.folds + blockIdx.z) *
-                    OUTPUT_QUADS;
-    for (uint32_t i = threadIdx.x; i < OUTPUT_QUADS; i += THREADS)
-        if (i / WARP % 4 * (WARP_POINTS / 4) < arrays.outputs)
-            store_quad(out + i, output_quad(i, limit_at));
+                    LIMIT_QUADS;
+    const uint32_t set = threadIdx.x / WARP, lane = threadIdx.x % WARP;
+    half2 lowest = __float2half2_rn(-LARGEST_HALF);
+    for (uint32_t quarter = 0; quarter < arrays.outputs / (WARP_POINTS / 4); quarter++) {
+        const uint32_t number = (set * 4 + quarter) * WARP + lane;
+        const quad limits = output_quad(number, limit_at);
+        store_quad(out + number, limits);
+        for (const half2 &each : limits.of)
+            lowest = __hmax2_nan(lowest, each);
+    }
+    out[OUTPUT_QUADS + lane].of[set] = lowest;
     if (blockIdx.x + blockIdx.y + blockIdx.z + threadIdx.x == 0)
         view.kept.count[0] = view.kept.count[1] = 0;
 }
@@ -224,6 +232,6 @@ void pack_job(const gpu &device, cudaStream_t stream, const job_view &view,
                   {count * plan.channels * segment_transforms(&plan), LEVEL_THREADS}, stream, view,
                   arrays, segments);
     device.launch("set limits", set_limits,
-                  {{count * plan_rows(&plan), arrays.groups, arrays.folds}, THREADS}, stream, view,
-                  arrays);
+                  {{count * plan_rows(&plan), arrays.groups, arrays.folds}, SETS * WARP}, stream,
+                  view, arrays);
 }

@@ -11,10 +11,32 @@ constexpr uint32_t WARPS = 4, RESIDENT_BLOCKS = 2;
 
 #if __CUDA_ARCH__ >= 800 || !defined(__CUDA_ARCH__)
 
-/* One period of one item. */
+/* A thread's part of the arrays of one item, for its first period. */
+struct item_arrays {
+    const quad *input, *reference, *limits, *weights;
+};
+
+template <int FOLDS, bool DWELLS>
+DEVICE item_arrays arrays_of(const bank_plan &plan, const screen_arrays &arrays, uint32_t strip,
+                             uint32_t phase, uint32_t bin) {
+    const uint32_t lane = threadIdx.x % WARP, classes = arrays.walk.classes;
+    const size_t transform = DWELLS ? size_t{strip / plan.references} * segment_transforms(&plan) +
+                                          segment_code_doppler_offset(&plan, bin)
+                                    : strip / plan.references;
+    const size_t fragment =
+        transform * FOLDS * arrays.fragments + bin / classes * arrays.fragments_apart;
+    const size_t mixed = size_t{strip % plan.references} * classes + bin % classes;
+    const size_t group = size_t{strip} * arrays.groups + bin / arrays.group_bins;
+    return {arrays.input + fragment * FRAGMENT_QUADS + lane,
+            arrays.references + (mixed * FOLDS + phase) * FOLDS * FRAGMENTS * FRAGMENT_QUADS + lane,
+            arrays.limits + (group * FOLDS + phase) * LIMIT_QUADS + lane,
+            arrays.period_weights + (transform * FOLDS + phase) * OUTPUT_QUADS + lane};
+}
+
+/* One period of one item, but for the sums over c. */
 template <int FOLDS>
-DEVICE void correlate(const half_fft &fft, const screen_arrays &arrays, const quad *input,
-                      const quad *reference, half_pair (&sets)[SETS][POINTS]) {
+DEVICE void correlate(const half_fft &fft, const screen_arrays &arrays, const item_arrays &item,
+                      half_pair (&sets)[SETS][POINTS]) {
 #pragma unroll
     for (int c = 0; c < POINTS; c++) {
         half_pair fragment[2][2];
@@ -22,9 +44,9 @@ DEVICE void correlate(const half_fft &fft, const screen_arrays &arrays, const qu
         for (int part = 0; part < 2 * FOLDS; part++) {
             const int fold = part / 2, j = part % 2;
             const quad a =
-                load_quad(input + (fold * arrays.fragments + c) * FRAGMENT_QUADS + j * WARP);
+                load_quad(item.input + (fold * arrays.fragments + c) * FRAGMENT_QUADS + j * WARP);
             const quad b =
-                load_quad(reference + (fold * FRAGMENTS + c) * FRAGMENT_QUADS + j * WARP);
+                load_quad(item.reference + (fold * FRAGMENTS + c) * FRAGMENT_QUADS + j * WARP);
 #pragma unroll
             for (int i = 0; i < 2; i++)
                 fragment[j][i] = fold == 0 ? times(a.pair(i), b.pair(i))
@@ -34,61 +56,66 @@ DEVICE void correlate(const half_fft &fft, const screen_arrays &arrays, const qu
     }
 }
 
-/* Whether any of this thread's outputs reaches its limit. A sum starts at the limit negated, so
- * that only its sign matters, and one that is not a number counts as reaching. */
-template <int KEPT, int FOLDS, bool DWELLS>
-DEVICE bool reaches(const half_fft &fft, const job_view &view, const screen_arrays &arrays,
-                    uint32_t number, uint32_t phase, uint32_t bin) {
-    const uint32_t lane = threadIdx.x % WARP, classes = arrays.walk.classes;
-    const size_t transform =
-        DWELLS ? size_t{number / view.plan.references} * segment_transforms(&view.plan) +
-                     segment_code_doppler_offset(&view.plan, bin)
-               : number / view.plan.references;
-    const size_t pitch = size_t{FOLDS} * arrays.fragments * FRAGMENT_QUADS;
-    const quad *input = arrays.input + transform * pitch +
-                        bin / classes * arrays.fragments_apart * FRAGMENT_QUADS + lane;
-    const quad *reference =
-        arrays.references +
-        ((size_t{number % view.plan.references} * classes + bin % classes) * FOLDS + phase) *
-            FOLDS * FRAGMENTS * FRAGMENT_QUADS +
-        lane;
-    const quad *limits =
-        arrays.limits +
-        ((size_t{number} * arrays.groups + bin / arrays.group_bins) * FOLDS + phase) *
-            OUTPUT_QUADS +
-        lane;
-    const quad *weights = arrays.period_weights + (transform * FOLDS + phase) * OUTPUT_QUADS + lane;
+DEVICE half2 at_output(const quad *values, int set, int h) {
+    return load_quad(values + (set * 4 + h / 4) * WARP).of[h % 4];
+}
 
-    quad sums[SETS][KEPT / 4];
+/* A sum starts at its limit negated, so that only its sign matters, and one that is not a number
+ * counts as reaching. `signs` is the AND of a thread's sums. */
+DEVICE bool any_reaches(unsigned signs) {
+    return __any_sync(WHOLE_WARP, (~signs & 0x80008000) != 0);
+}
+
+/* Whether any output reaches its limit. In noise, the bound rules out most sets. */
+template <int KEPT, int FOLDS>
+DEVICE bool window_reaches(const half_fft &fft, const screen_arrays &arrays,
+                           const item_arrays &item) {
+    half_pair sets[SETS][POINTS];
+    const quad lowest = load_quad(item.limits + OUTPUT_QUADS);
+    correlate<FOLDS>(fft, arrays, item, sets);
+    unsigned bounds[SETS], signs = ~0U;
 #pragma unroll
-    for (int i = 0; DWELLS && i < SETS * KEPT / 4; i++)
-        sums[i % SETS][i / SETS] = load_quad(limits + (i % SETS * 4 + i / SETS) * WARP);
-    unsigned signs = ~0U;
-    for (uint32_t period = 0; period < (DWELLS ? view.plan.periods : 1); period++) {
+    for (int set = 0; set < SETS; set++)
+        bounds[set] = bits_of(__hadd2(fft.power_bound(set, sets[set]), lowest.of[set]));
+#pragma unroll
+    for (int set = 0; set < SETS; set++) {
+        if (!any_reaches(bounds[set]))
+            continue;
+        fft.finish_set(set, sets[set]);
+#pragma unroll
+        for (int h = 0; h < KEPT; h++)
+            signs &= bits_of(add_power(at_output(item.limits, set, h), sets[set][h]));
+    }
+    return any_reaches(signs);
+}
+
+/* The same for the weighted sums over a dwell's periods. */
+template <int KEPT, int FOLDS>
+DEVICE bool dwell_reaches(const half_fft &fft, const screen_arrays &arrays, item_arrays item,
+                          uint32_t periods) {
+    half2 sums[SETS][KEPT];
+#pragma unroll
+    for (int i = 0; i < SETS * KEPT; i++)
+        sums[i / KEPT][i % KEPT] = at_output(item.limits, i / KEPT, i % KEPT);
+    for (uint32_t period = 0; period < periods; period++) {
         half_pair sets[SETS][POINTS];
-        correlate<FOLDS>(fft, arrays, input, reference, sets);
+        correlate<FOLDS>(fft, arrays, item, sets);
 #pragma unroll
         for (int set = 0; set < SETS; set++) {
             fft.finish_set(set, sets[set]);
 #pragma unroll
-            for (int h = 0; h < KEPT; h++) {
-                const half2 real = sets[set][h].real, imaginary = sets[set][h].imaginary;
-                const half2 other =
-                    load_quad((DWELLS ? weights : limits) + (set * 4 + h / 4) * WARP).of[h % 4];
-                half2 &sum = sums[set][h / 4].of[h % 4];
-                if (DWELLS)
-                    sum = __hfma2(__hfma2(real, real, __hmul2(imaginary, imaginary)), other, sum);
-                else
-                    signs &= bits_of(__hfma2(real, real, __hfma2(imaginary, imaginary, other)));
-            }
+            for (int h = 0; h < KEPT; h++)
+                sums[set][h] = __hfma2(add_power({}, sets[set][h]), at_output(item.weights, set, h),
+                                       sums[set][h]);
         }
-        input += pitch;
-        weights += FOLDS * OUTPUT_QUADS;
+        item.input += size_t{FOLDS} * arrays.fragments * FRAGMENT_QUADS;
+        item.weights += FOLDS * OUTPUT_QUADS;
     }
+    unsigned signs = ~0U;
 #pragma unroll
-    for (int i = 0; DWELLS && i < SETS * KEPT; i++)
-        signs &= bits_of(sums[i / KEPT][i % KEPT / 4].of[i % 4]);
-    return (~signs & 0x80008000) != 0;
+    for (int i = 0; i < SETS * KEPT; i++)
+        signs &= bits_of(sums[i / KEPT][i % KEPT]);
+    return any_reaches(signs);
 }
 
 #endif
@@ -102,11 +129,14 @@ __global__ void __launch_bounds__(WARPS *WARP, RESIDENT_BLOCKS)
     const uint32_t end = min((blockIdx.x + 1) * each, items), bins = view.plan.grid.count;
     for (uint32_t item = blockIdx.x * each + threadIdx.x / WARP; item < end;
          item += blockDim.x / WARP) {
-        const uint32_t number = item / bins / FOLDS, bin = item % bins;
-        const bool own =
-            reaches<KEPT, FOLDS, DWELLS>(fft, view, arrays, number, item / bins % FOLDS, bin);
-        if (__any_sync(WHOLE_WARP, own) && threadIdx.x % WARP == 0)
-            view.kept.keep(number * bins, bin);
+        const uint32_t strip = item / bins / FOLDS, bin = item % bins;
+        const item_arrays own =
+            arrays_of<FOLDS, DWELLS>(view.plan, arrays, strip, item / bins % FOLDS, bin);
+        const bool reaches = DWELLS
+                                 ? dwell_reaches<KEPT, FOLDS>(fft, arrays, own, view.plan.periods)
+                                 : window_reaches<KEPT, FOLDS>(fft, arrays, own);
+        if (reaches && threadIdx.x % WARP == 0)
+            view.kept.keep(strip * bins, bin);
     }
 #endif
 }
@@ -185,7 +215,7 @@ gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
     while (workspaces.size() < count) {
         arrays.input = pool.take<quad>(transforms * folds * arrays.fragments * FRAGMENT_QUADS);
         arrays.period_weights = pool.take<quad>(dwells ? transforms * folds * OUTPUT_QUADS : 0);
-        arrays.limits = pool.take<quad>(groups * folds * OUTPUT_QUADS);
+        arrays.limits = pool.take<quad>(groups * folds * LIMIT_QUADS);
         arrays.levels = pool.take<segment_level>(transforms);
         arrays.weights = pool.take<float>(transforms * arrays.shape.points);
         workspaces.push_back(arrays);
