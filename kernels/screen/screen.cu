@@ -11,6 +11,9 @@ constexpr uint32_t WARPS = 4, RESIDENT_BLOCKS = 2;
 
 #if __CUDA_ARCH__ >= 800 || !defined(__CUDA_ARCH__)
 
+constexpr unsigned ALL_SETS = (1U << SETS) - 1;
+constexpr int UNBOUNDED_ITEMS = 7;
+
 /* A thread's part of the arrays of one item, for its first period. */
 struct item_arrays {
     const quad *input, *reference, *limits, *weights;
@@ -66,20 +69,27 @@ DEVICE bool any_reaches(unsigned signs) {
     return __any_sync(WHOLE_WARP, (~signs & 0x80008000) != 0);
 }
 
-/* Whether any output reaches its limit. In noise, the bound rules out most sets. */
+/* Whether any output reaches its limit. In noise, the bound on a set's power rules out most sets.
+ * Where it rules out none, the next few items do without it: `unbounded` counts them down. */
 template <int KEPT, int FOLDS>
 DEVICE bool window_reaches(const half_fft &fft, const screen_arrays &arrays,
-                           const item_arrays &item) {
+                           const item_arrays &item, int &unbounded) {
     half_pair sets[SETS][POINTS];
     const quad lowest = load_quad(item.limits + OUTPUT_QUADS);
     correlate<FOLDS>(fft, arrays, item, sets);
-    unsigned bounds[SETS], signs = ~0U;
+    unsigned wanted = ALL_SETS, signs = ~0U;
+    if (--unbounded < 0) {
+        wanted = 0;
 #pragma unroll
-    for (int set = 0; set < SETS; set++)
-        bounds[set] = bits_of(__hadd2(fft.power_bound(set, sets[set]), lowest.of[set]));
+        for (int set = 0; set < SETS; set++) {
+            const half2 excess = __hadd2(fft.power_bound(set, sets[set]), lowest.of[set]);
+            wanted |= unsigned{any_reaches(bits_of(excess))} << set;
+        }
+        unbounded = wanted == ALL_SETS ? UNBOUNDED_ITEMS : 0;
+    }
 #pragma unroll
     for (int set = 0; set < SETS; set++) {
-        if (!any_reaches(bounds[set]))
+        if ((wanted >> set & 1) == 0)
             continue;
         fft.finish_set(set, sets[set]);
 #pragma unroll
@@ -127,6 +137,7 @@ __global__ void __launch_bounds__(WARPS *WARP, RESIDENT_BLOCKS)
 #if __CUDA_ARCH__ >= 800 || !defined(__CUDA_ARCH__)
     const half_fft fft(arrays.tables);
     const uint32_t end = min((blockIdx.x + 1) * each, items), bins = view.plan.grid.count;
+    int unbounded = 0;
     for (uint32_t item = blockIdx.x * each + threadIdx.x / WARP; item < end;
          item += blockDim.x / WARP) {
         const uint32_t strip = item / bins / FOLDS, bin = item % bins;
@@ -134,7 +145,7 @@ __global__ void __launch_bounds__(WARPS *WARP, RESIDENT_BLOCKS)
             arrays_of<FOLDS, DWELLS>(view.plan, arrays, strip, item / bins % FOLDS, bin);
         const bool reaches = DWELLS
                                  ? dwell_reaches<KEPT, FOLDS>(fft, arrays, own, view.plan.periods)
-                                 : window_reaches<KEPT, FOLDS>(fft, arrays, own);
+                                 : window_reaches<KEPT, FOLDS>(fft, arrays, own, unbounded);
         if (reaches && threadIdx.x % WARP == 0)
             view.kept.keep(strip * bins, bin);
     }
