@@ -102,8 +102,25 @@ void cuda_bank::run_batch(searched_input &input, uint32_t slot, job_view &view) 
     record(own.finished.get(), stream);
 }
 
-void cuda_bank::start(searched_input &input, uint32_t slot, const search_job &job) {
+/* All of it runs on the upload's stream, which spares the wait from one stream to another. */
+void cuda_bank::run_frames(searched_input &input, uint32_t slot, job_view &view) {
     device_history &history = input.history;
+    job_slot &own = slots[slot];
+    const bool whitened = view.job.is_cfar;
+    if (input.dc)
+        view.ring = prepare(input, slot, history.stream(), view.job);
+    else if (whitened)
+        history.bring(job_samples(plan, view.job));
+    if (whitened && whitening)
+        whitening->before(slot, history.stream(), view);
+    own.ending = frames->run(history, view);
+    if (whitened && whitening)
+        whitening->after(slot, history.stream(), view);
+    if (own.ending != ending::by_flag_only)
+        record(own.finished.get(), history.behind_waiting());
+}
+
+void cuda_bank::start(searched_input &input, uint32_t slot, const search_job &job) {
     if (job.is_cfar && !whitening)
         allow_whitening();
     job_slot &own = slots[slot];
@@ -113,14 +130,11 @@ void cuda_bank::start(searched_input &input, uint32_t slot, const search_job &jo
     own.polls = 0;
     own.ending = ending::by_event;
     next_slot = (slot + 1) % slots.size();
-    job_view view = {plan, job, history.on_device, {}, own.output(), {}, {}};
-    if (!frames || job.is_cfar || !frames->takes(job) || job_lag_frames(&plan, &job) > own.room)
-        return run_batch(input, slot, view);
-    if (input.dc)
-        view.ring = prepare(input, slot, history.stream(), job);
-    own.ending = frames->run(history, view);
-    if (own.ending != ending::by_flag_only)
-        record(own.finished.get(), history.behind_waiting());
+    job_view view = {plan, job, input.history.on_device, {}, own.output(), {}, {}};
+    if (frames && frames->takes(job) && job_lag_frames(&plan, &job) <= own.room)
+        run_frames(input, slot, view);
+    else
+        run_batch(input, slot, view);
 }
 
 bool cuda_bank::has_finished(job_slot &slot) const {

@@ -45,6 +45,7 @@ class cuda_bank {
     void make_room(job_slot &slot, size_t lag_frames);
     void allow_whitening();
     void run_batch(searched_input &input, uint32_t slot, job_view &view);
+    void run_frames(searched_input &input, uint32_t slot, job_view &view);
     bool had_room(job_slot &slot);
     sample_ring prepare(searched_input &input, uint32_t slot, cudaStream_t stream,
                         const search_job &job);

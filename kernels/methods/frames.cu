@@ -17,19 +17,24 @@ __global__ void __launch_bounds__(FRAME_THREADS)
                  kept_record(view.plan, arrays, blockIdx.y, frame));
 }
 
-/* Blocks are (row, plane). */
+/* Blocks are (row, `bins` bins). Those are a plane, or with marks a part of the only plane. */
 __global__ void __launch_bounds__(FRAME_THREADS)
-    score(job_view view, frame_arrays arrays, int64_t frame) {
+    score(job_view view, frame_arrays arrays, int64_t frame, uint32_t bins) {
     const uint32_t channel = blockIdx.x / view.plan.references;
     const frame_record newest = kept_record(view.plan, arrays, channel, frame);
     frame_windows windows(view.plan, arrays, channel, frame);
     windows.set_weights(view.plan, newest.energies);
-    const uint32_t first = blockIdx.y * view.planes.bins;
+    const uint32_t first = blockIdx.y * bins;
     correlate_frame(frame_fft(), view.plan, arrays, newest.spectrum, blockIdx.x,
-                    {first, min(first + view.planes.bins, view.plan.grid.count)}, first);
-    windows.write_keys(view, arrays, frame,
-                       view.planes.keys + blockIdx.y * view.planes.size +
-                           size_t{blockIdx.x} * view.job.lags);
+                    {first, min(first + bins, view.plan.grid.count)}, view.kept.marks ? 0 : first);
+    const segment_strip strip = segment_strip_of(&view.plan, &view.job, view.job.lags, blockIdx.x);
+    if (view.kept.marks == nullptr)
+        return windows.write_keys(view, arrays, frame,
+                                  view.planes.keys + blockIdx.y * view.planes.size + strip.place);
+    const key_writer out(view, strip, first);
+    for_windows(view, arrays, frame, [&](int i, uint32_t lag, uint32_t power) {
+        out.raise(lag, key_normalised(power, windows.weights[i]));
+    });
 }
 
 /* Blocks are (row and bin, 32 points). A shifted spectrum's phase counts from its own first sample,
@@ -113,12 +118,10 @@ std::unique_ptr<frames_method> frames_method::make(const method_setup &setup, bo
     const bank_plan &plan = setup.plan;
     const cudaDeviceProp &card = setup.device.properties;
     /* The fused method is as quick, unless the frame is answered at once and from the cache. */
-    const bool beats_fused =
-        is_answered_at_once(plan) && (row_ffts_of(plan) <= FEW_ROW_FFTS || !plan.whitening.at_once);
     const uint64_t budget =
         beside_fused ? card.l2CacheSize : min_u64(MOST_BYTES, card.totalGlobalMem / 16);
-    if (plan.period_samples > 0 || plan.frame > LARGEST_FRAME || (beside_fused && !beats_fused) ||
-        frame_layout(plan).bytes() > budget)
+    if (plan.period_samples > 0 || plan.frame > LARGEST_FRAME ||
+        (beside_fused && !is_answered_at_once(plan)) || frame_layout(plan).bytes() > budget)
         return nullptr;
     return std::make_unique<frames_method>(setup);
 }
@@ -139,6 +142,13 @@ frames_method::frames_method(const method_setup &setup)
     arrays.old_partitions = pool.take<float2>(layout.old_partitions);
     key_room = layout.old_partitions / FRAME_FFT * most_frames * plan.frame;
     keys = pool.take<uint32_t>(key_room);
+    if (plan.screen != nullptr && plan.grid.count <= PLANE_BINS) {
+        const size_t lag_frames = size_t{plan_rows(&plan)} * most_frames;
+        passing_keys = pool.take<uint32_t>(lag_frames * plan.frame);
+        marks = pool.take<bool>(lag_frames);
+        queue_zeros(passing_keys, lag_frames * plan.frame, setup.stream);
+        queue_zeros(marks, lag_frames, setup.stream);
+    }
     if (is_answered_at_once(plan) && row_ffts_of(plan) > FEW_ROW_FFTS) {
         scratch = pool.take<frame_scratch>(1);
         rows = pool.take<row_scratch>(plan.references);
@@ -192,12 +202,14 @@ void frames_method::answer_in_steps(device_history &history, job_view &view, int
     device.launch("keep frames", keep_frames,
                   frame_blocks({static_cast<unsigned>(end - transformed), plan.channels}),
                   history.stream(), view, arrays, transformed);
-    view.planes = planes_to_fill(view, keys, key_room, plan_rows(&plan),
-                                 8ULL * device.properties.multiProcessorCount);
+    const key_planes parts = planes_to_fill(view, keys, key_room, plan_rows(&plan),
+                                            8ULL * device.properties.multiProcessorCount);
+    view.kept.marks = view.job.is_cfar ? marks : nullptr;
+    view.planes = view.kept.marks ? planes_across_groups(view, passing_keys) : parts;
     for (int64_t frame = first; frame < end; frame++) {
         sum_old_partitions(history.stream(), frame);
-        device.launch("score frame", score, frame_blocks({plan_rows(&plan), view.planes.count}),
-                      history.stream(), view, arrays, frame);
+        device.launch("score frame", score, frame_blocks({plan_rows(&plan), parts.count}),
+                      history.stream(), view, arrays, frame, parts.bins);
     }
     launch_report(device, history.stream(), view, history.on_device);
 }
@@ -206,8 +218,10 @@ frames_method::ending frames_method::run(device_history &history, job_view &view
     const search_job &job = view.job;
     const auto first = static_cast<int64_t>((job.first + plan.length - 1) / plan.frame);
     const int64_t end = first + job_run_lag_frames(&plan, &job);
-    if (stretch != job.begin || transformed < oldest_frame(plan, first)) {
+    if (stretch != job.begin || are_whitened != job.is_cfar ||
+        transformed < oldest_frame(plan, first) || transformed > first) {
         stretch = job.begin;
+        are_whitened = job.is_cfar;
         transformed = oldest_frame(plan, first);
         summed = INT64_MIN;
     }

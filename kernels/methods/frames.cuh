@@ -52,10 +52,13 @@ class frames_method {
     size_t key_room = 0;
     array_pool pool;
     uint32_t *keys;
+    uint32_t *passing_keys = nullptr; /* with the marks, for CFAR jobs that want no near misses */
+    bool *marks = nullptr;
     frame_scratch *scratch = nullptr;
     row_scratch *rows = nullptr;
 
     uint64_t stretch = 0;       /* the position at which the kept frames' stretch begins */
+    bool are_whitened = false;  /* the kept frames */
     int64_t transformed = 0;    /* the frames before this are kept whole */
     int64_t summed = INT64_MIN; /* the frame that old_partitions is for */
     std::optional<expected_job> expected;

@@ -84,6 +84,12 @@ static const search_row ROWS[] = {
     {"frames-steps", CUDA, FRAMES, 2501, .jobs = 12, .references = 2, .channels = 2, .bins = 5,
      .frame = 300, .fft_size = 32768, .denominator = 2048},
     {"frames-several", CUDA, FRAMES, 25001, 401, .jobs = 4, .channels = 2, .frame = 256},
+    /* Whitened frames go in steps too. These pass the end of a block, and of a group. */
+    {"frames-whitened", CUDA, FRAMES, 1201, .jobs = 14, .frame = 512, .statistic = 4, .band = 0.2},
+    {"frames-groups", CUDA, FRAMES, 130, .jobs = 20, .references = 2, .bins = 37, .statistic = 6,
+     .band = 0.1, .format = FORMAT_CI16},
+    {"frames-blanked", CUDA, FRAMES, 701, .jobs = 40, .frame = 256, .statistic = 4,
+     .remove_dc = true, .clicks = true, .spin = true},
 
     /* The fifth length finds no room to wait. */
     {"waiting-1", CUDA, FRAMES, 301, .jobs = 40, .frame = 256, .spin = true},
