@@ -30,13 +30,11 @@ __global__ void __launch_bounds__(BLOCK_THREADS) read_blocks(block_input from, f
     const int64_t first = from.start + block * from.hop + place;
     float2 *own = blocks + (size_t{block} * gridDim.y + blockIdx.y) * from.size + place;
     float peak = 0;
-    for_samples(
-        from.ring, from.origin, from.readable, blockIdx.y, from.part,
-        [&](uint32_t n) { return first + n; },
-        [&](uint32_t n, float2 sample) {
-            peak = fmaxf(peak, power_of(sample));
-            own[n] = sample;
-        });
+    for_samples(from.ring, span_from(from.origin, first, from.readable, blockIdx.y), from.part,
+                [&](uint32_t n, float2 sample) {
+                    peak = fmaxf(peak, power_of(sample));
+                    own[n] = sample;
+                });
     if (from.blanking.bins == 0)
         return;
     __syncthreads();

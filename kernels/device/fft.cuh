@@ -27,7 +27,8 @@ struct alignas(sizeof(float4)) twiddles {
 #pragma unroll
         for (int place = 1; place < POINTS / 2; place++) {
             const int span = place < 2 ? 2 : place < 4 ? 4 : 8, i = place - span / 2;
-            of[place] = phasor((8 * turns + 0.5F * i) / span);
+            of[place] = i == 0 ? phasor(8 * turns / span)
+                               : times(of[span / 2], sixteenth_root(i * 8 / span));
         }
     }
 

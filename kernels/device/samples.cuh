@@ -17,6 +17,10 @@ DEVICE float2 add_product(float2 sum, float2 a, float2 b) {
     return {fmaf(a.x, b.x, fmaf(-a.y, b.y, sum.x)), fmaf(a.x, b.y, fmaf(a.y, b.x, sum.y))};
 }
 
+DEVICE float2 weighted(float2 value, float weight) {
+    return {value.x * weight, value.y * weight};
+}
+
 DEVICE float2 conjugate(float2 a) {
     return {a.x, -a.y};
 }
@@ -153,18 +157,38 @@ struct sample_span {
     uint32_t channel;
 };
 
+/* Finds a span's samples by their offsets from its start, in 32-bit arithmetic. */
+class span_reader {
+  public:
+    DEVICE span_reader(const sample_ring &ring, const sample_span &span)
+        : start(span.start), mask(ring.capacity - 1), channels(ring.channels),
+          channel(span.channel), first(offset_of(span.begin - span.start)),
+          count(max(offset_of(span.end - span.start), first) - first) {}
+
+    template <class Value>
+    DEVICE float2 at(const Value *values, uint32_t offset) const {
+        const size_t place = size_t{(start + offset) & mask} * channels + channel;
+        return offset - first < count ? scaled(values[place]) : float2{};
+    }
+
+  private:
+    static DEVICE uint32_t offset_of(uint64_t difference) {
+        return min_i64(max_i64(static_cast<int64_t>(difference), 0), UINT32_MAX);
+    }
+
+    uint32_t start, mask, channels, channel;
+    uint32_t first, count; /* of the offsets that can be read */
+};
+
 /* out[i] is sample threadIdx.x + i * blockDim.x of the span. Bit i of the result says that it was
  * not finite. */
 template <int COUNT>
 DEVICE unsigned read_span(const sample_ring &ring, const sample_span &span, float2 (&out)[COUNT]) {
+    const span_reader reader(ring, span);
     with_values(ring, [&](const auto *values) {
 #pragma unroll
-        for (int i = 0; i < COUNT; i++) {
-            const uint64_t position = span.start + threadIdx.x + i * blockDim.x;
-            out[i] = position >= span.begin && position < span.end
-                         ? scaled(values[value_place(ring, position, span.channel)])
-                         : float2{};
-        }
+        for (int i = 0; i < COUNT; i++)
+            out[i] = reader.at(values, threadIdx.x + i * blockDim.x);
     });
     unsigned not_finite = 0;
 #pragma unroll

@@ -36,10 +36,14 @@ DEVICE void measure_snapshots(const job_view &view, const job_extent &extent,
     const uint32_t first = blockIdx.x * (room.points / size), sharers = min(size / POINTS, WARP);
     float2 *points =
         room.of_block((blockIdx.z * gridDim.y + blockIdx.y) * arrays.fft_blocks + blockIdx.x);
-    transform_windows(
-        whitened, view.job.origin, extent.whitened, blockIdx.y,
-        [&](uint32_t i) { return (extent.snapshots.first + first + i) * (size / 2); }, plan.hann,
-        size, room.points, points);
+    const int64_t index = (extent.snapshots.first + first) * (size / 2);
+    for_samples(
+        whitened, span_from(view.job.origin, index, extent.whitened, blockIdx.y), room.points,
+        [&](uint32_t n) { return (n & -size) / 2 + (n & (size - 1)); },
+        [&](uint32_t n, float2 sample) {
+            points[spread(n)] = weighted(sample, __ldg(plan.hann + (n & (size - 1))));
+        });
+    any_fft<false>(points, room.points, size);
     for (uint32_t n = threadIdx.x * POINTS; n < room.points; n += BLOCK_POINTS) {
         const uint32_t start = n & -size, snapshot = first + (n >> log2_of(size));
         const uint32_t bin = n - start - (threadIdx.x & (sharers - 1)) * (POINTS - 4);

@@ -17,22 +17,24 @@ struct whitened_arrays {
     bool *is_changed, *is_wanted, *hides_copies;
 };
 
-/* Calls use(n, sample) for `count` of one channel's samples. Sample n has the index index_of(n),
- * and is 0 unless that is readable and it is finite. */
-template <class Index, class Use>
-DEVICE void for_samples(const sample_ring &ring, uint64_t origin, number_range readable,
-                        uint32_t channel, uint32_t count, Index index_of, Use use) {
+/* One channel from the index `first` on, of which only the indices `readable` are read. */
+DEVICE sample_span span_from(uint64_t origin, int64_t first, number_range readable,
+                             uint32_t channel) {
+    return {origin + first, origin + readable.first, origin + readable.end, channel};
+}
+
+/* Calls use(n, sample) for `count` of a span's samples. Sample n is offset_of(n) from its start. */
+template <class Offset, class Use>
+DEVICE void for_samples(const sample_ring &ring, const sample_span &span, uint32_t count,
+                        Offset offset_of, Use use) {
     constexpr int AT_ONCE = 8; /* loads in flight */
+    const span_reader reader(ring, span);
     with_values(ring, [&](const auto *values) {
         for (uint32_t first = threadIdx.x; first < count; first += AT_ONCE * blockDim.x) {
             float2 read[AT_ONCE];
 #pragma unroll
-            for (int i = 0; i < AT_ONCE; i++) {
-                const int64_t index = index_of(first + i * blockDim.x);
-                read[i] = index >= readable.first && index < readable.end
-                              ? scaled(values[value_place(ring, origin + index, channel)])
-                              : float2{};
-            }
+            for (int i = 0; i < AT_ONCE; i++)
+                read[i] = reader.at(values, offset_of(first + i * blockDim.x));
 #pragma unroll
             for (int i = 0; i < AT_ONCE; i++)
                 if (first + i * blockDim.x < count)
@@ -42,20 +44,10 @@ DEVICE void for_samples(const sample_ring &ring, uint64_t origin, number_range r
     });
 }
 
-/* Transforms count / size windowed spans of `size` samples. Span i starts at index start_of(i). */
-template <class Start>
-DEVICE void transform_windows(const sample_ring &ring, uint64_t origin, number_range readable,
-                              uint32_t channel, Start start_of, const float *window, uint32_t size,
-                              uint32_t count, float2 *points) {
-    const int bits = log2_of(size);
-    for_samples(
-        ring, origin, readable, channel, count,
-        [&](uint32_t n) { return start_of(n >> bits) + (n & (size - 1)); },
-        [&](uint32_t n, float2 sample) {
-            const float weight = __ldg(window + (n & (size - 1)));
-            points[spread(n)] = {sample.x * weight, sample.y * weight};
-        });
-    any_fft<false>(points, count, size);
+/* The same for its first `count` samples. */
+template <class Use>
+DEVICE void for_samples(const sample_ring &ring, const sample_span &span, uint32_t count, Use use) {
+    for_samples(ring, span, count, [](uint32_t n) { return n; }, use);
 }
 
 /* Room for each of a kernel's blocks to transform so many points: on the chip, if they fit. */

@@ -19,10 +19,6 @@ struct block_filters {
     bool are_known;   /* from the last job, with their gains and folded spectra */
 };
 
-DEVICE float2 weighted(float2 value, float weight) {
-    return {value.x * weight, value.y * weight};
-}
-
 /* Of the periodogram whose tapered samples lie from point `base` on. One warp calls it. */
 DEVICE float background_of(const whitening_plan &plan, const float2 *points, uint32_t base) {
     return probed_background(plan, [&](uint32_t n) {
@@ -38,10 +34,11 @@ DEVICE void read_periodograms(const job_view &view, const job_extent &extent, in
     const whitening_plan &plan = view.plan.whitening;
     const uint32_t bins = plan.bins, bits = log2_of(bins), warp = threadIdx.x / WARP;
     float peak = 0;
+    const int64_t index = periodogram_start(&plan, first);
     for_samples(
-        view.ring, view.job.origin, extent.readable, blockIdx.y, count * bins,
+        view.ring, span_from(view.job.origin, index, extent.readable, blockIdx.y), count * bins,
         [&](uint32_t n) {
-            return periodogram_start(&plan, first + (n >> bits)) + (n & (bins - 1));
+            return periodogram_start(&plan, first + (n >> bits)) - index + (n & (bins - 1));
         },
         [&](uint32_t n, float2 sample) {
             peak = fmaxf(peak, power_of(sample));
@@ -102,13 +99,14 @@ __global__ void __launch_bounds__(BLOCK_THREADS, 3)
 }
 
 /* Whitens one channel of one block of samples, in one thread block. Until filter(), `points` holds
- * floats: [M medians, later the whitened noise][M gains][each patch's highest median]. */
+ * floats: [M medians, later the whitened noise][M gains][each patch's highest median, and its
+ * share]. */
 class block_whitener {
   public:
     DEVICE block_whitener(const job_view &view, const job_extent &extent, float2 *points)
         : view(view), extent(extent), plan(view.plan.whitening), bins(plan.bins),
           block(extent.blocks.first + blockIdx.x), part(block_part(&plan, &extent, block)),
-          points(points), noise(&points->x), gains(noise + bins), patches(gains + bins) {}
+          points(points), noise(&points->x), gains(noise + bins), patches(points + bins) {}
 
     DEVICE float find_onset(periodogram_arrays from) const {
         const number_range used = block_periodograms(&plan, extent.readable, block);
@@ -124,7 +122,7 @@ class block_whitener {
     DEVICE bool choose_gains(periodogram_arrays from) const {
         const number_range used = block_periodograms(&plan, extent.readable, block);
         const int count = static_cast<int>(range_count(used));
-        const size_t pitch = size_t{gridDim.y} * bins;
+        const uint32_t pitch = gridDim.y * bins;
         const size_t first = (used.first - extent.periodograms.first) * gridDim.y + blockIdx.y;
         const float *powers = from.powers + first * bins;
         float scales[PERIODOGRAMS];
@@ -135,7 +133,7 @@ class block_whitener {
             float values[PERIODOGRAMS];
 #pragma unroll
             for (int i = 0; i < PERIODOGRAMS; i++)
-                values[i] = i < count ? __ldg(powers + i * pitch + k) * scales[i]
+                values[i] = i < count ? __ldg(powers + (i * pitch + k)) * scales[i]
                                       : median_filler(i - count);
             noise[k] = median_of(values);
         }
@@ -203,13 +201,11 @@ class block_whitener {
     /* For a block that is not filtered. Returns whether it blanked a sample. */
     DEVICE bool copy(float onset, const sample_ring &out) const {
         float peak = 0;
-        for_samples(
-            view.ring, view.job.origin, part, blockIdx.y, range_count(part),
-            [&](uint32_t n) { return part.first + n; },
-            [&](uint32_t n, float2 sample) {
-                peak = fmaxf(peak, power_of(sample));
-                sample_of(out, n) = sample;
-            });
+        for_samples(view.ring, span_from(view.job.origin, part.first, part, blockIdx.y),
+                    range_count(part), [&](uint32_t n, float2 sample) {
+                        peak = fmaxf(peak, power_of(sample));
+                        sample_of(out, n) = sample;
+                    });
         if (!__syncthreads_or(peak > onset) || !read_blanked(onset, part))
             return false;
         write(out);
@@ -221,14 +217,13 @@ class block_whitener {
      * Returns whether that changed any. */
     DEVICE bool read_blanked(float onset, number_range inner) const {
         const number_range wider = filter_input(&plan, part);
+        const sample_span span = span_from(view.job.origin, wider.first,
+                                           range_overlap(wider, extent.readable), blockIdx.y);
         float peak = 0;
-        for_samples(
-            view.ring, view.job.origin, range_overlap(wider, extent.readable), blockIdx.y,
-            FILTER_BINS * bins, [&](uint32_t n) { return wider.first + n; },
-            [&](uint32_t n, float2 sample) {
-                peak = fmaxf(peak, power_of(sample));
-                points[spread(n)] = sample;
-            });
+        for_samples(view.ring, span, FILTER_BINS * bins, [&](uint32_t n, float2 sample) {
+            peak = fmaxf(peak, power_of(sample));
+            points[spread(n)] = sample;
+        });
         return __syncthreads_or(peak > onset) && blank_points(plan, onset, wider, inner, points, 0);
     }
 
@@ -253,16 +248,18 @@ class block_whitener {
             float level = 0;
             for (uint32_t k = 0; k < plan.patch; k++)
                 level = fmaxf(level, noise[i * plan.patch + ((k + i) & (plan.patch - 1))]);
-            patches[i] = level;
+            patches[i] = {level, __ldg(plan.shares + i)};
             atomicMax(&highest, __float_as_uint(level));
         }
         __syncthreads();
         for (uint32_t i = threadIdx.x; i < count; i += blockDim.x) {
-            const float level = patches[i];
+            const float level = patches[i].x;
             float under = 0;
 #pragma unroll 8
-            for (uint32_t other = 0; other < count; other++)
-                under += patches[other] >= level ? 0 : __ldg(plan.shares + other);
+            for (uint32_t other = 0; other < count; other++) {
+                const float2 patch = patches[other];
+                under += patch.x >= level ? 0 : patch.y;
+            }
             if (under < QUIET_SHARE)
                 atomicMax(&quartile, __float_as_uint(level) & ~(LEVEL_LAST_BIT - 1));
         }
@@ -277,7 +274,8 @@ class block_whitener {
     const int64_t block;
     const number_range part;
     float2 *points;
-    float *noise, *gains, *patches;
+    float *noise, *gains;
+    float2 *patches;
 };
 
 /* Blocks are (block of samples, channel), here and below. */

@@ -19,9 +19,9 @@ namespace {
 
 struct fused_arrays {
     const float2 *references; /* [reference][class][N] */
-    float2 *spectra; /* [transform][pitch], wrapped round so that a shift needs no modulo */
-    float *weights;  /* [transform][i][thread], as the threads hold their outputs */
-    uint32_t pitch, hop;
+    float2 *spectra;     /* [transform][pitch], wrapped round so that a shift needs no modulo */
+    float *weights;      /* [transform][i][thread], as the threads hold their outputs */
+    uint32_t pitch, hop; /* N <= pitch <= 2 N */
     grid_walk walk;
 };
 
@@ -46,9 +46,12 @@ __global__ void __launch_bounds__(N / POINTS) transform(job_view view, fused_arr
     fft::in_order(points);
     float2 *spectrum = arrays.spectra + static_cast<size_t>(blockIdx.x) * arrays.pitch;
 #pragma unroll
-    for (int i = 0; i < POINTS; i++)
-        for (unsigned m = threadIdx.x + i * fft::THREADS; m < arrays.pitch; m += N)
-            spectrum[m] = points[i];
+    for (int i = 0; i < POINTS; i++) {
+        const unsigned m = threadIdx.x + i * fft::THREADS;
+        spectrum[m] = points[i];
+        if (m + N < arrays.pitch)
+            spectrum[m + N] = points[i];
+    }
 }
 
 /* One thread's share of a strip. It computes only its first KEPT outputs, as the rest are not whole

@@ -5,6 +5,7 @@ namespace {
 constexpr uint32_t MOST_FOLDS = 4, MOST_PERIODS = 256; /* half precision would lose a longer sum */
 constexpr uint32_t MOST_FRAGMENTS = 8192; /* over one strip's periods and folds: 8 MiB */
 constexpr uint32_t ITEMS_EACH = 21;       /* for a warp, unless the GPU is then short of work */
+static_assert(ITEMS_EACH <= WARP, "a lane holds the places of one item");
 
 /* A multiprocessor holds two blocks, whose warps then have all the registers that they can use. */
 constexpr uint32_t WARPS = 4, RESIDENT_BLOCKS = 2;
@@ -19,21 +20,35 @@ struct item_arrays {
     const quad *input, *reference, *limits, *weights;
 };
 
+/* How many fragments, or items' limits or weights, come before an item's own. */
+struct item_places {
+    uint32_t input, reference, limits, weights;
+
+    /* For the item whose places lane `holder` holds. */
+    DEVICE item_arrays arrays_of(const screen_arrays &arrays, int holder) const {
+        const auto own = [&](const quad *array, uint32_t place, size_t quads) {
+            return array + threadIdx.x % WARP + __shfl_sync(WHOLE_WARP, place, holder) * quads;
+        };
+        return {own(arrays.input, input, FRAGMENT_QUADS),
+                own(arrays.references, reference, FRAGMENT_QUADS),
+                own(arrays.limits, limits, LIMIT_QUADS),
+                own(arrays.period_weights, weights, OUTPUT_QUADS)};
+    }
+};
+
 template <int FOLDS, bool DWELLS>
-DEVICE item_arrays arrays_of(const bank_plan &plan, const screen_arrays &arrays, uint32_t strip,
-                             uint32_t phase, uint32_t bin) {
-    const uint32_t lane = threadIdx.x % WARP, classes = arrays.walk.classes;
-    const size_t transform = DWELLS ? size_t{strip / plan.references} * segment_transforms(&plan) +
-                                          segment_code_doppler_offset(&plan, bin)
-                                    : strip / plan.references;
-    const size_t fragment =
+DEVICE item_places places_of(const bank_plan &plan, const screen_arrays &arrays, uint32_t item) {
+    const uint32_t bins = plan.grid.count, classes = arrays.walk.classes;
+    const uint32_t strip = item / bins / FOLDS, phase = item / bins % FOLDS, bin = item % bins;
+    const uint32_t transform = DWELLS ? strip / plan.references * segment_transforms(&plan) +
+                                            segment_code_doppler_offset(&plan, bin)
+                                      : strip / plan.references;
+    const uint32_t fragment =
         transform * FOLDS * arrays.fragments + bin / classes * arrays.fragments_apart;
-    const size_t mixed = size_t{strip % plan.references} * classes + bin % classes;
-    const size_t group = size_t{strip} * arrays.groups + bin / arrays.group_bins;
-    return {arrays.input + fragment * FRAGMENT_QUADS + lane,
-            arrays.references + (mixed * FOLDS + phase) * FOLDS * FRAGMENTS * FRAGMENT_QUADS + lane,
-            arrays.limits + (group * FOLDS + phase) * LIMIT_QUADS + lane,
-            arrays.period_weights + (transform * FOLDS + phase) * OUTPUT_QUADS + lane};
+    const uint32_t mixed = strip % plan.references * classes + bin % classes;
+    const uint32_t group = strip * arrays.groups + bin / arrays.group_bins;
+    return {fragment, (mixed * FOLDS + phase) * FOLDS * FRAGMENTS, group * FOLDS + phase,
+            DWELLS ? transform * FOLDS + phase : 0};
 }
 
 /* One period of one item, but for the sums over c. */
@@ -130,24 +145,25 @@ DEVICE bool dwell_reaches(const half_fft &fft, const screen_arrays &arrays, item
 
 #endif
 
-/* A block takes `each` items in a row, so that their spectra stay in its cache. */
+/* A block takes `each` items in a row, so that their spectra stay in its cache. Lane i finds the
+ * places of its warp's i-th item, which spares the loop its divisions. */
 template <int KEPT, int FOLDS, bool DWELLS>
 __global__ void __launch_bounds__(WARPS *WARP, RESIDENT_BLOCKS)
     screen(job_view view, screen_arrays arrays, uint32_t items, uint32_t each) {
 #if __CUDA_ARCH__ >= 800 || !defined(__CUDA_ARCH__)
     const half_fft fft(arrays.tables);
     const uint32_t end = min((blockIdx.x + 1) * each, items), bins = view.plan.grid.count;
+    const uint32_t first = blockIdx.x * each + threadIdx.x / WARP;
+    const item_places places =
+        places_of<FOLDS, DWELLS>(view.plan, arrays, first + threadIdx.x % WARP * WARPS);
     int unbounded = 0;
-    for (uint32_t item = blockIdx.x * each + threadIdx.x / WARP; item < end;
-         item += blockDim.x / WARP) {
-        const uint32_t strip = item / bins / FOLDS, bin = item % bins;
-        const item_arrays own =
-            arrays_of<FOLDS, DWELLS>(view.plan, arrays, strip, item / bins % FOLDS, bin);
+    for (uint32_t item = first; item < end; item += WARPS) {
+        const item_arrays own = places.arrays_of(arrays, (item - first) / WARPS);
         const bool reaches = DWELLS
                                  ? dwell_reaches<KEPT, FOLDS>(fft, arrays, own, view.plan.periods)
                                  : window_reaches<KEPT, FOLDS>(fft, arrays, own, unbounded);
         if (reaches && threadIdx.x % WARP == 0)
-            view.kept.keep(strip * bins, bin);
+            view.kept.keep(item / bins / FOLDS * bins, item % bins);
     }
 #endif
 }
