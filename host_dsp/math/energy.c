@@ -36,3 +36,10 @@ double complex correlation_of(const cf32 *samples, const cf32 *waveform, size_t 
     }
     return sum;
 }
+
+double improper_share(const cf32 *samples, size_t count) {
+    double complex sum = 0;
+    for (size_t k = 0; k < count; k++)
+        sum += samples[k] * samples[k];
+    return fmin(cabs(sum), 1);
+}

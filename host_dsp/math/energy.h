@@ -12,6 +12,10 @@ double squared_powers_of(const cf32 *samples, size_t count);
 /* The sum of samples[k] * conj(waveform[k]). */
 double complex correlation_of(const cf32 *samples, const cf32 *waveform, size_t count);
 
+/* |sum of samples[k]^2|, for samples of unit energy: 1 if they lie along one axis of the complex
+ * plane, and near 0 if they are circular. */
+double improper_share(const cf32 *samples, size_t count);
+
 /* Clamps to 0 ... 1: rounding can exceed 1, and samples that overflow float32 give NaN. */
 static inline float score_in_range(float score) {
     const float positive = score > 0 ? score : 0;

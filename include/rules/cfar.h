@@ -67,7 +67,7 @@ HOST_DEVICE float sample_power(const whitening_plan *plan, size_t snapshots) {
 typedef struct {
     float periods, length;
     float noise_ratio, sharpening; /* the reference's */
-    float statistic, white;
+    float statistic, white, copy_score;
     float windows;   /* that there are before a step's own */
     float too_few;   /* infinite with under one of those, and otherwise 0 */
     float has_inner; /* a snapshot fits inside the window */
@@ -84,6 +84,7 @@ HOST_DEVICE cfar_terms cfar_terms_of(const bank_plan *plan, const search_job *jo
                               band->sharpening,
                               statistic_for(job, band),
                               white_noise_threshold(plan, job, band),
+                              plan->whitening.copy_score,
                               windows,
                               windows >= 1 ? 0 : INFINITY,
                               range_count(around.inner) > 0 ? 1.0F : 0,
@@ -153,7 +154,7 @@ HOST_DEVICE step_threshold cfar_threshold_in(cfar_terms terms, block_band in_blo
     const float main_path = smaller(MAIN_SHARE * in_band, LEAST_THRESHOLD * alone);
     const float over_steady = 2 * terms.white * in_block.steady / power;
     const float copy =
-        smaller(larger(over_steady, MAIN_SHARE * in_band), larger(COPY_SCORE, terms.white));
+        smaller(larger(over_steady, MAIN_SHARE * in_band), larger(terms.copy_score, terms.white));
     const float least = smaller(larger(before, main_path), terms.is_one_period > 0 ? copy : 1);
 
     /* With no snapshot inside it, too little is known of a window to go under the white one. */

@@ -227,8 +227,10 @@ static void fill_tables(const study *own, bank_plan *plan, float *tables, refere
     whitening->windows = windows;
 }
 
-int bands_plan(bank_plan *plan, whitening_reach reach, const transform *fft, cf32 *scratch) {
+int bands_plan(bank_plan *plan, whitening_reach reach, real_channels real, const transform *fft,
+               cf32 *scratch) {
     choose_sizes(plan, reach);
+    plan->whitening.copy_score = COPY_SCORE * (float)real_copy_score(plan, real, scratch);
     const size_t size = fft->size, points = (size_t)FINE * plan->whitening.snapshot;
     float *floats = (float *)(scratch + 2 * size);
     study own = {fft, points, scratch, scratch + size, floats, .sums = (double *)scratch};

@@ -3,6 +3,7 @@
 #define PLUGIN_BANK_BANDS_H
 
 #include "host_dsp/fft/transform.h"
+#include "plugin/bank/real_input.h"
 
 enum { BAND_TRANSFORMS = 4 };
 enum { MOST_WINDOWS = 16 }; /* before a lag's own, that show its background */
@@ -23,7 +24,8 @@ enum { LEAST_BEHIND = 32768 }; /* with which any bank can be whitened */
 
 /* Fills in plan->whitening, once the plan has its references. It keeps within the reach, as far as
  * it can. bands_free() follows whether or not this succeeds. */
-int bands_plan(bank_plan *plan, whitening_reach reach, const transform *fft, cf32 *scratch);
+int bands_plan(bank_plan *plan, whitening_reach reach, real_channels real, const transform *fft,
+               cf32 *scratch);
 void bands_free(whitening_plan *plan);
 
 uint64_t bands_bytes(const bank_plan *plan);

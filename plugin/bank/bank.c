@@ -208,16 +208,25 @@ int bank_make_live(bank *self, const settings *wanted, const list_entry *entry, 
     return names_keep(names, entry->name, &self->members->name);
 }
 
+static real_channels real_channels_of(const bank *self) {
+    static const double whole_input = 0;
+    const real_channels all = self->channel_centres
+                                  ? (real_channels){self->channel_centres, self->plan.channels}
+                                  : (real_channels){&whole_input, 1};
+    return self->is_real ? all : (real_channels){0};
+}
+
 int bank_allow_whitening(bank *self, whitening_reach reach, bool at_once) {
     bank_plan *plan = &self->plan;
     if (plan->best)
         return PEAKTAG_OK;
+    const real_channels real = real_channels_of(self);
     cf32 *scratch = vector_allocate((size_t)BAND_TRANSFORMS * self->fft.size, sizeof(cf32));
-    const int code =
-        scratch ? bands_plan(plan, reach, &self->fft, scratch) : fail_memory("the references");
+    const int code = scratch ? bands_plan(plan, reach, real, &self->fft, scratch)
+                             : fail_memory("the references");
     free(scratch);
     TRY(code);
-    TRY(blanking_plan(plan));
+    TRY(blanking_plan(plan, real));
     plan->whitening.at_once = at_once;
     plan->whitening.returns_all = self->overlap > 1;
     reference_band *bands = (reference_band *)plan->whitening.bands;

@@ -2,9 +2,9 @@
 #ifndef PLUGIN_BANK_BLANKING_H
 #define PLUGIN_BANK_BLANKING_H
 
-#include "backend/job.h"
+#include "plugin/bank/real_input.h"
 
 /* Call it once the whitening filter's size is chosen. */
-int blanking_plan(bank_plan *plan);
+int blanking_plan(bank_plan *plan, real_channels real);
 
 #endif

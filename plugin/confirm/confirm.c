@@ -5,6 +5,7 @@
 #include "plugin/confirm/ghosts.h"
 #include "plugin/confirm/overlap.h"
 #include "plugin/confirm/read_peak.h"
+#include "plugin/detect/copies.h"
 
 enum { FIT_TRANSFORMS = 12, FIT_PASSES = 3 };
 
@@ -171,23 +172,47 @@ static bool confirm_peak(const confirm_context *from, const candidate_peak *foun
     return true;
 }
 
-/* A copy is judged on the samples as they came. If it fails, its whitened self may still pass. */
-static bool confirm_copy(const confirm_context *from, const candidate_peak *found, cf32 *scratch,
-                         detection *seen) {
-    candidate_peak each = *found;
-    each.whitened_blocks = NULL;
-    each.threshold = 1;
-    if (!confirm_peak(from, &each, scratch, seen))
+/* The score of a whitened candidate on the samples as they came, if that is a copy's; or 0. */
+static float copy_score_of(const confirm_context *from, const candidate_peak *found,
+                           cf32 *scratch) {
+    const bank_plan *plan = &found->bank->plan;
+    peak_window window = window_of(from, found);
+    if (!copies_are_possible(plan) || !window_is_whitened(&window, window_indices(&window, 0, 0)))
+        return 0;
+    window.whitened = NULL;
+    window.scratch = scratch;
+    const float score = (float)score_at(&window, window_frequency(&window));
+    return score >= copies_least_score(plan, found->statistic) ? score : 0;
+}
+
+static bool confirm_as(const confirm_context *from, candidate_peak found, bool is_copy,
+                       cf32 *scratch, detection *seen) {
+    if (is_copy) {
+        found.whitened_blocks = NULL;
+        found.threshold = 1;
+    }
+    return confirm_peak(from, &found, scratch, seen);
+}
+
+/* A copy is judged on the samples as they came, and any other candidate on the whitened ones. If it
+ * fails, it may be a candidate in the other samples too, as whitening distorts a burst whose own
+ * band it notches. */
+static bool confirm_either(const confirm_context *from, const candidate_peak *found, cf32 *scratch,
+                           detection *seen) {
+    if (!confirm_as(from, *found, found->is_unwhitened, scratch, seen))
         return false;
-    if (found->whitened_score == 0 || (seen->event.kind == PEAKTAG_EVENT_PEAK && !seen->is_hidden))
+    if (!found->is_cfar || (seen->event.kind == PEAKTAG_EVENT_PEAK && !seen->is_hidden))
+        return true;
+    candidate_peak other = *found;
+    other.score =
+        found->is_unwhitened ? found->whitened_score : copy_score_of(from, found, scratch);
+    if (other.score == 0)
         return true;
     for (size_t i = 0; i < confirm_most_detections(from->now, found); i++) {
         free(seen[i].model);
         seen[i] = (detection){0};
     }
-    each = *found;
-    each.score = found->whitened_score;
-    return confirm_peak(from, &each, scratch, seen);
+    return confirm_as(from, other, !found->is_unwhitened, scratch, seen);
 }
 
 bool confirm_candidate(const confirm_context *from, const candidate_peak *found, cf32 *scratch,
@@ -207,7 +232,7 @@ bool confirm_candidate(const confirm_context *from, const candidate_peak *found,
         detection_of_best(seen, of, &best, found->index);
         return true;
     }
-    if (!(found->is_unwhitened ? confirm_copy : confirm_peak)(from, found, scratch, seen))
+    if (!confirm_either(from, found, scratch, seen))
         return false;
     peak_window window = window_of(from, found);
     window.scratch = scratch;

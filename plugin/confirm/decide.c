@@ -3,6 +3,7 @@
 #include "plugin/confirm/background.h"
 #include "plugin/fit/channel.h"
 #include "plugin/fit/fading.h"
+#include "plugin/fit/image.h"
 #include "plugin/fit/modulation.h"
 
 double decide_level(const candidate_peak *found, uint32_t row) {
@@ -47,25 +48,28 @@ bool decide_is_uniform(const candidate_fit *self, const residual_noise *left) {
     return is_uniform(fading_fit_of(&self->window, &self->wanted, &self->fit, left), DEVIATIONS);
 }
 
-/* A strong burst rings in the whitening filter's notch, before and after itself. Such a fit has
- * more power than its window came with, or is not significant against its own residual. */
-static bool is_ringing(const candidate_fit *self, const residual_noise *left) {
+/* The share of the reference's energy that is not one spectral line. */
+static double modulated_share(const candidate_fit *self, const reference_spectrum *band) {
+    const peak_window *window = &self->window;
+    return channel_beside_line(band->exact_freedom,
+                               window_is_real(window) &&
+                                   !image_is_distinct(window, self->fit.at.frequency));
+}
+
+/* A strong burst rings in the whitening filter's notch, before and after itself. Such a fit is not
+ * significant against its own residual, or has more power than its window came with. A steady line
+ * may cancel a burst's carrier, so only the modulation counts, if there is any. */
+static bool is_ringing(const candidate_fit *self, const residual_noise *left, double modulated) {
     if (self->wanted.kept < 1 - MISFIT && self->fit.power < DEVIATIONS * DEVIATIONS * left->smooth)
         return true;
     peak_window as_it_came = self->window;
     as_it_came.whitened = NULL;
     as_it_came.left = NULL;
     return self->wanted.whitened != self->wanted.plain &&
-           self->fit.power >
+           self->fit.power * (modulated < MISFIT ? 1 : modulated) >
                (1 + MISFIT) *
                    energy_of(window_read(&as_it_came, 0, window_scratch(&as_it_came, RAMP)),
                              as_it_came.bank->plan.length);
-}
-
-/* Whitening has not removed a steady carrier here, and any part of one is a copy of a beep. */
-static bool may_be_carrier(const peak_window *window, const reference_spectrum *band) {
-    return !window->whitened &&
-           channel_beside_line(band->exact_freedom, window_is_real(window)) < MISFIT;
 }
 
 /* What the tests share. */
@@ -137,8 +141,9 @@ static bool stands_over_residual(const evidence *all, double freedom, double ene
 }
 
 /* For the same reason as in has_modulation(), only the modulation of a channel's fit counts. It
- * must be twice the noise that the taps take, unless the inverse filter's output passes by itself.
- * A peak that has not yet passed the first question may do so against what the channel leaves. */
+ * must be MISFIT of the fit and twice the noise that the taps take, unless the inverse filter's
+ * output passes by itself. A peak that has not yet passed the first question may do so against what
+ * the channel leaves. */
 static bool fits_a_channel(const evidence *all, double noise, bool is_over,
                            bool may_be_in_traffic) {
     const candidate_fit *seen = all->seen;
@@ -149,7 +154,7 @@ static bool fits_a_channel(const evidence *all, double noise, bool is_over,
     const double modulation = through.fitted * through.modulated;
     if (may_be_in_traffic && stands_over_residual(all, all->band->exact_freedom, share, kept))
         return true;
-    return (modulation > 2 * noise * (1 - kept) ||
+    return ((through.modulated > MISFIT && modulation > 2 * noise * (1 - kept)) ||
             inverse_power > all->level * inverse.more_noise * all->flat) &&
            through.residual <= noise * kept + MISFIT * modulation &&
            (is_over || stands_over_residual(all, all->band->smooth_freedom, share, kept));
@@ -172,8 +177,10 @@ bool decide_is_burst(const candidate_fit *self, double level, const residual_noi
     if (window->bank->plan.periods > 1) /* the periods have no common phase, and so no one fit */
         return self->is_over;
     const bool has_before = range_count(window->context) >= window->bank->plan.length;
-    const bool trusts_residual = !may_be_carrier(window, band);
-    if (is_ringing(self, left) || (!has_before && !trusts_residual))
+    const double modulated = modulated_share(self, band);
+    /* Any part of a steady carrier is a copy of a beep, unless whitening has removed it. */
+    const bool trusts_residual = window->whitened || modulated >= MISFIT;
+    if (is_ringing(self, left, modulated) || (!has_before && !trusts_residual))
         return false;
 
     const bool is_over_residual =

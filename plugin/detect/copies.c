@@ -3,14 +3,9 @@
 #include "plugin/error.h"
 #include "rules/noise_ratio.h"
 
-/* A dwell's signals are too weak to be copies, and a stage would see its scores twice. */
-static bool can_have_copies(const bank_plan *plan) {
-    return plan->period_samples == 0 && !plan->staged_names;
-}
-
 bool copies_may_be_hidden(const bank_plan *plan, const search_job *job,
                           const search_result *result) {
-    return job->is_cfar && can_have_copies(plan) &&
+    return job->is_cfar && copies_are_possible(plan) &&
            memchr(result->hides_copies, true,
                   range_count(job_extent_of(plan, job).blocks) * plan->channels);
 }
@@ -39,9 +34,9 @@ static int in_order(const void *a, const void *b) {
 int copies_take(copy_list *self, const bank *of, const search_job *job,
                 const search_result *result) {
     const bank_plan *plan = &of->plan;
-    const float least = copies_least_score(plan, job);
+    const float least = copies_least_score(plan, job->statistic);
     self->count = 0;
-    for (uint32_t number = 0; can_have_copies(plan) && number < job_lag_frames(plan, job);
+    for (uint32_t number = 0; copies_are_possible(plan) && number < job_lag_frames(plan, job);
          number++) {
         const lag_frame_summary summary = result->lag_frames[number];
         const candidate_cell *cells = result->candidates + lag_frame_first_candidate(plan, summary);
@@ -60,7 +55,8 @@ int copies_take(copy_list *self, const bank *of, const search_job *job,
                                          .bin = cells[i].bin,
                                          .variant = (uint8_t)(frame.row - row),
                                          .is_cfar = true,
-                                         .is_unwhitened = true};
+                                         .is_unwhitened = true,
+                                         .is_minor = cells[i].score < plan->whitening.copy_score};
             TRY(add(self, (copy_cell){row, found}));
         }
     }

@@ -18,11 +18,16 @@ typedef struct {
     size_t count, capacity;
 } copy_list;
 
+/* A dwell's signals are too weak to be copies, and a stage would see its scores twice. */
+static inline bool copies_are_possible(const bank_plan *plan) {
+    return plan->period_samples == 0 && !plan->staged_names;
+}
+
 /* The score from which a lag of the samples as they came may be a copy. A long reference's copy is
  * clear long before it has most of its window's energy. */
-static inline float copies_least_score(const bank_plan *plan, const search_job *job) {
-    const float odds = COPY_MARGIN * job->statistic / (float)plan->length;
-    return fminf(odds / (1 + odds), COPY_SCORE);
+static inline float copies_least_score(const bank_plan *plan, float statistic) {
+    const float odds = COPY_MARGIN * statistic / (float)plan->length;
+    return fminf(odds / (1 + odds), plan->whitening.copy_score);
 }
 
 /* Whether a CFAR job needs that second search. */

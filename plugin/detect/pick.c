@@ -191,7 +191,8 @@ static int enter_copies(row_run *run, const candidate_lag *next, int64_t spacing
     for (; run->next_copy < all->count && all->items[run->next_copy].row == run->row;
          run->next_copy++) {
         candidate_lag copy = all->items[run->next_copy].found;
-        if (copy.lag > next->lag || (copy.lag == next->lag && copy.score <= next->score))
+        if (copy.lag > next->lag ||
+            (copy.lag == next->lag && (copy.is_minor || copy.score <= next->score)))
             break;
         if (copy.lag == next->lag && copy.variant == next->variant) {
             copy.whitened_score = next->score;

@@ -9,6 +9,8 @@ static candidate_lag *item(const sliding_max *self, uint32_t i) {
 }
 
 static bool beats(const candidate_lag *a, const candidate_lag *b) {
+    if (a->is_minor != b->is_minor)
+        return b->is_minor;
     return a->score > b->score || (a->score == b->score && a->lag < b->lag);
 }
 

@@ -103,10 +103,14 @@ channel_fit channel_fit_of(const peak_window *window, const whitened_reference *
     to_spectrum(&self, self.fitted, self.work);
     double residual = 0, fitted = 0, squares = 1e-60;
     for (size_t k = 0; k < size; k++) {
-        const double power = power_of(self.work[k]) * spectrum_mask(band, k) / (double)size;
-        residual += power_of(self.gradient[k]) * spectrum_mask(band, k) / (double)size;
+        const double weight = spectrum_mask(band, k) / (double)size;
+        const double power = power_of(self.work[k]) * weight;
+        /* The fit of a plain carrier has ripples that the samples lack, and those explain nothing.
+         */
+        const double explained = power + crealf(self.work[k] * conjf(self.gradient[k])) * weight;
+        residual += power_of(self.gradient[k]) * weight;
         fitted += power;
-        squares += power * power * (double)size;
+        squares += explained * explained * (double)size;
     }
     const double at_0 = power_of(self.work[0]) / (double)length;
     return (channel_fit){energy * fitted, energy * residual,

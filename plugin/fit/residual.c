@@ -122,10 +122,7 @@ double residual_improper_if_real(const peak_window *window, double frequency) {
         return 0;
     mix(bank_waveform(window->bank, window->row), length, frequency + window_centre(window),
         window->scratch);
-    double complex sum = 0;
-    for (size_t k = 0; k < length; k++)
-        sum += window->scratch[k] * window->scratch[k];
-    return fmin(cabs(sum), 1);
+    return improper_share(window->scratch, length);
 }
 
 /* In circular noise, the squared improper share is exponential with a mean of 2 over the degrees of

@@ -121,7 +121,7 @@ static bool next_job(stored_search *self, const span *in, const search_goal *goa
         self->roles[slot] = UNWHITENED;
         job->is_cfar = job->wants_near_misses = false;
         job->fixed_threshold =
-            fminf(job->fixed_threshold, copies_least_score(&self->base.bank.plan, job));
+            fminf(job->fixed_threshold, copies_least_score(&self->base.bank.plan, job->statistic));
     }
     return true;
 }

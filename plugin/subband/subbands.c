@@ -25,13 +25,14 @@ static settings settings_for(const settings *wanted, const subband_plan *plan) {
 }
 
 /* At the input's own rate, or near it, the search's own blanker sees an impulse as it came. */
-static int plan_blanking(const bank *input, uint32_t octaves, whitening_plan *made) {
+static int plan_blanking(const bank *input, const subband_plan *cut, whitening_plan *made) {
     bank_plan plan = input->plan;
     plan.whitening = (whitening_plan){
-        (uint32_t)min_u64(bands_bins(plan.length), (uint64_t)CHANNELISER_POINTS << octaves)};
+        (uint32_t)min_u64(bands_bins(plan.length), (uint64_t)CHANNELISER_POINTS << cut->octaves)};
+    plan.grid.lowest = -cut->reference_centre;
     if (plan.whitening.bins < bands_bins(0))
         return PEAKTAG_OK;
-    TRY(blanking_plan(&plan));
+    TRY(blanking_plan(&plan, (real_channels){cut->centres, input->is_real ? cut->count : 0}));
     *made = plan.whitening;
     return PEAKTAG_OK;
 }
@@ -50,7 +51,7 @@ int subbands_make(subbands *self, const settings *wanted, const bank *input,
     *cut = (channeliser_plan){plan->octaves, plan->count,    wanted->channels,
                               plan->centres, plan->passband, .keeps_noise = true};
     channeliser_design(cut);
-    return wanted->is_fixed ? PEAKTAG_OK : plan_blanking(input, plan->octaves, &cut->blanking);
+    return wanted->is_fixed ? PEAKTAG_OK : plan_blanking(input, plan, &cut->blanking);
 }
 
 void subbands_free(subbands *self) {

@@ -12,8 +12,9 @@ static void allow_whitening(bank_plan *plan, const backend_host *host) {
     const size_t size = bands_transform_size(plan->length);
     transform fft;
     if (!transform_create(&fft, host, (uint32_t)size) ||
-        bands_plan(plan, ANY_REACH, &fft, check_take(BAND_TRANSFORMS * size, sizeof(cf32))) < 0 ||
-        blanking_plan(plan) < 0)
+        bands_plan(plan, ANY_REACH, (real_channels){0}, &fft,
+                   check_take(BAND_TRANSFORMS * size, sizeof(cf32))) < 0 ||
+        blanking_plan(plan, (real_channels){0}) < 0)
         check_fail("out of memory");
     transform_destroy(&fft);
     plan->whitening.at_once = plan->length % 2; /* or when the first job comes */

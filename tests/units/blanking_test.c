@@ -42,7 +42,7 @@ static whitening_plan plan_for(int kind, size_t length, cf32 *reference) {
     for (size_t n = 0; n < length; n++)
         reference[n] *= scale;
     bank_plan plan = {(uint32_t)length, 1, .waveforms = (float *)reference, .whitening.bins = BINS};
-    cr_assert_eq(blanking_plan(&plan), 0);
+    cr_assert_eq(blanking_plan(&plan, (real_channels){0}), 0);
     return plan.whitening;
 }
 
