@@ -57,7 +57,7 @@ typedef struct {
     uint32_t snapshot;           /* C */
     uint32_t groups, group_bins; /* the second is a power of two, unless there is one group */
     uint32_t windows;            /* the most of any reference */
-    float copy_score;            /* COPY_SCORE, times what a clean copy scores */
+    float copy_score;            /* COPY_SCORE, times the least that a clean copy scores */
     bool at_once;                /* its first job will be whitened */
     bool returns_all;            /* every whitened block is returned, even with no candidate */
     blanker_plan blanker;

@@ -3,14 +3,26 @@
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 
+/* The centre that lies so far through those channels which hold mirror images; or NULL if none
+ * does. */
+static const double *mirrored_centre(real_channels real, double share) {
+    size_t mirrored = 0;
+    for (size_t i = 0; i < real.count; i++)
+        mirrored += fabs(real.centres[i]) < 0.5;
+    for (size_t i = 0, before = (size_t)(share * (double)mirrored); i < real.count; i++)
+        if (fabs(real.centres[i]) < 0.5 && before-- == 0)
+            return &real.centres[i];
+    return NULL;
+}
+
 bool real_trial(const bank_plan *plan, real_channels real, uint32_t reference, uint32_t trial,
                 cf32 *samples) {
     const double share = (trial + 0.5) / REAL_TRIALS;
-    const double centre = real.count > 0 ? real.centres[(size_t)(share * (double)real.count)] : 1;
-    if (fabs(centre) >= 0.5)
+    const double *centre = mirrored_centre(real, share);
+    if (!centre)
         return false;
     mix_scaled((const cf32 *)plan->waveforms + (size_t)reference * plan->length, plan->length,
-               centre + grid_frequency(&plan->grid, (uint32_t)(share * plan->grid.count)),
+               *centre + grid_frequency(&plan->grid, (uint32_t)(share * plan->grid.count)),
                cexp(M_PI * I * share), samples);
     return true;
 }

@@ -17,7 +17,7 @@ typedef struct {
 enum { REAL_TRIALS = 8 };
 
 /* Writes a reference at one trial's phase and frequency, before its real part is taken. Returns
- * false if that trial's channel holds no mirror image. */
+ * false if no channel holds a mirror image. */
 bool real_trial(const bank_plan *plan, real_channels real, uint32_t reference, uint32_t trial,
                 cf32 *samples);
 

@@ -48,14 +48,6 @@ bool decide_is_uniform(const candidate_fit *self, const residual_noise *left) {
     return is_uniform(fading_fit_of(&self->window, &self->wanted, &self->fit, left), DEVIATIONS);
 }
 
-/* The share of the reference's energy that is not one spectral line. */
-static double modulated_share(const candidate_fit *self, const reference_spectrum *band) {
-    const peak_window *window = &self->window;
-    return channel_beside_line(band->exact_freedom,
-                               window_is_real(window) &&
-                                   !image_is_distinct(window, self->fit.at.frequency));
-}
-
 /* A strong burst rings in the whitening filter's notch, before and after itself. Such a fit is not
  * significant against its own residual, or has more power than its window came with. A steady line
  * may cancel a burst's carrier, so only the modulation counts, if there is any. */
@@ -177,7 +169,8 @@ bool decide_is_burst(const candidate_fit *self, double level, const residual_noi
     if (window->bank->plan.periods > 1) /* the periods have no common phase, and so no one fit */
         return self->is_over;
     const bool has_before = range_count(window->context) >= window->bank->plan.length;
-    const double modulated = modulated_share(self, band);
+    const double modulated = channel_beside_line(
+        band->exact_freedom, image_doubles_carrier(window, self->fit.at.frequency));
     /* Any part of a steady carrier is a copy of a beep, unless whitening has removed it. */
     const bool trusts_residual = window->whitened || modulated >= MISFIT;
     if (is_ringing(self, left, modulated) || (!has_before && !trusts_residual))

@@ -7,6 +7,18 @@ bool image_is_distinct(const peak_window *window, double frequency) {
            pow(residual_improper_if_real(window, frequency), 2) <= SAME_SIGNAL;
 }
 
+bool image_doubles_carrier(const peak_window *window, double frequency) {
+    if (!window_is_real(window) || image_is_distinct(window, frequency))
+        return false;
+    const size_t length = window->bank->plan.length;
+    cf32 *arrival = window_scratch(window, SPARE), sum = 0;
+    mix(bank_waveform(window->bank, window->row), length, frequency + window_centre(window),
+        arrival);
+    for (size_t k = 0; k < length; k++)
+        sum += arrival[k];
+    return power_of(sum) < (float)length / 2;
+}
+
 double image_overlap(const peak_window *window, double frequency) {
     const reference_spectrum *band = &bank_member_of(window->bank, window->row)->spectrum;
     const size_t size = window->bank->fft.size;

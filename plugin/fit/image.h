@@ -9,6 +9,10 @@
  * as a real reference's does. It overwrites the scratch's SPARE. */
 bool image_is_distinct(const peak_window *window, double frequency);
 
+/* Whether its carrier is two spectral lines, as that of a real reference is unless it lies at 0 Hz.
+ * It overwrites the scratch's SPARE. */
+bool image_doubles_carrier(const peak_window *window, double frequency);
+
 /* The share of the burst's band that its image's band covers. */
 double image_overlap(const peak_window *window, double frequency);
 

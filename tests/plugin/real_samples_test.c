@@ -1,4 +1,4 @@
-/* Complex references in real samples, which hold only their real part. */
+/* Real samples, which hold only the real part of a reference. */
 #include <math.h>
 
 #include "tests/support/trial.h"
@@ -63,4 +63,21 @@ ON_FAST_BACKENDS(real_samples, so_is_one_that_is_mostly_on) {
     cr_expect_eq(busy_words_found(backend, 0xDF7BEEF7, 32, 26), BURSTS);
     cr_expect_eq(busy_words_found(backend, 0xF3DDB7DE, 32, 26), BURSTS);
     cr_expect_eq(busy_words_found(backend, 0xDF7BEEF7, 32, 38), BURSTS);
+}
+
+/* A receiver's envelope output. The word's carrier is one line, at 0 Hz, and so it is no beep. */
+ON_FAST_BACKENDS(real_samples, and_one_that_is_mostly_on_at_baseband) {
+    enum { EACH = 32, LENGTH = 32 * EACH, APART = 2 * LENGTH + 7 };
+    scene signal = scene_create(3, (BURSTS + 1ULL) * APART, 1, 0.1);
+    const scene_reference *word = scene_add_reference(&signal, LENGTH);
+    for (size_t k = 0; k < LENGTH; k++)
+        word->samples[k] = (float)(0xDF7BEEF7U >> (31 - k / EACH) & 1);
+    for (size_t i = 1; i <= BURSTS; i++)
+        scene_plant(&signal, 0, word, i * APART, 1, 0);
+    outcome found = trial_run(&(trial){backend, .format = "rf32"}, &signal);
+    cr_assert_eq(found.count, BURSTS, "%zu events", found.count);
+    for (size_t i = 1; i <= BURSTS; i++)
+        outcome_peak_at(&found, i * APART);
+    outcome_free(&found);
+    scene_free(&signal);
 }
