@@ -31,6 +31,12 @@ typedef struct {
     uint32_t edges[SUBWINDOWS + 1]; /* of sub-windows that share the reference's energy evenly */
 } reference_spectrum;
 
+/* The share of a spectrum's energy that is not one line, from its degrees of freedom. A line
+ * has 1.5 in a window, and a real tone is two lines. */
+static inline double share_beside_line(double freedom, bool is_mirrored) {
+    return 1 - sqrt((is_mirrored ? 3 : 1.5) / freedom);
+}
+
 /* It leaves the spectrum in the scratch's second transform. */
 reference_bands spectrum_bands(const cf32 *waveform, uint32_t length, const transform *fft,
                                cf32 *scratch);

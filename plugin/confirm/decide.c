@@ -169,7 +169,7 @@ bool decide_is_burst(const candidate_fit *self, double level, const residual_noi
     if (window->bank->plan.periods > 1) /* the periods have no common phase, and so no one fit */
         return self->is_over;
     const bool has_before = range_count(window->context) >= window->bank->plan.length;
-    const double modulated = channel_beside_line(
+    const double modulated = share_beside_line(
         band->exact_freedom, image_doubles_carrier(window, self->fit.at.frequency));
     /* Any part of a steady carrier is a copy of a beep, unless whitening has removed it. */
     const bool trusts_residual = window->whitened || modulated >= MISFIT;

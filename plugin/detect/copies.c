@@ -31,6 +31,14 @@ static int in_order(const void *a, const void *b) {
     return (one->found.score < other->found.score) - (one->found.score > other->found.score);
 }
 
+/* A steady carrier scores the reference's own share in one line, at every lag. This is COPY_SCORE
+ * of the way from there to a clean copy. */
+static double major_score(const bank *of, uint32_t row) {
+    const double modulated =
+        share_beside_line(bank_member_of(of, row)->spectrum.exact_freedom, false);
+    return (1 - (1 - COPY_SCORE) * modulated) * of->plan.whitening.copy_score / COPY_SCORE;
+}
+
 int copies_take(copy_list *self, const bank *of, const search_job *job,
                 const search_result *result) {
     const bank_plan *plan = &of->plan;
@@ -56,7 +64,7 @@ int copies_take(copy_list *self, const bank *of, const search_job *job,
                                          .variant = (uint8_t)(frame.row - row),
                                          .is_cfar = true,
                                          .is_unwhitened = true,
-                                         .is_minor = cells[i].score < plan->whitening.copy_score};
+                                         .is_minor = cells[i].score < major_score(of, frame.row)};
             TRY(add(self, (copy_cell){row, found}));
         }
     }

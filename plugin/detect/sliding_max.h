@@ -18,7 +18,7 @@ typedef struct {
     uint8_t variant; /* of the row's reference */
     bool is_cfar : 1;
     bool is_unwhitened : 1; /* it is one of detect/copies.h's */
-    bool is_minor : 1;      /* and under COPY_SCORE, so that every other kind beats it */
+    bool is_minor : 1;      /* and too low to beat a whitened one */
     bool beaten : 1;        /* by an earlier lag in its window */
 } candidate_lag;
 

@@ -114,8 +114,8 @@ channel_fit channel_fit_of(const peak_window *window, const whitened_reference *
     }
     const double at_0 = power_of(self.work[0]) / (double)length;
     return (channel_fit){energy * fitted, energy * residual,
-                         channel_beside_line((double)length * fitted * fitted / squares,
-                                             window_is_real(window) && at_0 < fitted / 2),
+                         share_beside_line((double)length * fitted * fitted / squares,
+                                           window_is_real(window) && at_0 < fitted / 2),
                          1 - 2 * CHANNEL_SPAN *
                                  (1 + (self.has_image ? image_overlap(window, at.frequency) : 0))};
 }

@@ -12,12 +12,6 @@ typedef struct {
     double kept;      /* the share of the band's degrees of freedom that the taps leave */
 } channel_fit;
 
-/* That share, for a spectrum with so many degrees of freedom. A line has 1.5 in a window, and a
- * real tone is two lines. */
-static inline double channel_beside_line(double freedom, bool is_mirrored) {
-    return 1 - sqrt((is_mirrored ? 3 : 1.5) / freedom);
-}
-
 /* Starts from the fit of one path. It overwrites all of the scratch but for what `wanted` holds. */
 channel_fit channel_fit_of(const peak_window *window, const whitened_reference *wanted,
                            fit_point at);

@@ -1,4 +1,5 @@
-/* On-off words on a steady carrier at their own frequency, which has half of their energy. */
+/* On-off words on a steady carrier at their own frequency, which has half or more of their energy.
+ */
 #include <math.h>
 
 #include "tests/support/trial.h"
@@ -6,18 +7,20 @@
 TestSuite(dc_spike, .timeout = PATIENCE);
 
 enum { WORDS = 40 };
+static const uint32_t HALF_ON = 0x930B51DE, MOSTLY_ON = 0xDF7BEEF7;
 
 typedef struct {
     size_t words, others;
 } tally;
 
 /* The spike's amplitude is over that of the noise. */
-static tally tally_of(const char *backend, size_t each, double spike, double snr_db) {
+static tally tally_of(const char *backend, uint32_t bits, size_t each, double spike,
+                      double snr_db) {
     const size_t length = 32 * each, apart = 9001 + 8 * length;
     scene signal = scene_create(5, (WORDS + 1) * apart, 1, 1);
     const scene_reference *word = scene_add_reference(&signal, length);
     for (size_t k = 0; k < length; k++)
-        word->samples[k] = (float)(0x930B51DEU >> (31 - k / each) & 1);
+        word->samples[k] = (float)(bits >> (31 - k / each) & 1);
     const double gain = sqrt(pow(10, snr_db / 10) * 2 / (double)length);
     for (size_t i = 1; i <= WORDS; i++)
         scene_plant(&signal, 0, word, i * apart, gain * cexp(7 * I * scene_uniform(&signal)), 0);
@@ -32,21 +35,23 @@ static tally tally_of(const char *backend, size_t each, double spike, double snr
     return all;
 }
 
-/* In the samples as they came, the spike alone scores 1/2 at every lag. */
+/* In the samples as they came, the spike alone scores 1/2 at every lag, or 4/5. */
 ON_FAST_BACKENDS(dc_spike, the_spike_does_not_outrank_a_word) {
-    const tally found = tally_of(backend, 32, 20, 36);
+    const tally found = tally_of(backend, HALF_ON, 32, 20, 36);
     cr_expect_eq(found.words, WORDS);
     cr_expect_eq(found.others, 0);
+    cr_expect_eq(tally_of(backend, MOSTLY_ON, 32, 6.5, 42).words, WORDS);
 }
 
 ON_FAST_BACKENDS(dc_spike, a_word_is_found_where_the_spike_cancels_its_carrier) {
-    cr_expect_eq(tally_of(backend, 2, 2, 30).words, WORDS);
-    cr_expect_eq(tally_of(backend, 2, 20, 48).words, WORDS);
+    cr_expect_eq(tally_of(backend, HALF_ON, 2, 2, 30).words, WORDS);
+    cr_expect_eq(tally_of(backend, HALF_ON, 2, 20, 48).words, WORDS);
 }
 
 /* The ringing is a plain carrier, which the word's echoes can nearly make up. */
 ON_FAST_BACKENDS(dc_spike, ringing_in_the_notch_rarely_passes_for_a_word_with_echoes) {
-    const size_t others = tally_of(backend, 2, 2, 42).others + tally_of(backend, 2, 2, 48).others +
-                          tally_of(backend, 2, 6.5, 42).others;
+    const size_t others = tally_of(backend, HALF_ON, 2, 2, 42).others +
+                          tally_of(backend, HALF_ON, 2, 2, 48).others +
+                          tally_of(backend, HALF_ON, 2, 6.5, 42).others;
     cr_expect_leq(others, 3 * WORDS / 20, "%zu others", others);
 }
