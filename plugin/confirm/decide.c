@@ -31,11 +31,18 @@ bool decide_passes_cfar(const candidate_peak *found, double score, double improp
 }
 
 /* An F test: with noise known from F degrees of freedom, a level h becomes F (exp(h / F) - 1). */
-double decide_least_ratio(const candidate_fit *self, double level, double freedom,
+static double least_ratio(const candidate_fit *self, double level, double freedom,
                           double improper) {
     const double periods = self->window.bank->plan.periods;
     const double known = fmax(freedom, 1), scale = known + (periods - 1) / 2;
     return known * expm1(improper_level(periods, level, improper) / scale) / periods;
+}
+
+double decide_least_share(const candidate_fit *self, double level, const residual_noise *left) {
+    const peak_window *window = &self->window;
+    const double freedom = bank_member_of(window->bank, window->row)->spectrum.exact_freedom *
+                           (window->bank->plan.periods > 1 ? 2 : 1);
+    return left->power / self->fit.power * least_ratio(self, level, freedom - 1, left->improper);
 }
 
 /* If only a share q of the reference matches, the gain's variance over its squared mean is 1/q - 1.
@@ -75,8 +82,7 @@ typedef struct {
 } evidence;
 
 static bool stands_over(const evidence *all, double noise, double freedom) {
-    return all->power >=
-           noise * decide_least_ratio(all->seen, all->level, freedom, all->left->improper);
+    return all->power >= noise * least_ratio(all->seen, all->level, freedom, all->left->improper);
 }
 
 /* A power that is known from so many degrees of freedom is right to within this factor. */

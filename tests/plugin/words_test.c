@@ -113,6 +113,66 @@ ON_FAST_BACKENDS(words, a_slow_word_is_read_beside_a_tone_60_db_stronger) {
     scene_free(&signal);
 }
 
+/* Smoothed FSK at an index of 0.72 that never stops, with 20 dB for each symbol. */
+static scene endless_payload(size_t symbols, size_t symbol) {
+    scene signal = scene_create(9, symbols * symbol, 1, 0.1 * sqrt((double)symbol));
+    double turns = 0, sent = 0, smoothed[2] = {0};
+    for (size_t n = 0; n < signal.count; n++) {
+        if (n % symbol == 0)
+            sent = scene_uniform(&signal) < 0.5 ? 0.36 : -0.36;
+        smoothed[0] += (sent - smoothed[0]) * 5 / (double)symbol;
+        smoothed[1] += (smoothed[0] - smoothed[1]) * 5 / (double)symbol;
+        turns += smoothed[1] / (double)symbol;
+        signal.samples[n] += (float complex)cexp(2 * M_PI * I * turns);
+    }
+    return signal;
+}
+
+/* The word has an index of 1. */
+static outcome search_for_fsk(scene *signal, const char *hex, size_t symbol) {
+    const double rate = RATE / (double)symbol;
+    char entry[800];
+    (void)snprintf(entry, sizeof entry,
+                   "references=({waveform=\"sync-word\";hex=\"%s\";modulation=\"fsk\";"
+                   "symbol_rate=%.1f;deviation=%.1f;})",
+                   hex, rate, rate / 2);
+    return trial_run(
+        &(trial){"backend=cpu", .lowest = -rate / 5, .highest = rate / 5, .more = entry}, signal);
+}
+
+/* Whitening makes the payload look like noise, and the word's tones lie on the edges of its band.
+ * The first word is searched at the input's rate, and the second in a sub-band. */
+Test(words, an_endless_payload_of_another_deviation_is_no_word) {
+    for (size_t symbol = 10; symbol <= 80; symbol *= 8) {
+        scene signal = endless_payload(100000, symbol);
+        outcome found = search_for_fsk(&signal, "2dd4e9ca", symbol);
+        cr_expect_eq(found.count, 0, "%zu at %zu samples a symbol", found.count, symbol);
+        outcome_free(&found);
+        scene_free(&signal);
+    }
+}
+
+Test(words, a_long_word_stays_under_a_payload_whose_symbols_are_clear) {
+    enum { DIGITS = 512, SYMBOL = 10, START = 200000 };
+    scene signal = endless_payload(30000, SYMBOL);
+    char hex[DIGITS + 1] = {0};
+    double turns = 0;
+    for (size_t digit = 0, n = START; digit < DIGITS; digit++) {
+        const unsigned value = (unsigned)(16 * scene_uniform(&signal)) % 16;
+        hex[digit] = "0123456789abcdef"[value];
+        for (unsigned k = 0; k < 4 * SYMBOL; k++, n++) {
+            signal.samples[n] += (float complex)(0.2 * cexp(2 * M_PI * I * turns));
+            turns += (value >> (3 - k / SYMBOL) & 1 ? 0.5 : -0.5) / SYMBOL;
+        }
+    }
+    outcome found = search_for_fsk(&signal, hex, SYMBOL);
+    cr_assert_eq(found.count, 1);
+    cr_expect_float_eq((double)found.events->offset, START, 2);
+    cr_expect_gt(found.events->errors, DIGITS);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
 /* The RMS error of `frequency` for on-off words, over the symbol rate. A symbol has 20 dB.
  * Each pulse's phase is drawn from a range, in turns. */
 static double carrier_error(const char *bits, size_t symbol, double phase_range) {
