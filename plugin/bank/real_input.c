@@ -8,9 +8,9 @@
 static const double *mirrored_centre(real_channels real, double share) {
     size_t mirrored = 0;
     for (size_t i = 0; i < real.count; i++)
-        mirrored += fabs(real.centres[i]) < 0.5;
+        mirrored += real_centre_is_mirrored(real.centres[i]);
     for (size_t i = 0, before = (size_t)(share * (double)mirrored); i < real.count; i++)
-        if (fabs(real.centres[i]) < 0.5 && before-- == 0)
+        if (real_centre_is_mirrored(real.centres[i]) && before-- == 0)
             return &real.centres[i];
     return NULL;
 }

@@ -3,6 +3,8 @@
 #ifndef PLUGIN_BANK_REAL_INPUT_H
 #define PLUGIN_BANK_REAL_INPUT_H
 
+#include <math.h>
+
 #include "backend/job.h"
 #include "host_dsp/math/vector.h"
 
@@ -12,6 +14,11 @@ typedef struct {
     const double *centres;
     size_t count;
 } real_channels;
+
+/* Whether the channel about that centre holds mirror images. */
+static inline bool real_centre_is_mirrored(double centre) {
+    return fabs(centre) < 0.5;
+}
 
 /* A reference is tried at so many phases, spread evenly over the grid and the channels. */
 enum { REAL_TRIALS = 8 };

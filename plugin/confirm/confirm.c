@@ -184,7 +184,7 @@ static float copy_score_of(const confirm_context *from, const candidate_peak *fo
     peak_window window = window_of(from, found);
     if (!copies_are_possible(plan) || !window_is_whitened(&window, window_indices(&window, 0, 0)))
         return 0;
-    window.whitened = NULL;
+    window = window_as_it_came(window);
     window.scratch = scratch;
     const float score = (float)score_at(&window, window_frequency(&window));
     return score >= copies_least_score(plan, found->statistic) ? score : 0;

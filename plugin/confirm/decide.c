@@ -61,9 +61,7 @@ bool decide_is_uniform(const candidate_fit *self, const residual_noise *left) {
 static bool is_ringing(const candidate_fit *self, const residual_noise *left, double modulated) {
     if (self->wanted.kept < 1 - MISFIT && self->fit.power < DEVIATIONS * DEVIATIONS * left->smooth)
         return true;
-    peak_window as_it_came = self->window;
-    as_it_came.whitened = NULL;
-    as_it_came.left = NULL;
+    const peak_window as_it_came = window_as_it_came(self->window);
     return self->wanted.whitened != self->wanted.plain &&
            self->fit.power * (modulated < MISFIT ? 1 : modulated) >
                (1 + MISFIT) *

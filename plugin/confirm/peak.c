@@ -91,9 +91,7 @@ void peak_on_grid(const peak_window *window, const candidate_peak *found, detect
 
 void peak_describe(const candidate_fit *self, double noise, detection *seen) {
     const signal_fit *fit = &self->fit;
-    peak_window as_it_came = self->window;
-    as_it_came.whitened = NULL;
-    as_it_came.left = NULL;
+    peak_window as_it_came = window_as_it_came(self->window);
     as_it_came.lag = fit_nearest_lag(&self->window, fit);
     const double moved = (double)(int64_t)(as_it_came.lag - self->window.lag);
     const double fraction = fmin(fmax(fit->at.delay - moved, -0.5), 0.5);

@@ -1,19 +1,22 @@
 #include "plugin/fit/image.h"
 
-#include "plugin/fit/residual.h"
+static bool differs_from_its_image(const cf32 *arrival, size_t length) {
+    return pow(improper_share(arrival, length), 2) <= SAME_SIGNAL;
+}
 
 bool image_is_distinct(const peak_window *window, double frequency) {
-    return window_is_real(window) &&
-           pow(residual_improper_if_real(window, frequency), 2) <= SAME_SIGNAL;
+    return window_is_real(window) && differs_from_its_image(window_real_arrival(window, frequency),
+                                                            window->bank->plan.length);
 }
 
 bool image_doubles_carrier(const peak_window *window, double frequency) {
-    if (!window_is_real(window) || image_is_distinct(window, frequency))
+    if (!window_is_real(window))
         return false;
     const size_t length = window->bank->plan.length;
-    cf32 *arrival = window_scratch(window, SPARE), sum = 0;
-    mix(bank_waveform(window->bank, window->row), length, frequency + window_centre(window),
-        arrival);
+    const cf32 *arrival = window_real_arrival(window, frequency);
+    if (differs_from_its_image(arrival, length))
+        return false;
+    cf32 sum = 0;
     for (size_t k = 0; k < length; k++)
         sum += arrival[k];
     return power_of(sum) < (float)length / 2;

@@ -117,12 +117,9 @@ VECTORISED static float paired_sum(const cf32 *y, const cf32 *filter, size_t siz
 }
 
 double residual_improper_if_real(const peak_window *window, double frequency) {
-    const size_t length = window->bank->plan.length;
     if (!window_is_real(window))
         return 0;
-    mix(bank_waveform(window->bank, window->row), length, frequency + window_centre(window),
-        window->scratch);
-    return improper_share(window->scratch, length);
+    return improper_share(window_real_arrival(window, frequency), window->bank->plan.length);
 }
 
 /* In circular noise, the squared improper share is exponential with a mean of 2 over the degrees of

@@ -8,6 +8,7 @@
 #include "host_dsp/math/energy.h"
 #include "host_dsp/math/mixer.h"
 #include "plugin/bank/bank.h"
+#include "plugin/bank/real_input.h"
 #include "plugin/detect/whitened_blocks.h"
 
 /* The transforms of a window's scratch. The first two hold nothing from one call to the next. */
@@ -61,7 +62,22 @@ static inline double window_centre(const peak_window *window) {
 
 /* Whether its channel holds mirror images, as real samples do. */
 static inline bool window_is_real(const peak_window *window) {
-    return window->bank->is_real && fabs(window_centre(window)) < 0.5;
+    return window->bank->is_real && real_centre_is_mirrored(window_centre(window));
+}
+
+/* Its reference at that frequency, as it lies in a real input. It is in the scratch's SPARE. */
+static inline const cf32 *window_real_arrival(const peak_window *window, double frequency) {
+    cf32 *arrival = window_scratch(window, SPARE);
+    mix(bank_waveform(window->bank, window->row), window->bank->plan.length,
+        frequency + window_centre(window), arrival);
+    return arrival;
+}
+
+/* The same window, with no whitening and nothing cancelled. */
+static inline peak_window window_as_it_came(peak_window window) {
+    window.whitened = NULL;
+    window.left = NULL;
+    return window;
 }
 
 static inline double window_frequency(const peak_window *window) {
