@@ -89,7 +89,7 @@ void cuda_bank::run_batch(searched_input &input, uint32_t slot, job_view &view) 
     view.kept.most = unscreened > 0 ? 0 : most_kept;
     unscreened -= unscreened > 0;
     if (whitened && whitening)
-        whitening->before(slot, early, view);
+        whitening->before(slot, early, view, batches->defers_thresholds());
     if (early != stream)
         order_behind(stream, early, own.finished.get());
     batches->score(slot, view);

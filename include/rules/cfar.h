@@ -55,6 +55,11 @@ HOST_DEVICE float floor_share(float steady, float power) {
     return smaller(steady / power, LEAST_THRESHOLD);
 }
 
+/* Whether no threshold is under the white one, as a window is too short to hold a snapshot. */
+HOST_DEVICE bool floor_is_white(const bank_plan *plan) {
+    return window_steps(plan) <= 2;
+}
+
 /* A sample's mean power, for each unit of the total of so many snapshots. A Hann window keeps 3/8
  * of it. */
 HOST_DEVICE float sample_power(const whitening_plan *plan, size_t snapshots) {

@@ -76,10 +76,13 @@ struct kept_row_ffts {
     }
 };
 
-/* The CFAR thresholds of a job. */
+/* The CFAR thresholds of a job, and the measurements that they are set from. */
 struct job_thresholds {
-    const step_threshold *thresholds; /* [row][group][run][step] */
-    uint32_t steps;
+    step_threshold *thresholds; /* [row][group][run][step] */
+    float *powers;              /* [channel][each shape, and then the total][snapshot] */
+    block_band *bands;          /* [block][channel][shape] */
+    uint32_t steps, snapshots;
+    float floor; /* if this is not 0, they are not set yet, and none will be under it */
     int64_t first_block;
     bool *is_wanted; /* [block][channel]: whether it overlaps a candidate's window */
 };
@@ -99,8 +102,8 @@ struct job_view {
 class strip_thresholds {
   public:
     DEVICE strip_thresholds(const job_view &view, const segment_strip &strip, uint32_t group)
-        : fixed_threshold(view.job.fixed_threshold) {
-        if (!view.job.is_cfar)
+        : fixed_threshold(view.job.is_cfar ? view.thresholds.floor : view.job.fixed_threshold) {
+        if (!view.job.is_cfar || view.thresholds.floor > 0)
             return;
         const whitening_plan &plan = view.plan.whitening;
         thresholds = view.thresholds.thresholds +

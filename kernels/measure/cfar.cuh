@@ -1,16 +1,17 @@
-/* Sets the CFAR threshold of every step of a job, as rules/cfar.h defines it. One per job slot. */
+/* Measures a job's noise, and sets its steps' CFAR thresholds as rules/cfar.h defines them. */
 #ifndef KERNELS_MEASURE_CFAR_CUH
 #define KERNELS_MEASURE_CFAR_CUH
 
 #include "kernels/measure/whitened_job.cuh"
 
+/* One for each job slot. */
 class gpu_cfar {
   public:
     gpu_cfar(gpu &device, const bank_plan &plan, whitening_room room, bank_shape &shape);
 
-    /* Queues the kernels, and returns where the thresholds will be. */
-    job_thresholds run(cudaStream_t stream, const job_view &view, const job_extent &extent,
-                       const whitened_arrays &whitened) const;
+    /* Queues the measurements, and fills in view.thresholds. */
+    void measure(cudaStream_t stream, job_view &view, const job_extent &extent,
+                 const whitened_arrays &whitened) const;
 
   private:
     const gpu &device;
@@ -20,5 +21,9 @@ class gpu_cfar {
     block_band *bands;
     step_threshold *thresholds;
 };
+
+/* These queue the thresholds of all steps, or of the kept row FFTs, which have `hop` lags each. */
+void set_all_thresholds(const gpu &device, cudaStream_t stream, job_view &view);
+void set_kept_thresholds(const gpu &device, cudaStream_t stream, job_view &view, uint32_t hop);
 
 #endif

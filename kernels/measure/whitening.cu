@@ -9,10 +9,18 @@ gpu_array<T> upload(gpu &device, const T *values, size_t count, bank_shape &shap
     return copy;
 }
 
+/* A little under it, as the device rounds differently. */
+float lowest_white_threshold(const bank_plan &plan, const search_job &job) {
+    float lowest = 1;
+    for (uint32_t i = 0; i < plan.references; i++)
+        lowest = fminf(lowest, white_noise_threshold(&plan, &job, plan.whitening.bands + i));
+    return lowest * 0.9999F;
+}
+
 } // namespace
 
 bank_whitening::bank_whitening(gpu &device, const bank_plan &plan, bank_shape &shape)
-    : on_device(plan.whitening),
+    : device(device), on_device(plan.whitening),
       tables(upload(device, plan.whitening.taper, whitening_table_floats(&plan), shape)),
       bands(upload(device, plan.whitening.bands, plan.references, shape)) {
     whitening_point_at(&on_device, tables.get());
@@ -22,12 +30,16 @@ bank_whitening::bank_whitening(gpu &device, const bank_plan &plan, bank_shape &s
         slots.push_back({{device, plan, room, shape}, {device, plan, room, shape}});
 }
 
-void bank_whitening::before(uint32_t slot, cudaStream_t stream, job_view &view) {
+void bank_whitening::before(uint32_t slot, cudaStream_t stream, job_view &view, bool defers) {
     job_slot &own = slots[slot];
+    const float floor = defers ? lowest_white_threshold(view.plan, view.job) : 0;
     view.plan.whitening = on_device;
     const job_extent extent = job_extent_of(&view.plan, &view.job);
     const whitened_arrays &whitened = own.whitener.run(stream, view, extent);
-    view.thresholds = own.cfar.run(stream, view, extent, whitened);
+    own.cfar.measure(stream, view, extent, whitened);
+    view.thresholds.floor = floor;
+    if (!defers)
+        set_all_thresholds(device, stream, view);
     view.ring = whitened.samples;
 }
 

@@ -59,13 +59,15 @@ option unscreened(const gpu &device, const bank_plan &plan, uint32_t size, bool 
     const bool split = can_split(device, size) && plan.grid.count > 1;
     const double point = fused ? on_chip(device, size) : off_chip(device, split);
     const auto make = fused ? make_fused_method : split ? make_split_method : make_cufft_method;
-    return {{size, hop, 0, false}, make, point, point * segment_overhead(&plan, size, hop)};
+    return {{size, hop, 0, false, false}, make, point, point * segment_overhead(&plan, size, hop)};
 }
 
 /* A segment's forward FFT, with its weights, costs about three row FFTs. */
 option screened(const bank_plan &plan, option plain, uint32_t stride) {
     screened_segments &of = plain.segments;
     of.stride = stride;
+    of.at_floor =
+        plain.make == make_fused_method && plan_groups(&plan) > 1 && floor_is_white(&plan);
     if (plain.make == make_cufft_method) /* which cannot take a list of row FFTs */
         plain.make = make_split_method;
     const double kept = screen_kept(&plan, screen_shape_of(&plan, of.size, stride),
@@ -78,7 +80,7 @@ option screened(const bank_plan &plan, option plain, uint32_t stride) {
 }
 
 option screened_in_partitions(const gpu &device, const bank_plan &plan, uint32_t size) {
-    const screened_segments of = {size, segment_hop(&plan, size), 1, true};
+    const screened_segments of = {size, segment_hop(&plan, size), 1, true, false};
     const double point = off_chip(device, true);
     const double kept = screen_kept(&plan, partitioned_screen::shape(plan), plan.whitening.at_once,
                                     plan.screen->statistic, of.hop);

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "kernels/device/fft.cuh"
+#include "kernels/measure/cfar.cuh"
 #include "kernels/methods/method.cuh"
 
 namespace {
@@ -284,7 +285,7 @@ bool writes_passing(const bank_plan &plan) {
 class fused_method : public batch_method {
   public:
     fused_method(const method_setup &setup, const fused_size &size, screened_segments segments)
-        : device(setup.device), size(size), pool(setup.pool()) {
+        : device(setup.device), size(size), at_floor(segments.at_floor), pool(setup.pool()) {
         const bank_plan &plan = setup.plan;
         device.load(size.transform_references, size.shared_bytes);
         device.load(size.transform, size.shared_bytes);
@@ -312,6 +313,7 @@ class fused_method : public batch_method {
     }
 
     bool is_fused() const override { return true; }
+    bool defers_thresholds() const override { return at_floor; }
     cudaStream_t stream(uint32_t slot) const override { return workspaces[slot].stream.get(); }
 
     void score(uint32_t slot, job_view &view) override {
@@ -327,15 +329,19 @@ class fused_method : public batch_method {
                       view, arrays);
         const bool was_clear = std::exchange(own.is_clear, false);
         if (screen && screen->takes(slot, view)) {
-            view.planes = planes_for(view, own.keys);
+            view.planes = planes_across_groups(view, own.keys);
             screen->run(
                 slot, stream(slot), view,
                 {arrays.spectra, arrays.weights, arrays.pitch, size.points, size.points / POINTS},
                 key_room);
+            if (view.thresholds.floor > 0)
+                set_kept_thresholds(device, stream(slot), view, common.hop);
             device.launch("correlate", size.correlate_kept, shape_of(resident_blocks()),
                           stream(slot), view, arrays);
             return;
         }
+        if (view.thresholds.floor > 0)
+            set_all_thresholds(device, stream(slot), view);
         if (view.job.is_cfar && writes_passing(plan))
             return score_passing(own, was_clear, view, arrays, strips);
         view.planes = planes_to_fill(view, own.keys, key_room, strips, resident_blocks());
@@ -382,7 +388,7 @@ class fused_method : public batch_method {
     void make_workspaces(const method_setup &setup, screened_segments segments) {
         const bank_plan &plan = setup.plan;
         setup.shape.slots = setup.most_slots;
-        const bool spans_groups = writes_passing(plan) && segments.stride == 0;
+        const bool spans_groups = writes_passing(plan);
         const job_limit limit = setup.set_limits(segments, setup.shape.slots, spans_groups);
         lag_frames = job_limit_lag_frames(&plan, limit);
         const size_t transforms = static_cast<size_t>(plan.channels) * segment_transforms(&plan) *
@@ -398,6 +404,7 @@ class fused_method : public batch_method {
 
     const gpu &device;
     const fused_size &size;
+    const bool at_floor;
     fused_arrays common{};
     size_t key_room = 0, lag_frames = 0;
     array_pool pool;

@@ -19,6 +19,13 @@ uint64_t least_planes(const bank_plan &plan, bool whitened) {
     return max_u64(divide_up(plan.grid.count, PLANE_BINS), whitened ? plan_groups(&plan) : 1);
 }
 
+/* The memory that one lag's CFAR thresholds take, in keys. */
+uint64_t threshold_keys(const bank_plan &plan) {
+    return plan_groups(&plan) > 1 ? sizeof(step_threshold) / sizeof(uint32_t) * plan_rows(&plan) *
+                                        plan_groups(&plan) / step_lags(&plan.whitening)
+                                  : 0;
+}
+
 } // namespace
 
 uploaded_references::uploaded_references(gpu &device, const bank_plan &plan, bank_shape &shape,
@@ -44,7 +51,8 @@ job_limit method_setup::set_limits(screened_segments segments, uint32_t arrays,
                          (is_light && plan.whitening.at_once ? 2 : 1);
     for (const bool whitened : {false, true}) {
         const uint64_t keys_per_lag =
-            plan_rows(&plan) * least_planes(plan, whitened && !spans_groups);
+            max_u64(plan_rows(&plan) * least_planes(plan, whitened && !spans_groups),
+                    whitened && segments.stride > 0 ? threshold_keys(plan) : 0);
         const uint64_t alone = min_u64(samples / plan.channels, keys * plan.periods / keys_per_lag);
         /* Each job measures the spectrum again, so many channels must not shorten it too far. */
         const uint64_t least =

@@ -62,6 +62,8 @@ class batch_method {
     virtual ~batch_method() = default;
 
     virtual bool is_fused() const { return false; }
+    /* Whether it screens against the CFAR thresholds' floor, and then sets them itself. */
+    virtual bool defers_thresholds() const { return false; }
     /* The stream that a slot's jobs run on. */
     virtual cudaStream_t stream(uint32_t slot) const = 0;
     /* The stream for a slot's upload and whitening. */

@@ -52,7 +52,9 @@ void row_fft_screen::run(uint32_t workspace, cudaStream_t stream, job_view &view
     const uint32_t items = segment_count(view.job.runs, view.job.lags, how.hop) *
                            plan_rows(&view.plan) * view.plan.grid.count * how.items;
     const uint32_t bins = view.planes.bins;
-    const uint32_t group = view.planes.count > 1 ? std::min(BIN_GROUP, bins & -bins) : BIN_GROUP;
+    uint32_t group = view.planes.count > 1 ? std::min(BIN_GROUP, bins & -bins) : BIN_GROUP;
+    if (view.job.is_cfar && plan_groups(&view.plan) > 1) /* its bins share one threshold */
+        group = std::min(group, view.plan.whitening.group_bins);
     view.kept = {own.row_ffts, own.count, own.marks, items, items, masks ? own.masks : nullptr,
                  group};
     list_kept(workspace, stream, view, segments);

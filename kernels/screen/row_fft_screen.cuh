@@ -10,6 +10,10 @@
 struct screened_segments {
     uint32_t size, hop, stride;
     bool partitioned; /* by the screen for long references */
+    bool at_floor;    /* a CFAR job is screened against its thresholds' floor */
+
+    /* The groups of frequencies that each have their own limits, in a CFAR job. */
+    uint32_t limit_groups(const bank_plan &plan) const { return at_floor ? 1 : plan_groups(&plan); }
 };
 
 class row_fft_screen {

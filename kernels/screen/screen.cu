@@ -204,7 +204,8 @@ double gpu_screen::cost(const bank_plan &plan, screened_segments of) {
     if (arrays.folds < 1 || arrays.folds > MOST_FOLDS || plan.periods > MOST_PERIODS ||
         uint64_t{arrays.fragments} * arrays.folds * plan.periods * plan.channels > MOST_FRAGMENTS)
         return INFINITY;
-    const double groups = plan.whitening.at_once ? plan_groups(&plan) : 1, bins = plan.grid.count;
+    const double groups = plan.whitening.at_once ? of.limit_groups(plan) : 1,
+                 bins = plan.grid.count;
     const double others =
         (groups / plan.periods + 3.0 * of.stride * plan_code_dopplers(&plan) / plan.references) /
         bins;
@@ -238,7 +239,7 @@ gpu_screen::gpu_screen(gpu &device, const bank_plan &plan, screened_segments of,
         segment_count(shape.whitened_limit.runs, shape.whitened_limit.lags, of.hop);
     const size_t transforms = segments * plan.channels * segment_transforms(&plan),
                  rows = plan_rows(&plan);
-    const size_t groups = rows * std::max(segments, whitened * plan_groups(&plan));
+    const size_t groups = rows * std::max(segments, whitened * of.limit_groups(plan));
     while (workspaces.size() < count) {
         arrays.input = pool.take<quad>(transforms * folds * arrays.fragments * FRAGMENT_QUADS);
         arrays.period_weights = pool.take<quad>(dwells ? transforms * folds * OUTPUT_QUADS : 0);
@@ -254,8 +255,9 @@ void gpu_screen::list_kept(uint32_t workspace, cudaStream_t stream, const job_vi
                            const segment_arrays &segments) const {
     const bank_plan &plan = view.plan;
     screen_arrays arrays = workspaces[workspace];
-    arrays.groups = view.job.is_cfar ? plan_groups(&plan) : 1;
-    arrays.group_bins = view.job.is_cfar ? plan.whitening.group_bins : plan.grid.count;
+    const bool in_groups = view.job.is_cfar && view.thresholds.floor == 0;
+    arrays.groups = in_groups ? plan_groups(&plan) : 1;
+    arrays.group_bins = in_groups ? plan.whitening.group_bins : plan.grid.count;
     pack_job(device, stream, view, arrays, segments);
 
     const uint32_t items = view.kept.items;
