@@ -43,15 +43,21 @@ VECTORISED bool blanker_is_needed(const cf32 *samples, size_t count, float onset
     return onset < INFINITY && has_power_over(samples, count, onset);
 }
 
-/* Within a burst, the span before a cell is enough to keep it, and costs less than the limit. */
+/* A lower bound on each cell's limit, from the span before it. Within a burst that is enough to
+ * keep the cell, and costs less than the limit. */
+ALWAYS_INLINE void bound_limits(const whitening_plan *plan, float onset, const float *means,
+                                size_t cells, float *restrict bounds) {
+    for (size_t i = 0; i < cells; i++)
+        bounds[i] = INFINITY;
+    for (const float *before = means - plan->blanker.span; before < means; before++)
+        for (size_t i = 0; i < cells; i++)
+            bounds[i] = lower_power(bounds[i], before[i]);
+    for (size_t i = 0; i < cells; i++)
+        bounds[i] = higher_power(onset, plan->blanker.ratio * bounds[i]);
+}
+
 ALWAYS_INLINE bool blank_cell(const whitening_plan *plan, float onset, const float *means,
                               cf32 *samples, size_t count) {
-    float before = INFINITY;
-#pragma omp simd reduction(min : before)
-    for (ptrdiff_t i = -(ptrdiff_t)plan->blanker.span; i < 0; i++)
-        before = means[i] < before ? means[i] : before;
-    if (!has_power_over(samples, count, higher_power(onset, plan->blanker.ratio * before)))
-        return false;
     const float limit = blanker_limit(plan, onset, means);
     int changed = 0;
     for (size_t n = 0; n < count; n++) {
@@ -73,15 +79,18 @@ VECTORISED bool blanker_run(const whitening_plan *plan, float onset, number_rang
         means[i] = each * short_energy(samples + i * size - skew, size & -(size_t)VECTOR_SAMPLES);
     const size_t last = (cells - 1) * size - skew;
     means[cells - 1] = each * short_energy(samples + last, count - last);
+    float bounds[BLANKER_MEANS];
+    bound_limits(plan, onset, means, cells, bounds);
     bool is_changed = false;
     for (size_t i = 0; i < cells; i++) {
-        if (means[i] <= each * onset) /* no sample has more than its cell's energy */
+        if (means[i] <= each * bounds[i]) /* no sample has more than its cell's energy */
             continue;
         const int64_t start = all.first + (int64_t)(i * size - skew);
         const number_range cell =
             range_overlap((number_range){start, start + (int64_t)size}, inner);
-        is_changed |= blank_cell(plan, onset, means + i, samples + (cell.first - all.first),
-                                 range_count(cell));
+        cf32 *own = samples + (cell.first - all.first);
+        if (has_power_over(own, range_count(cell), bounds[i]))
+            is_changed |= blank_cell(plan, onset, means + i, own, range_count(cell));
     }
     return is_changed;
 }
