@@ -6,7 +6,6 @@
  *   3. The scoreboard reduces the scores to candidates.
  *
  * Only |c| matters, so the inverse transform is the forward one, of the conjugate product. */
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -23,8 +22,7 @@ enum {
     WHITENED_PER_WORKER = 60000, /* with its margins, just under a power of two */
     SCORES_PER_WORKER = 262144,
     TASKS_PER_WORKER = 4,
-    PADDING = 16,         /* floats, which put real and imaginary arrays in different cache sets */
-    UNSCREENED_JOBS = 15, /* after one in which the screen has not paid */
+    PADDING = 16, /* floats, which put real and imaginary arrays in different cache sets */
     MOST_JOB_SAMPLES = 1 << 23,
 };
 
@@ -46,8 +44,6 @@ typedef struct {
 
     uint32_t plane_bins, planes; /* how this job's grid is split between tasks */
     bool has_private_fft; /* no two tasks share a forward FFT, so each does its own, in cache */
-    atomic_size_t kept;   /* row FFTs, by this job's screen in 16 bits */
-    uint32_t unscreened;  /* jobs to come */
     worker_scratch scratch[];
 } cpu_bank;
 
@@ -300,8 +296,9 @@ static screened_strip begin_screening(const cpu_bank *bank, const worker_scratch
                                       segment_strip strip, uint32_t bin) {
     const bank_plan *plan = bank->base.plan;
     strip.transform += segment_code_doppler_offset(plan, bin);
-    const screened_strip made = {strip, spectrum_of(bank, strip.transform), 2 * bank->pitch, own};
-    cpu_screen_set_limits(&bank->screen, &made, bin, bin);
+    const screened_strip made = {strip, spectrum_of(bank, strip.transform), 2 * bank->pitch,
+                                 bank->weights + (size_t)strip.transform * bank->hop, own};
+    cpu_screen_set_limits(&bank->screen, &made, bin);
     return made;
 }
 
@@ -310,19 +307,13 @@ static void screen_block(void *context, size_t task, uint32_t worker) {
     const uint32_t strip = (uint32_t)(task / cpu_screen_blocks(&bank->screen));
     const screened_strip own = {segment_strip_of(bank->base.plan, bank->base.job, bank->hop, strip),
                                 .scratch = &bank->scratch[worker]};
-    const uint32_t kept = cpu_screen_block(&bank->screen, &own, task);
-    if (kept > 0)
-        bank->kept += kept;
+    cpu_screen_block(&bank->screen, &own, task);
 }
 
-/* In a flood of strong signals, it keeps too many to pay. */
 static void screen_in_16_bits(cpu_bank *bank, size_t strips) {
     const size_t tasks = strips * cpu_screen_blocks(&bank->screen);
-    bank->kept = 0;
     pool_run(bank->base.backend->host->pool, screen_block, bank, tasks,
              tasks * FIXED_LANES * bank->screen.shape.points / 3);
-    const double saved = 1 - (double)bank->kept / (double)strips / bank->base.plan->grid.count;
-    bank->unscreened = saved < 0.4 / bank->screen.shape.stride ? UNSCREENED_JOBS : 0;
 }
 
 static void search_strip(void *context, size_t task, uint32_t worker) {
@@ -337,17 +328,20 @@ static void search_strip(void *context, size_t task, uint32_t worker) {
         transform_into(bank, own, strip.transform, worker);
         strip.transform = worker;
     }
+    const bool in_16_bits = bank->board.hop > 0 && bank->screen.is_fixed_point,
+               in_floats = bank->board.hop > 0 && bank->screen.is_float;
     screened_strip screened = {0};
-    const bool in_floats = bank->board.hop > 0 && !bank->screen.is_fixed_point;
+    uint32_t code_doppler = UINT32_MAX; /* that it has the limits of */
 
     const float *highest = NULL;
     for (uint32_t i = 0; i < count; i++) {
-        if (in_floats && (i == 0 || plan_code_doppler_of(plan, first + i) !=
-                                        plan_code_doppler_of(plan, first + i - 1)))
+        if (in_16_bits && !cpu_screen_has_kept(&bank->screen, task / bank->planes, first + i))
+            continue;
+        if (in_floats && plan_code_doppler_of(plan, first + i) != code_doppler) {
+            code_doppler = plan_code_doppler_of(plan, first + i);
             screened = begin_screening(bank, own, strip, first + i);
-        if (in_floats ? !cpu_screen_keeps(&bank->screen, &screened, first + i)
-                      : bank->board.hop > 0 &&
-                            !cpu_screen_has_kept(&bank->screen, task / bank->planes, first + i))
+        }
+        if (in_floats && !cpu_screen_keeps(&bank->screen, &screened, first + i))
             continue;
         if (!highest && plan->grid.count > 1) {
             memset(own->highest, 0, strip.lags * sizeof(float));
@@ -387,10 +381,8 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
     bank->plane_bins = job_plane_bins(plan, job, planes);
     bank->planes = (uint32_t)divide_up(plan->grid.count, bank->plane_bins);
 
-    const bool screens =
-        bank->unscreened == 0 && job_is_screened(plan, job, bank->screen.shape, bank->hop);
+    const bool screens = job_is_screened(plan, job, bank->screen.shape, bank->hop);
     const bool in_16_bits = screens && bank->screen.is_fixed_point;
-    bank->unscreened -= bank->unscreened > 0;
     bank->board.hop = screens ? bank->hop : 0;
     if (bank->board.hop > 0 && bank->base.whitens) {
         cfar_begin(&bank->base.cfar, true);

@@ -4,6 +4,7 @@
 
 enum { FEWEST_POINTS = 256 }; /* a shorter transform is mostly overhead */
 
+#define MOST_COST 0.8         /* of a stage that is worth having, over that of the full search */
 #define FIXED_COST 0.42       /* of a row FFT in 16 bits, where one in float32 costs 1 */
 #define FIXED_LIMIT 0.9       /* about the share of a limit that its margin and its runs leave */
 #define ROUNDING_WEIGHT 1e-9F /* float32 errs by under 1e-6 of a row FFT's amplitude */
@@ -41,8 +42,8 @@ static double fixed_cost_of(const bank_plan *plan, grid_walk walk, uint32_t poin
 
 cpu_screen cpu_screen_choose(const host_bank *bank, uint32_t size) {
     const bank_plan *plan = bank->plan;
-    cpu_screen best = {bank, .size = size, .walk = grid_walk_for(&plan->grid, size), .run = 1};
-    double least = 0.8;
+    cpu_screen best = {bank, .size = size, .walk = grid_walk_for(&plan->grid, size)};
+    double least = MOST_COST;
     for (uint32_t stride = 1;
          plan->screen && stride < 1U << SCREEN_STRIDES && size / stride >= FEWEST_POINTS;
          stride *= 2) {
@@ -53,6 +54,7 @@ cpu_screen cpu_screen_choose(const host_bank *bank, uint32_t size) {
         if (cost < least) {
             best.shape = screen_shape_of(plan, size, stride);
             best.is_fixed_point = in_fixed < in_floats;
+            best.is_float = in_floats < MOST_COST;
             least = cost;
         }
     }
@@ -68,16 +70,16 @@ bool cpu_screen_create(cpu_screen *self, bank_shape *shape) {
     const bank_plan *plan = self->bank->plan;
     shape->host_bytes += self->size * sizeof(float);
     self->bin_weights = calloc(self->size, sizeof(float));
-    if (self->is_fixed_point) {
-        const bool is_made =
-            fixed_screen_create(&self->fixed, plan, self->shape, self->size, shape);
-        self->run = self->fixed.fft.run;
-        return is_made && self->bin_weights;
-    }
+    if (!self->bin_weights ||
+        (self->is_fixed_point &&
+         !fixed_screen_create(&self->fixed, plan, self->shape, self->size, shape)))
+        return false;
+    if (!self->is_float)
+        return true;
     const size_t points = (size_t)plan->references * self->walk.classes * self->shape.points;
     shape->host_bytes += points * sizeof(cf32);
     self->references = vector_allocate(points, sizeof(cf32));
-    return self->references && self->bin_weights &&
+    return self->references &&
            transform_create(&self->fft, self->bank->backend->host, self->shape.points);
 }
 
@@ -98,7 +100,7 @@ void cpu_screen_add_reference(cpu_screen *self, size_t number, split_complex spe
         const float weight =
             (real * real + imaginary * imaginary) * (inside ? ROUNDING_WEIGHT : OUTSIDE_WEIGHT);
         self->bin_weights[k] = weight > self->bin_weights[k] ? weight : self->bin_weights[k];
-        if (inside && !self->is_fixed_point) {
+        if (inside && self->is_float) {
             reference_of(self, number).real[point] = real;
             reference_of(self, number).imaginary[point] = imaginary;
         }
@@ -129,9 +131,40 @@ void cpu_screen_lay_out(cpu_screen *self, size_t transforms, arena *from) {
                    sizeof *self->kept);
 }
 
-/* How many runs of points have any of the first `lags` lags within their reach. */
-static uint32_t runs_for(const cpu_screen *self, uint32_t lags) {
-    return (uint32_t)divide_up(lags - 1, self->shape.stride) / self->run + 1;
+/* A run of points shares one limit: a single point in float32, and more in 16 bits. This counts the
+ * runs that have any of the first `lags` lags within their reach. */
+static uint32_t runs_for(const cpu_screen *self, uint32_t run, uint32_t lags) {
+    return (uint32_t)divide_up(lags - 1, self->shape.stride) / run + 1;
+}
+
+/* The points from 1 on that have all of their lags. A constant stride lets the loop vectorise. */
+ALWAYS_INLINE int64_t pool_points(const float *weights, int64_t lags, const int stride,
+                                  float *restrict pooled) {
+    for (int64_t i = 1; i < lags / stride; i++) {
+        float highest = 0;
+        UNROLL
+        for (int n = 1 - stride; n < stride; n++)
+            highest = weights[i * stride + n] > highest ? weights[i * stride + n] : highest;
+        pooled[i] = highest;
+    }
+    return lags / stride;
+}
+
+/* Gives each run the highest weight within its reach. */
+VECTORISED static void pool_weights(const cpu_screen *self, uint32_t run, const float *weights,
+                                    uint32_t lags, float *restrict pooled) {
+    const int64_t stride = self->shape.stride, apart = stride * run;
+    const int64_t done = apart == 2   ? pool_points(weights, lags, 2, pooled)
+                         : apart == 4 ? pool_points(weights, lags, 4, pooled)
+                                      : 0;
+    for (int64_t i = 0, runs = runs_for(self, run, lags); i < runs; i = max_i64(i + 1, done)) {
+        const int64_t end = min_i64((i + 1) * apart, lags);
+        float highest = 0;
+#pragma omp simd reduction(max : highest)
+        for (int64_t n = max_i64(i * apart - stride + 1, 0); n < end; n++)
+            highest = weights[n] > highest ? weights[n] : highest;
+        pooled[i] = highest;
+    }
 }
 
 VECTORISED void cpu_screen_prepare(const cpu_screen *self, size_t number, split_complex spectrum,
@@ -144,24 +177,17 @@ VECTORISED void cpu_screen_prepare(const cpu_screen *self, size_t number, split_
             (spectrum.real[k] * spectrum.real[k] + spectrum.imaginary[k] * spectrum.imaginary[k]) *
             bin_weights[k];
     self->margins[number] = margin;
-    const int64_t stride = self->shape.stride, apart = stride * self->run;
-    for (int64_t run = 0, runs = runs_for(self, lags); run < runs; run++) {
-        const int64_t end = min_i64((run + 1) * apart, lags);
-        float highest = 0;
-#pragma omp simd reduction(max : highest)
-        for (int64_t n = max_i64(run * apart - stride + 1, 0); n < end; n++)
-            highest = weights[n] > highest ? weights[n] : highest;
-        self->weights[number * self->shape.points + (size_t)run] = highest;
-    }
+    pool_weights(self, self->is_fixed_point ? self->fixed.fft.run : 1, weights, lags,
+                 self->weights + number * self->shape.points);
     if (self->is_fixed_point)
         fixed_screen_prepare(&self->fixed, number, spectrum);
 }
 
 /* Gives the square root of the lowest threshold within each run's reach, in these groups. */
-static void take_thresholds(const cpu_screen *self, segment_strip strip, number_range groups,
-                            float *roots) {
+static void take_thresholds(const cpu_screen *self, segment_strip strip, uint32_t run,
+                            number_range groups, float *roots) {
     const host_bank *bank = self->bank;
-    const uint32_t apart = self->shape.stride * self->run, count = runs_for(self, strip.lags);
+    const uint32_t apart = self->shape.stride * run, count = runs_for(self, run, strip.lags);
     const uint32_t step = bank->whitens ? (uint32_t)step_lags(&bank->plan->whitening) : 0;
     for (uint32_t point = 0; point < count; point++)
         roots[point] = bank->whitens ? INFINITY : sqrtf(bank->job->fixed_threshold);
@@ -176,23 +202,22 @@ static void take_thresholds(const cpu_screen *self, segment_strip strip, number_
             least = own < least ? own : least;
         }
         const float root = sqrtf(least);
-        for (uint32_t point = from / apart, end = runs_for(self, to); point < end; point++)
+        for (uint32_t point = from / apart, end = runs_for(self, run, to); point < end; point++)
             roots[point] = root < roots[point] ? root : roots[point];
     }
 }
 
 /* The limits are of |c|^2 or, in a dwell, of the score. */
-VECTORISED void cpu_screen_set_limits(const cpu_screen *self, const screened_strip *own,
-                                      uint32_t first_bin, uint32_t last_bin) {
+VECTORISED static void set_limits(const cpu_screen *self, const screened_strip *own, uint32_t run,
+                                  const float *weights, number_range bins) {
     const uint32_t each = host_bank_plane_bins(self->bank);
-    const size_t count = runs_for(self, own->strip.lags), periods = self->bank->plan->periods;
-    const float *weights = self->weights + (size_t)own->strip.transform * self->shape.points;
+    const size_t count = runs_for(self, run, own->strip.lags), periods = self->bank->plan->periods;
     const float *margins = self->margins + own->strip.transform;
     const float share = ROUNDING_SHARE * screen_share(self->shape.loss, self->bank->whitens,
                                                       self->bank->job->statistic);
     float *restrict limits = own->scratch->limits, *restrict squares = own->scratch->means;
-    take_thresholds(self, own->strip, (number_range){first_bin / each, last_bin / each + 1},
-                    limits);
+    take_thresholds(self, own->strip, run,
+                    (number_range){bins.first / each, (bins.end - 1) / each + 1}, limits);
     memset(squares, 0, count * sizeof *squares);
     for (size_t period = 0; period < periods; period++)
         for (size_t point = 0; point < count; point++)
@@ -203,13 +228,25 @@ VECTORISED void cpu_screen_set_limits(const cpu_screen *self, const screened_str
     }
 }
 
+static const float *weights_of(const cpu_screen *self, const screened_strip *own) {
+    return self->weights + (size_t)own->strip.transform * self->shape.points;
+}
+
+/* Few strips come this far from a stage in 16 bits, so their weights are pooled only now. */
+void cpu_screen_set_limits(const cpu_screen *self, const screened_strip *own, uint32_t bin) {
+    if (self->is_fixed_point)
+        pool_weights(self, 1, own->weights, own->strip.lags, own->scratch->powers);
+    set_limits(self, own, 1, self->is_fixed_point ? own->scratch->powers : weights_of(self, own),
+               (number_range){bin, bin + 1});
+}
+
 VECTORISED bool cpu_screen_keeps(const cpu_screen *self, const screened_strip *own, uint32_t bin) {
-    const size_t count = runs_for(self, own->strip.lags), periods = self->bank->plan->periods;
+    const size_t count = runs_for(self, 1, own->strip.lags), periods = self->bank->plan->periods;
     const split_complex wanted = reference_of(
         self, (size_t)own->strip.reference * self->walk.classes + bin % self->walk.classes);
     const size_t first =
         (self->shape.first_bin + grid_walk_shift(self->walk, bin, self->size)) & (self->size - 1);
-    const float *weights = self->weights + (size_t)own->strip.transform * self->shape.points;
+    const float *weights = weights_of(self, own);
     float *restrict powers = own->scratch->powers, *restrict sums = own->scratch->means;
     for (size_t period = 0; period < periods; period++, weights += self->shape.points) {
         transform_product(&self->fft, wanted,
@@ -226,17 +263,18 @@ VECTORISED bool cpu_screen_keeps(const cpu_screen *self, const screened_strip *o
     return passing > 0;
 }
 
-uint32_t cpu_screen_block(const cpu_screen *self, const screened_strip *own, size_t number) {
+void cpu_screen_block(const cpu_screen *self, const screened_strip *own, size_t number) {
     const uint32_t classes = self->walk.classes, count = self->bank->plan->grid.count;
     const uint32_t block = (uint32_t)(number % self->fixed.blocks),
                    class = (uint32_t)(number / self->fixed.blocks % classes);
     const uint32_t first = block * FIXED_LANES * classes + class;
     if (first >= count)
-        return 0;
+        return;
     const uint32_t lanes = (uint32_t)min_u64(divide_up(count - first, classes), FIXED_LANES);
-    cpu_screen_set_limits(self, own, first, first + (lanes - 1) * classes);
+    const uint32_t run = self->fixed.fft.run;
+    set_limits(self, own, run, weights_of(self, own),
+               (number_range){first, first + (lanes - 1) * classes + 1});
     self->kept[number] = fixed_screen_keeps(
         &self->fixed, (size_t)own->strip.reference * classes + class, own->strip.transform, block,
-        own->scratch->limits, runs_for(self, own->strip.lags), own->scratch->fixed_work);
-    return (uint32_t)__builtin_popcount(self->kept[number] & ((1U << lanes) - 1));
+        own->scratch->limits, runs_for(self, run, own->strip.lags), own->scratch->fixed_work);
 }

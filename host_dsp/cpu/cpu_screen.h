@@ -1,6 +1,6 @@
-/* The screen on the CPU, as rules/screen.h defines it. With many frequencies and no dwell, it runs
- * in 16 bits. Otherwise it runs in float32 like the full search, and so saves work only for
- * narrowband references. */
+/* The screen on the CPU, as rules/screen.h defines it. It has two stages, of which a bank may use
+ * either or both. The first is in 16 bits, for many frequencies and no dwell. The second is in
+ * float32 like the full search, and so saves work only for narrowband references. */
 #ifndef HOST_DSP_CPU_CPU_SCREEN_H
 #define HOST_DSP_CPU_CPU_SCREEN_H
 #include "host_dsp/cpu/fixed_screen.h"
@@ -10,8 +10,7 @@ typedef struct {
     screen_shape shape;
     uint32_t size;
     grid_walk walk;
-    bool is_fixed_point;
-    uint32_t run; /* points that share a limit */
+    bool is_fixed_point, is_float;
     fixed_screen fixed;
     transform fft;
     float *references;  /* in float32: [reference][class][real, imaginary][point] */
@@ -19,7 +18,7 @@ typedef struct {
 
     /* For one job. */
     float *margins; /* [transform]: squared */
-    float *weights; /* [transform][point]: the highest within the reach of each run */
+    float *weights; /* [transform][point]: the first stage's, as pool_weights() leaves them */
     uint16_t *kept; /* in 16 bits: [strip][class][block], with a bit for each lane */
 } cpu_screen;
 
@@ -52,19 +51,19 @@ typedef struct {
     segment_strip strip;
     split_complex spectra; /* of its first period, wrapped round by at least shape.points */
     size_t pitch;          /* between periods */
+    const float *weights;  /* of its lags, in its first period */
     const worker_scratch *scratch;
 } screened_strip;
 
 /* In float32, a strip is screened as it is searched. */
-void cpu_screen_set_limits(const cpu_screen *self, const screened_strip *own, uint32_t first_bin,
-                           uint32_t last_bin);
+void cpu_screen_set_limits(const cpu_screen *self, const screened_strip *own, uint32_t bin);
 bool cpu_screen_keeps(const cpu_screen *self, const screened_strip *own, uint32_t bin);
 
-/* In 16 bits, each block of each strip is screened first. This returns how many it keeps. */
+/* In 16 bits, each block of each strip is screened first. */
 static inline size_t cpu_screen_blocks(const cpu_screen *self) {
     return (size_t)self->walk.classes * self->fixed.blocks;
 }
-uint32_t cpu_screen_block(const cpu_screen *self, const screened_strip *own, size_t number);
+void cpu_screen_block(const cpu_screen *self, const screened_strip *own, size_t number);
 
 static inline bool cpu_screen_has_kept(const cpu_screen *self, size_t strip, uint32_t bin) {
     const uint32_t lane = bin / self->walk.classes;

@@ -5,6 +5,9 @@
 /* Of the outputs: 18 dB under saturation, where a peak passes at 14. */
 #define NOISE_LEVEL 4096.0F
 
+/* This share of a limit is about 2.6 times the noise's amplitude, which one lag in 900 reaches. */
+#define LEAST_KEPT 0.6F
+
 bool fixed_screen_create(fixed_screen *self, const bank_plan *plan, screen_shape shape,
                          uint32_t size, bank_shape *counted) {
     const grid_walk walk = grid_walk_for(&plan->grid, size);
@@ -85,13 +88,25 @@ void fixed_screen_prepare(const fixed_screen *self, size_t number, split_complex
         gain * through, fixed_fft_error(&self->fft, self->most_energy, own.energy * gain * gain)};
 }
 
+/* Whether rounding or saturation takes so much of some run's limit that noise would reach it. So it
+ * is in the quiet part of a segment that also holds a strong signal. */
+static bool is_too_coarse(float gain, float error, const float *limits, size_t count) {
+    const float most = sqrtf(32768.0F * FIXED_SATURATED);
+    int is_lost = 0;
+    for (size_t run = 0; run < count; run++) {
+        const float limit = gain * sqrtf(limits[run]);
+        is_lost |= LEAST_KEPT * limit > (limit - error < most ? limit - error : most);
+    }
+    return is_lost;
+}
+
 /* The runs past the last lag have no limit, but saturation may show in them alone. */
 VECTORISED uint16_t fixed_screen_keeps(const fixed_screen *self, size_t reference, size_t number,
                                        uint32_t block, const float *limits, size_t count,
                                        void *work) {
     const input_scale scale = self->scales[number];
     const float gain = scale.gain * self->gains[reference];
-    if (!isnormal(gain))
+    if (!isnormal(gain) || is_too_coarse(gain, scale.error, limits, count))
         return UINT16_MAX;
     uint16_t powers[FIXED_MOST_RUNS][FIXED_LANES], reached[FIXED_LANES] = {0};
     self->kernel(&self->fft, self->references + reference * self->fft.points,

@@ -14,7 +14,7 @@
 #include <stdio.h>
 
 #include "backend/backend.h"
-#include "rules/noise_ratio.h"
+#include "rules/cfar.h"
 
 enum { SCREEN_STRIDES = 12 }; /* 1, 2, 4 ... */
 
@@ -97,7 +97,7 @@ HOST_DEVICE bool job_is_screened(const bank_plan *plan, const search_job *job, s
 
 /* The amplitude that a row FFT must stay under, where `threshold` is the least that passes. */
 HOST_DEVICE float screen_limit(float share, float threshold, float margin) {
-    return fmaxf(share * threshold - margin, 0);
+    return larger(share * threshold - margin, 0);
 }
 
 #endif
