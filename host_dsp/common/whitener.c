@@ -5,8 +5,10 @@
 #include "host_dsp/math/blanker.h"
 #include "host_dsp/math/spectra.h"
 
-/* In units of M: two blocks' medians, and a filter's work and samples. */
-enum { SCRATCH_BINS = 1 + FILTER_WORK + FILTER_POINTS };
+/* A worker's: two blocks' medians, a filter's work and samples, and room to fold a band's shape. */
+static size_t scratch_each(const whitening_plan *plan) {
+    return (1ULL + FILTER_WORK + FILTER_POINTS) * plan->bins + plan->snapshot / 2;
+}
 
 void whitener_lay_out(whitener *self, job_limit limit, arena *from) {
     const bank_plan *plan = self->plan;
@@ -18,11 +20,11 @@ void whitener_lay_out(whitener *self, job_limit limit, arena *from) {
     self->bands = arena_take(from, blocks * plan_shapes(plan), sizeof(block_band));
     self->hides_copies = arena_take(from, blocks, sizeof(bool));
     self->scratch =
-        arena_take(from, bins * SCRATCH_BINS * pool_workers(self->host->pool), sizeof(cf32));
+        arena_take(from, scratch_each(&plan->whitening) * pool_workers(self->host->pool), sizeof(cf32));
 }
 
 static cf32 *scratch_of(const whitener *self, uint32_t worker) {
-    return self->scratch + (size_t)worker * SCRATCH_BINS * self->plan->whitening.bins;
+    return self->scratch + worker * scratch_each(&self->plan->whitening);
 }
 
 static void take_periodogram(void *context, size_t task, uint32_t worker) {
@@ -72,22 +74,22 @@ static periodogram_run gather(const whitener *self, number_range used, uint32_t 
 
 /* Returns whether the block may hide copies of any reference. The gains of a block that is not
  * attenuated need not have been set. */
-VECTORISED static bool measure_bands(const whitener *self, float *gains, const float *noise,
+VECTORISED static bool measure_bands(const whitener *self, const float *gains, const float *noise,
                                      bool is_attenuated, float *spare, block_band *bands) {
     const whitening_plan *plan = &self->plan->whitening;
     const size_t bins = min_u64(plan->bins, plan->snapshot);
     float *folded = spare, *fine = folded + FOLDED_SPECTRA * bins, *halves = fine + plan->bins;
     spectra_fold(noise, plan->bins, bins, halves, folded + FOLDED_NOISE * bins);
-    if (!is_attenuated && bins == plan->snapshot) {
-        for (size_t i = 0; i < plan_shapes(self->plan); i++)
-            bands[i] = (block_band){
-                spectra_dot(plan->shapes + i * bins, folded + FOLDED_NOISE * bins, bins) /
-                    (float)bins,
-                1};
+    if (!is_attenuated) {
+        for (size_t i = 0; i < plan_shapes(self->plan); i++) {
+            const float *shape = plan->shapes + i * plan->snapshot;
+            if (bins < plan->snapshot)
+                spectra_fold(shape, plan->snapshot, (uint32_t)bins, halves, fine);
+            const float sum = spectra_dot(bins < plan->snapshot ? fine : shape, folded + FOLDED_NOISE * bins, bins);
+            bands[i] = (block_band){sum / (float)bins, 1};
+        }
         return false;
     }
-    for (size_t k = 0; !is_attenuated && k < plan->bins; k++)
-        gains[k] = 1;
     spectra_fold(gains, plan->bins, bins, halves, folded + FOLDED_GAINS * bins);
     for (size_t k = 0; k < plan->bins; k++)
         fine[k] = gains[k] * gains[k];

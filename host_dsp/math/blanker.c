@@ -39,21 +39,37 @@ VECTORISED float blanker_background(const whitening_plan *plan, const cf32 *samp
     return energies[BACKGROUND_RANK] / PROBE_SAMPLES;
 }
 
-VECTORISED bool blanker_is_needed(const cf32 *samples, size_t count, float onset) {
-    return onset < INFINITY && has_power_over(samples, count, onset);
+/* No sample has over twice the square of its larger part, and integers find that the soonest. */
+ALWAYS_INLINE float bound_power(const cf32 *samples, size_t count) {
+    const float *parts = (const float *)samples;
+    float highest = 0;
+    int32_t most = 0;
+    for (size_t n = 0; n < 2 * count; n++) {
+        int32_t bits = 0;
+        memcpy(&bits, parts + n, sizeof bits);
+        most = (bits & INT32_MAX) > most ? bits & INT32_MAX : most;
+    }
+    memcpy(&highest, &most, sizeof highest);
+    return 2 * highest * highest;
 }
 
-/* A lower bound on each cell's limit, from the span before it. Within a burst that is enough to
- * keep the cell, and costs less than the limit. */
+VECTORISED bool blanker_is_needed(const cf32 *samples, size_t count, float onset) {
+    return onset < INFINITY && bound_power(samples, count) > onset && has_power_over(samples, count, onset);
+}
+
+/* A lower bound on each cell's limit, from the spans before and after it. Within a burst that is
+ * enough to keep the cell, and costs less than the limit. Each round doubles the minima's span. */
 ALWAYS_INLINE void bound_limits(const whitening_plan *plan, float onset, const float *means,
                                 size_t cells, float *restrict bounds) {
+    const size_t span = plan->blanker.span;
+    size_t count = cells + 2 * span;
+    memcpy(bounds, means - span, count * sizeof *bounds);
+    for (size_t half = 1; half < span; count -= half, half *= 2)
+        for (size_t i = 0; i < count - half; i++)
+            bounds[i] = lower_power(bounds[i], bounds[i + half]);
     for (size_t i = 0; i < cells; i++)
-        bounds[i] = INFINITY;
-    for (const float *before = means - plan->blanker.span; before < means; before++)
-        for (size_t i = 0; i < cells; i++)
-            bounds[i] = lower_power(bounds[i], before[i]);
-    for (size_t i = 0; i < cells; i++)
-        bounds[i] = higher_power(onset, plan->blanker.ratio * bounds[i]);
+        bounds[i] = higher_power(onset, plan->blanker.ratio *
+                                            higher_power(bounds[i], bounds[i + span + 1]));
 }
 
 ALWAYS_INLINE bool blank_cell(const whitening_plan *plan, float onset, const float *means,

@@ -80,6 +80,7 @@ typedef struct {
 VECTORISED static weighted_sums cancel(cf32 *restrict spectrum, const cf32 *signal, cf32 amplitude,
                                        const cf32 *filter, const reference_spectrum *band,
                                        size_t size) {
+    const reference_spectrum own = *band; /* which the loop cannot change */
     float exact = 0, smooth = 0, in_band = 0;
     float *y = (float *)spectrum;
     const float *s = (const float *)signal, *h = (const float *)filter;
@@ -91,8 +92,8 @@ VECTORISED static weighted_sums cancel(cf32 *restrict spectrum, const cf32 *sign
         y[im] -= along * s[im] + across * s[re];
         const float power = y[re] * y[re] + y[im] * y[im];
         exact += power * (h[re] * h[re] + h[im] * h[im]);
-        smooth += power * band->smooth[k];
-        in_band += power * spectrum_mask(band, k);
+        smooth += power * own.smooth[k];
+        in_band += power * spectrum_mask(&own, k);
     }
     return (weighted_sums){exact, smooth, in_band};
 }
