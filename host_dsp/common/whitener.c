@@ -19,8 +19,8 @@ void whitener_lay_out(whitener *self, job_limit limit, arena *from) {
     self->scales = arena_take(from, room.periodograms * plan->channels, sizeof(float));
     self->bands = arena_take(from, blocks * plan_shapes(plan), sizeof(block_band));
     self->hides_copies = arena_take(from, blocks, sizeof(bool));
-    self->scratch =
-        arena_take(from, scratch_each(&plan->whitening) * pool_workers(self->host->pool), sizeof(cf32));
+    self->scratch = arena_take(
+        from, scratch_each(&plan->whitening) * pool_workers(self->host->pool), sizeof(cf32));
 }
 
 static cf32 *scratch_of(const whitener *self, uint32_t worker) {
@@ -85,7 +85,8 @@ VECTORISED static bool measure_bands(const whitener *self, const float *gains, c
             const float *shape = plan->shapes + i * plan->snapshot;
             if (bins < plan->snapshot)
                 spectra_fold(shape, plan->snapshot, (uint32_t)bins, halves, fine);
-            const float sum = spectra_dot(bins < plan->snapshot ? fine : shape, folded + FOLDED_NOISE * bins, bins);
+            const float sum = spectra_dot(bins < plan->snapshot ? fine : shape,
+                                          folded + FOLDED_NOISE * bins, bins);
             bands[i] = (block_band){sum / (float)bins, 1};
         }
         return false;

@@ -54,7 +54,8 @@ ALWAYS_INLINE float bound_power(const cf32 *samples, size_t count) {
 }
 
 VECTORISED bool blanker_is_needed(const cf32 *samples, size_t count, float onset) {
-    return onset < INFINITY && bound_power(samples, count) > onset && has_power_over(samples, count, onset);
+    return onset < INFINITY && bound_power(samples, count) > onset &&
+           has_power_over(samples, count, onset);
 }
 
 /* A lower bound on each cell's limit, from the spans before and after it. Within a burst that is

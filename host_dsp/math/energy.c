@@ -1,15 +1,32 @@
 #include "host_dsp/math/energy.h"
 
+#include <math.h>
 #include <volk/volk.h>
 
 #include "backend/ring.h"
 
+/* From so many samples, it pays to keep four sums going, as each addition waits for the one before.
+ */
+enum { MANY = 256 };
+
 VECTORISED double energy_of(const cf32 *samples, size_t count) {
-    const float *values = (const float *)samples;
+    const size_t quarter = count < MANY ? 0 : count / 32 * 16;
+    const float *a = (const float *)samples, *b = a + quarter, *c = b + quarter, *d = c + quarter;
     double sum = 0;
+    if (quarter > 0) {
+        double second = 0, third = 0, fourth = 0;
+#pragma omp simd reduction(+ : sum, second, third, fourth)
+        for (size_t i = 0; i < quarter; i++) {
+            sum += (double)a[i] * a[i];
+            second += (double)b[i] * b[i];
+            third += (double)c[i] * c[i];
+            fourth += (double)d[i] * d[i];
+        }
+        sum += second + third + fourth;
+    }
 #pragma omp simd reduction(+ : sum)
-    for (size_t i = 0; i < 2 * count; i++)
-        sum += (double)values[i] * values[i];
+    for (size_t i = 4 * quarter; i < 2 * count; i++)
+        sum += (double)a[i] * a[i];
     return sum;
 }
 
@@ -24,22 +41,36 @@ VECTORISED double squared_powers_of(const cf32 *samples, size_t count) {
     return sum;
 }
 
-/* VOLK adds in floats, so it is given pieces short enough to keep six digits. */
-double complex correlation_of(const cf32 *samples, const cf32 *waveform, size_t count) {
-    const size_t piece = 1024;
+/* The sum of a[k] b[k], or of a[k] conj(b[k]) if `sign` is -1. It adds in floats, in pieces that
+ * are short enough to keep six digits. */
+VECTORISED static double complex sum_of_products(const cf32 *a, const cf32 *b, size_t count,
+                                                 double sign) {
+    enum { PIECE = 1024 };
+    const float *x = (const float *)a, *y = (const float *)b;
     double complex sum = 0;
-    for (size_t k = 0; k < count; k += piece) {
-        cf32 part = 0;
-        volk_32fc_x2_conjugate_dot_prod_32fc(&part, samples + k, waveform + k,
-                                             (unsigned)min_u64(piece, count - k));
-        sum += part;
+    for (size_t first = 0; first < count; first += PIECE) {
+        const size_t end = min_u64(first + PIECE, count);
+        float rr = 0, ii = 0, ir = 0, ri = 0;
+#pragma omp simd reduction(+ : rr, ii, ir, ri)
+        for (size_t k = first; k < end; k++) {
+            rr += x[2 * k] * y[2 * k];
+            ii += x[2 * k + 1] * y[2 * k + 1];
+            ir += x[2 * k + 1] * y[2 * k];
+            ri += x[2 * k] * y[2 * k + 1];
+        }
+        sum += CMPLX(rr - sign * ii, ir + sign * ri);
     }
     return sum;
 }
 
+double complex correlation_of(const cf32 *samples, const cf32 *waveform, size_t count) {
+    if (count >= MANY)
+        return sum_of_products(samples, waveform, count, -1);
+    cf32 sum = 0;
+    volk_32fc_x2_conjugate_dot_prod_32fc(&sum, samples, waveform, (unsigned)count);
+    return sum;
+}
+
 double improper_share(const cf32 *samples, size_t count) {
-    double complex sum = 0;
-    for (size_t k = 0; k < count; k++)
-        sum += samples[k] * samples[k];
-    return fmin(cabs(sum), 1);
+    return fmin(cabs(sum_of_products(samples, samples, count, 1)), 1);
 }
