@@ -133,13 +133,8 @@ static bool confirm_signals(const confirm_context *from, const candidate_peak *f
     first.is_over = found->is_cfar && decide_passes_cfar(found, score, left.improper);
     if (of->overlap > 1)
         return overlap_separate(&first, &left, found, fixed, seen);
-    if (found->is_cfar) {
-        const double level = decide_level(found, found->row);
-        if (!decide_is_burst(&first, level, &left))
-            return true;
-        seen->needs_background = decide_least_share(&first, level, &left) > 1;
-    }
-    peak_describe(&first, left.power, seen);
+    if (!found->is_cfar || decide_is_burst(&first, decide_level(found, found->row), &left))
+        peak_describe(&first, left.power, seen);
     return true;
 }
 

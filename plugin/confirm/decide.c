@@ -2,6 +2,7 @@
 
 #include "plugin/confirm/background.h"
 #include "plugin/fit/channel.h"
+#include "plugin/fit/envelope.h"
 #include "plugin/fit/fading.h"
 #include "plugin/fit/image.h"
 #include "plugin/fit/modulation.h"
@@ -31,18 +32,11 @@ bool decide_passes_cfar(const candidate_peak *found, double score, double improp
 }
 
 /* An F test: with noise known from F degrees of freedom, a level h becomes F (exp(h / F) - 1). */
-static double least_ratio(const candidate_fit *self, double level, double freedom,
+double decide_least_ratio(const candidate_fit *self, double level, double freedom,
                           double improper) {
     const double periods = self->window.bank->plan.periods;
     const double known = fmax(freedom, 1), scale = known + (periods - 1) / 2;
     return known * expm1(improper_level(periods, level, improper) / scale) / periods;
-}
-
-double decide_least_share(const candidate_fit *self, double level, const residual_noise *left) {
-    const peak_window *window = &self->window;
-    const double freedom = bank_member_of(window->bank, window->row)->spectrum.exact_freedom *
-                           (window->bank->plan.periods > 1 ? 2 : 1);
-    return left->power / self->fit.power * least_ratio(self, level, freedom - 1, left->improper);
 }
 
 /* If only a share q of the reference matches, the gain's variance over its squared mean is 1/q - 1.
@@ -80,7 +74,8 @@ typedef struct {
 } evidence;
 
 static bool stands_over(const evidence *all, double noise, double freedom) {
-    return all->power >= noise * least_ratio(all->seen, all->level, freedom, all->left->improper);
+    return all->power >=
+           noise * decide_least_ratio(all->seen, all->level, freedom, all->left->improper);
 }
 
 /* A power that is known from so many degrees of freedom is right to within this factor. */
@@ -166,7 +161,7 @@ static bool fits_a_channel(const evidence *all, double noise, bool is_over,
  *     noise      at most MISFIT and the background's noise, once a fade or echoes are fitted
  *
  * The cheapest tests come first. */
-bool decide_is_burst(const candidate_fit *self, double level, const residual_noise *left) {
+static bool leaves_background(const candidate_fit *self, double level, const residual_noise *left) {
     const peak_window *window = &self->window;
     const reference_spectrum *band = &bank_member_of(window->bank, window->row)->spectrum;
     evidence all = {self, left, band, level, self->fit.power, left->in_band / band->mask_samples};
@@ -207,4 +202,18 @@ bool decide_is_burst(const candidate_fit *self, double level, const residual_noi
             (has_modulation(&all, before) ? noise : 0) + MISFIT * all.power)
         return true;
     return !has_only_edges(&all) && fits_a_channel(&all, noise, is_over, may_be_in_traffic);
+}
+
+/* Whitening makes an endless payload look like noise, which then passes for a weak burst's
+ * background. The envelope shows that the peak is a part of that payload. */
+static bool is_in_steady_signal(const candidate_fit *self, const residual_noise *left) {
+    if (self->window.bank->plan.periods > 1 || self->wanted.kept >= 1 - MISFIT ||
+        left->in_band <= MISFIT * self->fit.power)
+        return false;
+    const envelope_fit seen = envelope_fit_of(&self->window, &self->wanted, self->fit.at);
+    return seen.slope < -fmax(DEVIATIONS * seen.deviation, 0.5);
+}
+
+bool decide_is_burst(const candidate_fit *self, double level, const residual_noise *left) {
+    return leaves_background(self, level, left) && !is_in_steady_signal(self, left);
 }

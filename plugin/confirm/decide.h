@@ -11,8 +11,9 @@ double decide_level(const candidate_peak *found, uint32_t row);
 /* Whether a candidate passes the back end's CFAR threshold, in noise with that improper share. */
 bool decide_passes_cfar(const candidate_peak *found, double score, double improper);
 
-/* The share of its power with which a fit would pass an F test against its own residual. */
-double decide_least_share(const candidate_fit *self, double level, const residual_noise *left);
+/* The least ratio of a fit's power to that of noise which is known with so many degrees of freedom.
+ */
+double decide_least_ratio(const candidate_fit *self, double level, double freedom, double improper);
 
 /* Whether the last fit matches along the whole reference, and not in a part of it. */
 bool decide_is_uniform(const candidate_fit *self, const residual_noise *left);

@@ -62,7 +62,6 @@ typedef struct {
     uint32_t subband;
     signal_band band;
     word_rivalry word;
-    bool needs_background; /* it fails the F test of decide_least_share() */
 
     /* For a signal that may have interferers. */
     signal_model *model;  /* which it owns; or NULL */

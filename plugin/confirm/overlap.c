@@ -66,8 +66,12 @@ static bool passes(const separation *self, candidate_fit *next, const residual_n
     next->least = (least_shares){self->threshold / next->fit.score, INFINITY};
     if (!self->found->is_cfar)
         return next->fit.score >= self->threshold;
-    next->least.as_it_is =
-        decide_least_share(next, decide_level(self->found, next->window.row), left);
+    const peak_window *window = &next->window;
+    const double freedom = bank_member_of(window->bank, window->row)->spectrum.exact_freedom *
+                           (window->bank->plan.periods > 1 ? 2 : 1);
+    next->least.as_it_is = left->power / next->fit.power *
+                           decide_least_ratio(next, decide_level(self->found, window->row),
+                                              freedom - 1, left->improper);
     return next->is_over = next->least.as_it_is <= 1;
 }
 

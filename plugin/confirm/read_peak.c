@@ -85,18 +85,14 @@ static bool is_under_threshold(const cf32 *samples, size_t length) {
            1.25 * pow(energy_of(samples, length), 2);
 }
 
-/* Too many errors count if the symbols are clear and the peak is a main part of its channel, so
- * that they are its own. A weaker peak lies under the signal that sent those symbols, which
- * whitening may have made look like noise. Its errors count unless it passes against its residual.
- *
- * Errors count too if the peak hardly stands over its own residual, as when a few echoes have
- * fitted a line. BPSK's residual has told all that its symbols could. */
+/* Too many errors count if the symbols are clear, and the peak is a main part of its channel, so
+ * that they are its own. They count too if the peak hardly stands over its own residual, as when a
+ * few echoes have fitted a line. BPSK's residual has told all that its symbols could. */
 static bool is_something_else(const detection *seen, const known_word *word,
                               const word_reading *reading, double share) {
     return word->demodulator != DEMODULATOR_COHERENT &&
            reading->errors > word_errors_allowed(word) &&
-           ((reading->is_eye_open &&
-             (seen->estimate.score >= MAIN_SHARE * share || seen->needs_background)) ||
+           ((reading->is_eye_open && seen->estimate.score >= MAIN_SHARE * share) ||
             seen->estimate.power < DEVIATIONS * DEVIATIONS * seen->estimate.noise);
 }
 

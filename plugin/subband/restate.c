@@ -78,7 +78,6 @@ bool restate_detection(const restatement *self, const detection *found, cf32 *sc
     made->energy = ldexp(found->energy, (int)octaves);
     made->least = found->least;
     made->is_hidden = found->is_hidden;
-    made->needs_background = found->needs_background;
     made->separated =
         (number_range){found->separated.first << octaves, found->separated.end << octaves};
     made->interferers_end = made->index + input->plan.length;

@@ -1,0 +1,23 @@
+/* Tells a burst that adds to a steady signal from a peak that is a part of that signal.
+ *
+ * Let the samples as they came be b + s, where s is the fit. In the reference's band, their power
+ * is
+ *
+ *     |b + s|^2 = |b|^2 + beat,      beat = 2 Re(b conj(s)) + |s|^2
+ *
+ * If s is a burst, then |b|^2 is independent of the beat, and its regression on the beat has a
+ * slope of 0. If b + s is one signal of constant envelope, the slope is -1. */
+#ifndef PLUGIN_FIT_ENVELOPE_H
+#define PLUGIN_FIT_ENVELOPE_H
+
+#include "plugin/fit/fit.h"
+
+typedef struct {
+    double slope, deviation;
+} envelope_fit;
+
+/* It leaves what `wanted` holds, and the last fit's filter. */
+envelope_fit envelope_fit_of(const peak_window *window, const whitened_reference *wanted,
+                             fit_point at);
+
+#endif
