@@ -120,25 +120,22 @@ class block_whitener {
 
     /* Returns whether any gain is under 1. */
     DEVICE bool choose_gains(periodogram_arrays from) const {
+        __shared__ median_law law;
         const number_range used = block_periodograms(&plan, extent.readable, block);
-        const int count = static_cast<int>(range_count(used));
-        const uint32_t pitch = gridDim.y * bins;
+        const int count = static_cast<int>(range_count(used)), lane = threadIdx.x % WARP;
         const size_t first = (used.first - extent.periodograms.first) * gridDim.y + blockIdx.y;
-        const float *powers = from.powers + first * bins;
+        const float own = lane < count ? __ldg(from.scales + first + lane * gridDim.y) : 1;
         float scales[PERIODOGRAMS];
 #pragma unroll
         for (int i = 0; i < PERIODOGRAMS; i++)
-            scales[i] = i < count ? __ldg(from.scales + first + i * gridDim.y) : 1;
-        for (uint32_t k = threadIdx.x; k < bins; k += blockDim.x) {
-            float values[PERIODOGRAMS];
-#pragma unroll
-            for (int i = 0; i < PERIODOGRAMS; i++)
-                values[i] = i < count ? __ldg(powers + (i * pitch + k)) * scales[i]
-                                      : median_filler(i - count);
-            noise[k] = median_of(values);
-        }
+            scales[i] = __shfl_sync(WHOLE_WARP, own, i);
+        if (count == PERIODOGRAMS) /* a constant spares the loop its tests */
+            take_medians(from.powers + first * bins, scales, PERIODOGRAMS);
+        else
+            take_medians(from.powers + first * bins, scales, count);
+        if (threadIdx.x == 0) /* find_quiet() has the barriers */
+            law = median_law_of(count, scales);
         const float quiet = find_quiet();
-        const median_law law = median_law_of(count, scales);
         bool is_attenuated = false;
         for (uint32_t k = threadIdx.x; k < bins; k += blockDim.x) {
             const float gain = gains[k] = gain_of(noise[k], quiet, law.onset);
@@ -213,6 +210,19 @@ class block_whitener {
     }
 
   private:
+    DEVICE void take_medians(const float *powers, const float (&scales)[PERIODOGRAMS],
+                             int count) const {
+        const uint32_t pitch = gridDim.y * bins;
+        for (uint32_t k = threadIdx.x; k < bins; k += blockDim.x) {
+            float values[PERIODOGRAMS];
+            const float *next = powers + k;
+#pragma unroll
+            for (int i = 0; i < PERIODOGRAMS; i++, next += pitch)
+                values[i] = i < count ? __ldg(next) * scales[i] : median_filler(i - count);
+            noise[k] = median_of(values);
+        }
+    }
+
     /* Reads the filter's input into the points, and blanks those of it at the indices `inner`.
      * Returns whether that changed any. */
     DEVICE bool read_blanked(float onset, number_range inner) const {
@@ -233,8 +243,9 @@ class block_whitener {
     }
 
     DEVICE float2 &sample_of(const sample_ring &ring, uint32_t n) const {
-        return reinterpret_cast<float2 *>(
-            ring.bytes)[value_place(ring, view.job.origin + part.first + n, blockIdx.y)];
+        const uint32_t place = (static_cast<uint32_t>(view.job.origin + part.first) + n) &
+                               static_cast<uint32_t>(ring.capacity - 1);
+        return reinterpret_cast<float2 *>(ring.bytes)[size_t{place} * ring.channels + blockIdx.y];
     }
 
     /* The lower quartile of the patches' levels. Non-negative floats sort as their bits do. */

@@ -49,6 +49,11 @@ bool decide_is_uniform(const candidate_fit *self, const residual_noise *left) {
     return is_uniform(fading_fit_of(&self->window, &self->wanted, &self->fit, left), DEVIATIONS);
 }
 
+static double window_energy(const peak_window *window) {
+    return energy_of(window_read(window, 0, window_scratch(window, RAMP)),
+                     window->bank->plan.length);
+}
+
 /* A strong burst rings in the whitening filter's notch, before and after itself. Such a fit is not
  * significant against its own residual, or has more power than its window came with. A steady line
  * may cancel a burst's carrier, so only the modulation counts, if there is any. */
@@ -58,9 +63,7 @@ static bool is_ringing(const candidate_fit *self, const residual_noise *left, do
     const peak_window as_it_came = window_as_it_came(self->window);
     return self->wanted.whitened != self->wanted.plain &&
            self->fit.power * (modulated < MISFIT ? 1 : modulated) >
-               (1 + MISFIT) *
-                   energy_of(window_read(&as_it_came, 0, window_scratch(&as_it_came, RAMP)),
-                             as_it_came.bank->plan.length);
+               (1 + MISFIT) * window_energy(&as_it_came);
 }
 
 /* What the tests share. */
@@ -70,6 +73,7 @@ typedef struct {
     const reference_spectrum *band;
     double level, power;
     double flat; /* the residual's mean power across the band, at the matched filter's output */
+    bool has_before, trusts_residual, is_over_residual;
     modulation_fits modulation; /* once the cheaper tests have not decided */
 } evidence;
 
@@ -86,14 +90,14 @@ static double margin_of(const evidence *all, double freedom) {
 /* The most energy in the band that can be put down to noise. It is that of the quietest window
  * before, unless the peak could be one of that window's own. The level may have risen since, so a
  * peak that stands over its own residual may count the white part of what lies outside its band. */
-static double noise_allowed(const evidence *all, background before, bool is_over_residual) {
+static double noise_allowed(const evidence *all, background before) {
     const bool is_over_quiet =
         all->power * margin_of(all, before.freedom) >=
         before.quiet_power * improper_level(1, all->level, all->left->improper);
     const double earlier = is_over_quiet ? before.noise : 0;
     const double inside = all->band->mask_samples;
     const double outside = all->seen->window.bank->plan.length - inside;
-    if (!is_over_residual || outside < inside || all->left->in_band <= earlier)
+    if (!all->is_over_residual || outside < inside || all->left->in_band <= earlier)
         return earlier;
     const double energy = all->left->energy - all->power - all->left->in_band;
     return fmax(earlier, energy * residual_flatness_outside(&all->seen->window) * inside / outside *
@@ -151,6 +155,48 @@ static bool fits_a_channel(const evidence *all, double noise, bool is_over,
            (is_over || stands_over_residual(all, all->band->smooth_freedom, share, kept));
 }
 
+/* Whether the residual is traffic, or is noise once a fade or echoes are fitted. */
+static bool leaves_background(evidence *all, fading_fit faded) {
+    const candidate_fit *self = all->seen;
+    const peak_window *window = &self->window;
+    const bool may_be_in_traffic = is_uniform(faded, 0) && all->trusts_residual;
+    if (may_be_in_traffic && stands_over_residual(all, all->band->exact_freedom, 1, 1))
+        return true;
+
+    if (!all->has_before) /* the residual's spectrum stands in for the windows before */
+        (void)peak_residual(self);
+    const background before =
+        background_of(window, &self->wanted, self->fit.at.frequency, all->left);
+    const bool is_over =
+        self->is_over || all->is_over_residual || stands_over(all, before.power, before.freedom);
+    if (!is_over && all->has_before)
+        return false;
+    const residual_noise again = peak_residual(self); /* for its spectra */
+    all->modulation = modulation_fits_of(window, &again);
+    const bool is_whole = faded.present >= LEAST_MATCH || is_uniform(faded, DEVIATIONS);
+    const double noise = is_whole ? noise_allowed(all, before) : 0;
+    const double in_gains = noise * (SUBWINDOWS - 1) / all->band->mask_samples;
+    if (is_over && is_whole &&
+        fmin(all->left->in_band, faded.residual + in_gains) <=
+            (has_modulation(all, before) ? noise : 0) + MISFIT * all->power)
+        return true;
+    return !has_only_edges(all) && fits_a_channel(all, noise, is_over, may_be_in_traffic);
+}
+
+/* A payload of constant envelope is far from Gaussian, yet may pass for the background of a peak
+ * that is a lesser part of it. Once whitened it looks like noise, and may do so for any peak. The
+ * window before shows whether there is such a background. */
+static bool is_part_of_background(const evidence *all, fading_fit faded) {
+    const candidate_fit *self = all->seen;
+    if (!all->has_before ||
+        faded.residual <= (self->wanted.kept < 1 - MISFIT ? MISFIT : 1) * all->power)
+        return false;
+    peak_window before = window_as_it_came(self->window);
+    before.lag = (uint64_t)before.context.end - before.bank->plan.length;
+    return window_energy(&before) > all->power &&
+           envelope_includes_fit(&self->window, &self->wanted, self->fit.at);
+}
+
 /* First, is it more than the background? It must pass an F test against its own residual or against
  * the windows before, unless the back end has shown that.
  *
@@ -161,59 +207,24 @@ static bool fits_a_channel(const evidence *all, double noise, bool is_over,
  *     noise      at most MISFIT and the background's noise, once a fade or echoes are fitted
  *
  * The cheapest tests come first. */
-static bool leaves_background(const candidate_fit *self, double level, const residual_noise *left) {
+bool decide_is_burst(const candidate_fit *self, double level, const residual_noise *left) {
     const peak_window *window = &self->window;
     const reference_spectrum *band = &bank_member_of(window->bank, window->row)->spectrum;
     evidence all = {self, left, band, level, self->fit.power, left->in_band / band->mask_samples};
     if (window->bank->plan.periods > 1) /* the periods have no common phase, and so no one fit */
         return self->is_over;
-    const bool has_before = range_count(window->context) >= window->bank->plan.length;
     const double modulated = share_beside_line(
         band->exact_freedom, image_doubles_carrier(window, self->fit.at.frequency));
+    all.has_before = range_count(window->context) >= window->bank->plan.length;
     /* Any part of a steady carrier is a copy of a beep, unless whitening has removed it. */
-    const bool trusts_residual = window->whitened || modulated >= MISFIT;
-    if (is_ringing(self, left, modulated) || (!has_before && !trusts_residual))
+    all.trusts_residual = window->whitened || modulated >= MISFIT;
+    if (is_ringing(self, left, modulated) || (!all.has_before && !all.trusts_residual))
         return false;
 
-    const bool is_over_residual =
-        trusts_residual && stands_over_residual(&all, band->smooth_freedom, 1, 1);
-    bool is_over = self->is_over || is_over_residual;
-    if (is_over && left->in_band <= MISFIT * all.power)
+    all.is_over_residual =
+        all.trusts_residual && stands_over_residual(&all, band->smooth_freedom, 1, 1);
+    if ((self->is_over || all.is_over_residual) && left->in_band <= MISFIT * all.power)
         return true;
-
     const fading_fit faded = fading_fit_of(window, &self->wanted, &self->fit, left);
-    const bool may_be_in_traffic = is_uniform(faded, 0) && trusts_residual;
-    if (may_be_in_traffic && stands_over_residual(&all, band->exact_freedom, 1, 1))
-        return true;
-
-    if (!has_before) /* the residual's spectrum stands in for the windows before */
-        (void)peak_residual(self);
-    const background before = background_of(window, &self->wanted, self->fit.at.frequency, left);
-    is_over = is_over || stands_over(&all, before.power, before.freedom);
-    if (!is_over && has_before)
-        return false;
-    const residual_noise again = peak_residual(self); /* for its spectra */
-    all.modulation = modulation_fits_of(window, &again);
-    const bool is_whole = faded.present >= LEAST_MATCH || is_uniform(faded, DEVIATIONS);
-    const double noise = is_whole ? noise_allowed(&all, before, is_over_residual) : 0;
-    const double in_gains = noise * (SUBWINDOWS - 1) / band->mask_samples;
-    if (is_over && is_whole &&
-        fmin(left->in_band, faded.residual + in_gains) <=
-            (has_modulation(&all, before) ? noise : 0) + MISFIT * all.power)
-        return true;
-    return !has_only_edges(&all) && fits_a_channel(&all, noise, is_over, may_be_in_traffic);
-}
-
-/* Whitening makes an endless payload look like noise, which then passes for a weak burst's
- * background. The envelope shows that the peak is a part of that payload. */
-static bool is_in_steady_signal(const candidate_fit *self, const residual_noise *left) {
-    if (self->window.bank->plan.periods > 1 || self->wanted.kept >= 1 - MISFIT ||
-        left->in_band <= MISFIT * self->fit.power)
-        return false;
-    const envelope_fit seen = envelope_fit_of(&self->window, &self->wanted, self->fit.at);
-    return seen.slope < -fmax(DEVIATIONS * seen.deviation, 0.5);
-}
-
-bool decide_is_burst(const candidate_fit *self, double level, const residual_noise *left) {
-    return leaves_background(self, level, left) && !is_in_steady_signal(self, left);
+    return leaves_background(&all, faded) && !is_part_of_background(&all, faded);
 }

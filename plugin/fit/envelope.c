@@ -1,44 +1,46 @@
 #include "plugin/fit/envelope.h"
 
-/* Gives each sample's power in the band, less their mean. */
-static void take_powers(const peak_window *window, double frequency, double unit, float *powers) {
-    const reference_spectrum *band = &bank_member_of(window->bank, window->row)->spectrum;
+/* The products give their own deviation, so that one click is never significant. */
+static bool has_steep_slope(const peak_window *window, const cf32 *whole, const cf32 *rest) {
     const size_t length = window->bank->plan.length;
-    const double scale = window_spectrum(window, 0, frequency) / unit;
-    cf32 *values = window_scratch(window, SPECTRUM);
-    for (size_t k = 0; k < window->bank->fft.size; k++)
-        values[k] *= sqrtf(spectrum_mask(band, k));
-    transform_inverse(&window->bank->fft, values, window->scratch, values);
-    const double mean = energy_of(values, length) / (double)length;
-    for (size_t k = 0; k < length; k++)
-        powers[k] = (float)(scale * (power_of(values[k]) - mean));
+    const double rest_mean = energy_of(rest, length) / (double)length;
+    const double beat_mean = energy_of(whole, length) / (double)length - rest_mean;
+    double beats = 0, products = 0, squares = 0;
+    for (size_t k = 0; k < length; k++) {
+        const double beat = power_of(whole[k]) - power_of(rest[k]) - beat_mean;
+        const double product = beat * (power_of(rest[k]) - rest_mean);
+        beats += beat * beat;
+        products += product;
+        squares += product * product;
+    }
+    const double freedom = bank_member_of(window->bank, window->row)->spectrum.mask_freedom;
+    return -products > fmax(beats / 2, DEVIATIONS * sqrt(squares * (double)length / freedom));
 }
 
-envelope_fit envelope_fit_of(const peak_window *window, const whitened_reference *wanted,
-                             fit_point at) {
+/* The samples have room for a transform. */
+static void keep_band(const peak_window *window, double frequency, cf32 *samples) {
+    const bank *of = window->bank;
+    const reference_spectrum *band = &bank_member_of(of, window->row)->spectrum;
+    mix(samples, of->plan.length, -frequency, window->scratch);
+    transform_run(&of->fft, window->scratch, of->plan.length, samples);
+    for (size_t k = 0; k < of->fft.size; k++)
+        samples[k] *= sqrtf(spectrum_mask(band, k));
+    transform_inverse(&of->fft, samples, window->scratch, samples);
+}
+
+bool envelope_includes_fit(const peak_window *window, const whitened_reference *wanted,
+                           fit_point at) {
     const size_t length = window->bank->plan.length;
     const cf32 *sent = fit_arrival(window, &(whitened_reference){.whitened = wanted->plain}, at, 0);
-    residual_samples left = {window_indices(window, 0, 0), window_scratch(window, EXTENDED)};
-    const double complex gain = correlation_of(window_read(window, 0, left.samples), sent, length) /
+    cf32 *whole = window_scratch(window, EXTENDED), *rest = window_scratch(window, RAMP);
+    const double complex gain = correlation_of(window_read(window, 0, whole), sent, length) /
                                 (energy_of(sent, length) * wanted->kept);
-    peak_window as_it_came = window_as_it_came(*window);
-    window_copy(&as_it_came, left.indices, left.samples);
-    const double unit = energy_of(left.samples, length) + 1e-60;
-    vector_add_scaled(left.samples, sent, length, (cf32)-gain);
-
-    float *whole = (float *)window_scratch(window, RAMP), *rest = whole + length;
-    take_powers(&as_it_came, at.frequency, unit, whole);
-    as_it_came.left = &left;
-    take_powers(&as_it_came, at.frequency, unit, rest);
-    double beats = 1e-60, products = 0, scatter = 0;
-    for (size_t k = 0; k < length; k++) {
-        const double beat = whole[k] - rest[k];
-        beats += beat * beat;
-        products += beat * rest[k];
-    }
-    const double slope = products / beats;
-    for (size_t k = 0; k < length; k++)
-        scatter += pow((whole[k] - rest[k]) * (rest[k] - slope * (whole[k] - rest[k])), 2);
-    const double freedom = bank_member_of(window->bank, window->row)->spectrum.mask_freedom;
-    return (envelope_fit){slope, sqrt(scatter * (double)length / freedom) / beats};
+    const peak_window as_it_came = window_as_it_came(*window);
+    window_copy(&as_it_came, window_indices(window, 0, 0), whole);
+    vector_add_scaled(memcpy(rest, whole, length * sizeof *rest), sent, length, (cf32)-gain);
+    if (has_steep_slope(window, whole, rest))
+        return true;
+    keep_band(window, at.frequency, whole);
+    keep_band(window, at.frequency, rest);
+    return has_steep_slope(window, whole, rest);
 }

@@ -1,7 +1,6 @@
-/* Tells a burst that adds to a steady signal from a peak that is a part of that signal.
+/* Tells a burst that adds to another signal from a peak that is a part of that signal.
  *
- * Let the samples as they came be b + s, where s is the fit. In the reference's band, their power
- * is
+ * Let the samples as they came be b + s, where s is the fit. Their power is
  *
  *     |b + s|^2 = |b|^2 + beat,      beat = 2 Re(b conj(s)) + |s|^2
  *
@@ -12,12 +11,9 @@
 
 #include "plugin/fit/fit.h"
 
-typedef struct {
-    double slope, deviation;
-} envelope_fit;
-
-/* It leaves what `wanted` holds, and the last fit's filter. */
-envelope_fit envelope_fit_of(const peak_window *window, const whitened_reference *wanted,
-                             fit_point at);
+/* Whether that slope is significant, and nearer -1 than 0. It is measured in the whole band, which
+ * a wider signal needs, and in the reference's own, which has less noise. */
+bool envelope_includes_fit(const peak_window *window, const whitened_reference *wanted,
+                           fit_point at);
 
 #endif

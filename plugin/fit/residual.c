@@ -25,14 +25,22 @@ VECTORISED static void add_gains(const float *gains, uint32_t bins, double frequ
     }
 }
 
-/* Returns whether any gain is not 1. */
+/* Returns whether any gain is not 1. Adds up the squares of the correlation's spectrum too. */
 VECTORISED static bool apply_gains(const cf32 *restrict spectrum, const float *restrict gains,
-                                   size_t size, cf32 *restrict out) {
+                                   size_t size, cf32 *restrict out, float *squares) {
+    const float *x = (const float *)spectrum;
+    float *y = (float *)out, sum = 0;
     int any = 0;
+#pragma omp simd reduction(| : any) reduction(+ : sum)
     for (size_t k = 0; k < size; k++) {
-        out[k] = spectrum[k] * gains[k];
+        const size_t re = 2 * k, im = re + 1;
+        y[re] = x[re] * gains[k];
+        y[im] = x[im] * gains[k];
+        const float weight = x[re] * y[re] + x[im] * y[im];
+        sum += weight * weight;
         any |= gains[k] != 1;
     }
+    *squares = sum;
     return any;
 }
 
@@ -59,15 +67,17 @@ whitened_reference residual_prepare(const peak_window *window) {
     cf32 *plain = window_scratch(window, PLAIN), *whitened = window_scratch(window, WHITENED);
     window_waveform(window, window->scratch);
     transform_run(&of->fft, window->scratch, of->plan.length, plain);
-    whitened_reference made = {plain, plain, 1};
+    whitened_reference made = {plain, plain, 1,
+                               bank_member_of(of, window->row)->spectrum.exact_freedom};
     if (!window_is_whitened(window, window_indices(window, 0, of->plan.periods - 1)))
         return made;
-    float *gains = (float *)window->scratch;
+    float *gains = (float *)window->scratch, squares = 0;
     mean_gains(window, gains);
-    if (!apply_gains(plain, gains, size, whitened)) /* the blocks were only blanked */
+    if (!apply_gains(plain, gains, size, whitened, &squares)) /* the blocks were only blanked */
         return made;
     made.whitened = whitened;
     made.kept = fmax(creal(correlation_of(whitened, plain, size)) / (double)size, 1e-12);
+    made.freedom = of->plan.length * made.kept * made.kept * (double)size / (squares + 1e-30);
     return made;
 }
 
@@ -153,7 +163,7 @@ residual_noise residual_of(const peak_window *window, const whitened_reference *
     }
     const double improper = sum.power > 0 ? fmin(paired / sum.power, 1) : 0;
     const double rarely = -log(CHANCE_OF_DEVIATIONS);
-    if (improper * improper > 2 * rarely / (periods * band->exact_freedom))
+    if (improper * improper > 2 * rarely / (periods * wanted->freedom))
         sum.improper = fmax(sum.improper, improper);
     return sum;
 }

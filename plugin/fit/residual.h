@@ -8,6 +8,7 @@
 typedef struct {
     const cf32 *plain, *whitened; /* spectra */
     double kept;                  /* the share of the correlation's peak that the gains leave */
+    double freedom;               /* of the noise that they leave at the filter's output */
 } whitened_reference;
 
 whitened_reference residual_prepare(const peak_window *window);
