@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "plugin/beside_core.h"
 #include "plugin/settings/table.h"
@@ -48,6 +49,13 @@ static int add_folder(catalogue *self, const char *folder, size_t length) {
     return code == GLOB_NOSPACE ? fail_memory("the protocols") : PEAKTAG_OK;
 }
 
+static void note_if_missing(catalogue *self, const char *folder, size_t length) {
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%.*s/", (int)length, folder);
+    if (access(path, R_OK | X_OK) != 0)
+        (void)snprintf(self->missing, sizeof self->missing, "%.*s", (int)length, folder);
+}
+
 static void insert(catalogue *self, const char *path) {
     size_t place = 0;
     while (place < self->count && compare_files(self->paths[place], path) < 0)
@@ -61,8 +69,11 @@ static void insert(catalogue *self, const char *path) {
 
 int catalogue_list(catalogue *self) {
     const char *folders = secure_getenv("PEAKTAG_PROTOCOL_PATH");
-    for (const char *at = folders ? folders : ""; *(at += strspn(at, ":")); at += strcspn(at, ":"))
+    for (const char *at = folders ? folders : ""; *(at += strspn(at, ":"));
+         at += strcspn(at, ":")) {
         TRY(add_folder(self, at, strcspn(at, ":")));
+        note_if_missing(self, at, strcspn(at, ":"));
+    }
     char installed[PATH_MAX];
     path_beside_core("peaktag-protocols", installed, sizeof installed);
     TRY(add_folder(self, installed, strlen(installed)));
@@ -90,6 +101,12 @@ int catalogue_find(const catalogue *self, const char *name, const char *origin, 
         (void)snprintf(names + used, sizeof names - used, "%s%.*s", i ? ", " : "", (int)length,
                        own);
     }
+    if (*self->missing)
+        return fail_at(
+            origin,
+            "there is no protocol \"%.60s\", and %s in PEAKTAG_PROTOCOL_PATH is no folder "
+            "that can be read; correct that, or give one of %s",
+            name, self->missing, names);
     return fail_at(origin, "there is no protocol \"%.60s\"; give a file's path, or one of %s", name,
                    names);
 }

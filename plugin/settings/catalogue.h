@@ -9,6 +9,7 @@ typedef struct {
     glob_t files;
     const char **paths; /* in order of name; of two with one name, the first folder's */
     size_t count;
+    char missing[256]; /* a folder of the variable's that cannot be read; or empty */
 } catalogue;
 
 /* Starts from zeroed memory. catalogue_free() follows whether or not this succeeds. */

@@ -234,6 +234,9 @@ def test_users_add_protocols_by_a_folder_or_a_path(tmp_path):
     for name in "mine", "dmr":
         events = find(name, arguments, env=environment).events
         assert [event["reference"] for event in events] == [f"own-{name}"] * 3
+    unknown = peaktag("detect", "--find", "yours", *arguments, env=environment)
+    assert unknown.status == 2
+    assert "/nowhere in PEAKTAG_PROTOCOL_PATH is no folder" in unknown.err
     listed = peaktag("protocols", env=environment).out.splitlines()
     assert [line.split()[0] for line in listed[1:-4]] == sorted([*NAMES, "mine"])
     assert str(folder) in listed[-1]
