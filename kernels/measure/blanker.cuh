@@ -27,6 +27,21 @@ DEVICE float probed_background(const whitening_plan &plan, Read read) {
     return ranked_of_lanes(sum, BACKGROUND_RANK) / PROBE_SAMPLES;
 }
 
+/* Replaces the first `cells` values with those cells' limits. A round writes only below what the
+ * later ones read. No sample has more than its cell's energy. Ends with a barrier. */
+DEVICE void find_limits(const whitening_plan &plan, float onset, float *means, int cells) {
+    for (int first = 0; first < cells; first += blockDim.x) {
+        const int cell = first + threadIdx.x;
+        const float *own = means + BLANKER_SPAN + cell;
+        const bool is_loud = cell < cells && *own * static_cast<float>(plan.blanker.cell) > onset;
+        const float limit = is_loud ? blanker_limit(&plan, onset, own) : onset;
+        __syncthreads();
+        if (cell < cells)
+            means[cell] = limit;
+    }
+    __syncthreads();
+}
+
 /* read(n) gives sample n of those at the indices `all`. Calls write(n, sample) for those at the
  * indices `inner` that it blanks, and returns whether there are any. Starts and ends with a
  * barrier.
@@ -45,15 +60,13 @@ DEVICE bool blank_samples(const whitening_plan &plan, float onset, number_range 
         means[i] = sum / static_cast<float>(size);
     }
     __syncthreads();
+    find_limits(plan, onset, means, (skew + count + size - 1) >> log2_of(size));
     bool is_changed = false;
     const int end = inner.end - all.first;
     for (int n = inner.first - all.first + threadIdx.x; n < end; n += blockDim.x) {
         const float2 sample = read(n);
         const float power = power_of(sample);
-        if (power <= onset)
-            continue;
-        const float limit =
-            blanker_limit(&plan, onset, means + BLANKER_SPAN + ((n + skew) >> log2_of(size)));
+        const float limit = means[(n + skew) >> log2_of(size)];
         if (power <= limit)
             continue;
         const float gain = blanker_gain(power, limit);
