@@ -17,7 +17,7 @@ static uint64_t less(uint64_t index, uint64_t by) {
 static uint64_t known_before(const event_queue *queue, const search_progress *now) {
     const candidate_peak *next = candidates_next(&queue->candidates);
     uint64_t index = candidates_next_index(&queue->candidates);
-    if (queue->candidates.count > 0 && next->bank && bank_integrates(next->bank))
+    if (next && next->bank && bank_integrates(next->bank))
         index = bank_lag_of(next->bank, next->dwell);
     return less(min_u64(index, now->horizon), now->reach.before);
 }
@@ -93,10 +93,12 @@ static int run_pass(event_maker *self, detection_list *into, confirm_pass *all) 
         const candidate_peak *found = all->candidates[i];
         if (!candidate_is_peak(found))
             continue;
-        const number_range extent = confirm_extent(&all->from, found);
         TRY(grow_scratch(self, found->bank));
-        TRY(source_ask(self->source, in->stretch, in->origin + (uint64_t)extent.first,
-                       in->origin + (uint64_t)extent.end));
+        if (source_must_fetch(self->source)) {
+            const number_range extent = confirm_extent(&all->from, found);
+            TRY(source_ask(self->source, in->stretch, in->origin + (uint64_t)extent.first,
+                           in->origin + (uint64_t)extent.end));
+        }
         work += confirm_work(found);
         all->each = max_u64(all->each, confirm_most_detections(all->from.now, found));
     }
@@ -216,7 +218,7 @@ size_t events_resolve(event_maker *self, event_queue *queue, const search_progre
 }
 
 void events_free(event_queue *queue) {
-    free(queue->candidates.items);
+    candidates_free(&queue->candidates);
     detections_free(&queue->detections);
     *queue = (event_queue){0};
 }

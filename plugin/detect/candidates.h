@@ -28,8 +28,16 @@ typedef struct {
     float whitened_score;       /* of the candidate that such a copy beat on its own lag, or 0 */
 } candidate_peak;
 
+/* The heap moves these, as the candidates themselves are large. */
 typedef struct {
-    candidate_peak *items; /* grows to the most that it has had to hold */
+    uint64_t index, order;
+    size_t place; /* among the items */
+} heap_entry;
+
+/* Starts zeroed, and grows to the most that it has had to hold. */
+typedef struct {
+    candidate_peak *items;
+    heap_entry *entries; /* the heap, and then the places that are free */
     size_t count, capacity;
 } candidate_heap;
 
@@ -42,13 +50,14 @@ int candidates_add(candidate_heap *self, candidate_peak added);
 
 /* The index of the first, or UINT64_MAX. */
 static inline uint64_t candidates_next_index(const candidate_heap *self) {
-    return self->count > 0 ? self->items[0].index : UINT64_MAX;
+    return self->count > 0 ? self->entries->index : UINT64_MAX;
 }
 
 static inline const candidate_peak *candidates_next(const candidate_heap *self) {
-    return self->items;
+    return self->count > 0 ? self->items + self->entries->place : NULL;
 }
 
 candidate_peak candidates_take(candidate_heap *self);
+void candidates_free(candidate_heap *self);
 
 #endif

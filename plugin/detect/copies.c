@@ -39,37 +39,49 @@ static double major_score(const bank *of, uint32_t row) {
     return (1 - (1 - COPY_SCORE) * modulated) * of->plan.whitening.copy_score / COPY_SCORE;
 }
 
+static int take_lag_frame(copy_list *self, const bank *of, const search_job *job,
+                          const search_result *result, uint32_t number) {
+    const bank_plan *plan = &of->plan;
+    const job_lag_frame frame = job_lag_frame_of(plan, job, number);
+    const float least = copies_least_score(plan, job->statistic);
+    const double major = major_score(of, frame.row);
+    uint32_t row = frame.row;
+    while (bank_member_of(of, row)->variants == 0)
+        row--;
+    const lag_frame_summary summary = result->lag_frames[number];
+    const candidate_cell *cells = result->candidates + lag_frame_first_candidate(plan, summary);
+    for (uint32_t i = 0; i < summary.candidates; i++) {
+        if (cells[i].score < least)
+            continue;
+        const uint64_t lag = job->first + (uint64_t)(frame.start + cells[i].lag);
+        const candidate_lag found = {.lag = lag,
+                                     .place = (int64_t)lag,
+                                     .score = cells[i].score,
+                                     .statistic = job->statistic,
+                                     .bin = cells[i].bin,
+                                     .variant = (uint8_t)(frame.row - row),
+                                     .is_cfar = true,
+                                     .is_unwhitened = true,
+                                     .is_minor = cells[i].score < major};
+        TRY(add(self, (copy_cell){row, found}));
+    }
+    return PEAKTAG_OK;
+}
+
+/* A result is in order already, but for the rows of variants. */
 int copies_take(copy_list *self, const bank *of, const search_job *job,
                 const search_result *result) {
-    const bank_plan *plan = &of->plan;
-    const float least = copies_least_score(plan, job->statistic);
+    const uint32_t count = copies_are_possible(&of->plan) ? job_lag_frames(&of->plan, job) : 0;
     self->count = 0;
-    for (uint32_t number = 0; copies_are_possible(plan) && number < job_lag_frames(plan, job);
-         number++) {
-        const lag_frame_summary summary = result->lag_frames[number];
-        const candidate_cell *cells = result->candidates + lag_frame_first_candidate(plan, summary);
-        for (uint32_t i = 0; i < summary.candidates; i++) {
-            if (cells[i].score < least)
-                continue;
-            const job_lag_frame frame = job_lag_frame_of(plan, job, number);
-            const uint64_t lag = job->first + (uint64_t)(frame.start + cells[i].lag);
-            uint32_t row = frame.row;
-            while (bank_member_of(of, row)->variants == 0)
-                row--;
-            const candidate_lag found = {.lag = lag,
-                                         .place = (int64_t)lag,
-                                         .score = cells[i].score,
-                                         .statistic = job->statistic,
-                                         .bin = cells[i].bin,
-                                         .variant = (uint8_t)(frame.row - row),
-                                         .is_cfar = true,
-                                         .is_unwhitened = true,
-                                         .is_minor = cells[i].score < major_score(of, frame.row)};
-            TRY(add(self, (copy_cell){row, found}));
+    for (uint32_t number = 0; number < count; number++)
+        if (result->lag_frames[number].candidates > 0)
+            TRY(take_lag_frame(self, of, job, result, number));
+    for (size_t i = 1; i < self->count; i++) {
+        if (in_order(&self->items[i - 1], &self->items[i]) > 0) {
+            qsort(self->items, self->count, sizeof *self->items, in_order);
+            break;
         }
     }
-    if (self->count > 1)
-        qsort(self->items, self->count, sizeof *self->items, in_order);
     return PEAKTAG_OK;
 }
 

@@ -16,12 +16,15 @@ void secondary_peaks_add(secondary_list *self, const candidate_lag *candidate, i
                          int64_t reach) {
     const secondary_peak last = self->last;
     const bool follows = candidate->place == last.place + 1, rises = candidate->score > last.score;
-    uint32_t kept = 0;
-    for (const secondary_peak *each = self->items; each < self->items + self->count; each++)
-        if (llabs(each->place - highest) <= reach &&
-            !(follows && rises && each->place == last.place))
-            self->items[kept++] = *each;
-    self->count = kept;
+    if (highest != self->highest || (follows && rises)) {
+        uint32_t kept = 0;
+        for (const secondary_peak *each = self->items; each < self->items + self->count; each++)
+            if (llabs(each->place - highest) <= reach &&
+                !(follows && rises && each->place == last.place))
+                self->items[kept++] = *each;
+        self->count = kept;
+    }
+    self->highest = highest;
     self->last =
         (secondary_peak){candidate->lag, candidate->place, candidate->score, candidate->bin};
     if ((!follows || rises) && llabs(candidate->place - highest) <= reach)

@@ -19,6 +19,7 @@ typedef struct {
     secondary_peak items[MOST_SECONDARY_PEAKS]; /* highest first */
     uint32_t count;
     secondary_peak last; /* candidate that was added */
+    int64_t highest;     /* the place that was given with it */
 } secondary_list;
 
 /* Takes the row's next candidate, and keeps the maxima within `reach` of the place `highest`. */

@@ -167,8 +167,8 @@ void source_finish(source *self) {
 int source_ask(source *self, uint64_t began, uint64_t begin, uint64_t end) {
     if (self->rings.dc_samples > 0)
         begin = dc_checkpoint(began, begin);
-    const backend *on = self->fetcher.from = self->backends->current;
-    return on->keeps_samples ? fetch_searched(&self->fetcher, begin, end) : PEAKTAG_OK;
+    self->fetcher.from = self->backends->current;
+    return source_must_fetch(self) ? fetch_searched(&self->fetcher, begin, end) : PEAKTAG_OK;
 }
 
 int source_ask_any(source *self, uint64_t began, uint64_t begin, uint64_t end) {

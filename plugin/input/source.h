@@ -63,6 +63,11 @@ int source_let_go(source *self, uint64_t final, uint64_t unneeded);
 /* [search] Waits for pushes that are still queued, which could land on newer ones. */
 void source_finish(source *self);
 
+/* [search] Whether the samples lie on the device alone, so that source_ask() does anything. */
+static inline bool source_must_fetch(const source *self) {
+    return self->backends->current->keeps_samples;
+}
+
 /* [search] Asks for searched samples that a finished job has read, in the stretch that began at
  * `began`. The host may read them after source_await(). */
 int source_ask(source *self, uint64_t began, uint64_t begin, uint64_t end);

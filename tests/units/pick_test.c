@@ -38,7 +38,7 @@ static void bench_open(bench *self, long seed, uint32_t spacing) {
 
 static void bench_close(bench *self) {
     picker_free(&self->picker);
-    free(self->candidates.items);
+    candidates_free(&self->candidates);
 }
 
 /* Plays the back end for a job whose lags start at scores[from]. */

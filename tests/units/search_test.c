@@ -50,7 +50,7 @@ static void close_search(void) {
     backend_close(&liquid);
     pool_destroy(host.pool);
     names_free(&names);
-    free(candidates.items);
+    candidates_free(&candidates);
 }
 
 /* Returns how many steps did any work. */
