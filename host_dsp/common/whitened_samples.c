@@ -18,6 +18,7 @@ void whitened_lay_out(whitened_samples *self, const bank_plan *plan, whitening_r
     self->own = (sample_ring){NULL, power_of_two_from(room.samples), plan->channels, FORMAT_CF32};
     self->own.bytes = arena_take(from, ring_bytes(&self->own), 1);
     self->is_changed = arena_take(from, room.blocks * plan->channels, sizeof(bool));
+    self->largest = arena_take(from, room.samples / DC_BLOCK + 2, sizeof(float));
 }
 
 static uint64_t position_of(const whitened_samples *self, int64_t index) {
@@ -66,8 +67,10 @@ static void check_piece(void *context, size_t task, uint32_t worker) {
     (void)worker;
     whitened_samples *self = context;
     const number_range piece = piece_of(self, task);
-    if (samples_count_non_finite(&self->rings->searched, position_of(self, piece.first),
-                                 position_of(self, piece.end)) > 0)
+    const size_t count = range_count(piece);
+    self->largest[task] = samples_largest_part(
+        searched_pointer(self->rings, position_of(self, piece.first), count), count);
+    if (!isfinite(self->largest[task]))
         atomic_store(&self->met_non_finite, true);
 }
 
@@ -131,6 +134,17 @@ const cf32 *whitened_input(whitened_samples *self, uint32_t channel, number_rang
     else
         samples_read(part.ring, channel, part.place, part.count, spare);
     return spare;
+}
+
+float whitened_input_bound(const whitened_samples *self, number_range wanted) {
+    const number_range known = self->extent->whitened;
+    if (self->copies || wanted.first < known.first || wanted.end > known.end)
+        return INFINITY;
+    const int64_t start = known.first - (int64_t)(position_of(self, known.first) % DC_BLOCK);
+    float largest = 0;
+    for (int64_t i = (wanted.first - start) / DC_BLOCK; i * DC_BLOCK < wanted.end - start; i++)
+        largest = higher_power(largest, self->largest[i]);
+    return power_bound(largest);
 }
 
 /* The longest leading part of these whitened samples that is all in one ring. */

@@ -16,6 +16,7 @@ typedef struct {
     const bank_plan *plan;
     sample_ring own;
     bool *is_changed; /* [block][channel] */
+    float *largest;   /* samples_largest_part() of each piece of an input that is read in place */
 
     /* For one job. */
     const ring_pair *rings;
@@ -38,6 +39,8 @@ void whitened_begin(whitened_samples *self, const ring_pair *rings, const search
  * replaced the job's copy of the input, so the input ring is read again. */
 const cf32 *whitened_input(whitened_samples *self, uint32_t channel, number_range wanted,
                            bool is_overwritten, cf32 *spare);
+/* No sample of that input has more power. It is infinite if that is not known. */
+float whitened_input_bound(const whitened_samples *self, number_range wanted);
 /* Where a changed block's samples go; or NULL, and then whitened_write() must store them. */
 cf32 *whitened_place(const whitened_samples *self, number_range part);
 void whitened_write(const whitened_samples *self, uint32_t channel, number_range part,

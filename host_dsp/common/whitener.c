@@ -27,6 +27,12 @@ static cf32 *scratch_of(const whitener *self, uint32_t worker) {
     return self->scratch + worker * scratch_each(&self->plan->whitening);
 }
 
+static bool may_have_impulse(const whitener *self, number_range indices, const cf32 *input,
+                             float onset) {
+    return whitened_input_bound(&self->samples, indices) > onset &&
+           blanker_is_needed(input, range_count(indices), onset);
+}
+
 static void take_periodogram(void *context, size_t task, uint32_t worker) {
     whitener *self = context;
     const whitening_plan *plan = &self->plan->whitening;
@@ -41,7 +47,7 @@ static void take_periodogram(void *context, size_t task, uint32_t worker) {
             const cf32 *input = whitened_input(&self->samples, channel, span, false, samples);
             powers[plan->bins] = blanker_background(plan, input);
             const float onset = blanker_onset(plan, powers[plan->bins]);
-            if (blanker_is_needed(input, plan->bins, onset)) {
+            if (may_have_impulse(self, span, input, onset)) {
                 input = memmove(samples, input, plan->bins * sizeof *input);
                 blanker_run(plan, onset, span, span, samples);
             }
@@ -128,7 +134,7 @@ static void filter_block(whitener *self, uint32_t channel, number_range part, fl
     const size_t size = (size_t)FILTER_POINTS * plan->bins, count = range_count(wider);
     cf32 *spare = work + (size_t)FILTER_WORK * plan->bins;
     const cf32 *samples = whitened_input(&self->samples, channel, wider, true, spare);
-    const bool blanks = blanker_is_needed(samples, count, onset);
+    const bool blanks = may_have_impulse(self, wider, samples, onset);
     if (blanks || count < size) {
         samples = memmove(spare, samples, count * sizeof *spare);
         memset(spare + count, 0, (size - count) * sizeof *spare);
@@ -145,8 +151,8 @@ static void filter_block(whitener *self, uint32_t channel, number_range part, fl
 static bool blank_block(whitener *self, uint32_t channel, number_range part, float onset,
                         cf32 *spare) {
     if (onset == INFINITY ||
-        !blanker_is_needed(whitened_input(&self->samples, channel, part, false, spare),
-                           range_count(part), onset))
+        !may_have_impulse(self, part, whitened_input(&self->samples, channel, part, false, spare),
+                          onset))
         return false;
     const number_range wider = filter_input(&self->plan->whitening, part);
     memmove(spare, whitened_input(&self->samples, channel, wider, true, spare),

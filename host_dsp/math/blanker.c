@@ -1,5 +1,7 @@
 #include "host_dsp/math/blanker.h"
 
+#include "host_dsp/math/samples.h"
+
 enum { VECTOR_SAMPLES = sizeof(float8) / sizeof(cf32) };
 
 ALWAYS_INLINE float short_energy(const cf32 *samples, size_t count) {
@@ -39,22 +41,8 @@ VECTORISED float blanker_background(const whitening_plan *plan, const cf32 *samp
     return energies[BACKGROUND_RANK] / PROBE_SAMPLES;
 }
 
-/* No sample has over twice the square of its larger part, and integers find that the soonest. */
-ALWAYS_INLINE float bound_power(const cf32 *samples, size_t count) {
-    const float *parts = (const float *)samples;
-    float highest = 0;
-    int32_t most = 0;
-    for (size_t n = 0; n < 2 * count; n++) {
-        int32_t bits = 0;
-        memcpy(&bits, parts + n, sizeof bits);
-        most = (bits & INT32_MAX) > most ? bits & INT32_MAX : most;
-    }
-    memcpy(&highest, &most, sizeof highest);
-    return 2 * highest * highest;
-}
-
 VECTORISED bool blanker_is_needed(const cf32 *samples, size_t count, float onset) {
-    return onset < INFINITY && bound_power(samples, count) > onset &&
+    return onset < INFINITY && power_bound(samples_largest_part(samples, count)) > onset &&
            has_power_over(samples, count, onset);
 }
 

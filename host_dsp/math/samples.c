@@ -112,6 +112,20 @@ bool samples_are_finite(const cf32 *samples, size_t count) {
     return all_finite((const float *)samples, 2 * count);
 }
 
+/* Without their signs, floats rank as their bits do, with infinity and NaN at the top. */
+VECTORISED float samples_largest_part(const cf32 *samples, size_t count) {
+    const float *parts = (const float *)samples;
+    int32_t most = 0;
+    for (size_t n = 0; n < 2 * count; n++) {
+        int32_t bits = 0;
+        memcpy(&bits, parts + n, sizeof bits);
+        most = (bits & INT32_MAX) > most ? bits & INT32_MAX : most;
+    }
+    float largest = 0;
+    memcpy(&largest, &most, sizeof largest);
+    return largest;
+}
+
 void samples_read_raw(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
                       cf32 *out) {
     for (size_t done = 0, part; done < count; done += part) {

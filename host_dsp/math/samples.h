@@ -23,6 +23,14 @@ const cf32 *samples_pointer(const sample_ring *ring, uint64_t position, size_t c
 
 bool samples_are_finite(const cf32 *samples, size_t count);
 
+/* The largest magnitude of a real or an imaginary part, which is finite only if all are. */
+float samples_largest_part(const cf32 *samples, size_t count);
+
+/* The most power that a sample has if neither part is larger. */
+static inline float power_bound(float part) {
+    return 2 * part * part;
+}
+
 /* Like samples_read(), but leaves NaN and infinity as they are. */
 void samples_read_raw(const sample_ring *ring, uint32_t channel, uint64_t position, size_t count,
                       cf32 *out);
