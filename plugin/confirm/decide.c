@@ -183,17 +183,10 @@ static bool leaves_background(evidence *all, fading_fit faded) {
     return !has_only_edges(all) && fits_a_channel(all, noise, is_over, may_be_in_traffic);
 }
 
-/* A payload of constant envelope is far from Gaussian, yet may pass for the background of a peak
- * that is a lesser part of it. Once whitened it looks like noise, and may do so for any peak. The
- * window before shows whether there is such a background. */
-static bool is_part_of_background(const evidence *all, fading_fit faded) {
-    const candidate_fit *self = all->seen;
-    if (!all->has_before ||
-        faded.residual <= (self->wanted.kept < 1 - MISFIT ? MISFIT : 1) * all->power)
-        return false;
-    peak_window before = window_as_it_came(self->window);
-    before.lag = (uint64_t)before.context.end - before.bank->plan.length;
-    return window_energy(&before) > all->power &&
+/* Whitening makes an endless payload look like noise. A peak that is a part of that payload would
+ * then pass as a weak burst beneath it. */
+static bool is_part_of_steady_signal(const candidate_fit *self, fading_fit faded) {
+    return self->wanted.kept < 1 - MISFIT && faded.residual > MISFIT * self->fit.power &&
            envelope_includes_fit(&self->window, &self->wanted, self->fit.at);
 }
 
@@ -206,7 +199,8 @@ static bool is_part_of_background(const evidence *all, fading_fit faded) {
  *     traffic    any, if the match is uniform and passes in noise with the reference's lines
  *     noise      at most MISFIT and the background's noise, once a fade or echoes are fitted
  *
- * The cheapest tests come first. */
+ * In the last two cases, it must also be no part of a signal that whitening has attenuated. The
+ * cheapest tests come first. */
 bool decide_is_burst(const candidate_fit *self, double level, const residual_noise *left) {
     const peak_window *window = &self->window;
     const reference_spectrum *band = &bank_member_of(window->bank, window->row)->spectrum;
@@ -226,5 +220,5 @@ bool decide_is_burst(const candidate_fit *self, double level, const residual_noi
     if ((self->is_over || all.is_over_residual) && left->in_band <= MISFIT * all.power)
         return true;
     const fading_fit faded = fading_fit_of(window, &self->wanted, &self->fit, left);
-    return leaves_background(&all, faded) && !is_part_of_background(&all, faded);
+    return leaves_background(&all, faded) && !is_part_of_steady_signal(self, faded);
 }

@@ -1,6 +1,21 @@
 #include "plugin/fit/envelope.h"
 
-/* The products give their own deviation, so that one click is never significant. */
+#include "host_dsp/math/samples.h"
+
+/* Whether most samples have the highest power, or the largest I or Q. */
+static bool is_clipped(const cf32 *samples, size_t count) {
+    const float largest = samples_largest_part(samples, count) * (float)(1 - FAINTEST);
+    float highest = 0;
+    for (size_t k = 0; k < count; k++)
+        highest = fmaxf(highest, power_of(samples[k]));
+    size_t clipped = 0;
+    for (size_t k = 0; k < count; k++)
+        clipped += power_of(samples[k]) > highest * (1 - FAINTEST) ||
+                   samples_largest_part(samples + k, 1) > largest;
+    return 2 * clipped > count;
+}
+
+/* The deviation is estimated from the products themselves, so one click is never significant. */
 static bool has_steep_slope(const peak_window *window, const cf32 *whole, const cf32 *rest) {
     const size_t length = window->bank->plan.length;
     const double rest_mean = energy_of(rest, length) / (double)length;
@@ -38,8 +53,8 @@ bool envelope_includes_fit(const peak_window *window, const whitened_reference *
     const peak_window as_it_came = window_as_it_came(*window);
     window_copy(&as_it_came, window_indices(window, 0, 0), whole);
     vector_add_scaled(memcpy(rest, whole, length * sizeof *rest), sent, length, (cf32)-gain);
-    if (has_steep_slope(window, whole, rest))
-        return true;
+    if (is_clipped(whole, length))
+        return false;
     keep_band(window, at.frequency, whole);
     keep_band(window, at.frequency, rest);
     return has_steep_slope(window, whole, rest);

@@ -1,6 +1,7 @@
 /* Tells a burst that adds to another signal from a peak that is a part of that signal.
  *
- * Let the samples as they came be b + s, where s is the fit. Their power is
+ * Let the samples as they came be b + s, where s is the fit. In the reference's band, their power
+ * is
  *
  *     |b + s|^2 = |b|^2 + beat,      beat = 2 Re(b conj(s)) + |s|^2
  *
@@ -11,8 +12,8 @@
 
 #include "plugin/fit/fit.h"
 
-/* Whether that slope is significant, and nearer -1 than 0. It is measured in the whole band, which
- * a wider signal needs, and in the reference's own, which has less noise. */
+/* Whether that slope is significant, and nearer -1 than 0. A limiter gives any sum a constant
+ * envelope, so this is false if most samples are clipped. */
 bool envelope_includes_fit(const peak_window *window, const whitened_reference *wanted,
                            fit_point at);
 

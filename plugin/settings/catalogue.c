@@ -102,11 +102,10 @@ int catalogue_find(const catalogue *self, const char *name, const char *origin, 
                        own);
     }
     if (*self->missing)
-        return fail_at(
-            origin,
-            "there is no protocol \"%.60s\", and %s in PEAKTAG_PROTOCOL_PATH is no folder "
-            "that can be read; correct that, or give one of %s",
-            name, self->missing, names);
+        return fail_at(origin,
+                       "there is no protocol \"%.60s\", and %s in PEAKTAG_PROTOCOL_PATH is not a "
+                       "readable folder; correct that, or give one of %s",
+                       name, self->missing, names);
     return fail_at(origin, "there is no protocol \"%.60s\"; give a file's path, or one of %s", name,
                    names);
 }

@@ -236,7 +236,7 @@ def test_users_add_protocols_by_a_folder_or_a_path(tmp_path):
         assert [event["reference"] for event in events] == [f"own-{name}"] * 3
     unknown = peaktag("detect", "--find", "yours", *arguments, env=environment)
     assert unknown.status == 2
-    assert "/nowhere in PEAKTAG_PROTOCOL_PATH is no folder" in unknown.err
+    assert "/nowhere in PEAKTAG_PROTOCOL_PATH is not a readable folder" in unknown.err
     listed = peaktag("protocols", env=environment).out.splitlines()
     assert [line.split()[0] for line in listed[1:-4]] == sorted([*NAMES, "mine"])
     assert str(folder) in listed[-1]
