@@ -73,29 +73,54 @@ ALWAYS_INLINE bool blank_cell(const whitening_plan *plan, float onset, const flo
     return changed;
 }
 
+/* The cells that lie over some samples. The first and the last may have only a part. */
+typedef struct {
+    cf32 *samples;
+    int64_t size, skew, count;
+} cell_run;
+
+ALWAYS_INLINE number_range samples_in(cell_run run, int64_t cell) {
+    const int64_t first = cell * run.size - run.skew;
+    return range_overlap((number_range){first, first + run.size}, (number_range){0, run.count});
+}
+
+ALWAYS_INLINE void take_means(cell_run run, number_range cells, float *restrict means) {
+    const float each = 1 / (float)run.size;
+    const int64_t whole = min_i64((run.skew + run.count) / run.size, cells.end);
+    for (int64_t i = cells.first; i < cells.end; i++) {
+        const number_range own = samples_in(run, i);
+        *means++ = range_count(own) > 0
+                       ? each * short_energy(run.samples + own.first, range_count(own))
+                       : 0;
+        for (; i + 1 < whole; i++)
+            *means++ = each * short_energy(run.samples + (i + 1) * run.size - run.skew,
+                                           (size_t)run.size & -(size_t)VECTOR_SAMPLES);
+    }
+}
+
+/* Each round keeps the last means of the one before, whose samples may have changed since. */
 VECTORISED bool blanker_run(const whitening_plan *plan, float onset, number_range all,
                             number_range inner, cf32 *samples) {
-    const size_t size = plan->blanker.cell, count = range_count(all);
-    const size_t skew = (size_t)all.first & (size - 1), cells = divide_up(skew + count, size);
-    const float each = 1 / (float)size;
-    float padded[BLANKER_MEANS] = {0}, *means = padded + BLANKER_SPAN;
-    means[0] = each * short_energy(samples, size - skew);
-    for (size_t i = 1; i + 1 < cells; i++)
-        means[i] = each * short_energy(samples + i * size - skew, size & -(size_t)VECTOR_SAMPLES);
-    const size_t last = (cells - 1) * size - skew;
-    means[cells - 1] = each * short_energy(samples + last, count - last);
-    float bounds[BLANKER_MEANS];
-    bound_limits(plan, onset, means, cells, bounds);
+    const int64_t size = plan->blanker.cell;
+    const cell_run run = {samples, size, all.first & (size - 1), all.end - all.first};
+    const number_range wanted = {inner.first - all.first, inner.end - all.first};
+    float padded[BLANKER_MEANS], bounds[BLANKER_MEANS], *means = padded + BLANKER_SPAN;
+    memset(padded, 0, BLANKER_SPAN * sizeof *padded);
     bool is_changed = false;
-    for (size_t i = 0; i < cells; i++) {
-        if (means[i] <= each * bounds[i]) /* no sample has more than its cell's energy */
-            continue;
-        const int64_t start = all.first + (int64_t)(i * size - skew);
-        const number_range cell =
-            range_overlap((number_range){start, start + (int64_t)size}, inner);
-        cf32 *own = samples + (cell.first - all.first);
-        if (has_power_over(own, range_count(cell), bounds[i]))
-            is_changed |= blank_cell(plan, onset, means + i, own, range_count(cell));
+    for (int64_t first = 0; first * size < run.skew + run.count; first += CELLS_AT_ONCE) {
+        const int64_t cells =
+            min_i64((run.skew + run.count + size - 1) / size - first, CELLS_AT_ONCE);
+        take_means(run, (number_range){first, first + cells + BLANKER_SPAN}, means);
+        bound_limits(plan, onset, means, (size_t)cells, bounds);
+        for (int64_t i = 0; i < cells; i++) {
+            if (means[i] * (float)size <= bounds[i]) /* no sample has more than its cell's energy */
+                continue;
+            const number_range own = range_overlap(samples_in(run, first + i), wanted);
+            if (has_power_over(samples + own.first, range_count(own), bounds[i]))
+                is_changed |=
+                    blank_cell(plan, onset, means + i, samples + own.first, range_count(own));
+        }
+        memmove(padded, padded + cells, BLANKER_SPAN * sizeof *padded);
     }
     return is_changed;
 }

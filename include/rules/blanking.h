@@ -24,8 +24,9 @@
 enum {
     PROBES = PERIODOGRAMS, /* so that one routine ranks both */
     PROBE_SAMPLES = 8,
-    MOST_CELLS = 256,                                      /* in M samples */
-    BLANKER_MEANS = 4 * MOST_CELLS + 1 + 2 * BLANKER_SPAN, /* for 4M samples, and zeros around */
+    SHORTEST_CELL = 4,
+    CELLS_AT_ONCE = 1025, /* which cover 4M samples, if a cell has M / 256 */
+    BLANKER_MEANS = CELLS_AT_ONCE + 2 * BLANKER_SPAN, /* of those, and of the cells around */
 };
 
 /* The samples from one probe to the next. The first starts that far into its periodogram. */

@@ -51,27 +51,33 @@ DEVICE bool blank_samples(const whitening_plan &plan, float onset, number_range 
                           number_range inner, Read read, Write write) {
     __shared__ float means[BLANKER_MEANS];
     const int size = plan.blanker.cell, count = range_count(all), skew = all.first & (size - 1);
-    __syncthreads();
-    for (int i = threadIdx.x; i < BLANKER_MEANS; i += blockDim.x) {
-        const int start = (i - BLANKER_SPAN) * size - skew;
-        float sum = 0;
-        for (int n = max(start, 0); n < min(start + size, count); n++)
-            sum += power_of(read(n));
-        means[i] = sum / static_cast<float>(size);
-    }
-    __syncthreads();
-    find_limits(plan, onset, means, (skew + count + size - 1) >> log2_of(size));
+    const int cells = (skew + count + size - 1) >> log2_of(size);
+    float carried = 0; /* a mean from the round before, whose samples may have changed since */
     bool is_changed = false;
-    const int end = inner.end - all.first;
-    for (int n = inner.first - all.first + threadIdx.x; n < end; n += blockDim.x) {
-        const float2 sample = read(n);
-        const float power = power_of(sample);
-        const float limit = means[(n + skew) >> log2_of(size)];
-        if (power <= limit)
-            continue;
-        const float gain = blanker_gain(power, limit);
-        write(n, float2{sample.x * gain, sample.y * gain});
-        is_changed = true;
+    for (int first = 0; first < cells; first += CELLS_AT_ONCE) {
+        const int own = min(cells - first, int{CELLS_AT_ONCE}), base = first * size - skew;
+        __syncthreads();
+        for (int i = threadIdx.x; i < own + 2 * BLANKER_SPAN; i += blockDim.x) {
+            const int start = base + (i - BLANKER_SPAN) * size;
+            float sum = 0;
+            for (int n = max(start, 0); n < min(start + size, count); n++)
+                sum += power_of(read(n));
+            means[i] = i < BLANKER_SPAN ? carried : sum / static_cast<float>(size);
+        }
+        __syncthreads();
+        carried = means[own + threadIdx.x % BLANKER_SPAN];
+        find_limits(plan, onset, means, own);
+        const int end = min_i64(inner.end - all.first, base + own * size);
+        for (int n = max_i64(inner.first - all.first, base) + threadIdx.x; n < end;
+             n += blockDim.x) {
+            const float2 sample = read(n);
+            const float power = power_of(sample), limit = means[(n - base) >> log2_of(size)];
+            if (power <= limit)
+                continue;
+            const float gain = blanker_gain(power, limit);
+            write(n, float2{sample.x * gain, sample.y * gain});
+            is_changed = true;
+        }
     }
     return __syncthreads_or(is_changed);
 }

@@ -66,22 +66,23 @@ static float highest_ratio(const trial_room *room, size_t cell) {
     return highest;
 }
 
-/* A long span catches long impulses, so this takes the longest, from M / 8 samples down to M / 64,
+/* A long span catches long impulses, so this takes the longest, from M / 8 samples down to 16,
  * at which T stays under IMPULSE_RATIO^2. If there is none, the references are impulses themselves,
  * and the blanker stays off. T rises by octaves, which lets most banks share their periodograms. */
 int blanking_plan(bank_plan *plan, real_channels real) {
-    const uint32_t shortest = plan->whitening.bins / MOST_CELLS;
-    const size_t count = plan->length + (TRIED_SPAN + 4) * 2ULL * shortest;
+    const uint32_t longest = plan->whitening.bins / 8 / BLANKER_SPAN;
+    const size_t count = plan->length + (TRIED_SPAN + 4ULL) * longest;
     cf32 *memory = vector_allocate(plan->length + count, sizeof *memory);
     if (!memory)
         return fail_memory("the references");
     float *floats = (float *)(memory + plan->length);
     const trial_room room = {plan, real, count, floats, floats + count, memory};
     blanker_plan *chosen = &plan->whitening.blanker;
-    for (uint32_t tried = 2 * shortest; tried >= shortest / 4 && chosen->cell == 0; tried /= 2) {
+    for (uint32_t tried = longest; tried > 0 && chosen->cell == 0; tried /= 2) {
         const float needed = BLANKER_HEADROOM * highest_ratio(&room, tried);
         const float ratio = IMPULSE_RATIO * exp2f(fmaxf(ceilf(log2f(needed / IMPULSE_RATIO)), 0));
-        const uint32_t cell = (uint32_t)max_u64(tried, shortest);
+        /* Small cells cost time, so a short span has fewer of them, down to four. */
+        const uint32_t cell = (uint32_t)min_u64(max_u64(tried, longest / 2), SHORTEST_CELL * tried);
         if (ratio < IMPULSE_RATIO * IMPULSE_RATIO)
             *chosen = (blanker_plan){cell, BLANKER_SPAN * tried / cell, ratio};
     }

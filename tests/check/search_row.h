@@ -26,6 +26,7 @@ typedef struct {
     bool screened; /* and then the signal has many bursts about the threshold too */
     double band;   /* a reference's largest phase step; 0 for any angle */
     bool clicks;   /* impulses of many lengths and levels, which must be blanked */
+    uint32_t cell; /* the blanker's, in place of the one that the references give */
     bool busy;     /* the first reference is sent over and over */
     bool remove_dc, swap_iq;
     bool finite; /* and then cf32 samples can be read where they lie */

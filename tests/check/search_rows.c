@@ -130,6 +130,8 @@ static const search_row ROWS[] = {
     {"blanked-dc", EVERY, NULL, 201, 2003, .jobs = 16, .statistic = 4, .remove_dc = true,
      .clicks = true},
     {"blanked-2048", EVERY, NULL, 2501, 3001, .jobs = 2, .statistic = 3, .clicks = true},
+    {"blanked-in-rounds", EVERY, NULL, 4101, 9001, .jobs = 2, .statistic = 3, .clicks = true,
+     .cell = 4},
     {"blanked-8192", EVERY, NULL, 40001, 301, .jobs = 2, .statistic = 1, .clicks = true},
     {"whitened-split", CUDA, "split", 130, 1901, .jobs = 2, .bins = 37, .fft_size = 32768,
      .statistic = 6, .band = 0.1},

@@ -56,6 +56,24 @@ ON_EVERY_BACKEND(impulses, weak_bursts_are_found_among_clicks) {
     }
 }
 
+/* Its pulses are far shorter than it is, so the blanker needs its shortest span. Two clicks in a
+ * row would fill that, so they are few here. */
+ON_FAST_BACKENDS(impulses, a_long_on_off_word_is_found_among_clicks) {
+    enum { PULSE = 32, BITS = 140 };
+    scene signal = scene_create(2603, BURSTS * APART + FIRST, 1, 1);
+    const scene_reference *word = scene_add_reference(&signal, (size_t)BITS * PULSE);
+    for (size_t k = 0; k < word->length; k++)
+        word->samples[k] = k % PULSE ? word->samples[k - 1] : (float)scene_below(&signal, 2);
+    plant_bursts(&signal, 20);
+    add_clicks(&signal, 35, 0.002);
+    outcome found = trial_run(&(trial){backend}, &signal);
+    cr_assert_eq(found.count, BURSTS, "%zu found", found.count);
+    for (size_t i = 0; i < BURSTS; i++)
+        cr_assert_leq(found.events[i].offset - (FIRST + i * APART) + PULSE / 2, PULSE);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
 /* The carrier makes each block of the first half go through the whitening filter. */
 ON_EVERY_BACKEND(impulses, chunking_and_the_back_end_change_nothing) {
     scene signal = bursts_among_clicks(2, 20, 40, 0.01);
