@@ -37,7 +37,7 @@ GPU_ROWS := 'cuda/fused-*-all' 'cuda/fused-1024-*' cuda/split-32768 cuda/split-2
     cuda/fixed-threshold cuda/frames-partitions cuda/frames-steps cuda/painter cufft/dwells \
     'cuda/whitened-*' 'cuda/dc-*' 'cuda/screen-*' cuda/frames-bank 'cuda/cross-*' \
     'cuda/partitioned-*' cuda/split-dwell 'cuda/*dopplers*' cuda-48k/split-8192 'cuda/passing-*' \
-    'cuda/subbands-*' 'cuda/words-*'
+    'cuda/subbands-*' 'cuda/words-*' 'cuda/blanked-in-*'
 OWN_KERNELS := $(addprefix --kernel-name kns=,job_view _arrays mixed_references dc_input cross_plan cross_job \
     block_input cut_input row_part marked_rows)
 gpu_sanitized = REQUIRE_GPU=1 $(COMPUTE_SANITIZER) --tool $(1) --error-exitcode 1 $(OWN_KERNELS) \
