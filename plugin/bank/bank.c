@@ -4,6 +4,7 @@
 
 #include "host_dsp/math/energy.h"
 #include "plugin/bank/blanking.h"
+#include "plugin/bank/chirp_rate.h"
 #include "plugin/bank/grid.h"
 #include "plugin/error.h"
 #include "plugin/limits.h"
@@ -143,6 +144,7 @@ static int add_member(bank *self, const reference *item, double drift, bool is_v
     member->aliased = item->aliased;
     member->fraction = fraction_calibrate(samples, item->length);
     member->next = (cf32)correlation_of(samples + 1, samples, item->length - 1);
+    member->chirp_rate = chirp_rate_of(samples, item->length);
     member->between = share_between(cabsf(member->next), &self->plan);
     member->correlation = cell_correlation_of(samples, &self->plan, &self->fft, scratch);
     cell_correlation_raise(&self->most_correlated, &member->correlation);

@@ -25,8 +25,9 @@ typedef struct {
     transform word_fft; /* the bank's, at the lower rate at which a demodulator reads the word */
     fraction_model fraction;
     reference_spectrum spectrum;
-    cf32 next;      /* its correlation with itself a sample earlier */
-    double between; /* the least share of a signal's score that the nearest cell shows */
+    cf32 next;         /* its correlation with itself a sample earlier */
+    double chirp_rate; /* in cycles a sample, for each sample; 0 unless it is a linear chirp */
+    double between;    /* the least share of a signal's score that the nearest cell shows */
     cell_correlation correlation;
     _Atomic uint64_t until; /* it is searched for at lags before this */
 } bank_member;
@@ -39,8 +40,9 @@ typedef struct {
     cell_correlation most_correlated; /* the highest correlations of any member */
     uint64_t from;                    /* it is searched for at lags from this on */
     double sample_rate;
-    bool is_live; /* its one reference is each block of a channel, and its waveform is zeros */
-    bool is_real; /* so is its input, or the input that its channels were cut from */
+    bool is_live;      /* its one reference is each block of a channel, and its waveform is zeros */
+    bool is_decimated; /* its references have been through a sub-band's filter */
+    bool is_real;      /* so is its input, or the input that its channels were cut from */
     const double *channel_centres; /* of such channels, in cycles a sample from 0 or half the
                                       input's rate; or NULL */
     const frequency_settings *own_frequencies; /* its references' entry's, or NULL */

@@ -2,13 +2,17 @@
 
 #include "plugin/fit/drift_fit.h"
 #include "plugin/fit/image.h"
+#include "plugin/fit/ridge.h"
 
 enum { DRIFT_PASSES = 2 };
 
 static void fit_alone(candidate_fit *self, fit_point from) {
     self->wanted = residual_prepare(&self->window);
+    cf32 *correlations = self->model ? self->model->correlations : NULL;
     self->fit = fit_signal(&self->window, &self->wanted, from,
-                           self->model ? self->model->correlations : NULL);
+                           coarse_reach(&self->window.bank->plan), correlations);
+    if (ridge_has_slid(&self->window, &self->wanted, &self->fit, &from))
+        self->fit = fit_signal(&self->window, &self->wanted, from, 0, correlations);
 }
 
 /* A drift that is wrong biases the delay, so the two are fitted in turn. */

@@ -193,10 +193,11 @@ static double step_up(double slope, double curvature, double longest) {
 }
 
 /* The frequency, in cycles over a window, follows the delay along the ridge between them. */
-static fit_point newton_step(const peak_window *window, const trial *from) {
+static fit_point newton_step(const peak_window *window, const trial *from, double reach) {
     const bank_plan *plan = &window->bank->plan;
     const expansion *merit = &from->merit;
-    const double coupling = creal(merit->ff) < 0 ? creal(merit->df) / creal(merit->ff) : 0;
+    const double coupling =
+        reach > 0 && creal(merit->ff) < 0 ? creal(merit->df) / creal(merit->ff) : 0;
     const double wanted = step_up(creal(merit->d - coupling * merit->f),
                                   creal(merit->dd - coupling * merit->df), LONGEST_STEP);
     const double furthest = bank_fit_range(window->bank), lag = (double)window->lag;
@@ -204,10 +205,9 @@ static fit_point newton_step(const peak_window *window, const trial *from) {
         within(from->fit.at.delay + wanted, fmax(-furthest, (double)window->lags.first - lag - 0.5),
                fmin(furthest, (double)window->lags.end - lag - 0.5)) -
         from->fit.at.delay;
-    const double reach = coarse_reach(plan) * plan->length;
     const double moved = (from->fit.at.frequency - window_frequency(window)) * plan->length;
     const double turns =
-        step_up(creal(merit->f + delay * merit->df), creal(merit->ff), LONGEST_STEP / 2);
+        step_up(creal(merit->f), creal(merit->ff), LONGEST_STEP / 2) - coupling * delay;
     return (fit_point){delay, within(moved + turns, -reach, reach) - moved};
 }
 
@@ -248,13 +248,13 @@ static bool is_timed_by_its_ends(const peak_window *window) {
 }
 
 signal_fit fit_signal(const peak_window *window, const whitened_reference *wanted, fit_point from,
-                      cf32 *correlations) {
+                      double reach, cf32 *correlations) {
     const cf32 *spectrum = extend(window, wanted->plain);
     trial best = measure(window, spectrum, from, correlations);
     if (spectrum != wanted->plain && is_timed_by_its_ends(window))
         best = measure(window, spectrum = wanted->plain, from, correlations);
     for (int passes = 1; best.fit.score > 0; passes++) {
-        const fit_point step = newton_step(window, &best);
+        const fit_point step = newton_step(window, &best, reach * window->bank->plan.length);
         const fit_point next = {best.fit.at.delay + step.delay,
                                 best.fit.at.frequency + step.frequency / window->bank->plan.length};
         const double gain = creal(change_over(&best.merit, step));

@@ -13,10 +13,11 @@ typedef struct {
     double carrier; /* the reference's own, in cycles a sample */
 } signal_fit;
 
-/* Climbs from a point near the peak. If there are `correlations`, it writes one for each period. It
- * uses all of the window's scratch but for what `wanted` holds. */
+/* Climbs from a point near the peak, and stays within `reach` of the window's frequency. If there
+ * are `correlations`, it writes one for each period. It uses all of the window's scratch but for
+ * what `wanted` holds. */
 signal_fit fit_signal(const peak_window *window, const whitened_reference *wanted, fit_point from,
-                      cf32 *correlations);
+                      double reach, cf32 *correlations);
 
 /* The last fit's filter, a small step from where the fit ended: L samples, of unit energy. */
 static inline const cf32 *fit_filter(const peak_window *window) {

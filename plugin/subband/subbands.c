@@ -93,6 +93,7 @@ int subbands_make_bank(const subbands *self, const bank *input, name_list *names
     }
     if (code == PEAKTAG_OK)
         code = bank_make(made, &self->wanted, &list, names, &self->backends.host);
+    made->is_decimated = true;
     channeliser_destroy(&cut);
     free(samples);
     free(list.items);

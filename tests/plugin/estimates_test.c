@@ -96,3 +96,63 @@ ON_FAST_BACKENDS(estimates, one_loud_period_does_not_lower_a_dwells_snr) {
     outcome_free(&found);
     scene_free(&signal);
 }
+
+typedef struct {
+    size_t length;
+    double sweep;     /* in cycles a sample */
+    double ramp;      /* the share of its length over which each end rises from 0 */
+    double frequency; /* in 1 / L */
+    double snr_db;    /* after correlation */
+} chirp_kind;
+
+/* The worst error in the arrivals of chirps that are from half a sample early to half a one late.
+ */
+static double worst_chirp_time(const char *backend, chirp_kind kind) {
+    enum { CHIRPS = 12 };
+    const double length = (double)kind.length, rate = kind.sweep / length;
+    scene signal = scene_create(77, (size_t)(CHIRPS + 1) * 4 * kind.length, 1, 1);
+    const scene_reference *chirp = scene_add_reference(&signal, kind.length);
+    for (size_t k = 0; k < kind.length; k++)
+        chirp->samples[k] = (float complex)cexp(I * M_PI * rate * pow((double)k - length / 2, 2));
+    double arrivals[CHIRPS];
+    for (size_t i = 0; i < CHIRPS; i++) {
+        const size_t place = (4 * i + 2) * kind.length;
+        arrivals[i] = (double)place + ((double)i + 0.5) / CHIRPS - 0.5;
+        for (size_t n = place - 1; n <= place + kind.length; n++) {
+            const double t = (double)n - arrivals[i], inside = fmin(t + 1, length - t);
+            const double level = fmin(fmax(inside / fmax(kind.ramp * length, 1), 0), 1);
+            const double turns = rate / 2 * pow(t - length / 2, 2) + kind.frequency * t / length;
+            signal.samples[n] += (float complex)(level * pow(10, kind.snr_db / 20) / sqrt(length) *
+                                                 cexp(2 * M_PI * I * turns));
+        }
+    }
+    outcome found = trial_run(&(trial){backend}, &signal);
+    cr_assert_eq(found.count, CHIRPS);
+    double worst = 0;
+    for (size_t i = 0; i < CHIRPS; i++)
+        worst = fmax(worst,
+                     fabs((double)found.events[i].offset + found.events[i].fraction - arrivals[i]));
+    outcome_free(&found);
+    scene_free(&signal);
+    return worst;
+}
+
+/* The bound on the standard deviation is 0.39 / (sweep * sqrt(SNR)) samples. The narrowest chirp is
+ * searched in a sub-band. */
+ON_FAST_BACKENDS(estimates, a_chirp_is_timed_at_the_frequency_that_is_searched) {
+    static const chirp_kind kinds[] = {{1024, 0.25}, {1024, 0.8}, {4096, 0.05}};
+    for (size_t i = 0; i < 12; i++) {
+        chirp_kind kind = kinds[i / 4];
+        kind.ramp = i % 2 ? 0.03 : 0;
+        kind.snr_db = i % 4 < 2 ? 22 : 45;
+        const double bound = 0.39 / (kind.sweep * pow(10, kind.snr_db / 20));
+        const double worst = worst_chirp_time(backend, kind);
+        cr_expect_lt(worst, 4 * bound + 0.02, "kind %zu is %g samples off", i, worst);
+    }
+}
+
+/* At the frequency that is searched, it would seem 1.8 samples early. */
+ON_FAST_BACKENDS(estimates, a_strong_chirps_ends_show_that_it_is_off_in_frequency) {
+    const double worst = worst_chirp_time(backend, (chirp_kind){1024, 0.25, 0, 0.45, 50});
+    cr_expect_lt(worst, 0.3, "it is %g samples off", worst);
+}
