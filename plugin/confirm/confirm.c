@@ -172,17 +172,23 @@ static bool confirm_peak(const confirm_context *from, const candidate_peak *foun
     return true;
 }
 
-/* The score of a whitened candidate on the samples as they came, if that is a copy's; or 0. */
-static float copy_score_of(const confirm_context *from, const candidate_peak *found,
-                           cf32 *scratch) {
-    const bank_plan *plan = &found->bank->plan;
-    peak_window window = window_of(from, found);
-    if (!copies_are_possible(plan) || !window_is_whitened(&window, window_indices(&window, 0, 0)))
-        return 0;
-    window = window_as_it_came(window);
+static bool may_be_a_copy(const confirm_context *from, const candidate_peak *found) {
+    const peak_window window = window_of(from, found);
+    return copies_are_possible(&found->bank->plan) &&
+           window_is_whitened(&window, window_indices(&window, 0, 0));
+}
+
+static peak_window copy_window_of(const confirm_context *from, const candidate_peak *found,
+                                  cf32 *scratch) {
+    peak_window window = window_as_it_came(window_of(from, found));
     window.scratch = scratch;
-    const float score = (float)score_at(&window, window_frequency(&window));
-    return score >= copies_least_score(plan, found->statistic) ? score : 0;
+    return window;
+}
+
+/* The score of a window of the samples as they came, if that is a copy's; or 0. */
+static float copy_score_of(const candidate_peak *found, const peak_window *window) {
+    const float score = (float)score_at(window, window_frequency(window));
+    return score >= copies_least_score(&found->bank->plan, found->statistic) ? score : 0;
 }
 
 static bool confirm_as(const confirm_context *from, candidate_peak found, bool is_copy,
@@ -194,6 +200,29 @@ static bool confirm_as(const confirm_context *from, candidate_peak found, bool i
     return confirm_peak(from, &found, scratch, seen);
 }
 
+/* Whitening takes a filter's stopband for the quietest part of the band, and the filter's ripple
+ * there then looks like a pair of echoes. So a whitened peak that the samples as they came do not
+ * show gives way to a copy beside it, if that stands. */
+static bool prefer_copy(const confirm_context *from, const candidate_peak *found, cf32 *scratch,
+                        detection *seen) {
+    if (found->is_unwhitened || found->bank->overlap > 1 || !may_be_a_copy(from, found) ||
+        seen->event.score > MAIN_SHARE)
+        return true;
+    peak_window window = copy_window_of(from, found, scratch);
+    candidate_peak copy = *found;
+    copy.lag = window.lag = coarse_highest_lag(&window);
+    copy.score = copy_score_of(found, &window);
+    copy.secondary_count = 0;
+    if (seen->event.score >= MAIN_SHARE * copy.score)
+        return true;
+    detection other = {0};
+    const bool has_memory = confirm_as(from, copy, true, scratch, &other);
+    const bool stands = has_memory && other.event.kind == PEAKTAG_EVENT_PEAK;
+    free(stands ? seen->model : other.model);
+    *seen = stands ? other : *seen;
+    return has_memory;
+}
+
 /* A copy is judged on the samples as they came, and any other candidate on the whitened ones. If it
  * fails, it may be a candidate in the other samples too, as whitening distorts a burst whose own
  * band it notches. */
@@ -201,11 +230,15 @@ static bool confirm_either(const confirm_context *from, const candidate_peak *fo
                            detection *seen) {
     if (!confirm_as(from, *found, found->is_unwhitened, scratch, seen))
         return false;
-    if (!found->is_cfar || (seen->event.kind == PEAKTAG_EVENT_PEAK && !seen->is_hidden))
+    if (!found->is_cfar)
         return true;
+    if (seen->event.kind == PEAKTAG_EVENT_PEAK && !seen->is_hidden)
+        return prefer_copy(from, found, scratch, seen);
     candidate_peak other = *found;
-    other.score =
-        found->is_unwhitened ? found->whitened_score : copy_score_of(from, found, scratch);
+    const peak_window window = copy_window_of(from, found, scratch);
+    other.score = found->is_unwhitened         ? found->whitened_score
+                  : may_be_a_copy(from, found) ? copy_score_of(found, &window)
+                                               : 0;
     if (other.score == 0)
         return true;
     for (size_t i = 0; i < confirm_most_detections(from->now, found); i++) {

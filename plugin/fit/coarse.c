@@ -128,6 +128,28 @@ double score_at(const peak_window *window, double frequency) {
     return isfinite(score) ? fmin(score, 1) : 0;
 }
 
+uint64_t coarse_highest_lag(const peak_window *window) {
+    const transform *fft = &window->bank->fft;
+    const int64_t lag = (int64_t)window->lag, half = window->bank->plan.length / 2;
+    cf32 *product = window_scratch(window, SPECTRUM), *plain = window_scratch(window, PLAIN);
+    if (window_spectrum(window, 0, window_frequency(window)) == 0)
+        return window->lag;
+    window_waveform(window, window->scratch);
+    transform_run(fft, window->scratch, window->bank->plan.length, plain);
+    for (size_t k = 0; k < fft->size; k++)
+        product[k] *= conjf(plain[k]);
+    cf32 *correlations = plain;
+    transform_inverse(fft, product, window->scratch, correlations);
+
+    const number_range near = range_overlap(window->lags, (number_range){lag - half, lag + half});
+    int64_t best = lag;
+    for (int64_t each = near.first; each < near.end; each++)
+        if (power_of(correlations[(each - lag) & (fft->size - 1)]) >
+            power_of(correlations[(best - lag) & (fft->size - 1)]))
+            best = each;
+    return (uint64_t)best;
+}
+
 double coarse_reach(const bank_plan *plan) {
     return fmin(fmax(grid_step(&plan->grid), 1.0 / plan->length), (double)MAX_LOBES / plan->length);
 }

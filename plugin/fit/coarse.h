@@ -13,6 +13,10 @@ typedef struct {
 /* How far from the grid a frequency may move, in cycles a sample. */
 double coarse_reach(const bank_plan *plan);
 
+/* The lag at which the window's samples correlate most with the reference, among its lags that are
+ * within L / 2. It overwrites the scratch up to PLAIN. */
+uint64_t coarse_highest_lag(const peak_window *window);
+
 /* These two use only the first transform of the window's scratch. */
 fit_point coarse_estimate(const peak_window *window);
 double score_at(const peak_window *window, double frequency);

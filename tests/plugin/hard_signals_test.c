@@ -137,3 +137,30 @@ ON_EVERY_BACKEND(hard_signals, i_and_q_the_wrong_way_round) {
         signal.samples[n] = I * conjf(signal.samples[n]);
     expect_bursts((trial){backend, .more = "swap_iq=true"}, &signal);
 }
+
+/* A Hamming-windowed sinc of 63 taps, with its delay taken out. */
+static void low_pass(scene *signal, double cutoff) {
+    enum { HALF = 31 };
+    float complex *filtered = calloc(signal->count, sizeof *filtered);
+    cr_assert_not_null(filtered);
+    for (int k = -HALF; k <= HALF; k++) {
+        const double sinc = k == 0 ? 2 * cutoff : sin(2 * M_PI * cutoff * k) / (M_PI * k);
+        const float tap = (float)(sinc * (0.54 + 0.46 * cos(M_PI * k / HALF)));
+        for (size_t n = 0; n < signal->count; n++)
+            filtered[n] += tap * signal->samples[(n + signal->count + k) % signal->count];
+    }
+    free(signal->samples);
+    signal->samples = filtered;
+}
+
+/* Whitening favours the stopband, whose ripple puts a peak 31 samples to either side. */
+ON_FAST_BACKENDS(hard_signals, behind_a_filter_that_is_narrower_than_the_reference) {
+    for (int tenths = 2; tenths <= 3; tenths++) {
+        scene signal = scene_create(111, (size_t)BURSTS * 8 * APART, 1, 0.1);
+        const scene_reference *wide = scene_add_reference(&signal, 1024);
+        for (size_t i = 0; i < BURSTS; i++)
+            scene_plant(&signal, 0, wide, i * 8 * APART, cexp(I * (double)i), 0);
+        low_pass(&signal, tenths / 10.0);
+        expect_bursts((trial){backend}, &signal);
+    }
+}
