@@ -202,13 +202,17 @@ static bool confirm_as(const confirm_context *from, candidate_peak found, bool i
 
 /* Whitening takes a filter's stopband for the quietest part of the band, and the filter's ripple
  * there then looks like a pair of echoes. So a whitened peak that the samples as they came do not
- * show gives way to a copy beside it, if that stands. */
+ * show gives way to a copy beside it, if that is confirmed and has the higher SNR. */
 static bool prefer_copy(const confirm_context *from, const candidate_peak *found, cf32 *scratch,
                         detection *seen) {
     if (found->is_unwhitened || found->bank->overlap > 1 || !may_be_a_copy(from, found) ||
         seen->event.score > MAIN_SHARE)
         return true;
     peak_window window = copy_window_of(from, found, scratch);
+    /* No two peaks can then move to one lag. */
+    const int64_t lag = (int64_t)found->lag,
+                  reach = (found->bank->pick_spacing - found->bank->cfar_leeway - 1) / 2;
+    window.lags = range_overlap(window.lags, (number_range){lag - reach, lag + reach + 1});
     candidate_peak copy = *found;
     copy.lag = window.lag = coarse_highest_lag(&window);
     copy.score = copy_score_of(found, &window);
@@ -217,9 +221,10 @@ static bool prefer_copy(const confirm_context *from, const candidate_peak *found
         return true;
     detection other = {0};
     const bool has_memory = confirm_as(from, copy, true, scratch, &other);
-    const bool stands = has_memory && other.event.kind == PEAKTAG_EVENT_PEAK;
-    free(stands ? seen->model : other.model);
-    *seen = stands ? other : *seen;
+    const bool wins = has_memory && other.event.kind == PEAKTAG_EVENT_PEAK &&
+                      other.event.peak_snr_db > seen->event.peak_snr_db;
+    free(wins ? seen->model : other.model);
+    *seen = wins ? other : *seen;
     return has_memory;
 }
 

@@ -46,7 +46,7 @@ static double power_at(const peak_window *window, const whitened_reference *want
 
 /* In log-likelihood, a chirp that is truly d samples along the ridge gains 2 d e, where e is the
  * SNR of a sample at its ends. One whose ends are missing gains nothing, with a variance of 4 d e.
- * The gain must be nearer the first, and significant. Filters blur the ends by up to a sample. */
+ * The gain must be nearer the first, and significant. */
 static bool ends_show(const peak_window *window, const whitened_reference *wanted,
                       const signal_fit *fit, fit_point searched) {
     const bank_plan *plan = &window->bank->plan;
@@ -54,8 +54,6 @@ static bool ends_show(const peak_window *window, const whitened_reference *wante
     const double snr = (double)plan->length * plan->periods * fit->score / (1 - fit->score + 1e-6);
     const double ends = snr * (power_of(sent[0]) + power_of(sent[plan->length - 1])) / 2;
     const double slide = fabs(fit->at.delay - searched.delay);
-    if (slide <= 1)
-        return false;
     const double gain =
         snr * (1 - power_at(window, wanted, searched) / power_at(window, wanted, fit->at));
     return gain > slide * ends && gain > DEVIATIONS * fmax(sqrt(4 * slide * ends), DEVIATIONS / 2);
@@ -72,6 +70,7 @@ bool ridge_has_slid(const peak_window *window, const whitened_reference *wanted,
     if (fabs(searched->delay) > bank_fit_range(window->bank) ||
         arrival < (double)window->lags.first - 0.5 || arrival > (double)window->lags.end - 0.5)
         return false;
-    /* A sub-band's reference is cut off within its filter's response, and so has other ends. */
-    return window->bank->is_decimated || !ends_show(window, wanted, fit, *searched);
+    /* A sub-band's reference is cut off within its filter's response, which blurs its ends. */
+    return (window->bank->is_decimated && fabs(slide) <= 1) ||
+           !ends_show(window, wanted, fit, *searched);
 }

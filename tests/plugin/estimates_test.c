@@ -105,6 +105,22 @@ typedef struct {
     double snr_db;    /* after correlation */
 } chirp_kind;
 
+/* Adds the chirp as it is sent, at a time that is not whole, by sinc interpolation. */
+static void send_chirp(scene *signal, chirp_kind kind, double time) {
+    enum { REACH = 200 };
+    const double length = (double)kind.length, late = time - floor(time);
+    const double gain = pow(10, kind.snr_db / 20) / sqrt(length) * sin(M_PI * late) / M_PI;
+    for (size_t k = 0; k < kind.length; k++) {
+        const double inside = fmin((double)k + 1, length - (double)k);
+        const double complex sent = signal->references[0].samples[k] * gain *
+                                    fmin(inside / fmax(kind.ramp * length, 1), 1) *
+                                    cexp(2 * M_PI * I * kind.frequency * (double)k / length);
+        float complex *nearest = signal->samples + (size_t)time + k;
+        for (int n = -REACH; n <= REACH; n++)
+            nearest[n] += (float complex)(sent / (n % 2 ? n - late : late - n));
+    }
+}
+
 /* The worst error in the arrivals of chirps that are from half a sample early to half a one late.
  */
 static double worst_chirp_time(const char *backend, chirp_kind kind) {
@@ -116,15 +132,8 @@ static double worst_chirp_time(const char *backend, chirp_kind kind) {
         chirp->samples[k] = (float complex)cexp(I * M_PI * rate * pow((double)k - length / 2, 2));
     double arrivals[CHIRPS];
     for (size_t i = 0; i < CHIRPS; i++) {
-        const size_t place = (4 * i + 2) * kind.length;
-        arrivals[i] = (double)place + ((double)i + 0.5) / CHIRPS - 0.5;
-        for (size_t n = place - 1; n <= place + kind.length; n++) {
-            const double t = (double)n - arrivals[i], inside = fmin(t + 1, length - t);
-            const double level = fmin(fmax(inside / fmax(kind.ramp * length, 1), 0), 1);
-            const double turns = rate / 2 * pow(t - length / 2, 2) + kind.frequency * t / length;
-            signal.samples[n] += (float complex)(level * pow(10, kind.snr_db / 20) / sqrt(length) *
-                                                 cexp(2 * M_PI * I * turns));
-        }
+        arrivals[i] = (4 * (double)i + 2) * length + ((double)i + 0.5) / CHIRPS - 0.5;
+        send_chirp(&signal, kind, arrivals[i]);
     }
     outcome found = trial_run(&(trial){backend}, &signal);
     cr_assert_eq(found.count, CHIRPS);
@@ -151,8 +160,8 @@ ON_FAST_BACKENDS(estimates, a_chirp_is_timed_at_the_frequency_that_is_searched) 
     }
 }
 
-/* At the frequency that is searched, it would seem 1.8 samples early. */
+/* At the frequency that is searched, they would seem 1.8 and 0.4 samples early. */
 ON_FAST_BACKENDS(estimates, a_strong_chirps_ends_show_that_it_is_off_in_frequency) {
-    const double worst = worst_chirp_time(backend, (chirp_kind){1024, 0.25, 0, 0.45, 50});
-    cr_expect_lt(worst, 0.3, "it is %g samples off", worst);
+    cr_expect_lt(worst_chirp_time(backend, (chirp_kind){1024, 0.25, 0, 0.45, 55}), 0.2);
+    cr_expect_lt(worst_chirp_time(backend, (chirp_kind){256, 0.8, 0, 0.3, 55}), 0.1);
 }
