@@ -58,9 +58,7 @@ static scene bursts_under(modulation endless, modulation wanted, double gain, do
 
 static void expect_the_bursts(scene signal) {
     outcome found = search(&signal);
-    cr_assert_eq(found.count, BURSTS, "%zu found", found.count);
-    for (size_t i = 0; i < BURSTS; i++)
-        cr_expect_leq(found.events[i].offset - (FIRST + i * APART) + EACH / 2, EACH);
+    expect_burst_train(&found, BURSTS, FIRST, APART, EACH / 2);
     outcome_free(&found);
     scene_free(&signal);
 }

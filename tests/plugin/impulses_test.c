@@ -40,9 +40,7 @@ static scene bursts_among_clicks(uint32_t channels, double db, double click_db, 
 }
 
 static void expect_only_the_bursts(const outcome *found) {
-    cr_assert_eq(found->count, BURSTS);
-    for (size_t i = 0; i < BURSTS; i++)
-        cr_assert_leq(found->events[i].offset - (FIRST + i * APART) + 2, 4);
+    expect_burst_train(found, BURSTS, FIRST, APART, 2);
 }
 
 ON_EVERY_BACKEND(impulses, weak_bursts_are_found_among_clicks) {
@@ -67,9 +65,7 @@ ON_FAST_BACKENDS(impulses, a_long_on_off_word_is_found_among_clicks) {
     plant_bursts(&signal, 20);
     add_clicks(&signal, 35, 0.002);
     outcome found = trial_run(&(trial){backend}, &signal);
-    cr_assert_eq(found.count, BURSTS, "%zu found", found.count);
-    for (size_t i = 0; i < BURSTS; i++)
-        cr_assert_leq(found.events[i].offset - (FIRST + i * APART) + PULSE / 2, PULSE);
+    expect_burst_train(&found, BURSTS, FIRST, APART, PULSE / 2);
     outcome_free(&found);
     scene_free(&signal);
 }

@@ -263,6 +263,14 @@ void expect_same_events(const outcome *one, const outcome *other, double toleran
     }
 }
 
+void expect_burst_train(const outcome *found, size_t count, size_t first, size_t apart,
+                        size_t within) {
+    cr_assert_eq(found->count, count, "%zu found", found->count);
+    for (size_t i = 0; i < count; i++)
+        cr_assert_leq(found->events[i].offset - (first + i * apart) + within, 2 * within,
+                      "burst %zu is at %lu", i, found->events[i].offset);
+}
+
 const char *beside_the_tests(const char *name) {
     static char path[2 * PATH_MAX];
     char program[PATH_MAX] = "";

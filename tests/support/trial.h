@@ -82,6 +82,10 @@ const peaktag_event *outcome_peak_at(const outcome *self, uint64_t offset);
 /* The same events in the same order, with scores that differ by no more than that share. */
 void expect_same_events(const outcome *one, const outcome *other, double tolerance);
 
+/* Asserts that the events are `count` evenly spaced bursts, each to within so many samples. */
+void expect_burst_train(const outcome *found, size_t count, size_t first, size_t apart,
+                        size_t within);
+
 /* A file's path in the build, valid until the next call. */
 const char *beside_the_tests(const char *name);
 
