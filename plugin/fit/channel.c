@@ -96,7 +96,7 @@ channel_fit channel_fit_of(const peak_window *window, const whitened_reference *
     const double energy = energy_of(read, length);
     mix_scaled(read, length, -at.frequency, 1 / sqrt(energy + 1e-60), self.residual);
     memset(self.fitted, 0, length * sizeof(cf32));
-    subtract(&self, fit_arrival(window, wanted, (fit_point){at.delay, 0}, 0));
+    subtract(&self, fit_arrival(window, wanted->whitened, (fit_point){at.delay, 0}, 0));
     descend(&self, wanted->whitened, band);
 
     to_spectrum(&self, self.residual, self.gradient);

@@ -5,7 +5,7 @@
 double drift_fit(const peak_window *window, const whitened_reference *wanted, fit_point at) {
     const double step = window->bank->drift_step;
     const uint32_t length = window->bank->plan.length;
-    const cf32 *arrival = fit_arrival(window, wanted, at, 0);
+    const cf32 *arrival = fit_arrival(window, wanted->whitened, at, 0);
     const cf32 *samples = window_read(window, 0, window_scratch(window, SPECTRUM));
     double complex sum = 1e-60, first = 0, second = 0;
     for (uint32_t k = 0; k < length; k++) {

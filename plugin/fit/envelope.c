@@ -46,7 +46,7 @@ static void keep_band(const peak_window *window, double frequency, cf32 *samples
 bool envelope_includes_fit(const peak_window *window, const whitened_reference *wanted,
                            fit_point at) {
     const size_t length = window->bank->plan.length;
-    const cf32 *sent = fit_arrival(window, &(whitened_reference){.whitened = wanted->plain}, at, 0);
+    const cf32 *sent = fit_arrival(window, wanted->plain, at, 0);
     cf32 *whole = window_scratch(window, EXTENDED), *rest = window_scratch(window, RAMP);
     const double complex gain = correlation_of(window_read(window, 0, whole), sent, length) /
                                 (energy_of(sent, length) * wanted->kept);

@@ -4,8 +4,9 @@ fading_fit fading_fit_of(const peak_window *window, const whitened_reference *wa
                          const signal_fit *fit, const residual_noise *left) {
     const uint32_t *edges = bank_member_of(window->bank, window->row)->spectrum.edges;
     const cf32 *filter = fit_filter(window);
-    const cf32 *arrival =
-        wanted->whitened == wanted->plain ? filter : fit_arrival(window, wanted, fit->at, 0);
+    const cf32 *arrival = wanted->whitened == wanted->plain
+                              ? filter
+                              : fit_arrival(window, wanted->whitened, fit->at, 0);
     const cf32 *samples = window_read(window, 0, window_scratch(window, SPECTRUM));
     double complex seen[SUBWINDOWS], expected[SUBWINDOWS], whole = 1e-60, whole_expected = 1e-60;
     for (size_t i = 0; i < SUBWINDOWS; i++) {

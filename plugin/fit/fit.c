@@ -62,10 +62,9 @@ static void ramp_to_samples(const peak_window *window, double frequency, size_t 
     mix(delayed, count, frequency, out);
 }
 
-const cf32 *fit_arrival(const peak_window *window, const whitened_reference *wanted, fit_point at,
-                        size_t pad) {
+const cf32 *fit_arrival(const peak_window *window, const cf32 *spectrum, fit_point at, size_t pad) {
     cf32 *out = window_scratch(window, SPARE);
-    start_ramp(window, wanted->whitened, at.delay + (double)pad);
+    start_ramp(window, spectrum, at.delay + (double)pad);
     ramp_to_samples(window, at.frequency, window->bank->plan.length + 2 * pad, out);
     return out;
 }
@@ -187,6 +186,12 @@ static double within(double value, double least, double most) {
     return fmin(fmax(value, least), most);
 }
 
+double fit_limit_delay(const peak_window *window, double delay) {
+    const double furthest = bank_fit_range(window->bank), lag = (double)window->lag;
+    return within(delay, fmax(-furthest, (double)window->lags.first - lag - 0.5),
+                  fmin(furthest, (double)window->lags.end - lag - 0.5));
+}
+
 /* To the top of a parabola, or uphill if it has none. */
 static double step_up(double slope, double curvature, double longest) {
     return slope == 0 ? 0 : slope / fmax(-curvature, fabs(slope) / longest);
@@ -200,11 +205,7 @@ static fit_point newton_step(const peak_window *window, const trial *from, doubl
         reach > 0 && creal(merit->ff) < 0 ? creal(merit->df) / creal(merit->ff) : 0;
     const double wanted = step_up(creal(merit->d - coupling * merit->f),
                                   creal(merit->dd - coupling * merit->df), LONGEST_STEP);
-    const double furthest = bank_fit_range(window->bank), lag = (double)window->lag;
-    const double delay =
-        within(from->fit.at.delay + wanted, fmax(-furthest, (double)window->lags.first - lag - 0.5),
-               fmin(furthest, (double)window->lags.end - lag - 0.5)) -
-        from->fit.at.delay;
+    const double delay = fit_limit_delay(window, from->fit.at.delay + wanted) - from->fit.at.delay;
     const double moved = (from->fit.at.frequency - window_frequency(window)) * plan->length;
     const double turns =
         step_up(creal(merit->f), creal(merit->ff), LONGEST_STEP / 2) - coupling * delay;

@@ -19,15 +19,17 @@ typedef struct {
 signal_fit fit_signal(const peak_window *window, const whitened_reference *wanted, fit_point from,
                       double reach, cf32 *correlations);
 
+/* The nearest delay that a fit may reach. */
+double fit_limit_delay(const peak_window *window, double delay);
+
 /* The last fit's filter, a small step from where the fit ended: L samples, of unit energy. */
 static inline const cf32 *fit_filter(const peak_window *window) {
     return window_scratch(window, FILTERS);
 }
 
-/* The whitened reference as it arrives at a point, from `pad` samples before the window to as many
- * after it, at any scale. It lies in the window's SPARE transform. */
-const cf32 *fit_arrival(const peak_window *window, const whitened_reference *wanted, fit_point at,
-                        size_t pad);
+/* The reference with that spectrum as it arrives at a point, from `pad` samples before the window
+ * to as many after it, at any scale. It lies in the window's SPARE transform. */
+const cf32 *fit_arrival(const peak_window *window, const cf32 *spectrum, fit_point at, size_t pad);
 
 /* The lag that is nearest the arrival. */
 uint64_t fit_nearest_lag(const peak_window *window, const signal_fit *fit);

@@ -48,7 +48,8 @@ void model_fill(signal_model *self, const peak_window *window, const whitened_re
         pad_within(window->bank, wanted->whitened == wanted->plain ? PLAIN_PAD : WHITENED_PAD);
     const size_t count = self->length + 2 * (size_t)self->pad;
     memcpy(self->filter, fit_filter(window), self->length * sizeof(cf32));
-    memcpy(self->arrival, fit_arrival(window, wanted, fit->at, self->pad), count * sizeof(cf32));
+    memcpy(self->arrival, fit_arrival(window, wanted->whitened, fit->at, self->pad),
+           count * sizeof(cf32));
     const double complex response =
         correlation_of(self->arrival + self->pad, self->filter, self->length);
     vector_scale(self->arrival, count, cabs(response) > 1e-12 ? (cf32)(1 / response) : 0);
@@ -70,7 +71,7 @@ void model_fill_at(signal_model *self, const peak_window *window, fit_point at, 
     }
     const whitened_reference wanted = residual_prepare(window);
     self->pad = pad_within(window->bank, PLAIN_PAD);
-    const cf32 *arrival = fit_arrival(window, &wanted, at, self->pad);
+    const cf32 *arrival = fit_arrival(window, wanted.whitened, at, self->pad);
     const double energy = energy_of(arrival + self->pad, self->length) + 1e-30;
     mix_scaled(arrival, self->length + 2 * (size_t)self->pad, 0,
                cexp(-2 * M_PI * I * at.frequency * self->pad) / sqrt(energy), self->arrival);

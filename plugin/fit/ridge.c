@@ -26,8 +26,7 @@ static double power_at(const peak_window *window, const whitened_reference *want
     peak_window read = *window;
     if (!window_is_whitened(window, window_indices(window, 0, last)))
         read.whitened = NULL;
-    const cf32 *arrival =
-        fit_arrival(window, &(whitened_reference){.whitened = wanted->plain}, at, (size_t)pad);
+    const cf32 *arrival = fit_arrival(window, wanted->plain, at, (size_t)pad);
     cf32 *copied = window_scratch(window, SPECTRUM);
     double power = 0;
     for (uint32_t period = 0; period <= last; period++) {
@@ -66,9 +65,7 @@ bool ridge_has_slid(const peak_window *window, const whitened_reference *wanted,
         return false;
     const double slide = (fit->at.frequency - window_frequency(window)) / rate;
     *searched = (fit_point){fit->at.delay - slide, window_frequency(window)};
-    const double arrival = (double)window->lag + searched->delay;
-    if (fabs(searched->delay) > bank_fit_range(window->bank) ||
-        arrival < (double)window->lags.first - 0.5 || arrival > (double)window->lags.end - 0.5)
+    if (fit_limit_delay(window, searched->delay) != searched->delay)
         return false;
     /* A sub-band's reference is cut off within its filter's response, which blurs its ends. */
     return (window->bank->is_decimated && fabs(slide) <= 1) ||
