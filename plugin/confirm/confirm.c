@@ -172,17 +172,15 @@ static bool confirm_peak(const confirm_context *from, const candidate_peak *foun
     return true;
 }
 
-static bool may_be_a_copy(const confirm_context *from, const candidate_peak *found) {
+/* Gives a whitened candidate's window of the samples as they came. Returns whether whitening may
+ * have hidden a copy there. */
+static bool copy_window_of(const confirm_context *from, const candidate_peak *found, cf32 *scratch,
+                           peak_window *made) {
     const peak_window window = window_of(from, found);
+    *made = window_as_it_came(window);
+    made->scratch = scratch;
     return copies_are_possible(&found->bank->plan) &&
            window_is_whitened(&window, window_indices(&window, 0, 0));
-}
-
-static peak_window copy_window_of(const confirm_context *from, const candidate_peak *found,
-                                  cf32 *scratch) {
-    peak_window window = window_as_it_came(window_of(from, found));
-    window.scratch = scratch;
-    return window;
 }
 
 /* The score of a window of the samples as they came, if that is a copy's; or 0. */
@@ -205,10 +203,10 @@ static bool confirm_as(const confirm_context *from, candidate_peak found, bool i
  * show gives way to a copy beside it, if that is confirmed and has the higher SNR. */
 static bool prefer_copy(const confirm_context *from, const candidate_peak *found, cf32 *scratch,
                         detection *seen) {
-    if (found->is_unwhitened || found->bank->overlap > 1 || !may_be_a_copy(from, found) ||
-        seen->event.score > MAIN_SHARE)
+    peak_window window;
+    if (found->is_unwhitened || found->bank->overlap > 1 || seen->event.score > MAIN_SHARE ||
+        !copy_window_of(from, found, scratch, &window))
         return true;
-    peak_window window = copy_window_of(from, found, scratch);
     /* No two peaks can then move to one lag. */
     const int64_t lag = (int64_t)found->lag,
                   reach = (found->bank->pick_spacing - found->bank->cfar_leeway - 1) / 2;
@@ -240,10 +238,10 @@ static bool confirm_either(const confirm_context *from, const candidate_peak *fo
     if (seen->event.kind == PEAKTAG_EVENT_PEAK && !seen->is_hidden)
         return prefer_copy(from, found, scratch, seen);
     candidate_peak other = *found;
-    const peak_window window = copy_window_of(from, found, scratch);
-    other.score = found->is_unwhitened         ? found->whitened_score
-                  : may_be_a_copy(from, found) ? copy_score_of(found, &window)
-                                               : 0;
+    peak_window window;
+    other.score = found->is_unwhitened ? found->whitened_score : 0;
+    if (!found->is_unwhitened && copy_window_of(from, found, scratch, &window))
+        other.score = copy_score_of(found, &window);
     if (other.score == 0)
         return true;
     for (size_t i = 0; i < confirm_most_detections(from->now, found); i++) {
