@@ -32,7 +32,7 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 has_package = $(shell pkg-config --exists $(1) 2>/dev/null && echo 1 || echo 0)
 python_says = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.$(1))')
 
-CORE_SOURCES := $(wildcard plugin/*.c plugin/*/*.c host_dsp/*.c host_dsp/*/*.c formats/*.c readers/*.c)
+CORE_SOURCES := $(wildcard plugin/*.c plugin/*/*.c peaks/*/*.c host_dsp/*.c host_dsp/*/*.c formats/*.c readers/*.c)
 CORE_LIBS := -ljansson -lvolk -lliquid -lconfig -ldl -lm -pthread
 ifeq ($(FFTW),1)
 CORE_LIBS += -lfftw3f

@@ -3,6 +3,7 @@
 
 #include "kernels/bank.cuh"
 #include "kernels/channels/channeliser.cuh"
+#include "kernels/confirm/confirmer.cuh"
 #include "kernels/cross/cross_map.cuh"
 #include "kernels/input/device_input.cuh"
 #include "kernels/input/sample_stages.cuh"
@@ -21,6 +22,7 @@ struct cuda_backend {
     std::optional<sample_stages> pipeline;
     std::optional<searched_input> searched;
     std::optional<device_input> input;
+    std::optional<gpu_confirmer> confirmer; /* from its first batch on */
 
     explicit cuda_backend(const backend_host &host) : device(host) {
         for (uint32_t i = 0; i < host.sample_stages->count; i++)
@@ -167,6 +169,20 @@ int collect_map(void *map, cross_result *result) {
     return on_engine(own.host, [&] { return own.object.collect(*result); });
 }
 
+int start_confirming(void *backend, const peak_task *tasks, size_t count) {
+    cuda_backend &own = backend_of(backend);
+    return on_engine(own.device.host, [&] {
+        if (!own.confirmer)
+            own.confirmer.emplace(own.device);
+        return own.confirmer->start(*own.searched, tasks, count);
+    });
+}
+
+int collect_confirmed(void *backend, const peak_result **results) {
+    cuda_backend &own = backend_of(backend);
+    return on_engine(own.device.host, [&] { return own.confirmer->collect(results); });
+}
+
 int push(void *backend, uint64_t position, const peaktag_cuda_input *input) {
     cuda_backend &own = backend_of(backend);
     return on_caller(own.device.host, [&] { own.input->push(position, *input); });
@@ -245,6 +261,7 @@ const channeliser_table channels = {open_channeliser, start_channels, collect_ch
 const cross_table cross = {open_map, scan_map, peek_at_map, collect_map, close_handle<cross_map>};
 const resident_table resident = {push, copy_out, fetch, fetched, name_busy_stages};
 const painter_table painter = {open_painter, add_to_surface, show_surface, close_painter};
+const confirmer_table confirmer = {start_confirming, collect_confirmed};
 
 } // namespace
 
@@ -253,4 +270,5 @@ extern "C" PEAKTAG_API const backend_table peaktag_cuda_backend = {
     attach,          close_backend, open_bank, close_handle<cuda_bank>,
     start,           collect,       rest,      feed,
     &channels,       &cross,        &resident, &painter,
+    &confirmer,
 };

@@ -12,7 +12,6 @@ CORE = [
     "input",
     "bank",
     "detect",
-    "fit",
     "symbols",
     "confirm",
     "search",
@@ -34,16 +33,18 @@ KERNELS = [
     "channels",
     "view",
     "cross",
+    "confirm",
 ]
 FILES = ["formats", "readers"]
 HOST = ["host_dsp", "host_dsp/math", "host_dsp/fft", "host_dsp/waveforms", "host_dsp/common"]
+PEAKS = ["peaks", "peaks/fit", "peaks/decide"]
 
 # In each stack, a folder may include from itself and from those before it.
 STACKS = [
-    [*INCLUDE, *HOST, *FILES, "plugin", *(f"plugin/{name}" for name in CORE)],
+    [*INCLUDE, *HOST, *PEAKS, *FILES, "plugin", *(f"plugin/{name}" for name in CORE)],
     [*INCLUDE, *HOST, "host_dsp/cpu"],
     [*INCLUDE, *HOST, "host_dsp/liquid"],
-    [*INCLUDE, *(f"kernels/{name}" for name in KERNELS), "kernels", "kernels/baselines"],
+    [*INCLUDE, *PEAKS, *(f"kernels/{name}" for name in KERNELS), "kernels", "kernels/baselines"],
     ["include/peaktag", "plugin/gnuradio"],
     ["include/peaktag", "formats", "tools"],
 ]
@@ -79,7 +80,7 @@ def faults_of(files: list[Path]) -> list[str]:
         graphlib.TopologicalSorter(modules).prepare()
     except graphlib.CycleError as circle:
         faults.append("a circle: " + " <- ".join(map(str, circle.args[1])))
-    for top in ("plugin", "kernels", "host_dsp"):
+    for top in ("plugin", "peaks", "kernels", "host_dsp"):
         if sum(path.is_file() for path in Path(top).iterdir()) > MOST_LOOSE:
             faults.append(f"{top}/ has over {MOST_LOOSE} loose files; group them by topic")
     return faults

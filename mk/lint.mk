@@ -1,7 +1,7 @@
 # The linters, at pinned versions from PyPI, as each release formats and warns a little differently.
 
 LINTERS ?= build-linters
-SOURCE_DIRS := include plugin host_dsp kernels formats readers tools tests flowgraphs
+SOURCE_DIRS := include plugin peaks host_dsp kernels formats readers tools tests flowgraphs
 FROZEN := tests/abi/%
 found = $(filter-out $(FROZEN),$(shell find $(SOURCE_DIRS) $(foreach ending,$(1),-name '*.$(ending)' -o) -false))
 FORMATTED = $(call found,c cc cu cuh h)

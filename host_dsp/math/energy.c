@@ -71,6 +71,32 @@ double complex correlation_of(const cf32 *samples, const cf32 *waveform, size_t 
     return sum;
 }
 
+void correlations_of_parts(const cf32 *samples, const cf32 *waveform, size_t count, size_t part,
+                           double complex *out) {
+    for (size_t k = 0; k < count; k += part)
+        *out++ = correlation_of(samples + k, waveform + k, min_u64(part, count - k));
+}
+
+/* Few runs hold a new maximum, and the test for one vectorises. */
+VECTORISED size_t highest_power_at(const cf32 *values, size_t count) {
+    enum { RUN = 64 };
+    size_t highest = 0;
+    float most = 0;
+    for (size_t first = 0; first < count; first += RUN) {
+        const size_t end = min_u64(first + RUN, count);
+        int is_higher = 0;
+        for (size_t k = first; k < end; k++)
+            is_higher |= power_of(values[k]) > most;
+        for (size_t k = first; is_higher && k < end; k++) {
+            if (power_of(values[k]) > most) {
+                most = power_of(values[k]);
+                highest = k;
+            }
+        }
+    }
+    return highest;
+}
+
 double improper_share(const cf32 *samples, size_t count) {
     return fmin(cabs(sum_of_products(samples, samples, count, 1)), 1);
 }

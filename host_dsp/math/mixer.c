@@ -30,6 +30,16 @@ VECTORISED void mix_scaled(const cf32 *restrict in, size_t count, double frequen
     mix_block(in, within, count, (cf32)gain, out);
 }
 
+void drift_apply(cf32 *samples, size_t count, double middle, double drift) {
+    if (drift == 0)
+        return;
+    double complex turn = cexp(M_PI * I * drift * middle * middle);
+    double complex step = cexp(M_PI * I * drift * (1 - 2 * middle));
+    const double complex faster = cexp(2 * M_PI * I * drift);
+    for (size_t k = 0; k < count; k++, turn *= step, step *= faster)
+        samples[k] *= (cf32)turn;
+}
+
 VECTORISED void vector_scale(cf32 *values, size_t count, cf32 factor) {
     for (size_t k = 0; k < count; k++)
         values[k] *= factor;

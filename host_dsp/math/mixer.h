@@ -19,6 +19,18 @@ static inline void mix(const cf32 *restrict in, size_t count, double frequency,
         mix_scaled(in, count, frequency, 1, out);
 }
 
+/* Adds the phase pi * drift * (k - middle)^2 to sample k. */
+void drift_apply(cf32 *samples, size_t count, double middle, double drift);
+
+/* Returns `out`. */
+static inline cf32 *vector_copy(const cf32 *in, size_t count, cf32 *out) {
+    return memcpy(out, in, count * sizeof *out);
+}
+
+static inline void vector_clear(cf32 *values, size_t count) {
+    memset(values, 0, count * sizeof *values);
+}
+
 void vector_scale(cf32 *values, size_t count, cf32 factor);
 
 /* sums[k] += values[k] * factor */

@@ -1,4 +1,4 @@
-/* The table through which the core drives a back end. Back ends measure; the core decides.
+/* The table through which the core drives a back end.
  *
  * A call that can fail returns a PEAKTAG_ code, after giving its message to host->fail(). Calls
  * marked [engine] come from the instance's own thread, and [sink] and [source] are as in
@@ -11,9 +11,9 @@
 #include "backend/stages.h"
 #include "peaktag/peaktag.h"
 
-/* Raise this with any change under backend/ or rules/: a library built for another version is
- * refused. */
-#define BACKEND_VERSION 12
+/* Raise this with any change under backend/, rules/ or peaks/: a library built for another version
+ * is refused. */
+#define BACKEND_VERSION 13
 #define BACKEND_SYMBOL "peaktag_cuda_backend"
 #define BACKEND_MAX_SLOTS 4
 #define BACKEND_BUSY 1
@@ -74,6 +74,19 @@ typedef struct {
     void (*close)(void *painter);
 } painter_table;
 
+/* Confirms candidates on the device, by the code under peaks/. peaks/decide/task.h has the two
+ * types. */
+struct peak_task;
+struct peak_result;
+typedef struct {
+    /* [engine] Starts the first tasks, as many as it has memory for, and returns how many. They are
+     * of one stretch, have no overlap, and read only samples that finished jobs have read. It keeps
+     * no pointer into them, and does not use their known signals. */
+    int (*start)(void *backend, const struct peak_task *tasks, size_t count);
+    /* [engine] BACKEND_BUSY, or a result for each, which is valid until the next start. */
+    int (*collect)(void *backend, const struct peak_result **results);
+} confirmer_table;
+
 typedef struct {
     uint32_t version;
     const char *name;
@@ -106,6 +119,7 @@ typedef struct {
     /* NULL on the CPU. */
     const resident_table *resident;
     const painter_table *painter;
+    const confirmer_table *confirmer;
 } backend_table;
 
 #endif

@@ -35,6 +35,8 @@ typedef struct {
     double slowest, step; /* the lowest d, and the step to the next */
 } code_doppler_plan;
 
+enum { MOST_WINDOWS = 16 }; /* before a lag's own, that show its background */
+
 /* What the CFAR threshold (rules/cfar.h) needs to know of a reference. */
 typedef struct {
     float noise_ratio;     /* of the reference itself, as snapshots measure it */

@@ -33,6 +33,8 @@ void check(cudaError_t status, const char *doing) {
     const std::string message = std::string(doing) + ": " + cudaGetErrorString(status);
     if (status == cudaErrorInvalidValue || status == cudaErrorInvalidResourceHandle)
         throw std::invalid_argument(message);
+    if (status == cudaErrorMemoryAllocation)
+        throw out_of_memory(message);
     throw std::runtime_error(message);
 }
 
@@ -78,10 +80,12 @@ void *memory_store::take_bytes(size_t &bytes) {
                                    ? cudaErrorMemoryAllocation
                                : on_host ? cudaHostAlloc(&memory, bytes, cudaHostAllocMapped)
                                          : cudaMalloc(&memory, bytes);
-    if (status == cudaErrorMemoryAllocation)
-        throw std::runtime_error("no room for " + std::to_string(divide_up(bytes, 1 << 20)) +
-                                 " MiB more of " + (on_host ? "pinned" : "GPU") +
-                                 " memory; free some, or search for fewer or shorter references");
+    if (status == cudaErrorMemoryAllocation) {
+        (void)cudaGetLastError(); /* or the next launch would report it */
+        throw out_of_memory("no room for " + std::to_string(divide_up(bytes, 1 << 20)) +
+                            " MiB more of " + (on_host ? "pinned" : "GPU") +
+                            " memory; free some, or search for fewer or shorter references");
+    }
     check(status, "taking memory");
     held_in_limits += limit > 0 ? bytes : 0;
     return memory;

@@ -10,10 +10,16 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "backend/backend.h"
+
+/* The device is still sound after this. */
+struct out_of_memory : std::runtime_error {
+    using runtime_error::runtime_error;
+};
 
 /* Throws "<doing>: <CUDA's reason>" on failure: std::invalid_argument for a bad value or handle. */
 void check(cudaError_t status, const char *doing);

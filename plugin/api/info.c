@@ -30,7 +30,7 @@ static peaktag_info gather(peaktag *self) {
         info.host_bytes += shape->host_bytes;
         info.device_bytes += shape->device_bytes;
         for_jobs = max_u64(for_jobs, shape->shared_bytes);
-        for_peaks = max_u64(for_peaks, events_scratch_bytes(&self->engine.maker, of));
+        for_peaks = max_u64(for_peaks, maker_scratch_bytes(&self->engine.maker, of));
         const search_needs needs = each->kind->needs(each, whitened);
         settling = max_u64(settling, needs.settling);
         info.delay = max_u64(info.delay, needs.delay + held_back);

@@ -225,7 +225,7 @@ void peaktag_close(peaktag *instance) {
         search_list_destroy(&instance->search_list);
     stage_set_close(&instance->stages);
     events_free(&instance->engine.queue);
-    free(instance->engine.maker.scratch);
+    maker_free(&instance->engine.maker);
     bursts_free(&instance->engine.cutter);
     pool_destroy(instance->backends.host.pool);
     names_free(&instance->names);

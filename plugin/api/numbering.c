@@ -20,8 +20,8 @@ static uint32_t count_under(const peaktag *self, uint32_t rank, numbered *found)
             count += member_is_in_use(&each->bank, one) && one->name.rank < rank;
             if (member_is_in_use(&each->bank, one) && one->name.rank == rank)
                 *found = (numbered){one->name.text, each->bank.plan.length,
-                                    (const float *)bank_waveform(&each->bank, i), one->energy,
-                                    one->drift};
+                                    (const float *)bank_waveform(&each->bank, i),
+                                    one->traits.energy, one->drift};
         }
     }
     return count;

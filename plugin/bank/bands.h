@@ -6,7 +6,6 @@
 #include "plugin/bank/real_input.h"
 
 enum { BAND_TRANSFORMS = 4 };
-enum { MOST_WINDOWS = 16 }; /* before a lag's own, that show its background */
 
 /* The size of the transform that the calls below need. */
 size_t bands_transform_size(uint32_t length);

@@ -62,7 +62,7 @@ static int plan_bank(bank *self, const settings *wanted, uint32_t length) {
     plan_reach(self);
     /* Bursts that touch are L apart only to within their peaks' errors. */
     if (wanted->spacing == 0 && self->overlap == 1 && dwell.period_samples == 0)
-        self->cfar_leeway = (uint32_t)bank_fit_range(self);
+        self->cfar_leeway = (uint32_t)fit_range(self->plan.length);
     self->history = wanted->history;
     if (self->plan.best && (wanted->history + 1ULL) * wanted->frame < length)
         return settings_fail(wanted, "history",
@@ -135,17 +135,22 @@ static int add_member(bank *self, const reference *item, double drift, bool is_v
     for (member->variants = !is_variant; first->variants == 0;)
         first--;
     first->variants += is_variant;
-    TRY(spectrum_make(&member->spectrum, samples, item->length, &self->fft, scratch));
-    member->energy = item->energy;
+    reference_traits *traits = &member->traits;
+    *traits = (reference_traits){.waveform = samples, .energy = item->energy};
+    TRY(spectrum_make(&traits->spectrum, samples, item->length, &self->fft, scratch,
+                      &member->occupied));
+    member->skirts =
+        skirts_of(samples, item->length, member->occupied.centre,
+                  band_least_apart(member->occupied, item->length), &self->fft, scratch);
     member->drift = drift;
     member->word = item->word ? known_word_copy(item->word) : NULL;
     if (item->word && !(member->word && make_word_fft(self, member)))
         return fail_memory("the references");
     member->aliased = item->aliased;
-    member->fraction = fraction_calibrate(samples, item->length);
-    member->next = (cf32)correlation_of(samples + 1, samples, item->length - 1);
-    member->chirp_rate = chirp_rate_of(samples, item->length);
-    member->between = share_between(cabsf(member->next), &self->plan);
+    traits->fraction = fraction_calibrate(samples, item->length);
+    traits->next = (cf32)correlation_of(samples + 1, samples, item->length - 1);
+    traits->chirp_rate = chirp_rate_of(samples, item->length);
+    traits->between = share_between(cabsf(traits->next), &self->plan);
     member->correlation = cell_correlation_of(samples, &self->plan, &self->fft, scratch);
     cell_correlation_raise(&self->most_correlated, &member->correlation);
     atomic_init(&member->until, UINT64_MAX);
@@ -273,7 +278,7 @@ void bank_free(bank *self) {
     bands_free(&self->plan.whitening);
     transform_destroy(&self->fft);
     for (uint32_t i = 0; self->members && i < self->plan.references; i++) {
-        free(self->members[i].spectrum.smooth);
+        free(self->members[i].traits.spectrum.smooth);
         free(self->members[i].word);
         transform_destroy(&self->members[i].word_fft);
     }
@@ -316,7 +321,7 @@ uint32_t bank_lags_about(const bank *self, bool is_cfar) {
     if (is_cfar || self->overlap > 1)
         return self->reach;
     return (uint32_t)min_u64(min_u64(self->reach, (self->spacing - 1) / 2),
-                             (uint64_t)lround(bank_fit_range(self)));
+                             (uint64_t)lround(fit_range(self->plan.length)));
 }
 
 /* A dwell's candidates all come at once. */

@@ -11,6 +11,7 @@
 #include "plugin/bank/drift.h"
 #include "plugin/bank/fraction.h"
 #include "plugin/bank/names.h"
+#include "plugin/bank/skirts.h"
 #include "plugin/bank/spectrum.h"
 #include "plugin/bank/stride_losses.h"
 #include "plugin/settings/settings.h"
@@ -19,15 +20,13 @@ typedef struct {
     known_name name;
     /* How many forms its reference has, from this member on; 0 in all but the first. */
     uint32_t variants;
-    double energy, aliased; /* of the reference as it was given */
-    double drift;           /* that has been applied to it */
-    known_word *word;       /* which it owns; or NULL */
+    double aliased;     /* of the reference as it was given */
+    double drift;       /* that has been applied to it */
+    known_word *word;   /* which it owns; or NULL */
     transform word_fft; /* the bank's, at the lower rate at which a demodulator reads the word */
-    fraction_model fraction;
-    reference_spectrum spectrum;
-    cf32 next;         /* its correlation with itself a sample earlier */
-    double chirp_rate; /* in cycles a sample, for each sample; 0 unless it is a linear chirp */
-    double between;    /* the least share of a signal's score that the nearest cell shows */
+    reference_traits traits;
+    frequency_band occupied;
+    spectral_skirts skirts;
     cell_correlation correlation;
     _Atomic uint64_t until; /* it is searched for at lags before this */
 } bank_member;
@@ -110,11 +109,6 @@ typedef struct {
     uint64_t before;           /* before a candidate, where its signals may lie */
     uint64_t interferer_reach; /* known after a detection, before it is resolved */
 } confirm_reach;
-
-/* How far a fit may move a peak from its lag, in samples. */
-static inline double bank_fit_range(const bank *self) {
-    return 1.5 + self->plan.length / 64.0;
-}
 
 /* How many lags from a candidate its signals may lie. */
 uint32_t bank_lags_about(const bank *self, bool is_cfar);

@@ -31,7 +31,4 @@ static inline double independent_cells_along(double cells, double steepness, dou
     return 1 + (cells - 1) * crossing_probability(steepness, correlation);
 }
 
-/* ln P(gamma(shape) > statistic) */
-double log_gamma_tail(double shape, double statistic);
-
 #endif

@@ -39,13 +39,3 @@ int drift_plan(const settings *wanted, const reference_list *list, drift_grid *g
     *grid = (drift_grid){least + range / count / 2, range / count, (uint32_t)count};
     return PEAKTAG_OK;
 }
-
-void drift_apply(cf32 *samples, size_t count, double middle, double drift) {
-    if (drift == 0)
-        return;
-    double complex turn = cexp(M_PI * I * drift * middle * middle);
-    double complex step = cexp(M_PI * I * drift * (1 - 2 * middle));
-    const double complex faster = cexp(2 * M_PI * I * drift);
-    for (size_t k = 0; k < count; k++, turn *= step, step *= faster)
-        samples[k] *= (cf32)turn;
-}

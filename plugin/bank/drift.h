@@ -3,6 +3,7 @@
 #ifndef PLUGIN_BANK_DRIFT_H
 #define PLUGIN_BANK_DRIFT_H
 
+#include "peaks/reference.h"
 #include "plugin/settings/settings.h"
 
 /* The drifts that are searched, in cycles a sample in each sample. */
@@ -13,12 +14,5 @@ typedef struct {
 
 /* The coarsest grid on which none of the references loses more than 0.5 dB. */
 int drift_plan(const settings *wanted, const reference_list *list, drift_grid *grid);
-
-static inline double drift_middle(size_t length) {
-    return ((double)length - 1) / 2;
-}
-
-/* Adds that phase to `count` samples. */
-void drift_apply(cf32 *samples, size_t count, double middle, double drift);
 
 #endif

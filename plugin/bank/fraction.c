@@ -11,11 +11,6 @@ enum { REACH = 16 }; /* of the sinc, in samples each side */
 /* Below this correlation between neighbours, a waveform fills the band and has no carrier. */
 #define NARROW_BAND 0.3
 
-double fraction_discriminator(double complex early, double complex on_time, double complex late,
-                              double complex turn) {
-    return creal((late * conj(turn) - early * turn) * conj(on_time));
-}
-
 static double sincs[FRACTION_STEPS + 1][2 * REACH + 1]; /* under a window, at each delay */
 
 static void make_sincs(void) {
@@ -67,15 +62,4 @@ fraction_model fraction_calibrate(const cf32 *waveform, size_t length) {
     for (int i = 0; i <= FRACTION_STEPS; i++)
         model.curve[i] = (float)error_at(waveform, length, around, model.carrier, sincs[i]);
     return model;
-}
-
-double fraction_from_error(const fraction_model *model, double error) {
-    if (!(error > model->curve[0]))
-        return error < model->curve[0] ? -0.5 : 0;
-    for (int i = 1; i <= FRACTION_STEPS; i++) {
-        const double below = model->curve[i - 1], above = model->curve[i];
-        if (error <= above)
-            return (i - (above - error) / (above - below)) / FRACTION_STEPS - 0.5;
-    }
-    return 0.5;
 }

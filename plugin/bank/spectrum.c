@@ -44,14 +44,14 @@ reference_bands spectrum_bands(const cf32 *waveform, uint32_t length, const tran
 
 /* Weights w on noise's spectrum leave L (mean of w)^2 / (mean of w^2) degrees of freedom. */
 int spectrum_make(reference_spectrum *self, const cf32 *waveform, uint32_t length,
-                  const transform *fft, cf32 *scratch) {
+                  const transform *fft, cf32 *scratch, frequency_band *occupied) {
     const size_t size = fft->size, reach = min_u64(2 * size / length, size / 2 - 1);
     *self = (reference_spectrum){.smooth = vector_allocate(size, sizeof(float))};
     if (!self->smooth)
         return fail_memory("the references");
     find_edges(self, waveform, length);
     const reference_bands bands = spectrum_bands(waveform, length, fft, scratch);
-    self->occupied = bands.occupied;
+    *occupied = bands.occupied;
     const cf32 *spectrum = scratch + size;
 
     double sum = 0, smooth = 0, usual = 0;
@@ -71,8 +71,6 @@ int spectrum_make(reference_spectrum *self, const cf32 *waveform, uint32_t lengt
         self->mask_samples += (double)spectrum_mask(self, k) * length / (double)size;
         squares += pow(spectrum_mask(self, k), 2) * length / (double)size;
     }
-    self->skirts = skirts_of(waveform, length, self->occupied.centre,
-                             band_least_apart(self->occupied, length), fft, scratch);
     self->exact_freedom = bands.freedom;
     self->smooth_freedom = length / smooth;
     self->mask_freedom = self->mask_samples * self->mask_samples / squares;

@@ -5,7 +5,7 @@
 static void fill(detection *self, uint32_t kind, const bank *of, const signal_estimate *found) {
     const bank_member *member = bank_member_of(of, found->row);
     const frequency_band occupied =
-        of->is_live ? (frequency_band){-found->frequency, 1} : member->spectrum.occupied;
+        of->is_live ? (frequency_band){-found->frequency, 1} : member->occupied;
     const double centre = remainder(occupied.centre + found->frequency, 1);
     self->event = (peaktag_event){.kind = kind,
                                   .channel = found->row / of->plan.references,
@@ -21,10 +21,11 @@ static void fill(detection *self, uint32_t kind, const bank *of, const signal_es
                                   .bandwidth = occupied.width * of->sample_rate};
     self->order = tag_order(self->event.channel, member->name);
     self->estimate = *found;
-    self->terms = (reference_terms){carg(member->fraction.carrier), drift_middle(of->plan.length)};
+    self->terms =
+        (reference_terms){carg(member->traits.fraction.carrier), drift_middle(of->plan.length)};
     self->subband = of->subband;
     self->band = (signal_band){centre, band_least_apart(occupied, of->plan.length), INFINITY,
-                               of->is_real, member->spectrum.skirts};
+                               of->is_real, member->skirts};
 }
 
 void detection_of_best(detection *self, const bank *of, const signal_estimate *best,
@@ -54,4 +55,12 @@ void detection_of_peak(detection *self, const bank *of, const signal_estimate *p
     event->peak_snr_db = 10 * log10(ratio);
     event->cn0_dbhz = 10 * log10(fmax(ratio - 1, ratio / 100) * bandwidth /
                                  (1 - bank_member_of(of, peak->row)->aliased));
+}
+
+void detection_of_result(detection *self, const bank *of, const peak_result *result) {
+    if (!result->is_signal)
+        return;
+    detection_of_peak(self, of, &result->estimate);
+    self->energy = result->energy;
+    self->least = result->least;
 }

@@ -2,28 +2,11 @@
 #ifndef PLUGIN_CONFIRM_DETECTION_H
 #define PLUGIN_CONFIRM_DETECTION_H
 
+#include "peaks/decide/task.h"
 #include "peaktag/peaktag.h"
-#include "plugin/fit/model.h"
+#include "plugin/bank/bank.h"
+#include "plugin/confirm/models.h"
 #include "plugin/symbols/template.h"
-
-/* The shares of its power with which a signal would still pass. They are 0 for one that is
- * reported whatever else is there. */
-typedef struct {
-    double as_it_is;
-    double in_white; /* in white noise of the window's energy, and in proportion to that */
-} least_shares;
-
-/* What a search has measured. A best lag has only the first five. */
-typedef struct {
-    uint32_t row;
-    uint64_t offset;
-    double score;
-    double frequency; /* in cycles a sample */
-    double delay;     /* of a live reference's signal, in samples */
-    double fraction, phase, gain;
-    double drift;        /* beyond that of its row */
-    double power, noise; /* at the filter's output */
-} signal_estimate;
 
 /* What a burst's correction needs besides its event. */
 typedef struct {
@@ -77,6 +60,9 @@ typedef struct {
  * sample that was searched, which is given. */
 void detection_of_peak(detection *self, const bank *of, const signal_estimate *peak);
 void detection_of_best(detection *self, const bank *of, const signal_estimate *best, uint64_t last);
+
+/* The same for a candidate that has been confirmed. It leaves the model to its caller. */
+void detection_of_result(detection *self, const bank *of, const peak_result *result);
 
 static inline double distance_round_circle(double cycles) {
     return fabs(cycles - rint(cycles));

@@ -8,6 +8,8 @@ enum { RIVALS_WORK = 256 }; /* in samples, to compare a word with its neighbours
 enum { PASSES = 5 };
 /* A batch spans at most one part, so that the others are filled and searched meanwhile. */
 enum { PARTS_OF_RING = 4 };
+/* A GPU needs thousands of candidates to fill it. The pool is quickest on what fits its caches. */
+enum { GPU_BATCH = 4096, POOL_BATCH = 512 };
 
 static uint64_t less(uint64_t index, uint64_t by) {
     return index - min_u64(index, by);
@@ -49,77 +51,16 @@ uint64_t events_final(const event_queue *queue, const search_progress *now, size
                    resolvable_before(queue, now));
 }
 
-static size_t scratch_for(const bank *of) {
-    return max_u64(WINDOW_TRANSFORMS * (size_t)of->fft.size,
-                   power_of_two_from(GHOST_SCRATCH * (size_t)of->plan.periods));
-}
-
-uint64_t events_scratch_bytes(const event_maker *self, const bank *of) {
-    return of->plan.best ? 0 : scratch_for(of) * pool_workers(self->pool) * sizeof(cf32);
-}
-
-static int grow_scratch(event_maker *self, const bank *of) {
-    if (scratch_for(of) <= self->scratch_each)
-        return PEAKTAG_OK;
-    free(self->scratch);
-    self->scratch = vector_allocate(events_scratch_bytes(self, of), 1);
-    self->scratch_each = self->scratch ? scratch_for(of) : 0;
-    return self->scratch ? PEAKTAG_OK : fail_memory("the peaks found");
-}
-
-typedef struct {
-    const event_maker *maker;
-    confirm_context from;
-    const candidate_peak **candidates;
-    size_t count;
-    detection *seen; /* `each` for each candidate */
-    size_t each;
-    atomic_bool failed;
-} confirm_pass;
-
-static void confirm_one(void *context, size_t i, uint32_t worker) {
-    confirm_pass *work = context;
-    const event_maker *self = work->maker;
-    if (!confirm_candidate(&work->from, work->candidates[i],
-                           self->scratch + worker * self->scratch_each,
-                           work->seen + i * work->each))
-        work->failed = true;
-}
-
-static int run_pass(event_maker *self, detection_list *into, confirm_pass *all) {
-    const span *in = all->from.now->in;
-    uint64_t work = 0;
-    for (size_t i = 0; i < all->count; i++) {
-        const candidate_peak *found = all->candidates[i];
-        if (!candidate_is_peak(found))
-            continue;
-        TRY(grow_scratch(self, found->bank));
-        if (source_must_fetch(self->source)) {
-            const number_range extent = confirm_extent(&all->from, found);
-            TRY(source_ask(self->source, in->stretch, in->origin + (uint64_t)extent.first,
-                           in->origin + (uint64_t)extent.end));
-        }
-        work += confirm_work(found);
-        all->each = max_u64(all->each, confirm_most_detections(all->from.now, found));
-    }
-    TRY(source_await(self->source));
-    TRY(detections_reserve(into, all->count * all->each));
-    all->seen = into->items + into->count;
-    pool_run(self->pool, confirm_one, all, all->count, work);
-    (all->failed ? detections_discard : detections_merge)(into, all->count * all->each);
-    return all->failed ? fail_memory("the peaks found") : PEAKTAG_OK;
-}
-
 static bool share_a_dwell(const candidate_peak *a, const candidate_peak *b) {
     return candidate_is_peak(a) && candidate_is_peak(b) && bank_integrates(a->bank) &&
            a->dwell == b->dwell;
 }
 
 /* A batch ends between dwells, so that the prescreen does not depend on the timing. */
-static int take_batch(candidate_heap *candidates, uint64_t before, uint64_t samples,
+static int take_batch(candidate_heap *candidates, uint64_t before, uint64_t samples, int most,
                       candidate_peak *batch) {
     int count = 0;
-    while (count < EVENT_BATCH && candidates_next_index(candidates) < before &&
+    while (count < most && candidates_next_index(candidates) < before &&
            (count == 0 || candidates_next_index(candidates) - batch->index < samples ||
             share_a_dwell(&batch[count - 1], candidates_next(candidates))))
         batch[count++] = candidates_take(candidates);
@@ -147,22 +88,23 @@ static void choose_passes(const search_progress *now, candidate_peak *batch, siz
 int events_confirm(event_maker *self, event_queue *queue, const search_progress *now) {
     if (events_ready(queue, now, 1) > 0)
         return 0;
+    const bool on_gpu = self->source->backends->current->table->on_gpu;
+    const size_t most = min_u64(queue->candidates.count, on_gpu ? GPU_BATCH : POOL_BATCH);
+    TRY(growing_reserve(&self->candidates, most, sizeof(candidate_peak)));
+    candidate_peak *batch = self->candidates.items;
     const int count = take_batch(&queue->candidates, confirmable_before(now),
-                                 self->source->ring.capacity / PARTS_OF_RING, self->batch);
+                                 self->source->ring.capacity / PARTS_OF_RING, (int)most, batch);
     if (count <= 0)
         return count;
-    choose_passes(now, self->batch, (size_t)count);
-    const candidate_peak *chosen[EVENT_BATCH];
+    choose_passes(now, batch, (size_t)count);
     int code = PEAKTAG_OK;
-    for (int number = 0; number < PASSES; number++) {
-        confirm_pass all = {self, {self->source, now, &queue->detections}, chosen, .each = 1};
-        for (const candidate_peak *each = self->batch; each < self->batch + count; each++)
-            if (each->pass == number)
-                all.candidates[all.count++] = each;
-        if (code == PEAKTAG_OK && all.count > 0)
-            code = run_pass(self, &queue->detections, &all);
-        for (size_t i = 0; code < 0 && i < all.count; i++)
-            TRY(candidates_add(&queue->candidates, *all.candidates[i]));
+    for (int pass = 0; pass < PASSES; pass++) {
+        if (code == PEAKTAG_OK)
+            code =
+                batch_confirm(self, now, batch, (size_t)count, (uint8_t)pass, &queue->detections);
+        for (const candidate_peak *each = batch; code < 0 && each < batch + count; each++)
+            if (each->pass == pass)
+                TRY(candidates_add(&queue->candidates, *each));
     }
     return code < 0 ? code : count;
 }
@@ -189,8 +131,7 @@ static void resolve_one(void *context, size_t i, uint32_t worker) {
     if (!one->model || event->kind == 0)
         return;
     cf32 alone[GHOST_SCRATCH]; /* only a dwell's candidates are sure to have grown the scratch */
-    cf32 *scratch =
-        one->model->period_samples > 0 ? self->scratch + worker * self->scratch_each : alone;
+    cf32 *scratch = one->model->period_samples > 0 ? maker_scratch(self, worker) : alone;
     const bool stands = !is_ghost(one, near.items, near.count, scratch);
     event->stronger = stands ? signals_over(one, near.items, near.count, scratch) : 0;
     if (!stands || event->stronger >= self->source->backends->wanted->overlap)

@@ -5,10 +5,9 @@
 #ifndef PLUGIN_CONFIRM_EVENTS_H
 #define PLUGIN_CONFIRM_EVENTS_H
 
-#include "host_dsp/pool.h"
-#include "plugin/confirm/confirm.h"
+#include "plugin/confirm/batch.h"
 
-enum { EVENT_BATCH = 512 };
+enum { EVENT_BATCH = 512 }; /* that are resolved at once */
 
 typedef struct {
     uint64_t position; /* of the sample that carries it */
@@ -16,23 +15,11 @@ typedef struct {
     reference_terms terms;
 } tag;
 
-/* Starts with its first two fields set. Its scratch serves every bank, and goes to free(). */
-typedef struct {
-    source *source;
-    thread_pool *pool;
-    cf32 *scratch;
-    size_t scratch_each; /* values for each worker */
-    candidate_peak batch[EVENT_BATCH];
-} event_maker;
-
 /* What one span's searches have found. Starts zeroed. */
 typedef struct {
     candidate_heap candidates;
     detection_list detections;
 } event_queue;
-
-/* What the scratch grows to for a bank's peaks. */
-uint64_t events_scratch_bytes(const event_maker *self, const bank *of);
 
 /* Whether either step has anything to do. */
 bool events_are_ready(const event_queue *queue, const search_progress *now);

@@ -1,9 +1,10 @@
 #include "plugin/confirm/overlap.h"
 
 #include "host_dsp/math/energy.h"
+#include "peaks/decide/confirm.h"
+#include "peaks/decide/decide.h"
 #include "plugin/confirm/cancellation.h"
-#include "plugin/confirm/decide.h"
-#include "plugin/fit/rescan.h"
+#include "plugin/confirm/rescan.h"
 
 enum { FITS_EACH = 128 }; /* for each signal that is found, beyond one round after each */
 
@@ -22,8 +23,8 @@ typedef struct {
     uint32_t count;
     int64_t fits_left;
     cf32 *room;
-    const candidate_peak *found;
-    double threshold;
+    const bank *bank;
+    const peak_task *task;
     number_range partial[MOST_PARTIAL]; /* the lags of partial matches */
     size_t partial_count;
 } separation;
@@ -63,32 +64,29 @@ static double faintest_of(const separation *self) {
 
 /* The first question, against its own residual. Also sets the share of its power that it needs. */
 static bool passes(const separation *self, candidate_fit *next, const residual_noise *left) {
-    next->least = (least_shares){self->threshold / next->fit.score, INFINITY};
-    if (!self->found->is_cfar)
-        return next->fit.score >= self->threshold;
+    next->least = (least_shares){self->task->threshold / next->fit.score, INFINITY};
+    if (!self->task->is_cfar)
+        return next->fit.score >= self->task->threshold;
     const peak_window *window = &next->window;
-    const double freedom = bank_member_of(window->bank, window->row)->spectrum.exact_freedom *
-                           (window->bank->plan.periods > 1 ? 2 : 1);
+    const double freedom =
+        window->reference->spectrum.exact_freedom * (window->plan->periods > 1 ? 2 : 1);
     next->least.as_it_is = left->power / next->fit.power *
-                           decide_least_ratio(next, decide_level(self->found, window->row),
-                                              freedom - 1, left->improper);
+                           decide_least_ratio(next, self->task->level, freedom - 1, left->improper);
     return next->is_over = next->least.as_it_is <= 1;
 }
 
 /* A partial match must not be cancelled. Several copies on nearby frequencies would add up to its
  * shape, and each would then look whole. */
-static bool is_whole(const candidate_peak *found, const candidate_fit *one,
-                     const residual_noise *left) {
-    return !found->is_cfar || one->window.bank->plan.periods > 1 || decide_is_uniform(one, left) ||
-           decide_is_burst(one, decide_level(found, one->window.row), left);
+static bool is_whole(const peak_task *task, const candidate_fit *one, const residual_noise *left) {
+    return !task->is_cfar || one->window.plan->periods > 1 || decide_is_uniform(one, left) ||
+           decide_is_burst(one, task->level, left);
 }
 
 /* Returns whether there was another signal, which it has then cancelled. */
 static bool find_next(separation *self, component *next) {
     candidate_fit *seen = &next->seen;
-    const bank *of = seen->window.bank;
-    const int64_t lobe = (int64_t)ceil(
-        2 * of->plan.length / bank_member_of(of, seen->window.row)->spectrum.smooth_freedom);
+    const int64_t lobe =
+        (int64_t)ceil(2 * seen->window.length / seen->window.reference->spectrum.smooth_freedom);
     while (self->partial_count < MOST_PARTIAL) {
         rescan(&seen->window, self->room, self->partial, self->partial_count);
         peak_fit(seen);
@@ -97,7 +95,7 @@ static bool find_next(separation *self, component *next) {
         const residual_noise left = peak_residual(seen);
         if (!passes(self, seen, &left))
             return false;
-        if (is_whole(self->found, seen, &left)) {
+        if (is_whole(self->task, seen, &left)) {
             next->needed = seen->fit.power * seen->least.as_it_is;
             model_add(seen->model, &self->left, -1);
             return true;
@@ -112,10 +110,10 @@ static bool find_next(separation *self, component *next) {
 static int add_one(cancellation *loop) {
     separation *self = loop->signals;
     const peak_window *first = &self->all->seen.window;
-    if (!loop->has_converged || self->count == overlap_most_detections(first->bank))
+    if (!loop->has_converged || self->count == overlap_most_detections(self->bank))
         return PEAKTAG_OK;
     component *next = &self->all[self->count];
-    *next = (component){.seen = {*first, .model = model_allocate(first->bank)}};
+    *next = (component){.seen = {*first, .model = model_allocate(first)}};
     if (!next->seen.model)
         return PEAKTAG_ERROR_MEMORY;
     loop->has_added = find_next(self, next);
@@ -144,8 +142,8 @@ static bool stands(const separation *self, const component *one) {
     for (const component *each = self->all; each < self->all + self->count; each++)
         if (is_part_of(&one->seen, &each->seen))
             return false;
-    const int64_t apart = llabs((int64_t)(one->seen.window.lag - self->found->lag));
-    return power >= one->needed && power > faintest_of(self) && apart < self->found->bank->reach;
+    const int64_t apart = llabs((int64_t)(one->seen.window.lag - self->task->window.lag));
+    return power >= one->needed && power > faintest_of(self) && apart < self->bank->reach;
 }
 
 static void describe_all(separation *self, detection *seen) {
@@ -155,27 +153,25 @@ static void describe_all(separation *self, detection *seen) {
         one->least.as_it_is = fmin(self->all[i].needed / one->fit.power, 1);
         const residual_noise left = peak_residual(one);
         const bool is_burst =
-            !self->found->is_cfar ||
-            decide_is_burst(one, decide_level(self->found, one->window.row), &left);
-        peak_describe(one, left.power, &seen[i]);
+            !self->task->is_cfar || decide_is_burst(one, self->task->level, &left);
+        peak_result result = {0};
+        peak_describe(one, left.power, &result);
+        detection_of_result(&seen[i], self->bank, &result);
         seen[i].separated = one->window.lags;
         seen[i].is_hidden = !is_burst || !stands(self, &self->all[i]);
         model_add(one->model, &self->left, -1);
     }
 }
 
-bool overlap_separate(const candidate_fit *first, const residual_noise *left,
-                      const candidate_peak *found, double threshold, detection *seen) {
-    if (!is_whole(found, first, left))
-        return true;
-    const bank *of = first->window.bank;
+static bool separate(const bank *of, const peak_task *task, const candidate_fit *first,
+                     detection *seen) {
     const number_range extent = window_extent(&first->window);
     separation self = {{extent, vector_allocate(range_count(extent), sizeof(cf32))},
                        vector_allocate(overlap_most_detections(of), sizeof(component)),
                        .fits_left = FITS_EACH,
-                       vector_allocate(rescan_room(of), sizeof(cf32)),
-                       found,
-                       threshold};
+                       vector_allocate(rescan_room(&first->window), sizeof(cf32)),
+                       of,
+                       task};
     bool whole = self.left.samples && self.all && self.room;
     if (whole) {
         self.all[self.count++] = (component){*first, first->fit.power * first->least.as_it_is};
@@ -192,4 +188,26 @@ bool overlap_separate(const candidate_fit *first, const residual_noise *left,
     free(self.all);
     free(self.left.samples);
     return whole;
+}
+
+static bool confirm_form(const bank *of, const peak_task *task, cf32 *scratch, detection *seen) {
+    peak_result result = {.model = seen->model = model_allocate(&task->window)};
+    candidate_fit first;
+    residual_noise left;
+    return result.model && (!confirm_fit(task, scratch, &result, &first, &left) ||
+                            !is_whole(task, &first, &left) || separate(of, task, &first, seen));
+}
+
+bool overlap_confirm(const bank *of, const peak_task *task, cf32 *scratch, detection *seen) {
+    peak_task form = confirm_first_form(task);
+    if (!confirm_form(of, &form, scratch, seen))
+        return false;
+    if ((seen->event.kind == PEAKTAG_EVENT_PEAK && !seen->is_hidden) ||
+        !confirm_other_form(task, scratch, &form))
+        return true;
+    for (uint32_t i = 0; i < overlap_most_detections(of); i++) {
+        free(seen[i].model);
+        seen[i] = (detection){0};
+    }
+    return confirm_form(of, &form, scratch, seen);
 }

@@ -47,7 +47,7 @@ static word_channel take_channel(const peak_window *window, const bank_member *m
     const size_t size = member->word_fft.size;
     cf32 *spectrum = window_scratch(window, SPECTRUM), *out = window_scratch(window, PLAIN);
     cf32 *halves[2] = {window->scratch, out};
-    word_channel made = {window->bank->plan.length, 1};
+    word_channel made = {window->length, 1};
     const cf32 *samples = window_read(window, 0, spectrum);
     const double energy = energy_of(samples, made.count);
     if (!(energy > 1e-60))
@@ -55,10 +55,10 @@ static word_channel take_channel(const peak_window *window, const bank_member *m
     mix_scaled(samples, made.count, -frequency - member->word->shift, 1 / sqrt(energy), halves[0]);
     taper_ends(halves[0], made.count, (size_t)((1 - SYMBOL_SHARE) / 2 / member->word->rate));
     int in = 0;
-    for (; made.decimation * size < window->bank->fft.size; made.decimation *= 2, in = !in)
+    for (; made.decimation * size < window->size; made.decimation *= 2, in = !in)
         made.count = halve_rate(halves[in], made.count, halves[!in]);
     transform_run(&member->word_fft, halves[in], made.count, spectrum);
-    const double edge = known_word_band(member->word) / 2 * window->bank->fft.size;
+    const double edge = known_word_band(member->word) / 2 * window->size;
     for (size_t k = 0; k < size; k++)
         spectrum[k] = (double)min_u64(k, size - k) <= edge ? spectrum[k] : 0;
     made.share = energy_of(spectrum, size) * (double)made.decimation / (double)size;
@@ -70,7 +70,7 @@ static word_channel take_channel(const peak_window *window, const bank_member *m
 static word_channel take_real(const peak_window *window, const known_word *word,
                               const signal_estimate *peak) {
     const bool is_audio = word->demodulator == DEMODULATOR_AUDIO;
-    const size_t length = window->bank->plan.length;
+    const size_t length = window->length;
     cf32 *out = window_scratch(window, PLAIN);
     mix_scaled(window_read(window, 0, window->scratch), length,
                is_audio ? 0 : -(peak->frequency + word->shift),
@@ -96,14 +96,12 @@ static bool is_something_else(const detection *seen, const known_word *word,
             seen->estimate.power < DEVIATIONS * DEVIATIONS * seen->estimate.noise);
 }
 
-bool read_peak(peak_window window, bool may_refuse, detection *seen) {
-    const bank *of = window.bank;
+bool read_peak(const bank *of, peak_window window, bool may_refuse, detection *seen) {
     const bank_member *member = bank_member_of(of, seen->estimate.row);
     const known_word *word = member->word;
     if (!word || seen->event.kind != PEAKTAG_EVENT_PEAK || bank_integrates(of))
         return true;
     window.lag = seen->estimate.offset;
-    window.row = seen->estimate.row;
     window.whitened = NULL;
     const word_channel taken = known_word_needs_filter(word)
                                    ? take_channel(&window, member, seen->estimate.frequency)

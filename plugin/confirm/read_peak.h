@@ -4,9 +4,9 @@
 
 #include "plugin/confirm/detection.h"
 
-/* Does nothing unless it is a peak of a known word. The window gives its bank, rings and scratch.
+/* Does nothing unless it is a peak of a known word. The window is on its row, and has a scratch.
  * With `may_refuse`, a peak whose symbols are clearly others is hidden. Returns false if memory
  * runs out. */
-bool read_peak(peak_window window, bool may_refuse, detection *seen);
+bool read_peak(const bank *of, peak_window window, bool may_refuse, detection *seen);
 
 #endif

@@ -1,5 +1,7 @@
 #include "plugin/confirm/word_estimate.h"
 
+#include "plugin/bank/window.h"
+
 #define FILTER_LEAKAGE 1e-8 /* of the input's power; the stop band is 10 dB lower still */
 
 /* A word may have lost half a symbol at either end of the input. */
@@ -19,19 +21,12 @@ bool word_estimate(const word_place *at, const word_match *match, detection *mad
         .offset = (uint64_t)offset,
         .frequency = remainder(at->plan->centres[at->number] + match->frequency - word->shift, 1),
         .fraction = fmax(fmin(match->arrival - offset, 0.5), -0.5),
-        .gain = sqrt(match->energy / member->energy),
+        .gain = sqrt(match->energy / member->traits.energy),
         .power = match->energy,
         .noise = match->energy / match->snr};
-    const peak_window window = {of,
-                                at->rings,
-                                .origin = at->in->origin,
-                                .stretch = at->in->stretch,
-                                .lag = peak.offset,
-                                .row = peak.row,
-                                .scratch = at->scratch};
+    const peak_window window = bank_window(of, peak.row, at->rings, at->in, peak.offset);
     const cf32 *samples = window_read(&window, 0, at->scratch);
-    cf32 *mixed = window_scratch(&window, 1);
-    mix(bank_waveform(of, peak.row), length, peak.frequency, mixed);
+    const cf32 *mixed = window_mixed(&window, peak.frequency, at->scratch + window.size);
     const double complex c = correlation_of(samples, mixed, length);
     const double energy = energy_of(samples, length);
     if (!(energy > 0 && match->energy > FILTER_LEAKAGE * energy))

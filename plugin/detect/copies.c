@@ -35,7 +35,7 @@ static int in_order(const void *a, const void *b) {
  * of the way from there to a clean copy. */
 static double major_score(const bank *of, uint32_t row) {
     const double modulated =
-        share_beside_line(bank_member_of(of, row)->spectrum.exact_freedom, false);
+        share_beside_line(bank_member_of(of, row)->traits.spectrum.exact_freedom, false);
     return (1 - (1 - COPY_SCORE) * modulated) * of->plan.whitening.copy_score / COPY_SCORE;
 }
 

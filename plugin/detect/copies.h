@@ -4,6 +4,7 @@
 #ifndef PLUGIN_DETECT_COPIES_H
 #define PLUGIN_DETECT_COPIES_H
 
+#include "peaks/decide/task.h"
 #include "plugin/bank/bank.h"
 #include "plugin/detect/sliding_max.h"
 
@@ -17,18 +18,6 @@ typedef struct {
     copy_cell *items;
     size_t count, capacity;
 } copy_list;
-
-/* A dwell's signals are too weak to be copies, and a stage would see its scores twice. */
-static inline bool copies_are_possible(const bank_plan *plan) {
-    return plan->period_samples == 0 && !plan->staged_names;
-}
-
-/* The score from which a lag of the samples as they came may be a copy. A long reference's copy is
- * clear long before it has most of its window's energy. */
-static inline float copies_least_score(const bank_plan *plan, float statistic) {
-    const float odds = COPY_MARGIN * statistic / (float)plan->length;
-    return fminf(odds / (1 + odds), plan->whitening.copy_score);
-}
 
 /* Whether a CFAR job needs that second search. */
 bool copies_may_be_hidden(const bank_plan *plan, const search_job *job,

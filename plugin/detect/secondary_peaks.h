@@ -3,16 +3,8 @@
 #ifndef PLUGIN_DETECT_SECONDARY_PEAKS_H
 #define PLUGIN_DETECT_SECONDARY_PEAKS_H
 
+#include "peaks/decide/task.h"
 #include "plugin/detect/sliding_max.h"
-
-enum { MOST_SECONDARY_PEAKS = 8 };
-
-typedef struct {
-    uint64_t lag;
-    int64_t place;
-    float score;
-    uint16_t bin;
-} secondary_peak;
 
 /* Starts zeroed. */
 typedef struct {

@@ -79,39 +79,3 @@ void whitened_blocks_free(whitened_block_list *self) {
     free(self->items);
     *self = (whitened_block_list){0};
 }
-
-static size_t count_ended_by(const whitened_block_list *self, int64_t index) {
-    size_t low = 0, high = self->count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (self->items[middle].latest_end <= index)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-const whitened_block *whitened_blocks_next(const whitened_block_list *self,
-                                           const whitened_block *after, uint32_t channel,
-                                           number_range indices) {
-    for (size_t i = after ? (size_t)(after - self->items) + 1 : count_ended_by(self, indices.first);
-         i < self->count && self->items[i].latest_end - self->most_overlap < indices.end; i++) {
-        const whitened_block *each = &self->items[i];
-        if (each->channel == channel && each->indices.end > indices.first &&
-            each->indices.first < indices.end)
-            return each;
-    }
-    return NULL;
-}
-
-void whitened_blocks_overlay(const whitened_block_list *self, uint32_t channel,
-                             number_range indices, cf32 *samples) {
-    for (const whitened_block *each = NULL;
-         (each = whitened_blocks_next(self, each, channel, indices));) {
-        const number_range both = range_overlap(each->indices, indices);
-        memcpy(samples + (both.first - indices.first),
-               each->samples + (both.first - each->indices.first),
-               range_count(both) * sizeof(cf32));
-    }
-}

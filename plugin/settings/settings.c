@@ -78,6 +78,8 @@ const setting instance_table[] = {
     {"cuda.path", CHOICE(cuda_path, "auto", CHOICES("auto", "cufft")), "which kernels may run"},
     {"cuda.staging", CHOICE(cuda_staging, "auto", CHOICES("auto", "copy", "none")),
      "whether the GPU keeps its own copy of the ring"},
+    {"cuda.confirm", CHOICE(cuda_confirm, "auto", CHOICES("auto", "device", "host")),
+     "where candidates are fitted and confirmed"},
     {"cuda.timeout", REAL(cuda_timeout, "10", 1e-3, 1e9), "seconds that a job may go unanswered"},
     {"cuda.debug", FLAG(cuda_debug), "wait after each step, and name the one that fails"},
     {"cuda.library", TEXT(cuda_library), "where libpeaktag-cuda.so is"},

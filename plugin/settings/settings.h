@@ -12,6 +12,7 @@ enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU, BACKEND_LIQUID };
 enum { REPORT_PEAKS, REPORT_BEST };
 enum { WAIT_SLEEP, WAIT_SPIN };
 enum { CUDA_PATH_AUTO, CUDA_PATH_CUFFT };
+enum { CONFIRM_AUTO, CONFIRM_ON_DEVICE, CONFIRM_ON_HOST };
 enum { INPUT_HOST, INPUT_DEVICE };
 
 /* An entry of the `references` or the `stages` list, as it is written. */
@@ -70,7 +71,7 @@ typedef struct {
     uint32_t burst_before, burst_length;
     bool screen, scores, margins, remove_dc, swap_iq, burst_correct;
     uint32_t wait, threads, device, fft_size;
-    uint32_t cuda_input, cuda_path, cuda_staging;
+    uint32_t cuda_input, cuda_path, cuda_staging, cuda_confirm;
     double cuda_timeout;
     bool cuda_debug;
     char *cuda_library;

@@ -4,6 +4,7 @@
  */
 #include "plugin/subband/restate.h"
 
+#include "plugin/bank/window.h"
 #include "plugin/confirm/read_peak.h"
 #include "rules/channeliser.h"
 
@@ -52,14 +53,10 @@ bool restate_detection(const restatement *self, const detection *found, cf32 *sc
     if (self->in->end < max_u64(self->in->begin, input->from) + input->plan.length)
         return true;
     signal_estimate peak = estimate_in_input(self, found);
-    const peak_window window = {input,
-                                &self->goal->source->rings,
-                                .origin = self->in->origin,
-                                .stretch = self->in->stretch,
-                                .lag = peak.offset,
-                                .drift = peak.drift,
-                                .row = peak.row,
-                                .scratch = scratch};
+    peak_window window =
+        bank_window(input, peak.row, &self->goal->source->rings, self->in, peak.offset);
+    window.drift = peak.drift;
+    window.scratch = scratch;
     peak.score = score_at(&window, peak.frequency);
     if (peak.score == 0 || peak.offset >= bank_member_of(input, peak.row)->until)
         return true;
@@ -81,11 +78,11 @@ bool restate_detection(const restatement *self, const detection *found, cf32 *sc
     made->separated =
         (number_range){found->separated.first << octaves, found->separated.end << octaves};
     made->interferers_end = made->index + input->plan.length;
-    if (!read_peak(window, threshold->is_cfar && input->overlap == 1, made))
+    if (!read_peak(input, window, threshold->is_cfar && input->overlap == 1, made))
         return false;
     if (!bank_has_interferers(input, threshold->is_cfar, self->goal->several))
         return true;
-    made->model = model_allocate(input);
+    made->model = model_allocate(&window);
     if (!made->model)
         return false;
     if (input->overlap > 1 || input->subbands > 1)

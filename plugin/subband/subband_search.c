@@ -101,7 +101,7 @@ static int open_search(search *base, placement *at) {
     }
     *at = (placement){at->backend, self, close_search, self->inner->on->shape};
     at->shape.host_bytes += at->shape.shared_bytes + own->source.bytes +
-                            events_scratch_bytes(&self->maker, &self->inner->bank) +
+                            maker_scratch_bytes(&self->maker, &self->inner->bank) +
                             cutting.host_bytes;
     at->shape.shared_bytes = 0;
     at->shape.device_bytes += own->backends.current->ring_bytes + cutting.device_bytes;
@@ -120,7 +120,7 @@ static void free_search(search *base) {
     search_destroy(self->inner);
     subbands_free(&self->subbands);
     events_free(&self->queue);
-    free(self->maker.scratch);
+    maker_free(&self->maker);
     free(self->scratch);
     free(self->thresholds);
     free(self->mirrors);

@@ -71,7 +71,7 @@ static void decimate(const channeliser *cut, const bank *input, uint32_t number,
     const double energy = energy_of(made->samples, made->length);
     vector_scale(made->samples, made->length, (float)(1 / sqrt(energy)));
     made->name = (char *)member->name.text;
-    made->energy = energy * member->energy;
+    made->energy = energy * member->traits.energy;
     made->is_variant = member->variants == 0;
 }
 

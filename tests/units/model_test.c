@@ -1,7 +1,7 @@
 /* The model of a signal that was fitted in a sub-band, against the signal itself. */
 #include <criterion/criterion.h>
 
-#include "plugin/fit/model.h"
+#include "plugin/confirm/models.h"
 
 TestSuite(model, .timeout = 60);
 
@@ -26,22 +26,27 @@ static double left_by_model(double width, fit_point at) {
                                   cexp(2 * M_PI * I * at.frequency * n));
 
     const backend_host host = {0};
-    bank_member member = {.next = (cf32)correlation_of(pulse + 1, pulse, LENGTH - 1)};
-    bank of = {
-        .plan = {.length = LENGTH, .references = 1, .periods = 1, .waveforms = (float *)pulse},
-        .members = &member};
-    cr_assert(transform_create(&of.fft, &host, 2 * LENGTH));
+    const reference_traits traits = {pulse,
+                                     .next = (cf32)correlation_of(pulse + 1, pulse, LENGTH - 1)};
+    const bank_plan plan = {.length = LENGTH, .references = 1, .periods = 1};
+    transform fft;
+    cr_assert(transform_create(&fft, &host, 2 * LENGTH));
     const peak_window window = {
-        &of, .lag = LAG,
+        &plan,
+        &traits,
+        &fft,
+        LENGTH,
+        fft.size,
+        .lag = LAG,
         .scratch = vector_allocate(2ULL * LENGTH * WINDOW_TRANSFORMS, sizeof(cf32))};
-    signal_model *model = model_allocate(&of);
+    signal_model *model = model_allocate(&window);
     cr_assert(window.scratch && model);
     model_fill_at(model, &window, at, amplitude);
     cr_expect_lt(cabs(correlation_of(samples + LAG, model->filter, LENGTH) - amplitude), 1e-3);
     model_add(model, &(residual_samples){{0, COUNT}, samples}, -1);
     free(model);
     free(window.scratch);
-    transform_destroy(&of.fft);
+    transform_destroy(&fft);
     return energy_of(samples, COUNT);
 }
 

@@ -1,0 +1,110 @@
+#include "peaks/decide/confirm.h"
+
+#include "peaks/decide/decide.h"
+#include "peaks/decide/dwell_spread.h"
+
+/* What can be told without a fit, which is dear. In real samples, noise passes the back end's
+ * threshold often, and no other test passes a low score that white noise could give. */
+PORTABLE static bool may_pass(const peak_task *task, const peak_window *window, double score,
+                              peak_result *result) {
+    const double improper = residual_improper_if_real(window, window_frequency(window));
+    const bool passes = decide_passes_cfar(task, task->threshold, score, improper);
+    if (window->plan->periods > 1) {
+        result->is_under_spread = passes && !dwell_is_over_spread(task, window, score);
+        return passes && !result->is_under_spread;
+    }
+    const double in_white = -expm1(-task->level / (window->length - 1));
+    return passes || improper == 0 || score >= MAIN_SHARE ||
+           decide_passes_cfar(task, in_white, score, improper);
+}
+
+PORTABLE bool confirm_fit(const peak_task *task, cf32 *scratch, peak_result *result,
+                          candidate_fit *made, residual_noise *left) {
+    *made = (candidate_fit){.window = task_window(task, scratch), .model = result->model};
+    peak_window *window = &made->window;
+    window->finite = window_finite(window);
+    /* A stage may have changed the score, and a perfect match may round to just under 1. */
+    const double score = task->is_cfar && !window->plan->staged_names
+                             ? task->score
+                             : fmin(score_at(window, window_frequency(window)) * (1 + 1e-6), 1);
+    if (task->is_cfar ? !may_pass(task, window, score, result) : score < task->threshold)
+        return false;
+    if (task->has_overlap) /* the noise that the threshold stood for includes the other signals */
+        window->noise = 0;
+    peak_fit_best(made, task);
+    if (task->is_cfar || task->has_overlap)
+        made->least = peak_least_shares(task, score);
+    *left = peak_residual(made);
+    made->is_over =
+        task->is_cfar && decide_passes_cfar(task, task->threshold, score, left->improper);
+    return true;
+}
+
+PORTABLE static bool confirm_form(const peak_task *task, cf32 *scratch, peak_result *result) {
+    candidate_fit made;
+    residual_noise left;
+    if (confirm_fit(task, scratch, result, &made, &left) &&
+        (!task->is_cfar || decide_is_burst(&made, task->level, &left)))
+        peak_describe(&made, left.power, result);
+    return result->is_signal;
+}
+
+/* No threshold applies to a copy. */
+PORTABLE static peak_task as_copy(peak_task task) {
+    task.window.whitened = NULL;
+    task.threshold = 1;
+    return task;
+}
+
+PORTABLE peak_task confirm_first_form(const peak_task *task) {
+    return task->is_unwhitened ? as_copy(*task) : *task;
+}
+
+PORTABLE static bool may_hide_copy(const peak_task *task) {
+    return !task->is_unwhitened && copies_are_possible(task->window.plan) &&
+           window_is_whitened(&task->window, window_indices(&task->window, 0, 0));
+}
+
+/* Gives it its score in the samples as they came, if that is a copy's; or 0. */
+PORTABLE static void score_copy(peak_task *copy, cf32 *scratch) {
+    const peak_window window = task_window(copy, scratch);
+    const double score = score_at(&window, window_frequency(&window));
+    copy->score = score >= copies_least_score(window.plan, (float)copy->statistic) ? score : 0;
+}
+
+/* Whitening distorts a burst whose own band it notches, so either form may pass alone. */
+PORTABLE bool confirm_other_form(const peak_task *task, cf32 *scratch, peak_task *other) {
+    *other = task->is_unwhitened ? *task : as_copy(*task);
+    other->score = task->whitened_score;
+    if (may_hide_copy(task))
+        score_copy(other, scratch);
+    return other->score > 0;
+}
+
+/* Whitening takes a filter's stopband for the quietest part of the band, and the filter's ripple
+ * there then looks like a pair of echoes. So a whitened peak that the samples as they came do not
+ * show gives way to a copy beside it, if that is confirmed and has the higher SNR. */
+PORTABLE static void prefer_copy(const peak_task *task, cf32 *scratch, peak_result *result) {
+    const signal_estimate *own = &result->estimate;
+    if (own->score > MAIN_SHARE || !may_hide_copy(task))
+        return;
+    peak_task copy = as_copy(*task);
+    peak_window window = task_window(&copy, scratch);
+    const int64_t lag = (int64_t)window.lag, reach = task->copy_reach;
+    window.lags = range_overlap(window.lags, (number_range){lag - reach, lag + reach + 1});
+    copy.window.lag = coarse_highest_lag(&window);
+    copy.secondary_count = 0;
+    score_copy(&copy, scratch);
+    peak_result other = {.model = NULL};
+    if (own->score < MAIN_SHARE * copy.score && confirm_form(&copy, scratch, &other) &&
+        other.estimate.power * own->noise > own->power * other.estimate.noise)
+        confirm_form(&copy, scratch, result); /* again, for its model */
+}
+
+PORTABLE void confirm_task(const peak_task *task, cf32 *scratch, peak_result *result) {
+    peak_task form = confirm_first_form(task);
+    if (confirm_form(&form, scratch, result))
+        prefer_copy(task, scratch, result);
+    else if (confirm_other_form(task, scratch, &form))
+        confirm_form(&form, scratch, result);
+}

@@ -1,0 +1,20 @@
+/* Confirms one candidate: fits it, and decides whether it is a signal. */
+#ifndef PEAKS_DECIDE_CONFIRM_H
+#define PEAKS_DECIDE_CONFIRM_H
+
+#include "peaks/decide/peak.h"
+
+/* For a task with no overlap. The result starts zeroed, but for its model. */
+PORTABLE void confirm_task(const peak_task *task, cf32 *scratch, peak_result *result);
+
+/* The steps that a task with overlap shares. A candidate has two forms: in the whitened samples,
+ * and in the samples as they came. This is the form in which it was found. */
+PORTABLE peak_task confirm_first_form(const peak_task *task);
+/* Returns whether it is a candidate in the other form too. */
+PORTABLE bool confirm_other_form(const peak_task *task, cf32 *scratch, peak_task *other);
+
+/* Fits one form, and measures its residual. Returns false if it fails a test that needs no fit. */
+PORTABLE bool confirm_fit(const peak_task *task, cf32 *scratch, peak_result *result,
+                          candidate_fit *made, residual_noise *left);
+
+#endif
