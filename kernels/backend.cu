@@ -22,7 +22,8 @@ struct cuda_backend {
     std::optional<sample_stages> pipeline;
     std::optional<searched_input> searched;
     std::optional<device_input> input;
-    std::optional<gpu_confirmer> confirmer; /* from its first batch on */
+    std::optional<gpu_confirmer>
+        confirmer; /* from its first batch on, unless there is a deadline */
 
     explicit cuda_backend(const backend_host &host) : device(host) {
         for (uint32_t i = 0; i < host.sample_stages->count; i++)
@@ -51,6 +52,8 @@ struct cuda_backend {
             dc.emplace(device, rings, raw, device_bytes);
         if (dc && !pipeline)
             searched->dc = &*dc;
+        if (device.host.spin && device.host.may_confirm)
+            confirmer.emplace(device).warm_up();
     }
 };
 

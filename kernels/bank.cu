@@ -178,7 +178,7 @@ int cuda_bank::collect(searched_input &input, uint32_t slot, search_result &resu
     result.non_finite = own.status[0].non_finite;
     result.thresholds = own.thresholds.get();
     if (whitening)
-        whitening->show(slot, result);
+        whitening->show(slot, plan, own.job, result);
     return PEAKTAG_OK;
 }
 

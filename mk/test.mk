@@ -21,7 +21,8 @@ CORE_OBJECTS = $(call objects,$(CORE_SOURCES))
 WRAPPED := malloc calloc realloc strdup posix_memalign aligned_alloc mmap
 TEST_PRODUCTS += $(BUILD)/libfailing.so $(BUILD)/failures
 
-$(BUILD)/libfailing.so: $(call objects,tests/failures/failing_backend.c) $(filter $(BUILD)/obj/host_dsp/%,$(CORE_OBJECTS))
+$(BUILD)/libfailing.so: $(call objects,tests/failures/failing_backend.c) \
+    $(filter $(BUILD)/obj/host_dsp/% $(BUILD)/obj/peaks/%,$(CORE_OBJECTS))
 	$(call say,LINK)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ $(CORE_LIBS) -o $@
 
@@ -67,7 +68,7 @@ sanitize: ## run the C tests under ASan and UBSan, and the test of threads under
 	$(BUILD)-asan/failures
 	+$(call sanitized,tsan,-fsanitize=thread,threads libfailing.so)
 	$(THREADS) backend=cpu threads=3 remove_dc=true
-	FAIL_AT=400 $(THREADS) cuda.library=$(BUILD)-tsan/libfailing.so
+	FAIL_AT=400 $(THREADS) cuda.confirm=device cuda.library=$(BUILD)-tsan/libfailing.so
 
 FUZZ_SECONDS ?= 600
 # The sanitizers keep loops from vectorising, which clang would warn of.

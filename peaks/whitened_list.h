@@ -10,8 +10,13 @@ typedef struct {
     uint32_t number;      /* in its job's result */
     number_range indices; /* within one block */
     int64_t latest_end;   /* of this and all before it */
-    cf32 *samples;        /* which it owns */
-    float *gains;         /* that block's, which follow the samples */
+    const cf32 *samples;
+    const float *gains; /* that block's */
+
+    /* The same on the device, if its back end has lent them. Otherwise `memory` holds them. */
+    const cf32 *device_samples;
+    const float *device_gains;
+    void *memory;
 } whitened_block;
 
 /* In the order of their jobs, which overlap. Starts zeroed. */

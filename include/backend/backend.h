@@ -34,6 +34,7 @@ typedef struct {
     bool spin;      /* the lowest latency is worth a busy core, or a waiting kernel */
     ring_staging staging;
     bool force_cufft;
+    bool may_confirm; /* the confirmer may be given tasks */
     bool debug;
     bool device_input;
     const stage_chain *sample_stages, *score_stages;
@@ -81,7 +82,7 @@ struct peak_result;
 typedef struct {
     /* [engine] Starts the first tasks, as many as it has memory for, and returns how many. They are
      * of one stretch, have no overlap, and read only samples that finished jobs have read. It keeps
-     * no pointer into them, and does not use their known signals. */
+     * no pointer into them. */
     int (*start)(void *backend, const struct peak_task *tasks, size_t count);
     /* [engine] BACKEND_BUSY, or a result for each, which is valid until the next start. */
     int (*collect)(void *backend, const struct peak_result **results);

@@ -33,6 +33,15 @@ gpu_confirmer::gpu_confirmer(gpu &device) : device(device) {
     device.load(confirm_peaks, most_shared(device));
 }
 
+/* The driver takes memory for the threads' stacks at the first launch, and stalls the device. */
+void gpu_confirmer::warm_up() {
+    confirm_launch none = {};
+    none.taken = uploaded.reserve<uint32_t>(1);
+    queue_zeros(none.taken, 1, stream.get());
+    device.launch("confirm", confirm_peaks, {1, WARP}, stream.get(), none);
+    check(cudaStreamSynchronize(stream.get()), "confirm");
+}
+
 /* With remove_dc, it queues the samples less their mean. */
 sample_ring gpu_confirmer::ring_for(searched_input &input, const peak_task *tasks, size_t count) {
     if (!input.dc)

@@ -31,6 +31,8 @@ class gpu_confirmer {
   public:
     explicit gpu_confirmer(gpu &device);
 
+    void warm_up();
+
     /* As in confirmer_table. */
     int start(searched_input &input, const peak_task *tasks, size_t count);
     int collect(const peak_result **out) const;

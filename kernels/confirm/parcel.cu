@@ -12,50 +12,62 @@ constexpr size_t room_for(size_t count = 1) {
 }
 
 size_t room_for_block(const whitened_block &block, uint32_t bins) {
-    return room_for<whitened_block>() + room_for<cf32>(range_count(block.indices)) +
-           room_for<float>(bins);
+    return room_for<whitened_block>() +
+           (block.device_samples
+                ? 0
+                : room_for<cf32>(range_count(block.indices)) + room_for<float>(bins));
 }
 
-/* The part of a list that holds every block under those indices. */
-number_range blocks_about(const whitened_block_list &list, number_range indices) {
-    const size_t first = whitened_blocks_before(&list, indices.first);
-    size_t end = first;
-    while (end < list.count && list.items[end].latest_end - list.most_overlap < indices.end)
-        end++;
-    return {static_cast<int64_t>(first), static_cast<int64_t>(end)};
+std::vector<signal_model> known_to(const peak_task &task) {
+    std::vector<signal_model> models;
+    for (size_t i = 0; i < task.known_count; i++)
+        if (model_shares_dwell(task.known[i], &task.window))
+            models.push_back(*task.known[i]);
+    return models;
+}
+
+size_t room_for_known(const peak_task &task) {
+    size_t bytes = 0;
+    for (const signal_model &each : known_to(task))
+        bytes += room_for<signal_model *>() + room_for<signal_model>() +
+                 room_for<cf32>(each.periods) + room_for<cf32>(each.length + 2 * each.pad);
+    return bytes;
 }
 
 } // namespace
 
+/* Widens a part of the task's list to hold every block that it reads. Returns the bytes added. */
+size_t task_parcel::list_blocks(const peak_task &task, listed_blocks &part) const {
+    const whitened_block_list &list = *task.window.whitened;
+    const uint32_t bins = task.window.plan->whitening.bins;
+    const number_range read = task_extent(&task);
+    const size_t first = whitened_blocks_before(&list, read.first);
+    const auto listed = lists.find(&list);
+    part = listed != lists.end() ? listed->second : listed_blocks{first, first, nullptr};
+    size_t more = listed != lists.end() ? 0 : room_for<whitened_block_list>();
+    while (part.first > first)
+        more += room_for_block(list.items[--part.first], bins);
+    while (part.end < list.count && list.items[part.end].latest_end - list.most_overlap < read.end)
+        more += room_for_block(list.items[part.end++], bins);
+    return more;
+}
+
 bool task_parcel::add(const peak_task &task, size_t most) {
     const peak_window &window = task.window;
     size_t more = room_for<peak_task>();
-    if (plans.count(window.plan) == 0)
+    if (plans.try_emplace(window.plan).second)
         more += room_for<bank_plan>();
-    if (references.count(window.reference) == 0)
+    if (references.try_emplace(window.reference).second)
         more += room_for<reference_traits>() + room_for<cf32>(window.length) +
                 room_for<float>(window.size);
-
+    if (task.known_count > 0 && known.try_emplace({window.dwell, window.channel}).second)
+        more += room_for_known(task);
     listed_blocks part = {};
-    if (window.whitened) {
-        /* A copy that takes its place reads no whitened samples. */
-        const number_range needed = blocks_about(*window.whitened, task_extent(&task));
-        const auto known = lists.find(window.whitened);
-        const size_t first = needed.first;
-        part = known != lists.end()
-                   ? known->second
-                   : listed_blocks{window.plan->whitening.bins, first, first, nullptr};
-        more += known != lists.end() ? 0 : room_for<whitened_block_list>();
-        while (part.first > first)
-            more += room_for_block(window.whitened->items[--part.first], part.bins);
-        while (part.end < static_cast<size_t>(needed.end))
-            more += room_for_block(window.whitened->items[part.end++], part.bins);
-    }
+    if (window.whitened)
+        more += list_blocks(task, part);
     if (size + more > most)
         return false;
     size += more;
-    plans[window.plan] = nullptr;
-    references[window.reference] = {window.length, window.size, nullptr};
     if (window.whitened)
         lists[window.whitened] = part;
     return true;
@@ -69,39 +81,59 @@ T *task_parcel::put(const T *items, size_t count) {
     return reinterpret_cast<T *>(on_device + place);
 }
 
-const whitened_block_list *task_parcel::put_blocks(const whitened_block_list &list,
+const reference_traits *task_parcel::put_reference(const peak_window &window) {
+    reference_traits copy = *window.reference;
+    copy.waveform = put(copy.waveform, window.length);
+    copy.spectrum.smooth = put(copy.spectrum.smooth, window.size);
+    return put(&copy, 1);
+}
+
+const whitened_block_list *task_parcel::put_blocks(const peak_window &window,
                                                    const listed_blocks &part) {
+    const whitened_block_list &list = *window.whitened;
     std::vector<whitened_block> blocks(list.items + part.first, list.items + part.end);
     for (whitened_block &each : blocks) {
-        each.samples = put(each.samples, range_count(each.indices));
-        each.gains = put(each.gains, part.bins);
+        const bool is_lent = each.device_samples != nullptr;
+        each.samples = is_lent ? each.device_samples : put(each.samples, range_count(each.indices));
+        each.gains = is_lent ? each.device_gains : put(each.gains, window.plan->whitening.bins);
     }
     const whitened_block_list made = {put(blocks.data(), blocks.size()), blocks.size(), 0,
                                       list.most_overlap};
     return put(&made, 1);
 }
 
+/* They are only cancelled, which needs no filter. */
+task_parcel::listed_models task_parcel::put_known(const peak_task &task) {
+    std::vector<const signal_model *> places;
+    for (signal_model &each : known_to(task)) {
+        each.correlations = put(each.correlations, each.periods);
+        each.arrival = put(each.arrival, each.length + 2 * each.pad);
+        places.push_back(put(&each, 1));
+    }
+    return {put(places.data(), places.size()), places.size()};
+}
+
 void task_parcel::pack(const peak_task *tasks, size_t count, char *staged, char *on_device) {
     this->staged = staged;
     this->on_device = on_device;
     put(tasks, count);
-    for (auto &[plan, packed] : plans)
-        packed = put(plan, 1);
-    for (auto &[reference, listed] : references) {
-        reference_traits copy = *reference;
-        copy.waveform = put(copy.waveform, listed.length);
-        copy.spectrum.smooth = put(copy.spectrum.smooth, listed.size);
-        listed.packed = put(&copy, 1);
-    }
-    for (auto &[list, listed] : lists)
-        listed.packed = put_blocks(*list, listed);
-
     auto *copies = reinterpret_cast<peak_task *>(staged);
-    for (peak_task *task = copies; task < copies + count; task++) {
-        peak_window &window = task->window;
-        window.plan = plans[window.plan];
-        window.reference = references[window.reference].packed;
-        window.whitened = window.whitened ? lists[window.whitened].packed : nullptr;
-        task->known_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const peak_window &window = tasks[i].window;
+        const bank_plan *&plan = plans[window.plan];
+        copies[i].window.plan = plan = plan ? plan : put(window.plan, 1);
+        const reference_traits *&reference = references[window.reference];
+        copies[i].window.reference = reference = reference ? reference : put_reference(window);
+        if (window.whitened) {
+            listed_blocks &part = lists[window.whitened];
+            copies[i].window.whitened = part.packed =
+                part.packed ? part.packed : put_blocks(window, part);
+        }
+        if (tasks[i].known_count > 0) {
+            listed_models &models = known[{window.dwell, window.channel}];
+            models = models.packed ? models : put_known(tasks[i]);
+            copies[i].known = models.packed;
+            copies[i].known_count = models.count;
+        }
     }
 }

@@ -8,8 +8,8 @@
 
 class task_parcel {
   public:
-    /* Lists what a task needs, unless that would take the parcel past `most` bytes. Tasks come in
-     * the order of their samples. */
+    /* Lists what a task needs, unless that would take the parcel past `most` bytes. No more may be
+     * added after that. */
     bool add(const peak_task &task, size_t most);
 
     size_t bytes() const { return size; }
@@ -19,24 +19,30 @@ class task_parcel {
     void pack(const peak_task *tasks, size_t count, char *staged, char *on_device);
 
   private:
-    struct listed_reference {
-        uint32_t length, size;
-        const reference_traits *packed;
-    };
     struct listed_blocks {
-        uint32_t bins;
         size_t first, end;
         const whitened_block_list *packed;
     };
+    struct listed_models {
+        const signal_model *const *packed;
+        size_t count;
+    };
+    using dwell_of_channel = std::pair<uint64_t, uint32_t>;
+
+    size_t list_blocks(const peak_task &task, listed_blocks &part) const;
 
     template <class T>
     T *put(const T *items, size_t count);
-    const whitened_block_list *put_blocks(const whitened_block_list &list,
-                                          const listed_blocks &part);
+    const reference_traits *put_reference(const peak_window &window);
+    const whitened_block_list *put_blocks(const peak_window &window, const listed_blocks &part);
+    listed_models put_known(const peak_task &task);
 
+    /* Each is packed when the first task that needs it is. */
     std::map<const bank_plan *, const bank_plan *> plans;
-    std::map<const reference_traits *, listed_reference> references;
+    std::map<const reference_traits *, const reference_traits *> references;
     std::map<const whitened_block_list *, listed_blocks> lists;
+    std::map<dwell_of_channel, listed_models> known;
+
     size_t size = 0, used = 0;
     char *staged = nullptr, *on_device = nullptr;
 };

@@ -19,25 +19,30 @@ DEVICE double fmax(double a, int b) {
 }
 #define lgamma_r(x, sign) ((void)(sign), lgamma(x))
 
+/* A load and a store for map_each(). */
+DEVICE auto loads(const cf32 *values) {
+    return [values](uint32_t k) { return values[k]; };
+}
+DEVICE auto stores(cf32 *values) {
+    return [values](uint32_t k, cf32 value) { values[k] = value; };
+}
+
 VECTOR_CALL cf32 *vector_copy(const cf32 *in, size_t count, cf32 *out) {
-    FOR_EACH (k, count)
-        out[k] = in[k];
+    map_each(count, loads(in), stores(out));
     return out;
 }
 
 VECTOR_CALL void vector_clear(cf32 *values, size_t count) {
-    FOR_EACH (k, count)
+    FOR_EACH(k, count)
         values[k] = 0;
 }
 
 VECTOR_CALL void vector_scale(cf32 *values, size_t count, cf32 factor) {
-    FOR_EACH (k, count)
-        values[k] *= factor;
+    map_each(count, [&](uint32_t k) { return values[k] * factor; }, stores(values));
 }
 
 VECTOR_CALL void vector_add_scaled(cf32 *sums, const cf32 *values, size_t count, cf32 factor) {
-    FOR_EACH (k, count)
-        sums[k] += values[k] * factor;
+    map_each(count, [&](uint32_t k) { return sums[k] + values[k] * factor; }, stores(sums));
 }
 
 /* A phase in units of 2^-64 of a turn stays exact as it wraps, and needs no doubles. */
@@ -53,8 +58,8 @@ DEVICE cf32 fixed_phasor(uint64_t turns) {
 VECTOR_CALL void mix_scaled(const cf32 *in, size_t count, double frequency, cf64 gain, cf32 *out) {
     const uint64_t step = fixed_turns(frequency);
     const cf32 start = gain;
-    FOR_EACH (k, count)
-        out[k] = in[k] * (start * fixed_phasor(step * k));
+    map_each(count, loads(in),
+             [&](uint32_t k, cf32 value) { out[k] = value * (start * fixed_phasor(step * k)); });
 }
 
 DEVICE void mix(const cf32 *in, size_t count, double frequency, cf32 *out) {
@@ -62,13 +67,13 @@ DEVICE void mix(const cf32 *in, size_t count, double frequency, cf32 *out) {
 }
 
 VECTOR_CALL void drift_apply(cf32 *samples, size_t count, double middle, double drift) {
-    FOR_EACH (k, drift != 0 ? count : 0)
+    FOR_EACH(k, drift != 0 ? count : 0)
         samples[k] *= fixed_phasor(fixed_turns(drift / 2 * (k - middle) * (k - middle)));
 }
 
 VECTOR_CALL double energy_of(const cf32 *samples, size_t count) {
     double sum = 0;
-    FOR_EACH (k, count) {
+    FOR_EACH(k, count) {
         const cf64 sample = samples[k];
         sum = fma(sample.real, sample.real, fma(sample.imaginary, sample.imaginary, sum));
     }
@@ -78,7 +83,7 @@ VECTOR_CALL double energy_of(const cf32 *samples, size_t count) {
 
 VECTOR_CALL double squared_powers_of(const cf32 *samples, size_t count) {
     double sum = 0;
-    FOR_EACH (k, count) {
+    FOR_EACH(k, count) {
         const double power = power_of(samples[k]);
         sum += power * power;
     }
@@ -88,7 +93,7 @@ VECTOR_CALL double squared_powers_of(const cf32 *samples, size_t count) {
 
 VECTOR_CALL cf64 correlation_of(const cf32 *samples, const cf32 *waveform, size_t count) {
     cf32 sum = 0;
-    FOR_EACH (k, count)
+    FOR_EACH(k, count)
         sum += samples[k] * conj(waveform[k]);
     ADD_UP(sum);
     return sum;
@@ -97,7 +102,7 @@ VECTOR_CALL cf64 correlation_of(const cf32 *samples, const cf32 *waveform, size_
 /* A warp takes each part. */
 VECTOR_CALL void correlations_of_parts(const cf32 *samples, const cf32 *waveform, size_t count,
                                        size_t part, cf64 *out) {
-    FOR_EACH (thread, divide_up(count, part) * WARP) {
+    FOR_EACH(thread, divide_up(count, part) * WARP) {
         const size_t first = thread / WARP * part, end = min_u64(first + part, count);
         cf32 sum = 0;
         for (size_t k = first + thread % WARP; k < end; k += WARP)
@@ -110,7 +115,7 @@ VECTOR_CALL void correlations_of_parts(const cf32 *samples, const cf32 *waveform
 
 VECTOR_CALL double improper_share(const cf32 *samples, size_t count) {
     cf32 sum = 0;
-    FOR_EACH (k, count)
+    FOR_EACH(k, count)
         sum += samples[k] * samples[k];
     ADD_UP(sum);
     return fmin(cabs(sum), 1.0);
@@ -120,7 +125,7 @@ VECTOR_CALL double improper_share(const cf32 *samples, size_t count) {
  */
 VECTOR_CALL size_t highest_power_at(const cf32 *values, size_t count) {
     unsigned long long highest = UINT32_MAX;
-    FOR_EACH (k, count)
+    FOR_EACH(k, count)
         highest = max_u64(highest, uint64_t{__float_as_uint(fmaxf(power_of(values[k]), 0))} << 32 |
                                        (UINT32_MAX - k));
     combine([](auto a, auto b) { return a > b ? a : b; }, highest);
@@ -129,7 +134,7 @@ VECTOR_CALL size_t highest_power_at(const cf32 *values, size_t count) {
 
 VECTOR_CALL float samples_largest_part(const cf32 *samples, size_t count) {
     float largest = 0;
-    FOR_EACH (k, count)
+    FOR_EACH(k, count)
         largest = fmaxf(largest, fmaxf(fabsf(samples[k].real), fabsf(samples[k].imaginary)));
     combine([](auto a, auto b) { return fmaxf(a, b); }, largest);
     return largest;
@@ -142,14 +147,14 @@ struct transform {
 };
 
 VECTOR_CALL void transform_run(const transform *self, const cf32 *in, size_t count, cf32 *out) {
-    const auto [size, points] = *self;
-    FOR_EACH (n, size)
-        points[spread(n)] = n < count ? float2{in[n].real, in[n].imaginary} : float2{};
+    const uint32_t size = self->size;
+    float2 *points = self->points;
+    cf32 *values = reinterpret_cast<cf32 *>(points);
+    map_each(
+        size, [&](uint32_t n) { return n < count ? in[n] : cf32(0); },
+        [&](uint32_t n, cf32 value) { values[spread(n)] = value; });
     any_fft<false>(points, size, size);
-    FOR_EACH (k, size) {
-        const float2 bin = points[spread(bits_reversed(k, size))];
-        out[k] = cf32(bin.x, bin.y);
-    }
+    map_each(size, [&](uint32_t k) { return values[spread(bits_reversed(k, size))]; }, stores(out));
 }
 
 DEVICE void transform_between(const transform *self, const cf32 *in, cf32 * /* spare */,
@@ -159,13 +164,15 @@ DEVICE void transform_between(const transform *self, const cf32 *in, cf32 * /* s
 
 VECTOR_CALL void transform_inverse(const transform *self, const cf32 *in, cf32 * /* spare */,
                                    cf32 *out) {
-    const auto [size, points] = *self;
+    const uint32_t size = self->size;
+    float2 *points = self->points;
     const float scale = 1 / static_cast<float>(size);
-    FOR_EACH (k, size)
-        points[spread(bits_reversed(k, size))] = {in[k].real * scale, in[k].imaginary * scale};
+    cf32 *values = reinterpret_cast<cf32 *>(points);
+    map_each(size, loads(in), [&](uint32_t k, cf32 value) {
+        values[spread(bits_reversed(k, size))] = value * scale;
+    });
     any_fft<true>(points, size, size);
-    FOR_EACH (n, size)
-        out[n] = cf32(points[spread(n)].x, points[spread(n)].y);
+    map_each(size, [&](uint32_t n) { return values[spread(n)]; }, stores(out));
 }
 
 /* The device's searched ring has had its DC removed already. */
@@ -173,11 +180,12 @@ VECTOR_CALL void searched_read(const ring_pair *rings, uint64_t /* began */, uin
                                uint64_t position, size_t count, cf32 *out) {
     const sample_ring ring = rings->searched;
     with_values(ring, [&](const auto *values) {
-        FOR_EACH (k, count) {
-            const float2 sample =
-                oriented(ring, scaled(values[value_place(ring, position + k, channel)]));
-            out[k] = is_finite(sample) ? cf32(sample.x, sample.y) : cf32(0);
-        }
+        map_each(
+            count, [&](uint32_t k) { return values[value_place(ring, position + k, channel)]; },
+            [&](uint32_t k, auto raw) {
+                const float2 sample = oriented(ring, scaled(raw));
+                out[k] = is_finite(sample) ? cf32(sample.x, sample.y) : cf32(0);
+            });
     });
 }
 

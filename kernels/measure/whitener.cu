@@ -342,6 +342,8 @@ __global__ void __launch_bounds__(BLOCK_THREADS)
     }
 }
 
+constexpr size_t LEAST_LENT = 16; /* blocks, so that a lone frame never waits for memory */
+
 dim3 blocks_of(const job_view &view, const job_extent &extent) {
     return {static_cast<unsigned>(range_count(extent.blocks)), view.plan.channels};
 }
@@ -350,7 +352,8 @@ dim3 blocks_of(const job_view &view, const job_extent &extent) {
 
 gpu_whitener::gpu_whitener(gpu &device, const bank_plan &plan, whitening_room room,
                            bank_shape &shape)
-    : device(device),
+    : device(device), capacity(power_of_two_from(room.samples)), channels(plan.channels),
+      places(room.blocks * plan.channels), bins(plan.whitening.bins),
       for_periodograms(device, take_periodograms, std::max(plan.whitening.bins, BLOCK_POINTS),
                        room.periodograms * plan.channels, shape.device_bytes),
       for_filters(device, whiten_blocks, FILTER_BINS * plan.whitening.bins,
@@ -358,29 +361,40 @@ gpu_whitener::gpu_whitener(gpu &device, const bank_plan &plan, whitening_room ro
       pool(device.device_memory, shape.device_bytes),
       mapped(device.mapped_memory, shape.host_bytes) {
     device.load(copy_whitened_blocks);
-    const size_t bins = plan.whitening.bins, places = room.blocks * plan.channels;
-    const uint64_t capacity = power_of_two_from(room.samples);
     periodograms = pool.take<float>(room.periodograms * plan.channels * bins);
     scales = pool.take<float>(room.periodograms * plan.channels);
     backgrounds = pool.take<float>(room.periodograms * plan.channels);
     responses = pool.take<float>(places * FILTER_BINS * bins);
     attenuates = pool.take<bool>(places);
-    made.gains = pool.take<float>(places * bins);
     made.folded =
         pool.take<float>(places * FOLDED_SPECTRA * min_u64(bins, plan.whitening.snapshot));
-    made.samples = ring_of(pool.take<float2>(capacity * plan.channels), capacity, plan.channels);
     made.is_changed = pool.take<bool>(2 * places);
     made.is_wanted = made.is_changed + places;
     made.hides_copies = pool.take<bool>(places);
     sent.hides_copies = mapped.take<bool>(places);
-    sent.gains = mapped.take<float>(places * bins);
-    sent.samples = ring_of(mapped.take<float2>(capacity * plan.channels), capacity, plan.channels);
     sent.is_wanted = mapped.take<bool>(places);
+    use(take_lendable(shape.device_bytes, shape.host_bytes));
+}
+
+gpu_whitener::lendable gpu_whitener::take_lendable(uint64_t &device_bytes,
+                                                   uint64_t &host_bytes) const {
+    return {device.device_memory.take<float2>(capacity * channels, device_bytes),
+            device.mapped_memory.take<float2>(capacity * channels, host_bytes),
+            device.device_memory.take<float>(places * bins, device_bytes),
+            device.mapped_memory.take<float>(places * bins, host_bytes)};
+}
+
+void gpu_whitener::use(lendable arrays) {
+    in_use = std::move(arrays);
+    made.samples = ring_of(in_use.samples.get(), capacity, channels);
+    sent.samples = ring_of(in_use.sent_samples.get(), capacity, channels);
+    made.gains = in_use.gains.get();
+    sent.gains = in_use.sent_gains.get();
+    last_source = {};
 }
 
 const whitened_arrays &gpu_whitener::run(cudaStream_t stream, const job_view &view,
                                          const job_extent &extent) {
-    const uint32_t bins = view.plan.whitening.bins;
     const unsigned fft_blocks =
         blocks_for(range_count(extent.periodograms) * bins, for_periodograms.room.points);
     const periodogram_arrays taken = {periodograms, scales, backgrounds};
@@ -404,4 +418,32 @@ void gpu_whitener::send_whitened_blocks(cudaStream_t stream, const job_view &vie
                                         const job_extent &extent) const {
     device.launch("send whitened blocks", copy_whitened_blocks,
                   {blocks_of(view, extent), BLOCK_THREADS}, stream, view, extent, made, sent);
+}
+
+/* Arrays that are under a quarter full are not lent, so those that are take at most four times the
+ * memory of copies. Several channels are interleaved, and the core must copy each one out. */
+void gpu_whitener::show(const bank_plan &plan, const search_job &job, search_result &result) {
+    result.has_whitened_block = sent.is_wanted;
+    result.hides_copies = sent.hides_copies;
+    result.gains = sent.gains;
+    result.whitened = sent.samples;
+    while (!lent.empty() && lent.front().end <= job.still_read)
+        lent.pop_front();
+    if (!job.is_cfar || channels > 1)
+        return;
+    const job_extent extent = job_extent_of(&plan, &job);
+    const size_t full =
+        std::count(sent.is_wanted, sent.is_wanted + range_count(extent.blocks), true);
+    if (full < std::max<size_t>(places / 4, LEAST_LENT))
+        return;
+    try {
+        uint64_t uncounted = 0;
+        lendable next = take_lendable(uncounted, uncounted);
+        result.device_whitened = made.samples.bytes;
+        result.device_gains = made.gains;
+        in_use.end = job.origin + block_part(&plan.whitening, &extent, extent.blocks.end - 1).end;
+        lent.push_back(std::move(in_use));
+        use(std::move(next));
+    } catch (const out_of_memory &) { // NOLINT(bugprone-empty-catch): the core copies them instead
+    }
 }

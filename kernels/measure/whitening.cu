@@ -46,11 +46,3 @@ void bank_whitening::before(uint32_t slot, cudaStream_t stream, job_view &view, 
 void bank_whitening::after(uint32_t slot, cudaStream_t stream, const job_view &view) const {
     slots[slot].whitener.send_whitened_blocks(stream, view, job_extent_of(&view.plan, &view.job));
 }
-
-void bank_whitening::show(uint32_t slot, search_result &result) const {
-    const whitened_arrays &sent = slots[slot].whitener.sent;
-    result.has_whitened_block = sent.is_wanted;
-    result.hides_copies = sent.hides_copies;
-    result.gains = sent.gains;
-    result.whitened = sent.samples;
-}

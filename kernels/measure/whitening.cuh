@@ -17,7 +17,9 @@ class bank_whitening {
     /* Queues the copy of whitened blocks to the host, after the report. */
     void after(uint32_t slot, cudaStream_t stream, const job_view &view) const;
     /* Adds a finished job's whitened blocks to its result. */
-    void show(uint32_t slot, search_result &result) const;
+    void show(uint32_t slot, const bank_plan &plan, const search_job &job, search_result &result) {
+        slots[slot].whitener.show(plan, job, result);
+    }
 
   private:
     struct job_slot {

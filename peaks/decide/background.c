@@ -14,7 +14,7 @@ PORTABLE VECTORISED static double keep_band(cf32 *restrict spectrum, const cf32 
     double sum = 0;
     const float *h = (const float *)filter;
 #pragma omp simd reduction(+ : sum)
-    FOR_EACH (k, size) {
+    FOR_EACH(k, size) {
         const size_t re = 2 * k, im = re + 1;
         const float gain = sqrtf(spectrum_mask(&own, k));
         sum += (y[re] * y[re] + y[im] * y[im]) * (h[re] * h[re] + h[im] * h[im]);

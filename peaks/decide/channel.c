@@ -52,21 +52,21 @@ PORTABLE VECTORISED static void descend(const solver *self, const cf32 *restrict
     vector_clear(direction, size);
     for (int step = 0; step < STEPS; step++) {
         to_spectrum(self, self->residual, gradient);
-        FOR_EACH (k, size)
+        FOR_EACH(k, size)
             gradient[k] *= conjf(sent[k]);
         shorten(self, gradient);
-        FOR_EACH (k, size)
+        FOR_EACH(k, size)
             work[k] = gradient[k] * (1 / (smooth[k] + least));
         /* Outside the band, taps would fit the residual a second time, through its image. */
         if (self->has_image)
-            FOR_EACH (k, size)
+            FOR_EACH(k, size)
                 work[k] *= spectrum_mask(band, k);
         shorten(self, work);
         const double slope = creal(correlation_of(work, gradient, size));
         if (!(slope > 0))
             return;
         const float kept = (float)(slope / last);
-        FOR_EACH (k, size) {
+        FOR_EACH(k, size) {
             direction[k] = work[k] + kept * direction[k];
             work[k] = direction[k] * sent[k];
         }
@@ -100,7 +100,7 @@ PORTABLE channel_fit channel_fit_of(const peak_window *window, const whitened_re
     to_spectrum(&self, self.residual, self.gradient);
     to_spectrum(&self, self.fitted, self.work);
     double residual = 0, fitted = 0, squares = 1e-60;
-    FOR_EACH (k, size) {
+    FOR_EACH(k, size) {
         const double weight = spectrum_mask(band, k) / (double)size;
         const double power = power_of(self.work[k]) * weight;
         /* The fit of a plain carrier has ripples that the samples lack, and those explain nothing.

@@ -5,29 +5,26 @@
 
 /* What can be told without a fit, which is dear. In real samples, noise passes the back end's
  * threshold often, and no other test passes a low score that white noise could give. */
-PORTABLE static bool may_pass(const peak_task *task, const peak_window *window, double score,
-                              peak_result *result) {
+PORTABLE static bool may_pass(const peak_task *task, const peak_window *window, double score) {
     const double improper = residual_improper_if_real(window, window_frequency(window));
     const bool passes = decide_passes_cfar(task, task->threshold, score, improper);
-    if (window->plan->periods > 1) {
-        result->is_under_spread = passes && !dwell_is_over_spread(task, window, score);
-        return passes && !result->is_under_spread;
-    }
+    if (window->plan->periods > 1)
+        return passes && dwell_is_over_spread(task, window, score);
     const double in_white = -expm1(-task->level / (window->length - 1));
     return passes || improper == 0 || score >= MAIN_SHARE ||
            decide_passes_cfar(task, in_white, score, improper);
 }
 
-PORTABLE bool confirm_fit(const peak_task *task, cf32 *scratch, peak_result *result,
+PORTABLE bool confirm_fit(const peak_task *task, cf32 *scratch, signal_model *model,
                           candidate_fit *made, residual_noise *left) {
-    *made = (candidate_fit){.window = task_window(task, scratch), .model = result->model};
+    *made = (candidate_fit){.window = task_window(task, scratch), .model = model};
     peak_window *window = &made->window;
     window->finite = window_finite(window);
     /* A stage may have changed the score, and a perfect match may round to just under 1. */
     const double score = task->is_cfar && !window->plan->staged_names
                              ? task->score
                              : fmin(score_at(window, window_frequency(window)) * (1 + 1e-6), 1);
-    if (task->is_cfar ? !may_pass(task, window, score, result) : score < task->threshold)
+    if (task->is_cfar ? !may_pass(task, window, score) : score < task->threshold)
         return false;
     if (task->has_overlap) /* the noise that the threshold stood for includes the other signals */
         window->noise = 0;
@@ -43,7 +40,7 @@ PORTABLE bool confirm_fit(const peak_task *task, cf32 *scratch, peak_result *res
 PORTABLE static bool confirm_form(const peak_task *task, cf32 *scratch, peak_result *result) {
     candidate_fit made;
     residual_noise left;
-    if (confirm_fit(task, scratch, result, &made, &left) &&
+    if (confirm_fit(task, scratch, result->model, &made, &left) &&
         (!task->is_cfar || decide_is_burst(&made, task->level, &left)))
         peak_describe(&made, left.power, result);
     return result->is_signal;

@@ -14,7 +14,7 @@ PORTABLE peak_task confirm_first_form(const peak_task *task);
 PORTABLE bool confirm_other_form(const peak_task *task, cf32 *scratch, peak_task *other);
 
 /* Fits one form, and measures its residual. Returns false if it fails a test that needs no fit. */
-PORTABLE bool confirm_fit(const peak_task *task, cf32 *scratch, peak_result *result,
+PORTABLE bool confirm_fit(const peak_task *task, cf32 *scratch, signal_model *model,
                           candidate_fit *made, residual_noise *left);
 
 #endif

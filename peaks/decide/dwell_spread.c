@@ -20,14 +20,14 @@ PORTABLE VECTORISED static void add_period(const peak_window *at, uint32_t perio
     window_copy(at, left.indices, left.samples);
     const double energy = energy_of(left.samples, count) * at->length / (double)count;
     for (size_t i = 0; less && i < less->known_count; i++)
-        if (less->known[i]->dwell == (int64_t)at->dwell && less->known[i]->channel == at->channel)
+        if (model_shares_dwell(less->known[i], at))
             model_add(less->known[i], &left, -1);
     transform_run(at->fft, left.samples, count, values);
     const float scale = (float)(1 / sqrt(energy * at->plan->periods + 1e-60));
-    FOR_EACH (k, size)
+    FOR_EACH(k, size)
         values[k] = values[k] * conjf(filter[k]) * scale;
     transform_inverse(at->fft, values, at->scratch, values);
-    FOR_EACH (n, lags)
+    FOR_EACH(n, lags)
         scores[n] += power_of(values[n]);
 }
 
@@ -43,12 +43,12 @@ PORTABLE static moments measure_surface(const peak_window *window, double cell,
     for (at.lag = (uint64_t)window->context.first; at.lag < end && all.count < ENOUGH_CELLS * cell;
          at.lag += hop) {
         const size_t lags = min_u64(hop, end - at.lag);
-        FOR_EACH (n, lags)
+        FOR_EACH(n, lags)
             scores[n] = 0;
         moments more = {0, 0, 0};
         for (uint32_t period = 0; period < plan->periods; period++)
             add_period(&at, period, lags, less, scores);
-        FOR_EACH (n, lags) {
+        FOR_EACH(n, lags) {
             const double apart = fabs((double)(int64_t)(at.lag + n - window->lag));
             if (fmin(apart, fabs(plan->period_samples - apart)) > 2 * cell)
                 more = (moments){more.count + 1, more.sum + scores[n],

@@ -5,7 +5,7 @@ PORTABLE static bool is_clipped(const cf32 *samples, size_t count) {
     const float largest = samples_largest_part(samples, count) * (float)(1 - FAINTEST);
     const float highest = power_of(samples[highest_power_at(samples, count)]);
     size_t clipped = 0;
-    FOR_EACH (k, count)
+    FOR_EACH(k, count)
         clipped += power_of(samples[k]) > highest * (1 - FAINTEST) ||
                    fmaxf(fabsf(crealf(samples[k])), fabsf(cimagf(samples[k]))) > largest;
     ADD_UP(clipped);
@@ -19,7 +19,7 @@ PORTABLE static bool has_steep_slope(const peak_window *window, const cf32 *whol
     const double rest_mean = energy_of(rest, length) / (double)length;
     const double beat_mean = energy_of(whole, length) / (double)length - rest_mean;
     double beats = 0, products = 0, squares = 0;
-    FOR_EACH (k, length) {
+    FOR_EACH(k, length) {
         const double beat = power_of(whole[k]) - power_of(rest[k]) - beat_mean;
         const double product = beat * (power_of(rest[k]) - rest_mean);
         beats += beat * beat;
@@ -36,7 +36,7 @@ PORTABLE static void filter_to_band(const peak_window *window, double frequency,
     const reference_spectrum *band = &window->reference->spectrum;
     mix(samples, window->length, -frequency, window->scratch);
     transform_run(window->fft, window->scratch, window->length, samples);
-    FOR_EACH (k, window->size)
+    FOR_EACH(k, window->size)
         samples[k] *= sqrtf(spectrum_mask(band, k));
     transform_inverse(window->fft, samples, window->scratch, samples);
 }

@@ -9,7 +9,7 @@ PORTABLE VECTORISED static modulation_fit inverse_fit_of(const cf32 *residual, c
     const float *y = (const float *)residual, *s = (const float *)signal, *smooth = band->smooth;
     const float along = crealf(amplitude), across = cimagf(amplitude), least = 1 / band->to_mask;
 #pragma omp simd reduction(+ : error, matched, inverse, squares)
-    FOR_EACH (k, size) {
+    FOR_EACH(k, size) {
         const size_t re = 2 * k, im = re + 1;
         const float weight = 1 / (smooth[k] + least);
         const float real = along * s[re] - across * s[im],

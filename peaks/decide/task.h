@@ -58,8 +58,7 @@ typedef struct {
 } least_shares;
 
 typedef struct peak_result {
-    bool is_under_spread; /* a dwell's peak failed that test, which more known signals may change */
-    bool is_signal;       /* the remaining fields are set only if so */
+    bool is_signal; /* the remaining fields are set only if so */
     signal_estimate estimate;
     double energy; /* of its window, for each period */
     least_shares least;

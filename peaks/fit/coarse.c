@@ -22,7 +22,7 @@ PORTABLE VECTORISED static void add_terms(const score_terms *self, const cf64 *s
                                           double weight) {
     const double *parts = (const double *)sums;
     const size_t blocks = self->blocks;
-    FOR_EACH (apart, blocks) {
+    FOR_EACH(apart, blocks) {
         const double *later = parts + 2 * apart;
         double real = 0, imaginary = 0;
 #pragma omp simd reduction(+ : real, imaginary)
@@ -54,7 +54,7 @@ PORTABLE static double measure_terms(const score_terms *self, const peak_window 
     const cf32 *mixed = window_mixed(window, window_frequency(window), window->scratch + length);
     cf64 *sums = (cf64 *)window_scratch(window, PLAIN);
     const cf64 turn = model->carrier * cexp(2 * M_PI * I * window_frequency(window));
-    FOR_EACH (m, self->blocks)
+    FOR_EACH(m, self->blocks)
         self->reals[m] = self->imaginaries[m] = 0;
 
     const double enough = window->noise > 0 ? ENOUGH_STATISTIC * window->noise : INFINITY;
@@ -68,7 +68,7 @@ PORTABLE static double measure_terms(const score_terms *self, const peak_window 
         correlations_of_parts(samples, mixed, length, self->block, sums);
         add_terms(self, sums, weight);
         cf64 c = 0;
-        FOR_EACH (m, self->blocks)
+        FOR_EACH(m, self->blocks)
             c += sums[m];
         ADD_UP(c);
         error +=
@@ -144,7 +144,7 @@ PORTABLE uint64_t coarse_highest_lag(const peak_window *window) {
         return window->lag;
     window_waveform(window, window->scratch);
     transform_run(fft, window->scratch, window->length, plain);
-    FOR_EACH (k, window->size)
+    FOR_EACH(k, window->size)
         product[k] *= conjf(plain[k]);
     cf32 *correlations = plain;
     transform_inverse(fft, product, window->scratch, correlations);

@@ -9,7 +9,7 @@ PORTABLE double drift_fit(const peak_window *window, const whitened_reference *w
     const cf32 *arrival = fit_arrival(window, wanted->whitened, at, 0);
     const cf32 *samples = window_read(window, 0, window_scratch(window, SPECTRUM));
     cf64 sum = 1e-60, first = 0, second = 0;
-    FOR_EACH (k, length) {
+    FOR_EACH(k, length) {
         const cf64 z = samples[k] * conjf(arrival[k]);
         const double u = squared(k - drift_middle(length));
         sum += z;

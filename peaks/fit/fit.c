@@ -35,7 +35,7 @@ PORTABLE static void start_ramp(const peak_window *window, const cf32 *spectrum,
 PORTABLE VECTORISED static void differentiate(cf32 *bins, int32_t first, int32_t count,
                                               float radians) {
     float *parts = (float *)bins;
-    FOR_EACH (k, count) {
+    FOR_EACH(k, count) {
         const size_t re = 2 * (size_t)k, im = re + 1;
         const float turn = radians * (float)(first + k), real = parts[re];
         parts[re] = parts[im] * turn;
@@ -81,7 +81,7 @@ PORTABLE VECTORISED static void correlate(const cf32 *samples, const cf32 *filte
     float r0 = 0, i0 = 0, r1 = 0, i1 = 0, r2 = 0, i2 = 0;
     float tr0 = 0, ti0 = 0, tr1 = 0, ti1 = 0, ttr = 0, tti = 0;
 #pragma omp simd reduction(+ : r0, i0, r1, i1, r2, i2, tr0, ti0, tr1, ti1, ttr, tti)
-    FOR_EACH (k, count) {
+    FOR_EACH(k, count) {
         const size_t re = 2 * (size_t)k, im = re + 1;
         const float t = (float)(first + k) * each - 0.5F;
         const float a = x[re] * m0[re] + x[im] * m0[im], b = x[im] * m0[re] - x[re] * m0[im];

@@ -17,7 +17,7 @@ PORTABLE bool image_doubles_carrier(const peak_window *window, double frequency)
     if (differs_from_its_image(arrival, length))
         return false;
     cf32 sum = 0;
-    FOR_EACH (k, length)
+    FOR_EACH(k, length)
         sum += arrival[k];
     ADD_UP(sum);
     return power_of(sum) < (float)length / 2;
@@ -28,7 +28,7 @@ PORTABLE double image_overlap(const peak_window *window, double frequency) {
     const size_t size = window->size;
     const size_t mirror = (size_t)llround(-2 * (frequency + window->centre) * (double)size);
     double both = 0, own = 0;
-    FOR_EACH (k, size) {
+    FOR_EACH(k, size) {
         both += spectrum_mask(band, k) * spectrum_mask(band, (mirror - k) & (size - 1));
         own += spectrum_mask(band, k) * spectrum_mask(band, k);
     }
@@ -42,7 +42,7 @@ PORTABLE void image_cancel(const peak_window *window, const cf32 *signal, double
     const double energy = energy_of(signal, length);
     cf32 *image = window_scratch(window, SPARE) + window->size / 2;
     mix(signal, length, 2 * (shift + window->centre), image);
-    FOR_EACH (k, length)
+    FOR_EACH(k, length)
         image[k] = conjf(image[k]);
     const cf32 shared = (cf32)(correlation_of(image, signal, length) / energy);
     if (!(power_of(shared) < 1 - FAINTEST))

@@ -40,6 +40,10 @@ PORTABLE_INLINE signal_model model_in(const peak_window *window, cf32 *room) {
                           .arrival = room + plan->periods + plan->length};
 }
 
+HOST_DEVICE bool model_shares_dwell(const signal_model *self, const peak_window *window) {
+    return self->dwell == (int64_t)window->dwell && self->channel == window->channel;
+}
+
 /* Sets where it lies, and leaves its arrays. */
 PORTABLE void model_place(signal_model *self, const peak_window *window, double frequency);
 

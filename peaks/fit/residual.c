@@ -12,7 +12,7 @@ PORTABLE VECTORISED static void add_gains(const float *gains, uint32_t bins, dou
     const uint32_t shift = (uint32_t)llround(frequency * points) - each / 2;
     const float step = 1 / (float)between, part = share / (float)each;
     for (uint32_t first = shift; first != shift + each; first++) {
-        FOR_EACH (k, size) {
+        FOR_EACH(k, size) {
             const uint32_t point = first + k * each;
             const int32_t below = (int32_t)(point >> bin_bits & (bins - 1));
             const int32_t above = (below + 1) & (int32_t)(bins - 1);
@@ -30,7 +30,7 @@ PORTABLE VECTORISED static bool apply_gains(const cf32 *restrict spectrum,
     float *y = (float *)out, sum = 0;
     int any = 0;
 #pragma omp simd reduction(| : any) reduction(+ : sum)
-    FOR_EACH (k, size) {
+    FOR_EACH(k, size) {
         const size_t re = 2 * k, im = re + 1;
         y[re] = x[re] * gains[k];
         y[im] = x[im] * gains[k];
@@ -47,7 +47,7 @@ PORTABLE VECTORISED static bool apply_gains(const cf32 *restrict spectrum,
 PORTABLE static void mean_gains(const peak_window *window, float *gains) {
     const bank_plan *plan = window->plan;
     const number_range all = window_indices(window, 0, plan->periods - 1);
-    FOR_EACH (k, window->size)
+    FOR_EACH(k, window->size)
         gains[k] = 1;
     number_range left = all;
     for (const whitened_block *each = NULL;
@@ -92,7 +92,7 @@ PORTABLE VECTORISED static weighted_sums cancel(cf32 *restrict spectrum, const c
     const float *s = (const float *)signal, *h = (const float *)filter;
     const float along = crealf(amplitude), across = cimagf(amplitude);
 #pragma omp simd reduction(+ : exact, smooth, in_band)
-    FOR_EACH (k, size) {
+    FOR_EACH(k, size) {
         const size_t re = 2 * k, im = re + 1;
         y[re] -= along * s[re] - across * s[im];
         y[im] -= along * s[im] + across * s[re];
@@ -111,7 +111,7 @@ PORTABLE VECTORISED static float paired_sum(const cf32 *y, const cf32 *filter, s
     const size_t half = size / 2;
     float real = 0, imaginary = 0;
 #pragma omp simd reduction(+ : real, imaginary)
-    FOR_EACH (k, half - 1) {
+    FOR_EACH(k, half - 1) {
         const size_t up = 2 * (k + 1), down = 2 * size - up;
         const float a = z[up] * h[up] + z[up + 1] * h[up + 1],
                     b = z[up + 1] * h[up] - z[up] * h[up + 1];
@@ -172,7 +172,7 @@ PORTABLE double residual_flatness_outside(const peak_window *window) {
     const cf32 *spectrum = window_scratch(window, SPECTRUM);
     const double euler_gamma = 0.5772;
     double bins = 1e-9, sum = 1e-60, logs = 0;
-    FOR_EACH (k, window->size) {
+    FOR_EACH(k, window->size) {
         const double weight = 1 - spectrum_mask(band, k), power = power_of(spectrum[k]);
         bins += weight;
         sum += weight * power;

@@ -8,24 +8,29 @@ typedef struct {
     const candidate_peak *found;
     uint32_t number;
     bool is_ghost;
-    detection *seen;
 } listed_peak;
 
+/* Work on the peaks of a pass that are still to be confirmed. */
 typedef struct {
+    candidate_batch *batch;
     event_maker *maker;
+    detection_list *into;
     confirm_context from;
-    listed_peak *peaks; /* that are still to be confirmed */
+    listed_peak *peaks;
     size_t count;
-    const peak_result *results; /* of the first few; or NULL */
+    const peak_result *results; /* of the maker's tasks; or NULL */
     atomic_bool failed;
-} confirm_pass;
+} confirm_step;
 
 void maker_free(event_maker *self) {
     free(self->scratch);
-    free(self->candidates.items);
-    free(self->peaks.items);
     free(self->tasks.items);
     free(self->dwell_models.items);
+}
+
+void batch_free(candidate_batch *self) {
+    free(self->candidates.items);
+    free(self->peaks.items);
 }
 
 static size_t scratch_for(const bank *of) {
@@ -46,29 +51,23 @@ static int grow_scratch(event_maker *self, const bank *of) {
     return self->scratch ? PEAKTAG_OK : fail_memory("the peaks found");
 }
 
-static peak_task task_at(const confirm_pass *self, size_t i) {
+static peak_task task_at(const confirm_step *self, size_t i) {
     return task_of(&self->from, self->peaks[i].found, self->peaks[i].number);
 }
 
-static uint64_t work_of(const confirm_pass *self, size_t count) {
+static uint64_t work_of(const confirm_step *self) {
     uint64_t work = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < self->count; i++)
         work += task_work(self->peaks[i].found);
     return work;
 }
 
-static int list_dwell_models(confirm_pass *self) {
-    const detection_list *known = self->from.known;
-    TRY(growing_reserve(&self->maker->dwell_models, known->count, sizeof(signal_model *)));
-    const signal_model **models = self->maker->dwell_models.items;
-    self->from.dwell_models = models;
-    for (const detection *each = known->items; each < known->items + known->count; each++)
-        if (each->model && each->model->period_samples > 0)
-            models[self->from.dwell_model_count++] = each->model;
-    return PEAKTAG_OK;
+static int run_each(confirm_step *self, pool_task *run) {
+    pool_run(self->maker->pool, run, self, self->count, work_of(self));
+    return self->failed ? fail_memory("the peaks found") : PEAKTAG_OK;
 }
 
-static int fetch_samples(const confirm_pass *self) {
+static int fetch_samples(const confirm_step *self) {
     source *from = self->maker->source;
     const span *in = self->from.now->in;
     for (size_t i = 0; source_must_fetch(from) && i < self->count; i++) {
@@ -81,7 +80,7 @@ static int fetch_samples(const confirm_pass *self) {
 }
 
 static void prescreen_one(void *context, size_t i, uint32_t worker) {
-    confirm_pass *self = context;
+    confirm_step *self = context;
     const peak_task task = task_at(self, i);
     const int code = task_prescreen(&self->from, self->peaks[i].found, &task,
                                     maker_scratch(self->maker, worker));
@@ -90,100 +89,147 @@ static void prescreen_one(void *context, size_t i, uint32_t worker) {
         self->failed = true;
 }
 
-static void drop_ghosts(confirm_pass *self) {
-    pool_run(self->maker->pool, prescreen_one, self, self->count, work_of(self, self->count));
+static int drop_ghosts(confirm_step *self) {
+    TRY(run_each(self, prescreen_one));
     size_t kept = 0;
     for (size_t i = 0; i < self->count; i++)
         if (!self->peaks[i].is_ghost)
             self->peaks[kept++] = self->peaks[i];
     self->count = kept;
+    return PEAKTAG_OK;
+}
+
+/* Gaps, faults and best lags need no task. */
+static int merge_notices(const confirm_step *self) {
+    const candidate_peak *all = self->batch->candidates.items, *end = all + self->batch->count;
+    size_t count = 0;
+    for (const candidate_peak *each = all; each < end; each++)
+        count += !candidate_is_peak(each);
+    TRY(detections_reserve(self->into, count));
+    detection *seen = self->into->items + self->into->count;
+    for (const candidate_peak *each = all; each < end; each++)
+        if (!candidate_is_peak(each))
+            *seen++ = detection_of_notice(each);
+    detections_merge(self->into, count);
+    return PEAKTAG_OK;
+}
+
+static int begin_pass(confirm_step *self) {
+    candidate_batch *batch = self->batch;
+    const candidate_peak *all = batch->candidates.items;
+    for (const candidate_peak *each = all; each < all + batch->count; each++) {
+        if (each->pass != batch->passes || !candidate_is_peak(each))
+            continue;
+        const uint32_t tasks = tasks_count(self->from.now, each);
+        TRY(grow_scratch(self->maker, each->bank));
+        TRY(growing_reserve(&batch->peaks, self->count + tasks, sizeof(listed_peak)));
+        self->peaks = batch->peaks.items;
+        for (uint32_t number = 0; number < tasks; number++)
+            self->peaks[self->count++] = (listed_peak){each, number};
+    }
+    TRY(fetch_samples(self));
+    TRY(batch->passes > 0 ? drop_ghosts(self) : merge_notices(self));
+    batch->passes++;
+    batch->listed = self->count;
+    batch->confirmed = 0;
+    return PEAKTAG_OK;
+}
+
+/* Only earlier passes count, however the tasks of this one are divided. */
+static int list_dwell_models(confirm_step *self) {
+    const detection_list *known = self->into;
+    const uint8_t pass = self->peaks->found->pass;
+    if (pass == 0)
+        return PEAKTAG_OK;
+    TRY(growing_reserve(&self->maker->dwell_models, known->count, sizeof(signal_model *)));
+    const signal_model **models = self->maker->dwell_models.items;
+    self->from.dwell_models = models;
+    for (const detection *each = known->items; each < known->items + known->count; each++)
+        if (each->model && each->model->period_samples > 0 && each->pass < pass)
+            models[self->from.dwell_model_count++] = each->model;
+    return PEAKTAG_OK;
 }
 
 static void finish_one(void *context, size_t i, uint32_t worker) {
-    confirm_pass *self = context;
-    const peak_task task = task_at(self, i);
-    if (!task_finish(&self->from, self->peaks[i].found, &task,
-                     self->results ? &self->results[i] : NULL, maker_scratch(self->maker, worker),
-                     self->peaks[i].seen))
+    confirm_step *self = context;
+    const candidate_peak *found = self->peaks[i].found;
+    const peak_task *sent = self->maker->tasks.items;
+    const peak_task task = self->results ? sent[i] : task_at(self, i);
+    detection *seen =
+        self->into->items + self->into->count + i * overlap_most_detections(found->bank);
+    if (!task_finish(&self->from, found, &task, self->results ? &self->results[i] : NULL,
+                     maker_scratch(self->maker, worker), seen))
         self->failed = true;
 }
 
-/* Returns how many of the peaks now have results, or an error. */
-static int offload(confirm_pass *self) {
+/* Every bank has the same `overlap`. */
+static int finish(confirm_step *self) {
+    const size_t most = self->count * overlap_most_detections(self->peaks->found->bank);
+    TRY(detections_reserve(self->into, most));
+    const int code = run_each(self, finish_one);
+    (code < 0 ? detections_discard : detections_merge)(self->into, most);
+    self->batch->confirmed += code < 0 ? 0 : self->count;
+    return code;
+}
+
+/* Returns how many of the peaks the GPU has taken, or an error. */
+static int send(confirm_step *self) {
     event_maker *maker = self->maker;
     TRY(growing_reserve(&maker->tasks, self->count, sizeof(peak_task)));
     peak_task *tasks = maker->tasks.items;
     for (size_t i = 0; i < self->count; i++)
         tasks[i] = task_at(self, i);
-    return offload_run(&maker->times, maker->source->backends->current, tasks, self->count,
-                       &self->results);
+    return offload_start(&maker->offload, maker->source->backends->current, tasks, self->count);
 }
 
-/* Confirms as many as a GPU takes, or else all of them. */
-static int confirm_some(confirm_pass *self) {
+static int send_or_confirm(confirm_step *self) {
     event_maker *maker = self->maker;
-    const double each = (double)work_of(self, self->count) /
-                        (double)min_u64(pool_workers(maker->pool), self->count);
+    TRY(list_dwell_models(self));
+    const double each =
+        (double)work_of(self) / (double)min_u64(pool_workers(maker->pool), self->count);
     const bool offloads = self->peaks->found->bank->overlap == 1 &&
-                          offload_is_quicker(&maker->times, maker->source->backends, each);
-    const int taken = offloads ? offload(self) : 0;
+                          offload_is_quicker(&maker->offload, maker->source->backends, each);
+    const int taken = offloads ? send(self) : 0;
     TRY(taken);
-    if (taken == 0)
-        self->results = NULL;
-    const size_t count = taken > 0 ? (size_t)taken : self->count;
+    self->batch->sent = (size_t)taken;
+    if (taken > 0)
+        return PEAKTAG_OK;
     const int64_t began = now_ns();
-    pool_run(maker->pool, finish_one, self, count, work_of(self, count));
-    if (taken == 0)
-        offload_note_host(&maker->times, each, now_ns() - began);
-    self->peaks += count;
-    self->count -= count;
+    TRY(finish(self));
+    offload_note_host(&maker->offload, each, now_ns() - began);
     return PEAKTAG_OK;
 }
 
-static int confirm_peaks(confirm_pass *self, uint8_t pass) {
-    bool has_dwells = false;
-    for (size_t i = 0; i < self->count; i++) {
-        TRY(grow_scratch(self->maker, self->peaks[i].found->bank));
-        has_dwells |= bank_integrates(self->peaks[i].found->bank);
-    }
-    if (has_dwells)
-        TRY(list_dwell_models(self));
-    TRY(fetch_samples(self));
-    if (pass > 0)
-        drop_ghosts(self);
-    while (self->count > 0 && !self->failed)
-        TRY(confirm_some(self));
-    return self->failed ? fail_memory("the peaks found") : PEAKTAG_OK;
+/* After a failover the tasks count as never sent. */
+static int receive(confirm_step *self) {
+    offloader *offload = &self->maker->offload;
+    if (offload->on != self->maker->source->backends->current)
+        offload->on = NULL;
+    const int code = offload->on ? offload_poll(offload, &self->results) : PEAKTAG_OK;
+    if (code == BACKEND_BUSY)
+        return code;
+    self->count = self->batch->sent;
+    self->batch->sent = 0;
+    return code == PEAKTAG_OK && self->results ? finish(self) : code;
 }
 
-static size_t most_detections(const search_progress *now, const candidate_peak *found) {
-    return candidate_is_peak(found)
-               ? (size_t)tasks_count(now, found) * overlap_most_detections(found->bank)
-               : 1;
-}
-
-int batch_confirm(event_maker *self, const search_progress *now, const candidate_peak *candidates,
-                  size_t count, uint8_t pass, detection_list *into) {
-    size_t most = 0;
-    for (const candidate_peak *each = candidates; each < candidates + count; each++)
-        most += each->pass == pass ? most_detections(now, each) : 0;
-    if (most == 0)
-        return PEAKTAG_OK;
-    TRY(growing_reserve(&self->peaks, most, sizeof(listed_peak)));
-    TRY(detections_reserve(into, most));
-
-    confirm_pass all = {self, {&self->source->rings, now, into}, self->peaks.items};
-    detection *seen = into->items + into->count;
-    for (const candidate_peak *each = candidates; each < candidates + count; each++) {
-        if (each->pass != pass)
-            continue;
-        const uint32_t tasks = candidate_is_peak(each) ? tasks_count(now, each) : 0;
-        if (tasks == 0)
-            *seen++ = detection_of_notice(each);
-        for (uint32_t i = 0; i < tasks; i++, seen += overlap_most_detections(each->bank))
-            all.peaks[all.count++] = (listed_peak){each, i, false, seen};
+int batch_confirm(candidate_batch *self, event_maker *maker, const search_progress *now,
+                  detection_list *into) {
+    for (bool has_worked = false;; has_worked = true) {
+        confirm_step step = {self,
+                             maker,
+                             into,
+                             {&maker->source->rings, now, into},
+                             .count = self->listed - self->confirmed};
+        if (step.count == 0 && self->passes == CANCELLATION_PASSES)
+            self->count = self->passes = 0;
+        if (self->count == 0)
+            return has_worked;
+        step.peaks = step.count > 0 ? (listed_peak *)self->peaks.items + self->confirmed : NULL;
+        const int code = self->sent > 0   ? receive(&step)
+                         : step.count > 0 ? send_or_confirm(&step)
+                                          : begin_pass(&step);
+        if (code != PEAKTAG_OK)
+            return code == BACKEND_BUSY ? has_worked : code;
     }
-    const int code = confirm_peaks(&all, pass);
-    (code < 0 ? detections_discard : detections_merge)(into, most);
-    return code;
 }

@@ -1,4 +1,5 @@
-/* Confirms a batch of candidates, on the pool's threads or on a GPU. */
+/* Confirms a batch of candidates, on the pool's threads or on a GPU. A call that fails leaves the
+ * batch as it was, so that it can go on after a failover. */
 #ifndef PLUGIN_CONFIRM_BATCH_H
 #define PLUGIN_CONFIRM_BATCH_H
 
@@ -7,15 +8,28 @@
 #include "plugin/confirm/tasks.h"
 #include "plugin/growing.h"
 
+enum { CANCELLATION_PASSES = 5 };
+
 /* Starts with its first two fields set, and the rest zeroed. */
 typedef struct {
     source *source;
     thread_pool *pool;
     cf32 *scratch;       /* which serves every bank */
     size_t scratch_each; /* values for each worker */
-    growing candidates, peaks, tasks, dwell_models;
-    offload_times times;
+    growing dwell_models;
+    growing tasks; /* that were last sent to the GPU */
+    offloader offload;
 } event_maker;
+
+/* Starts zeroed. */
+typedef struct {
+    growing candidates; /* in order */
+    size_t count;       /* 0 once all have been confirmed */
+    uint8_t passes;     /* that have been begun */
+    growing peaks;      /* of the last of those */
+    size_t listed, confirmed;
+    size_t sent; /* of the rest, which are on the GPU */
+} candidate_batch;
 
 void maker_free(event_maker *self);
 
@@ -26,9 +40,11 @@ static inline cf32 *maker_scratch(const event_maker *self, uint32_t worker) {
     return self->scratch + worker * self->scratch_each;
 }
 
-/* Confirms those of the candidates that belong to one cancellation pass, and merges their
- * detections. After an error it has merged none. */
-int batch_confirm(event_maker *self, const search_progress *now, const candidate_peak *candidates,
-                  size_t count, uint8_t pass, detection_list *into);
+/* Goes on until the batch is done, or waits for the GPU. Merges the detections as they come.
+ * Returns whether it did anything, or an error. */
+int batch_confirm(candidate_batch *self, event_maker *maker, const search_progress *now,
+                  detection_list *into);
+
+void batch_free(candidate_batch *self);
 
 #endif

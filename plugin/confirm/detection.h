@@ -50,6 +50,7 @@ typedef struct {
     signal_model *model;  /* which it owns; or NULL */
     double power, energy; /* |c|^2 and the window's energy, for each period */
     least_shares least;
+    uint8_t pass;             /* as in a candidate_peak */
     bool is_hidden;           /* it is cancelled from others, but is not reported */
     uint32_t spacing;         /* within which `overlap` is still to be enforced; or 0 */
     uint64_t interferers_end; /* its interferers come before this index */

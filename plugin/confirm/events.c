@@ -5,9 +5,8 @@
 
 enum { GHOST_PASSES = 4 };  /* over a reference, to cancel one signal from another */
 enum { RIVALS_WORK = 256 }; /* in samples, to compare a word with its neighbours */
-enum { PASSES = 5 };
 /* A batch spans at most one part, so that the others are filled and searched meanwhile. */
-enum { PARTS_OF_RING = 4 };
+#define PARTS_OF_RING (getenv("PARTS") ? atoi(getenv("PARTS")) : 4)
 /* A GPU needs thousands of candidates to fill it. The pool is quickest on what fits its caches. */
 enum { GPU_BATCH = 4096, POOL_BATCH = 512 };
 
@@ -15,12 +14,19 @@ static uint64_t less(uint64_t index, uint64_t by) {
     return index - min_u64(index, by);
 }
 
+/* A dwell's signals may lie anywhere in its first period. */
+static uint64_t earliest_from(const candidate_peak *next) {
+    if (!next)
+        return UINT64_MAX;
+    return next->bank && bank_integrates(next->bank) ? bank_lag_of(next->bank, next->dwell)
+                                                     : next->index;
+}
+
 /* No detection that is still to come lies before this index. */
 static uint64_t known_before(const event_queue *queue, const search_progress *now) {
-    const candidate_peak *next = candidates_next(&queue->candidates);
-    uint64_t index = candidates_next_index(&queue->candidates);
-    if (next && next->bank && bank_integrates(next->bank))
-        index = bank_lag_of(next->bank, next->dwell);
+    const uint64_t index =
+        min_u64(earliest_from(candidates_next(&queue->candidates)),
+                earliest_from(queue->batch.count > 0 ? queue->batch.candidates.items : NULL));
     return less(min_u64(index, now->horizon), now->reach.before);
 }
 
@@ -43,7 +49,7 @@ size_t events_ready(const event_queue *queue, const search_progress *now, size_t
 
 bool events_are_ready(const event_queue *queue, const search_progress *now) {
     return candidates_next_index(&queue->candidates) < confirmable_before(now) ||
-           events_ready(queue, now, 1) > 0;
+           queue->batch.count > 0 || events_ready(queue, now, 1) > 0;
 }
 
 uint64_t events_final(const event_queue *queue, const search_progress *now, size_t count) {
@@ -71,42 +77,43 @@ static int take_batch(candidate_heap *candidates, uint64_t before, uint64_t samp
     return count;
 }
 
-/* Each cancellation pass is 6 dB under the one before. A score stage leaves no score to go by, and
- * a candidate that was put back keeps its pass. */
+/* Each cancellation pass is 6 dB under the one before. A score stage leaves no score to go by. */
 static void choose_passes(const search_progress *now, candidate_peak *batch, size_t count) {
     for (candidate_peak *first = batch, *end = batch; first < batch + count; first = end) {
         float highest = first->score;
         for (end = first + 1; end < batch + count && share_a_dwell(first, end); end++)
             highest = fmaxf(highest, end->score);
         for (candidate_peak *each = first; each < end; each++)
-            if (each->pass == 0 && candidate_is_prescreened(now, each) &&
-                !each->bank->plan.staged_names)
-                each->pass = (uint8_t)fminf(log2f(highest / each->score) / 2, PASSES - 1);
+            if (candidate_is_prescreened(now, each) && !each->bank->plan.staged_names)
+                each->pass =
+                    (uint8_t)fminf(log2f(highest / each->score) / 2, CANCELLATION_PASSES - 1);
     }
 }
 
-int events_confirm(event_maker *self, event_queue *queue, const search_progress *now) {
-    if (events_ready(queue, now, 1) > 0)
-        return 0;
+static int begin_batch(const event_maker *self, event_queue *queue, const search_progress *now) {
     const bool on_gpu = self->source->backends->current->table->on_gpu;
     const size_t most = min_u64(queue->candidates.count, on_gpu ? GPU_BATCH : POOL_BATCH);
-    TRY(growing_reserve(&self->candidates, most, sizeof(candidate_peak)));
-    candidate_peak *batch = self->candidates.items;
+    TRY(growing_reserve(&queue->batch.candidates, most, sizeof(candidate_peak)));
+    candidate_peak *batch = queue->batch.candidates.items;
     const int count = take_batch(&queue->candidates, confirmable_before(now),
                                  self->source->ring.capacity / PARTS_OF_RING, (int)most, batch);
     if (count <= 0)
         return count;
     choose_passes(now, batch, (size_t)count);
-    int code = PEAKTAG_OK;
-    for (int pass = 0; pass < PASSES; pass++) {
-        if (code == PEAKTAG_OK)
-            code =
-                batch_confirm(self, now, batch, (size_t)count, (uint8_t)pass, &queue->detections);
-        for (const candidate_peak *each = batch; code < 0 && each < batch + count; each++)
-            if (each->pass == pass)
-                TRY(candidates_add(&queue->candidates, *each));
-    }
-    return code < 0 ? code : count;
+    queue->batch.count = (size_t)count;
+    queue->candidates.first_lent = batch->index;
+    return PEAKTAG_OK;
+}
+
+int events_confirm(event_maker *self, event_queue *queue, const search_progress *now, bool waits) {
+    if (queue->batch.count == 0 && events_ready(queue, now, 1) == 0)
+        TRY(begin_batch(self, queue, now));
+    int code = batch_confirm(&queue->batch, self, now, &queue->detections);
+    for (; waits && code >= 0 && queue->batch.count > 0;
+         code = batch_confirm(&queue->batch, self, now, &queue->detections))
+        eventcount_nap(NULL, 0, self->offload.began_ns);
+    queue->candidates.has_lent = queue->batch.count > 0;
+    return code;
 }
 
 typedef struct {
@@ -160,6 +167,7 @@ size_t events_resolve(event_maker *self, event_queue *queue, const search_progre
 
 void events_free(event_queue *queue) {
     candidates_free(&queue->candidates);
+    batch_free(&queue->batch);
     detections_free(&queue->detections);
     *queue = (event_queue){0};
 }

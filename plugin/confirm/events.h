@@ -18,15 +18,17 @@ typedef struct {
 /* What one span's searches have found. Starts zeroed. */
 typedef struct {
     candidate_heap candidates;
+    candidate_batch batch; /* that has been taken from those */
     detection_list detections;
 } event_queue;
 
-/* Whether either step has anything to do. */
+/* Whether either step has anything to do, once any tasks on the GPU have come back. */
 bool events_are_ready(const event_queue *queue, const search_progress *now);
 
-/* Confirms a batch of candidates, unless detections are ready to be resolved. Returns how many, or
- * an error that leaves the unconfirmed ones in the queue. */
-int events_confirm(event_maker *self, event_queue *queue, const search_progress *now);
+/* Works on a batch of candidates, unless detections are ready to be resolved. It leaves tasks in
+ * flight on a GPU, unless it `waits`. Returns whether it did anything, or an error after which it
+ * may be called again. */
+int events_confirm(event_maker *self, event_queue *queue, const search_progress *now, bool waits);
 
 /* How many detections can be resolved, up to `room`. */
 size_t events_ready(const event_queue *queue, const search_progress *now, size_t room);
@@ -39,7 +41,8 @@ size_t events_resolve(event_maker *self, event_queue *queue, const search_progre
                       size_t count);
 
 static inline size_t events_waiting(const event_queue *queue) {
-    return queue->candidates.count + queue->detections.count - queue->detections.resolved;
+    return queue->candidates.count + queue->batch.count + queue->detections.count -
+           queue->detections.resolved;
 }
 
 /* Leaves it zeroed. */

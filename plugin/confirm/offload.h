@@ -1,6 +1,5 @@
-/* Sends a batch of tasks to a GPU when that is the quicker way. A GPU takes about as long for a
- * thousand tasks as for one, and how long depends on the card, so both ways are timed as they run.
- */
+/* Sends tasks to a GPU when that is the quicker way. A GPU takes about as long for a thousand tasks
+ * as for one, and how long depends on the card, so both ways are timed as they run. */
 #ifndef PLUGIN_CONFIRM_OFFLOAD_H
 #define PLUGIN_CONFIRM_OFFLOAD_H
 
@@ -11,15 +10,23 @@
 typedef struct {
     double host_ns;   /* of the pool, for each sample of work that a thread has */
     double device_ns; /* for a whole batch */
-} offload_times;
 
-/* `work` is in samples, for each thread that the batch would keep busy. */
-bool offload_is_quicker(offload_times *self, const backend_set *backends, double work);
-void offload_note_host(offload_times *self, double work, int64_t took_ns);
+    backend *on; /* that has tasks in flight; or NULL */
+    int64_t began_ns;
+    double share; /* of the tasks that were offered */
+} offloader;
 
-/* Runs the first tasks, as many as the device has room for. Returns how many, or an error. The
- * results last until the next call. */
-int offload_run(offload_times *self, backend *on, const peak_task *tasks, size_t count,
-                const peak_result **results);
+/* `work` is in samples, for each thread that the tasks would keep busy. */
+bool offload_is_quicker(offloader *self, const backend_set *backends, double work);
+void offload_note_host(offloader *self, double work, int64_t took_ns);
+
+/* Starts the first tasks, as many as the device has room for. Returns how many, or an error. */
+int offload_start(offloader *self, backend *on, const peak_task *tasks, size_t count);
+
+/* BACKEND_BUSY, or their results, which last until the next start. */
+int offload_poll(offloader *self, const peak_result **results);
+
+/* Waits for the tasks in flight, if any, and drops them. */
+void offload_discard(offloader *self);
 
 #endif

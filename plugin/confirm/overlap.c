@@ -191,11 +191,11 @@ static bool separate(const bank *of, const peak_task *task, const candidate_fit 
 }
 
 static bool confirm_form(const bank *of, const peak_task *task, cf32 *scratch, detection *seen) {
-    peak_result result = {.model = seen->model = model_allocate(&task->window)};
+    seen->model = model_allocate(&task->window);
     candidate_fit first;
     residual_noise left;
-    return result.model && (!confirm_fit(task, scratch, &result, &first, &left) ||
-                            !is_whole(task, &first, &left) || separate(of, task, &first, seen));
+    return seen->model && (!confirm_fit(task, scratch, seen->model, &first, &left) ||
+                           !is_whole(task, &first, &left) || separate(of, task, &first, seen));
 }
 
 bool overlap_confirm(const bank *of, const peak_task *task, cf32 *scratch, detection *seen) {

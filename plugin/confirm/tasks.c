@@ -138,21 +138,19 @@ int task_prescreen(const confirm_context *from, const candidate_peak *found, con
     return is_ghost;
 }
 
-/* A back end has no known signals, so a peak that they might let pass is confirmed again. */
 static bool confirm_alone(const bank *of, const peak_task *task, const peak_result *given,
                           cf32 *scratch, detection *seen) {
-    const bool is_given = given && !(given->is_under_spread && task->known_count > 0);
-    if (is_given && !given->is_signal)
+    if (given && !given->is_signal)
         return true;
     peak_result own = {.model = seen->model =
                            task->wants_model ? model_allocate(&task->window) : NULL};
     if (task->wants_model && !own.model)
         return false;
-    if (!is_given)
+    if (!given)
         confirm_task(task, scratch, &own);
     else if (own.model)
         model_copy(own.model, given->model);
-    detection_of_result(seen, of, is_given ? given : &own);
+    detection_of_result(seen, of, given ? given : &own);
     return true;
 }
 
@@ -169,6 +167,7 @@ bool task_finish(const confirm_context *from, const candidate_peak *found, const
             continue;
         if (!read_peak(of, task_window(task, scratch), found->is_cfar && of->overlap == 1, each))
             return false;
+        each->pass = found->pass;
         each->interferers_end = interferers_end_of(of, each->index);
         each->spacing =
             is_picked || !each->model ? 0 : of->spacing - (found->is_cfar ? of->cfar_leeway : 0);

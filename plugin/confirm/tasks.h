@@ -21,7 +21,7 @@ typedef struct {
     const ring_pair *rings;
     const search_progress *now;
     const detection_list *known;
-    const signal_model *const *dwell_models; /* among those */
+    const signal_model *const *dwell_models; /* among those, of earlier cancellation passes */
     size_t dwell_model_count;
 } confirm_context;
 

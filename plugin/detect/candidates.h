@@ -39,6 +39,8 @@ typedef struct {
     candidate_peak *items;
     heap_entry *entries; /* the heap, and then the places that are free */
     size_t count, capacity;
+    bool has_lent;       /* some that were taken are still being confirmed */
+    uint64_t first_lent; /* the index of the first of those */
 } candidate_heap;
 
 /* A gap or a fault has the order 0. */
@@ -51,6 +53,11 @@ int candidates_add(candidate_heap *self, candidate_peak added);
 /* The index of the first, or UINT64_MAX. */
 static inline uint64_t candidates_next_index(const candidate_heap *self) {
     return self->count > 0 ? self->entries->index : UINT64_MAX;
+}
+
+/* The same, among those that are being confirmed too. */
+static inline uint64_t candidates_first_unconfirmed(const candidate_heap *self) {
+    return min_u64(self->has_lent ? self->first_lent : UINT64_MAX, candidates_next_index(self));
 }
 
 static inline const candidate_peak *candidates_next(const candidate_heap *self) {

@@ -28,18 +28,36 @@ typedef struct {
     const search_result *result;
 } copying;
 
-static void copy_block(void *context, size_t i, uint32_t worker) {
+/* Returns false unless the back end lends the block, and it does not wrap round. */
+static bool borrow_block(const copying *all, whitened_block *own) {
+    const search_result *result = all->result;
+    const cf32 *samples = samples_pointer(
+        &result->whitened, all->origin + (uint64_t)own->indices.first, range_count(own->indices));
+    if (!samples || !result->device_whitened)
+        return false;
+    own->samples = samples;
+    own->gains = result->gains + (size_t)own->number * all->bins;
+    own->device_samples =
+        (const cf32 *)result->device_whitened + (samples - (const cf32 *)result->whitened.bytes);
+    own->device_gains = result->device_gains + (size_t)own->number * all->bins;
+    return true;
+}
+
+static void take_block(void *context, size_t i, uint32_t worker) {
     (void)worker;
     const copying *all = context;
     whitened_block *own = &all->blocks[i];
     const size_t count = range_count(own->indices), gain_bytes = all->bins * sizeof(float);
-    own->samples = malloc(count * sizeof(cf32) + gain_bytes);
-    if (!own->samples)
+    if (borrow_block(all, own))
+        return;
+    cf32 *samples = malloc(count * sizeof(cf32) + gain_bytes);
+    own->samples = own->memory = samples;
+    if (!samples)
         return;
     samples_read(&all->result->whitened, own->channel, all->origin + (uint64_t)own->indices.first,
-                 count, own->samples);
-    own->gains = memcpy(own->samples + count, all->result->gains + (size_t)own->number * all->bins,
-                        gain_bytes);
+                 count, samples);
+    own->gains =
+        memcpy(samples + count, all->result->gains + (size_t)own->number * all->bins, gain_bytes);
 }
 
 int whitened_blocks_take(whitened_block_list *self, const bank_plan *plan, const search_job *job,
@@ -55,10 +73,12 @@ int whitened_blocks_take(whitened_block_list *self, const bank_plan *plan, const
     }
     if (self->count == first)
         return PEAKTAG_OK;
-    pool_run(pool, copy_block,
+    pool_run(pool, take_block,
              &(copying){self->items + first, whitening->bins, job->origin - result->whitened_shift,
                         result},
-             self->count - first, (self->count - first) * (uint64_t)block_samples(whitening));
+             self->count - first,
+             result->device_whitened ? 0
+                                     : (self->count - first) * (uint64_t)block_samples(whitening));
     for (size_t i = first; i < self->count; i++)
         if (!self->items[i].samples)
             return fail_memory("the peaks found");
@@ -68,7 +88,7 @@ int whitened_blocks_take(whitened_block_list *self, const bank_plan *plan, const
 void whitened_blocks_forget(whitened_block_list *self, uint64_t index) {
     size_t passed = 0;
     while (passed < self->count && (uint64_t)self->items[passed].indices.end <= index)
-        free(self->items[passed++].samples);
+        free(self->items[passed++].memory);
     self->count -= passed;
     if (passed > 0)
         memmove(self->items, self->items + passed, self->count * sizeof *self->items);

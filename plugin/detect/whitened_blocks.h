@@ -5,7 +5,7 @@
 #include "host_dsp/pool.h"
 #include "peaks/whitened_list.h"
 
-/* Copies the blocks that a job's result has for its candidates. */
+/* Copies or borrows the blocks that a job's result has for its candidates. */
 int whitened_blocks_take(whitened_block_list *self, const bank_plan *plan, const search_job *job,
                          const search_result *result, thread_pool *pool);
 

@@ -157,7 +157,7 @@ static void cut_bursts(engine *self, size_t count) {
 static int release(engine *self) {
     const search_progress now = progress_of(self);
     source *from = &self->stream->source;
-    const int confirmed = events_confirm(&self->maker, &self->queue, &now);
+    const int confirmed = events_confirm(&self->maker, &self->queue, &now, false);
     TRY(confirmed);
     const size_t count = events_ready(&self->queue, &now, min_u64(self->tag_room, EVENT_BATCH));
     const uint64_t final = max_u64(self->final, events_final(&self->queue, &now, count));
@@ -180,15 +180,16 @@ static int release(engine *self) {
     return WORKED;
 }
 
-/* Whether candidates are queued that could be published, as when a pull has yet to make room. */
+/* Whether candidates are queued that could be published, as when a pull has yet to make room. While
+ * a GPU confirms some, the next are picked. */
 static bool is_held_back(const engine *self) {
     const search_progress now = progress_of(self);
-    return events_are_ready(&self->queue, &now);
+    return self->queue.batch.sent == 0 && events_are_ready(&self->queue, &now);
 }
 
 /* The time from which a wait for the back end counts as long, or NEVER if no job is in flight. */
 static int64_t waiting_since(const engine *self) {
-    int64_t latest = 0;
+    int64_t latest = self->maker.offload.on ? self->maker.offload.began_ns : 0;
     for (const search *each = self->searches; each; each = each->next)
         if (each->in_flight > 0)
             latest = max_i64(latest, each->waiting_ns + each->kind->spin_ns);
@@ -298,6 +299,7 @@ static void *run(void *argument) {
     for (search *each = self->searches; each; each = each->next)
         while (each->in_flight > 0 && each->kind->discard(each))
             eventcount_nap(NULL, 0, each->waiting_ns);
+    offload_discard(&self->maker.offload);
     source_finish(&self->stream->source);
     return NULL;
 }

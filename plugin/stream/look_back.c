@@ -8,7 +8,7 @@ static int hand_over_peaks(look_back *self, event_maker *maker, uint64_t frontie
                                  bank_reach(&self->searches->bank, self->threshold.is_cfar, false)};
     while (events_are_ready(&self->queue, &now)) {
         tag made;
-        TRY(events_confirm(maker, &self->queue, &now));
+        TRY(events_confirm(maker, &self->queue, &now, true));
         const size_t count =
             events_resolve(maker, &self->queue, &now, &made, events_ready(&self->queue, &now, 1));
         made.event.reference = asked->reference->name;

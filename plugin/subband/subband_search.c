@@ -213,7 +213,7 @@ static int confirm_all(subband_search *self, const span *in, const search_goal *
     const search_progress now = {&own->in, self->thresholds, self->inner->frontier,
                                  inner_reach(self, is_cfar)};
     while (events_are_ready(&self->queue, &now)) {
-        TRY(events_confirm(&self->maker, &self->queue, &now));
+        TRY(events_confirm(&self->maker, &self->queue, &now, true));
         TRY(pass_on(self, in, goal, events_ready(&self->queue, &now, EVENT_BATCH)));
     }
     self->final = max_u64(self->final, events_final(&self->queue, &now, 0));

@@ -2,7 +2,8 @@
  * do all after it. With HANG set they never finish instead. With RERUN set, the first job
  * lies uncollected for that many microseconds, and is then said to run again.
  *
- * As on a GPU, what is pushed to it or made by its stages is in rings of its own until fetched. */
+ * As on a GPU, what is pushed to it or made by its stages is in rings of its own until fetched. It
+ * lends its whitened blocks, and confirms a few candidates at a time. */
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -10,14 +11,24 @@
 #include <unistd.h>
 
 #include "host_dsp/common/host_backend.h"
+#include "peaks/decide/confirm.h"
 
-enum { SLOTS = 2, MOST_FETCHES = 1024 };
+enum { SLOTS = 2, MOST_FETCHES = 1024, MOST_TASKS = 3 };
+
+/* A result's whitened samples and gains, until the core has no more use for them. */
+typedef struct loan {
+    struct loan *next;
+    uint64_t end;
+    void *samples, *gains;
+} loan;
 
 typedef struct {
     void *inner;
     const bank_plan *plan;
     size_t lag_frames; /* in a result, at the most */
     search_result results[SLOTS];
+    search_job jobs[SLOTS];
+    loan *loans;
     unsigned polls;
     bool has_rerun;
 } failing_bank;
@@ -31,6 +42,8 @@ static struct instance {
     uint64_t fetches[MOST_FETCHES][2];
     size_t fetch_count;
     unsigned fetch_polls;
+    peak_result results[MOST_TASKS];
+    unsigned confirm_polls;
 } instances[2];
 
 static bool is_dead(void) {
@@ -84,8 +97,34 @@ static void close_backend(void *backend) {
         free(self->own.searched.bytes);
     if (self->own.input.bytes != self->on_host.input.bytes)
         free(self->own.input.bytes);
-    self->own = self->on_host = (ring_pair){0};
+    for (size_t i = 0; i < MOST_TASKS; i++)
+        free(self->results[i].model);
+    *self = (struct instance){0};
     liquid_backend.close(backend);
+}
+
+static void end_loans(failing_bank *bank, uint64_t still_read) {
+    for (loan **link = &bank->loans, *each = NULL; (each = *link);) {
+        if (each->end > still_read) {
+            link = &each->next;
+            continue;
+        }
+        *link = each->next;
+        free(each->samples);
+        free(each->gains);
+        free(each);
+    }
+}
+
+static void lend(failing_bank *bank, const search_job *job, search_result *result) {
+    loan *made = malloc(sizeof *made);
+    if (!made)
+        abort();
+    end_loans(bank, job->still_read);
+    *made = (loan){bank->loans, job->horizon, result->whitened.bytes, (void *)result->gains};
+    bank->loans = made;
+    result->device_whitened = result->whitened.bytes;
+    result->device_gains = result->gains;
 }
 
 static void close_bank(void *handle) {
@@ -93,6 +132,7 @@ static void close_bank(void *handle) {
     if (getenv("HANG") && atomic_load(&calls_left) < 0)
         abort(); /* a real one would never return */
     liquid_backend.close_bank(bank->inner);
+    end_loans(bank, UINT64_MAX);
     for (int slot = 0; slot < SLOTS; slot++) {
         free((void *)bank->results[slot].lag_frames);
         free((void *)bank->results[slot].candidates);
@@ -155,6 +195,7 @@ static int start(void *handle, uint32_t slot, const search_job *job) {
     made.whitened.bytes = copy_over(kept->whitened.bytes, made.whitened.bytes,
                                     candidates ? ring_bytes(&made.whitened) : 0);
     *kept = made;
+    bank->jobs[slot] = *job;
     return PEAKTAG_OK;
 }
 
@@ -169,6 +210,11 @@ static int collect(void *handle, uint32_t slot, search_result *result) {
     if (is_dead())
         return getenv("HANG") ? BACKEND_BUSY : die();
     *result = bank->results[slot];
+    if (bank->jobs[slot].is_cfar) {
+        lend(bank, &bank->jobs[slot], result);
+        bank->results[slot].gains = NULL;
+        bank->results[slot].whitened.bytes = NULL;
+    }
     return PEAKTAG_OK;
 }
 
@@ -328,6 +374,42 @@ static void name_busy_stages(void *backend, char *text, size_t capacity) {
 
 static const resident_table resident = {push, copy_out, fetch, fetched, name_busy_stages};
 
+static void confirm_one(const peak_task *given, const ring_pair *rings, peak_result *result) {
+    peak_task task = *given;
+    task.window.rings = rings;
+    cf32 *scratch = vector_allocate((size_t)WINDOW_TRANSFORMS * task.window.size, sizeof(cf32));
+    signal_model *model =
+        realloc(result->model, sizeof *model + model_room(&task.window) * sizeof(cf32));
+    if (!scratch || !model)
+        abort();
+    *model = model_in(&task.window, (cf32 *)(model + 1));
+    *result = (peak_result){.model = model};
+    confirm_task(&task, scratch, result);
+    free(scratch);
+}
+
+static int start_confirming(void *backend, const peak_task *tasks, size_t count) {
+    struct instance *self = instance_of(backend);
+    const int taken = (int)min_u64(count, MOST_TASKS);
+    if (is_dead())
+        return getenv("HANG") ? taken : die();
+    for (int i = 0; i < taken; i++)
+        confirm_one(&tasks[i], &self->own, &self->results[i]);
+    return taken;
+}
+
+static int collect_confirmed(void *backend, const peak_result **results) {
+    struct instance *self = instance_of(backend);
+    if (dawdles(&self->confirm_polls))
+        return BACKEND_BUSY;
+    if (is_dead())
+        return getenv("HANG") ? BACKEND_BUSY : die();
+    *results = self->results;
+    return PEAKTAG_OK;
+}
+
+static const confirmer_table confirmer = {start_confirming, collect_confirmed};
+
 /* What a GPU that was given up does if it wakes with a fetch still queued. */
 PEAKTAG_API void fetch_late(void);
 void fetch_late(void) {
@@ -347,5 +429,6 @@ void recover(void) {
 }
 
 PEAKTAG_API const backend_table peaktag_cuda_backend = {
-    BACKEND_VERSION, "cuda",  true, open_backend, attach,    close_backend, open_bank, close_bank,
-    start,           collect, rest, feed,         &channels, &cross,        &resident, NULL};
+    BACKEND_VERSION, "cuda",     true,      open_backend, attach,    close_backend,
+    open_bank,       close_bank, start,     collect,      rest,      feed,
+    &channels,       &cross,     &resident, NULL,         &confirmer};

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "tests/support/broadcast.h"
+#include "tests/support/busy_scene.h"
 #include "tests/support/staged.h"
 #include "tests/support/word_scene.h"
 
@@ -14,8 +15,9 @@ enum { CALLS_TO_OPEN = 4 }; /* open, two banks, attach */
 static const char *failing(const char *backend, int call) {
     static char settings[4200];
     char number[16];
-    (void)snprintf(settings, sizeof settings, "%s cuda.timeout=%g fft_size=256 cuda.library=%s",
-                   backend, getenv("HANG") ? 0.02 : PATIENCE, beside_the_tests("libfailing.so"));
+    (void)snprintf(settings, sizeof settings,
+                   "%s cuda.confirm=device cuda.timeout=%g fft_size=256 cuda.library=%s", backend,
+                   getenv("HANG") ? 0.02 : PATIENCE, beside_the_tests("libfailing.so"));
     (void)snprintf(number, sizeof number, "%d", call);
     setenv("FAIL_AT", number, 1);
     return settings;
@@ -79,6 +81,24 @@ Test(failover, a_job_that_runs_again_after_a_pause_has_not_hung) {
     outcome found = trial_run(&settings, &signal);
     cr_assert(found.count == 1 && found.events->offset == 900);
     outcome_free(&found);
+    scene_free(&signal);
+}
+
+Test(failover, candidates_that_are_being_confirmed_move_to_the_cpu) {
+    enum { PACKETS = 14 };
+    scene signal = busy_scene(147, PACKETS);
+    trial settings = {.frame = 2048, .more = "fft_size=1024"};
+    int call = CALLS_TO_OPEN;
+    for (size_t faults = 1; faults > 0; call++) {
+        settings.backend = failing("backend=auto", call);
+        outcome found = trial_run(&settings, &signal);
+        faults = outcome_count(&found, PEAKTAG_EVENT_FAULT);
+        cr_assert_eq(found.count, PACKETS + faults, "failing at call %d", call);
+        for (size_t i = 0; i < PACKETS; i++)
+            outcome_peak_at(&found, BUSY_FIRST + i * BUSY_APART);
+        outcome_free(&found);
+    }
+    cr_assert_gt(call, 2 * PACKETS);
     scene_free(&signal);
 }
 

@@ -19,8 +19,8 @@
     static void suite##_##name(const char *backend);                                               \
     ON_BACKEND(suite, name, cpu, "backend=cpu")                                                    \
     ON_BACKEND(suite, name, cuda, "backend=cuda")                                                  \
-    ON_BACKEND(suite, name, unstaged, "backend=cuda cuda.staging=none")                            \
-    ON_BACKEND(suite, name, cufft, "backend=cuda cuda.path=cufft")                                 \
+    ON_BACKEND(suite, name, unstaged, "backend=cuda cuda.staging=none cuda.confirm=device")        \
+    ON_BACKEND(suite, name, cufft, "backend=cuda cuda.path=cufft cuda.confirm=device")             \
     static void suite##_##name(const char *backend)
 
 #define ON_EVERY_BACKEND(suite, name)                                                              \
