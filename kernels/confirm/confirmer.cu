@@ -9,14 +9,25 @@ namespace {
 constexpr size_t SHARES_OF_MEMORY = 128, MOST_BYTES = size_t{1} << 27;
 
 /* With more, a block would have to wait for a whole multiprocessor. */
-constexpr size_t MOST_SHARED = 72 << 10;
+[[maybe_unused]] constexpr size_t MOST_SHARED = 72 << 10;
 
 size_t most_bytes(const gpu &device) {
     return min_u64(device.properties.totalGlobalMem / SHARES_OF_MEMORY, MOST_BYTES);
 }
 
 size_t most_shared(const gpu &device) {
-    return min_u64(device.most_shared() - 4096, MOST_SHARED);
+    return min_u64(device.most_shared() - 4096, TUNE("SH", 72) << 10);
+}
+
+/* A block's threads all run its scalar code, so a smaller block takes longer but costs less. The
+ * registers allow each multiprocessor MOST_CONFIRM_THREADS, and the search needs some. */
+unsigned threads_for(const gpu &device, uint32_t points, size_t tasks) {
+    const size_t all =
+        device.properties.multiProcessorCount * MOST_CONFIRM_THREADS * TUNE("Q", 2) / 4;
+    unsigned threads = std::clamp(points / 8, WARP, MOST_CONFIRM_THREADS);
+    while (threads > WARP && threads > points / TUNE("PER", 128) && tasks * threads > all)
+        threads /= 2;
+    return threads;
 }
 
 size_t model_bytes(const peak_task &task) {
@@ -90,8 +101,7 @@ void gpu_confirmer::launch(searched_input &input, const peak_task *tasks, task_p
     const size_t room_bytes = all.room.places() * sizeof(float2);
     const bool spills = room_bytes > most_shared(device);
     const size_t each = size.scratch_each + (spills ? all.room.places() : 0);
-    const unsigned threads =
-        std::clamp(size.points / TUNE("PER", 8), WARP, TUNE("MOST", MOST_CONFIRM_THREADS));
+    const unsigned threads = threads_for(device, size.points, size.tasks);
     const size_t resident =
         device.properties.multiProcessorCount * (MOST_CONFIRM_THREADS / threads);
     const unsigned blocks =

@@ -115,7 +115,8 @@ static int prepare_host(peaktag *self, const peaktag_setup *setup) {
         .spin = wanted->wait == WAIT_SPIN,
         .staging = wanted->cuda_staging,
         .force_cufft = wanted->cuda_path == CUDA_PATH_CUFFT,
-        .may_confirm = wanted->cuda_confirm != CONFIRM_ON_HOST && wanted->report != REPORT_BEST,
+        .may_confirm = wanted->cuda_confirm != CONFIRM_ON_HOST && wanted->report != REPORT_BEST &&
+                       wanted->overlap == 1,
         .debug = wanted->cuda_debug,
         .device_input = wanted->cuda_input == INPUT_DEVICE,
         .sample_stages = &self->stages.on_samples,

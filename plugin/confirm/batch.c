@@ -185,18 +185,17 @@ static int send(confirm_step *self) {
 static int send_or_confirm(confirm_step *self) {
     event_maker *maker = self->maker;
     TRY(list_dwell_models(self));
-    const double each =
-        (double)work_of(self) / (double)min_u64(pool_workers(maker->pool), self->count);
-    const bool offloads = self->peaks->found->bank->overlap == 1 &&
-                          offload_is_quicker(&maker->offload, maker->source->backends, each);
-    const int taken = offloads ? send(self) : 0;
+    const backend_set *backends = maker->source->backends;
+    const size_t kept = offload_leaves(&maker->offload, backends, self->count, work_of(self));
+    const int taken = kept == 0 ? send(self) : 0;
     TRY(taken);
     self->batch->sent = (size_t)taken;
     if (taken > 0)
         return PEAKTAG_OK;
+    self->count = kept > 0 ? kept : self->count;
     const int64_t began = now_ns();
     TRY(finish(self));
-    offload_note_host(&maker->offload, each, now_ns() - began);
+    offload_note_host(&maker->offload, backends, self->count, work_of(self), now_ns() - began);
     return PEAKTAG_OK;
 }
 

@@ -1,30 +1,51 @@
 #include "plugin/confirm/offload.h"
 
+#include "host_dsp/pool.h"
+
 /* A batch takes about this long on a fast card. Peaks that the host can confirm within a deadline
  * of 1 ms thus never wait for a GPU. */
 #define LEAST_DEVICE_NS 1e6
 
-/* The device's time is taken to fall by this share whenever it is passed over, so that it is tried
- * again now and then. */
-#define FORGOTTEN (1 / 64.0)
+/* The slower way is timed again after about so many batches. */
+enum { BATCHES_APART = 64 };
 
-bool offload_is_quicker(offloader *self, const backend_set *backends, double work) {
-    const uint32_t wanted = backends->wanted->cuda_confirm;
-    const double on_host = self->host_ns * work;
-    if (!backends->current->table->confirmer || wanted == CONFIRM_ON_HOST || self->on)
-        return false;
-    if (wanted == CONFIRM_ON_DEVICE || on_host > fmax(self->device_ns, LEAST_DEVICE_NS))
-        return true;
-    if (on_host > LEAST_DEVICE_NS)
-        self->device_ns *= 1 - FORGOTTEN;
-    return false;
+enum { TIMED_TASKS = 8 }; /* for each thread, which outweigh waking it */
+
+static double work_each(const backend_set *backends, size_t count, uint64_t work) {
+    return (double)work / (double)min_u64(pool_workers(backends->host.pool), count);
+}
+
+static size_t timed_tasks(const backend_set *backends) {
+    return (size_t)TIMED_TASKS * pool_workers(backends->host.pool);
+}
+
+/* The device may take up to twice as long, as the host picks the next peaks meanwhile. */
+size_t offload_leaves(offloader *self, const backend_set *backends, size_t count, uint64_t work) {
+    if (!backends->current->table->confirmer || !backends->host.may_confirm || self->on)
+        return count;
+    if (backends->wanted->cuda_confirm == CONFIRM_ON_DEVICE)
+        return 0;
+    if (self->host_ns == 0)
+        return min_u64(count, timed_tasks(backends));
+    const double on_host = self->host_ns * work_each(backends, count, work);
+    if (on_host < LEAST_DEVICE_NS)
+        return count;
+    if (on_host < self->device_ns / 2) {
+        self->device_ns *= 1 - 1.0 / BATCHES_APART;
+        return count;
+    }
+    if (++self->batches % BATCHES_APART == 0)
+        self->host_ns = 0;
+    return 0;
 }
 
 /* Either time may at most double, as a batch that was preempted, or that took memory, is no guide.
  */
-void offload_note_host(offloader *self, double work, int64_t took_ns) {
-    const double each = (double)took_ns / work;
-    self->host_ns = self->host_ns > 0 ? (self->host_ns + fmin(each, 3 * self->host_ns)) / 2 : each;
+void offload_note_host(offloader *self, const backend_set *backends, size_t count, uint64_t work,
+                       int64_t took_ns) {
+    const double each = (double)took_ns / work_each(backends, count, work);
+    if (count >= timed_tasks(backends) || (double)took_ns > LEAST_DEVICE_NS)
+        self->host_ns = self->host_ns > 0 ? fmin(each, 2 * self->host_ns) : each;
 }
 
 static void note_device(offloader *self, double took_ns) {

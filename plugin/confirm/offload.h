@@ -8,17 +8,20 @@
 
 /* Starts zeroed. */
 typedef struct {
-    double host_ns;   /* of the pool, for each sample of work that a thread has */
+    double host_ns;   /* of the pool, for each sample of work that a thread has; or 0, if unknown */
     double device_ns; /* for a whole batch */
+    uint32_t batches; /* that have been sent */
 
     backend *on; /* that has tasks in flight; or NULL */
     int64_t began_ns;
     double share; /* of the tasks that were offered */
 } offloader;
 
-/* `work` is in samples, for each thread that the tasks would keep busy. */
-bool offload_is_quicker(offloader *self, const backend_set *backends, double work);
-void offload_note_host(offloader *self, double work, int64_t took_ns);
+/* How many of the tasks the host is to run now; or 0, to offer them all to the device. `work` is in
+ * samples, for all of them. */
+size_t offload_leaves(offloader *self, const backend_set *backends, size_t count, uint64_t work);
+void offload_note_host(offloader *self, const backend_set *backends, size_t count, uint64_t work,
+                       int64_t took_ns);
 
 /* Starts the first tasks, as many as the device has room for. Returns how many, or an error. */
 int offload_start(offloader *self, backend *on, const peak_task *tasks, size_t count);

@@ -7,19 +7,12 @@
 
 enum { SYMBOL = 4, FALSE_REFERENCES = 2048, FALSE_DUE = 100, CHUNK = 1 << 20 };
 
-typedef struct {
-    double rate, cores;
-} effort;
-
 static effort effort_of(const bench *self, workload_plan plan, feeding by, const char *setting) {
     const short_text own = formatted("%s %s", plan.own, setting);
     plan.own = own.text;
     workload load = workload_open(&plan);
-    const double start = seconds_now();
-    const clock_t before = clock();
-    const double rate = measure_rate(&load, by, self->seconds);
-    const effort all = {rate / 1e6,
-                        (double)(clock() - before) / CLOCKS_PER_SEC / (seconds_now() - start)};
+    effort all = measure_effort(&load, by, self->seconds);
+    all.rate /= 1e6;
     workload_close(&load);
     return all;
 }

@@ -162,8 +162,9 @@ static int try_backend(bench *self, const excerpt *recording) {
     printf("%-7s %10.4g MS/s, %.3g times the sample rate: %s\n", load.info.backend, rate / 1e6,
            rate / load.info.sample_rate, rate > load.info.sample_rate ? "keeps up" : "too slow");
     if (rates.shuffled > 0)
-        printf("%-7s %10.4g MS/s with its values shuffled, so it keeps %.2f of that speed\n", "",
-               rates.shuffled / 1e6, rate / rates.shuffled);
+        printf("%-7s %10.4g MS/s with its values shuffled, so it keeps %.2f of that speed, on %.1f "
+               "cores\n",
+               "", rates.shuffled / 1e6, rate / rates.shuffled, rates.cores);
     workload_close(&load);
     return PEAKTAG_OK;
 }

@@ -195,3 +195,10 @@ double measure_idling(void) {
     wait_until(seconds_now() + 1, true);
     return (double)(clock() - before) / CLOCKS_PER_SEC;
 }
+
+effort measure_effort(const workload *load, feeding by, double seconds) {
+    const double start = seconds_now();
+    const clock_t before = clock();
+    const double rate = measure_rate(load, by, seconds);
+    return (effort){rate, (double)(clock() - before) / CLOCKS_PER_SEC / (seconds_now() - start)};
+}

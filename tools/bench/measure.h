@@ -15,6 +15,13 @@ typedef enum {
 double measure_rate(const workload *load, feeding by, double seconds);
 
 typedef struct {
+    double rate;
+    double cores; /* that the process keeps busy */
+} effort;
+
+effort measure_effort(const workload *load, feeding by, double seconds);
+
+typedef struct {
     double p50, p99, p999, worst; /* microseconds */
     double stall; /* the longest that this thread lost its core while it spun between frames */
     size_t late;  /* frames that took over a millisecond */

@@ -21,6 +21,7 @@ bench_workload bench_carrier, bench_threads, bench_scope, bench_sweep, bench_soa
 
 typedef struct {
     double own, shuffled; /* samples a second */
+    double cores;         /* that are busy, the one that pushes included, before the shuffle */
     double peaks;         /* in one pass of the loop */
 } loop_rates;
 

@@ -26,7 +26,8 @@ loop_rates measure_loop(workload *load, const void *samples, size_t count, doubl
     load->signal =
         memcpy(allocate(count, load->info.sample_bytes), samples, count * load->info.sample_bytes);
     load->loop = load->apart = count;
-    loop_rates made = {measure_rate(load, FEED_BY_PUSH, seconds)};
+    const effort own = measure_effort(load, FEED_BY_PUSH, seconds);
+    loop_rates made = {own.rate, .cores = own.cores};
     load->info = info_of(load->instance);
     made.peaks = (double)load->info.peaks / (double)load->info.samples * (double)count;
     shuffle(load->signal, count, load->info.sample_bytes);
