@@ -2,30 +2,30 @@
 
 #include "kernels/confirm/parcel.cuh"
 
-#define TUNE(name, usual) (getenv(name) ? (unsigned)atoi(getenv(name)) : (usual))
 namespace {
 
 /* Each of a batch's arrays takes at most this share of the card's memory, and so many bytes. */
 constexpr size_t SHARES_OF_MEMORY = 128, MOST_BYTES = size_t{1} << 27;
 
 /* With more, a block would have to wait for a whole multiprocessor. */
-[[maybe_unused]] constexpr size_t MOST_SHARED = 72 << 10;
+constexpr size_t MOST_SHARED = 72 << 10;
+
+constexpr uint32_t LEAST_POINTS_EACH = 8, MOST_POINTS_EACH = 128; /* for a thread */
 
 size_t most_bytes(const gpu &device) {
     return min_u64(device.properties.totalGlobalMem / SHARES_OF_MEMORY, MOST_BYTES);
 }
 
 size_t most_shared(const gpu &device) {
-    return min_u64(device.most_shared() - 4096, TUNE("SH", 72) << 10);
+    return min_u64(device.most_shared() - 4096, MOST_SHARED);
 }
 
 /* A block's threads all run its scalar code, so a smaller block takes longer but costs less. The
- * registers allow each multiprocessor MOST_CONFIRM_THREADS, and the search needs some. */
+ * registers allow each multiprocessor MOST_CONFIRM_THREADS. */
 unsigned threads_for(const gpu &device, uint32_t points, size_t tasks) {
-    const size_t all =
-        device.properties.multiProcessorCount * MOST_CONFIRM_THREADS * TUNE("Q", 2) / 4;
-    unsigned threads = std::clamp(points / 8, WARP, MOST_CONFIRM_THREADS);
-    while (threads > WARP && threads > points / TUNE("PER", 128) && tasks * threads > all)
+    const size_t all = device.properties.multiProcessorCount * MOST_CONFIRM_THREADS;
+    unsigned threads = std::clamp(points / LEAST_POINTS_EACH, WARP, MOST_CONFIRM_THREADS);
+    while (threads > WARP && threads > points / MOST_POINTS_EACH && tasks * threads > all)
         threads /= 2;
     return threads;
 }

@@ -16,6 +16,7 @@
 #include "peaks/fit/fit.c"
 #include "peaks/fit/image.c"
 #include "peaks/fit/model.c"
+#include "peaks/fit/pieces.c"
 #include "peaks/fit/residual.c"
 #include "peaks/fit/ridge.c"
 // NOLINTEND(bugprone-suspicious-include)
@@ -29,15 +30,16 @@ __global__ void __launch_bounds__(MOST_CONFIRM_THREADS) confirm_peaks(confirm_la
     __shared__ ring_pair rings;
     cf32 *scratch = all.scratch + blockIdx.x * all.scratch_each;
     for (;;) {
-        ONCE if ((number = atomicAdd(all.taken, 1)) < all.count) {
+        ONCE number = atomicAdd(all.taken, 1);
+        if (number >= all.count)
+            return;
+        ONCE {
             task = all.tasks[number];
             fft = {task.window.size, all.room.of_block(blockIdx.x)};
             rings = all.rings;
             task.window.fft = &fft;
             task.window.rings = &rings;
         }
-        if (number >= all.count)
-            return;
         signal_model model = model_in(&task.window, scratch + size_t{WINDOW_TRANSFORMS} * fft.size);
         peak_result result = {};
         result.model = task.wants_model ? &model : nullptr;

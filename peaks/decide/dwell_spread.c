@@ -1,6 +1,7 @@
 #include "peaks/decide/dwell_spread.h"
 
 #include "peaks/decide/gamma_tail.h"
+#include "peaks/fit/pieces.h"
 
 enum { ENOUGH_CELLS = 2048 }; /* independent ones, which give a variance to 3% */
 

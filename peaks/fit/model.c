@@ -1,7 +1,5 @@
 #include "peaks/fit/model.h"
 
-#include "peaks/fit/pieces.h"
-
 PORTABLE void model_place(signal_model *self, const peak_window *window, double frequency) {
     self->lag = (int64_t)window->lag;
     self->dwell = self->period_samples > 0 ? (int64_t)window->dwell : 0;
@@ -29,16 +27,4 @@ PORTABLE void model_copy(signal_model *self, const signal_model *from) {
     *self = made;
     vector_copy(from->correlations, from->periods + 2 * ((size_t)from->length + from->pad),
                 self->correlations);
-}
-
-PORTABLE void model_add(const signal_model *self, residual_samples *left, float sign) {
-    const number_range periods = periods_over(self, left->indices);
-    for (int64_t period = periods.first; period < periods.end; period++) {
-        const piece one = piece_of(self, period);
-        const number_range both = range_overlap(one.indices, left->indices);
-        if (range_count(both) > 0)
-            vector_add_scaled(left->samples + (both.first - left->indices.first),
-                              arrival_at(self, &one, both.first), range_count(both),
-                              sign * one.amplitude);
-    }
 }

@@ -54,7 +54,4 @@ PORTABLE void model_copy(signal_model *self, const signal_model *from);
 PORTABLE void model_fill(signal_model *self, const peak_window *window,
                          const whitened_reference *wanted, const signal_fit *fit);
 
-/* A sign of -1 cancels the signal from the residual, and 1 restores it. */
-PORTABLE void model_add(const signal_model *self, residual_samples *left, float sign);
-
 #endif

@@ -47,4 +47,7 @@ PORTABLE_INLINE const cf32 *arrival_at(const signal_model *self, const piece *on
     return self->arrival + self->pad + (index - one->window);
 }
 
+/* A sign of -1 cancels the signal from the residual, and 1 restores it. */
+PORTABLE void model_add(const signal_model *self, residual_samples *left, float sign);
+
 #endif

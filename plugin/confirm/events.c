@@ -6,7 +6,7 @@
 enum { GHOST_PASSES = 4 };  /* over a reference, to cancel one signal from another */
 enum { RIVALS_WORK = 256 }; /* in samples, to compare a word with its neighbours */
 /* A batch spans at most one part, so that the others are filled and searched meanwhile. */
-#define PARTS_OF_RING (getenv("PARTS") ? atoi(getenv("PARTS")) : 2)
+enum { PARTS_OF_RING = 4 };
 /* A GPU needs thousands of candidates to fill it. The pool is quickest on what fits its caches. */
 enum { GPU_BATCH = 4096, POOL_BATCH = 512 };
 

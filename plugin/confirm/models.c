@@ -1,7 +1,5 @@
 #include "plugin/confirm/models.h"
 
-#include "peaks/fit/pieces.h"
-
 signal_model *model_allocate(const peak_window *window) {
     signal_model *self = malloc(sizeof *self + model_room(window) * sizeof(cf32));
     if (self)

@@ -2,7 +2,7 @@
 #ifndef PLUGIN_CONFIRM_MODELS_H
 #define PLUGIN_CONFIRM_MODELS_H
 
-#include "peaks/fit/model.h"
+#include "peaks/fit/pieces.h"
 
 /* Allocates an empty model, which goes to free(); or returns NULL. */
 signal_model *model_allocate(const peak_window *window);
