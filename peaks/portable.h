@@ -6,7 +6,8 @@
  *   - Arrays are written only by the vector calls, or under FOR_EACH or ONCE.
  *   - The passes of a FOR_EACH are independent, and call no vector call. ADD_UP follows for any
  * sums.
- *   - An initialiser names all of the fields that it gives, in their order, or none.
+ *   - An initialiser names all of the fields that it gives, in their order, or none. It names
+ *     none if a field is complex.
  *
  * This file gives the host's side. kernels/confirm/vectors.cuh gives the same names on the device.
  */

@@ -62,39 +62,36 @@ PORTABLE static bool may_hide_copy(const peak_task *task) {
            window_is_whitened(&task->window, window_indices(&task->window, 0, 0));
 }
 
-/* Gives it its score in the samples as they came, if that is a copy's; or 0. */
-PORTABLE static void score_copy(peak_task *copy, cf32 *scratch) {
-    const peak_window window = task_window(copy, scratch);
-    const double score = score_at(&window, window_frequency(&window));
-    copy->score = score >= copies_least_score(window.plan, (float)copy->statistic) ? score : 0;
+PORTABLE static double score_of(const peak_task *task, cf32 *scratch) {
+    const peak_window window = task_window(task, scratch);
+    return score_at(&window, window_frequency(&window));
 }
 
 /* Whitening distorts a burst whose own band it notches, so either form may pass alone. */
 PORTABLE bool confirm_other_form(const peak_task *task, cf32 *scratch, peak_task *other) {
     *other = task->is_unwhitened ? *task : as_copy(*task);
-    other->score = task->whitened_score;
-    if (may_hide_copy(task))
-        score_copy(other, scratch);
-    return other->score > 0;
+    other->score = may_hide_copy(task) ? score_of(other, scratch) : task->whitened_score;
+    return task->is_unwhitened
+               ? other->score > 0
+               : other->score >= copies_least_score(task->window.plan, (float)task->statistic);
 }
 
 /* Whitening takes a filter's stopband for the quietest part of the band, and the filter's ripple
  * there then looks like a pair of echoes. So a whitened peak that the samples as they came do not
- * show gives way to a copy beside it, if that is confirmed and has the higher SNR. */
+ * show gives way to a copy beside it, if that is confirmed. */
 PORTABLE static void prefer_copy(const peak_task *task, cf32 *scratch, peak_result *result) {
-    const signal_estimate *own = &result->estimate;
-    if (own->score > MAIN_SHARE || !may_hide_copy(task))
+    const double own = result->estimate.score;
+    if (own > MAIN_SHARE || !may_hide_copy(task))
         return;
     peak_task copy = as_copy(*task);
-    peak_window window = task_window(&copy, scratch);
-    const int64_t lag = (int64_t)window.lag, reach = task->copy_reach;
-    window.lags = range_overlap(window.lags, (number_range){lag - reach, lag + reach + 1});
+    const int64_t lag = (int64_t)task->window.lag, reach = task->copy_reach;
+    copy.searched = range_overlap(task->searched, (number_range){lag - reach, lag + reach + 1});
+    const peak_window window = task_window(&copy, scratch);
     copy.window.lag = coarse_highest_lag(&window);
     copy.secondary_count = 0;
-    score_copy(&copy, scratch);
-    peak_result other = {.model = NULL};
-    if (own->score < MAIN_SHARE * copy.score && confirm_form(&copy, scratch, &other) &&
-        other.estimate.power * own->noise > own->power * other.estimate.noise)
+    copy.score = score_of(&copy, scratch);
+    peak_result tried = {.model = NULL};
+    if (own < MAIN_SHARE * copy.score && confirm_form(&copy, scratch, &tried))
         confirm_form(&copy, scratch, result); /* again, for its model */
 }
 

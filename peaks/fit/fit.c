@@ -137,10 +137,8 @@ PORTABLE static expansion make_filters(const peak_window *window, const cf32 *sp
         ramp_to_samples(window, fit->at.frequency, length, each);
     }
     const cf64 slope = correlation_of(m1, m0, length);
-    const expansion energy = {
-        .value = energy_of(m0, length) + 1e-30,
-        .d = 2 * creal(slope),
-        .dd = 2 * (energy_of(m1, length) + creal(correlation_of(m2, m0, length)))};
+    expansion energy = {energy_of(m0, length) + 1e-30, 2 * creal(slope)};
+    energy.dd = 2 * (energy_of(m1, length) + creal(correlation_of(m2, m0, length)));
     fit->carrier = -cimag(slope) / creal(energy.value) / (2 * M_PI);
     vector_scale(m0, 3 * length, (float)(1 / sqrt(creal(energy.value))));
     return logarithm_of(&energy);
@@ -158,7 +156,7 @@ typedef struct {
 PORTABLE static trial measure(const peak_window *window, const cf32 *spectrum, fit_point at,
                               cf32 *correlations) {
     const bank_plan *plan = window->plan;
-    trial made = {.fit = {.at = at}};
+    trial made = {{at}};
     const expansion filter = make_filters(window, spectrum, &made.fit);
     expansion score = {0};
     for (uint32_t period = 0; period < plan->periods; period++) {

@@ -140,7 +140,8 @@ PORTABLE residual_noise residual_of(const peak_window *window, const whitened_re
     const uint32_t periods =
         (uint32_t)min_u64(window->plan->periods, length < ENOUGH_SAMPLES ? 2 : 1);
     cf32 *spare = window->scratch, *spectrum = window_scratch(window, SPECTRUM);
-    residual_noise sum = {.improper = residual_improper_if_real(window, frequency)};
+    residual_noise sum = {0};
+    sum.improper = residual_improper_if_real(window, frequency);
     double paired = 0;
     for (uint32_t period = 0; period < periods; period++) {
         const double energy = window_spectrum(window, period, frequency) / (double)size / periods;

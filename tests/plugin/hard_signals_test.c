@@ -154,13 +154,29 @@ static void low_pass(scene *signal, double cutoff) {
 }
 
 /* Whitening favours the stopband, whose ripple puts a peak 31 samples to either side. */
+static scene behind_a_filter(double cutoff) {
+    scene signal = scene_create(111, (size_t)BURSTS * 8 * APART, 1, 0.1);
+    const scene_reference *wide = scene_add_reference(&signal, 1024);
+    for (size_t i = 0; i < BURSTS; i++)
+        scene_plant(&signal, 0, wide, i * 8 * APART, cexp(I * (double)i), 0);
+    low_pass(&signal, cutoff);
+    return signal;
+}
+
 ON_FAST_BACKENDS(hard_signals, behind_a_filter_that_is_narrower_than_the_reference) {
     for (int tenths = 2; tenths <= 3; tenths++) {
-        scene signal = scene_create(111, (size_t)BURSTS * 8 * APART, 1, 0.1);
-        const scene_reference *wide = scene_add_reference(&signal, 1024);
-        for (size_t i = 0; i < BURSTS; i++)
-            scene_plant(&signal, 0, wide, i * 8 * APART, cexp(I * (double)i), 0);
-        low_pass(&signal, tenths / 10.0);
+        scene signal = behind_a_filter(tenths / 10.0);
         expect_bursts((trial){backend}, &signal);
     }
+}
+
+/* The main path then has under MAIN_SHARE of the power, so not every burst is a candidate. */
+ON_FAST_BACKENDS(hard_signals, no_tag_is_misplaced_behind_a_filter_that_passes_a_fifth) {
+    scene signal = behind_a_filter(0.1);
+    outcome found = trial_run(&(trial){backend}, &signal);
+    cr_expect_geq(found.count, BURSTS / 2);
+    for (size_t i = 0; i < found.count; i++)
+        cr_expect_eq(found.events[i].offset % (8 * APART), 0, "at %lu", found.events[i].offset);
+    outcome_free(&found);
+    scene_free(&signal);
 }
