@@ -1,5 +1,5 @@
 /* The CFAR threshold, which answers the first of two questions about a lag of the whitened samples:
- * is it more than the background? Every back end runs this. plugin/confirm/decide.c asks the
+ * is it more than the background? Every back end runs this. peaks/decide/decide.c asks the
  * second, whether it is something else. docs/statistics.md derives both.
  *
  * With a test statistic h, a reference of L samples and noise whose in-band noise ratio is e, the

@@ -91,7 +91,7 @@ HOST_DEVICE number_range filter_input(const whitening_plan *plan, number_range p
     return wider;
 }
 
-/* The blocks that the host reads to confirm lags `first` to `last` of a lag frame: those under
+/* The blocks that are read to confirm lags `first` to `last` of a lag frame: those under
  * their windows and the windows before, or those under the whole of their dwell. */
 HOST_DEVICE number_range blocks_under_lags(const bank_plan *plan, const search_job *job,
                                            job_lag_frame frame, uint32_t first, uint32_t last) {

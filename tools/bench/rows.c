@@ -153,6 +153,11 @@ void bench_crowd(const bench *self) {
     compare_crowd(self, "preamble 256, a burst every 2048", preamble_with(""), FEED_BY_PUSH);
     print_rates(rate_of(self, "gps, 12 of 32 in view", sky_of(GPS_SEARCH, 12), FEED_BY_PUSH),
                 rate_of(self, "8 in view", sky_of(GPS_SEARCH, 8), FEED_BY_PUSH), "MS/s");
+    print_rates(rate_of(self, "gps, 8 in view, 2 threads", sky_of(GPS_SEARCH " threads=2", 8),
+                        FEED_BY_PUSH),
+                rate_of(self, "cuda.confirm = host",
+                        sky_of(GPS_SEARCH " threads=2 cuda.confirm=host", 8), FEED_BY_PUSH),
+                "MS/s");
 }
 
 static void compare_preamble(const bench *self, const char *name, const char *own, feeding by) {
