@@ -3,11 +3,10 @@
  * and they share only the loops over samples. So that code keeps to these rules:
  *
  *   - Every function is marked PORTABLE or PORTABLE_INLINE, and takes no memory from the heap.
- *   - Arrays are written only by the vector calls, or under FOR_EACH or ONCE.
- *   - The passes of a FOR_EACH are independent, and call no vector call. ADD_UP follows for any
- * sums.
- *   - An initialiser names all of the fields that it gives, in their order, or none. It names
- *     none if a field is complex.
+ *   - The scratch and the models are written only by the vector calls, or under FOR_EACH or ONCE.
+ *   - The passes of a FOR_EACH are independent, and make no vector call. ADD_UP follows for sums.
+ *   - An initialiser names all of the fields that it gives, in their order, or none of them.
+ *   - It names none in a struct that has a complex field.
  *
  * This file gives the host's side. kernels/confirm/vectors.cuh gives the same names on the device.
  */

@@ -97,11 +97,11 @@ typedef struct {
     uint64_t begin, horizon; /* samples outside these positions are not to be read */
     uint64_t end;            /* the position after its last window */
     uint64_t fresh;          /* samples from here to `end` are in no earlier job of any bank */
-    uint64_t still_read; /* the core reads no whitened sample that was lent before this position */
-    bool is_cfar;        /* it is whitened, and candidates must pass the CFAR threshold */
-    bool wants_near_misses; /* a lag frame with no candidate gives its nearest miss */
-    float fixed_threshold;  /* without CFAR: the least score of a candidate */
-    float statistic, slope; /* with CFAR: the least test statistic, as in cfar_level */
+    uint64_t oldest_needed;  /* the first position at which lent whitened samples may be read */
+    bool is_cfar;            /* it is whitened, and candidates must pass the CFAR threshold */
+    bool wants_near_misses;  /* a lag frame with no candidate gives its nearest miss */
+    float fixed_threshold;   /* without CFAR: the least score of a candidate */
+    float statistic, slope;  /* with CFAR: the least test statistic, as in cfar_level */
 } search_job;
 
 /* The largest job that a bank takes. */
@@ -134,8 +134,8 @@ typedef struct {
     sample_ring whitened;           /* the samples of those blocks */
     uint64_t whitened_shift;        /* a sample's position, less its place in `whitened` */
 
-    /* If these are set, `whitened` and `gains` are lent until a job's `still_read` has passed them.
-     * These are the same arrays on the device. */
+    /* If these are set, `whitened` and `gains` are lent until a job's `oldest_needed` has passed
+     * them. These are the same arrays on the device. */
     const unsigned char *device_whitened;
     const float *device_gains;
 } search_result;

@@ -4,8 +4,9 @@
 
 namespace {
 
-/* Each of a batch's arrays takes at most this share of the card's memory, and so many bytes. */
-constexpr size_t SHARES_OF_MEMORY = 128, MOST_BYTES = size_t{1} << 27;
+/* What a batch sends, and what it gets back, are each limited to this share of the card's memory,
+ * and to so many bytes. The blocks' scratch may be SCRATCH_SHARES times that. */
+constexpr size_t SHARES_OF_MEMORY = 128, SCRATCH_SHARES = 4, MOST_BYTES = size_t{1} << 27;
 
 /* With more, a block would have to wait for a whole multiprocessor. */
 constexpr size_t MOST_SHARED = 72 << 10;
@@ -45,12 +46,13 @@ gpu_confirmer::gpu_confirmer(gpu &device) : device(device) {
 }
 
 /* The driver takes memory for the threads' stacks at the first launch, and stalls the device. */
-void gpu_confirmer::warm_up() {
+void gpu_confirmer::warm_up() try {
     confirm_launch none = {};
     none.taken = uploaded.reserve<uint32_t>(1);
     queue_zeros(none.taken, 1, stream.get());
     device.launch("confirm", confirm_peaks, {1, WARP}, stream.get(), none);
     check(cudaStreamSynchronize(stream.get()), "confirm");
+} catch (const out_of_memory &) { // NOLINT(bugprone-empty-catch): the host confirms instead
 }
 
 /* With remove_dc, it queues the samples less their mean. */
@@ -105,7 +107,8 @@ void gpu_confirmer::launch(searched_input &input, const peak_task *tasks, task_p
     const size_t resident =
         device.properties.multiProcessorCount * (MOST_CONFIRM_THREADS / threads);
     const unsigned blocks =
-        std::min({size.tasks, resident, divide_up(4 * most_bytes(device), each * sizeof(cf32))});
+        std::min({size.tasks, resident,
+                  divide_up(SCRATCH_SHARES * most_bytes(device), each * sizeof(cf32))});
 
     /* All of the memory is taken before any work is queued. */
     const size_t table_bytes = size.tasks * sizeof(signal_model *);

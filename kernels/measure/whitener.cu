@@ -343,6 +343,7 @@ __global__ void __launch_bounds__(BLOCK_THREADS)
 }
 
 constexpr size_t LEAST_LENT = 16; /* blocks, so that a lone frame never waits for memory */
+constexpr size_t MOST_LOANS = 4;  /* from one slot */
 
 dim3 blocks_of(const job_view &view, const job_extent &extent) {
     return {static_cast<unsigned>(range_count(extent.blocks)), view.plan.channels};
@@ -420,16 +421,16 @@ void gpu_whitener::send_whitened_blocks(cudaStream_t stream, const job_view &vie
                   {blocks_of(view, extent), BLOCK_THREADS}, stream, view, extent, made, sent);
 }
 
-/* Arrays that are under a quarter full are not lent, so those that are take at most four times the
- * memory of copies. Several channels are interleaved, and the core must copy each one out. */
+/* Arrays that are under a quarter full are not worth their memory. Several channels are
+ * interleaved, and the core must copy each one out. */
 void gpu_whitener::show(const bank_plan &plan, const search_job &job, search_result &result) {
     result.has_whitened_block = sent.is_wanted;
     result.hides_copies = sent.hides_copies;
     result.gains = sent.gains;
     result.whitened = sent.samples;
-    while (!lent.empty() && lent.front().end <= job.still_read)
+    while (!lent.empty() && lent.front().end <= job.oldest_needed)
         lent.pop_front();
-    if (!job.is_cfar || channels > 1)
+    if (!job.is_cfar || channels > 1 || lent.size() == MOST_LOANS)
         return;
     const job_extent extent = job_extent_of(&plan, &job);
     const size_t full =

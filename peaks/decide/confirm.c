@@ -69,6 +69,8 @@ PORTABLE static double score_of(const peak_task *task, cf32 *scratch) {
 
 /* Whitening distorts a burst whose own band it notches, so either form may pass alone. */
 PORTABLE bool confirm_other_form(const peak_task *task, cf32 *scratch, peak_task *other) {
+    if (!task->is_cfar)
+        return false;
     *other = task->is_unwhitened ? *task : as_copy(*task);
     other->score = may_hide_copy(task) ? score_of(other, scratch) : task->whitened_score;
     return task->is_unwhitened

@@ -30,7 +30,7 @@ typedef struct peak_task {
     uint32_t secondary_count;
     secondary_peak secondary_peaks[MOST_SECONDARY_PEAKS - 1]; /* highest first */
 
-    bool is_cfar;            /* the remaining fields are set only if so */
+    bool is_cfar;            /* the remaining fields apply only if so */
     bool is_unwhitened;      /* it may be a copy in the samples as they came */
     double whitened_score;   /* of the candidate that such a copy beat on its own lag, or 0 */
     double statistic, level; /* the least test statistic: of its bank, and of its own reference */
@@ -90,14 +90,6 @@ HOST_DEVICE peak_window task_window(const peak_task *task, cf32 *scratch) {
     return made;
 }
 
-/* The indices that are read to confirm it. */
-HOST_DEVICE number_range task_extent(const peak_task *task) {
-    const peak_window window = task_window(task, NULL);
-    const number_range own = window_extent(&window);
-    return (number_range){min_i64(own.first, window.context.first),
-                          max_i64(own.end, window.context.end)};
-}
-
 /* A dwell's signals are too weak to be copies, and a stage would see its scores twice. */
 HOST_DEVICE bool copies_are_possible(const bank_plan *plan) {
     return plan->period_samples == 0 && !plan->staged_names;
@@ -108,6 +100,17 @@ HOST_DEVICE bool copies_are_possible(const bank_plan *plan) {
 HOST_DEVICE float copies_least_score(const bank_plan *plan, float statistic) {
     const float odds = COPY_MARGIN * statistic / (float)plan->length;
     return fminf(odds / (1 + odds), plan->whitening.copy_score);
+}
+
+/* The indices that are read to confirm it. A copy that lies earlier has an earlier background. */
+HOST_DEVICE number_range task_extent(const peak_task *task) {
+    const peak_window window = task_window(task, NULL);
+    const number_range own = window_extent(&window);
+    const bool may_move = task->is_cfar && copies_are_possible(window.plan);
+    const int64_t earlier = may_move ? (int64_t)window.lag - window.lags.first : 0;
+    return (number_range){
+        min_i64(own.first, max_i64(window.context.first - earlier, task->earliest)),
+        max_i64(own.end, window.context.end)};
 }
 
 #endif

@@ -3,13 +3,6 @@
 #include "plugin/confirm/ghosts.h"
 #include "plugin/confirm/overlap.h"
 
-/* One task of a candidate. */
-typedef struct {
-    const candidate_peak *found;
-    uint32_t number;
-    bool is_ghost;
-} listed_peak;
-
 /* Work on the peaks of a pass that are still to be confirmed. */
 typedef struct {
     candidate_batch *batch;
@@ -122,7 +115,7 @@ static int begin_pass(confirm_step *self) {
             continue;
         const uint32_t tasks = tasks_count(self->from.now, each);
         TRY(grow_scratch(self->maker, each->bank));
-        TRY(growing_reserve(&batch->peaks, self->count + tasks, sizeof(listed_peak)));
+        TRY(RESERVE(&batch->peaks, self->count + tasks));
         self->peaks = batch->peaks.items;
         for (uint32_t number = 0; number < tasks; number++)
             self->peaks[self->count++] = (listed_peak){each, number};
@@ -141,7 +134,7 @@ static int list_dwell_models(confirm_step *self) {
     const uint8_t pass = self->peaks->found->pass;
     if (pass == 0)
         return PEAKTAG_OK;
-    TRY(growing_reserve(&self->maker->dwell_models, known->count, sizeof(signal_model *)));
+    TRY(RESERVE(&self->maker->dwell_models, known->count));
     const signal_model **models = self->maker->dwell_models.items;
     self->from.dwell_models = models;
     for (const detection *each = known->items; each < known->items + known->count; each++)
@@ -153,8 +146,7 @@ static int list_dwell_models(confirm_step *self) {
 static void finish_one(void *context, size_t i, uint32_t worker) {
     confirm_step *self = context;
     const candidate_peak *found = self->peaks[i].found;
-    const peak_task *sent = self->maker->tasks.items;
-    const peak_task task = self->results ? sent[i] : task_at(self, i);
+    const peak_task task = self->results ? self->maker->tasks.items[i] : task_at(self, i);
     detection *seen =
         self->into->items + self->into->count + i * overlap_most_detections(found->bank);
     if (!task_finish(&self->from, found, &task, self->results ? &self->results[i] : NULL,
@@ -162,7 +154,7 @@ static void finish_one(void *context, size_t i, uint32_t worker) {
         self->failed = true;
 }
 
-/* Every bank has the same `overlap`. */
+/* Every bank that has candidates has the same `overlap`. */
 static int finish(confirm_step *self) {
     const size_t most = self->count * overlap_most_detections(self->peaks->found->bank);
     TRY(detections_reserve(self->into, most));
@@ -175,7 +167,7 @@ static int finish(confirm_step *self) {
 /* Returns how many of the peaks the GPU has taken, or an error. */
 static int send(confirm_step *self) {
     event_maker *maker = self->maker;
-    TRY(growing_reserve(&maker->tasks, self->count, sizeof(peak_task)));
+    TRY(RESERVE(&maker->tasks, self->count));
     peak_task *tasks = maker->tasks.items;
     for (size_t i = 0; i < self->count; i++)
         tasks[i] = task_at(self, i);
@@ -186,7 +178,7 @@ static int send_or_confirm(confirm_step *self) {
     event_maker *maker = self->maker;
     TRY(list_dwell_models(self));
     const backend_set *backends = maker->source->backends;
-    const size_t kept = offload_leaves(&maker->offload, backends, self->count, work_of(self));
+    const size_t kept = offload_host_share(&maker->offload, backends, self->count, work_of(self));
     const int taken = kept == 0 ? send(self) : 0;
     TRY(taken);
     self->batch->sent = (size_t)taken;
@@ -224,7 +216,7 @@ int batch_confirm(candidate_batch *self, event_maker *maker, const search_progre
             self->count = self->passes = 0;
         if (self->count == 0)
             return has_worked;
-        step.peaks = step.count > 0 ? (listed_peak *)self->peaks.items + self->confirmed : NULL;
+        step.peaks = step.count > 0 ? self->peaks.items + self->confirmed : NULL;
         const int code = self->sent > 0   ? receive(&step)
                          : step.count > 0 ? send_or_confirm(&step)
                                           : begin_pass(&step);

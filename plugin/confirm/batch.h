@@ -1,5 +1,5 @@
-/* Confirms a batch of candidates, on the pool's threads or on a GPU. A call that fails leaves the
- * batch as it was, so that it can go on after a failover. */
+/* Confirms a batch of candidates, on the pool's threads or on a GPU. A call that fails keeps
+ * what was confirmed before, and the batch can go on after a failover. */
 #ifndef PLUGIN_CONFIRM_BATCH_H
 #define PLUGIN_CONFIRM_BATCH_H
 
@@ -16,17 +16,24 @@ typedef struct {
     thread_pool *pool;
     cf32 *scratch;       /* which serves every bank */
     size_t scratch_each; /* values for each worker */
-    growing dwell_models;
-    growing tasks; /* that were last sent to the GPU */
+    GROWING(const signal_model *) dwell_models;
+    GROWING(peak_task) tasks; /* that were last sent to the GPU */
     offloader offload;
 } event_maker;
 
+/* One task of a candidate. */
+typedef struct {
+    const candidate_peak *found;
+    uint32_t number;
+    bool is_ghost;
+} listed_peak;
+
 /* Starts zeroed. */
 typedef struct {
-    growing candidates; /* in order */
-    size_t count;       /* 0 once all have been confirmed */
-    uint8_t passes;     /* that have been begun */
-    growing peaks;      /* of the last of those */
+    GROWING(candidate_peak) candidates; /* in order */
+    size_t count;                       /* 0 once all have been confirmed */
+    uint8_t passes;                     /* that have been begun */
+    GROWING(listed_peak) peaks;         /* of the last of those */
     size_t listed, confirmed;
     size_t sent; /* of the rest, which are on the GPU */
 } candidate_batch;

@@ -52,6 +52,11 @@ bool events_are_ready(const event_queue *queue, const search_progress *now) {
            queue->batch.count > 0 || events_ready(queue, now, 1) > 0;
 }
 
+bool events_hold_back(const event_queue *queue, const search_progress *now) {
+    return queue->batch.sent > 0 ? queue->candidates.count > GPU_BATCH
+                                 : events_are_ready(queue, now);
+}
+
 uint64_t events_final(const event_queue *queue, const search_progress *now, size_t count) {
     return min_u64(detections_index_after(&queue->detections, count),
                    resolvable_before(queue, now));
@@ -62,19 +67,26 @@ static bool share_a_dwell(const candidate_peak *a, const candidate_peak *b) {
            a->dwell == b->dwell;
 }
 
-/* A batch ends between dwells, so that the prescreen does not depend on the timing. */
-static int take_batch(candidate_heap *candidates, uint64_t before, uint64_t samples, int most,
-                      candidate_peak *batch) {
-    int count = 0;
-    while (count < most && candidates_next_index(candidates) < before &&
-           (count == 0 || candidates_next_index(candidates) - batch->index < samples ||
-            share_a_dwell(&batch[count - 1], candidates_next(candidates))))
-        batch[count++] = candidates_take(candidates);
-    while (count > 0 && candidates->count > 0 &&
-           share_a_dwell(&batch[count - 1], candidates_next(candidates)) &&
-           !share_a_dwell(batch, candidates_next(candidates)))
-        TRY(candidates_add(candidates, batch[--count]));
-    return count;
+/* A batch holds whole dwells, however many candidates they have, so that the cancellation passes
+ * depend on neither the timing nor the back end. */
+static int take_batch(event_queue *queue, uint64_t before, uint64_t samples, size_t most) {
+    candidate_heap *heap = &queue->candidates;
+    candidate_batch *batch = &queue->batch;
+    while (candidates_next_index(heap) < before) {
+        TRY(RESERVE(&batch->candidates, batch->count + 1));
+        candidate_peak *all = batch->candidates.items;
+        const candidate_peak *next = candidates_next(heap);
+        if (batch->count > 0 && !share_a_dwell(&all[batch->count - 1], next) &&
+            (batch->count >= most || next->index - all->index >= samples))
+            break;
+        all[batch->count++] = candidates_take(heap);
+    }
+    const candidate_peak *all = batch->candidates.items;
+    while (batch->count > 0 && heap->count > 0 &&
+           share_a_dwell(&all[batch->count - 1], candidates_next(heap)) &&
+           !share_a_dwell(all, candidates_next(heap)))
+        TRY(candidates_add(heap, all[--batch->count]));
+    return PEAKTAG_OK;
 }
 
 /* Each cancellation pass is 6 dB under the one before. A score stage leaves no score to go by. */
@@ -91,17 +103,13 @@ static void choose_passes(const search_progress *now, candidate_peak *batch, siz
 }
 
 static int begin_batch(const event_maker *self, event_queue *queue, const search_progress *now) {
-    const bool on_gpu = self->source->backends->current->table->on_gpu;
-    const size_t most = min_u64(queue->candidates.count, on_gpu ? GPU_BATCH : POOL_BATCH);
-    TRY(growing_reserve(&queue->batch.candidates, most, sizeof(candidate_peak)));
-    candidate_peak *batch = queue->batch.candidates.items;
-    const int count = take_batch(&queue->candidates, confirmable_before(now),
-                                 self->source->ring.capacity / PARTS_OF_RING, (int)most, batch);
-    if (count <= 0)
-        return count;
-    choose_passes(now, batch, (size_t)count);
-    queue->batch.count = (size_t)count;
-    queue->candidates.first_lent = batch->index;
+    candidate_batch *batch = &queue->batch;
+    TRY(take_batch(queue, confirmable_before(now), self->source->ring.capacity / PARTS_OF_RING,
+                   offload_is_possible(self->source->backends) ? GPU_BATCH : POOL_BATCH));
+    if (batch->count > 0) {
+        choose_passes(now, batch->candidates.items, batch->count);
+        queue->candidates.batch_index = batch->candidates.items->index;
+    }
     return PEAKTAG_OK;
 }
 
@@ -112,7 +120,7 @@ int events_confirm(event_maker *self, event_queue *queue, const search_progress 
     for (; waits && code >= 0 && queue->batch.count > 0;
          code = batch_confirm(&queue->batch, self, now, &queue->detections))
         eventcount_nap(NULL, 0, self->offload.began_ns);
-    queue->candidates.has_lent = queue->batch.count > 0;
+    queue->candidates.has_batch = queue->batch.count > 0;
     return code;
 }
 

@@ -25,9 +25,13 @@ typedef struct {
 /* Whether either step has anything to do, once any tasks on the GPU have come back. */
 bool events_are_ready(const event_queue *queue, const search_progress *now);
 
-/* Works on a batch of candidates, unless detections are ready to be resolved. It leaves tasks in
- * flight on a GPU, unless it `waits`. Returns whether it did anything, or an error after which it
- * may be called again. */
+/* Whether the searches are to queue no more for now. While a GPU confirms one batch, they may fill
+ * the next. */
+bool events_hold_back(const event_queue *queue, const search_progress *now);
+
+/* Works on a batch of candidates. It begins none while detections are ready to be resolved, and
+ * leaves tasks in flight on a GPU unless it `waits`. Returns whether it did anything, or an error
+ * after which it may be called again. */
 int events_confirm(event_maker *self, event_queue *queue, const search_progress *now, bool waits);
 
 /* How many detections can be resolved, up to `room`. */

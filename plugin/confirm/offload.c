@@ -20,8 +20,9 @@ static size_t timed_tasks(const backend_set *backends) {
 }
 
 /* The device may take up to twice as long, as the host picks the next peaks meanwhile. */
-size_t offload_leaves(offloader *self, const backend_set *backends, size_t count, uint64_t work) {
-    if (!backends->current->table->confirmer || !backends->host.may_confirm || self->on)
+size_t offload_host_share(offloader *self, const backend_set *backends, size_t count,
+                          uint64_t work) {
+    if (!offload_is_possible(backends) || self->on)
         return count;
     if (backends->wanted->cuda_confirm == CONFIRM_ON_DEVICE)
         return 0;

@@ -17,9 +17,14 @@ typedef struct {
     double share; /* of the tasks that were offered */
 } offloader;
 
+static inline bool offload_is_possible(const backend_set *backends) {
+    return backends->current->table->confirmer && backends->host.may_confirm;
+}
+
 /* How many of the tasks the host is to run now; or 0, to offer them all to the device. `work` is in
  * samples, for all of them. */
-size_t offload_leaves(offloader *self, const backend_set *backends, size_t count, uint64_t work);
+size_t offload_host_share(offloader *self, const backend_set *backends, size_t count,
+                          uint64_t work);
 void offload_note_host(offloader *self, const backend_set *backends, size_t count, uint64_t work,
                        int64_t took_ns);
 

@@ -1,6 +1,6 @@
 #include "plugin/detect/copies.h"
 
-#include "plugin/error.h"
+#include "plugin/growing.h"
 #include "rules/noise_ratio.h"
 
 bool copies_may_be_hidden(const bank_plan *plan, const search_job *job,
@@ -8,18 +8,6 @@ bool copies_may_be_hidden(const bank_plan *plan, const search_job *job,
     return job->is_cfar && copies_are_possible(plan) &&
            memchr(result->hides_copies, true,
                   range_count(job_extent_of(plan, job).blocks) * plan->channels);
-}
-
-static int add(copy_list *self, copy_cell added) {
-    if (self->count == self->capacity) {
-        const size_t capacity = 2 * self->capacity + 64;
-        copy_cell *items = realloc(self->items, capacity * sizeof *items);
-        if (!items)
-            return fail_memory("the peaks found");
-        *self = (copy_list){items, self->count, capacity};
-    }
-    self->items[self->count++] = added;
-    return PEAKTAG_OK;
 }
 
 static int in_order(const void *a, const void *b) {
@@ -63,7 +51,8 @@ static int take_lag_frame(copy_list *self, const bank *of, const search_job *job
                                      .is_cfar = true,
                                      .is_unwhitened = true,
                                      .is_minor = cells[i].score < major};
-        TRY(add(self, (copy_cell){row, found}));
+        TRY(RESERVE(self, self->count + 1));
+        self->items[self->count++] = (copy_cell){row, found};
     }
     return PEAKTAG_OK;
 }

@@ -61,7 +61,7 @@ void pick_set_thresholds(picker *self, const pick_target *target, search_job *jo
     const bank *of = self->bank;
     const threshold_setting *threshold =
         threshold_at(target->thresholds, bank_lag_of(of, job->first));
-    job->still_read = self->still_read;
+    job->oldest_needed = self->oldest_needed;
     job->wants_near_misses = target->traces.margins != NULL;
     job->fixed_threshold = target->traces.scores ? 0 : 1;
     if (job->is_cfar) {
@@ -276,7 +276,7 @@ int pick_job(picker *self, const pick_target *target, const search_job *job,
         const uint64_t first = min_u64(undecided, candidates_first_unconfirmed(target->candidates));
         const uint64_t unread = first - min_u64(first, bank_reads_before(from));
         whitened_blocks_forget(&self->whitened_blocks, unread);
-        self->still_read = job->origin + max_u64(unread, job->stretch - job->origin);
+        self->oldest_needed = job->origin + max_u64(unread, job->stretch - job->origin);
         copies_keep_hidden(&self->copies, plan, job, result);
         TRY(whitened_blocks_take(&self->whitened_blocks, plan, job, result, target->pool));
     }

@@ -14,8 +14,8 @@ typedef struct {
     secondary_list *secondary_peaks; /* for each row */
     cfar_level needed;               /* cached for the last `pfa`, as it is slow to solve */
     whitened_block_list whitened_blocks;
-    uint64_t still_read; /* as in a search_job */
-    copy_list copies;    /* for the next job */
+    uint64_t oldest_needed; /* as in a search_job */
+    copy_list copies;       /* for the next job */
 } picker;
 
 typedef struct {

@@ -3,17 +3,10 @@
 #include <string.h>
 
 #include "host_dsp/math/samples.h"
-#include "plugin/error.h"
+#include "plugin/growing.h"
 
 static int add(whitened_block_list *self, whitened_block added) {
-    if (self->count == self->capacity) {
-        const size_t capacity = 2 * self->capacity + 64;
-        whitened_block *items = realloc(self->items, capacity * sizeof *items);
-        if (!items)
-            return fail_memory("the peaks found");
-        self->items = items;
-        self->capacity = capacity;
-    }
+    TRY(RESERVE(self, self->count + 1));
     const int64_t before = self->count > 0 ? self->items[self->count - 1].latest_end : 0;
     added.latest_end = max_i64(before, added.indices.end);
     self->most_overlap = max_i64(self->most_overlap, added.latest_end - added.indices.first);

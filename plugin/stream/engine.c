@@ -180,11 +180,10 @@ static int release(engine *self) {
     return WORKED;
 }
 
-/* Whether candidates are queued that could be published, as when a pull has yet to make room. While
- * a GPU confirms some, the next are picked. */
+/* Whether enough candidates are queued, as when a pull has yet to make room. */
 static bool is_held_back(const engine *self) {
     const search_progress now = progress_of(self);
-    return self->queue.batch.sent == 0 && events_are_ready(&self->queue, &now);
+    return events_hold_back(&self->queue, &now);
 }
 
 /* The time from which a wait for the back end counts as long, or NEVER if no job is in flight. */
@@ -199,7 +198,7 @@ static int64_t waiting_since(const engine *self) {
 static int wait_for_work(engine *self, unsigned seen) {
     eventcount *news = &self->stream->for_engine;
     const bool spin = self->stream->spin;
-    if (is_held_back(self)) {
+    if (self->queue.batch.sent == 0 && is_held_back(self)) {
         eventcount_wait(news, seen, NEVER, spin);
     } else if (waiting_since(self) != NEVER) {
         if (!spin)

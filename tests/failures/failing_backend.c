@@ -103,9 +103,9 @@ static void close_backend(void *backend) {
     liquid_backend.close(backend);
 }
 
-static void end_loans(failing_bank *bank, uint64_t still_read) {
+static void end_loans(failing_bank *bank, uint64_t oldest_needed) {
     for (loan **link = &bank->loans, *each = NULL; (each = *link);) {
-        if (each->end > still_read) {
+        if (each->end > oldest_needed) {
             link = &each->next;
             continue;
         }
@@ -120,7 +120,7 @@ static void lend(failing_bank *bank, const search_job *job, search_result *resul
     loan *made = malloc(sizeof *made);
     if (!made)
         abort();
-    end_loans(bank, job->still_read);
+    end_loans(bank, job->oldest_needed);
     *made = (loan){bank->loans, job->horizon, result->whitened.bytes, (void *)result->gains};
     bank->loans = made;
     result->device_whitened = result->whitened.bytes;

@@ -212,3 +212,24 @@ ON_FAST_BACKENDS(ghosts, the_offset_is_the_sample_nearest_the_arrival) {
     outcome_free(&fixed);
     scene_free(&signal);
 }
+
+/* The two strong codes give each dwell far more candidates than a batch usually holds. */
+ON_FAST_BACKENDS(ghosts, a_dwell_of_thousands_of_ghosts_hides_no_weaker_code) {
+    enum { CHIPS = 511, PERIODS = 8, DWELLS = 3, SENT = 6 };
+    scene signal = scene_create(2, CHIPS * (PERIODS * DWELLS + 1ULL), 1, 1);
+    for (size_t code = 0; code < SCENE_REFERENCES; code++) {
+        const scene_reference *sent = scene_add_reference(&signal, CHIPS);
+        for (size_t n = 0; code < SENT && n < signal.count; n++)
+            signal.samples[n] +=
+                (code < 2 ? 8 : 2) * sent->samples[(n + CHIPS - 80 * code - 9) % CHIPS];
+    }
+    const trial settings = {
+        backend,           .spacing = 2, .lowest = -20e3, .highest = 20e3, .period_samples = CHIPS,
+        .periods = PERIODS};
+    outcome found = trial_run(&settings, &signal);
+    cr_expect_eq(found.count, (size_t)SENT * DWELLS, "%zu peaks", found.count);
+    for (size_t i = 0; i < (size_t)SENT * DWELLS; i++)
+        outcome_peak_at(&found, i / SENT * CHIPS * PERIODS + 80 * (i % SENT) + 9);
+    outcome_free(&found);
+    scene_free(&signal);
+}

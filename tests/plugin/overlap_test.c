@@ -185,3 +185,27 @@ ON_FAST_BACKENDS(overlap, a_repeating_chirp_gives_one_event_each_time) {
     outcome_free(&found);
     scene_free(&signal);
 }
+
+/* The joint fit may hide the first signal that was found, and keep the others. */
+ON_FAST_BACKENDS(overlap, close_paths_over_a_fixed_threshold_always_give_a_peak) {
+    enum { TRIALS = 300, EVERY = 2000 };
+    scene signal = scene_create(1, (TRIALS + 1ULL) * EVERY, 1, 0.05);
+    scene_add_shaped(&signal, 64, 4);
+    for (size_t i = 0; i < TRIALS; i++) {
+        double time = ((double)i + 0.5) * EVERY;
+        for (size_t k = 0; k < 2 + i % 2; k++) {
+            const double gain = 0.4 + 0.6 * scene_uniform(&signal);
+            scene_send(&signal, 0, 64, 4, time, gain * cexp(2 * M_PI * I * scene_uniform(&signal)),
+                       0);
+            time += 1 + 6 * scene_uniform(&signal);
+        }
+    }
+    outcome found = trial_run(&(trial){backend, .threshold = 0.3, .more = "overlap=3"}, &signal);
+    bool has_peak[TRIALS + 1] = {0};
+    for (size_t i = 0; i < found.count; i++)
+        has_peak[found.events[i].offset / EVERY] = true;
+    for (size_t i = 0; i < TRIALS; i++)
+        cr_expect(has_peak[i], "trial %zu", i);
+    outcome_free(&found);
+    scene_free(&signal);
+}
