@@ -22,8 +22,7 @@ struct cuda_backend {
     std::optional<sample_stages> pipeline;
     std::optional<searched_input> searched;
     std::optional<device_input> input;
-    std::optional<gpu_confirmer>
-        confirmer; /* from its first batch on, unless there is a deadline */
+    std::optional<gpu_confirmer> confirmer;
 
     explicit cuda_backend(const backend_host &host) : device(host) {
         for (uint32_t i = 0; i < host.sample_stages->count; i++)
@@ -52,8 +51,8 @@ struct cuda_backend {
             dc.emplace(device, rings, raw, device_bytes);
         if (dc && !pipeline)
             searched->dc = &*dc;
-        if (device.host.spin && device.host.may_confirm)
-            confirmer.emplace(device).warm_up();
+        if (device.host.may_confirm)
+            confirmer.emplace(device);
     }
 };
 
@@ -174,11 +173,8 @@ int collect_map(void *map, cross_result *result) {
 
 int start_confirming(void *backend, const peak_task *tasks, size_t count) {
     cuda_backend &own = backend_of(backend);
-    return on_engine(own.device.host, [&] {
-        if (!own.confirmer)
-            own.confirmer.emplace(own.device);
-        return own.confirmer->start(*own.searched, tasks, count);
-    });
+    return on_engine(own.device.host,
+                     [&] { return own.confirmer->start(*own.searched, tasks, count); });
 }
 
 int collect_confirmed(void *backend, const peak_result **results) {

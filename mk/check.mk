@@ -39,9 +39,10 @@ GPU_ROWS := 'cuda/fused-*-all' 'cuda/fused-1024-*' cuda/split-32768 cuda/split-2
     'cuda/partitioned-*' cuda/split-dwell 'cuda/*dopplers*' cuda-48k/split-8192 'cuda/passing-*' \
     'cuda/subbands-*' 'cuda/words-*' 'cuda/blanked-in-*'
 OWN_KERNELS := $(addprefix --kernel-name kns=,job_view _arrays mixed_references dc_input cross_plan cross_job \
-    block_input cut_input row_part marked_rows)
-gpu_sanitized = REQUIRE_GPU=1 $(COMPUTE_SANITIZER) --tool $(1) --error-exitcode 1 $(OWN_KERNELS) \
-    $(BUILD)/check --in-process --verbose $(GPU_ROWS)
+    block_input cut_input row_part marked_rows confirm_launch)
+sanitizer = REQUIRE_GPU=1 $(COMPUTE_SANITIZER) --tool $(1) --error-exitcode 1 $(OWN_KERNELS)
+gpu_sanitized = $(sanitizer) $(BUILD)/check --in-process --verbose $(GPU_ROWS) && \
+    $(sanitizer) --target-processes all $(BUILD)/suite --filter 'confirm/@(other|codes)*'
 
-sanitize-gpu: $(BUILD)/check $(BUILD)/libpeaktag-cuda.so ## run the kernels under compute-sanitizer (needs a GPU)
+sanitize-gpu: $(BUILD)/check $(BUILD)/suite $(BUILD)/libpeaktag-cuda.so ## run the kernels under compute-sanitizer (needs a GPU)
 	$(call gpu_sanitized,memcheck); first=$$?; $(call gpu_sanitized,racecheck) && exit $$first

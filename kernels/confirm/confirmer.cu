@@ -43,9 +43,12 @@ size_t scratch_values(const peak_task &task) {
 
 gpu_confirmer::gpu_confirmer(gpu &device) : device(device) {
     device.load(confirm_peaks, most_shared(device));
+    if (device.host.spin)
+        warm_up();
 }
 
-/* The driver takes memory for the threads' stacks at the first launch, and stalls the device. */
+/* The driver takes memory for the threads' stacks at the first launch, and stalls the device. So
+ * with a deadline, that launch comes now. */
 void gpu_confirmer::warm_up() try {
     confirm_launch none = {};
     none.taken = uploaded.reserve<uint32_t>(1);

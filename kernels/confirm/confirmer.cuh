@@ -31,8 +31,6 @@ class gpu_confirmer {
   public:
     explicit gpu_confirmer(gpu &device);
 
-    void warm_up();
-
     /* As in confirmer_table. */
     int start(searched_input &input, const peak_task *tasks, size_t count);
     int collect(const peak_result **out) const;
@@ -44,6 +42,7 @@ class gpu_confirmer {
         uint32_t points = 0;
     };
 
+    void warm_up();
     sample_ring ring_for(searched_input &input, const peak_task *tasks, size_t count);
     void launch(searched_input &input, const peak_task *tasks, task_parcel &parcel,
                 const batch_size &size);

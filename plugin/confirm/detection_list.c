@@ -2,13 +2,12 @@
 
 #include <string.h>
 
-#include "plugin/error.h"
-
-enum { MERGED_AT_ONCE = 64 };
+enum { MOST_OUT_OF_ORDER = 64 }; /* places by which a detection is sorted among those that wait */
 
 /* The items drift up through the memory as they are forgotten. Moving them back is far cheaper than
  * the page faults of fresh memory. */
 int detections_reserve(detection_list *self, size_t more) {
+    TRY(RESERVE(&self->waiting, more));
     if (self->count + more >= self->capacity) {
         const size_t needed = 3 * self->count + 2 * more + 1;
         size_t size = self->memory ? (size_t)(self->items - self->memory) + self->capacity : 0;
@@ -109,7 +108,7 @@ bool detection_comes_before(const detection *a, const detection *b) {
 
 /* Detections in order, which wait so that those after them in the list move only once for all. */
 typedef struct {
-    detection items[MERGED_AT_ONCE];
+    detection *items;
     size_t count;
 } waiting_list;
 
@@ -150,12 +149,13 @@ static void take_in(detection_list *self, waiting_list *from) {
 
 /* Only a detection that has a `spacing` is compared with those before it. */
 void detections_merge(detection_list *self, size_t more) {
-    waiting_list waiting;
-    waiting.count = 0;
+    waiting_list waiting = {self->waiting.items};
     const detection *const first = self->items + self->count;
     for (const detection *added = first; added < first + more; added++) {
         self->reach = max_u64(self->reach, reach_of(added));
-        if (added->spacing > 0 || waiting.count == MERGED_AT_ONCE)
+        if (added->spacing > 0 ||
+            (waiting.count >= MOST_OUT_OF_ORDER &&
+             detection_comes_before(added, &waiting.items[waiting.count - MOST_OUT_OF_ORDER])))
             take_in(self, &waiting);
         if (added->event.kind == 0 || !prevails(self, added))
             free(added->model);
@@ -195,5 +195,6 @@ void detections_free(detection_list *self) {
     for (size_t i = 0; i < self->count; i++)
         free(self->items[i].model);
     free(self->memory);
+    free(self->waiting.items);
     *self = (detection_list){0};
 }

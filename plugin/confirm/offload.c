@@ -54,8 +54,10 @@ static void note_device(offloader *self, double took_ns) {
 }
 
 int offload_start(offloader *self, backend *on, const peak_task *tasks, size_t count) {
-    self->began_ns = now_ns();
+    const int64_t before = now_ns();
     const int taken = on->table->confirmer->start(on->handle, tasks, count);
+    self->began_ns = now_ns();
+    self->sending_ns = self->began_ns - before;
     self->on = taken > 0 ? on : NULL;
     self->share = (double)taken / (double)count;
     if (taken == 0)
@@ -70,7 +72,7 @@ int offload_poll(offloader *self, const peak_result **results) {
     if (code == BACKEND_BUSY)
         return code;
     self->on = NULL;
-    note_device(self, (double)(now_ns() - self->began_ns) / self->share);
+    note_device(self, (double)(now_ns() - self->began_ns + self->sending_ns) / self->share);
     return code;
 }
 

@@ -12,9 +12,9 @@ typedef struct {
     double device_ns; /* for a whole batch */
     uint32_t batches; /* that have been sent */
 
-    backend *on; /* that has tasks in flight; or NULL */
-    int64_t began_ns;
-    double share; /* of the tasks that were offered */
+    backend *on;                  /* that has tasks in flight; or NULL */
+    int64_t sending_ns, began_ns; /* how long they took to send, and when that ended */
+    double share;                 /* of the tasks that were offered */
 } offloader;
 
 static inline bool offload_is_possible(const backend_set *backends) {
