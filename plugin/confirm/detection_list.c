@@ -2,13 +2,15 @@
 
 #include <string.h>
 
+#include "plugin/error.h"
+
 enum { MOST_OUT_OF_ORDER = 64 }; /* places by which a detection is sorted among those that wait */
 
 /* The items drift up through the memory as they are forgotten. Moving them back is far cheaper than
- * the page faults of fresh memory. */
+ * the page faults of fresh memory. There is room for the added ones twice, as they may wait to be
+ * merged. */
 int detections_reserve(detection_list *self, size_t more) {
-    TRY(RESERVE(&self->waiting, more));
-    if (self->count + more >= self->capacity) {
+    if (self->count + 2 * more >= self->capacity) {
         const size_t needed = 3 * self->count + 2 * more + 1;
         size_t size = self->memory ? (size_t)(self->items - self->memory) + self->capacity : 0;
         detection *memory = self->memory;
@@ -149,7 +151,7 @@ static void take_in(detection_list *self, waiting_list *from) {
 
 /* Only a detection that has a `spacing` is compared with those before it. */
 void detections_merge(detection_list *self, size_t more) {
-    waiting_list waiting = {self->waiting.items};
+    waiting_list waiting = {self->items + self->count + more};
     const detection *const first = self->items + self->count;
     for (const detection *added = first; added < first + more; added++) {
         self->reach = max_u64(self->reach, reach_of(added));
@@ -195,6 +197,5 @@ void detections_free(detection_list *self) {
     for (size_t i = 0; i < self->count; i++)
         free(self->items[i].model);
     free(self->memory);
-    free(self->waiting.items);
     *self = (detection_list){0};
 }

@@ -3,16 +3,14 @@
 #define PLUGIN_CONFIRM_DETECTION_LIST_H
 
 #include "plugin/confirm/detection.h"
-#include "plugin/growing.h"
 
 /* Starts zeroed. */
 typedef struct {
     detection *items;
     size_t count, capacity;
-    size_t resolved;            /* those before this have been published, or dropped */
-    uint64_t reach;             /* the furthest that any has borne on another */
-    detection *memory;          /* in which the items lie, with room before them */
-    GROWING(detection) waiting; /* during a merge */
+    size_t resolved;   /* those before this have been published, or dropped */
+    uint64_t reach;    /* the furthest that any has borne on another */
+    detection *memory; /* in which the items lie, with room before them */
 } detection_list;
 
 typedef struct {

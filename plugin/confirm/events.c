@@ -53,7 +53,7 @@ bool events_are_ready(const event_queue *queue, const search_progress *now) {
 }
 
 bool events_hold_back(const event_queue *queue, const search_progress *now) {
-    return queue->batch.sent > 0 ? queue->candidates.count > GPU_BATCH
+    return queue->batch.sent > 0 ? events_waiting(queue) > queue->batch.count + GPU_BATCH
                                  : events_are_ready(queue, now);
 }
 

@@ -30,9 +30,10 @@ static int open_bank(search *base, placement *at) {
     self->paints = false;
     self->oldest = 0;
     at->close = at->backend->table->close_bank;
-    at->shape.host_bytes =
-        bands_bytes(plan) +
-        plan->references * (sizeof(cf32) * plan->length + sizeof(float) * base->bank.fft.size);
+    at->shape.host_bytes = sizeof *self + bands_bytes(plan) +
+                           plan_rows(plan) * (sizeof(sliding_max) + sizeof(secondary_list)) +
+                           plan->references * (sizeof(bank_member) + sizeof(cf32) * plan->length +
+                                               sizeof(float) * base->bank.fft.size);
     return at->backend->table->open_bank(at->backend->handle, plan, &at->handle, &at->shape);
 }
 
