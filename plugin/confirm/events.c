@@ -24,9 +24,8 @@ static uint64_t earliest_from(const candidate_peak *next) {
 
 /* No detection that is still to come lies before this index. */
 static uint64_t known_before(const event_queue *queue, const search_progress *now) {
-    const uint64_t index =
-        min_u64(earliest_from(candidates_next(&queue->candidates)),
-                earliest_from(queue->batch.count > 0 ? queue->batch.candidates.items : NULL));
+    const uint64_t index = min_u64(earliest_from(candidates_next(&queue->candidates)),
+                                   earliest_from(queue->candidates.confirming));
     return less(min_u64(index, now->horizon), now->reach.before);
 }
 
@@ -106,10 +105,8 @@ static int begin_batch(const event_maker *self, event_queue *queue, const search
     candidate_batch *batch = &queue->batch;
     TRY(take_batch(queue, confirmable_before(now), self->source->ring.capacity / PARTS_OF_RING,
                    offload_is_possible(self->source->backends) ? GPU_BATCH : POOL_BATCH));
-    if (batch->count > 0) {
+    if (batch->count > 0)
         choose_passes(now, batch->candidates.items, batch->count);
-        queue->candidates.batch_index = batch->candidates.items->index;
-    }
     return PEAKTAG_OK;
 }
 
@@ -117,10 +114,11 @@ int events_confirm(event_maker *self, event_queue *queue, const search_progress 
     if (queue->batch.count == 0 && events_ready(queue, now, 1) == 0)
         TRY(begin_batch(self, queue, now));
     int code = batch_confirm(&queue->batch, self, now, &queue->detections);
-    for (; waits && code >= 0 && queue->batch.count > 0;
-         code = batch_confirm(&queue->batch, self, now, &queue->detections))
+    while (waits && code >= 0 && queue->batch.count > 0) {
         eventcount_nap(NULL, 0, self->offload.began_ns);
-    queue->candidates.has_batch = queue->batch.count > 0;
+        code = batch_confirm(&queue->batch, self, now, &queue->detections);
+    }
+    queue->candidates.confirming = queue->batch.count > 0 ? queue->batch.candidates.items : NULL;
     return code;
 }
 

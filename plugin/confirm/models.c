@@ -26,7 +26,7 @@ void model_fill_at(signal_model *self, const peak_window *window, fit_point at, 
         window_waveform(window, window->scratch);
         mix_scaled(window->scratch, self->length, at.frequency, cexp(-I * cargf(next) * at.delay),
                    self->filter);
-        memcpy(self->arrival, self->filter, self->length * sizeof(cf32));
+        vector_copy(self->filter, self->length, self->arrival);
         return;
     }
     const whitened_reference wanted = residual_prepare(window);
@@ -35,7 +35,7 @@ void model_fill_at(signal_model *self, const peak_window *window, fit_point at, 
     const double energy = energy_of(arrival + self->pad, self->length) + 1e-30;
     mix_scaled(arrival, self->length + 2 * (size_t)self->pad, 0,
                cexp(-2 * M_PI * I * at.frequency * self->pad) / sqrt(energy), self->arrival);
-    memcpy(self->filter, self->arrival + self->pad, self->length * sizeof(cf32));
+    vector_copy(self->arrival + self->pad, self->length, self->filter);
 }
 
 /* A dwell's periods overlap at the same few shifts, so each shift's response is cached. */

@@ -39,8 +39,8 @@ typedef struct {
     candidate_peak *items;
     heap_entry *entries; /* the heap, and then the places that are free */
     size_t count, capacity;
-    bool has_batch;       /* some that were taken are still being confirmed */
-    uint64_t batch_index; /* the index of the first of those */
+    /* The first candidate that was taken, until its batch is done. NULL between batches. */
+    const candidate_peak *confirming;
 } candidate_heap;
 
 /* A gap or a fault has the order 0. */
@@ -57,7 +57,8 @@ static inline uint64_t candidates_next_index(const candidate_heap *self) {
 
 /* The same, among those that are being confirmed too. */
 static inline uint64_t candidates_first_unconfirmed(const candidate_heap *self) {
-    return min_u64(self->has_batch ? self->batch_index : UINT64_MAX, candidates_next_index(self));
+    return min_u64(self->confirming ? self->confirming->index : UINT64_MAX,
+                   candidates_next_index(self));
 }
 
 static inline const candidate_peak *candidates_next(const candidate_heap *self) {
