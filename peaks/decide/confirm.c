@@ -37,15 +37,6 @@ PORTABLE bool confirm_fit(const peak_task *task, cf32 *scratch, signal_model *mo
     return true;
 }
 
-PORTABLE static bool confirm_form(const peak_task *task, cf32 *scratch, peak_result *result) {
-    candidate_fit made;
-    residual_noise left;
-    if (confirm_fit(task, scratch, result->model, &made, &left) &&
-        (!task->is_cfar || decide_is_burst(&made, task->level, &left)))
-        peak_describe(&made, left.power, result);
-    return result->is_signal;
-}
-
 /* No threshold applies to a copy. */
 PORTABLE static peak_task as_copy(peak_task task) {
     task.window.whitened = NULL;
@@ -53,54 +44,57 @@ PORTABLE static peak_task as_copy(peak_task task) {
     return task;
 }
 
-PORTABLE peak_task confirm_first_form(const peak_task *task) {
-    return task->is_unwhitened ? as_copy(*task) : *task;
-}
-
-PORTABLE static bool may_hide_copy(const peak_task *task) {
-    return !task->is_unwhitened && copies_are_possible(task->window.plan) &&
-           window_is_whitened(&task->window, window_indices(&task->window, 0, 0));
-}
-
 PORTABLE static double score_of(const peak_task *task, cf32 *scratch) {
     const peak_window window = task_window(task, scratch);
     return score_at(&window, window_frequency(&window));
 }
 
-/* Whitening distorts a burst whose own band it notches, so either form may pass alone. */
-PORTABLE bool confirm_other_form(const peak_task *task, cf32 *scratch, peak_task *other) {
-    if (!task->is_cfar)
-        return false;
-    *other = task->is_unwhitened ? *task : as_copy(*task);
-    other->score = may_hide_copy(task) ? score_of(other, scratch) : task->whitened_score;
-    return task->is_unwhitened
-               ? other->score > 0
-               : other->score >= copies_least_score(task->window.plan, (float)task->statistic);
-}
-
-/* Whitening takes a filter's stopband for the quietest part of the band, and the filter's ripple
- * there then looks like a pair of echoes. So a whitened peak that the samples as they came do not
- * show gives way to a copy beside it, if that is confirmed. */
-PORTABLE static void prefer_copy(const peak_task *task, cf32 *scratch, peak_result *result) {
-    const double own = result->estimate.score;
-    if (own > MAIN_SHARE || !may_hide_copy(task))
-        return;
-    peak_task copy = as_copy(*task);
-    const int64_t lag = (int64_t)task->window.lag, reach = task->copy_reach;
-    copy.searched = range_overlap(task->searched, (number_range){lag - reach, lag + reach + 1});
+/* The highest lag that may take a copy's place. */
+PORTABLE static peak_task highest_beside(peak_task copy, cf32 *scratch) {
+    const int64_t lag = (int64_t)copy.window.lag;
+    const int64_t reach = (int64_t)min_u64(copy.copy_reach, copy.reach);
+    copy.searched = range_overlap(copy.searched, (number_range){lag - reach, lag + reach + 1});
     const peak_window window = task_window(&copy, scratch);
     copy.window.lag = coarse_highest_lag(&window);
     copy.secondary_count = 0;
     copy.score = score_of(&copy, scratch);
-    peak_result tried = {.model = NULL};
-    if (own < MAIN_SHARE * copy.score && confirm_form(&copy, scratch, &tried))
-        confirm_form(&copy, scratch, result); /* again, for its model */
+    return copy;
+}
+
+/* Whitening distorts a burst whose own band it notches, so either form may pass alone. It also
+ * takes a filter's stopband for the quietest part of the band, and the filter's ripple there then
+ * looks like a pair of echoes. So a far higher lag of the samples as they came is judged first. */
+PORTABLE uint32_t confirm_forms(const peak_task *task, cf32 *scratch, peak_task forms[MOST_FORMS]) {
+    const peak_window *window = &task->window;
+    forms[0] = forms[1] = *task;
+    if (task->is_unwhitened) {
+        forms[0] = as_copy(*task);
+        forms[1].score = task->whitened_score;
+        return task->whitened_score > 0 ? 2 : 1;
+    }
+    if (!copies_are_possible(window->plan) ||
+        !window_is_whitened(window, window_indices(window, 0, 0)))
+        return 1;
+    peak_task copy = as_copy(*task);
+    const double own = copy.score = score_of(&copy, scratch);
+    const peak_task beside = own < MAIN_SHARE ? highest_beside(copy, scratch) : copy;
+    const bool moves = own < MAIN_SHARE * beside.score;
+    if (!moves && own < copies_least_score(window->plan, (float)task->statistic))
+        return 1;
+    /* A steady carrier alone scores the reference's own share in one line. */
+    const double line = 1 - share_beside_line(window->reference->spectrum.exact_freedom, false);
+    forms[moves || task->score < MAIN_SHARE * (own - line) ? 0 : 1] = moves ? beside : copy;
+    return 2;
 }
 
 PORTABLE void confirm_task(const peak_task *task, cf32 *scratch, peak_result *result) {
-    peak_task form = confirm_first_form(task);
-    if (confirm_form(&form, scratch, result))
-        prefer_copy(task, scratch, result);
-    else if (confirm_other_form(task, scratch, &form))
-        confirm_form(&form, scratch, result);
+    peak_task forms[MOST_FORMS];
+    const uint32_t count = confirm_forms(task, scratch, forms);
+    for (const peak_task *form = forms; form < forms + count && !result->is_signal; form++) {
+        candidate_fit made;
+        residual_noise left;
+        if (confirm_fit(form, scratch, result->model, &made, &left) &&
+            (!form->is_cfar || decide_is_burst(&made, form->level, &left)))
+            peak_describe(&made, left.power, result);
+    }
 }

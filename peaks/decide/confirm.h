@@ -7,11 +7,11 @@
 /* For a task with no overlap. The result starts zeroed, but for its model. */
 PORTABLE void confirm_task(const peak_task *task, cf32 *scratch, peak_result *result);
 
-/* The steps that a task with overlap shares. A candidate has two forms: in the whitened samples,
- * and in the samples as they came. This is the form in which it was found. */
-PORTABLE peak_task confirm_first_form(const peak_task *task);
-/* Returns whether it is a candidate in the other form too. */
-PORTABLE bool confirm_other_form(const peak_task *task, cf32 *scratch, peak_task *other);
+/* The steps that a task with overlap shares. A candidate may have two forms: in the whitened
+ * samples, and in the samples as they came. They are judged in this order, until one passes.
+ * Returns how many there are. */
+enum { MOST_FORMS = 2 };
+PORTABLE uint32_t confirm_forms(const peak_task *task, cf32 *scratch, peak_task forms[MOST_FORMS]);
 
 /* Fits one form, and measures its residual. Returns false if it fails a test that needs no fit. */
 PORTABLE bool confirm_fit(const peak_task *task, cf32 *scratch, signal_model *model,

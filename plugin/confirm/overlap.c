@@ -199,15 +199,15 @@ static bool confirm_form(const bank *of, const peak_task *task, cf32 *scratch, d
 }
 
 bool overlap_confirm(const bank *of, const peak_task *task, cf32 *scratch, detection *seen) {
-    peak_task form = confirm_first_form(task);
-    if (!confirm_form(of, &form, scratch, seen))
+    peak_task forms[MOST_FORMS];
+    const uint32_t count = confirm_forms(task, scratch, forms);
+    if (!confirm_form(of, &forms[0], scratch, seen))
         return false;
-    if ((seen->event.kind == PEAKTAG_EVENT_PEAK && !seen->is_hidden) ||
-        !confirm_other_form(task, scratch, &form))
+    if (count == 1 || (seen->event.kind == PEAKTAG_EVENT_PEAK && !seen->is_hidden))
         return true;
     for (uint32_t i = 0; i < overlap_most_detections(of); i++) {
         free(seen[i].model);
         seen[i] = (detection){0};
     }
-    return confirm_form(of, &form, scratch, seen);
+    return confirm_form(of, &forms[1], scratch, seen);
 }
