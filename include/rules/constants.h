@@ -58,6 +58,11 @@
  * Test: ghosts/a_match_of_a_part_is_dropped_and_a_fade_or_a_step_of_gain_is_not. */
 #define LEAST_MATCH (5.5 / 8)
 
+/* In a sweep, fewer than this many of the eight sub-windows share each frequency. That number is 1
+ * for a long chirp, 2 for one that goes up and down, and (8 + 1) / 2 for random symbols.
+ * Test: filters/a_sweep_of_which_half_is_passed_is_found_at_any_strength. */
+#define SWEEP_SHARING 3
+
 /* A fit to a fraction of a sample is good to -50 dB. Its own error could pass for anything fainter.
  * Test: overlap/every_path_is_found_and_no_side_lobe. */
 #define FAINTEST 1e-5

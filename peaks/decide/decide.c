@@ -39,12 +39,20 @@ PORTABLE double decide_least_ratio(const candidate_fit *self, double level, doub
 
 /* If only a share q of the reference matches, the gain's variance over its squared mean is 1/q - 1.
  */
-PORTABLE static bool is_uniform(fading_fit gains, double deviations) {
-    return gains.unevenness - deviations * gains.deviation < 1 / LEAST_MATCH - 1;
+PORTABLE static bool has_share(fading_fit gains, double share, double deviations) {
+    return gains.unevenness - deviations * gains.deviation < 1 / share - 1;
+}
+
+/* A part of a sweep is the whole of it through a filter, so half as much will do. That must be
+ * certain, as a short beep matches the one or two sub-windows that pass through its frequency. */
+PORTABLE static bool is_whole_match(const reference_traits *reference, fading_fit gains) {
+    return gains.present >= LEAST_MATCH || has_share(gains, LEAST_MATCH, DEVIATIONS) ||
+           (reference->is_sweep && has_share(gains, LEAST_MATCH / 2, -DEVIATIONS));
 }
 
 PORTABLE bool decide_is_uniform(const candidate_fit *self, const residual_noise *left) {
-    return is_uniform(fading_fit_of(&self->window, &self->wanted, &self->fit, left), DEVIATIONS);
+    return has_share(fading_fit_of(&self->window, &self->wanted, &self->fit, left), LEAST_MATCH,
+                     DEVIATIONS);
 }
 
 PORTABLE static double window_energy(const peak_window *window) {
@@ -110,12 +118,14 @@ PORTABLE static double gain_margin(const evidence *all, modulation_fit of, doubl
 
 /* Every on-off payload has the reference's carrier, and a weak one leaves no more than noise does.
  * But its carrier goes on in the reference's gaps. The inverse filter shows the same of any other
- * lines, in more noise. A payload raises its own residual, so the background may give the noise. */
+ * lines, in more noise. A payload raises its own residual, so the background may give the noise.
+ * A sweep has no lines, and only a filter changes its gains. */
 PORTABLE static bool has_modulation(const evidence *all, background before) {
     const modulation_fit depth = all->modulation.depth, inverse = all->modulation.inverse;
     const double noise = fmin(all->flat, before.power);
-    return depth.gain >= fmin(LEAST_MATCH, 1 - gain_margin(all, depth, noise)) &&
-           inverse.gain >= fmin(LEAST_MATCH, 1 - gain_margin(all, inverse, all->flat));
+    return all->seen->window.reference->is_sweep ||
+           (depth.gain >= fmin(LEAST_MATCH, 1 - gain_margin(all, depth, noise)) &&
+            inverse.gain >= fmin(LEAST_MATCH, 1 - gain_margin(all, inverse, all->flat)));
 }
 
 /* The splatter of a stronger signal has only its pulses' edges, and the lines of its clock, one of
@@ -158,7 +168,7 @@ PORTABLE static bool fits_a_channel(const evidence *all, double noise, bool is_o
 PORTABLE static bool leaves_background(evidence *all, fading_fit faded) {
     const candidate_fit *self = all->seen;
     const peak_window *window = &self->window;
-    const bool may_be_in_traffic = is_uniform(faded, 0) && all->trusts_residual;
+    const bool may_be_in_traffic = has_share(faded, LEAST_MATCH, 0) && all->trusts_residual;
     if (may_be_in_traffic && stands_over_residual(all, all->band->exact_freedom, 1, 1))
         return true;
 
@@ -172,7 +182,7 @@ PORTABLE static bool leaves_background(evidence *all, fading_fit faded) {
         return false;
     const residual_noise again = peak_residual(self); /* for its spectra */
     all->modulation = modulation_fits_of(window, &again);
-    const bool is_whole = faded.present >= LEAST_MATCH || is_uniform(faded, DEVIATIONS);
+    const bool is_whole = is_whole_match(window->reference, faded);
     const double noise = is_whole ? noise_allowed(all, before) : 0;
     const double in_gains = noise * (SUBWINDOWS - 1) / all->band->mask_samples;
     if (is_over && is_whole &&

@@ -6,6 +6,7 @@
 #include "plugin/bank/blanking.h"
 #include "plugin/bank/chirp_rate.h"
 #include "plugin/bank/grid.h"
+#include "plugin/bank/sweep.h"
 #include "plugin/error.h"
 #include "plugin/limits.h"
 #include "plugin/settings/dwell.h"
@@ -150,6 +151,7 @@ static int add_member(bank *self, const reference *item, double drift, bool is_v
     traits->fraction = fraction_calibrate(samples, item->length);
     traits->next = (cf32)correlation_of(samples + 1, samples, item->length - 1);
     traits->chirp_rate = chirp_rate_of(samples, item->length);
+    traits->is_sweep = is_sweep(samples, traits->spectrum.edges, &self->fft, scratch);
     traits->between = share_between(cabsf(traits->next), &self->plan);
     member->correlation = cell_correlation_of(samples, &self->plan, &self->fft, scratch);
     cell_correlation_raise(&self->most_correlated, &member->correlation);
@@ -173,7 +175,8 @@ int bank_make(bank *self, const settings *wanted, const reference_list *list, na
     self->own_frequencies = list->items->frequency;
 
     const size_t size = bands_transform_size(length);
-    cf32 *scratch = vector_allocate(CELL_CORRELATION_TRANSFORMS * size, sizeof(cf32));
+    cf32 *scratch = vector_allocate(max_u64(CELL_CORRELATION_TRANSFORMS, SWEEP_TRANSFORMS) * size,
+                                    sizeof(cf32));
     self->plan.waveforms = vector_allocate(count * length, sizeof(cf32));
     self->members = vector_allocate(count, sizeof *self->members);
     self->names = vector_allocate(count, sizeof *self->names);
