@@ -18,9 +18,9 @@
  * Test: air/a_blurred_on_off_message_is_found_at_any_strength. */
 #define MISFIT 0.125F
 
-/* A channel's echoes lie within this share of the reference's length, to either side. Its taps then
- * take a quarter of the degrees of freedom, and the rest still tell a payload from a burst.
- * Test: hard_signals/a_strong_short_code_between_bins_or_with_an_echo. */
+/* A short channel's echoes lie within this share of the reference's length, to either side. Its
+ * taps then take a quarter of the degrees of freedom, and the rest still tell a payload from a
+ * burst. Test: hard_signals/a_strong_short_code_between_bins_or_with_an_echo. */
 #define CHANNEL_SPAN 0.125F
 
 /* A reference's band ends where its spectrum falls to this share of its usual level: -15 dB. That
@@ -54,7 +54,8 @@
 #define LEAST_THRESHOLD 0.7F
 
 /* A burst holds at least this share of its reference: between five and six eighths. A preamble
- * alone may match a half, and a quarter may be lost to a collision.
+ * alone may match a half, and a quarter may be lost to a collision. It is also the most of a
+ * distinct echo that may lie outside the window.
  * Test: ghosts/a_match_of_a_part_is_dropped_and_a_fade_or_a_step_of_gain_is_not. */
 #define LEAST_MATCH (5.5 / 8)
 

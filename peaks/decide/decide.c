@@ -148,12 +148,10 @@ PORTABLE static bool stands_over_residual(const evidence *all, double freedom, d
  * must be MISFIT of the fit and twice the noise that the taps take, unless the inverse filter's
  * output passes by itself. A peak that has not yet passed the first question may do so against what
  * the channel leaves. */
-PORTABLE static bool fits_a_channel(const evidence *all, double noise, bool is_over,
-                                    bool may_be_in_traffic) {
-    const candidate_fit *seen = all->seen;
+PORTABLE static bool fits_a_channel(const evidence *all, channel_fit through, double noise,
+                                    bool is_over, bool may_be_in_traffic) {
     const modulation_fit inverse = all->modulation.inverse;
     const double inverse_power = inverse.gain * fabs(inverse.gain) * all->power;
-    const channel_fit through = channel_fit_of(&seen->window, &seen->wanted, seen->fit.at);
     const double kept = through.kept, share = through.residual / all->left->in_band;
     const double modulation = through.fitted * through.modulated;
     if (may_be_in_traffic && stands_over_residual(all, all->band->exact_freedom, share, kept))
@@ -189,7 +187,12 @@ PORTABLE static bool leaves_background(evidence *all, fading_fit faded) {
         fmin(all->left->in_band, faded.residual + in_gains) <=
             (has_modulation(all, before) ? noise : 0) + MISFIT * all->power)
         return true;
-    return !has_only_edges(all) && fits_a_channel(all, noise, is_over, may_be_in_traffic);
+    if (has_only_edges(all))
+        return false;
+    channel_fit through = channel_fit_of(window, &self->wanted, self->fit.at);
+    return fits_a_channel(all, through, noise, is_over, may_be_in_traffic) ||
+           (channel_fit_echoes(window, &self->wanted, self->fit.at, &through) &&
+            fits_a_channel(all, through, noise, is_over, may_be_in_traffic));
 }
 
 /* Whitening makes an endless payload look like noise. A peak that is a part of that payload would
