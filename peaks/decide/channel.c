@@ -212,7 +212,11 @@ PORTABLE bool channel_fit_echoes(const peak_window *window, const whitened_refer
     paths.count = 1;
     paths.delays[0] = at.delay;
     paths.gains[0] = subtract(&self, main_path);
-    while (paths.count < MOST_PATHS && find_echo(&self, wanted, &paths))
+    /* An echo is the highest of n values, and so takes about ln n times their mean. They may take
+     * as many degrees of freedom as a short channel does. */
+    const double freedom = window->reference->spectrum.mask_freedom, each = log(freedom) / freedom;
+    while (paths.count < MOST_PATHS && (double)paths.count * each <= 2 * CHANNEL_SPAN &&
+           find_echo(&self, wanted, &paths))
         refit(&self, wanted, &paths);
     double in_echoes = 0;
     for (size_t i = 1; i < paths.count; i++)
@@ -220,9 +224,6 @@ PORTABLE bool channel_fit_echoes(const peak_window *window, const whitened_refer
     if (paths.count == 1 || in_echoes > power_of(paths.gains[0]))
         return false;
     allow_for_preamble(&self, &paths, energy);
-    /* Each echo is the highest of n values, and so takes about ln n times their mean. */
-    const double freedom = window->reference->spectrum.mask_freedom;
-    const double taken = (double)(paths.count - 1) * log(freedom) / freedom;
-    *made = measure_channel(&self, fmin(taken, 2 * CHANNEL_SPAN));
+    *made = measure_channel(&self, (double)(paths.count - 1) * each);
     return true;
 }
