@@ -137,3 +137,23 @@ Test(filters, short_beeps_seldom_pass_for_a_filtered_sweep) {
     outcome_free(&found);
     scene_free(&signal);
 }
+
+/* Each tone has a band of its own, but no filter would leave just the first three. */
+Test(filters, the_start_of_a_word_of_tones_is_no_filtered_sweep) {
+    enum { TONES = 8, EACH = 64 };
+    static const int tones[TONES] = {3, 12, 7, 0, 9, 14, 5, 10};
+    scene signal = scene_for(RANDOM, (size_t)TONES * EACH);
+    float complex *word = signal.references->samples;
+    for (int n = 0; n < TONES * EACH; n++) {
+        const int tone = tones[n / EACH];
+        word[n] = (float complex)cexp(2 * M_PI * I * tone * n / EACH);
+    }
+    add_noise(&signal, 1);
+    for (size_t i = 0; i < BURSTS; i++)
+        for (size_t n = 0; n < 3UL * EACH; n++)
+            signal.samples[FIRST + i * APART + n] += 2 * word[n];
+    outcome found = trial_run(&(trial){"backend=cpu"}, &signal);
+    cr_expect_eq(found.count, 0, "%zu peaks", found.count);
+    outcome_free(&found);
+    scene_free(&signal);
+}
