@@ -9,7 +9,7 @@
 
 enum {
     STEPS = 6,      /* which leave 20 dB less than MISFIT of a noiseless burst */
-    MOST_PATHS = 4, /* of one strength, each of which has MAIN_SHARE */
+    MOST_PATHS = 4, /* with more equal ones, none would have MAIN_SHARE */
     PASSES = 2,     /* over the paths, for each new one */
 };
 
@@ -110,7 +110,7 @@ PORTABLE static const cf32 *path_at(const solver *self, const whitened_reference
     return fit_arrival(self->window, wanted->whitened, (fit_point){delay, 0}, 0);
 }
 
-/* The paths have taken that share of the band's degrees of freedom. */
+/* `taken` is the share of the band's degrees of freedom that the fit has used. */
 PORTABLE static channel_fit measure_channel(const solver *self, double taken) {
     const peak_window *window = self->window;
     const reference_spectrum *band = &window->reference->spectrum;
@@ -201,8 +201,23 @@ PORTABLE static void allow_for_preamble(const solver *self, const path_list *pat
     vector_scale(self->residual, (size_t)latest, (float)sqrt(fmax(1 - allowed / there, 0)));
 }
 
-/* A long preamble is also a few copies of a reference that begins with it. But those copies take
- * the main path's place, so the echoes together may have no more power than it has. */
+/* The sender's own symbols may also be a few copies of the reference. In a long preamble, those
+ * have more power than the main path. In an on-off payload they are in phase with it, and lie in
+ * its gaps, so its pulses must fill clearly under half of it. */
+PORTABLE static bool are_echoes(const peak_window *window, const path_list *paths) {
+    const size_t length = window->length;
+    const double duty =
+        1 / ((double)length * squared_powers_of(window->reference->waveform, length));
+    const bool is_sparse = duty * (1 + MISFIT) < 0.5;
+    double power = 0, in_phase = 0;
+    for (size_t i = 1; i < paths->count; i++) {
+        const cf64 relative = (cf64)paths->gains[i] / (cf64)paths->gains[0];
+        power += squared(cabs(relative));
+        in_phase += squared(fmax(creal(relative), 0));
+    }
+    return power > 0 && power <= 1 && !(is_sparse && in_phase > (1 - MISFIT) * power);
+}
+
 PORTABLE bool channel_fit_echoes(const peak_window *window, const whitened_reference *wanted,
                                  fit_point at, channel_fit *made) {
     const solver self = solver_for(window, at.frequency);
@@ -218,10 +233,7 @@ PORTABLE bool channel_fit_echoes(const peak_window *window, const whitened_refer
     while (paths.count < MOST_PATHS && (double)paths.count * each <= 2 * CHANNEL_SPAN &&
            find_echo(&self, wanted, &paths))
         refit(&self, wanted, &paths);
-    double in_echoes = 0;
-    for (size_t i = 1; i < paths.count; i++)
-        in_echoes += power_of(paths.gains[i]);
-    if (paths.count == 1 || in_echoes > power_of(paths.gains[0]))
+    if (!are_echoes(window, &paths))
         return false;
     allow_for_preamble(&self, &paths, energy);
     *made = measure_channel(&self, (double)(paths.count - 1) * each);

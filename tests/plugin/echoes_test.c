@@ -80,6 +80,22 @@ ON_FAST_BACKENDS(echoes, a_long_preamble_is_no_word_with_echoes) {
     }
 }
 
+/* The word is the preamble of Mode S, whose payload often holds its four pulses and a copy. */
+ON_FAST_BACKENDS(echoes, a_copy_in_a_sparse_words_gaps_is_no_echo) {
+    const uint32_t word = 0xCC033000;
+    scene signal = scene_for(word, ON_OFF);
+    for (size_t i = 0; i < BURSTS; i++) {
+        float complex *at = signal.samples + FIRST + i * APART;
+        uint32_t bits = word;
+        for (size_t sent = 0; sent < 15; sent++) {
+            add_bits(at + sent * LENGTH, bits, ON_OFF, amplitude_of(i, 38));
+            for (int pulse = 0; pulse < SYMBOLS / 4; pulse++)
+                bits = bits << 4 | (scene_below(&signal, 2) ? 0xC : 0x3);
+        }
+    }
+    expect_bursts(backend, &signal, BURSTS);
+}
+
 /* The last three symbols are wrong, and look like the start of a very late echo. Three more are
  * wrong in the first half, where such an echo would bring its preamble. */
 ON_FAST_BACKENDS(echoes, a_very_late_echo_excuses_no_wrong_word) {
