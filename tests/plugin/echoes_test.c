@@ -29,14 +29,6 @@ static double amplitude_of(size_t burst, double lowest) {
     return pow(10, (lowest + (55 - lowest) * (double)burst / (BURSTS - 1)) / 20) / sqrt(LENGTH);
 }
 
-/* It frees the scene. */
-static void expect_bursts(const char *backend, scene *signal, size_t count) {
-    outcome found = trial_run(&(trial){backend}, signal);
-    expect_burst_train(&found, count, FIRST, APART, 1);
-    outcome_free(&found);
-    scene_free(signal);
-}
-
 /* The echoes are 3 dB down in all, and from a sixth to two thirds of the reference late. */
 static void expect_main_paths(const char *backend, int echoes, bool is_in_packet) {
     scene signal = scene_for(WORD, BPSK);
@@ -54,7 +46,7 @@ static void expect_main_paths(const char *backend, int echoes, bool is_in_packet
             }
         }
     }
-    expect_bursts(backend, &signal, BURSTS);
+    expect_train_in(backend, &signal, BURSTS, FIRST, APART, 1);
 }
 
 ON_FAST_BACKENDS(echoes, a_short_word_with_late_echoes_is_found_at_any_strength) {
@@ -76,7 +68,7 @@ ON_FAST_BACKENDS(echoes, a_long_preamble_is_no_word_with_echoes) {
             for (size_t before = 0; before <= 4; before++)
                 add_bits(signal.samples + FIRST + i * APART - before * LENGTH,
                          before ? PREAMBLE : word, zero, amplitude_of(i, 35));
-        expect_bursts(backend, &signal, BURSTS);
+        expect_train_in(backend, &signal, BURSTS, FIRST, APART, 1);
     }
 }
 
@@ -93,7 +85,7 @@ ON_FAST_BACKENDS(echoes, a_copy_in_a_sparse_words_gaps_is_no_echo) {
                 bits = bits << 4 | (scene_below(&signal, 2) ? 0xC : 0x3);
         }
     }
-    expect_bursts(backend, &signal, BURSTS);
+    expect_train_in(backend, &signal, BURSTS, FIRST, APART, 1);
 }
 
 /* The last three symbols are wrong, and look like the start of a very late echo. Three more are
@@ -106,5 +98,5 @@ ON_FAST_BACKENDS(echoes, a_very_late_echo_excuses_no_wrong_word) {
         add_bits(at, word | 0x09010000, ON_OFF, amplitude_of(i, 40));
         add_bits(at, 0x7, ON_OFF, 0.9 * amplitude_of(i, 40));
     }
-    expect_bursts(backend, &signal, 0);
+    expect_train_in(backend, &signal, 0, FIRST, APART, 1);
 }

@@ -69,10 +69,7 @@ static scene received(shape kind, size_t length, double share) {
 }
 
 static void expect_the_bursts(const char *backend, scene signal, size_t within) {
-    outcome found = trial_run(&(trial){backend}, &signal);
-    expect_burst_train(&found, BURSTS, FIRST, APART, within);
-    outcome_free(&found);
-    scene_free(&signal);
+    expect_train_in(backend, &signal, BURSTS, FIRST, APART, within);
 }
 
 /* A short reference's ripple is refused, and must not take the burst with it. The logarithmic sweep

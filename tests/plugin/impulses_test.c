@@ -64,10 +64,7 @@ ON_FAST_BACKENDS(impulses, a_long_on_off_word_is_found_among_clicks) {
         word->samples[k] = k % PULSE ? word->samples[k - 1] : (float)scene_below(&signal, 2);
     plant_bursts(&signal, 20);
     add_clicks(&signal, 35, 0.002);
-    outcome found = trial_run(&(trial){backend}, &signal);
-    expect_burst_train(&found, BURSTS, FIRST, APART, PULSE / 2);
-    outcome_free(&found);
-    scene_free(&signal);
+    expect_train_in(backend, &signal, BURSTS, FIRST, APART, PULSE / 2);
 }
 
 /* The carrier makes each block of the first half go through the whitening filter. */

@@ -271,6 +271,14 @@ void expect_burst_train(const outcome *found, size_t count, size_t first, size_t
                       "burst %zu is at %lu", i, found->events[i].offset);
 }
 
+void expect_train_in(const char *settings, scene *signal, size_t count, size_t first, size_t apart,
+                     size_t within) {
+    outcome found = trial_run(&(trial){settings}, signal);
+    expect_burst_train(&found, count, first, apart, within);
+    outcome_free(&found);
+    scene_free(signal);
+}
+
 const char *beside_the_tests(const char *name) {
     static char path[2 * PATH_MAX];
     char program[PATH_MAX] = "";

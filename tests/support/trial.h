@@ -86,6 +86,10 @@ void expect_same_events(const outcome *one, const outcome *other, double toleran
 void expect_burst_train(const outcome *found, size_t count, size_t first, size_t apart,
                         size_t within);
 
+/* The same, of a search with these settings. It frees the scene. */
+void expect_train_in(const char *settings, scene *signal, size_t count, size_t first, size_t apart,
+                     size_t within);
+
 /* A file's path in the build, valid until the next call. */
 const char *beside_the_tests(const char *name);
 
