@@ -50,6 +50,7 @@ typedef struct {
     uint32_t cell; /* its samples, a power of two; or 0, in a bank that never blanks */
     uint32_t span; /* in cells, up to BLANKER_SPAN */
     float ratio;   /* T */
+    bool is_keyed; /* the span's cells need not be consecutive */
 } blanker_plan;
 
 /* rules/whitening.h has the terms. */

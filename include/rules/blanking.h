@@ -5,9 +5,10 @@
  *               block, the median of its periodograms' backgrounds
  *   sustained   the highest mean power that `span` consecutive cells all reach, at the
  *               sample's cell or next to it. It follows a burst up to its first and last samples.
+ *               For on-off keying, any `span` cells within BLANKER_SPAN of the sample's will do.
  *
- *     . . . # # . . . . . . # # # # # # # # # # # # # # # # # # # # . . .     cells
- *         impulse                            burst
+ *     . . . # # . . . . . . # # # # # # # # # # # # . . . . . # # . # . . # # # . # . .     cells
+ *         impulse                    burst                           keyed burst
  *
  * Cells are counted from index 0. plugin/bank/blanking.c chooses their size, `span` and T, so that
  * the bank's own references are never blanked.
@@ -24,7 +25,6 @@
 enum {
     PROBES = PERIODOGRAMS, /* so that one routine ranks both */
     PROBE_SAMPLES = 8,
-    SHORTEST_CELL = 4,
     CELLS_AT_ONCE = 1025, /* which cover 4M samples, if a cell has M / 256 */
     BLANKER_MEANS = CELLS_AT_ONCE + 2 * BLANKER_SPAN, /* of those, and of the cells around */
 };
@@ -58,12 +58,29 @@ HOST_DEVICE float sustained_power(const float *means, int span) {
     return higher_power(around, higher_power(before, after));
 }
 
+/* The span-th highest of the means about a cell. */
+HOST_DEVICE float keyed_power(const float *means, int span) {
+    float best = 0;
+    for (int i = -BLANKER_SPAN; i <= BLANKER_SPAN; i++) {
+        if (means[i] <= best)
+            continue;
+        int as_high = means[BLANKER_SPAN] >= means[i]; /* the rest are whole vectors */
+        for (int other = -BLANKER_SPAN; other < BLANKER_SPAN; other++)
+            as_high += means[other] >= means[i];
+        best = as_high >= span ? means[i] : best;
+    }
+    return best;
+}
+
 /* The power from which a cell's samples are blanked. Inside a signal that is itself over the onset,
  * it rises to T^2 times the sustained power: a strong neighbour's envelope has nulls, and cutting
- * the lobes between them would splatter it over the wanted band. */
+ * the lobes between them would splatter it over the wanted band. A keyed span skips nulls. */
 HOST_DEVICE float blanker_limit(const whitening_plan *plan, float onset, const float *means) {
-    const float ratio = plan->blanker.ratio,
-                sustained = sustained_power(means, (int)plan->blanker.span);
+    const int span = (int)plan->blanker.span;
+    const float ratio = plan->blanker.ratio;
+    if (plan->blanker.is_keyed)
+        return fmaxf(onset, ratio * keyed_power(means, span));
+    const float sustained = sustained_power(means, span);
     return fmaxf(onset, ratio * fmaxf(sustained, ratio * (sustained - onset)));
 }
 

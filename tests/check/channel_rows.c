@@ -66,10 +66,6 @@ static void read_plainly(const rig *self, uint32_t channel, int64_t first, size_
                              : 0;
 }
 
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static void blank_plainly(const rig *self, uint32_t channel, int64_t first, double complex *own) {
     const whitening_plan *plan = &self->plan.blanking;
     const size_t bins = plan->bins, margin = bins / 4;

@@ -88,3 +88,7 @@ plain_run plain_score(const bank_plan *plan, const search_job *job, uint32_t run
     }
     return out;
 }
+
+int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}

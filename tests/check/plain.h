@@ -27,4 +27,7 @@ typedef struct {
 plain_run plain_score(const bank_plan *plan, const search_job *job, uint32_t run,
                       uint32_t reference, const double complex *x);
 
+/* For qsort(), of items that begin with a double. */
+int by_value(const void *a, const void *b);
+
 #endif

@@ -53,10 +53,6 @@ static void power_spectrum(const float *window, size_t size, double complex *out
         out[k] *= conj(out[k]);
 }
 
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* The lower one, of an even count. It sorts the values. */
 static double plain_median(double *values, int count) {
     qsort(values, (size_t)count, sizeof *values, by_value);

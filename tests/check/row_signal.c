@@ -58,8 +58,8 @@ bank_plan row_plan(const search_row *row, const backend_host *host, uint32_t len
                       .fft_size = row->fft_size};
     if (row->statistic > 0)
         allow_whitening(&plan, host);
-    if (row->cell > 0)
-        plan.whitening.blanker.cell = row->cell;
+    if (row->blanker.cell > 0)
+        plan.whitening.blanker = row->blanker;
     if (row->clicks && plan.whitening.blanker.cell == 0)
         check_fail("the blanker is off");
     if (row->screened)

@@ -23,11 +23,11 @@ typedef struct {
     float fixed_threshold; /* 0 makes every lag a candidate */
     float statistic;       /* if it is not 0, the jobs are whitened */
     bool nearest;
-    bool screened; /* and then the signal has many bursts about the threshold too */
-    double band;   /* a reference's largest phase step; 0 for any angle */
-    bool clicks;   /* impulses of many lengths and levels, which must be blanked */
-    uint32_t cell; /* the blanker's, in place of the one that the references give */
-    bool busy;     /* the first reference is sent over and over */
+    bool screened;        /* and then the signal has many bursts about the threshold too */
+    double band;          /* a reference's largest phase step; 0 for any angle */
+    bool clicks;          /* impulses of many lengths and levels, which must be blanked */
+    blanker_plan blanker; /* in place of the one that the references give */
+    bool busy;            /* the first reference is sent over and over */
     bool remove_dc, swap_iq;
     bool finite; /* and then cf32 samples can be read where they lie */
     sample_format format;

@@ -1,4 +1,5 @@
 /* The rows for the back ends. Each starts: name, back ends, method, length, lags. */
+#include "rules/constants.h"
 #include "tests/check/check.h"
 #include "tests/check/search_row.h"
 
@@ -131,7 +132,9 @@ static const search_row ROWS[] = {
      .clicks = true},
     {"blanked-2048", EVERY, NULL, 2501, 3001, .jobs = 2, .statistic = 3, .clicks = true},
     {"blanked-in-rounds", EVERY, NULL, 4101, 9001, .jobs = 2, .statistic = 3, .clicks = true,
-     .cell = 4},
+     .blanker = {4, BLANKER_SPAN, IMPULSE_RATIO}},
+    {"blanked-keyed", EVERY, NULL, 277, 9001, .jobs = 4, .statistic = 4, .clicks = true,
+     .blanker = {8, 5, IMPULSE_RATIO, true}},
     {"blanked-8192", EVERY, NULL, 40001, 301, .jobs = 2, .statistic = 1, .clicks = true},
     {"whitened-split", CUDA, "split", 130, 1901, .jobs = 2, .bins = 37, .fft_size = 32768,
      .statistic = 6, .band = 0.1},

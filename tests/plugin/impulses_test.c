@@ -67,6 +67,23 @@ ON_FAST_BACKENDS(impulses, a_long_on_off_word_is_found_among_clicks) {
     expect_train_in(backend, &signal, BURSTS, FIRST, APART, PULSE / 2);
 }
 
+/* Each pulse is as short as a click, but has others beside it. Two clicks together may do too. */
+ON_FAST_BACKENDS(impulses, so_is_a_word_of_short_pulses_at_any_strength) {
+    enum { BITS = 32 };
+    const double levels[] = {22, 30, 38, 80};
+    for (size_t pulse = 4; pulse <= 16; pulse *= 2) {
+        for (const double *db = levels; db < levels + sizeof levels / sizeof *levels; db++) {
+            scene signal = scene_create(2604, BURSTS * APART + FIRST, 1, 1);
+            const scene_reference *word = scene_add_reference(&signal, BITS * pulse);
+            for (size_t k = 0; k < word->length; k++)
+                word->samples[k] = (float)(0x1ACFFC1DU >> (BITS - 1 - k / pulse) & 1);
+            plant_bursts(&signal, *db);
+            add_clicks(&signal, 40, 0.004);
+            expect_train_in(backend, &signal, BURSTS, FIRST, APART, pulse / 2);
+        }
+    }
+}
+
 /* The carrier makes each block of the first half go through the whitening filter. */
 ON_EVERY_BACKEND(impulses, chunking_and_the_back_end_change_nothing) {
     scene signal = bursts_among_clicks(2, 20, 40, 0.01);
@@ -126,7 +143,7 @@ ON_EVERY_BACKEND(impulses, each_length_has_its_own_blanker) {
     for (size_t n = 0; n < signal.count; n++)
         signal.samples[n] += (float complex)cexp(I * 0.1 * (double)n);
     outcome alone = trial_run(&(trial){backend}, &signal);
-    scene_add_reference(&signal, 31);
+    scene_add_reference(&signal, 24);
     outcome both = trial_run(&(trial){backend, .push = 1000, .paced = true}, &signal);
     expect_only_the_bursts(&alone);
     expect_only_the_bursts(&both);

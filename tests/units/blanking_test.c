@@ -66,7 +66,7 @@ static void add_copy(const cf32 *reference, size_t length, float gain, bool echo
 }
 
 Test(blanking, no_copy_is_blanked_at_any_strength_or_delay) {
-    static const size_t LENGTHS[] = {24, 32, 63, 125, 249, 256, 768, 200, 500, LONGEST};
+    static const size_t LENGTHS[] = {24, 30, 32, 63, 96, 125, 249, 256, 768, 200, 500, LONGEST};
     static cf32 reference[LONGEST], samples[ROOM];
     for (size_t each = 0; each < KINDS * sizeof LENGTHS / sizeof *LENGTHS; each++) {
         const size_t length = LENGTHS[each / KINDS];
@@ -99,7 +99,9 @@ Test(blanking, the_references_set_the_cells_and_the_ratio) {
     cr_assert(code.cell == 8 && code.span == 16 && code.ratio == IMPULSE_RATIO);
     const blanker_plan keyed = plan_for(4, 24ULL * 40, reference).blanker;
     cr_assert(keyed.cell == 4 && keyed.span == 4, "the span is under half of a chip");
-    cr_assert_eq(plan_for(0, 31, reference).blanker.cell, 0);
+    const blanker_plan fast = plan_for(4, 24ULL * 8, reference).blanker;
+    cr_assert(fast.is_keyed && !keyed.is_keyed, "its pulses are too short to fill a span");
+    cr_assert_eq(plan_for(0, 24, reference).blanker.cell, 0);
     cr_assert_eq(plan_for(3, 500, reference).blanker.cell, 0, "a pulse train is all impulses");
     const blanker_plan spiked = plan_for(6, 500, reference).blanker;
     cr_assert(spiked.cell == 8 && spiked.ratio > 2 * 81 && spiked.ratio < 8 * 81);
