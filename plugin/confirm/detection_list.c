@@ -155,11 +155,12 @@ void detections_merge(detection_list *self, size_t more) {
     const detection *const first = self->items + self->count;
     for (const detection *added = first; added < first + more; added++) {
         self->reach = max_u64(self->reach, reach_of(added));
+        const bool is_refused = added->event.kind == 0; /* and then it has no index */
         if (added->spacing > 0 ||
-            (waiting.count >= MOST_OUT_OF_ORDER &&
+            (!is_refused && waiting.count >= MOST_OUT_OF_ORDER &&
              detection_comes_before(added, &waiting.items[waiting.count - MOST_OUT_OF_ORDER])))
             take_in(self, &waiting);
-        if (added->event.kind == 0 || !prevails(self, added))
+        if (is_refused || !prevails(self, added))
             free(added->model);
         else if (waiting.count > 0 ||
                  (self->count > 0 && detection_comes_before(added, &self->items[self->count - 1])))
