@@ -48,21 +48,28 @@ static void take_singly(const row_noise *noise, uint32_t run, uint32_t first_ste
     }
 }
 
+/* The fields of each step's block_band. */
+typedef struct {
+    step_values steady, narrowing, removed;
+} step_bands;
+
+ALWAYS_INLINE void set_band(step_bands *all, uint32_t i, block_band own) {
+    all->steady.of[i] = own.steady;
+    all->narrowing.of[i] = own.narrowing;
+    all->removed.of[i] = own.removed;
+}
+
 ALWAYS_INLINE void take_blocks(const row_noise *noise, int64_t index, uint32_t count,
-                               step_values *steady, step_values *narrowing) {
+                               step_bands *bands) {
     const bank_plan *plan = noise->plan;
     const int64_t apart = step_lags(&plan->whitening);
     const size_t first = step_block(plan, noise->extent, index);
     const bool in_one_block = first == step_block(plan, noise->extent, index + (count - 1) * apart);
-    for (uint32_t i = 0; i < STEPS_AT_ONCE; i++) {
-        steady->of[i] = noise->in_blocks[first * noise->blocks_apart].steady;
-        narrowing->of[i] = noise->in_blocks[first * noise->blocks_apart].narrowing;
-    }
+    for (uint32_t i = 0; i < STEPS_AT_ONCE; i++)
+        set_band(bands, i, noise->in_blocks[first * noise->blocks_apart]);
     for (uint32_t i = 1; !in_one_block && i < count; i++) {
-        const block_band own = noise->in_blocks[step_block(plan, noise->extent, index + i * apart) *
-                                                noise->blocks_apart];
-        steady->of[i] = own.steady;
-        narrowing->of[i] = own.narrowing;
+        const size_t block = step_block(plan, noise->extent, index + i * apart);
+        set_band(bands, i, noise->in_blocks[block * noise->blocks_apart]);
     }
 }
 
@@ -87,7 +94,8 @@ cfar_thresholds_from(const row_noise *noise, uint32_t run, uint32_t first_step,
                                                    noise->band->windows * window_steps(plan);
     const number_range ranges[3] = {around.inner, around.outer, around.before};
     const cfar_terms terms = cfar_terms_of(plan, noise->job, noise->band, around);
-    step_values steady, narrowing, through[3], total[3];
+    step_bands bands;
+    step_values through[3], total[3];
     for (size_t i = 0; is_even && i < 3; i++)
         total[i] = sums_along(noise->powers.total, ranges[i]);
     for (size_t group = 0; group < plan->whitening.groups; group++, thresholds++) {
@@ -96,12 +104,12 @@ cfar_thresholds_from(const row_noise *noise, uint32_t run, uint32_t first_step,
             take_singly(&own, run, first_step, count, thresholds);
             continue;
         }
-        take_blocks(&own, index, count, &steady, &narrowing);
+        take_blocks(&own, index, count, &bands);
         for (size_t i = 0; i < 3; i++)
             through[i] = sums_along(own.powers.through, ranges[i]);
         for (size_t i = 0; i < STEPS_AT_ONCE; i++) {
             const step_threshold threshold = cfar_threshold_in(
-                terms, (block_band){steady.of[i], narrowing.of[i]},
+                terms, (block_band){bands.steady.of[i], bands.narrowing.of[i], bands.removed.of[i]},
                 (step_noise){window_noise_ratio(terms,
                                                 noise_ratio_of(through[0].of[i], total[0].of[i]),
                                                 noise_ratio_of(through[1].of[i], total[1].of[i])),

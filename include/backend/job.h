@@ -39,8 +39,9 @@ enum { MOST_WINDOWS = 16 }; /* before a lag's own, that show its background */
 
 /* What the CFAR threshold (rules/cfar.h) needs to know of a reference. */
 typedef struct {
-    float noise_ratio;     /* of the reference itself, as snapshots measure it */
-    float sharpening;      /* a ratio r is corrected to r + sharpening * max(r - 1, 0) */
+    float noise_ratio; /* of the reference itself, as snapshots measure it */
+    float sharpening;  /* a ratio r is corrected to r + sharpening * max(r - 1, 0) */
+    float line_share;  /* of its energy, which a narrow notch may take; at most 1 - MAIN_SHARE */
     float log_extra_cells; /* ln of its independent cells over the fewest of any in its bank */
     uint32_t windows;      /* before a lag's own, that add to its noise estimate */
 } reference_band;

@@ -71,7 +71,7 @@ HOST_DEVICE float sample_power(const whitening_plan *plan, size_t snapshots) {
  * vectorised loop has no branches. */
 typedef struct {
     float periods, length;
-    float noise_ratio, sharpening; /* the reference's */
+    float noise_ratio, sharpening, line_share; /* the reference's */
     float statistic, white, copy_score;
     float windows;   /* that there are before a step's own */
     float too_few;   /* infinite with under one of those, and otherwise 0 */
@@ -87,6 +87,7 @@ HOST_DEVICE cfar_terms cfar_terms_of(const bank_plan *plan, const search_job *jo
                               (float)plan->length,
                               band->noise_ratio,
                               band->sharpening,
+                              band->line_share,
                               statistic_for(job, band),
                               white_noise_threshold(plan, job, band),
                               plan->whitening.copy_score,
@@ -144,7 +145,8 @@ HOST_DEVICE float threshold_alone(cfar_terms terms, float own, float signal) {
  *   could be a burst's strongest path are candidates.
  * - Earlier bursts raise the threshold, and a short reference cannot pass alone. So a lag that may
  *   be a copy is a candidate too: one with a main path's share of the in-band power that stands
- * well over the steady noise, or one with a copy's score. */
+ *   well over the steady noise, or one with a copy's score. A notch may have taken the copy's
+ *   carrier, which snapshots are too coarse to show. */
 HOST_DEVICE step_threshold cfar_threshold_in(cfar_terms terms, block_band in_block,
                                              step_noise noise) {
     const float signal = smaller(terms.noise_ratio * in_block.narrowing, terms.length / 2);
@@ -158,8 +160,9 @@ HOST_DEVICE step_threshold cfar_threshold_in(cfar_terms terms, block_band in_blo
     const float in_band = noise.own / signal; /* the score of a copy with all of that power */
     const float main_path = smaller(MAIN_SHARE * in_band, LEAST_THRESHOLD * alone);
     const float over_steady = 2 * terms.white * in_block.steady / power;
-    const float copy =
-        smaller(larger(over_steady, MAIN_SHARE * in_band), larger(terms.copy_score, terms.white));
+    const float unnotched = 1 - in_block.removed * terms.line_share;
+    const float copy = smaller(larger(over_steady, unnotched * MAIN_SHARE * in_band),
+                               larger(unnotched * terms.copy_score, terms.white));
     const float least = smaller(larger(before, main_path), terms.is_one_period > 0 ? copy : 1);
 
     /* With no snapshot inside it, too little is known of a window to go under the white one. */

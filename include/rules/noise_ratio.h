@@ -10,6 +10,7 @@
 typedef struct {
     float steady;    /* the whitened noise's power through it, by the medians */
     float narrowing; /* the factor by which it has fewer degrees of freedom */
+    float removed;   /* the share of the steady power through it that they remove */
 } block_band;
 
 /* A block's spectra, each averaged over a snapshot's bins: the gains, their squares, the whitened
@@ -45,7 +46,8 @@ HOST_DEVICE bool may_hide_copies(band_sums sums, uint32_t snapshot) {
 
 HOST_DEVICE block_band block_band_of(band_sums sums, uint32_t snapshot) {
     const float kept = sums.ug / (float)snapshot;
-    const block_band band = {sums.us / (float)snapshot, sums.uugg / sums.uu / (kept * kept)};
+    const block_band band = {sums.us / (float)snapshot, sums.uugg / sums.uu / (kept * kept),
+                             sums.ud > 0 ? sums.ud / (sums.ud + sums.us) : 0};
     return band;
 }
 

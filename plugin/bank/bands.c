@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "peaks/reference.h"
 #include "plugin/error.h"
 #include "rules/whitening.h"
 
@@ -110,9 +111,11 @@ static reference_band describe_band(const study *own, const bank_plan *plan) {
     const double sharpening = fmax(truth / read - 1, 0);
     const double freedom = plan->length / (signal + sharpening * fmax(signal - 1, 0)),
                  lacking = ENOUGH_FREEDOM - plan->periods * freedom;
+    const double exact_freedom = plan->length / mean_product(own->exact, own->exact, own->points);
     return (reference_band){
         .noise_ratio = (float)signal,
         .sharpening = (float)sharpening,
+        .line_share = (float)(1 - fmax(share_beside_line(exact_freedom, false), MAIN_SHARE)),
         .windows = (uint32_t)fmin(fmax(ceil(lacking / freedom), 0), plan->whitening.windows)};
 }
 

@@ -141,14 +141,16 @@ static double over_bin(const whitening_plan *plan, size_t bin, const double *gai
 
 static block_band band_of(const whitening_plan *plan, const float *shape, const double *gains,
                           const double *noise) {
-    double kept = 0, steady = 0, squares = 0, whitened_squares = 0;
+    double kept = 0, steady = 0, before = 0, squares = 0, whitened_squares = 0;
     for (size_t k = 0; k < plan->snapshot; k++) {
         kept += shape[k] * over_bin(plan, k, gains, 1, NULL) / plan->snapshot;
         steady += shape[k] * over_bin(plan, k, gains, 2, noise) / plan->snapshot;
+        before += shape[k] * over_bin(plan, k, gains, 0, noise) / plan->snapshot;
         squares += shape[k] * shape[k];
         whitened_squares += shape[k] * shape[k] * over_bin(plan, k, gains, 2, NULL);
     }
-    return (block_band){(float)steady, (float)(whitened_squares / squares / kept / kept)};
+    return (block_band){(float)steady, (float)(whitened_squares / squares / kept / kept),
+                        (float)(before > 0 ? 1 - steady / before : 0)};
 }
 
 /* The lesser of may_hide_copies()'s two ratios, each over its limit. */
