@@ -32,6 +32,7 @@ typedef struct {
     cf32 next;            /* its correlation with itself a sample earlier */
     double chirp_rate;    /* in cycles a sample, for each sample; 0 unless it is a linear chirp */
     double between;       /* the least share of a signal's score that the nearest cell shows */
+    double duty_cycle;    /* the share of its length that its pulses fill */
     bool is_sweep;        /* of any shape: each sub-window has a band of its own */
     fraction_model fraction;
     reference_spectrum spectrum;

@@ -15,7 +15,7 @@ struct confirm_launch {
     size_t scratch_each;
     fft_room room;
 
-    /* Mapped. A result's model is where its own is to go, or null, and its arrays follow that. */
+    /* Both lead to mapped memory, with a place for each task. A model's arrays follow it. */
     signal_model *const *models;
     peak_result *results;
 };

@@ -201,16 +201,9 @@ PORTABLE static void allow_for_preamble(const solver *self, const path_list *pat
     vector_scale(self->residual, (size_t)latest, (float)sqrt(fmax(1 - allowed / there, 0)));
 }
 
-/* Whether the reference's pulses fill clearly under half of it, so that a copy fits in its gaps. */
-PORTABLE static bool is_sparse(const peak_window *window) {
-    const size_t length = window->length;
-    const double duty =
-        1 / ((double)length * squared_powers_of(window->reference->waveform, length));
-    return duty * (1 + MISFIT) < 0.5;
-}
-
 /* The sender's own symbols may also be a few copies of the reference. In a long preamble, those
- * have more power than the main path. In a sparse word's payload, they are in phase with it. */
+ * have more power than the main path. If its pulses fill clearly under half of it, a payload may
+ * have a copy in its gaps, in phase with it. */
 PORTABLE static bool are_echoes(const peak_window *window, const path_list *paths) {
     double power = 0, in_phase = 0;
     for (size_t i = 1; i < paths->count; i++) {
@@ -218,7 +211,8 @@ PORTABLE static bool are_echoes(const peak_window *window, const path_list *path
         power += squared(cabs(relative));
         in_phase += squared(fmax(creal(relative), 0));
     }
-    return power > 0 && power <= 1 && !(in_phase > (1 - MISFIT) * power && is_sparse(window));
+    const bool is_sparse = window->reference->duty_cycle * (1 + MISFIT) < 0.5;
+    return power > 0 && power <= 1 && !(is_sparse && in_phase > (1 - MISFIT) * power);
 }
 
 PORTABLE bool channel_fit_echoes(const peak_window *window, const whitened_reference *wanted,

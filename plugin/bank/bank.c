@@ -151,6 +151,7 @@ static int add_member(bank *self, const reference *item, double drift, bool is_v
     traits->fraction = fraction_calibrate(samples, item->length);
     traits->next = (cf32)correlation_of(samples + 1, samples, item->length - 1);
     traits->chirp_rate = chirp_rate_of(samples, item->length);
+    traits->duty_cycle = 1 / ((double)item->length * squared_powers_of(samples, item->length));
     traits->is_sweep = is_sweep(samples, traits->spectrum.edges, &self->fft, scratch);
     traits->between = share_between(cabsf(traits->next), &self->plan);
     member->correlation = cell_correlation_of(samples, &self->plan, &self->fft, scratch);
