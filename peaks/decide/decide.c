@@ -37,18 +37,22 @@ PORTABLE double decide_least_ratio(const candidate_fit *self, double level, doub
     return known * expm1(improper_level(periods, level, improper) / scale) / periods;
 }
 
+/* If only a share q of the reference matches, the gain's variance over its squared mean is 1/q - 1.
+ */
+PORTABLE static bool has_share(fading_fit gains, double share, double deviations) {
+    return gains.unevenness - deviations * gains.deviation < 1 / share - 1;
+}
+
 /* A part of a sweep is the whole of it through a filter, so half as much will do. That must be
  * certain, as a short beep matches the one or two sub-windows that pass through its frequency. */
-PORTABLE static bool is_whole_match(const reference_traits *reference, fading_fit gains,
-                                    double noise) {
-    return gains.present >= LEAST_MATCH ||
-           fading_has_share(gains, noise, LEAST_MATCH, DEVIATIONS) ||
-           (reference->is_sweep && fading_has_share(gains, noise, LEAST_MATCH / 2, -DEVIATIONS));
+PORTABLE static bool is_whole_match(const reference_traits *reference, fading_fit gains) {
+    return gains.present >= LEAST_MATCH || has_share(gains, LEAST_MATCH, DEVIATIONS) ||
+           (reference->is_sweep && has_share(gains, LEAST_MATCH / 2, -DEVIATIONS));
 }
 
 PORTABLE bool decide_is_uniform(const candidate_fit *self, const residual_noise *left) {
-    return fading_has_share(fading_fit_of(&self->window, &self->wanted, &self->fit, left),
-                            left->power, LEAST_MATCH, DEVIATIONS);
+    return has_share(fading_fit_of(&self->window, &self->wanted, &self->fit, left), LEAST_MATCH,
+                     DEVIATIONS);
 }
 
 PORTABLE static double window_energy(const peak_window *window) {
@@ -162,8 +166,7 @@ PORTABLE static bool fits_a_channel(const evidence *all, channel_fit through, do
 PORTABLE static bool leaves_background(evidence *all, fading_fit faded) {
     const candidate_fit *self = all->seen;
     const peak_window *window = &self->window;
-    const bool may_be_in_traffic =
-        fading_has_share(faded, all->left->power, LEAST_MATCH, 0) && all->trusts_residual;
+    const bool may_be_in_traffic = has_share(faded, LEAST_MATCH, 0) && all->trusts_residual;
     if (may_be_in_traffic && stands_over_residual(all, all->band->exact_freedom, 1, 1))
         return true;
 
@@ -177,9 +180,7 @@ PORTABLE static bool leaves_background(evidence *all, fading_fit faded) {
         return false;
     const residual_noise again = peak_residual(self); /* for its spectra */
     all->modulation = modulation_fits_of(window, &again);
-    /* A preamble raises its own residual, and would pass for the noise on its gains. */
-    const bool is_whole =
-        is_whole_match(window->reference, faded, fmin(all->left->power, before.power));
+    const bool is_whole = is_whole_match(window->reference, faded);
     const double noise = is_whole ? noise_allowed(all, before) : 0;
     const double in_gains = noise * (SUBWINDOWS - 1) / all->band->mask_samples;
     if (is_over && is_whole &&

@@ -14,26 +14,24 @@ PORTABLE fading_fit fading_fit_of(const peak_window *window, const whitened_refe
         whole += seen[i] = correlation_of(samples + first, filter + first, count);
         whole_expected += expected[i] = correlation_of(arrival + first, filter + first, count);
     }
-    double fitted = 0;
-    fading_fit made = {0, squared(cabs(whole)), left->improper};
+    double scatter = 0, fitted = 0;
+    fading_fit made = {0};
     for (size_t i = 0; i < SUBWINDOWS; i++) {
         const size_t count = edges[i + 1] - edges[i];
         const cf64 share = expected[i] / whole_expected;
         const double power =
             fit->power * squared(cabs(seen[i] / whole)) / fmax(cabs(share), 0.5 / SUBWINDOWS);
         const double rest = fmax(energy_of(samples + edges[i], count) - power, 0);
-        made.scatter += SUBWINDOWS * squared(cabs(seen[i] / whole - share));
+        scatter += SUBWINDOWS * squared(cabs(seen[i] / whole - share));
         fitted += power;
         if (count == 0 ||
             power > DEVIATIONS * DEVIATIONS * rest / (double)count + FAINTEST * fit->power)
             made.present += 1.0 / SUBWINDOWS;
     }
+    const double freedom = SUBWINDOWS - 1;
+    const double noise = left->power / squared(cabs(whole));
+    made.unevenness = scatter - noise * freedom;
+    made.deviation = noise * sqrt(freedom * (1 + left->improper));
     made.residual = fmax(left->in_band - (fitted - fit->power), 0);
     return made;
-}
-
-/* If only a share q matches, the scatter is 1/q - 1, plus what noise adds. */
-PORTABLE bool fading_has_share(fading_fit gains, double noise, double share, double deviations) {
-    const double freedom = SUBWINDOWS - 1, deviation = sqrt(freedom * (1 + gains.improper));
-    return gains.scatter - noise / gains.power * (freedom + deviations * deviation) < 1 / share - 1;
 }

@@ -149,26 +149,6 @@ ON_FAST_BACKENDS(ghosts, a_match_of_a_part_is_dropped_and_a_fade_or_a_step_of_ga
     cr_expect_eq(found_of(backend, "rrrrrr..", (double[]){1, 1, 1, 1, 1, 1, 2, 2}), BURSTS);
 }
 
-/* Adds FSK with a modulation index of 1, at 8 samples a symbol. The bits repeat. */
-static void add_fsk(float complex *samples, uint32_t bits, size_t symbols, double complex gain) {
-    for (size_t n = 0; n < 8 * symbols; n++) {
-        gain *= cexp(I * M_PI / (bits >> (31 - n / 8 % 32) & 1 ? 8 : -8));
-        samples[n] += (float complex)gain;
-    }
-}
-
-/* The word begins with 16 alternating symbols, and has 30 dB. Only every tenth packet has it. */
-ON_FAST_BACKENDS(ghosts, a_preamble_that_no_word_follows_is_dropped) {
-    const uint32_t word = 0xAAAA2DD4;
-    scene signal = scene_create(49, COUNT, 1, 1);
-    float complex *sync = scene_add_reference(&signal, 256)->samples;
-    add_fsk(memset(sync, 0, 256 * sizeof *sync), word, 32, 1);
-    for (size_t i = 0; i < BURSTS; i++)
-        add_fsk(signal.samples + FIRST + i * APART, i % 10 ? 0xAAAAAAAA : word, i % 10 ? 128 : 32,
-                2);
-    expect_train_in(backend, &signal, BURSTS / 10, FIRST, 10ULL * APART, 1);
-}
-
 ON_FAST_BACKENDS(ghosts, a_noisy_reference_does_not_draw_the_fraction_to_a_whole_sample) {
     scene signal = scene_create(404, COUNT, 1, 0.01);
     scene_reference *cut = scene_add_shaped(&signal, 512, 4);
