@@ -28,7 +28,7 @@ static bool make_room(periodogram_store *self, size_t count) {
 static bool suits(const periodogram_store *self, const whitening_plan *plan) {
     return self->bins == plan->bins && self->blanker.cell == plan->blanker.cell &&
            self->blanker.span == plan->blanker.span && self->blanker.ratio == plan->blanker.ratio &&
-           self->blanker.is_keyed == plan->blanker.is_keyed;
+           self->blanker.keyed == plan->blanker.keyed;
 }
 
 periodogram_store *periodogram_store_for(periodogram_store **stores, const backend_host *host,

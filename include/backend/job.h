@@ -48,10 +48,10 @@ typedef struct {
 
 /* rules/blanking.h has the terms. */
 typedef struct {
-    uint32_t cell; /* its samples, a power of two; or 0, in a bank that never blanks */
-    uint32_t span; /* in cells, up to BLANKER_SPAN */
-    float ratio;   /* T */
-    bool is_keyed; /* the span's cells need not be consecutive */
+    uint32_t cell;  /* its samples, a power of two; or 0, in a bank that never blanks */
+    uint32_t span;  /* in cells, up to BLANKER_SPAN */
+    float ratio;    /* T */
+    uint32_t keyed; /* cells that sustain an on-off word without being consecutive; or 0 */
 } blanker_plan;
 
 /* rules/whitening.h has the terms. */

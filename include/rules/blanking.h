@@ -5,7 +5,8 @@
  *               block, the median of its periodograms' backgrounds
  *   sustained   the highest mean power that `span` consecutive cells all reach, at the
  *               sample's cell or next to it. It follows a burst up to its first and last samples.
- *               For on-off keying, any `span` cells within BLANKER_SPAN of the sample's will do.
+ *               For on-off keying, any `keyed` cells within BLANKER_SPAN of the sample's will do
+ * too.
  *
  *     . . . # # . . . . . . # # # # # # # # # # # # . . . . . # # . # . . # # # . # . .     cells
  *         impulse                    burst                           keyed burst
@@ -58,8 +59,8 @@ HOST_DEVICE float sustained_power(const float *means, int span) {
     return higher_power(around, higher_power(before, after));
 }
 
-/* The span-th highest of the means about a cell. */
-HOST_DEVICE float keyed_power(const float *means, int span) {
+/* The count-th highest of the means about a cell. */
+HOST_DEVICE float keyed_power(const float *means, int count) {
     float best = 0;
     for (int i = -BLANKER_SPAN; i <= BLANKER_SPAN; i++) {
         if (means[i] <= best)
@@ -67,20 +68,19 @@ HOST_DEVICE float keyed_power(const float *means, int span) {
         int as_high = means[BLANKER_SPAN] >= means[i]; /* the rest are whole vectors */
         for (int other = -BLANKER_SPAN; other < BLANKER_SPAN; other++)
             as_high += means[other] >= means[i];
-        best = as_high >= span ? means[i] : best;
+        best = as_high >= count ? means[i] : best;
     }
     return best;
 }
 
 /* The power from which a cell's samples are blanked. Inside a signal that is itself over the onset,
  * it rises to T^2 times the sustained power: a strong neighbour's envelope has nulls, and cutting
- * the lobes between them would splatter it over the wanted band. A keyed span skips nulls. */
+ * the lobes between them would splatter it over the wanted band. */
 HOST_DEVICE float blanker_limit(const whitening_plan *plan, float onset, const float *means) {
-    const int span = (int)plan->blanker.span;
     const float ratio = plan->blanker.ratio;
-    if (plan->blanker.is_keyed)
-        return fmaxf(onset, ratio * keyed_power(means, span));
-    const float sustained = sustained_power(means, span);
+    float sustained = sustained_power(means, (int)plan->blanker.span);
+    if (plan->blanker.keyed > 0)
+        sustained = higher_power(sustained, keyed_power(means, (int)plan->blanker.keyed));
     return fmaxf(onset, ratio * fmaxf(sustained, ratio * (sustained - onset)));
 }
 

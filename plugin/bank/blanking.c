@@ -112,10 +112,12 @@ static blanker_plan consecutive_plan(const trial_room *room, uint32_t longest) {
     return (blanker_plan){0};
 }
 
-/* The span is half of the cells that are sure to sustain a pulse. */
+/* It asks for half of the cells that are sure to sustain a pulse. The span spares the tops of a
+ * neighbour's wider pulses, which would splatter if they were cut off. */
 static blanker_plan keyed_plan(const trial_room *room, uint32_t cell) {
-    const uint32_t span = (2 * BLANKER_SPAN + 1 - (uint32_t)worst_of(room, most_gaps, cell)) / 2;
-    return span >= LEAST_SPAN ? (blanker_plan){cell, span, IMPULSE_RATIO, true} : (blanker_plan){0};
+    const uint32_t keyed = (2 * BLANKER_SPAN + 1 - (uint32_t)worst_of(room, most_gaps, cell)) / 2;
+    return keyed >= LEAST_SPAN ? (blanker_plan){cell, LEAST_SPAN, IMPULSE_RATIO, keyed}
+                               : (blanker_plan){0};
 }
 
 /* If no plan spares the references, they are impulses themselves, and the blanker stays off. */
@@ -131,7 +133,7 @@ int blanking_plan(bank_plan *plan, real_channels real) {
     if (chosen.cell == 0) {
         const blanker_plan coarse = keyed_plan(&room, longest),
                            fine = keyed_plan(&room, longest / 2);
-        chosen = fine.span > coarse.span ? fine : coarse;
+        chosen = fine.keyed > coarse.keyed ? fine : coarse;
     }
     plan->whitening.blanker = chosen;
     free(memory);

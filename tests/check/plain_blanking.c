@@ -18,13 +18,13 @@ static double sustained_at(const double *means, int64_t cells, int64_t cell, int
     return best;
 }
 
-/* The highest level that `span` of the cells near it reach. */
-static double keyed_at(const double *means, int64_t cells, int64_t cell, int64_t span) {
+/* The highest level that so many of the cells near it reach. */
+static double keyed_at(const double *means, int64_t cells, int64_t cell, size_t count) {
     double near[2 * BLANKER_SPAN + 1];
     for (int64_t i = cell - BLANKER_SPAN; i <= cell + BLANKER_SPAN; i++)
         near[i - cell + BLANKER_SPAN] = i >= 0 && i < cells ? means[i] : 0;
     qsort(near, sizeof near / sizeof *near, sizeof *near, by_value);
-    return near[sizeof near / sizeof *near - (size_t)span];
+    return near[sizeof near / sizeof *near - count];
 }
 
 void plain_blank(blanker_plan plan, double background, int64_t first, size_t count,
@@ -42,10 +42,12 @@ void plain_blank(blanker_plan plan, double background, int64_t first, size_t cou
         const double power = plain_energy(x + n, 1);
         if (power <= ratio * background)
             continue;
-        const double sustained = (plan.is_keyed ? keyed_at : sustained_at)(
-            means, (int64_t)cells, (int64_t)((skew + n) / plan.cell), plan.span);
-        const double inside = plan.is_keyed ? 0 : ratio * (sustained - ratio * background);
-        const double level = fmax(fmax(background, sustained), inside);
+        const int64_t cell = (int64_t)((skew + n) / plan.cell);
+        const double sustained =
+            fmax(sustained_at(means, (int64_t)cells, cell, plan.span),
+                 plan.keyed > 0 ? keyed_at(means, (int64_t)cells, cell, plan.keyed) : 0);
+        const double level =
+            fmax(fmax(background, sustained), ratio * (sustained - ratio * background));
         x[n] *= fmin(fmax(2 - power / (ratio * level), 0), 1);
     }
 }

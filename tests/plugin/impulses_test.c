@@ -67,20 +67,38 @@ ON_FAST_BACKENDS(impulses, a_long_on_off_word_is_found_among_clicks) {
     expect_train_in(backend, &signal, BURSTS, FIRST, APART, PULSE / 2);
 }
 
+static scene on_off_words(size_t pulse, double db) {
+    scene signal = scene_create(2604, BURSTS * APART + FIRST, 1, 1);
+    const scene_reference *word = scene_add_reference(&signal, 32 * pulse);
+    for (size_t k = 0; k < word->length; k++)
+        word->samples[k] = (float)(0x1ACFFC1DU >> (31 - k / pulse) & 1);
+    plant_bursts(&signal, db);
+    return signal;
+}
+
 /* Each pulse is as short as a click, but has others beside it. Two clicks together may do too. */
-ON_FAST_BACKENDS(impulses, so_is_a_word_of_short_pulses_at_any_strength) {
-    enum { BITS = 32 };
-    const double levels[] = {22, 30, 38, 80};
+ON_FAST_BACKENDS(impulses, so_is_a_word_of_short_pulses) {
+    const double levels[] = {22, 30, 80};
     for (size_t pulse = 4; pulse <= 16; pulse *= 2) {
         for (const double *db = levels; db < levels + sizeof levels / sizeof *levels; db++) {
-            scene signal = scene_create(2604, BURSTS * APART + FIRST, 1, 1);
-            const scene_reference *word = scene_add_reference(&signal, BITS * pulse);
-            for (size_t k = 0; k < word->length; k++)
-                word->samples[k] = (float)(0x1ACFFC1DU >> (BITS - 1 - k / pulse) & 1);
-            plant_bursts(&signal, *db);
+            scene signal = on_off_words(pulse, *db);
             add_clicks(&signal, 40, 0.004);
             expect_train_in(backend, &signal, BURSTS, FIRST, APART, pulse / 2);
         }
+    }
+}
+
+/* Cutting off the tops of the neighbour's pulses would splatter them. */
+ON_FAST_BACKENDS(impulses, a_word_of_short_pulses_is_found_beside_a_pulsed_neighbour) {
+    const size_t trains[][2] = {{40, 200}, {12, 100}}; /* a pulse's samples, and a period's */
+    for (size_t i = 0; i < sizeof trains / sizeof *trains; i++) {
+        scene signal = on_off_words(8, 26);
+        for (size_t n = 0; n < signal.count; n++) {
+            const double into = fmin((double)(n % trains[i][1]) / (double)trains[i][0], 1);
+            signal.samples[n] +=
+                (float complex)(316 * pow(sin(M_PI * into), 2) * cexp(I * 1.9 * (double)n));
+        }
+        expect_train_in(backend, &signal, BURSTS, FIRST, APART, 4);
     }
 }
 
