@@ -51,6 +51,8 @@ $(BUILD)/cuda-flags: FORCE
 
 # A CFAR threshold takes a dozen quotients, and needs none to the last bit.
 $(BUILD)/obj/kernels/measure/cfar.cu.o: private NVCC_FLAGS += -prec-div=false
+# Nor do a fit's floats, whose exact quotients and roots would crowd the instruction cache.
+$(BUILD)/obj/kernels/confirm/kernel.cu.o: private NVCC_FLAGS += -prec-div=false -prec-sqrt=false
 
 $(BUILD)/obj/%.cu.o: %.cu $(BUILD)/cuda-flags
 	@mkdir -p $(@D)

@@ -15,33 +15,15 @@ struct between_barriers {
     DEVICE ~between_barriers() { __syncthreads(); }
 };
 
-/* Inlined, the code would be ten times the size, and take minutes to compile. */
+/* Blocks are at different places in the code, and often wait for the instruction cache. So it is
+ * kept small, and is neither inlined nor unrolled. */
 #define PORTABLE __device__ __noinline__
 #define PORTABLE_INLINE static DEVICE
 #define FOR_EACH(k, count)                                                                         \
     for (between_barriers loop; loop.is_open; loop.is_open = false)                                \
-    _Pragma("unroll 4") for (decltype(+(count)) k = threadIdx.x; k < (count); k += blockDim.x)
+    _Pragma("unroll 1") for (decltype(+(count)) k = threadIdx.x; k < (count); k += blockDim.x)
 #define ONCE FOR_EACH(first_thread, 1)
 #define ADD_UP(...) combine([](auto a, auto b) { return a + b; }, __VA_ARGS__)
-
-/* A FOR_EACH of store(k, load(k)). A compiler may not move a load ahead of a store, so this puts
- * several loads in flight at once. */
-template <class Load, class Store>
-DEVICE void map_each(uint32_t count, Load load, Store store) {
-    constexpr uint32_t AT_ONCE = 8;
-    const between_barriers loop;
-    for (uint32_t first = threadIdx.x; first < count; first += AT_ONCE * blockDim.x) {
-        decltype(load(0)) loaded[AT_ONCE];
-#pragma unroll
-        for (uint32_t i = 0; i < AT_ONCE; i++)
-            if (first + i * blockDim.x < count)
-                loaded[i] = load(first + i * blockDim.x);
-#pragma unroll
-        for (uint32_t i = 0; i < AT_ONCE; i++)
-            if (first + i * blockDim.x < count)
-                store(first + i * blockDim.x, loaded[i]);
-    }
-}
 
 template <class T, class Join>
 DEVICE T joined_in_warp(Join join, T value) {

@@ -19,16 +19,9 @@ DEVICE double fmax(double a, int b) {
 }
 #define lgamma_r(x, sign) ((void)(sign), lgamma(x))
 
-/* A load and a store for map_each(). */
-DEVICE auto loads(const cf32 *values) {
-    return [values](uint32_t k) { return values[k]; };
-}
-DEVICE auto stores(cf32 *values) {
-    return [values](uint32_t k, cf32 value) { values[k] = value; };
-}
-
 VECTOR_CALL cf32 *vector_copy(const cf32 *in, size_t count, cf32 *out) {
-    map_each(count, loads(in), stores(out));
+    FOR_EACH(k, count)
+        out[k] = in[k];
     return out;
 }
 
@@ -38,11 +31,13 @@ VECTOR_CALL void vector_clear(cf32 *values, size_t count) {
 }
 
 VECTOR_CALL void vector_scale(cf32 *values, size_t count, cf32 factor) {
-    map_each(count, [&](uint32_t k) { return values[k] * factor; }, stores(values));
+    FOR_EACH(k, count)
+        values[k] *= factor;
 }
 
 VECTOR_CALL void vector_add_scaled(cf32 *sums, const cf32 *values, size_t count, cf32 factor) {
-    map_each(count, [&](uint32_t k) { return sums[k] + values[k] * factor; }, stores(sums));
+    FOR_EACH(k, count)
+        sums[k] += values[k] * factor;
 }
 
 /* A phase in units of 2^-64 of a turn stays exact as it wraps, and needs no doubles. */
@@ -58,8 +53,8 @@ DEVICE cf32 fixed_phasor(uint64_t turns) {
 VECTOR_CALL void mix_scaled(const cf32 *in, size_t count, double frequency, cf64 gain, cf32 *out) {
     const uint64_t step = fixed_turns(frequency);
     const cf32 start = gain;
-    map_each(count, loads(in),
-             [&](uint32_t k, cf32 value) { out[k] = value * (start * fixed_phasor(step * k)); });
+    FOR_EACH(k, count)
+        out[k] = in[k] * (start * fixed_phasor(step * k));
 }
 
 DEVICE void mix(const cf32 *in, size_t count, double frequency, cf32 *out) {
@@ -146,33 +141,32 @@ struct transform {
     float2 *points;
 };
 
-VECTOR_CALL void transform_run(const transform *self, const cf32 *in, size_t count, cf32 *out) {
+/* The inverse is the forward transform, read backwards, so that both run the same instructions. */
+VECTOR_CALL void transform_either_way(const transform *self, const cf32 *in, uint32_t count,
+                                      bool is_inverse, cf32 *out) {
     const uint32_t size = self->size;
     float2 *points = self->points;
+    const float scale = is_inverse ? 1 / static_cast<float>(size) : 1;
     cf32 *values = reinterpret_cast<cf32 *>(points);
-    map_each(
-        size, [&](uint32_t n) { return n < count ? in[n] : cf32(0); },
-        [&](uint32_t n, cf32 value) { values[spread(n)] = value; });
+    FOR_EACH(n, size)
+        values[spread(n)] = n < count ? in[n] * scale : cf32(0);
     any_fft<false>(points, size, size);
-    map_each(size, [&](uint32_t k) { return values[spread(bits_reversed(k, size))]; }, stores(out));
+    FOR_EACH(k, size)
+        out[k] = values[spread(bits_reversed(is_inverse ? -k : k, size))];
+}
+
+DEVICE void transform_run(const transform *self, const cf32 *in, size_t count, cf32 *out) {
+    transform_either_way(self, in, count, false, out);
 }
 
 DEVICE void transform_between(const transform *self, const cf32 *in, cf32 * /* spare */,
                               cf32 *out) {
-    transform_run(self, in, self->size, out);
+    transform_either_way(self, in, self->size, false, out);
 }
 
-VECTOR_CALL void transform_inverse(const transform *self, const cf32 *in, cf32 * /* spare */,
-                                   cf32 *out) {
-    const uint32_t size = self->size;
-    float2 *points = self->points;
-    const float scale = 1 / static_cast<float>(size);
-    cf32 *values = reinterpret_cast<cf32 *>(points);
-    map_each(size, loads(in), [&](uint32_t k, cf32 value) {
-        values[spread(bits_reversed(k, size))] = value * scale;
-    });
-    any_fft<true>(points, size, size);
-    map_each(size, [&](uint32_t n) { return values[spread(n)]; }, stores(out));
+DEVICE void transform_inverse(const transform *self, const cf32 *in, cf32 * /* spare */,
+                              cf32 *out) {
+    transform_either_way(self, in, self->size, true, out);
 }
 
 /* The device's searched ring has had its DC removed already. */
@@ -180,12 +174,11 @@ VECTOR_CALL void searched_read(const ring_pair *rings, uint64_t /* began */, uin
                                uint64_t position, size_t count, cf32 *out) {
     const sample_ring ring = rings->searched;
     with_values(ring, [&](const auto *values) {
-        map_each(
-            count, [&](uint32_t k) { return values[value_place(ring, position + k, channel)]; },
-            [&](uint32_t k, auto raw) {
-                const float2 sample = oriented(ring, scaled(raw));
-                out[k] = is_finite(sample) ? cf32(sample.x, sample.y) : cf32(0);
-            });
+        FOR_EACH(k, count) {
+            const float2 sample =
+                oriented(ring, scaled(values[value_place(ring, position + k, channel)]));
+            out[k] = is_finite(sample) ? cf32(sample.x, sample.y) : cf32(0);
+        }
     });
 }
 
