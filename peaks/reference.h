@@ -34,6 +34,7 @@ typedef struct {
     double between;       /* the least share of a signal's score that the nearest cell shows */
     double duty_cycle;    /* the share of its length that its pulses fill */
     bool is_sweep;        /* of any shape: each sub-window has a band of its own */
+    uint32_t first_negative; /* the bin opposite its carrier, where negative frequencies begin */
     fraction_model fraction;
     reference_spectrum spectrum;
 } reference_traits;

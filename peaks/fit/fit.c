@@ -15,15 +15,9 @@ enum { FLOAT_SUM = 4096 }; /* floats keep their digits over so many samples */
 
 #define LONGEST_STEP 0.5 /* in samples, and in sample_rate / 2L */
 
-/* The first bin that stands for a negative frequency: the one opposite the reference's carrier. */
-PORTABLE static size_t first_negative(const peak_window *window) {
-    const double carrier = carg(window->reference->fraction.carrier);
-    return (size_t)lround((0.5 + carrier / (2 * M_PI)) * window->size);
-}
-
 /* Leaves the spectrum of the delayed reference in the scratch's RAMP. */
 PORTABLE static void start_ramp(const peak_window *window, const cf32 *spectrum, double delay) {
-    const size_t size = window->size, negative = first_negative(window);
+    const size_t size = window->size, negative = window->reference->first_negative;
     const double step = -delay / (double)size;
     cf32 *ramp = window_scratch(window, RAMP);
     mix(spectrum, negative, step, ramp);
@@ -45,7 +39,7 @@ PORTABLE VECTORISED static void differentiate(cf32 *bins, int32_t first, int32_t
 
 PORTABLE static void differentiate_ramp(const peak_window *window) {
     const int32_t size = (int32_t)window->size;
-    const int32_t negative = (int32_t)first_negative(window);
+    const int32_t negative = (int32_t)window->reference->first_negative;
     cf32 *ramp = window_scratch(window, RAMP);
     differentiate(ramp, 0, negative, (float)(2 * M_PI / size));
     differentiate(ramp + negative, negative - size, size - negative, (float)(2 * M_PI / size));
@@ -230,7 +224,7 @@ PORTABLE static const cf32 *extend(const peak_window *window, const cf32 *plain)
     ONCE for (size_t k = 0; k < count; k++) {
         const cf32 step = next * (1 - (float)(k * k) / (float)(count * count));
         samples[length + k] = samples[length + k - 1] * step;
-        samples[size - 1 - k] = samples[(size - k) % size] * conjf(step);
+        samples[size - 1 - k] = samples[(size - k) & (size - 1)] * conjf(step);
     }
     transform_run(window->fft, samples, size, window_scratch(window, EXTENDED));
     return window_scratch(window, EXTENDED);

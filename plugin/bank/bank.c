@@ -149,6 +149,8 @@ static int add_member(bank *self, const reference *item, double drift, bool is_v
         return fail_memory("the references");
     member->aliased = item->aliased;
     traits->fraction = fraction_calibrate(samples, item->length);
+    traits->first_negative =
+        (uint32_t)lround((0.5 + carg(traits->fraction.carrier) / (2 * M_PI)) * self->fft.size);
     traits->next = (cf32)correlation_of(samples + 1, samples, item->length - 1);
     traits->chirp_rate = chirp_rate_of(samples, item->length);
     traits->duty_cycle = 1 / ((double)item->length * squared_powers_of(samples, item->length));
