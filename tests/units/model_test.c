@@ -27,7 +27,8 @@ static double left_by_model(double width, fit_point at) {
 
     const backend_host host = {0};
     const reference_traits traits = {pulse,
-                                     .next = (cf32)correlation_of(pulse + 1, pulse, LENGTH - 1)};
+                                     .next = (cf32)correlation_of(pulse + 1, pulse, LENGTH - 1),
+                                     .first_negative = LENGTH};
     const bank_plan plan = {.length = LENGTH, .references = 1, .periods = 1};
     transform fft;
     cr_assert(transform_create(&fft, &host, 2 * LENGTH));
