@@ -20,7 +20,8 @@ static size_t expect_as_on_the_host(trial settings, scene *signal) {
     require_backend("backend=cuda");
     settings.backend = "backend=cuda cuda.confirm=host";
     outcome due = trial_run(&settings, signal);
-    settings.backend = "backend=cuda cuda.confirm=device";
+    /* Under racecheck, a batch outlasts the usual timeout. */
+    settings.backend = "backend=cuda cuda.confirm=device cuda.timeout=200";
     outcome found = trial_run(&settings, signal);
     expect_same_events(&due, &found, 1e-4);
     for (size_t i = 0; i < due.count; i++)
