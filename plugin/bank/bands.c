@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "peaks/reference.h"
 #include "plugin/error.h"
 #include "rules/whitening.h"
 
@@ -111,11 +110,13 @@ static reference_band describe_band(const study *own, const bank_plan *plan) {
     const double sharpening = fmax(truth / read - 1, 0);
     const double freedom = plan->length / (signal + sharpening * fmax(signal - 1, 0)),
                  lacking = ENOUGH_FREEDOM - plan->periods * freedom;
-    const double exact_freedom = plan->length / mean_product(own->exact, own->exact, own->points);
+    float line = 0; /* a tone that fills the window would have L */
+    for (size_t k = 0; k < own->points; k++)
+        line = fmaxf(line, own->exact[k]);
     return (reference_band){
         .noise_ratio = (float)signal,
         .sharpening = (float)sharpening,
-        .line_share = (float)(1 - fmax(share_beside_line(exact_freedom, false), MAIN_SHARE)),
+        .line_share = fminf(line / (float)plan->length, 1 - MAIN_SHARE),
         .windows = (uint32_t)fmin(fmax(ceil(lacking / freedom), 0), plan->whitening.windows)};
 }
 
