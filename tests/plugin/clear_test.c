@@ -235,9 +235,7 @@ static size_t word_place(size_t number) {
 /* An on-off word at 10 samples a bit, in noise of unit power. */
 static scene on_off_words(double gain) {
     scene signal = scene_create(11, word_place(WORDS), 1, 1);
-    const scene_reference *word = scene_add_reference(&signal, WORD);
-    for (size_t k = 0; k < WORD; k++)
-        word->samples[k] = (float)(0x930B51DEU >> (31 - k / 10) & 1);
+    const scene_reference *word = scene_add_on_off(&signal, 0x930B51DE, 10);
     for (size_t i = 0; i < WORDS; i++)
         scene_plant(&signal, 0, word, word_place(i), gain, 0);
     return signal;

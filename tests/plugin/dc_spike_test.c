@@ -18,9 +18,7 @@ static tally tally_of(const char *backend, uint32_t bits, size_t each, double sp
                       double snr_db) {
     const size_t length = 32 * each, apart = 9001 + 8 * length;
     scene signal = scene_create(5, (WORDS + 1) * apart, 1, 1);
-    const scene_reference *word = scene_add_reference(&signal, length);
-    for (size_t k = 0; k < length; k++)
-        word->samples[k] = (float)(bits >> (31 - k / each) & 1);
+    const scene_reference *word = scene_add_on_off(&signal, bits, each);
     const double gain = sqrt(pow(10, snr_db / 10) * 2 / (double)length);
     for (size_t i = 1; i <= WORDS; i++)
         scene_plant(&signal, 0, word, i * apart, gain * cexp(7 * I * scene_uniform(&signal)), 0);
@@ -53,9 +51,7 @@ ON_FAST_BACKENDS(dc_spike, a_word_is_found_where_the_spike_cancels_its_carrier) 
 ON_FAST_BACKENDS(dc_spike, words_are_found_on_a_busy_channel) {
     enum { EACH = 120, BITS = 96, APART = 128 * EACH, PACKETS = 30, FIRST = 200000 };
     scene signal = scene_create(6, FIRST + PACKETS * APART, 1, 1);
-    const scene_reference *word = scene_add_reference(&signal, 32ULL * EACH);
-    for (size_t k = 0; k < word->length; k++)
-        word->samples[k] = (float)(LONG_RUNS >> (31 - k / EACH) & 1);
+    const scene_reference *word = scene_add_on_off(&signal, LONG_RUNS, EACH);
     for (size_t start = FIRST; start < signal.count; start += APART) {
         const double complex gain = 2 * cexp(7 * I * scene_uniform(&signal));
         scene_plant(&signal, 0, word, start, gain, 0);

@@ -149,8 +149,5 @@ Test(filters, the_start_of_a_word_of_tones_is_no_filtered_sweep) {
     for (size_t i = 0; i < BURSTS; i++)
         for (size_t n = 0; n < 3UL * EACH; n++)
             signal.samples[FIRST + i * APART + n] += 2 * word[n];
-    outcome found = trial_run(&(trial){"backend=cpu"}, &signal);
-    cr_expect_eq(found.count, 0, "%zu peaks", found.count);
-    outcome_free(&found);
-    scene_free(&signal);
+    expect_train_in("backend=cpu", &signal, 0, FIRST, APART, 0);
 }

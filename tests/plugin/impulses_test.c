@@ -69,9 +69,7 @@ ON_FAST_BACKENDS(impulses, a_long_on_off_word_is_found_among_clicks) {
 
 static scene on_off_words(size_t pulse, double db) {
     scene signal = scene_create(2604, BURSTS * APART + FIRST, 1, 1);
-    const scene_reference *word = scene_add_reference(&signal, 32 * pulse);
-    for (size_t k = 0; k < word->length; k++)
-        word->samples[k] = (float)(0x1ACFFC1DU >> (31 - k / pulse) & 1);
+    scene_add_on_off(&signal, 0x1ACFFC1D, pulse);
     plant_bursts(&signal, db);
     return signal;
 }

@@ -69,9 +69,7 @@ ON_FAST_BACKENDS(real_samples, so_is_one_that_is_mostly_on) {
 ON_FAST_BACKENDS(real_samples, and_one_that_is_mostly_on_at_baseband) {
     enum { EACH = 32, LENGTH = 32 * EACH, APART = 2 * LENGTH + 7 };
     scene signal = scene_create(3, (BURSTS + 1ULL) * APART, 1, 0.1);
-    const scene_reference *word = scene_add_reference(&signal, LENGTH);
-    for (size_t k = 0; k < LENGTH; k++)
-        word->samples[k] = (float)(0xDF7BEEF7U >> (31 - k / EACH) & 1);
+    const scene_reference *word = scene_add_on_off(&signal, 0xDF7BEEF7, EACH);
     for (size_t i = 1; i <= BURSTS; i++)
         scene_plant(&signal, 0, word, i * APART, 1, 0);
     outcome found = trial_run(&(trial){backend, .format = "rf32"}, &signal);

@@ -49,6 +49,13 @@ scene_reference *scene_add_reference(scene *self, size_t length) {
     return added;
 }
 
+scene_reference *scene_add_on_off(scene *self, uint32_t bits, size_t samples_each) {
+    scene_reference *word = scene_add_reference(self, 32 * samples_each);
+    for (size_t k = 0; k < word->length; k++)
+        word->samples[k] = (float)(bits >> (31 - k / samples_each) & 1);
+    return word;
+}
+
 void scene_plant(scene *self, uint32_t channel, const scene_reference *planted, size_t place,
                  double complex gain, double frequency) {
     const double complex step = cexp(2 * M_PI * I * frequency);

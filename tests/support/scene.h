@@ -44,6 +44,9 @@ double complex scene_gaussian(scene *self); /* of unit power */
 /* Adds a reference of random phases, named r0, r1, ... */
 scene_reference *scene_add_reference(scene *self, size_t length);
 
+/* Adds a 32-bit on-off word, with its highest bit first. */
+scene_reference *scene_add_on_off(scene *self, uint32_t bits, size_t samples_each);
+
 /* Adds one of random QPSK symbols with a root-raised-cosine pulse. */
 scene_reference *scene_add_shaped(scene *self, size_t symbols, size_t samples_each);
 /* Adds that many symbols of the same kind to channel 0, from a time in samples. The same seed gives

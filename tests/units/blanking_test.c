@@ -97,10 +97,10 @@ Test(blanking, the_references_set_the_cells_and_the_ratio) {
     static cf32 reference[LONGEST];
     const blanker_plan code = plan_for(0, 300, reference).blanker;
     cr_assert(code.cell == 8 && code.span == 16 && code.ratio == IMPULSE_RATIO);
-    const blanker_plan keyed = plan_for(4, 24ULL * 40, reference).blanker;
-    cr_assert(keyed.cell == 4 && keyed.span == 4, "the span is under half of a chip");
+    const blanker_plan slow = plan_for(4, 24ULL * 40, reference).blanker;
+    cr_assert(slow.cell == 4 && slow.span == 4, "the span is under half of a chip");
     const blanker_plan fast = plan_for(4, 24ULL * 8, reference).blanker;
-    cr_assert(fast.keyed > 0 && keyed.keyed == 0, "its pulses are too short to fill a span");
+    cr_assert(fast.keyed > 0 && slow.keyed == 0, "its pulses are too short to fill a span");
     cr_assert_eq(plan_for(0, 24, reference).blanker.cell, 0);
     cr_assert_eq(plan_for(3, 500, reference).blanker.cell, 0, "a pulse train is all impulses");
     const blanker_plan spiked = plan_for(6, 500, reference).blanker;
