@@ -5,8 +5,7 @@
  *               block, the median of its periodograms' backgrounds
  *   sustained   the highest mean power that `span` consecutive cells all reach, at the
  *               sample's cell or next to it. It follows a burst up to its first and last samples.
- *               For on-off keying, any `keyed` cells within BLANKER_SPAN of the sample's will do
- * too.
+ *               For on-off keying, any `keyed` cells within BLANKER_SPAN of it also count.
  *
  *     . . . # # . . . . . . # # # # # # # # # # # # . . . . . # # . # . . # # # . # . .     cells
  *         impulse                    burst                           keyed burst
