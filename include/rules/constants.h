@@ -40,7 +40,7 @@
 
 /* So is one of the samples as they came, once it has this many times the test statistic: 18 dB
  * after correlation by default. From there, a word of 32 symbols passes against its own residual.
- * Test: clear/weak_words_are_found_among_strong_ones_on_a_busy_channel. */
+ * Test: residual/weak_words_are_found_among_strong_ones_on_a_busy_channel. */
 #define COPY_MARGIN 3.0F
 
 /* A peak's main cause has at least this share of its power. Four equal paths of one burst give
