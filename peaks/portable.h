@@ -35,4 +35,9 @@ PORTABLE_INLINE double squared(double x) {
     return x * x;
 }
 
+/* The mean of exponential variables, from that of their logarithms. It adds Euler's constant. */
+PORTABLE_INLINE double mean_from_logs(double mean_log) {
+    return exp(mean_log + 0.5772);
+}
+
 #endif

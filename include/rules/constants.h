@@ -50,6 +50,7 @@
 
 /* No threshold is under this share of that in white noise: 1.5 dB. At the default `pfa`, one lag of
  * noise in two million scores that much, so the CPU can skip the snapshots of nearly every window.
+ * It is also the margin for a Doppler cut, whose level is known to 1 dB.
  * Test: pfa/allows_for_the_grid_the_dwell_and_real_samples. */
 #define LEAST_THRESHOLD 0.7F
 

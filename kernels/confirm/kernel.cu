@@ -5,6 +5,7 @@
 #include "peaks/decide/channel.c"
 #include "peaks/decide/confirm.c"
 #include "peaks/decide/decide.c"
+#include "peaks/decide/doppler_cut.c"
 #include "peaks/decide/dwell_spread.c"
 #include "peaks/decide/envelope.c"
 #include "peaks/decide/fading.c"

@@ -2,6 +2,7 @@
 
 #include "peaks/decide/background.h"
 #include "peaks/decide/channel.h"
+#include "peaks/decide/doppler_cut.h"
 #include "peaks/decide/envelope.h"
 #include "peaks/decide/fading.h"
 #include "peaks/decide/gamma_tail.h"
@@ -144,6 +145,18 @@ PORTABLE static bool stands_over_residual(const evidence *all, double freedom, d
     return stands_over(all, noise * energy / kept, freedom * kept - 1);
 }
 
+/* A carrier leaves a reference few degrees of freedom, and its modulation has far more. That may
+ * pass alone, if it is as deep as the reference's, and as if the residual were a payload in phase
+ * with it. */
+PORTABLE static bool modulation_stands_out(const evidence *all, const residual_noise *left) {
+    const modulation_fit depth = all->modulation.depth;
+    if (depth.more_noise * LEAST_MATCH < 1 ||
+        depth.gain < 1 - fmin(MISFIT, gain_margin(all, depth, all->flat)))
+        return false;
+    const depth_snr own = modulation_snr_of(&all->seen->window, left, depth);
+    return own.snr >= decide_least_ratio(all->seen, all->level, own.freedom, 1);
+}
+
 /* For the same reason as in has_modulation(), only the modulation of a channel's fit counts. It
  * must be MISFIT of the fit and twice the noise that the taps take, unless the inverse filter's
  * output passes by itself. A peak that has not yet passed the first question may do so against what
@@ -169,6 +182,9 @@ PORTABLE static bool leaves_background(evidence *all, fading_fit faded) {
     const bool may_be_in_traffic = has_share(faded, LEAST_MATCH, 0) && all->trusts_residual;
     if (may_be_in_traffic && stands_over_residual(all, all->band->exact_freedom, 1, 1))
         return true;
+    if (!all->is_over_residual &&
+        LEAST_THRESHOLD * all->level * doppler_cut_level(window, &self->wanted, &self->fit) > 1)
+        return false;
 
     if (!all->has_before) /* the residual's spectrum stands in for the windows before */
         (void)peak_residual(self);
@@ -189,6 +205,8 @@ PORTABLE static bool leaves_background(evidence *all, fading_fit faded) {
         return true;
     if (has_only_edges(all))
         return false;
+    if (may_be_in_traffic && modulation_stands_out(all, &again))
+        return true;
     channel_fit through = channel_fit_of(window, &self->wanted, self->fit.at);
     return fits_a_channel(all, through, noise, is_over, may_be_in_traffic) ||
            (channel_fit_echoes(window, &self->wanted, self->fit.at, &through) &&
@@ -211,8 +229,8 @@ PORTABLE static bool is_part_of_steady_signal(const candidate_fit *self, fading_
  *     traffic    any, if the match is uniform and passes in noise with the reference's lines
  *     noise      at most MISFIT and the background's noise, once a fade or echoes are fitted
  *
- * In the last two cases, it must also be no part of a signal that whitening has attenuated. The
- * cheapest tests come first. */
+ * In the last two cases, it must also stand out of its Doppler cut, and be no part of a signal that
+ * whitening has attenuated. The cheapest tests come first. */
 PORTABLE bool decide_is_burst(const candidate_fit *self, double level, const residual_noise *left) {
     const peak_window *window = &self->window;
     const reference_spectrum *band = &window->reference->spectrum;

@@ -3,10 +3,7 @@
 PORTABLE fading_fit fading_fit_of(const peak_window *window, const whitened_reference *wanted,
                                   const signal_fit *fit, const residual_noise *left) {
     const uint32_t *edges = window->reference->spectrum.edges;
-    const cf32 *filter = fit_filter(window);
-    const cf32 *arrival = wanted->whitened == wanted->plain
-                              ? filter
-                              : fit_arrival(window, wanted->whitened, fit->at, 0);
+    const cf32 *filter = fit_filter(window), *arrival = fit_whitened(window, wanted, fit->at);
     const cf32 *samples = window_read(window, 0, window_scratch(window, SPECTRUM));
     cf64 seen[SUBWINDOWS], expected[SUBWINDOWS], whole = 1e-60, whole_expected = 1e-60;
     for (size_t i = 0; i < SUBWINDOWS; i++) {

@@ -32,6 +32,13 @@ PORTABLE_INLINE const cf32 *fit_filter(const peak_window *window) {
 PORTABLE const cf32 *fit_arrival(const peak_window *window, const cf32 *spectrum, fit_point at,
                                  size_t pad);
 
+/* The last fit's signal as whitening leaves it: its filter, or else an arrival. */
+PORTABLE_INLINE const cf32 *fit_whitened(const peak_window *window,
+                                         const whitened_reference *wanted, fit_point at) {
+    return wanted->whitened == wanted->plain ? fit_filter(window)
+                                             : fit_arrival(window, wanted->whitened, at, 0);
+}
+
 /* The lag that is nearest the arrival. */
 PORTABLE uint64_t fit_nearest_lag(const peak_window *window, const signal_fit *fit);
 

@@ -167,11 +167,9 @@ PORTABLE residual_noise residual_of(const peak_window *window, const whitened_re
     return sum;
 }
 
-/* The geometric mean of exponential variables is exp(-gamma) of their mean. */
 PORTABLE double residual_flatness_outside(const peak_window *window) {
     const reference_spectrum *band = &window->reference->spectrum;
     const cf32 *spectrum = window_scratch(window, SPECTRUM);
-    const double euler_gamma = 0.5772;
     double bins = 1e-9, sum = 1e-60, logs = 0;
     FOR_EACH(k, window->size) {
         const double weight = 1 - spectrum_mask(band, k), power = power_of(spectrum[k]);
@@ -180,5 +178,5 @@ PORTABLE double residual_flatness_outside(const peak_window *window) {
         logs += weight * log(power + 1e-60);
     }
     ADD_UP(bins, sum, logs);
-    return fmin(exp(logs / bins + euler_gamma) * bins / sum, 1);
+    return fmin(mean_from_logs(logs / bins) * bins / sum, 1);
 }

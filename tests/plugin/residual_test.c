@@ -61,6 +61,46 @@ ON_FAST_BACKENDS(residual, a_word_is_found_after_a_loud_packet_a_squelch_or_a_st
     }
 }
 
+/* Manchester words at 26 dB after correlation. Their band is too wide to leave any noise beside it.
+ */
+static scene manchester_words(void) {
+    enum { HALF = 4, LENGTH = 32 * 2 * HALF };
+    scene signal = scene_create(20, word_place(WORDS), 1, 1);
+    const scene_reference *word = scene_add_reference(&signal, LENGTH);
+    for (size_t k = 0; k < LENGTH; k++)
+        word->samples[k] = (0x1ACFFC1DU >> (31 - k / HALF / 2) ^ k / HALF) & 1;
+    for (size_t i = 0; i < WORDS; i++)
+        scene_plant(&signal, 0, word, word_place(i), 20 / sqrt(LENGTH / 2.0), 0);
+    return signal;
+}
+
+/* The noise comes with each word: from a step of gain, or from rounding to a few levels. */
+ON_FAST_BACKENDS(residual, a_word_passes_by_its_modulation_in_noise_that_has_just_risen) {
+    scene signal = manchester_words();
+    for (size_t n = 0; n < signal.count; n++)
+        signal.samples[n] *= (n + WORD / 2) % WORDS_APART < 800 ? 1 : 0.3F;
+    expect_words((trial){backend}, &signal);
+    signal = manchester_words();
+    float *parts = (float *)signal.samples;
+    for (size_t n = 0; n < 2 * signal.count; n++)
+        parts[n] = roundf(0.4F * parts[n]);
+    expect_words((trial){backend}, &signal);
+}
+
+/* Three wrong bits in 32 leave the modulation 9/10 as deep. */
+ON_FAST_BACKENDS(residual, one_with_wrong_bits_does_not) {
+    scene signal = manchester_words();
+    const scene_reference *word = signal.references;
+    for (size_t i = 0; i < WORDS; i++)
+        for (size_t k = 0; k < word->length; k++)
+            signal.samples[word_place(i) + k] +=
+                100 * (0x10008008U >> k / 8 & 1 ? 1 - word->samples[k] : word->samples[k]);
+    outcome found = trial_run(&(trial){backend}, &signal);
+    cr_expect_eq(found.count, 0, "%zu events", found.count);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
 ON_FAST_BACKENDS(residual, a_strong_word_does_not_ring_in_the_notch_of_a_dc_spike) {
     scene signal = on_off_words(100);
     for (size_t n = 0; n < signal.count; n++)
