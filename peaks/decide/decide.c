@@ -183,7 +183,7 @@ PORTABLE static bool leaves_background(evidence *all, fading_fit faded) {
     if (may_be_in_traffic && stands_over_residual(all, all->band->exact_freedom, 1, 1))
         return true;
     if (!all->is_over_residual &&
-        LEAST_THRESHOLD * all->level * doppler_cut_level(window, &self->wanted, &self->fit) > 1)
+        all->level * doppler_cut_level(window, &self->wanted, &self->fit) > 1)
         return false;
 
     if (!all->has_before) /* the residual's spectrum stands in for the windows before */

@@ -8,8 +8,9 @@
 
 #include "peaks/fit/fit.h"
 
-/* The mean power there, over the fit's. It goes by the geometric mean, which another tone hardly
- * raises. Follows the fit, and overwrites the scratch's SPECTRUM and EXTENDED. */
+/* The mean power there, over the fit's, less a margin for its error. It goes by the geometric mean,
+ * which another tone hardly raises. Follows the fit, and overwrites the scratch's SPECTRUM and
+ * EXTENDED. */
 PORTABLE double doppler_cut_level(const peak_window *window, const whitened_reference *wanted,
                                   const signal_fit *fit);
 

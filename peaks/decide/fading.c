@@ -29,6 +29,8 @@ PORTABLE fading_fit fading_fit_of(const peak_window *window, const whitened_refe
     const double noise = left->power / squared(cabs(whole));
     made.unevenness = scatter - noise * freedom;
     made.deviation = noise * sqrt(freedom * (1 + left->improper));
-    made.residual = fmax(left->in_band - (fitted - fit->power), 0);
+    /* Gains that take most of the band's degrees of freedom would explain anything. */
+    const bool explains = window->reference->spectrum.mask_freedom >= 2 * SUBWINDOWS;
+    made.residual = fmax(left->in_band - (explains ? fitted - fit->power : 0), 0);
     return made;
 }

@@ -63,3 +63,26 @@ ON_FAST_BACKENDS(transients, nor_are_the_ends_of_packets_outside_the_band) {
             signal.samples[n] += (float complex)(30 * cexp(-2.3 * I * (double)n));
     expect_train_in(backend, &signal, BURSTS, FIRST, APART, 100);
 }
+
+/* This noise is about ten times as wide as the pulse's band. */
+ON_FAST_BACKENDS(transients, nor_are_bursts_of_narrow_noise) {
+    enum { EACH = 12, SYMBOLS = 60 };
+    scene signal = tone_bursts(200, 30);
+    for (size_t i = 0; i < BURSTS; i++)
+        scene_send(&signal, 100 + i, SYMBOLS, EACH, FIRST + APART * ((double)i + 0.5), 10, 0.045);
+    expect_train_in(backend, &signal, BURSTS, FIRST, APART, 30);
+}
+
+/* A receiver that drops samples makes a carrier's phase jump. */
+ON_FAST_BACKENDS(transients, nor_are_jumps_of_a_carriers_phase) {
+    scene signal = tone_bursts(200, 30);
+    for (size_t n = 0; n < signal.count; n++) {
+        const size_t jumps = (n + APART / 2) / (APART / 2);
+        signal.samples[n] +=
+            (float complex)(20 * cexp(I * (0.13 * (double)n + (double)(jumps * jumps))));
+    }
+    outcome found = trial_run(&(trial){backend, .lowest = -4e3, .highest = 4e3}, &signal);
+    expect_burst_train(&found, BURSTS, FIRST, APART, 30);
+    outcome_free(&found);
+    scene_free(&signal);
+}
