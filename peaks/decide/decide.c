@@ -81,7 +81,14 @@ typedef struct {
     double level, power;
     double flat; /* the residual's mean power across the band, at the matched filter's output */
     bool has_before, trusts_residual, is_over_residual;
-    modulation_fits modulation; /* once the cheaper tests have not decided */
+    bool is_over; /* it has passed the first question */
+
+    /* The rest are filled in once the cheaper tests have not decided. */
+    fading_fit faded;
+    bool may_be_in_traffic; /* its match is uniform */
+    bool is_dominant; /* and it is over its residual's energy, and the quietest window before */
+    modulation_fits modulation;
+    double noise; /* noise_allowed(), or 0 for a partial match */
 } evidence;
 
 PORTABLE static bool stands_over(const evidence *all, double noise, double freedom) {
@@ -157,60 +164,72 @@ PORTABLE static bool modulation_stands_out(const evidence *all, const residual_n
     return own.snr >= decide_least_ratio(all->seen, all->level, own.freedom, 1);
 }
 
+/* Whether the residual is noise once each sub-window has a gain of its own. A slower payload may be
+ * such a pattern of gains, so only a peak with the modulation may pass against what they leave. */
+PORTABLE static bool fits_a_fade(const evidence *all, background before) {
+    const fading_fit faded = all->faded;
+    const bool is_modulated = has_modulation(all, before);
+    const double in_gains = all->noise * (SUBWINDOWS - 1) / all->band->mask_samples;
+    return fmin(all->left->in_band, faded.residual + in_gains) <=
+               (is_modulated ? all->noise : 0) + MISFIT * all->power &&
+           (all->is_over ||
+            (all->is_dominant && is_modulated &&
+             stands_over_residual(all, all->band->smooth_freedom,
+                                  faded.residual / all->left->in_band, faded.kept)));
+}
+
 /* For the same reason as in has_modulation(), only the modulation of a channel's fit counts. It
  * must be MISFIT of the fit and twice the noise that the taps take, unless the inverse filter's
- * output passes by itself. A peak that has not yet passed the first question may do so against what
- * the channel leaves. */
-PORTABLE static bool fits_a_channel(const evidence *all, channel_fit through, double noise,
-                                    bool is_over, bool may_be_in_traffic) {
+ * output passes by itself. */
+PORTABLE static bool fits_a_channel(const evidence *all, channel_fit through) {
     const modulation_fit inverse = all->modulation.inverse;
     const double inverse_power = inverse.gain * fabs(inverse.gain) * all->power;
     const double kept = through.kept, share = through.residual / all->left->in_band;
     const double modulation = through.fitted * through.modulated;
-    if (may_be_in_traffic && stands_over_residual(all, all->band->exact_freedom, share, kept))
+    if (all->may_be_in_traffic && stands_over_residual(all, all->band->exact_freedom, share, kept))
         return true;
-    return ((through.modulated > MISFIT && modulation > 2 * noise * (1 - kept)) ||
+    return ((through.modulated > MISFIT && modulation > 2 * all->noise * (1 - kept)) ||
             inverse_power > all->level * inverse.more_noise * all->flat) &&
-           through.residual <= noise * kept + MISFIT * modulation &&
-           (is_over || stands_over_residual(all, all->band->smooth_freedom, share, kept));
+           through.residual <= all->noise * kept + MISFIT * modulation &&
+           (all->is_over || stands_over_residual(all, all->band->smooth_freedom, share, kept));
 }
 
-/* Whether the residual is traffic, or is noise once a fade or echoes are fitted. */
-PORTABLE static bool leaves_background(evidence *all, fading_fit faded) {
+/* Whether the residual is traffic, or is noise once a fade or echoes are fitted. On a busy channel,
+ * most windows before are as loud as a burst. So a dominant peak need not pass against them, if it
+ * passes against what those fits leave. */
+PORTABLE static bool leaves_background(evidence *all) {
     const candidate_fit *self = all->seen;
     const peak_window *window = &self->window;
-    const bool may_be_in_traffic = has_share(faded, LEAST_MATCH, 0) && all->trusts_residual;
-    if (may_be_in_traffic && stands_over_residual(all, all->band->exact_freedom, 1, 1))
+    if (all->may_be_in_traffic && stands_over_residual(all, all->band->exact_freedom, 1, 1))
         return true;
-    if (!all->is_over_residual &&
-        all->level * doppler_cut_level(window, &self->wanted, &self->fit) > 1)
-        return false;
 
     if (!all->has_before) /* the residual's spectrum stands in for the windows before */
         (void)peak_residual(self);
     const background before =
         background_of(window, &self->wanted, self->fit.at.frequency, all->left);
-    const bool is_over =
-        self->is_over || all->is_over_residual || stands_over(all, before.power, before.freedom);
-    if (!is_over && all->has_before)
+    all->is_over = all->is_over || stands_over(all, before.power, before.freedom);
+    all->is_dominant = all->may_be_in_traffic && all->left->in_band < all->power &&
+                       stands_over(all, before.quiet_power, all->band->smooth_freedom);
+    if (!all->is_over && !all->is_dominant && all->has_before)
         return false;
+    if (all->is_over && !all->is_over_residual) /* the background may have come with the peak */
+        all->is_over = all->level * doppler_cut_level(window, &self->wanted, &self->fit) <= 1;
+
     const residual_noise again = peak_residual(self); /* for its spectra */
     all->modulation = modulation_fits_of(window, &again);
-    const bool is_whole = is_whole_match(window->reference, faded);
-    const double noise = is_whole ? noise_allowed(all, before) : 0;
-    const double in_gains = noise * (SUBWINDOWS - 1) / all->band->mask_samples;
-    if (is_over && is_whole &&
-        fmin(all->left->in_band, faded.residual + in_gains) <=
-            (has_modulation(all, before) ? noise : 0) + MISFIT * all->power)
-        return true;
+    if (is_whole_match(window->reference, all->faded)) {
+        all->noise = noise_allowed(all, before);
+        if (fits_a_fade(all, before))
+            return true;
+    }
     if (has_only_edges(all))
         return false;
-    if (may_be_in_traffic && modulation_stands_out(all, &again))
+    if (all->may_be_in_traffic && modulation_stands_out(all, &again))
         return true;
     channel_fit through = channel_fit_of(window, &self->wanted, self->fit.at);
-    return fits_a_channel(all, through, noise, is_over, may_be_in_traffic) ||
+    return fits_a_channel(all, through) ||
            (channel_fit_echoes(window, &self->wanted, self->fit.at, &through) &&
-            fits_a_channel(all, through, noise, is_over, may_be_in_traffic));
+            fits_a_channel(all, through));
 }
 
 /* Whitening makes an endless payload look like noise. A peak that is a part of that payload would
@@ -221,7 +240,8 @@ PORTABLE static bool is_part_of_steady_signal(const candidate_fit *self, fading_
 }
 
 /* First, is it more than the background? It must pass an F test against its own residual or against
- * the windows before, unless the back end has shown that.
+ * the windows before, unless the back end has shown that. The windows before count only if it also
+ * stands out of its Doppler cut, or its residual is small.
  *
  * Second, is it something else? A burst's residual is one of three things:
  *
@@ -229,8 +249,8 @@ PORTABLE static bool is_part_of_steady_signal(const candidate_fit *self, fading_
  *     traffic    any, if the match is uniform and passes in noise with the reference's lines
  *     noise      at most MISFIT and the background's noise, once a fade or echoes are fitted
  *
- * In the last two cases, it must also stand out of its Doppler cut, and be no part of a signal that
- * whitening has attenuated. The cheapest tests come first. */
+ * In the last two cases, it must also be no part of a signal that whitening has attenuated. The
+ * cheapest tests come first. */
 PORTABLE bool decide_is_burst(const candidate_fit *self, double level, const residual_noise *left) {
     const peak_window *window = &self->window;
     const reference_spectrum *band = &window->reference->spectrum;
@@ -247,8 +267,10 @@ PORTABLE bool decide_is_burst(const candidate_fit *self, double level, const res
 
     all.is_over_residual =
         all.trusts_residual && stands_over_residual(&all, band->smooth_freedom, 1, 1);
-    if ((self->is_over || all.is_over_residual) && left->in_band <= MISFIT * all.power)
+    all.is_over = self->is_over || all.is_over_residual;
+    if (all.is_over && left->in_band <= MISFIT * all.power)
         return true;
-    const fading_fit faded = fading_fit_of(window, &self->wanted, &self->fit, left);
-    return leaves_background(&all, faded) && !is_part_of_steady_signal(self, faded);
+    all.faded = fading_fit_of(window, &self->wanted, &self->fit, left);
+    all.may_be_in_traffic = has_share(all.faded, LEAST_MATCH, 0) && all.trusts_residual;
+    return leaves_background(&all) && !is_part_of_steady_signal(self, all.faded);
 }

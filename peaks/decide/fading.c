@@ -30,7 +30,9 @@ PORTABLE fading_fit fading_fit_of(const peak_window *window, const whitened_refe
     made.unevenness = scatter - noise * freedom;
     made.deviation = noise * sqrt(freedom * (1 + left->improper));
     /* Gains that take most of the band's degrees of freedom would explain anything. */
-    const bool explains = window->reference->spectrum.mask_freedom >= 2 * SUBWINDOWS;
+    const double in_band = window->reference->spectrum.mask_freedom;
+    const bool explains = in_band >= 2 * SUBWINDOWS;
+    made.kept = explains ? 1 - freedom / in_band : 1;
     made.residual = fmax(left->in_band - (explains ? fitted - fit->power : 0), 0);
     return made;
 }

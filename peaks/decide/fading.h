@@ -8,6 +8,7 @@ typedef struct {
     double unevenness; /* the gains' variance, less what noise adds, over their squared mean */
     double deviation;  /* of that, in noise */
     double residual;   /* the energy that they leave, through the mask */
+    double kept;       /* the share of the band's degrees of freedom that they leave */
     double present;    /* the share of them that stand out of their own sub-windows' residuals */
 } fading_fit;
 

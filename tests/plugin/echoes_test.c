@@ -100,3 +100,21 @@ ON_FAST_BACKENDS(echoes, a_very_late_echo_excuses_no_wrong_word) {
     }
     expect_train_in(backend, &signal, 0, FIRST, APART, 1);
 }
+
+/* The paths spread over several symbols. They raise the word's Doppler cut, as a click would. */
+ON_FAST_BACKENDS(echoes, a_strong_word_is_found_through_many_short_ones) {
+    enum { WORDS = 600, PATHS = 40, EACH_APART = 3000 };
+    scene signal = scene_create(122, FIRST + WORDS * EACH_APART, 1, 1);
+    float complex *word = scene_add_reference(&signal, LENGTH)->samples;
+    for (size_t n = 0; n < LENGTH; n++)
+        word[n] = 0;
+    add_bits(word, 0x1ACFFC1D, BPSK, 1);
+    for (size_t i = 0; i < WORDS; i++)
+        for (size_t path = 0; path < PATHS; path++)
+            scene_plant(&signal, 0, signal.references, FIRST + i * EACH_APART + path,
+                        10 * exp(-(double)path / 20) * scene_gaussian(&signal), 0);
+    outcome found = trial_run(&(trial){backend}, &signal);
+    cr_expect(found.count >= WORDS - 3 && found.count <= WORDS, "%zu events", found.count);
+    outcome_free(&found);
+    scene_free(&signal);
+}

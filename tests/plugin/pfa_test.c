@@ -98,6 +98,21 @@ ON_FAST_BACKENDS(pfa, is_not_passed_in_coloured_or_drifting_noise) {
     }
 }
 
+/* A window holds so few independent values that a fade or a few echoes explain most of some. */
+ON_FAST_BACKENDS(pfa, short_references_stay_quiet_in_noise_of_their_own_band) {
+    enum { REFERENCES = 16, SYMBOLS = 13, EACH = 10 };
+    scene signal = scene_create(98, 2 * NOISE, 1, 1);
+    for (int pole = 0; pole < 4; pole++)
+        for (size_t n = 1; n < signal.count; n++)
+            signal.samples[n] = 0.3F * signal.samples[n] + 0.7F * signal.samples[n - 1];
+    for (size_t i = 0; i < REFERENCES; i++)
+        scene_add_shaped(&signal, SYMBOLS, EACH);
+    outcome found = trial_run(&(trial){backend}, &signal);
+    cr_expect_leq(found.count, 1, "%zu peaks", found.count);
+    outcome_free(&found);
+    scene_free(&signal);
+}
+
 /* Every lag here is within two references of the start of a stream. */
 ON_FAST_BACKENDS(pfa, holds_from_the_first_sample) {
     enum { LENGTH = 128, STRETCH = 3 * LENGTH, STREAMS = 4000 };

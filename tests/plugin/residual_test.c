@@ -275,6 +275,39 @@ ON_FAST_BACKENDS(residual, an_on_off_word_is_found_in_a_fade) {
     expect_words((trial){backend}, &signal);
 }
 
+/* Packets fill 4/5 of the time, at 40 dB after correlation. Each begins with the word. */
+static scene long_on_off_packets(void) {
+    enum { EACH = 20, LENGTH = 32 * EACH, PACKET = 360 * EACH };
+    scene signal = scene_create(21, word_place(WORDS), 1, 0);
+    const scene_reference *word = scene_add_on_off(&signal, 0x1ACFFC1D, EACH);
+    for (size_t i = 0; i < WORDS; i++) {
+        scene_plant(&signal, 0, word, word_place(i), 5, 0);
+        for (size_t n = word_place(i) + LENGTH; n < word_place(i) + PACKET; n += EACH)
+            for (size_t k = 0, is_on = scene_below(&signal, 2); k < EACH; k++)
+                signal.samples[n + k] = 5.0F * (float)is_on;
+    }
+    return signal;
+}
+
+static void add_noise(scene *signal) {
+    for (size_t n = 0; n < signal->count; n++)
+        signal->samples[n] += (float complex)scene_gaussian(signal);
+}
+
+ON_FAST_BACKENDS(residual, so_is_one_on_a_busy_channel_with_a_step_of_gain_or_an_echo) {
+    scene signal = long_on_off_packets();
+    for (size_t i = 0; i < WORDS; i++)
+        for (size_t k = 0; k < 200 + 10 * i; k++)
+            signal.samples[word_place(i) + k] *= 0.4F;
+    add_noise(&signal);
+    expect_words((trial){backend}, &signal);
+    signal = long_on_off_packets();
+    for (size_t n = signal.count - 1; n >= 130; n--)
+        signal.samples[n] += 0.6F * I * signal.samples[n - 130];
+    add_noise(&signal);
+    expect_words((trial){backend}, &signal);
+}
+
 /* The preamble repeats after 64 samples, as Wi-Fi's does, and comes over two equal paths. */
 ON_FAST_BACKENDS(residual, a_preamble_with_an_echo_is_found_without_its_first_quarter) {
     enum { LENGTH = 160, PERIOD = 64, ECHO = 2 };
