@@ -158,7 +158,7 @@ PORTABLE static bool stands_over_residual(const evidence *all, double freedom, d
 PORTABLE static bool modulation_stands_out(const evidence *all, const residual_noise *left) {
     const modulation_fit depth = all->modulation.depth;
     if (depth.more_noise * LEAST_MATCH < 1 ||
-        depth.gain < 1 - fmin(MISFIT, gain_margin(all, depth, all->flat)))
+        depth.gain < 1 - fmin((double)MISFIT, gain_margin(all, depth, all->flat)))
         return false;
     const depth_snr own = modulation_snr_of(&all->seen->window, left, depth);
     return own.snr >= decide_least_ratio(all->seen, all->level, own.freedom, 1);
