@@ -86,7 +86,8 @@ typedef struct {
     /* The rest are filled in once the cheaper tests have not decided. */
     fading_fit faded;
     bool may_be_in_traffic; /* its match is uniform */
-    bool is_dominant; /* and it is over its residual's energy, and the quietest window before */
+    bool is_dominant; /* and it is over its residual's energy and the quietest window before, in a
+                         band where a fade's gains count for little */
     modulation_fits modulation;
     double noise; /* noise_allowed(), or 0 for a partial match */
 } evidence;
@@ -111,7 +112,7 @@ PORTABLE static double noise_allowed(const evidence *all, background before) {
     const double earlier = is_over_quiet ? before.noise : 0;
     const double inside = all->band->mask_samples;
     const double outside = all->seen->window.length - inside;
-    if (!all->is_over_residual || outside < inside || all->left->in_band <= earlier)
+    if (!all->is_over_residual || outside < QUIET_SHARE * inside || all->left->in_band <= earlier)
         return earlier;
     const double energy = all->left->energy - all->power - all->left->in_band;
     return fmax(earlier, energy * residual_flatness_outside(&all->seen->window) * inside / outside *
@@ -150,18 +151,6 @@ PORTABLE static bool stands_over_residual(const evidence *all, double freedom, d
                                           double kept) {
     const double noise = all->left->smooth * all->band->smooth_freedom / freedom;
     return stands_over(all, noise * energy / kept, freedom * kept - 1);
-}
-
-/* A carrier leaves a reference few degrees of freedom, and its modulation has far more. That may
- * pass alone, if it is as deep as the reference's, and as if the residual were a payload in phase
- * with it. */
-PORTABLE static bool modulation_stands_out(const evidence *all, const residual_noise *left) {
-    const modulation_fit depth = all->modulation.depth;
-    if (depth.more_noise * LEAST_MATCH < 1 ||
-        depth.gain < 1 - fmin((double)MISFIT, gain_margin(all, depth, all->flat)))
-        return false;
-    const depth_snr own = modulation_snr_of(&all->seen->window, left, depth);
-    return own.snr >= decide_least_ratio(all->seen, all->level, own.freedom, 1);
 }
 
 /* Whether the residual is noise once each sub-window has a gain of its own. A slower payload may be
@@ -209,11 +198,13 @@ PORTABLE static bool leaves_background(evidence *all) {
         background_of(window, &self->wanted, self->fit.at.frequency, all->left);
     all->is_over = all->is_over || stands_over(all, before.power, before.freedom);
     all->is_dominant = all->may_be_in_traffic && all->left->in_band < all->power &&
+                       all->faded.kept >= 1 - MISFIT &&
                        stands_over(all, before.quiet_power, all->band->smooth_freedom);
     if (!all->is_over && !all->is_dominant && all->has_before)
         return false;
-    if (all->is_over && !all->is_over_residual) /* the background may have come with the peak */
-        all->is_over = all->level * doppler_cut_level(window, &self->wanted, &self->fit) <= 1;
+    if (!all->is_over_residual &&
+        all->level * doppler_cut_level(window, &self->wanted, &self->fit) > 1)
+        all->is_over = all->is_dominant = false; /* the background has come with the peak */
 
     const residual_noise again = peak_residual(self); /* for its spectra */
     all->modulation = modulation_fits_of(window, &again);
@@ -224,8 +215,6 @@ PORTABLE static bool leaves_background(evidence *all) {
     }
     if (has_only_edges(all))
         return false;
-    if (all->may_be_in_traffic && modulation_stands_out(all, &again))
-        return true;
     channel_fit through = channel_fit_of(window, &self->wanted, self->fit.at);
     return fits_a_channel(all, through) ||
            (channel_fit_echoes(window, &self->wanted, self->fit.at, &through) &&

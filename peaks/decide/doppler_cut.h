@@ -9,8 +9,8 @@
 #include "peaks/fit/fit.h"
 
 /* The mean power there, over the fit's, less a margin for its error. It goes by the geometric mean,
- * which another tone hardly raises. Follows the fit, and overwrites the scratch's SPECTRUM and
- * EXTENDED. */
+ * which another tone hardly raises. Follows the fit, and overwrites the scratch's SPARE, SPECTRUM,
+ * RAMP and EXTENDED. */
 PORTABLE double doppler_cut_level(const peak_window *window, const whitened_reference *wanted,
                                   const signal_fit *fit);
 

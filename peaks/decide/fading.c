@@ -29,10 +29,10 @@ PORTABLE fading_fit fading_fit_of(const peak_window *window, const whitened_refe
     const double noise = left->power / squared(cabs(whole));
     made.unevenness = scatter - noise * freedom;
     made.deviation = noise * sqrt(freedom * (1 + left->improper));
-    /* Gains that take most of the band's degrees of freedom would explain anything. */
-    const double in_band = window->reference->spectrum.mask_freedom;
-    const bool explains = in_band >= 2 * SUBWINDOWS;
-    made.kept = explains ? 1 - freedom / in_band : 1;
-    made.residual = fmax(left->in_band - (explains ? fitted - fit->power : 0), 0);
+    /* Gains that take most of the band's degrees of freedom would explain anything. So they may
+     * explain no more than a uniform match leaves. */
+    made.kept = 1 - freedom / window->reference->spectrum.mask_freedom;
+    const double most = made.kept < 1 - LEAST_MATCH ? fit->power * (1 / LEAST_MATCH - 1) : INFINITY;
+    made.residual = fmax(left->in_band - fmin(fitted - fit->power, most), 0);
     return made;
 }

@@ -46,27 +46,3 @@ PORTABLE modulation_fits modulation_fits_of(const peak_window *window, const res
         inverse_fit_of(residual, signal, left->amplitude, &window->reference->spectrum, size),
         depth_fit_of(residual, signal, left->amplitude, size, window->length)};
 }
-
-/* Cancelling the signal has removed one of the degrees of freedom. */
-PORTABLE VECTORISED depth_snr modulation_snr_of(const peak_window *window,
-                                                const residual_noise *left, modulation_fit depth) {
-    const size_t size = window->size,
-                 lobe = size / window->length; /* the carrier's, to each side */
-    const cf32 *residual = window_scratch(window, SPECTRUM),
-               *signal = window_scratch(window, SPARE);
-    const size_t carrier = highest_power_at(signal, size);
-    float weights = 0, squares = 0, noise = 0;
-#pragma omp simd reduction(+ : weights, squares, noise)
-    FOR_EACH(k, size) {
-        const float weight =
-            ((k + lobe - carrier) & (size - 1)) > 2 * lobe ? power_of(signal[k]) : 0;
-        weights += weight;
-        squares += weight * weight;
-        noise += weight * power_of(residual[k]);
-    }
-    ADD_UP(weights, squares, noise);
-    const double freedom = squared(weights) / (squares + 1e-30) * window->length / (double)size - 1;
-    return (depth_snr){squared(depth.gain) * power_of(left->amplitude) * freedom * squares /
-                           (noise + 1e-30),
-                       freedom};
-}

@@ -14,16 +14,7 @@ typedef struct {
     modulation_fit depth;   /* by the reference less its carrier: 1 - off / on, in on-off keying */
 } modulation_fits;
 
-/* Of the depth's fit, over the residual in the spectrum that the reference has beside its carrier.
- */
-typedef struct {
-    double snr;
-    double freedom; /* of that residual */
-} depth_snr;
-
-/* Both read the spectra that residual_of() has just left in the scratch, and keep them. */
+/* From the spectra that residual_of() has just left in the scratch, which it keeps. */
 PORTABLE modulation_fits modulation_fits_of(const peak_window *window, const residual_noise *left);
-PORTABLE depth_snr modulation_snr_of(const peak_window *window, const residual_noise *left,
-                                     modulation_fit depth);
 
 #endif

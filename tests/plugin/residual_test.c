@@ -61,8 +61,7 @@ ON_FAST_BACKENDS(residual, a_word_is_found_after_a_loud_packet_a_squelch_or_a_st
     }
 }
 
-/* Manchester words at 26 dB after correlation. Their band is too wide to leave any noise beside it.
- */
+/* Manchester words at 26 dB after correlation. Their band leaves under a third of the spectrum. */
 static scene manchester_words(void) {
     enum { HALF = 4, LENGTH = 32 * 2 * HALF };
     scene signal = scene_create(20, word_place(WORDS), 1, 1);
@@ -75,7 +74,7 @@ static scene manchester_words(void) {
 }
 
 /* The noise comes with each word: from a step of gain, or from rounding to a few levels. */
-ON_FAST_BACKENDS(residual, a_word_passes_by_its_modulation_in_noise_that_has_just_risen) {
+ON_FAST_BACKENDS(residual, a_wide_word_is_found_in_noise_that_has_just_risen) {
     scene signal = manchester_words();
     for (size_t n = 0; n < signal.count; n++)
         signal.samples[n] *= (n + WORD / 2) % WORDS_APART < 800 ? 1 : 0.3F;
@@ -87,8 +86,8 @@ ON_FAST_BACKENDS(residual, a_word_passes_by_its_modulation_in_noise_that_has_jus
     expect_words((trial){backend}, &signal);
 }
 
-/* Three wrong bits in 32 leave the modulation 9/10 as deep. */
-ON_FAST_BACKENDS(residual, one_with_wrong_bits_does_not) {
+/* Three bits in 32 are wrong, at 60 dB. */
+ON_FAST_BACKENDS(residual, one_with_wrong_bits_is_not) {
     scene signal = manchester_words();
     const scene_reference *word = signal.references;
     for (size_t i = 0; i < WORDS; i++)
