@@ -11,26 +11,12 @@ TestSuite(air, .timeout = PATIENCE);
 enum { SYMBOLS = 128, EACH = 4, LENGTH = SYMBOLS * EACH, APART = 4999, BURSTS = 40, FIRST = 700 };
 #define TONE 0.0437 /* cycles a sample, within the reference's band */
 
-static void add_tone(scene *signal, uint32_t channel, double amplitude, double frequency) {
-    for (size_t n = 0; n < signal->count; n++)
-        signal->samples[n * signal->channels + channel] +=
-            (float complex)(amplitude * cexp(2 * M_PI * I * frequency * (double)n));
-}
-
-/* The gain of a burst that stands so far over noise of unit power, at the filter's output. */
-static double gain_for(const scene_reference *sync, double db) {
-    double energy = 0;
-    for (size_t k = 0; k < sync->length; k++)
-        energy += pow(cabsf(sync->samples[k]), 2);
-    return sqrt(pow(10, db / 10) / energy);
-}
-
 static scene bursts(uint32_t channels, double db, double frequency) {
     scene signal = scene_create(300, BURSTS * APART, channels, 1);
     const scene_reference *sync = scene_add_shaped(&signal, SYMBOLS, EACH);
     for (size_t i = 0; i < BURSTS; i++)
-        scene_plant(&signal, i % channels, sync, FIRST + i * APART, gain_for(sync, db) * cexp(I),
-                    frequency);
+        scene_plant(&signal, i % channels, sync, FIRST + i * APART,
+                    scene_gain_for(sync, db) * cexp(I), frequency);
     return signal;
 }
 
@@ -58,7 +44,7 @@ ON_EVERY_BACKEND(air, weak_bursts_are_found_beside_carriers_and_neighbours) {
     const double carriers[][2] = {{100, 0.3712}, {30, TONE}, {10, 0}, {1000, -0.21}, {0, 0}};
     for (size_t i = 0; i < sizeof carriers / sizeof *carriers; i++) {
         scene signal = bursts(1, 17, 0);
-        add_tone(&signal, 0, carriers[i][0], carriers[i][1]);
+        scene_add_tone(&signal, 0, carriers[i][0], carriers[i][1]);
         if (carriers[i][0] == 0)
             scene_send(&signal, 7, signal.count / 8, 8, 0, 30, 0.3);
         expect_bursts((trial){backend}, &signal, 2, BURSTS - 1);
@@ -67,8 +53,8 @@ ON_EVERY_BACKEND(air, weak_bursts_are_found_beside_carriers_and_neighbours) {
 
 ON_EVERY_BACKEND(air, each_channel_is_whitened_by_its_own_spectrum_across_gaps) {
     scene signal = bursts(2, 19, 1e-3);
-    add_tone(&signal, 0, 30, TONE);
-    add_tone(&signal, 1, 30, -0.06);
+    scene_add_tone(&signal, 0, 30, TONE);
+    scene_add_tone(&signal, 1, 30, -0.06);
     scene_add_gap(&signal, 10 * APART, 12345);
     scene_add_gap(&signal, 12 * APART, 0);
     expect_bursts((trial){backend, .lowest = -2e3, .highest = 2e3, .push = 1777}, &signal, 2,
@@ -77,14 +63,14 @@ ON_EVERY_BACKEND(air, each_channel_is_whitened_by_its_own_spectrum_across_gaps) 
 
 ON_FAST_BACKENDS(air, real_samples_are_whitened) {
     scene signal = bursts(1, 23, 0.25);
-    add_tone(&signal, 0, 30, 0.25 + TONE);
+    scene_add_tone(&signal, 0, 30, 0.25 + TONE);
     expect_bursts((trial){backend, "rf32", .lowest = 2.49e5, .highest = 2.51e5}, &signal, 2,
                   BURSTS);
 }
 
 ON_FAST_BACKENDS(air, what_stages_make_is_whitened) {
     scene signal = bursts(1, 20, 0);
-    add_tone(&signal, 0, 30, TONE);
+    scene_add_tone(&signal, 0, 30, TONE);
     probe echoes = {.back = 1, .ahead = 1}, untouched = {0};
     const peaktag_stage_entry stages[] = {probe_on_samples("echoes", &echoes),
                                           probe_on_scores("plain", &untouched)};
@@ -98,7 +84,7 @@ ON_FAST_BACKENDS(air, each_part_of_a_wide_grid_has_its_own_noise) {
     const scene_reference *sync = scene_add_shaped(&signal, 64, 16);
     scene_send(&signal, 7, signal.count / 16, 16, 0, 10, 0.1);
     for (size_t i = 0; i < BURSTS; i++)
-        scene_plant(&signal, 0, sync, FIRST + i * APART, i < 10 ? 20 : gain_for(sync, 19),
+        scene_plant(&signal, 0, sync, FIRST + i * APART, i < 10 ? 20 : scene_gain_for(sync, 19),
                     i < 10 ? 0.1 : -0.05);
     expect_bursts((trial){backend, .lowest = -1.2e5, .highest = 1.2e5}, &signal, 6, BURSTS);
 }
@@ -124,8 +110,8 @@ ON_FAST_BACKENDS(air, dwells_dig_a_code_out_from_under_a_tone) {
     scene signal = scene_create(302, (size_t)CODE * (PERIODS * DWELLS + 2), 1, 1);
     const scene_reference *code = scene_add_reference(&signal, CODE);
     for (size_t place = PHASE; place < signal.count; place += CODE)
-        scene_plant(&signal, 0, code, place, gain_for(code, 4), 0);
-    add_tone(&signal, 0, 30, TONE);
+        scene_plant(&signal, 0, code, place, scene_gain_for(code, 4), 0);
+    scene_add_tone(&signal, 0, 30, TONE);
     outcome found = trial_run(&(trial){backend, .lowest = -1e3, .highest = 1e3,
                                        .period_samples = CODE, .periods = PERIODS},
                               &signal);
@@ -147,10 +133,10 @@ typedef enum { CLEAR, BESIDE_A_TONE, HALF_JAMMED } air;
 /* The means of bursts at 36 dB, 0.3 samples late. Scores are of the samples as they came. */
 static estimates estimate(const char *backend, air kind) {
     scene signal = scene_create(303, BURSTS * APART, 1, 1);
-    const double gain = gain_for(scene_add_shaped(&signal, SYMBOLS, EACH), 36);
+    const double gain = scene_gain_for(scene_add_shaped(&signal, SYMBOLS, EACH), 36);
     for (size_t i = 0; i < BURSTS; i++)
         scene_send(&signal, 0, SYMBOLS, EACH, (double)(FIRST + i * APART) + 0.3, gain * cexp(I), 0);
-    add_tone(&signal, 0, kind == BESIDE_A_TONE ? 30 : 0, TONE);
+    scene_add_tone(&signal, 0, kind == BESIDE_A_TONE ? 30 : 0, TONE);
     if (kind == HALF_JAMMED)
         scene_send(&signal, 7, signal.count / 8, 8, 0, 30, 0.085);
     outcome found = trial_run(&(trial){backend, .scores = true}, &signal);
@@ -255,7 +241,7 @@ ON_FAST_BACKENDS(air, samples_are_handed_on_within_the_steady_delay) {
 /* Under the tone, only a whitened search finds the bursts. */
 ON_EVERY_BACKEND(air, the_rule_changes_on_the_very_lag) {
     scene signal = bursts(1, 20, 0);
-    add_tone(&signal, 0, 30, TONE);
+    scene_add_tone(&signal, 0, 30, TONE);
     peaktag *instance = trial_open(&(trial){backend, .threshold = 0.5}, &signal);
     const size_t changes[] = {FIRST + 4 * APART - 5, FIRST + 9 * APART - 5, 12 * APART};
     for (size_t i = 0, pushed = 0, taken = 0; i < 3; i++, pushed += taken) {
@@ -280,7 +266,7 @@ ON_EVERY_BACKEND(air, the_rule_changes_on_the_very_lag) {
 ON_EVERY_BACKEND(air, margins_pass_1_at_the_peaks_alone) {
     scene signal = bursts(1, 20, 0);
     signal.count = 12ULL * APART;
-    add_tone(&signal, 0, 30, TONE);
+    scene_add_tone(&signal, 0, 30, TONE);
     peaktag *instance = trial_open(&(trial){backend, .more = "margins=true"}, &signal);
     size_t taken = 0, given = 0;
     peaktag_push(instance, signal.samples, signal.count, &taken);

@@ -15,12 +15,16 @@ static void add_bits(float complex *samples, uint32_t bits, int zero, double com
         samples[n] += (float complex)(gain * (bits >> (SYMBOLS - 1 - n / EACH) & 1 ? 1 : zero));
 }
 
-static scene scene_for(uint32_t bits, int zero) {
-    scene signal = scene_create(121, FIRST + BURSTS * APART, 1, 1);
-    float complex *word = scene_add_reference(&signal, LENGTH)->samples;
+static void add_word(scene *signal, uint32_t bits, int zero) {
+    float complex *word = scene_add_reference(signal, LENGTH)->samples;
     for (size_t n = 0; n < LENGTH; n++)
         word[n] = 0;
     add_bits(word, bits, zero, 1);
+}
+
+static scene scene_for(uint32_t bits, int zero) {
+    scene signal = scene_create(121, FIRST + BURSTS * APART, 1, 1);
+    add_word(&signal, bits, zero);
     return signal;
 }
 
@@ -105,10 +109,7 @@ ON_FAST_BACKENDS(echoes, a_very_late_echo_excuses_no_wrong_word) {
 ON_FAST_BACKENDS(echoes, a_strong_word_is_found_through_many_short_ones) {
     enum { WORDS = 600, PATHS = 40, EACH_APART = 3000 };
     scene signal = scene_create(122, FIRST + WORDS * EACH_APART, 1, 1);
-    float complex *word = scene_add_reference(&signal, LENGTH)->samples;
-    for (size_t n = 0; n < LENGTH; n++)
-        word[n] = 0;
-    add_bits(word, 0x1ACFFC1D, BPSK, 1);
+    add_word(&signal, 0x1ACFFC1D, BPSK);
     for (size_t i = 0; i < WORDS; i++)
         for (size_t path = 0; path < PATHS; path++)
             scene_plant(&signal, 0, signal.references, FIRST + i * EACH_APART + path,

@@ -21,11 +21,6 @@ static void low_pass(scene *signal, double share) {
     signal->samples = filtered;
 }
 
-static void add_noise(scene *signal, double amplitude) {
-    for (size_t n = 0; n < signal->count; n++)
-        signal->samples[n] += (float complex)(amplitude * scene_gaussian(signal));
-}
-
 typedef enum { RANDOM, LINEAR, UP_AND_DOWN, LOGARITHMIC } shape;
 
 /* In cycles a sample, from a time of 0 to 1. */
@@ -62,9 +57,9 @@ static scene bursts_of(shape kind, size_t length, double lowest) {
  * a peak HALF_TAPS to either side. */
 static scene received(shape kind, size_t length, double share) {
     scene signal = bursts_of(kind, length, 26);
-    add_noise(&signal, 1);
+    scene_add_noise(&signal, 1);
     low_pass(&signal, share);
-    add_noise(&signal, 3e-4);
+    scene_add_noise(&signal, 3e-4);
     return signal;
 }
 
@@ -113,7 +108,7 @@ ON_FAST_BACKENDS(filters, a_sweep_of_which_half_is_passed_is_found_at_any_streng
     for (shape kind = LINEAR; kind <= LOGARITHMIC; kind++) {
         scene signal = bursts_of(kind, 4096, 24);
         low_pass(&signal, halves[kind]);
-        add_noise(&signal, 1);
+        scene_add_noise(&signal, 1);
         expect_the_bursts(backend, signal, (size_t)(1 / halves[kind]));
     }
 }
@@ -122,7 +117,7 @@ ON_FAST_BACKENDS(filters, a_sweep_of_which_half_is_passed_is_found_at_any_streng
 Test(filters, short_beeps_seldom_pass_for_a_filtered_sweep) {
     enum { LENGTH = 4096, BEEP = 150 };
     scene signal = scene_for(LINEAR, LENGTH);
-    add_noise(&signal, 1);
+    scene_add_noise(&signal, 1);
     for (size_t i = 0; i < BURSTS; i++) {
         const double frequency = 0.6 * (scene_uniform(&signal) - 0.5);
         for (int n = 0; n < BEEP; n++)
@@ -145,7 +140,7 @@ Test(filters, the_start_of_a_word_of_tones_is_no_filtered_sweep) {
         const int tone = tones[n / EACH];
         word[n] = (float complex)cexp(2 * M_PI * I * tone * n / EACH);
     }
-    add_noise(&signal, 1);
+    scene_add_noise(&signal, 1);
     for (size_t i = 0; i < BURSTS; i++)
         for (size_t n = 0; n < 3UL * EACH; n++)
             signal.samples[FIRST + i * APART + n] += 2 * word[n];

@@ -7,18 +7,10 @@ TestSuite(impulses, .timeout = PATIENCE);
 
 enum { SYMBOLS = 128, EACH = 4, APART = 4999, BURSTS = 40, FIRST = 700 };
 
-/* The gain of a burst that stands so far over noise of unit power, at the filter's output. */
-static double gain_for(const scene_reference *sync, double db) {
-    double energy = 0;
-    for (size_t k = 0; k < sync->length; k++)
-        energy += pow(cabsf(sync->samples[k]), 2);
-    return sqrt(pow(10, db / 10) / energy);
-}
-
 static void plant_bursts(scene *signal, double db) {
     for (size_t i = 0; i < BURSTS; i++)
         scene_plant(signal, i % signal->channels, signal->references, FIRST + i * APART,
-                    gain_for(signal->references, db), 0);
+                    scene_gain_for(signal->references, db), 0);
 }
 
 /* Clicks of 5 samples with random phases, which fill that share of the time. */
@@ -121,7 +113,7 @@ ON_EVERY_BACKEND(impulses, estimates_are_those_without_the_clicks) {
     expect_only_the_bursts(&found);
     double gain = 0, phase = 0, snr_db = 0, score = 0;
     for (size_t i = 0; i < BURSTS; i++) {
-        gain += found.events[i].gain / gain_for(signal.references, 30) / BURSTS;
+        gain += found.events[i].gain / scene_gain_for(signal.references, 30) / BURSTS;
         phase += found.events[i].phase / BURSTS;
         snr_db += found.events[i].peak_snr_db / BURSTS;
         score += found.events[i].score / BURSTS;
@@ -146,7 +138,7 @@ ON_EVERY_BACKEND(impulses, very_strong_short_bursts_are_unharmed) {
         outcome found = trial_run(&(trial){backend}, &signal);
         expect_only_the_bursts(&found);
         for (size_t k = 0; k < BURSTS; k++)
-            cr_assert_float_eq(found.events[k].gain / gain_for(sync, 80), 1, 1e-3);
+            cr_assert_float_eq(found.events[k].gain / scene_gain_for(sync, 80), 1, 1e-3);
         outcome_free(&found);
         scene_free(&signal);
     }
@@ -192,7 +184,7 @@ ON_FAST_BACKENDS(impulses, a_dwell_is_found_under_pulse_pairs) {
     scene signal = scene_create(2602, (size_t)CHIPS * (PERIODS * DWELLS + 1), 1, 1);
     const scene_reference *code = scene_add_reference(&signal, CHIPS);
     for (size_t place = DELAY; place < signal.count; place += CHIPS)
-        scene_plant(&signal, 0, code, place, gain_for(code, 10), 0);
+        scene_plant(&signal, 0, code, place, scene_gain_for(code, 10), 0);
     for (size_t i = 0; i < signal.count / 1500; i++) {
         float complex *pair = signal.samples + scene_below(&signal, signal.count - PAIR);
         const double turn = 2 * M_PI * scene_uniform(&signal);

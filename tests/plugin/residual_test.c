@@ -94,10 +94,7 @@ ON_FAST_BACKENDS(residual, one_with_wrong_bits_is_not) {
         for (size_t k = 0; k < word->length; k++)
             signal.samples[word_place(i) + k] +=
                 100 * (0x10008008U >> k / 8 & 1 ? 1 - word->samples[k] : word->samples[k]);
-    outcome found = trial_run(&(trial){backend}, &signal);
-    cr_expect_eq(found.count, 0, "%zu events", found.count);
-    outcome_free(&found);
-    scene_free(&signal);
+    expect_train_in(backend, &signal, 0, 0, 0, 0);
 }
 
 ON_FAST_BACKENDS(residual, a_strong_word_does_not_ring_in_the_notch_of_a_dc_spike) {
@@ -288,22 +285,17 @@ static scene long_on_off_packets(void) {
     return signal;
 }
 
-static void add_noise(scene *signal) {
-    for (size_t n = 0; n < signal->count; n++)
-        signal->samples[n] += (float complex)scene_gaussian(signal);
-}
-
 ON_FAST_BACKENDS(residual, so_is_one_on_a_busy_channel_with_a_step_of_gain_or_an_echo) {
     scene signal = long_on_off_packets();
     for (size_t i = 0; i < WORDS; i++)
         for (size_t k = 0; k < 200 + 10 * i; k++)
             signal.samples[word_place(i) + k] *= 0.4F;
-    add_noise(&signal);
+    scene_add_noise(&signal, 1);
     expect_words((trial){backend}, &signal);
     signal = long_on_off_packets();
     for (size_t n = signal.count - 1; n >= 130; n--)
         signal.samples[n] += 0.6F * I * signal.samples[n - 130];
-    add_noise(&signal);
+    scene_add_noise(&signal, 1);
     expect_words((trial){backend}, &signal);
 }
 

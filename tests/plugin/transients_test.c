@@ -12,15 +12,13 @@ enum { BURSTS = 40, APART = 16000, FIRST = 30000, TRANSIENTS_APART = 2000 };
 static scene tone_bursts(size_t length, double width) {
     scene signal = scene_create(2610, FIRST + (size_t)BURSTS * APART, 1, 1);
     const scene_reference *tone = scene_add_reference(&signal, length);
-    double energy = 0;
     for (size_t k = 0; k < length; k++) {
         const double from_middle = width > 0 ? ((double)k - (double)length / 2) / width : 0;
         const double amplitude = exp(-from_middle * from_middle / 2);
         tone->samples[k] = (float complex)(amplitude * cexp(0.3 * I * (double)k));
-        energy += amplitude * amplitude;
     }
     for (size_t i = 0; i < BURSTS; i++)
-        scene_plant(&signal, 0, tone, FIRST + i * APART, 10 / sqrt(energy), 0);
+        scene_plant(&signal, 0, tone, FIRST + i * APART, scene_gain_for(tone, 20), 0);
     return signal;
 }
 
@@ -28,15 +26,10 @@ static bool is_in_transient(size_t n, size_t length) {
     return (n + TRANSIENTS_APART / 2) % TRANSIENTS_APART < length;
 }
 
-static void add_carrier(scene *signal, double radians) {
-    for (size_t n = 0; n < signal->count; n++)
-        signal->samples[n] += (float complex)(20 * cexp(I * radians * (double)n));
-}
-
 /* The carrier keeps them under the blanker's onset. */
 ON_FAST_BACKENDS(transients, clicks_are_no_beeps) {
     scene signal = tone_bursts(64, 0);
-    add_carrier(&signal, -2);
+    scene_add_tone(&signal, 0, 20, -2 / (2 * M_PI));
     for (size_t n = 0; n < signal.count; n++)
         if (is_in_transient(n, 5))
             signal.samples[n] += (float complex)(40 * scene_gaussian(&signal));
@@ -45,7 +38,7 @@ ON_FAST_BACKENDS(transients, clicks_are_no_beeps) {
 
 ON_FAST_BACKENDS(transients, steps_of_gain_on_a_carrier_are_no_pulses) {
     scene signal = tone_bursts(200, 30);
-    add_carrier(&signal, 0.1);
+    scene_add_tone(&signal, 0, 20, 0.1 / (2 * M_PI));
     float gain = 1;
     for (size_t n = 0; n < signal.count; n++) {
         if (is_in_transient(n, 1) && n / TRANSIENTS_APART % 4 == 1)

@@ -95,6 +95,24 @@ scene_reference *scene_add_shaped(scene *self, size_t symbols, size_t samples_ea
     return added;
 }
 
+double scene_gain_for(const scene_reference *planted, double db) {
+    double energy = 0;
+    for (size_t k = 0; k < planted->length; k++)
+        energy += pow(cabsf(planted->samples[k]), 2);
+    return sqrt(pow(10, db / 10) / energy);
+}
+
+void scene_add_tone(scene *self, uint32_t channel, double amplitude, double frequency) {
+    for (size_t n = 0; n < self->count; n++)
+        self->samples[n * self->channels + channel] +=
+            (float complex)(amplitude * cexp(2 * M_PI * I * frequency * (double)n));
+}
+
+void scene_add_noise(scene *self, double amplitude) {
+    for (size_t n = 0; n < self->count; n++)
+        self->samples[n] += (float complex)(amplitude * scene_gaussian(self));
+}
+
 void scene_add_gap(scene *self, size_t place, uint64_t lost) {
     cr_assert_lt(self->gap_count, SCENE_GAPS);
     self->gaps[self->gap_count++] = (scene_gap){place, lost};

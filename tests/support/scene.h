@@ -58,6 +58,14 @@ void scene_send(scene *self, uint64_t seed, size_t symbols, size_t samples_each,
 void scene_plant(scene *self, uint32_t channel, const scene_reference *planted, size_t place,
                  double complex gain, double frequency);
 
+/* The gain of a burst that stands so far over noise of unit power, at the filter's output. */
+double scene_gain_for(const scene_reference *planted, double db);
+
+/* Adds a steady tone, at a frequency in cycles a sample; or white noise, to a scene of one channel.
+ */
+void scene_add_tone(scene *self, uint32_t channel, double amplitude, double frequency);
+void scene_add_noise(scene *self, double amplitude);
+
 void scene_add_gap(scene *self, size_t place, uint64_t lost);
 uint64_t scene_index(const scene *self, size_t place);
 
