@@ -299,6 +299,20 @@ ON_FAST_BACKENDS(residual, so_is_one_on_a_busy_channel_with_a_step_of_gain_or_an
     expect_words((trial){backend}, &signal);
 }
 
+/* Eight gains would make a word of eight bits out of almost any slow symbols. */
+ON_FAST_BACKENDS(residual, slow_symbols_on_a_busy_channel_do_not_pass_for_a_short_word) {
+    enum { EACH = 50, SYMBOL = 100, PACKET = 30 * SYMBOL, APART = 4000, PACKETS = 300 };
+    scene signal = scene_create(22, (size_t)PACKETS * APART, 1, 1);
+    const scene_reference *word = scene_add_reference(&signal, 8ULL * EACH);
+    for (size_t k = 0; k < word->length; k++)
+        word->samples[k] = (float)(0xB7U >> (7 - k / EACH) & 1);
+    for (size_t place = 0; place < signal.count; place += APART)
+        for (size_t n = place; n < place + PACKET; n += SYMBOL)
+            for (size_t k = 0, turns = scene_below(&signal, 4); k < SYMBOL; k++)
+                signal.samples[n + k] += (float complex)(5 * cexp(I * M_PI / 2 * (double)turns));
+    expect_train_in(backend, &signal, 0, 0, 0, 0);
+}
+
 /* The preamble repeats after 64 samples, as Wi-Fi's does, and comes over two equal paths. */
 ON_FAST_BACKENDS(residual, a_preamble_with_an_echo_is_found_without_its_first_quarter) {
     enum { LENGTH = 160, PERIOD = 64, ECHO = 2 };
